@@ -1,0 +1,132 @@
+package accel
+
+import (
+	"math"
+
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/kernel"
+)
+
+// Arg is an argument of a kernel. Make one with [Value], [Array] or [Strided].
+type Arg struct {
+	buffer *Buffer
+	bits   int64 // a value's, or an array's offset in elements
+	dtype  dtype.DType
+	kind   argKind
+
+	shape, strides []int
+}
+
+type argKind uint8
+
+const (
+	wholeArg argKind = iota
+	stridedArg
+	floatArg
+	integerArg
+)
+
+// Value returns a number as an argument, for a uniform parameter or to stand for
+// every element. It is rounded for a floating-point parameter, and must fit any
+// other exactly.
+func Value[T int | int32 | int64 | uint8 | float32 | float64 | bool](x T) Arg {
+	switch x := any(x).(type) {
+	case float64:
+		return Arg{kind: floatArg, bits: int64(math.Float64bits(x))}
+	case float32:
+		return Value(float64(x))
+	case int:
+		return Arg{kind: integerArg, bits: int64(x)}
+	case int64:
+		return Arg{kind: integerArg, bits: x}
+	case int32:
+		return Arg{kind: integerArg, bits: int64(x)}
+	case uint8:
+		return Arg{kind: integerArg, bits: int64(x)}
+	default:
+		return Arg{kind: integerArg, bits: kernel.Select[int64](x.(bool), 1, 0)}
+	}
+}
+
+// Array returns a whole buffer as contiguous elements. For an element parameter they
+// must be as many as the launch has.
+func Array(b *Buffer, element dtype.DType) Arg { return Arg{buffer: b, dtype: element} }
+
+// Strided returns elements of a buffer, with offset and strides counted in elements.
+// For an element parameter the shape is broadcast to the launch's. A slice parameter
+// gets all from the first element to the last, and must be contiguous if it is written.
+// The slices must not change until the launch returns.
+func Strided(b *Buffer, element dtype.DType, offset int, shape, strides []int) Arg {
+	return Arg{buffer: b, dtype: element, bits: int64(offset), shape: shape, strides: strides, kind: stridedArg}
+}
+
+func (a *Arg) isValue() bool { return a.kind >= floatArg }
+
+// valueBits converts a value to a parameter's type.
+func (a *Arg) valueBits(to dtype.DType) (uint64, error) {
+	integer, float := a.bits, float64(a.bits)
+	fits := true
+	if a.kind == floatArg {
+		float = math.Float64frombits(uint64(a.bits))
+		integer = kernel.Saturate[int64](float)
+		fits = float64(integer) == float && float < 0x1p63
+	}
+	var bits uint64
+	switch to {
+	case dtype.F64:
+		return kernel.Bits(float), nil
+	case dtype.F32:
+		return kernel.Bits(float32(float)), nil
+	case dtype.F16:
+		return kernel.Bits(dtype.ToFloat16(float32(float))), nil
+	case dtype.BF16:
+		return kernel.Bits(dtype.ToBFloat16(float32(float))), nil
+	case dtype.I64:
+		bits = uint64(integer)
+	case dtype.I32:
+		bits, fits = kernel.Bits(int32(integer)), fits && int64(int32(integer)) == integer
+	case dtype.U8:
+		bits, fits = uint64(integer), fits && uint64(integer) <= math.MaxUint8
+	case dtype.Bool:
+		bits, fits = uint64(integer), fits && uint64(integer) <= 1
+	}
+	if !fits {
+		return 0, invalid("the value %v does not fit %s", float, to)
+	}
+	return bits, nil
+}
+
+// bounds returns the bytes of its buffer that an array spans, and whether it is
+// contiguous.
+func (a *Arg) bounds() (offset, size int, contiguous bool, err error) {
+	b, width := a.buffer, a.dtype.Size()
+	if b.offset&(width-1) != 0 {
+		return 0, 0, false, invalid("a view at offset %d is not aligned for %s", b.offset, a.dtype)
+	}
+	if a.kind == wholeArg {
+		if b.size&(width-1) != 0 {
+			return 0, 0, false, invalid("%d bytes are not a whole number of %s elements", b.size, a.dtype)
+		}
+		return 0, b.size, true, nil
+	}
+
+	extent, err := layout.Count(a.shape)
+	switch {
+	case err != nil:
+		return 0, 0, false, invalid("%v", err)
+	case len(a.strides) != len(a.shape):
+		return 0, 0, false, invalid("shape %s has strides %s", layout.Format(a.shape), layout.Format(a.strides))
+	case extent == 0:
+		return 0, 0, true, nil
+	}
+	if contiguous = layout.IsContiguous(a.shape, a.strides); !contiguous {
+		extent = layout.Extent(a.shape, a.strides)
+	}
+	first := int(a.bits)
+	if room := a.dtype.Count(b.size); extent < 0 || first < 0 || extent > room-first {
+		return 0, 0, false, invalid("shape %s with strides %s at offset %d does not lie within %d elements",
+			layout.Format(a.shape), layout.Format(a.strides), first, room)
+	}
+	return first * width, extent * width, contiguous, nil
+}

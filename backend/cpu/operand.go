@@ -1,0 +1,82 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/kernel"
+)
+
+// operand is a matrix within an argument. Offset and strides are in elements.
+type operand struct {
+	*hostexec.Arg
+	offset, row, col int
+}
+
+// from returns the part of the matrix that starts at an element.
+func (o operand) from(row, col int) operand {
+	o.offset += row*o.row + col*o.col
+	return o
+}
+
+func (o operand) address() unsafe.Pointer { return unsafe.Add(o.Data, o.offset*o.DType.Size()) }
+
+// block is a matrix of the type that it is computed in.
+type block[T kernel.Float] struct {
+	data     []T
+	row, col int
+}
+
+func inPlace[T kernel.Float](o operand) block[T] {
+	return block[T]{hostexec.Slice[T](o.Arg)[o.offset:], o.row, o.col}
+}
+
+// gather copies a rows by cols block of src into rows of dst, widening it if it
+// is stored narrow.
+func (bw *blockWork[T]) gather(dst []T, dstRow int, src operand, rows, cols int) {
+	if src.DType.IsHalf() {
+		bw.widen(dst, dstRow, src, rows, cols)
+		return
+	}
+	switch from := inPlace[T](src).data; {
+	case src.col == 1:
+		for row := range rows {
+			copy(dst[row*dstRow:][:cols], from[row*src.row:])
+		}
+	case src.row == 1:
+		transpose(bw.loops, dst, from, dstRow, src.col, cols, rows)
+	default:
+		for row := range rows {
+			for col := range cols {
+				dst[row*dstRow+col] = from[row*src.row+col*src.col]
+			}
+		}
+	}
+}
+
+func (bw *blockWork[T]) widen(dst []T, dstRow int, src operand, rows, cols int) {
+	switch {
+	case src.col == 1:
+		for row := range rows {
+			bw.halves.Widen(asFloat32(dst[row*dstRow:][:cols]), src.from(row, 0).address(), src.DType)
+		}
+	case src.row == 1:
+		src.row, src.col = src.col, 1
+		bw.widen(bw.spare, rows, src, cols, rows)
+		transpose(bw.loops, dst, bw.spare, dstRow, rows, cols, rows)
+	default:
+		for row := range rows {
+			for col := range cols {
+				bw.halves.Widen(asFloat32(dst[row*dstRow+col:][:1]), src.from(row, col).address(), src.DType)
+			}
+		}
+	}
+}
+
+// asFloat32 is for code that runs only where T is float32.
+func asFloat32[T kernel.Float](s []T) []float32 { return any(s).([]float32) }
+
+// scratchOf returns a worker's scratch memory as elements.
+func scratchOf[T kernel.Float | uint32](scratch []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(&scratch[0])), len(scratch)/int(unsafe.Sizeof(T(0))))
+}

@@ -1,0 +1,90 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/simd"
+	"github.com/accel/accel/kernel"
+)
+
+// grain is the elements in a piece of vectorised work: some microseconds' worth.
+const grain = 16 << 10
+
+// vectorised are the families whose float32 instance a simd.Set may have a loop
+// for. A user's kernel that shares a name with one is not among them.
+var vectorised = []kernel.Family{
+	kernels.AddKernel, kernels.SubKernel, kernels.MulKernel, kernels.DivKernel,
+	kernels.MaximumKernel, kernels.MinimumKernel, kernels.NegKernel, kernels.AbsKernel,
+	kernels.SqrtKernel, kernels.RsqrtKernel, kernels.ExpKernel, kernels.LogKernel,
+	kernels.ReLUKernel, kernels.ReLUBackwardKernel, kernels.SigmoidKernel, kernels.SigmoidBackwardKernel,
+	kernels.TanhKernel, kernels.TanhBackwardKernel, kernels.SiLUKernel, kernels.SiLUBackwardKernel,
+	kernels.GELUKernel, kernels.GELUBackwardKernel, kernels.GELUTanhKernel, kernels.GELUTanhBackwardKernel,
+	kernels.AdamKernel, kernels.AdagradKernel, kernels.SGDKernel, kernels.MomentumKernel,
+}
+
+// tune returns the fastest runner for k, which may be the portable one.
+func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Runner {
+	is := func(family kernel.Family) bool { return k == family.For(dtype.F32) }
+	switch {
+	case is(kernels.MatMulKernel), k == kernels.MatMulKernel.For(dtype.F16), k == kernels.MatMulKernel.For(dtype.BF16):
+		return &matMul[float32]{&set.F32, &set.Halves}
+	case k == kernels.MatMulKernel.For(dtype.F64):
+		return &matMul[float64]{&set.F64, &set.Halves}
+	case is(kernels.ReduceKernel):
+		return &reduce{set, portable}
+	case is(kernels.SoftmaxKernel):
+		return &rows{set, softmaxRow}
+	case is(kernels.SoftmaxBackwardKernel):
+		return &rows{set, softmaxBackwardRow}
+	case is(kernels.CrossEntropyKernel):
+		return &rows{set, crossEntropyRow}
+	case is(kernels.CrossEntropyBackwardKernel):
+		return &rows{set, crossEntropyBackwardRow}
+	case is(kernels.LayerNormKernel):
+		return &rows{set, layerNormRow}
+	case is(kernels.LayerNormBackwardKernel):
+		return &rows{set, layerNormBackwardRow}
+	case is(kernels.UniformKernel) && set.Philox != nil:
+		return &draw{set, set.Uniform}
+	case is(kernels.NormalKernel) && set.Philox != nil:
+		return &draw{set, set.Normal}
+	}
+
+	elementwise, ok := portable.(*hostexec.Elementwise)
+	if !ok {
+		return portable
+	}
+	elementwise.Set = set
+	if loop := set.Loops[k.Name()]; loop != nil && slices.ContainsFunc(vectorised, is) {
+		elementwise.Loop, elementwise.Grain = loop, grain
+	}
+	if slices.Contains(kernels.ConvertKernel, k) {
+		to, from := k.Params()[0].DType, k.Params()[1].DType
+		if loop := convertLoop(&set.Halves, to, from); loop != nil {
+			elementwise.Loop, elementwise.Grain = loop, grain
+		}
+		if to == dtype.F32 && from == dtype.F32 {
+			return &transposingCopy{elementwise, &set.F32}
+		}
+	}
+	return elementwise
+}
+
+func convertLoop(halves *simd.Halves, to, from dtype.DType) func(*kernel.Frame) {
+	switch {
+	case to == from:
+		return func(f *kernel.Frame) {
+			size := (f.End - f.Begin) * to.Size()
+			copy(unsafe.Slice((*byte)(f.Args[0].Data), size), unsafe.Slice((*byte)(f.Args[1].Data), size))
+		}
+	case to == dtype.F32 && from.IsHalf():
+		return func(f *kernel.Frame) { halves.Widen(kernel.SliceAt[float32](f, 0), f.Args[1].Data, from) }
+	case to.IsHalf() && from == dtype.F32:
+		return func(f *kernel.Frame) { halves.Narrow(f.Args[0].Data, kernel.SliceAt[float32](f, 1), to) }
+	}
+	return nil
+}

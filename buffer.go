@@ -1,0 +1,201 @@
+package accel
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/hazard"
+)
+
+// Buffer is bytes on a device or in pinned host memory, or a view of some of them.
+// Any stream may use it, and accel orders those that conflict.
+type Buffer struct {
+	storage      *storage
+	owner        *Buffer // of a view, which keeps it from being taken for a leak
+	offset, size int
+}
+
+// storage is one allocation. It is apart from its Buffer so that queued work does
+// not keep a dropped handle reachable.
+type storage struct {
+	state hazard.Memory
+	heap  *heap
+	block *alloc.Block // nil for no bytes; stale once released
+
+	memory driver.Memory
+	offset int
+}
+
+// Release implements [hazard.Owner].
+func (s *storage) Release() {
+	if s.block == nil {
+		return
+	}
+	uses := make([]alloc.Use, 0, 4)
+	for use := range s.state.Unfinished {
+		uses = append(uses, alloc.Use{Stream: use.Line, Seq: use.Seq})
+	}
+	s.heap.allocator.Free(s.block, uses)
+}
+
+// Alloc returns size bytes of the stream's device, with any contents. They come from
+// the stream's cache if it has them. The caller should free them.
+func (s *Stream) Alloc(size int) (*Buffer, error) {
+	var b *Buffer
+	err := s.do("Stream.Alloc", func() (err error) {
+		b, err = s.alloc(size)
+		return err
+	})
+	return b, err
+}
+
+func (s *Stream) alloc(size int) (*Buffer, error) {
+	return s.lease.device.memory.alloc(s.ctx, s.lease.slot.cache, s.line(), size)
+}
+
+// AllocPinned returns size bytes of host memory, with any contents, that every device
+// of this accelerator can copy to and from while the host goes on. Pinned memory is
+// cached too. It waits only when there is none left.
+func (d *Device) AllocPinned(ctx context.Context, size int) (*Buffer, error) {
+	var b *Buffer
+	err := d.do("Device.AllocPinned", func() (err error) {
+		b, err = d.allocPinned(orBackground(ctx), size)
+		return err
+	})
+	return b, err
+}
+
+func (d *Device) allocPinned(ctx context.Context, size int) (*Buffer, error) {
+	return d.pinned.alloc(ctx, d.pinned.shared, nil, size)
+}
+
+// Free gives the memory back to the cache, and never waits: queued work keeps it for
+// as long as it needs. Later uses of the buffer or its views fail with [ErrFreed].
+// Freeing again, or freeing nil or a view, does nothing.
+//
+// A buffer that is dropped without Free is found after a garbage collection, and
+// counted in [MemoryStats].
+func (b *Buffer) Free() {
+	if b != nil && b.storage != nil && b.owner == nil && !fork.InChild() {
+		b.storage.state.Close()
+		runtime.KeepAlive(b)
+	}
+}
+
+// Size returns the length in bytes.
+func (b *Buffer) Size() int {
+	if b == nil {
+		return 0
+	}
+	return b.size
+}
+
+// Device returns the device that holds the buffer, or that pinned it.
+func (b *Buffer) Device() *Device {
+	if b == nil || b.storage == nil {
+		return nil
+	}
+	return b.storage.heap.device
+}
+
+// IsPinned reports whether the buffer is in host memory.
+func (b *Buffer) IsPinned() bool { return b != nil && b.storage != nil && b.storage.heap.isPinned }
+
+// Address returns the address of the first byte, or 0 for an empty or freed buffer. It
+// is for telling buffers apart: the host must not follow it.
+func (b *Buffer) Address() uint64 {
+	if b.check() != nil || b.size == 0 {
+		return 0
+	}
+	return b.storage.memory.Address() + uint64(b.storage.offset+b.offset)
+}
+
+// View returns size bytes from offset, sharing b's memory.
+func (b *Buffer) View(offset, size int) (*Buffer, error) {
+	err := b.check()
+	if err == nil && (offset < 0 || size < 0 || size > b.size-offset) {
+		err = invalid("%d bytes at offset %d do not lie within a buffer of %d", size, offset, b.size)
+	}
+	if err != nil {
+		return nil, failure("Buffer.View", b.Device().String(), err)
+	}
+	return b.view(offset, size), nil
+}
+
+func (b *Buffer) view(offset, size int) *Buffer {
+	v := &Buffer{storage: b.storage, owner: b.owner, offset: b.offset + offset, size: size}
+	if v.owner == nil {
+		v.owner = b
+	}
+	return v
+}
+
+func (b *Buffer) check() error {
+	switch {
+	case b == nil || b.storage == nil:
+		return errNil("buffer")
+	case b.storage.state.Closed():
+		return fmt.Errorf("a buffer of %d bytes: %w", b.size, ErrFreed)
+	}
+	return nil
+}
+
+// place says where the buffer is, for an error.
+func (b *Buffer) place() string {
+	if b.IsPinned() {
+		return "pinned host memory"
+	}
+	return b.Device().name
+}
+
+func (b *Buffer) span(offset, size int) driver.Span {
+	return driver.Span{Memory: b.storage.memory, Offset: b.storage.offset + b.offset + offset, Size: size}
+}
+
+func (b *Buffer) access(offset, size int, mode hazard.Mode) hazard.Access {
+	begin := b.offset + offset
+	return hazard.Access{Memory: &b.storage.state, Range: hazard.Range{Begin: begin, End: begin + size}, Mode: mode}
+}
+
+// ReadPinned waits for the work that writes a pinned buffer, then lends its bytes to
+// read, which must neither change nor keep them. Meanwhile, work that would write them
+// fails with [ErrBusy]. If a fault has spoiled them, it returns that instead.
+func (b *Buffer) ReadPinned(ctx context.Context, read func([]byte) error) error {
+	return failure("Buffer.ReadPinned", b.Device().String(), b.lend(ctx, hazard.Read, read))
+}
+
+// WritePinned waits for all work on a pinned buffer, then lends its bytes to write,
+// which must not keep them. Meanwhile, work that would touch them fails with
+// [ErrBusy]. They count as overwritten.
+func (b *Buffer) WritePinned(ctx context.Context, write func([]byte) error) error {
+	return failure("Buffer.WritePinned", b.Device().String(), b.lend(ctx, hazard.Write, write))
+}
+
+func (b *Buffer) lend(ctx context.Context, mode hazard.Mode, use func([]byte) error) error {
+	if fork.InChild() {
+		return ErrBadFork
+	}
+	switch err := b.check(); {
+	case err != nil:
+		return err
+	case use == nil:
+		return errNil("function")
+	case !b.IsPinned():
+		return invalid("the buffer is on %s, not pinned; use Stream.Upload or Stream.Download", b.place())
+	case b.size == 0:
+		return use(nil)
+	}
+	defer runtime.KeepAlive(b)
+	return b.storage.state.Lend(orBackground(ctx), b.access(0, b.size, mode).Range, mode, func() error {
+		return use(b.pinnedBytes())
+	})
+}
+
+func (b *Buffer) pinnedBytes() []byte {
+	span := b.span(0, b.size)
+	return span.Memory.(driver.PinnedMemory).Bytes()[span.Offset:][:span.Size:span.Size]
+}

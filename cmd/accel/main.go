@@ -1,0 +1,81 @@
+// Accel reports on, checks and times the machine's accelerators, and generates kernels.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accel/accel"
+	_ "github.com/accel/accel/backend/all"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process
+	if err := rootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "accel:", withoutSite(err))
+		os.Exit(1)
+	}
+}
+
+// withoutSite drops the call site, which here is in this command and of no use to its user.
+func withoutSite(err error) string {
+	if e, ok := errors.AsType[*accel.Error](err); ok {
+		return strings.Replace(err.Error(), " at "+e.Site+":", ":", 1)
+	}
+	return err.Error()
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "accel",
+		Short:         "Report on, check and time this machine's accelerators",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand(reportCommand(), checkCommand(), benchCommand(), genCommand())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func addJSONFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+func addDeviceFlag(cmd *cobra.Command) *string {
+	name := cmd.Flags().String("device", "", "the `device`, such as cpu or sim:1 (default: the best one)")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("device", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		var names []string
+		for _, a := range accel.Accelerators() {
+			for index := range a.DeviceCount() {
+				names = append(names, accel.DeviceName{Backend: a.Name(), Index: index}.String())
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}))
+	return name
+}
+
+func printJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

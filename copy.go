@@ -1,0 +1,136 @@
+package accel
+
+import (
+	"encoding/binary"
+	"fmt"
+	"runtime"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/hazard"
+)
+
+// Copy queues a copy between two buffers of one size, which may be anywhere.
+//
+// It is asynchronous if each is on the stream's device, on a peer of it, or pinned by
+// its accelerator. Otherwise the bytes pass through the host, and the call waits for
+// those of src, under the stream's context.
+func (s *Stream) Copy(dst, src *Buffer) error {
+	return s.do("Stream.Copy", func() error {
+		if err := checkBuffers(dst, src); err != nil {
+			return err
+		}
+		switch {
+		case dst.size != src.size:
+			return invalid("the destination has %d bytes and the source %d", dst.size, src.size)
+		case dst.storage == src.storage && dst.offset == src.offset:
+			return nil
+		case dst.storage == src.storage && dst.offset < src.offset+src.size && src.offset < dst.offset+dst.size:
+			return fmt.Errorf("%w: %d bytes from offset %d to offset %d of one buffer", ErrOverlap, src.size, src.offset, dst.offset)
+		case !s.reaches(dst) || !s.reaches(src):
+			return s.relay(dst, src)
+		}
+		return s.copy("Stream.Copy", dst, 0, src, 0, src.size)
+	})
+}
+
+func checkBuffers(dst, src *Buffer) error {
+	if err := dst.check(); err != nil {
+		return fmt.Errorf("destination: %w", err)
+	}
+	if err := src.check(); err != nil {
+		return fmt.Errorf("source: %w", err)
+	}
+	return nil
+}
+
+// reaches reports whether the stream's queue can copy to and from b.
+func (s *Stream) reaches(b *Buffer) bool {
+	d := s.Device()
+	return b.Device() == d || b.IsPinned() && b.Device().accelerator == d.accelerator || !b.IsPinned() && d.CanAccessPeer(b.Device())
+}
+
+// streamFor returns s if it reaches b, and otherwise the default stream of b's device.
+func (s *Stream) streamFor(b *Buffer) *Stream {
+	if s.reaches(b) {
+		return s
+	}
+	return b.Device().defaultStream.WithContext(s.ctx)
+}
+
+// copy queues a copy between buffers that the stream reaches.
+func (s *Stream) copy(op string, dst *Buffer, dstOffset int, src *Buffer, srcOffset, size int) error {
+	if size == 0 {
+		return nil
+	}
+	defer runtime.KeepAlive(dst)
+	defer runtime.KeepAlive(src)
+	accesses := []hazard.Access{dst.access(dstOffset, size, hazard.Write), src.access(srcOffset, size, hazard.Read)}
+	return s.submit(op, accesses, func(q driver.Queue, _ uint64) error {
+		return q.Copy(dst.span(dstOffset, size), src.span(srcOffset, size))
+	})
+}
+
+// relay copies through the host. Where it borrows another device's stream, that is
+// first ordered after s, and s after it.
+func (s *Stream) relay(dst, src *Buffer) error {
+	const op = "Stream.Copy"
+	from, to := s.streamFor(src), s.streamFor(dst)
+	for _, other := range []*Stream{from, to} {
+		if err := other.follow(s.Device(), s.line().Now()); err != nil {
+			return err
+		}
+	}
+	err := from.download(op, src, func(offset int, bytes []byte) error { return to.upload(op, dst, offset, bytes) })
+	if err != nil {
+		return err
+	}
+	return s.follow(to.Device(), to.line().Now())
+}
+
+// Fill queues the filling of dst with copies of pattern, which has 1, 2, 4 or 8 bytes.
+// That must divide dst's size and its offset in the buffer that it views.
+func (s *Stream) Fill(dst *Buffer, pattern []byte) error {
+	return s.do("Stream.Fill", func() error {
+		width := len(pattern)
+		switch err := dst.check(); {
+		case err != nil:
+			return err
+		case width != 1 && width != 2 && width != 4 && width != 8:
+			return invalid("the pattern has %d bytes, not 1, 2, 4 or 8", width)
+		case dst.size%width != 0 || dst.offset%width != 0:
+			return invalid("a pattern of %d bytes does not divide %d bytes at offset %d", width, dst.size, dst.offset)
+		case dst.size == 0:
+			return nil
+		}
+		var word [8]byte
+		copy(word[:], pattern)
+		if dst.IsPinned() && s.reaches(dst) {
+			return s.fillPinned(dst, binary.LittleEndian.Uint64(word[:]), width)
+		}
+		if dst.Device() != s.Device() {
+			return invalid("the buffer belongs to %s", dst.Device())
+		}
+		return s.fill(dst, binary.LittleEndian.Uint64(word[:]), width)
+	})
+}
+
+func (s *Stream) fill(dst *Buffer, pattern uint64, width int) error {
+	defer runtime.KeepAlive(dst)
+	return s.submit("Stream.Fill", []hazard.Access{dst.access(0, dst.size, hazard.Write)}, func(q driver.Queue, _ uint64) error {
+		return q.Fill(dst.span(0, dst.size), pattern, width)
+	})
+}
+
+// fillPinned copies from the device, since a queue fills only its own memory.
+func (s *Stream) fillPinned(dst *Buffer, pattern uint64, width int) error {
+	filled, err := s.alloc(min(dst.size, stagingChunk))
+	if err != nil {
+		return err
+	}
+	defer filled.Free()
+	err = s.fill(filled, pattern, width)
+	for offset := 0; offset < dst.size && err == nil; offset += filled.size {
+		err = s.copy("Stream.Fill", dst, offset, filled, 0, min(filled.size, dst.size-offset))
+	}
+	return err
+}

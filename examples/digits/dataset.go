@@ -1,0 +1,56 @@
+package main
+
+import (
+	_ "embed"
+	"os"
+	"strings"
+)
+
+const (
+	pixels    = 64 // in an 8 by 8 image
+	brightest = 16
+	classes   = 10
+)
+
+//go:embed data/digits.csv
+var builtIn string
+
+// digits is a set of labelled images.
+type digits struct {
+	pixels []float32 // one image after another
+	labels []int64
+}
+
+func (d *digits) len() int { return len(d.labels) }
+
+func (d *digits) add(image []float32, label int64) {
+	d.pixels, d.labels = append(d.pixels, image...), append(d.labels, label)
+}
+
+// loadDigits reads the two files, or with none holds out every fifth built-in digit.
+func loadDigits(trainFile, testFile string) (training, testing digits, err error) {
+	if trainFile != "" || testFile != "" {
+		if training, err = readFile(trainFile); err == nil {
+			testing, err = readFile(testFile)
+		}
+		return training, testing, err
+	}
+	all, err := readCSV("digits.csv", strings.NewReader(builtIn))
+	for i, label := range all.labels {
+		part := &training
+		if i%5 == 4 {
+			part = &testing
+		}
+		part.add(all.pixels[i*pixels:][:pixels], label)
+	}
+	return training, testing, err
+}
+
+func readFile(name string) (digits, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return digits{}, err
+	}
+	defer file.Close()
+	return readCSV(name, file)
+}

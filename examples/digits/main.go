@@ -1,0 +1,105 @@
+// Digits trains a small network to read hand-written digits, on whichever device accel
+// finds. Read network.go for the model and its backward pass, and train.go for the loop.
+//
+// The built-in digits are by E. Alpaydin and C. Kaynak (UCI, 1998, CC BY 4.0).
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accel/accel"
+	_ "github.com/accel/accel/backend/all"
+)
+
+type options struct {
+	device, train, test string
+	epochs              int
+	seed                uint64
+	json                bool
+}
+
+type result struct {
+	Device         string  `json:"device"`
+	Accuracy       float64 `json:"accuracy"` // on the test digits
+	Loss           float64 `json:"loss"`     // over the last epoch
+	StepsPerSecond float64 `json:"steps_per_second"`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := command().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		os.Exit(1)
+	}
+}
+
+func command() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:          "digits",
+		Short:        "Train a 64-256-256-10 network to read hand-written digits",
+		Args:         cobra.NoArgs,
+		SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return run(cmd.Context(), o, cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.device, "device", "", "the `device` to train on, such as cpu or sim:1 (default: the best one)")
+	flags.IntVar(&o.epochs, "epochs", 30, "passes over the training digits")
+	flags.Uint64Var(&o.seed, "seed", 0, "seed of the first weights and of the order of the digits")
+	flags.StringVar(&o.train, "train", "", "CSV `file` of training digits: 64 pixels from 0 to 16, then the digit")
+	flags.StringVar(&o.test, "test", "", "CSV `file` of test digits (default: a fifth of the built-in ones)")
+	flags.BoolVar(&o.json, "json", false, "print only the result, as JSON")
+	cmd.MarkFlagsRequiredTogether("train", "test")
+	return cmd
+}
+
+func run(ctx context.Context, o options, stdout io.Writer) error {
+	if o.epochs < 1 {
+		return fmt.Errorf("--epochs is %d, and must be at least 1", o.epochs)
+	}
+	training, testing, err := loadDigits(o.train, o.test)
+	if err != nil {
+		return err
+	}
+	dev, err := accel.OpenDevice(o.device)
+	if err != nil {
+		return err
+	}
+	dev.Generator().ManualSeed(o.seed)
+
+	out := stdout
+	if o.json {
+		out = io.Discard
+	}
+	fmt.Fprintf(out, "Training on %d digits on %s (%s)\n", training.len(), dev, dev.Properties().Name)
+	r, err := train(ctx, dev, training, testing, o.epochs, func(epoch int, loss float64) {
+		fmt.Fprintf(out, "epoch %*d/%d  loss %.4f\n", len(fmt.Sprint(o.epochs)), epoch, o.epochs, loss)
+	})
+	if errors.Is(err, context.Canceled) {
+		return errors.New("interrupted")
+	} else if err != nil {
+		return err
+	}
+	if o.json {
+		return json.NewEncoder(stdout).Encode(r)
+	}
+
+	memory := dev.MemoryStats()
+	fmt.Fprintf(out, "\nAccuracy  %.1f%% on %d unseen digits\n", 100*r.Accuracy, testing.len())
+	fmt.Fprintf(out, "Speed     %.0f steps a second\n", r.StepsPerSecond)
+	fmt.Fprintf(out, "Memory    %s in use at the peak, of %s reserved; %d allocations took %d from the driver\n",
+		accel.FormatBytes(memory.AllocatedBytes.All.Peak), accel.FormatBytes(memory.ReservedBytes.All.Peak),
+		memory.Allocation.All.Allocated, memory.DeviceAllocs)
+	return nil
+}

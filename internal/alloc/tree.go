@@ -1,0 +1,89 @@
+package alloc
+
+// tree orders free blocks by size and then address. It is a treap whose nodes are
+// the blocks themselves, so it allocates nothing.
+type tree struct{ root *Block }
+
+func (b *Block) before(other *Block) bool {
+	return b.size < other.size || b.size == other.size && b.address < other.address
+}
+
+// priority is a hash of the address, which keeps the tree balanced on average.
+func (b *Block) priority() uint64 {
+	x := b.address * 0x9E3779B97F4A7C15
+	return (x ^ x>>32) * 0xBF58476D1CE4E5B9
+}
+
+// toward returns the link below parent that leads to where b belongs.
+func toward(parent, b *Block) **Block {
+	if b.before(parent) {
+		return &parent.left
+	}
+	return &parent.right
+}
+
+func (t *tree) insert(b *Block) {
+	link := &t.root
+	for *link != nil && (*link).priority() > b.priority() {
+		link = toward(*link, b)
+	}
+	// Split what hangs here into the blocks before b and those after.
+	rest, lesser, greater := *link, &b.left, &b.right
+	for *link = b; rest != nil; {
+		if rest.before(b) {
+			*lesser = rest
+			lesser, rest = &rest.right, rest.right
+		} else {
+			*greater = rest
+			greater, rest = &rest.left, rest.left
+		}
+	}
+	*lesser, *greater = nil, nil
+}
+
+func (t *tree) remove(b *Block) {
+	link := &t.root
+	for *link != b {
+		link = toward(*link, b)
+	}
+	lesser, greater := b.left, b.right
+	for lesser != nil && greater != nil {
+		if lesser.priority() > greater.priority() {
+			*link = lesser
+			link, lesser = &lesser.right, lesser.right
+		} else {
+			*link = greater
+			link, greater = &greater.left, greater.left
+		}
+	}
+	if *link = lesser; lesser == nil {
+		*link = greater
+	}
+}
+
+// bestFit returns the first block of at least size bytes, or nil.
+func (t *tree) bestFit(size int) (best *Block) {
+	for b := t.root; b != nil; {
+		if b.size >= size {
+			best, b = b, b.left
+		} else {
+			b = b.right
+		}
+	}
+	return best
+}
+
+func (t *tree) largest() (size int) {
+	for b := t.root; b != nil; b = b.right {
+		size = b.size
+	}
+	return size
+}
+
+// each visits the blocks in order.
+func (t *tree) each(visit func(*Block)) {
+	for b := t.root; b != nil; b = b.right {
+		(&tree{b.left}).each(visit)
+		visit(b)
+	}
+}

@@ -1,0 +1,132 @@
+package hazard
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+)
+
+// Point is a position on a line, with all that the work up to it follows.
+type Point struct {
+	line    *Line
+	seq     uint64
+	follows *clock
+}
+
+// Use is an operation on a line.
+type Use struct {
+	Line *Line
+	Seq  uint64
+}
+
+// clock holds the latest operation that is followed on each other line. It is
+// immutable, and leaves out what the program has already waited for.
+type clock []Use
+
+func (c clock) covers(line *Line, seq uint64) bool {
+	return slices.ContainsFunc(c, func(u Use) bool { return u.Line == line && u.Seq >= seq })
+}
+
+// joined returns the clock of self once it follows p.
+func (c clock) joined(self *Line, p Point) *clock {
+	joined := make(clock, 0, len(c)+len(*p.follows)+1)
+	for _, source := range []clock{c, *p.follows, {{p.line, p.seq}}} {
+		for _, u := range source {
+			if u.Line == self || u.Line.observed.Load() >= u.Seq {
+				continue
+			}
+			if i := slices.IndexFunc(joined, func(have Use) bool { return have.Line == u.Line }); i >= 0 {
+				joined[i].Seq = max(joined[i].Seq, u.Seq)
+			} else {
+				joined = append(joined, u)
+			}
+		}
+	}
+	return &joined
+}
+
+// Seq returns the point's sequence number on its line.
+func (p Point) Seq() uint64 { return p.seq }
+
+// Query reports, for the program, whether the point has been reached.
+func (p Point) Query() (bool, error) {
+	finished, err := p.line.Query(p.seq)
+	if finished {
+		p.observe()
+	}
+	return finished, err
+}
+
+// Wait blocks the program until the point has been reached.
+func (p Point) Wait(ctx context.Context) error {
+	err := p.line.Wait(ctx, p.seq)
+	if err == nil {
+		p.observe()
+	}
+	return err
+}
+
+// Lost returns the error of the point's device, if it is known to be lost.
+func (p Point) Lost() error {
+	p.line.mu.Lock()
+	defer p.line.mu.Unlock()
+	return p.line.lost
+}
+
+// observe notes that the program knows the point to have been reached. Strict
+// mode goes by this and not by what happens to have finished, so that it finds a
+// race on every run.
+func (p Point) observe() {
+	raise(&p.line.observed, p.seq)
+	if p.follows != nil {
+		for _, u := range *p.follows {
+			raise(&u.Line.observed, min(u.Seq, u.Line.retired.Load()))
+		}
+	}
+}
+
+func raise(value *atomic.Uint64, to uint64) {
+	for old := value.Load(); old < to && !value.CompareAndSwap(old, to); {
+		old = value.Load()
+	}
+}
+
+// Follow makes later work on l wait for p, which is on a line of the same
+// backend. It blocks only while l has too much in flight.
+func (l *Line) Follow(ctx context.Context, p Point) error {
+	if p.line == l {
+		return nil
+	}
+	if err := l.admit(ctx); err != nil {
+		return err
+	}
+	m, err := p.line.hold(p.seq)
+	if err != nil {
+		return err
+	}
+	if m == nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.follows.Store(l.follows.Load().joined(l, p))
+		return nil
+	}
+	seq, err := l.waitFor(m, p)
+	if err == nil {
+		l.tidy(seq)
+	}
+	return err
+}
+
+// waitFor queues a wait for a held mark, which is at or after p, and lets go of it.
+func (l *Line) waitFor(m *mark, p Point) (seq uint64, err error) {
+	defer m.line.letGo(m)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.queue.Wait(m.event); err != nil {
+		return 0, err
+	}
+	l.issued++
+	l.log.push().awaited = Use{m.line, m.seq}
+	l.follows.Store(l.follows.Load().joined(l, p))
+	return l.issued, nil
+}

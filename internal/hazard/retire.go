@@ -1,0 +1,170 @@
+package hazard
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/accel/accel/driver"
+)
+
+// A fault is learnt of long after the operations that depend on it were queued.
+// So each line logs what its operations touch, and when they are known to have
+// finished the log is gone through, in an order that respects every wait, to carry
+// faults from what an operation read to what it wrote.
+
+// retirement serialises that, and guards every Memory.spoiled.
+var retirement sync.Mutex
+
+// entry is an operation in a line's log: work, or a wait for another line.
+type entry struct {
+	name     string
+	origin   *Origin
+	accesses int // how many of Line.accesses are its own
+	awaited  Use
+}
+
+// spoil is a range that holds the result of a fault.
+type spoil struct {
+	Range
+	fault error
+}
+
+// maxSpoils bounds those of one memory. Beyond it, sound bytes may be counted in.
+const maxSpoils = 16
+
+// retire accounts for the operations up to seq, which have finished.
+func (l *Line) retire(seq uint64) {
+	retirement.Lock()
+	defer retirement.Unlock()
+	l.retireSerially(seq)
+}
+
+func (l *Line) retireSerially(seq uint64) {
+	if l.retired.Load() >= seq {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.collectFaultsLocked()
+	for next := l.retired.Load() + 1; next <= seq; next++ {
+		e := l.log.at(0)
+		// A lost device has not done its waits, so they prove nothing.
+		if other := e.awaited; other.Line != nil && l.lost == nil {
+			l.retired.Store(next - 1) // what the other line waited for here
+			other.Line.retireSerially(other.Seq)
+		}
+		l.retireEntryLocked(e, next)
+		l.log.drop()
+	}
+	l.retired.Store(seq)
+	for l.marks.size > 0 && (*l.marks.at(0)).seq <= seq {
+		l.letGoLocked(*l.marks.at(0))
+		l.marks.drop()
+	}
+}
+
+func (l *Line) collectFaultsLocked() {
+	faults, err := l.queue.Faults()
+	if l.faults = append(l.faults, faults...); err != nil && l.lost == nil {
+		l.lost = err
+	}
+}
+
+func (l *Line) retireEntryLocked(e *entry, seq uint64) {
+	var fault error
+	if l.lost != nil || len(l.faults) > 0 {
+		fault = l.takeFaultLocked(e, seq)
+	}
+	affected := fault != nil
+	for i := range e.accesses {
+		affected = affected || l.accesses.at(i).Memory.spoiled != nil
+	}
+	if affected {
+		accesses := make([]Access, e.accesses)
+		for i := range accesses {
+			accesses[i] = *l.accesses.at(i)
+		}
+		_ = spread(accesses, fault) // whoever reads the result is told
+	}
+	for range e.accesses {
+		l.accesses.drop()
+	}
+}
+
+func (l *Line) takeFaultLocked(e *entry, seq uint64) error {
+	cause := l.lost
+	if i := slices.IndexFunc(l.faults, func(f driver.Fault) bool { return f.Tag == seq }); i >= 0 {
+		cause = l.faults[i].Err
+		l.faults = slices.Delete(l.faults, i, i+1)
+	}
+	if cause == nil || e.awaited.Line != nil {
+		return nil
+	}
+	site := ""
+	if e.origin != nil {
+		site = e.origin.Site
+	}
+	fault := l.describe(e.name, site, cause)
+	if l.unreported == nil && seq > l.ignoreUpTo {
+		l.unreported = fault
+	}
+	return fault
+}
+
+// spread updates what an operation wrote, and returns the fault that it bears. A
+// fault in what it read comes before its own, which is likely to be a result.
+func spread(accesses []Access, own error) (fault error) {
+	for _, a := range accesses {
+		if a.Mode&Read != 0 && fault == nil {
+			fault = a.Memory.faultIn(a.Range)
+		}
+	}
+	if fault == nil {
+		fault = own
+	}
+	for _, a := range accesses {
+		if a.Mode&Write != 0 {
+			a.Memory.overwrite(a, fault)
+		}
+	}
+	return fault
+}
+
+func (m *Memory) faultIn(r Range) error {
+	if m.spoiled != nil {
+		for _, s := range *m.spoiled {
+			if s.overlaps(r) {
+				return s.fault
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Memory) overwrite(a Access, fault error) {
+	var left []spoil
+	if m.spoiled != nil {
+		for _, s := range *m.spoiled {
+			// A sparse write is known to mend only what one like it spoiled.
+			if !s.overlaps(a.Range) || a.Mode&Sparse != 0 && s.Range != a.Range {
+				left = append(left, s)
+				continue
+			}
+			for _, rest := range []Range{{s.Begin, a.Begin}, {a.End, s.End}} {
+				if rest.Begin < rest.End {
+					left = append(left, spoil{rest, s.fault})
+				}
+			}
+		}
+	}
+	if fault != nil {
+		left = append(left, spoil{a.Range, fault})
+	}
+	for len(left) > maxSpoils {
+		left[1] = spoil{left[0].hull(left[1].Range), left[0].fault}
+		left = left[1:]
+	}
+	if m.spoiled = nil; len(left) > 0 {
+		m.spoiled = new(left)
+	}
+}

@@ -1,0 +1,168 @@
+package hazard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+)
+
+// ErrRace is a conflict that strict mode does not mend.
+var ErrRace = errors.New("race between streams")
+
+// Origin says who asked for an operation. Only strict mode pays for one.
+type Origin struct {
+	Op, Stream, Site string
+
+	follows *clock
+}
+
+// Op is an operation to submit.
+type Op struct {
+	Name     string
+	Accesses []Access // none empty; Submit reorders them
+	Origin   *Origin  // set in strict mode
+}
+
+// Submit orders the operation after all that it conflicts with, has enqueue put
+// it on the queue, and records it, all as one step. It returns how many waits it
+// inserted. It blocks only while the line has too much in flight.
+func (l *Line) Submit(ctx context.Context, op Op, enqueue func(q driver.Queue, seq uint64) error) (waits int, err error) {
+	if err := l.admit(ctx); err != nil {
+		return 0, err
+	}
+	seq, waits, err := l.submit(&op, enqueue)
+	if err == nil {
+		l.tidy(seq)
+	}
+	return waits, err
+}
+
+func (l *Line) submit(op *Op, enqueue func(driver.Queue, uint64) error) (seq uint64, waits int, err error) {
+	lockAll(op.Accesses)
+	defer unlockAll(op.Accesses)
+	shared := false
+	for i := range op.Accesses {
+		a := &op.Accesses[i]
+		if err := a.Memory.admitsLocked(a); err != nil {
+			return 0, 0, err
+		}
+		for j := range a.Memory.records {
+			shared = shared || a.Memory.records[j].Line != l
+		}
+	}
+	if shared {
+		if waits, err = l.order(op); err != nil {
+			return 0, waits, err
+		}
+	}
+	if seq, err = l.issue(op, enqueue); err != nil {
+		return 0, waits, err
+	}
+	for i := range op.Accesses {
+		a := &op.Accesses[i]
+		a.Memory.rememberLocked(a, Use{l, seq}, op.Origin)
+	}
+	return seq, waits, nil
+}
+
+func (l *Line) issue(op *Op, enqueue func(driver.Queue, uint64) error) (uint64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lost != nil {
+		return 0, l.lost
+	}
+	if err := enqueue(l.queue, l.issued+1); err != nil {
+		return 0, err
+	}
+	l.issued++
+	e := l.log.push()
+	e.name, e.origin, e.accesses = op.Name, op.Origin, len(op.Accesses)
+	for i := range op.Accesses {
+		*l.accesses.push() = op.Accesses[i]
+	}
+	if op.Origin != nil {
+		op.Origin.follows = l.follows.Load()
+	}
+	return l.issued, nil
+}
+
+// order inserts the waits that op needs. It looks for races first, since a wait
+// might hide one.
+func (l *Line) order(op *Op) (waits int, err error) {
+	for a, r := range l.unordered(op) {
+		if op.Origin != nil && r.origin != nil {
+			return 0, raceError(op.Origin, a, r)
+		}
+	}
+	for _, r := range l.unordered(op) {
+		m, err := r.Line.hold(r.Seq)
+		if m != nil {
+			waits++
+			_, err = l.waitFor(m, m.Point)
+		}
+		if err != nil {
+			return waits, err
+		}
+	}
+	return waits, nil
+}
+
+// unordered yields the conflicts of op with work that l does not follow.
+func (l *Line) unordered(op *Op) func(func(*Access, *record) bool) {
+	return func(yield func(*Access, *record) bool) {
+		for i := range op.Accesses {
+			a := &op.Accesses[i]
+			for j := range a.Memory.records {
+				r := &a.Memory.records[j]
+				if r.Line != l && r.conflicts(a) && !r.settled() && !l.follows.Load().covers(r.Line, r.Seq) && !yield(a, r) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func raceError(origin *Origin, a *Access, r *record) error {
+	verb := map[bool]string{false: "reads", true: "writes"}
+	return fmt.Errorf("%w: %s on %s at %s %s bytes %d to %d, which %s on %s at %s %s, and nothing orders the two; call WaitStream or WaitEvent first",
+		ErrRace, origin.Op, origin.Stream, origin.Site, verb[a.Mode&Write != 0], max(a.Begin, r.Begin), min(a.End, r.End),
+		r.origin.Op, r.origin.Stream, r.origin.Site, verb[r.writes])
+}
+
+func lockOrder(a Access) uintptr { return uintptr(unsafe.Pointer(a.Memory)) }
+
+func lockAll(accesses []Access) {
+	if len(accesses) > 8 {
+		slices.SortFunc(accesses, func(a, b Access) int { return cmp.Compare(lockOrder(a), lockOrder(b)) })
+	}
+	for i := range accesses {
+		for j := i; j > 0 && lockOrder(accesses[j]) < lockOrder(accesses[j-1]); j-- {
+			accesses[j], accesses[j-1] = accesses[j-1], accesses[j]
+		}
+	}
+	for i := range accesses {
+		if i == 0 || accesses[i].Memory != accesses[i-1].Memory {
+			accesses[i].Memory.mu.Lock()
+		}
+	}
+}
+
+func unlockAll(accesses []Access) {
+	closed := false
+	for i := range accesses {
+		if m := accesses[i].Memory; i == 0 || m != accesses[i-1].Memory {
+			m.mu.Unlock()
+			closed = closed || m.closed.Load()
+		}
+	}
+	for i := 0; closed && i < len(accesses); i++ {
+		if m := accesses[i].Memory; m.closed.Load() {
+			m.tryRelease()
+		}
+	}
+}

@@ -1,0 +1,180 @@
+// Package hostqueue implements driver.Queue and driver.Event on the worker pool,
+// for the backends that run on the CPU. A queue that waits for another is set
+// aside; it never holds a worker.
+package hostqueue
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/workers"
+)
+
+// Queue implements driver.Queue for programs of type *hostexec.Program.
+type Queue struct {
+	bytes    func(driver.Memory) []byte
+	lane     workers.Lane
+	timeline timeline // counts the recordings that have been reached
+
+	mu         sync.Mutex
+	incoming   *batch
+	active     bool // it has work, and so is submitted, running or set aside
+	recordings uint64
+	faults     []driver.Fault
+
+	_ [64]byte // keeps the producer's fields off the worker's cache lines
+
+	turn    sync.Mutex // held by the worker whose turn it is
+	current *batch
+	next    int // in current
+	task    task
+	aborted atomic.Bool
+}
+
+// command is work if it has a runner, and otherwise a wait or a recording.
+type command struct {
+	runner hostexec.Runner
+	calls  []hostexec.Call
+	tag    uint64 // of a launch; for the others, the point on the timeline
+
+	awaited *timeline
+	timed   *Event
+}
+
+// batch holds commands and what they point to. A queue fills one while it runs
+// the other, so that once both have grown it allocates nothing.
+type batch struct {
+	commands []command
+	calls    []hostexec.Call
+	args     []hostexec.Arg
+	ints     []int
+}
+
+func (b *batch) reset() {
+	b.commands, b.calls, b.args, b.ints = b.commands[:0], b.calls[:0], b.args[:0], b.ints[:0]
+}
+
+func (b *batch) keep(ints []int) []int {
+	if ints == nil {
+		return nil
+	}
+	b.ints = append(b.ints, ints...)
+	return b.ints[len(b.ints)-len(ints):]
+}
+
+// New returns a queue that finds an allocation's contents through bytes.
+func New(priority int, bytes func(driver.Memory) []byte) *Queue {
+	q := &Queue{bytes: bytes, incoming: &batch{}, current: &batch{}}
+	q.lane = workers.Lane{Priority: priority, Turn: q.takeTurn}
+	return q
+}
+
+// Copy implements driver.Queue.
+func (q *Queue) Copy(dst, src driver.Span) error {
+	args := []driver.Arg{{Span: dst, DType: dtype.U8}, {Span: src, DType: dtype.U8}}
+	return q.run(hostexec.Copy{}, []driver.Call{{Shape: []int{dst.Size}, Args: args}}, 0)
+}
+
+// Fill implements driver.Queue.
+func (q *Queue) Fill(dst driver.Span, pattern uint64, width int) error {
+	args := []driver.Arg{{Span: dst, DType: dtype.U8}, {Bits: pattern}, {Bits: uint64(width)}}
+	return q.run(hostexec.Fill{}, []driver.Call{{Shape: []int{dst.Size}, Args: args}}, 0)
+}
+
+// Launch implements driver.Queue.
+func (q *Queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
+	return q.run(p.(*hostexec.Program).Runner, calls, tag)
+}
+
+func (q *Queue) run(runner hostexec.Runner, calls []driver.Call, tag uint64) error {
+	q.mu.Lock()
+	b := q.incoming
+	for i := range calls {
+		call := &calls[i]
+		for j := range call.Args {
+			from := &call.Args[j]
+			b.args = append(b.args, hostexec.Arg{})
+			to := &b.args[len(b.args)-1]
+			to.Bits, to.DType, to.Strides = from.Bits, from.DType, b.keep(from.Strides)
+			if from.Memory != nil {
+				to.Data = unsafe.Pointer(&q.bytes(from.Memory)[from.Offset])
+				to.Len = from.DType.Count(from.Size)
+			}
+		}
+		count := 1
+		for _, n := range call.Shape {
+			count *= n
+		}
+		b.calls = append(b.calls, hostexec.Call{Shape: b.keep(call.Shape), Count: count, Args: b.args[len(b.args)-len(call.Args):]})
+	}
+	return q.pushAndUnlock(command{runner: runner, calls: b.calls[len(b.calls)-len(calls):], tag: tag})
+}
+
+func (q *Queue) pushAndUnlock(c command) error {
+	if err := q.timeline.failure(); err != nil {
+		q.incoming.reset()
+		q.mu.Unlock()
+		return err
+	}
+	q.incoming.commands = append(q.incoming.commands, c)
+	wasActive := q.active
+	q.active = true
+	q.mu.Unlock()
+	if !wasActive {
+		workers.Submit(&q.lane)
+	}
+	return nil
+}
+
+// Record implements driver.Queue.
+func (q *Queue) Record(event driver.Event) error {
+	e := event.(*Event)
+	q.mu.Lock()
+	q.recordings++
+	c := command{tag: q.recordings}
+	if e.place(&q.timeline, c.tag); e.timing {
+		c.timed = e
+	}
+	if q.active || q.timeline.failure() != nil {
+		return q.pushAndUnlock(c)
+	}
+	q.reach(&c) // nothing is ahead of it
+	q.mu.Unlock()
+	return nil
+}
+
+// Wait implements driver.Queue.
+func (q *Queue) Wait(event driver.Event) error {
+	line, point := event.(*Event).position()
+	q.mu.Lock()
+	return q.pushAndUnlock(command{awaited: line, tag: point})
+}
+
+// Hold keeps later work from starting until release is called.
+func (q *Queue) Hold() (release func(), err error) {
+	gate := &timeline{}
+	q.mu.Lock()
+	return func() { gate.advance(1) }, q.pushAndUnlock(command{awaited: gate, tag: 1})
+}
+
+// Faults implements driver.Queue.
+func (q *Queue) Faults() ([]driver.Fault, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	faults := q.faults
+	q.faults = nil
+	return faults, q.timeline.failure()
+}
+
+// Abort waits for the operation that is running, if any, and drops the rest.
+// Whoever waits for the queue is woken, and every later call fails with err.
+func (q *Queue) Abort(err error) {
+	q.aborted.Store(true)
+	q.turn.Lock()
+	defer q.turn.Unlock()
+	q.timeline.fail(err)
+}

@@ -1,0 +1,106 @@
+package hostqueue
+
+import (
+	"slices"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/workers"
+)
+
+// elementsPerCheck is how much work may pass between looks at the clock, which
+// costs as much as a tiny operation. Each operation counts for at least 1/32 of it.
+const elementsPerCheck = 1024
+
+// takeTurn runs commands until the queue is empty, must wait, or should make way.
+func (q *Queue) takeTurn(w *workers.Worker) {
+	q.turn.Lock()
+	defer q.turn.Unlock()
+	for sinceCheck, mayLinger := 0, false; !q.aborted.Load(); {
+		if q.next == len(q.current.commands) {
+			if mayLinger {
+				w.Linger()
+			}
+			if !q.swapBatches() {
+				return
+			}
+		}
+		if sinceCheck >= elementsPerCheck {
+			if w.Yield(); w.Wanted() {
+				workers.Submit(&q.lane)
+				return
+			}
+			sinceCheck = 0
+		}
+
+		c := &q.current.commands[q.next]
+		q.next++
+		mayLinger = c.runner != nil
+		switch {
+		case c.runner != nil:
+			sinceCheck += q.execute(w, c)
+		case c.awaited != nil:
+			if c.awaited.setAside(c.tag, &q.lane) {
+				return
+			}
+		case q.reach(c):
+			w.Woke()
+		}
+	}
+}
+
+// swapBatches takes the commands queued since the last swap. If there are none
+// the queue goes idle, and the next one to come submits it again.
+func (q *Queue) swapBatches() bool {
+	q.current.reset()
+	q.next = 0
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.current, q.incoming = q.incoming, q.current
+	q.active = len(q.current.commands) > 0
+	return q.active
+}
+
+// reach completes a recording, and reports whether that woke a goroutine.
+func (q *Queue) reach(c *command) bool {
+	if c.timed != nil {
+		c.timed.stamp(&q.timeline, c.tag)
+	}
+	return q.timeline.advance(c.tag)
+}
+
+// execute returns a rough size of the work, in elements.
+func (q *Queue) execute(w *workers.Worker, c *command) int {
+	t := &q.task
+	t.runner, t.calls, t.ends = c.runner, c.calls, t.ends[:0]
+	pieces, size := 0, elementsPerCheck/32
+	for i := range c.calls {
+		pieces += c.runner.Split(&c.calls[i], w.Threads())
+		t.ends = append(t.ends, pieces)
+		for j := range c.calls[i].Args {
+			size += c.calls[i].Args[j].Len
+		}
+	}
+	if err := w.Parallel(t, pieces); err != nil {
+		q.mu.Lock()
+		q.faults = append(q.faults, driver.Fault{Tag: c.tag, Err: err})
+		q.mu.Unlock()
+	}
+	return size
+}
+
+// task is the pieces of all the calls of one command, end to end.
+type task struct {
+	runner hostexec.Runner
+	calls  []hostexec.Call
+	ends   []int
+}
+
+func (t *task) Run(w *workers.Worker, piece int) {
+	i := 0
+	if piece >= t.ends[0] {
+		i, _ = slices.BinarySearch(t.ends, piece+1)
+		piece -= t.ends[i-1]
+	}
+	t.runner.Run(w, &t.calls[i], piece)
+}

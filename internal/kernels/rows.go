@@ -1,0 +1,206 @@
+package kernels
+
+import "github.com/accel/accel/kernel"
+
+// The kernels of this file give a group to each row of width elements. An item
+// takes every rowItems-th element, and leaves its share in a shared array that
+// all of them then add up.
+const rowItems = 32
+
+func total[W kernel.Float](shares []W) W {
+	var sum W
+	for i := range shares {
+		sum += shares[i]
+	}
+	return sum
+}
+
+func largest[W kernel.Float](shares []W) W {
+	peak := shares[0]
+	for i := range shares {
+		peak = max(peak, shares[i])
+	}
+	return peak
+}
+
+// peakShare returns the largest of an item's elements of x[begin:end].
+func peakShare[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int) W {
+	peak := -kernel.Inf[W]()
+	for i := begin; i < end; i += rowItems {
+		peak = max(peak, kernel.Convert[W](x[i]))
+	}
+	return peak
+}
+
+// expShare returns the sum of e^(x-peak) over an item's elements.
+func expShare[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int, peak W) W {
+	var sum W
+	for i := begin; i < end; i += rowItems {
+		sum += kernel.Exp(kernel.Convert[W](x[i]) - peak)
+	}
+	return sum
+}
+
+// Softmax computes the softmax of each row, or its logarithm.
+//
+//accel:group size=32 wide=W
+func Softmax[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, width int, logarithm bool) {
+	var peaks, sums [rowItems]W
+	begin, end := g.Index*width, (g.Index+1)*width
+	for item := range g.Size {
+		peaks[item] = peakShare[W](x, begin+item, end)
+	}
+	peak := largest(peaks[:])
+	for item := range g.Size {
+		sums[item] = expShare(x, begin+item, end, peak)
+	}
+	sum := total(sums[:])
+	logSum := kernel.Log(sum)
+	for item := range g.Size {
+		for i := begin + item; i < end; i += rowItems {
+			shifted := kernel.Convert[W](x[i]) - peak
+			if logarithm {
+				out[i] = kernel.Convert[T](shifted - logSum)
+			} else {
+				out[i] = kernel.Convert[T](kernel.Exp(shifted) / sum)
+			}
+		}
+	}
+}
+
+// SoftmaxBackward takes y, the output of [Softmax].
+//
+//accel:group size=32 wide=W
+func SoftmaxBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, grad, y []T, width int, logarithm bool) {
+	var sums [rowItems]W
+	begin, end := g.Index*width, (g.Index+1)*width
+	for item := range g.Size {
+		for i := begin + item; i < end; i += rowItems {
+			sums[item] += kernel.Convert[W](grad[i]) * kernel.Select(logarithm, 1, kernel.Convert[W](y[i]))
+		}
+	}
+	sum := total(sums[:])
+	for item := range g.Size {
+		for i := begin + item; i < end; i += rowItems {
+			incoming, output := kernel.Convert[W](grad[i]), kernel.Convert[W](y[i])
+			if logarithm {
+				out[i] = kernel.Convert[T](incoming - kernel.Exp(output)*sum)
+			} else {
+				out[i] = kernel.Convert[T](output * (incoming - sum))
+			}
+		}
+	}
+}
+
+// CrossEntropy computes each row's loss from its logits and its label.
+//
+//accel:group size=32 wide=W
+func CrossEntropy[T kernel.StoredFloat, W kernel.Float](g kernel.Group, losses []W, logits []T, labels []int64, width int) {
+	var peaks, sums [rowItems]W
+	begin, end := g.Index*width, (g.Index+1)*width
+	for item := range g.Size {
+		peaks[item] = peakShare[W](logits, begin+item, end)
+	}
+	peak := largest(peaks[:])
+	for item := range g.Size {
+		sums[item] = expShare(logits, begin+item, end, peak)
+	}
+	for item := range g.Size {
+		if item == 0 {
+			label := kernel.Bound(int(labels[g.Index]), width)
+			losses[g.Index] = kernel.Log(total(sums[:])) - (kernel.Convert[W](logits[begin+label]) - peak)
+		}
+	}
+}
+
+// CrossEntropyBackward computes the gradient of the mean loss over the rows,
+// times grad[0].
+//
+//accel:group size=32 wide=W
+func CrossEntropyBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out []T, grad []W, logits []T, labels []int64, width int) {
+	var peaks, sums [rowItems]W
+	begin, end := g.Index*width, (g.Index+1)*width
+	for item := range g.Size {
+		peaks[item] = peakShare[W](logits, begin+item, end)
+	}
+	peak := largest(peaks[:])
+	for item := range g.Size {
+		sums[item] = expShare(logits, begin+item, end, peak)
+	}
+	sum, scale := total(sums[:]), grad[0]/W(g.Count)
+	right := begin + kernel.Bound(int(labels[g.Index]), width)
+	for item := range g.Size {
+		for i := begin + item; i < end; i += rowItems {
+			chance := kernel.Exp(kernel.Convert[W](logits[i])-peak) / sum
+			out[i] = kernel.Convert[T](kernel.Select(i == right, chance-1, chance) * scale)
+		}
+	}
+}
+
+// deviationShares returns the sums of x-centre and of its square over an item's
+// elements.
+func deviationShares[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int, centre W) (sum, squares W) {
+	for i := begin; i < end; i += rowItems {
+		deviation := kernel.Convert[W](x[i]) - centre
+		sum += deviation
+		squares += deviation * deviation
+	}
+	return sum, squares
+}
+
+// LayerNorm brings each row to mean 0 and variance 1, then applies weight and
+// bias, either of which may be empty.
+//
+//accel:group size=32 wide=W
+func LayerNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weight, bias []T, width int, epsilon W) {
+	var sums, squares [rowItems]W
+	begin, end := g.Index*width, (g.Index+1)*width
+	for item := range g.Size {
+		sums[item], _ = deviationShares(x, begin+item, end, W(0))
+	}
+	mean := total(sums[:]) / W(width)
+	for item := range g.Size {
+		_, squares[item] = deviationShares(x, begin+item, end, mean)
+	}
+	scale := 1 / kernel.Sqrt(total(squares[:])/W(width)+epsilon)
+	for item := range g.Size {
+		for i := item; i < width; i += rowItems {
+			y := (kernel.Convert[W](x[begin+i]) - mean) * scale
+			if len(weight) > 0 {
+				y *= kernel.Convert[W](weight[i])
+			}
+			if len(bias) > 0 {
+				y += kernel.Convert[W](bias[i])
+			}
+			out[begin+i] = kernel.Convert[T](y)
+		}
+	}
+}
+
+// LayerNormBackward computes the gradient of x, given that of the normalised
+// rows before weight and bias.
+//
+//accel:group size=32 wide=W
+func LayerNormBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out []T, grad []W, x []T, width int, epsilon W) {
+	var sums, squares, grads, products [rowItems]W
+	begin, end := g.Index*width, (g.Index+1)*width
+	for item := range g.Size {
+		sums[item], _ = deviationShares(x, begin+item, end, W(0))
+	}
+	mean := total(sums[:]) / W(width)
+	for item := range g.Size {
+		for i := begin + item; i < end; i += rowItems {
+			deviation := kernel.Convert[W](x[i]) - mean
+			squares[item] += deviation * deviation
+			grads[item] += grad[i]
+			products[item] += grad[i] * deviation
+		}
+	}
+	scale := 1 / kernel.Sqrt(total(squares[:])/W(width)+epsilon)
+	meanGrad, slope := total(grads[:])/W(width), total(products[:])/W(width)*scale*scale
+	for item := range g.Size {
+		for i := begin + item; i < end; i += rowItems {
+			out[i] = kernel.Convert[T]((grad[i] - meanGrad - (kernel.Convert[W](x[i])-mean)*slope) * scale)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+func (v *isa) halves() {
+	const widening, narrowing = "func(dst []float32, src []uint16)", "func(dst []uint16, src []float32)"
+	convert := func(name, signature string, body func(dst, src Mem)) {
+		entry("%s: %s,", name, v.begin("_"+name, signature))
+		dst, src := base("dst"), base("src")
+		full, half := dst, src
+		if signature == narrowing {
+			full, half = src, dst
+		}
+		countDown("vector", length("dst"), v.lanes(), func() {
+			body(dst, src)
+			advance(v.bytes, full)
+			advance(v.bytes/2, half)
+		})
+		end()
+	}
+
+	entry("Halves: Halves{")
+	convert("fromF16", widening, func(dst, src Mem) { VMOVUPS(v.apply(VCVTPH2PS, src), dst) })
+	convert("fromBF16", widening, func(dst, src Mem) { VMOVUPS(v.shiftLeft(v.apply(VPMOVZXWD, src), 16), dst) })
+	convert("toF16", narrowing, func(dst, src Mem) { VCVTPS2PH(U8(0), v.load(src), dst) })
+	convert("toBF16", narrowing, func(dst, src Mem) { v.storeLowHalves(dst, v.roundToBF16(v.load(src))) })
+	entry("},")
+}
+
+// roundToBF16 uses integers, since VCVTNEPS2BF16 flushes subnormals to zero.
+func (v *isa) roundToBF16(x vec) vec {
+	upper := v.shiftRight(x, 16)
+	rounded := v.shiftRight(v.addInt(v.addInt(x, v.bits(0x7fff)), v.and(upper, v.bits(1))), 16)
+	return v.choose(v.compare(x, unordered, x), v.or(upper, v.bits(0x40)), rounded)
+}
+
+func (v *isa) storeLowHalves(dst Mem, x vec) {
+	if v.wide() {
+		VPMOVDW(x, dst)
+		return
+	}
+	VMOVUPS(v.apply(VPERMQ, U8(0x08), v.apply(VPACKUSDW, x, x)).AsX(), dst)
+}

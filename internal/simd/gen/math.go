@@ -1,0 +1,128 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+)
+
+// fit returns the coefficients, lowest power first, of the polynomial that meets
+// f at the Chebyshev points of [low, high]. That is close to the best possible.
+func fit(f func(float64) float64, low, high float64, degree int) []float64 {
+	points, differences := make([]float64, degree+1), make([]float64, degree+1)
+	for i := range points {
+		points[i] = (low+high)/2 + (high-low)/2*math.Cos(math.Pi*(float64(i)+0.5)/float64(degree+1))
+		differences[i] = f(points[i])
+	}
+	for order := 1; order <= degree; order++ {
+		for i := degree; i >= order; i-- {
+			differences[i] = (differences[i] - differences[i-1]) / (points[i] - points[i-order])
+		}
+	}
+	// Multiply out Newton's form, from the innermost factor.
+	coefficients := make([]float64, degree+1)
+	for i := degree; i >= 0; i-- {
+		for power := degree; power > 0; power-- {
+			coefficients[power] = coefficients[power-1] - points[i]*coefficients[power]
+		}
+		coefficients[0] = differences[i] - points[i]*coefficients[0]
+	}
+	return coefficients
+}
+
+// ofSquare turns an even function of x into a function of x².
+func ofSquare(f func(float64) float64) func(float64) float64 {
+	return func(square float64) float64 { return f(math.Sqrt(square)) }
+}
+
+func (v *isa) polynomial(x vec, coefficients []float64) vec {
+	last := len(coefficients) - 1
+	sum := v.constant(coefficients[last])
+	for i := last - 1; i >= 0; i-- {
+		VFMADD213PS(v.constant(coefficients[i]), x, sum)
+	}
+	return sum
+}
+
+// ln2High has so few bits that its product with an exponent is exact.
+const (
+	ln2High = 0x1.63p-1
+	ln2Low  = math.Ln2 - ln2High
+)
+
+// exp writes x as n ln 2 + r, and returns 2^n e^r.
+func (v *isa) exp(x vec) vec {
+	x = v.atMost(v.atLeast(x, -104), 89) // beyond these the result is 0 or infinite
+	exponent := v.nearestInt(v.mul(x, v.constant(math.Log2E)))
+	n := v.toFloat(exponent)
+	r := v.fma(n, v.constant(-ln2Low), v.fma(n, v.constant(-ln2High), x))
+	slope := fit(func(r float64) float64 { return math.Expm1(r) / r }, -math.Ln2/2, math.Ln2/2, 5)
+	power := v.polynomial(r, append([]float64{1}, slope...))
+	if v.wide() {
+		return v.apply(VSCALEFPS, n, power)
+	}
+	// Two factors, since 2^n alone may be out of range.
+	twoTo := func(n vec) vec { return v.shiftLeft(v.addInt(n, v.bits(127)), 23) }
+	half := v.shiftSigned(exponent, 1)
+	return v.mul(v.mul(power, twoTo(half)), twoTo(v.subInt(exponent, half)))
+}
+
+// logNormal is for positive, finite, normal x. It writes x as 2^n m with m near
+// 1, and takes ln m as 2 atanh((m-1)/(m+1)).
+func (v *isa) logNormal(x vec) vec {
+	exponent := v.shiftSigned(v.subInt(x, v.constant(1/math.Sqrt2)), 23)
+	m := v.subInt(x, v.shiftLeft(exponent, 23))
+	s := v.div(v.sub(m, v.constant(1)), v.add(m, v.constant(1)))
+	const reach = (math.Sqrt2 - 1) / (math.Sqrt2 + 1)
+	series := fit(ofSquare(func(s float64) float64 { return 2 * math.Atanh(s) / s }), 0, reach*reach, 3)
+	return v.fma(v.toFloat(exponent), v.constant(math.Ln2), v.mul(s, v.polynomial(v.mul(s, s), series)))
+}
+
+func (v *isa) log(x vec) vec {
+	tiny := v.compare(x, less, v.constant(0x1p-126))
+	y := v.logNormal(v.choose(tiny, v.mul(x, v.constant(0x1p24)), x))
+	y = v.choose(tiny, v.sub(y, v.constant(24*math.Ln2)), y)
+	y = v.choose(v.compare(x, equal, v.constant(0)), v.constant(math.Inf(-1)), y)
+	y = v.choose(v.compare(x, less, v.constant(0)), v.constant(math.NaN()), y)
+	return v.choose(v.compare(x, notLessEqual, v.constant(math.MaxFloat32)), x, y)
+}
+
+func (v *isa) sigmoid(x vec) vec {
+	return v.div(v.constant(1), v.add(v.exp(v.neg(x)), v.constant(1)))
+}
+
+func (v *isa) tanh(x vec) vec {
+	const small = 0.625 // below this, the form through exp loses digits
+	size := v.abs(x)
+	far := v.sub(v.constant(1), v.div(v.constant(2), v.add(v.exp(v.add(size, size)), v.constant(1))))
+	series := fit(ofSquare(func(x float64) float64 { return math.Tanh(x) / x }), 0, small*small, 5)
+	near := v.mul(size, v.polynomial(v.mul(size, size), series))
+	return v.or(v.choose(v.compare(size, less, v.constant(small)), near, far), v.and(x, v.bits(1<<31)))
+}
+
+// normal returns the standard normal distribution function, and e^(-x²/2). The
+// tail is that times a function which is smooth in t = 1/(1+|x|/4).
+func (v *isa) normal(x vec) (cdf, bell vec) {
+	const farthest = 15.0 // where the tail has underflowed
+	bell = v.exp(v.mul(v.mul(x, v.constant(-0.5)), x))
+	t := v.div(v.constant(1), v.fma(v.abs(x), v.constant(0.25), v.constant(1)))
+	const centre = 0.5 // centring t keeps the coefficients small
+	ratio := fit(func(u float64) float64 {
+		t := u + centre
+		x := 4 * (1/t - 1)
+		return math.Erfc(x/math.Sqrt2) / 2 * math.Exp(x*x/2) / t
+	}, 1/(1+farthest/4)-centre, 1-centre, 9)
+	tail := v.mul(v.mul(bell, t), v.polynomial(v.sub(t, v.constant(centre)), ratio))
+	return v.choose(v.compare(x, less, v.constant(0)), tail, v.sub(v.constant(1), tail)), bell
+}
+
+// sinCosTurns returns the sine and cosine of 2πu. Each half turn flips both.
+func (v *isa) sinCosTurns(u vec) (sin, cos vec) {
+	doubled := v.add(u, u)
+	halfTurns := v.nearestInt(doubled)
+	r := v.sub(doubled, v.toFloat(halfTurns))
+	square, flip := v.mul(r, r), v.shiftLeft(halfTurns, 31)
+	sin = v.mul(r, v.polynomial(square, fit(ofSquare(func(r float64) float64 { return math.Sin(math.Pi*r) / r }), 0, 0.25, 4)))
+	cos = v.polynomial(square, fit(ofSquare(func(r float64) float64 { return math.Cos(math.Pi * r) }), 0, 0.25, 5))
+	return v.xor(sin, flip), v.xor(cos, flip)
+}

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// floatOps are the instructions of a matrix tile, for one element type.
+type floatOps struct {
+	goType              string
+	size                int
+	broadcast, fma, add func(...Op)
+}
+
+var (
+	float32Ops = floatOps{"float32", 4, VBROADCASTSS, VFMADD231PS, VADDPS}
+	float64Ops = floatOps{"float64", 8, VBROADCASTSD, VFMADD231PD, VADDPD}
+)
+
+const tileRows = 6
+
+// matrix emits every tile. The widest fills the registers: 24 sums of 32 on
+// AVX-512, and 12 of 16 on AVX2.
+func (v *isa) matrix(field string, ops floatOps, transpose string) {
+	entry("%s: Matrix[%s]{\nLanes: %d,\nTranspose8: %s,", field, ops.goType, v.bytes/ops.size, transpose)
+	entry("Tiles: [TileRows][]Tile[%s]{", ops.goType)
+	for rows := 1; rows <= tileRows; rows++ {
+		var names []string
+		for vectors := 1; vectors <= v.bytes/16; vectors++ {
+			signature := fmt.Sprintf("func(c, a, b *%s, k, cRow, aRow, aCol, bRow int, accumulate bool)", ops.goType)
+			names = append(names, v.begin(fmt.Sprintf("Tile%s_%dx%d", field, rows, vectors), signature))
+			v.tile(ops, rows, vectors)
+		}
+		entry("{%s},", strings.Join(names, ", "))
+	}
+	entry("},\n},")
+}
+
+// rowsOf addresses up to six rows through two pointers and the stride.
+type rowsOf struct {
+	upper, lower reg.Register
+	stride       reg.Register
+}
+
+func newRows(start Mem, stride reg.Register) rowsOf {
+	lower := GP64()
+	LEAQ(start.Idx(stride, 2), lower)
+	ADDQ(stride, lower)
+	return rowsOf{start.Base, lower, stride}
+}
+
+func (r rowsOf) at(row int) Mem {
+	m := Mem{Base: r.upper}
+	if row >= 3 {
+		m.Base = r.lower
+	}
+	if row%3 == 0 {
+		return m
+	}
+	return m.Idx(r.stride, uint8(row%3))
+}
+
+func (v *isa) tile(ops floatOps, rows, vectors int) {
+	a, c := newRows(pointer("a"), integer("aRow")), newRows(pointer("c"), integer("cRow"))
+	b, k, aCol, bRow := pointer("b"), integer("k"), integer("aCol"), integer("bRow")
+
+	sums := make([]vec, rows*vectors)
+	eachSum := func(do func(sum vec, home Mem)) {
+		for i, sum := range sums {
+			do(sum, c.at(i/vectors).Offset(i%vectors*v.bytes))
+		}
+	}
+	for i := range sums {
+		sums[i] = v.vec()
+		VXORPS(sums[i], sums[i], sums[i])
+	}
+	eachSum(func(_ vec, home Mem) { PREFETCHT0(home) })
+
+	Label("term")
+	right := make([]vec, vectors)
+	for i := range right {
+		right[i] = v.load(b.Offset(i * v.bytes))
+	}
+	for row := range rows {
+		left := v.apply(ops.broadcast, a.at(row))
+		for i := range right {
+			ops.fma(right[i], left, sums[row*vectors+i])
+		}
+	}
+	ADDQ(aCol, a.upper)
+	ADDQ(aCol, a.lower)
+	ADDQ(bRow, b.Base)
+	DECQ(k)
+	JNZ(LabelRef("term"))
+
+	CMPB(paramAt("accumulate"), U8(0))
+	JE(LabelRef("store"))
+	eachSum(func(sum vec, home Mem) { ops.add(home, sum, sum) })
+	Label("store")
+	eachSum(func(sum vec, home Mem) { VMOVUPS(sum, home) })
+	end()
+}
+
+// transpose8 loads each vector from two rows four apart, which leaves two 4 by 4
+// transposes that need no step across the halves of a register.
+func transpose8() {
+	v := &isa{bytes: 32}
+	v.begin("transpose8", "func(dst, src *float32, dstRow, srcRow, srcRows, srcCols int)")
+	dst, src, dstRow, srcRow := pointer("dst"), pointer("src"), integer("dstRow"), integer("srcRow")
+	fourRows := func(start Mem, stride reg.Register) (rows [4]Mem, next Mem) {
+		r, beyond := newRows(start, stride), GP64()
+		LEAQ(start.Idx(stride, 4), beyond)
+		return [4]Mem{r.at(0), r.at(1), r.at(2), r.at(3)}, Mem{Base: beyond}
+	}
+	countDown("band", integer("srcRows"), 8, func() {
+		from, to := Mem{Base: GP64()}, Mem{Base: GP64()}
+		MOVQ(src.Base, from.Base)
+		MOVQ(dst.Base, to.Base)
+		countDown("block", integer("srcCols"), 4, func() {
+			top, middle := fourRows(from, srcRow)
+			bottom := newRows(middle, srcRow)
+			var x [4]vec
+			for i := range x {
+				x[i] = v.vec()
+				VMOVUPS(top[i], x[i].AsX())
+				VINSERTF128(U8(1), bottom.at(i), x[i], x[i])
+			}
+			low01, high01 := v.apply(VUNPCKLPS, x[1], x[0]), v.apply(VUNPCKHPS, x[1], x[0])
+			low23, high23 := v.apply(VUNPCKLPS, x[3], x[2]), v.apply(VUNPCKHPS, x[3], x[2])
+			out, next := fourRows(to, dstRow)
+			VMOVUPS(v.shuffle(low01, low23, 0x44), out[0])
+			VMOVUPS(v.shuffle(low01, low23, 0xee), out[1])
+			VMOVUPS(v.shuffle(high01, high23, 0x44), out[2])
+			VMOVUPS(v.shuffle(high01, high23, 0xee), out[3])
+			MOVQ(next.Base, to.Base)
+			advance(16, from)
+		})
+		LEAQ(src.Idx(srcRow, 8), src.Base)
+		advance(32, dst)
+	})
+	end()
+}

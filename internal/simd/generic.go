@@ -1,0 +1,115 @@
+package simd
+
+import (
+	"unsafe"
+
+	"github.com/accel/accel/kernel"
+)
+
+// Generic is the set in plain Go, which every CPU can run.
+var Generic = &Set{
+	Name:  "generic",
+	Level: 1,
+	Sum: func(x []float32) float32 {
+		var sum float64
+		for _, v := range x {
+			sum += float64(v)
+		}
+		return float32(sum)
+	},
+	Max: func(x []float32) float32 {
+		peak := -kernel.Inf[float32]()
+		for _, v := range x {
+			peak = max(peak, v)
+		}
+		return peak
+	},
+	Min: func(x []float32) float32 {
+		least := kernel.Inf[float32]()
+		for _, v := range x {
+			least = min(least, v)
+		}
+		return least
+	},
+	Dot: func(x, y []float32) float32 {
+		var sum float64
+		for i, v := range x {
+			sum += float64(v * y[i])
+		}
+		return float32(sum)
+	},
+	Deviation: func(x []float32, centre float32) float32 {
+		var sum float64
+		for _, v := range x {
+			sum += float64((v - centre) * (v - centre))
+		}
+		return float32(sum)
+	},
+	ExpSum: func(out, x []float32, shift float32) float32 {
+		var sum float64
+		for i := range out {
+			out[i] = kernel.Exp(x[i] + shift)
+			sum += float64(out[i])
+		}
+		return float32(sum)
+	},
+	Affine: func(out, x []float32, shift, scale float32) {
+		for i := range out {
+			out[i] = (x[i] + shift) * scale
+		}
+	},
+	Add: func(out, a, b []float32) {
+		for i := range out {
+			out[i] = a[i] + b[i]
+		}
+	},
+	Mul: func(out, a, b []float32) {
+		for i := range out {
+			out[i] = a[i] * b[i]
+		}
+	},
+	F32: genericMatrix[float32](),
+	F64: genericMatrix[float64](),
+}
+
+func genericMatrix[T kernel.Float]() Matrix[T] {
+	m := Matrix[T]{Lanes: 4}
+	for i := range m.Tiles {
+		m.Tiles[i] = []Tile[T]{func(c, a, b *T, k, cRow, aRow, aCol, bRow int, accumulate bool) {
+			for row := 0; row <= i; row += 2 {
+				second := min(row+1, i) // an odd row out is computed twice
+				upper, lower := twoRows(step(a, row*aRow), step(a, second*aRow), b, k, aCol, bRow)
+				storeRow(step(c, row*cRow), &upper, accumulate)
+				if second != row {
+					storeRow(step(c, second*cRow), &lower, accumulate)
+				}
+			}
+		}}
+	}
+	return m
+}
+
+// twoRows keeps eight sums in registers.
+func twoRows[T kernel.Float](a0, a1, b *T, k, aCol, bRow int) (upper, lower [4]T) {
+	var u0, u1, u2, u3, l0, l1, l2, l3 T
+	for i := range k {
+		x, y, row := *step(a0, i*aCol), *step(a1, i*aCol), (*[4]T)(unsafe.Pointer(step(b, i*bRow)))
+		u0, l0 = u0+x*row[0], l0+y*row[0]
+		u1, l1 = u1+x*row[1], l1+y*row[1]
+		u2, l2 = u2+x*row[2], l2+y*row[2]
+		u3, l3 = u3+x*row[3], l3+y*row[3]
+	}
+	return [4]T{u0, u1, u2, u3}, [4]T{l0, l1, l2, l3}
+}
+
+func storeRow[T kernel.Float](c *T, sums *[4]T, accumulate bool) {
+	row := (*[4]T)(unsafe.Pointer(c))
+	for i, sum := range sums {
+		if accumulate {
+			sum += row[i]
+		}
+		row[i] = sum
+	}
+}
+
+func step[T kernel.Float](p *T, bytes int) *T { return (*T)(unsafe.Add(unsafe.Pointer(p), bytes)) }

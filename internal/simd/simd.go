@@ -1,0 +1,113 @@
+// Package simd holds the CPU's inner loops, once for each instruction set. The
+// assembly is written by the program in gen.
+//
+// Nothing here checks bounds: unless it says otherwise, a function takes its
+// length from its first slice, and the others must be as long. A result never
+// depends on alignment, or on where in a slice an element lies.
+package simd
+
+//go:generate go run -C gen . -out ../loops_amd64.s -stubs ../loops_amd64.go -sets ../sets_amd64.go -pkg simd
+
+import (
+	"unsafe"
+
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/kernel"
+)
+
+// Set is the loops for one instruction set.
+type Set struct {
+	Name  string
+	Level int // of the x86-64 psABI, or 1 for plain Go
+
+	// Loops stand in for the float32 instances of the built-in elementwise
+	// kernels of the same names.
+	Loops map[string]func(*kernel.Frame)
+
+	Halves Halves
+
+	Sum, Max, Min func(x []float32) float32
+	Dot           func(x, y []float32) float32
+	Deviation     func(x []float32, centre float32) float32     // the sum of (x-centre)^2
+	ExpSum        func(out, x []float32, shift float32) float32 // out = e^(x+shift), and its sum
+	Affine        func(out, x []float32, shift, scale float32)  // out = (x+shift)*scale
+	Add, Mul      func(out, a, b []float32)
+
+	// Philox fills words, whose length is a multiple of PhiloxStep, from the
+	// block with counter first. Uniform and Normal turn words into the draws of
+	// the kernels of those names. All three are nil in plain Go.
+	Philox  func(words []uint32, seed, first uint64)
+	Uniform func(out []float32, words []uint32, low, high float32)
+	Normal  func(out []float32, words []uint32, mean, std float32) // a multiple of PhiloxStep
+
+	// Stream copies a multiple of 64 bytes to an address that is one too,
+	// without bringing it into the cache. Other cores may see the stores late
+	// until Fence is called. Both are nil in plain Go.
+	Stream func(dst, src []byte)
+	Fence  func()
+
+	F32 Matrix[float32]
+	F64 Matrix[float64]
+}
+
+// PhiloxStep is how many words [Set.Philox] makes at a time.
+const PhiloxStep = 128
+
+// TileRows is the most rows in a [Tile].
+const TileRows = 6
+
+// Tile computes a small block of a matrix product, c = a*b or c += a*b, adding
+// its k terms in order. The strides are in bytes, and k is at least 1.
+type Tile[T kernel.Float] func(c, a, b *T, k, cRow, aRow, aCol, bRow int, accumulate bool)
+
+// Matrix is the loops of a matrix product.
+type Matrix[T kernel.Float] struct {
+	// Tiles[r-1][v-1] is for a block of r rows and v*Lanes columns.
+	Tiles [TileRows][]Tile[T]
+	Lanes int
+
+	// Transpose8 writes the transpose of a block whose sides are multiples of
+	// 8, not 0. The strides are in bytes. It may be nil.
+	Transpose8 func(dst, src *T, dstRow, srcRow, srcRows, srcCols int)
+}
+
+// Halves converts between float32 and the 16-bit floats, which it takes as bits.
+// Each function handles a multiple of 16 elements, and may be nil.
+type Halves struct {
+	fromF16, fromBF16 func(dst []float32, src []uint16)
+	toF16, toBF16     func(dst []uint16, src []float32)
+}
+
+// Widen fills dst from elements of type from, which is F16 or BF16.
+func (h *Halves) Widen(dst []float32, source unsafe.Pointer, from dtype.DType) {
+	src := unsafe.Slice((*uint16)(source), len(dst))
+	if bulk := kernel.Select(from == dtype.F16, h.fromF16, h.fromBF16); bulk != nil {
+		n := len(dst) &^ 15
+		bulk(dst[:n], src)
+		dst, src = dst[n:], src[n:]
+	}
+	for i, bits := range src {
+		if from == dtype.F16 {
+			dst[i] = dtype.Float16(bits).Float32()
+		} else {
+			dst[i] = dtype.BFloat16(bits).Float32()
+		}
+	}
+}
+
+// Narrow stores src as elements of type to, which is F16 or BF16.
+func (h *Halves) Narrow(destination unsafe.Pointer, src []float32, to dtype.DType) {
+	dst := unsafe.Slice((*uint16)(destination), len(src))
+	if bulk := kernel.Select(to == dtype.F16, h.toF16, h.toBF16); bulk != nil {
+		n := len(dst) &^ 15
+		bulk(dst[:n], src)
+		dst, src = dst[n:], src[n:]
+	}
+	for i, x := range src {
+		if to == dtype.F16 {
+			dst[i] = uint16(dtype.ToFloat16(x))
+		} else {
+			dst[i] = uint16(dtype.ToBFloat16(x))
+		}
+	}
+}

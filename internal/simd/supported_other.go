@@ -1,0 +1,6 @@
+//go:build !amd64
+
+package simd
+
+// Supported returns the sets that this CPU can run, fastest first.
+func Supported() []*Set { return []*Set{Generic} }

@@ -1,0 +1,145 @@
+package workers
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Task is work in independent pieces.
+type Task interface {
+	Run(w *Worker, piece int)
+}
+
+// share is a contiguous run of pieces, on a cache line of its own. Each worker
+// starts on its own share, so that successive operations on one array find
+// their parts in the same core's cache, and then takes from the others.
+type share struct {
+	next atomic.Int64
+	end  int64
+	_    [48]byte
+}
+
+// job is a task that is open to helpers. Each worker owns one and reuses it.
+type job struct {
+	task   Task
+	shares []share
+	seats  int // members that have joined; guarded by pool.mu
+
+	members     atomic.Int32  // the owner and its helpers
+	helpersLeft chan struct{} // signalled by the last member, unless that is the owner
+
+	mu          sync.Mutex
+	err         error
+	failedPiece int
+}
+
+// Parallel runs every piece of the task, with the help of idle workers, and
+// returns when all have ended. A piece that panics does not stop the others; the
+// error is that of the first such piece.
+func (w *Worker) Parallel(task Task, pieces int) error {
+	if pieces == 1 {
+		return runPiece(w, task, 0)
+	}
+	j := &w.job
+	j.task, j.err = task, nil
+	count := min(w.threads, pieces)
+	j.shares = slices.Grow(j.shares[:0], count)[:count]
+	for i := range j.shares {
+		j.shares[i].next.Store(int64(i * pieces / count))
+		j.shares[i].end = int64((i + 1) * pieces / count)
+	}
+	if count <= 1 {
+		j.runShares(w, 0, false)
+		return j.err
+	}
+
+	j.members.Store(1)
+	pool.mu.Lock()
+	j.seats = 1
+	pool.jobs = append(pool.jobs, j)
+	pool.openJobs.Add(1)
+	hireLocked(int(pool.readyLanes.Load()) + count - 1)
+	pool.mu.Unlock()
+
+	j.runShares(w, 0, false)
+	if j.members.Add(-1) > 0 {
+		for start := now(); len(j.helpersLeft) == 0; {
+			if now()-start > spinTime/4 {
+				break
+			}
+		}
+		<-j.helpersLeft
+	}
+	return j.err
+}
+
+// joinJobLocked takes a seat in the oldest open job, if there is one.
+func joinJobLocked() (j *job, seat int) {
+	if len(pool.jobs) == 0 {
+		return nil, 0
+	}
+	j = pool.jobs[0]
+	j.members.Add(1)
+	j.seats++
+	return j, j.seats - 1
+}
+
+func (j *job) help(w *Worker, seat int) {
+	j.runShares(w, seat, true)
+	if j.members.Add(-1) == 0 {
+		j.helpersLeft <- struct{}{}
+	}
+}
+
+// runShares runs pieces until none is left to start, and closes the job. A
+// helper leaves early for a lane that waits, so that one long operation does not
+// hold up other streams.
+func (j *job) runShares(w *Worker, seat int, isHelper bool) {
+	for i := range j.shares {
+		s := &j.shares[(seat+i)%len(j.shares)]
+		for s.next.Load() < s.end {
+			if isHelper && w.Wanted() {
+				return
+			}
+			piece := s.next.Add(1) - 1
+			if piece >= s.end {
+				break
+			}
+			if err := runPiece(w, j.task, int(piece)); err != nil {
+				j.fail(int(piece), err)
+			}
+			w.Yield()
+		}
+	}
+	pool.mu.Lock()
+	if i := slices.Index(pool.jobs, j); i >= 0 {
+		pool.jobs = slices.Delete(pool.jobs, i, i+1)
+		pool.openJobs.Add(-1)
+	}
+	pool.mu.Unlock()
+}
+
+func (j *job) fail(piece int, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.err == nil || piece < j.failedPiece {
+		j.err, j.failedPiece = err, piece
+	}
+}
+
+func runPiece(w *Worker, task Task, piece int) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case error:
+			err = r
+		default:
+			err = errors.New("panic: " + fmt.Sprint(r))
+		}
+	}()
+	task.Run(w, piece)
+	return nil
+}

@@ -1,0 +1,135 @@
+package kernel
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/accel/accel/dtype"
+)
+
+// Role says how a parameter takes its argument.
+type Role uint8
+
+// The roles.
+const (
+	Uniform Role = iota // one value for the whole launch
+	Element             // one element of a strided array, or a value
+	Slice               // a whole contiguous array
+)
+
+// Param describes one argument of a launch.
+type Param struct {
+	Name        string
+	DType       dtype.DType
+	Role        Role
+	Read, Write bool
+}
+
+// Kernel is a launchable kernel with its type parameters fixed. It is immutable.
+type Kernel struct {
+	id        int
+	name      string
+	types     []dtype.DType
+	groupSize int
+	params    []Param
+	loop      func(*Frame)
+}
+
+var defined atomic.Int64
+
+// DefineV1 is the entry point of generated files, and is for them alone. The
+// form of description is private; DefineV1 panics if it is damaged.
+func DefineV1(description string, loop func(*Frame)) *Kernel {
+	k, err := parse(description)
+	if err != nil {
+		panic(fmt.Sprintf("kernel: a generated file is damaged (run accel gen again): %v in %q", err, description))
+	}
+	k.id, k.loop = int(defined.Add(1)-1), loop
+	return k
+}
+
+// parse reads "NAME GROUPSIZE TYPE...;PARAM DTYPE ROLE ACCESS;...".
+func parse(description string) (*Kernel, error) {
+	parts := strings.Split(description, ";")
+	head := strings.Fields(parts[0])
+	if len(head) < 2 {
+		return nil, fmt.Errorf("short heading %q", parts[0])
+	}
+	groupSize, err := strconv.Atoi(head[1])
+	if err != nil {
+		return nil, err
+	}
+	k := &Kernel{name: head[0], groupSize: groupSize}
+	for _, name := range head[2:] {
+		d, err := dtype.Parse(name)
+		if err != nil {
+			return nil, err
+		}
+		k.types = append(k.types, d)
+	}
+	for _, part := range parts[1:] {
+		p, err := parseParam(part)
+		if err != nil {
+			return nil, err
+		}
+		k.params = append(k.params, p)
+	}
+	return k, nil
+}
+
+func parseParam(text string) (Param, error) {
+	fields := strings.Fields(text)
+	if len(fields) != 4 {
+		return Param{}, fmt.Errorf("bad parameter %q", text)
+	}
+	role := slices.Index([]string{Uniform: "uniform", Element: "element", Slice: "slice"}, fields[2])
+	if role < 0 {
+		return Param{}, fmt.Errorf("unknown role %q", fields[2])
+	}
+	d, err := dtype.Parse(fields[1])
+	return Param{
+		Name: fields[0], DType: d, Role: Role(role),
+		Read: strings.Contains(fields[3], "r"), Write: strings.Contains(fields[3], "w"),
+	}, err
+}
+
+// ID returns a small number that no other kernel in this process has.
+func (k *Kernel) ID() int { return k.id }
+
+// Name returns the name of the Go function.
+func (k *Kernel) Name() string { return k.name }
+
+// String returns the name with its type arguments, such as "Add[f32]".
+func (k *Kernel) String() string {
+	if len(k.types) == 0 {
+		return k.name
+	}
+	return k.name + fmt.Sprint(k.types)
+}
+
+// GroupSize returns the items in a group, or 0 for an elementwise kernel.
+func (k *Kernel) GroupSize() int { return k.groupSize }
+
+// Params describes the launch's arguments: the function's results and then its
+// parameters, without a [Group] or [Index]. The caller must not change it.
+func (k *Kernel) Params() []Param { return k.params }
+
+// Run runs the portable CPU loop on the calling goroutine, and panics if the
+// kernel faults. It is for backends, which must pass memory that matches Params.
+func (k *Kernel) Run(f *Frame) { k.loop(f) }
+
+// Family holds the instances of a kernel that has type parameters.
+type Family []*Kernel
+
+// For returns the instance with the given type arguments, or nil.
+func (f Family) For(types ...dtype.DType) *Kernel {
+	for _, k := range f {
+		if slices.Equal(k.types, types) {
+			return k
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package accel
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync/atomic"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/hazard"
+)
+
+// heap is a device's own memory, or its pinned memory.
+type heap struct {
+	device    *Device
+	allocator *alloc.Allocator
+	isPinned  bool
+	shared    *alloc.Cache // pinned memory belongs to no stream
+	leaked    atomic.Int64
+}
+
+// pinnedSource makes a device's pinned memory an [alloc.Source].
+type pinnedSource struct{ driver.Device }
+
+func (p pinnedSource) Alloc(size int) (driver.Memory, error) { return p.AllocPinned(size) }
+
+func (d *Device) initHeaps() {
+	d.memory.device, d.pinned.device, d.pinned.isPinned = d, d, true
+	d.memory.allocator = alloc.New(d.driver, d.properties.TotalMemory, d.leaks.collect)
+	d.pinned.allocator = alloc.New(pinnedSource{d.driver}, math.MaxInt, d.leaks.collect)
+	d.pinned.shared = d.pinned.allocator.NewCache(nil)
+}
+
+// alloc takes from a cache that belongs to line, which is nil for pinned memory.
+func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, line *hazard.Line, size int) (*Buffer, error) {
+	switch {
+	case size < 0:
+		return nil, invalid("the size %d is negative", size)
+	case size >= alloc.MaxRequest:
+		return nil, invalid("%d bytes are 1 EiB or more, which no device has", size)
+	}
+	s, inherited := &storage{heap: h}, hazard.Use{}
+	if size > 0 {
+		block, err := h.allocator.Alloc(ctx, cache, size)
+		if err != nil {
+			return nil, h.explain(size, err)
+		}
+		s.block, s.memory, s.offset = block, block.Memory, block.Offset
+		inherited = hazard.Use{Line: line, Seq: block.LastUse}
+	}
+	s.state.Init(s, size, inherited)
+	b := &Buffer{storage: s, size: size}
+	h.device.leaks.watch(b)
+	return b, nil
+}
+
+func (h *heap) explain(size int, err error) error {
+	if !errors.Is(err, alloc.ErrExhausted) {
+		return err
+	}
+	stats := h.allocator.Stats()
+	oom := &OutOfMemoryError{
+		Requested: size, Pinned: h.isPinned, Total: h.device.properties.TotalMemory,
+		Allocated:   int(stats.Of[alloc.AllocatedBytes][alloc.All].Current),
+		Reserved:    int(stats.Of[alloc.ReservedBytes][alloc.All].Current),
+		LargestFree: h.allocator.LargestFree(),
+	}
+	oom.Free, _, _ = h.device.driver.MemoryInfo() // the rest is worth telling without it
+	return oom
+}
+
+// MemoryInfo returns the device's free and total bytes according to its driver, to
+// which cached memory is in use.
+func (d *Device) MemoryInfo() (free, total int, err error) {
+	err = d.do("Device.MemoryInfo", func() error {
+		free, total, err = d.driver.MemoryInfo()
+		return err
+	})
+	return free, total, err
+}
+
+// AvailableMemory returns the device's total bytes less those that this process has
+// allocated, as DeepSpeed has it. Other processes are not counted.
+func (d *Device) AvailableMemory() int {
+	return d.orZero().properties.TotalMemory - int(d.MemoryStats().AllocatedBytes.All.Current)
+}
+
+// EmptyCache gives the driver back every segment of device and pinned memory that has
+// no live buffer. It first waits for the work that last used them.
+func (d *Device) EmptyCache(ctx context.Context) error {
+	return d.do("Device.EmptyCache", func() error {
+		if err := d.memory.allocator.EmptyCache(orBackground(ctx)); err != nil {
+			return err
+		}
+		return d.pinned.allocator.EmptyCache(orBackground(ctx))
+	})
+}

@@ -1,0 +1,127 @@
+package optim
+
+import (
+	"errors"
+	"math"
+
+	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/kernel"
+)
+
+// AdamConfig is the settings of Adam and AdamW. Start from [Adam] or [AdamW].
+type AdamConfig struct {
+	LR, Beta1, Beta2, Epsilon, WeightDecay float64
+
+	Decoupled        bool // decay the weights directly, as AdamW does, not through the gradient
+	AMSGrad          bool
+	Maximize         bool
+	NoBiasCorrection bool
+}
+
+// Adam returns PyTorch's defaults: betas of 0.9 and 0.999, an epsilon of 1e-8 and no decay.
+func Adam(lr float64) AdamConfig { return AdamConfig{LR: lr, Beta1: 0.9, Beta2: 0.999, Epsilon: 1e-8} }
+
+// AdamW returns PyTorch's defaults: those of [Adam], with a decoupled decay of 0.01.
+func AdamW(lr float64) AdamConfig {
+	c := Adam(lr)
+	c.WeightDecay, c.Decoupled = 0.01, true
+	return c
+}
+
+func (c AdamConfig) rule() (rule, error) {
+	r := rule{name: "adam", kernel: kernels.AdamKernel, slots: []string{"exp_avg", "exp_avg_sq"}, lr: c.LR}
+	if c.AMSGrad {
+		r.name, r.kernel, r.slots = "amsgrad", kernels.AMSGradKernel, append(r.slots, "max_exp_avg_sq")
+	}
+	r.uniforms = func(dst []float64, lr float64, step int64) []float64 {
+		l2, keep := c.WeightDecay, 1.0
+		if c.Decoupled {
+			l2, keep = 0, 1-lr*c.WeightDecay
+		}
+		rate, unbias := lr, 1.0
+		if !c.NoBiasCorrection {
+			rate, unbias = lr/(1-math.Pow(c.Beta1, float64(step))), 1/math.Sqrt(1-math.Pow(c.Beta2, float64(step)))
+		}
+		return append(dst, sign(c.Maximize), l2, keep, c.Beta1, 1-c.Beta1, c.Beta2, 1-c.Beta2, rate, unbias, c.Epsilon)
+	}
+	err := nonNegative(setting{"LR", c.LR}, setting{"Beta1", c.Beta1}, setting{"Beta2", c.Beta2},
+		setting{"Epsilon", c.Epsilon}, setting{"WeightDecay", c.WeightDecay})
+	if c.Beta1 >= 1 || c.Beta2 >= 1 {
+		err = errors.Join(err, invalid("the betas are %v and %v, and must be below 1", c.Beta1, c.Beta2))
+	}
+	return r, err
+}
+
+// AdagradConfig is the settings of Adagrad. Start from [Adagrad].
+type AdagradConfig struct {
+	LR, LRDecay, Epsilon, WeightDecay, InitialAccumulator float64
+
+	Maximize bool
+
+	// UndecayedStep keeps the weight decay out of the step's numerator, as DeepSpeed's
+	// cpu_adagrad does. PyTorch has it there.
+	UndecayedStep bool
+}
+
+// Adagrad returns PyTorch's defaults: an epsilon of 1e-10 and no decay.
+func Adagrad(lr float64) AdagradConfig { return AdagradConfig{LR: lr, Epsilon: 1e-10} }
+
+func (c AdagradConfig) rule() (rule, error) {
+	r := rule{name: "adagrad", kernel: kernels.AdagradKernel, slots: []string{"sum"}, initial: c.InitialAccumulator, lr: c.LR}
+	r.uniforms = func(dst []float64, lr float64, step int64) []float64 {
+		stepL2 := kernel.Select(c.UndecayedStep, 0, c.WeightDecay)
+		return append(dst, sign(c.Maximize), c.WeightDecay, stepL2, lr/(1+float64(step-1)*c.LRDecay), c.Epsilon)
+	}
+	return r, nonNegative(setting{"LR", c.LR}, setting{"LRDecay", c.LRDecay}, setting{"Epsilon", c.Epsilon},
+		setting{"WeightDecay", c.WeightDecay}, setting{"InitialAccumulator", c.InitialAccumulator})
+}
+
+// SGDConfig is the settings of stochastic gradient descent. Start from [SGD].
+type SGDConfig struct {
+	LR, Momentum, Dampening, WeightDecay float64
+
+	Nesterov bool // needs momentum, and no dampening
+	Maximize bool
+}
+
+// SGD returns PyTorch's defaults: no momentum and no decay.
+func SGD(lr float64) SGDConfig { return SGDConfig{LR: lr} }
+
+func (c SGDConfig) rule() (rule, error) {
+	r := rule{name: "sgd", kernel: kernels.SGDKernel, lr: c.LR}
+	if c.Momentum != 0 {
+		r.name, r.kernel, r.slots = "momentum", kernels.MomentumKernel, []string{"momentum_buffer"}
+	}
+	r.uniforms = func(dst []float64, lr float64, step int64) []float64 {
+		dst = append(dst, sign(c.Maximize), c.WeightDecay)
+		gain := kernel.Select(step == 1, 1, 1-c.Dampening) // the first gradient is taken whole
+		switch {
+		case c.Momentum == 0:
+			return append(dst, lr)
+		case c.Nesterov:
+			return append(dst, c.Momentum, gain, 1, c.Momentum, lr)
+		}
+		return append(dst, c.Momentum, gain, 0, 1, lr)
+	}
+	err := nonNegative(setting{"LR", c.LR}, setting{"Momentum", c.Momentum}, setting{"Dampening", c.Dampening}, setting{"WeightDecay", c.WeightDecay})
+	if c.Nesterov && (c.Momentum == 0 || c.Dampening != 0) {
+		err = errors.Join(err, invalid("Nesterov needs momentum and no dampening, not %v and %v", c.Momentum, c.Dampening))
+	}
+	return r, err
+}
+
+func sign(maximize bool) float64 { return kernel.Select(maximize, -1.0, 1) }
+
+type setting struct {
+	name  string
+	value float64
+}
+
+func nonNegative(settings ...setting) error {
+	for _, s := range settings {
+		if !(s.value >= 0) || math.IsInf(s.value, 1) {
+			return invalid("%s is %v, and must be finite and at least 0", s.name, s.value)
+		}
+	}
+	return nil
+}

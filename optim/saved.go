@@ -1,0 +1,177 @@
+package optim
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/tensor"
+)
+
+// Saved state is a safetensors file. The tensors are named "PARAMETER.SLOT", as in
+// "0.exp_avg", and lie in that order; the rest is in the metadata.
+const (
+	savedFormat  = "accel.optim"
+	savedVersion = 1
+
+	metadataKey   = "__metadata__"
+	maxHeaderSize = 100 << 20
+)
+
+type metadata struct {
+	Format    string  `json:"format"`
+	Version   int     `json:"version,string"`
+	Algorithm string  `json:"algorithm"`
+	Steps     int64   `json:"steps,string"`
+	LR        float64 `json:"lr,string"`
+	Checksum  uint32  `json:"crc32,string"` // of the tensors' bytes
+}
+
+type savedTensor struct {
+	DType   string `json:"dtype"`
+	Shape   []int  `json:"shape"`
+	Offsets [2]int `json:"data_offsets"`
+
+	name  string
+	state *tensor.Tensor
+}
+
+// layout returns where each state tensor lies in the file's data, and the size of that.
+func (o *Optimizer) layout() (entries []savedTensor, size int) {
+	for i, slots := range o.state {
+		for j, x := range slots {
+			end := size + x.Len()*x.DType().Size()
+			entries = append(entries, savedTensor{
+				DType: strings.ToUpper(x.DType().String()), Shape: append([]int{}, x.Shape()...), Offsets: [2]int{size, end},
+				name: strconv.Itoa(i) + "." + o.rule.slots[j], state: x,
+			})
+			size = end
+		}
+	}
+	return entries, size
+}
+
+// Save waits for the steps queued so far, and writes the state, the count of steps and the
+// learning rate. It does not save the parameters or the other settings.
+func (o *Optimizer) Save(ctx context.Context, s *accel.Stream, w io.Writer) error {
+	return failure("Save", s, o.save(ctx, s, w))
+}
+
+func (o *Optimizer) save(ctx context.Context, s *accel.Stream, w io.Writer) error {
+	if err := o.check(); err != nil {
+		return err
+	}
+	if w == nil {
+		return invalid("the writer is nil")
+	}
+	entries, size := o.layout()
+	header, data := map[string]any{}, make([]byte, size)
+	for _, entry := range entries {
+		b, err := entry.state.Buffer()
+		if err == nil {
+			err = s.Download(ctx, data[entry.Offsets[0]:entry.Offsets[1]], b)
+		}
+		if err != nil {
+			return err
+		}
+		header[entry.name] = entry
+	}
+	header[metadataKey] = metadata{savedFormat, savedVersion, o.rule.name, o.steps, o.rule.lr, crc32.ChecksumIEEE(data)}
+	text, err := json.Marshal(header)
+	if err != nil {
+		return err
+	}
+	text = append(text, strings.Repeat(" ", -len(text)&7)...) // aligns the data
+	if _, err := w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...)); err != nil {
+		return err
+	}
+	_, err = w.Write(data)
+	return err
+}
+
+// Load restores what [Optimizer.Save] wrote for the same algorithm and shapes, on any device.
+// It reads no further than that, and changes nothing unless all of it is sound.
+func (o *Optimizer) Load(s *accel.Stream, r io.Reader) error { return failure("Load", s, o.load(s, r)) }
+
+func (o *Optimizer) load(s *accel.Stream, r io.Reader) error {
+	if err := o.check(); err != nil {
+		return err
+	}
+	if r == nil {
+		return invalid("the reader is nil")
+	}
+	header, meta, err := readHeader(r)
+	if err != nil {
+		return err
+	}
+	entries, size := o.layout()
+	if meta.Algorithm != o.rule.name || len(header)-1 != len(entries) {
+		return invalid("the state is %d tensors of %q, and this optimizer has %d of %q", len(header)-1, meta.Algorithm, len(entries), o.rule.name)
+	}
+	for _, want := range entries {
+		var got savedTensor
+		if json.Unmarshal(header[want.name], &got) != nil {
+			return invalid("the state has no tensor %s", want.name)
+		}
+		if got.DType != want.DType || !slices.Equal(got.Shape, want.Shape) || got.Offsets != want.Offsets {
+			return invalid("tensor %s was saved as %s%v at bytes %v, and must be %s%v at %v",
+				want.name, got.DType, got.Shape, got.Offsets, want.DType, want.Shape, want.Offsets)
+		}
+	}
+	data, err := readPart(r, size, "tensors")
+	if err != nil {
+		return err
+	}
+	if crc32.ChecksumIEEE(data) != meta.Checksum {
+		return invalid("the saved tensors are damaged: their checksum differs")
+	}
+
+	for _, entry := range entries {
+		if err := tensor.WriteBytes(s, entry.state, data[entry.Offsets[0]:entry.Offsets[1]]); err != nil {
+			return err
+		}
+	}
+	o.steps, o.rule.lr = meta.Steps, meta.LR
+	return nil
+}
+
+func readHeader(r io.Reader) (header map[string]json.RawMessage, meta metadata, err error) {
+	foreign := invalid("this is not the saved state of an accel optimizer")
+	prefix, err := readPart(r, 8, "length")
+	if err != nil {
+		return nil, meta, err
+	}
+	size := binary.LittleEndian.Uint64(prefix)
+	if size > maxHeaderSize {
+		return nil, meta, foreign
+	}
+	text, err := readPart(r, int(size), "header")
+	switch {
+	case err != nil:
+		return nil, meta, err
+	case json.Unmarshal(text, &header) != nil || json.Unmarshal(header[metadataKey], &meta) != nil || meta.Format != savedFormat:
+		return nil, meta, foreign
+	case meta.Version != savedVersion:
+		return nil, meta, invalid("the state has format version %d, and this release reads version %d", meta.Version, savedVersion)
+	}
+	return header, meta, nonNegative(setting{"the saved step count", float64(meta.Steps)}, setting{"the saved LR", meta.LR})
+}
+
+func readPart(r io.Reader, size int, what string) ([]byte, error) {
+	part := make([]byte, size)
+	switch n, err := io.ReadFull(r, part); {
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, invalid("the saved state is cut short: its %s should have %d bytes, not %d", what, size, n)
+	case err != nil:
+		return nil, fmt.Errorf("reading the saved state: %w", err)
+	}
+	return part, nil
+}

@@ -1,0 +1,210 @@
+package accel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/kernel"
+)
+
+// launchPlan checks the calls of a launch and puts them in the driver's form. Each
+// slot keeps one, so that its slices are made only once.
+type launchPlan struct {
+	device *Device
+	kernel *kernel.Kernel
+
+	calls    []driver.Call
+	args     []driver.Arg
+	ints     []int
+	accesses []hazard.Access
+	sources  []accessSource // one for each access
+
+	strided [][]int // of the call being added
+}
+
+// accessSource is the argument behind an access.
+type accessSource struct {
+	call, param int
+}
+
+func (p *launchPlan) reset(d *Device, k *kernel.Kernel) {
+	p.device, p.kernel = d, k
+	p.calls, p.args, p.ints, p.accesses, p.sources = p.calls[:0], p.args[:0], p.ints[:0], p.accesses[:0], p.sources[:0]
+}
+
+func (p *launchPlan) newInts(n int) []int {
+	p.ints = slices.Grow(p.ints, n)[:len(p.ints)+n]
+	return p.ints[len(p.ints)-n:]
+}
+
+func (p *launchPlan) add(shape []int, args []Arg) error {
+	params := p.kernel.Params()
+	count, err := layout.Count(shape)
+	switch {
+	case err != nil:
+		return invalid("%v", err)
+	case len(args) != len(params):
+		return invalid("the kernel takes %d arguments, not %d", len(params), len(args))
+	case p.kernel.GroupSize() > 0 && len(shape) != 1:
+		return invalid("a group kernel's shape is its number of groups, not %s", layout.Format(shape))
+	}
+
+	firstAccess := len(p.accesses)
+	p.args, p.strided = slices.Grow(p.args, len(args))[:len(p.args)+len(args)], p.strided[:0]
+	bound := p.args[len(p.args)-len(args):]
+	for i := range args {
+		if err := p.bind(&bound[i], &args[i], i, shape, count); err != nil {
+			return fmt.Errorf("argument %s: %w", params[i].Name, err)
+		}
+	}
+	if count == 0 {
+		p.accesses, p.sources = p.accesses[:firstAccess], p.sources[:firstAccess]
+		return nil
+	}
+	if err := p.checkOverlaps(firstAccess, bound); err != nil {
+		return err
+	}
+	p.calls = append(p.calls, driver.Call{Shape: p.simplify(shape, count, bound), Args: bound})
+	return nil
+}
+
+func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, count int) (err error) {
+	param := &p.kernel.Params()[index]
+	*to = driver.Arg{DType: param.DType}
+	if arg.isValue() {
+		if param.Role == kernel.Slice || param.Write {
+			return invalid("it must be an array, not a value")
+		}
+		to.Bits, err = arg.valueBits(param.DType)
+		return err
+	}
+
+	b := arg.buffer
+	switch err := b.check(); {
+	case param.Role == kernel.Uniform:
+		return invalid("it must be a value, not an array")
+	case err != nil:
+		return err
+	case b.storage.heap != &p.device.memory:
+		return invalid("it is in %s, not %s; copy it first", b.place(), p.device)
+	case arg.dtype != param.DType && (param.Role != kernel.Element || param.DType != dtype.F32 || !arg.dtype.IsHalf()):
+		return invalid("it is %s, not %s", arg.dtype, param.DType)
+	}
+	offset, size, contiguous, err := arg.bounds()
+	if err != nil {
+		return err
+	}
+	mode := kernel.Select(param.Read, hazard.Read, 0) | kernel.Select(param.Write, hazard.Write, 0)
+	switch {
+	case param.Role == kernel.Slice:
+		if param.Write && !contiguous {
+			return invalid("it is written, so it must be contiguous")
+		}
+	case arg.kind == wholeArg:
+		if size != count*arg.dtype.Size() {
+			return invalid("it has %d elements, and the launch %d", arg.dtype.Count(size), count)
+		}
+	case !contiguous || !slices.Equal(arg.shape, shape):
+		if to.Strides, err = p.broadcast(arg, shape, param.Write); err != nil {
+			return err
+		}
+		if size != count*arg.dtype.Size() {
+			mode |= hazard.Sparse
+		}
+	}
+	if to.DType = arg.dtype; size > 0 {
+		to.Span = b.span(offset, size)
+		p.accesses = append(p.accesses, b.access(offset, size, mode))
+		p.sources = append(p.sources, accessSource{len(p.calls), index})
+	}
+	return nil
+}
+
+// broadcast returns an array's strides over the launch's shape, or nil if it is
+// contiguous there.
+func (p *launchPlan) broadcast(arg *Arg, shape []int, written bool) ([]int, error) {
+	strides := p.newInts(len(shape))
+	switch {
+	case !layout.Broadcast(strides, shape, arg.shape, arg.strides):
+		return nil, invalid("shape %s does not broadcast to %s", layout.Format(arg.shape), layout.Format(shape))
+	case layout.IsContiguous(shape, strides):
+		return nil, nil
+	case written && layout.MayAlias(shape, strides):
+		return nil, invalid("it is written, but strides %s over shape %s reach an element twice", layout.Format(strides), layout.Format(shape))
+	}
+	p.strided = append(p.strided, strides)
+	return strides, nil
+}
+
+// simplify returns the fewest dimensions that describe the call.
+func (p *launchPlan) simplify(shape []int, count int, args []driver.Arg) []int {
+	if len(p.strided) == 0 {
+		p.ints = append(p.ints, count)
+		return p.ints[len(p.ints)-1:]
+	}
+	merged := p.newInts(len(shape))
+	copy(merged, shape)
+	rank := layout.Merge(merged, p.strided)
+	for i := range args {
+		if args[i].Strides != nil {
+			args[i].Strides = args[i].Strides[:rank]
+		}
+	}
+	return merged[:rank]
+}
+
+func conflict(a, b *hazard.Access) bool {
+	return a.Memory == b.Memory && (a.Mode|b.Mode)&hazard.Write != 0 && a.Begin < b.End && b.Begin < a.End
+}
+
+// checkOverlaps looks within one call, whose accesses start at first.
+func (p *launchPlan) checkOverlaps(first int, args []driver.Arg) error {
+	params := p.kernel.Params()
+	for i := first; i < len(p.accesses); i++ {
+		for j := first; j < i; j++ {
+			a, b := &p.accesses[j], &p.accesses[i]
+			if !conflict(a, b) {
+				continue
+			}
+			x, y := p.sources[j].param, p.sources[i].param
+			inPlace := params[x].Role == kernel.Element && params[y].Role == kernel.Element && params[x].Write != params[y].Write &&
+				a.Range == b.Range && args[x].DType.Size() == args[y].DType.Size() && slices.Equal(args[x].Strides, args[y].Strides)
+			if !inPlace {
+				return fmt.Errorf("%w: arguments %s and %s", ErrOverlap, params[x].Name, params[y].Name)
+			}
+		}
+	}
+	return nil
+}
+
+// checkIndependent looks between calls.
+func (p *launchPlan) checkIndependent() error {
+	order := p.newInts(len(p.accesses))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		a, b := &p.accesses[i], &p.accesses[j]
+		return cmp.Or(cmp.Compare(uintptr(unsafe.Pointer(a.Memory)), uintptr(unsafe.Pointer(b.Memory))), cmp.Compare(a.Begin, b.Begin))
+	})
+	for at, i := range order {
+		a := &p.accesses[i]
+		for _, j := range order[at+1:] {
+			b := &p.accesses[j]
+			if b.Memory != a.Memory || b.Begin >= a.End {
+				break
+			}
+			if x, y := p.sources[i], p.sources[j]; x.call != y.call && conflict(a, b) {
+				params := p.kernel.Params()
+				return fmt.Errorf("%w: argument %s of one call and %s of another", ErrOverlap, params[x.param].Name, params[y.param].Name)
+			}
+		}
+	}
+	return nil
+}

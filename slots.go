@@ -1,0 +1,133 @@
+package accel
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"weak"
+
+	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/hazard"
+)
+
+// maxDraining is how many slots of one priority may be finishing the work of
+// closed streams before a new stream queues behind one of them.
+const maxDraining = 16
+
+// slot is what a stream leases: a queue, its history and its cached memory.
+// Closing the stream passes it to a later one.
+type slot struct {
+	line     *hazard.Line
+	cache    *alloc.Cache
+	priority int
+	scratch  atomic.Pointer[launchPlan]
+
+	uploaded   atomic.Int64  // bytes since uploadMark
+	uploadMark atomic.Uint64 // a sequence number
+}
+
+// lease is a stream's identity, which all its handles share.
+type lease struct {
+	primary Stream
+	device  *Device
+	slot    *slot
+	id      uint64
+	closed  atomic.Bool
+	cleanup runtime.Cleanup
+}
+
+// streamTable holds a device's slots and open streams.
+type streamTable struct {
+	mu     sync.Mutex
+	slots  []*slot
+	vacant []*slot // oldest first
+	open   map[uint64]weak.Pointer[lease]
+	nextID uint64
+}
+
+func (t *streamTable) all() []*slot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.slots)
+}
+
+// takeVacant prefers the slot that was used last, whose cache is warm.
+func (t *streamTable) takeVacant(priority int) *slot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	choice, draining := -1, 0
+	for i, s := range slices.Backward(t.vacant) {
+		if s.priority != priority {
+			continue
+		}
+		if choice = i; s.line.Finished(s.line.Now().Seq()) {
+			draining = maxDraining
+			break
+		}
+		draining++
+	}
+	if draining < maxDraining {
+		return nil
+	}
+	s := t.vacant[choice]
+	t.vacant = slices.Delete(t.vacant, choice, choice+1)
+	return s
+}
+
+func (d *Device) newSlot(priority int) (*slot, error) {
+	queue, err := d.driver.NewQueue(priority)
+	if err != nil {
+		return nil, err
+	}
+	s := &slot{priority: priority}
+	s.line = hazard.NewLine(d.driver, d.index, queue, func(op, site string, cause error) error {
+		return newError(op, d.name, site, fmt.Errorf("%w: %w", ErrFault, cause))
+	})
+	s.cache = d.memory.allocator.NewCache(s.line)
+	d.streams.mu.Lock()
+	defer d.streams.mu.Unlock()
+	d.streams.slots = append(d.streams.slots, s)
+	return s, nil
+}
+
+func (d *Device) newStream(priority int) (_ *Stream, err error) {
+	t := &d.streams
+	s := t.takeVacant(priority)
+	if s == nil {
+		if s, err = d.newSlot(priority); err != nil {
+			return nil, err
+		}
+	}
+	l := &lease{device: d, slot: s}
+	l.primary = Stream{lease: l, ctx: context.Background()}
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.open == nil {
+		t.open = map[uint64]weak.Pointer[lease]{}
+	}
+	l.id = t.nextID
+	t.nextID++
+	t.open[l.id] = weak.Make(l)
+	if l.id != 0 {
+		l.cleanup = runtime.AddCleanup(l, func(id uint64) { t.vacate(id, s) }, l.id)
+	}
+	return &l.primary, nil
+}
+
+func (t *streamTable) vacate(id uint64, s *slot) {
+	s.line.Disown()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.open, id)
+	t.vacant = append(t.vacant, s)
+}
+
+func (t *streamTable) find(id uint64) *lease {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.open[id].Value()
+}

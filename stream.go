@@ -1,0 +1,192 @@
+package accel
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/hazard"
+)
+
+// Stream is a queue of work on one device, which runs in order. Streams are cheap
+// enough to make one for each request, and no two open ones share a queue.
+type Stream struct {
+	lease *lease
+	ctx   context.Context
+}
+
+// StreamOptions are those of [Device.NewStream]. The zero value is the default.
+type StreamOptions struct {
+	// Priority is higher for a lower number. It is clamped to the range in the
+	// device's properties.
+	Priority int
+}
+
+// NewStream returns a stream, which the caller should close. It does not become
+// current.
+func (d *Device) NewStream(options StreamOptions) (*Stream, error) {
+	var s *Stream
+	err := d.do("Device.NewStream", func() (err error) {
+		s, err = d.newStream(min(max(options.Priority, d.properties.HighestPriority), d.properties.LowestPriority))
+		return err
+	})
+	return s, err
+}
+
+// Stream returns the open stream with an ID.
+func (d *Device) Stream(id uint64) (*Stream, error) {
+	if err := d.check(); err != nil {
+		return nil, failure("Device.Stream", d.String(), err)
+	}
+	l := d.streams.find(id)
+	if l == nil {
+		return nil, failure("Device.Stream", d.name, invalid("no open stream has ID %d", id))
+	}
+	return &l.primary, nil
+}
+
+// Device returns the stream's device, or nil for a nil stream.
+func (s *Stream) Device() *Device {
+	if s == nil || s.lease == nil {
+		return nil
+	}
+	return s.lease.device
+}
+
+// ID returns a number that no other stream of the device has had.
+func (s *Stream) ID() uint64 {
+	if s.Device() == nil {
+		return 0
+	}
+	return s.lease.id
+}
+
+// Priority returns the stream's priority.
+func (s *Stream) Priority() int {
+	if s.Device() == nil {
+		return 0
+	}
+	return s.lease.slot.priority
+}
+
+// Equal reports whether two handles are for one stream.
+func (s *Stream) Equal(other *Stream) bool {
+	return s.Device() == other.Device() && s.ID() == other.ID()
+}
+
+// String returns a description such as "stream 3 of cpu:0".
+func (s *Stream) String() string {
+	if s.Device() == nil {
+		return "nil stream"
+	}
+	return fmt.Sprintf("stream %d of %s", s.ID(), s.Device())
+}
+
+// WithContext returns another handle for the stream. When a launch, copy or
+// allocation through it has to wait, the end of ctx ends the wait and fails the call.
+func (s *Stream) WithContext(ctx context.Context) *Stream {
+	if s == nil {
+		return nil
+	}
+	return &Stream{lease: s.lease, ctx: orBackground(ctx)}
+}
+
+// Close gives up the stream without waiting. Queued work still runs, and buffers
+// made on the stream stay valid; a fault in that work is then reported only by what
+// it spoils. Closing again, or closing a default stream, does nothing.
+func (s *Stream) Close() {
+	if s.ID() != 0 && !fork.InChild() && !s.lease.closed.Swap(true) {
+		s.lease.cleanup.Stop()
+		s.lease.device.streams.vacate(s.lease.id, s.lease.slot)
+	}
+}
+
+func (s *Stream) check() error {
+	switch {
+	case fork.InChild():
+		return ErrBadFork
+	case s == nil || s.lease == nil:
+		return errNil("stream")
+	case s.lease.closed.Load():
+		return fmt.Errorf("stream %d: %w", s.lease.id, ErrFreed)
+	}
+	return nil
+}
+
+// do runs f if the stream is usable, and makes an error of its failure.
+func (s *Stream) do(op string, f func() error) error {
+	err := s.check()
+	if err == nil {
+		if err = f(); err == nil {
+			runtime.KeepAlive(s) // or its slot might pass to another while f runs
+			return nil
+		}
+	}
+	return failure(op, s.Device().String(), err)
+}
+
+func (s *Stream) line() *hazard.Line { return s.lease.slot.line }
+
+// submit queues one operation, ordered after whatever it conflicts with. The caller
+// keeps its buffers reachable until it returns.
+func (s *Stream) submit(name string, accesses []hazard.Access, enqueue func(driver.Queue, uint64) error) error {
+	d, op := s.lease.device, hazard.Op{Name: name, Accesses: accesses}
+	if d.strict.Load() {
+		op.Origin = &hazard.Origin{Op: name, Stream: s.String(), Site: callsite.Find()}
+	}
+	waits, err := s.line().Submit(s.ctx, op, enqueue)
+	if waits > 0 {
+		d.insertedWaits.Add(int64(waits))
+	}
+	return err
+}
+
+// Query reports, without waiting, whether all the work queued so far has finished.
+func (s *Stream) Query() (bool, error) {
+	var finished bool
+	err := s.do("Stream.Query", func() (err error) {
+		finished, err = queryPoint(s.line().Now())
+		return err
+	})
+	return finished, err
+}
+
+func queryPoint(p hazard.Point) (bool, error) {
+	finished, err := p.Query()
+	if err == nil {
+		err = p.Lost()
+	}
+	return finished, err
+}
+
+// Synchronize waits for all the work queued so far. It returns the first fault on
+// this stream since the last call that returned one.
+func (s *Stream) Synchronize(ctx context.Context) error {
+	return s.do("Stream.Synchronize", func() error {
+		if err := s.line().Now().Wait(orBackground(ctx)); err != nil {
+			return err
+		}
+		return s.line().Fault()
+	})
+}
+
+// WaitStream makes later work on s wait for all that is now queued on other, which
+// may be on any device. The host waits only if other is of another accelerator.
+func (s *Stream) WaitStream(other *Stream) error {
+	return s.do("Stream.WaitStream", func() error {
+		if err := other.check(); err != nil {
+			return err
+		}
+		return s.follow(other.Device(), other.line().Now())
+	})
+}
+
+func (s *Stream) follow(d *Device, p hazard.Point) error {
+	if d.accelerator != s.Device().accelerator {
+		return p.Wait(s.ctx)
+	}
+	return s.line().Follow(s.ctx, p)
+}

@@ -1,0 +1,78 @@
+package tensor
+
+import (
+	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/layout"
+)
+
+// Empty returns a tensor on the stream's device, with any contents, for the caller to free.
+func Empty(s *accel.Stream, element dtype.DType, shape ...int) (*Tensor, error) {
+	x, err := allocate(s, element, shape)
+	return x, failure("Empty", s.Device(), err)
+}
+
+func allocate(s *accel.Stream, element dtype.DType, shape []int) (*Tensor, error) {
+	size, err := byteSize(element, shape)
+	if err != nil {
+		return nil, err
+	}
+	if d := s.Device(); d != nil && !d.Supports(element) {
+		return nil, invalid("the device does not support %s", element)
+	}
+	buffer, err := s.Alloc(size)
+	if err != nil {
+		return nil, err
+	}
+	x := newContiguous(buffer, element, 0, shape)
+	x.owns = true
+	return x, nil
+}
+
+// FromBuffer returns a view of a buffer, which the shape must fill exactly, as a tensor.
+func FromBuffer(b *accel.Buffer, element dtype.DType, shape ...int) (*Tensor, error) {
+	size, err := byteSize(element, shape)
+	if err == nil {
+		_, err = b.View(0, b.Size())
+	}
+	if err == nil && size != b.Size() {
+		err = invalid("%s%s has %d bytes, and the buffer %d", element, layout.Format(shape), size, b.Size())
+	}
+	if err != nil {
+		return nil, failure("FromBuffer", b.Device(), err)
+	}
+	return newContiguous(b, element, 0, shape), nil
+}
+
+// Empty returns a tensor with any contents.
+func (t *Scope) Empty(element dtype.DType, shape ...int) *Tensor {
+	return t.run("Empty", func(*Scope) *Tensor { return t.own(allocate(t.stream, element, shape)) })
+}
+
+func (t *Scope) own(x *Tensor, err error) *Tensor {
+	if t.check(err) {
+		t.owned = append(t.owned, x)
+	}
+	return x
+}
+
+// Zeros returns a tensor of zeros.
+func (t *Scope) Zeros(element dtype.DType, shape ...int) *Tensor {
+	return t.run("Zeros", func(*Scope) *Tensor { return t.Full(element, 0, shape...) })
+}
+
+// Full returns a tensor whose every element is value.
+func (t *Scope) Full(element dtype.DType, value float64, shape ...int) *Tensor {
+	return t.run("Full", func(*Scope) *Tensor { return t.Copy(t.Empty(element, shape...), Scalar(value)) })
+}
+
+// Arange returns the count values start, start+step, and so on.
+func (o Ops) Arange(element dtype.DType, start, step float64, count int) *Tensor {
+	return o.run("Arange", func(t *Scope) *Tensor {
+		k := t.instance(kernels.ArangeKernel, element)
+		return o.produce(element, []int{count}, anyLayout, func(out *Tensor) error {
+			return t.stream.Launch(k, out.shape, out.Arg(), accel.Value(start), accel.Value(step))
+		})
+	})
+}

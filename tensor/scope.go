@@ -1,0 +1,168 @@
+package tensor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/kernel"
+)
+
+// Scope queues operations on a stream, and owns their results until it ends. After an
+// error its operations queue nothing and return invalid tensors.
+//
+// It belongs to one goroutine, and must not be used after its function has returned.
+type Scope struct {
+	Ops
+
+	stream    *accel.Stream
+	generator *accel.Generator
+	op        string // the outermost operation in progress
+	err       error
+
+	owned  []*Tensor
+	kept   []*Tensor
+	inline [16]*Tensor // backs owned
+}
+
+var errEnded = fmt.Errorf("the scope has ended: %w", accel.ErrFreed)
+
+// Do calls f with a scope on s, and returns its first error. It does not wait for the
+// work. It frees every tensor that the scope made and did not keep; after an error or a
+// panic it frees those that it kept too.
+func Do(s *accel.Stream, f func(t *Scope)) error {
+	switch {
+	case s.Device() == nil:
+		return failure("Do", nil, invalid("the stream is nil"))
+	case f == nil:
+		return failure("Do", s.Device(), invalid("the function is nil"))
+	}
+	_, err := newScope(s, s.Device().Generator()).enter(f)
+	return err
+}
+
+func newScope(s *accel.Stream, g *accel.Generator) *Scope {
+	t := &Scope{stream: s, generator: g}
+	t.scope, t.owned = t, t.inline[:0]
+	return t
+}
+
+func (t *Scope) enter(f func(*Scope)) (kept []*Tensor, err error) {
+	returned := false
+	defer func() {
+		if !returned || t.err != nil {
+			t.owned, t.kept = append(t.owned, t.kept...), nil
+		}
+		t.freeSince(0, nil)
+		kept, err = t.kept, t.err
+		t.kept, t.err = nil, errEnded
+	}()
+	f(t)
+	returned = true
+	return nil, nil
+}
+
+// Do calls f with a scope inside t. What that keeps passes to t, and so does its error.
+func (t *Scope) Do(f func(t *Scope)) {
+	if f == nil {
+		t.Fail(failure("Do", t.Stream().Device(), invalid("the function is nil")))
+	}
+	if t.Err() != nil {
+		return
+	}
+	kept, err := newScope(t.stream, t.generator).enter(f)
+	t.owned = append(t.owned, kept...)
+	t.Fail(err)
+}
+
+// Stream returns the scope's stream.
+func (t *Scope) Stream() *accel.Stream {
+	if t == nil {
+		return nil
+	}
+	return t.stream
+}
+
+// Err returns the scope's first error so far.
+func (t *Scope) Err() error {
+	if t == nil || t.stream == nil {
+		return invalid("the scope is nil; get one from tensor.Do")
+	}
+	return t.err
+}
+
+// Fail makes err the scope's error, unless it is nil or the scope has one.
+func (t *Scope) Fail(err error) {
+	if t.Err() == nil {
+		t.err = err
+	}
+}
+
+// Keep lets x, or the tensor that it is a view of, outlive the scope, and returns x. It
+// passes to the enclosing scope, or from the outermost to the caller, who should free x.
+func (t *Scope) Keep(x *Tensor) *Tensor {
+	if t.Err() == nil && x.Err() != nil {
+		t.Fail(failure("Keep", t.stream.Device(), x.Err()))
+	}
+	if t.Err() == nil && t.disown(x) != nil {
+		x.owns = true
+		t.kept = append(t.kept, x)
+	}
+	return x
+}
+
+// Free frees x, or the tensor that it is a view of, before the scope ends. It does
+// nothing to a tensor that the scope does not own.
+func (t *Scope) Free(x *Tensor) {
+	if t != nil && x != nil {
+		t.disown(x).Free()
+	}
+}
+
+// disown returns the tensor that owns x's memory, if the scope owned that.
+func (t *Scope) disown(x *Tensor) *Tensor {
+	for i, owner := range slices.Backward(t.owned) {
+		if owner.buffer == x.buffer {
+			t.owned = slices.Delete(t.owned, i, i+1)
+			return owner
+		}
+	}
+	return nil
+}
+
+// freeSince frees what the scope made after it owned that many, except result's memory.
+func (t *Scope) freeSince(count int, result *Tensor) {
+	for _, x := range t.owned[count:] {
+		if result != nil && x.buffer == result.buffer {
+			t.owned[count] = x
+			count++
+		} else {
+			x.Free()
+		}
+	}
+	clear(t.owned[count:])
+	t.owned = t.owned[:count]
+}
+
+// Launch queues a kernel as [accel.Stream.Launch] does, as part of the scope. See
+// [Tensor.Arg].
+func (t *Scope) Launch(k *kernel.Kernel, shape []int, args ...accel.Arg) {
+	if t.Err() == nil {
+		t.err = t.stream.Launch(k, shape, args...)
+	}
+}
+
+// check makes err, if there is one, the error of the operation in progress. It reports
+// whether the scope is still sound.
+func (t *Scope) check(err error) bool {
+	if err != nil && t.err == nil {
+		t.err = failure(t.op, t.stream.Device(), err)
+	}
+	return t.err == nil
+}
+
+// failf returns an invalid tensor.
+func (t *Scope) failf(format string, args ...any) *Tensor {
+	t.check(invalid(format, args...))
+	return invalidTensor(t.err)
+}

@@ -1,0 +1,216 @@
+// Package tensor has typed, strided arrays on a device, and their operations.
+//
+// Operations are queued inside a [Scope], which frees their results when it ends
+// and keeps the first error, so that a computation reads as a formula:
+//
+//	err := tensor.Do(s, func(t *tensor.Scope) {
+//		h := t.ReLU(t.Add(t.MatMul(x, w1), b1))
+//		t.Into(out).Softmax(t.MatMul(h, w2), -1)
+//	})
+//	chances, err := tensor.Read[float32](ctx, s, out) // the only line that waits
+//
+// Shapes broadcast as in NumPy, and a negative axis counts from the last. Types are
+// never promoted: the operands of an operation have one dtype, and [Ops.Cast]
+// converts. F16 and BF16 are computed in F32. There is no autograd; the backward
+// operations are there to be called.
+package tensor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/layout"
+)
+
+// MaxRank is the most dimensions that a tensor has.
+const MaxRank = driver.MaxRank
+
+// Tensor is an array in a buffer, a [Scalar], or the invalid result of a failed
+// operation. Its shape and type never change, and any goroutine may use it.
+type Tensor struct {
+	buffer *accel.Buffer
+	offset int // in elements
+	dtype  dtype.DType
+	owns   bool
+
+	shape, strides []int
+	inline         [8]int // backs them, up to four dimensions
+
+	special *special
+}
+
+// special is what a tensor has in place of a buffer.
+type special struct {
+	value accel.Arg
+	err   error
+}
+
+// newTensor copies shape, and leaves the strides zero.
+func newTensor(buffer *accel.Buffer, element dtype.DType, offset int, shape []int) *Tensor {
+	x := &Tensor{buffer: buffer, dtype: element, offset: offset}
+	rank, dims := len(shape), x.inline[:]
+	if 2*rank > len(dims) {
+		dims = make([]int, 2*rank)
+	}
+	x.shape, x.strides = dims[:rank:rank], dims[rank:2*rank]
+	copy(x.shape, shape)
+	return x
+}
+
+func newContiguous(buffer *accel.Buffer, element dtype.DType, offset int, shape []int) *Tensor {
+	x := newTensor(buffer, element, offset, shape)
+	layout.SetContiguous(x.strides, x.shape)
+	return x
+}
+
+func invalidTensor(err error) *Tensor { return &Tensor{special: &special{err: err}} }
+
+// Scalar returns a number to use as an operand of an elementwise operation, as in
+// t.Mul(x, tensor.Scalar(0.5)). It takes the type of the other operands, which must
+// hold it exactly unless they are floats. It has no device, and no memory to free.
+func Scalar[T int | int32 | int64 | uint8 | float32 | float64 | bool](x T) *Tensor {
+	element := dtype.I64 // the types that it has when there is no other operand
+	switch any(x).(type) {
+	case float32, float64:
+		element = dtype.F32
+	case bool:
+		element = dtype.Bool
+	}
+	return &Tensor{dtype: element, special: &special{value: accel.Value(x)}}
+}
+
+func (x *Tensor) isScalar() bool { return x.special != nil && x.special.err == nil }
+
+// Err returns why x is invalid or nil, or else nil.
+func (x *Tensor) Err() error {
+	switch {
+	case x == nil || x.buffer == nil && x.special == nil:
+		return invalid("the tensor is nil")
+	case x.special != nil:
+		return x.special.err
+	}
+	return nil
+}
+
+// noTensor answers for a nil *Tensor, whose getters return zero values.
+var noTensor Tensor
+
+func (x *Tensor) orZero() *Tensor {
+	if x == nil {
+		return &noTensor
+	}
+	return x
+}
+
+// DType returns the type of the elements.
+func (x *Tensor) DType() dtype.DType { return x.orZero().dtype }
+
+// Rank returns the number of dimensions.
+func (x *Tensor) Rank() int { return len(x.orZero().shape) }
+
+// Shape returns a copy of the dimensions.
+func (x *Tensor) Shape() []int { return slices.Clone(x.orZero().shape) }
+
+// Strides returns a copy of the steps along each dimension, in elements.
+func (x *Tensor) Strides() []int { return slices.Clone(x.orZero().strides) }
+
+// Dim returns the size along an axis, or 0 if there is no such axis.
+func (x *Tensor) Dim(axis int) int {
+	if axis, err := resolveAxis(axis, x.Rank()); err == nil {
+		return x.shape[axis]
+	}
+	return 0
+}
+
+// Len returns the number of elements, which is 0 for an invalid tensor.
+func (x *Tensor) Len() int {
+	if x.Err() != nil {
+		return 0
+	}
+	return layout.Product(x.shape)
+}
+
+// IsContiguous reports whether the elements lie side by side in row-major order.
+func (x *Tensor) IsContiguous() bool {
+	return x.orZero().buffer != nil && layout.IsContiguous(x.shape, x.strides)
+}
+
+// Device returns the device that holds x, or nil if it is pinned or has no memory.
+// So accel.WithDevice(ctx, x.Device()) is PyTorch's device_of.
+func (x *Tensor) Device() *accel.Device {
+	if x.IsPinned() {
+		return nil
+	}
+	return x.orZero().buffer.Device()
+}
+
+// IsPinned reports whether x is in pinned host memory.
+func (x *Tensor) IsPinned() bool { return x.orZero().buffer.IsPinned() }
+
+// OnAccelerator reports whether x is on one of a's devices.
+func (x *Tensor) OnAccelerator(a *accel.Accelerator) bool {
+	return a != nil && x.Device().Accelerator() == a
+}
+
+// Buffer returns a view of the bytes from x's first element to its last.
+func (x *Tensor) Buffer() (*accel.Buffer, error) {
+	if err := x.checkStored(); err != nil {
+		return nil, failure("Tensor.Buffer", x.Device(), err)
+	}
+	b, err := x.bytes()
+	return b, failure("Tensor.Buffer", x.Device(), err)
+}
+
+func (x *Tensor) bytes() (*accel.Buffer, error) {
+	width, extent := x.dtype.Size(), layout.Extent(x.shape, x.strides)
+	if extent == 0 {
+		return x.buffer.View(0, 0)
+	}
+	return x.buffer.View(x.offset*width, extent*width)
+}
+
+// checkStored refuses a tensor that has no memory.
+func (x *Tensor) checkStored() error {
+	if err := x.Err(); err != nil {
+		return err
+	}
+	if x.isScalar() {
+		return invalid("a Scalar can only be an operand of an elementwise operation")
+	}
+	return nil
+}
+
+// Arg returns x as the argument of a kernel.
+func (x *Tensor) Arg() accel.Arg {
+	if x = x.orZero(); x.special != nil {
+		return x.special.value
+	}
+	return accel.Strided(x.buffer, x.dtype, x.offset, x.shape, x.strides)
+}
+
+// Free gives the memory back without waiting; x and its views then fail with
+// [accel.ErrFreed]. Freeing again, or freeing nil or a view, does nothing, except that
+// a view which a scope was told to keep owns its memory.
+func (x *Tensor) Free() {
+	if x != nil && x.owns {
+		x.buffer.Free()
+	}
+}
+
+// String describes x without reading it, as in "f32[2 3] on cpu:0".
+func (x *Tensor) String() string {
+	switch {
+	case x.Err() != nil:
+		return "invalid tensor"
+	case x.isScalar():
+		return "scalar"
+	case x.IsPinned():
+		return x.describe() + " pinned"
+	}
+	return fmt.Sprintf("%s on %s", x.describe(), x.Device())
+}
+
+func (x *Tensor) describe() string { return x.dtype.String() + layout.Format(x.shape) }
