@@ -8,8 +8,8 @@ import (
 
 // draw is kernels.Uniform or kernels.Normal for float32.
 type draw struct {
-	set   *simd.Set
-	shape func(out []float32, words []uint32, a, b float32)
+	set              *simd.Set
+	shape, streaming func(out []float32, words []uint32, a, b float32)
 }
 
 func (d *draw) Split(c *hostexec.Call, _ int) int { return c.SplitEvenly(c.Args[0].Len, grain) }
@@ -19,13 +19,18 @@ func (d *draw) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 	out, seed, first := hostexec.Slice[float32](&c.Args[0]), c.Args[1].Bits, c.Args[2].Bits
 	a, b := c.Args[3].Float32(), c.Args[4].Float32()
 	words, spare := scratchOf[uint32](w.Scratch())[:tile], scratchOf[float32](w.Scratch())[tile:]
+	shape := d.shape
+	if d.set.Streams(c.Args[0].Data, 4*len(out)) {
+		shape = d.streaming
+		defer d.set.Fence()
+	}
 	begin, end := c.Piece(len(out), piece)
 	for ; begin < end; begin += tile {
 		n := min(tile, end-begin)
 		padded := ceilDiv(n, simd.PhiloxStep) * simd.PhiloxStep
 		d.set.Philox(words[:padded], seed, first+uint64(begin/4))
 		if n == padded {
-			d.shape(out[begin:begin+n], words, a, b)
+			shape(out[begin:begin+n], words, a, b)
 		} else {
 			d.shape(spare[:padded], words, a, b)
 			copy(out[begin:end], spare)

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/internal/workers"
@@ -39,18 +41,25 @@ func (t *rows) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 	for index := begin; index < end; index++ {
 		t.do(t.set, row{c, w, index})
 	}
+	if t.set.Fence != nil {
+		t.set.Fence()
+	}
 }
 
 func softmaxRow(set *simd.Set, r row) {
 	width, logarithm := r.Args[2].Int(), r.Args[3].Int() != 0
 	out, x := r.of(0, width), r.of(1, width)
+	work, last := out, &set.Writers
+	if width <= grain && set.Streams(unsafe.Pointer(&out[0]), 4*r.Args[0].Len) {
+		work, last = scratchOf[float32](r.worker.Scratch())[:width], set.Streaming
+	}
 	peak := set.Max(x)
-	sum := set.ExpSum(out, x, -peak)
+	sum := set.ExpSum(work, x, -peak)
 	if logarithm {
-		set.Affine(out, x, -peak, 1)
-		set.Affine(out, out, -kernel.Log(sum), 1)
+		set.Affine(work, x, -peak, 1)
+		last.Affine(out, work, -kernel.Log(sum), 1)
 	} else {
-		set.Affine(out, out, 0, 1/sum)
+		last.Affine(out, work, 0, 1/sum)
 	}
 }
 

@@ -49,9 +49,9 @@ func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Ru
 	case is(kernels.LayerNormBackwardKernel):
 		return &rows{set, layerNormBackwardRow}
 	case is(kernels.UniformKernel) && set.Philox != nil:
-		return &draw{set, set.Uniform}
+		return &draw{set, set.Uniform, set.Streaming.Uniform}
 	case is(kernels.NormalKernel) && set.Philox != nil:
-		return &draw{set, set.Normal}
+		return &draw{set, set.Normal, set.Streaming.Normal}
 	}
 
 	elementwise, ok := portable.(*hostexec.Elementwise)
@@ -59,23 +59,27 @@ func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Ru
 		return portable
 	}
 	elementwise.Set = set
-	if loop := set.Loops[k.Name()]; loop != nil && slices.ContainsFunc(vectorised, is) {
+	if loop := tunedLoop(&set.Writers, k); loop != nil {
 		elementwise.Loop, elementwise.Grain = loop, grain
+		if set.Streaming != nil {
+			elementwise.Streaming = tunedLoop(set.Streaming, k)
+		}
 	}
-	if slices.Contains(kernels.ConvertKernel, k) {
-		to, from := k.Params()[0].DType, k.Params()[1].DType
-		if loop := convertLoop(&set.Halves, to, from); loop != nil {
-			elementwise.Loop, elementwise.Grain = loop, grain
-		}
-		if to == dtype.F32 && from == dtype.F32 {
-			return &transposingCopy{elementwise, &set.F32}
-		}
+	if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
+		return &transposingCopy{elementwise, &set.F32}
 	}
 	return elementwise
 }
 
-func convertLoop(halves *simd.Halves, to, from dtype.DType) func(*kernel.Frame) {
-	switch {
+// tunedLoop returns nil for an elementwise kernel that has none.
+func tunedLoop(writers *simd.Writers, k *kernel.Kernel) func(*kernel.Frame) {
+	if slices.ContainsFunc(vectorised, func(family kernel.Family) bool { return k == family.For(dtype.F32) }) {
+		return writers.Loops[k.Name()]
+	}
+	if !slices.Contains(kernels.ConvertKernel, k) {
+		return nil
+	}
+	switch halves, to, from := &writers.Halves, k.Params()[0].DType, k.Params()[1].DType; {
 	case to == from:
 		return func(f *kernel.Frame) {
 			size := (f.End - f.Begin) * to.Size()

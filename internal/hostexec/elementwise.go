@@ -26,6 +26,10 @@ type Elementwise struct {
 	Loop   func(*kernel.Frame)
 	Grain  int       // elements in a piece
 	Set    *simd.Set // for the conversions
+
+	// Streaming, if set, is Loop through Set.Streaming. The first argument is
+	// then the only one written.
+	Streaming func(*kernel.Frame)
 }
 
 // Split implements [Runner].
@@ -35,16 +39,39 @@ func (e *Elementwise) Split(c *Call, _ int) int { return c.SplitEvenly(c.Count, 
 func (e *Elementwise) Run(w *workers.Worker, c *Call, piece int) {
 	f := frameFor(w, c)
 	f.Begin, f.End = c.Piece(c.Count, piece)
+	loop := e.Loop
+	if e.streams(c) {
+		loop = e.Streaming
+		defer e.Set.Fence()
+	}
 	for i := range c.Args {
 		if p, arg := &e.Params[i], &c.Args[i]; p.Role == kernel.Element {
 			if arg.Data == nil || arg.Strides != nil || arg.DType != p.DType {
-				e.runTiles(w, c, f)
+				e.runTiles(w, c, f, loop)
 				return
 			}
 			f.Args[i].Data, f.Args[i].Len = unsafe.Add(arg.Data, f.Begin*arg.DType.Size()), f.End-f.Begin
 		}
 	}
-	e.Loop(f)
+	loop(f)
+}
+
+// streams reports whether every tile of the output can be stored past the cache,
+// and would not be in the cache already as one of the inputs.
+func (e *Elementwise) streams(c *Call) bool {
+	if e.Streaming == nil {
+		return false
+	}
+	out := &c.Args[0]
+	if !e.Set.Streams(out.Data, c.Count*out.DType.Size()) {
+		return false
+	}
+	for i := range c.Args[1:] {
+		if c.Args[1+i].Data == out.Data {
+			return false
+		}
+	}
+	return out.Strides == nil && out.DType == e.Params[0].DType && (len(c.Shape) == 1 || c.Shape[len(c.Shape)-1]%64 == 0)
 }
 
 // tiles returns argument i's two buffers: for its elements as the loop takes
@@ -55,7 +82,7 @@ func tiles(scratch []byte, i int) (computed, stored unsafe.Pointer) {
 	return unsafe.Pointer(&pair[0]), unsafe.Pointer(&pair[tileBytes])
 }
 
-func (e *Elementwise) runTiles(w *workers.Worker, c *Call, f *kernel.Frame) {
+func (e *Elementwise) runTiles(w *workers.Worker, c *Call, f *kernel.Frame, loop func(*kernel.Frame)) {
 	scratch, end := w.Scratch(), f.End
 	for i := range c.Args {
 		if arg := &c.Args[i]; e.Params[i].Role == kernel.Element && arg.Data == nil {
@@ -79,7 +106,7 @@ func (e *Elementwise) runTiles(w *workers.Worker, c *Call, f *kernel.Frame) {
 				}
 			}
 		}
-		e.Loop(f)
+		loop(f)
 		for i := range c.Args {
 			if p := &e.Params[i]; p.Role == kernel.Element && p.Write {
 				e.store(p, &c.Args[i], &at, n, scratch, i)

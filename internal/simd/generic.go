@@ -53,11 +53,11 @@ var Generic = &Set{
 		}
 		return float32(sum)
 	},
-	Affine: func(out, x []float32, shift, scale float32) {
+	Writers: Writers{Affine: func(out, x []float32, shift, scale float32) {
 		for i := range out {
 			out[i] = (x[i] + shift) * scale
 		}
-	},
+	}},
 	Add: func(out, a, b []float32) {
 		for i := range out {
 			out[i] = a[i] + b[i]

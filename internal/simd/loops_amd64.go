@@ -106,6 +106,108 @@ func avx2_toF16(dst []uint16, src []float32)
 func avx2_toBF16(dst []uint16, src []float32)
 
 //go:noescape
+func avx2Affine(out []float32, x []float32, shift float32, scale float32)
+
+//go:noescape
+func avx2Uniform(out []float32, words []uint32, low float32, high float32)
+
+//go:noescape
+func avx2Normal(out []float32, words []uint32, mean float32, std float32)
+
+//go:noescape
+func avx2StreamingAddLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingSubLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingMulLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingDivLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingMaximumLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingMinimumLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingNegLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingAbsLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingSqrtLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingRsqrtLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingExpLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingLogLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingReLULoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingReLUBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingSigmoidLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingSigmoidBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingTanhLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingTanhBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingSiLULoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingSiLUBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingGELULoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingGELUBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingGELUTanhLoop(args *byte, n int)
+
+//go:noescape
+func avx2StreamingGELUTanhBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx2Streaming_fromF16(dst []float32, src []uint16)
+
+//go:noescape
+func avx2Streaming_fromBF16(dst []float32, src []uint16)
+
+//go:noescape
+func avx2Streaming_toF16(dst []uint16, src []float32)
+
+//go:noescape
+func avx2Streaming_toBF16(dst []uint16, src []float32)
+
+//go:noescape
+func avx2StreamingAffine(out []float32, x []float32, shift float32, scale float32)
+
+//go:noescape
+func avx2StreamingUniform(out []float32, words []uint32, low float32, high float32)
+
+//go:noescape
+func avx2StreamingNormal(out []float32, words []uint32, mean float32, std float32)
+
+//go:noescape
 func avx2Sum(x []float32) float32
 
 //go:noescape
@@ -124,9 +226,6 @@ func avx2Deviation(x []float32, centre float32) float32
 func avx2ExpSum(out []float32, x []float32, shift float32) float32
 
 //go:noescape
-func avx2Affine(out []float32, x []float32, shift float32, scale float32)
-
-//go:noescape
 func avx2Add(out []float32, a []float32, b []float32)
 
 //go:noescape
@@ -134,15 +233,6 @@ func avx2Mul(out []float32, a []float32, b []float32)
 
 //go:noescape
 func avx2Philox(words []uint32, seed uint64, first uint64)
-
-//go:noescape
-func avx2Uniform(out []float32, words []uint32, low float32, high float32)
-
-//go:noescape
-func avx2Normal(out []float32, words []uint32, mean float32, std float32)
-
-//go:noescape
-func avx2Stream(dst []byte, src []byte)
 
 //go:noescape
 func avx2TileF32_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
@@ -313,6 +403,108 @@ func avx512_toF16(dst []uint16, src []float32)
 func avx512_toBF16(dst []uint16, src []float32)
 
 //go:noescape
+func avx512Affine(out []float32, x []float32, shift float32, scale float32)
+
+//go:noescape
+func avx512Uniform(out []float32, words []uint32, low float32, high float32)
+
+//go:noescape
+func avx512Normal(out []float32, words []uint32, mean float32, std float32)
+
+//go:noescape
+func avx512StreamingAddLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingSubLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingMulLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingDivLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingMaximumLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingMinimumLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingNegLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingAbsLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingSqrtLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingRsqrtLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingExpLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingLogLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingReLULoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingReLUBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingSigmoidLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingSigmoidBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingTanhLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingTanhBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingSiLULoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingSiLUBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingGELULoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingGELUBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingGELUTanhLoop(args *byte, n int)
+
+//go:noescape
+func avx512StreamingGELUTanhBackwardLoop(args *byte, n int)
+
+//go:noescape
+func avx512Streaming_fromF16(dst []float32, src []uint16)
+
+//go:noescape
+func avx512Streaming_fromBF16(dst []float32, src []uint16)
+
+//go:noescape
+func avx512Streaming_toF16(dst []uint16, src []float32)
+
+//go:noescape
+func avx512Streaming_toBF16(dst []uint16, src []float32)
+
+//go:noescape
+func avx512StreamingAffine(out []float32, x []float32, shift float32, scale float32)
+
+//go:noescape
+func avx512StreamingUniform(out []float32, words []uint32, low float32, high float32)
+
+//go:noescape
+func avx512StreamingNormal(out []float32, words []uint32, mean float32, std float32)
+
+//go:noescape
 func avx512Sum(x []float32) float32
 
 //go:noescape
@@ -331,9 +523,6 @@ func avx512Deviation(x []float32, centre float32) float32
 func avx512ExpSum(out []float32, x []float32, shift float32) float32
 
 //go:noescape
-func avx512Affine(out []float32, x []float32, shift float32, scale float32)
-
-//go:noescape
 func avx512Add(out []float32, a []float32, b []float32)
 
 //go:noescape
@@ -341,15 +530,6 @@ func avx512Mul(out []float32, a []float32, b []float32)
 
 //go:noescape
 func avx512Philox(words []uint32, seed uint64, first uint64)
-
-//go:noescape
-func avx512Uniform(out []float32, words []uint32, low float32, high float32)
-
-//go:noescape
-func avx512Normal(out []float32, words []uint32, mean float32, std float32)
-
-//go:noescape
-func avx512Stream(dst []byte, src []byte)
 
 //go:noescape
 func avx512TileF32_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)

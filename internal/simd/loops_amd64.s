@@ -2829,7 +2829,8 @@ TEXT ·avx2_toF16(SB), NOSPLIT, $0-48
 
 vector:
 	VMOVUPS   (CX), Y0
-	VCVTPS2PH $0x00, Y0, (AX)
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVUPS   X0, (AX)
 	ADDQ      $+32, CX
 	ADDQ      $+16, AX
 	SUBQ      $+8, DX
@@ -2884,8 +2885,2858 @@ GLOBL bits00000001<>(SB), RODATA|NOPTR, $4
 DATA bits00000040<>+0(SB)/4, $0x00000040
 GLOBL bits00000040<>(SB), RODATA|NOPTR, $4
 
-// func avx2Sum(x []float32) float32
+// func avx2Affine(out []float32, x []float32, shift float32, scale float32)
 // Requires: AVX, AVX2
+TEXT ·avx2Affine(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS shift+48(FP), Y0
+	VBROADCASTSS scale+52(FP), Y1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+32
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS (CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)
+	VMOVUPS 32(CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS 64(CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS 96(CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS (CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Y2
+	VMOVUPS      laneNumbers<>+0(SB), Y3
+	VPCMPGTD     Y3, Y2, Y2
+	VMASKMOVPS   (CX), Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2Uniform(out []float32, words []uint32, low float32, high float32)
+// Requires: AVX, AVX2
+TEXT ·avx2Uniform(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	VBROADCASTSS low+48(FP), Y0
+	VBROADCASTSS high+52(FP), Y1
+	VSUBPS       Y0, Y1, Y2
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+16
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS      (CX), Y3
+	VPSRLD       $0x08, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits33800000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y3
+	VCMPPS       $0x1d, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y3
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      32(CX), Y3
+	VPSRLD       $0x08, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits33800000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y3
+	VCMPPS       $0x1d, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (CX), Y3
+	VPSRLD       $0x08, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits33800000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y3
+	VCMPPS       $0x1d, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Y3
+	VMOVUPS      laneNumbers<>+0(SB), Y4
+	VPCMPGTD     Y4, Y3, Y3
+	VMASKMOVPS   (CX), Y3, Y4
+	VPSRLD       $0x08, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits33800000<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y2, Y4, Y2
+	VADDPS       Y0, Y2, Y2
+	VCMPPS       $0x1d, Y1, Y2, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA bits33800000<>+0(SB)/4, $0x33800000
+GLOBL bits33800000<>(SB), RODATA|NOPTR, $4
+
+// func avx2Normal(out []float32, words []uint32, mean float32, std float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Normal(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	VBROADCASTSS mean+48(FP), Y0
+	VBROADCASTSS std+52(FP), Y1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+16
+	JL           pair_done
+
+pair:
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPSRLD       $0x08, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits33800000<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPSRLD       $0x08, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS bits33800000<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y4
+	VPSUBD       Y4, Y3, Y4
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y3, Y5, Y3
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits3f317218<>+0(SB), Y5
+	VMULPS       Y3, Y3, Y6
+	VBROADCASTSS bits3e99367f<>+0(SB), Y7
+	VBROADCASTSS bits3eccabd6<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS bits3f2aaac4<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VMULPS       Y7, Y3, Y3
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y3, Y5, Y4
+	VBROADCASTSS bitsc0000000<>+0(SB), Y3
+	VMULPS       Y3, Y4, Y3
+	VSQRTPS      Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VADDPS       Y2, Y2, Y2
+	VCVTPS2DQ    Y2, Y4
+	VCVTDQ2PS    Y4, Y5
+	VSUBPS       Y5, Y2, Y2
+	VMULPS       Y2, Y2, Y5
+	VPSLLD       $0x1f, Y4, Y4
+	VBROADCASTSS bits3d9f0a10<>+0(SB), Y6
+	VBROADCASTSS bitsbf19298f<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits40233478<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bitsc0a55de2<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits40490fdb<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS bitsbcc7d9fa<>+0(SB), Y6
+	VBROADCASTSS bits3e709358<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bitsbfaae83a<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits4081e0f2<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bitsc09de9e6<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VXORPS       Y4, Y2, Y2
+	VXORPS       Y4, Y6, Y4
+	VMOVAPS      Y3, Y5
+	VFMADD213PS  Y0, Y4, Y5
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y2, Y3
+	VUNPCKLPS    Y3, Y5, Y2
+	VMOVUPS      Y2, (AX)
+	VUNPCKHPS    Y3, Y5, Y2
+	VMOVUPS      Y2, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          pair
+
+pair_done:
+	VZEROUPPER
+	RET
+
+DATA bitsc0000000<>+0(SB)/4, $0xc0000000
+GLOBL bitsc0000000<>(SB), RODATA|NOPTR, $4
+
+DATA bits3d9f0a10<>+0(SB)/4, $0x3d9f0a10
+GLOBL bits3d9f0a10<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbf19298f<>+0(SB)/4, $0xbf19298f
+GLOBL bitsbf19298f<>(SB), RODATA|NOPTR, $4
+
+DATA bits40233478<>+0(SB)/4, $0x40233478
+GLOBL bits40233478<>(SB), RODATA|NOPTR, $4
+
+DATA bitsc0a55de2<>+0(SB)/4, $0xc0a55de2
+GLOBL bitsc0a55de2<>(SB), RODATA|NOPTR, $4
+
+DATA bits40490fdb<>+0(SB)/4, $0x40490fdb
+GLOBL bits40490fdb<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbcc7d9fa<>+0(SB)/4, $0xbcc7d9fa
+GLOBL bitsbcc7d9fa<>(SB), RODATA|NOPTR, $4
+
+DATA bits3e709358<>+0(SB)/4, $0x3e709358
+GLOBL bits3e709358<>(SB), RODATA|NOPTR, $4
+
+DATA bitsbfaae83a<>+0(SB)/4, $0xbfaae83a
+GLOBL bitsbfaae83a<>(SB), RODATA|NOPTR, $4
+
+DATA bits4081e0f2<>+0(SB)/4, $0x4081e0f2
+GLOBL bits4081e0f2<>(SB), RODATA|NOPTR, $4
+
+DATA bitsc09de9e6<>+0(SB)/4, $0xc09de9e6
+GLOBL bitsc09de9e6<>(SB), RODATA|NOPTR, $4
+
+// func avx2StreamingAddLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingAddLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (AX), Y1
+	VADDPS   Y1, Y0, Y0
+	VMOVNTPS Y0, (CX)
+	VMOVUPS  32(DX), Y0
+	VMOVUPS  32(AX), Y1
+	VADDPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 32(CX)
+	VMOVUPS  64(DX), Y0
+	VMOVUPS  64(AX), Y1
+	VADDPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 64(CX)
+	VMOVUPS  96(DX), Y0
+	VMOVUPS  96(AX), Y1
+	VADDPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 96(CX)
+	ADDQ     $+128, CX
+	ADDQ     $+128, DX
+	ADDQ     $+128, AX
+	SUBQ     $+32, BX
+	CMPQ     BX, $+32
+	JGE      unrolled
+
+unrolled_done:
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (AX), Y1
+	VADDPS   Y1, Y0, Y0
+	VMOVNTPS Y0, (CX)
+	ADDQ     $+32, CX
+	ADDQ     $+32, DX
+	ADDQ     $+32, AX
+	SUBQ     $+8, BX
+	CMPQ     BX, $+8
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingSubLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingSubLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (AX), Y1
+	VSUBPS   Y1, Y0, Y0
+	VMOVNTPS Y0, (CX)
+	VMOVUPS  32(DX), Y0
+	VMOVUPS  32(AX), Y1
+	VSUBPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 32(CX)
+	VMOVUPS  64(DX), Y0
+	VMOVUPS  64(AX), Y1
+	VSUBPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 64(CX)
+	VMOVUPS  96(DX), Y0
+	VMOVUPS  96(AX), Y1
+	VSUBPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 96(CX)
+	ADDQ     $+128, CX
+	ADDQ     $+128, DX
+	ADDQ     $+128, AX
+	SUBQ     $+32, BX
+	CMPQ     BX, $+32
+	JGE      unrolled
+
+unrolled_done:
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (AX), Y1
+	VSUBPS   Y1, Y0, Y0
+	VMOVNTPS Y0, (CX)
+	ADDQ     $+32, CX
+	ADDQ     $+32, DX
+	ADDQ     $+32, AX
+	SUBQ     $+8, BX
+	CMPQ     BX, $+8
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingMulLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingMulLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (AX), Y1
+	VMULPS   Y1, Y0, Y0
+	VMOVNTPS Y0, (CX)
+	VMOVUPS  32(DX), Y0
+	VMOVUPS  32(AX), Y1
+	VMULPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 32(CX)
+	VMOVUPS  64(DX), Y0
+	VMOVUPS  64(AX), Y1
+	VMULPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 64(CX)
+	VMOVUPS  96(DX), Y0
+	VMOVUPS  96(AX), Y1
+	VMULPS   Y1, Y0, Y0
+	VMOVNTPS Y0, 96(CX)
+	ADDQ     $+128, CX
+	ADDQ     $+128, DX
+	ADDQ     $+128, AX
+	SUBQ     $+32, BX
+	CMPQ     BX, $+32
+	JGE      unrolled
+
+unrolled_done:
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (AX), Y1
+	VMULPS   Y1, Y0, Y0
+	VMOVNTPS Y0, (CX)
+	ADDQ     $+32, CX
+	ADDQ     $+32, DX
+	ADDQ     $+32, AX
+	SUBQ     $+8, BX
+	CMPQ     BX, $+8
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingDivLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingDivLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (AX), Y1
+	VDIVPS   Y1, Y0, Y0
+	VMOVNTPS Y0, (CX)
+	ADDQ     $+32, CX
+	ADDQ     $+32, DX
+	ADDQ     $+32, AX
+	SUBQ     $+8, BX
+	CMPQ     BX, $+8
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingMaximumLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingMaximumLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (AX), Y1
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y3
+	VANDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y1, Y0, Y0
+	VBROADCASTSS bits7fc00000<>+0(SB), Y1
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, AX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VMAXPS       Y1, Y2, Y3
+	VMAXPS       Y2, Y1, Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y2, Y1, Y1
+	VBROADCASTSS bits7fc00000<>+0(SB), Y2
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingMinimumLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingMinimumLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (AX), Y1
+	VMINPS   Y0, Y1, Y2
+	VMINPS   Y1, Y0, Y0
+	VORPS    Y0, Y2, Y0
+	VMOVNTPS Y0, (CX)
+	ADDQ     $+32, CX
+	ADDQ     $+32, DX
+	ADDQ     $+32, AX
+	SUBQ     $+8, BX
+	CMPQ     BX, $+8
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VMINPS       Y1, Y2, Y3
+	VMINPS       Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingNegLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingNegLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits80000000<>+0(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	VMOVUPS      32(AX), Y0
+	VBROADCASTSS bits80000000<>+0(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 32(CX)
+	VMOVUPS      64(AX), Y0
+	VBROADCASTSS bits80000000<>+0(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 64(CX)
+	VMOVUPS      96(AX), Y0
+	VBROADCASTSS bits80000000<>+0(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 96(CX)
+	ADDQ         $+128, CX
+	ADDQ         $+128, AX
+	SUBQ         $+32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits80000000<>+0(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingAbsLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingAbsLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	VMOVUPS      32(AX), Y0
+	VBROADCASTSS bits7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 32(CX)
+	VMOVUPS      64(AX), Y0
+	VBROADCASTSS bits7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 64(CX)
+	VMOVUPS      96(AX), Y0
+	VBROADCASTSS bits7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 96(CX)
+	ADDQ         $+128, CX
+	ADDQ         $+128, AX
+	SUBQ         $+32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bits7fffffff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingSqrtLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingSqrtLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS  (AX), Y0
+	VSQRTPS  Y0, Y0
+	VMOVNTPS Y0, (CX)
+	ADDQ     $+32, CX
+	ADDQ     $+32, AX
+	SUBQ     $+8, DX
+	CMPQ     DX, $+8
+	JGE      single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VSQRTPS      Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingRsqrtLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingRsqrtLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VSQRTPS      Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VSQRTPS      Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingExpLoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingExpLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits42b20000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VCVTPS2DQ    Y1, Y1
+	VCVTDQ2PS    Y1, Y2
+	VBROADCASTSS bits395e8083<>+0(SB), Y3
+	VBROADCASTSS bitsbf318000<>+0(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y0, Y4, Y5
+	VMOVAPS      Y2, Y0
+	VFMADD213PS  Y5, Y3, Y0
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y2
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS bits3f000000<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VPSRAD       $0x01, Y1, Y0
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y0, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VPSUBD       Y0, Y1, Y0
+	VBROADCASTSS bits0000007f<>+0(SB), Y1
+	VPADDD       Y1, Y0, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y4
+	VBROADCASTSS bitsbf318000<>+0(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y1, Y5, Y6
+	VMOVAPS      Y3, Y1
+	VFMADD213PS  Y6, Y4, Y1
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y3
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VPSRAD       $0x01, Y2, Y1
+	VBROADCASTSS bits0000007f<>+0(SB), Y4
+	VPADDD       Y4, Y1, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VPSUBD       Y1, Y2, Y1
+	VBROADCASTSS bits0000007f<>+0(SB), Y2
+	VPADDD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingLogLoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingLogLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits00800000<>+0(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS bits4b800000<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y2, Y2
+	VDIVPS       Y2, Y4, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits3f317218<>+0(SB), Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS bits3e99367f<>+0(SB), Y6
+	VBROADCASTSS bits3eccabd6<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits3f2aaac4<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits40000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y6, Y2, Y2
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y2, Y4, Y3
+	VBROADCASTSS bits41851592<>+0(SB), Y2
+	VSUBPS       Y2, Y3, Y2
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS bitsff800000<>+0(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VCMPPS       $0x11, Y2, Y0, Y2
+	VBROADCASTSS bits7fc00000<>+0(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VBROADCASTSS bits7f7fffff<>+0(SB), Y2
+	VCMPPS       $0x16, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bits00800000<>+0(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS bits4b800000<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y4
+	VPSUBD       Y4, Y3, Y4
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y3, Y5, Y3
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits3f317218<>+0(SB), Y5
+	VMULPS       Y3, Y3, Y6
+	VBROADCASTSS bits3e99367f<>+0(SB), Y7
+	VBROADCASTSS bits3eccabd6<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS bits3f2aaac4<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VMULPS       Y7, Y3, Y3
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y3, Y5, Y4
+	VBROADCASTSS bits41851592<>+0(SB), Y3
+	VSUBPS       Y3, Y4, Y3
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y1, Y3
+	VBROADCASTSS bitsff800000<>+0(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VBROADCASTSS bits7fc00000<>+0(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS bits7f7fffff<>+0(SB), Y3
+	VCMPPS       $0x16, Y3, Y1, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingReLULoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingReLULoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	VMOVUPS      32(AX), Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 32(CX)
+	VMOVUPS      64(AX), Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 64(CX)
+	VMOVUPS      96(AX), Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, 96(CX)
+	ADDQ         $+128, CX
+	ADDQ         $+128, AX
+	SUBQ         $+32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingReLUBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingReLUBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VCMPPS       $0x16, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVNTPS     Y0, (CX)
+	VMOVUPS      32(DX), Y0
+	VMOVUPS      32(AX), Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VCMPPS       $0x16, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVNTPS     Y0, 32(CX)
+	VMOVUPS      64(DX), Y0
+	VMOVUPS      64(AX), Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VCMPPS       $0x16, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVNTPS     Y0, 64(CX)
+	VMOVUPS      96(DX), Y0
+	VMOVUPS      96(AX), Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VCMPPS       $0x16, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVNTPS     Y0, 96(CX)
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	SUBQ         $+32, BX
+	CMPQ         BX, $+32
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VCMPPS       $0x16, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, AX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VCMPPS       $0x16, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingSigmoidLoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingSigmoidLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VXORPS       Y2, Y0, Y0
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS bits42b20000<>+0(SB), Y2
+	VMINPS       Y0, Y2, Y0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VCVTPS2DQ    Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y4
+	VBROADCASTSS bitsbf318000<>+0(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y0, Y5, Y6
+	VMOVAPS      Y3, Y0
+	VFMADD213PS  Y6, Y4, Y0
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y3
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VPSRAD       $0x01, Y2, Y0
+	VBROADCASTSS bits0000007f<>+0(SB), Y4
+	VPADDD       Y4, Y0, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VPSUBD       Y0, Y2, Y0
+	VBROADCASTSS bits0000007f<>+0(SB), Y2
+	VPADDD       Y2, Y0, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VMULPS       Y0, Y3, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VADDPS       Y2, Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS bits42b20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS bits395e8083<>+0(SB), Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y1, Y6, Y7
+	VMOVAPS      Y4, Y1
+	VFMADD213PS  Y7, Y5, Y1
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VPSRAD       $0x01, Y3, Y1
+	VBROADCASTSS bits0000007f<>+0(SB), Y5
+	VPADDD       Y5, Y1, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VPSUBD       Y1, Y3, Y1
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y4, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingSigmoidBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingSigmoidBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, AX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingTanhLoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingTanhLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits7fffffff<>+0(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VBROADCASTSS bits40000000<>+0(SB), Y3
+	VADDPS       Y1, Y1, Y4
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits42b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y5, Y6
+	VBROADCASTSS bits395e8083<>+0(SB), Y7
+	VBROADCASTSS bitsbf318000<>+0(SB), Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y4, Y8, Y9
+	VMOVAPS      Y6, Y4
+	VFMADD213PS  Y9, Y7, Y4
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y6
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VPSRAD       $0x01, Y5, Y4
+	VBROADCASTSS bits0000007f<>+0(SB), Y7
+	VPADDD       Y7, Y4, Y7
+	VPSLLD       $0x17, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VPSUBD       Y4, Y5, Y4
+	VBROADCASTSS bits0000007f<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y4, Y6, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VDIVPS       Y4, Y3, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS bitsbbb95f7d<>+0(SB), Y4
+	VBROADCASTSS bits3ca8a891<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bitsbd5c099e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bits3e0882b7<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bitsbeaaaa92<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y4, Y1, Y3
+	VBROADCASTSS bits3f200000<>+0(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VORPS        Y0, Y1, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bits7fffffff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VBROADCASTSS bits40000000<>+0(SB), Y4
+	VADDPS       Y2, Y2, Y5
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS bits42b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y6
+	VMULPS       Y6, Y5, Y6
+	VCVTPS2DQ    Y6, Y6
+	VCVTDQ2PS    Y6, Y7
+	VBROADCASTSS bits395e8083<>+0(SB), Y8
+	VBROADCASTSS bitsbf318000<>+0(SB), Y9
+	VMOVAPS      Y7, Y10
+	VFMADD213PS  Y5, Y9, Y10
+	VMOVAPS      Y7, Y5
+	VFMADD213PS  Y10, Y8, Y5
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y7
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bits3f000000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VBROADCASTSS bits3f800000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y5, Y7
+	VPSRAD       $0x01, Y6, Y5
+	VBROADCASTSS bits0000007f<>+0(SB), Y8
+	VPADDD       Y8, Y5, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VPSUBD       Y5, Y6, Y5
+	VBROADCASTSS bits0000007f<>+0(SB), Y6
+	VPADDD       Y6, Y5, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y5, Y5
+	VDIVPS       Y5, Y4, Y4
+	VSUBPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS bitsbbb95f7d<>+0(SB), Y5
+	VBROADCASTSS bits3ca8a891<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS bitsbd5c099e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS bits3e0882b7<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS bitsbeaaaa92<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y5, Y2, Y4
+	VBROADCASTSS bits3f200000<>+0(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y2
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingTanhBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingTanhBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (AX), Y1
+	VMULPS       Y1, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VSUBPS       Y1, Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, AX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VMULPS       Y2, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingSiLULoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingSiLULoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y1
+	VBROADCASTSS bits80000000<>+0(SB), Y2
+	VXORPS       Y2, Y0, Y2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS bits395e8083<>+0(SB), Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y2, Y6, Y7
+	VMOVAPS      Y4, Y2
+	VFMADD213PS  Y7, Y5, Y2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSRAD       $0x01, Y3, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y5
+	VPADDD       Y5, Y2, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VPSUBD       Y2, Y3, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS bits42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VBROADCASTSS bitsbf318000<>+0(SB), Y7
+	VMOVAPS      Y5, Y8
+	VFMADD213PS  Y3, Y7, Y8
+	VMOVAPS      Y5, Y3
+	VFMADD213PS  Y8, Y6, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSRAD       $0x01, Y4, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y6
+	VPADDD       Y6, Y3, Y6
+	VPSLLD       $0x17, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VPSUBD       Y3, Y4, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingSiLUBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingSiLUBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS bits42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VBROADCASTSS bitsbf318000<>+0(SB), Y7
+	VMOVAPS      Y5, Y8
+	VFMADD213PS  Y3, Y7, Y8
+	VMOVAPS      Y5, Y3
+	VFMADD213PS  Y8, Y6, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSRAD       $0x01, Y4, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y6
+	VPADDD       Y6, Y3, Y6
+	VPSLLD       $0x17, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VPSUBD       Y3, Y4, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMOVAPS      Y1, Y1
+	VFMADD213PS  Y3, Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, AX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VBROADCASTSS bits80000000<>+0(SB), Y4
+	VXORPS       Y4, Y2, Y4
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS bits42b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y5
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y5, Y6
+	VBROADCASTSS bits395e8083<>+0(SB), Y7
+	VBROADCASTSS bitsbf318000<>+0(SB), Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y4, Y8, Y9
+	VMOVAPS      Y6, Y4
+	VFMADD213PS  Y9, Y7, Y4
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y6
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VPSRAD       $0x01, Y5, Y4
+	VBROADCASTSS bits0000007f<>+0(SB), Y7
+	VPADDD       Y7, Y4, Y7
+	VPSLLD       $0x17, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VPSUBD       Y4, Y5, Y4
+	VBROADCASTSS bits0000007f<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y4, Y6, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y4, Y4
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingGELULoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingGELULoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VBROADCASTSS bitsbf000000<>+0(SB), Y1
+	VMULPS       Y1, Y0, Y1
+	VMULPS       Y0, Y1, Y1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS bits42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y4
+	VBROADCASTSS bitsbf318000<>+0(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y1, Y5, Y6
+	VMOVAPS      Y3, Y1
+	VFMADD213PS  Y6, Y4, Y1
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y3
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VPSRAD       $0x01, Y2, Y1
+	VBROADCASTSS bits0000007f<>+0(SB), Y4
+	VPADDD       Y4, Y1, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VPSUBD       Y1, Y2, Y1
+	VBROADCASTSS bits0000007f<>+0(SB), Y2
+	VPADDD       Y2, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y3, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VBROADCASTSS bits7fffffff<>+0(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS bits3e800000<>+0(SB), Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y5, Y4, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS bits3f000000<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS bits3c83a852<>+0(SB), Y3
+	VBROADCASTSS bits3c462d5e<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS bitsbd4d5fd3<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS bitsbd66c01f<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS bits3d7697a7<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS bits3e776c7a<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS bits3ebefff7<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS bits3ec636c8<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS bits3e9b9f1c<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS bits3e415a5e<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VCMPPS       $0x11, Y2, Y0, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y1, Y3, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VBROADCASTSS bitsbf000000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VMULPS       Y1, Y2, Y2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS bits395e8083<>+0(SB), Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y2, Y6, Y7
+	VMOVAPS      Y4, Y2
+	VFMADD213PS  Y7, Y5, Y2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSRAD       $0x01, Y3, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y5
+	VPADDD       Y5, Y2, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VPSUBD       Y2, Y3, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VBROADCASTSS bits7fffffff<>+0(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VBROADCASTSS bits3e800000<>+0(SB), Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y6, Y5, Y4
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits3f000000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits3c83a852<>+0(SB), Y4
+	VBROADCASTSS bits3c462d5e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bitsbd4d5fd3<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bitsbd66c01f<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bits3d7697a7<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bits3e776c7a<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bits3ebefff7<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bits3ec636c8<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bits3e9b9f1c<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS bits3e415a5e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y2, Y4, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingGELUBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingGELUBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (AX), Y1
+	VBROADCASTSS bitsbf000000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VMULPS       Y1, Y2, Y2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS bits42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS bits395e8083<>+0(SB), Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y2, Y6, Y7
+	VMOVAPS      Y4, Y2
+	VFMADD213PS  Y7, Y5, Y2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VPSRAD       $0x01, Y3, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y5
+	VPADDD       Y5, Y2, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VPSUBD       Y2, Y3, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y4, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VBROADCASTSS bits7fffffff<>+0(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VBROADCASTSS bits3e800000<>+0(SB), Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y6, Y5, Y4
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS bits3c83a852<>+0(SB), Y5
+	VBROADCASTSS bits3c462d5e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bitsbd4d5fd3<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bitsbd66c01f<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d7697a7<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e776c7a<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3ebefff7<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3ec636c8<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e9b9f1c<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e415a5e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VMULPS       Y5, Y4, Y3
+	VBROADCASTSS bits00000000<>+0(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y3, Y5, Y5
+	VBLENDVPS    Y4, Y3, Y5, Y3
+	VBROADCASTSS bits3ecc422a<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VMOVAPS      Y1, Y1
+	VFMADD213PS  Y3, Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, AX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VBROADCASTSS bitsbf000000<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VMULPS       Y2, Y3, Y3
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS bits42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VBROADCASTSS bitsbf318000<>+0(SB), Y7
+	VMOVAPS      Y5, Y8
+	VFMADD213PS  Y3, Y7, Y8
+	VMOVAPS      Y5, Y3
+	VFMADD213PS  Y8, Y6, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VPSRAD       $0x01, Y4, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y6
+	VPADDD       Y6, Y3, Y6
+	VPSLLD       $0x17, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VPSUBD       Y3, Y4, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VBROADCASTSS bits7fffffff<>+0(SB), Y5
+	VANDPS       Y5, Y2, Y5
+	VBROADCASTSS bits3e800000<>+0(SB), Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VDIVPS       Y5, Y4, Y4
+	VMULPS       Y4, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VSUBPS       Y6, Y4, Y4
+	VBROADCASTSS bits3c83a852<>+0(SB), Y6
+	VBROADCASTSS bits3c462d5e<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bitsbd4d5fd3<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bitsbd66c01f<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3d7697a7<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3e776c7a<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3ebefff7<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3ec636c8<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3e9b9f1c<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS bits3e415a5e<>+0(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VMULPS       Y6, Y5, Y4
+	VBROADCASTSS bits00000000<>+0(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VSUBPS       Y4, Y6, Y6
+	VBLENDVPS    Y5, Y4, Y6, Y4
+	VBROADCASTSS bits3ecc422a<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingGELUTanhLoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingGELUTanhLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS bits3d922279<>+0(SB), Y2
+	VBROADCASTSS bits3fcc422a<>+0(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VMULPS       Y2, Y0, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VBROADCASTSS bits80000000<>+0(SB), Y3
+	VXORPS       Y3, Y1, Y1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS bits42b20000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y3, Y4
+	VBROADCASTSS bits395e8083<>+0(SB), Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  Y1, Y6, Y7
+	VMOVAPS      Y4, Y1
+	VFMADD213PS  Y7, Y5, Y1
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VPSRAD       $0x01, Y3, Y1
+	VBROADCASTSS bits0000007f<>+0(SB), Y5
+	VPADDD       Y5, Y1, Y5
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VPSUBD       Y1, Y3, Y1
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y1, Y1
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y4, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS bits3d922279<>+0(SB), Y3
+	VBROADCASTSS bits3fcc422a<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y3, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VBROADCASTSS bits80000000<>+0(SB), Y4
+	VXORPS       Y4, Y2, Y2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS bits42b20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VBROADCASTSS bitsbf318000<>+0(SB), Y7
+	VMOVAPS      Y5, Y8
+	VFMADD213PS  Y2, Y7, Y8
+	VMOVAPS      Y5, Y2
+	VFMADD213PS  Y8, Y6, Y2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VPSRAD       $0x01, Y4, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y6
+	VPADDD       Y6, Y2, Y6
+	VPSLLD       $0x17, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VPSUBD       Y2, Y4, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y4
+	VPADDD       Y4, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingGELUTanhBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingGELUTanhBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (AX), Y1
+	VMULPS       Y1, Y1, Y2
+	VBROADCASTSS bits3d922279<>+0(SB), Y3
+	VBROADCASTSS bits3fcc422a<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y3, Y1, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VBROADCASTSS bits80000000<>+0(SB), Y4
+	VXORPS       Y4, Y2, Y2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VBROADCASTSS bits42b20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VCVTDQ2PS    Y4, Y5
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VBROADCASTSS bitsbf318000<>+0(SB), Y7
+	VMOVAPS      Y5, Y8
+	VFMADD213PS  Y2, Y7, Y8
+	VMOVAPS      Y5, Y2
+	VFMADD213PS  Y8, Y6, Y2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VPSRAD       $0x01, Y4, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y6
+	VPADDD       Y6, Y2, Y6
+	VPSLLD       $0x17, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VPSUBD       Y2, Y4, Y2
+	VBROADCASTSS bits0000007f<>+0(SB), Y4
+	VPADDD       Y4, Y2, Y2
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS bits3e5b33b6<>+0(SB), Y4
+	VBROADCASTSS bits3fcc422a<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y2
+	VMOVAPS      Y1, Y1
+	VFMADD213PS  Y2, Y4, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVNTPS     Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, AX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (AX), Y0, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS bits3d922279<>+0(SB), Y4
+	VBROADCASTSS bits3fcc422a<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y4, Y2, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VBROADCASTSS bits80000000<>+0(SB), Y5
+	VXORPS       Y5, Y3, Y3
+	VBROADCASTSS bitsc2d00000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits42b20000<>+0(SB), Y5
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y5, Y6
+	VBROADCASTSS bits395e8083<>+0(SB), Y7
+	VBROADCASTSS bitsbf318000<>+0(SB), Y8
+	VMOVAPS      Y6, Y9
+	VFMADD213PS  Y3, Y8, Y9
+	VMOVAPS      Y6, Y3
+	VFMADD213PS  Y9, Y7, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y6
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VPSRAD       $0x01, Y5, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y7
+	VPADDD       Y7, Y3, Y7
+	VPSLLD       $0x17, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VPSUBD       Y3, Y5, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y5
+	VPADDD       Y5, Y3, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y6, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS bits3e5b33b6<>+0(SB), Y5
+	VBROADCASTSS bits3fcc422a<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VSUBPS       Y3, Y4, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y3, Y5, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2Streaming_fromF16(dst []float32, src []uint16)
+// Requires: AVX, F16C
+TEXT ·avx2Streaming_fromF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+8
+	JL   vector_done
+
+vector:
+	VCVTPH2PS (CX), Y0
+	VMOVNTPS  Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, CX
+	SUBQ      $+8, DX
+	CMPQ      DX, $+8
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx2Streaming_fromBF16(dst []float32, src []uint16)
+// Requires: AVX, AVX2
+TEXT ·avx2Streaming_fromBF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+8
+	JL   vector_done
+
+vector:
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVNTPS  Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, CX
+	SUBQ      $+8, DX
+	CMPQ      DX, $+8
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx2Streaming_toF16(dst []uint16, src []float32)
+// Requires: AVX, F16C
+TEXT ·avx2Streaming_toF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+8
+	JL   vector_done
+
+vector:
+	VMOVUPS   (CX), Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VMOVNTPS  X0, (AX)
+	ADDQ      $+32, CX
+	ADDQ      $+16, AX
+	SUBQ      $+8, DX
+	CMPQ      DX, $+8
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx2Streaming_toBF16(dst []uint16, src []float32)
+// Requires: AVX, AVX2
+TEXT ·avx2Streaming_toBF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+8
+	JL   vector_done
+
+vector:
+	VMOVUPS      (CX), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VBROADCASTSS bits00007fff<>+0(SB), Y2
+	VPADDD       Y2, Y0, Y2
+	VBROADCASTSS bits00000001<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBROADCASTSS bits00000040<>+0(SB), Y3
+	VORPS        Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVNTPS     X0, (AX)
+	ADDQ         $+32, CX
+	ADDQ         $+16, AX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingAffine(out []float32, x []float32, shift float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingAffine(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS shift+48(FP), Y0
+	VBROADCASTSS scale+52(FP), Y1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+32
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS  (CX), Y2
+	VADDPS   Y0, Y2, Y2
+	VMULPS   Y1, Y2, Y2
+	VMOVNTPS Y2, (AX)
+	VMOVUPS  32(CX), Y2
+	VADDPS   Y0, Y2, Y2
+	VMULPS   Y1, Y2, Y2
+	VMOVNTPS Y2, 32(AX)
+	VMOVUPS  64(CX), Y2
+	VADDPS   Y0, Y2, Y2
+	VMULPS   Y1, Y2, Y2
+	VMOVNTPS Y2, 64(AX)
+	VMOVUPS  96(CX), Y2
+	VADDPS   Y0, Y2, Y2
+	VMULPS   Y1, Y2, Y2
+	VMOVNTPS Y2, 96(AX)
+	ADDQ     $+128, AX
+	ADDQ     $+128, CX
+	SUBQ     $+32, DX
+	CMPQ     DX, $+32
+	JGE      unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS  (CX), Y2
+	VADDPS   Y0, Y2, Y2
+	VMULPS   Y1, Y2, Y2
+	VMOVNTPS Y2, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, CX
+	SUBQ     $+8, DX
+	CMPQ     DX, $+8
+	JGE      single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Y2
+	VMOVUPS      laneNumbers<>+0(SB), Y3
+	VPCMPGTD     Y3, Y2, Y2
+	VMASKMOVPS   (CX), Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingUniform(out []float32, words []uint32, low float32, high float32)
+// Requires: AVX, AVX2
+TEXT ·avx2StreamingUniform(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	VBROADCASTSS low+48(FP), Y0
+	VBROADCASTSS high+52(FP), Y1
+	VSUBPS       Y0, Y1, Y2
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+16
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS      (CX), Y3
+	VPSRLD       $0x08, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits33800000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y3
+	VCMPPS       $0x1d, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y3
+	VMOVNTPS     Y3, (AX)
+	VMOVUPS      32(CX), Y3
+	VPSRLD       $0x08, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits33800000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y3
+	VCMPPS       $0x1d, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y3
+	VMOVNTPS     Y3, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS      (CX), Y3
+	VPSRLD       $0x08, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS bits33800000<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VADDPS       Y0, Y3, Y3
+	VCMPPS       $0x1d, Y1, Y3, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y3
+	VMOVNTPS     Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Y3
+	VMOVUPS      laneNumbers<>+0(SB), Y4
+	VPCMPGTD     Y4, Y3, Y3
+	VMASKMOVPS   (CX), Y3, Y4
+	VPSRLD       $0x08, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits33800000<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y2, Y4, Y2
+	VADDPS       Y0, Y2, Y2
+	VCMPPS       $0x1d, Y1, Y2, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2StreamingNormal(out []float32, words []uint32, mean float32, std float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2StreamingNormal(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	VBROADCASTSS mean+48(FP), Y0
+	VBROADCASTSS std+52(FP), Y1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+16
+	JL           pair_done
+
+pair:
+	VMOVUPS      (CX), Y2
+	VMOVUPS      32(CX), Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPSRLD       $0x08, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits33800000<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPSRLD       $0x08, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS bits33800000<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS bits3f800000<>+0(SB), Y3
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS bits3f3504f3<>+0(SB), Y4
+	VPSUBD       Y4, Y3, Y4
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VSUBPS       Y5, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VADDPS       Y6, Y3, Y3
+	VDIVPS       Y3, Y5, Y3
+	VCVTDQ2PS    Y4, Y4
+	VBROADCASTSS bits3f317218<>+0(SB), Y5
+	VMULPS       Y3, Y3, Y6
+	VBROADCASTSS bits3e99367f<>+0(SB), Y7
+	VBROADCASTSS bits3eccabd6<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS bits3f2aaac4<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS bits40000000<>+0(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VMULPS       Y7, Y3, Y3
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y3, Y5, Y4
+	VBROADCASTSS bitsc0000000<>+0(SB), Y3
+	VMULPS       Y3, Y4, Y3
+	VSQRTPS      Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VADDPS       Y2, Y2, Y2
+	VCVTPS2DQ    Y2, Y4
+	VCVTDQ2PS    Y4, Y5
+	VSUBPS       Y5, Y2, Y2
+	VMULPS       Y2, Y2, Y5
+	VPSLLD       $0x1f, Y4, Y4
+	VBROADCASTSS bits3d9f0a10<>+0(SB), Y6
+	VBROADCASTSS bitsbf19298f<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits40233478<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bitsc0a55de2<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits40490fdb<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS bitsbcc7d9fa<>+0(SB), Y6
+	VBROADCASTSS bits3e709358<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bitsbfaae83a<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits4081e0f2<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bitsc09de9e6<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VXORPS       Y4, Y2, Y2
+	VXORPS       Y4, Y6, Y4
+	VMOVAPS      Y3, Y5
+	VFMADD213PS  Y0, Y4, Y5
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y2, Y3
+	VUNPCKLPS    Y3, Y5, Y2
+	VMOVNTPS     Y2, (AX)
+	VUNPCKHPS    Y3, Y5, Y2
+	VMOVNTPS     Y2, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          pair
+
+pair_done:
+	VZEROUPPER
+	RET
+
+// func avx2Sum(x []float32) float32
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2Sum(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS bits00000000<>+0(SB), Y0
@@ -2897,35 +5748,38 @@ TEXT ·avx2Sum(SB), NOSPLIT, $0-28
 	JL           unrolled_done
 
 unrolled:
-	VMOVUPS (AX), Y4
-	VADDPS  Y4, Y0, Y0
-	VMOVAPS Y0, Y0
-	VMOVUPS 32(AX), Y4
-	VADDPS  Y4, Y1, Y1
-	VMOVAPS Y1, Y1
-	VMOVUPS 64(AX), Y4
-	VADDPS  Y4, Y2, Y2
-	VMOVAPS Y2, Y2
-	VMOVUPS 96(AX), Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVAPS Y3, Y3
-	ADDQ    $+128, AX
-	SUBQ    $+32, CX
-	CMPQ    CX, $+32
-	JGE     unrolled
+	PREFETCHT1 8192(AX)
+	VMOVUPS    (AX), Y4
+	VADDPS     Y4, Y0, Y0
+	VMOVAPS    Y0, Y0
+	VMOVUPS    32(AX), Y4
+	VADDPS     Y4, Y1, Y1
+	VMOVAPS    Y1, Y1
+	PREFETCHT1 8256(AX)
+	VMOVUPS    64(AX), Y4
+	VADDPS     Y4, Y2, Y2
+	VMOVAPS    Y2, Y2
+	VMOVUPS    96(AX), Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVAPS    Y3, Y3
+	ADDQ       $+128, AX
+	SUBQ       $+32, CX
+	CMPQ       CX, $+32
+	JGE        unrolled
 
 unrolled_done:
 	CMPQ CX, $+8
 	JL   single_done
 
 single:
-	VMOVUPS (AX), Y4
-	VADDPS  Y4, Y0, Y0
-	VMOVAPS Y0, Y0
-	ADDQ    $+32, AX
-	SUBQ    $+8, CX
-	CMPQ    CX, $+8
-	JGE     single
+	PREFETCHT1 8192(AX)
+	VMOVUPS    (AX), Y4
+	VADDPS     Y4, Y0, Y0
+	VMOVAPS    Y0, Y0
+	ADDQ       $+32, AX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        single
 
 single_done:
 	TESTQ        CX, CX
@@ -2955,7 +5809,7 @@ done:
 	RET
 
 // func avx2Max(x []float32) float32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2Max(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS bitsff800000<>+0(SB), Y0
@@ -2967,6 +5821,7 @@ TEXT ·avx2Max(SB), NOSPLIT, $0-28
 	JL           unrolled_done
 
 unrolled:
+	PREFETCHT1   8192(AX)
 	VMOVUPS      (AX), Y4
 	VMAXPS       Y0, Y4, Y5
 	VMAXPS       Y4, Y0, Y6
@@ -2983,6 +5838,7 @@ unrolled:
 	VBROADCASTSS bits7fc00000<>+0(SB), Y4
 	VBLENDVPS    Y1, Y4, Y5, Y1
 	VMOVAPS      Y1, Y1
+	PREFETCHT1   8256(AX)
 	VMOVUPS      64(AX), Y4
 	VMAXPS       Y2, Y4, Y5
 	VMAXPS       Y4, Y2, Y6
@@ -3009,6 +5865,7 @@ unrolled_done:
 	JL   single_done
 
 single:
+	PREFETCHT1   8192(AX)
 	VMOVUPS      (AX), Y4
 	VMAXPS       Y0, Y4, Y5
 	VMAXPS       Y4, Y0, Y6
@@ -3085,7 +5942,7 @@ done:
 	RET
 
 // func avx2Min(x []float32) float32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2Min(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS bits7f800000<>+0(SB), Y0
@@ -3097,45 +5954,48 @@ TEXT ·avx2Min(SB), NOSPLIT, $0-28
 	JL           unrolled_done
 
 unrolled:
-	VMOVUPS (AX), Y4
-	VMINPS  Y0, Y4, Y5
-	VMINPS  Y4, Y0, Y0
-	VORPS   Y0, Y5, Y0
-	VMOVAPS Y0, Y0
-	VMOVUPS 32(AX), Y4
-	VMINPS  Y1, Y4, Y5
-	VMINPS  Y4, Y1, Y1
-	VORPS   Y1, Y5, Y1
-	VMOVAPS Y1, Y1
-	VMOVUPS 64(AX), Y4
-	VMINPS  Y2, Y4, Y5
-	VMINPS  Y4, Y2, Y2
-	VORPS   Y2, Y5, Y2
-	VMOVAPS Y2, Y2
-	VMOVUPS 96(AX), Y4
-	VMINPS  Y3, Y4, Y5
-	VMINPS  Y4, Y3, Y3
-	VORPS   Y3, Y5, Y3
-	VMOVAPS Y3, Y3
-	ADDQ    $+128, AX
-	SUBQ    $+32, CX
-	CMPQ    CX, $+32
-	JGE     unrolled
+	PREFETCHT1 8192(AX)
+	VMOVUPS    (AX), Y4
+	VMINPS     Y0, Y4, Y5
+	VMINPS     Y4, Y0, Y0
+	VORPS      Y0, Y5, Y0
+	VMOVAPS    Y0, Y0
+	VMOVUPS    32(AX), Y4
+	VMINPS     Y1, Y4, Y5
+	VMINPS     Y4, Y1, Y1
+	VORPS      Y1, Y5, Y1
+	VMOVAPS    Y1, Y1
+	PREFETCHT1 8256(AX)
+	VMOVUPS    64(AX), Y4
+	VMINPS     Y2, Y4, Y5
+	VMINPS     Y4, Y2, Y2
+	VORPS      Y2, Y5, Y2
+	VMOVAPS    Y2, Y2
+	VMOVUPS    96(AX), Y4
+	VMINPS     Y3, Y4, Y5
+	VMINPS     Y4, Y3, Y3
+	VORPS      Y3, Y5, Y3
+	VMOVAPS    Y3, Y3
+	ADDQ       $+128, AX
+	SUBQ       $+32, CX
+	CMPQ       CX, $+32
+	JGE        unrolled
 
 unrolled_done:
 	CMPQ CX, $+8
 	JL   single_done
 
 single:
-	VMOVUPS (AX), Y4
-	VMINPS  Y0, Y4, Y5
-	VMINPS  Y4, Y0, Y0
-	VORPS   Y0, Y5, Y0
-	VMOVAPS Y0, Y0
-	ADDQ    $+32, AX
-	SUBQ    $+8, CX
-	CMPQ    CX, $+8
-	JGE     single
+	PREFETCHT1 8192(AX)
+	VMOVUPS    (AX), Y4
+	VMINPS     Y0, Y4, Y5
+	VMINPS     Y4, Y0, Y0
+	VORPS      Y0, Y5, Y0
+	VMOVAPS    Y0, Y0
+	ADDQ       $+32, AX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        single
 
 single_done:
 	TESTQ        CX, CX
@@ -3566,71 +6426,6 @@ done:
 	VSHUFPS    $0xb1, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
 	VMOVSS     X0, ret+56(FP)
-	VZEROUPPER
-	RET
-
-// func avx2Affine(out []float32, x []float32, shift float32, scale float32)
-// Requires: AVX, AVX2
-TEXT ·avx2Affine(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	VBROADCASTSS shift+48(FP), Y0
-	VBROADCASTSS scale+52(FP), Y1
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+32
-	JL           unrolled_done
-
-unrolled:
-	VMOVUPS (CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)
-	VMOVUPS 32(CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(AX)
-	VMOVUPS 64(CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS 96(CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	SUBQ    $+32, DX
-	CMPQ    DX, $+32
-	JGE     unrolled
-
-unrolled_done:
-	CMPQ DX, $+8
-	JL   single_done
-
-single:
-	VMOVUPS (CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	SUBQ    $+8, DX
-	CMPQ    DX, $+8
-	JGE     single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X2
-	VPBROADCASTD X2, Y2
-	VMOVUPS      laneNumbers<>+0(SB), Y3
-	VPCMPGTD     Y3, Y2, Y2
-	VMASKMOVPS   (CX), Y2, Y3
-	VADDPS       Y0, Y3, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (AX)
-
-done:
 	VZEROUPPER
 	RET
 
@@ -4067,248 +6862,6 @@ GLOBL bitsd2511f53<>(SB), RODATA|NOPTR, $4
 
 DATA bitscd9e8d57<>+0(SB)/4, $0xcd9e8d57
 GLOBL bitscd9e8d57<>(SB), RODATA|NOPTR, $4
-
-// func avx2Uniform(out []float32, words []uint32, low float32, high float32)
-// Requires: AVX, AVX2
-TEXT ·avx2Uniform(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         words_base+24(FP), CX
-	VBROADCASTSS low+48(FP), Y0
-	VBROADCASTSS high+52(FP), Y1
-	VSUBPS       Y0, Y1, Y2
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+16
-	JL           unrolled_done
-
-unrolled:
-	VMOVUPS      (CX), Y3
-	VPSRLD       $0x08, Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS bits33800000<>+0(SB), Y4
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y2, Y3, Y3
-	VADDPS       Y0, Y3, Y3
-	VCMPPS       $0x1d, Y1, Y3, Y4
-	VBLENDVPS    Y4, Y0, Y3, Y3
-	VMOVUPS      Y3, (AX)
-	VMOVUPS      32(CX), Y3
-	VPSRLD       $0x08, Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS bits33800000<>+0(SB), Y4
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y2, Y3, Y3
-	VADDPS       Y0, Y3, Y3
-	VCMPPS       $0x1d, Y1, Y3, Y4
-	VBLENDVPS    Y4, Y0, Y3, Y3
-	VMOVUPS      Y3, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	SUBQ         $+16, DX
-	CMPQ         DX, $+16
-	JGE          unrolled
-
-unrolled_done:
-	CMPQ DX, $+8
-	JL   single_done
-
-single:
-	VMOVUPS      (CX), Y3
-	VPSRLD       $0x08, Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS bits33800000<>+0(SB), Y4
-	VMULPS       Y4, Y3, Y3
-	VMULPS       Y2, Y3, Y3
-	VADDPS       Y0, Y3, Y3
-	VCMPPS       $0x1d, Y1, Y3, Y4
-	VBLENDVPS    Y4, Y0, Y3, Y3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	SUBQ         $+8, DX
-	CMPQ         DX, $+8
-	JGE          single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X3
-	VPBROADCASTD X3, Y3
-	VMOVUPS      laneNumbers<>+0(SB), Y4
-	VPCMPGTD     Y4, Y3, Y3
-	VMASKMOVPS   (CX), Y3, Y4
-	VPSRLD       $0x08, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VBROADCASTSS bits33800000<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y2, Y4, Y2
-	VADDPS       Y0, Y2, Y2
-	VCMPPS       $0x1d, Y1, Y2, Y1
-	VBLENDVPS    Y1, Y0, Y2, Y0
-	VMASKMOVPS   Y0, Y3, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA bits33800000<>+0(SB)/4, $0x33800000
-GLOBL bits33800000<>(SB), RODATA|NOPTR, $4
-
-// func avx2Normal(out []float32, words []uint32, mean float32, std float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2Normal(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         words_base+24(FP), CX
-	VBROADCASTSS mean+48(FP), Y0
-	VBROADCASTSS std+52(FP), Y1
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+16
-	JL           pair_done
-
-pair:
-	VMOVUPS      (CX), Y2
-	VMOVUPS      32(CX), Y3
-	VSHUFPS      $0x88, Y3, Y2, Y4
-	VPSRLD       $0x08, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VBROADCASTSS bits33800000<>+0(SB), Y5
-	VMULPS       Y5, Y4, Y4
-	VSHUFPS      $0xdd, Y3, Y2, Y2
-	VPSRLD       $0x08, Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VBROADCASTSS bits33800000<>+0(SB), Y3
-	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS bits3f800000<>+0(SB), Y3
-	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS bits3f3504f3<>+0(SB), Y4
-	VPSUBD       Y4, Y3, Y4
-	VPSRAD       $0x17, Y4, Y4
-	VPSLLD       $0x17, Y4, Y5
-	VPSUBD       Y5, Y3, Y3
-	VBROADCASTSS bits3f800000<>+0(SB), Y5
-	VSUBPS       Y5, Y3, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VADDPS       Y6, Y3, Y3
-	VDIVPS       Y3, Y5, Y3
-	VCVTDQ2PS    Y4, Y4
-	VBROADCASTSS bits3f317218<>+0(SB), Y5
-	VMULPS       Y3, Y3, Y6
-	VBROADCASTSS bits3e99367f<>+0(SB), Y7
-	VBROADCASTSS bits3eccabd6<>+0(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS bits3f2aaac4<>+0(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS bits40000000<>+0(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VMULPS       Y7, Y3, Y3
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y3, Y5, Y4
-	VBROADCASTSS bitsc0000000<>+0(SB), Y3
-	VMULPS       Y3, Y4, Y3
-	VSQRTPS      Y3, Y3
-	VMULPS       Y1, Y3, Y3
-	VADDPS       Y2, Y2, Y2
-	VCVTPS2DQ    Y2, Y4
-	VCVTDQ2PS    Y4, Y5
-	VSUBPS       Y5, Y2, Y2
-	VMULPS       Y2, Y2, Y5
-	VPSLLD       $0x1f, Y4, Y4
-	VBROADCASTSS bits3d9f0a10<>+0(SB), Y6
-	VBROADCASTSS bitsbf19298f<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bits40233478<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bitsc0a55de2<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bits40490fdb<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS bitsbcc7d9fa<>+0(SB), Y6
-	VBROADCASTSS bits3e709358<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bitsbfaae83a<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bits4081e0f2<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bitsc09de9e6<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS bits3f800000<>+0(SB), Y7
-	VFMADD213PS  Y7, Y5, Y6
-	VXORPS       Y4, Y2, Y2
-	VXORPS       Y4, Y6, Y4
-	VMOVAPS      Y3, Y5
-	VFMADD213PS  Y0, Y4, Y5
-	VMOVAPS      Y3, Y3
-	VFMADD213PS  Y0, Y2, Y3
-	VUNPCKLPS    Y3, Y5, Y2
-	VMOVUPS      Y2, (AX)
-	VUNPCKHPS    Y3, Y5, Y2
-	VMOVUPS      Y2, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	SUBQ         $+16, DX
-	CMPQ         DX, $+16
-	JGE          pair
-
-pair_done:
-	VZEROUPPER
-	RET
-
-DATA bitsc0000000<>+0(SB)/4, $0xc0000000
-GLOBL bitsc0000000<>(SB), RODATA|NOPTR, $4
-
-DATA bits3d9f0a10<>+0(SB)/4, $0x3d9f0a10
-GLOBL bits3d9f0a10<>(SB), RODATA|NOPTR, $4
-
-DATA bitsbf19298f<>+0(SB)/4, $0xbf19298f
-GLOBL bitsbf19298f<>(SB), RODATA|NOPTR, $4
-
-DATA bits40233478<>+0(SB)/4, $0x40233478
-GLOBL bits40233478<>(SB), RODATA|NOPTR, $4
-
-DATA bitsc0a55de2<>+0(SB)/4, $0xc0a55de2
-GLOBL bitsc0a55de2<>(SB), RODATA|NOPTR, $4
-
-DATA bits40490fdb<>+0(SB)/4, $0x40490fdb
-GLOBL bits40490fdb<>(SB), RODATA|NOPTR, $4
-
-DATA bitsbcc7d9fa<>+0(SB)/4, $0xbcc7d9fa
-GLOBL bitsbcc7d9fa<>(SB), RODATA|NOPTR, $4
-
-DATA bits3e709358<>+0(SB)/4, $0x3e709358
-GLOBL bits3e709358<>(SB), RODATA|NOPTR, $4
-
-DATA bitsbfaae83a<>+0(SB)/4, $0xbfaae83a
-GLOBL bitsbfaae83a<>(SB), RODATA|NOPTR, $4
-
-DATA bits4081e0f2<>+0(SB)/4, $0x4081e0f2
-GLOBL bits4081e0f2<>(SB), RODATA|NOPTR, $4
-
-DATA bitsc09de9e6<>+0(SB)/4, $0xc09de9e6
-GLOBL bitsc09de9e6<>(SB), RODATA|NOPTR, $4
-
-// func avx2Stream(dst []byte, src []byte)
-// Requires: AVX
-TEXT ·avx2Stream(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-	CMPQ DX, $+64
-	JL   line_done
-
-line:
-	VMOVUPS  (CX), Y0
-	VMOVNTPS Y0, (AX)
-	VMOVUPS  32(CX), Y0
-	VMOVNTPS Y0, 32(AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	SUBQ     $+64, DX
-	CMPQ     DX, $+64
-	JGE      line
-
-line_done:
-	VZEROUPPER
-	RET
 
 // func avx2TileF32_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 // Requires: AVX, FMA3, MMX+
@@ -8175,7 +10728,8 @@ TEXT ·avx512_toF16(SB), NOSPLIT, $0-48
 
 vector:
 	VMOVUPS   (CX), Z0
-	VCVTPS2PH $0x00, Z0, (AX)
+	VCVTPS2PH $0x00, Z0, Y0
+	VMOVUPS   Y0, (AX)
 	ADDQ      $+64, CX
 	ADDQ      $+32, AX
 	SUBQ      $+16, DX
@@ -8208,7 +10762,8 @@ vector:
 	VBROADCASTSS bits00000040<>+0(SB), Z0
 	VORPS        Z0, Z1, Z0
 	VBLENDMPS    Z0, Z2, K1, Z3
-	VPMOVDW      Z3, (AX)
+	VPMOVDW      Z3, Y0
+	VMOVUPS      Y0, (AX)
 	ADDQ         $+64, CX
 	ADDQ         $+32, AX
 	SUBQ         $+16, DX
@@ -8219,8 +10774,2659 @@ vector_done:
 	VZEROUPPER
 	RET
 
-// func avx512Sum(x []float32) float32
+// func avx512Affine(out []float32, x []float32, shift float32, scale float32)
 // Requires: AVX, AVX512F
+TEXT ·avx512Affine(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS shift+48(FP), Z0
+	VBROADCASTSS scale+52(FP), Z1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+64
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS (CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)
+	VMOVUPS 64(CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS 128(CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS 192(CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS (CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
+	VMOVUPS      laneNumbers<>+0(SB), Z3
+	VPCMPGTD     Z3, Z2, K1
+	VMOVUPS.Z    (CX), K1, Z2
+	VADDPS       Z0, Z2, Z0
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512Uniform(out []float32, words []uint32, low float32, high float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512Uniform(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	VBROADCASTSS low+48(FP), Z0
+	VBROADCASTSS high+52(FP), Z1
+	VSUBPS       Z0, Z1, Z2
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+32
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS      (CX), Z3
+	VPSRLD       $0x08, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits33800000<>+0(SB), Z8
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z2, Z3, Z3
+	VADDPS       Z0, Z3, Z3
+	VCMPPS       $0x1d, Z1, Z3, K1
+	VBLENDMPS    Z0, Z3, K1, Z4
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      64(CX), Z3
+	VPSRLD       $0x08, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits33800000<>+0(SB), Z8
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z2, Z3, Z3
+	VADDPS       Z0, Z3, Z3
+	VCMPPS       $0x1d, Z1, Z3, K1
+	VBLENDMPS    Z0, Z3, K1, Z5
+	VMOVUPS      Z5, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	SUBQ         $+32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (CX), Z3
+	VPSRLD       $0x08, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits33800000<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VMULPS       Z2, Z3, Z3
+	VADDPS       Z0, Z3, Z3
+	VCMPPS       $0x1d, Z1, Z3, K1
+	VBLENDMPS    Z0, Z3, K1, Z6
+	VMOVUPS      Z6, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Z3
+	VMOVUPS      laneNumbers<>+0(SB), Z4
+	VPCMPGTD     Z4, Z3, K1
+	VMOVUPS.Z    (CX), K1, Z3
+	VPSRLD       $0x08, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits33800000<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VMULPS       Z2, Z3, Z2
+	VADDPS       Z0, Z2, Z2
+	VCMPPS       $0x1d, Z1, Z2, K2
+	VBLENDMPS    Z0, Z2, K2, Z7
+	VMOVUPS      Z7, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512Normal(out []float32, words []uint32, mean float32, std float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Normal(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	VBROADCASTSS mean+48(FP), Z0
+	VBROADCASTSS std+52(FP), Z1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+32
+	JL           pair_done
+
+pair:
+	VMOVUPS      (CX), Z2
+	VMOVUPS      64(CX), Z3
+	VSHUFPS      $0x88, Z3, Z2, Z4
+	VPSRLD       $0x08, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits33800000<>+0(SB), Z5
+	VMULPS       Z5, Z4, Z4
+	VSHUFPS      $0xdd, Z3, Z2, Z2
+	VPSRLD       $0x08, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS bits33800000<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z4
+	VPSUBD       Z4, Z3, Z4
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VPSUBD       Z5, Z3, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VSUBPS       Z5, Z3, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z3, Z5, Z3
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits3f317218<>+0(SB), Z5
+	VMULPS       Z3, Z3, Z6
+	VBROADCASTSS bits3e99367f<>+0(SB), Z7
+	VBROADCASTSS bits3eccabd6<>+0(SB), Z8
+	VFMADD213PS  Z8, Z6, Z7
+	VBROADCASTSS bits3f2aaac4<>+0(SB), Z8
+	VFMADD213PS  Z8, Z6, Z7
+	VBROADCASTSS bits40000000<>+0(SB), Z8
+	VFMADD213PS  Z8, Z6, Z7
+	VMULPS       Z7, Z3, Z3
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z3, Z5, Z4
+	VBROADCASTSS bitsc0000000<>+0(SB), Z3
+	VMULPS       Z3, Z4, Z3
+	VSQRTPS      Z3, Z3
+	VMULPS       Z1, Z3, Z3
+	VADDPS       Z2, Z2, Z2
+	VCVTPS2DQ    Z2, Z4
+	VCVTDQ2PS    Z4, Z5
+	VSUBPS       Z5, Z2, Z2
+	VMULPS       Z2, Z2, Z5
+	VPSLLD       $0x1f, Z4, Z4
+	VBROADCASTSS bits3d9f0a10<>+0(SB), Z6
+	VBROADCASTSS bitsbf19298f<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits40233478<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bitsc0a55de2<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits40490fdb<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS bitsbcc7d9fa<>+0(SB), Z6
+	VBROADCASTSS bits3e709358<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bitsbfaae83a<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits4081e0f2<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bitsc09de9e6<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VXORPS       Z4, Z2, Z2
+	VXORPS       Z4, Z6, Z4
+	VMOVAPS      Z3, Z5
+	VFMADD213PS  Z0, Z4, Z5
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z2, Z3
+	VUNPCKLPS    Z3, Z5, Z2
+	VMOVUPS      Z2, (AX)
+	VUNPCKHPS    Z3, Z5, Z2
+	VMOVUPS      Z2, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	SUBQ         $+32, DX
+	CMPQ         DX, $+32
+	JGE          pair
+
+pair_done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingAddLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingAddLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (AX), Z1
+	VADDPS   Z1, Z0, Z0
+	VMOVNTPS Z0, (CX)
+	VMOVUPS  64(DX), Z0
+	VMOVUPS  64(AX), Z1
+	VADDPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 64(CX)
+	VMOVUPS  128(DX), Z0
+	VMOVUPS  128(AX), Z1
+	VADDPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 128(CX)
+	VMOVUPS  192(DX), Z0
+	VMOVUPS  192(AX), Z1
+	VADDPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 192(CX)
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $+256, AX
+	SUBQ     $+64, BX
+	CMPQ     BX, $+64
+	JGE      unrolled
+
+unrolled_done:
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (AX), Z1
+	VADDPS   Z1, Z0, Z0
+	VMOVNTPS Z0, (CX)
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	SUBQ     $+16, BX
+	CMPQ     BX, $+16
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingSubLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingSubLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (AX), Z1
+	VSUBPS   Z1, Z0, Z0
+	VMOVNTPS Z0, (CX)
+	VMOVUPS  64(DX), Z0
+	VMOVUPS  64(AX), Z1
+	VSUBPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 64(CX)
+	VMOVUPS  128(DX), Z0
+	VMOVUPS  128(AX), Z1
+	VSUBPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 128(CX)
+	VMOVUPS  192(DX), Z0
+	VMOVUPS  192(AX), Z1
+	VSUBPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 192(CX)
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $+256, AX
+	SUBQ     $+64, BX
+	CMPQ     BX, $+64
+	JGE      unrolled
+
+unrolled_done:
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (AX), Z1
+	VSUBPS   Z1, Z0, Z0
+	VMOVNTPS Z0, (CX)
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	SUBQ     $+16, BX
+	CMPQ     BX, $+16
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VSUBPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingMulLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingMulLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (AX), Z1
+	VMULPS   Z1, Z0, Z0
+	VMOVNTPS Z0, (CX)
+	VMOVUPS  64(DX), Z0
+	VMOVUPS  64(AX), Z1
+	VMULPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 64(CX)
+	VMOVUPS  128(DX), Z0
+	VMOVUPS  128(AX), Z1
+	VMULPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 128(CX)
+	VMOVUPS  192(DX), Z0
+	VMOVUPS  192(AX), Z1
+	VMULPS   Z1, Z0, Z0
+	VMOVNTPS Z0, 192(CX)
+	ADDQ     $+256, CX
+	ADDQ     $+256, DX
+	ADDQ     $+256, AX
+	SUBQ     $+64, BX
+	CMPQ     BX, $+64
+	JGE      unrolled
+
+unrolled_done:
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (AX), Z1
+	VMULPS   Z1, Z0, Z0
+	VMOVNTPS Z0, (CX)
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	SUBQ     $+16, BX
+	CMPQ     BX, $+16
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingDivLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingDivLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (AX), Z1
+	VDIVPS   Z1, Z0, Z0
+	VMOVNTPS Z0, (CX)
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	SUBQ     $+16, BX
+	CMPQ     BX, $+16
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingMaximumLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingMaximumLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (AX), Z1
+	VMAXPS       Z0, Z1, Z2
+	VMAXPS       Z1, Z0, Z3
+	VANDPS       Z3, Z2, Z2
+	VCMPPS       $0x03, Z1, Z0, K1
+	VBROADCASTSS bits7fc00000<>+0(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z4
+	VMOVNTPS     Z4, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, AX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VMAXPS       Z0, Z1, Z2
+	VMAXPS       Z1, Z0, Z3
+	VANDPS       Z3, Z2, Z2
+	VCMPPS       $0x03, Z1, Z0, K2
+	VBROADCASTSS bits7fc00000<>+0(SB), Z0
+	VBLENDMPS    Z0, Z2, K2, Z5
+	VMOVUPS      Z5, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingMinimumLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingMinimumLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (AX), Z1
+	VMINPS   Z0, Z1, Z2
+	VMINPS   Z1, Z0, Z0
+	VORPS    Z0, Z2, Z0
+	VMOVNTPS Z0, (CX)
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	SUBQ     $+16, BX
+	CMPQ     BX, $+16
+	JGE      single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VMINPS       Z0, Z1, Z2
+	VMINPS       Z1, Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingNegLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingNegLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 192(CX)
+	ADDQ         $+256, CX
+	ADDQ         $+256, AX
+	SUBQ         $+64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingAbsLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingAbsLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VBROADCASTSS bits7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VBROADCASTSS bits7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VBROADCASTSS bits7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 192(CX)
+	ADDQ         $+256, CX
+	ADDQ         $+256, AX
+	SUBQ         $+64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bits7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingSqrtLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingSqrtLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS  (AX), Z0
+	VSQRTPS  Z0, Z0
+	VMOVNTPS Z0, (CX)
+	ADDQ     $+64, CX
+	ADDQ     $+64, AX
+	SUBQ     $+16, DX
+	CMPQ     DX, $+16
+	JGE      single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VSQRTPS      Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingRsqrtLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingRsqrtLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingExpLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingExpLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS bits42b20000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS bits395e8083<>+0(SB), Z2
+	VBROADCASTSS bitsbf318000<>+0(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z0, Z3, Z4
+	VMOVAPS      Z1, Z0
+	VFMADD213PS  Z4, Z2, Z0
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z2
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3f000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VSCALEFPS    Z1, Z2, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS bits42b20000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS bits395e8083<>+0(SB), Z2
+	VBROADCASTSS bitsbf318000<>+0(SB), Z3
+	VMOVAPS      Z1, Z4
+	VFMADD213PS  Z0, Z3, Z4
+	VMOVAPS      Z1, Z0
+	VFMADD213PS  Z4, Z2, Z0
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z2
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3f000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VSCALEFPS    Z1, Z2, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingLogLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingLogLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits00800000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS bits4b800000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z1
+	VPSUBD       Z1, Z2, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z12
+	VPSUBD       Z12, Z2, Z12
+	VBROADCASTSS bits3f800000<>+0(SB), Z13
+	VSUBPS       Z13, Z12, Z13
+	VBROADCASTSS bits3f800000<>+0(SB), Z14
+	VADDPS       Z14, Z12, Z12
+	VDIVPS       Z12, Z13, Z12
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS bits3f317218<>+0(SB), Z13
+	VMULPS       Z12, Z12, Z14
+	VBROADCASTSS bits3e99367f<>+0(SB), Z15
+	VBROADCASTSS bits3eccabd6<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSS bits3f2aaac4<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSS bits40000000<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VMULPS       Z15, Z12, Z12
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z12, Z13, Z1
+	VBROADCASTSS bits41851592<>+0(SB), Z12
+	VSUBPS       Z12, Z1, Z12
+	VBLENDMPS    Z12, Z1, K1, Z3
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VCMPPS       $0x00, Z1, Z0, K1
+	VBROADCASTSS bitsff800000<>+0(SB), Z1
+	VBLENDMPS    Z1, Z3, K1, Z4
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS bits7fc00000<>+0(SB), Z1
+	VBLENDMPS    Z1, Z4, K1, Z5
+	VBROADCASTSS bits7f7fffff<>+0(SB), Z1
+	VCMPPS       $0x16, Z1, Z0, K1
+	VBLENDMPS    Z0, Z5, K1, Z6
+	VMOVNTPS     Z6, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bits00800000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS bits4b800000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K2, Z7
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z1
+	VPSUBD       Z1, Z7, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z1, Z2
+	VPSUBD       Z2, Z7, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VCVTDQ2PS    Z1, Z1
+	VBROADCASTSS bits3f317218<>+0(SB), Z3
+	VMULPS       Z2, Z2, Z4
+	VBROADCASTSS bits3e99367f<>+0(SB), Z5
+	VBROADCASTSS bits3eccabd6<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3f2aaac4<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits40000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VMULPS       Z5, Z2, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z2, Z3, Z1
+	VBROADCASTSS bits41851592<>+0(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K2, Z8
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VCMPPS       $0x00, Z1, Z0, K2
+	VBROADCASTSS bitsff800000<>+0(SB), Z1
+	VBLENDMPS    Z1, Z8, K2, Z9
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS bits7fc00000<>+0(SB), Z1
+	VBLENDMPS    Z1, Z9, K2, Z10
+	VBROADCASTSS bits7f7fffff<>+0(SB), Z1
+	VCMPPS       $0x16, Z1, Z0, K2
+	VBLENDMPS    Z0, Z10, K2, Z11
+	VMOVUPS      Z11, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingReLULoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingReLULoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	VMOVUPS      64(AX), Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 64(CX)
+	VMOVUPS      128(AX), Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 128(CX)
+	VMOVUPS      192(AX), Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, 192(CX)
+	ADDQ         $+256, CX
+	ADDQ         $+256, AX
+	SUBQ         $+64, DX
+	CMPQ         DX, $+64
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingReLUBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingReLUBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS bits00000000<>+0(SB), Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VBLENDMPS    Z0, Z2, K1, Z3
+	VMOVNTPS     Z3, (CX)
+	VMOVUPS      64(DX), Z0
+	VMOVUPS      64(AX), Z1
+	VBROADCASTSS bits00000000<>+0(SB), Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VBLENDMPS    Z0, Z2, K1, Z4
+	VMOVNTPS     Z4, 64(CX)
+	VMOVUPS      128(DX), Z0
+	VMOVUPS      128(AX), Z1
+	VBROADCASTSS bits00000000<>+0(SB), Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VBLENDMPS    Z0, Z2, K1, Z5
+	VMOVNTPS     Z5, 128(CX)
+	VMOVUPS      192(DX), Z0
+	VMOVUPS      192(AX), Z1
+	VBROADCASTSS bits00000000<>+0(SB), Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VBLENDMPS    Z0, Z2, K1, Z6
+	VMOVNTPS     Z6, 192(CX)
+	ADDQ         $+256, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, AX
+	SUBQ         $+64, BX
+	CMPQ         BX, $+64
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS bits00000000<>+0(SB), Z2
+	VCMPPS       $0x16, Z2, Z1, K1
+	VBLENDMPS    Z0, Z2, K1, Z7
+	VMOVNTPS     Z7, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, AX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VBROADCASTSS bits00000000<>+0(SB), Z2
+	VCMPPS       $0x16, Z2, Z1, K2
+	VBLENDMPS    Z0, Z2, K2, Z8
+	VMOVUPS      Z8, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingSigmoidLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingSigmoidLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS bits42b20000<>+0(SB), Z2
+	VMINPS       Z0, Z2, Z0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTPS2DQ    Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS bits395e8083<>+0(SB), Z3
+	VBROADCASTSS bitsbf318000<>+0(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z0, Z4, Z5
+	VMOVAPS      Z2, Z0
+	VFMADD213PS  Z5, Z3, Z0
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z3
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VSCALEFPS    Z2, Z3, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z0
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS bits42b20000<>+0(SB), Z2
+	VMINPS       Z0, Z2, Z0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z2
+	VCVTPS2DQ    Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS bits395e8083<>+0(SB), Z3
+	VBROADCASTSS bitsbf318000<>+0(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z0, Z4, Z5
+	VMOVAPS      Z2, Z0
+	VFMADD213PS  Z5, Z3, Z0
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z3
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VSCALEFPS    Z2, Z3, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VADDPS       Z2, Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingSigmoidBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingSigmoidBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, AX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingTanhLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingTanhLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VBROADCASTSS bits40000000<>+0(SB), Z5
+	VADDPS       Z1, Z1, Z6
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z7
+	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS bits42b20000<>+0(SB), Z7
+	VMINPS       Z6, Z7, Z6
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z7
+	VMULPS       Z7, Z6, Z7
+	VCVTPS2DQ    Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VBROADCASTSS bits395e8083<>+0(SB), Z8
+	VBROADCASTSS bitsbf318000<>+0(SB), Z9
+	VMOVAPS      Z7, Z10
+	VFMADD213PS  Z6, Z9, Z10
+	VMOVAPS      Z7, Z6
+	VFMADD213PS  Z10, Z8, Z6
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z8
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z9
+	VFMADD213PS  Z9, Z6, Z8
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z9
+	VFMADD213PS  Z9, Z6, Z8
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z9
+	VFMADD213PS  Z9, Z6, Z8
+	VBROADCASTSS bits3f000000<>+0(SB), Z9
+	VFMADD213PS  Z9, Z6, Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VFMADD213PS  Z9, Z6, Z8
+	VBROADCASTSS bits3f800000<>+0(SB), Z9
+	VFMADD213PS  Z9, Z6, Z8
+	VSCALEFPS    Z7, Z8, Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VADDPS       Z7, Z6, Z6
+	VDIVPS       Z6, Z5, Z5
+	VSUBPS       Z5, Z4, Z4
+	VMULPS       Z1, Z1, Z5
+	VBROADCASTSS bitsbbb95f7d<>+0(SB), Z6
+	VBROADCASTSS bits3ca8a891<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bitsbd5c099e<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits3e0882b7<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bitsbeaaaa92<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VMULPS       Z6, Z1, Z5
+	VBROADCASTSS bits3f200000<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z1, K1
+	VBLENDMPS    Z5, Z4, K1, Z2
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bits7fffffff<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VBROADCASTSS bits40000000<>+0(SB), Z4
+	VADDPS       Z1, Z1, Z5
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS bits42b20000<>+0(SB), Z6
+	VMINPS       Z5, Z6, Z5
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VCVTPS2DQ    Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VBROADCASTSS bits395e8083<>+0(SB), Z7
+	VBROADCASTSS bitsbf318000<>+0(SB), Z8
+	VMOVAPS      Z6, Z9
+	VFMADD213PS  Z5, Z8, Z9
+	VMOVAPS      Z6, Z5
+	VFMADD213PS  Z9, Z7, Z5
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z7
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3f000000<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3f800000<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3f800000<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VSCALEFPS    Z6, Z7, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VADDPS       Z6, Z5, Z5
+	VDIVPS       Z5, Z4, Z4
+	VSUBPS       Z4, Z2, Z2
+	VMULPS       Z1, Z1, Z4
+	VBROADCASTSS bitsbbb95f7d<>+0(SB), Z5
+	VBROADCASTSS bits3ca8a891<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bitsbd5c099e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3e0882b7<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bitsbeaaaa92<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VMULPS       Z5, Z1, Z4
+	VBROADCASTSS bits3f200000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBLENDMPS    Z4, Z2, K2, Z3
+	VBROADCASTSS bits80000000<>+0(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VORPS        Z0, Z3, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingTanhBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingTanhBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (AX), Z1
+	VMULPS       Z1, Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, AX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VMULPS       Z1, Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingSiLULoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingSiLULoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS bits42b20000<>+0(SB), Z3
+	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits395e8083<>+0(SB), Z4
+	VBROADCASTSS bitsbf318000<>+0(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z2, Z5, Z6
+	VMOVAPS      Z3, Z2
+	VFMADD213PS  Z6, Z4, Z2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VSCALEFPS    Z3, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VDIVPS       Z2, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z1
+	VBROADCASTSS bits80000000<>+0(SB), Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS bits42b20000<>+0(SB), Z3
+	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits395e8083<>+0(SB), Z4
+	VBROADCASTSS bitsbf318000<>+0(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z2, Z5, Z6
+	VMOVAPS      Z3, Z2
+	VFMADD213PS  Z6, Z4, Z2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VSCALEFPS    Z3, Z4, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VDIVPS       Z2, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingSiLUBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingSiLUBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS bits42b20000<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits395e8083<>+0(SB), Z5
+	VBROADCASTSS bitsbf318000<>+0(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z3, Z6, Z7
+	VMOVAPS      Z4, Z3
+	VFMADD213PS  Z7, Z5, Z3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VSCALEFPS    Z4, Z5, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z3, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, AX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VXORPS       Z3, Z1, Z3
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS bits42b20000<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits395e8083<>+0(SB), Z5
+	VBROADCASTSS bitsbf318000<>+0(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z3, Z6, Z7
+	VMOVAPS      Z4, Z3
+	VFMADD213PS  Z7, Z5, Z3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z3, Z5
+	VSCALEFPS    Z4, Z5, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z3, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z3, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingGELULoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingGELULoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VBROADCASTSS bitsbf000000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VMULPS       Z0, Z1, Z1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z4
+	VMAXPS       Z1, Z4, Z1
+	VBROADCASTSS bits42b20000<>+0(SB), Z4
+	VMINPS       Z1, Z4, Z1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits395e8083<>+0(SB), Z5
+	VBROADCASTSS bitsbf318000<>+0(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z1, Z6, Z7
+	VMOVAPS      Z4, Z1
+	VFMADD213PS  Z7, Z5, Z1
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VSCALEFPS    Z4, Z5, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VBROADCASTSS bits7fffffff<>+0(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VBROADCASTSS bits3e800000<>+0(SB), Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VMOVAPS      Z5, Z5
+	VFMADD213PS  Z7, Z6, Z5
+	VDIVPS       Z5, Z4, Z4
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VSUBPS       Z5, Z4, Z4
+	VBROADCASTSS bits3c83a852<>+0(SB), Z5
+	VBROADCASTSS bits3c462d5e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bitsbd4d5fd3<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bitsbd66c01f<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3d7697a7<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3e776c7a<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3ebefff7<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3ec636c8<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3e9b9f1c<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS bits3e415a5e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS bits00000000<>+0(SB), Z4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VSUBPS       Z1, Z4, Z4
+	VBLENDMPS    Z1, Z4, K1, Z2
+	VMULPS       Z2, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VBROADCASTSS bitsbf000000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VMULPS       Z0, Z1, Z1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS bits42b20000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VCVTPS2DQ    Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS bits395e8083<>+0(SB), Z4
+	VBROADCASTSS bitsbf318000<>+0(SB), Z5
+	VMOVAPS      Z2, Z6
+	VFMADD213PS  Z1, Z5, Z6
+	VMOVAPS      Z2, Z1
+	VFMADD213PS  Z6, Z4, Z1
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VSCALEFPS    Z2, Z4, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VBROADCASTSS bits7fffffff<>+0(SB), Z4
+	VANDPS       Z4, Z0, Z4
+	VBROADCASTSS bits3e800000<>+0(SB), Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z6, Z5, Z4
+	VDIVPS       Z4, Z2, Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS bits3f000000<>+0(SB), Z4
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS bits3c83a852<>+0(SB), Z4
+	VBROADCASTSS bits3c462d5e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bitsbd4d5fd3<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bitsbd66c01f<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3d7697a7<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e776c7a<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3ebefff7<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3ec636c8<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e9b9f1c<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS bits3e415a5e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS bits00000000<>+0(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VBLENDMPS    Z1, Z2, K2, Z3
+	VMULPS       Z3, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingGELUBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingGELUBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (AX), Z1
+	VBROADCASTSS bitsbf000000<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VMULPS       Z1, Z2, Z2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z5
+	VMAXPS       Z2, Z5, Z2
+	VBROADCASTSS bits42b20000<>+0(SB), Z5
+	VMINPS       Z2, Z5, Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z5
+	VCVTPS2DQ    Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS bits395e8083<>+0(SB), Z6
+	VBROADCASTSS bitsbf318000<>+0(SB), Z7
+	VMOVAPS      Z5, Z8
+	VFMADD213PS  Z2, Z7, Z8
+	VMOVAPS      Z5, Z2
+	VFMADD213PS  Z8, Z6, Z2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z6
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z7
+	VFMADD213PS  Z7, Z2, Z6
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z7
+	VFMADD213PS  Z7, Z2, Z6
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z7
+	VFMADD213PS  Z7, Z2, Z6
+	VBROADCASTSS bits3f000000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z2, Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z2, Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z2, Z6
+	VSCALEFPS    Z5, Z6, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VBROADCASTSS bits7fffffff<>+0(SB), Z6
+	VANDPS       Z6, Z1, Z6
+	VBROADCASTSS bits3e800000<>+0(SB), Z7
+	VBROADCASTSS bits3f800000<>+0(SB), Z8
+	VMOVAPS      Z6, Z6
+	VFMADD213PS  Z8, Z7, Z6
+	VDIVPS       Z6, Z5, Z5
+	VMULPS       Z5, Z2, Z6
+	VBROADCASTSS bits3f000000<>+0(SB), Z7
+	VSUBPS       Z7, Z5, Z5
+	VBROADCASTSS bits3c83a852<>+0(SB), Z7
+	VBROADCASTSS bits3c462d5e<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bitsbd4d5fd3<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bitsbd66c01f<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3d7697a7<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3e776c7a<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3ebefff7<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3ec636c8<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3e9b9f1c<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS bits3e415a5e<>+0(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VMULPS       Z7, Z6, Z5
+	VBROADCASTSS bits00000000<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z1, K1
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VSUBPS       Z5, Z6, Z6
+	VBLENDMPS    Z5, Z6, K1, Z3
+	VBROADCASTSS bits3ecc422a<>+0(SB), Z5
+	VMULPS       Z5, Z2, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z3, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, AX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VBROADCASTSS bitsbf000000<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VMULPS       Z1, Z2, Z2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS bits42b20000<>+0(SB), Z3
+	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits395e8083<>+0(SB), Z5
+	VBROADCASTSS bitsbf318000<>+0(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z3, Z2
+	VFMADD213PS  Z7, Z5, Z2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VSCALEFPS    Z3, Z5, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VBROADCASTSS bits7fffffff<>+0(SB), Z5
+	VANDPS       Z5, Z1, Z5
+	VBROADCASTSS bits3e800000<>+0(SB), Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VMOVAPS      Z5, Z5
+	VFMADD213PS  Z7, Z6, Z5
+	VDIVPS       Z5, Z3, Z3
+	VMULPS       Z3, Z2, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VSUBPS       Z6, Z3, Z3
+	VBROADCASTSS bits3c83a852<>+0(SB), Z6
+	VBROADCASTSS bits3c462d5e<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS bitsbd4d5fd3<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS bitsbd66c01f<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS bits3d7697a7<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS bits3e776c7a<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS bits3ebefff7<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS bits3ec636c8<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS bits3e9b9f1c<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS bits3e415a5e<>+0(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VMULPS       Z6, Z5, Z3
+	VBROADCASTSS bits00000000<>+0(SB), Z5
+	VCMPPS       $0x11, Z5, Z1, K2
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VSUBPS       Z3, Z5, Z5
+	VBLENDMPS    Z3, Z5, K2, Z4
+	VBROADCASTSS bits3ecc422a<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z4, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingGELUTanhLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingGELUTanhLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), AX
+	MOVQ n+8(FP), DX
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (AX), Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS bits3d922279<>+0(SB), Z2
+	VBROADCASTSS bits3fcc422a<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VXORPS       Z3, Z1, Z1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z3
+	VMAXPS       Z1, Z3, Z1
+	VBROADCASTSS bits42b20000<>+0(SB), Z3
+	VMINPS       Z1, Z3, Z1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z1, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits395e8083<>+0(SB), Z4
+	VBROADCASTSS bitsbf318000<>+0(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z1, Z5, Z6
+	VMOVAPS      Z3, Z1
+	VFMADD213PS  Z6, Z4, Z1
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VSCALEFPS    Z3, Z4, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z1, Z1
+	VDIVPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS bits3d922279<>+0(SB), Z2
+	VBROADCASTSS bits3fcc422a<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VBROADCASTSS bits80000000<>+0(SB), Z3
+	VXORPS       Z3, Z1, Z1
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z3
+	VMAXPS       Z1, Z3, Z1
+	VBROADCASTSS bits42b20000<>+0(SB), Z3
+	VMINPS       Z1, Z3, Z1
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z3
+	VMULPS       Z3, Z1, Z3
+	VCVTPS2DQ    Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits395e8083<>+0(SB), Z4
+	VBROADCASTSS bitsbf318000<>+0(SB), Z5
+	VMOVAPS      Z3, Z6
+	VFMADD213PS  Z1, Z5, Z6
+	VMOVAPS      Z3, Z1
+	VFMADD213PS  Z6, Z4, Z1
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VSCALEFPS    Z3, Z4, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VADDPS       Z3, Z1, Z1
+	VDIVPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingGELUTanhBackwardLoop(args *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingGELUTanhBackwardLoop(SB), NOSPLIT, $0-16
+	MOVQ args+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), AX
+	MOVQ n+8(FP), BX
+	CMPQ BX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (AX), Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS bits3d922279<>+0(SB), Z3
+	VBROADCASTSS bits3fcc422a<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VMULPS       Z3, Z1, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VBROADCASTSS bits80000000<>+0(SB), Z4
+	VXORPS       Z4, Z2, Z2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z4
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS bits42b20000<>+0(SB), Z4
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits395e8083<>+0(SB), Z5
+	VBROADCASTSS bitsbf318000<>+0(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z4, Z2
+	VFMADD213PS  Z7, Z5, Z2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VSCALEFPS    Z4, Z5, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS bits3e5b33b6<>+0(SB), Z4
+	VBROADCASTSS bits3fcc422a<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z2, Z4, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVNTPS     Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, AX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        BX, BX
+	JZ           done
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (DX), K1, Z0
+	VMOVUPS.Z    (AX), K1, Z1
+	VMULPS       Z1, Z1, Z2
+	VBROADCASTSS bits3d922279<>+0(SB), Z3
+	VBROADCASTSS bits3fcc422a<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VMULPS       Z3, Z1, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VBROADCASTSS bits80000000<>+0(SB), Z4
+	VXORPS       Z4, Z2, Z2
+	VBROADCASTSS bitsc2d00000<>+0(SB), Z4
+	VMAXPS       Z2, Z4, Z2
+	VBROADCASTSS bits42b20000<>+0(SB), Z4
+	VMINPS       Z2, Z4, Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z4
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits395e8083<>+0(SB), Z5
+	VBROADCASTSS bitsbf318000<>+0(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z4, Z2
+	VFMADD213PS  Z7, Z5, Z2
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VSCALEFPS    Z4, Z5, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS bits3e5b33b6<>+0(SB), Z4
+	VBROADCASTSS bits3fcc422a<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS bits3f800000<>+0(SB), Z2
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z2, Z4, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512Streaming_fromF16(dst []float32, src []uint16)
+// Requires: AVX, AVX512F
+TEXT ·avx512Streaming_fromF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+16
+	JL   vector_done
+
+vector:
+	VCVTPH2PS (CX), Z0
+	VMOVNTPS  Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, DX
+	CMPQ      DX, $+16
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx512Streaming_fromBF16(dst []float32, src []uint16)
+// Requires: AVX, AVX512F
+TEXT ·avx512Streaming_fromBF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+16
+	JL   vector_done
+
+vector:
+	VPMOVZXWD (CX), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VMOVNTPS  Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, DX
+	CMPQ      DX, $+16
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx512Streaming_toF16(dst []uint16, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512Streaming_toF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+16
+	JL   vector_done
+
+vector:
+	VMOVUPS   (CX), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VMOVNTPS  Y0, (AX)
+	ADDQ      $+64, CX
+	ADDQ      $+32, AX
+	SUBQ      $+16, DX
+	CMPQ      DX, $+16
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx512Streaming_toBF16(dst []uint16, src []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512Streaming_toBF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+16
+	JL   vector_done
+
+vector:
+	VMOVUPS      (CX), Z0
+	VPSRLD       $0x10, Z0, Z1
+	VBROADCASTSS bits00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z2
+	VBROADCASTSS bits00000001<>+0(SB), Z4
+	VANDPS       Z4, Z1, Z4
+	VPADDD       Z4, Z2, Z2
+	VPSRLD       $0x10, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VBROADCASTSS bits00000040<>+0(SB), Z0
+	VORPS        Z0, Z1, Z0
+	VBLENDMPS    Z0, Z2, K1, Z3
+	VPMOVDW      Z3, Y0
+	VMOVNTPS     Y0, (AX)
+	ADDQ         $+64, CX
+	ADDQ         $+32, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingAffine(out []float32, x []float32, shift float32, scale float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingAffine(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS shift+48(FP), Z0
+	VBROADCASTSS scale+52(FP), Z1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+64
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS  (CX), Z2
+	VADDPS   Z0, Z2, Z2
+	VMULPS   Z1, Z2, Z2
+	VMOVNTPS Z2, (AX)
+	VMOVUPS  64(CX), Z2
+	VADDPS   Z0, Z2, Z2
+	VMULPS   Z1, Z2, Z2
+	VMOVNTPS Z2, 64(AX)
+	VMOVUPS  128(CX), Z2
+	VADDPS   Z0, Z2, Z2
+	VMULPS   Z1, Z2, Z2
+	VMOVNTPS Z2, 128(AX)
+	VMOVUPS  192(CX), Z2
+	VADDPS   Z0, Z2, Z2
+	VMULPS   Z1, Z2, Z2
+	VMOVNTPS Z2, 192(AX)
+	ADDQ     $+256, AX
+	ADDQ     $+256, CX
+	SUBQ     $+64, DX
+	CMPQ     DX, $+64
+	JGE      unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS  (CX), Z2
+	VADDPS   Z0, Z2, Z2
+	VMULPS   Z1, Z2, Z2
+	VMOVNTPS Z2, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	SUBQ     $+16, DX
+	CMPQ     DX, $+16
+	JGE      single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
+	VMOVUPS      laneNumbers<>+0(SB), Z3
+	VPCMPGTD     Z3, Z2, K1
+	VMOVUPS.Z    (CX), K1, Z2
+	VADDPS       Z0, Z2, Z0
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingUniform(out []float32, words []uint32, low float32, high float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512StreamingUniform(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	VBROADCASTSS low+48(FP), Z0
+	VBROADCASTSS high+52(FP), Z1
+	VSUBPS       Z0, Z1, Z2
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+32
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS      (CX), Z3
+	VPSRLD       $0x08, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits33800000<>+0(SB), Z8
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z2, Z3, Z3
+	VADDPS       Z0, Z3, Z3
+	VCMPPS       $0x1d, Z1, Z3, K1
+	VBLENDMPS    Z0, Z3, K1, Z4
+	VMOVNTPS     Z4, (AX)
+	VMOVUPS      64(CX), Z3
+	VPSRLD       $0x08, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits33800000<>+0(SB), Z8
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z2, Z3, Z3
+	VADDPS       Z0, Z3, Z3
+	VCMPPS       $0x1d, Z1, Z3, K1
+	VBLENDMPS    Z0, Z3, K1, Z5
+	VMOVNTPS     Z5, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	SUBQ         $+32, DX
+	CMPQ         DX, $+32
+	JGE          unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS      (CX), Z3
+	VPSRLD       $0x08, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits33800000<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VMULPS       Z2, Z3, Z3
+	VADDPS       Z0, Z3, Z3
+	VCMPPS       $0x1d, Z1, Z3, K1
+	VBLENDMPS    Z0, Z3, K1, Z6
+	VMOVNTPS     Z6, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
+	JGE          single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Z3
+	VMOVUPS      laneNumbers<>+0(SB), Z4
+	VPCMPGTD     Z4, Z3, K1
+	VMOVUPS.Z    (CX), K1, Z3
+	VPSRLD       $0x08, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VBROADCASTSS bits33800000<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VMULPS       Z2, Z3, Z2
+	VADDPS       Z0, Z2, Z2
+	VCMPPS       $0x1d, Z1, Z2, K2
+	VBLENDMPS    Z0, Z2, K2, Z7
+	VMOVUPS      Z7, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512StreamingNormal(out []float32, words []uint32, mean float32, std float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512StreamingNormal(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         words_base+24(FP), CX
+	VBROADCASTSS mean+48(FP), Z0
+	VBROADCASTSS std+52(FP), Z1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+32
+	JL           pair_done
+
+pair:
+	VMOVUPS      (CX), Z2
+	VMOVUPS      64(CX), Z3
+	VSHUFPS      $0x88, Z3, Z2, Z4
+	VPSRLD       $0x08, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits33800000<>+0(SB), Z5
+	VMULPS       Z5, Z4, Z4
+	VSHUFPS      $0xdd, Z3, Z2, Z2
+	VPSRLD       $0x08, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS bits33800000<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VBROADCASTSS bits3f800000<>+0(SB), Z3
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS bits3f3504f3<>+0(SB), Z4
+	VPSUBD       Z4, Z3, Z4
+	VPSRAD       $0x17, Z4, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VPSUBD       Z5, Z3, Z3
+	VBROADCASTSS bits3f800000<>+0(SB), Z5
+	VSUBPS       Z5, Z3, Z5
+	VBROADCASTSS bits3f800000<>+0(SB), Z6
+	VADDPS       Z6, Z3, Z3
+	VDIVPS       Z3, Z5, Z3
+	VCVTDQ2PS    Z4, Z4
+	VBROADCASTSS bits3f317218<>+0(SB), Z5
+	VMULPS       Z3, Z3, Z6
+	VBROADCASTSS bits3e99367f<>+0(SB), Z7
+	VBROADCASTSS bits3eccabd6<>+0(SB), Z8
+	VFMADD213PS  Z8, Z6, Z7
+	VBROADCASTSS bits3f2aaac4<>+0(SB), Z8
+	VFMADD213PS  Z8, Z6, Z7
+	VBROADCASTSS bits40000000<>+0(SB), Z8
+	VFMADD213PS  Z8, Z6, Z7
+	VMULPS       Z7, Z3, Z3
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z3, Z5, Z4
+	VBROADCASTSS bitsc0000000<>+0(SB), Z3
+	VMULPS       Z3, Z4, Z3
+	VSQRTPS      Z3, Z3
+	VMULPS       Z1, Z3, Z3
+	VADDPS       Z2, Z2, Z2
+	VCVTPS2DQ    Z2, Z4
+	VCVTDQ2PS    Z4, Z5
+	VSUBPS       Z5, Z2, Z2
+	VMULPS       Z2, Z2, Z5
+	VPSLLD       $0x1f, Z4, Z4
+	VBROADCASTSS bits3d9f0a10<>+0(SB), Z6
+	VBROADCASTSS bitsbf19298f<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits40233478<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bitsc0a55de2<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits40490fdb<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS bitsbcc7d9fa<>+0(SB), Z6
+	VBROADCASTSS bits3e709358<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bitsbfaae83a<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits4081e0f2<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bitsc09de9e6<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VXORPS       Z4, Z2, Z2
+	VXORPS       Z4, Z6, Z4
+	VMOVAPS      Z3, Z5
+	VFMADD213PS  Z0, Z4, Z5
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z2, Z3
+	VUNPCKLPS    Z3, Z5, Z2
+	VMOVNTPS     Z2, (AX)
+	VUNPCKHPS    Z3, Z5, Z2
+	VMOVNTPS     Z2, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	SUBQ         $+32, DX
+	CMPQ         DX, $+32
+	JGE          pair
+
+pair_done:
+	VZEROUPPER
+	RET
+
+// func avx512Sum(x []float32) float32
+// Requires: AVX, AVX512F, MMX+
 TEXT ·avx512Sum(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS bits00000000<>+0(SB), Z0
@@ -8232,35 +13438,40 @@ TEXT ·avx512Sum(SB), NOSPLIT, $0-28
 	JL           unrolled_done
 
 unrolled:
-	VMOVUPS (AX), Z4
-	VADDPS  Z4, Z0, Z0
-	VMOVAPS Z0, Z0
-	VMOVUPS 64(AX), Z4
-	VADDPS  Z4, Z1, Z1
-	VMOVAPS Z1, Z1
-	VMOVUPS 128(AX), Z4
-	VADDPS  Z4, Z2, Z2
-	VMOVAPS Z2, Z2
-	VMOVUPS 192(AX), Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVAPS Z3, Z3
-	ADDQ    $+256, AX
-	SUBQ    $+64, CX
-	CMPQ    CX, $+64
-	JGE     unrolled
+	PREFETCHT1 8192(AX)
+	VMOVUPS    (AX), Z4
+	VADDPS     Z4, Z0, Z0
+	VMOVAPS    Z0, Z0
+	PREFETCHT1 8256(AX)
+	VMOVUPS    64(AX), Z4
+	VADDPS     Z4, Z1, Z1
+	VMOVAPS    Z1, Z1
+	PREFETCHT1 8320(AX)
+	VMOVUPS    128(AX), Z4
+	VADDPS     Z4, Z2, Z2
+	VMOVAPS    Z2, Z2
+	PREFETCHT1 8384(AX)
+	VMOVUPS    192(AX), Z4
+	VADDPS     Z4, Z3, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       $+256, AX
+	SUBQ       $+64, CX
+	CMPQ       CX, $+64
+	JGE        unrolled
 
 unrolled_done:
 	CMPQ CX, $+16
 	JL   single_done
 
 single:
-	VMOVUPS (AX), Z4
-	VADDPS  Z4, Z0, Z0
-	VMOVAPS Z0, Z0
-	ADDQ    $+64, AX
-	SUBQ    $+16, CX
-	CMPQ    CX, $+16
-	JGE     single
+	PREFETCHT1 8192(AX)
+	VMOVUPS    (AX), Z4
+	VADDPS     Z4, Z0, Z0
+	VMOVAPS    Z0, Z0
+	ADDQ       $+64, AX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        single
 
 single_done:
 	TESTQ        CX, CX
@@ -8292,7 +13503,7 @@ done:
 	RET
 
 // func avx512Max(x []float32) float32
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Max(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS bitsff800000<>+0(SB), Z0
@@ -8304,6 +13515,7 @@ TEXT ·avx512Max(SB), NOSPLIT, $0-28
 	JL           unrolled_done
 
 unrolled:
+	PREFETCHT1   8192(AX)
 	VMOVUPS      (AX), Z4
 	VMAXPS       Z0, Z4, Z5
 	VMAXPS       Z4, Z0, Z6
@@ -8312,6 +13524,7 @@ unrolled:
 	VBROADCASTSS bits7fc00000<>+0(SB), Z0
 	VBLENDMPS    Z0, Z5, K1, Z7
 	VMOVAPS      Z7, Z0
+	PREFETCHT1   8256(AX)
 	VMOVUPS      64(AX), Z4
 	VMAXPS       Z1, Z4, Z5
 	VMAXPS       Z4, Z1, Z6
@@ -8320,6 +13533,7 @@ unrolled:
 	VBROADCASTSS bits7fc00000<>+0(SB), Z1
 	VBLENDMPS    Z1, Z5, K1, Z8
 	VMOVAPS      Z8, Z1
+	PREFETCHT1   8320(AX)
 	VMOVUPS      128(AX), Z4
 	VMAXPS       Z2, Z4, Z5
 	VMAXPS       Z4, Z2, Z6
@@ -8328,6 +13542,7 @@ unrolled:
 	VBROADCASTSS bits7fc00000<>+0(SB), Z2
 	VBLENDMPS    Z2, Z5, K1, Z9
 	VMOVAPS      Z9, Z2
+	PREFETCHT1   8384(AX)
 	VMOVUPS      192(AX), Z4
 	VMAXPS       Z3, Z4, Z5
 	VMAXPS       Z4, Z3, Z6
@@ -8346,6 +13561,7 @@ unrolled_done:
 	JL   single_done
 
 single:
+	PREFETCHT1   8192(AX)
 	VMOVUPS      (AX), Z4
 	VMAXPS       Z0, Z4, Z5
 	VMAXPS       Z4, Z0, Z6
@@ -8429,7 +13645,7 @@ done:
 	RET
 
 // func avx512Min(x []float32) float32
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512Min(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS bits7f800000<>+0(SB), Z0
@@ -8441,45 +13657,50 @@ TEXT ·avx512Min(SB), NOSPLIT, $0-28
 	JL           unrolled_done
 
 unrolled:
-	VMOVUPS (AX), Z4
-	VMINPS  Z0, Z4, Z5
-	VMINPS  Z4, Z0, Z0
-	VORPS   Z0, Z5, Z0
-	VMOVAPS Z0, Z0
-	VMOVUPS 64(AX), Z4
-	VMINPS  Z1, Z4, Z5
-	VMINPS  Z4, Z1, Z1
-	VORPS   Z1, Z5, Z1
-	VMOVAPS Z1, Z1
-	VMOVUPS 128(AX), Z4
-	VMINPS  Z2, Z4, Z5
-	VMINPS  Z4, Z2, Z2
-	VORPS   Z2, Z5, Z2
-	VMOVAPS Z2, Z2
-	VMOVUPS 192(AX), Z4
-	VMINPS  Z3, Z4, Z5
-	VMINPS  Z4, Z3, Z3
-	VORPS   Z3, Z5, Z3
-	VMOVAPS Z3, Z3
-	ADDQ    $+256, AX
-	SUBQ    $+64, CX
-	CMPQ    CX, $+64
-	JGE     unrolled
+	PREFETCHT1 8192(AX)
+	VMOVUPS    (AX), Z4
+	VMINPS     Z0, Z4, Z5
+	VMINPS     Z4, Z0, Z0
+	VORPS      Z0, Z5, Z0
+	VMOVAPS    Z0, Z0
+	PREFETCHT1 8256(AX)
+	VMOVUPS    64(AX), Z4
+	VMINPS     Z1, Z4, Z5
+	VMINPS     Z4, Z1, Z1
+	VORPS      Z1, Z5, Z1
+	VMOVAPS    Z1, Z1
+	PREFETCHT1 8320(AX)
+	VMOVUPS    128(AX), Z4
+	VMINPS     Z2, Z4, Z5
+	VMINPS     Z4, Z2, Z2
+	VORPS      Z2, Z5, Z2
+	VMOVAPS    Z2, Z2
+	PREFETCHT1 8384(AX)
+	VMOVUPS    192(AX), Z4
+	VMINPS     Z3, Z4, Z5
+	VMINPS     Z4, Z3, Z3
+	VORPS      Z3, Z5, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       $+256, AX
+	SUBQ       $+64, CX
+	CMPQ       CX, $+64
+	JGE        unrolled
 
 unrolled_done:
 	CMPQ CX, $+16
 	JL   single_done
 
 single:
-	VMOVUPS (AX), Z4
-	VMINPS  Z0, Z4, Z5
-	VMINPS  Z4, Z0, Z0
-	VORPS   Z0, Z5, Z0
-	VMOVAPS Z0, Z0
-	ADDQ    $+64, AX
-	SUBQ    $+16, CX
-	CMPQ    CX, $+16
-	JGE     single
+	PREFETCHT1 8192(AX)
+	VMOVUPS    (AX), Z4
+	VMINPS     Z0, Z4, Z5
+	VMINPS     Z4, Z0, Z0
+	VORPS      Z0, Z5, Z0
+	VMOVAPS    Z0, Z0
+	ADDQ       $+64, AX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        single
 
 single_done:
 	TESTQ        CX, CX
@@ -8881,71 +14102,6 @@ done:
 	VSHUFPS    $0xb1, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VMOVSS     X0, ret+56(FP)
-	VZEROUPPER
-	RET
-
-// func avx512Affine(out []float32, x []float32, shift float32, scale float32)
-// Requires: AVX, AVX512F
-TEXT ·avx512Affine(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	VBROADCASTSS shift+48(FP), Z0
-	VBROADCASTSS scale+52(FP), Z1
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+64
-	JL           unrolled_done
-
-unrolled:
-	VMOVUPS (CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (AX)
-	VMOVUPS 64(CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, 64(AX)
-	VMOVUPS 128(CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS 192(CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	SUBQ    $+64, DX
-	CMPQ    DX, $+64
-	JGE     unrolled
-
-unrolled_done:
-	CMPQ DX, $+16
-	JL   single_done
-
-single:
-	VMOVUPS (CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	SUBQ    $+16, DX
-	CMPQ    DX, $+16
-	JGE     single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X2
-	VPBROADCASTD X2, Z2
-	VMOVUPS      laneNumbers<>+0(SB), Z3
-	VPCMPGTD     Z3, Z2, K1
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z0, Z2, Z0
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)
-
-done:
 	VZEROUPPER
 	RET
 
@@ -9484,210 +14640,6 @@ GLOBL blockOrder8<>(SB), RODATA|NOPTR, $64
 
 DATA blockStride8<>+0(SB)/8, $0x0000000000000008
 GLOBL blockStride8<>(SB), RODATA|NOPTR, $8
-
-// func avx512Uniform(out []float32, words []uint32, low float32, high float32)
-// Requires: AVX, AVX512F
-TEXT ·avx512Uniform(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         words_base+24(FP), CX
-	VBROADCASTSS low+48(FP), Z0
-	VBROADCASTSS high+52(FP), Z1
-	VSUBPS       Z0, Z1, Z2
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+32
-	JL           unrolled_done
-
-unrolled:
-	VMOVUPS      (CX), Z3
-	VPSRLD       $0x08, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS bits33800000<>+0(SB), Z8
-	VMULPS       Z8, Z3, Z3
-	VMULPS       Z2, Z3, Z3
-	VADDPS       Z0, Z3, Z3
-	VCMPPS       $0x1d, Z1, Z3, K1
-	VBLENDMPS    Z0, Z3, K1, Z4
-	VMOVUPS      Z4, (AX)
-	VMOVUPS      64(CX), Z3
-	VPSRLD       $0x08, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS bits33800000<>+0(SB), Z8
-	VMULPS       Z8, Z3, Z3
-	VMULPS       Z2, Z3, Z3
-	VADDPS       Z0, Z3, Z3
-	VCMPPS       $0x1d, Z1, Z3, K1
-	VBLENDMPS    Z0, Z3, K1, Z5
-	VMOVUPS      Z5, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	SUBQ         $+32, DX
-	CMPQ         DX, $+32
-	JGE          unrolled
-
-unrolled_done:
-	CMPQ DX, $+16
-	JL   single_done
-
-single:
-	VMOVUPS      (CX), Z3
-	VPSRLD       $0x08, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS bits33800000<>+0(SB), Z4
-	VMULPS       Z4, Z3, Z3
-	VMULPS       Z2, Z3, Z3
-	VADDPS       Z0, Z3, Z3
-	VCMPPS       $0x1d, Z1, Z3, K1
-	VBLENDMPS    Z0, Z3, K1, Z6
-	VMOVUPS      Z6, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	SUBQ         $+16, DX
-	CMPQ         DX, $+16
-	JGE          single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X3
-	VPBROADCASTD X3, Z3
-	VMOVUPS      laneNumbers<>+0(SB), Z4
-	VPCMPGTD     Z4, Z3, K1
-	VMOVUPS.Z    (CX), K1, Z3
-	VPSRLD       $0x08, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VBROADCASTSS bits33800000<>+0(SB), Z4
-	VMULPS       Z4, Z3, Z3
-	VMULPS       Z2, Z3, Z2
-	VADDPS       Z0, Z2, Z2
-	VCMPPS       $0x1d, Z1, Z2, K2
-	VBLENDMPS    Z0, Z2, K2, Z7
-	VMOVUPS      Z7, K1, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512Normal(out []float32, words []uint32, mean float32, std float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512Normal(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         words_base+24(FP), CX
-	VBROADCASTSS mean+48(FP), Z0
-	VBROADCASTSS std+52(FP), Z1
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+32
-	JL           pair_done
-
-pair:
-	VMOVUPS      (CX), Z2
-	VMOVUPS      64(CX), Z3
-	VSHUFPS      $0x88, Z3, Z2, Z4
-	VPSRLD       $0x08, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS bits33800000<>+0(SB), Z5
-	VMULPS       Z5, Z4, Z4
-	VSHUFPS      $0xdd, Z3, Z2, Z2
-	VPSRLD       $0x08, Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VBROADCASTSS bits33800000<>+0(SB), Z3
-	VMULPS       Z3, Z2, Z2
-	VBROADCASTSS bits3f800000<>+0(SB), Z3
-	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSS bits3f3504f3<>+0(SB), Z4
-	VPSUBD       Z4, Z3, Z4
-	VPSRAD       $0x17, Z4, Z4
-	VPSLLD       $0x17, Z4, Z5
-	VPSUBD       Z5, Z3, Z3
-	VBROADCASTSS bits3f800000<>+0(SB), Z5
-	VSUBPS       Z5, Z3, Z5
-	VBROADCASTSS bits3f800000<>+0(SB), Z6
-	VADDPS       Z6, Z3, Z3
-	VDIVPS       Z3, Z5, Z3
-	VCVTDQ2PS    Z4, Z4
-	VBROADCASTSS bits3f317218<>+0(SB), Z5
-	VMULPS       Z3, Z3, Z6
-	VBROADCASTSS bits3e99367f<>+0(SB), Z7
-	VBROADCASTSS bits3eccabd6<>+0(SB), Z8
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS bits3f2aaac4<>+0(SB), Z8
-	VFMADD213PS  Z8, Z6, Z7
-	VBROADCASTSS bits40000000<>+0(SB), Z8
-	VFMADD213PS  Z8, Z6, Z7
-	VMULPS       Z7, Z3, Z3
-	VMOVAPS      Z4, Z4
-	VFMADD213PS  Z3, Z5, Z4
-	VBROADCASTSS bitsc0000000<>+0(SB), Z3
-	VMULPS       Z3, Z4, Z3
-	VSQRTPS      Z3, Z3
-	VMULPS       Z1, Z3, Z3
-	VADDPS       Z2, Z2, Z2
-	VCVTPS2DQ    Z2, Z4
-	VCVTDQ2PS    Z4, Z5
-	VSUBPS       Z5, Z2, Z2
-	VMULPS       Z2, Z2, Z5
-	VPSLLD       $0x1f, Z4, Z4
-	VBROADCASTSS bits3d9f0a10<>+0(SB), Z6
-	VBROADCASTSS bitsbf19298f<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS bits40233478<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS bitsc0a55de2<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS bits40490fdb<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS bitsbcc7d9fa<>+0(SB), Z6
-	VBROADCASTSS bits3e709358<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS bitsbfaae83a<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS bits4081e0f2<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS bitsc09de9e6<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS bits3f800000<>+0(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VXORPS       Z4, Z2, Z2
-	VXORPS       Z4, Z6, Z4
-	VMOVAPS      Z3, Z5
-	VFMADD213PS  Z0, Z4, Z5
-	VMOVAPS      Z3, Z3
-	VFMADD213PS  Z0, Z2, Z3
-	VUNPCKLPS    Z3, Z5, Z2
-	VMOVUPS      Z2, (AX)
-	VUNPCKHPS    Z3, Z5, Z2
-	VMOVUPS      Z2, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	SUBQ         $+32, DX
-	CMPQ         DX, $+32
-	JGE          pair
-
-pair_done:
-	VZEROUPPER
-	RET
-
-// func avx512Stream(dst []byte, src []byte)
-// Requires: AVX, AVX512F
-TEXT ·avx512Stream(SB), NOSPLIT, $0-48
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ dst_len+8(FP), DX
-	CMPQ DX, $+64
-	JL   line_done
-
-line:
-	VMOVUPS  (CX), Z0
-	VMOVNTPS Z0, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	SUBQ     $+64, DX
-	CMPQ     DX, $+64
-	JGE      line
-
-line_done:
-	VZEROUPPER
-	RET
 
 // func avx512TileF32_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+

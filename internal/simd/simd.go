@@ -20,34 +20,51 @@ type Set struct {
 	Name  string
 	Level int // of the x86-64 psABI, or 1 for plain Go
 
+	Writers
+
+	// Streaming stores past the cache, which saves reading each line before it
+	// is overwritten. Its outputs must be aligned to 64 bytes, and other cores
+	// may not see them until Fence is called. Both are nil in plain Go.
+	Streaming *Writers
+	Fence     func()
+
+	Sum, Max, Min func(x []float32) float32
+	Dot           func(x, y []float32) float32
+	Deviation     func(x []float32, centre float32) float32     // the sum of (x-centre)^2
+	ExpSum        func(out, x []float32, shift float32) float32 // out = e^(x+shift), and its sum
+	Add, Mul      func(out, a, b []float32)
+
+	// Philox fills words, whose length is a multiple of PhiloxStep, from the
+	// block with counter first. It is nil in plain Go.
+	Philox func(words []uint32, seed, first uint64)
+
+	F32 Matrix[float32]
+	F64 Matrix[float64]
+}
+
+// Writers are the loops that fill an output.
+type Writers struct {
 	// Loops stand in for the float32 instances of the built-in elementwise
 	// kernels of the same names.
 	Loops map[string]func(*kernel.Frame)
 
 	Halves Halves
 
-	Sum, Max, Min func(x []float32) float32
-	Dot           func(x, y []float32) float32
-	Deviation     func(x []float32, centre float32) float32     // the sum of (x-centre)^2
-	ExpSum        func(out, x []float32, shift float32) float32 // out = e^(x+shift), and its sum
-	Affine        func(out, x []float32, shift, scale float32)  // out = (x+shift)*scale
-	Add, Mul      func(out, a, b []float32)
+	Affine func(out, x []float32, shift, scale float32) // out = (x+shift)*scale
 
-	// Philox fills words, whose length is a multiple of PhiloxStep, from the
-	// block with counter first. Uniform and Normal turn words into the draws of
-	// the kernels of those names. All three are nil in plain Go.
-	Philox  func(words []uint32, seed, first uint64)
+	// Uniform and Normal turn Philox's words into the draws of the kernels of
+	// those names. They are nil in plain Go.
 	Uniform func(out []float32, words []uint32, low, high float32)
 	Normal  func(out []float32, words []uint32, mean, std float32) // a multiple of PhiloxStep
+}
 
-	// Stream copies a multiple of 64 bytes to an address that is one too,
-	// without bringing it into the cache. Other cores may see the stores late
-	// until Fence is called. Both are nil in plain Go.
-	Stream func(dst, src []byte)
-	Fence  func()
+// streamingSize is the output that would not stay in the cache in any case.
+const streamingSize = 24 << 20
 
-	F32 Matrix[float32]
-	F64 Matrix[float64]
+// Streams reports whether to use Streaming at an address within an output of
+// that many bytes.
+func (s *Set) Streams(address unsafe.Pointer, size int) bool {
+	return size >= streamingSize && s.Streaming != nil && uintptr(address)%64 == 0
 }
 
 // PhiloxStep is how many words [Set.Philox] makes at a time.

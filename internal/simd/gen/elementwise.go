@@ -66,7 +66,9 @@ func (v *isa) elementwiseLoops() {
 	v.unary("Exp", long, v.exp)
 	v.unary("Log", long, v.log)
 	v.activations()
-	v.optimizers()
+	if !v.streaming { // they read what they write, so it is in the cache already
+		v.optimizers()
+	}
 	entry("},")
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 func (v *isa) halves() {
@@ -23,10 +24,14 @@ func (v *isa) halves() {
 	}
 
 	entry("Halves: Halves{")
-	convert("fromF16", widening, func(dst, src Mem) { VMOVUPS(v.apply(VCVTPH2PS, src), dst) })
-	convert("fromBF16", widening, func(dst, src Mem) { VMOVUPS(v.shiftLeft(v.apply(VPMOVZXWD, src), 16), dst) })
-	convert("toF16", narrowing, func(dst, src Mem) { VCVTPS2PH(U8(0), v.load(src), dst) })
-	convert("toBF16", narrowing, func(dst, src Mem) { v.storeLowHalves(dst, v.roundToBF16(v.load(src))) })
+	convert("fromF16", widening, func(dst, src Mem) { v.store(dst, v.apply(VCVTPH2PS, src)) })
+	convert("fromBF16", widening, func(dst, src Mem) { v.store(dst, v.shiftLeft(v.apply(VPMOVZXWD, src), 16)) })
+	convert("toF16", narrowing, func(dst, src Mem) {
+		narrow := v.lowerHalf(v.vec())
+		VCVTPS2PH(U8(0), v.load(src), narrow)
+		v.store(dst, narrow)
+	})
+	convert("toBF16", narrowing, func(dst, src Mem) { v.store(dst, v.pack16(v.roundToBF16(v.load(src)))) })
 	entry("},")
 }
 
@@ -37,10 +42,19 @@ func (v *isa) roundToBF16(x vec) vec {
 	return v.choose(v.compare(x, unordered, x), v.or(upper, v.bits(0x40)), rounded)
 }
 
-func (v *isa) storeLowHalves(dst Mem, x vec) {
+func (v *isa) lowerHalf(x vec) reg.Register {
 	if v.wide() {
-		VPMOVDW(x, dst)
-		return
+		return x.AsY()
 	}
-	VMOVUPS(v.apply(VPERMQ, U8(0x08), v.apply(VPACKUSDW, x, x)).AsX(), dst)
+	return x.AsX()
+}
+
+// pack16 returns the low 16 bits of each lane, side by side.
+func (v *isa) pack16(x vec) reg.Register {
+	if !v.wide() {
+		return v.lowerHalf(v.apply(VPERMQ, U8(0x08), v.apply(VPACKUSDW, x, x)))
+	}
+	packed := YMM()
+	VPMOVDW(x, packed)
+	return packed
 }

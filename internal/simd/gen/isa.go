@@ -15,6 +15,8 @@ type isa struct {
 	name  string
 	level int
 	bytes int // in a vector
+
+	streaming bool // whole vectors are stored past the cache
 }
 
 type (
@@ -63,6 +65,14 @@ func fixed(instruction func(a, b, c Op)) func(...Op) {
 func (v *isa) load(from Mem) vec      { return v.apply(VMOVUPS, from) }
 func (v *isa) broadcast(from Mem) vec { return v.apply(VBROADCASTSS, from) }
 func (v *isa) clone(x vec) vec        { return v.apply(VMOVAPS, x) }
+
+func (v *isa) store(to Mem, x reg.Register) {
+	if v.streaming {
+		VMOVNTPS(x, to)
+	} else {
+		VMOVUPS(x, to)
+	}
+}
 
 func (v *isa) bits(pattern uint32) vec {
 	return v.broadcast(data(fmt.Sprintf("bits%08x", pattern), func() { DATA(0, U32(pattern)) }))

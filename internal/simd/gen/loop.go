@@ -73,11 +73,20 @@ func (w window) get(array Mem) vec {
 func (w window) put(array Mem, x vec) {
 	switch {
 	case w.active == nil:
-		VMOVUPS(x, array.Offset(w.slot*w.bytes))
+		w.store(array.Offset(w.slot*w.bytes), x)
 	case w.wide():
 		VMOVUPS(x, w.active, array)
 	default:
 		VMASKMOVPS(x, w.active, array)
+	}
+}
+
+// prefetch asks for memory well ahead, once for each cache line. A loop that only
+// reads is otherwise held back at every page boundary.
+func (w window) prefetch(array Mem) {
+	const distance = 8 << 10
+	if offset := w.slot * w.bytes; w.active == nil && offset%64 == 0 {
+		PREFETCHT1(array.Offset(offset + distance))
 	}
 }
 

@@ -31,11 +31,13 @@ func main() {
 	shared()
 	for _, v := range []*isa{{name: "avx2", level: 3, bytes: 32}, {name: "avx512", level: 4, bytes: 64}} {
 		entry("\nvar %s = &Set{\nName: %[1]q,\nLevel: %d,", v.name, v.level)
-		v.elementwiseLoops()
-		v.halves()
+		entry("Writers: Writers{")
+		v.writers()
+		entry("},\nStreaming: &Writers{")
+		(&isa{name: v.name + "Streaming", bytes: v.bytes, streaming: true}).writers()
+		entry("},\nFence: fence,")
 		v.rowLoops()
-		v.random()
-		v.stream()
+		v.philox()
 		v.matrix("F32", float32Ops, "transpose8")
 		v.matrix("F64", float64Ops, "nil")
 		entry("}")
@@ -69,14 +71,10 @@ func shared() {
 	RET()
 }
 
-func (v *isa) stream() {
-	entry("Stream: %s,\nFence: fence,", v.begin("Stream", "func(dst, src []byte)"))
-	dst, src, n := base("dst"), base("src"), length("dst")
-	countDown("line", n, 64, func() {
-		for offset := 0; offset < 64; offset += v.bytes {
-			VMOVNTPS(v.load(src.Offset(offset)), dst.Offset(offset))
-		}
-		advance(64, dst, src)
-	})
-	end()
+// writers emits the loops that come both with and without streaming stores.
+func (v *isa) writers() {
+	v.elementwiseLoops()
+	v.halves()
+	v.affine()
+	v.draws()
 }

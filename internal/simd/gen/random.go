@@ -16,8 +16,7 @@ const (
 	philoxBump1  = 0xBB67AE85
 )
 
-func (v *isa) random() {
-	v.philox()
+func (v *isa) draws() {
 	unit := func(words vec) vec { return v.mul(v.toFloat(v.shiftRight(words, 8)), v.constant(0x1p-24)) }
 
 	v.field("Uniform", "func(out []float32, words []uint32, low, high float32)")
@@ -39,8 +38,8 @@ func (v *isa) random() {
 		radius := v.mul(v.sqrt(v.mul(v.logNormal(v.sub(v.constant(1), even)), v.constant(-2))), std)
 		sin, cos := v.sinCosTurns(odd)
 		first, second := v.fma(radius, cos, mean), v.fma(radius, sin, mean)
-		VMOVUPS(v.apply(VUNPCKLPS, second, first), out)
-		VMOVUPS(v.apply(VUNPCKHPS, second, first), out.Offset(v.bytes))
+		v.store(out, v.apply(VUNPCKLPS, second, first))
+		v.store(out.Offset(v.bytes), v.apply(VUNPCKHPS, second, first))
 		advance(2*v.bytes, out, words)
 	})
 	end()

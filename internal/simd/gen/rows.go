@@ -35,7 +35,10 @@ func (v *isa) rowLoops() {
 	plain := func(name string, identity float64, combine func(a, b vec) vec) {
 		v.field(name, "func(x []float32) float32")
 		x := base("x")
-		v.reduce("x", []Mem{x}, cheap, identity, combine, func(w window) vec { return w.get(x) })
+		v.reduce("x", []Mem{x}, cheap, identity, combine, func(w window) vec {
+			w.prefetch(x)
+			return w.get(x)
+		})
 	}
 	plain("Sum", 0, v.add)
 	plain("Max", math.Inf(-1), v.max)
@@ -60,12 +63,6 @@ func (v *isa) rowLoops() {
 		return power
 	})
 
-	v.field("Affine", "func(out, x []float32, shift, scale float32)")
-	out, x, shift = base("out"), base("x"), v.broadcast(paramAt("shift"))
-	scale := v.broadcast(paramAt("scale"))
-	v.sweep(length("out"), cheap, []Mem{out, x}, func(w window) { w.put(out, v.mul(v.add(w.get(x), shift), scale)) })
-	end()
-
 	pairwise := func(name string, f func(a, b vec) vec) {
 		v.field(name, "func(out, a, b []float32)")
 		out, a, b := base("out"), base("a"), base("b")
@@ -74,4 +71,12 @@ func (v *isa) rowLoops() {
 	}
 	pairwise("Add", v.add)
 	pairwise("Mul", v.mul)
+}
+
+func (v *isa) affine() {
+	v.field("Affine", "func(out, x []float32, shift, scale float32)")
+	out, x := base("out"), base("x")
+	shift, scale := v.broadcast(paramAt("shift")), v.broadcast(paramAt("scale"))
+	v.sweep(length("out"), cheap, []Mem{out, x}, func(w window) { w.put(out, v.mul(v.add(w.get(x), shift), scale)) })
+	end()
 }
