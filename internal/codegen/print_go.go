@@ -21,6 +21,15 @@ func printGo(pkg *ir.Package) ([]byte, error) {
 	for _, family := range pkg.Families {
 		body.family(family)
 	}
+	body.line("// AllKernels holds every kernel of this package.\nvar AllKernels = []kernel.Family{")
+	for _, family := range pkg.Families {
+		if family.Generic {
+			body.line("%sKernel,", family.Name)
+		} else {
+			body.line("{%sKernel},", family.Name)
+		}
+	}
+	body.line("}\n")
 	for _, fn := range pkg.Funcs {
 		body.function(fn)
 	}

@@ -1,0 +1,43 @@
+package drivertest
+
+import (
+	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/testkernels"
+	"github.com/accel/accel/tensor"
+)
+
+var faultCases = []testCase{
+	{"fault/spoils-only-its-results", func(t *trial) {
+		table, index, unrelated := t.filled(t.s, 4, 7), t.filled(t.s, 4, 1<<30), t.filled(t.s, 4, 1)
+		spoiled, derived, other := t.alloc(t.s, 16), t.alloc(t.s, 16), t.stream(t.dev)
+		t.ok(t.s.Launch(testkernels.LookupKernel, []int{4}, accel.Array(spoiled, dtype.I32), accel.Array(index, dtype.I32), accel.Array(table, dtype.I32)))
+		t.ok(other.Copy(derived, spoiled))
+		t.ok(step(t.s, unrelated, 2, 0))
+
+		for _, b := range []*accel.Buffer{derived, spoiled} {
+			t.fails(other.Download(t.ctx, make([]byte, 16), b), accel.ErrFault, "Lookup")
+		}
+		t.holds("unrelated work", t.s, unrelated, 2)
+		t.fails(t.s.Synchronize(t.ctx), accel.ErrFault, "Lookup")
+		t.ok(t.s.Synchronize(t.ctx))
+
+		t.ok(t.s.Copy(spoiled, table))
+		t.holds("an overwritten result", t.s, spoiled, 7)
+	}},
+
+	{"fault/index-out-of-range", func(t *trial) {
+		for index, text := range map[int64]string{5: "index 5 ", -3: "index -3 "} {
+			t.do(func(s *tensor.Scope) {
+				picked := s.IndexSelect(s.Zeros(dtype.F32, 5, 2), 0, tensor.Upload(s, []int64{0, index}))
+				t.fails(errorOf(tensor.Read[float32](t.ctx, t.s, s.Sum(picked))), accel.ErrFault, "IndexSelect", text, "size 5")
+			})
+			t.fails(t.dev.Synchronize(t.ctx), accel.ErrFault, text)
+		}
+	}},
+
+	{"fault/division-by-zero", func(t *trial) {
+		t.do(func(s *tensor.Scope) { s.Div(s.Full(dtype.I32, 1, 3), s.Zeros(dtype.I32, 3)) })
+		t.fails(t.s.Synchronize(t.ctx), accel.ErrFault, "Div", "zero")
+	}},
+}
