@@ -23,13 +23,23 @@ type Generator struct {
 // NewGenerator returns a generator for use on any device.
 func NewGenerator(seed uint64) *Generator { return &Generator{seed: seed} }
 
+// orSpare lets the methods that return no error take a nil generator, to no effect.
+func (g *Generator) orSpare() *Generator {
+	if g == nil {
+		return &Generator{}
+	}
+	return g
+}
+
 func (g *Generator) get() (seed, offset uint64) {
+	g = g.orSpare()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.seed, g.offset
 }
 
 func (g *Generator) set(seed, offset uint64) {
+	g = g.orSpare()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.seed, g.offset = seed, offset
@@ -71,6 +81,7 @@ func (g *Generator) SetOffset(offset uint64) error {
 // Advance claims the next blocks of four words for a draw of one's own. It returns
 // the Philox key, and the counter of the first block.
 func (g *Generator) Advance(blocks uint64) (seed, first uint64) {
+	g = g.orSpare()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	first = g.offset / 4

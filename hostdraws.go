@@ -67,12 +67,16 @@ func hostUnit[T kernel.Float](s *twisterState) T {
 	return T(s.next64()&(1<<53-1)) * 0x1p-53
 }
 
+func scaled[T kernel.Float](x, factor, shift T) T {
+	return T(x*factor) + shift //nolint:unconvert // it keeps Go from fusing the two operations
+}
+
 func hostUniform[T kernel.Float](s *twisterState, dst []T, low, high T) error {
 	if span := float64(high - low); !(span >= 0) || math.IsInf(span, 0) {
 		return invalid("the range [%v, %v) is reversed or not finite", low, high)
 	}
 	for i := range dst {
-		x := T(hostUnit[T](s)*(high-low)) + low
+		x := scaled(hostUnit[T](s), high-low, low)
 		dst[i] = kernel.Select(x == high, low, x)
 	}
 	return nil
@@ -80,12 +84,12 @@ func hostUniform[T kernel.Float](s *twisterState, dst []T, low, high T) error {
 
 func hostNormal[T kernel.Float](s *twisterState, dst []T, mean, std T) error {
 	const group = 16
-	if !(std >= 0) {
+	if std < 0 || kernel.IsNaN(std) {
 		return invalid("the standard deviation %v is negative or NaN", std)
 	}
 	if len(dst) < group {
 		for i := range dst {
-			dst[i] = T(float64(s.nextNormal()*float64(std)) + float64(mean))
+			dst[i] = T(scaled(s.nextNormal(), float64(std), float64(mean)))
 		}
 		return nil
 	}
@@ -97,8 +101,8 @@ func hostNormal[T kernel.Float](s *twisterState, dst []T, mean, std T) error {
 		for ; len(part) >= group; part = part[group:] {
 			for i := range group / 2 {
 				radius, angle := kernel.Sqrt(-2*kernel.Log(1-part[i])), 2*math.Pi*part[i+group/2]
-				part[i] = T(radius*kernel.Cos(angle)*std) + mean
-				part[i+group/2] = T(radius*kernel.Sin(angle)*std) + mean
+				part[i] = scaled(radius*kernel.Cos(angle), std, mean)
+				part[i+group/2] = scaled(radius*kernel.Sin(angle), std, mean)
 			}
 		}
 	}

@@ -13,7 +13,7 @@ const (
 )
 
 // HostGenerator is PyTorch's CPU generator, MT19937. From the same seed it gives
-// the same draws, and the two can exchange states. Make one with [NewHostGenerator].
+// the same draws, and the two can exchange states. The zero value has [DefaultSeed].
 type HostGenerator struct {
 	mu    sync.Mutex
 	state twisterState
@@ -49,12 +49,21 @@ var defaultHostGenerator = sync.OnceValue(func() *HostGenerator { return NewHost
 // DefaultHostGenerator returns the process's generator, which [ManualSeed] seeds.
 func DefaultHostGenerator() *HostGenerator { return defaultHostGenerator() }
 
-// ManualSeed starts the sequence of a seed.
-func (g *HostGenerator) ManualSeed(seed uint64) {
+// locked runs f on the state. A nil generator has a new one for each call.
+func (g *HostGenerator) locked(f func(*twisterState)) {
+	if g == nil {
+		g = &HostGenerator{}
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.state.reseed(seed)
+	if g.state.Seeded == 0 {
+		g.state.reseed(DefaultSeed)
+	}
+	f(&g.state)
 }
+
+// ManualSeed starts the sequence of a seed.
+func (g *HostGenerator) ManualSeed(seed uint64) { g.locked(func(s *twisterState) { s.reseed(seed) }) }
 
 // Seed is ManualSeed with a seed that nobody can predict, which it returns.
 func (g *HostGenerator) Seed() uint64 {
@@ -64,32 +73,27 @@ func (g *HostGenerator) Seed() uint64 {
 }
 
 // InitialSeed returns the seed.
-func (g *HostGenerator) InitialSeed() uint64 {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.state.Seed
+func (g *HostGenerator) InitialSeed() (seed uint64) {
+	g.locked(func(s *twisterState) { seed = s.Seed })
+	return seed
 }
 
 // Uint32 returns the next word.
-func (g *HostGenerator) Uint32() uint32 {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.state.next32()
+func (g *HostGenerator) Uint32() (word uint32) {
+	g.locked(func(s *twisterState) { word = s.next32() })
+	return word
 }
 
 // Uint64 returns the next two words, the first as the high half. It makes the
 // generator a [rand.Source].
-func (g *HostGenerator) Uint64() uint64 {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.state.next64()
+func (g *HostGenerator) Uint64() (words uint64) {
+	g.locked(func(s *twisterState) { words = s.next64() })
+	return words
 }
 
 // State returns the 5056 bytes that torch.get_rng_state would.
-func (g *HostGenerator) State() []byte {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	state, _ := binary.Append(nil, binary.LittleEndian, &g.state) // it has a fixed size
+func (g *HostGenerator) State() (state []byte) {
+	g.locked(func(s *twisterState) { state, _ = binary.Append(nil, binary.LittleEndian, s) }) // it has a fixed size
 	return state
 }
 
@@ -111,14 +115,14 @@ func (g *HostGenerator) SetState(state []byte) error {
 	})
 }
 
-// with runs f under the lock, and makes an error of its failure.
+// with is locked for a call that can fail.
 func (g *HostGenerator) with(op string, f func(*twisterState) error) error {
 	if g == nil {
 		return failure(op, "", errNil("generator"))
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return failure(op, "", f(&g.state))
+	var err error
+	g.locked(func(s *twisterState) { err = f(s) })
+	return failure(op, "", err)
 }
 
 func (s *twisterState) reseed(seed uint64) {
@@ -131,9 +135,6 @@ func (s *twisterState) reseed(seed uint64) {
 }
 
 func (s *twisterState) next32() uint32 {
-	if s.Seeded == 0 {
-		s.reseed(DefaultSeed)
-	}
 	if s.Left--; s.Left == 0 {
 		for i := range s.Words {
 			joined := s.Words[i]&(1<<31) | s.Words[(i+1)%twisterWords]&(1<<31-1)

@@ -85,6 +85,9 @@ func (a *Accelerator) RNGStates() ([][]byte, error) {
 // or there are too many.
 func (a *Accelerator) SetRNGStates(states [][]byte) error {
 	const op = "Accelerator.SetRNGStates"
+	if a == nil {
+		return failure(op, "", errNil("accelerator"))
+	}
 	if count := a.DeviceCount(); len(states) > count {
 		return failure(op, a.Name(), invalid("there are %d states for %d devices", len(states), count))
 	}

@@ -110,7 +110,8 @@ func (o *Optimizer) step(s *accel.Stream, grads []*tensor.Tensor) error {
 		if err := checkGradient(i, p, grads[i]); err != nil {
 			return err
 		}
-		args := append(o.calls[i].Args[:0], p.Arg(), grads[i].Arg())
+		args := o.calls[i].Args[:0]
+		args = append(args, p.Arg(), grads[i].Arg())
 		for _, slot := range o.state[i] {
 			args = append(args, slot.Arg())
 		}

@@ -51,6 +51,6 @@ func readFile(name string) (digits, error) {
 	if err != nil {
 		return digits{}, err
 	}
-	defer file.Close()
+	defer file.Close() //nolint:errcheck // it was only read
 	return readCSV(name, file)
 }

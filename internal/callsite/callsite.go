@@ -4,13 +4,18 @@ package callsite
 import (
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-const module = "github.com/accel/accel"
-
-var libraryPrefixes = []string{module + ".", module + "/tensor.", module + "/optim.", module + "/internal/", "runtime."}
+// root is the module's directory as stack traces have it, with a final slash. Files tell
+// the library from its caller; functions do not, since an inlined closure takes the
+// caller's package.
+var root = func() string {
+	_, file, _, _ := runtime.Caller(0)
+	return strings.TrimSuffix(file, "internal/callsite/callsite.go")
+}()
 
 // Find returns the innermost caller outside the library as "dir/file.go:line",
 // or "" if there is none. It costs about a microsecond.
@@ -27,12 +32,12 @@ func Find() string {
 }
 
 func inLibrary(frame *runtime.Frame) bool {
-	for _, prefix := range libraryPrefixes {
-		if strings.HasPrefix(frame.Function, prefix) {
-			return !strings.HasSuffix(frame.File, "_test.go")
-		}
+	file, inModule := strings.CutPrefix(frame.File, root)
+	if !inModule || strings.HasSuffix(file, "_test.go") {
+		return strings.HasPrefix(frame.Function, "runtime.")
 	}
-	return false
+	dir, _, nested := strings.Cut(file, "/")
+	return !nested || slices.Contains([]string{"internal", "optim", "tensor"}, dir)
 }
 
 // Goroutine returns text that tells the calling goroutine from every other.

@@ -1,0 +1,203 @@
+package accel_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/backend/sim"
+	"github.com/accel/accel/driver"
+)
+
+// watched counts what is asked of a backend.
+type watched struct {
+	*sim.Backend
+	info         driver.Info
+	inits, opens atomic.Int32
+	initErr      error
+}
+
+func newWatched(info driver.Info, devices int) *watched {
+	return &watched{Backend: sim.New(sim.Config{Devices: devices}), info: info}
+}
+
+func (w *watched) Info() driver.Info { return w.info }
+func (w *watched) Init() error       { w.inits.Add(1); return w.initErr }
+
+func (w *watched) Open(index int) (driver.Device, error) {
+	w.opens.Add(1)
+	return w.Backend.Open(index)
+}
+
+func TestQuestionsDoNotInitialise(t *testing.T) {
+	backend := newWatched(driver.Info{Name: "w"}, 3)
+	a := accel.NewAccelerator(backend)
+	equal(t, a.IsBuilt() && a.IsAvailable() && a.Traits().ResolvesDataDependencies, true)
+	equal(t, a.DeviceCount(), 3)
+	ok(t, errors.Join(a.ManualSeedAll(1), a.Seed(0), a.SetRNGOffset(1, 8)))
+	equal(t, a.IsInitialized(), false)
+	equal(t, backend.inits.Load(), 0)
+}
+
+func TestInitRunsOnceForManyGoroutines(t *testing.T) {
+	backend := newWatched(driver.Info{Name: "w"}, 3)
+	a := accel.NewAccelerator(backend)
+	ok(t, a.ManualSeedAll(77))
+	var group sync.WaitGroup
+	for range 64 {
+		group.Go(func() {
+			if seed := must(a.Device(1)).Generator().InitialSeed(); seed != 77 {
+				t.Errorf("a goroutine got its device with seed %d, before the deferred seed", seed)
+			}
+		})
+	}
+	group.Wait()
+	equal(t, a.IsInitialized(), true)
+	equal(t, backend.inits.Load(), 1)
+	equal(t, backend.opens.Load(), 1)
+}
+
+func TestFailedInitIsTriedAgain(t *testing.T) {
+	backend := newWatched(driver.Info{Name: "w"}, 1)
+	backend.initErr = &driver.Error{Call: "wInit", Code: 35, Err: errors.New("the driver is too old")}
+	a := accel.NewAccelerator(backend)
+	err := a.Init()
+	fails(t, err, accel.ErrUnavailable, "too old")
+	e, _ := errors.AsType[*accel.Error](err)
+	equal(t, fmt.Sprint(e.Call, e.Code), "wInit35")
+	backend.initErr = nil
+	ok(t, a.Init())
+}
+
+func TestDeferredCallsRunInOrderWithSeedsLast(t *testing.T) {
+	a := newMachine(sim.Config{})
+	var order []int
+	ok(t, a.ManualSeed(accel.Current, 1))
+	ok(t, a.ManualSeedAll(2))
+	ok(t, a.ManualSeed(accel.Current, 3))
+	ok(t, a.SetRNGState(0, accel.NewGenerator(99).State()))
+	for i := range 2 {
+		ok(t, a.Defer(func() error {
+			order = append(order, i)
+			equal(t, must(a.Device(0)).Generator().InitialSeed(), 99) // it may use the accelerator
+			return a.Defer(func() error { order = append(order, 10+i); return nil })
+		}))
+	}
+	ok(t, a.Init())
+	equal(t, fmt.Sprint(order), "[0 1 10 11]")
+	equal(t, must(a.Device(0)).Generator().InitialSeed(), 3)
+	equal(t, must(a.Device(1)).Generator().InitialSeed(), 2)
+
+	now := errors.New("ran at once")
+	fails(t, a.Defer(func() error { return now }), now)
+}
+
+func TestDeferredFailureSaysWhereAndRunsNothingTwice(t *testing.T) {
+	a, cause := newMachine(sim.Config{}), errors.New("no good")
+	var runs [3]int
+	for i := range runs {
+		ok(t, a.Defer(func() error { runs[i]++; return []error{nil, cause, nil}[i] }))
+	}
+	err := errorOf(a.Device(0))
+	fails(t, err, accel.ErrDeferredCall, "queued at ", "accelerator_test.go:")
+	fails(t, err, cause)
+	equal(t, a.IsInitialized(), false)
+	equal(t, runs, [3]int{1, 1, 0})
+	ok(t, a.Init())
+	equal(t, runs, [3]int{1, 1, 1})
+}
+
+func TestPanicInDeferredCallLeavesInitUsable(t *testing.T) {
+	a := newMachine(sim.Config{})
+	ok(t, a.Defer(func() error { panic("boom") }))
+	func() {
+		defer func() { equal(t, recover(), any("boom")) }()
+		t.Error(a.Init())
+	}()
+	ok(t, a.Init())
+}
+
+func TestSeedsAndStates(t *testing.T) {
+	a := newMachine(sim.Config{})
+	state := accel.NewGenerator(5).State()
+	ok(t, a.SeedAll())
+	ok(t, a.SetRNGState(1, state))
+	clear(state) // it was copied
+	ok(t, a.SetRNGOffset(1, 16))
+	states := must(a.RNGStates())
+	equal(t, [16]byte(states[1]), [16]byte{0: 5, 8: 16})
+
+	ok(t, a.SeedAll())
+	g0, g1 := must(a.Device(0)).Generator(), must(a.Device(1)).Generator()
+	equal(t, g0.InitialSeed(), g1.InitialSeed())
+	ok(t, a.Seed(1))
+	equal(t, g0.InitialSeed() != g1.InitialSeed(), true)
+	ok(t, a.SetRNGStates(states))
+	equal(t, g1.Offset(), 16)
+	ok(t, g1.SetState(states[1][:8]))
+	equal(t, g1.Offset(), 0)
+
+	fails(t, g1.SetState(make([]byte, 15)), accel.ErrInvalid, "wrong size", "15")
+	fails(t, a.SetRNGStates([][]byte{states[1], nil}), accel.ErrInvalid, "wrong size")
+	fails(t, a.SetRNGStates(slices.Repeat(states, 2)), accel.ErrInvalid, "4 states for 2")
+	fails(t, g1.SetOffset(6), accel.ErrInvalid, "6", "multiple of 4")
+	fails(t, a.ManualSeed(2, 1), accel.ErrInvalid, "index 2")
+	equal(t, [16]byte(g0.State()), [16]byte(states[0]))
+
+	host := accel.NewHostGenerator(1)
+	equal(t, len(host.State()), 5056)
+	fails(t, host.SetState(states[0]), accel.ErrInvalid, "16", "5056")
+	fails(t, host.SetState(make([]byte, 5056)), accel.ErrInvalid, "MT19937")
+	fails(t, host.Integers(nil, 3, 3), accel.ErrInvalid, "[3, 3)")
+}
+
+func TestNotBuilt(t *testing.T) {
+	a := must(accel.LookupAccelerator("mtia"))
+	equal(t, a.IsBuilt() || a.IsAvailable() || a.IsInitialized() || a.DeviceCount() != 0, false)
+	ok(t, a.ManualSeedAll(1))
+	fails(t, a.Init(), accel.ErrUnavailable, "not built")
+	fails(t, errorOf(accel.OpenDevice("mtia:0")), accel.ErrUnavailable, "mtia")
+	fails(t, errorOf(accel.OpenDevice("mps")), accel.ErrUnavailable, "mps", "cpu")
+	fails(t, errorOf(accel.OpenDevice("cpu:256")), accel.ErrInvalid, "256")
+}
+
+func TestDetection(t *testing.T) {
+	if !inFreshProcess(t) {
+		return
+	}
+	detect := func(override string) (*accel.Accelerator, error) {
+		t.Setenv("ACCEL_BACKEND", override)
+		accel.SetAccelerator(nil)
+		return accel.DefaultAccelerator()
+	}
+	equal(t, must(detect("")).Name(), "cpu")
+	driver.Register(newWatched(driver.Info{Name: "absent", Preference: 9}, -1))
+	present := newWatched(driver.Info{Name: "present", Preference: 5}, 1)
+	driver.Register(present)
+	equal(t, must(detect("")).Name(), "present")
+	equal(t, present.inits.Load(), 0)
+	equal(t, must(detect(" Sim\n")).Name(), "sim")
+	equal(t, must(accel.OpenDevice("")).String(), "sim:0")
+	fails(t, errorOf(detect("absent")), accel.ErrUnavailable, "ACCEL_BACKEND=absent", "-1 devices")
+	fails(t, errorOf(detect("gpu")), accel.ErrUnavailable, "ACCEL_BACKEND=gpu", "present, cpu")
+
+	ok(t, accel.ManualSeed(42))
+	equal(t, accel.DefaultHostGenerator().Uint32(), 1608637542)
+	equal(t, must(accel.OpenDevice("present:0")).Generator().InitialSeed(), 42)
+}
+
+func TestTraits(t *testing.T) {
+	a := accel.NewAccelerator(newWatched(driver.Info{Name: "w", Traits: driver.Traits{VisibleDevicesEnvs: []string{"W_VISIBLE"}}}, 1))
+	equal(t, fmt.Sprint(a.WithVisibleDevices([]string{"W_VISIBLE=7", "A=b"}, 0, 2)), "[A=b W_VISIBLE=0,2]")
+	must(a.Device(0)).SetStrict(true)
+	equal(t, a.Traits().ResolvesDataDependencies, false)
+
+	t.Setenv("ACCEL_STRICT", "1")
+	equal(t, must(newMachine(sim.Config{}).Device(0)).Strict(), true)
+	t.Setenv("ACCEL_STRICT", "maybe")
+	fails(t, errorOf(newMachine(sim.Config{}).Device(0)), nil, "ACCEL_STRICT=maybe")
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/accel/accel/internal/bench"
+	"github.com/accel/accel/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"accel": main}) }
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"isjson": func(ts *testscript.TestScript, _ bool, _ []string) {
+				if !json.Valid([]byte(ts.ReadFile("stdout"))) {
+					ts.Fatalf("stdout is not JSON alone")
+				}
+			},
+		},
+	})
+}
+
+func TestBenchmarksAreThoseWithTargets(t *testing.T) {
+	rows := strings.Split(strings.TrimSpace(string(testenv.Must(os.ReadFile(testenv.Shared(t, "peers/targets.tsv"))))), "\n")[1:]
+	for _, row := range rows {
+		fields := strings.Split(row, "\t")
+		if found := testenv.Must(bench.Select(fields[:1])); len(found) != 1 || found[0].Unit != fields[1] {
+			t.Errorf("%s in %s is %v", fields[0], fields[1], found)
+		}
+	}
+}

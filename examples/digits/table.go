@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// table turns rows of cells into digits.
+type table struct {
+	digits
+	header  []string
+	columns []int // of the pixels in order and then of the digit, if the header tells
+}
+
+func (t *table) addRow(cells []string) error {
+	switch {
+	case len(cells) == 0 || slices.Equal(cells, t.header):
+		return nil
+	case t.len() == 0 && isHeading(cells):
+		if columns := findColumns(cells); columns != nil {
+			t.header, t.columns = cells, columns
+		}
+		return nil
+	case strings.HasPrefix(cells[0], "#") && isHeading(cells): // a comment, not #N/A
+		return nil
+	}
+
+	columns := t.columns
+	if columns == nil {
+		margin := max(min(slices.IndexFunc(cells, func(cell string) bool { return cell != "" }), len(cells)-pixels-1), 0)
+		columns = count(margin, pixels+1)
+	}
+	if needed := slices.Max(columns) + 1; len(cells) < needed || len(cells) > max(needed, len(t.header)) {
+		return fmt.Errorf("the row has %d values, and needs %d: %d pixels and the digit", len(cells), max(needed, len(t.header)), pixels)
+	}
+	image := make([]float32, pixels)
+	for i, column := range columns[:pixels] {
+		x, ok := number(cells[column])
+		if !ok || x < 0 || x > brightest {
+			return fmt.Errorf("column %d is %.20q, and a pixel is a number from 0 to %d", column+1, cells[column], brightest)
+		}
+		image[i] = float32(x)
+	}
+	column := columns[pixels]
+	label, ok := number(cells[column])
+	if !ok || label < 0 || label >= classes || label != math.Trunc(label) {
+		return fmt.Errorf("column %d is %.20q, and the digit must be from 0 to %d", column+1, cells[column], classes-1)
+	}
+	t.add(image, int64(label))
+	return nil
+}
+
+// isHeading tells a title or a header from a row of data, even a bad one. Columns may be
+// named by counting, as pandas does.
+func isHeading(cells []string) bool {
+	numbers, whole := 0, map[float64]bool{}
+	for _, cell := range cells {
+		if x, ok := number(cell); ok {
+			numbers++
+			whole[math.Trunc(x)] = true
+		}
+	}
+	return 2*numbers <= len(cells) || len(whole) >= pixels
+}
+
+var numerals = regexp.MustCompile(`[0-9]+`)
+
+// findColumns reads a header. The pixels are the columns whose names differ only in their
+// numbers, in the order of those; the digit is the column named for it, or else the last.
+// It returns nil for a row that does not tell.
+func findColumns(header []string) []int {
+	label := slices.IndexFunc(header, func(name string) bool {
+		return slices.Contains([]string{"label", "target", "class", "digit", "y"}, strings.ToLower(name))
+	})
+	alike := map[string][]int{}
+	for column, name := range header {
+		pattern := numerals.ReplaceAllString(strings.ToLower(name), "0")
+		alike[pattern] = append(alike[pattern], column)
+	}
+	for _, columns := range alike {
+		slices.SortStableFunc(columns, func(a, b int) int { return slices.Compare(numbersIn(header[a]), numbersIn(header[b])) })
+		switch {
+		case len(columns) == pixels && label >= 0:
+			return append(columns, label)
+		case len(columns) == pixels && len(header) == pixels+1:
+			return append(columns, slices.IndexFunc(count(0, len(header)), func(c int) bool { return !slices.Contains(columns, c) }))
+		case len(columns) == pixels+1 && label < 0:
+			return columns
+		}
+	}
+	if len(header) != pixels+1 {
+		return nil
+	}
+	if label < 0 {
+		label = pixels
+	}
+	return append(slices.Delete(count(0, pixels+1), label, label+1), label)
+}
+
+func numbersIn(name string) (numbers []float64) {
+	for _, numeral := range numerals.FindAllString(name, -1) {
+		x, _ := number(numeral)
+		numbers = append(numbers, x)
+	}
+	return numbers
+}
+
+func count(from, n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = from + i
+	}
+	return numbers
+}
+
+func number(cell string) (float64, bool) {
+	x, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	return x, err == nil && !math.IsNaN(x)
+}

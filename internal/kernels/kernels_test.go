@@ -1,0 +1,47 @@
+package kernels
+
+import (
+	"math"
+	"testing"
+
+	"github.com/accel/accel/internal/golden"
+	"github.com/accel/accel/kernel"
+)
+
+func TestGoldenPhilox(t *testing.T) {
+	for _, c := range golden.Cases[struct {
+		Seed, Subsequence, Offset golden.Hex
+		Output                    [12]golden.Hex
+	}](t, "philox.json") {
+		var got [12]golden.Hex
+		for block, low, high := 0, uint64(c.Offset), uint64(c.Subsequence); block < 3; block++ {
+			w0, w1, w2, w3 := Philox(uint64(c.Seed), low, high)
+			copy(got[4*block:], []golden.Hex{golden.Hex(w0), golden.Hex(w1), golden.Hex(w2), golden.Hex(w3)})
+			if low++; low == 0 {
+				high++
+			}
+		}
+		if got != c.Output {
+			t.Errorf("seed %x, offset %x: got %x, want %x", c.Seed, c.Offset, got, c.Output)
+		}
+	}
+}
+
+func TestEveryPermutationIsAsLikely(t *testing.T) {
+	const n, orders, each = 5, 120, 100
+	counts := map[[n]int64]float64{}
+	for draw := range int64(orders * each) {
+		var order [n]int64
+		for i := range order {
+			order[i] = Permutation(kernel.Index(i), 1, draw, n, 4)
+		}
+		counts[order]++
+	}
+	chiSquare := 0.0
+	for _, count := range counts {
+		chiSquare += (count - each) * (count - each) / each
+	}
+	if len(counts) != orders || math.Abs(chiSquare-(orders-1)) > 4*math.Sqrt(2*orders) {
+		t.Errorf("%d orders came up, with a chi-square of %.0f", len(counts), chiSquare)
+	}
+}

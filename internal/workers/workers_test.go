@@ -1,0 +1,101 @@
+package workers
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+type taskFunc func(piece int)
+
+func (f taskFunc) Run(_ *Worker, piece int) { f(piece) }
+
+func parallel(pieces int, task taskFunc) error {
+	done := make(chan error)
+	Submit(&Lane{Turn: func(w *Worker) { done <- w.Parallel(task, pieces) }})
+	return <-done
+}
+
+func TestEachPieceRunsOnceOnNoMoreThanGOMAXPROCSWorkers(t *testing.T) {
+	goleak.VerifyNone(t) // the pool is empty
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	var runs [8][100]atomic.Int32
+	var active atomic.Int32
+	var group sync.WaitGroup
+	for lane := range runs {
+		group.Go(func() {
+			err := parallel(len(runs[lane]), func(piece int) {
+				if n := active.Add(1); n > 3 {
+					t.Errorf("%d workers are running", n)
+				}
+				runtime.Gosched()
+				runs[lane][piece].Add(1)
+				active.Add(-1)
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+	for lane := range runs {
+		for piece := range runs[lane] {
+			if n := runs[lane][piece].Load(); n != 1 {
+				t.Fatalf("piece %d ran %d times", piece, n)
+			}
+		}
+	}
+}
+
+func TestTheFirstPanicBecomesTheError(t *testing.T) {
+	err := parallel(50, func(piece int) {
+		if piece%10 == 7 {
+			panic(piece)
+		}
+	})
+	if fmt.Sprint(err) != "panic: 7" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHigherPriorityGoesFirst(t *testing.T) {
+	goleak.VerifyNone(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	order := make(chan int, 3)
+	Submit(&Lane{Turn: func(*Worker) {
+		for _, priority := range []int{1, 0, -1} {
+			Submit(&Lane{Priority: priority, Turn: func(*Worker) { order <- priority }})
+		}
+	}})
+	if got := [...]int{<-order, <-order, <-order}; got != [...]int{-1, 0, 1} {
+		t.Errorf("the lanes ran in the order %v", got)
+	}
+}
+
+// BenchmarkSleepBesideBusyWorkers reports how late a goroutine wakes while every thread works.
+func BenchmarkSleepBesideBusyWorkers(b *testing.B) {
+	var stop atomic.Bool
+	done := make(chan error)
+	go func() {
+		done <- parallel(1<<22, func(int) {
+			for start := now(); !stop.Load() && now()-start < 10*time.Microsecond; {
+				continue
+			}
+		})
+	}()
+	for b.Loop() {
+		time.Sleep(time.Millisecond)
+	}
+	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N)-1000, "µs-late")
+	stop.Store(true)
+	if err := <-done; err != nil {
+		b.Fatal(err)
+	}
+}

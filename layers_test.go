@@ -1,0 +1,62 @@
+package accel_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/accel/accel"
+
+// layers lists the packages from the top; one may import only its own layer and those below.
+var layers = [][]string{
+	{"/cmd/", "/examples/", "/internal/bench"},
+	{"/backend/all"},
+	{"/driver/drivertest"},
+	{"/optim"},
+	{"/tensor"},
+	{""},
+	{"/backend/"},
+	{"/internal/"},
+	{"/driver"},
+	{"/kernel", "/dtype"},
+}
+
+func layerOf(path string) int {
+	path = strings.TrimPrefix(path, module)
+	return slices.IndexFunc(layers, func(layer []string) bool {
+		return slices.ContainsFunc(layer, func(name string) bool {
+			return name == path || strings.HasSuffix(name, "/") && strings.HasPrefix(path, name)
+		})
+	})
+}
+
+func goList(t *testing.T, args ...string) []string {
+	output, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
+	ok(t, err)
+	return strings.Split(strings.TrimSpace(string(output)), "\n")
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+		paths := strings.Fields(line)
+		if layerOf(paths[0]) < 0 {
+			t.Errorf("%s is in no layer", paths[0])
+		}
+		for _, imported := range paths[1:] {
+			if strings.HasPrefix(imported, module) && layerOf(imported) < layerOf(paths[0]) {
+				t.Errorf("%s imports %s, which is above it", paths[0], imported)
+			}
+		}
+	}
+}
+
+func TestLibraryDependsOnlyOnXSys(t *testing.T) {
+	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim") {
+		otherBackend := strings.HasPrefix(path, module+"/backend/") && path != module+"/backend/cpu"
+		if otherBackend || !strings.HasPrefix(path, module) && !strings.HasPrefix(path, "golang.org/x/sys/") {
+			t.Errorf("the library links %s", path)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package accel_test
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/backend/sim"
+)
+
+func TestOutOfMemoryAndRetry(t *testing.T) {
+	m := newMachine(sim.Config{Capacity: 100 * mib})
+	s, other := m.stream(0), m.stream(0)
+	half := must(s.Alloc(60 * mib))
+	oom, _ := errors.AsType[*accel.OutOfMemoryError](errorOf(s.Alloc(60 * mib)))
+	equal(t, *oom, accel.OutOfMemoryError{Requested: 60 * mib, Total: 100 * mib, Free: 40 * mib, Allocated: 60 * mib, Reserved: 60 * mib})
+
+	half.Free()
+	must(other.Alloc(70 * mib)).Free() // the first stream's cache has to go
+	flat := s.Device().MemoryStats().Flat()
+	equal(t, [...]int64{flat["num_ooms"], flat["num_alloc_retries"], flat["num_device_alloc"], flat["num_device_free"]}, [...]int64{1, 2, 2, 1})
+	equal(t, flat["reserved_bytes.large_pool.peak"], 70*mib)
+	equal(t, len(flat), 9*3*4+2*4+7)
+
+	m.backend.Device(0).Fail(sim.OutOfMemory, 1)
+	must(s.Alloc(1)).Free()
+}
+
+func TestAllocationWaitsForPendingFrees(t *testing.T) {
+	m := newMachine(sim.Config{Capacity: 100 * mib})
+	s, side := m.stream(0), m.stream(0)
+	b := must(s.Alloc(60 * mib))
+	release := m.hold(t, side)
+	ok(t, side.Fill(must(b.View(8, 8)), []byte{1}))
+	b.Free()
+	stats := s.Device().MemoryStats()
+	equal(t, [...]int64{stats.AllocatedBytes.Large.Current, stats.ActiveBytes.Large.Current}, [...]int64{0, 60 * mib})
+
+	fails(t, errorOf(s.WithContext(cancelled()).Alloc(60*mib)), context.Canceled)
+	fails(t, s.Device().EmptyCache(cancelled()), context.Canceled)
+	go release()
+	must(s.Alloc(60 * mib)).Free()
+}
+
+func TestDroppedBuffersAreCollectedBeforeRunningOut(t *testing.T) {
+	s := newMachine(sim.Config{Capacity: 50 * mib}).stream(0)
+	kept := must(filled(s, 3*mib, 7).View(4, 4)) // a view keeps its owner
+	for range 20 {
+		filled(s, 3*mib, 0)
+	}
+	if leaks := s.Device().MemoryStats().Leaks; leaks < 17 {
+		t.Fatalf("%d leaks were counted", leaks)
+	}
+	runtime.GC()
+	equal(t, must(first(s, kept)), 7)
+}
+
+func TestStagingIsBounded(t *testing.T) {
+	m := newMachine(sim.Config{})
+	s := m.stream(0)
+	b, data := must(s.Alloc(64*mib)), make([]byte, 64*mib)
+	release := m.hold(t, s)
+	fails(t, s.WithContext(cancelled()).Upload(b, data), context.Canceled)
+	fails(t, s.Download(cancelled(), data, b), context.Canceled)
+	release()
+	ok(t, s.Upload(b, data))
+	ok(t, s.Download(t.Context(), data, b))
+	if peak := s.Device().PinnedMemoryStats().ActiveBytes.All.Peak; peak > 22*mib {
+		t.Fatalf("staging took %s", accel.FormatBytes(peak))
+	}
+}
+
+func TestFreeDuringALoanIsPutOff(t *testing.T) {
+	dev := must(newMachine(sim.Config{}).Device(0))
+	b := must(dev.AllocPinned(t.Context(), 100))
+	ok(t, b.WritePinned(t.Context(), func(bytes []byte) error {
+		fails(t, b.ReadPinned(t.Context(), func([]byte) error { return nil }), accel.ErrBusy)
+		b.Free()
+		ok(t, dev.EmptyCache(t.Context()))
+		clear(bytes)
+		equal(t, dev.PinnedMemoryStats().Allocation.All.Current, 1)
+		return nil
+	}))
+	equal(t, dev.PinnedMemoryStats().Allocation.All.Current, 0)
+}
