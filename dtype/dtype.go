@@ -70,14 +70,21 @@ func Of[T Element]() DType {
 // Parse accepts the names that [DType.String] returns and PyTorch's, such as
 // "f32" and "float32".
 func Parse(name string) (DType, error) {
-	var known []string
 	for _, d := range All() {
 		if name == table[d].name || name == table[d].torchName {
 			return d, nil
 		}
-		known = append(known, table[d].name)
 	}
-	return 0, fmt.Errorf("unknown dtype %q; the dtypes are %s", name, strings.Join(known, ", "))
+	return 0, fmt.Errorf("unknown dtype %q; the dtypes are %s", name, Join(All(), ", "))
+}
+
+// Join returns the short names with a separator between them.
+func Join(types []DType, separator string) string {
+	names := make([]string, len(types))
+	for i, d := range types {
+		names[i] = d.String()
+	}
+	return strings.Join(names, separator)
 }
 
 // Valid reports whether d is one of the element types.

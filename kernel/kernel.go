@@ -107,7 +107,7 @@ func (k *Kernel) String() string {
 	if len(k.types) == 0 {
 		return k.name
 	}
-	return fmt.Sprintf("%s%s", k.name, k.types)
+	return k.name + "[" + dtype.Join(k.types, ", ") + "]"
 }
 
 // GroupSize returns the items in a group, or 0 for an elementwise kernel.

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 )
 
 type report struct {
@@ -138,7 +139,7 @@ func printReport(w io.Writer, r report) error {
 			fmt.Fprintf(table, "\n%s: %s (%s)\n", d.Device, d.Name, d.Vendor)
 			fmt.Fprintf(table, "  memory\t%s free of %s\n", accel.FormatBytes(d.FreeMemory), accel.FormatBytes(d.TotalMemory))
 			fmt.Fprintf(table, "  capability\t%d.%d\n  compute units\t%d\n", d.Capability.Major, d.Capability.Minor, d.ComputeUnits)
-			fmt.Fprintf(table, "  dtypes\t%s\n", strings.Trim(fmt.Sprintf("%s", d.DTypes), "[]"))
+			fmt.Fprintf(table, "  dtypes\t%s\n", dtype.Join(d.DTypes, " "))
 			if d.UUID != "" {
 				fmt.Fprintf(table, "  uuid\t%s\n", d.UUID)
 			}
