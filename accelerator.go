@@ -18,6 +18,8 @@ type Accelerator struct {
 	backend driver.Backend // nil if not built in
 	current atomic.Int64   // the index of its current device
 
+	compileBackend atomic.Pointer[string] // nil for the default
+
 	startup startup
 	devices atomic.Pointer[[]deviceEntry] // set once the backend has started
 }
@@ -131,6 +133,9 @@ func (a *Accelerator) entry(index int) (*deviceEntry, int, error) {
 type Traits struct {
 	driver.Traits
 
+	// CompilesKernels says that a kernel is compiled at its first launch.
+	CompilesKernels bool `json:"compiles_kernels"`
+
 	// ResolvesDataDependencies says that work on different streams is ordered by
 	// the memory that it touches, with no events from the program.
 	ResolvesDataDependencies bool `json:"resolves_data_dependencies"`
@@ -145,7 +150,7 @@ func (a *Accelerator) Traits() Traits {
 	if !a.IsBuilt() {
 		return Traits{}
 	}
-	traits := Traits{a.info.Traits, !a.anyStrict(), true}
+	traits := Traits{a.info.Traits, a.CompileBackend() != "go", !a.anyStrict(), true}
 	traits.VisibleDevicesEnvs = append([]string{}, traits.VisibleDevicesEnvs...)
 	traits.ExportEnvPrefixes = append([]string{"ACCEL_"}, traits.ExportEnvPrefixes...)
 	return traits

@@ -30,12 +30,16 @@ const (
 // Value returns a number as an argument, for a uniform parameter or to stand for
 // every element. It is rounded for a floating-point parameter, and must fit any
 // other exactly.
-func Value[T int | int32 | int64 | uint8 | float32 | float64 | bool](x T) Arg {
+func Value[T dtype.Element | int](x T) Arg {
 	switch x := any(x).(type) {
 	case float64:
 		return Arg{kind: floatArg, bits: int64(math.Float64bits(x))}
 	case float32:
 		return Value(float64(x))
+	case dtype.Float16:
+		return Value(x.Float32())
+	case dtype.BFloat16:
+		return Value(x.Float32())
 	case int:
 		return Arg{kind: integerArg, bits: int64(x)}
 	case int64:
@@ -60,6 +64,16 @@ func Array(b *Buffer, element dtype.DType) Arg { return Arg{buffer: b, dtype: el
 func Strided(b *Buffer, element dtype.DType, offset int, shape, strides []int) Arg {
 	return Arg{buffer: b, dtype: element, bits: int64(offset), shape: shape, strides: strides, kind: stridedArg}
 }
+
+// Typed is an argument whose elements a kernel takes as T. The functions that "accel gen" writes
+// take these, so that a wrong argument does not compile. See also tensor.As.
+type Typed[T dtype.Element] struct{ Arg Arg }
+
+// ArrayOf is [Array] for elements of type T.
+func ArrayOf[T dtype.Element](b *Buffer) Typed[T] { return Typed[T]{Array(b, dtype.Of[T]())} }
+
+// ValueOf is [Value] for an element parameter that is only read.
+func ValueOf[T dtype.Element](x T) Typed[T] { return Typed[T]{Value(x)} }
 
 func (a *Arg) isValue() bool { return a.kind >= floatArg }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
@@ -36,8 +35,7 @@ type Device struct {
 	defaultStream *Stream
 	chosenStream  atomic.Pointer[Stream]
 
-	loading  sync.Mutex
-	programs atomic.Pointer[[]driver.Program] // by kernel ID; replaced, never changed
+	programs programTable
 
 	strict        atomic.Bool
 	insertedWaits atomic.Int64
@@ -57,7 +55,6 @@ func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error
 		driver: opened, properties: opened.Properties(), generator: generator,
 	}
 	d.strict.Store(strict)
-	d.programs.Store(new([]driver.Program))
 	d.initHeaps()
 	d.defaultStream, err = d.newStream(0)
 	return d, err

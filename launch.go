@@ -21,7 +21,8 @@ type Call struct {
 // What it writes may not overlap its other arguments, except that an element may be
 // computed in place. An array that it writes and does not read counts as overwritten.
 //
-// It keeps neither slice, and once the stream is warm it allocates nothing.
+// It keeps neither slice, and once the stream is warm it allocates nothing. A device that
+// compiles kernels may do so here; see [Device.Load].
 func (s *Stream) Launch(k *kernel.Kernel, shape []int, args ...Arg) error {
 	return s.launch(k, func(p *launchPlan) error { return p.add(shape, args) })
 }
@@ -39,6 +40,32 @@ func (s *Stream) LaunchEach(k *kernel.Kernel, calls []Call) error {
 	})
 }
 
+// Launcher is where a generated launch function queues its kernel: a [Stream], or a tensor scope.
+type Launcher interface {
+	Launch(k *kernel.Kernel, shape []int, args ...Arg) error
+}
+
+// LaunchV1 is on.Launch for generated files, and for them alone. Unlike a call through the
+// interface, it lets the arguments stay on the stack.
+func LaunchV1(on Launcher, k *kernel.Kernel, shape []int, args ...Arg) error {
+	switch on := on.(type) {
+	case nil:
+		return failure("Stream.Launch", "", errNil("stream"))
+	case *Stream:
+		return on.Launch(k, shape, args...)
+	case interface {
+		Stream() *Stream
+		Err() error
+		Fail(error)
+	}:
+		if on.Err() == nil {
+			on.Fail(on.Stream().Launch(k, shape, args...))
+		}
+		return on.Err()
+	}
+	return on.Launch(k, slices.Clone(shape), slices.Clone(args)...)
+}
+
 func (s *Stream) launch(k *kernel.Kernel, addCalls func(*launchPlan) error) error {
 	if k == nil || k.Name() == "" {
 		return failure("Stream.Launch", s.Device().String(), errNil("kernel"))
@@ -54,44 +81,16 @@ func (s *Stream) launch(k *kernel.Kernel, addCalls func(*launchPlan) error) erro
 			plan = &launchPlan{}
 		}
 		plan.reset(d, k)
-		if err = addCalls(plan); err == nil && len(plan.calls) > 0 {
+		if err = addCalls(plan); err == nil && program.preparer != nil {
+			err = program.preparer.Prepare(plan.calls)
+		}
+		if err == nil && len(plan.calls) > 0 {
 			err = s.submit(k.Name(), plan.accesses, func(q driver.Queue, seq uint64) error {
-				return q.Launch(program, plan.calls, seq)
+				return q.Launch(program.loaded, plan.calls, seq)
 			})
 		}
 		runtime.KeepAlive(addCalls) // and so the buffers
 		slot.scratch.Store(plan)
 		return err
 	})
-}
-
-// maxArgs is the most arguments that a kernel may have.
-const maxArgs = 32
-
-func (d *Device) program(k *kernel.Kernel) (driver.Program, error) {
-	if loaded := *d.programs.Load(); k.ID() < len(loaded) && loaded[k.ID()] != nil {
-		return loaded[k.ID()], nil
-	}
-	if len(k.Params()) > maxArgs {
-		return nil, invalid("the kernel has %d arguments, and the limit is %d", len(k.Params()), maxArgs)
-	}
-	for _, p := range k.Params() {
-		if !d.Supports(p.DType) {
-			return nil, invalid("the device does not support %s, the type of %s", p.DType, p.Name)
-		}
-	}
-
-	d.loading.Lock()
-	defer d.loading.Unlock()
-	loaded := slices.Clone(*d.programs.Load())
-	loaded = append(loaded, make([]driver.Program, max(k.ID()+1-len(loaded), 0))...)
-	if loaded[k.ID()] == nil {
-		program, err := d.driver.Load(k)
-		if err != nil {
-			return nil, err
-		}
-		loaded[k.ID()] = program
-		d.programs.Store(&loaded)
-	}
-	return loaded[k.ID()], nil
 }

@@ -14,20 +14,24 @@ var layers = [][]string{
 	{"/cmd/", "/examples/", "/internal/bench"},
 	{"/backend/all"},
 	{"/driver/drivertest"},
-	{"/optim"},
+	{"/op", "/optim"},
 	{"/tensor"},
 	{""},
 	{"/backend/"},
 	{"/internal/"},
 	{"/driver"},
+	{"/internal/cprint", "/internal/ir"},
 	{"/kernel", "/dtype"},
 }
 
 func layerOf(path string) int {
 	path = strings.TrimPrefix(path, module)
+	if exact := slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, path) }); exact >= 0 {
+		return exact
+	}
 	return slices.IndexFunc(layers, func(layer []string) bool {
 		return slices.ContainsFunc(layer, func(name string) bool {
-			return name == path || strings.HasSuffix(name, "/") && strings.HasPrefix(path, name)
+			return strings.HasSuffix(name, "/") && strings.HasPrefix(path, name)
 		})
 	})
 }
@@ -53,7 +57,7 @@ func TestImportsPointDown(t *testing.T) {
 }
 
 func TestLibraryDependsOnlyOnXSys(t *testing.T) {
-	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim") {
+	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op") {
 		otherBackend := strings.HasPrefix(path, module+"/backend/") && path != module+"/backend/cpu"
 		if otherBackend || !strings.HasPrefix(path, module) && !strings.HasPrefix(path, "golang.org/x/sys/") {
 			t.Errorf("the library links %s", path)

@@ -105,7 +105,7 @@ func detect() (*Accelerator, error) {
 	name := strings.ToLower(strings.TrimSpace(setting))
 	if name == "" {
 		all := Accelerators()
-		return all[slices.IndexFunc(all, (*Accelerator).IsAvailable)], nil // cpu, at the latest
+		return all[slices.IndexFunc(all, (*Accelerator).isDetectable)], nil // cpu, at the latest
 	}
 	a, err := lookup(name)
 	if err == nil {
@@ -115,6 +115,44 @@ func detect() (*Accelerator, error) {
 		return nil, fmt.Errorf("ACCEL_BACKEND=%s: %w", setting, err)
 	}
 	return a, nil
+}
+
+func (a *Accelerator) isDetectable() bool {
+	identities := a.identities()
+	return a.IsAvailable() && (len(identities) == 0 || identities[0].Preferred)
+}
+
+// identities returns nil for a backend that does not enumerate its devices, or has none.
+func (a *Accelerator) identities() []driver.Identity {
+	if enumerator, ok := a.backend.(driver.Enumerator); ok && a.IsAvailable() {
+		return enumerator.Devices()
+	}
+	return nil
+}
+
+// Devices names every device of every registered backend, in the order of [Accelerators]. A card
+// that two backends see is listed under the first alone, though either name opens it. It
+// initialises nothing.
+func Devices() []DeviceName {
+	var names []DeviceName
+	seenBy := map[string]*Accelerator{}
+	for _, a := range Accelerators() {
+		identities := a.identities()
+		for index := range a.DeviceCount() {
+			var ids []string
+			if index < len(identities) {
+				ids = identities[index].IDs
+			}
+			if slices.ContainsFunc(ids, func(id string) bool { return seenBy[id] != nil && seenBy[id] != a }) {
+				continue
+			}
+			for _, id := range ids {
+				seenBy[id] = a
+			}
+			names = append(names, DeviceName{a.Name(), index})
+		}
+	}
+	return names
 }
 
 // SetAccelerator replaces the default accelerator. With nil it is detected afresh.

@@ -46,14 +46,33 @@ type Info struct {
 	// backend below that is used only when named.
 	Preference int
 
+	// CompileBackends names the ways in which it can build kernels, the default first.
+	// The name "go" is for running their Go loops, with no compiler.
+	CompileBackends []string
+
 	Traits Traits
+}
+
+// Enumerator is implemented by a [Backend] whose devices another may see too, or that
+// has some which detection should pass over.
+type Enumerator interface {
+	// Devices describes each device without initialising it, any preferred ones first.
+	Devices() []Identity
+}
+
+// Identity tells a device from others.
+type Identity struct {
+	// IDs are names such as "uuid:..." and "pci:0000:03:00.0". Devices of two backends
+	// that share one are the same card.
+	IDs []string
+
+	Preferred bool // to the cpu backend
 }
 
 // Traits are the facts about a backend that a framework adapts to.
 type Traits struct {
-	Synchronous     bool `json:"synchronous"`      // work has finished when the call that queued it returns
-	HostTimers      bool `json:"host_timers"`      // events are timed by the host's clock
-	CompilesKernels bool `json:"compiles_kernels"` // a kernel is compiled at its first launch
+	Synchronous bool `json:"synchronous"` // work has finished when the call that queued it returns
+	HostTimers  bool `json:"host_timers"` // events are timed by the host's clock
 
 	Communication      string   `json:"communication"`        // its collective library, or "" for none
 	VisibleDevicesEnvs []string `json:"visible_devices_envs"` // variables that choose which devices a process sees
@@ -68,7 +87,7 @@ type Device interface {
 	// MemoryInfo returns the free and total bytes, counting every process.
 	MemoryInfo() (free, total int, err error)
 
-	// Alloc returns at least size bytes aligned to 512, with any contents. When
+	// Alloc returns at least size bytes with any contents, aligned for any element. When
 	// they are not to be had the error matches [ErrOutOfMemory].
 	Alloc(size int) (Memory, error)
 
@@ -86,8 +105,9 @@ type Device interface {
 	// NewEvent returns an event to record on this device's queues.
 	NewEvent(timing bool) (Event, error)
 
-	// Load prepares a kernel for this device. It may block. Its result is kept.
-	Load(*kernel.Kernel) (Program, error)
+	// Load prepares a kernel with one of the backend's compile backends. It may block.
+	// Its result is kept.
+	Load(k *kernel.Kernel, compileBackend string) (Program, error)
 }
 
 // PeerAccessor is implemented by a [Device] whose queues can copy to and from
@@ -123,7 +143,7 @@ type Capability struct {
 // Memory is one allocation. Its dynamic type is the backend's own.
 type Memory interface {
 	// Address tells allocations apart and orders them; the host never follows
-	// it. A backend with opaque buffers makes up ranges that do not overlap.
+	// it. It is a multiple of 512. A backend with opaque buffers makes up ranges that do not overlap.
 	Address() uint64
 }
 
@@ -187,7 +207,7 @@ const MaxRank = 8
 // Call is one run of a kernel.
 type Call struct {
 	// Shape has one or more dimensions, none 0: those of the elements of an
-	// elementwise kernel, or the number of groups.
+	// elementwise kernel, or the number of groups. It has one if no argument has Strides.
 	Shape []int
 	Args  []Arg // in the order of the kernel's Params
 }

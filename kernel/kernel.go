@@ -36,18 +36,24 @@ type Kernel struct {
 	groupSize int
 	params    []Param
 	loop      func(*Frame)
+	body      string
+	native    *Native
 }
+
+// MaxArgs is the most arguments that a kernel has.
+const MaxArgs = 32
 
 var defined atomic.Int64
 
 // DefineV1 is the entry point of generated files, and is for them alone. The
 // form of description is private; DefineV1 panics if it is damaged.
 func DefineV1(description string, loop func(*Frame)) *Kernel {
-	k, err := parse(description)
+	signature, body, _ := strings.Cut(description, "\n")
+	k, err := parse(signature)
 	if err != nil {
-		panic(fmt.Sprintf("kernel: a generated file is damaged (run accel gen again): %v in %q", err, description))
+		panic(fmt.Sprintf("kernel: a generated file is damaged (run accel gen again): %v in %q", err, signature))
 	}
-	k.id, k.loop = int(defined.Add(1)-1), loop
+	k.id, k.loop, k.body = int(defined.Add(1)-1), loop, body
 	return k
 }
 
@@ -117,8 +123,16 @@ func (k *Kernel) GroupSize() int { return k.groupSize }
 // parameters, without a [Group] or [Index]. The caller must not change it.
 func (k *Kernel) Params() []Param { return k.params }
 
+// Body returns a generated kernel's code, in the private form that driver.Generate reads.
+func (k *Kernel) Body() string { return k.body }
+
+// Native returns the code of a kernel that [NewNative] made, or nil. The caller must not
+// change it.
+func (k *Kernel) Native() *Native { return k.native }
+
 // Run runs the portable CPU loop on the calling goroutine, and panics if the
 // kernel faults. It is for backends, which must pass memory that matches Params.
+// A native kernel has no such loop.
 func (k *Kernel) Run(f *Frame) { k.loop(f) }
 
 // Family holds the instances of a kernel that has type parameters.

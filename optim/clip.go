@@ -31,8 +31,7 @@ func ClipGradNorm(t *tensor.Scope, grads []*tensor.Tensor, limit float64) *tenso
 		calls[i] = accel.Call{Shape: grad.Shape(), Args: []accel.Arg{grad.Arg(), grad.Arg(), scale.Arg()}}
 	}
 	total := t.Norm(norms)
-	t.Launch(kernels.ClipScaleKernel.For(wide), nil, scale.Arg(), total.Arg(), accel.Value(limit))
-	if t.Err() == nil {
+	if t.Launch(kernels.ClipScaleKernel.For(wide), nil, scale.Arg(), total.Arg(), accel.Value(limit)) == nil {
 		t.Fail(failure("ClipGradNorm", t.Stream(), t.Stream().LaunchEach(kernels.MulKernel.For(wide), calls)))
 	}
 	return total

@@ -144,12 +144,13 @@ func (t *Scope) freeSince(count int, result *Tensor) {
 	t.owned = t.owned[:count]
 }
 
-// Launch queues a kernel as [accel.Stream.Launch] does, as part of the scope. See
-// [Tensor.Arg].
-func (t *Scope) Launch(k *kernel.Kernel, shape []int, args ...accel.Arg) {
+// Launch queues a kernel as [accel.Stream.Launch] does, as part of the scope, and returns
+// the scope's error. See [Tensor.Arg].
+func (t *Scope) Launch(k *kernel.Kernel, shape []int, args ...accel.Arg) error {
 	if t.Err() == nil {
 		t.err = t.stream.Launch(k, shape, args...)
 	}
+	return t.Err()
 }
 
 // check makes err, if there is one, the error of the operation in progress. It reports

@@ -191,6 +191,10 @@ func (x *Tensor) Arg() accel.Arg {
 	return accel.Strided(x.buffer, x.dtype, x.offset, x.shape, x.strides)
 }
 
+// As returns x as the argument of a generated launch function. The launch fails unless x's elements
+// are T, or are 16-bit floats that an elementwise kernel takes as float32.
+func As[T dtype.Element](x *Tensor) accel.Typed[T] { return accel.Typed[T]{Arg: x.Arg()} }
+
 // Free gives the memory back without waiting; x and its views then fail with
 // [accel.ErrFreed]. Freeing again, or freeing nil or a view, does nothing, except that
 // a view which a scope was told to keep owns its memory.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/internal/simd"
 )
 
@@ -33,7 +34,11 @@ func InstructionSets() []string {
 type backend struct{ instructionSet string }
 
 func (backend) Info() driver.Info {
-	return driver.Info{Name: "cpu", Traits: driver.Traits{HostTimers: true}}
+	info := driver.Info{Name: "cpu", CompileBackends: []string{"go"}, Traits: driver.Traits{HostTimers: true}}
+	if hostexec.CC != nil {
+		info.CompileBackends = append(info.CompileBackends, "cc")
+	}
+	return info
 }
 
 func (backend) Count() (int, error) { return 1, nil }

@@ -91,8 +91,33 @@ func (d *device) NewQueue(priority int) (driver.Queue, error) {
 
 func (d *device) NewEvent(timing bool) (driver.Event, error) { return hostqueue.NewEvent(timing), nil }
 
-func (d *device) Load(k *kernel.Kernel) (driver.Program, error) {
-	program := hostexec.Portable(k)
-	program.Runner = tune(d.loops, k, program.Runner)
+func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {
+	loop := k.Run
+	switch native := k.Native(); {
+	case native != nil && native.Dialect != kernel.HostC:
+		return nil, fmt.Errorf("the kernel is %s, and this device takes %s", native.Dialect, kernel.HostC)
+	case native != nil && hostexec.CC == nil:
+		return nil, fmt.Errorf("%s needs the package backend/cpu/cc; import it", kernel.HostC)
+	case d.compiles(k, compileBackend):
+		var err error
+		if loop, err = hostexec.CC.Load(k); err != nil {
+			return nil, err
+		}
+	}
+	program := hostexec.Portable(k, loop)
+	program.Runner, _ = tune(d.loops, k, program.Runner)
 	return program, nil
+}
+
+// compiles reports whether k needs the C compiler. One with a tuned path does not.
+func (d *device) compiles(k *kernel.Kernel, compileBackend string) bool {
+	if k.Native() != nil {
+		return true
+	}
+	_, tuned := tune(d.loops, k, hostexec.Portable(k, k.Run).Runner)
+	return compileBackend == "cc" && !tuned
+}
+
+func (d *device) IsBuilt(k *kernel.Kernel, compileBackend string) bool {
+	return !d.compiles(k, compileBackend) || hostexec.CC != nil && hostexec.CC.IsBuilt(k)
 }

@@ -26,8 +26,31 @@ var vectorised = []kernel.Family{
 	kernels.AdamKernel, kernels.AdagradKernel, kernels.SGDKernel, kernels.MomentumKernel,
 }
 
-// tune returns the fastest runner for k, which may be the portable one.
-func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Runner {
+// tune returns the fastest runner for k, and whether that is more than the portable one.
+func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) (_ hostexec.Runner, tuned bool) {
+	if runner := tunedRunner(set, k, portable); runner != nil {
+		return runner, true
+	}
+	elementwise, ok := portable.(*hostexec.Elementwise)
+	if !ok {
+		return portable, false
+	}
+	elementwise.Set = set
+	loop := tunedLoop(&set.Writers, k)
+	if loop == nil {
+		return elementwise, false
+	}
+	if elementwise.Loop, elementwise.Grain = loop, grain; set.Streaming != nil {
+		elementwise.Streaming = tunedLoop(set.Streaming, k)
+	}
+	if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
+		return &transposingCopy{elementwise, &set.F32}, true
+	}
+	return elementwise, true
+}
+
+// tunedRunner returns nil for a kernel that has no runner of its own.
+func tunedRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Runner {
 	is := func(family kernel.Family) bool { return k == family.For(dtype.F32) }
 	switch {
 	case is(kernels.MatMulKernel), k == kernels.MatMulKernel.For(dtype.F16), k == kernels.MatMulKernel.For(dtype.BF16):
@@ -53,22 +76,7 @@ func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Ru
 	case is(kernels.NormalKernel) && set.Philox != nil:
 		return &draw{set, set.Normal, set.Streaming.Normal}
 	}
-
-	elementwise, ok := portable.(*hostexec.Elementwise)
-	if !ok {
-		return portable
-	}
-	elementwise.Set = set
-	if loop := tunedLoop(&set.Writers, k); loop != nil {
-		elementwise.Loop, elementwise.Grain = loop, grain
-		if set.Streaming != nil {
-			elementwise.Streaming = tunedLoop(set.Streaming, k)
-		}
-	}
-	if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
-		return &transposingCopy{elementwise, &set.F32}
-	}
-	return elementwise
+	return nil
 }
 
 // tunedLoop returns nil for an elementwise kernel that has none.

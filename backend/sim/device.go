@@ -131,4 +131,9 @@ func (d opened) NewQueue(priority int) (driver.Queue, error) {
 
 func (d opened) NewEvent(timing bool) (driver.Event, error) { return hostqueue.NewEvent(timing), nil }
 
-func (d opened) Load(k *kernel.Kernel) (driver.Program, error) { return hostexec.Portable(k), nil }
+func (d opened) Load(k *kernel.Kernel, _ string) (driver.Program, error) {
+	if native := k.Native(); native != nil {
+		return nil, fmt.Errorf("the kernel is %s, and a simulated device runs only kernels written in Go", native.Dialect)
+	}
+	return hostexec.Portable(k, k.Run), nil
+}

@@ -60,7 +60,7 @@ func (b *Backend) Device(index int) *Device { return b.devices[index] }
 
 // Info implements [driver.Backend].
 func (b *Backend) Info() driver.Info {
-	return driver.Info{Name: b.config.Name, Preference: -1, Traits: driver.Traits{HostTimers: true}}
+	return driver.Info{Name: b.config.Name, Preference: -1, CompileBackends: []string{"go"}, Traits: driver.Traits{HostTimers: true}}
 }
 
 // Count implements [driver.Backend].

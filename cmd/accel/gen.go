@@ -18,7 +18,7 @@ func genCommand() *cobra.Command {
 				dirs = []string{"."}
 			}
 			for _, dir := range dirs {
-				if err := codegen.Write(dir); err != nil {
+				if err := codegen.Write(dir, codegen.Options{}); err != nil {
 					return err
 				}
 			}

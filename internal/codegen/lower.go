@@ -11,6 +11,7 @@ import (
 
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ir"
+	"github.com/accel/accel/kernel"
 )
 
 // lowerer turns the kernels of one package into IR.
@@ -76,8 +77,18 @@ func (l *lowerer) signature(decl *ast.FuncDecl) *types.Signature {
 func (l *lowerer) family(decl *ast.FuncDecl, d *directive) *ir.Family {
 	typeParams := slices.Collect(l.signature(decl).TypeParams().TypeParams())
 	family := &ir.Family{Name: decl.Name.Name, Generic: len(typeParams) > 0}
-	if l.pkg.Types.Scope().Lookup(family.Name+"Kernel") != nil {
-		l.refuse(decl, "the name %sKernel is needed for this kernel; rename the other one", family.Name)
+	for _, name := range []string{family.Name + "Kernel", launcherName(family.Name), "AllKernels"} {
+		if l.pkg.Types.Scope().Lookup(name) != nil {
+			l.refuse(decl, "the name %s is needed for this kernel; rename the other one", name)
+		}
+	}
+	for _, param := range typeParams {
+		name := param.Obj().Name()
+		family.TypeParams = append(family.TypeParams, ir.TypeParam{Name: name, Allowed: l.allowedTypes(decl, param), Selects: !slices.Contains(d.wide, name)})
+	}
+	sig := l.signature(decl)
+	for _, v := range slices.Concat(slices.Collect(sig.Results().Variables()), slices.Collect(sig.Params().Variables())) {
+		family.ArgTypes = append(family.ArgTypes, typeParamOf(v.Type()))
 	}
 	for _, name := range d.wide {
 		if slices.IndexFunc(typeParams, func(p *types.TypeParam) bool { return p.Obj().Name() == name }) < 1 {
@@ -91,12 +102,12 @@ func (l *lowerer) family(decl *ast.FuncDecl, d *directive) *ir.Family {
 			family.Instances = append(family.Instances, l.kernel(decl, d, args, key))
 			return
 		}
-		param := typeParams[len(args)]
-		allowed := l.allowedTypes(decl, param)
-		if slices.Contains(d.wide, param.Obj().Name()) {
+		param := family.TypeParams[len(args)]
+		allowed := param.Allowed
+		if !param.Selects {
 			wide := key[0].Wide()
 			if !slices.Contains(allowed, wide) {
-				l.refuse(decl, "%s is computed in %s, which the constraint of %s does not allow", key[0], wide, param)
+				l.refuse(decl, "%s is computed in %s, which the constraint of %s does not allow", key[0], wide, param.Name)
 			}
 			instantiate(append(slices.Clip(args), ir.Scalar(wide)), key)
 			return
@@ -174,6 +185,9 @@ func (l *lowerer) kernel(decl *ast.FuncDecl, d *directive, typeArgs []ir.Scalar,
 			l.refuse(decl, "%s must be of an element type, such as int64 or int32; only a uniform may be an int", name)
 		}
 	}
+	if count := len(k.Func.Results) + len(k.Func.Params) - k.Builtins; count < 1 || count > kernel.MaxArgs {
+		l.refuse(decl, "%s has %d results and parameters, and must have from 1 to %d; pack numbers into a slice", decl.Name, count, kernel.MaxArgs)
+	}
 	if len(unmatched) > 0 {
 		l.refuse(decl, "uniform=%s names no value parameter of %s", unmatched[0], decl.Name)
 	}
@@ -211,9 +225,11 @@ type funcLowerer struct {
 	vars     map[types.Object]*ir.Var
 	taken    map[string]bool
 	results  []*ir.Var // the named ones
+	alone    ast.Expr  // the one expression of its statement, and so may write memory
 
 	group        types.Object // the kernel.Group parameter
 	groupSize    int
+	shared       int // bytes
 	inPhase      bool
 	breakable    int // loops and switches entered since the phase began
 	outsidePhase map[*ir.Var]bool

@@ -5,9 +5,12 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/accel/accel/internal/ir"
+	"github.com/accel/accel/kernel"
 )
 
 // intrinsics are the functions of package kernel that printers know by name.
@@ -50,7 +53,7 @@ func (f *funcLowerer) expr(x ast.Expr) *ir.Expr {
 		if x.Op != token.AND && x.Op != token.ARROW {
 			operand := f.expr(x.X)
 			f.refuseHalf(x, operand.Type)
-			return &ir.Expr{Op: ir.Unary, Type: operand.Type, Token: x.Op, Args: []*ir.Expr{operand}}
+			return &ir.Expr{Op: ir.Unary, Type: operand.Type, Name: x.Op.String(), Args: []*ir.Expr{operand}}
 		}
 	case *ast.BinaryExpr:
 		return f.binary(x, f.typeOf(x), x.Op, f.expr(x.X), f.expr(x.Y))
@@ -63,13 +66,23 @@ func (f *funcLowerer) expr(x ast.Expr) *ir.Expr {
 
 func (f *funcLowerer) constant(at ast.Node, t ir.Scalar, value constant.Value) *ir.Expr {
 	f.refuseHalf(at, t)
+	e := &ir.Expr{Op: ir.Const, Type: t}
 	switch {
-	case t.IsFloat():
-		value = constant.ToFloat(value)
-	case t != ir.Bool:
-		value = constant.ToInt(value)
+	case t == ir.F32:
+		x, _ := constant.Float32Val(constant.ToFloat(value))
+		e.Bits = math.Float64bits(float64(x))
+	case t == ir.F64:
+		x, _ := constant.Float64Val(constant.ToFloat(value))
+		e.Bits = math.Float64bits(x)
+	case t == ir.Bool:
+		e.Bits = kernel.Select[uint64](constant.BoolVal(value), 1, 0)
+	case t.IsSigned():
+		x, _ := constant.Int64Val(constant.ToInt(value))
+		e.Bits = uint64(x)
+	default:
+		e.Bits, _ = constant.Uint64Val(constant.ToInt(value))
 	}
-	return &ir.Expr{Op: ir.Const, Type: t, Value: value}
+	return e
 }
 
 func (f *funcLowerer) refuseHalf(at ast.Node, t ir.Scalar) {
@@ -80,7 +93,7 @@ func (f *funcLowerer) refuseHalf(at ast.Node, t ir.Scalar) {
 
 func (f *funcLowerer) binary(at ast.Node, t ir.Scalar, operator token.Token, x, y *ir.Expr) *ir.Expr {
 	f.refuseHalf(at, x.Type)
-	return &ir.Expr{Op: ir.Binary, Type: t, Token: operator, Args: []*ir.Expr{x, y}}
+	return &ir.Expr{Op: ir.Binary, Type: t, Name: operator.String(), Args: []*ir.Expr{x, y}}
 }
 
 // variable returns the parameter or local that x names, or nil.
@@ -147,6 +160,9 @@ func (f *funcLowerer) call(x *ast.CallExpr) *ir.Expr {
 			if callee.Name() == "Convert" || callee.Name() == "Saturate" {
 				return convert(f.typeOf(x), f.expr(x.Args[0]))
 			}
+			if strings.HasPrefix(callee.Name(), "Atomic") {
+				return f.atomic(x, callee.Name())
+			}
 			if slices.Contains(intrinsics, callee.Name()) {
 				return f.intrinsic(x, callee.Name())
 			}
@@ -180,6 +196,11 @@ func convert(to ir.Scalar, x *ir.Expr) *ir.Expr {
 
 func (f *funcLowerer) intrinsic(x *ast.CallExpr, name string) *ir.Expr {
 	return &ir.Expr{Op: ir.Intrinsic, Type: f.typeOf(x), Name: name, Args: f.exprs(x.Args)}
+}
+
+func (f *funcLowerer) atomic(x *ast.CallExpr, name string) *ir.Expr {
+	array := f.reference(x, x.Args[0], &ir.Var{Read: true, Written: true})
+	return &ir.Expr{Op: ir.Intrinsic, Type: array.Type, Name: name, Args: append([]*ir.Expr{array}, f.exprs(x.Args[1:])...)}
 }
 
 func (f *funcLowerer) builtin(x *ast.CallExpr, name string) *ir.Expr {
@@ -216,7 +237,7 @@ func (f *funcLowerer) helperCall(x *ast.CallExpr, name *ast.Ident, decl *ast.Fun
 		if param.Form == ir.Value {
 			call.Args = append(call.Args, f.expr(x.Args[i]))
 		} else {
-			call.Args = append(call.Args, f.reference(x.Args[i], param))
+			call.Args = append(call.Args, f.reference(x, x.Args[i], param))
 		}
 	}
 	return call
@@ -224,7 +245,7 @@ func (f *funcLowerer) helperCall(x *ast.CallExpr, name *ast.Ident, decl *ast.Fun
 
 // reference lowers a slice or pointer that is passed on, and notes what the
 // callee does to it.
-func (f *funcLowerer) reference(x ast.Expr, param *ir.Var) *ir.Expr {
+func (f *funcLowerer) reference(call *ast.CallExpr, x ast.Expr, param *ir.Var) *ir.Expr {
 	if whole, ok := x.(*ast.SliceExpr); ok && whole.Low == nil && whole.High == nil {
 		x = whole.X
 	}
@@ -234,6 +255,10 @@ func (f *funcLowerer) reference(x ast.Expr, param *ir.Var) *ir.Expr {
 	}
 	v.Read = v.Read || param.Read
 	if param.Written {
+		// Go and C would not agree on the order of its effects within a larger expression.
+		if f.alone != call {
+			f.refuse(call, "%s writes memory; call it in a statement of its own, assigning any result to a variable", types.ExprString(call.Fun))
+		}
 		f.noteWrite(x, v)
 	}
 	return &ir.Expr{Op: ir.Ref, Type: v.Type, Var: v}

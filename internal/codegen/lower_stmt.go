@@ -2,8 +2,8 @@ package codegen
 
 import (
 	"go/ast"
-	"go/constant"
 	"go/token"
+	"math"
 	"slices"
 
 	"github.com/accel/accel/internal/ir"
@@ -37,6 +37,7 @@ func (f *funcLowerer) stmt(s ast.Stmt) []ir.Stmt {
 		}
 		return f.update(s.X, operator, integer(f.typeOf(s.X), 1))
 	case *ast.ExprStmt:
+		f.alone = ast.Unparen(s.X)
 		call := f.expr(s.X)
 		results := 1
 		if call.Op == ir.Call {
@@ -86,10 +87,30 @@ func (f *funcLowerer) local(name *ast.Ident) *ir.Var {
 	if v.Form == ir.Slice || v.Form == ir.Pointer {
 		f.refuse(name, "%s would alias an argument; index the argument with an offset instead", name)
 	}
+	if v.Form == ir.Array {
+		f.checkArray(name, v)
+	}
 	return v
 }
 
+// maxShared is the memory that every device lets a group share.
+const maxShared = 32 << 10
+
+func (f *funcLowerer) checkArray(at ast.Node, v *ir.Var) {
+	if v.Len < 1 || v.Len > maxShared/v.Type.Size() {
+		f.refuse(at, "the array %s must have from 1 to %d elements; use a slice argument for more", v.Name, maxShared/v.Type.Size())
+	}
+	if f.groupSize > 0 && !f.inPhase {
+		if f.shared += v.Len * v.Type.Size(); f.shared > maxShared {
+			f.refuse(at, "the group's arrays come to %d bytes; make them fit in %d", f.shared, maxShared)
+		}
+	}
+}
+
 func (f *funcLowerer) assignment(targets, values []ast.Expr) []ir.Stmt {
+	if len(values) == 1 && !slices.ContainsFunc(targets, func(x ast.Expr) bool { _, isName := x.(*ast.Ident); return !isName }) {
+		f.alone = ast.Unparen(values[0])
+	}
 	assign := &ir.Assign{Values: f.exprs(values)}
 	var out []ir.Stmt
 	for _, target := range targets {
@@ -111,16 +132,8 @@ func (f *funcLowerer) assignment(targets, values []ast.Expr) []ir.Stmt {
 // update lowers x op= value, which evaluates x twice.
 func (f *funcLowerer) update(x ast.Expr, operator token.Token, value *ir.Expr) []ir.Stmt {
 	target := f.target(x)
-	if writesMemory(target) {
-		f.refuse(x, "the index calls a function that writes memory; compute it in a statement of its own")
-	}
 	current := f.expr(x)
 	return []ir.Stmt{assignOne(target, f.binary(x, current.Type, operator, current, value))}
-}
-
-func writesMemory(e *ir.Expr) bool {
-	return e.Op == ir.Call && slices.ContainsFunc(e.Func.Params, func(v *ir.Var) bool { return v.Written }) ||
-		slices.ContainsFunc(e.Args, writesMemory)
 }
 
 func (f *funcLowerer) target(x ast.Expr) *ir.Expr {
@@ -266,6 +279,9 @@ func (f *funcLowerer) returnStmt(s *ast.ReturnStmt) ir.Stmt {
 	if f.inPhase {
 		f.refuse(s, "one item cannot return for the whole group; use continue")
 	}
+	if len(s.Results) == 1 {
+		f.alone = ast.Unparen(s.Results[0])
+	}
 	values := f.exprs(s.Results)
 	if len(values) == 0 {
 		for _, v := range f.results {
@@ -282,7 +298,10 @@ func assignOne(target, value *ir.Expr) *ir.Assign {
 }
 
 func integer(t ir.Scalar, value int) *ir.Expr {
-	return &ir.Expr{Op: ir.Const, Type: t, Value: constant.MakeInt64(int64(value))}
+	if t.IsFloat() {
+		return &ir.Expr{Op: ir.Const, Type: t, Bits: math.Float64bits(float64(value))}
+	}
+	return &ir.Expr{Op: ir.Const, Type: t, Bits: uint64(value)}
 }
 
 func length(v *ir.Var) *ir.Expr {

@@ -16,10 +16,12 @@ type goPrinter struct{ bytes.Buffer }
 
 func (p *goPrinter) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
 
-func printGo(pkg *ir.Package) ([]byte, error) {
+func printGo(pkg *ir.Package, options Options) ([]byte, error) {
 	var body goPrinter
 	for _, family := range pkg.Families {
-		body.family(family)
+		if body.family(family); !options.NoLaunchers {
+			body.launcher(family)
+		}
 	}
 	body.line("// AllKernels holds every kernel of this package.\nvar AllKernels = []kernel.Family{")
 	for _, family := range pkg.Families {
@@ -36,6 +38,9 @@ func printGo(pkg *ir.Package) ([]byte, error) {
 
 	var file goPrinter
 	file.line("%s\npackage %s\n\nimport (", header, pkg.Name)
+	if !options.NoLaunchers {
+		file.line("%q", accelPath)
+	}
 	if bytes.Contains(body.Bytes(), []byte("dtype.")) {
 		file.line("%q", dtypePath)
 	}
@@ -48,7 +53,7 @@ func printGo(pkg *ir.Package) ([]byte, error) {
 }
 
 func (p *goPrinter) family(family *ir.Family) {
-	p.line("// %sKernel launches [%[1]s].", family.Name)
+	p.line("// %sKernel is [%[1]s], ready to launch.", family.Name)
 	if !family.Generic {
 		fmt.Fprintf(p, "var %sKernel = ", family.Name)
 		p.definition(family.Name, family.Instances[0])
@@ -65,7 +70,7 @@ func (p *goPrinter) family(family *ir.Family) {
 
 // definition prints the call that defines k. In its loop, argument n is a<n>.
 func (p *goPrinter) definition(name string, k *ir.Kernel) {
-	description := []string{name + " " + strconv.Itoa(k.GroupSize)}
+	description := []string{fmt.Sprint(name, " ", k.GroupSize)}
 	for _, t := range k.Types {
 		description[0] += " " + t.String()
 	}
@@ -82,11 +87,7 @@ func (p *goPrinter) definition(name string, k *ir.Kernel) {
 	}
 
 	for i, t := range k.Func.Results {
-		name := "result"
-		if len(k.Func.Results) > 1 {
-			name += strconv.Itoa(i)
-		}
-		targets = append(targets, bind(name, t, "element", "w")+"[i]")
+		targets = append(targets, bind(resultName(k, i), t, "element", "w")+"[i]")
 	}
 	args = append(args, []string{"f.Begin+i", "f.Count"}[:k.Builtins]...)
 	for _, v := range k.Func.Params[k.Builtins:] {
@@ -112,7 +113,7 @@ func (p *goPrinter) definition(name string, k *ir.Kernel) {
 		counter = "range n"
 	}
 	fmt.Fprintf(p, "kernel.DefineV1(%q, func(f *kernel.Frame) {\nn := f.End - f.Begin\n%s\nfor %s {\n%s\n}\n})",
-		strings.Join(description, ";"), strings.Join(setup, "\n"), counter, statement)
+		strings.Join(description, ";")+"\n"+ir.Encode(k), strings.Join(setup, "\n"), counter, statement)
 }
 
 func access(read, written bool) string {

@@ -2,9 +2,8 @@ package codegen
 
 import (
 	"fmt"
-	"go/constant"
-	"go/token"
 	"go/types"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +24,7 @@ func goVarType(v *ir.Var) string {
 
 // goName keeps a variable from hiding a name that printed code relies on.
 func goName(v *ir.Var) string {
-	if v.Name == "kernel" || v.Name == "dtype" || strings.HasPrefix(v.Name, "accel_") || types.Universe.Lookup(v.Name) != nil {
+	if v.Name == "kernel" || v.Name == "dtype" || v.Name == "accel" || strings.HasPrefix(v.Name, "accel_") || types.Universe.Lookup(v.Name) != nil {
 		return "accel__" + v.Name
 	}
 	return v.Name
@@ -61,7 +60,7 @@ func goExpr(e *ir.Expr) string {
 	case ir.Len:
 		return "len(" + goName(e.Var) + ")"
 	case ir.Unary:
-		return fmt.Sprintf("(%s%s)", e.Token, goVariable(e.Args[0]))
+		return fmt.Sprintf("(%s%s)", e.Name, goVariable(e.Args[0]))
 	case ir.Binary:
 		return goBinary(e)
 	case ir.Convert:
@@ -74,16 +73,16 @@ func goExpr(e *ir.Expr) string {
 }
 
 func goConstant(e *ir.Expr) string {
-	literal := e.Value.ExactString()
-	switch e.Type {
-	case ir.Bool, ir.Int:
-		return literal
-	case ir.F32:
-		value, _ := constant.Float32Val(e.Value)
-		literal = strconv.FormatFloat(float64(value), 'g', -1, 32)
-	case ir.F64:
-		value, _ := constant.Float64Val(e.Value)
-		literal = strconv.FormatFloat(value, 'g', -1, 64)
+	literal := strconv.FormatUint(e.Bits, 10)
+	switch {
+	case e.Type == ir.Bool:
+		return strconv.FormatBool(e.Bits != 0)
+	case e.Type == ir.Int:
+		return strconv.Itoa(int(e.Bits))
+	case e.Type.IsSigned():
+		literal = strconv.Itoa(int(e.Bits))
+	case e.Type.IsFloat():
+		literal = strconv.FormatFloat(math.Float64frombits(e.Bits), 'g', -1, 8*e.Type.Size())
 	}
 	return goTypes[e.Type] + "(" + literal + ")"
 }
@@ -102,15 +101,15 @@ func goVariable(e *ir.Expr) string {
 func goBinary(e *ir.Expr) string {
 	x, y := e.Args[0], e.Args[1]
 	left, right := goExpr(x), goExpr(y)
-	isShift := e.Token == token.SHL || e.Token == token.SHR
+	isShift := e.Name == "<<" || e.Name == ">>"
 	if isConstant(x) && (isConstant(y) || isShift) {
 		left = goVariable(x)
 	}
-	if isConstant(y) && (e.Token == token.QUO || e.Token == token.REM) && constant.Sign(y.Value) == 0 {
+	if isConstant(y) && ((e.Name == "/" || e.Name == "%") && y.Bits == 0 || isShift && y.Bits >= uint64(8*e.Type.Size())) {
 		right = goVariable(y)
 	}
-	printed := fmt.Sprintf("(%s %s %s)", left, e.Token, right)
-	if e.Type.IsFloat() && (e.Token == token.MUL || e.Token == token.QUO) {
+	printed := fmt.Sprintf("(%s %s %s)", left, e.Name, right)
+	if e.Type.IsFloat() && (e.Name == "*" || e.Name == "/") {
 		return goTypes[e.Type] + printed // the conversion keeps Go from fusing it with an addition
 	}
 	return printed

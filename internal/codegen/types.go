@@ -54,3 +54,16 @@ func scalarSuffix(s ir.Scalar) string {
 	}
 	return s.DType().String()
 }
+
+// typeParamOf names the type parameter that t is, points to or is a slice of, or returns "".
+func typeParamOf(t types.Type) string {
+	switch t := types.Unalias(t).(type) {
+	case *types.TypeParam:
+		return t.Obj().Name()
+	case *types.Pointer:
+		return typeParamOf(t.Elem())
+	case *types.Slice:
+		return typeParamOf(t.Elem())
+	}
+	return ""
+}

@@ -7,8 +7,8 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// groups runs the generated loop of a group kernel.
-type groups struct{ kernel *kernel.Kernel }
+// groups runs the loop of a group kernel.
+type groups struct{ loop func(*kernel.Frame) }
 
 func (groups) Split(c *Call, threads int) int {
 	const piecesPerThread = 16
@@ -23,7 +23,7 @@ func (g groups) Run(w *workers.Worker, c *Call, piece int) {
 	begin, end := c.Piece(c.Count, piece)
 	for stride, last := 1, w.Yield(); begin < end; begin = f.End {
 		f.Begin, f.End = begin, min(begin+stride, end)
-		g.kernel.Run(f)
+		g.loop(f)
 		t := w.Yield()
 		if t-last < quick {
 			stride *= 2

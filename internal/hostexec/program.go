@@ -30,13 +30,22 @@ type Program struct {
 // Kernel implements driver.Program.
 func (p *Program) Kernel() *kernel.Kernel { return p.Source }
 
-// Portable returns the program that runs k's generated loop.
-func Portable(k *kernel.Kernel) *Program {
+// Portable returns the program that runs k through a loop such as [kernel.Kernel.Run].
+func Portable(k *kernel.Kernel, loop func(*kernel.Frame)) *Program {
 	if k.GroupSize() > 0 {
-		return &Program{Source: k, Runner: groups{k}}
+		return &Program{Source: k, Runner: groups{loop}}
 	}
-	return &Program{Source: k, Runner: &Elementwise{Params: k.Params(), Loop: k.Run, Grain: 4096, Set: simd.Generic}}
+	return &Program{Source: k, Runner: &Elementwise{Params: k.Params(), Loop: loop, Grain: 4096, Set: simd.Generic}}
 }
+
+// Compiler builds kernels with the host's C compiler.
+type Compiler interface {
+	Load(*kernel.Kernel) (loop func(*kernel.Frame), err error)
+	IsBuilt(*kernel.Kernel) bool
+}
+
+// CC is set, from init, by the package that has the cc compile backend.
+var CC Compiler
 
 // Call is a driver.Call with its memory resolved.
 type Call struct {

@@ -4,12 +4,7 @@
 // floats become integers by saturating.
 package ir
 
-import (
-	"go/constant"
-	"go/token"
-
-	"github.com/accel/accel/dtype"
-)
+import "github.com/accel/accel/dtype"
 
 // Scalar is the type of a value.
 type Scalar uint8
@@ -49,6 +44,20 @@ func (s Scalar) IsFloat() bool { return s == F32 || s == F64 }
 
 // IsHalf reports whether s is F16 or BF16, which have no arithmetic.
 func (s Scalar) IsHalf() bool { return s == F16 || s == BF16 }
+
+// IsSigned reports whether s is a signed integer.
+func (s Scalar) IsSigned() bool { return s == Int || s == I64 || s == I32 }
+
+// Size returns the bytes in a value.
+func (s Scalar) Size() int {
+	switch s {
+	case U32:
+		return 4
+	case U64:
+		return 8
+	}
+	return s.DType().Size()
+}
 
 // Form says whether a variable is one value or several.
 type Form uint8
@@ -97,6 +106,16 @@ type Family struct {
 	Name      string
 	Generic   bool
 	Instances []*Kernel
+
+	TypeParams []TypeParam
+	ArgTypes   []string // of each result and then each parameter: a type parameter's name, or ""
+}
+
+// TypeParam is a type parameter of a [Family].
+type TypeParam struct {
+	Name    string
+	Allowed []dtype.DType
+	Selects bool // it picks the instance, and does not follow from the first
 }
 
 // Package is all the kernels of one Go package and the helpers that they reach.
@@ -111,13 +130,13 @@ type Op uint8
 
 // The kinds of expression, with the fields that each uses.
 const (
-	Const     Op = iota // Value
+	Const     Op = iota // Bits: of an integer sign-extended, of a float as a float64, or 1 for true
 	Load                // Var: its value, or through a Pointer the element
 	Ref                 // Var: a slice or pointer passed on to a helper
 	Index               // Var[Args[0]]
 	Len                 // len(Var)
-	Unary               // Token Args[0]
-	Binary              // Args[0] Token Args[1]
+	Unary               // Name Args[0], with an operator of Go
+	Binary              // Args[0] Name Args[1]
 	Convert             // Args[0] as Type
 	Intrinsic           // Name(Args...): min, max or a function of package kernel
 	Call                // Func(Args...); Type is that of the first result
@@ -125,14 +144,13 @@ const (
 
 // Expr is an expression.
 type Expr struct {
-	Op    Op
-	Type  Scalar
-	Value constant.Value
-	Var   *Var
-	Token token.Token
-	Name  string
-	Func  *Func
-	Args  []*Expr
+	Op   Op
+	Type Scalar
+	Bits uint64
+	Var  *Var
+	Name string
+	Func *Func
+	Args []*Expr
 }
 
 // Stmt is one of the statement types of this package.

@@ -7,9 +7,9 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// ReLUKernel launches [ReLU].
+// ReLUKernel is [ReLU], ready to launch.
 var ReLUKernel = kernel.Family{
-	kernel.DefineV1("ReLU 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 f64;result f64 element w;x f64 element r\naccel_ReLU_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 max 2 1 1 x 0 1 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -17,7 +17,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 f32;result f32 element w;x f32 element r\naccel_ReLU_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 max 2 1 2 x 0 2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -25,7 +25,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 i64;result i64 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 i64;result i64 element w;x i64 element r\naccel_ReLU_i64 1 x 5 0 0 1 1 5 1 return 1 8 5 max 2 1 5 x 0 5 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -33,7 +33,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 i32;result i32 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 i32;result i32 element w;x i32 element r\naccel_ReLU_i32 1 x 6 0 0 1 1 6 1 return 1 8 6 max 2 1 6 x 0 6 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -41,7 +41,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 u8;result u8 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 u8;result u8 element w;x u8 element r\naccel_ReLU_u8 1 x 7 0 0 1 1 7 1 return 1 8 7 max 2 1 7 x 0 7 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -51,9 +51,9 @@ var ReLUKernel = kernel.Family{
 	}),
 }
 
-// ReLUBackwardKernel launches [ReLUBackward].
+// ReLUBackwardKernel is [ReLUBackward], ready to launch.
 var ReLUBackwardKernel = kernel.Family{
-	kernel.DefineV1("ReLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_ReLUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 <= 2 1 1 x 0 1 0 0 1 0 1 1 grad", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -62,7 +62,7 @@ var ReLUBackwardKernel = kernel.Family{
 			a0[i] = accel_ReLUBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("ReLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_ReLUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 <= 2 1 2 x 0 2 0 0 2 0 1 2 grad", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -73,9 +73,9 @@ var ReLUBackwardKernel = kernel.Family{
 	}),
 }
 
-// LeakyReLUKernel launches [LeakyReLU].
+// LeakyReLUKernel is [LeakyReLU], ready to launch.
 var LeakyReLUKernel = kernel.Family{
-	kernel.DefineV1("LeakyReLU 0 f64;result f64 element w;x f64 element r;slope f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LeakyReLU 0 f64;result f64 element w;x f64 element r;slope f64 element r\naccel_LeakyReLU_f64 2 x 1 0 0 1 slope 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 0 1 1 x 6 1 * 2 1 1 x 1 1 slope", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -84,7 +84,7 @@ var LeakyReLUKernel = kernel.Family{
 			a0[i] = accel_LeakyReLU_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LeakyReLU 0 f32;result f32 element w;x f32 element r;slope f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LeakyReLU 0 f32;result f32 element w;x f32 element r;slope f32 element r\naccel_LeakyReLU_f32 2 x 2 0 0 1 slope 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 0 1 2 x 6 2 * 2 1 2 x 1 2 slope", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -95,9 +95,9 @@ var LeakyReLUKernel = kernel.Family{
 	}),
 }
 
-// LeakyReLUBackwardKernel launches [LeakyReLUBackward].
+// LeakyReLUBackwardKernel is [LeakyReLUBackward], ready to launch.
 var LeakyReLUBackwardKernel = kernel.Family{
-	kernel.DefineV1("LeakyReLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r;slope f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LeakyReLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r;slope f64 element r\naccel_LeakyReLUBackward_f64 3 grad 1 0 0 1 x 1 0 0 1 slope 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 0 1 1 grad 6 1 * 2 1 1 grad 1 1 slope", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -107,7 +107,7 @@ var LeakyReLUBackwardKernel = kernel.Family{
 			a0[i] = accel_LeakyReLUBackward_f64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("LeakyReLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r;slope f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LeakyReLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r;slope f32 element r\naccel_LeakyReLUBackward_f32 3 grad 2 0 0 1 x 2 0 0 1 slope 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 0 1 2 grad 6 2 * 2 1 2 grad 1 2 slope", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -119,9 +119,9 @@ var LeakyReLUBackwardKernel = kernel.Family{
 	}),
 }
 
-// SigmoidKernel launches [Sigmoid].
+// SigmoidKernel is [Sigmoid], ready to launch.
 var SigmoidKernel = kernel.Family{
-	kernel.DefineV1("Sigmoid 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sigmoid 0 f64;result f64 element w;x f64 element r\naccel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -129,7 +129,7 @@ var SigmoidKernel = kernel.Family{
 			a0[i] = accel_Sigmoid_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Sigmoid 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sigmoid 0 f32;result f32 element w;x f32 element r\naccel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -139,9 +139,9 @@ var SigmoidKernel = kernel.Family{
 	}),
 }
 
-// SigmoidBackwardKernel launches [SigmoidBackward].
+// SigmoidBackwardKernel is [SigmoidBackward], ready to launch.
 var SigmoidBackwardKernel = kernel.Family{
-	kernel.DefineV1("SigmoidBackward 0 f64;result f64 element w;grad f64 element r;y f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("SigmoidBackward 0 f64;result f64 element w;grad f64 element r;y f64 element r\naccel_SigmoidBackward_f64 2 grad 1 0 0 1 y 1 0 0 1 1 1 1 return 1 6 1 * 2 6 1 * 2 1 1 grad 6 1 - 2 0 1 4607182418800017408 1 1 y 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -150,7 +150,7 @@ var SigmoidBackwardKernel = kernel.Family{
 			a0[i] = accel_SigmoidBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("SigmoidBackward 0 f32;result f32 element w;grad f32 element r;y f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("SigmoidBackward 0 f32;result f32 element w;grad f32 element r;y f32 element r\naccel_SigmoidBackward_f32 2 grad 2 0 0 1 y 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 * 2 1 2 grad 6 2 - 2 0 2 4607182418800017408 1 2 y 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -161,9 +161,9 @@ var SigmoidBackwardKernel = kernel.Family{
 	}),
 }
 
-// TanhKernel launches [Tanh].
+// TanhKernel is [Tanh], ready to launch.
 var TanhKernel = kernel.Family{
-	kernel.DefineV1("Tanh 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Tanh 0 f64;result f64 element w;x f64 element r\naccel_Tanh_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Tanh 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -171,7 +171,7 @@ var TanhKernel = kernel.Family{
 			a0[i] = accel_Tanh_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Tanh 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Tanh 0 f32;result f32 element w;x f32 element r\naccel_Tanh_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Tanh 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -181,9 +181,9 @@ var TanhKernel = kernel.Family{
 	}),
 }
 
-// TanhBackwardKernel launches [TanhBackward].
+// TanhBackwardKernel is [TanhBackward], ready to launch.
 var TanhBackwardKernel = kernel.Family{
-	kernel.DefineV1("TanhBackward 0 f64;result f64 element w;grad f64 element r;y f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("TanhBackward 0 f64;result f64 element w;grad f64 element r;y f64 element r\naccel_TanhBackward_f64 2 grad 1 0 0 1 y 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 grad 6 1 - 2 0 1 4607182418800017408 6 1 * 2 1 1 y 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -192,7 +192,7 @@ var TanhBackwardKernel = kernel.Family{
 			a0[i] = accel_TanhBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("TanhBackward 0 f32;result f32 element w;grad f32 element r;y f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("TanhBackward 0 f32;result f32 element w;grad f32 element r;y f32 element r\naccel_TanhBackward_f32 2 grad 2 0 0 1 y 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 grad 6 2 - 2 0 2 4607182418800017408 6 2 * 2 1 2 y 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -203,9 +203,9 @@ var TanhBackwardKernel = kernel.Family{
 	}),
 }
 
-// SiLUKernel launches [SiLU].
+// SiLUKernel is [SiLU], ready to launch.
 var SiLUKernel = kernel.Family{
-	kernel.DefineV1("SiLU 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("SiLU 0 f64;result f64 element w;x f64 element r\naccel_SiLU_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -213,7 +213,7 @@ var SiLUKernel = kernel.Family{
 			a0[i] = accel_SiLU_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("SiLU 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("SiLU 0 f32;result f32 element w;x f32 element r\naccel_SiLU_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -223,9 +223,9 @@ var SiLUKernel = kernel.Family{
 	}),
 }
 
-// SiLUBackwardKernel launches [SiLUBackward].
+// SiLUBackwardKernel is [SiLUBackward], ready to launch.
 var SiLUBackwardKernel = kernel.Family{
-	kernel.DefineV1("SiLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("SiLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_SiLUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x return 1 6 1 * 2 6 1 * 2 1 1 grad 1 1 s 6 1 + 2 0 1 4607182418800017408 6 1 * 2 1 1 x 6 1 - 2 0 1 4607182418800017408 1 1 s", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -234,7 +234,7 @@ var SiLUBackwardKernel = kernel.Family{
 			a0[i] = accel_SiLUBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("SiLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("SiLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_SiLUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x return 1 6 2 * 2 6 2 * 2 1 2 grad 1 2 s 6 2 + 2 0 2 4607182418800017408 6 2 * 2 1 2 x 6 2 - 2 0 2 4607182418800017408 1 2 s", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -245,9 +245,9 @@ var SiLUBackwardKernel = kernel.Family{
 	}),
 }
 
-// SoftplusKernel launches [Softplus].
+// SoftplusKernel is [Softplus], ready to launch.
 var SoftplusKernel = kernel.Family{
-	kernel.DefineV1("Softplus 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Softplus 0 f64;result f64 element w;x f64 element r\naccel_Softplus_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 1 1 x 0 1 0 8 1 Log1p 1 8 1 Exp 1 5 1 - 1 8 1 Abs 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -255,7 +255,7 @@ var SoftplusKernel = kernel.Family{
 			a0[i] = accel_Softplus_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Softplus 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Softplus 0 f32;result f32 element w;x f32 element r\naccel_Softplus_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 1 2 x 0 2 0 8 2 Log1p 1 8 2 Exp 1 5 2 - 1 8 2 Abs 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -265,9 +265,9 @@ var SoftplusKernel = kernel.Family{
 	}),
 }
 
-// SoftplusBackwardKernel launches [SoftplusBackward].
+// SoftplusBackwardKernel is [SoftplusBackward], ready to launch.
 var SoftplusBackwardKernel = kernel.Family{
-	kernel.DefineV1("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_SoftplusBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 grad 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -276,7 +276,7 @@ var SoftplusBackwardKernel = kernel.Family{
 			a0[i] = accel_SoftplusBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_SoftplusBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 grad 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -287,9 +287,9 @@ var SoftplusBackwardKernel = kernel.Family{
 	}),
 }
 
-// GELUKernel launches [GELU].
+// GELUKernel is [GELU], ready to launch.
 var GELUKernel = kernel.Family{
-	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r\naccel_GELU_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -297,7 +297,7 @@ var GELUKernel = kernel.Family{
 			a0[i] = accel_GELU_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r\naccel_GELU_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -307,9 +307,9 @@ var GELUKernel = kernel.Family{
 	}),
 }
 
-// GELUBackwardKernel launches [GELUBackward].
+// GELUBackwardKernel is [GELUBackward], ready to launch.
 var GELUBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -318,7 +318,7 @@ var GELUBackwardKernel = kernel.Family{
 			a0[i] = accel_GELUBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -329,9 +329,9 @@ var GELUBackwardKernel = kernel.Family{
 	}),
 }
 
-// GELUTanhKernel launches [GELUTanh].
+// GELUTanhKernel is [GELUTanh], ready to launch.
 var GELUTanhKernel = kernel.Family{
-	kernel.DefineV1("GELUTanh 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUTanh 0 f64;result f64 element w;x f64 element r\naccel_GELUTanh_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -339,7 +339,7 @@ var GELUTanhKernel = kernel.Family{
 			a0[i] = accel_GELUTanh_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("GELUTanh 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUTanh 0 f32;result f32 element w;x f32 element r\naccel_GELUTanh_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -349,9 +349,9 @@ var GELUTanhKernel = kernel.Family{
 	}),
 }
 
-// GELUTanhBackwardKernel launches [GELUTanhBackward].
+// GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
 var GELUTanhBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x return 1 6 1 * 2 6 1 * 2 1 1 grad 1 1 s 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 6 1 * 2 1 1 x 6 1 - 2 0 1 4607182418800017408 1 1 s 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4594001103266644345 1 1 x 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -360,7 +360,7 @@ var GELUTanhBackwardKernel = kernel.Family{
 			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x return 1 6 2 * 2 6 2 * 2 1 2 grad 1 2 s 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 6 2 * 2 1 2 x 6 2 - 2 0 2 4607182418800017408 1 2 s 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4594001103502180352 1 2 x 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -371,9 +371,9 @@ var GELUTanhBackwardKernel = kernel.Family{
 	}),
 }
 
-// ConvertKernel launches [Convert].
+// ConvertKernel is [Convert], ready to launch.
 var ConvertKernel = kernel.Family{
-	kernel.DefineV1("Convert 0 f64 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f64 f64;result f64 element w;x f64 element r\naccel_Convert_f64_f64 1 x 1 0 0 1 1 1 1 return 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -381,7 +381,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 f32;result f64 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f64 f32;result f64 element w;x f32 element r\naccel_Convert_f64_f32 1 x 2 0 0 1 1 1 1 return 1 7 1 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -389,7 +389,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 f16;result f64 element w;x f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f64 f16;result f64 element w;x f16 element r\naccel_Convert_f64_f16 1 x 3 0 0 1 1 1 1 return 1 7 1 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -397,7 +397,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 bf16;result f64 element w;x bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f64 bf16;result f64 element w;x bf16 element r\naccel_Convert_f64_bf16 1 x 4 0 0 1 1 1 1 return 1 7 1 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -405,7 +405,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 i64;result f64 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f64 i64;result f64 element w;x i64 element r\naccel_Convert_f64_i64 1 x 5 0 0 1 1 1 1 return 1 7 1 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -413,7 +413,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 i32;result f64 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f64 i32;result f64 element w;x i32 element r\naccel_Convert_f64_i32 1 x 6 0 0 1 1 1 1 return 1 7 1 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -421,7 +421,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 u8;result f64 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f64 u8;result f64 element w;x u8 element r\naccel_Convert_f64_u8 1 x 7 0 0 1 1 1 1 return 1 7 1 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -429,7 +429,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 bool;result f64 element w;x bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f64 bool;result f64 element w;x bool element r\naccel_Convert_f64_bool 1 x 8 0 0 1 1 1 1 return 1 7 1 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -437,7 +437,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 f64;result f32 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f32 f64;result f32 element w;x f64 element r\naccel_Convert_f32_f64 1 x 1 0 0 1 1 2 1 return 1 7 2 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -445,7 +445,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f32 f32;result f32 element w;x f32 element r\naccel_Convert_f32_f32 1 x 2 0 0 1 1 2 1 return 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -453,7 +453,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 f16;result f32 element w;x f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f32 f16;result f32 element w;x f16 element r\naccel_Convert_f32_f16 1 x 3 0 0 1 1 2 1 return 1 7 2 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -461,7 +461,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 bf16;result f32 element w;x bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f32 bf16;result f32 element w;x bf16 element r\naccel_Convert_f32_bf16 1 x 4 0 0 1 1 2 1 return 1 7 2 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -469,7 +469,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 i64;result f32 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f32 i64;result f32 element w;x i64 element r\naccel_Convert_f32_i64 1 x 5 0 0 1 1 2 1 return 1 7 2 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -477,7 +477,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 i32;result f32 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f32 i32;result f32 element w;x i32 element r\naccel_Convert_f32_i32 1 x 6 0 0 1 1 2 1 return 1 7 2 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -485,7 +485,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 u8;result f32 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f32 u8;result f32 element w;x u8 element r\naccel_Convert_f32_u8 1 x 7 0 0 1 1 2 1 return 1 7 2 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -493,7 +493,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 bool;result f32 element w;x bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f32 bool;result f32 element w;x bool element r\naccel_Convert_f32_bool 1 x 8 0 0 1 1 2 1 return 1 7 2 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -501,7 +501,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 f64;result f16 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f16 f64;result f16 element w;x f64 element r\naccel_Convert_f16_f64 1 x 1 0 0 1 1 3 1 return 1 7 3 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -509,7 +509,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 f32;result f16 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f16 f32;result f16 element w;x f32 element r\naccel_Convert_f16_f32 1 x 2 0 0 1 1 3 1 return 1 7 3 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -517,7 +517,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 f16;result f16 element w;x f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f16 f16;result f16 element w;x f16 element r\naccel_Convert_f16_f16 1 x 3 0 0 1 1 3 1 return 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -525,7 +525,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 bf16;result f16 element w;x bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f16 bf16;result f16 element w;x bf16 element r\naccel_Convert_f16_bf16 1 x 4 0 0 1 1 3 1 return 1 7 3 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -533,7 +533,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 i64;result f16 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f16 i64;result f16 element w;x i64 element r\naccel_Convert_f16_i64 1 x 5 0 0 1 1 3 1 return 1 7 3 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -541,7 +541,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 i32;result f16 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f16 i32;result f16 element w;x i32 element r\naccel_Convert_f16_i32 1 x 6 0 0 1 1 3 1 return 1 7 3 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -549,7 +549,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 u8;result f16 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f16 u8;result f16 element w;x u8 element r\naccel_Convert_f16_u8 1 x 7 0 0 1 1 3 1 return 1 7 3 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -557,7 +557,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 bool;result f16 element w;x bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 f16 bool;result f16 element w;x bool element r\naccel_Convert_f16_bool 1 x 8 0 0 1 1 3 1 return 1 7 3 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -565,7 +565,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 f64;result bf16 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bf16 f64;result bf16 element w;x f64 element r\naccel_Convert_bf16_f64 1 x 1 0 0 1 1 4 1 return 1 7 4 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -573,7 +573,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 f32;result bf16 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bf16 f32;result bf16 element w;x f32 element r\naccel_Convert_bf16_f32 1 x 2 0 0 1 1 4 1 return 1 7 4 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -581,7 +581,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 f16;result bf16 element w;x f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bf16 f16;result bf16 element w;x f16 element r\naccel_Convert_bf16_f16 1 x 3 0 0 1 1 4 1 return 1 7 4 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -589,7 +589,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 bf16;result bf16 element w;x bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bf16 bf16;result bf16 element w;x bf16 element r\naccel_Convert_bf16_bf16 1 x 4 0 0 1 1 4 1 return 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -597,7 +597,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 i64;result bf16 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bf16 i64;result bf16 element w;x i64 element r\naccel_Convert_bf16_i64 1 x 5 0 0 1 1 4 1 return 1 7 4 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -605,7 +605,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 i32;result bf16 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bf16 i32;result bf16 element w;x i32 element r\naccel_Convert_bf16_i32 1 x 6 0 0 1 1 4 1 return 1 7 4 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -613,7 +613,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 u8;result bf16 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bf16 u8;result bf16 element w;x u8 element r\naccel_Convert_bf16_u8 1 x 7 0 0 1 1 4 1 return 1 7 4 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -621,7 +621,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 bool;result bf16 element w;x bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bf16 bool;result bf16 element w;x bool element r\naccel_Convert_bf16_bool 1 x 8 0 0 1 1 4 1 return 1 7 4 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -629,7 +629,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 f64;result i64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i64 f64;result i64 element w;x f64 element r\naccel_Convert_i64_f64 1 x 1 0 0 1 1 5 1 return 1 7 5 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -637,7 +637,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 f32;result i64 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i64 f32;result i64 element w;x f32 element r\naccel_Convert_i64_f32 1 x 2 0 0 1 1 5 1 return 1 7 5 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -645,7 +645,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 f16;result i64 element w;x f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i64 f16;result i64 element w;x f16 element r\naccel_Convert_i64_f16 1 x 3 0 0 1 1 5 1 return 1 7 5 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -653,7 +653,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 bf16;result i64 element w;x bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i64 bf16;result i64 element w;x bf16 element r\naccel_Convert_i64_bf16 1 x 4 0 0 1 1 5 1 return 1 7 5 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -661,7 +661,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 i64;result i64 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i64 i64;result i64 element w;x i64 element r\naccel_Convert_i64_i64 1 x 5 0 0 1 1 5 1 return 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -669,7 +669,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 i32;result i64 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i64 i32;result i64 element w;x i32 element r\naccel_Convert_i64_i32 1 x 6 0 0 1 1 5 1 return 1 7 5 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -677,7 +677,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 u8;result i64 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i64 u8;result i64 element w;x u8 element r\naccel_Convert_i64_u8 1 x 7 0 0 1 1 5 1 return 1 7 5 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -685,7 +685,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 bool;result i64 element w;x bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i64 bool;result i64 element w;x bool element r\naccel_Convert_i64_bool 1 x 8 0 0 1 1 5 1 return 1 7 5 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -693,7 +693,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 f64;result i32 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i32 f64;result i32 element w;x f64 element r\naccel_Convert_i32_f64 1 x 1 0 0 1 1 6 1 return 1 7 6 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -701,7 +701,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 f32;result i32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i32 f32;result i32 element w;x f32 element r\naccel_Convert_i32_f32 1 x 2 0 0 1 1 6 1 return 1 7 6 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -709,7 +709,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 f16;result i32 element w;x f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i32 f16;result i32 element w;x f16 element r\naccel_Convert_i32_f16 1 x 3 0 0 1 1 6 1 return 1 7 6 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -717,7 +717,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 bf16;result i32 element w;x bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i32 bf16;result i32 element w;x bf16 element r\naccel_Convert_i32_bf16 1 x 4 0 0 1 1 6 1 return 1 7 6 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -725,7 +725,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 i64;result i32 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i32 i64;result i32 element w;x i64 element r\naccel_Convert_i32_i64 1 x 5 0 0 1 1 6 1 return 1 7 6 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -733,7 +733,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 i32;result i32 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i32 i32;result i32 element w;x i32 element r\naccel_Convert_i32_i32 1 x 6 0 0 1 1 6 1 return 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -741,7 +741,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 u8;result i32 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i32 u8;result i32 element w;x u8 element r\naccel_Convert_i32_u8 1 x 7 0 0 1 1 6 1 return 1 7 6 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -749,7 +749,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 bool;result i32 element w;x bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 i32 bool;result i32 element w;x bool element r\naccel_Convert_i32_bool 1 x 8 0 0 1 1 6 1 return 1 7 6 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -757,7 +757,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 f64;result u8 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 u8 f64;result u8 element w;x f64 element r\naccel_Convert_u8_f64 1 x 1 0 0 1 1 7 1 return 1 7 7 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -765,7 +765,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 f32;result u8 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 u8 f32;result u8 element w;x f32 element r\naccel_Convert_u8_f32 1 x 2 0 0 1 1 7 1 return 1 7 7 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -773,7 +773,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 f16;result u8 element w;x f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 u8 f16;result u8 element w;x f16 element r\naccel_Convert_u8_f16 1 x 3 0 0 1 1 7 1 return 1 7 7 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -781,7 +781,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 bf16;result u8 element w;x bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 u8 bf16;result u8 element w;x bf16 element r\naccel_Convert_u8_bf16 1 x 4 0 0 1 1 7 1 return 1 7 7 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -789,7 +789,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 i64;result u8 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 u8 i64;result u8 element w;x i64 element r\naccel_Convert_u8_i64 1 x 5 0 0 1 1 7 1 return 1 7 7 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -797,7 +797,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 i32;result u8 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 u8 i32;result u8 element w;x i32 element r\naccel_Convert_u8_i32 1 x 6 0 0 1 1 7 1 return 1 7 7 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -805,7 +805,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 u8;result u8 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 u8 u8;result u8 element w;x u8 element r\naccel_Convert_u8_u8 1 x 7 0 0 1 1 7 1 return 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -813,7 +813,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 bool;result u8 element w;x bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 u8 bool;result u8 element w;x bool element r\naccel_Convert_u8_bool 1 x 8 0 0 1 1 7 1 return 1 7 7 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -821,7 +821,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool f64;result bool element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bool f64;result bool element w;x f64 element r\naccel_Convert_bool_f64 1 x 1 0 0 1 1 8 1 return 1 7 8 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -829,7 +829,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool f32;result bool element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bool f32;result bool element w;x f32 element r\naccel_Convert_bool_f32 1 x 2 0 0 1 1 8 1 return 1 7 8 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -837,7 +837,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool f16;result bool element w;x f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bool f16;result bool element w;x f16 element r\naccel_Convert_bool_f16 1 x 3 0 0 1 1 8 1 return 1 7 8 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -845,7 +845,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool bf16;result bool element w;x bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bool bf16;result bool element w;x bf16 element r\naccel_Convert_bool_bf16 1 x 4 0 0 1 1 8 1 return 1 7 8 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -853,7 +853,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool i64;result bool element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bool i64;result bool element w;x i64 element r\naccel_Convert_bool_i64 1 x 5 0 0 1 1 8 1 return 1 7 8 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -861,7 +861,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool i32;result bool element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bool i32;result bool element w;x i32 element r\naccel_Convert_bool_i32 1 x 6 0 0 1 1 8 1 return 1 7 8 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -869,7 +869,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool u8;result bool element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bool u8;result bool element w;x u8 element r\naccel_Convert_bool_u8 1 x 7 0 0 1 1 8 1 return 1 7 8 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -877,7 +877,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool bool;result bool element w;x bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Convert 0 bool bool;result bool element w;x bool element r\naccel_Convert_bool_bool 1 x 8 0 0 1 1 8 1 return 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -887,9 +887,9 @@ var ConvertKernel = kernel.Family{
 	}),
 }
 
-// WhereKernel launches [Where].
+// WhereKernel is [Where], ready to launch.
 var WhereKernel = kernel.Family{
-	kernel.DefineV1("Where 0 f64;result f64 element w;condition bool element r;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Where 0 f64;result f64 element w;condition bool element r;a f64 element r;b f64 element r\naccel_Where_f64 3 condition 8 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 Select 3 1 8 condition 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -899,7 +899,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_f64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 f32;result f32 element w;condition bool element r;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Where 0 f32;result f32 element w;condition bool element r;a f32 element r;b f32 element r\naccel_Where_f32 3 condition 8 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 Select 3 1 8 condition 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -909,7 +909,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_f32(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 f16;result f16 element w;condition bool element r;a f16 element r;b f16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Where 0 f16;result f16 element w;condition bool element r;a f16 element r;b f16 element r\naccel_Where_f16 3 condition 8 0 0 1 a 3 0 0 1 b 3 0 0 1 1 3 1 return 1 8 3 Select 3 1 8 condition 1 3 a 1 3 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -919,7 +919,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_f16(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 bf16;result bf16 element w;condition bool element r;a bf16 element r;b bf16 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Where 0 bf16;result bf16 element w;condition bool element r;a bf16 element r;b bf16 element r\naccel_Where_bf16 3 condition 8 0 0 1 a 4 0 0 1 b 4 0 0 1 1 4 1 return 1 8 4 Select 3 1 8 condition 1 4 a 1 4 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -929,7 +929,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_bf16(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 i64;result i64 element w;condition bool element r;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Where 0 i64;result i64 element w;condition bool element r;a i64 element r;b i64 element r\naccel_Where_i64 3 condition 8 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 Select 3 1 8 condition 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -939,7 +939,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_i64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 i32;result i32 element w;condition bool element r;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Where 0 i32;result i32 element w;condition bool element r;a i32 element r;b i32 element r\naccel_Where_i32 3 condition 8 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 Select 3 1 8 condition 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -949,7 +949,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_i32(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 u8;result u8 element w;condition bool element r;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Where 0 u8;result u8 element w;condition bool element r;a u8 element r;b u8 element r\naccel_Where_u8 3 condition 8 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 Select 3 1 8 condition 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -959,7 +959,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_u8(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 bool;result bool element w;condition bool element r;a bool element r;b bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Where 0 bool;result bool element w;condition bool element r;a bool element r;b bool element r\naccel_Where_bool 3 condition 8 0 0 1 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 8 8 Select 3 1 8 condition 1 8 a 1 8 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -971,9 +971,9 @@ var WhereKernel = kernel.Family{
 	}),
 }
 
-// AddKernel launches [Add].
+// AddKernel is [Add], ready to launch.
 var AddKernel = kernel.Family{
-	kernel.DefineV1("Add 0 f64;result f64 element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Add 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Add_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -982,7 +982,7 @@ var AddKernel = kernel.Family{
 			a0[i] = accel_Add_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Add 0 f32;result f32 element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Add 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Add_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 + 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -991,7 +991,7 @@ var AddKernel = kernel.Family{
 			a0[i] = accel_Add_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Add 0 i64;result i64 element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Add 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Add_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 + 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1000,7 +1000,7 @@ var AddKernel = kernel.Family{
 			a0[i] = accel_Add_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Add 0 i32;result i32 element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Add 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Add_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 + 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1009,7 +1009,7 @@ var AddKernel = kernel.Family{
 			a0[i] = accel_Add_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Add 0 u8;result u8 element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Add 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Add_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 + 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1020,9 +1020,9 @@ var AddKernel = kernel.Family{
 	}),
 }
 
-// SubKernel launches [Sub].
+// SubKernel is [Sub], ready to launch.
 var SubKernel = kernel.Family{
-	kernel.DefineV1("Sub 0 f64;result f64 element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sub 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Sub_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 - 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1031,7 +1031,7 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Sub 0 f32;result f32 element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sub 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Sub_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 - 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1040,7 +1040,7 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Sub 0 i64;result i64 element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sub 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Sub_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 - 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1049,7 +1049,7 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Sub 0 i32;result i32 element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sub 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Sub_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 - 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1058,7 +1058,7 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Sub 0 u8;result u8 element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sub 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Sub_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 - 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1069,9 +1069,9 @@ var SubKernel = kernel.Family{
 	}),
 }
 
-// MulKernel launches [Mul].
+// MulKernel is [Mul], ready to launch.
 var MulKernel = kernel.Family{
-	kernel.DefineV1("Mul 0 f64;result f64 element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Mul 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Mul_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1080,7 +1080,7 @@ var MulKernel = kernel.Family{
 			a0[i] = accel_Mul_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Mul 0 f32;result f32 element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Mul 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Mul_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1089,7 +1089,7 @@ var MulKernel = kernel.Family{
 			a0[i] = accel_Mul_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Mul 0 i64;result i64 element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Mul 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Mul_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 * 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1098,7 +1098,7 @@ var MulKernel = kernel.Family{
 			a0[i] = accel_Mul_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Mul 0 i32;result i32 element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Mul 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Mul_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 * 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1107,7 +1107,7 @@ var MulKernel = kernel.Family{
 			a0[i] = accel_Mul_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Mul 0 u8;result u8 element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Mul 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Mul_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 * 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1118,9 +1118,9 @@ var MulKernel = kernel.Family{
 	}),
 }
 
-// DivKernel launches [Div].
+// DivKernel is [Div], ready to launch.
 var DivKernel = kernel.Family{
-	kernel.DefineV1("Div 0 f64;result f64 element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Div 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Div_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 / 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1129,7 +1129,7 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Div 0 f32;result f32 element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Div 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Div_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 / 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1138,7 +1138,7 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Div 0 i64;result i64 element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Div 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Div_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 / 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1147,7 +1147,7 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Div 0 i32;result i32 element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Div 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Div_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 / 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1156,7 +1156,7 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Div 0 u8;result u8 element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Div 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Div_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 / 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1167,9 +1167,9 @@ var DivKernel = kernel.Family{
 	}),
 }
 
-// MaximumKernel launches [Maximum].
+// MaximumKernel is [Maximum], ready to launch.
 var MaximumKernel = kernel.Family{
-	kernel.DefineV1("Maximum 0 f64;result f64 element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Maximum 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Maximum_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 max 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1178,7 +1178,7 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Maximum 0 f32;result f32 element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Maximum 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Maximum_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 max 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1187,7 +1187,7 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Maximum 0 i64;result i64 element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Maximum 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Maximum_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 max 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1196,7 +1196,7 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Maximum 0 i32;result i32 element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Maximum 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Maximum_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 max 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1205,7 +1205,7 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Maximum 0 u8;result u8 element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Maximum 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Maximum_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 max 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1216,9 +1216,9 @@ var MaximumKernel = kernel.Family{
 	}),
 }
 
-// MinimumKernel launches [Minimum].
+// MinimumKernel is [Minimum], ready to launch.
 var MinimumKernel = kernel.Family{
-	kernel.DefineV1("Minimum 0 f64;result f64 element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Minimum 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Minimum_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 min 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1227,7 +1227,7 @@ var MinimumKernel = kernel.Family{
 			a0[i] = accel_Minimum_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Minimum 0 f32;result f32 element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Minimum 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Minimum_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 min 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1236,7 +1236,7 @@ var MinimumKernel = kernel.Family{
 			a0[i] = accel_Minimum_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Minimum 0 i64;result i64 element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Minimum 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Minimum_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 min 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1245,7 +1245,7 @@ var MinimumKernel = kernel.Family{
 			a0[i] = accel_Minimum_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Minimum 0 i32;result i32 element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Minimum 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Minimum_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 min 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1254,7 +1254,7 @@ var MinimumKernel = kernel.Family{
 			a0[i] = accel_Minimum_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Minimum 0 u8;result u8 element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Minimum 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Minimum_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 min 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1265,9 +1265,9 @@ var MinimumKernel = kernel.Family{
 	}),
 }
 
-// ClampKernel launches [Clamp].
+// ClampKernel is [Clamp], ready to launch.
 var ClampKernel = kernel.Family{
-	kernel.DefineV1("Clamp 0 f64;result f64 element w;x f64 element r;low f64 element r;high f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Clamp 0 f64;result f64 element w;x f64 element r;low f64 element r;high f64 element r\naccel_Clamp_f64 3 x 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 1 1 return 1 8 1 min 2 8 1 max 2 1 1 x 1 1 low 1 1 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1277,7 +1277,7 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_f64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Clamp 0 f32;result f32 element w;x f32 element r;low f32 element r;high f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Clamp 0 f32;result f32 element w;x f32 element r;low f32 element r;high f32 element r\naccel_Clamp_f32 3 x 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 2 1 return 1 8 2 min 2 8 2 max 2 1 2 x 1 2 low 1 2 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1287,7 +1287,7 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_f32(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Clamp 0 i64;result i64 element w;x i64 element r;low i64 element r;high i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Clamp 0 i64;result i64 element w;x i64 element r;low i64 element r;high i64 element r\naccel_Clamp_i64 3 x 5 0 0 1 low 5 0 0 1 high 5 0 0 1 1 5 1 return 1 8 5 min 2 8 5 max 2 1 5 x 1 5 low 1 5 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1297,7 +1297,7 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_i64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Clamp 0 i32;result i32 element w;x i32 element r;low i32 element r;high i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Clamp 0 i32;result i32 element w;x i32 element r;low i32 element r;high i32 element r\naccel_Clamp_i32 3 x 6 0 0 1 low 6 0 0 1 high 6 0 0 1 1 6 1 return 1 8 6 min 2 8 6 max 2 1 6 x 1 6 low 1 6 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1307,7 +1307,7 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_i32(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Clamp 0 u8;result u8 element w;x u8 element r;low u8 element r;high u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Clamp 0 u8;result u8 element w;x u8 element r;low u8 element r;high u8 element r\naccel_Clamp_u8 3 x 7 0 0 1 low 7 0 0 1 high 7 0 0 1 1 7 1 return 1 8 7 min 2 8 7 max 2 1 7 x 1 7 low 1 7 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1319,9 +1319,9 @@ var ClampKernel = kernel.Family{
 	}),
 }
 
-// NegKernel launches [Neg].
+// NegKernel is [Neg], ready to launch.
 var NegKernel = kernel.Family{
-	kernel.DefineV1("Neg 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Neg 0 f64;result f64 element w;x f64 element r\naccel_Neg_f64 1 x 1 0 0 1 1 1 1 return 1 5 1 - 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1329,7 +1329,7 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Neg 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Neg 0 f32;result f32 element w;x f32 element r\naccel_Neg_f32 1 x 2 0 0 1 1 2 1 return 1 5 2 - 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1337,7 +1337,7 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Neg 0 i64;result i64 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Neg 0 i64;result i64 element w;x i64 element r\naccel_Neg_i64 1 x 5 0 0 1 1 5 1 return 1 5 5 - 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1345,7 +1345,7 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Neg 0 i32;result i32 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Neg 0 i32;result i32 element w;x i32 element r\naccel_Neg_i32 1 x 6 0 0 1 1 6 1 return 1 5 6 - 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1353,7 +1353,7 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Neg 0 u8;result u8 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Neg 0 u8;result u8 element w;x u8 element r\naccel_Neg_u8 1 x 7 0 0 1 1 7 1 return 1 5 7 - 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1363,9 +1363,9 @@ var NegKernel = kernel.Family{
 	}),
 }
 
-// AbsKernel launches [Abs].
+// AbsKernel is [Abs], ready to launch.
 var AbsKernel = kernel.Family{
-	kernel.DefineV1("Abs 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Abs 0 f64;result f64 element w;x f64 element r\naccel_Abs_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Abs 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1373,7 +1373,7 @@ var AbsKernel = kernel.Family{
 			a0[i] = accel_Abs_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Abs 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Abs 0 f32;result f32 element w;x f32 element r\naccel_Abs_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Abs 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1381,7 +1381,7 @@ var AbsKernel = kernel.Family{
 			a0[i] = accel_Abs_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Abs 0 i64;result i64 element w;x i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Abs 0 i64;result i64 element w;x i64 element r\naccel_Abs_i64 1 x 5 0 0 1 1 5 1 return 1 8 5 Abs 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1389,7 +1389,7 @@ var AbsKernel = kernel.Family{
 			a0[i] = accel_Abs_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Abs 0 i32;result i32 element w;x i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Abs 0 i32;result i32 element w;x i32 element r\naccel_Abs_i32 1 x 6 0 0 1 1 6 1 return 1 8 6 Abs 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1397,7 +1397,7 @@ var AbsKernel = kernel.Family{
 			a0[i] = accel_Abs_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Abs 0 u8;result u8 element w;x u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Abs 0 u8;result u8 element w;x u8 element r\naccel_Abs_u8 1 x 7 0 0 1 1 7 1 return 1 8 7 Abs 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1407,9 +1407,9 @@ var AbsKernel = kernel.Family{
 	}),
 }
 
-// EqualKernel launches [Equal].
+// EqualKernel is [Equal], ready to launch.
 var EqualKernel = kernel.Family{
-	kernel.DefineV1("Equal 0 f64;result bool element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Equal 0 f64;result bool element w;a f64 element r;b f64 element r\naccel_Equal_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 == 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1418,7 +1418,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 f32;result bool element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Equal 0 f32;result bool element w;a f32 element r;b f32 element r\naccel_Equal_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 == 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1427,7 +1427,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 i64;result bool element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Equal 0 i64;result bool element w;a i64 element r;b i64 element r\naccel_Equal_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 == 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1436,7 +1436,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 i32;result bool element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Equal 0 i32;result bool element w;a i32 element r;b i32 element r\naccel_Equal_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 == 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1445,7 +1445,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 u8;result bool element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Equal 0 u8;result bool element w;a u8 element r;b u8 element r\naccel_Equal_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 == 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1454,7 +1454,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_u8(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 bool;result bool element w;a bool element r;b bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Equal 0 bool;result bool element w;a bool element r;b bool element r\naccel_Equal_bool 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 == 2 1 8 a 1 8 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1465,9 +1465,9 @@ var EqualKernel = kernel.Family{
 	}),
 }
 
-// NotEqualKernel launches [NotEqual].
+// NotEqualKernel is [NotEqual], ready to launch.
 var NotEqualKernel = kernel.Family{
-	kernel.DefineV1("NotEqual 0 f64;result bool element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("NotEqual 0 f64;result bool element w;a f64 element r;b f64 element r\naccel_NotEqual_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 != 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1476,7 +1476,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 f32;result bool element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("NotEqual 0 f32;result bool element w;a f32 element r;b f32 element r\naccel_NotEqual_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 != 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1485,7 +1485,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 i64;result bool element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("NotEqual 0 i64;result bool element w;a i64 element r;b i64 element r\naccel_NotEqual_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 != 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1494,7 +1494,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 i32;result bool element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("NotEqual 0 i32;result bool element w;a i32 element r;b i32 element r\naccel_NotEqual_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 != 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1503,7 +1503,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 u8;result bool element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("NotEqual 0 u8;result bool element w;a u8 element r;b u8 element r\naccel_NotEqual_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 != 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1512,7 +1512,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_u8(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 bool;result bool element w;a bool element r;b bool element r", func(f *kernel.Frame) {
+	kernel.DefineV1("NotEqual 0 bool;result bool element w;a bool element r;b bool element r\naccel_NotEqual_bool 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 != 2 1 8 a 1 8 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1523,9 +1523,9 @@ var NotEqualKernel = kernel.Family{
 	}),
 }
 
-// LessKernel launches [Less].
+// LessKernel is [Less], ready to launch.
 var LessKernel = kernel.Family{
-	kernel.DefineV1("Less 0 f64;result bool element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Less 0 f64;result bool element w;a f64 element r;b f64 element r\naccel_Less_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 < 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1534,7 +1534,7 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Less 0 f32;result bool element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Less 0 f32;result bool element w;a f32 element r;b f32 element r\naccel_Less_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 < 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1543,7 +1543,7 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Less 0 i64;result bool element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Less 0 i64;result bool element w;a i64 element r;b i64 element r\naccel_Less_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 < 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1552,7 +1552,7 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Less 0 i32;result bool element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Less 0 i32;result bool element w;a i32 element r;b i32 element r\naccel_Less_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 < 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1561,7 +1561,7 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Less 0 u8;result bool element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Less 0 u8;result bool element w;a u8 element r;b u8 element r\naccel_Less_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 < 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1572,9 +1572,9 @@ var LessKernel = kernel.Family{
 	}),
 }
 
-// LessEqualKernel launches [LessEqual].
+// LessEqualKernel is [LessEqual], ready to launch.
 var LessEqualKernel = kernel.Family{
-	kernel.DefineV1("LessEqual 0 f64;result bool element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LessEqual 0 f64;result bool element w;a f64 element r;b f64 element r\naccel_LessEqual_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 <= 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1583,7 +1583,7 @@ var LessEqualKernel = kernel.Family{
 			a0[i] = accel_LessEqual_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LessEqual 0 f32;result bool element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LessEqual 0 f32;result bool element w;a f32 element r;b f32 element r\naccel_LessEqual_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 <= 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1592,7 +1592,7 @@ var LessEqualKernel = kernel.Family{
 			a0[i] = accel_LessEqual_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LessEqual 0 i64;result bool element w;a i64 element r;b i64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LessEqual 0 i64;result bool element w;a i64 element r;b i64 element r\naccel_LessEqual_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 <= 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1601,7 +1601,7 @@ var LessEqualKernel = kernel.Family{
 			a0[i] = accel_LessEqual_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LessEqual 0 i32;result bool element w;a i32 element r;b i32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LessEqual 0 i32;result bool element w;a i32 element r;b i32 element r\naccel_LessEqual_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 <= 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1610,7 +1610,7 @@ var LessEqualKernel = kernel.Family{
 			a0[i] = accel_LessEqual_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LessEqual 0 u8;result bool element w;a u8 element r;b u8 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("LessEqual 0 u8;result bool element w;a u8 element r;b u8 element r\naccel_LessEqual_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 <= 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1621,8 +1621,8 @@ var LessEqualKernel = kernel.Family{
 	}),
 }
 
-// AndKernel launches [And].
-var AndKernel = kernel.DefineV1("And 0;result bool element w;a bool element r;b bool element r", func(f *kernel.Frame) {
+// AndKernel is [And], ready to launch.
+var AndKernel = kernel.DefineV1("And 0;result bool element w;a bool element r;b bool element r\naccel_And 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 && 2 1 8 a 1 8 b", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[bool](f, 0)[:n]
 	a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1632,8 +1632,8 @@ var AndKernel = kernel.DefineV1("And 0;result bool element w;a bool element r;b 
 	}
 })
 
-// OrKernel launches [Or].
-var OrKernel = kernel.DefineV1("Or 0;result bool element w;a bool element r;b bool element r", func(f *kernel.Frame) {
+// OrKernel is [Or], ready to launch.
+var OrKernel = kernel.DefineV1("Or 0;result bool element w;a bool element r;b bool element r\naccel_Or 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 || 2 1 8 a 1 8 b", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[bool](f, 0)[:n]
 	a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1643,8 +1643,8 @@ var OrKernel = kernel.DefineV1("Or 0;result bool element w;a bool element r;b bo
 	}
 })
 
-// NotKernel launches [Not].
-var NotKernel = kernel.DefineV1("Not 0;result bool element w;x bool element r", func(f *kernel.Frame) {
+// NotKernel is [Not], ready to launch.
+var NotKernel = kernel.DefineV1("Not 0;result bool element w;x bool element r\naccel_Not 1 x 8 0 0 1 1 8 1 return 1 5 8 ! 1 1 8 x", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[bool](f, 0)[:n]
 	a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1653,9 +1653,9 @@ var NotKernel = kernel.DefineV1("Not 0;result bool element w;x bool element r", 
 	}
 })
 
-// PowKernel launches [Pow].
+// PowKernel is [Pow], ready to launch.
 var PowKernel = kernel.Family{
-	kernel.DefineV1("Pow 0 f64;result f64 element w;a f64 element r;b f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Pow 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Pow_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 Pow 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1664,7 +1664,7 @@ var PowKernel = kernel.Family{
 			a0[i] = accel_Pow_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Pow 0 f32;result f32 element w;a f32 element r;b f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Pow 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Pow_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 Pow 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1675,9 +1675,9 @@ var PowKernel = kernel.Family{
 	}),
 }
 
-// RsqrtKernel launches [Rsqrt].
+// RsqrtKernel is [Rsqrt], ready to launch.
 var RsqrtKernel = kernel.Family{
-	kernel.DefineV1("Rsqrt 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Rsqrt 0 f64;result f64 element w;x f64 element r\naccel_Rsqrt_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1685,7 +1685,7 @@ var RsqrtKernel = kernel.Family{
 			a0[i] = accel_Rsqrt_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Rsqrt 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Rsqrt 0 f32;result f32 element w;x f32 element r\naccel_Rsqrt_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1695,9 +1695,9 @@ var RsqrtKernel = kernel.Family{
 	}),
 }
 
-// SqrtKernel launches [Sqrt].
+// SqrtKernel is [Sqrt], ready to launch.
 var SqrtKernel = kernel.Family{
-	kernel.DefineV1("Sqrt 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sqrt 0 f64;result f64 element w;x f64 element r\naccel_Sqrt_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Sqrt 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1705,7 +1705,7 @@ var SqrtKernel = kernel.Family{
 			a0[i] = accel_Sqrt_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Sqrt 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sqrt 0 f32;result f32 element w;x f32 element r\naccel_Sqrt_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Sqrt 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1715,9 +1715,9 @@ var SqrtKernel = kernel.Family{
 	}),
 }
 
-// ExpKernel launches [Exp].
+// ExpKernel is [Exp], ready to launch.
 var ExpKernel = kernel.Family{
-	kernel.DefineV1("Exp 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Exp 0 f64;result f64 element w;x f64 element r\naccel_Exp_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Exp 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1725,7 +1725,7 @@ var ExpKernel = kernel.Family{
 			a0[i] = accel_Exp_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Exp 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Exp 0 f32;result f32 element w;x f32 element r\naccel_Exp_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Exp 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1735,9 +1735,9 @@ var ExpKernel = kernel.Family{
 	}),
 }
 
-// LogKernel launches [Log].
+// LogKernel is [Log], ready to launch.
 var LogKernel = kernel.Family{
-	kernel.DefineV1("Log 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Log 0 f64;result f64 element w;x f64 element r\naccel_Log_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Log 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1745,7 +1745,7 @@ var LogKernel = kernel.Family{
 			a0[i] = accel_Log_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Log 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Log 0 f32;result f32 element w;x f32 element r\naccel_Log_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Log 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1755,9 +1755,9 @@ var LogKernel = kernel.Family{
 	}),
 }
 
-// Log1pKernel launches [Log1p].
+// Log1pKernel is [Log1p], ready to launch.
 var Log1pKernel = kernel.Family{
-	kernel.DefineV1("Log1p 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Log1p 0 f64;result f64 element w;x f64 element r\naccel_Log1p_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Log1p 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1765,7 +1765,7 @@ var Log1pKernel = kernel.Family{
 			a0[i] = accel_Log1p_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Log1p 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Log1p 0 f32;result f32 element w;x f32 element r\naccel_Log1p_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Log1p 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1775,9 +1775,9 @@ var Log1pKernel = kernel.Family{
 	}),
 }
 
-// SinKernel launches [Sin].
+// SinKernel is [Sin], ready to launch.
 var SinKernel = kernel.Family{
-	kernel.DefineV1("Sin 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sin 0 f64;result f64 element w;x f64 element r\naccel_Sin_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Sin 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1785,7 +1785,7 @@ var SinKernel = kernel.Family{
 			a0[i] = accel_Sin_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Sin 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Sin 0 f32;result f32 element w;x f32 element r\naccel_Sin_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Sin 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1795,9 +1795,9 @@ var SinKernel = kernel.Family{
 	}),
 }
 
-// CosKernel launches [Cos].
+// CosKernel is [Cos], ready to launch.
 var CosKernel = kernel.Family{
-	kernel.DefineV1("Cos 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Cos 0 f64;result f64 element w;x f64 element r\naccel_Cos_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Cos 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1805,7 +1805,7 @@ var CosKernel = kernel.Family{
 			a0[i] = accel_Cos_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Cos 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Cos 0 f32;result f32 element w;x f32 element r\naccel_Cos_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Cos 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1815,9 +1815,9 @@ var CosKernel = kernel.Family{
 	}),
 }
 
-// ErfKernel launches [Erf].
+// ErfKernel is [Erf], ready to launch.
 var ErfKernel = kernel.Family{
-	kernel.DefineV1("Erf 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Erf 0 f64;result f64 element w;x f64 element r\naccel_Erf_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Erf 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1825,7 +1825,7 @@ var ErfKernel = kernel.Family{
 			a0[i] = accel_Erf_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Erf 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Erf 0 f32;result f32 element w;x f32 element r\naccel_Erf_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Erf 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1835,9 +1835,9 @@ var ErfKernel = kernel.Family{
 	}),
 }
 
-// FloorKernel launches [Floor].
+// FloorKernel is [Floor], ready to launch.
 var FloorKernel = kernel.Family{
-	kernel.DefineV1("Floor 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Floor 0 f64;result f64 element w;x f64 element r\naccel_Floor_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Floor 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1845,7 +1845,7 @@ var FloorKernel = kernel.Family{
 			a0[i] = accel_Floor_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Floor 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Floor 0 f32;result f32 element w;x f32 element r\naccel_Floor_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Floor 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1855,9 +1855,9 @@ var FloorKernel = kernel.Family{
 	}),
 }
 
-// CeilKernel launches [Ceil].
+// CeilKernel is [Ceil], ready to launch.
 var CeilKernel = kernel.Family{
-	kernel.DefineV1("Ceil 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Ceil 0 f64;result f64 element w;x f64 element r\naccel_Ceil_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Ceil 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1865,7 +1865,7 @@ var CeilKernel = kernel.Family{
 			a0[i] = accel_Ceil_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Ceil 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Ceil 0 f32;result f32 element w;x f32 element r\naccel_Ceil_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Ceil 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1875,9 +1875,9 @@ var CeilKernel = kernel.Family{
 	}),
 }
 
-// RoundKernel launches [Round].
+// RoundKernel is [Round], ready to launch.
 var RoundKernel = kernel.Family{
-	kernel.DefineV1("Round 0 f64;result f64 element w;x f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Round 0 f64;result f64 element w;x f64 element r\naccel_Round_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Round 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1885,7 +1885,7 @@ var RoundKernel = kernel.Family{
 			a0[i] = accel_Round_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Round 0 f32;result f32 element w;x f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("Round 0 f32;result f32 element w;x f32 element r\naccel_Round_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Round 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1895,9 +1895,9 @@ var RoundKernel = kernel.Family{
 	}),
 }
 
-// ArangeKernel launches [Arange].
+// ArangeKernel is [Arange], ready to launch.
 var ArangeKernel = kernel.Family{
-	kernel.DefineV1("Arange 0 f64;result f64 element w;start f64 uniform -;step f64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Arange 0 f64;result f64 element w;start f64 uniform -;step f64 uniform -\naccel_Arange_f64 3 i 64 0 0 1 start 1 0 0 1 step 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 start 6 1 * 2 7 1 1 1 64 i 1 1 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.UniformAt[float64](f, 1)
@@ -1906,7 +1906,7 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_f64(f.Begin+i, a1, a2)
 		}
 	}),
-	kernel.DefineV1("Arange 0 f32;result f32 element w;start f32 uniform -;step f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Arange 0 f32;result f32 element w;start f32 uniform -;step f32 uniform -\naccel_Arange_f32 3 i 64 0 0 1 start 2 0 0 1 step 2 0 0 1 1 2 1 return 1 6 2 + 2 1 2 start 6 2 * 2 7 2 1 1 64 i 1 2 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.UniformAt[float32](f, 1)
@@ -1915,7 +1915,7 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_f32(f.Begin+i, a1, a2)
 		}
 	}),
-	kernel.DefineV1("Arange 0 i64;result i64 element w;start i64 uniform -;step i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Arange 0 i64;result i64 element w;start i64 uniform -;step i64 uniform -\naccel_Arange_i64 3 i 64 0 0 1 start 5 0 0 1 step 5 0 0 1 1 5 1 return 1 6 5 + 2 1 5 start 6 5 * 2 7 5 1 1 64 i 1 5 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -1924,7 +1924,7 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_i64(f.Begin+i, a1, a2)
 		}
 	}),
-	kernel.DefineV1("Arange 0 i32;result i32 element w;start i32 uniform -;step i32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Arange 0 i32;result i32 element w;start i32 uniform -;step i32 uniform -\naccel_Arange_i32 3 i 64 0 0 1 start 6 0 0 1 step 6 0 0 1 1 6 1 return 1 6 6 + 2 1 6 start 6 6 * 2 7 6 1 1 64 i 1 6 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.UniformAt[int32](f, 1)
@@ -1933,7 +1933,7 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_i32(f.Begin+i, a1, a2)
 		}
 	}),
-	kernel.DefineV1("Arange 0 u8;result u8 element w;start u8 uniform -;step u8 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Arange 0 u8;result u8 element w;start u8 uniform -;step u8 uniform -\naccel_Arange_u8 3 i 64 0 0 1 start 7 0 0 1 step 7 0 0 1 1 7 1 return 1 6 7 + 2 1 7 start 6 7 * 2 7 7 1 1 64 i 1 7 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.UniformAt[uint8](f, 1)
@@ -1944,9 +1944,9 @@ var ArangeKernel = kernel.Family{
 	}),
 }
 
-// GatherKernel launches [Gather].
+// GatherKernel is [Gather], ready to launch.
 var GatherKernel = kernel.Family{
-	kernel.DefineV1("Gather 0 f64;result f64 element w;index i64 element r;x f64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Gather 0 f64;result f64 element w;index i64 element r;x f64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_f64 6 i 64 0 0 1 index 5 0 0 1 x 1 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 1 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1958,7 +1958,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_f64(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 f32;result f32 element w;index i64 element r;x f32 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Gather 0 f32;result f32 element w;index i64 element r;x f32 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_f32 6 i 64 0 0 1 index 5 0 0 1 x 2 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 2 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1970,7 +1970,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_f32(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 f16;result f16 element w;index i64 element r;x f16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Gather 0 f16;result f16 element w;index i64 element r;x f16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_f16 6 i 64 0 0 1 index 5 0 0 1 x 3 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 3 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1982,7 +1982,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_f16(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 bf16;result bf16 element w;index i64 element r;x bf16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Gather 0 bf16;result bf16 element w;index i64 element r;x bf16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_bf16 6 i 64 0 0 1 index 5 0 0 1 x 4 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 4 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1994,7 +1994,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_bf16(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 i64;result i64 element w;index i64 element r;x i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Gather 0 i64;result i64 element w;index i64 element r;x i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_i64 6 i 64 0 0 1 index 5 0 0 1 x 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 5 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2006,7 +2006,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_i64(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 i32;result i32 element w;index i64 element r;x i32 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Gather 0 i32;result i32 element w;index i64 element r;x i32 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_i32 6 i 64 0 0 1 index 5 0 0 1 x 6 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 6 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2018,7 +2018,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_i32(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 u8;result u8 element w;index i64 element r;x u8 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Gather 0 u8;result u8 element w;index i64 element r;x u8 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_u8 6 i 64 0 0 1 index 5 0 0 1 x 7 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 7 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2030,7 +2030,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_u8(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 bool;result bool element w;index i64 element r;x bool slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Gather 0 bool;result bool element w;index i64 element r;x bool slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_bool 6 i 64 0 0 1 index 5 0 0 1 x 8 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 8 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2044,9 +2044,9 @@ var GatherKernel = kernel.Family{
 	}),
 }
 
-// IndexSelectKernel launches [IndexSelect].
+// IndexSelectKernel is [IndexSelect], ready to launch.
 var IndexSelectKernel = kernel.Family{
-	kernel.DefineV1("IndexSelect 0 f64;result f64 element w;index i64 slice r;x f64 slice r;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("IndexSelect 0 f64;result f64 element w;index i64 slice r;x f64 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_f64 5 i 64 0 0 1 index 5 2 0 1 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 1 1 return 1 9 1 accel_Gather_f64 6 i 64 0 0 1 index 5 0 0 1 x 1 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 1 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 1 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2057,7 +2057,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_f64(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 f32;result f32 element w;index i64 slice r;x f32 slice r;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("IndexSelect 0 f32;result f32 element w;index i64 slice r;x f32 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_f32 5 i 64 0 0 1 index 5 2 0 1 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 2 1 return 1 9 2 accel_Gather_f32 6 i 64 0 0 1 index 5 0 0 1 x 2 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 2 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 2 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2068,7 +2068,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_f32(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 f16;result f16 element w;index i64 slice r;x f16 slice r;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("IndexSelect 0 f16;result f16 element w;index i64 slice r;x f16 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_f16 5 i 64 0 0 1 index 5 2 0 1 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 3 1 return 1 9 3 accel_Gather_f16 6 i 64 0 0 1 index 5 0 0 1 x 3 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 3 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 3 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2079,7 +2079,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_f16(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 bf16;result bf16 element w;index i64 slice r;x bf16 slice r;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("IndexSelect 0 bf16;result bf16 element w;index i64 slice r;x bf16 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_bf16 5 i 64 0 0 1 index 5 2 0 1 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 4 1 return 1 9 4 accel_Gather_bf16 6 i 64 0 0 1 index 5 0 0 1 x 4 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 4 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 4 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2090,7 +2090,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_bf16(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 i64;result i64 element w;index i64 slice r;x i64 slice r;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("IndexSelect 0 i64;result i64 element w;index i64 slice r;x i64 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_i64 5 i 64 0 0 1 index 5 2 0 1 x 5 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 5 1 return 1 9 5 accel_Gather_i64 6 i 64 0 0 1 index 5 0 0 1 x 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 5 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 5 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2101,7 +2101,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_i64(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 i32;result i32 element w;index i64 slice r;x i32 slice r;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("IndexSelect 0 i32;result i32 element w;index i64 slice r;x i32 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_i32 5 i 64 0 0 1 index 5 2 0 1 x 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 6 1 return 1 9 6 accel_Gather_i32 6 i 64 0 0 1 index 5 0 0 1 x 6 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 6 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 6 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2112,7 +2112,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_i32(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 u8;result u8 element w;index i64 slice r;x u8 slice r;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("IndexSelect 0 u8;result u8 element w;index i64 slice r;x u8 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_u8 5 i 64 0 0 1 index 5 2 0 1 x 7 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 7 1 return 1 9 7 accel_Gather_u8 6 i 64 0 0 1 index 5 0 0 1 x 7 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 7 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 7 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2123,7 +2123,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_u8(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 bool;result bool element w;index i64 slice r;x bool slice r;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("IndexSelect 0 bool;result bool element w;index i64 slice r;x bool slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_bool 5 i 64 0 0 1 index 5 2 0 1 x 8 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 8 1 return 1 9 8 accel_Gather_bool 6 i 64 0 0 1 index 5 0 0 1 x 8 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 8 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 8 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2136,9 +2136,9 @@ var IndexSelectKernel = kernel.Family{
 	}),
 }
 
-// MatMulKernel launches [MatMul].
+// MatMulKernel is [MatMul], ready to launch.
 var MatMulKernel = kernel.Family{
-	kernel.DefineV1("MatMul 64 f64;c f64 slice w;a f64 slice r;b f64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("MatMul 64 f64;c f64 slice w;a f64 slice r;b f64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_f64_f64 14 group 64 0 0 0 groups 64 0 0 0 c 1 2 0 2 a 1 2 0 1 b 1 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 1 3 512 3 var right 1 3 512 3 var sums 1 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 1 left 1 1 64 i 3 1 right 1 1 64 i 2 0 1 0 0 1 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 1 left 1 1 64 i 1 3 1 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 1 right 1 1 64 i 1 3 1 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 1 0 0 1 = 1 1 1 sum 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 1 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 1 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 1 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2156,7 +2156,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 f32;c f32 slice w;a f32 slice r;b f32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("MatMul 64 f32;c f32 slice w;a f32 slice r;b f32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_f32_f32 14 group 64 0 0 0 groups 64 0 0 0 c 2 2 0 2 a 2 2 0 1 b 2 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 3 var right 2 3 512 3 var sums 2 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 3 2 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 3 2 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 2 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2174,7 +2174,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 f16;c f16 slice w;a f16 slice r;b f16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("MatMul 64 f16;c f16 slice w;a f16 slice r;b f16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_f16_f32 14 group 64 0 0 0 groups 64 0 0 0 c 3 2 0 2 a 3 2 0 1 b 3 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 3 var right 2 3 512 3 var sums 2 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 7 2 1 3 3 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 7 2 1 3 3 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 3 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 3 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2192,7 +2192,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 bf16;c bf16 slice w;a bf16 slice r;b bf16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("MatMul 64 bf16;c bf16 slice w;a bf16 slice r;b bf16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_bf16_f32 14 group 64 0 0 0 groups 64 0 0 0 c 4 2 0 2 a 4 2 0 1 b 4 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 3 var right 2 3 512 3 var sums 2 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 7 2 1 3 4 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 7 2 1 3 4 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 4 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 4 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2210,7 +2210,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 i64;c i64 slice w;a i64 slice r;b i64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("MatMul 64 i64;c i64 slice w;a i64 slice r;b i64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_i64_i64 14 group 64 0 0 0 groups 64 0 0 0 c 5 2 0 2 a 5 2 0 1 b 5 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 5 3 512 3 var right 5 3 512 3 var sums 5 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 5 left 1 1 64 i 3 5 right 1 1 64 i 2 0 5 0 0 5 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 5 left 1 1 64 i 1 3 5 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 5 right 1 1 64 i 1 3 5 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 5 0 0 1 = 1 1 5 sum 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 5 sum 1 6 5 + 2 1 5 sum 6 5 * 2 3 5 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 5 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 5 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 5 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2228,7 +2228,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 i32;c i32 slice w;a i32 slice r;b i32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("MatMul 64 i32;c i32 slice w;a i32 slice r;b i32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_i32_i32 14 group 64 0 0 0 groups 64 0 0 0 c 6 2 0 2 a 6 2 0 1 b 6 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 6 3 512 3 var right 6 3 512 3 var sums 6 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 6 left 1 1 64 i 3 6 right 1 1 64 i 2 0 6 0 0 6 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 6 left 1 1 64 i 1 3 6 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 6 right 1 1 64 i 1 3 6 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 6 0 0 1 = 1 1 6 sum 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 6 sum 1 6 6 + 2 1 6 sum 6 6 * 2 3 6 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 6 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 6 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 6 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -2246,7 +2246,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 u8;c u8 slice w;a u8 slice r;b u8 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("MatMul 64 u8;c u8 slice w;a u8 slice r;b u8 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_u8_u8 14 group 64 0 0 0 groups 64 0 0 0 c 7 2 0 2 a 7 2 0 1 b 7 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 7 3 512 3 var right 7 3 512 3 var sums 7 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 7 left 1 1 64 i 3 7 right 1 1 64 i 2 0 7 0 0 7 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 7 left 1 1 64 i 1 3 7 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 7 right 1 1 64 i 1 3 7 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 7 0 0 1 = 1 1 7 sum 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 7 sum 1 6 7 + 2 1 7 sum 6 7 * 2 3 7 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 7 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 7 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 7 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -2266,9 +2266,9 @@ var MatMulKernel = kernel.Family{
 	}),
 }
 
-// AdamKernel launches [Adam].
+// AdamKernel is [Adam], ready to launch.
 var AdamKernel = kernel.Family{
-	kernel.DefineV1("Adam 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;sign f64 uniform -;l2 f64 uniform -;keep f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;rate f64 uniform -;unbias f64 uniform -;epsilon f64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Adam 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;sign f64 uniform -;l2 f64 uniform -;keep f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;rate f64 uniform -;unbias f64 uniform -;epsilon f64 uniform -\naccel_Adam_f64 14 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 5 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 v 1 1 unbias 1 1 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2288,7 +2288,7 @@ var AdamKernel = kernel.Family{
 			accel_Adam_f64(&a0[i], a1[i], &a2[i], &a3[i], a4, a5, a6, a7, a8, a9, a10, a11, a12, a13)
 		}
 	}),
-	kernel.DefineV1("Adam 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;sign f32 uniform -;l2 f32 uniform -;keep f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;rate f32 uniform -;unbias f32 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Adam 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;sign f32 uniform -;l2 f32 uniform -;keep f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;rate f32 uniform -;unbias f32 uniform -;epsilon f32 uniform -\naccel_Adam_f32 14 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 5 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 v 1 2 unbias 1 2 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2310,9 +2310,9 @@ var AdamKernel = kernel.Family{
 	}),
 }
 
-// AMSGradKernel launches [AMSGrad].
+// AMSGradKernel is [AMSGrad], ready to launch.
 var AMSGradKernel = kernel.Family{
-	kernel.DefineV1("AMSGrad 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;peak f64 element rw;sign f64 uniform -;l2 f64 uniform -;keep f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;rate f64 uniform -;unbias f64 uniform -;epsilon f64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("AMSGrad 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;peak f64 element rw;sign f64 uniform -;l2 f64 uniform -;keep f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;rate f64 uniform -;unbias f64 uniform -;epsilon f64 uniform -\naccel_AMSGrad_f64 15 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 6 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 peak 1 8 1 max 2 1 1 peak 1 1 v = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 peak 1 1 unbias 1 1 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2333,7 +2333,7 @@ var AMSGradKernel = kernel.Family{
 			accel_AMSGrad_f64(&a0[i], a1[i], &a2[i], &a3[i], &a4[i], a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
 		}
 	}),
-	kernel.DefineV1("AMSGrad 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;peak f32 element rw;sign f32 uniform -;l2 f32 uniform -;keep f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;rate f32 uniform -;unbias f32 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("AMSGrad 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;peak f32 element rw;sign f32 uniform -;l2 f32 uniform -;keep f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;rate f32 uniform -;unbias f32 uniform -;epsilon f32 uniform -\naccel_AMSGrad_f32 15 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 6 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 peak 1 8 2 max 2 1 2 peak 1 2 v = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 peak 1 2 unbias 1 2 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2356,9 +2356,9 @@ var AMSGradKernel = kernel.Family{
 	}),
 }
 
-// AdagradKernel launches [Adagrad].
+// AdagradKernel is [Adagrad], ready to launch.
 var AdagradKernel = kernel.Family{
-	kernel.DefineV1("Adagrad 0 f64;p f64 element rw;grad f64 element r;sum f64 element rw;sign f64 uniform -;l2 f64 uniform -;stepL2 f64 uniform -;rate f64 uniform -;epsilon f64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Adagrad 0 f64;p f64 element rw;grad f64 element r;sum f64 element rw;sign f64 uniform -;l2 f64 uniform -;stepL2 f64 uniform -;rate f64 uniform -;epsilon f64 uniform -\naccel_Adagrad_f64 8 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 rate 1 0 0 1 epsilon 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 stepL2 1 1 p 6 1 + 2 8 1 Sqrt 1 1 1 sum 1 1 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2372,7 +2372,7 @@ var AdagradKernel = kernel.Family{
 			accel_Adagrad_f64(&a0[i], a1[i], &a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Adagrad 0 f32;p f32 element rw;grad f32 element r;sum f32 element rw;sign f32 uniform -;l2 f32 uniform -;stepL2 f32 uniform -;rate f32 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Adagrad 0 f32;p f32 element rw;grad f32 element r;sum f32 element rw;sign f32 uniform -;l2 f32 uniform -;stepL2 f32 uniform -;rate f32 uniform -;epsilon f32 uniform -\naccel_Adagrad_f32 8 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 rate 2 0 0 1 epsilon 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 stepL2 1 2 p 6 2 + 2 8 2 Sqrt 1 1 2 sum 1 2 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2388,9 +2388,9 @@ var AdagradKernel = kernel.Family{
 	}),
 }
 
-// SGDKernel launches [SGD].
+// SGDKernel is [SGD], ready to launch.
 var SGDKernel = kernel.Family{
-	kernel.DefineV1("SGD 0 f64;p f64 element rw;grad f64 element r;sign f64 uniform -;l2 f64 uniform -;rate f64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("SGD 0 f64;p f64 element rw;grad f64 element r;sign f64 uniform -;l2 f64 uniform -;rate f64 uniform -\naccel_SGD_f64 5 p 1 1 0 3 grad 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 rate 1 0 0 1 0 1 = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2401,7 +2401,7 @@ var SGDKernel = kernel.Family{
 			accel_SGD_f64(&a0[i], a1[i], a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SGD 0 f32;p f32 element rw;grad f32 element r;sign f32 uniform -;l2 f32 uniform -;rate f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("SGD 0 f32;p f32 element rw;grad f32 element r;sign f32 uniform -;l2 f32 uniform -;rate f32 uniform -\naccel_SGD_f32 5 p 2 1 0 3 grad 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 rate 2 0 0 1 0 1 = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2414,9 +2414,9 @@ var SGDKernel = kernel.Family{
 	}),
 }
 
-// MomentumKernel launches [Momentum].
+// MomentumKernel is [Momentum], ready to launch.
 var MomentumKernel = kernel.Family{
-	kernel.DefineV1("Momentum 0 f64;p f64 element rw;grad f64 element r;velocity f64 element rw;sign f64 uniform -;l2 f64 uniform -;momentum f64 uniform -;gain f64 uniform -;direct f64 uniform -;carried f64 uniform -;rate f64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Momentum 0 f64;p f64 element rw;grad f64 element r;velocity f64 element rw;sign f64 uniform -;l2 f64 uniform -;momentum f64 uniform -;gain f64 uniform -;direct f64 uniform -;carried f64 uniform -;rate f64 uniform -\naccel_Momentum_f64 10 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 rate 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 velocity 1 6 1 + 2 6 1 * 2 1 1 momentum 1 1 velocity 6 1 * 2 1 1 gain 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 direct 1 1 g 6 1 * 2 1 1 carried 1 1 velocity", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2432,7 +2432,7 @@ var MomentumKernel = kernel.Family{
 			accel_Momentum_f64(&a0[i], a1[i], &a2[i], a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV1("Momentum 0 f32;p f32 element rw;grad f32 element r;velocity f32 element rw;sign f32 uniform -;l2 f32 uniform -;momentum f32 uniform -;gain f32 uniform -;direct f32 uniform -;carried f32 uniform -;rate f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Momentum 0 f32;p f32 element rw;grad f32 element r;velocity f32 element rw;sign f32 uniform -;l2 f32 uniform -;momentum f32 uniform -;gain f32 uniform -;direct f32 uniform -;carried f32 uniform -;rate f32 uniform -\naccel_Momentum_f32 10 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 rate 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 velocity 1 6 2 + 2 6 2 * 2 1 2 momentum 1 2 velocity 6 2 * 2 1 2 gain 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 direct 1 2 g 6 2 * 2 1 2 carried 1 2 velocity", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2450,9 +2450,9 @@ var MomentumKernel = kernel.Family{
 	}),
 }
 
-// ClipScaleKernel launches [ClipScale].
+// ClipScaleKernel is [ClipScale], ready to launch.
 var ClipScaleKernel = kernel.Family{
-	kernel.DefineV1("ClipScale 0 f64;result f64 element w;norm f64 element r;limit f64 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ClipScale 0 f64;result f64 element w;norm f64 element r;limit f64 element r\naccel_ClipScale_f64 2 norm 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 min 2 6 1 / 2 1 1 limit 6 1 + 2 1 1 norm 0 1 4517329193108106637 0 1 4607182418800017408", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2461,7 +2461,7 @@ var ClipScaleKernel = kernel.Family{
 			a0[i] = accel_ClipScale_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("ClipScale 0 f32;result f32 element w;norm f32 element r;limit f32 element r", func(f *kernel.Frame) {
+	kernel.DefineV1("ClipScale 0 f32;result f32 element w;norm f32 element r;limit f32 element r\naccel_ClipScale_f32 2 norm 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 min 2 6 2 / 2 1 2 limit 6 2 + 2 1 2 norm 0 2 4517329193096183808 0 2 4607182418800017408", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2472,9 +2472,9 @@ var ClipScaleKernel = kernel.Family{
 	}),
 }
 
-// UniformKernel launches [Uniform].
+// UniformKernel is [Uniform], ready to launch.
 var UniformKernel = kernel.Family{
-	kernel.DefineV1("Uniform 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Uniform 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\naccel_Uniform_f32 6 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 9 2 accel_between_f32_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 2 3 var x 2 0 0 1 = 1 1 2 x 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 2 Select 3 6 8 >= 2 1 2 x 1 2 high 1 2 low 1 2 x 3 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w1 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w2 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w3 1 2 low 1 2 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2485,7 +2485,7 @@ var UniformKernel = kernel.Family{
 			accel_Uniform_f32(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Uniform 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Uniform 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\naccel_Uniform_f16 6 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 9 3 accel_between_f16_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 3 3 var x 3 0 0 1 = 1 1 3 x 1 7 3 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 3 Select 3 6 8 >= 2 7 2 1 1 3 x 1 2 high 7 3 1 1 2 low 1 3 x 3 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 3 accel_between_f16_f32 3 9 2 accel_unit32 1 1 65 w1 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 3 accel_between_f16_f32 3 9 2 accel_unit32 1 1 65 w2 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 3 accel_between_f16_f32 3 9 2 accel_unit32 1 1 65 w3 1 2 low 1 2 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2496,7 +2496,7 @@ var UniformKernel = kernel.Family{
 			accel_Uniform_f16(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Uniform 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Uniform 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\naccel_Uniform_bf16 6 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 9 4 accel_between_bf16_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 4 3 var x 4 0 0 1 = 1 1 4 x 1 7 4 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 4 Select 3 6 8 >= 2 7 2 1 1 4 x 1 2 high 7 4 1 1 2 low 1 4 x 3 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 4 accel_between_bf16_f32 3 9 2 accel_unit32 1 1 65 w1 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 4 accel_between_bf16_f32 3 9 2 accel_unit32 1 1 65 w2 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 4 accel_between_bf16_f32 3 9 2 accel_unit32 1 1 65 w3 1 2 low 1 2 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2509,8 +2509,8 @@ var UniformKernel = kernel.Family{
 	}),
 }
 
-// Uniform64Kernel launches [Uniform64].
-var Uniform64Kernel = kernel.DefineV1("Uniform64 0;out f64 slice w;seed i64 uniform -;first i64 uniform -;low f64 uniform -;high f64 uniform -", func(f *kernel.Frame) {
+// Uniform64Kernel is [Uniform64], ready to launch.
+var Uniform64Kernel = kernel.DefineV1("Uniform64 0;out f64 slice w;seed i64 uniform -;first i64 uniform -;low f64 uniform -;high f64 uniform -\naccel_Uniform64 6 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 1 0 0 1 high 1 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 2 1 64 i 9 1 accel_between_f64_f64 3 u 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 1 3 var x 1 0 0 1 = 1 1 1 x 1 6 1 + 2 6 1 * 2 1 1 u 6 1 - 2 1 1 high 1 1 low 1 1 low return 1 8 1 Select 3 6 8 >= 2 1 1 x 1 1 high 1 1 low 1 1 x 3 9 1 accel_unit64 1 word 66 0 0 1 1 1 1 return 1 6 1 * 2 7 1 1 7 5 1 6 66 >> 2 1 66 word 0 64 11 0 1 4368491638549381120 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 1 1 low 1 1 high = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 9 1 accel_between_f64_f64 3 9 1 accel_unit64 1 9 66 accel_join 2 1 65 w2 1 65 w3 1 1 low 1 1 high", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float64](f, 0)
 	a1 := kernel.UniformAt[int64](f, 1)
@@ -2522,9 +2522,9 @@ var Uniform64Kernel = kernel.DefineV1("Uniform64 0;out f64 slice w;seed i64 unif
 	}
 })
 
-// NormalKernel launches [Normal].
+// NormalKernel is [Normal], ready to launch.
 var NormalKernel = kernel.Family{
-	kernel.DefineV1("Normal 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Normal 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\naccel_Normal_f32 6 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 15 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 9 2 accel_unit32 1 1 65 w1 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 1 9 2 accel_boxMuller_f32 4 9 2 accel_unit32 1 1 65 w2 9 2 accel_unit32 1 1 65 w3 1 2 mean 1 2 std = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 1 2 x0 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 2 x1 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 2 x2 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 2 x3", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2535,7 +2535,7 @@ var NormalKernel = kernel.Family{
 			accel_Normal_f32(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Normal 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Normal 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\naccel_Normal_f16 6 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 15 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 9 2 accel_unit32 1 1 65 w1 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 1 9 2 accel_boxMuller_f32 4 9 2 accel_unit32 1 1 65 w2 9 2 accel_unit32 1 1 65 w3 1 2 mean 1 2 std = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 7 3 1 1 2 x0 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 3 1 1 2 x1 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 3 1 1 2 x2 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 3 1 1 2 x3", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2546,7 +2546,7 @@ var NormalKernel = kernel.Family{
 			accel_Normal_f16(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Normal 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Normal 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\naccel_Normal_bf16 6 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 15 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 9 2 accel_unit32 1 1 65 w1 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 1 9 2 accel_boxMuller_f32 4 9 2 accel_unit32 1 1 65 w2 9 2 accel_unit32 1 1 65 w3 1 2 mean 1 2 std = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 7 4 1 1 2 x0 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 4 1 1 2 x1 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 4 1 1 2 x2 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 4 1 1 2 x3", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2559,8 +2559,8 @@ var NormalKernel = kernel.Family{
 	}),
 }
 
-// Normal64Kernel launches [Normal64].
-var Normal64Kernel = kernel.DefineV1("Normal64 0;out f64 slice w;seed i64 uniform -;first i64 uniform -;mean f64 uniform -;std f64 uniform -", func(f *kernel.Frame) {
+// Normal64Kernel is [Normal64], ready to launch.
+var Normal64Kernel = kernel.DefineV1("Normal64 0;out f64 slice w;seed i64 uniform -;first i64 uniform -;mean f64 uniform -;std f64 uniform -\naccel_Normal64 6 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 1 0 0 1 std 1 0 0 1 0 10 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var x0 1 0 0 1 var x1 1 0 0 1 = 2 1 1 x0 1 1 x1 1 9 1 accel_boxMuller_f64 4 u 1 0 0 1 v 1 0 0 1 mean 1 0 0 1 std 1 0 0 1 2 1 1 4 var radius 1 0 0 1 var angle 1 0 0 1 = 2 1 1 radius 1 1 angle 2 6 1 * 2 8 1 Sqrt 1 6 1 * 2 0 1 -4611686018427387904 8 1 Log 1 6 1 - 2 0 1 4607182418800017408 1 1 u 1 1 std 6 1 * 2 0 1 4618760256179416344 1 1 v return 2 6 1 + 2 6 1 * 2 1 1 radius 8 1 Cos 1 1 1 angle 1 1 mean 6 1 + 2 6 1 * 2 1 1 radius 8 1 Sin 1 1 1 angle 1 1 mean 4 9 1 accel_unit64 1 word 66 0 0 1 1 1 1 return 1 6 1 * 2 7 1 1 7 5 1 6 66 >> 2 1 66 word 0 64 11 0 1 4368491638549381120 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 9 1 accel_unit64 1 9 66 accel_join 2 1 65 w2 1 65 w3 1 1 mean 1 1 std = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 2 1 64 i 1 1 x0 = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 1 1 x1", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float64](f, 0)
 	a1 := kernel.UniformAt[int64](f, 1)
@@ -2572,9 +2572,9 @@ var Normal64Kernel = kernel.DefineV1("Normal64 0;out f64 slice w;seed i64 unifor
 	}
 })
 
-// IntegersKernel launches [Integers].
+// IntegersKernel is [Integers], ready to launch.
 var IntegersKernel = kernel.Family{
-	kernel.DefineV1("Integers 0 i64;out i64 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Integers 0 i64;out i64 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\naccel_Integers_i64 6 i 64 0 0 1 out 5 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i64 3 out 5 2 0 2 i 64 0 0 1 value 5 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 5 out 1 1 64 i 1 1 5 value 0 3 2 5 out 6 64 * 2 0 64 2 1 64 i 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 7 66 1 1 5 span = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 1 65 w2 1 65 w3 7 66 1 1 5 span", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2585,7 +2585,7 @@ var IntegersKernel = kernel.Family{
 			accel_Integers_i64(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Integers 0 i32;out i32 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Integers 0 i32;out i32 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\naccel_Integers_i32 6 i 64 0 0 1 out 6 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i32 3 out 6 2 0 2 i 64 0 0 1 value 6 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 6 out 1 1 64 i 1 1 6 value 0 3 2 6 out 6 64 * 2 0 64 2 1 64 i 7 6 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 7 66 1 1 5 span = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 7 6 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 1 65 w2 1 65 w3 7 66 1 1 5 span", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2596,7 +2596,7 @@ var IntegersKernel = kernel.Family{
 			accel_Integers_i32(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Integers 0 u8;out u8 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Integers 0 u8;out u8 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\naccel_Integers_u8 6 i 64 0 0 1 out 7 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_u8 3 out 7 2 0 2 i 64 0 0 1 value 7 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 7 out 1 1 64 i 1 1 7 value 0 3 2 7 out 6 64 * 2 0 64 2 1 64 i 7 7 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 7 66 1 1 5 span = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 7 7 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 1 65 w2 1 65 w3 7 66 1 1 5 span", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2609,9 +2609,9 @@ var IntegersKernel = kernel.Family{
 	}),
 }
 
-// BernoulliKernel launches [Bernoulli].
+// BernoulliKernel is [Bernoulli], ready to launch.
 var BernoulliKernel = kernel.Family{
-	kernel.DefineV1("Bernoulli 0 f64;out f64 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Bernoulli 0 f64;out f64 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_f64 5 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 4 1 64 i 7 1 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 1 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 1 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 1 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2621,7 +2621,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_f64(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Bernoulli 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_f32 5 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 7 2 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 2 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 2 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 2 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2631,7 +2631,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_f32(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Bernoulli 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_f16 5 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 7 3 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 3 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 3 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 3 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2641,7 +2641,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_f16(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Bernoulli 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_bf16 5 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 7 4 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 4 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 4 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 4 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2651,7 +2651,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_bf16(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 i64;out i64 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Bernoulli 0 i64;out i64 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_i64 5 i 64 0 0 1 out 5 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i64 3 out 5 2 0 2 i 64 0 0 1 value 5 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 5 out 1 1 64 i 1 1 5 value 0 3 2 5 out 6 64 * 2 0 64 4 1 64 i 7 5 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 5 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 5 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 5 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2661,7 +2661,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_i64(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 i32;out i32 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Bernoulli 0 i32;out i32 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_i32 5 i 64 0 0 1 out 6 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i32 3 out 6 2 0 2 i 64 0 0 1 value 6 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 6 out 1 1 64 i 1 1 6 value 0 3 2 6 out 6 64 * 2 0 64 4 1 64 i 7 6 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 6 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 6 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 6 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2671,7 +2671,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_i32(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 u8;out u8 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Bernoulli 0 u8;out u8 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_u8 5 i 64 0 0 1 out 7 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_u8 3 out 7 2 0 2 i 64 0 0 1 value 7 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 7 out 1 1 64 i 1 1 7 value 0 3 2 7 out 6 64 * 2 0 64 4 1 64 i 7 7 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 7 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 7 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 7 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2681,7 +2681,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_u8(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 bool;out bool slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Bernoulli 0 bool;out bool slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_bool 5 i 64 0 0 1 out 8 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_bool 3 out 8 2 0 2 i 64 0 0 1 value 8 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 8 out 1 1 64 i 1 1 8 value 0 3 2 8 out 6 64 * 2 0 64 4 1 64 i 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2693,8 +2693,8 @@ var BernoulliKernel = kernel.Family{
 	}),
 }
 
-// PermutationKernel launches [Permutation].
-var PermutationKernel = kernel.DefineV1("Permutation 0;result i64 element w;seed i64 uniform -;first i64 uniform -;n i64 uniform -;halfBits i64 uniform -", func(f *kernel.Frame) {
+// PermutationKernel is [Permutation], ready to launch.
+var PermutationKernel = kernel.DefineV1("Permutation 0;result i64 element w;seed i64 uniform -;first i64 uniform -;n i64 uniform -;halfBits i64 uniform -\naccel_Permutation 5 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 n 64 0 0 1 halfBits 64 0 0 1 1 5 10 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 0 64 0 1 5 seed 1 5 first var mask 66 0 0 1 = 1 1 66 mask 1 6 66 - 2 6 66 << 2 0 66 1 1 64 halfBits 0 66 1 var x 66 0 0 1 = 1 1 66 x 1 7 66 1 1 64 i for - - 10 var left 66 0 0 1 var right 66 0 0 1 var key 66 0 0 1 = 3 1 66 left 1 66 right 1 66 key 3 6 66 >> 2 1 66 x 1 64 halfBits 6 66 & 2 1 66 x 1 66 mask 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 12 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 2 = 2 1 66 left 1 66 right 2 1 66 right 6 66 & 2 6 66 + 2 1 66 left 9 66 accel_scramble 1 x 66 0 0 1 1 66 3 = 1 1 66 x 1 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 30 0 66 -4658895280553007687 = 1 1 66 x 1 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 27 0 66 -7723592293110705685 return 1 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 31 1 6 66 ^ 2 1 66 right 1 66 key 1 66 mask = 1 1 66 key 1 6 66 + 2 1 66 key 6 66 | 2 9 66 accel_join 2 1 65 w2 1 65 w3 0 66 1 = 1 1 66 x 1 6 66 | 2 6 66 << 2 1 66 left 1 64 halfBits 1 66 right if 6 8 < 2 1 66 x 7 66 1 1 64 n 1 return 1 7 5 1 1 66 x 0", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int64](f, 0)[:n]
 	a1 := kernel.UniformAt[int64](f, 1)
@@ -2706,9 +2706,9 @@ var PermutationKernel = kernel.DefineV1("Permutation 0;result i64 element w;seed
 	}
 })
 
-// ReduceKernel launches [Reduce].
+// ReduceKernel is [Reduce], ready to launch.
 var ReduceKernel = kernel.Family{
-	kernel.DefineV1("Reduce 64 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Reduce 64 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 1 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 1 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 1 total 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 1 total 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 1 0 0 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 1 value 1 6 1 * 2 1 1 value 1 1 value 0 = 1 1 1 total 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 1 1 total 1 1 value = 1 3 1 partial 1 1 64 item 1 1 1 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 1 partial 1 1 64 item2 1 9 1 accel_combine_f64 3 1 64 op 3 1 partial 1 1 64 item2 3 1 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 1 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 1 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2720,7 +2720,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Reduce 64 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 2 total 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 2 0 0 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value 1 6 2 * 2 1 2 value 1 2 value 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2732,7 +2732,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Reduce 64 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 2 total 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value 1 6 2 * 2 1 2 value 1 2 value 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2744,7 +2744,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Reduce 64 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 2 total 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value 1 6 2 * 2 1 2 value 1 2 value 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2756,7 +2756,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Reduce 64 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_i64_i64 8 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 5 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 5 total 1 0 5 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 5 total 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 5 0 0 1 = 1 1 5 value 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 5 value 1 6 5 * 2 1 5 value 1 5 value 0 = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 1 5 value = 1 3 5 partial 1 1 64 item 1 1 5 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 5 partial 1 1 64 item2 1 9 5 accel_combine_i64 3 1 64 op 3 5 partial 1 1 64 item2 3 5 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 5 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2768,7 +2768,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Reduce 64 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_i32_i32 8 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 2 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 6 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 6 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 6 total 1 0 6 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 6 total 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 6 0 0 1 = 1 1 6 value 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 6 value 1 6 6 * 2 1 6 value 1 6 value 0 = 1 1 6 total 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 1 6 total 1 6 value = 1 3 6 partial 1 1 64 item 1 1 6 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 6 partial 1 1 64 item2 1 9 6 accel_combine_i32 3 1 64 op 3 6 partial 1 1 64 item2 3 6 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 6 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 6 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -2780,7 +2780,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Reduce 64 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_u8_u8 8 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 2 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 7 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 7 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 7 total 1 0 7 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 7 total 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 7 0 0 1 = 1 1 7 value 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 7 value 1 6 7 * 2 1 7 value 1 7 value 0 = 1 1 7 total 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 1 7 total 1 7 value = 1 3 7 partial 1 1 64 item 1 1 7 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 7 partial 1 1 64 item2 1 9 7 accel_combine_u8 3 1 64 op 3 7 partial 1 1 64 item2 3 7 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 7 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 7 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -2794,9 +2794,9 @@ var ReduceKernel = kernel.Family{
 	}),
 }
 
-// ArgReduceKernel launches [ArgReduce].
+// ArgReduceKernel is [ArgReduce], ready to launch.
 var ArgReduceKernel = kernel.Family{
-	kernel.DefineV1("ArgReduce 64 f64;out i64 slice w;x f64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduce 64 f64;out i64 slice w;x f64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 1 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 1 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 1 0 0 1 var at 64 0 0 1 = 2 1 1 winner 1 64 at 2 3 1 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 1 0 0 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 8 8 IsNaN 1 1 1 a 0 if 6 8 || 2 6 8 == 2 1 1 a 1 1 b 8 8 IsNaN 1 1 1 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 1 a 1 1 b 1 8 largest 5 1 8 largest 1 1 value 1 64 k 1 1 winner 1 64 at 1 = 2 1 1 winner 1 64 at 2 1 1 value 1 64 k 0 = 2 3 1 best 1 1 64 item 3 64 position 1 1 64 item 2 1 1 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f64 5 1 8 largest 3 1 best 1 1 64 rival 3 64 position 1 1 64 rival 3 1 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 1 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 1 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2807,7 +2807,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 f32;out i64 slice w;x f32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduce 64 f32;out i64 slice w;x f32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 2 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 3 2 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2818,7 +2818,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 f16;out i64 slice w;x f16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduce 64 f16;out i64 slice w;x f16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 3 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 7 2 1 3 3 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2829,7 +2829,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 bf16;out i64 slice w;x bf16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduce 64 bf16;out i64 slice w;x bf16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 4 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 7 2 1 3 4 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2840,7 +2840,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 i64;out i64 slice w;x i64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduce 64 i64;out i64 slice w;x i64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_i64_i64 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 5 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 5 0 0 1 var at 64 0 0 1 = 2 1 5 winner 1 64 at 2 3 5 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 5 0 0 1 = 1 1 5 value 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 8 8 IsNaN 1 1 5 a 0 if 6 8 || 2 6 8 == 2 1 5 a 1 5 b 8 8 IsNaN 1 1 5 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 5 a 1 5 b 1 8 largest 5 1 8 largest 1 5 value 1 64 k 1 5 winner 1 64 at 1 = 2 1 5 winner 1 64 at 2 1 5 value 1 64 k 0 = 2 3 5 best 1 1 64 item 3 64 position 1 1 64 item 2 1 5 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_i64 5 1 8 largest 3 5 best 1 1 64 rival 3 64 position 1 1 64 rival 3 5 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 5 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 5 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2851,7 +2851,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 i32;out i64 slice w;x i32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduce 64 i32;out i64 slice w;x i32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_i32_i32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 6 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 6 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 6 0 0 1 var at 64 0 0 1 = 2 1 6 winner 1 64 at 2 3 6 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 6 0 0 1 = 1 1 6 value 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 8 8 IsNaN 1 1 6 a 0 if 6 8 || 2 6 8 == 2 1 6 a 1 6 b 8 8 IsNaN 1 1 6 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 6 a 1 6 b 1 8 largest 5 1 8 largest 1 6 value 1 64 k 1 6 winner 1 64 at 1 = 2 1 6 winner 1 64 at 2 1 6 value 1 64 k 0 = 2 3 6 best 1 1 64 item 3 64 position 1 1 64 item 2 1 6 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_i32 5 1 8 largest 3 6 best 1 1 64 rival 3 64 position 1 1 64 rival 3 6 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 6 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 6 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -2862,7 +2862,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 u8;out i64 slice w;x u8 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduce 64 u8;out i64 slice w;x u8 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_u8_u8 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 7 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 7 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 7 0 0 1 var at 64 0 0 1 = 2 1 7 winner 1 64 at 2 3 7 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 7 0 0 1 = 1 1 7 value 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_u8 5 largest 8 0 0 1 a 7 0 0 1 i 64 0 0 1 b 7 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 7 a 8 8 IsNaN 1 1 7 b 1 return 1 8 8 IsNaN 1 1 7 a 0 if 6 8 || 2 6 8 == 2 1 7 a 1 7 b 8 8 IsNaN 1 1 7 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 7 a 1 7 b 1 8 largest 5 1 8 largest 1 7 value 1 64 k 1 7 winner 1 64 at 1 = 2 1 7 winner 1 64 at 2 1 7 value 1 64 k 0 = 2 3 7 best 1 1 64 item 3 64 position 1 1 64 item 2 1 7 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_u8 5 1 8 largest 3 7 best 1 1 64 rival 3 64 position 1 1 64 rival 3 7 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 7 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 7 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -2875,9 +2875,9 @@ var ArgReduceKernel = kernel.Family{
 	}),
 }
 
-// SoftmaxKernel launches [Softmax].
+// SoftmaxKernel is [Softmax], ready to launch.
 var SoftmaxKernel = kernel.Family{
-	kernel.DefineV1("Softmax 32 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Softmax 32 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f64_f64 6 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 1 3 32 3 var sums 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 7 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var sum 1 0 0 1 = 1 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums var logSum 1 0 0 1 = 1 1 1 logSum 1 8 1 Log 1 1 1 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 i 1 6 1 / 2 8 1 Exp 1 1 1 shifted 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2887,7 +2887,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Softmax 32 f32;out f32 slice w;x f32 slice r;width i64 uniform -;logarithm bool uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Softmax 32 f32;out f32 slice w;x f32 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f32_f32 6 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 i 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2897,7 +2897,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Softmax 32 f16;out f16 slice w;x f16 slice r;width i64 uniform -;logarithm bool uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Softmax 32 f16;out f16 slice w;x f16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f16_f32 6 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2907,7 +2907,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Softmax 32 bf16;out bf16 slice w;x bf16 slice r;width i64 uniform -;logarithm bool uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("Softmax 32 bf16;out bf16 slice w;x bf16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_bf16_f32 6 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2919,9 +2919,9 @@ var SoftmaxKernel = kernel.Family{
 	}),
 }
 
-// SoftmaxBackwardKernel launches [SoftmaxBackward].
+// SoftmaxBackwardKernel is [SoftmaxBackward], ready to launch.
 var SoftmaxBackwardKernel = kernel.Family{
-	kernel.DefineV1("SoftmaxBackward 32 f64;out f64 slice w;grad f64 slice r;y f64 slice r;width i64 uniform -;logarithm bool uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxBackward 32 f64;out f64 slice w;grad f64 slice r;y f64 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 y 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 sums 1 1 64 item 1 6 1 + 2 3 1 sums 1 1 64 item 6 1 * 2 3 1 grad 1 1 64 i 8 1 Select 3 1 8 logarithm 0 1 4607182418800017408 3 1 y 1 1 64 i var sum 1 0 0 1 = 1 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 1 0 0 1 var output 1 0 0 1 = 2 1 1 incoming 1 1 output 2 3 1 grad 1 1 64 i2 3 1 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i2 1 6 1 - 2 1 1 incoming 6 1 * 2 8 1 Exp 1 1 1 output 1 1 sum 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 1 1 output 6 1 - 2 1 1 incoming 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2932,7 +2932,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxBackward 32 f32;out f32 slice w;grad f32 slice r;y f32 slice r;width i64 uniform -;logarithm bool uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxBackward 32 f32;out f32 slice w;grad f32 slice r;y f32 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 y 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 3 2 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 3 2 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 3 2 grad 1 1 64 i2 3 2 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i2 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2943,7 +2943,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxBackward 32 f16;out f16 slice w;grad f16 slice r;y f16 slice r;width i64 uniform -;logarithm bool uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxBackward 32 f16;out f16 slice w;grad f16 slice r;y f16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 3 2 0 1 y 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 3 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 3 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 3 grad 1 1 64 i2 7 2 1 3 3 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2954,7 +2954,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxBackward 32 bf16;out bf16 slice w;grad bf16 slice r;y bf16 slice r;width i64 uniform -;logarithm bool uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxBackward 32 bf16;out bf16 slice w;grad bf16 slice r;y bf16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 4 2 0 1 y 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 4 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 4 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 4 grad 1 1 64 i2 7 2 1 3 4 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2967,9 +2967,9 @@ var SoftmaxBackwardKernel = kernel.Family{
 	}),
 }
 
-// CrossEntropyKernel launches [CrossEntropy].
+// CrossEntropyKernel is [CrossEntropy], ready to launch.
 var CrossEntropyKernel = kernel.Family{
-	kernel.DefineV1("CrossEntropy 32 f64;losses f64 slice w;logits f64 slice r;labels i64 slice r;width i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("CrossEntropy 32 f64;losses f64 slice w;logits f64 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f64_f64 6 group 64 0 0 0 groups 64 0 0 0 losses 1 2 0 2 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 1 3 32 3 var sums 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 7 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width = 1 3 1 losses 1 1 64 group 1 6 1 - 2 8 1 Log 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 6 1 - 2 3 1 logits 1 6 64 + 2 1 64 begin 1 64 label 1 1 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2979,7 +2979,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("CrossEntropy 32 f32;losses f32 slice w;logits f32 slice r;labels i64 slice r;width i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("CrossEntropy 32 f32;losses f32 slice w;logits f32 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f32_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width = 1 3 2 losses 1 1 64 group 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 3 2 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2989,7 +2989,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("CrossEntropy 32 f16;losses f32 slice w;logits f16 slice r;labels i64 slice r;width i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("CrossEntropy 32 f16;losses f32 slice w;logits f16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f16_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width = 1 3 2 losses 1 1 64 group 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 7 2 1 3 3 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2999,7 +2999,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("CrossEntropy 32 bf16;losses f32 slice w;logits bf16 slice r;labels i64 slice r;width i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("CrossEntropy 32 bf16;losses f32 slice w;logits bf16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_bf16_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width = 1 3 2 losses 1 1 64 group 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 7 2 1 3 4 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3011,9 +3011,9 @@ var CrossEntropyKernel = kernel.Family{
 	}),
 }
 
-// CrossEntropyBackwardKernel launches [CrossEntropyBackward].
+// CrossEntropyBackwardKernel is [CrossEntropyBackward], ready to launch.
 var CrossEntropyBackwardKernel = kernel.Family{
-	kernel.DefineV1("CrossEntropyBackward 32 f64;out f64 slice w;grad f64 slice r;logits f64 slice r;labels i64 slice r;width i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("CrossEntropyBackward 32 f64;out f64 slice w;grad f64 slice r;logits f64 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 1 3 32 3 var sums 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 7 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var sum 1 0 0 1 var scale 1 0 0 1 = 2 1 1 sum 1 1 scale 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 6 1 / 2 3 1 grad 1 0 64 0 7 1 1 1 64 groups var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 1 0 0 1 = 1 1 1 chance 1 6 1 / 2 8 1 Exp 1 6 1 - 2 3 1 logits 1 1 64 i 1 1 peak 1 1 sum = 1 3 1 out 1 1 64 i 1 6 1 * 2 8 1 Select 3 6 8 == 2 1 64 i 1 64 right 6 1 - 2 1 1 chance 0 1 4607182418800017408 1 1 chance 1 1 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3024,7 +3024,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("CrossEntropyBackward 32 f32;out f32 slice w;grad f32 slice r;logits f32 slice r;labels i64 slice r;width i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("CrossEntropyBackward 32 f32;out f32 slice w;grad f32 slice r;logits f32 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 groups var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 3 2 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 2 out 1 1 64 i 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3035,7 +3035,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("CrossEntropyBackward 32 f16;out f16 slice w;grad f32 slice r;logits f16 slice r;labels i64 slice r;width i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("CrossEntropyBackward 32 f16;out f16 slice w;grad f32 slice r;logits f16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 groups var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 3 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3046,7 +3046,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("CrossEntropyBackward 32 bf16;out bf16 slice w;grad f32 slice r;logits bf16 slice r;labels i64 slice r;width i64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("CrossEntropyBackward 32 bf16;out bf16 slice w;grad f32 slice r;logits bf16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 groups var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 4 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3059,9 +3059,9 @@ var CrossEntropyBackwardKernel = kernel.Family{
 	}),
 }
 
-// LayerNormKernel launches [LayerNorm].
+// LayerNormKernel is [LayerNorm], ready to launch.
 var LayerNormKernel = kernel.Family{
-	kernel.DefineV1("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 12 var sums 1 3 32 3 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var mean 1 0 0 1 = 1 1 1 mean 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 mean var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 mean 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3073,7 +3073,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var sums 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 mean var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3085,7 +3085,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var sums 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 mean var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3097,7 +3097,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var sums 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 mean var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3111,9 +3111,9 @@ var LayerNormKernel = kernel.Family{
 	}),
 }
 
-// LayerNormBackwardKernel launches [LayerNormBackward].
+// LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
 var LayerNormBackwardKernel = kernel.Family{
-	kernel.DefineV1("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 17 var sums 1 3 32 3 var squares 1 3 32 3 var grads 1 3 32 3 var products 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var mean 1 0 0 1 = 1 1 1 mean 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 mean = 1 3 1 squares 1 1 64 item2 1 6 1 + 2 3 1 squares 1 1 64 item2 6 1 * 2 1 1 deviation 1 1 deviation = 1 3 1 grads 1 1 64 item2 1 6 1 + 2 3 1 grads 1 1 64 item2 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item2 1 6 1 + 2 3 1 products 1 1 64 item2 6 1 * 2 3 1 grad 1 1 64 i 1 1 deviation var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width 6 1 * 2 6 1 * 2 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width 1 1 scale 1 1 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 3 1 x 1 1 64 i2 1 1 mean 1 1 slope 1 1 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3124,7 +3124,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 mean = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 3 2 x 1 1 64 i2 1 2 mean 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3135,7 +3135,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 mean = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 7 2 1 3 3 x 1 1 64 i2 1 2 mean 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3146,7 +3146,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 mean = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 7 2 1 3 4 x 1 1 64 i2 1 2 mean 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)

@@ -6,8 +6,8 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// ChurnKernel launches [Churn].
-var ChurnKernel = kernel.DefineV1("Churn 0;state i64 element rw;rounds i64 uniform -", func(f *kernel.Frame) {
+// ChurnKernel is [Churn], ready to launch.
+var ChurnKernel = kernel.DefineV1("Churn 0;state i64 element rw;rounds i64 uniform -\naccel_Churn 2 state 5 1 0 3 rounds 64 0 0 1 0 7 var x 66 0 0 1 = 1 1 66 x 1 7 66 1 1 5 state var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rounds var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 1 = 1 1 66 x 1 6 66 + 2 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 29 0 66 -7046029254386353131 0 66 1 = 1 1 5 state 1 7 5 1 1 66 x", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int64](f, 0)[:n]
 	a1 := kernel.UniformAt[int](f, 1)
@@ -16,8 +16,8 @@ var ChurnKernel = kernel.DefineV1("Churn 0;state i64 element rw;rounds i64 unifo
 	}
 })
 
-// StepKernel launches [Step].
-var StepKernel = kernel.DefineV1("Step 0;x i32 element rw;factor i32 uniform -;term i32 uniform -", func(f *kernel.Frame) {
+// StepKernel is [Step], ready to launch.
+var StepKernel = kernel.DefineV1("Step 0;x i32 element rw;factor i32 uniform -;term i32 uniform -\naccel_Step 3 x 6 1 0 3 factor 6 0 0 1 term 6 0 0 1 0 1 = 1 1 6 x 1 6 6 + 2 6 6 * 2 1 6 x 1 6 factor 1 6 term", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)[:n]
 	a1 := kernel.UniformAt[int32](f, 1)
@@ -27,8 +27,8 @@ var StepKernel = kernel.DefineV1("Step 0;x i32 element rw;factor i32 uniform -;t
 	}
 })
 
-// LookupKernel launches [Lookup].
-var LookupKernel = kernel.DefineV1("Lookup 0;result i32 element w;index i32 element r;table i32 slice r", func(f *kernel.Frame) {
+// LookupKernel is [Lookup], ready to launch.
+var LookupKernel = kernel.DefineV1("Lookup 0;result i32 element w;index i32 element r;table i32 slice r\naccel_Lookup 2 index 6 0 0 1 table 6 2 0 1 1 6 1 return 1 3 6 table 1 1 6 index", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)[:n]
 	a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -38,8 +38,8 @@ var LookupKernel = kernel.DefineV1("Lookup 0;result i32 element w;index i32 elem
 	}
 })
 
-// ReverseKernel launches [Reverse].
-var ReverseKernel = kernel.DefineV1("Reverse 64;x i32 slice rw", func(f *kernel.Frame) {
+// ReverseKernel is [Reverse], ready to launch.
+var ReverseKernel = kernel.DefineV1("Reverse 64;x i32 slice rw\naccel_Reverse 3 group 64 0 0 0 groups 64 0 0 0 x 6 2 0 3 0 3 var run 6 3 64 3 phase 64 item 64 0 0 1 1 = 1 3 6 run 1 1 64 item 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item phase 64 item2 64 0 0 1 1 = 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item2 1 3 6 run 1 6 64 - 2 6 64 - 2 0 64 64 0 64 1 1 64 item2", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)
 	for i := range n {

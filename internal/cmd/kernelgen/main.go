@@ -10,7 +10,7 @@ import (
 )
 
 func main() {
-	if err := codegen.Write("."); err != nil {
+	if err := codegen.Write(".", codegen.Options{NoLaunchers: true}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -1,0 +1,130 @@
+package ir
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A kernel's body is kept in generated files as words in prefix order. A list starts with its
+// length. A function or variable is spelt out where it is first named. Generated files outlive
+// releases, so the numbers of Scalar, Form and Op and the words here must keep their meanings.
+
+// Encode returns the body of k, with every function that it reaches.
+func Encode(k *Kernel) string {
+	e := &encoder{funcs: map[*Func]bool{}, vars: map[*Var]bool{}}
+	e.function(k.Func)
+	return strings.Join(e.words, " ")
+}
+
+type encoder struct {
+	words []string
+	funcs map[*Func]bool
+	vars  map[*Var]bool
+}
+
+func (e *encoder) put(format string, args ...any) {
+	e.words = append(e.words, fmt.Sprintf(format, args...))
+}
+
+func putList[T any](e *encoder, list []T, put func(T)) {
+	e.put("%d", len(list))
+	for _, item := range list {
+		put(item)
+	}
+}
+
+func (e *encoder) function(fn *Func) {
+	if e.put("%s", fn.Name); e.funcs[fn] {
+		return
+	}
+	e.funcs[fn] = true
+	putList(e, fn.Params, e.variable)
+	putList(e, fn.Results, func(t Scalar) { e.put("%d", t) })
+	putList(e, fn.Body, e.stmt)
+}
+
+func (e *encoder) variable(v *Var) {
+	if v == nil {
+		e.put("-")
+		return
+	}
+	if e.put("%s", v.Name); !e.vars[v] {
+		e.vars[v] = true
+		access := 0
+		if v.Read {
+			access |= 1
+		}
+		if v.Written {
+			access |= 2
+		}
+		e.put("%d %d %d %d", v.Type, v.Form, v.Len, access)
+	}
+}
+
+func (e *encoder) expr(x *Expr) {
+	if x == nil {
+		e.put("-")
+		return
+	}
+	switch e.put("%d %d", x.Op, x.Type); x.Op {
+	case Const:
+		e.put("%d", int64(x.Bits))
+		return
+	case Load, Ref, Len:
+		e.variable(x.Var)
+		return
+	case Index:
+		e.variable(x.Var)
+	case Unary, Binary, Intrinsic:
+		e.put("%s", x.Name)
+	case Call:
+		e.function(x.Func)
+	}
+	putList(e, x.Args, e.expr)
+}
+
+func (e *encoder) stmt(s Stmt) {
+	switch s := s.(type) {
+	case *Declare:
+		e.put("var")
+		e.variable(s.Var)
+	case *Assign:
+		e.put("=")
+		putList(e, s.Targets, e.expr)
+		putList(e, s.Values, e.expr)
+	case *Block:
+		e.put("block")
+		putList(e, s.Body, e.stmt)
+	case *If:
+		e.put("if")
+		e.expr(s.Cond)
+		putList(e, s.Then, e.stmt)
+		putList(e, s.Else, e.stmt)
+	case *For:
+		e.put("for")
+		if e.expr(s.Cond); s.Post == nil {
+			e.put("-")
+		} else {
+			e.stmt(s.Post)
+		}
+		putList(e, s.Body, e.stmt)
+	case *Phase:
+		e.put("phase %d", s.Size)
+		e.variable(s.Item)
+		putList(e, s.Body, e.stmt)
+	case *Switch:
+		e.put("switch")
+		putList(e, s.Cases, func(c Case) {
+			e.expr(c.Cond)
+			putList(e, c.Body, e.stmt)
+		})
+		putList(e, s.Default, e.stmt)
+	case *Break:
+		e.put("break")
+	case *Continue:
+		e.put("continue")
+	case *Return:
+		e.put("return")
+		putList(e, s.Values, e.expr)
+	}
+}

@@ -1,0 +1,83 @@
+package ir
+
+// Walk calls visit for each statement of a body, outer ones first. Where that returns
+// false it leaves out the statements within.
+func Walk(body []Stmt, visit func(Stmt) bool) {
+	for _, s := range body {
+		if !visit(s) {
+			continue
+		}
+		switch s := s.(type) {
+		case *Block:
+			Walk(s.Body, visit)
+		case *If:
+			Walk(s.Then, visit)
+			Walk(s.Else, visit)
+		case *For:
+			if s.Post != nil {
+				visit(s.Post)
+			}
+			Walk(s.Body, visit)
+		case *Phase:
+			Walk(s.Body, visit)
+		case *Switch:
+			for _, c := range s.Cases {
+				Walk(c.Body, visit)
+			}
+			Walk(s.Default, visit)
+		}
+	}
+}
+
+// Exprs calls visit for each expression of a statement itself, and for all within those.
+func Exprs(s Stmt, visit func(*Expr)) {
+	switch s := s.(type) {
+	case *Assign:
+		Each(visit, s.Targets...)
+		Each(visit, s.Values...)
+	case *If:
+		Each(visit, s.Cond)
+	case *For:
+		Each(visit, s.Cond)
+	case *Switch:
+		for _, c := range s.Cases {
+			Each(visit, c.Cond)
+		}
+	case *Return:
+		Each(visit, s.Values...)
+	}
+}
+
+// Each calls visit for each expression that is not nil, and for all within them.
+func Each(visit func(*Expr), list ...*Expr) {
+	for _, e := range list {
+		if e != nil {
+			visit(e)
+			Each(visit, e.Args...)
+		}
+	}
+}
+
+// Effects calls visit for each variable whose memory evaluating e itself may write.
+func (e *Expr) Effects(visit func(*Var)) {
+	for i, arg := range e.Args {
+		if arg.Op == Ref && (e.Op == Intrinsic || e.Func.Params[i].Written) {
+			visit(arg.Var)
+		}
+	}
+}
+
+// Writes calls visit for each variable that a body may assign to or write through.
+func Writes(body []Stmt, visit func(*Var)) {
+	Walk(body, func(s Stmt) bool {
+		if assign, ok := s.(*Assign); ok {
+			for _, target := range assign.Targets {
+				if target != nil {
+					visit(target.Var)
+				}
+			}
+		}
+		Exprs(s, func(e *Expr) { e.Effects(visit) })
+		return true
+	})
+}

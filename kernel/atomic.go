@@ -1,0 +1,48 @@
+package kernel
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// The functions of this file change x[i] in one indivisible step, and return what it was. They do
+// not order other accesses. In a kernel each needs a statement of its own.
+
+// AtomicAdd adds value. The order in which floats are added, and so their sum, varies between runs.
+func AtomicAdd[T int32 | int64 | float32](x []T, i int, value T) T {
+	return update(&x[i], func(old T) T { return old + value })
+}
+
+// AtomicMin lowers x[i] to value.
+func AtomicMin[T int32 | int64](x []T, i int, value T) T {
+	return update(&x[i], func(old T) T { return min(old, value) })
+}
+
+// AtomicMax raises x[i] to value.
+func AtomicMax[T int32 | int64](x []T, i int, value T) T {
+	return update(&x[i], func(old T) T { return max(old, value) })
+}
+
+// AtomicExchange stores value.
+func AtomicExchange[T int32 | int64](x []T, i int, value T) T {
+	return update(&x[i], func(T) T { return value })
+}
+
+// AtomicCompareExchange stores value if x[i] is expected.
+func AtomicCompareExchange[T int32 | int64](x []T, i int, expected, value T) T {
+	return update(&x[i], func(old T) T { return Select(old == expected, value, old) })
+}
+
+func update[T int32 | int64 | float32](p *T, change func(T) T) (old T) {
+	for done := false; !done; {
+		if unsafe.Sizeof(old) == 4 {
+			word, bits := (*uint32)(unsafe.Pointer(p)), (*uint32)(unsafe.Pointer(&old))
+			*bits = atomic.LoadUint32(word)
+			done = atomic.CompareAndSwapUint32(word, *bits, uint32(Bits(change(old))))
+		} else {
+			old = T(atomic.LoadInt64((*int64)(unsafe.Pointer(p))))
+			done = atomic.CompareAndSwapInt64((*int64)(unsafe.Pointer(p)), int64(old), int64(change(old)))
+		}
+	}
+	return old
+}

@@ -1,0 +1,150 @@
+package accel
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/kernel"
+)
+
+// CompileError is in the chain of an error from a kernel that does not compile. It has the
+// compiler's log.
+type CompileError = driver.CompileError
+
+// CompileBackends returns the ways in which the accelerator can build kernels, the default first.
+func (a *Accelerator) CompileBackends() []string {
+	if !a.IsBuilt() {
+		return nil
+	}
+	return slices.Clone(a.backend.Info().CompileBackends)
+}
+
+// CompileBackend returns the one of them that is in use, or "" if there is none.
+func (a *Accelerator) CompileBackend() string {
+	if !a.IsBuilt() {
+		return ""
+	}
+	if chosen := a.compileBackend.Load(); chosen != nil {
+		return *chosen
+	}
+	return cmp.Or(a.info.CompileBackends...)
+}
+
+// SetCompileBackend chooses how the kernels of later launches are built. It initialises nothing.
+func (a *Accelerator) SetCompileBackend(name string) error {
+	if supported := a.CompileBackends(); !slices.Contains(supported, name) {
+		return failure("Accelerator.SetCompileBackend", a.Name(),
+			invalid("the compile backend %q is not supported; this program has %s", name, cmp.Or(strings.Join(supported, ", "), "none")))
+	}
+	a.compileBackend.Store(&name)
+	return nil
+}
+
+// Load builds a kernel now, so that a compile error comes early and a launch on contiguous arrays
+// does not have to. It blocks while the compiler runs, unless the result is in the disk cache.
+func (d *Device) Load(k *kernel.Kernel) error {
+	return d.do("Device.Load", func() error {
+		if k == nil || k.Name() == "" {
+			return errNil("kernel")
+		}
+		p, err := d.program(k)
+		if err == nil && p.preparer != nil {
+			err = p.preparer.Prepare([]driver.Call{contiguousCall(k)})
+		}
+		return err
+	})
+}
+
+// anyMemory stands for an array that is not there yet.
+type anyMemory struct{}
+
+func (anyMemory) Address() uint64 { return 0 }
+
+func contiguousCall(k *kernel.Kernel) driver.Call {
+	call := driver.Call{Shape: []int{1}}
+	for _, p := range k.Params() {
+		call.Args = append(call.Args, driver.Arg{DType: p.DType, Span: driver.Span{Memory: anyMemory{}}})
+	}
+	return call
+}
+
+// IsBuilt reports whether [Device.Load] would compile nothing, in this process or in a new one.
+func (d *Device) IsBuilt(k *kernel.Kernel) bool {
+	if d.check() != nil || k == nil || k.Name() == "" {
+		return false
+	}
+	inspector, ok := d.driver.(driver.BuildInspector)
+	if !ok {
+		return k.Native() == nil && !d.accelerator.Traits().CompilesKernels
+	}
+	return inspector.IsBuilt(k, d.accelerator.CompileBackend())
+}
+
+// program is a kernel on one device, for one compile backend.
+type program struct {
+	choice *string // the accelerator's compileBackend
+
+	loading  sync.Mutex
+	ready    atomic.Bool
+	loaded   driver.Program
+	preparer driver.Preparer
+}
+
+// programTable lets different kernels compile at once, and none hold up a launch of another.
+type programTable struct {
+	mu   sync.Mutex
+	byID atomic.Pointer[[]*program] // replaced, never changed
+}
+
+func (t *programTable) find(id int, choice *string) *program {
+	if all := t.byID.Load(); all != nil && id < len(*all) && (*all)[id] != nil && (*all)[id].choice == choice {
+		return (*all)[id]
+	}
+	return nil
+}
+
+func (t *programTable) add(id int, choice *string) *program {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if p := t.find(id, choice); p != nil {
+		return p
+	}
+	var all []*program
+	if old := t.byID.Load(); old != nil {
+		all = slices.Clone(*old)
+	}
+	all = append(all, make([]*program, max(id+1-len(all), 0))...)
+	all[id] = &program{choice: choice}
+	t.byID.Store(&all)
+	return all[id]
+}
+
+func (d *Device) program(k *kernel.Kernel) (*program, error) {
+	choice := d.accelerator.compileBackend.Load()
+	p := d.programs.find(k.ID(), choice)
+	if p != nil && p.ready.Load() {
+		return p, nil
+	}
+	for _, param := range k.Params() {
+		if !d.Supports(param.DType) {
+			return nil, invalid("the device does not support %s, the type of %s", param.DType, param.Name)
+		}
+	}
+	p = d.programs.add(k.ID(), choice)
+	p.loading.Lock()
+	defer p.loading.Unlock()
+	if !p.ready.Load() {
+		loaded, err := d.driver.Load(k, d.accelerator.CompileBackend())
+		if err != nil {
+			return nil, err
+		}
+		p.loaded = loaded
+		p.preparer, _ = loaded.(driver.Preparer)
+		p.ready.Store(true)
+	}
+	return p, nil
+}
