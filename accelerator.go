@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/setting"
 )
 
 // Accelerator is a backend and its devices. It starts lazily: nothing touches a
@@ -158,7 +159,7 @@ func (a *Accelerator) Traits() Traits {
 
 // anyStrict reports whether a device is in strict mode, or will open in it.
 func (a *Accelerator) anyStrict() bool {
-	byDefault, _ := strictByDefault() // opening a device reports a bad setting
+	byDefault, _ := setting.Bool("ACCEL_STRICT") // opening a device reports a bad setting
 	devices := a.devices.Load()
 	if devices == nil {
 		return byDefault

@@ -21,10 +21,10 @@ func scopeOf(ctx context.Context) *scope {
 
 // WithDevice returns a context in which d is current. With nil it returns ctx.
 func WithDevice(ctx context.Context, d *Device) context.Context {
-	if d == nil {
+	if d.Accelerator() == nil {
 		return ctx
 	}
-	return context.WithValue(ctx, scopeKey{}, &scope{outer: scopeOf(ctx), device: d})
+	return context.WithValue(orBackground(ctx), scopeKey{}, &scope{outer: scopeOf(ctx), device: d})
 }
 
 // WithStream returns a context in which s and its device are current. Other devices
@@ -33,7 +33,7 @@ func WithStream(ctx context.Context, s *Stream) context.Context {
 	if s.Device() == nil {
 		return ctx
 	}
-	return context.WithValue(ctx, scopeKey{}, &scope{outer: scopeOf(ctx), device: s.Device(), stream: s})
+	return context.WithValue(orBackground(ctx), scopeKey{}, &scope{outer: scopeOf(ctx), device: s.Device(), stream: s})
 }
 
 // CurrentDevice returns the device that the context names, or else the process's,
@@ -71,7 +71,7 @@ func (d *Device) CurrentStream(ctx context.Context) *Stream {
 // SetDevice makes d the process's current device, and its accelerator the default.
 // With nil it does nothing.
 func SetDevice(d *Device) {
-	if d != nil {
+	if d.Accelerator() != nil {
 		d.accelerator.current.Store(int64(d.index))
 		SetAccelerator(d.accelerator)
 	}

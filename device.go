@@ -3,17 +3,14 @@ package accel
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/setting"
 )
 
 // Properties describes a device.
@@ -42,7 +39,11 @@ type Device struct {
 }
 
 func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error) {
-	strict, err := strictByDefault()
+	strict, err := setting.Bool("ACCEL_STRICT")
+	if err != nil {
+		return nil, err
+	}
+	exact, err := setting.Bool("ACCEL_EXACT_ALLOC")
 	if err != nil {
 		return nil, err
 	}
@@ -55,18 +56,9 @@ func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error
 		driver: opened, properties: opened.Properties(), generator: generator,
 	}
 	d.strict.Store(strict)
-	d.initHeaps()
+	d.initHeaps(exact)
 	d.defaultStream, err = d.newStream(0)
 	return d, err
-}
-
-func strictByDefault() (bool, error) {
-	setting := strings.TrimSpace(os.Getenv("ACCEL_STRICT"))
-	strict, err := strconv.ParseBool(setting)
-	if err != nil && setting != "" {
-		return false, fmt.Errorf("ACCEL_STRICT=%s must be 1, 0, true or false", setting)
-	}
-	return strict, nil
 }
 
 func (d *Device) check() error {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/kernels"
 )
 
 func TestFaultFollowsRangesAcrossDevices(t *testing.T) {
@@ -67,4 +69,38 @@ func TestLostDeviceWakesItsWaitersAndSparesTheOthers(t *testing.T) {
 	x.Free()
 	ok(t, doomed.Device().EmptyCache(t.Context()))
 	equal(t, m.backend.Device(0).MemoryInUse(), 0)
+}
+
+func TestOrderThroughALostDeviceStillHolds(t *testing.T) {
+	m := newMachine(sim.Config{})
+	writer, middle, reader := m.stream(0), m.stream(1), m.stream(0)
+	x, copied := filled(writer, 1, 1), filled(reader, 1, 0)
+	ok(t, writer.Device().Synchronize(t.Context()))
+	release := m.hold(t, writer)
+	ok(t, step(writer, x, 2, 0))
+	ok(t, middle.WaitStream(writer))
+	ok(t, reader.WaitStream(middle))
+	ok(t, reader.Copy(copied, x))
+	equal(t, reader.Device().InsertedWaits(), 1)
+	m.backend.Device(1).Lose()
+	equal(t, must(reader.Query()), false)
+	release()
+	equal(t, must(first(reader, copied)), 2)
+}
+
+func TestStridedWriteMendsOnlyItsLike(t *testing.T) {
+	m := newMachine(sim.Config{})
+	s := m.stream(0)
+	x := filled(s, 3, 1)
+	ends := func() error {
+		return s.Launch(kernels.ConvertKernel.For(dtype.I32, dtype.I32), []int{2}, accel.Strided(x, dtype.I32, 0, []int{2}, []int{2}), accel.Value(5))
+	}
+	m.backend.Device(0).Fail(sim.LaunchFaults, 1)
+	ok(t, ends())
+	ok(t, ends())
+	equal(t, must(first(s, x)), 5)
+	m.backend.Device(0).Fail(sim.LaunchFaults, 1)
+	ok(t, step(s, x, 1, 0))
+	ok(t, ends())
+	fails(t, errorOf(first(s, must(x.View(4, 4)))), accel.ErrFault)
 }

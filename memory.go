@@ -25,10 +25,14 @@ type pinnedSource struct{ driver.Device }
 
 func (p pinnedSource) Alloc(size int) (driver.Memory, error) { return p.AllocPinned(size) }
 
-func (d *Device) initHeaps() {
+func (d *Device) initHeaps(exact bool) {
 	d.memory.device, d.pinned.device, d.pinned.isPinned = d, d, true
-	d.memory.allocator = alloc.New(d.driver, d.properties.TotalMemory, d.leaks.collect)
-	d.pinned.allocator = alloc.New(pinnedSource{d.driver}, math.MaxInt, d.leaks.collect)
+	total := d.properties.TotalMemory
+	config := alloc.Config{Capacity: total, PendingLimit: min(total/16, 256<<20), Collect: d.leaks.collect, Exact: exact}
+	d.memory.allocator = alloc.New(d.driver, config)
+	config.Capacity, config.Exact = math.MaxInt, false
+	d.pinned.allocator = alloc.New(pinnedSource{d.driver}, config)
+	alloc.Pair(d.memory.allocator, d.pinned.allocator)
 	d.pinned.shared = d.pinned.allocator.NewCache(nil)
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/backend/cpu"
 	"github.com/accel/accel/backend/sim"
 )
 
@@ -84,4 +85,34 @@ func TestFreeDuringALoanIsPutOff(t *testing.T) {
 		return nil
 	}))
 	equal(t, dev.PinnedMemoryStats().Allocation.All.Current, 0)
+}
+
+func TestProducerWaitsForAConsumerOnAnotherStream(t *testing.T) {
+	m := newMachine(sim.Config{Capacity: 1024 * mib})
+	producer, consumer := m.stream(0).WithContext(cancelled()), m.stream(0)
+	m.hold(t, consumer)
+	for range 20 {
+		b, err := producer.Alloc(12 * mib)
+		if err != nil {
+			fails(t, err, context.Canceled)
+			equal(t, producer.Device().MemoryStats().ReservedBytes.Large.Peak, 72*mib)
+			return
+		}
+		ok(t, consumer.Fill(must(b.View(0, 1)), []byte{1}))
+		b.Free()
+	}
+	t.Fatal("the producer was never made to wait")
+}
+
+// Nothing is touched, so the system only promises the memory.
+func TestPinnedCacheGivesWayToTheCPUDevice(t *testing.T) {
+	dev := must(accel.NewAccelerator(cpu.New("")).Device(0))
+	size := dev.Properties().TotalMemory / 10 * 6
+	pinned, err := dev.AllocPinned(t.Context(), size)
+	if err != nil {
+		t.Skip("the system will not promise that much:", err)
+	}
+	pinned.Free()
+	must(dev.DefaultStream().Alloc(size)).Free()
+	ok(t, dev.EmptyCache(t.Context()))
 }

@@ -18,6 +18,7 @@ import (
 type launchPlan struct {
 	device *Device
 	kernel *kernel.Kernel
+	added  int // calls, counting the empty ones that are left out
 
 	calls    []driver.Call
 	args     []driver.Arg
@@ -34,7 +35,7 @@ type accessSource struct {
 }
 
 func (p *launchPlan) reset(d *Device, k *kernel.Kernel) {
-	p.device, p.kernel = d, k
+	p.device, p.kernel, p.added = d, k, 0
 	p.calls, p.args, p.ints, p.accesses, p.sources = p.calls[:0], p.args[:0], p.ints[:0], p.accesses[:0], p.sources[:0]
 }
 
@@ -63,7 +64,7 @@ func (p *launchPlan) add(shape []int, args []Arg) error {
 			return fmt.Errorf("argument %s: %w", params[i].Name, err)
 		}
 	}
-	if count == 0 {
+	if p.added++; count == 0 {
 		p.accesses, p.sources = p.accesses[:firstAccess], p.sources[:firstAccess]
 		return nil
 	}
@@ -101,6 +102,7 @@ func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, coun
 		return err
 	}
 	mode := kernel.Select(param.Read, hazard.Read, 0) | kernel.Select(param.Write, hazard.Write, 0)
+	var gaps uint32
 	switch {
 	case param.Role == kernel.Slice:
 		if param.Write && !contiguous {
@@ -114,16 +116,29 @@ func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, coun
 		if to.Strides, err = p.broadcast(arg, shape, param.Write); err != nil {
 			return err
 		}
-		if size != count*arg.dtype.Size() {
-			mode |= hazard.Sparse
+		if param.Write && size != count*arg.dtype.Size() {
+			gaps = hashLayout(arg)
 		}
 	}
 	if to.DType = arg.dtype; size > 0 {
 		to.Span = b.span(offset, size)
 		p.accesses = append(p.accesses, b.access(offset, size, mode))
-		p.sources = append(p.sources, accessSource{len(p.calls), index})
+		p.accesses[len(p.accesses)-1].Gaps = gaps
+		p.sources = append(p.sources, accessSource{p.added, index})
 	}
 	return nil
+}
+
+// hashLayout returns a number other than 0 for which bytes of its span an array has.
+func hashLayout(arg *Arg) uint32 {
+	const prime = 0x9E3779B97F4A7C15
+	hash := uint64(arg.dtype.Size())
+	for d, n := range arg.shape {
+		if n > 1 {
+			hash = (hash*prime+uint64(n))*prime + uint64(arg.strides[d])
+		}
+	}
+	return uint32(hash*prime>>32) | 1
 }
 
 // broadcast returns an array's strides over the launch's shape, or nil if it is
@@ -202,7 +217,8 @@ func (p *launchPlan) checkIndependent() error {
 			}
 			if x, y := p.sources[i], p.sources[j]; x.call != y.call && conflict(a, b) {
 				params := p.kernel.Params()
-				return fmt.Errorf("%w: argument %s of one call and %s of another", ErrOverlap, params[x.param].Name, params[y.param].Name)
+				return fmt.Errorf("%w: the spans of argument %s of call %d and %s of call %d", ErrOverlap,
+					params[x.param].Name, x.call, params[y.param].Name, y.call)
 			}
 		}
 	}

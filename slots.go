@@ -15,7 +15,7 @@ import (
 
 // maxDraining is how many slots of one priority may be finishing the work of
 // closed streams before a new stream queues behind one of them.
-const maxDraining = 16
+const maxDraining = 64
 
 // slot is what a stream leases: a queue, its history and its cached memory.
 // Closing the stream passes it to a later one.
@@ -54,8 +54,10 @@ func (t *streamTable) all() []*slot {
 	return slices.Clone(t.slots)
 }
 
-// takeVacant prefers the slot that was used last, whose cache is warm.
-func (t *streamTable) takeVacant(priority int) *slot {
+// takeVacant prefers the slot that was used last, whose cache is warm. In strict
+// mode its work counts as over only if the program has waited for it: a new stream that
+// merely came after it on the same queue would hide a race.
+func (t *streamTable) takeVacant(priority int, strict bool) *slot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	choice, draining := -1, 0
@@ -63,7 +65,8 @@ func (t *streamTable) takeVacant(priority int) *slot {
 		if s.priority != priority {
 			continue
 		}
-		if choice = i; s.line.Finished(s.line.Now().Seq()) {
+		choice = i
+		if end := s.line.Now(); end.Observed() || !strict && s.line.Finished(end.Seq()) {
 			draining = maxDraining
 			break
 		}
@@ -95,7 +98,7 @@ func (d *Device) newSlot(priority int) (*slot, error) {
 
 func (d *Device) newStream(priority int) (_ *Stream, err error) {
 	t := &d.streams
-	s := t.takeVacant(priority)
+	s := t.takeVacant(priority, d.Strict())
 	if s == nil {
 		if s, err = d.newSlot(priority); err != nil {
 			return nil, err

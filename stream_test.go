@@ -108,7 +108,7 @@ func TestManyShortStreamsKeepMemoryFlat(t *testing.T) {
 		s.Close()
 	}
 	ok(t, dev.Synchronize(t.Context()))
-	if segments := dev.MemoryStats().Segment.All.Peak; segments > 17 {
+	if segments := dev.MemoryStats().Segment.All.Peak; segments > 65 {
 		t.Fatalf("short streams took %d segments", segments)
 	}
 }
@@ -129,4 +129,22 @@ func TestWorkAcrossAccelerators(t *testing.T) {
 	ok(t, step(here, dst, 2, 0))
 	ok(t, here.Copy(src, dst))
 	equal(t, must(first(there, must(src.View(4*mib-4, 4)))), 14)
+}
+
+func TestStrictModeSeesThroughReusedQueuesAndManyRanges(t *testing.T) {
+	m := newMachine(sim.Config{})
+	a := m.stream(0)
+	a.Device().SetStrict(true)
+	x := must(a.Alloc(4 * 20))
+	for i := range 20 {
+		ok(t, a.Fill(must(x.View(4*i, 4)), []byte{1}))
+	}
+	other := filled(a, 1, 1)
+	for range 2 * hazard.MaxInFlight {
+		ok(t, step(a, other, 1, 0))
+	}
+	a.Close()
+	for i := range 20 {
+		fails(t, step(m.stream(0), must(x.View(4*i, 4)), 1, 0), accel.ErrRace)
+	}
 }

@@ -155,6 +155,7 @@ func TestSaveAndLoad(t *testing.T) {
 		}
 		Fails(t, load(resumed, append(slices.Clone(saved[:len(saved)-1]), 0x55)), accel.ErrInvalid, "checksum")
 		Fails(t, load(resumed, bytes.Replace(saved, []byte(`"version":"1"`), []byte(`"version":"2"`), 1)), accel.ErrInvalid, "version 2")
+		Fails(t, load(resumed, bytes.Replace(saved, []byte(`"0.05"`), []byte(`"8.05"`), 1)), accel.ErrInvalid, "checksum")
 		Fails(t, load(resumed, []byte("some other kind of file")), accel.ErrInvalid, "not the saved state")
 		wider, _ := start(optim.AdamW(1), 4)
 		Fails(t, load(wider, saved), accel.ErrInvalid, "0.exp_avg", "[2 3]", "[2 4]")
@@ -186,6 +187,8 @@ func TestBadInput(t *testing.T) {
 	Fails(t, ErrorOf(optim.New(stream, tensors{p}, optim.AdamConfig{Beta1: 1})), accel.ErrInvalid, "below 1")
 	Fails(t, ErrorOf(optim.New(stream, tensors{p}, optim.SGDConfig{Nesterov: true})), accel.ErrInvalid, "Nesterov")
 	Fails(t, ErrorOf(optim.New(stream, tensors{p, nil}, optim.SGD(1))), accel.ErrInvalid, "parameter 1")
+	Fails(t, ErrorOf(optim.New(stream, tensors{p, p}, optim.SGD(1))), accel.ErrOverlap, "parameters 0 and 1")
+	Fails(t, ErrorOf(optim.New(stream, tensors{p}, (*optim.AdamConfig)(nil))), accel.ErrInvalid, "nil")
 	Fails(t, ErrorOf(optim.New(nil, tensors{p}, optim.SGD(1))), accel.ErrInvalid, "nil stream")
 
 	o := Must(optim.New(stream, tensors{p}, optim.Adam(1)))

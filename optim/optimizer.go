@@ -6,7 +6,9 @@
 package optim
 
 import (
+	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/accel/accel"
@@ -48,11 +50,14 @@ type Optimizer struct {
 func New(s *accel.Stream, params []*tensor.Tensor, config Config) (*Optimizer, error) {
 	o := &Optimizer{params: slices.Clone(params)}
 	err := invalid("the config is nil")
-	if config != nil {
+	if v := reflect.ValueOf(config); v.IsValid() && (v.Kind() != reflect.Pointer || !v.IsNil()) {
 		o.rule, err = config.rule()
 	}
 	if err == nil {
 		err = checkFloats(s, "parameter", params)
+	}
+	if err == nil {
+		err = checkApart(params)
 	}
 	if err != nil {
 		return nil, failure("New", s, err)
@@ -85,6 +90,31 @@ func checkFloats(s *accel.Stream, role string, tensors []*tensor.Tensor) error {
 			return invalid("%s %d is %s, and must be floats on the device of %s", role, i, x, s)
 		case x.DType().Wide() != tensors[0].DType().Wide():
 			return invalid("%ss 0 and %d are %s and %s, and f64 does not mix with other types", role, i, tensors[0].DType(), x.DType())
+		}
+	}
+	return nil
+}
+
+// checkApart refuses parameters that one operation could not update side by side.
+func checkApart(params []*tensor.Tensor) error {
+	type span struct {
+		begin, end uint64
+		index      int
+	}
+	var spans []span
+	for i, p := range params {
+		b, err := p.Buffer()
+		if err != nil {
+			return fmt.Errorf("parameter %d: %w", i, err)
+		}
+		if b.Size() > 0 {
+			spans = append(spans, span{b.Address(), b.Address() + uint64(b.Size()), i})
+		}
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.begin, b.begin) })
+	for i := 1; i < len(spans); i++ {
+		if spans[i].begin < spans[i-1].end {
+			return fmt.Errorf("%w: parameters %d and %d share or interleave their elements; pass the whole tensor once", accel.ErrOverlap, spans[i-1].index, spans[i].index)
 		}
 	}
 	return nil

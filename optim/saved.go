@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +33,12 @@ type metadata struct {
 	Algorithm string  `json:"algorithm"`
 	Steps     int64   `json:"steps,string"`
 	LR        float64 `json:"lr,string"`
-	Checksum  uint32  `json:"crc32,string"` // of the tensors' bytes
+	Checksum  uint32  `json:"crc32,string"` // see checksum
+}
+
+// checksum covers "ALGORITHM STEPS LR;", with LR as its bits in decimal, and the tensors' bytes.
+func (m *metadata) checksum(data []byte) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE(fmt.Appendf(nil, "%s %d %d;", m.Algorithm, m.Steps, math.Float64bits(m.LR))), crc32.IEEETable, data)
 }
 
 type savedTensor struct {
@@ -84,7 +90,9 @@ func (o *Optimizer) save(ctx context.Context, s *accel.Stream, w io.Writer) erro
 		}
 		header[entry.name] = entry
 	}
-	header[metadataKey] = metadata{savedFormat, savedVersion, o.rule.name, o.steps, o.rule.lr, crc32.ChecksumIEEE(data)}
+	meta := metadata{Format: savedFormat, Version: savedVersion, Algorithm: o.rule.name, Steps: o.steps, LR: o.rule.lr}
+	meta.Checksum = meta.checksum(data)
+	header[metadataKey] = meta
 	text, err := json.Marshal(header)
 	if err != nil {
 		return err
@@ -130,8 +138,8 @@ func (o *Optimizer) load(s *accel.Stream, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if crc32.ChecksumIEEE(data) != meta.Checksum {
-		return invalid("the saved tensors are damaged: their checksum differs")
+	if meta.checksum(data) != meta.Checksum {
+		return invalid("the saved state is damaged: its checksum differs")
 	}
 
 	for _, entry := range entries {

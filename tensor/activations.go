@@ -63,10 +63,10 @@ func (o Ops) SoftplusBackward(grad, x *Tensor) *Tensor {
 
 // LeakyReLU scales the negative elements of x by slope.
 func (o Ops) LeakyReLU(x *Tensor, slope float64) *Tensor {
-	return o.elementwise("LeakyReLU", kernels.LeakyReLUKernel, x, Scalar(slope))
+	return o.elementwise("LeakyReLU", kernels.LeakyReLUKernel, x, o.number(slope))
 }
 
 // LeakyReLUBackward takes the input x.
 func (o Ops) LeakyReLUBackward(grad, x *Tensor, slope float64) *Tensor {
-	return o.elementwise("LeakyReLUBackward", kernels.LeakyReLUBackwardKernel, grad, x, Scalar(slope))
+	return o.elementwise("LeakyReLUBackward", kernels.LeakyReLUBackwardKernel, grad, x, o.number(slope))
 }

@@ -16,10 +16,6 @@ func TestBackwardOperations(t *testing.T) {
 		s.UseGenerator(accel.NewGenerator(3))
 		random := func(shape ...int) T { return s.Normal(s.Empty(dtype.F64, shape...), 0, 1) }
 		matrix, vector, other, labels := random(3, 4), random(4), random(3, 4), tensor.Upload(s, []int32{3, 0, 1})
-		layerNorm := func(grad, x, weight T, which int) T {
-			dx, dWeight, dBias := s.LayerNormBackward(grad, x, weight, 1e-3)
-			return []T{dx, dWeight, dBias}[which]
-		}
 		for name, c := range map[string]struct {
 			at       T
 			forward  func(x T) T
@@ -37,9 +33,9 @@ func TestBackwardOperations(t *testing.T) {
 			"LogSoftmax":   {matrix, func(x T) T { return s.LogSoftmax(x, 1) }, func(g, x T) T { return s.LogSoftmaxBackward(g, s.LogSoftmax(x, 1), 1) }},
 			"CrossEntropy": {matrix, func(x T) T { return s.CrossEntropy(x, labels) }, func(g, x T) T { return s.CrossEntropyBackward(g, x, labels) }},
 			"MSE":          {matrix, func(x T) T { return s.MSE(x, other) }, func(g, x T) T { return s.MSEBackward(g, x, other) }},
-			"LayerNorm":    {matrix, func(x T) T { return s.LayerNorm(x, vector, nil, 1e-3) }, func(g, x T) T { return layerNorm(g, x, vector, 0) }},
-			"its weight":   {vector, func(w T) T { return s.LayerNorm(matrix, w, nil, 1e-3) }, func(g, w T) T { return layerNorm(g, matrix, w, 1) }},
-			"its bias":     {vector, func(b T) T { return s.LayerNorm(matrix, nil, b, 1e-3) }, func(g, _ T) T { return layerNorm(g, matrix, nil, 2) }},
+			"LayerNorm":    {matrix, func(x T) T { return s.LayerNorm(x, vector, nil, 1e-3) }, func(g, x T) T { return s.LayerNormBackward(g, x, vector, 1e-3) }},
+			"its weight":   {vector, func(w T) T { return s.LayerNorm(matrix, w, nil, 1e-3) }, func(g, _ T) T { return s.LayerNormWeightBackward(g, matrix, 1e-3) }},
+			"its bias":     {vector, func(b T) T { return s.LayerNorm(matrix, nil, b, 1e-3) }, func(g, _ T) T { return s.LayerNormBiasBackward(g) }},
 		} {
 			const h = 1e-6
 			grad := random(c.forward(c.at).Shape()...)

@@ -8,7 +8,11 @@ import (
 
 func (o Ops) compare(op string, family kernel.Family, a, b *Tensor) *Tensor {
 	return o.run(op, func(t *Scope) *Tensor {
-		return o.mapElements(t.instance(family, t.commonType(a, b)), dtype.Bool, a, b)
+		element, a, b := t.commonType(a, b), a, b
+		if element.IsHalf() { // a Scalar must be rounded as the elements were
+			a, b = t.as(a, element), t.as(b, element)
+		}
+		return o.mapElements(t.instance(family, element), dtype.Bool, a, b)
 	}, a, b)
 }
 

@@ -81,11 +81,9 @@ func (o Ops) LayerNorm(x, weight, bias *Tensor, epsilon float64) *Tensor {
 	}, x)
 }
 
-// LayerNormBackward returns the gradients of x, weight and bias, given that of the output.
-// With a nil weight, the last two are those at a weight of 1.
-func (t *Scope) LayerNormBackward(grad, x, weight *Tensor, epsilon float64) (dx, dWeight, dBias *Tensor) {
-	const op = "LayerNormBackward"
-	dx = t.runStored(op, func(*Scope) *Tensor {
+// LayerNormBackward returns the gradient of x. The weight may be nil.
+func (o Ops) LayerNormBackward(grad, x, weight *Tensor, epsilon float64) *Tensor {
+	return o.runStored("LayerNormBackward", func(t *Scope) *Tensor {
 		k := t.instance(kernels.LayerNormBackwardKernel, t.commonType(grad, x))
 		t.checkLayerNorm(x, epsilon)
 		t.requireSameShape(grad, x)
@@ -94,17 +92,28 @@ func (t *Scope) LayerNormBackward(grad, x, weight *Tensor, epsilon float64) (dx,
 		if weight != nil {
 			inner = t.Mul(inner, t.as(weight, x.dtype.Wide()))
 		}
-		return t.produce(x.dtype, x.shape, contiguous, func(out *Tensor) error {
+		return o.produce(x.dtype, x.shape, contiguous, func(out *Tensor) error {
 			return t.stream.Launch(k, []int{rowCount(x)}, out.Arg(), inner.Arg(), rows.Arg(), accel.Value(x.Dim(-1)), accel.Value(epsilon))
 		})
 	}, grad, x)
+}
 
-	sumRows := func(y *Tensor) *Tensor { return t.as(t.Sum(y.Reshape(rowCount(x), x.Dim(-1)), 0), x.dtype) }
-	dWeight = t.run(op, func(*Scope) *Tensor {
-		return sumRows(t.Mul(t.as(grad, x.dtype.Wide()), t.LayerNorm(t.as(x, x.dtype.Wide()), nil, nil, epsilon)))
-	})
-	dBias = t.run(op, func(*Scope) *Tensor { return sumRows(t.Contiguous(grad)) })
-	return dx, dWeight, dBias
+// LayerNormWeightBackward returns the gradient of the weight.
+func (o Ops) LayerNormWeightBackward(grad, x *Tensor, epsilon float64) *Tensor {
+	return o.runStored("LayerNormWeightBackward", func(t *Scope) *Tensor {
+		wide := t.commonType(grad, x).Wide()
+		t.requireSameShape(grad, x)
+		return o.Cast(t.LayerNormBiasBackward(t.Mul(t.as(grad, wide), t.LayerNorm(t.as(x, wide), nil, nil, epsilon))), x.dtype)
+	}, grad, x)
+}
+
+// LayerNormBiasBackward returns the gradient of the bias: the sum of grad's rows.
+func (o Ops) LayerNormBiasBackward(grad *Tensor) *Tensor {
+	return o.runStored("LayerNormBiasBackward", func(t *Scope) *Tensor {
+		t.requireFloat(grad)
+		t.checkLayerNorm(grad, 0)
+		return o.Sum(t.Contiguous(grad).Reshape(rowCount(grad), grad.Dim(-1)), 0)
+	}, grad)
 }
 
 func (t *Scope) checkLayerNorm(x *Tensor, epsilon float64) {

@@ -27,6 +27,17 @@ func (t *Scope) Into(dst *Tensor) Ops {
 	return Ops{t, dst}
 }
 
+// number returns a Scalar that lasts until the next call, without allocating one each time.
+func (o Ops) number(x float64) *Tensor {
+	if o.scope == nil {
+		return nil
+	}
+	if o.scope.spare == nil {
+		o.scope.spare = new(scalar)
+	}
+	return o.scope.spare.set(dtype.F32, accel.Value(x))
+}
+
 // run is the frame of every operation. It calls body only if the scope and the operands
 // are sound, names the operation in errors, and frees the temporaries that body made.
 func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *Tensor {

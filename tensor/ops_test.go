@@ -29,6 +29,7 @@ func TestArithmeticAndLogic(t *testing.T) {
 		want(t, s, s.Add(tensor.Scalar(1), tensor.Scalar(0.5)), "f32[]", 1.5)
 		want(t, s, s.Add(s.Empty(dtype.F32, 0, 3), b), "f32[0 3]")
 
+		want(t, s, s.Equal(s.Full(dtype.F16, 0.1), tensor.Scalar(0.1)), "bool[]", 1)
 		one := tensor.Scalar(1)
 		want(t, s, s.Less(b, one), "bool[3]", 1, 0, 0)
 		want(t, s, s.Greater(b, one), "bool[3]", 0, 0, 1)

@@ -7,6 +7,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/layout"
 	"github.com/accel/accel/kernel"
 )
 
@@ -98,6 +99,9 @@ func (t *Scope) Bernoulli(x *Tensor, chance float64) *Tensor {
 
 // draw launches a kernel that makes perBlock elements from each Philox block.
 func (t *Scope) draw(x *Tensor, k *kernel.Kernel, perBlock int, parameters ...accel.Arg) *Tensor {
+	if layout.MayAlias(x.shape, x.strides) && x.Len() > 0 {
+		return t.failf("%s with strides %s reaches an element twice", x.describe(), layout.Format(x.strides))
+	}
 	blocks := (x.Len() + perBlock - 1) / perBlock
 	return Ops{t, x}.produce(x.dtype, x.shape, contiguous, func(out *Tensor) error {
 		return t.launchDraw(k, []int{blocks}, blocks, out, parameters...)

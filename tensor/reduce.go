@@ -35,7 +35,7 @@ func (o Ops) Mean(x *Tensor, axes ...int) *Tensor {
 		t.requireFloat(x)
 		r := t.planReduction(x, axes)
 		sum := t.reduceWide(kernels.ReduceSum, &r)
-		return o.mapElements(t.instance(kernels.DivKernel, x.dtype), x.dtype, sum, Scalar(r.size))
+		return o.mapElements(t.instance(kernels.DivKernel, x.dtype), x.dtype, sum, o.number(float64(r.size)))
 	}, x)
 }
 

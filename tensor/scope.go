@@ -19,6 +19,7 @@ type Scope struct {
 	generator *accel.Generator
 	op        string // the outermost operation in progress
 	err       error
+	spare     *scalar
 
 	owned  []*Tensor
 	kept   []*Tensor

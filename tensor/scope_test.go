@@ -72,14 +72,15 @@ func TestWarmLaunchesAllocateNothing(t *testing.T) {
 		a, b, c, row := s.Zeros(dtype.F32, 8, 8), s.Zeros(dtype.F32, 8, 8), s.Zeros(dtype.F32, 8, 8), s.Zeros(dtype.F32, 8)
 		turned, two := b.T(), tensor.Scalar(2)
 		for name, launch := range map[string]func(){
-			"Add":     func() { s.Into(a).Add(a, b) },
-			"strided": func() { s.Into(a).Mul(turned, row) },
-			"scalar":  func() { s.Into(a).Mul(a, two) },
-			"Copy":    func() { s.Copy(a, turned) },
-			"MatMul":  func() { s.Into(c).MatMul(a, turned) },
-			"Softmax": func() { s.Into(c).Softmax(a, -1) },
-			"Sum":     func() { s.Into(row).Sum(a, 0) },
-			"Uniform": func() { s.Uniform(a, 0, 1) },
+			"Add":       func() { s.Into(a).Add(a, b) },
+			"strided":   func() { s.Into(a).Mul(turned, row) },
+			"scalar":    func() { s.Into(a).Mul(a, two) },
+			"LeakyReLU": func() { s.Into(a).LeakyReLU(b, 0.1) },
+			"Copy":      func() { s.Copy(a, turned) },
+			"MatMul":    func() { s.Into(c).MatMul(a, turned) },
+			"Softmax":   func() { s.Into(c).Softmax(a, -1) },
+			"Sum":       func() { s.Into(row).Sum(a, 0) },
+			"Uniform":   func() { s.Uniform(a, 0, 1) },
 		} {
 			// One run is 100 launches, so that a rare allocation is not averaged away.
 			allocations := testing.AllocsPerRun(50, func() {

@@ -79,7 +79,18 @@ func Scalar[T int | int32 | int64 | uint8 | float32 | float64 | bool](x T) *Tens
 	case bool:
 		element = dtype.Bool
 	}
-	return &Tensor{dtype: element, special: &special{value: accel.Value(x)}}
+	return new(scalar).set(element, accel.Value(x))
+}
+
+// scalar is the two parts of a Scalar, in one allocation.
+type scalar struct {
+	tensor  Tensor
+	special special
+}
+
+func (s *scalar) set(element dtype.DType, value accel.Arg) *Tensor {
+	s.tensor.dtype, s.tensor.special, s.special.value = element, &s.special, value
+	return &s.tensor
 }
 
 func (x *Tensor) isScalar() bool { return x.special != nil && x.special.err == nil }

@@ -12,22 +12,30 @@ import (
 // rows stands in for a float32 kernel that gives a group to each row.
 type rows struct {
 	set *simd.Set
-	do  func(*simd.Set, row)
+	do  func(row)
 }
 
-// row is one row of a call, whose arguments are those of the portable kernel.
-type row struct {
-	*hostexec.Call
-	worker *workers.Worker
-	index  int
+// argRows is rows for kernels.ArgReduce, whose groups are not its rows. The portable kernel
+// does the other axes.
+type argRows struct {
+	rows
+	portable hostexec.Runner
 }
 
-func (r row) of(arg, width int) []float32 {
-	return hostexec.Slice[float32](&r.Args[arg])[r.index*width:][:width]
+func (t *argRows) Split(c *hostexec.Call, threads int) int {
+	if c.Args[4].Int() != 1 {
+		return t.portable.Split(c, threads)
+	}
+	c.Count = c.Args[0].Len
+	return t.rows.Split(c, threads)
 }
 
-func (r row) label(arg, width int) int {
-	return kernel.Bound(int(hostexec.Slice[int64](&r.Args[arg])[r.index]), width)
+func (t *argRows) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+	if c.Args[4].Int() != 1 {
+		t.portable.Run(w, c, piece)
+	} else {
+		t.rows.Run(w, c, piece)
+	}
 }
 
 func (t *rows) Split(c *hostexec.Call, _ int) int {
@@ -39,90 +47,110 @@ func (t *rows) Split(c *hostexec.Call, _ int) int {
 func (t *rows) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 	begin, end := c.Piece(c.Count, piece)
 	for index := begin; index < end; index++ {
-		t.do(t.set, row{c, w, index})
+		t.do(row{Call: c, set: t.set, worker: w, index: index})
 	}
 	if t.set.Fence != nil {
 		t.set.Fence()
 	}
 }
 
-func softmaxRow(set *simd.Set, r row) {
+func softmaxRow(r row) {
 	width, logarithm := r.Args[2].Int(), r.Args[3].Int() != 0
 	out, x := r.of(0, width), r.of(1, width)
-	work, last := out, &set.Writers
-	if width <= grain && set.Streams(unsafe.Pointer(&out[0]), 4*r.Args[0].Len) {
-		work, last = scratchOf[float32](r.worker.Scratch())[:width], set.Streaming
+	work, last := out, r
+	if width <= grain && r.set.Streams(unsafe.Pointer(&out[0]), 4*r.Args[0].Len) {
+		work, last = scratchOf[float32](r.worker.Scratch())[:width], row{set: r.set, streaming: true}
 	}
-	peak := set.Max(x)
-	sum := set.ExpSum(work, x, -peak)
+	peak := r.peak(x)
+	sum := r.expSum(work, x, -peak)
 	if logarithm {
-		set.Affine(work, x, -peak, 1)
-		last.Affine(out, work, -kernel.Log(sum), 1)
+		r.affine(work, x, -peak, 1)
+		last.affine(out, work, -kernel.Log(sum), 1)
 	} else {
-		last.Affine(out, work, 0, 1/sum)
+		last.affine(out, work, 0, 1/sum)
 	}
 }
 
-func softmaxBackwardRow(set *simd.Set, r row) {
+func softmaxBackwardRow(r row) {
 	width, logarithm := r.Args[3].Int(), r.Args[4].Int() != 0
 	out, grad, y := r.of(0, width), r.of(1, width), r.of(2, width)
 	if logarithm {
-		set.ExpSum(out, y, 0)
-		set.Affine(out, out, 0, -set.Sum(grad))
-		set.Add(out, out, grad)
+		r.expSum(out, y, 0)
+		r.affine(out, out, 0, -r.sum(grad))
+		r.add(out, out, grad)
 	} else {
-		set.Affine(out, grad, -set.Dot(grad, y), 1)
-		set.Mul(out, out, y)
+		r.affine(out, grad, -r.dot(grad, y), 1)
+		r.mul(out, out, y)
 	}
 }
 
-func crossEntropyRow(set *simd.Set, r row) {
+func crossEntropyRow(r row) {
 	width := r.Args[3].Int()
 	logits, unused := r.of(1, width), scratchOf[float32](r.worker.Scratch())[:grain]
-	peak, sum := set.Max(logits), float32(0)
+	peak, sum := r.peak(logits), float32(0)
 	for rest := logits; len(rest) > 0; {
 		n := min(len(rest), len(unused))
-		sum += set.ExpSum(unused[:n], rest, -peak)
-		rest = rest[n:]
+		sum += r.expSum(unused[:n], rest, -peak)
+		if rest = rest[n:]; len(rest) > 0 {
+			r.worker.Yield()
+		}
 	}
 	r.of(0, 1)[0] = kernel.Log(sum) - (logits[r.label(2, width)] - peak)
 }
 
-func crossEntropyBackwardRow(set *simd.Set, r row) {
+func crossEntropyBackwardRow(r row) {
 	width := r.Args[4].Int()
 	out, logits, label := r.of(0, width), r.of(2, width), r.label(3, width)
 	scale := hostexec.Slice[float32](&r.Args[1])[0] / float32(r.Count)
-	sum := set.ExpSum(out, logits, -set.Max(logits))
+	sum := r.expSum(out, logits, -r.peak(logits))
 	right := (out[label]/sum - 1) * scale
-	set.Affine(out, out, 0, scale/sum)
+	r.affine(out, out, 0, scale/sum)
 	out[label] = right
 }
 
 // moments returns a row's mean, and the factor that brings its variance to 1.
-func moments(set *simd.Set, x []float32, epsilon float32) (mean, scale float32) {
-	mean = set.Sum(x) / float32(len(x))
-	return mean, 1 / kernel.Sqrt(set.Deviation(x, mean)/float32(len(x))+epsilon)
+func (r row) moments(x []float32, epsilon float32) (mean, scale float32) {
+	mean = r.sum(x) / float32(len(x))
+	return mean, 1 / kernel.Sqrt(r.deviation(x, mean)/float32(len(x))+epsilon)
 }
 
-func layerNormRow(set *simd.Set, r row) {
+func layerNormRow(r row) {
 	width := r.Args[4].Int()
 	out, x := r.of(0, width), r.of(1, width)
-	mean, scale := moments(set, x, r.Args[5].Float32())
-	set.Affine(out, x, -mean, scale)
+	mean, scale := r.moments(x, r.Args[5].Float32())
+	r.affine(out, x, -mean, scale)
 	if weight := hostexec.Slice[float32](&r.Args[2]); len(weight) > 0 {
-		set.Mul(out, out, weight[:width])
+		r.mul(out, out, weight[:width])
 	}
 	if bias := hostexec.Slice[float32](&r.Args[3]); len(bias) > 0 {
-		set.Add(out, out, bias[:width])
+		r.add(out, out, bias[:width])
 	}
 }
 
-func layerNormBackwardRow(set *simd.Set, r row) {
+func layerNormBackwardRow(r row) {
 	width := r.Args[3].Int()
 	out, grad, x := r.of(0, width), r.of(1, width), r.of(2, width)
-	mean, scale := moments(set, x, r.Args[4].Float32())
-	set.Affine(out, x, -mean, scale)
-	set.Affine(out, out, 0, -set.Dot(grad, out)/float32(width))
-	set.Add(out, out, grad)
-	set.Affine(out, out, -set.Sum(grad)/float32(width), scale)
+	mean, scale := r.moments(x, r.Args[4].Float32())
+	r.affine(out, x, -mean, scale)
+	r.affine(out, out, 0, -r.dot(grad, out)/float32(width))
+	r.add(out, out, grad)
+	r.affine(out, out, -r.sum(grad)/float32(width), scale)
+}
+
+// argExtremeRow is kernels.ArgReduce for one contiguous row.
+func argExtremeRow(r row) {
+	x, extreme := r.of(1, r.Args[3].Int()), float32(0)
+	if r.Args[2].Int() != 0 {
+		extreme = r.peak(x)
+	} else {
+		extreme = r.trough(x)
+	}
+	found := false
+	r.inRuns(len(x), func(begin, end int) {
+		for i := begin; i < end && !found; i++ {
+			if found = x[i] == extreme || kernel.IsNaN(x[i]); found {
+				hostexec.Slice[int64](&r.Args[0])[r.index] = int64(i)
+			}
+		}
+	})
 }

@@ -59,6 +59,8 @@ func tunedRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) host
 		return &matMul[float64]{&set.F64, &set.Halves}
 	case is(kernels.ReduceKernel):
 		return &reduce{set, portable}
+	case is(kernels.ArgReduceKernel):
+		return &argRows{rows{set, argExtremeRow}, portable}
 	case is(kernels.SoftmaxKernel):
 		return &rows{set, softmaxRow}
 	case is(kernels.SoftmaxBackwardKernel):

@@ -20,7 +20,6 @@ const (
 	OutOfMemory   Failure = iota // an allocation from the device finds no room
 	LaunchRefused                // a launch is refused, and nothing is queued
 	LaunchFaults                 // a launch is queued, and faults instead of running
-	failureKinds
 )
 
 // Device controls one simulated device. Any goroutine may call its methods.
@@ -31,7 +30,7 @@ type Device struct {
 	mu       sync.Mutex
 	used     [2]int // bytes of device and of pinned memory
 	queues   []*hostqueue.Queue
-	failures [failureKinds]int
+	failures map[Failure]int
 	holds    []*hold
 	lost     error
 }

@@ -50,7 +50,7 @@ func New(config Config) *Backend {
 	config.Capacity = cmp.Or(config.Capacity, 2<<30)
 	b := &Backend{config: config}
 	for index := range cmp.Or(config.Devices, 2) {
-		b.devices = append(b.devices, &Device{config: &b.config, index: index})
+		b.devices = append(b.devices, &Device{config: &b.config, index: index, failures: map[Failure]int{}})
 	}
 	return b
 }

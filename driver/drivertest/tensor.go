@@ -130,8 +130,7 @@ var tensorCases = []testCase{
 			}
 		}
 		c.near("LayerNorm", c.LayerNorm(x, weight, bias, epsilon), ys, 2)
-		dx, _, _ := c.LayerNormBackward(grad, x, weight, epsilon)
-		c.near("LayerNormBackward", dx, dxs, 4)
+		c.near("LayerNormBackward", c.LayerNormBackward(grad, x, weight, epsilon), dxs, 4)
 	})},
 
 	{"tensor/indexing", forFloats(func(c *comparison) {
@@ -177,7 +176,7 @@ func forFloats(check func(*comparison)) func(*trial) {
 
 func forRows(check func(c *comparison, rows, width int)) func(*trial) {
 	return forFloats(func(c *comparison) {
-		for _, size := range [][2]int{{1, 1}, {9, 10}, {3, 33}, {5, 1027}} {
+		for _, size := range [][2]int{{1, 1}, {9, 10}, {3, 33}, {5, 1027}, {1, 16400}} {
 			check(c, size[0], size[1])
 		}
 	})

@@ -54,6 +54,7 @@ func TestReport(t *testing.T) {
 	Fails(t, ErrorOf(execute(t, "--epochs=0")), nil, "--epochs is 0")
 	Fails(t, ErrorOf(execute(t, "--train=a.csv")), nil, "missing [test]")
 	Fails(t, ErrorOf(execute(t, "--train=a.csv", "--test=b.csv")), nil, "a.csv")
+	Fails(t, ErrorOf(execute(t, "--train=", "--test=")), nil, "name of a file")
 	Fails(t, ErrorOf(execute(t, "--device=mtia")), nil, "not built")
 }
 
@@ -80,6 +81,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"titles":           "Digits, \"scanned\n\nExported;2026\n" + named + clean,
 		"counting header":  header(func(i int) string { return fmt.Sprint(i) }) + clean,
 		"label first":      labelFirst,
+		"numeric titles":   "2024\nDigits 8 8\n# 1797 64\n#" + sampleRows[1] + clean,
 		"pandas index":     "," + named + "0," + sampleRows[0] + "1," + sampleRows[1] + "2," + sampleRows[2],
 		"comments":         strings.ReplaceAll(clean, "\n", "\n# checked on 3 May\n"),
 		"blank rows":       strings.ReplaceAll(clean, "\n", "\n \n,,,\n"),
@@ -99,6 +101,8 @@ func TestBadRowsAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "f.csv has no digits",
 		"title\n\n" + row[2:]:                  "f.csv:3: the row has 64 values",
+		strings.Repeat("?,", 64) + "1\n" + row: `f.csv:1: column 1 is "?"`,
+		strings.Repeat(",", 44) + strings.Repeat("1,", 20) + "1\n" + row: `f.csv:1: column 1 is ""`,
 		"x" + row:                              `f.csv:1: column 1 is "x0"`,
 		row + "#N/A" + row[1:]:                 `f.csv:2: column 1 is "#N/A"`,
 		row + row[1:]:                          `f.csv:2: column 1 is ""`,

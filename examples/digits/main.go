@@ -50,6 +50,9 @@ func command() *cobra.Command {
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("train") && (o.train == "" || o.test == "") {
+				return errors.New("--train and --test each need the name of a file")
+			}
 			return run(cmd.Context(), o, cmd.OutOrStdout())
 		},
 	}

@@ -18,14 +18,15 @@ type table struct {
 
 func (t *table) addRow(cells []string) error {
 	switch {
-	case len(cells) == 0 || slices.Equal(cells, t.header):
+	case len(cells) == 0 || slices.Equal(cells, t.header) || isComment(cells) && !isHeader(cells):
 		return nil
-	case t.len() == 0 && isHeading(cells):
+	case t.len() == 0 && isTitle(cells):
+		return nil
+	case t.len() == 0 && isHeader(cells):
+		cells[0] = strings.TrimLeft(cells[0], "# ") // as NumPy writes a header
 		if columns := findColumns(cells); columns != nil {
 			t.header, t.columns = cells, columns
 		}
-		return nil
-	case strings.HasPrefix(cells[0], "#") && isHeading(cells): // a comment, not #N/A
 		return nil
 	}
 
@@ -54,17 +55,32 @@ func (t *table) addRow(cells []string) error {
 	return nil
 }
 
-// isHeading tells a title or a header from a row of data, even a bad one. Columns may be
-// named by counting, as pandas does.
-func isHeading(cells []string) bool {
-	numbers, whole := 0, map[float64]bool{}
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$`)
+
+func isComment(cells []string) bool {
+	return strings.HasPrefix(cells[0], "#") && !spreadsheetError.MatchString(cells[0])
+}
+
+// isTitle is for a short row that is not just numbers, unless it is one.
+func isTitle(cells []string) bool {
+	filled := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
+	return len(filled) == 1 || len(filled) < pixels/2 && slices.ContainsFunc(filled, func(cell string) bool {
+		_, ok := number(cell)
+		return !ok
+	})
+}
+
+// isHeader is for a row with a name for each pixel. Those may be whole numbers, as in pandas, but
+// no image has so many different ones.
+func isHeader(cells []string) bool {
+	names := map[string]bool{}
 	for _, cell := range cells {
 		if x, ok := number(cell); ok {
-			numbers++
-			whole[math.Trunc(x)] = true
+			cell = fmt.Sprint(math.Trunc(x))
 		}
+		names[cell] = true
 	}
-	return 2*numbers <= len(cells) || len(whole) >= pixels
+	return len(names) >= pixels
 }
 
 var numerals = regexp.MustCompile(`[0-9]+`)

@@ -46,9 +46,9 @@ type Use struct {
 
 // Allocator caches the memory of one source. Any goroutine may call it.
 type Allocator struct {
-	source   Source
-	capacity int
-	collect  func()
+	source  Source
+	config  Config
+	sibling *Allocator
 
 	// releasing is held while segments are on their way back to the source, so
 	// that nobody reports exhaustion in the meantime.
@@ -61,11 +61,30 @@ type Allocator struct {
 	stats   Stats
 }
 
-// New returns an allocator for a source of capacity bytes. As a last resort it
-// calls collect, which frees what it can.
-func New(source Source, capacity int, collect func()) *Allocator {
-	return &Allocator{source: source, capacity: capacity, collect: collect, releasing: make(chan struct{}, 1)}
+// Config is what an allocator knows of its source.
+type Config struct {
+	Capacity int // larger requests fail at once
+
+	// With more than PendingLimit bytes freed but still in use on other streams, an
+	// allocation waits for those before it asks for more. Zero is no limit.
+	PendingLimit int
+
+	// Collect, if set, frees what it can as a last resort.
+	Collect func()
+
+	// Exact gives each block a segment of its own, of just the size asked for, so that
+	// a memory checker sees where it ends.
+	Exact bool
 }
+
+// New returns an empty allocator.
+func New(source Source, config Config) *Allocator {
+	return &Allocator{source: source, config: config, releasing: make(chan struct{}, 1)}
+}
+
+// Pair is for two new allocators whose sources may draw on the same memory. When either
+// runs out, it empties the other's cache too.
+func Pair(a, b *Allocator) { a.sibling, b.sibling, b.releasing = b, a, a.releasing }
 
 // Cache holds the free blocks of one stream.
 type Cache struct {
@@ -105,10 +124,10 @@ func (b *Block) isSplit() bool { return b.prev != nil || b.next != nil }
 var ErrExhausted = errors.New("exhausted")
 
 // Alloc returns a block of at least size bytes, which is from 1 up to MaxRequest.
-// It blocks only when the source is full.
+// It blocks only when the source is full, or too much is waiting to be freed.
 func (a *Allocator) Alloc(ctx context.Context, c *Cache, size int) (*Block, error) {
-	if size <= a.capacity {
-		if b, err := a.try(c, size); b != nil || err != nil {
+	if size <= a.config.Capacity {
+		if b, err := a.try(ctx, c, size); b != nil || err != nil {
 			return b, err
 		}
 		if b, err := a.retry(ctx, c, size); b != nil || err != nil {
@@ -120,26 +139,28 @@ func (a *Allocator) Alloc(ctx context.Context, c *Cache, size int) (*Block, erro
 }
 
 // try looks in the cache and then asks the source. It returns nil if both are short.
-func (a *Allocator) try(c *Cache, size int) (*Block, error) {
+func (a *Allocator) try(ctx context.Context, c *Cache, size int) (*Block, error) {
 	rounded := roundUp(size, blockUnit)
-	pool := Large
+	length, pool := segmentSize(rounded), Large
 	if rounded <= smallLimit {
 		pool = Small
 	}
-
-	a.mu.Lock()
-	if len(a.pending) > 0 {
-		a.pollLocked()
+	if a.config.Exact {
+		rounded, length = size, size
 	}
-	if b := c.free[pool].bestFit(rounded); b != nil {
-		c.free[pool].remove(b)
-		a.carveLocked(b, rounded, size)
-		a.mu.Unlock()
-		return b, nil
+	for {
+		b, awaited := a.lookUp(&c.free[pool], rounded, size)
+		if b != nil {
+			return b, nil
+		}
+		if awaited.Stream == nil {
+			break
+		}
+		if err := awaited.Stream.Wait(ctx, awaited.Seq); err != nil {
+			return nil, err
+		}
 	}
-	a.mu.Unlock()
 
-	length := segmentSize(rounded)
 	memory, err := a.source.Alloc(length)
 	if errors.Is(err, driver.ErrOutOfMemory) {
 		return nil, nil
@@ -156,6 +177,26 @@ func (a *Allocator) try(c *Cache, size int) (*Block, error) {
 	a.stats.add(ReservedBytes, pool, length)
 	a.carveLocked(b, rounded, size)
 	return b, nil
+}
+
+// lookUp returns a cached block, or else the pending free to wait for, if there are too many.
+func (a *Allocator) lookUp(free *tree, rounded, requested int) (*Block, Use) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.pending) > 0 {
+		a.pollLocked()
+	}
+	if b := free.bestFit(rounded); b != nil && (!a.config.Exact || b.size == rounded) {
+		free.remove(b)
+		a.carveLocked(b, rounded, requested)
+		return b, Use{}
+	}
+	// Two blocks of this size may be in flight in any case, so that streams can overlap.
+	pending := int(a.stats.Of[ActiveBytes][All].Current - a.stats.Of[AllocatedBytes][All].Current)
+	if limit := a.config.PendingLimit; limit > 0 && pending > limit && pending > 2*rounded {
+		return nil, Use{a.pending[0].stream, a.pending[0].blocks[0].seq}
+	}
+	return nil, Use{}
 }
 
 func segmentSize(rounded int) int {

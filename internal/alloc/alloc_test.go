@@ -47,7 +47,7 @@ func (s *fakeStream) Wait(_ context.Context, seq uint64) error {
 }
 
 func TestSizesFollowPyTorch(t *testing.T) {
-	a := New(&counter{capacity: 1 << 40}, 1<<40, func() {})
+	a := New(&counter{capacity: 1 << 40}, Config{Capacity: 1 << 40})
 	cache := a.NewCache(&fakeStream{})
 	for _, c := range [][2]int{{1, 512}, {mib, mib}, {mib, mib}, {mib + 1, 1_049_088}, {18 * mib, 19_922_432}, {11 * mib, 12 * mib}} {
 		if b := testenv.Must(a.Alloc(t.Context(), cache, c[0])); b.size != c[1] {
@@ -69,7 +69,7 @@ func TestAgainstAModel(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		ctx, source := context.Background(), &counter{capacity: 80 * mib}
-		a, streams := New(source, source.capacity, func() {}), []*fakeStream{{}, {}}
+		a, streams := New(source, Config{Capacity: source.capacity, PendingLimit: 30 * mib}), []*fakeStream{{}, {}}
 		caches := []*Cache{a.NewCache(streams[0]), a.NewCache(streams[1])}
 		var live []*Block
 		var used []busy

@@ -27,7 +27,7 @@ func (a *Allocator) beginRelease(ctx context.Context) error {
 func (a *Allocator) endRelease() { <-a.releasing }
 
 // retry is what happens when the source is full: empty the cache and try again,
-// then collect leaks and do the same.
+// then collect leaks, empty the sibling's cache too, and do the same.
 func (a *Allocator) retry(ctx context.Context, c *Cache, size int) (*Block, error) {
 	if err := a.beginRelease(ctx); err != nil {
 		return nil, err
@@ -38,10 +38,17 @@ func (a *Allocator) retry(ctx context.Context, c *Cache, size int) (*Block, erro
 		if err := a.releaseAll(ctx); err != nil {
 			return nil, err
 		}
-		if b, err := a.try(c, size); b != nil || err != nil || collected {
+		if b, err := a.try(ctx, c, size); b != nil || err != nil || collected {
 			return b, err
 		}
-		a.collect()
+		if a.config.Collect != nil {
+			a.config.Collect()
+		}
+		if a.sibling != nil {
+			if err := a.sibling.releaseAll(ctx); err != nil {
+				return nil, err
+			}
+		}
 	}
 }
 

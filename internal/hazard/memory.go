@@ -16,7 +16,11 @@ var (
 
 // maxRanges bounds the ranges that a memory keeps for one line's reads, and for
 // its writes. Beyond it neighbours are joined, which may add a needless wait.
-const maxRanges = 8
+// Strict mode, where that would hide a race, has the larger bound.
+const (
+	maxRanges       = 8
+	maxStrictRanges = 1024
+)
 
 // Range is the bytes from Begin up to End.
 type Range struct{ Begin, End int }
@@ -32,9 +36,8 @@ type Mode uint8
 
 // The parts of a mode.
 const (
-	Read   Mode = 1 << iota
-	Write       // to every byte, unless Sparse
-	Sparse      // the range has gaps that are not touched
+	Read Mode = 1 << iota
+	Write
 )
 
 // Access is one range that an operation touches.
@@ -42,6 +45,9 @@ type Access struct {
 	Memory *Memory
 	Range
 	Mode Mode
+
+	// Gaps is 0 if every byte is touched. Otherwise it is a hash of which are.
+	Gaps uint32
 }
 
 // record is an access that may not have finished.
@@ -169,7 +175,7 @@ func (m *Memory) rememberLocked(a *Access, use Use, origin *Origin) {
 		kept++
 	}
 	m.records = m.records[:kept]
-	if alike >= maxRanges {
+	if alike >= maxRanges && origin == nil || alike >= maxStrictRanges {
 		m.records[nearest] = record{Use: use, Range: a.hull(m.records[nearest].Range), writes: writes}
 		return
 	}
@@ -182,7 +188,7 @@ func gap(a, b Range) int { return max(a.Begin-b.End, b.Begin-a.End) }
 // operations that conflict with it are refused, and the memory is not released.
 // Reading a spoiled range returns the fault instead; writing one mends it.
 func (m *Memory) Lend(ctx context.Context, r Range, mode Mode, use func() error) error {
-	loan := Access{m, r, mode}
+	loan := Access{Memory: m, Range: r, Mode: mode}
 	awaited, err := m.beginLoan(loan)
 	if err != nil {
 		return err

@@ -19,31 +19,54 @@ type Use struct {
 	Seq  uint64
 }
 
-// clock holds the latest operation that is followed on each other line. It is
+// clock holds the latest operations that are followed on each other line. It is
 // immutable, and leaves out what the program has already waited for.
-type clock []Use
+type clock []followed
 
-func (c clock) covers(line *Line, seq uint64) bool {
-	return slices.ContainsFunc(c, func(u Use) bool { return u.Line == line && u.Seq >= seq })
+// followed has two positions, since a wait that passes through another device ends
+// early if that is lost. Seq is what the program has ordered, and sure what holds even then.
+type followed struct {
+	Use
+	sure uint64
+}
+
+func (c clock) on(line *Line) followed {
+	for _, f := range c {
+		if f.Line == line {
+			return f
+		}
+	}
+	return followed{}
 }
 
 // joined returns the clock of self once it follows p.
 func (c clock) joined(self *Line, p Point) *clock {
 	joined := make(clock, 0, len(c)+len(*p.follows)+1)
-	for _, source := range []clock{c, *p.follows, {{p.line, p.seq}}} {
-		for _, u := range source {
-			if u.Line == self || u.Line.observed.Load() >= u.Seq {
-				continue
-			}
-			if i := slices.IndexFunc(joined, func(have Use) bool { return have.Line == u.Line }); i >= 0 {
-				joined[i].Seq = max(joined[i].Seq, u.Seq)
-			} else {
-				joined = append(joined, u)
-			}
+	add := func(f followed) {
+		if f.Line == self || f.Line.observed.Load() >= f.Seq {
+			return
+		}
+		if i := slices.IndexFunc(joined, func(have followed) bool { return have.Line == f.Line }); i >= 0 {
+			joined[i].Seq, joined[i].sure = max(joined[i].Seq, f.Seq), max(joined[i].sure, f.sure)
+		} else {
+			joined = append(joined, f)
 		}
 	}
+	for _, f := range c {
+		add(f)
+	}
+	for _, f := range *p.follows {
+		if p.line.place != self.place {
+			f.sure = 0
+		}
+		add(f)
+	}
+	add(followed{Use{p.line, p.seq}, p.seq})
 	return &joined
 }
+
+// Observed reports whether the program has waited for the point.
+func (p Point) Observed() bool { return p.line.observed.Load() >= p.seq }
 
 // Seq returns the point's sequence number on its line.
 func (p Point) Seq() uint64 { return p.seq }

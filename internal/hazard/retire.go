@@ -26,6 +26,7 @@ type entry struct {
 // spoil is a range that holds the result of a fault.
 type spoil struct {
 	Range
+	gaps  uint32 // of the write that spoiled it
 	fault error
 }
 
@@ -145,23 +146,23 @@ func (m *Memory) overwrite(a Access, fault error) {
 	var left []spoil
 	if m.spoiled != nil {
 		for _, s := range *m.spoiled {
-			// A sparse write is known to mend only what one like it spoiled.
-			if !s.overlaps(a.Range) || a.Mode&Sparse != 0 && s.Range != a.Range {
+			// A write with gaps is known to mend only what one just like it spoiled.
+			if !s.overlaps(a.Range) || a.Gaps != 0 && (s.Range != a.Range || s.gaps != a.Gaps) {
 				left = append(left, s)
 				continue
 			}
 			for _, rest := range []Range{{s.Begin, a.Begin}, {a.End, s.End}} {
 				if rest.Begin < rest.End {
-					left = append(left, spoil{rest, s.fault})
+					left = append(left, spoil{Range: rest, fault: s.fault})
 				}
 			}
 		}
 	}
 	if fault != nil {
-		left = append(left, spoil{a.Range, fault})
+		left = append(left, spoil{a.Range, a.Gaps, fault})
 	}
 	for len(left) > maxSpoils {
-		left[1] = spoil{left[0].hull(left[1].Range), left[0].fault}
+		left[1] = spoil{Range: left[0].hull(left[1].Range), fault: left[0].fault}
 		left = left[1:]
 	}
 	if m.spoiled = nil; len(left) > 0 {

@@ -95,7 +95,7 @@ func (l *Line) issue(op *Op, enqueue func(driver.Queue, uint64) error) (uint64, 
 // might hide one.
 func (l *Line) order(op *Op) (waits int, err error) {
 	for a, r := range l.unordered(op) {
-		if op.Origin != nil && r.origin != nil {
+		if op.Origin != nil && r.origin != nil && l.follows.Load().on(r.Line).Seq < r.Seq {
 			return 0, raceError(op.Origin, a, r)
 		}
 	}
@@ -112,14 +112,14 @@ func (l *Line) order(op *Op) (waits int, err error) {
 	return waits, nil
 }
 
-// unordered yields the conflicts of op with work that l does not follow.
+// unordered yields the conflicts of op with work that l is not sure to follow.
 func (l *Line) unordered(op *Op) func(func(*Access, *record) bool) {
 	return func(yield func(*Access, *record) bool) {
 		for i := range op.Accesses {
 			a := &op.Accesses[i]
 			for j := range a.Memory.records {
 				r := &a.Memory.records[j]
-				if r.Line != l && r.conflicts(a) && !r.settled() && !l.follows.Load().covers(r.Line, r.Seq) && !yield(a, r) {
+				if r.Line != l && r.conflicts(a) && !r.settled() && l.follows.Load().on(r.Line).sure < r.Seq && !yield(a, r) {
 					return
 				}
 			}

@@ -1,0 +1,80 @@
+package cpu
+
+import (
+	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/simd"
+	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/kernel"
+)
+
+// row is one row of a call, whose arguments are those of the portable kernel. Its methods are the
+// set's loops, taken in runs, since Go cannot interrupt assembly however long the row is.
+type row struct {
+	*hostexec.Call
+	set       *simd.Set
+	worker    *workers.Worker
+	index     int
+	streaming bool // affine stores past the cache
+}
+
+func (r row) of(arg, width int) []float32 {
+	return hostexec.Slice[float32](&r.Args[arg])[r.index*width:][:width]
+}
+
+func (r row) label(arg, width int) int {
+	return kernel.Bound(int(hostexec.Slice[int64](&r.Args[arg])[r.index]), width)
+}
+
+func (r row) inRuns(n int, do func(begin, end int)) {
+	for begin := 0; begin < n; begin += grain {
+		if begin > 0 {
+			r.worker.Yield()
+		}
+		do(begin, min(begin+grain, n))
+	}
+}
+
+func (r row) peak(x []float32) float32 {
+	peak := x[0]
+	r.inRuns(len(x), func(i, j int) { peak = max(peak, r.set.Max(x[i:j])) })
+	return peak
+}
+
+func (r row) trough(x []float32) float32 {
+	least := x[0]
+	r.inRuns(len(x), func(i, j int) { least = min(least, r.set.Min(x[i:j])) })
+	return least
+}
+
+func (r row) sum(x []float32) (sum float32) {
+	r.inRuns(len(x), func(i, j int) { sum += r.set.Sum(x[i:j]) })
+	return sum
+}
+
+func (r row) dot(x, y []float32) (sum float32) {
+	r.inRuns(len(x), func(i, j int) { sum += r.set.Dot(x[i:j], y[i:j]) })
+	return sum
+}
+
+func (r row) deviation(x []float32, centre float32) (sum float32) {
+	r.inRuns(len(x), func(i, j int) { sum += r.set.Deviation(x[i:j], centre) })
+	return sum
+}
+
+func (r row) expSum(out, x []float32, shift float32) (sum float32) {
+	r.inRuns(len(out), func(i, j int) { sum += r.set.ExpSum(out[i:j], x[i:j], shift) })
+	return sum
+}
+
+func (r row) affine(out, x []float32, shift, scale float32) {
+	writers := kernel.Select(r.streaming, r.set.Streaming, &r.set.Writers)
+	r.inRuns(len(out), func(i, j int) { writers.Affine(out[i:j], x[i:j], shift, scale) })
+}
+
+func (r row) add(out, a, b []float32) {
+	r.inRuns(len(out), func(i, j int) { r.set.Add(out[i:j], a[i:j], b[i:j]) })
+}
+
+func (r row) mul(out, a, b []float32) {
+	r.inRuns(len(out), func(i, j int) { r.set.Mul(out[i:j], a[i:j], b[i:j]) })
+}

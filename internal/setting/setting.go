@@ -1,0 +1,45 @@
+// Package setting reads environment variables, whatever their case and the space around them.
+package setting
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func word(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
+
+// Bool returns false for a variable that is not set.
+func Bool(name string) (bool, error) {
+	on, err := strconv.ParseBool(word(name))
+	if err != nil && word(name) != "" {
+		return false, fmt.Errorf("%s=%s must be 1, 0, true or false", name, os.Getenv(name))
+	}
+	return on, nil
+}
+
+// Choice returns one of the choices, or "" for a variable that is not set.
+func Choice(name string, choices ...string) (string, error) {
+	if word(name) != "" && !slices.Contains(choices, word(name)) {
+		return "", fmt.Errorf("%s=%s must be one of %s", name, os.Getenv(name), strings.Join(choices, ", "))
+	}
+	return word(name), nil
+}
+
+// Size reads bytes, perhaps with a binary unit, as in "512MiB" or "2g".
+func Size(name string, otherwise int64) (int64, error) {
+	text := word(name)
+	if text == "" {
+		return otherwise, nil
+	}
+	digits := strings.TrimRight(text, " bgikmt")
+	unit := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(text[len(digits):]), "b"), "i")
+	power := slices.Index([]string{"", "k", "m", "g", "t"}, unit)
+	number, err := strconv.ParseFloat(digits, 64)
+	if size := number * float64(int64(1)<<(10*max(power, 0))); err == nil && power >= 0 && size >= 0 && size < 1<<62 {
+		return int64(size), nil
+	}
+	return 0, fmt.Errorf("%s=%s must be a size, such as 512MiB", name, os.Getenv(name))
+}
