@@ -14,13 +14,13 @@ var layers = [][]string{
 	{"/cmd/", "/examples/", "/internal/bench"},
 	{"/backend/all"},
 	{"/driver/drivertest"},
-	{"/op", "/optim"},
+	{"/comm", "/comm/", "/metrics", "/op", "/optim"},
 	{"/tensor"},
 	{""},
 	{"/backend/"},
 	{"/internal/"},
-	{"/driver"},
-	{"/internal/cprint", "/internal/ir"},
+	{"/driver", "/snapshot"},
+	{"/internal/cprint", "/internal/ir", "/internal/pickle", "/internal/testenv"},
 	{"/kernel", "/dtype"},
 }
 
