@@ -6,6 +6,9 @@
 package all
 
 import (
-	_ "github.com/accel/accel/backend/cpu" // registers cpu
-	_ "github.com/accel/accel/backend/sim" // registers sim
+	_ "github.com/accel/accel/backend/cpu"    // registers cpu
+	_ "github.com/accel/accel/backend/cpu/cc" // adds its compile backend cc
+	_ "github.com/accel/accel/backend/opencl" // registers opencl
+	_ "github.com/accel/accel/backend/sim"    // registers sim
+	_ "github.com/accel/accel/backend/xpu"    // registers xpu
 )

@@ -1,0 +1,26 @@
+package dl
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"golang.org/x/sys/windows"
+)
+
+// open never searches the working directory, where anyone may have left a library.
+func open(name string, _ bool) (uintptr, error) {
+	flags := uintptr(windows.LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
+	if filepath.IsAbs(name) {
+		flags |= windows.LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR
+	}
+	handle, err := windows.LoadLibraryEx(name, 0, flags)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", name, err)
+	}
+	return uintptr(handle), nil
+}
+
+func symbol(handle uintptr, name string) uintptr {
+	address, _ := windows.GetProcAddress(windows.Handle(handle), name) // 0 says all that the error does
+	return address
+}
