@@ -16,6 +16,7 @@ var layers = [][]string{
 	{"/driver/drivertest"},
 	{"/comm", "/comm/", "/metrics", "/op", "/optim"},
 	{"/tensor"},
+	{"/internal/apierror"},
 	{""},
 	{"/backend/"},
 	{"/internal/"},
@@ -57,7 +58,7 @@ func TestImportsPointDown(t *testing.T) {
 }
 
 func TestLibraryDependsOnlyOnXSys(t *testing.T) {
-	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim") {
+	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op") {
 		otherBackend := strings.HasPrefix(path, module+"/backend/") && path != module+"/backend/cpu"
 		if otherBackend || !strings.HasPrefix(path, module) && !strings.HasPrefix(path, "golang.org/x/sys/") {
 			t.Errorf("the library links %s", path)

@@ -34,6 +34,14 @@ func (a *Accelerator) CompileBackend() string {
 	return cmp.Or(a.info.CompileBackends...)
 }
 
+// Dialect returns that of the native kernels that the accelerator takes, or "" if it takes none.
+func (a *Accelerator) Dialect() kernel.Dialect {
+	if !a.IsBuilt() {
+		return ""
+	}
+	return a.backend.Info().Dialect
+}
+
 // SetCompileBackend chooses how the kernels of later launches are built. It initialises nothing.
 func (a *Accelerator) SetCompileBackend(name string) error {
 	if supported := a.CompileBackends(); !slices.Contains(supported, name) {
@@ -74,12 +82,12 @@ func contiguousCall(k *kernel.Kernel) driver.Call {
 
 // IsBuilt reports whether [Device.Load] would compile nothing, in this process or in a new one.
 func (d *Device) IsBuilt(k *kernel.Kernel) bool {
-	if d.check() != nil || k == nil || k.Name() == "" {
+	if d.check() != nil || k == nil || k.Name() == "" || d.checkKernel(k) != nil {
 		return false
 	}
 	inspector, ok := d.driver.(driver.BuildInspector)
 	if !ok {
-		return k.Native() == nil && !d.accelerator.Traits().CompilesKernels
+		return !d.accelerator.Traits().CompilesKernels
 	}
 	return inspector.IsBuilt(k, d.accelerator.CompileBackend())
 }
@@ -123,16 +131,30 @@ func (t *programTable) add(id int, choice *string) *program {
 	return all[id]
 }
 
+func (d *Device) checkKernel(k *kernel.Kernel) error {
+	switch native, own := k.Native(), d.accelerator.Dialect(); {
+	case native == nil || native.Dialect == own:
+	case native.Dialect == kernel.HostC && d.accelerator.Name() == "cpu":
+		return invalid("%s needs the package backend/cpu/cc; import it", native.Dialect)
+	default:
+		return invalid("the kernel is %s, and this device takes %s", native.Dialect, cmp.Or(own, "no native code"))
+	}
+	for _, param := range k.Params() {
+		if !d.Supports(param.DType) {
+			return invalid("the device does not support %s, the type of %s", param.DType, param.Name)
+		}
+	}
+	return nil
+}
+
 func (d *Device) program(k *kernel.Kernel) (*program, error) {
 	choice := d.accelerator.compileBackend.Load()
 	p := d.programs.find(k.ID(), choice)
 	if p != nil && p.ready.Load() {
 		return p, nil
 	}
-	for _, param := range k.Params() {
-		if !d.Supports(param.DType) {
-			return nil, invalid("the device does not support %s, the type of %s", param.DType, param.Name)
-		}
+	if err := d.checkKernel(k); err != nil {
+		return nil, err
 	}
 	p = d.programs.add(k.ID(), choice)
 	p.loading.Lock()

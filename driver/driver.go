@@ -50,6 +50,9 @@ type Info struct {
 	// The name "go" is for running their Go loops, with no compiler.
 	CompileBackends []string
 
+	// Dialect is that of the native kernels that it takes, or "" for none.
+	Dialect kernel.Dialect
+
 	Traits Traits
 }
 
@@ -197,8 +200,9 @@ type Queue interface {
 
 // Fault is the failure of a launch that had been queued. Later work goes on.
 type Fault struct {
-	Tag uint64
-	Err error
+	Tag    uint64
+	Kernel *kernel.Kernel // which one, if known; the launches of a graph share a tag
+	Err    error
 }
 
 // MaxRank is the most dimensions that a shape has.

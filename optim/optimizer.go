@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/apierror"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )
@@ -229,19 +229,11 @@ func (o *Optimizer) Free() {
 	o.state = nil
 }
 
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", accel.ErrInvalid, fmt.Sprintf(format, args...))
-}
+func invalid(format string, args ...any) error { return apierror.Invalid(format, args...) }
 
-// failure returns cause as an error of this package's operation op, or nil.
 func failure(op string, s *accel.Stream, cause error) error {
 	if cause == nil {
 		return nil
 	}
-	e := accel.Error{Device: s.Device().String(), Err: cause}
-	if inner, ok := cause.(*accel.Error); ok { //nolint:errorlint // only the outermost is renamed
-		e = *inner
-	}
-	e.Op, e.Site = "optim."+op, callsite.Find()
-	return &e
+	return apierror.New("optim."+op, s.Device(), cause)
 }

@@ -1,36 +1,23 @@
 package tensor
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/apierror"
 	"github.com/accel/accel/internal/layout"
 )
 
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", accel.ErrInvalid, fmt.Sprintf(format, args...))
-}
+func invalid(format string, args ...any) error { return apierror.Invalid(format, args...) }
 
-// failure returns cause as an error of this package's operation op, or nil. An error
-// of package accel is renamed, and one of an earlier operation here is left as it is.
+// failure leaves the error of an earlier operation of this package as it is.
 func failure(op string, d *accel.Device, cause error) error {
-	if cause == nil || errors.Is(cause, accel.ErrBadFork) {
+	const prefix = "tensor."
+	if inner, ok := cause.(*accel.Error); cause == nil || ok && strings.HasPrefix(inner.Op, prefix) { //nolint:errorlint // only the outermost counts
 		return cause
 	}
-	const prefix = "tensor."
-	e := accel.Error{Device: d.String(), Err: cause}
-	if inner, ok := cause.(*accel.Error); ok { //nolint:errorlint // only the outermost is renamed
-		if strings.HasPrefix(inner.Op, prefix) {
-			return inner
-		}
-		e = *inner
-	}
-	e.Op, e.Site = prefix+op, callsite.Find()
-	return &e
+	return apierror.New(prefix+op, d, cause)
 }
 
 func resolveAxis(axis, rank int) (int, error) {

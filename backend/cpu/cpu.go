@@ -14,6 +14,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/internal/simd"
+	"github.com/accel/accel/kernel"
 )
 
 func init() { driver.Register(backend{}) }
@@ -36,7 +37,7 @@ type backend struct{ instructionSet string }
 func (backend) Info() driver.Info {
 	info := driver.Info{Name: "cpu", CompileBackends: []string{"go"}, Traits: driver.Traits{HostTimers: true}}
 	if hostexec.CC != nil {
-		info.CompileBackends = append(info.CompileBackends, "cc")
+		info.CompileBackends, info.Dialect = append(info.CompileBackends, "cc"), kernel.HostC
 	}
 	return info
 }

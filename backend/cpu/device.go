@@ -93,12 +93,7 @@ func (d *device) NewEvent(timing bool) (driver.Event, error) { return hostqueue.
 
 func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {
 	loop := k.Run
-	switch native := k.Native(); {
-	case native != nil && native.Dialect != kernel.HostC:
-		return nil, fmt.Errorf("the kernel is %s, and this device takes %s", native.Dialect, kernel.HostC)
-	case native != nil && hostexec.CC == nil:
-		return nil, fmt.Errorf("%s needs the package backend/cpu/cc; import it", kernel.HostC)
-	case d.compiles(k, compileBackend):
+	if d.compiles(k, compileBackend) {
 		var err error
 		if loop, err = hostexec.CC.Load(k); err != nil {
 			return nil, err
@@ -119,5 +114,5 @@ func (d *device) compiles(k *kernel.Kernel, compileBackend string) bool {
 }
 
 func (d *device) IsBuilt(k *kernel.Kernel, compileBackend string) bool {
-	return !d.compiles(k, compileBackend) || hostexec.CC != nil && hostexec.CC.IsBuilt(k)
+	return !d.compiles(k, compileBackend) || hostexec.CC.IsBuilt(k)
 }

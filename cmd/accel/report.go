@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 type report struct {
 	Selected    string            `json:"selected"`
 	Backends    []backendReport   `json:"backends"`
+	Ops         []opReport        `json:"ops"`
 	Version     string            `json:"version"`
 	Go          string            `json:"go"`
 	Platform    string            `json:"platform"`
@@ -34,6 +36,8 @@ type backendReport struct {
 	Reason    string         `json:"reason"` // why it is not available
 	Traits    *accel.Traits  `json:"traits,omitempty"`
 	Devices   []deviceReport `json:"devices"`
+
+	CompileBackends []string `json:"compile_backends,omitempty"`
 }
 
 type deviceReport struct {
@@ -50,7 +54,7 @@ func reportCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// A default that cannot be used fails the command, but only after the report, which explains it.
 		dev, unusable := accel.OpenDevice("")
-		r, write := newReport(dev.Accelerator()), printReport
+		r, write := newReport(dev), printReport
 		if *asJSON {
 			write = printJSON
 		}
@@ -62,9 +66,9 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-func newReport(selected *accel.Accelerator) report {
+func newReport(selected *accel.Device) report {
 	r := report{
-		Selected: selected.Name(), Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Selected: selected.Accelerator().Name(), Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		MaxProcs: runtime.GOMAXPROCS(0), Environment: map[string]string{},
 	}
 	for _, entry := range os.Environ() {
@@ -72,24 +76,33 @@ func newReport(selected *accel.Accelerator) report {
 			r.Environment[name] = value
 		}
 	}
+	listed := accel.Devices()
 	for _, a := range accel.Accelerators() {
-		r.Backends = append(r.Backends, describeBackend(a))
+		r.Backends = append(r.Backends, describeBackend(a, listed))
 	}
+	host, _ := accel.OpenDevice("cpu") // its backend's row tells of a failure
+	r.Ops = describeOps(cmp.Or(selected, host), host)
 	return r
 }
 
-func describeBackend(a *accel.Accelerator) backendReport {
+// describeBackend leaves out the cards that are listed under another.
+func describeBackend(a *accel.Accelerator, listed []accel.DeviceName) backendReport {
 	b := backendReport{Name: a.Name(), Built: a.IsBuilt(), Devices: []deviceReport{}}
 	if b.Built {
-		b.Traits = new(a.Traits())
+		b.Traits, b.CompileBackends = new(a.Traits()), a.CompileBackends()
 	}
 	if err := a.Init(); err != nil {
 		b.Reason = strings.TrimPrefix(cause(err), accel.ErrUnavailable.Error()+": ")
+		b.Reason = strings.TrimPrefix(b.Reason, a.Name()+": ")
 		return b
 	}
 	b.Available = true
 	for index := range a.DeviceCount() {
-		d := deviceReport{Device: accel.DeviceName{Backend: a.Name(), Index: index}.String(), Index: index}
+		name := accel.DeviceName{Backend: a.Name(), Index: index}
+		if !slices.Contains(listed, name) {
+			continue
+		}
+		d := deviceReport{Device: name.String(), Index: index}
 		dev, err := a.Device(index)
 		if err == nil {
 			d.Properties = dev.Properties()
@@ -126,9 +139,14 @@ func printReport(w io.Writer, r report) error {
 			status = b.Reason
 		case b.Name == r.Selected:
 			status = "selected"
+		case len(b.Devices) == 0:
+			status = "available; its cards are listed under another backend"
 		}
 		fmt.Fprintf(table, "%s\t%d\t%s\n", b.Name, len(b.Devices), status)
 	}
+
+	fmt.Fprintln(table)
+	printOps(table, r.Ops)
 
 	for _, b := range r.Backends {
 		for _, d := range b.Devices {

@@ -37,7 +37,7 @@ func inLibrary(frame *runtime.Frame) bool {
 		return strings.HasPrefix(frame.Function, "runtime.")
 	}
 	dir, _, nested := strings.Cut(file, "/")
-	return !nested || slices.Contains([]string{"internal", "optim", "tensor"}, dir)
+	return !nested || slices.Contains([]string{"comm", "internal", "op", "optim", "tensor"}, dir)
 }
 
 // Goroutine returns text that tells the calling goroutine from every other.

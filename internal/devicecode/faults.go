@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/kernel"
 )
 
 // The size of the array of [driver.FaultRecord] that a queue has on its device.
@@ -24,44 +25,49 @@ const _ = -uint(recordSize - unsafe.Sizeof(driver.FaultRecord{}))
 type FaultLedger[R any] struct {
 	ticket   uint32
 	faulted  uint64   // the latest tag that Collect returned
-	tags     []uint64 // of the launches since the last Read, by record
+	launches []launch // since the last Read, by record
 	inFlight []*batch[R]
 	spare    []*batch[R]
+}
+
+type launch struct {
+	kernel *kernel.Kernel
+	tag    uint64
 }
 
 type batch[R any] struct {
 	resources  R
 	records    []driver.FaultRecord
-	tags       []uint64
+	launches   []launch
 	lastTicket uint32
 }
 
 // IsFull reports whether no record is left. That includes the point at which tickets start again.
-func (l *FaultLedger[R]) IsFull() bool { return len(l.tags) == Records || l.NeedsZeros() }
+func (l *FaultLedger[R]) IsFull() bool { return len(l.launches) == Records || l.NeedsZeros() }
 
 // NeedsZeros reports whether the records may hold tickets that are about to be given out.
 func (l *FaultLedger[R]) NeedsZeros() bool { return l.ticket == 0 || l.ticket == 1<<32-1 }
 
 // Assign returns the record and the ticket of the launch with that tag.
-func (l *FaultLedger[R]) Assign(tag uint64) (record int, ticket uint32) {
-	l.ticket, l.tags = max(l.ticket+1, 1), append(l.tags, tag)
-	return len(l.tags) - 1, l.ticket
+func (l *FaultLedger[R]) Assign(k *kernel.Kernel, tag uint64) (record int, ticket uint32) {
+	l.ticket, l.launches = max(l.ticket+1, 1), append(l.launches, launch{k, tag})
+	return len(l.launches) - 1, l.ticket
 }
 
 // Read has queue a copy of the records' first size bytes, unless none is in use. That returns where they will
 // arrive.
 func (l *FaultLedger[R]) Read(queue func(resources *R, size int) ([]driver.FaultRecord, error)) (err error) {
-	if len(l.tags) == 0 {
+	if len(l.launches) == 0 {
 		return nil
 	}
 	if len(l.spare) == 0 {
 		l.spare = append(l.spare, &batch[R]{})
 	}
 	b := l.spare[len(l.spare)-1]
-	if b.records, err = queue(&b.resources, len(l.tags)*recordSize); err != nil {
+	if b.records, err = queue(&b.resources, len(l.launches)*recordSize); err != nil {
 		return err
 	}
-	b.tags, l.tags, b.lastTicket = l.tags, b.tags[:0], l.ticket
+	b.launches, l.launches, b.lastTicket = l.launches, b.launches[:0], l.ticket
 	l.spare, l.inFlight = l.spare[:len(l.spare)-1], append(l.inFlight, b)
 	return nil
 }
@@ -73,10 +79,10 @@ func (l *FaultLedger[R]) Collect(arrived func(resources *R) bool) (faults []driv
 		if !arrived(&b.resources) {
 			break
 		}
-		firstTicket := b.lastTicket - uint32(len(b.tags)-1)
-		for i, tag := range b.tags {
-			if b.records[i].Ticket == firstTicket+uint32(i) && tag != l.faulted {
-				faults, l.faulted = append(faults, driver.Fault{Tag: tag, Err: b.records[i].Err()}), tag
+		firstTicket := b.lastTicket - uint32(len(b.launches)-1)
+		for i, one := range b.launches {
+			if b.records[i].Ticket == firstTicket+uint32(i) && one.tag != l.faulted {
+				faults, l.faulted = append(faults, driver.Fault{Tag: one.tag, Kernel: one.kernel, Err: b.records[i].Err()}), one.tag
 			}
 		}
 		done++

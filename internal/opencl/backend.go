@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/kernel"
 )
 
 // Backend is a [driver.Backend] over some of the cards.
@@ -25,7 +26,7 @@ type Backend struct {
 
 // Info implements [driver.Backend].
 func (b *Backend) Info() driver.Info {
-	return driver.Info{Name: b.Name, Preference: b.Preference, CompileBackends: []string{"opencl"}, Traits: b.Traits}
+	return driver.Info{Name: b.Name, Preference: b.Preference, CompileBackends: []string{"opencl"}, Dialect: kernel.OpenCLC, Traits: b.Traits}
 }
 
 func (b *Backend) cards() ([]*Card, error) {

@@ -6,6 +6,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/devicecode"
 	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/kernel"
 )
 
 // faultLog follows a queue's launches that can fault, with a record on the device for each. The records are
@@ -22,7 +23,7 @@ type readback struct {
 }
 
 // nextRecord returns where a launch is to report its fault.
-func (q *queue) nextRecord(tag uint64) (record int, ticket uint32, err error) {
+func (q *queue) nextRecord(k *kernel.Kernel, tag uint64) (record int, ticket uint32, err error) {
 	log, model := &q.faults, q.device.model
 	if log.records == nil {
 		handle, err := model.alloc(devicecode.RecordBytes)
@@ -41,7 +42,7 @@ func (q *queue) nextRecord(tag uint64) (record int, ticket uint32, err error) {
 			return 0, 0, err
 		}
 	}
-	record, ticket = log.Assign(tag)
+	record, ticket = log.Assign(k, tag)
 	return record, ticket, nil
 }
 

@@ -85,7 +85,7 @@ func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (source driver
 
 func (d *device) IsBuilt(k *kernel.Kernel, _ string) bool {
 	if native := k.Native(); native != nil && native.Source == "" {
-		return native.Dialect == kernel.OpenCLC
+		return true
 	}
 	_, b, err := d.describe(k, driver.Layout{})
 	return err == nil && b.IsCached()
@@ -94,12 +94,9 @@ func (d *device) IsBuilt(k *kernel.Kernel, _ string) bool {
 func (d *device) loadNative(k *kernel.Kernel) (_ *nativeProgram, err error) {
 	native, p := k.Native(), &nativeProgram{source: k}
 	_, b, _ := d.describe(k, driver.Layout{}) // only printing can fail
-	switch {
-	case native.Dialect != kernel.OpenCLC:
-		return nil, fmt.Errorf("the kernel is %s, and this device takes %s", native.Dialect, kernel.OpenCLC)
-	case native.Source == "":
+	if native.Source == "" {
 		p.kernel, err = d.fromBinary(b, native.Binary, native.Entry)
-	default:
+	} else {
 		p.kernel, err = d.obtain(b, native.Entry)
 	}
 	if err != nil {

@@ -75,7 +75,7 @@ func (q *queue) Launch(loaded driver.Program, calls []driver.Call, tag uint64) (
 func (q *queue) launchGenerated(k *kernel.Kernel, v *variant, call *driver.Call, tag uint64) (err error) {
 	record, ticket := 0, uint32(0)
 	if v.fallible {
-		if record, ticket, err = q.nextRecord(tag); err != nil {
+		if record, ticket, err = q.nextRecord(k, tag); err != nil {
 			return err
 		}
 	}
