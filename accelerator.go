@@ -2,14 +2,12 @@ package accel
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/setting"
+	"github.com/accel/accel/internal/visible"
 )
 
 // Accelerator is a backend and its devices. It starts lazily: nothing touches a
@@ -172,18 +170,13 @@ func (a *Accelerator) anyStrict() bool {
 	return false
 }
 
-// WithVisibleDevices returns a copy of an environment, in the form of
-// [os.Environ], in which each of the accelerator's visible-devices variables lists
-// the given indices.
-func (a *Accelerator) WithVisibleDevices(environment []string, indices ...int) []string {
-	list := make([]string, len(indices))
-	for i, index := range indices {
-		list[i] = strconv.Itoa(index)
+// WithVisibleDevices returns a copy of an environment, in the form of [os.Environ], for a child that is
+// to see only some devices. The indices count the devices that the environment's own masks leave, so
+// under CUDA_VISIBLE_DEVICES=4,2 the index 0 becomes 4. It touches no driver.
+func (a *Accelerator) WithVisibleDevices(environment []string, indices ...int) ([]string, error) {
+	narrowed, err := visible.Backend{Name: a.Name(), Variables: a.Traits().VisibleDevicesEnvs}.Narrow(environment, indices...)
+	if err != nil {
+		return nil, failure("Accelerator.WithVisibleDevices", a.Name(), invalid("%v", err))
 	}
-	environment = slices.Clone(environment)
-	for _, name := range a.Traits().VisibleDevicesEnvs {
-		environment = slices.DeleteFunc(environment, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-		environment = append(environment, name+"="+strings.Join(list, ","))
-	}
-	return environment
+	return narrowed, nil
 }

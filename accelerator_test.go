@@ -192,7 +192,8 @@ func TestDetection(t *testing.T) {
 
 func TestTraits(t *testing.T) {
 	a := accel.NewAccelerator(newWatched(driver.Info{Name: "w", Traits: driver.Traits{VisibleDevicesEnvs: []string{"W_VISIBLE"}}}, 1))
-	equal(t, fmt.Sprint(a.WithVisibleDevices([]string{"W_VISIBLE=7", "A=b"}, 0, 2)), "[A=b W_VISIBLE=0,2]")
+	equal(t, fmt.Sprint(must(a.WithVisibleDevices([]string{"W_VISIBLE=7,5,3", "A=b"}, 0, 2))), "[A=b W_VISIBLE=7,3]")
+	fails(t, errorOf(a.WithVisibleDevices([]string{"W_VISIBLE=7"}, 1)), accel.ErrInvalid, "W_VISIBLE")
 	must(a.Device(0)).SetStrict(true)
 	equal(t, a.Traits().ResolvesDataDependencies, false)
 
