@@ -8,6 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/accel/accel"
 	"github.com/accel/accel/internal/bench"
 	"github.com/accel/accel/internal/testenv"
 )
@@ -17,6 +18,13 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"accel": main
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
+		Condition: func(backend string) (bool, error) {
+			a, err := accel.LookupAccelerator(backend)
+			if err == nil && os.Getenv("ACCEL_TEST_ALL") != "" {
+				err = a.Unavailable()
+			}
+			return a.IsAvailable(), err
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"isjson": func(ts *testscript.TestScript, _ bool, _ []string) {
 				if !json.Valid([]byte(ts.ReadFile("stdout"))) {

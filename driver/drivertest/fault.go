@@ -4,6 +4,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/testkernels"
+	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )
 
@@ -24,6 +25,21 @@ var faultCases = []testCase{
 
 		t.ok(t.s.Copy(spoiled, table))
 		t.holds("an overwritten result", t.s, spoiled, 7)
+	}},
+
+	{"fault/among-many-launches", func(t *trial) {
+		const launches = 1300
+		table, good, bad := t.filled(t.s, 1, 7), t.filled(t.s, 1, 0), t.filled(t.s, 1, 1)
+		results, faulty := t.alloc(t.s, 4*launches), func(i int) bool { return i%512 == 511 || i == 3 }
+		for i := range launches {
+			t.ok(t.s.Launch(testkernels.LookupKernel, []int{1}, accel.Array(must(results.View(4*i, 4)), dtype.I32),
+				accel.Array(kernel.Select(faulty(i), bad, good), dtype.I32), accel.Array(table, dtype.I32)))
+		}
+		t.fails(t.s.Synchronize(t.ctx), accel.ErrFault)
+		for _, i := range []int{0, 2, 3, 4, 510, 511, 512, 515, 1023, 1027, launches - 1} {
+			err := t.s.Download(t.ctx, make([]byte, 4), must(results.View(4*i, 4)))
+			t.require((err != nil) == faulty(i), "the result of launch %d gives the error %v", i, err)
+		}
 	}},
 
 	{"fault/index-out-of-range", func(t *trial) {

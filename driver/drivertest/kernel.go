@@ -12,6 +12,7 @@ import (
 	"github.com/accel/accel/internal/kernels"
 	"github.com/accel/accel/internal/testkernels"
 	"github.com/accel/accel/kernel"
+	"github.com/accel/accel/tensor"
 )
 
 var kernelCases = []testCase{
@@ -40,6 +41,33 @@ var kernelCases = []testCase{
 		for i, b := range buffers {
 			t.holds(fmt.Sprint("call ", i), t.s, b, int32(10*i+1))
 		}
+	}},
+
+	{"kernel/atomics", func(t *trial) {
+		const count = 20000
+		t.do(func(s *tensor.Scope) {
+			won, received := s.Empty(dtype.Bool, count), s.Empty(dtype.I64, count)
+			counts, sums, extremes := s.Zeros(dtype.I32, 4), s.Zeros(dtype.F32, 4), s.Zeros(dtype.I64, 2)
+			claim, token := s.Zeros(dtype.I32, 1), s.Zeros(dtype.I64, 1)
+			x := make([]int32, count)
+			for i := range x {
+				x[i] = int32(i + 1)
+			}
+			t.ok(s.Launch(testkernels.TallyKernel, []int{count}, won.Arg(), received.Arg(), tensor.Upload(s, x).Arg(),
+				counts.Arg(), sums.Arg(), extremes.Arg(), claim.Arg(), token.Arg()))
+
+			same(t, "counts", must(tensor.Read[int32](t.ctx, t.s, counts)), slices.Repeat([]int32{count / 4}, 4))
+			same(t, "sums", must(tensor.Read[float32](t.ctx, t.s, sums)), []float32{count / 2, count * 3 / 4, count, count * 5 / 4})
+			same(t, "extremes", must(tensor.Read[int64](t.ctx, t.s, extremes)), []int64{-count << 32, count << 32})
+			winners := make([]bool, count)
+			winners[must(tensor.Read[int32](t.ctx, t.s, claim))[0]-1] = true
+			same(t, "winners of the claim", must(tensor.Read[bool](t.ctx, t.s, won)), winners)
+			tokens := append(must(tensor.Read[int64](t.ctx, t.s, received)), must(tensor.Read[int64](t.ctx, t.s, token))...)
+			slices.Sort(tokens)
+			for i, value := range tokens {
+				equal(t, "a sorted token", value, int64(i))
+			}
+		})
 	}},
 
 	// Each instance of each built-in kernel of single elements, against its loop in Go.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -55,6 +56,26 @@ func TestGeneratedLoopsMatchTheirSource(t *testing.T) {
 	}
 }
 
+func TestAWrongLaunchDoesNotCompile(t *testing.T) {
+	dir := userModule(t, map[string]string{"k.go": `package user
+import ("github.com/accel/accel"; "github.com/accel/accel/kernel")
+//accel:elementwise uniform=by
+func Scale[T kernel.Float](x *T, by T) { *x *= by }
+func use(s *accel.Stream, b *accel.Buffer) {
+	LaunchScale(s, nil, accel.ArrayOf[float32](b), 2)
+	LaunchScale(s, nil, accel.ArrayOf[int32](b), 2)
+	LaunchScale(s, nil, accel.ArrayOf[float32](b), float64(2))
+	LaunchScale(s, nil, accel.ArrayOf[float32](b))
+}`})
+	OK(t, codegen.Write(dir, codegen.Options{}))
+	build := exec.CommandContext(t.Context(), "go", "build")
+	build.Dir = dir
+	output, _ := build.CombinedOutput()
+	if lines := fmt.Sprintf("%s", regexp.MustCompile(`k\.go:\d+`).FindAll(output, -1)); lines != "[k.go:7 k.go:8 k.go:9]" {
+		t.Errorf("the compiler refuses %s:\n%s", lines, output)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	const element, group = "//accel:elementwise\nfunc K(x float32) float32 {\n", "//accel:group size=4\nfunc K(g kernel.Group, x []float32) {\n"
 	for source, want := range map[string]string{
@@ -66,6 +87,9 @@ func TestRefusals(t *testing.T) {
 		element + "return float32(int16(x)) }":                                               "cannot use the type int16",
 		element + "return float32(dtype.Float16(x)) }":                                       "use kernel.Convert",
 		element + "return y }":                                                               "k.go:4:8: undefined: y",
+		group + "for range g.Size { x[1] = kernel.AtomicAdd(x, 0, 1) + 1 } }":                "call it in a statement of its own",
+		group + "kernel.AtomicAdd(x, 0, 1) }":                                                "writes to x only inside a phase",
+		group + "var big [1 << 20]float32; _ = big[0] }":                                     "use a slice argument for more",
 		group + "x[0] = 1 }":                                                                 "k.go:4:1: a group writes to x only inside a phase",
 		group + "n := 0; for range g.Size { n++ } }":                                         "every item would assign to n",
 		group + "for range g.Size { return } }":                                              "use continue",

@@ -38,3 +38,17 @@ func Reverse(g kernel.Group, x []int32) {
 		x[g.Index*g.Size+item] = run[g.Size-1-item]
 	}
 }
+
+// Tally uses every atomic. It counts and sums each residue of x by 4, keeps the lowest and highest, lets the
+// elements race for one claim, and passes a token from each to the next.
+//
+//accel:elementwise
+func Tally(x int32, counts []int32, sums []float32, extremes []int64, claim []int32, token []int64) (won bool, received int64) {
+	kernel.AtomicAdd(counts, int(x&3), 1)
+	kernel.AtomicAdd(sums, int(x&3), float32(x&7))
+	kernel.AtomicMin(extremes, 0, -int64(x)<<32)
+	kernel.AtomicMax(extremes, 1, int64(x)<<32)
+	previous := kernel.AtomicCompareExchange(claim, 0, 0, x)
+	received = kernel.AtomicExchange(token, 0, int64(x))
+	return previous == 0, received
+}

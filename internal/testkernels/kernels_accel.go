@@ -47,12 +47,29 @@ var ReverseKernel = kernel.DefineV1("Reverse 64;x i32 slice rw\naccel_Reverse 3 
 	}
 })
 
+// TallyKernel is [Tally], ready to launch.
+var TallyKernel = kernel.DefineV1("Tally 0;result0 bool element w;result1 i64 element w;x i32 element r;counts i32 slice rw;sums f32 slice rw;extremes i64 slice rw;claim i32 slice rw;token i64 slice rw\naccel_Tally 6 x 6 0 0 1 counts 6 2 0 3 sums 2 2 0 3 extremes 5 2 0 3 claim 6 2 0 3 token 5 2 0 3 2 8 5 10 var won 8 0 0 0 var received 5 0 0 1 = 1 - 1 8 6 AtomicAdd 3 2 6 counts 7 64 1 6 6 & 2 1 6 x 0 6 3 0 6 1 = 1 - 1 8 2 AtomicAdd 3 2 2 sums 7 64 1 6 6 & 2 1 6 x 0 6 3 7 2 1 6 6 & 2 1 6 x 0 6 7 = 1 - 1 8 5 AtomicMin 3 2 5 extremes 0 64 0 6 5 << 2 5 5 - 1 7 5 1 1 6 x 0 64 32 = 1 - 1 8 5 AtomicMax 3 2 5 extremes 0 64 1 6 5 << 2 7 5 1 1 6 x 0 64 32 var previous 6 0 0 1 = 1 1 6 previous 1 8 6 AtomicCompareExchange 4 2 6 claim 0 64 0 0 6 0 1 6 x = 1 1 5 received 1 8 5 AtomicExchange 3 2 5 token 0 64 0 7 5 1 1 6 x return 2 6 8 == 2 1 6 previous 0 6 0 1 5 received", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[bool](f, 0)[:n]
+	a1 := kernel.SliceAt[int64](f, 1)[:n]
+	a2 := kernel.SliceAt[int32](f, 2)[:n]
+	a3 := kernel.SliceAt[int32](f, 3)
+	a4 := kernel.SliceAt[float32](f, 4)
+	a5 := kernel.SliceAt[int64](f, 5)
+	a6 := kernel.SliceAt[int32](f, 6)
+	a7 := kernel.SliceAt[int64](f, 7)
+	for i := range n {
+		a0[i], a1[i] = accel_Tally(a2[i], a3, a4, a5, a6, a7)
+	}
+})
+
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{
 	{ChurnKernel},
 	{StepKernel},
 	{LookupKernel},
 	{ReverseKernel},
+	{TallyKernel},
 }
 
 func accel_Churn(state *int64, rounds int) {
@@ -83,4 +100,18 @@ func accel_Reverse(group int, groups int, x []int32) {
 	for item2 := range 64 {
 		x[((group * 64) + item2)] = run[(([1]int{64}[0] - 1) - item2)]
 	}
+}
+
+func accel_Tally(x int32, counts []int32, sums []float32, extremes []int64, claim []int32, token []int64) (bool, int64) {
+	var won bool
+	_ = won
+	var received int64
+	_ = kernel.AtomicAdd(counts, int((x & int32(3))), int32(1))
+	_ = kernel.AtomicAdd(sums, int((x & int32(3))), float32((x & int32(7))))
+	_ = kernel.AtomicMin(extremes, 0, ((-int64(x)) << 32))
+	_ = kernel.AtomicMax(extremes, 1, (int64(x) << 32))
+	var previous int32
+	previous = kernel.AtomicCompareExchange(claim, 0, int32(0), x)
+	received = kernel.AtomicExchange(token, 0, int64(x))
+	return (previous == int32(0)), received
 }

@@ -1,0 +1,76 @@
+package cc_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/backend/cpu"
+	_ "github.com/accel/accel/backend/cpu/cc"
+	"github.com/accel/accel/driver/drivertest"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/cprint"
+	"github.com/accel/accel/internal/hostcc"
+	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testkernels"
+	"github.com/accel/accel/kernel"
+	"github.com/accel/accel/tensor"
+)
+
+func open(t testing.TB, compileBackend string) *accel.Device {
+	a := accel.NewAccelerator(cpu.New(""))
+	OK(t, a.SetCompileBackend(compileBackend))
+	return Must(a.Device(0))
+}
+
+func TestConformance(t *testing.T) {
+	Need(t, ErrorOf(hostcc.Find()))
+	drivertest.Run(t, open(t, "cc"))
+}
+
+func TestCompileBackends(t *testing.T) {
+	a := accel.NewAccelerator(cpu.New(""))
+	Fails(t, a.SetCompileBackend("inductor"), accel.ErrInvalid, `"inductor"`, "cpu", "go, cc")
+	if a.CompileBackend() != "go" || a.Traits().CompilesKernels {
+		t.Errorf("a refusal left it at %s", a.CompileBackend())
+	}
+
+	t.Setenv("CC", "no-such-compiler")
+	dev := Must(a.Device(0))
+	OK(t, errors.Join(dev.Load(testkernels.StepKernel), a.SetCompileBackend("cc")))
+	Fails(t, dev.Load(testkernels.StepKernel), nil, "no-such-compiler", "set CC")
+}
+
+func TestNativeKernels(t *testing.T) {
+	Need(t, ErrorOf(hostcc.Find()))
+	dev := open(t, "go")
+	native := kernel.Native{
+		Dialect: kernel.HostC, Entry: "scale", GroupSize: 1, Flags: []string{"-DBIAS=1"},
+		Params: []kernel.Param{{Name: "x", DType: dtype.F32, Role: kernel.Slice, Read: true, Write: true}, {Name: "by", DType: dtype.F32}},
+		Source: `void scale(const accel_arg *args, int64_t begin, int64_t end) {
+			for (float *x = args[0].data; begin < end; begin++) x[begin] = x[begin] * args[1].f32 + BIAS;
+		}`,
+	}
+	prebuilt := native
+	prebuilt.Source, prebuilt.Binary = "", Must(Must(hostcc.Find()).Compile("scale", cprint.HostHeader+native.Source, []string{"-DBIAS=100"}))
+	OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
+		x := tensor.Upload(s, []float32{1, 2, 3})
+		OK(t, s.Launch(Must(kernel.NewNative(native)), []int{3}, x.Arg(), accel.Value(2)))
+		OK(t, s.Launch(Must(kernel.NewNative(prebuilt)), []int{2}, x.Slice(0, 1, 3).Arg(), accel.Value(3)))
+		if got := Must(tensor.Read[float32](t.Context(), s.Stream(), x)); !slices.Equal(got, []float32{3, 115, 121}) {
+			t.Errorf("got %v", got)
+		}
+	}))
+
+	native.Entry = "other"
+	Fails(t, dev.Load(Must(kernel.NewNative(native))), nil, "no function other")
+	native.Source = "\nvoid other(void) { undeclared++; }"
+	if refusal, ok := errors.AsType[*accel.CompileError](dev.Load(Must(kernel.NewNative(native)))); !ok {
+		t.Error("bad source gave no CompileError")
+	} else {
+		Fails(t, refusal, nil, ":2:", "undeclared")
+	}
+	native.Dialect = kernel.CUDAC
+	Fails(t, dev.Load(Must(kernel.NewNative(native))), accel.ErrInvalid, "is CUDA C, and this device takes host C")
+}
