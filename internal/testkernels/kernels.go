@@ -52,3 +52,29 @@ func Tally(x int32, counts []int32, sums []float32, extremes []int64, claim []in
 	received = kernel.AtomicExchange(token, 0, int64(x))
 	return previous == 0, received
 }
+
+// SumRows gives each group a row, whose items add their sums in a tree.
+//
+//accel:group size=64
+func SumRows(g kernel.Group, out, x []float32, length int) {
+	var partial [64]float32
+	for item := range g.Size {
+		var total float32
+		for k := item; k < length; k += g.Size {
+			total += x[g.Index*length+k]
+		}
+		partial[item] = total
+	}
+	for reach := g.Size / 2; reach > 0; reach /= 2 {
+		for item := range g.Size {
+			if item < reach {
+				partial[item] += partial[item+reach]
+			}
+		}
+	}
+	for item := range g.Size {
+		if item == 0 {
+			out[g.Index] = partial[0]
+		}
+	}
+}

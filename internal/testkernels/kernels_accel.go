@@ -63,6 +63,17 @@ var TallyKernel = kernel.DefineV1("Tally 0;result0 bool element w;result1 i64 el
 	}
 })
 
+// SumRowsKernel is [SumRows], ready to launch.
+var SumRowsKernel = kernel.DefineV1("SumRows 64;out f32 slice w;x f32 slice r;length i64 uniform -\naccel_SumRows 5 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 length 64 0 0 1 0 6 var partial 2 3 64 3 phase 64 item 64 0 0 1 5 var total 2 0 0 1 var k 64 0 0 1 = 1 1 64 k 1 1 64 item for 6 8 < 2 1 64 k 1 64 length = 1 1 64 k 1 6 64 + 2 1 64 k 0 64 64 1 = 1 1 2 total 1 6 2 + 2 1 2 total 3 2 x 1 6 64 + 2 6 64 * 2 1 64 group 1 64 length 1 64 k = 1 3 2 partial 1 1 64 item 1 1 2 total var reach 64 0 0 1 = 1 1 64 reach 1 6 64 / 2 0 64 64 0 64 2 for 6 8 > 2 1 64 reach 0 64 0 = 1 1 64 reach 1 6 64 / 2 1 64 reach 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 reach 1 = 1 3 2 partial 1 1 64 item2 1 6 2 + 2 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 reach 0 phase 64 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 1 = 1 3 2 out 1 1 64 group 1 3 2 partial 1 0 64 0 0", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)
+	a1 := kernel.SliceAt[float32](f, 1)
+	a2 := kernel.UniformAt[int](f, 2)
+	for i := range n {
+		accel_SumRows(f.Begin+i, f.Count, a0, a1, a2)
+	}
+})
+
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{
 	{ChurnKernel},
@@ -70,6 +81,7 @@ var AllKernels = []kernel.Family{
 	{LookupKernel},
 	{ReverseKernel},
 	{TallyKernel},
+	{SumRowsKernel},
 }
 
 func accel_Churn(state *int64, rounds int) {
@@ -114,4 +126,31 @@ func accel_Tally(x int32, counts []int32, sums []float32, extremes []int64, clai
 	previous = kernel.AtomicCompareExchange(claim, 0, int32(0), x)
 	received = kernel.AtomicExchange(token, 0, int64(x))
 	return (previous == int32(0)), received
+}
+
+func accel_SumRows(group int, groups int, out []float32, x []float32, length int) {
+	var partial [64]float32
+	for item := range 64 {
+		var total float32
+		var k int
+		k = item
+		for ; k < length; k = (k + 64) {
+			total = (total + x[((group*length)+k)])
+		}
+		partial[item] = total
+	}
+	var reach int
+	reach = ([1]int{64}[0] / 2)
+	for ; reach > 0; reach = (reach / 2) {
+		for item2 := range 64 {
+			if item2 < reach {
+				partial[item2] = (partial[item2] + partial[(item2+reach)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		if item3 == 0 {
+			out[group] = partial[0]
+		}
+	}
 }
