@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"/backend/"},
 	{"/internal/"},
 	{"/driver", "/snapshot"},
-	{"/internal/cprint", "/internal/ir", "/internal/pickle"},
+	{"/internal/atomicfile", "/internal/cprint", "/internal/ir", "/internal/pickle"},
 	{"/kernel", "/dtype"},
 }
 
