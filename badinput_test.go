@@ -63,7 +63,8 @@ func TestNilAndZeroHandles(t *testing.T) {
 	m := newMachine(sim.Config{})
 	for _, sound := range []func() any{
 		func() any { return m.Accelerator },
-		func() any { return must(m.Device(0)) },
+		func() any { return must(newMachine(sim.Config{}).Device(0)) }, // a fraction of 0 leaves it no memory
+		func() any { return must(must(m.Device(0)).NewMemoryPool(accel.MemoryPoolOptions{})) },
 		func() any { return m.stream(0) },
 		func() any { return must(m.stream(0).RecordEvent()) },
 		func() any { return must(m.stream(0).Alloc(8)) },

@@ -54,7 +54,14 @@ func (s *Stream) Alloc(size int) (*Buffer, error) {
 }
 
 func (s *Stream) alloc(size int) (*Buffer, error) {
-	return s.lease.device.memory.alloc(s.ctx, s.lease.slot.cache, s.line(), size)
+	cache := s.lease.slot.cache
+	if s.pool != nil {
+		var err error
+		if cache, err = s.pool.cacheFor(s); err != nil {
+			return nil, err
+		}
+	}
+	return s.lease.device.memory.alloc(s.ctx, cache, s.line(), size)
 }
 
 // AllocPinned returns size bytes of host memory, with any contents, that every device
@@ -78,7 +85,7 @@ func (d *Device) allocPinned(ctx context.Context, size int) (*Buffer, error) {
 // Freeing again, or freeing nil or a view, does nothing.
 //
 // A buffer that is dropped without Free is found after a garbage collection, and
-// counted in [MemoryStats].
+// reported by [Device.Leaks].
 func (b *Buffer) Free() {
 	if b != nil && b.storage != nil && b.owner == nil && !fork.InChild() {
 		b.storage.state.Close()

@@ -27,6 +27,8 @@ type Device struct {
 
 	memory, pinned heap
 	leaks          leakWatch
+	origin         settingsOrigin
+	observers      observers
 
 	streams       streamTable
 	defaultStream *Stream
@@ -43,10 +45,6 @@ func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error
 	if err != nil {
 		return nil, err
 	}
-	exact, err := setting.Bool("ACCEL_EXACT_ALLOC")
-	if err != nil {
-		return nil, err
-	}
 	opened, err := a.backend.Open(index)
 	if err != nil {
 		return nil, err
@@ -56,7 +54,9 @@ func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error
 		driver: opened, properties: opened.Properties(), generator: generator,
 	}
 	d.strict.Store(strict)
-	d.initHeaps(exact)
+	if err := d.initHeaps(); err != nil {
+		return nil, err
+	}
 	d.defaultStream, err = d.newStream(0)
 	return d, err
 }

@@ -101,32 +101,6 @@ func invalid(format string, args ...any) error {
 
 func errNil(what string) error { return invalid("the %s is nil", what) }
 
-// OutOfMemoryError is an allocation that failed even after the cache was emptied
-// and leaked buffers were collected. Sizes are in bytes.
-type OutOfMemoryError struct {
-	Requested int
-	Pinned    bool // the request, Allocated, Reserved and LargestFree are of pinned memory
-
-	Total, Free int // of the device, according to its driver
-
-	Allocated   int // held by the program
-	Reserved    int // that and the cache, which is split among live segments
-	LargestFree int // block in the cache, on any stream
-}
-
-func (e *OutOfMemoryError) Error() string {
-	held := fmt.Sprintf("the program holds %s, and %s more is cached in pieces of at most %s",
-		FormatBytes(e.Allocated), FormatBytes(e.Reserved-e.Allocated), FormatBytes(e.LargestFree))
-	if e.Pinned {
-		return fmt.Sprintf("out of memory: tried to pin %s; %s", FormatBytes(e.Requested), held)
-	}
-	return fmt.Sprintf("out of memory: tried to allocate %s, with %s free of %s; %s",
-		FormatBytes(e.Requested), FormatBytes(e.Free), FormatBytes(e.Total), held)
-}
-
-// Unwrap returns [ErrOutOfMemory].
-func (e *OutOfMemoryError) Unwrap() error { return ErrOutOfMemory }
-
 // FormatBytes prints a size as PyTorch does, such as "512 bytes" or "1.50 MiB".
 func FormatBytes[N int | int64](size N) string {
 	switch {

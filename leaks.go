@@ -24,11 +24,13 @@ type leakWatch struct {
 	nursery []*Buffer
 	watched []watchedBuffer
 	armed   bool // a sweep will follow the next collection
+	found   holders
 }
 
 type watchedBuffer struct {
 	handle  weak.Pointer[Buffer]
 	storage *storage
+	size    int
 }
 
 func (w *leakWatch) watch(b *Buffer) {
@@ -49,7 +51,7 @@ func (w *leakWatch) watch(b *Buffer) {
 func (w *leakWatch) graduateLocked(count int) {
 	for _, b := range w.nursery[:count] {
 		if !b.storage.state.Closed() {
-			w.watched = append(w.watched, watchedBuffer{weak.Make(b), b.storage})
+			w.watched = append(w.watched, watchedBuffer{weak.Make(b), b.storage, b.size})
 		}
 	}
 	w.nursery = slices.Delete(w.nursery, 0, count)
@@ -81,8 +83,9 @@ func (w *leakWatch) sweep() {
 	w.mu.Unlock()
 
 	watched = slices.DeleteFunc(watched, func(b watchedBuffer) bool {
-		if !b.storage.state.Closed() && b.handle.Value() == nil && b.storage.state.Close() {
-			b.storage.heap.leaked.Add(1)
+		// In this order, since only an unreachable handle cannot be freed in between.
+		if b.handle.Value() == nil && !b.storage.state.Closed() {
+			w.reclaim(b)
 		}
 		return b.storage.state.Closed()
 	})
@@ -90,6 +93,43 @@ func (w *leakWatch) sweep() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.watched = append(watched, w.watched...)
+}
+
+func (w *leakWatch) reclaim(b watchedBuffer) {
+	h, site := b.storage.heap, ""
+	if block := b.storage.block; block != nil {
+		// A leak is seldom alone, so the next buffers of its size will say where they are made.
+		if site = block.Stack.Site(); block.Stack == nil {
+			h.allocator.Suspect(b.size)
+		}
+	}
+	b.storage.state.Close()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.found == nil {
+		w.found = holders{}
+	}
+	w.found.add(site, b.size, 1)
+	h.leaked.Add(1)
+}
+
+// Leaks returns the buffers of device and pinned memory that were dropped without Free and
+// have been reclaimed since the sums were last reset, by where they were made, largest first.
+// A leak is found a garbage collection or two after it was dropped.
+//
+// With history off the first leaks have no site. Later buffers of their sizes record one, so
+// a loop that goes on leaking gives itself away.
+func (d *Device) Leaks() []Holder {
+	w := &d.orZero().leaks
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.found.largestFirst()
+}
+
+func (w *leakWatch) forget() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.found = nil
 }
 
 // collect frees every buffer that has been dropped. It runs the garbage collector.

@@ -9,6 +9,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/setting"
 )
 
 // heap is a device's own memory, or its pinned memory.
@@ -20,12 +21,17 @@ type heap struct {
 	leaked    atomic.Int64
 }
 
-// pinnedSource makes a device's pinned memory an [alloc.Source].
+// pinnedSource makes a device's pinned memory an [alloc.Source], with none of the device's
+// optional interfaces.
 type pinnedSource struct{ driver.Device }
 
 func (p pinnedSource) Alloc(size int) (driver.Memory, error) { return p.AllocPinned(size) }
 
-func (d *Device) initHeaps(exact bool) {
+func (d *Device) initHeaps() error {
+	exact, err := setting.Bool("ACCEL_EXACT_ALLOC")
+	if err != nil {
+		return err
+	}
 	d.memory.device, d.pinned.device, d.pinned.isPinned = d, d, true
 	total := d.properties.TotalMemory
 	config := alloc.Config{Capacity: total, PendingLimit: min(total/16, 256<<20), Collect: d.leaks.collect, Exact: exact}
@@ -33,10 +39,11 @@ func (d *Device) initHeaps(exact bool) {
 	config.Capacity, config.Exact = math.MaxInt, false
 	d.pinned.allocator = alloc.New(pinnedSource{d.driver}, config)
 	alloc.Pair(d.memory.allocator, d.pinned.allocator)
-	d.pinned.shared = d.pinned.allocator.NewCache(nil)
+	d.pinned.shared = d.pinned.allocator.DefaultPool().Cache(nil, 0)
+	return errors.Join(d.configureFromEnvironment(), d.recordHistoryFromEnvironment())
 }
 
-// alloc takes from a cache that belongs to line, which is nil for pinned memory.
+// alloc takes from a cache that belongs to line, which is nil for a cache of no stream.
 func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, line *hazard.Line, size int) (*Buffer, error) {
 	switch {
 	case size < 0:
@@ -50,7 +57,7 @@ func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, line *hazard.Line,
 		if err != nil {
 			return nil, h.explain(size, err)
 		}
-		s.block, s.memory, s.offset = block, block.Memory, block.Offset
+		s.block, s.memory, s.offset = block, block.Memory(), block.Offset
 		inherited = hazard.Use{Line: line, Seq: block.LastUse}
 	}
 	s.state.Init(s, size, inherited)
@@ -60,18 +67,10 @@ func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, line *hazard.Line,
 }
 
 func (h *heap) explain(size int, err error) error {
-	if !errors.Is(err, alloc.ErrExhausted) {
-		return err
+	if exhausted, ok := errors.AsType[*alloc.Exhausted](err); ok {
+		return h.outOfMemory(size, exhausted)
 	}
-	stats := h.allocator.Stats()
-	oom := &OutOfMemoryError{
-		Requested: size, Pinned: h.isPinned, Total: h.device.properties.TotalMemory,
-		Allocated:   int(stats.Of[alloc.AllocatedBytes][alloc.All].Current),
-		Reserved:    int(stats.Of[alloc.ReservedBytes][alloc.All].Current),
-		LargestFree: h.allocator.LargestFree(),
-	}
-	oom.Free, _, _ = h.device.driver.MemoryInfo() // the rest is worth telling without it
-	return oom
+	return err
 }
 
 // MemoryInfo returns the device's free and total bytes according to its driver, to
@@ -90,8 +89,9 @@ func (d *Device) AvailableMemory() int {
 	return d.orZero().properties.TotalMemory - int(d.MemoryStats().AllocatedBytes.All.Current)
 }
 
-// EmptyCache gives the driver back every segment of device and pinned memory that has
-// no live buffer. It first waits for the work that last used them.
+// EmptyCache gives the driver back every segment and page of device and pinned memory
+// that has no live buffer, except in open private pools. It first waits for the work that
+// last used them.
 func (d *Device) EmptyCache(ctx context.Context) error {
 	return d.do("Device.EmptyCache", func() error {
 		if err := d.memory.allocator.EmptyCache(orBackground(ctx)); err != nil {

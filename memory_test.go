@@ -14,16 +14,17 @@ import (
 func TestOutOfMemoryAndRetry(t *testing.T) {
 	m := newMachine(sim.Config{Capacity: 100 * mib})
 	s, other := m.stream(0), m.stream(0)
+	ok(t, s.Device().ConfigureAllocator("policy:pytorch"))
 	half := must(s.Alloc(60 * mib))
 	oom, _ := errors.AsType[*accel.OutOfMemoryError](errorOf(s.Alloc(60 * mib)))
-	equal(t, *oom, accel.OutOfMemoryError{Requested: 60 * mib, Total: 100 * mib, Free: 40 * mib, Allocated: 60 * mib, Reserved: 60 * mib})
+	equal(t, [...]int{oom.Requested, oom.Total, oom.Free, oom.Allocated, oom.Reserved}, [...]int{60 * mib, 100 * mib, 40 * mib, 60 * mib, 60 * mib})
 
 	half.Free()
 	must(other.Alloc(70 * mib)).Free() // the first stream's cache has to go
 	flat := s.Device().MemoryStats().Flat()
 	equal(t, [...]int64{flat["num_ooms"], flat["num_alloc_retries"], flat["num_device_alloc"], flat["num_device_free"]}, [...]int64{1, 2, 2, 1})
 	equal(t, flat["reserved_bytes.large_pool.peak"], 70*mib)
-	equal(t, len(flat), 9*3*4+2*4+7)
+	equal(t, len(flat), 9*3*4+2*4+8+2) // the last are the simulator's own
 
 	m.backend.Device(0).Fail(sim.OutOfMemory, 1)
 	must(s.Alloc(1)).Free()

@@ -22,6 +22,7 @@ const maxDraining = 64
 type slot struct {
 	line     *hazard.Line
 	cache    *alloc.Cache
+	number   uint64 // what snapshots call its stream
 	priority int
 	scratch  atomic.Pointer[launchPlan]
 
@@ -89,9 +90,10 @@ func (d *Device) newSlot(priority int) (*slot, error) {
 	s.line = hazard.NewLine(d.driver, d.index, queue, func(op, site string, cause error) error {
 		return newError(op, d.name, site, fmt.Errorf("%w: %w", ErrFault, cause))
 	})
-	s.cache = d.memory.allocator.NewCache(s.line)
 	d.streams.mu.Lock()
 	defer d.streams.mu.Unlock()
+	s.number = uint64(len(d.streams.slots))
+	s.cache = d.memory.allocator.DefaultPool().Cache(s.line, s.number)
 	d.streams.slots = append(d.streams.slots, s)
 	return s, nil
 }

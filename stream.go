@@ -16,6 +16,7 @@ import (
 type Stream struct {
 	lease *lease
 	ctx   context.Context
+	pool  *MemoryPool // nil for the default one
 }
 
 // StreamOptions are those of [Device.NewStream]. The zero value is the default.
@@ -91,7 +92,9 @@ func (s *Stream) WithContext(ctx context.Context) *Stream {
 	if s == nil {
 		return nil
 	}
-	return &Stream{lease: s.lease, ctx: orBackground(ctx)}
+	other := *s
+	other.ctx = orBackground(ctx)
+	return &other
 }
 
 // Close gives up the stream without waiting. Queued work still runs, and buffers

@@ -108,8 +108,8 @@ func TestManyShortStreamsKeepMemoryFlat(t *testing.T) {
 		s.Close()
 	}
 	ok(t, dev.Synchronize(t.Context()))
-	if segments := dev.MemoryStats().Segment.All.Peak; segments > 65 {
-		t.Fatalf("short streams took %d segments", segments)
+	if reserved := dev.MemoryStats().ReservedBytes.All.Peak; reserved > 65*2*mib {
+		t.Fatalf("short streams took %s", accel.FormatBytes(reserved))
 	}
 }
 

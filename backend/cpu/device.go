@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync/atomic"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
@@ -18,17 +17,16 @@ import (
 )
 
 type device struct {
+	memory
 	loops *simd.Set
-	total int
-	held  atomic.Int64 // bytes, pinned ones included
 }
 
 func openDevice(loops *simd.Set) (*device, error) {
-	_, total, err := hostmem.Info()
+	budget, err := hostmem.NewBudget()
 	if err != nil {
 		return nil, fmt.Errorf("reading the size of memory: %w", err)
 	}
-	return &device{loops: loops, total: total}, nil
+	return &device{memory: memory{budget}, loops: loops}, nil
 }
 
 func (d *device) Properties() driver.Properties {
@@ -45,7 +43,7 @@ func (d *device) Properties() driver.Properties {
 		Name:            field("model name", runtime.GOARCH+" CPU"),
 		Vendor:          field("vendor_id", "unknown"),
 		Capability:      driver.Capability{Major: d.loops.Level},
-		TotalMemory:     d.total,
+		TotalMemory:     d.budget.Total(),
 		ComputeUnits:    runtime.NumCPU(),
 		DTypes:          dtype.All(),
 		LowestPriority:  workers.LowestPriority,
@@ -53,37 +51,6 @@ func (d *device) Properties() driver.Properties {
 		Extra:           map[string]string{"instruction_set": d.loops.Name, "architecture": runtime.GOARCH},
 	}
 }
-
-// MemoryInfo counts what has been allocated as used, although the system does so
-// only once it is touched.
-func (d *device) MemoryInfo() (free, total int, err error) {
-	available, _, err := hostmem.Info()
-	return min(available, d.total-int(d.held.Load())), d.total, err
-}
-
-func (d *device) Alloc(size int) (driver.Memory, error) { return d.AllocPinned(size) }
-
-// AllocPinned locks no pages: this device reaches all of the host's memory.
-func (d *device) AllocPinned(size int) (driver.PinnedMemory, error) {
-	// The system would promise more than it has, and kill the process later.
-	if d.held.Add(int64(size)) > int64(d.total) {
-		d.held.Add(-int64(size))
-		return nil, driver.ErrOutOfMemory
-	}
-	region, err := hostmem.Map(size)
-	if err != nil {
-		d.held.Add(-int64(size))
-		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
-	}
-	return region, nil
-}
-
-func (d *device) Free(memory driver.Memory) error {
-	d.held.Add(-int64(len(bytesOf(memory))))
-	return memory.(*hostmem.Region).Release()
-}
-
-func bytesOf(memory driver.Memory) []byte { return memory.(*hostmem.Region).Bytes() }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
 	return hostqueue.New(priority, bytesOf), nil

@@ -17,7 +17,7 @@ type Failure int
 
 // The failures.
 const (
-	OutOfMemory   Failure = iota // an allocation from the device finds no room
+	OutOfMemory   Failure = iota // an allocation or a mapping on the device finds no room
 	LaunchRefused                // a launch is refused, and nothing is queued
 	LaunchFaults                 // a launch is queued, and faults instead of running
 )
@@ -29,6 +29,7 @@ type Device struct {
 
 	mu       sync.Mutex
 	used     [2]int // bytes of device and of pinned memory
+	peak     int    // of used[0]
 	queues   []*hostqueue.Queue
 	failures map[Failure]int
 	holds    []*hold

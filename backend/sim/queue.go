@@ -32,6 +32,8 @@ func (q *queue) check(span driver.Span, isCopy bool) error {
 		return fmt.Errorf("sim: device %d cannot reach this memory of device %d", q.device.index, m.owner.index)
 	case span.Offset < 0 || span.Offset+span.Size > len(m.contents.Bytes()):
 		return fmt.Errorf("sim: %d bytes at %d lie outside the allocation", span.Size, span.Offset)
+	case !m.allPagesAre(true, span):
+		return fmt.Errorf("sim: %d bytes at %d are not all mapped", span.Size, span.Offset)
 	}
 	return nil
 }

@@ -36,6 +36,9 @@ type Config struct {
 
 	// NoPeerAccess makes copies between devices pass through the host.
 	NoPeerAccess bool
+
+	// NoVirtualMemory makes the devices like OpenCL's, which have only the pytorch policy.
+	NoVirtualMemory bool
 }
 
 // Backend is a simulated machine. It implements [driver.Backend].

@@ -1,6 +1,11 @@
 package alloc
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/snapshot"
+)
 
 // pendingFrees are the freed blocks that one stream may still be using, in the
 // order in which they were freed.
@@ -17,10 +22,22 @@ type pendingFree struct {
 // Free takes a block back, and never blocks. The block can be reused at once
 // unless some of the uses are on other streams than its cache's.
 func (a *Allocator) Free(b *Block, uses []Use) {
+	var stack *callsite.Stack
+	if t := a.tracing.Load(); t != nil {
+		if stack = b.Stack; t.tracesFrees() {
+			stack = a.stacks.Capture(t.StackDepth)
+		}
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.stats.add(Allocation, b.pool, -1)
-	a.stats.add(AllocatedBytes, b.pool, -b.size)
+	a.stats.fall(Allocation, b.class, 1)
+	a.stats.fall(AllocatedBytes, b.class, b.size)
+	if b.isOversize {
+		a.stats.OversizeAllocations.add(-1)
+	}
+	if a.trace != nil {
+		a.trace.add(snapshot.FreeRequested, b.address, b.requested, b.cache, stack)
+	}
 	for _, use := range uses {
 		if use.Stream == b.cache.stream {
 			b.LastUse = max(b.LastUse, use.Seq)
@@ -31,10 +48,11 @@ func (a *Allocator) Free(b *Block, uses []Use) {
 			i, a.pending = len(a.pending), append(a.pending, pendingFrees{stream: use.Stream})
 		}
 		a.pending[i].blocks = append(a.pending[i].blocks, pendingFree{b, use.Seq})
+		b.state, b.freedBy = pending, stack
 		b.waitingFor++
 	}
 	if b.waitingFor == 0 {
-		a.completeLocked(b)
+		a.completeLocked(b, stack)
 	}
 }
 
@@ -46,45 +64,19 @@ func (a *Allocator) pollLocked() {
 			b := p.blocks[0].block
 			p.blocks = p.blocks[1:]
 			if b.waitingFor--; b.waitingFor == 0 {
-				a.completeLocked(b)
+				a.completeLocked(b, b.freedBy)
 			}
 		}
 	}
 	a.pending = slices.DeleteFunc(a.pending, func(p pendingFrees) bool { return len(p.blocks) == 0 })
 }
 
-// completeLocked joins b with its free neighbours and makes it available.
-func (a *Allocator) completeLocked(b *Block) {
-	s, free := &a.stats, &b.cache.free[b.pool]
-	s.add(Active, b.pool, -1)
-	s.add(ActiveBytes, b.pool, -b.size)
-	s.add(RequestedBytes, b.pool, -b.requested)
-
-	splitBlocks, splitBytes := 0, 0
-	absorb := func(neighbour *Block) {
-		free.remove(neighbour)
-		splitBlocks, splitBytes = splitBlocks-1, splitBytes-neighbour.size
-		b.size, b.LastUse = b.size+neighbour.size, max(b.LastUse, neighbour.LastUse)
-		a.dropBlockLocked(neighbour)
+func (a *Allocator) completeLocked(b *Block, stack *callsite.Stack) {
+	a.stats.fall(Active, b.class, 1)
+	a.stats.fall(ActiveBytes, b.class, b.size)
+	a.stats.fall(RequestedBytes, b.class, b.requested)
+	if a.trace != nil {
+		a.trace.add(snapshot.FreeCompleted, b.address, b.requested, b.cache, stack)
 	}
-	if prev := b.prev; prev != nil && prev.isFree {
-		b.Offset, b.address = prev.Offset, prev.address
-		if b.prev = prev.prev; b.prev != nil {
-			b.prev.next = b
-		}
-		absorb(prev)
-	}
-	if next := b.next; next != nil && next.isFree {
-		if b.next = next.next; b.next != nil {
-			b.next.prev = b
-		}
-		absorb(next)
-	}
-	if b.isSplit() {
-		splitBlocks, splitBytes = splitBlocks+1, splitBytes+b.size
-	}
-	s.add(InactiveSplit, b.pool, splitBlocks)
-	s.add(InactiveSplitBytes, b.pool, splitBytes)
-	b.isFree = true
-	free.insert(b)
+	a.settleLocked(b)
 }

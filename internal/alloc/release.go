@@ -3,16 +3,24 @@ package alloc
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/snapshot"
 )
 
-// EmptyCache waits for pending frees, and gives every wholly free segment back to
-// the source once the work that used it has finished.
+// EmptyCache gives the source back every segment and page that has no live block, except
+// in private pools that have users. It waits for the work that last used them.
 func (a *Allocator) EmptyCache(ctx context.Context) error {
+	var stack *callsite.Stack
+	if t := a.tracing.Load(); t != nil && t.tracesFrees() {
+		stack = a.stacks.Capture(t.StackDepth)
+	}
 	if err := a.beginRelease(ctx); err != nil {
 		return err
 	}
 	defer a.endRelease()
-	return a.releaseAll(ctx)
+	return a.releaseAll(ctx, stack)
 }
 
 func (a *Allocator) beginRelease(ctx context.Context) error {
@@ -26,51 +34,21 @@ func (a *Allocator) beginRelease(ctx context.Context) error {
 
 func (a *Allocator) endRelease() { <-a.releasing }
 
-// retry is what happens when the source is full: empty the cache and try again,
-// then collect leaks, empty the sibling's cache too, and do the same.
-func (a *Allocator) retry(ctx context.Context, c *Cache, size int) (*Block, error) {
-	if err := a.beginRelease(ctx); err != nil {
-		return nil, err
-	}
-	defer a.endRelease()
-	a.count(&a.stats.AllocRetries)
-	for collected := false; ; collected = true {
-		if err := a.releaseAll(ctx); err != nil {
-			return nil, err
-		}
-		if b, err := a.try(ctx, c, size); b != nil || err != nil || collected {
-			return b, err
-		}
-		if a.config.Collect != nil {
-			a.config.Collect()
-		}
-		if a.sibling != nil {
-			if err := a.sibling.releaseAll(ctx); err != nil {
-				return nil, err
-			}
-		}
-	}
-}
+// piece is held blocks that go back to the source in one call: a whole segment, or
+// neighbours that make up whole pages.
+type piece []*Block
 
-func (a *Allocator) releaseAll(ctx context.Context) error {
+func (a *Allocator) releaseAll(ctx context.Context, stack *callsite.Stack) error {
 	a.count(&a.stats.SyncAllStreams)
-	for _, use := range a.lastPendingUses() {
-		if err := use.Stream.Wait(ctx, use.Seq); err != nil {
-			return err
-		}
+	if err := waitAll(ctx, a.lastPendingUses()); err != nil {
+		return err
+	}
+	if err := a.giveBack(ctx, a.holdAllUnused(), stack); err != nil {
+		return err
 	}
 	var failures []error
-	segments := a.takeFreeSegments()
-	for i, b := range segments {
-		if b.cache.stream != nil {
-			if err := b.cache.stream.Wait(ctx, b.LastUse); err != nil {
-				a.putBack(segments[i:])
-				return err
-			}
-		}
-		// Memory that the source will not take back is of no use to us either.
-		failures = append(failures, a.source.Free(b.Memory))
-		a.forget(b)
+	for _, s := range a.takeEmptyRanges() {
+		failures = append(failures, a.virtual.Unreserve(s.memory))
 	}
 	return errors.Join(failures...)
 }
@@ -89,51 +67,187 @@ func (a *Allocator) lastPendingUses() []Use {
 	return uses
 }
 
-// takeFreeSegments removes the unsplit free blocks from every cache.
-func (a *Allocator) takeFreeSegments() []*Block {
+// freeBlocks returns those of one class, by stream, size and address.
+func (p *Pool) freeBlocks(class Class) (blocks []*Block) {
+	for _, c := range p.caches {
+		blocks = slices.AppendSeq(blocks, c.free[class].all)
+	}
+	return blocks
+}
+
+func (b *Block) isWholeSegment() bool { return !b.isSplit() && !b.segment.isRange() }
+
+func (a *Allocator) holdAllUnused() (pieces []piece) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.pollLocked()
-	var segments []*Block
-	for _, pool := range []Pool{Large, Small} {
-		for _, c := range a.caches {
-			c.free[pool].each(func(b *Block) {
-				if !b.isSplit() {
-					segments = append(segments, b)
+	for _, p := range a.pools {
+		if !p.isReleasable() {
+			continue
+		}
+		classes := []Class{Small, Large}
+		if p.id == 0 {
+			slices.Reverse(classes)
+		}
+		for _, class := range classes {
+			for _, b := range slices.DeleteFunc(p.freeBlocks(class), func(b *Block) bool { return b.prev.isFree() }) {
+				if b.isWholeSegment() {
+					b.hold()
+					pieces = append(pieces, piece{b})
+				} else if pages := a.holdPagesLocked(b); pages != nil {
+					pieces = append(pieces, pages)
 				}
-			})
+			}
 		}
 	}
-	for _, b := range segments {
-		b.cache.free[b.pool].remove(b)
-	}
-	return segments
+	return pieces
 }
 
-func (a *Allocator) putBack(segments []*Block) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, b := range segments {
-		b.cache.free[b.pool].insert(b)
+// holdPagesLocked holds the whole pages within the free blocks that follow on from first.
+func (a *Allocator) holdPagesLocked(first *Block) (pages piece) {
+	if !first.segment.isRange() {
+		return nil
 	}
+	last, page := first, first.segment.page
+	for last.next.isFree() {
+		last = last.next
+	}
+	begin, end := roundUp(first.Offset, page), (last.Offset+last.size)/page*page
+	for b := first; begin < end; b = b.next {
+		if b.Offset+b.size <= begin {
+			continue
+		}
+		if b.hold(); b.Offset < begin {
+			head := b
+			b = a.splitLocked(head, begin-head.Offset)
+			a.shelveLocked(head)
+		}
+		if b.Offset+b.size > end {
+			a.shelveLocked(a.splitLocked(b, end-b.Offset))
+		}
+		pages, begin = append(pages, b), b.Offset+b.size
+	}
+	return pages
 }
 
-func (a *Allocator) forget(segment *Block) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.stats.DeviceFrees++
-	a.stats.add(Segment, segment.pool, -1)
-	a.stats.add(ReservedBytes, segment.pool, -segment.size)
-	a.dropBlockLocked(segment)
+// giveBack waits for the work on each piece and releases it. If a wait fails, the rest are
+// cached again.
+func (a *Allocator) giveBack(ctx context.Context, pieces []piece, stack *callsite.Stack) error {
+	var failures []error
+	for i, blocks := range pieces {
+		span, uses := blocks[0].span(), make([]Use, len(blocks))
+		for j, b := range blocks {
+			span.Size, uses[j] = b.Offset+b.size-span.Offset, Use{b.cache.stream, b.LastUse}
+		}
+		if err := waitAll(ctx, uses); err != nil {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.putBackLocked(slices.Concat(pieces[i:]...))
+			return err
+		}
+		// Memory that the source will not take back is of no use to us either.
+		if blocks[0].segment.isRange() {
+			failures = append(failures, a.virtual.Unmap(span))
+		} else {
+			failures = append(failures, a.source.Free(span.Memory))
+		}
+		a.forget(blocks, stack)
+	}
+	return errors.Join(failures...)
 }
 
-// LargestFree returns the size of the largest cached block, on any stream.
-func (a *Allocator) LargestFree() int {
+func (a *Allocator) forget(blocks piece, stack *callsite.Stack) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	largest := 0
-	for _, c := range a.caches {
-		largest = max(largest, c.free[Small].largest(), c.free[Large].largest())
+	b := blocks[0]
+	if t := a.tracing.Load(); t == nil || !t.tracesFrees() {
+		stack = b.segment.stack
 	}
-	return largest
+	if !b.segment.isRange() {
+		a.accountLocked(snapshot.SegmentFree, b, stack)
+		a.dropSegmentLocked(b.segment)
+		return
+	}
+	for range blocks[1:] {
+		a.absorbNextLocked(b)
+	}
+	a.accountLocked(snapshot.SegmentUnmap, b, stack)
+	b.isHole, b.cache, b.LastUse = true, nil, 0
+	a.settleLocked(b)
+}
+
+func (a *Allocator) takeEmptyRanges() (empty []*segment) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for s := range a.segments {
+		if b := s.first; b.isHole && b.state == idle && !b.isSplit() {
+			b.hold()
+			s.arena.size -= b.size
+			a.dropSegmentLocked(s)
+			empty = append(empty, s)
+		}
+	}
+	return empty
+}
+
+// releaseOversize gives back segments of the request's own cache that are too large to be
+// split, and reports whether they come to enough for it.
+func (a *Allocator) releaseOversize(ctx context.Context, r *request) (bool, error) {
+	a.mu.Lock()
+	wanted := max(r.rounded, a.rules.maxSplit)
+	var oversize []*Block
+	for b := range r.cache.free[r.class].all {
+		if b.size >= a.rules.maxSplit && b.isWholeSegment() {
+			if oversize = append(oversize, b); b.size >= wanted {
+				break
+			}
+		}
+	}
+	var pieces []piece
+	for _, b := range slices.Backward(oversize) {
+		if wanted > 0 {
+			b.hold()
+			pieces, wanted = append(pieces, piece{b}), wanted-b.size
+		}
+	}
+	a.mu.Unlock()
+	return wanted <= 0, a.giveBack(ctx, pieces, r.stack)
+}
+
+// collectGarbage gives back the longest unused segments while too much is reserved.
+func (a *Allocator) collectGarbage(ctx context.Context, r *request) error {
+	a.mu.Lock()
+	isDue := a.stats.current(ReservedBytes) > a.rules.collectAbove
+	a.mu.Unlock()
+	if !isDue {
+		return nil
+	}
+	if err := a.beginRelease(ctx); err != nil {
+		return err
+	}
+	defer a.endRelease()
+	return a.giveBack(ctx, a.holdGarbage(), r.stack)
+}
+
+func (a *Allocator) holdGarbage() (pieces []piece) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	excess := a.stats.current(ReservedBytes) - a.rules.collectAbove
+	candidates := slices.DeleteFunc(a.defaultPool.freeBlocks(Large), func(b *Block) bool { return !b.isWholeSegment() })
+	for excess > 0 && len(candidates) > 0 {
+		var ages uint64
+		for _, b := range candidates {
+			ages += a.lookups - b.shelvedAt
+		}
+		count := uint64(len(candidates))
+		candidates = slices.DeleteFunc(candidates, func(b *Block) bool {
+			if (a.lookups-b.shelvedAt)*count < ages { // younger than the mean
+				return false
+			}
+			b.hold()
+			pieces, excess = append(pieces, piece{b}), excess-b.size
+			return true
+		})
+	}
+	return pieces
 }

@@ -1,17 +1,11 @@
 package alloc
 
-// tree orders free blocks by size and then address. It is a treap whose nodes are
+// tree orders idle blocks by size and then address. It is a treap whose nodes are
 // the blocks themselves, so it allocates nothing.
 type tree struct{ root *Block }
 
 func (b *Block) before(other *Block) bool {
 	return b.size < other.size || b.size == other.size && b.address < other.address
-}
-
-// priority is a hash of the address, which keeps the tree balanced on average.
-func (b *Block) priority() uint64 {
-	x := b.address * 0x9E3779B97F4A7C15
-	return (x ^ x>>32) * 0xBF58476D1CE4E5B9
 }
 
 // toward returns the link below parent that leads to where b belongs.
@@ -24,7 +18,7 @@ func toward(parent, b *Block) **Block {
 
 func (t *tree) insert(b *Block) {
 	link := &t.root
-	for *link != nil && (*link).priority() > b.priority() {
+	for *link != nil && (*link).priority > b.priority {
 		link = toward(*link, b)
 	}
 	// Split what hangs here into the blocks before b and those after.
@@ -48,7 +42,7 @@ func (t *tree) remove(b *Block) {
 	}
 	lesser, greater := b.left, b.right
 	for lesser != nil && greater != nil {
-		if lesser.priority() > greater.priority() {
+		if lesser.priority > greater.priority {
 			*link = lesser
 			link, lesser = &lesser.right, lesser.right
 		} else {
@@ -73,17 +67,26 @@ func (t *tree) bestFit(size int) (best *Block) {
 	return best
 }
 
-func (t *tree) largest() (size int) {
-	for b := t.root; b != nil; b = b.right {
-		size = b.size
+// after returns the block that follows one in the tree, or nil.
+func (t *tree) after(block *Block) (next *Block) {
+	for b := t.root; b != nil; {
+		if block.before(b) {
+			next, b = b, b.left
+		} else {
+			b = b.right
+		}
 	}
-	return size
+	return next
 }
 
-// each visits the blocks in order.
-func (t *tree) each(visit func(*Block)) {
-	for b := t.root; b != nil; b = b.right {
-		(&tree{b.left}).each(visit)
-		visit(b)
+// all yields the blocks in order. The tree must not change meanwhile.
+func (t *tree) all(yield func(*Block) bool) { walk(t.root, yield) }
+
+func walk(b *Block, yield func(*Block) bool) bool {
+	for ; b != nil; b = b.right {
+		if !walk(b.left, yield) || !yield(b) {
+			return false
+		}
 	}
+	return true
 }

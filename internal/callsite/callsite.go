@@ -25,10 +25,14 @@ func Find() string {
 	for more := true; more; {
 		var frame runtime.Frame
 		if frame, more = frames.Next(); frame.File != "" && !inLibrary(&frame) {
-			return filepath.Base(filepath.Dir(frame.File)) + "/" + filepath.Base(frame.File) + ":" + strconv.Itoa(frame.Line)
+			return describe(&frame)
 		}
 	}
 	return ""
+}
+
+func describe(frame *runtime.Frame) string {
+	return filepath.Base(filepath.Dir(frame.File)) + "/" + filepath.Base(frame.File) + ":" + strconv.Itoa(frame.Line)
 }
 
 func inLibrary(frame *runtime.Frame) bool {

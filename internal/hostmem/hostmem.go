@@ -14,24 +14,34 @@ type Region struct {
 
 // Map returns size zeroed bytes, on huge pages where the system offers them.
 func Map(size int) (*Region, error) {
-	mapping, err := mapPages(size+HugePage, true)
+	r, err := newRegion(size, true)
+	if err == nil {
+		adviseHugePages(r.bytes)
+	}
+	return r, err
+}
+
+// Reserve returns addresses that fault when touched, and take no memory.
+func Reserve(size int) (*Region, error) { return newRegion(size, false) }
+
+func newRegion(size int, accessible bool) (*Region, error) {
+	mapping, err := mapPages(size+HugePage, accessible)
 	if err != nil {
 		return nil, err
 	}
 	skip := int(-address(mapping) % HugePage)
-	r := &Region{bytes: mapping[skip : skip+size : skip+size], mapping: mapping}
-	adviseHugePages(r.bytes)
-	return r, nil
+	return &Region{bytes: mapping[skip : skip+size : skip+size], mapping: mapping}, nil
 }
 
-// Reserve returns addresses that fault when touched.
-func Reserve(size int) (*Region, error) {
-	mapping, err := mapPages(size, false)
-	if err != nil {
-		return nil, err
-	}
-	return &Region{bytes: mapping, mapping: mapping}, nil
+// Commit puts zeroed memory behind whole pages of a reserved region.
+func (r *Region) Commit(offset, size int) error {
+	pages := r.bytes[offset:][:size]
+	adviseHugePages(pages)
+	return commitPages(pages)
 }
+
+// Decommit gives the system back the memory behind whole pages, which then fault again.
+func (r *Region) Decommit(offset, size int) error { return decommitPages(r.bytes[offset:][:size]) }
 
 // Bytes returns the region's memory.
 func (r *Region) Bytes() []byte { return r.bytes }

@@ -2,7 +2,11 @@
 
 package hostmem
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
 
 func mapPages(size int, accessible bool) ([]byte, error) {
 	protection := unix.PROT_NONE
@@ -13,3 +17,11 @@ func mapPages(size int, accessible bool) ([]byte, error) {
 }
 
 func unmapPages(mapping []byte) error { return unix.Munmap(mapping) }
+
+func commitPages(pages []byte) error { return unix.Mprotect(pages, unix.PROT_READ|unix.PROT_WRITE) }
+
+// Mapping afresh drops the memory at once on every system, which no advice does.
+func decommitPages(pages []byte) error {
+	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&pages[0]), uintptr(len(pages)), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_FIXED)
+	return err
+}

@@ -8,8 +8,8 @@ import (
 
 func adviseHugePages([]byte) {}
 
-// Info returns the machine's available and total memory in bytes.
-func Info() (available, total int, err error) {
+// machineMemory returns the machine's available and total memory in bytes.
+func machineMemory() (available, total int, err error) {
 	size, err := unix.SysctlUint64("hw.memsize")
 	if err != nil {
 		return 0, 0, err

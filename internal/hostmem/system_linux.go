@@ -11,8 +11,8 @@ import (
 // A kernel without huge pages refuses the advice, and small pages serve.
 func adviseHugePages(b []byte) { _ = unix.Madvise(b, unix.MADV_HUGEPAGE) }
 
-// Info returns the machine's available and total memory in bytes.
-func Info() (available, total int, err error) {
+// machineMemory returns the machine's available and total memory in bytes.
+func machineMemory() (available, total int, err error) {
 	var info unix.Sysinfo_t
 	if err := unix.Sysinfo(&info); err != nil {
 		return 0, 0, err

@@ -22,13 +22,22 @@ func unmapPages(mapping []byte) error {
 	return windows.VirtualFree(uintptr(address(mapping)), 0, windows.MEM_RELEASE)
 }
 
+func commitPages(pages []byte) error {
+	_, err := windows.VirtualAlloc(uintptr(address(pages)), uintptr(len(pages)), windows.MEM_COMMIT, windows.PAGE_READWRITE)
+	return err
+}
+
+func decommitPages(pages []byte) error {
+	return windows.VirtualFree(uintptr(address(pages)), uintptr(len(pages)), windows.MEM_DECOMMIT)
+}
+
 // Large pages need a privilege that programs seldom hold.
 func adviseHugePages([]byte) {}
 
 var globalMemoryStatusEx = windows.NewLazySystemDLL("kernel32.dll").NewProc("GlobalMemoryStatusEx")
 
-// Info returns the machine's available and total memory in bytes.
-func Info() (available, total int, err error) {
+// machineMemory returns the machine's available and total memory in bytes.
+func machineMemory() (available, total int, err error) {
 	var status struct { // MEMORYSTATUSEX
 		length, load     uint32
 		total, available uint64

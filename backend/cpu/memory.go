@@ -1,0 +1,71 @@
+package cpu
+
+import (
+	"fmt"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/hostmem"
+)
+
+// memory is the host's. Device and pinned memory draw on one budget.
+type memory struct{ budget *hostmem.Budget }
+
+var _ driver.VirtualMemory = memory{}
+
+func regionOf(m driver.Memory) *hostmem.Region { return m.(*hostmem.Region) }
+
+func bytesOf(m driver.Memory) []byte { return regionOf(m).Bytes() }
+
+func (m memory) MemoryInfo() (free, total int, err error) {
+	free, err = m.budget.Free()
+	return free, m.budget.Total(), err
+}
+
+// take runs get, which asks the system for size bytes, if the budget has them.
+func (m memory) take(size int, get func() error) error {
+	if !m.budget.Take(size) {
+		return driver.ErrOutOfMemory
+	}
+	if err := get(); err != nil {
+		m.budget.Return(size)
+		return fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+	}
+	return nil
+}
+
+func (m memory) Alloc(size int) (driver.Memory, error) { return m.AllocPinned(size) }
+
+// AllocPinned locks no pages: this device reaches all of the host's memory.
+func (m memory) AllocPinned(size int) (region driver.PinnedMemory, err error) {
+	err = m.take(size, func() (err error) {
+		region, err = hostmem.Map(size)
+		return err
+	})
+	return region, err
+}
+
+func (m memory) Free(allocation driver.Memory) error {
+	defer m.budget.Return(len(bytesOf(allocation)))
+	return regionOf(allocation).Release()
+}
+
+func (memory) PageSize() int { return hostmem.HugePage }
+
+func (memory) Reserve(size int) (driver.Memory, error) {
+	region, err := hostmem.Reserve(size)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+	}
+	return region, nil
+}
+
+func (m memory) Map(pages driver.Span) error {
+	return m.take(pages.Size, func() error { return regionOf(pages.Memory).Commit(pages.Offset, pages.Size) })
+}
+
+func (m memory) Unmap(pages driver.Span) error {
+	defer m.budget.Return(pages.Size)
+	return regionOf(pages.Memory).Decommit(pages.Offset, pages.Size)
+}
+
+func (memory) Unreserve(addresses driver.Memory) error { return regionOf(addresses).Release() }

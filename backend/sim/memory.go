@@ -1,0 +1,219 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/hostmem"
+	"github.com/accel/accel/kernel"
+)
+
+const pageSize = 2 << 20
+
+var (
+	_ driver.VirtualMemory  = opened{}
+	_ driver.MemoryReporter = opened{}
+)
+
+// memory keeps its contents away from its address, which faults when touched.
+type memory struct {
+	owner    *Device
+	contents *hostmem.Region
+	facade   *hostmem.Region // nil for pinned memory
+	mapped   []atomic.Bool   // by page; nil unless it was reserved
+	freed    atomic.Bool
+}
+
+func (m *memory) isPinned() bool { return m.facade == nil }
+
+func (m *memory) Address() uint64 {
+	return kernel.Select(m.isPinned(), m.contents, m.facade).Address()
+}
+
+// allPagesAre reports whether each page that a span touches is mapped, or each is not.
+func (m *memory) allPagesAre(mapped bool, span driver.Span) bool {
+	for page := span.Offset / pageSize; m.mapped != nil && page*pageSize < span.Offset+span.Size; page++ {
+		if m.mapped[page].Load() != mapped {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *memory) release() error {
+	if m.isPinned() {
+		return m.contents.Release()
+	}
+	return errors.Join(m.contents.Release(), m.facade.Release())
+}
+
+type pinned struct{ *memory }
+
+func (p pinned) Bytes() []byte { return p.contents.Bytes() }
+
+func memoryOf(m driver.Memory) *memory {
+	if p, ok := m.(pinned); ok {
+		return p.memory
+	}
+	return m.(*memory)
+}
+
+func poison(bytes []byte) {
+	bytes[0] = 0xff
+	for done := 1; done < len(bytes); done *= 2 {
+		copy(bytes[done:], bytes[:done])
+	}
+}
+
+func (d opened) MemoryInfo() (free, total int, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.config.Capacity - d.used[0], d.config.Capacity, d.lost
+}
+
+func (d opened) MemoryStats() map[string]int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return map[string]int64{"used_bytes.current": int64(d.used[0]), "used_bytes.peak": int64(d.peak)}
+}
+
+func (d opened) ResetPeakMemoryStats() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.peak = d.used[0]
+}
+
+// take runs get, which asks the host for size bytes, if the device has room for them.
+func (d opened) take(size int, isPinned bool, get func() error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	used := &d.used[kernel.Select(isPinned, 1, 0)]
+	switch {
+	case d.lost != nil:
+		return d.lost
+	case !isPinned && d.failsLocked(OutOfMemory):
+		return injected(driver.ErrOutOfMemory)
+	case size > d.config.Capacity-*used:
+		return driver.ErrOutOfMemory
+	}
+	if err := get(); err != nil {
+		return fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+	}
+	*used += size
+	d.peak = max(d.peak, d.used[0])
+	return nil
+}
+
+func (d opened) giveBack(size int, isPinned bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.used[kernel.Select(isPinned, 1, 0)] -= size
+}
+
+func (d opened) newMemory(size int, isPinned bool, get func(int) (*hostmem.Region, error)) (*memory, error) {
+	contents, err := get(size)
+	if err != nil {
+		return nil, err
+	}
+	m := &memory{owner: d.Device, contents: contents}
+	if !isPinned {
+		if m.facade, err = hostmem.Reserve(size); err != nil {
+			return nil, errors.Join(err, contents.Release())
+		}
+	}
+	return m, nil
+}
+
+func (d opened) Alloc(size int) (driver.Memory, error) { return d.alloc(size, false) }
+
+func (d opened) AllocPinned(size int) (driver.PinnedMemory, error) {
+	m, err := d.alloc(size, true)
+	return pinned{m}, err
+}
+
+func (d opened) alloc(size int, isPinned bool) (m *memory, err error) {
+	err = d.take(size, isPinned, func() (err error) {
+		m, err = d.newMemory(size, isPinned, hostmem.Map)
+		return err
+	})
+	if err == nil {
+		poison(m.contents.Bytes())
+	}
+	return m, err
+}
+
+func (d opened) Free(allocation driver.Memory) error {
+	m := memoryOf(allocation)
+	if m.owner != d.Device || m.mapped != nil || m.freed.Swap(true) {
+		return errors.New("sim: freeing memory that this device has not allocated")
+	}
+	d.giveBack(len(m.contents.Bytes()), m.isPinned())
+	return m.release()
+}
+
+func (d opened) PageSize() int { return kernel.Select(d.config.NoVirtualMemory, 0, pageSize) }
+
+func (d opened) Reserve(size int) (driver.Memory, error) {
+	if size <= 0 || size%pageSize != 0 {
+		return nil, fmt.Errorf("sim: %d bytes are not whole pages", size)
+	}
+	m, err := d.newMemory(size, false, hostmem.Reserve)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+	}
+	m.mapped = make([]atomic.Bool, size/pageSize)
+	return m, nil
+}
+
+// checkPages requires whole pages of a range of this device, all mapped or all not.
+func (d opened) checkPages(pages driver.Span, mapped bool) (*memory, error) {
+	switch m := memoryOf(pages.Memory); {
+	case m.owner != d.Device || m.mapped == nil || m.freed.Load():
+		return nil, errors.New("sim: this device has not reserved these addresses")
+	case pages.Offset < 0 || pages.Size <= 0 || (pages.Offset|pages.Size)%pageSize != 0 || pages.Offset+pages.Size > len(m.mapped)*pageSize:
+		return nil, fmt.Errorf("sim: %d bytes at %d are not whole pages of the range", pages.Size, pages.Offset)
+	case !m.allPagesAre(mapped, pages):
+		return nil, fmt.Errorf("sim: some of %d bytes at %d are %s", pages.Size, pages.Offset, kernel.Select(mapped, "not mapped", "mapped"))
+	default:
+		return m, nil
+	}
+}
+
+func (m *memory) mark(pages driver.Span, mapped bool) {
+	for page := range pages.Size / pageSize {
+		m.mapped[pages.Offset/pageSize+page].Store(mapped)
+	}
+}
+
+func (d opened) Map(pages driver.Span) error {
+	m, err := d.checkPages(pages, false)
+	if err == nil {
+		err = d.take(pages.Size, false, func() error { return m.contents.Commit(pages.Offset, pages.Size) })
+	}
+	if err == nil {
+		poison(m.contents.Bytes()[pages.Offset:][:pages.Size])
+		m.mark(pages, true)
+	}
+	return err
+}
+
+func (d opened) Unmap(pages driver.Span) error {
+	m, err := d.checkPages(pages, true)
+	if err != nil {
+		return err
+	}
+	m.mark(pages, false)
+	d.giveBack(pages.Size, false)
+	return m.contents.Decommit(pages.Offset, pages.Size)
+}
+
+func (d opened) Unreserve(addresses driver.Memory) error {
+	m, err := d.checkPages(driver.Span{Memory: addresses, Size: len(memoryOf(addresses).contents.Bytes())}, false)
+	if err != nil {
+		return err
+	}
+	m.freed.Store(true)
+	return m.release()
+}

@@ -1,0 +1,105 @@
+package alloc
+
+import "slices"
+
+// Pool is memory that is kept apart from all other. The default one has ID 0.
+type Pool struct {
+	allocator *Allocator
+	id        uint64
+	options   PoolOptions
+
+	// Guarded by the allocator's lock.
+	users    int
+	caches   []*Cache
+	byStream map[Stream]*Cache
+	arenas   [2]arena // by class; those of the paged policy
+	segments int
+	reserved [All + 1]Stat
+}
+
+// PoolOptions are those of a private pool.
+type PoolOptions struct {
+	LendWhenFull bool // the default pool may use its free blocks when the source has no room
+	NoSplit      bool // a block is reused whole
+}
+
+// Cache holds the free blocks of one stream in one pool.
+type Cache struct {
+	free   [2]tree // by class
+	pool   *Pool
+	stream Stream
+	id     uint64   // of the stream, in snapshots
+	arenas [2]arena // by class; those of PyTorch's expandable segments
+
+	busyFrom uint64 // see isSafe
+}
+
+// DefaultPool returns the pool that is always there.
+func (a *Allocator) DefaultPool() *Pool { return a.defaultPool }
+
+// Cache returns the pool's cache for a stream, which snapshots know by id. With a nil
+// stream, a block is reused only once all its uses have finished.
+func (p *Pool) Cache(stream Stream, id uint64) *Cache {
+	p.allocator.mu.Lock()
+	defer p.allocator.mu.Unlock()
+	return p.cacheLocked(stream, id)
+}
+
+func (p *Pool) cacheLocked(stream Stream, id uint64) *Cache {
+	c := p.byStream[stream]
+	if c == nil {
+		if p.byStream == nil {
+			p.byStream = map[Stream]*Cache{}
+		}
+		c = &Cache{pool: p, stream: stream, id: id}
+		p.caches, p.byStream[stream] = append(p.caches, c), c
+	}
+	return c
+}
+
+// NewPool returns a private pool with one user. While it has any, none of its memory goes
+// back to the source.
+func (a *Allocator) NewPool(options PoolOptions) *Pool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.lastPool++
+	p := &Pool{allocator: a, id: a.lastPool, options: options, users: 1}
+	a.pools = append(a.pools, p)
+	return p
+}
+
+// ID returns a number that no other pool of the allocator has had.
+func (p *Pool) ID() uint64 { return p.id }
+
+// Retain adds a user, unless the last has gone.
+func (p *Pool) Retain() bool {
+	p.allocator.mu.Lock()
+	defer p.allocator.mu.Unlock()
+	if p.users > 0 {
+		p.users++
+	}
+	return p.users > 0
+}
+
+// Release takes a user away, and never blocks.
+func (p *Pool) Release() {
+	p.allocator.mu.Lock()
+	defer p.allocator.mu.Unlock()
+	p.users--
+	p.allocator.dropPoolIfDoneLocked(p)
+}
+
+func (p *Pool) isReleasable() bool { return p.id == 0 || p.users == 0 }
+
+func (a *Allocator) dropPoolIfDoneLocked(p *Pool) {
+	if p.users == 0 && p.segments == 0 {
+		a.pools = slices.DeleteFunc(a.pools, func(other *Pool) bool { return other == p })
+	}
+}
+
+// keepPoolLocked brings back a pool whose last user left during an allocation.
+func (a *Allocator) keepPoolLocked(p *Pool) {
+	if p.users == 0 && p.segments == 0 {
+		a.pools = append(a.pools, p)
+	}
+}
