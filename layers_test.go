@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"/cmd/", "/examples/", "/internal/bench"},
 	{"/backend/all"},
 	{"/driver/drivertest"},
-	{"/comm", "/comm/", "/metrics", "/op", "/optim"},
+	{"/comm", "/comm/", "/metrics", "/op", "/optim", "/safetensors"},
 	{"/tensor"},
 	{"/internal/apierror"},
 	{""},
@@ -58,7 +58,7 @@ func TestImportsPointDown(t *testing.T) {
 }
 
 func TestLibraryDependsOnlyOnXSys(t *testing.T) {
-	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op") {
+	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op", "./safetensors") {
 		otherBackend := strings.HasPrefix(path, module+"/backend/") && path != module+"/backend/cpu"
 		if otherBackend || !strings.HasPrefix(path, module) && !strings.HasPrefix(path, "golang.org/x/sys/") {
 			t.Errorf("the library links %s", path)

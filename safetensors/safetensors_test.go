@@ -1,0 +1,237 @@
+package safetensors_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
+	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/safetensors"
+	"github.com/accel/accel/tensor"
+)
+
+func TestMain(m *testing.M) {
+	SeedProperties()
+	m.Run()
+}
+
+var stream = Must(accel.OpenDevice("cpu")).DefaultStream()
+
+type tensors = map[string]*tensor.Tensor
+
+func allocations() int64 { return stream.Device().MemoryStats().Allocation.All.Current }
+
+func open(t *testing.T, path string) *safetensors.File {
+	t.Helper()
+	f, err := safetensors.Open(path)
+	OK(t, err)
+	t.Cleanup(func() { OK(t, f.Close()) })
+	return f
+}
+
+func encode(t *testing.T, c safetensors.Contents) []byte {
+	var file bytes.Buffer
+	OK(t, safetensors.Write(t.Context(), stream, &file, c))
+	return file.Bytes()
+}
+
+// fileOf returns a header followed by that many bytes, which count from 0.
+func fileOf(header string, size int) []byte {
+	file := append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...)
+	for i := range size {
+		file = append(file, byte(i))
+	}
+	return file
+}
+
+func TestRoundTrip(t *testing.T) {
+	const large = 1<<20 + 3 // more than one chunk
+	OK(t, tensor.Do(stream, func(s *tensor.Scope) {
+		grid := s.Arange(dtype.F32, 0, 1, 6).Reshape(2, 3)
+		pinned := Must(tensor.Pin(t.Context(), stream, grid))
+		defer pinned.Free()
+		c := safetensors.Contents{
+			Tensors:  tensors{"turned": grid.T(), "one": grid.Select(0, 1).Select(0, 2), "pinned": pinned, "large": s.Arange(dtype.I32, 0, 1, large)},
+			Bytes:    map[string][]byte{"state": {1, 2, 255}, "none": nil},
+			Metadata: map[string]string{"epoch": "3"},
+		}
+		path := filepath.Join(t.TempDir(), "model.safetensors")
+		OK(t, safetensors.WriteFile(t.Context(), stream, path, c))
+
+		f := open(t, path)
+		if !slices.Equal(f.Names(), []string{"large", "one", "pinned", "turned", "none", "state"}) || f.Metadata()["epoch"] != "3" {
+			t.Errorf("the names are %q and the metadata %q", f.Names(), f.Metadata())
+		}
+		for name, x := range c.Tensors {
+			loaded := Must(f.Tensor(stream, name))
+			defer loaded.Free()
+			if !slices.Equal(loaded.Shape(), x.Shape()) || !bytes.Equal(Must(tensor.ReadBytes(t.Context(), stream, loaded)), Must(tensor.ReadBytes(t.Context(), stream, x))) {
+				t.Errorf("%s came back as %s with other values", name, loaded)
+			}
+		}
+		if got := Must(f.Bytes("state")); !bytes.Equal(got, c.Bytes["state"]) {
+			t.Errorf("the bytes came back as %v", got)
+		}
+
+		into := s.Zeros(dtype.F32, 2, 3)
+		OK(t, f.ReadInto(stream, "turned", into.T()))
+		if got := Must(tensor.Read[float32](t.Context(), stream, into)); !slices.Equal(got, []float32{0, 1, 2, 3, 4, 5}) {
+			t.Errorf("reading into a view gave %v", got)
+		}
+		Fails(t, f.ReadInto(stream, "turned", into), accel.ErrInvalid, path, `"turned"`, "F32[3 2]", "f32[2 3]")
+		Fails(t, ErrorOf(f.Tensor(stream, "absent")), accel.ErrInvalid, `no tensor "absent"`)
+		OK(t, f.Close())
+		Fails(t, ErrorOf(f.Tensor(stream, "one")), accel.ErrFreed, "closed")
+	}))
+}
+
+func TestTypesThatAccelLacks(t *testing.T) {
+	const rows = 1<<19 + 1
+	n := strconv.Itoa(2*rows + 136)
+	f := Must(safetensors.Parse(fileOf(`{"nan":{"dtype":"F8_E4M3","shape":[128],"data_offsets":[0,128]},
+		"wide":{"dtype":"U64","shape":[1],"data_offsets":[128,136]},
+		"narrow":{"dtype":"I8","shape":[`+strconv.Itoa(rows)+`,2],"data_offsets":[136,`+n+`]}}`, 2*rows+136)))
+	before := allocations()
+	Fails(t, ErrorOf(f.Tensors(stream)), accel.ErrInvalid, `"wide"`, "U64", "File.Bytes")
+	if info, _ := f.Info("wide"); allocations() != before || info.DType != 0 || Must(f.Bytes("wide"))[7] != 135 {
+		t.Errorf("%d tensors were left, and the U64 is %+v", allocations()-before, info)
+	}
+	OK(t, tensor.Do(stream, func(s *tensor.Scope) {
+		narrow, nan := s.Empty(dtype.I32, 2, rows).T(), s.Empty(dtype.F16, 128)
+		OK(t, f.ReadInto(stream, "narrow", narrow))
+		for i, got := range Must(tensor.Read[int32](t.Context(), stream, narrow)) {
+			if got != int32(int8(136+i)) {
+				t.Fatalf("element %d is %d", i, got)
+			}
+		}
+		OK(t, f.ReadInto(stream, "nan", nan))
+		if got := Must(tensor.Read[dtype.Float16](t.Context(), stream, nan)); got[126].Float32() != 448 || !math.IsNaN(float64(got[127].Float32())) {
+			t.Errorf("the last two values of F8_E4M3 are %v", got[126:])
+		}
+	}))
+}
+
+func TestBadFiles(t *testing.T) {
+	a := func(fields string) string { return `{"a":{` + fields + `}}` }
+	const first = `"a":{"dtype":"U8","shape":[4],"data_offsets":[0,4]}`
+	for want, file := range map[string][]byte{
+		"the size of the header needs 8 bytes, and has 0": nil,
+		"the header needs 53 bytes, and has 12":           fileOf("{"+first+"}", 4)[:20],
+		"Git LFS pointer":                                 []byte("version https://git-lfs.github.com/spec/v1\n"),
+		"zip archive":                                     []byte("PK\x03\x04\x00\x00\x08\x08"),
+		"the limit is 100000000":                          bytes.Repeat([]byte{0xff}, 16),
+		"not UTF-8":                                       fileOf("{\"\xff\":1}", 0),
+		"not JSON":                                        fileOf("{"+first+"}x", 4),
+		"not a JSON object":                               fileOf("[]", 0),
+		"values are strings":                              fileOf(`{"__metadata__":{"epoch":3}}`, 0),
+		"names no tensor":                                 fileOf("{}", 1),
+
+		`"a": invalid argument: the header has it twice`:         fileOf("{"+first+","+first+"}", 4),
+		`"a": invalid argument: the file is cut short: it has 3`: fileOf("{"+first+"}", 3),
+		`"a": invalid argument: it is the last`:                  fileOf("{"+first+"}", 5),
+		`"b": invalid argument: it starts at byte 3, inside`:     fileOf("{"+first+`,"b":{"dtype":"U8","shape":[2],"data_offsets":[3,5]}}`, 5),
+		`"b": invalid argument: the 2 bytes before it`:           fileOf("{"+first+`,"b":{"dtype":"U8","shape":[2],"data_offsets":[6,8]}}`, 8),
+		`"a": invalid argument: its entry cannot have`:           fileOf(`{"a":3}`, 0),
+
+		`its dtype "f32"`: fileOf(a(`"dtype":"f32","shape":[1],"data_offsets":[0,4]`), 4),
+		"it has no shape": fileOf(a(`"dtype":"F32","data_offsets":[0,4]`), 4),
+		"its shape cannot have the JSON number 1.5": fileOf(a(`"dtype":"F32","shape":[1.5],"data_offsets":[0,4]`), 4),
+		"negative dimension":                        fileOf(a(`"dtype":"F32","shape":[-1,-1],"data_offsets":[0,4]`), 4),
+		"too many elements":                         fileOf(a(`"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]`), 0),
+		"[4 0] are not a start and an end":          fileOf(a(`"dtype":"F32","shape":[1],"data_offsets":[4,0]`), 4),
+		"F32[2] has 8 bytes":                        fileOf(a(`"dtype":"F32","shape":[2],"data_offsets":[0,4]`), 4),
+		"not a whole number of bytes":               fileOf(a(`"dtype":"F4","shape":[3],"data_offsets":[0,2]`), 2),
+	} {
+		path := filepath.Join(t.TempDir(), "bad")
+		OK(t, os.WriteFile(path, file, 0o600))
+		Fails(t, ErrorOf(safetensors.Open(path)), accel.ErrInvalid, path, want)
+	}
+	Fails(t, ErrorOf(safetensors.Open("absent")), os.ErrNotExist, "absent")
+	flags := Must(safetensors.Parse(fileOf(a(`"dtype":"BOOL","shape":[3],"data_offsets":[0,3]`), 3)))
+	Fails(t, ErrorOf(flags.Tensor(stream, "a")), accel.ErrInvalid, `"a"`, "byte 2 is 2")
+}
+
+func TestDamageIsAnErrorOrHarmless(t *testing.T) {
+	sound := Must(os.ReadFile("testdata/python.safetensors"))
+	rapid.Check(t, func(t *rapid.T) {
+		Fails(t, ErrorOf(safetensors.Parse(sound[:rapid.IntRange(0, len(sound)-1).Draw(t, "length")])), accel.ErrInvalid, "cut short")
+		damaged, before := slices.Clone(sound), allocations()
+		damaged[rapid.IntRange(0, len(sound)-1).Draw(t, "at")] = rapid.SampledFrom([]byte("\x00\xff019-,\"")).Draw(t, "byte")
+		f, err := safetensors.Parse(damaged)
+		if err == nil {
+			var all tensors
+			all, err = f.Tensors(stream)
+			for _, x := range all {
+				x.Free()
+			}
+		}
+		if err != nil {
+			Fails(t, err, accel.ErrInvalid)
+		}
+		if allocations() != before {
+			t.Fatalf("%d tensors were left", allocations()-before)
+		}
+	})
+}
+
+func TestFileTruncatedWhileOpen(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a mapped file cannot be truncated")
+	}
+	path := filepath.Join(t.TempDir(), "model")
+	OK(t, safetensors.WriteFile(t.Context(), stream, path, safetensors.Contents{Bytes: map[string][]byte{"a": make([]byte, 1<<18)}}))
+	f, before := open(t, path), allocations()
+	OK(t, os.Truncate(path, 100))
+	Fails(t, ErrorOf(f.Tensor(stream, "a")), accel.ErrInvalid, `"a"`, "while it was open")
+	Fails(t, ErrorOf(f.Bytes("a")), accel.ErrInvalid, `"a"`, "while it was open")
+	if allocations() != before {
+		t.Errorf("%d tensors were left", allocations()-before)
+	}
+}
+
+func TestOpensAPipe(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a pipe has no path")
+	}
+	r, w, err := os.Pipe()
+	OK(t, err)
+	defer func() { OK(t, r.Close()) }()
+	Must(w.Write(encode(t, safetensors.Contents{Bytes: map[string][]byte{"a": {7, 8}}})))
+	OK(t, w.Close())
+	if got := Must(open(t, "/dev/fd/"+strconv.Itoa(int(r.Fd()))).Bytes("a")); !bytes.Equal(got, []byte{7, 8}) {
+		t.Errorf("read %v", got)
+	}
+}
+
+func TestFailedWriteLeavesTheOldFile(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "model")
+	OK(t, os.WriteFile(path, []byte("old"), 0o600))
+	s := Must(stream.Device().NewStream(accel.StreamOptions{}))
+	defer s.Close()
+	OK(t, tensor.Do(s, func(scope *tensor.Scope) {
+		x, freed := scope.Zeros(dtype.I32, 4), scope.Zeros(dtype.I32, 4)
+		scope.Free(freed)
+		write := func(ctx context.Context, c safetensors.Contents) error { return safetensors.WriteFile(ctx, s, path, c) }
+		Fails(t, write(t.Context(), safetensors.Contents{Tensors: tensors{"a": x, "b": scope.Div(x, x)}}), accel.ErrFault, `"b"`)
+		Fails(t, write(t.Context(), safetensors.Contents{Tensors: tensors{"a": freed}}), accel.ErrFreed, `"a"`)
+		Fails(t, write(t.Context(), safetensors.Contents{Tensors: tensors{"a": nil}}), accel.ErrInvalid, `"a"`, "nil")
+		Fails(t, write(t.Context(), safetensors.Contents{Tensors: tensors{"__metadata__": x}}), accel.ErrInvalid, "a name must be")
+		Fails(t, write(t.Context(), safetensors.Contents{Tensors: tensors{"a": x}, Bytes: map[string][]byte{"a": nil}}), accel.ErrInvalid, "both")
+		Fails(t, write(t.Context(), safetensors.Contents{Metadata: map[string]string{"state": "\xff"}}), accel.ErrInvalid, `"state"`, "UTF-8")
+	}))
+	if string(Must(os.ReadFile(path))) != "old" || len(Must(os.ReadDir(folder))) != 1 {
+		t.Error("the old file was changed, or another was left beside it")
+	}
+}

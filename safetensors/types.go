@@ -1,0 +1,56 @@
+package safetensors
+
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+
+	"github.com/accel/accel/dtype"
+)
+
+// storedType is one of the format's element types.
+type storedType struct {
+	bits    int
+	loadsAs dtype.DType // zero if no type holds its values
+
+	// widen appends the element at the start of stored, as loadsAs. It is nil if the two are one type.
+	widen func(wide, stored []byte) []byte
+}
+
+var le = binary.LittleEndian
+
+var storedTypes = map[string]storedType{
+	"F64":  {bits: 64, loadsAs: dtype.F64},
+	"F32":  {bits: 32, loadsAs: dtype.F32},
+	"F16":  {bits: 16, loadsAs: dtype.F16},
+	"BF16": {bits: 16, loadsAs: dtype.BF16},
+	"I64":  {bits: 64, loadsAs: dtype.I64},
+	"I32":  {bits: 32, loadsAs: dtype.I32},
+	"U8":   {bits: 8, loadsAs: dtype.U8},
+	"BOOL": {bits: 8, loadsAs: dtype.Bool},
+
+	"I8":      {8, dtype.I32, func(wide, b []byte) []byte { return le.AppendUint32(wide, uint32(int8(b[0]))) }},
+	"I16":     {16, dtype.I32, func(wide, b []byte) []byte { return le.AppendUint32(wide, uint32(int16(le.Uint16(b)))) }},
+	"U16":     {16, dtype.I32, func(wide, b []byte) []byte { return le.AppendUint32(wide, uint32(le.Uint16(b))) }},
+	"U32":     {32, dtype.I64, func(wide, b []byte) []byte { return le.AppendUint64(wide, uint64(le.Uint32(b))) }},
+	"F8_E5M2": {8, dtype.F16, func(wide, b []byte) []byte { return append(wide, 0, b[0]) }}, // the high byte of an f16
+	"F8_E4M3": {8, dtype.F16, func(wide, b []byte) []byte { return le.AppendUint16(wide, uint16(fromE4M3(b[0]))) }},
+
+	"U64": {bits: 64}, "C64": {bits: 64},
+	"F8_E8M0": {bits: 8}, "F8_E4M3FNUZ": {bits: 8}, "F8_E5M2FNUZ": {bits: 8},
+	"F6_E2M3": {bits: 6}, "F6_E3M2": {bits: 6}, "F4": {bits: 4},
+}
+
+func storedName(element dtype.DType) string { return strings.ToUpper(element.String()) }
+
+// fromE4M3 widens a float with 4 bits of exponent, biased by 7, and 3 of fraction. It has no
+// infinities, and all ones is NaN.
+func fromE4M3(b byte) dtype.Float16 {
+	magnitude := uint16(b & 0x7f)
+	// In an f16's place the exponent's bias is 15, for subnormals too.
+	value := dtype.Float16(magnitude<<7).Float32() * (1 << (15 - 7))
+	if magnitude == 0x7f {
+		value = float32(math.NaN())
+	}
+	return dtype.ToFloat16(value) | dtype.Float16(b&0x80)<<8
+}
