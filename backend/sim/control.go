@@ -77,11 +77,13 @@ func (d *Device) HoldNext() (release func()) {
 // Lose makes the device fail for good, as if it had fallen off the bus. It waits
 // for any operation that is running; the rest are dropped.
 func (d *Device) Lose() {
+	lost := &driver.Error{Call: "simulated device", Code: 1, Err: injected(driver.ErrDeviceLost)}
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.lost = &driver.Error{Call: "simulated device", Code: 1, Err: injected(driver.ErrDeviceLost)}
-	for _, q := range d.queues {
-		q.Abort(d.lost)
+	d.lost = lost
+	queues := d.queues
+	d.mu.Unlock() // running host work may be waiting for a caller that wants it
+	for _, q := range queues {
+		q.Abort(lost)
 	}
 }
 

@@ -1,0 +1,4 @@
+package cpu
+
+// SharesHostMemory implements driver.HostSharer.
+func (*device) SharesHostMemory() bool { return true }

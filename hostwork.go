@@ -1,0 +1,129 @@
+package accel
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/hazard"
+)
+
+// HostArg is a buffer that host work touches, and how. One that is written and not read counts as overwritten.
+type HostArg struct {
+	Buffer        *Buffer
+	Reads, Writes bool
+}
+
+// HostFunc is work for [Stream.RunOnHost]. It is lent the bytes of each argument until it returns. If a fault has
+// spoiled what it reads, that is inputFault, and what it writes is spoiled whatever it does. The context ends
+// only if the call that asked for the work is waiting for it, and is cancelled.
+type HostFunc func(ctx context.Context, bytes [][]byte, inputFault error) error
+
+// SharesHostMemory reports whether the host can reach all of the device's buffers, as it can those of cpu.
+func (d *Device) SharesHostMemory() bool {
+	sharer, ok := d.orZero().driver.(driver.HostSharer)
+	return ok && sharer.SharesHostMemory()
+}
+
+// RunOnHost queues a call of work, which is ordered as a kernel would be. Its buffers are pinned, or on a
+// device that shares the host's memory. Its error or panic is a fault under that name.
+//
+// Work may block, even on other streams, but must not use this one. On a backend whose queues cannot wait
+// for the host, RunOnHost waits for the stream, under its context, and calls work itself; meanwhile operations
+// that conflict with it fail with [ErrBusy].
+func (s *Stream) RunOnHost(name string, work HostFunc, args ...HostArg) error {
+	return s.do(name, func() error {
+		if work == nil {
+			return errNil("function")
+		}
+		defer runtime.KeepAlive(args)
+		call := &hostCall{work: work, line: s.line()}
+		call.bytes = call.inline[:0]
+		accesses := make([]hazard.Access, 0, len(call.inline))
+		for i, arg := range args {
+			if err := s.checkHostArg(arg, args[:i]); err != nil {
+				return fmt.Errorf("argument %d: %w", i, err)
+			}
+			var bytes []byte
+			if b := arg.Buffer; b.size > 0 {
+				bytes, accesses = b.pinnedBytes(), append(accesses, b.access(0, b.size, arg.mode()))
+			}
+			call.bytes = append(call.bytes, bytes)
+		}
+		return s.submitToHost(name, accesses, call)
+	})
+}
+
+func (a HostArg) mode() (mode hazard.Mode) {
+	if a.Reads {
+		mode |= hazard.Read
+	}
+	if a.Writes {
+		mode |= hazard.Write
+	}
+	return mode
+}
+
+func (s *Stream) checkHostArg(arg HostArg, earlier []HostArg) error {
+	b := arg.Buffer
+	switch err := b.check(); {
+	case err != nil:
+		return err
+	case arg.mode() == 0:
+		return invalid("it is neither read nor written")
+	case !b.IsPinned() && !b.Device().SharesHostMemory():
+		return invalid("the host cannot reach the memory of %s; copy it to a pinned buffer", b.Device())
+	case !s.reaches(b):
+		return invalid("the buffer belongs to %s", b.Device())
+	}
+	if i := slices.IndexFunc(earlier, func(other HostArg) bool {
+		o := other.Buffer
+		return (arg.Writes || other.Writes) && o.storage == b.storage && max(o.offset, b.offset) < min(o.offset+o.size, b.offset+b.size)
+	}); i >= 0 {
+		return fmt.Errorf("%w: with argument %d", ErrOverlap, i)
+	}
+	return nil
+}
+
+func (s *Stream) submitToHost(name string, accesses []hazard.Access, call *hostCall) error {
+	// Whoever waits for earlier work must not be left waiting for this too, which may be waiting for them.
+	if _, err := call.line.Mark(); err != nil {
+		return err
+	}
+	queued := false
+	err := s.submit(name, accesses, func(q driver.Queue, seq uint64) error {
+		var caller driver.HostCaller
+		if caller, queued = q.(driver.HostCaller); !queued {
+			return nil
+		}
+		call.seq = seq
+		return caller.CallHost(call.runQueued, seq)
+	})
+	if err != nil || queued {
+		return err
+	}
+	return call.line.RunHere(s.ctx, hazard.Op{Name: name, Accesses: accesses}, func(inputFault error) error { return call.run(s.ctx, inputFault) })
+}
+
+// hostCall holds no Buffer, so that queued work does not keep a dropped one reachable.
+type hostCall struct {
+	work   HostFunc
+	bytes  [][]byte
+	inline [2][]byte
+	line   *hazard.Line
+	seq    uint64
+}
+
+func (c *hostCall) runQueued() error { return c.run(context.Background(), c.line.InputFault(c.seq)) }
+
+func (c *hostCall) run(ctx context.Context, inputFault error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v", r)
+		}
+		c.work = nil
+	}()
+	return c.work(ctx, c.bytes, inputFault)
+}

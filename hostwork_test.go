@@ -1,0 +1,109 @@
+package accel_test
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/backend/sim"
+	"github.com/accel/accel/driver"
+)
+
+// plainBackend has queues with no optional interface.
+type plainBackend struct{ driver.Backend }
+
+type plainDevice struct{ driver.Device }
+
+func (b plainBackend) Open(index int) (driver.Device, error) {
+	d, err := b.Backend.Open(index)
+	return plainDevice{d}, err
+}
+
+func (d plainDevice) NewQueue(priority int) (driver.Queue, error) {
+	q, err := d.Device.NewQueue(priority)
+	return struct{ driver.Queue }{q}, err
+}
+
+func onEachHostPath(t *testing.T, test func(t *testing.T, m machine)) {
+	t.Run("queued", func(t *testing.T) { test(t, newMachine(sim.Config{})) })
+	t.Run("fallback", func(t *testing.T) {
+		backend := sim.New(sim.Config{})
+		test(t, machine{accel.NewAccelerator(plainBackend{backend}), backend})
+	})
+}
+
+func pinnedCopy(t *testing.T, s *accel.Stream, b *accel.Buffer) *accel.Buffer {
+	pinned := must(s.Device().AllocPinned(t.Context(), b.Size()))
+	ok(t, s.Copy(pinned, b))
+	return pinned
+}
+
+func increment(_ context.Context, bytes [][]byte, _ error) error {
+	bytes[0][0]++
+	return nil
+}
+
+func TestHostWorkIsOrderedLikeAKernel(t *testing.T) {
+	onEachHostPath(t, func(t *testing.T, m machine) {
+		s, other := m.stream(0), m.stream(0)
+		pinned := pinnedCopy(t, other, filled(other, 1, 7))
+		ok(t, s.RunOnHost("increment", increment, accel.HostArg{Buffer: pinned, Reads: true, Writes: true}))
+		equal(t, must(first(other, pinned)), 8)
+	})
+}
+
+func TestFailedHostWorkSpoilsWhatItWrote(t *testing.T) {
+	onEachHostPath(t, func(t *testing.T, m machine) {
+		s, broken := m.stream(0), errors.New("no route")
+		spoiled, derived := pinnedCopy(t, s, filled(s, 1, 1)), pinnedCopy(t, s, filled(s, 1, 2))
+		ok(t, s.RunOnHost("fetch", func(context.Context, [][]byte, error) error { return broken }, accel.HostArg{Buffer: spoiled, Writes: true}))
+		var told error
+		ok(t, s.RunOnHost("derive", func(_ context.Context, _ [][]byte, inputFault error) error {
+			told = inputFault
+			return nil
+		}, accel.HostArg{Buffer: spoiled, Reads: true}, accel.HostArg{Buffer: derived, Writes: true}))
+
+		fails(t, errorOf(first(s, derived)), broken, "fetch")
+		fails(t, told, accel.ErrFault, "fetch")
+		fails(t, s.Synchronize(t.Context()), broken)
+		ok(t, s.RunOnHost("mend", increment, accel.HostArg{Buffer: derived, Writes: true}))
+		equal(t, must(first(s, derived)), 3)
+
+		ok(t, s.RunOnHost("explode", func(context.Context, [][]byte, error) error { panic("boom") }))
+		fails(t, s.Synchronize(t.Context()), accel.ErrFault, "explode", "boom")
+	})
+}
+
+func TestBlockedHostWorkHoldsNoWorkerAndNoEarlierResult(t *testing.T) {
+	cpu, release := must(accel.OpenDevice("cpu")), make(chan struct{})
+	var streams []*accel.Stream
+	var earlier *accel.Buffer
+	for range runtime.GOMAXPROCS(0) + 1 {
+		s := must(cpu.NewStream(accel.StreamOptions{}))
+		defer s.Close()
+		streams, earlier = append(streams, s), filled(s, 1, 5)
+		defer earlier.Free()
+		ok(t, s.RunOnHost("block", func(context.Context, [][]byte, error) error { <-release; return nil }))
+	}
+	equal(t, must(first(cpu.DefaultStream(), earlier)), 5)
+	equal(t, must(streams[0].Query()), false)
+	close(release)
+	ok(t, streams[0].RunOnHost("increment", increment, accel.HostArg{Buffer: earlier, Reads: true, Writes: true}))
+	equal(t, must(first(cpu.DefaultStream(), earlier)), 6)
+	ok(t, cpu.Synchronize(t.Context()))
+}
+
+func TestHostWorkRefusesBadArguments(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	onDevice := filled(s, 2, 0)
+	pinned := pinnedCopy(t, s, onDevice)
+	fails(t, s.RunOnHost("work", nil), accel.ErrInvalid, "nil")
+	fails(t, s.RunOnHost("work", increment, accel.HostArg{Buffer: onDevice, Reads: true}), accel.ErrInvalid, "pinned")
+	fails(t, s.RunOnHost("work", increment, accel.HostArg{Buffer: pinned}), accel.ErrInvalid, "neither")
+	fails(t, s.RunOnHost("work", increment, accel.HostArg{Buffer: pinned, Reads: true},
+		accel.HostArg{Buffer: must(pinned.View(4, 4)), Writes: true}), accel.ErrOverlap, "argument 1")
+	pinned.Free()
+	fails(t, s.RunOnHost("work", increment, accel.HostArg{Buffer: pinned, Reads: true}), accel.ErrFreed)
+}

@@ -1,0 +1,23 @@
+package hostqueue
+
+import (
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/workers"
+)
+
+// CallHost implements driver.HostCaller. The worker that reaches the call leaves the pool to make it,
+// so that a run of them needs no handover between threads.
+func (q *Queue) CallHost(work func() error, tag uint64) error {
+	return q.run(hostWork(work), []driver.Call{{}}, tag)
+}
+
+type hostWork func() error
+
+func (hostWork) Split(*hostexec.Call, int) int { return 1 }
+
+func (f hostWork) Run(w *workers.Worker, _ *hostexec.Call, _ int) {
+	if err := w.Away(f); err != nil {
+		panic(err) // how a runner reports a fault
+	}
+}
