@@ -29,20 +29,18 @@ func AdamW(lr float64) AdamConfig {
 }
 
 func (c AdamConfig) rule() (rule, error) {
-	r := rule{name: "adam", kernel: kernels.AdamKernel, slots: []string{"exp_avg", "exp_avg_sq"}, lr: c.LR}
-	if c.AMSGrad {
-		r.name, r.kernel, r.slots = "amsgrad", kernels.AMSGradKernel, append(r.slots, "max_exp_avg_sq")
+	l2, decay := c.WeightDecay, 0.0
+	if c.Decoupled {
+		l2, decay = 0, c.WeightDecay
 	}
-	r.uniforms = func(dst []float64, lr float64, step int64) []float64 {
-		l2, keep := c.WeightDecay, 1.0
-		if c.Decoupled {
-			l2, keep = 0, 1-lr*c.WeightDecay
-		}
-		rate, unbias := lr, 1.0
-		if !c.NoBiasCorrection {
-			rate, unbias = lr/(1-math.Pow(c.Beta1, float64(step))), 1/math.Sqrt(1-math.Pow(c.Beta2, float64(step)))
-		}
-		return append(dst, sign(c.Maximize), l2, keep, c.Beta1, 1-c.Beta1, c.Beta2, 1-c.Beta2, rate, unbias, c.Epsilon)
+	fade := func(beta float64) float64 { return kernel.Select(c.NoBiasCorrection, math.Inf(1), -math.Log(beta)) }
+	r := rule{
+		name: "adam", planner: kernels.PlanAdamKernel, planLen: kernels.AdamPlan, kernel: kernels.PlannedAdamKernel,
+		slots: []string{"exp_avg", "exp_avg_sq"}, lr: c.LR,
+		settings: []float64{sign(c.Maximize), l2, decay, c.Beta1, 1 - c.Beta1, fade(c.Beta1), c.Beta2, 1 - c.Beta2, fade(c.Beta2), c.Epsilon},
+	}
+	if c.AMSGrad {
+		r.name, r.kernel, r.slots = "amsgrad", kernels.PlannedAMSGradKernel, append(r.slots, "max_exp_avg_sq")
 	}
 	err := nonNegative(setting{"LR", c.LR}, setting{"Beta1", c.Beta1}, setting{"Beta2", c.Beta2},
 		setting{"Epsilon", c.Epsilon}, setting{"WeightDecay", c.WeightDecay})
@@ -67,10 +65,10 @@ type AdagradConfig struct {
 func Adagrad(lr float64) AdagradConfig { return AdagradConfig{LR: lr, Epsilon: 1e-10} }
 
 func (c AdagradConfig) rule() (rule, error) {
-	r := rule{name: "adagrad", kernel: kernels.AdagradKernel, slots: []string{"sum"}, initial: c.InitialAccumulator, lr: c.LR}
-	r.uniforms = func(dst []float64, lr float64, step int64) []float64 {
-		stepL2 := kernel.Select(c.UndecayedStep, 0, c.WeightDecay)
-		return append(dst, sign(c.Maximize), c.WeightDecay, stepL2, lr/(1+float64(step-1)*c.LRDecay), c.Epsilon)
+	r := rule{
+		name: "adagrad", planner: kernels.PlanAdagradKernel, planLen: kernels.AdagradPlan, kernel: kernels.PlannedAdagradKernel,
+		slots: []string{"sum"}, initial: c.InitialAccumulator, lr: c.LR,
+		settings: []float64{sign(c.Maximize), c.WeightDecay, kernel.Select(c.UndecayedStep, 0, c.WeightDecay), c.LRDecay, c.Epsilon},
 	}
 	return r, nonNegative(setting{"LR", c.LR}, setting{"LRDecay", c.LRDecay}, setting{"Epsilon", c.Epsilon},
 		setting{"WeightDecay", c.WeightDecay}, setting{"InitialAccumulator", c.InitialAccumulator})
@@ -88,20 +86,17 @@ type SGDConfig struct {
 func SGD(lr float64) SGDConfig { return SGDConfig{LR: lr} }
 
 func (c SGDConfig) rule() (rule, error) {
-	r := rule{name: "sgd", kernel: kernels.SGDKernel, lr: c.LR}
-	if c.Momentum != 0 {
-		r.name, r.kernel, r.slots = "momentum", kernels.MomentumKernel, []string{"momentum_buffer"}
+	r := rule{
+		name: "sgd", planner: kernels.PlanSGDKernel, planLen: kernels.SGDPlan, kernel: kernels.PlannedSGDKernel,
+		lr: c.LR, settings: []float64{sign(c.Maximize), c.WeightDecay},
 	}
-	r.uniforms = func(dst []float64, lr float64, step int64) []float64 {
-		dst = append(dst, sign(c.Maximize), c.WeightDecay)
-		gain := kernel.Select(step == 1, 1, 1-c.Dampening) // the first gradient is taken whole
-		switch {
-		case c.Momentum == 0:
-			return append(dst, lr)
-		case c.Nesterov:
-			return append(dst, c.Momentum, gain, 1, c.Momentum, lr)
+	if c.Momentum != 0 {
+		direct, carried := 0.0, 1.0
+		if c.Nesterov {
+			direct, carried = 1, c.Momentum
 		}
-		return append(dst, c.Momentum, gain, 0, 1, lr)
+		r.name, r.planner, r.planLen, r.kernel = "momentum", kernels.PlanMomentumKernel, kernels.MomentumPlan, kernels.PlannedMomentumKernel
+		r.slots, r.settings = []string{"momentum_buffer"}, append(r.settings, c.Momentum, 1-c.Dampening, direct, carried)
 	}
 	err := nonNegative(setting{"LR", c.LR}, setting{"Momentum", c.Momentum}, setting{"Dampening", c.Dampening}, setting{"WeightDecay", c.WeightDecay})
 	if c.Nesterov && (c.Momentum == 0 || c.Dampening != 0) {

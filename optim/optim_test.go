@@ -161,7 +161,7 @@ func TestSaveAndLoad(t *testing.T) {
 		Fails(t, load(wider, saved), accel.ErrInvalid, "0.exp_avg", "[2 3]", "[2 4]")
 		other, _ := start(optim.Adagrad(1), 3)
 		Fails(t, load(other, saved), accel.ErrInvalid, "adam", "adagrad")
-		if resumed.Steps() != 0 || resumed.LR() != 7 || read(s, resumed.State(1, "exp_avg"))[0] != 0 {
+		if Must(resumed.Steps(t.Context(), stream)) != 0 || resumed.LR() != 7 || read(s, resumed.State(1, "exp_avg"))[0] != 0 {
 			t.Error("a failed load changed the optimizer")
 		}
 
@@ -198,7 +198,7 @@ func TestBadInput(t *testing.T) {
 	Fails(t, step(), accel.ErrInvalid, "optim.Step", "0 gradients for 1")
 	Fails(t, step(p.Slice(0, 0, 1)), accel.ErrInvalid, "f32[1]", "f32[2]")
 	Fails(t, step(p.Slice(0, 0, 1).Expand(2)), accel.ErrOverlap)
-	if o.Steps() != 0 {
+	if Must(o.Steps(t.Context(), stream)) != 0 {
 		t.Error("a refused step was counted")
 	}
 	o.Free()

@@ -7,11 +7,14 @@ package optim
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/apierror"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
@@ -22,28 +25,37 @@ type Config interface {
 	rule() (rule, error)
 }
 
-// rule is an algorithm. Its kernel takes a parameter, its gradient, its slots in
-// order, and then the uniforms.
+// rule is an algorithm. Its planner counts a step, and turns the learning rate and the settings
+// into a plan. Its kernel takes a parameter, its gradient, its slots in order, and the plan.
 type rule struct {
-	name     string
-	kernel   kernel.Family
-	slots    []string // the state kept for each element, under PyTorch's names
-	initial  float64  // of every slot
-	lr       float64
-	uniforms func(dst []float64, lr float64, step int64) []float64 // appends; step is from 1
+	name            string
+	planner, kernel kernel.Family
+	planLen         int
+	slots           []string // the state kept for each element, under PyTorch's names
+	initial         float64  // of every slot
+	lr              float64
+	settings        []float64
 }
 
 // Optimizer updates a fixed list of parameters in place. It does not own them. One
 // goroutine at a time may use it.
+//
+// It counts its steps on the device, so a [Scaler] can skip one there, and each replay of a
+// graph is a new one.
 type Optimizer struct {
 	rule   rule
 	params []*tensor.Tensor
 	state  [][]*tensor.Tensor // by parameter, then by slot
-	steps  int64
+	steps  *tensor.Tensor     // I64
+	plan   *tensor.Tensor
+
+	// For a scaler, as I32: whether any gradient overflowed, and while it looks, which.
+	overflowed, overflows *tensor.Tensor
+	overflowOf            []accel.Arg // the elements of overflows
 
 	// Reused by each step, so that it allocates nothing.
 	calls    []accel.Call
-	uniforms []float64
+	planArgs []accel.Arg
 }
 
 // New returns an optimizer for parameters on the stream's device, for the caller to free.
@@ -63,7 +75,10 @@ func New(s *accel.Stream, params []*tensor.Tensor, config Config) (*Optimizer, e
 		return nil, failure("New", s, err)
 	}
 	err = tensor.Do(s, func(t *tensor.Scope) {
-		for _, p := range params {
+		o.steps, o.plan = t.Keep(t.Zeros(dtype.I64)), t.Keep(t.Empty(params[0].DType().Wide(), o.rule.planLen))
+		o.overflowed, o.overflows = t.Keep(t.Zeros(dtype.I32)), t.Keep(t.Zeros(dtype.I32, len(params)))
+		for index, p := range params {
+			o.overflowOf = append(o.overflowOf, o.overflows.Slice(0, index, index+1).Arg())
 			slots := make([]*tensor.Tensor, len(o.rule.slots))
 			for i := range slots {
 				slots[i] = t.Keep(t.Full(p.DType().Wide(), o.rule.initial, p.Shape()...))
@@ -123,37 +138,56 @@ func checkApart(params []*tensor.Tensor) error {
 // Step queues one update as part of a scope, which takes any error. Each gradient has the
 // shape of its parameter, and is computed in the same type. They are not changed.
 func (o *Optimizer) Step(t *tensor.Scope, grads []*tensor.Tensor) {
-	if t.Err() == nil {
-		t.Fail(failure("Step", t.Stream(), o.step(t.Stream(), grads)))
+	if t.Err() != nil {
+		return
 	}
+	err := o.checkGradients(grads)
+	if err == nil {
+		err = o.step(t.Stream(), grads, accel.Value(0), accel.Value(1.0))
+	}
+	t.Fail(failure("Step", t.Stream(), err))
 }
 
-func (o *Optimizer) step(s *accel.Stream, grads []*tensor.Tensor) error {
+// step does nothing on the device unless skip is 0. The gradients have been checked, and are
+// scale times too large.
+func (o *Optimizer) step(s *accel.Stream, grads []*tensor.Tensor, skip, scale accel.Arg) error {
+	o.planArgs = append(o.planArgs[:0], o.steps.Arg(), skip, scale, o.plan.Arg(), accel.Value(o.rule.lr))
+	for _, value := range o.rule.settings {
+		o.planArgs = append(o.planArgs, accel.Value(value))
+	}
+	if err := s.Launch(o.rule.planner.For(o.plan.DType()), nil, o.planArgs...); err != nil {
+		return err
+	}
+	for i, p := range o.params {
+		args := o.calls[i].Args[:0]
+		args = append(args, p.Arg(), grads[i].Arg())
+		for _, slot := range o.state[i] {
+			args = append(args, slot.Arg())
+		}
+		args = append(args, o.plan.Arg())
+		o.calls[i].Args = args
+	}
+	err := s.LaunchEach(o.rule.kernel.For(o.plan.DType()), o.calls)
+	if err != nil { // a refused step does not count, even if its context has ended
+		_ = tensor.Do(s.WithContext(context.Background()), func(t *tensor.Scope) {
+			t.Into(o.steps).Sub(o.steps, t.Cast(o.plan.Select(0, 0), dtype.I64))
+		})
+	}
+	return err
+}
+
+func (o *Optimizer) checkGradients(grads []*tensor.Tensor) error {
 	if err := o.check(); err != nil {
 		return err
 	}
 	if len(grads) != len(o.params) {
 		return invalid("there are %d gradients for %d parameters", len(grads), len(o.params))
 	}
-	o.uniforms = o.rule.uniforms(o.uniforms[:0], o.rule.lr, o.steps+1)
 	for i, p := range o.params {
 		if err := checkGradient(i, p, grads[i]); err != nil {
 			return err
 		}
-		args := o.calls[i].Args[:0]
-		args = append(args, p.Arg(), grads[i].Arg())
-		for _, slot := range o.state[i] {
-			args = append(args, slot.Arg())
-		}
-		for _, value := range o.uniforms {
-			args = append(args, accel.Value(value))
-		}
-		o.calls[i].Args = args
 	}
-	if err := s.LaunchEach(o.rule.kernel.For(o.params[0].DType().Wide()), o.calls); err != nil {
-		return err
-	}
-	o.steps++
 	return nil
 }
 
@@ -201,12 +235,32 @@ func (o *Optimizer) SetLR(lr float64) error {
 	return failure("SetLR", nil, err)
 }
 
-// Steps returns how many steps have been queued.
-func (o *Optimizer) Steps() int64 {
-	if o == nil {
-		return 0
+// Steps waits for the steps queued so far, and returns how many were taken and not skipped.
+func (o *Optimizer) Steps(ctx context.Context, s *accel.Stream) (steps int64, err error) {
+	if err = o.check(); err == nil {
+		steps, err = tensor.Item[int64](ctx, s, o.steps)
 	}
-	return o.steps
+	return steps, failure("Steps", s, err)
+}
+
+// Tensors returns all that steps change but the parameters, for a checkpoint: "steps", and each
+// parameter's state under a name such as "0.exp_avg". The optimizer owns them, and copying into
+// them restores it.
+func (o *Optimizer) Tensors() map[string]*tensor.Tensor {
+	if o.check() != nil {
+		return nil
+	}
+	named := map[string]*tensor.Tensor{"steps": o.steps}
+	for i, slots := range o.state {
+		for j, x := range slots {
+			named[o.stateName(i, j)] = x
+		}
+	}
+	return named
+}
+
+func (o *Optimizer) stateName(param, slot int) string {
+	return strconv.Itoa(param) + "." + o.rule.slots[slot]
 }
 
 // State returns a parameter's state under one of PyTorch's names, such as "exp_avg", or nil.
@@ -223,7 +277,7 @@ func (o *Optimizer) Free() {
 	if o == nil {
 		return
 	}
-	for _, x := range slices.Concat(o.state...) {
+	for _, x := range append(slices.Concat(o.state...), o.steps, o.plan, o.overflowed, o.overflows) {
 		x.Free()
 	}
 	o.state = nil

@@ -10,7 +10,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/accel/accel"
@@ -57,7 +56,7 @@ func (o *Optimizer) layout() (entries []savedTensor, size int) {
 			end := size + x.Len()*x.DType().Size()
 			entries = append(entries, savedTensor{
 				DType: strings.ToUpper(x.DType().String()), Shape: append([]int{}, x.Shape()...), Offsets: [2]int{size, end},
-				name: strconv.Itoa(i) + "." + o.rule.slots[j], state: x,
+				name: o.stateName(i, j), state: x,
 			})
 			size = end
 		}
@@ -90,7 +89,11 @@ func (o *Optimizer) save(ctx context.Context, s *accel.Stream, w io.Writer) erro
 		}
 		header[entry.name] = entry
 	}
-	meta := metadata{Format: savedFormat, Version: savedVersion, Algorithm: o.rule.name, Steps: o.steps, LR: o.rule.lr}
+	steps, err := tensor.Item[int64](ctx, s, o.steps)
+	if err != nil {
+		return err
+	}
+	meta := metadata{Format: savedFormat, Version: savedVersion, Algorithm: o.rule.name, Steps: steps, LR: o.rule.lr}
 	meta.Checksum = meta.checksum(data)
 	header[metadataKey] = meta
 	text, err := json.Marshal(header)
@@ -147,8 +150,8 @@ func (o *Optimizer) load(s *accel.Stream, r io.Reader) error {
 			return err
 		}
 	}
-	o.steps, o.rule.lr = meta.Steps, meta.LR
-	return nil
+	o.rule.lr = meta.LR
+	return tensor.Write(s, o.steps, []int64{meta.Steps})
 }
 
 func readHeader(r io.Reader) (header map[string]json.RawMessage, meta metadata, err error) {

@@ -36,6 +36,10 @@ func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) (_ hostexec
 		return portable, false
 	}
 	elementwise.Set = set
+	if k == kernels.FlagOverflowKernel.For(dtype.F32) { // it has no output to stream
+		elementwise.Loop, elementwise.Grain = flagOverflow, 4*grain
+		return elementwise, true
+	}
 	loop := tunedLoop(&set.Writers, k)
 	if loop == nil {
 		return elementwise, false
@@ -87,7 +91,7 @@ func tunedLoop(writers *simd.Writers, k *kernel.Kernel) func(*kernel.Frame) {
 		return writers.Loops[k.Name()]
 	}
 	if !slices.Contains(kernels.ConvertKernel, k) {
-		return nil
+		return optimizerLoop(writers, k)
 	}
 	switch halves, to, from := &writers.Halves, k.Params()[0].DType, k.Params()[1].DType; {
 	case to == from:

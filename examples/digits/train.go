@@ -40,7 +40,9 @@ func train(ctx context.Context, dev *accel.Device, training, testing digits, epo
 			}
 			progress(epoch, r.Loss)
 		}
-		r.StepsPerSecond = float64(optimizer.Steps()) / time.Since(start).Seconds()
+		steps, err := optimizer.Steps(ctx, s)
+		t.Fail(err)
+		r.StepsPerSecond = float64(steps) / time.Since(start).Seconds()
 		r.Accuracy = value(ctx, t, countRight(t, net, testing)) / float64(testing.len())
 	})
 	return r, err

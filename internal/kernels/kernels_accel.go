@@ -2472,6 +2472,280 @@ var ClipScaleKernel = kernel.Family{
 	}),
 }
 
+// PlanAdamKernel is [PlanAdam], ready to launch.
+var PlanAdamKernel = kernel.Family{
+	kernel.DefineV1("PlanAdam 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;decay f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;fade1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;fade2 f64 uniform -;epsilon f64 uniform -\naccel_PlanAdam_f64 15 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 decay 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 fade1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 fade2 1 0 0 1 epsilon 1 0 0 1 0 9 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 6 1 - 2 0 1 4607182418800017408 6 1 * 2 1 1 lr 1 1 decay = 1 3 1 plan 1 0 64 4 1 1 1 beta1 = 1 3 1 plan 1 0 64 5 1 1 1 gain1 = 1 3 1 plan 1 0 64 6 1 1 1 beta2 = 1 3 1 plan 1 0 64 7 1 1 1 gain2 = 1 3 1 plan 1 0 64 8 1 6 1 / 2 1 1 lr 9 1 accel_faded_f64 1 x 1 0 0 1 1 1 3 var t 1 0 0 1 = 1 1 1 t 1 8 1 Tanh 1 6 1 / 2 1 1 x 0 1 4611686018427387904 return 1 6 1 / 2 6 1 * 2 0 1 4611686018427387904 1 1 t 6 1 + 2 0 1 4607182418800017408 1 1 t 1 6 1 * 2 7 1 1 1 5 steps 1 1 fade1 = 1 3 1 plan 1 0 64 9 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 9 1 accel_faded_f64 1 6 1 * 2 7 1 1 1 5 steps 1 1 fade2 = 1 3 1 plan 1 0 64 10 1 1 1 epsilon", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		a5 := kernel.UniformAt[float64](f, 5)
+		a6 := kernel.UniformAt[float64](f, 6)
+		a7 := kernel.UniformAt[float64](f, 7)
+		a8 := kernel.UniformAt[float64](f, 8)
+		a9 := kernel.UniformAt[float64](f, 9)
+		a10 := kernel.UniformAt[float64](f, 10)
+		a11 := kernel.UniformAt[float64](f, 11)
+		a12 := kernel.UniformAt[float64](f, 12)
+		a13 := kernel.UniformAt[float64](f, 13)
+		a14 := kernel.UniformAt[float64](f, 14)
+		for i := range n {
+			accel_PlanAdam_f64(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+	kernel.DefineV1("PlanAdam 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;decay f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;fade1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;fade2 f32 uniform -;epsilon f32 uniform -\naccel_PlanAdam_f32 15 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 decay 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 fade1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 fade2 2 0 0 1 epsilon 2 0 0 1 0 9 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 6 2 - 2 0 2 4607182418800017408 6 2 * 2 1 2 lr 1 2 decay = 1 3 2 plan 1 0 64 4 1 1 2 beta1 = 1 3 2 plan 1 0 64 5 1 1 2 gain1 = 1 3 2 plan 1 0 64 6 1 1 2 beta2 = 1 3 2 plan 1 0 64 7 1 1 2 gain2 = 1 3 2 plan 1 0 64 8 1 6 2 / 2 1 2 lr 9 2 accel_faded_f32 1 x 2 0 0 1 1 2 3 var t 2 0 0 1 = 1 1 2 t 1 8 2 Tanh 1 6 2 / 2 1 2 x 0 2 4611686018427387904 return 1 6 2 / 2 6 2 * 2 0 2 4611686018427387904 1 2 t 6 2 + 2 0 2 4607182418800017408 1 2 t 1 6 2 * 2 7 2 1 1 5 steps 1 2 fade1 = 1 3 2 plan 1 0 64 9 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_faded_f32 1 6 2 * 2 7 2 1 1 5 steps 1 2 fade2 = 1 3 2 plan 1 0 64 10 1 1 2 epsilon", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		a6 := kernel.UniformAt[float32](f, 6)
+		a7 := kernel.UniformAt[float32](f, 7)
+		a8 := kernel.UniformAt[float32](f, 8)
+		a9 := kernel.UniformAt[float32](f, 9)
+		a10 := kernel.UniformAt[float32](f, 10)
+		a11 := kernel.UniformAt[float32](f, 11)
+		a12 := kernel.UniformAt[float32](f, 12)
+		a13 := kernel.UniformAt[float32](f, 13)
+		a14 := kernel.UniformAt[float32](f, 14)
+		for i := range n {
+			accel_PlanAdam_f32(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+}
+
+// PlanAdagradKernel is [PlanAdagrad], ready to launch.
+var PlanAdagradKernel = kernel.Family{
+	kernel.DefineV1("PlanAdagrad 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;stepL2 f64 uniform -;lrDecay f64 uniform -;epsilon f64 uniform -\naccel_PlanAdagrad_f64 10 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 lrDecay 1 0 0 1 epsilon 1 0 0 1 0 4 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 stepL2 = 1 3 1 plan 1 0 64 4 1 6 1 / 2 1 1 lr 6 1 + 2 0 1 4607182418800017408 6 1 * 2 7 1 1 6 5 - 2 1 5 steps 0 5 1 1 1 lrDecay = 1 3 1 plan 1 0 64 5 1 1 1 epsilon", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		a5 := kernel.UniformAt[float64](f, 5)
+		a6 := kernel.UniformAt[float64](f, 6)
+		a7 := kernel.UniformAt[float64](f, 7)
+		a8 := kernel.UniformAt[float64](f, 8)
+		a9 := kernel.UniformAt[float64](f, 9)
+		for i := range n {
+			accel_PlanAdagrad_f64(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+	kernel.DefineV1("PlanAdagrad 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;stepL2 f32 uniform -;lrDecay f32 uniform -;epsilon f32 uniform -\naccel_PlanAdagrad_f32 10 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 lrDecay 2 0 0 1 epsilon 2 0 0 1 0 4 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 stepL2 = 1 3 2 plan 1 0 64 4 1 6 2 / 2 1 2 lr 6 2 + 2 0 2 4607182418800017408 6 2 * 2 7 2 1 6 5 - 2 1 5 steps 0 5 1 1 2 lrDecay = 1 3 2 plan 1 0 64 5 1 1 2 epsilon", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		a6 := kernel.UniformAt[float32](f, 6)
+		a7 := kernel.UniformAt[float32](f, 7)
+		a8 := kernel.UniformAt[float32](f, 8)
+		a9 := kernel.UniformAt[float32](f, 9)
+		for i := range n {
+			accel_PlanAdagrad_f32(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+}
+
+// PlanSGDKernel is [PlanSGD], ready to launch.
+var PlanSGDKernel = kernel.Family{
+	kernel.DefineV1("PlanSGD 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -\naccel_PlanSGD_f64 7 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 0 2 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 lr", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		a5 := kernel.UniformAt[float64](f, 5)
+		a6 := kernel.UniformAt[float64](f, 6)
+		for i := range n {
+			accel_PlanSGD_f64(&a0[i], a1[i], a2[i], a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("PlanSGD 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -\naccel_PlanSGD_f32 7 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 0 2 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 lr", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		a6 := kernel.UniformAt[float32](f, 6)
+		for i := range n {
+			accel_PlanSGD_f32(&a0[i], a1[i], a2[i], a3, a4, a5, a6)
+		}
+	}),
+}
+
+// PlanMomentumKernel is [PlanMomentum], ready to launch.
+var PlanMomentumKernel = kernel.Family{
+	kernel.DefineV1("PlanMomentum 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;momentum f64 uniform -;gain f64 uniform -;direct f64 uniform -;carried f64 uniform -\naccel_PlanMomentum_f64 11 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 0 6 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 momentum = 1 3 1 plan 1 0 64 4 1 8 1 Select 3 6 8 == 2 1 5 steps 0 5 1 0 1 4607182418800017408 1 1 gain = 1 3 1 plan 1 0 64 5 1 1 1 direct = 1 3 1 plan 1 0 64 6 1 1 1 carried = 1 3 1 plan 1 0 64 7 1 1 1 lr", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		a5 := kernel.UniformAt[float64](f, 5)
+		a6 := kernel.UniformAt[float64](f, 6)
+		a7 := kernel.UniformAt[float64](f, 7)
+		a8 := kernel.UniformAt[float64](f, 8)
+		a9 := kernel.UniformAt[float64](f, 9)
+		a10 := kernel.UniformAt[float64](f, 10)
+		for i := range n {
+			accel_PlanMomentum_f64(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9, a10)
+		}
+	}),
+	kernel.DefineV1("PlanMomentum 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;momentum f32 uniform -;gain f32 uniform -;direct f32 uniform -;carried f32 uniform -\naccel_PlanMomentum_f32 11 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 0 6 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 momentum = 1 3 2 plan 1 0 64 4 1 8 2 Select 3 6 8 == 2 1 5 steps 0 5 1 0 2 4607182418800017408 1 2 gain = 1 3 2 plan 1 0 64 5 1 1 2 direct = 1 3 2 plan 1 0 64 6 1 1 2 carried = 1 3 2 plan 1 0 64 7 1 1 2 lr", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		a6 := kernel.UniformAt[float32](f, 6)
+		a7 := kernel.UniformAt[float32](f, 7)
+		a8 := kernel.UniformAt[float32](f, 8)
+		a9 := kernel.UniformAt[float32](f, 9)
+		a10 := kernel.UniformAt[float32](f, 10)
+		for i := range n {
+			accel_PlanMomentum_f32(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9, a10)
+		}
+	}),
+}
+
+// PlannedAdamKernel is [PlannedAdam], ready to launch.
+var PlannedAdamKernel = kernel.Family{
+	kernel.DefineV1("PlannedAdam 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;plan f64 slice r\naccel_PlannedAdam_f64 5 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Adam_f64 14 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 5 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 v 1 1 unbias 1 1 epsilon 14 2 1 p 1 1 grad 2 1 m 2 1 v 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 3 1 plan 1 0 64 8 3 1 plan 1 0 64 9 3 1 plan 1 0 64 10 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)[:n]
+		a4 := kernel.SliceAt[float64](f, 4)
+		for i := range n {
+			accel_PlannedAdam_f64(&a0[i], a1[i], &a2[i], &a3[i], a4)
+		}
+	}),
+	kernel.DefineV1("PlannedAdam 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;plan f32 slice r\naccel_PlannedAdam_f32 5 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Adam_f32 14 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 5 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 v 1 2 unbias 1 2 epsilon 14 2 2 p 1 2 grad 2 2 m 2 2 v 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 3 2 plan 1 0 64 8 3 2 plan 1 0 64 9 3 2 plan 1 0 64 10 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)[:n]
+		a4 := kernel.SliceAt[float32](f, 4)
+		for i := range n {
+			accel_PlannedAdam_f32(&a0[i], a1[i], &a2[i], &a3[i], a4)
+		}
+	}),
+}
+
+// PlannedAMSGradKernel is [PlannedAMSGrad], ready to launch.
+var PlannedAMSGradKernel = kernel.Family{
+	kernel.DefineV1("PlannedAMSGrad 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;peak f64 element rw;plan f64 slice r\naccel_PlannedAMSGrad_f64 6 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_AMSGrad_f64 15 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 6 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 peak 1 8 1 max 2 1 1 peak 1 1 v = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 peak 1 1 unbias 1 1 epsilon 15 2 1 p 1 1 grad 2 1 m 2 1 v 2 1 peak 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 3 1 plan 1 0 64 8 3 1 plan 1 0 64 9 3 1 plan 1 0 64 10 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)[:n]
+		a4 := kernel.SliceAt[float64](f, 4)[:n]
+		a5 := kernel.SliceAt[float64](f, 5)
+		for i := range n {
+			accel_PlannedAMSGrad_f64(&a0[i], a1[i], &a2[i], &a3[i], &a4[i], a5)
+		}
+	}),
+	kernel.DefineV1("PlannedAMSGrad 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;peak f32 element rw;plan f32 slice r\naccel_PlannedAMSGrad_f32 6 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_AMSGrad_f32 15 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 6 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 peak 1 8 2 max 2 1 2 peak 1 2 v = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 peak 1 2 unbias 1 2 epsilon 15 2 2 p 1 2 grad 2 2 m 2 2 v 2 2 peak 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 3 2 plan 1 0 64 8 3 2 plan 1 0 64 9 3 2 plan 1 0 64 10 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)[:n]
+		a4 := kernel.SliceAt[float32](f, 4)[:n]
+		a5 := kernel.SliceAt[float32](f, 5)
+		for i := range n {
+			accel_PlannedAMSGrad_f32(&a0[i], a1[i], &a2[i], &a3[i], &a4[i], a5)
+		}
+	}),
+}
+
+// PlannedAdagradKernel is [PlannedAdagrad], ready to launch.
+var PlannedAdagradKernel = kernel.Family{
+	kernel.DefineV1("PlannedAdagrad 0 f64;p f64 element rw;grad f64 element r;sum f64 element rw;plan f64 slice r\naccel_PlannedAdagrad_f64 4 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 6 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Adagrad_f64 8 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 rate 1 0 0 1 epsilon 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 stepL2 1 1 p 6 1 + 2 8 1 Sqrt 1 1 1 sum 1 1 epsilon 8 2 1 p 1 1 grad 2 1 sum 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)
+		for i := range n {
+			accel_PlannedAdagrad_f64(&a0[i], a1[i], &a2[i], a3)
+		}
+	}),
+	kernel.DefineV1("PlannedAdagrad 0 f32;p f32 element rw;grad f32 element r;sum f32 element rw;plan f32 slice r\naccel_PlannedAdagrad_f32 4 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 6 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Adagrad_f32 8 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 rate 2 0 0 1 epsilon 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 stepL2 1 2 p 6 2 + 2 8 2 Sqrt 1 1 2 sum 1 2 epsilon 8 2 2 p 1 2 grad 2 2 sum 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)
+		for i := range n {
+			accel_PlannedAdagrad_f32(&a0[i], a1[i], &a2[i], a3)
+		}
+	}),
+}
+
+// PlannedSGDKernel is [PlannedSGD], ready to launch.
+var PlannedSGDKernel = kernel.Family{
+	kernel.DefineV1("PlannedSGD 0 f64;p f64 element rw;grad f64 element r;plan f64 slice r\naccel_PlannedSGD_f64 3 p 1 1 0 3 grad 1 0 0 1 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 4 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_SGD_f64 5 p 1 1 0 3 grad 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 rate 1 0 0 1 0 1 = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p 5 2 1 p 1 1 grad 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)
+		for i := range n {
+			accel_PlannedSGD_f64(&a0[i], a1[i], a2)
+		}
+	}),
+	kernel.DefineV1("PlannedSGD 0 f32;p f32 element rw;grad f32 element r;plan f32 slice r\naccel_PlannedSGD_f32 3 p 2 1 0 3 grad 2 0 0 1 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 4 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_SGD_f32 5 p 2 1 0 3 grad 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 rate 2 0 0 1 0 1 = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p 5 2 2 p 1 2 grad 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)
+		for i := range n {
+			accel_PlannedSGD_f32(&a0[i], a1[i], a2)
+		}
+	}),
+}
+
+// PlannedMomentumKernel is [PlannedMomentum], ready to launch.
+var PlannedMomentumKernel = kernel.Family{
+	kernel.DefineV1("PlannedMomentum 0 f64;p f64 element rw;grad f64 element r;velocity f64 element rw;plan f64 slice r\naccel_PlannedMomentum_f64 4 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 8 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Momentum_f64 10 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 rate 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 velocity 1 6 1 + 2 6 1 * 2 1 1 momentum 1 1 velocity 6 1 * 2 1 1 gain 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 direct 1 1 g 6 1 * 2 1 1 carried 1 1 velocity 10 2 1 p 1 1 grad 2 1 velocity 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)
+		for i := range n {
+			accel_PlannedMomentum_f64(&a0[i], a1[i], &a2[i], a3)
+		}
+	}),
+	kernel.DefineV1("PlannedMomentum 0 f32;p f32 element rw;grad f32 element r;velocity f32 element rw;plan f32 slice r\naccel_PlannedMomentum_f32 4 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 8 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Momentum_f32 10 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 rate 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 velocity 1 6 2 + 2 6 2 * 2 1 2 momentum 1 2 velocity 6 2 * 2 1 2 gain 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 direct 1 2 g 6 2 * 2 1 2 carried 1 2 velocity 10 2 2 p 1 2 grad 2 2 velocity 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)
+		for i := range n {
+			accel_PlannedMomentum_f32(&a0[i], a1[i], &a2[i], a3)
+		}
+	}),
+}
+
 // UniformKernel is [Uniform], ready to launch.
 var UniformKernel = kernel.Family{
 	kernel.DefineV1("Uniform 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\naccel_Uniform_f32 6 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 9 2 accel_between_f32_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 2 3 var x 2 0 0 1 = 1 1 2 x 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 2 Select 3 6 8 >= 2 1 2 x 1 2 high 1 2 low 1 2 x 3 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w1 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w2 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w3 1 2 low 1 2 high", func(f *kernel.Frame) {
@@ -3159,6 +3433,66 @@ var LayerNormBackwardKernel = kernel.Family{
 	}),
 }
 
+// FlagOverflowKernel is [FlagOverflow], ready to launch.
+var FlagOverflowKernel = kernel.Family{
+	kernel.DefineV1("FlagOverflow 0 f64;x f64 element r;flag i32 slice rw\naccel_FlagOverflow_f64 2 x 1 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 1 x 6 8 == 2 8 1 Abs 1 1 1 x 8 1 Inf 0 1 = 1 - 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)
+		for i := range n {
+			accel_FlagOverflow_f64(a0[i], a1)
+		}
+	}),
+	kernel.DefineV1("FlagOverflow 0 f32;x f32 element r;flag i32 slice rw\naccel_FlagOverflow_f32 2 x 2 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 2 x 6 8 == 2 8 2 Abs 1 1 2 x 8 2 Inf 0 1 = 1 - 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)
+		for i := range n {
+			accel_FlagOverflow_f32(a0[i], a1)
+		}
+	}),
+}
+
+// JoinOverflowsKernel is [JoinOverflows], ready to launch.
+var JoinOverflowsKernel = kernel.DefineV1("JoinOverflows 0;result i32 element w;found i32 element rw;flags i32 slice rw;afresh bool uniform -\naccel_JoinOverflows 3 found 6 1 0 3 flags 6 2 0 3 afresh 8 0 0 1 1 6 7 var joined 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 flags var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 joined 1 8 6 max 2 1 6 joined 3 6 flags 1 1 64 i = 1 3 6 flags 1 1 64 i 1 0 6 0 = 1 1 6 found 1 8 6 max 2 8 6 Select 3 1 8 afresh 0 6 0 1 6 found 1 6 joined return 1 1 6 joined", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int32](f, 0)[:n]
+	a1 := kernel.SliceAt[int32](f, 1)[:n]
+	a2 := kernel.SliceAt[int32](f, 2)
+	a3 := kernel.UniformAt[bool](f, 3)
+	for i := range n {
+		a0[i] = accel_JoinOverflows(&a1[i], a2, a3)
+	}
+})
+
+// UpdateScaleKernel is [UpdateScale], ready to launch.
+var UpdateScaleKernel = kernel.Family{
+	kernel.DefineV1("UpdateScale 0 f64;scale f32 element rw;clean i32 element rw;found i32 element r;growth f64 uniform -;backoff f64 uniform -;interval i32 uniform -\naccel_UpdateScale_f64 6 scale 2 1 0 3 clean 6 1 0 3 found 6 0 0 1 growth 1 0 0 1 backoff 1 0 0 1 interval 6 0 0 1 0 1 switch 2 6 8 != 2 1 6 found 0 6 0 2 = 1 1 2 scale 1 7 2 1 6 1 * 2 7 1 1 1 2 scale 1 1 backoff = 1 1 6 clean 1 0 6 0 6 8 >= 2 6 6 + 2 1 6 clean 0 6 1 1 6 interval 4 var grown 2 0 0 1 = 1 1 2 grown 1 7 2 1 6 1 * 2 7 1 1 1 2 scale 1 1 growth if 6 8 < 2 1 2 grown 8 2 Inf 0 1 = 1 1 2 scale 1 1 2 grown 0 = 1 1 6 clean 1 0 6 0 1 = 1 1 6 clean 1 6 6 + 2 1 6 clean 0 6 1", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[int32](f, 2)[:n]
+		a3 := kernel.UniformAt[float64](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		a5 := kernel.UniformAt[int32](f, 5)
+		for i := range n {
+			accel_UpdateScale_f64(&a0[i], &a1[i], a2[i], a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("UpdateScale 0 f32;scale f32 element rw;clean i32 element rw;found i32 element r;growth f32 uniform -;backoff f32 uniform -;interval i32 uniform -\naccel_UpdateScale_f32 6 scale 2 1 0 3 clean 6 1 0 3 found 6 0 0 1 growth 2 0 0 1 backoff 2 0 0 1 interval 6 0 0 1 0 1 switch 2 6 8 != 2 1 6 found 0 6 0 2 = 1 1 2 scale 1 6 2 * 2 1 2 scale 1 2 backoff = 1 1 6 clean 1 0 6 0 6 8 >= 2 6 6 + 2 1 6 clean 0 6 1 1 6 interval 4 var grown 2 0 0 1 = 1 1 2 grown 1 6 2 * 2 1 2 scale 1 2 growth if 6 8 < 2 1 2 grown 8 2 Inf 0 1 = 1 1 2 scale 1 1 2 grown 0 = 1 1 6 clean 1 0 6 0 1 = 1 1 6 clean 1 6 6 + 2 1 6 clean 0 6 1", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		a2 := kernel.SliceAt[int32](f, 2)[:n]
+		a3 := kernel.UniformAt[float32](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		a5 := kernel.UniformAt[int32](f, 5)
+		for i := range n {
+			accel_UpdateScale_f32(&a0[i], &a1[i], a2[i], a3, a4, a5)
+		}
+	}),
+}
+
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{
 	ReLUKernel,
@@ -3217,6 +3551,15 @@ var AllKernels = []kernel.Family{
 	SGDKernel,
 	MomentumKernel,
 	ClipScaleKernel,
+	PlanAdamKernel,
+	PlanAdagradKernel,
+	PlanSGDKernel,
+	PlanMomentumKernel,
+	PlannedAdamKernel,
+	PlannedAMSGradKernel,
+	PlannedAdagradKernel,
+	PlannedSGDKernel,
+	PlannedMomentumKernel,
 	UniformKernel,
 	{Uniform64Kernel},
 	NormalKernel,
@@ -3232,6 +3575,9 @@ var AllKernels = []kernel.Family{
 	CrossEntropyBackwardKernel,
 	LayerNormKernel,
 	LayerNormBackwardKernel,
+	FlagOverflowKernel,
+	{JoinOverflowsKernel},
+	UpdateScaleKernel,
 }
 
 func accel_ReLU_f64(x float64) float64 {
@@ -4768,6 +5114,164 @@ func accel_ClipScale_f64(norm float64, limit float64) float64 {
 
 func accel_ClipScale_f32(norm float32, limit float32) float32 {
 	return min(float32(limit/(norm+float32(1e-06))), float32(1))
+}
+
+func accel_beginPlan_f64(steps *int64, skip int32, scale float32, plan []float64, sign float64, l2 float64) {
+	plan[0] = float64(0)
+	if skip == int32(0) {
+		(*steps) = ((*steps) + int64(1))
+		plan[0] = float64(1)
+	}
+	plan[1] = float64(sign * float64(float32(float32(1)/scale)))
+	plan[2] = l2
+}
+
+func accel_faded_f64(x float64) float64 {
+	var t float64
+	t = kernel.Tanh(float64(x / float64(2)))
+	return float64(float64(float64(2)*t) / (float64(1) + t))
+}
+
+func accel_PlanAdam_f64(steps *int64, skip int32, scale float32, plan []float64, lr float64, sign float64, l2 float64, decay float64, beta1 float64, gain1 float64, fade1 float64, beta2 float64, gain2 float64, fade2 float64, epsilon float64) {
+	accel_beginPlan_f64(steps, skip, scale, plan, sign, l2)
+	plan[3] = (float64(1) - float64(lr*decay))
+	plan[4] = beta1
+	plan[5] = gain1
+	plan[6] = beta2
+	plan[7] = gain2
+	plan[8] = float64(lr / accel_faded_f64(float64(float64((*steps))*fade1)))
+	plan[9] = float64(float64(1) / kernel.Sqrt(accel_faded_f64(float64(float64((*steps))*fade2))))
+	plan[10] = epsilon
+}
+
+func accel_beginPlan_f32(steps *int64, skip int32, scale float32, plan []float32, sign float32, l2 float32) {
+	plan[0] = float32(0)
+	if skip == int32(0) {
+		(*steps) = ((*steps) + int64(1))
+		plan[0] = float32(1)
+	}
+	plan[1] = float32(sign * float32(float32(1)/scale))
+	plan[2] = l2
+}
+
+func accel_faded_f32(x float32) float32 {
+	var t float32
+	t = kernel.Tanh(float32(x / float32(2)))
+	return float32(float32(float32(2)*t) / (float32(1) + t))
+}
+
+func accel_PlanAdam_f32(steps *int64, skip int32, scale float32, plan []float32, lr float32, sign float32, l2 float32, decay float32, beta1 float32, gain1 float32, fade1 float32, beta2 float32, gain2 float32, fade2 float32, epsilon float32) {
+	accel_beginPlan_f32(steps, skip, scale, plan, sign, l2)
+	plan[3] = (float32(1) - float32(lr*decay))
+	plan[4] = beta1
+	plan[5] = gain1
+	plan[6] = beta2
+	plan[7] = gain2
+	plan[8] = float32(lr / accel_faded_f32(float32(float32((*steps))*fade1)))
+	plan[9] = float32(float32(1) / kernel.Sqrt(accel_faded_f32(float32(float32((*steps))*fade2))))
+	plan[10] = epsilon
+}
+
+func accel_PlanAdagrad_f64(steps *int64, skip int32, scale float32, plan []float64, lr float64, sign float64, l2 float64, stepL2 float64, lrDecay float64, epsilon float64) {
+	accel_beginPlan_f64(steps, skip, scale, plan, sign, l2)
+	plan[3] = stepL2
+	plan[4] = float64(lr / (float64(1) + float64(float64(((*steps)-int64(1)))*lrDecay)))
+	plan[5] = epsilon
+}
+
+func accel_PlanAdagrad_f32(steps *int64, skip int32, scale float32, plan []float32, lr float32, sign float32, l2 float32, stepL2 float32, lrDecay float32, epsilon float32) {
+	accel_beginPlan_f32(steps, skip, scale, plan, sign, l2)
+	plan[3] = stepL2
+	plan[4] = float32(lr / (float32(1) + float32(float32(((*steps)-int64(1)))*lrDecay)))
+	plan[5] = epsilon
+}
+
+func accel_PlanSGD_f64(steps *int64, skip int32, scale float32, plan []float64, lr float64, sign float64, l2 float64) {
+	accel_beginPlan_f64(steps, skip, scale, plan, sign, l2)
+	plan[3] = lr
+}
+
+func accel_PlanSGD_f32(steps *int64, skip int32, scale float32, plan []float32, lr float32, sign float32, l2 float32) {
+	accel_beginPlan_f32(steps, skip, scale, plan, sign, l2)
+	plan[3] = lr
+}
+
+func accel_PlanMomentum_f64(steps *int64, skip int32, scale float32, plan []float64, lr float64, sign float64, l2 float64, momentum float64, gain float64, direct float64, carried float64) {
+	accel_beginPlan_f64(steps, skip, scale, plan, sign, l2)
+	plan[3] = momentum
+	plan[4] = kernel.Select(((*steps) == int64(1)), float64(1), gain)
+	plan[5] = direct
+	plan[6] = carried
+	plan[7] = lr
+}
+
+func accel_PlanMomentum_f32(steps *int64, skip int32, scale float32, plan []float32, lr float32, sign float32, l2 float32, momentum float32, gain float32, direct float32, carried float32) {
+	accel_beginPlan_f32(steps, skip, scale, plan, sign, l2)
+	plan[3] = momentum
+	plan[4] = kernel.Select(((*steps) == int64(1)), float32(1), gain)
+	plan[5] = direct
+	plan[6] = carried
+	plan[7] = lr
+}
+
+func accel_PlannedAdam_f64(p *float64, grad float64, m *float64, v *float64, plan []float64) {
+	if (len(plan) == 11) && (plan[0] != float64(0)) {
+		accel_Adam_f64(p, grad, m, v, plan[1], plan[2], plan[3], plan[4], plan[5], plan[6], plan[7], plan[8], plan[9], plan[10])
+	}
+}
+
+func accel_PlannedAdam_f32(p *float32, grad float32, m *float32, v *float32, plan []float32) {
+	if (len(plan) == 11) && (plan[0] != float32(0)) {
+		accel_Adam_f32(p, grad, m, v, plan[1], plan[2], plan[3], plan[4], plan[5], plan[6], plan[7], plan[8], plan[9], plan[10])
+	}
+}
+
+func accel_PlannedAMSGrad_f64(p *float64, grad float64, m *float64, v *float64, peak *float64, plan []float64) {
+	if (len(plan) == 11) && (plan[0] != float64(0)) {
+		accel_AMSGrad_f64(p, grad, m, v, peak, plan[1], plan[2], plan[3], plan[4], plan[5], plan[6], plan[7], plan[8], plan[9], plan[10])
+	}
+}
+
+func accel_PlannedAMSGrad_f32(p *float32, grad float32, m *float32, v *float32, peak *float32, plan []float32) {
+	if (len(plan) == 11) && (plan[0] != float32(0)) {
+		accel_AMSGrad_f32(p, grad, m, v, peak, plan[1], plan[2], plan[3], plan[4], plan[5], plan[6], plan[7], plan[8], plan[9], plan[10])
+	}
+}
+
+func accel_PlannedAdagrad_f64(p *float64, grad float64, sum *float64, plan []float64) {
+	if (len(plan) == 6) && (plan[0] != float64(0)) {
+		accel_Adagrad_f64(p, grad, sum, plan[1], plan[2], plan[3], plan[4], plan[5])
+	}
+}
+
+func accel_PlannedAdagrad_f32(p *float32, grad float32, sum *float32, plan []float32) {
+	if (len(plan) == 6) && (plan[0] != float32(0)) {
+		accel_Adagrad_f32(p, grad, sum, plan[1], plan[2], plan[3], plan[4], plan[5])
+	}
+}
+
+func accel_PlannedSGD_f64(p *float64, grad float64, plan []float64) {
+	if (len(plan) == 4) && (plan[0] != float64(0)) {
+		accel_SGD_f64(p, grad, plan[1], plan[2], plan[3])
+	}
+}
+
+func accel_PlannedSGD_f32(p *float32, grad float32, plan []float32) {
+	if (len(plan) == 4) && (plan[0] != float32(0)) {
+		accel_SGD_f32(p, grad, plan[1], plan[2], plan[3])
+	}
+}
+
+func accel_PlannedMomentum_f64(p *float64, grad float64, velocity *float64, plan []float64) {
+	if (len(plan) == 8) && (plan[0] != float64(0)) {
+		accel_Momentum_f64(p, grad, velocity, plan[1], plan[2], plan[3], plan[4], plan[5], plan[6], plan[7])
+	}
+}
+
+func accel_PlannedMomentum_f32(p *float32, grad float32, velocity *float32, plan []float32) {
+	if (len(plan) == 8) && (plan[0] != float32(0)) {
+		accel_Momentum_f32(p, grad, velocity, plan[1], plan[2], plan[3], plan[4], plan[5], plan[6], plan[7])
+	}
 }
 
 func accel_Philox(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
@@ -6963,5 +7467,66 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 		for ; i2 < end; i2 = (i2 + 32) {
 			out[i2] = dtype.ToBFloat16(float32(((grad[i2] - meanGrad) - float32((x[i2].Float32()-mean)*slope)) * scale))
 		}
+	}
+}
+
+func accel_FlagOverflow_f64(x float64, flag []int32) {
+	if kernel.IsNaN(x) || (kernel.Abs(x) == kernel.Inf[float64]()) {
+		_ = kernel.AtomicMax(flag, 0, int32(1))
+	}
+}
+
+func accel_FlagOverflow_f32(x float32, flag []int32) {
+	if kernel.IsNaN(x) || (kernel.Abs(x) == kernel.Inf[float32]()) {
+		_ = kernel.AtomicMax(flag, 0, int32(1))
+	}
+}
+
+func accel_JoinOverflows(found *int32, flags []int32, afresh bool) int32 {
+	var joined int32
+	var rounds int
+	rounds = len(flags)
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		joined = max(joined, flags[i])
+		flags[i] = int32(0)
+	}
+	(*found) = max(kernel.Select(afresh, int32(0), (*found)), joined)
+	return joined
+}
+
+func accel_UpdateScale_f64(scale *float32, clean *int32, found int32, growth float64, backoff float64, interval int32) {
+	switch {
+	case (found != int32(0)):
+		(*scale) = float32(float64(float64((*scale)) * backoff))
+		(*clean) = int32(0)
+	case (((*clean) + int32(1)) >= interval):
+		var grown float32
+		grown = float32(float64(float64((*scale)) * growth))
+		if grown < kernel.Inf[float32]() {
+			(*scale) = grown
+		}
+		(*clean) = int32(0)
+	default:
+		(*clean) = ((*clean) + int32(1))
+	}
+}
+
+func accel_UpdateScale_f32(scale *float32, clean *int32, found int32, growth float32, backoff float32, interval int32) {
+	switch {
+	case (found != int32(0)):
+		(*scale) = float32((*scale) * backoff)
+		(*clean) = int32(0)
+	case (((*clean) + int32(1)) >= interval):
+		var grown float32
+		grown = float32((*scale) * growth)
+		if grown < kernel.Inf[float32]() {
+			(*scale) = grown
+		}
+		(*clean) = int32(0)
+	default:
+		(*clean) = ((*clean) + int32(1))
 	}
 }

@@ -2,8 +2,8 @@ package kernels
 
 import "github.com/accel/accel/kernel"
 
-// The optimizers follow sign*grad + l2*p, so sign is -1 to maximise. The host
-// folds the step count into the other uniforms.
+// The optimizers follow sign*grad + l2*p, so sign is -1 to maximise. The step
+// count is folded into the other uniforms, by a plan or by the host.
 
 // Adam takes one step. It first multiplies p by keep, AdamW's decay. The rate
 // includes the first moment's bias correction, and unbias is the reciprocal
