@@ -1,8 +1,8 @@
 // Package alloc is the caching allocator. It takes memory from a driver, carves it into
-// blocks by best fit, and keeps freed blocks for the stream that made them, where stream
+// blocks, and keeps freed blocks for the stream that made them, where stream
 // order makes reuse safe without a wait.
 //
-// Its two policies differ only in what happens when a stream's cache has no block that
+// Its two policies differ mainly in what happens when a stream's cache has no block that
 // fits. [PyTorch] takes a segment, which belongs to that stream for life. [Paged] takes over
 // what other streams have finished with, and maps as few new pages as it can.
 //
@@ -167,11 +167,18 @@ func (a *Allocator) reuseFromLocked(c *Cache, r *request) *Block {
 func (a *Allocator) fitLocked(c *Cache, r *request) *Block {
 	free, rules := &c.free[r.class], &a.rules
 	b := free.bestFit(r.rounded)
-	if rules.growth == bySegment {
+	switch {
+	case rules.growth == bySegment:
 		for b != nil && b.segment.isRange() {
 			b = free.after(b)
 		}
-	} else {
+	case rules.growth == bySharedPages && r.class == Large && !c.pool.options.NoSplit:
+		// Under best fit, the blocks that outlive a step of a loop wander, and now and then leave
+		// no room for a large one. Packed towards the start, they soon settle.
+		if b != nil && b.size != r.rounded {
+			b = free.lowestFit(r.rounded)
+		}
+	default:
 		// A block that could grow counts as that much larger, so it is used last.
 		for b != nil && b.next != nil && b.next.isHole {
 			next := free.after(b)

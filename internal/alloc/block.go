@@ -36,6 +36,7 @@ type Block struct {
 	size        int
 	address     uint64
 	left, right *Block // in the tree
+	lowest      *Block // of this subtree, by address; nil if not known
 	priority    uint32
 	state       state
 	isHole      bool // has no memory behind it

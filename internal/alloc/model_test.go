@@ -233,6 +233,15 @@ func (m *model) checkStructure() {
 			if b.state == idle && (b.joins(b.next) || !slices.Contains(slices.Collect(b.tree().all), b)) {
 				m.t.Fatalf("the idle block %+v is unjoined or in no tree", b)
 			}
+			if b.state == idle {
+				var want *Block
+				for other := range b.tree().all {
+					if other.size >= b.size {
+						want = lower(want, other)
+					}
+				}
+				equal(m.t, "the lowest block that fits", b.tree().lowestFit(b.size), want)
+			}
 		}
 	}
 }

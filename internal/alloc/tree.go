@@ -8,9 +8,9 @@ func (b *Block) before(other *Block) bool {
 	return b.size < other.size || b.size == other.size && b.address < other.address
 }
 
-// toward returns the link below parent that leads to where b belongs.
+// toward returns the link below parent that leads to where b belongs, for a change there.
 func toward(parent, b *Block) **Block {
-	if b.before(parent) {
+	if parent.lowest = nil; b.before(parent) {
 		return &parent.left
 	}
 	return &parent.right
@@ -23,8 +23,8 @@ func (t *tree) insert(b *Block) {
 	}
 	// Split what hangs here into the blocks before b and those after.
 	rest, lesser, greater := *link, &b.left, &b.right
-	for *link = b; rest != nil; {
-		if rest.before(b) {
+	for *link, b.lowest = b, nil; rest != nil; {
+		if rest.lowest = nil; rest.before(b) {
 			*lesser = rest
 			lesser, rest = &rest.right, rest.right
 		} else {
@@ -43,10 +43,10 @@ func (t *tree) remove(b *Block) {
 	lesser, greater := b.left, b.right
 	for lesser != nil && greater != nil {
 		if lesser.priority > greater.priority {
-			*link = lesser
+			*link, lesser.lowest = lesser, nil
 			link, lesser = &lesser.right, lesser.right
 		} else {
-			*link = greater
+			*link, greater.lowest = greater, nil
 			link, greater = &greater.left, greater.left
 		}
 	}
@@ -65,6 +65,36 @@ func (t *tree) bestFit(size int) (best *Block) {
 		}
 	}
 	return best
+}
+
+// lowestFit returns the block of at least size bytes with the lowest address, or nil.
+func (t *tree) lowestFit(size int) (best *Block) {
+	for b := t.root; b != nil; {
+		if b.size >= size {
+			best, b = lower(best, lower(b, lowestUnder(b.right))), b.left
+		} else {
+			b = b.right
+		}
+	}
+	return best
+}
+
+// lowestUnder remembers its answers until the tree changes below them.
+func lowestUnder(b *Block) *Block {
+	if b == nil {
+		return nil
+	}
+	if b.lowest == nil {
+		b.lowest = lower(b, lower(lowestUnder(b.left), lowestUnder(b.right)))
+	}
+	return b.lowest
+}
+
+func lower(a, b *Block) *Block {
+	if a == nil || b != nil && b.address < a.address {
+		return b
+	}
+	return a
 }
 
 // after returns the block that follows one in the tree, or nil.
