@@ -55,6 +55,8 @@ func TestReport(t *testing.T) {
 	Fails(t, ErrorOf(execute(t, "--train=a.csv")), nil, "missing [test]")
 	Fails(t, ErrorOf(execute(t, "--train=a.csv", "--test=b.csv")), nil, "a.csv")
 	Fails(t, ErrorOf(execute(t, "--train=", "--test=")), nil, "name of a file")
+	Fails(t, ErrorOf(execute(t, "--snapshot=")), nil, "name of a file")
+	Fails(t, ErrorOf(execute(t, "--snapshot=no/such/folder/memory.pickle")), nil, "--snapshot", "no/such/folder")
 	Fails(t, ErrorOf(execute(t, "--device=mtia")), nil, "not built")
 }
 

@@ -21,6 +21,7 @@ import (
 
 type options struct {
 	device, train, test string
+	snapshot            string
 	epochs              int
 	seed                uint64
 	json                bool
@@ -53,6 +54,9 @@ func command() *cobra.Command {
 			if cmd.Flags().Changed("train") && (o.train == "" || o.test == "") {
 				return errors.New("--train and --test each need the name of a file")
 			}
+			if cmd.Flags().Changed("snapshot") && o.snapshot == "" {
+				return errors.New("--snapshot needs the name of a file")
+			}
 			return run(cmd.Context(), o, cmd.OutOrStdout())
 		},
 	}
@@ -62,6 +66,7 @@ func command() *cobra.Command {
 	flags.Uint64Var(&o.seed, "seed", 0, "seed of the first weights and of the order of the digits")
 	flags.StringVar(&o.train, "train", "", "CSV `file` of training digits: 64 pixels from 0 to 16, then the digit")
 	flags.StringVar(&o.test, "test", "", "CSV `file` of test digits (default: a fifth of the built-in ones)")
+	flags.StringVar(&o.snapshot, "snapshot", "", "save a memory snapshot to this `file`, for accel mem and PyTorch's tools")
 	flags.BoolVar(&o.json, "json", false, "print only the result, as JSON")
 	cmd.MarkFlagsRequiredTogether("train", "test")
 	return cmd
@@ -81,6 +86,12 @@ func run(ctx context.Context, o options, stdout io.Writer) error {
 	}
 	dev.Generator().ManualSeed(o.seed)
 
+	recorder, err := recordMemory(dev, o.snapshot)
+	if err != nil {
+		return err
+	}
+	defer recorder.stop()
+
 	out := stdout
 	if o.json {
 		out = io.Discard
@@ -88,7 +99,11 @@ func run(ctx context.Context, o options, stdout io.Writer) error {
 	fmt.Fprintf(out, "Training on %d digits on %s (%s)\n", training.len(), dev, dev.Properties().Name)
 	r, err := train(ctx, dev, training, testing, o.epochs, func(epoch int, loss float64) {
 		fmt.Fprintf(out, "epoch %*d/%d  loss %.4f\n", len(fmt.Sprint(o.epochs)), epoch, o.epochs, loss)
+		if epoch == o.epochs { // while the network still holds its memory
+			recorder.save()
+		}
 	})
+	err = errors.Join(err, recorder.err)
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")
 	} else if err != nil {
