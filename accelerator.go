@@ -174,6 +174,9 @@ func (a *Accelerator) anyStrict() bool {
 // to see only some devices. The indices count the devices that the environment's own masks leave, so
 // under CUDA_VISIBLE_DEVICES=4,2 the index 0 becomes 4. It touches no driver.
 func (a *Accelerator) WithVisibleDevices(environment []string, indices ...int) ([]string, error) {
+	if a == nil {
+		return nil, failure("Accelerator.WithVisibleDevices", "", errNil("accelerator"))
+	}
 	narrowed, err := visible.Backend{Name: a.Name(), Variables: a.Traits().VisibleDevicesEnvs}.Narrow(environment, indices...)
 	if err != nil {
 		return nil, failure("Accelerator.WithVisibleDevices", a.Name(), invalid("%v", err))

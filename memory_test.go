@@ -3,6 +3,8 @@ package accel_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"testing"
 
@@ -116,4 +118,51 @@ func TestPinnedCacheGivesWayToTheCPUDevice(t *testing.T) {
 	pinned.Free()
 	must(dev.DefaultStream().Alloc(size)).Free()
 	ok(t, dev.EmptyCache(t.Context()))
+}
+
+func TestIdleStreamsShareTheirMemory(t *testing.T) {
+	m := newMachine(sim.Config{})
+	var streams []*accel.Stream
+	for range 20 {
+		s := m.stream(0)
+		filled(s, mib, 1).Free()
+		ok(t, s.Synchronize(t.Context()))
+		streams = append(streams, s)
+	}
+	equal(t, streams[0].Device().MemoryStats().ReservedBytes.All.Peak, 4*mib)
+}
+
+// The time should hardly depend on how many blocks are live, with free ones between them.
+func BenchmarkAllocAndFree(b *testing.B) {
+	for _, policy := range policies {
+		for _, live := range []int{0, 100_000} {
+			b.Run(fmt.Sprintf("%s/live=%d", policy, live), func(b *testing.B) {
+				s := must(accel.NewAccelerator(cpu.New("")).Device(0)).DefaultStream()
+				ok(b, s.Device().SetAllocatorSettings(accel.AllocatorSettings{Policy: policy}))
+				random, buffers := rand.New(rand.NewPCG(1, 2)), make([]*accel.Buffer, 2*live)
+				for i := range buffers {
+					buffers[i] = must(s.Alloc(1 + random.IntN(8192)))
+				}
+				for i := range live {
+					buffers[2*i].Free()
+					defer buffers[2*i+1].Free()
+				}
+				for b.Loop() {
+					must(s.Alloc(4096)).Free()
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkHistory(b *testing.B) {
+	for mode, name := range []string{"off", "state", "full"} {
+		b.Run(name, func(b *testing.B) {
+			s := must(accel.NewAccelerator(cpu.New("")).Device(0)).DefaultStream()
+			ok(b, s.Device().RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryMode(mode)}))
+			for b.Loop() {
+				must(s.Alloc(4096)).Free()
+			}
+		})
+	}
 }

@@ -131,7 +131,7 @@ func (h *heap) outOfMemory(size int, failed *alloc.Exhausted) *OutOfMemoryError 
 		Allocated: survey.Allocated, Reserved: survey.Reserved, LargestFree: survey.LargestFree,
 		InPools: survey.FreeInPrivatePools, Holders: holdersOf(survey),
 	}
-	e.Cause, e.Advice = h.diagnose(e, failed.Capped)
+	e.Cause, e.Advice = h.diagnose(e, failed.Capped, survey.Padding)
 	if leaks := d.Leaks(); len(leaks) > 0 {
 		e.Advice += ". Buffers have been dropped without Free: " + describeHolders(leaks)
 	}
@@ -145,7 +145,7 @@ func (h *heap) outOfMemory(size int, failed *alloc.Exhausted) *OutOfMemoryError 
 }
 
 // diagnose finds the first thing that, if mended, would have let the request succeed.
-func (h *heap) diagnose(e *OutOfMemoryError, capped bool) (OutOfMemoryCause, string) {
+func (h *heap) diagnose(e *OutOfMemoryError, capped bool, padding int) (OutOfMemoryCause, string) {
 	if e.Pinned {
 		return CauseDemand, "The host can pin no more; free pinned buffers, or use Upload and Download, which pin little"
 	}
@@ -159,6 +159,8 @@ func (h *heap) diagnose(e *OutOfMemoryError, capped bool) (OutOfMemoryCause, str
 	switch {
 	case e.Requested > e.Total:
 		return CauseDemand, "The request alone is larger than the device; check its size, or work in parts"
+	case settings.Divisions != [16]int{} && room+cached < e.Requested && room+cached+padding >= e.Requested:
+		return CauseFragmentation, fmt.Sprintf("Rounding takes %s of that; try without roundup_power2_divisions", FormatBytes(padding))
 	case excess > 0:
 		return CauseDemand, fmt.Sprintf("The program needs %s more than the device has; free buffers sooner, or use smaller ones", FormatBytes(excess))
 	case capped && settings.FailAtCap && room+cached >= e.Requested:

@@ -7,6 +7,7 @@ package cpu
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -17,11 +18,11 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-func init() { driver.Register(backend{}) }
+func init() { driver.Register(New("")) }
 
 // New returns a backend of its own for accel.NewAccelerator, held to one
 // instruction set, "avx512", "avx2" or "generic", as ACCEL_CPU would hold it.
-func New(instructionSet string) driver.Backend { return backend{instructionSet} }
+func New(instructionSet string) driver.Backend { return backend{instructionSet, os.DirFS("/")} }
 
 // InstructionSets returns those that this CPU can run, fastest first.
 func InstructionSets() []string {
@@ -32,7 +33,10 @@ func InstructionSets() []string {
 	return names
 }
 
-type backend struct{ instructionSet string }
+type backend struct {
+	instructionSet string
+	root           fs.FS // where a container's limits are found
+}
 
 func (backend) Info() driver.Info {
 	info := driver.Info{Name: "cpu", CompileBackends: []string{"go"}, Traits: driver.Traits{HostTimers: true}}
@@ -54,7 +58,7 @@ func (b backend) Open(int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openDevice(loops)
+	return openDevice(loops, b.root)
 }
 
 func (b backend) loops() (*simd.Set, error) {

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
 	"strings"
@@ -21,8 +22,8 @@ type device struct {
 	loops *simd.Set
 }
 
-func openDevice(loops *simd.Set) (*device, error) {
-	budget, err := hostmem.NewBudget()
+func openDevice(loops *simd.Set, root fs.FS) (*device, error) {
+	budget, err := hostmem.NewBudget(root)
 	if err != nil {
 		return nil, fmt.Errorf("reading the size of memory: %w", err)
 	}

@@ -49,7 +49,14 @@ func (m memory) Free(allocation driver.Memory) error {
 	return regionOf(allocation).Release()
 }
 
-func (memory) PageSize() int { return hostmem.HugePage }
+// A range is larger than the device. Where addresses are rationed, it would take those that Go's
+// heap needs to grow, and the runtime would end the program.
+func (memory) PageSize() int {
+	if hostmem.AddressesAreLimited() {
+		return 0
+	}
+	return hostmem.HugePage
+}
 
 func (memory) Reserve(size int) (driver.Memory, error) {
 	region, err := hostmem.Reserve(size)

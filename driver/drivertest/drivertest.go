@@ -39,7 +39,7 @@ type testCase struct {
 }
 
 func allCases() []testCase {
-	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases,
+	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
 		orderingCases, faultCases, kernelCases, tensorCases, randomCases)
 }
 

@@ -1,6 +1,8 @@
 package drivertest_test
 
 import (
+	"errors"
+	"maps"
 	"testing"
 
 	"github.com/accel/accel"
@@ -37,11 +39,15 @@ func (q fillsBytes) Fill(dst driver.Span, pattern uint64, _ int) error {
 }
 
 func TestSuiteCatchesBrokenBackends(t *testing.T) {
-	for name, wrap := range map[string]func(driver.Queue) driver.Queue{
-		"fault/spoils-only-its-results": func(q driver.Queue) driver.Queue { return hidesFaults{q} },
-		"buffer/fill":                   func(q driver.Queue) driver.Queue { return fillsBytes{q} },
+	wrapping := func(wrap func(driver.Queue) driver.Queue) broken {
+		return broken{Backend: sim.New(sim.Config{}), wrap: wrap}
+	}
+	for name, backend := range map[string]driver.Backend{
+		"fault/spoils-only-its-results": wrapping(func(q driver.Queue) driver.Queue { return hidesFaults{q} }),
+		"buffer/fill":                   wrapping(func(q driver.Queue) driver.Queue { return fillsBytes{q} }),
+		"paging/holes":                  unmapsWhole{broken: wrapping(func(q driver.Queue) driver.Queue { return q }), mapped: map[driver.Span]bool{}},
 	} {
-		dev := Must(accel.NewAccelerator(broken{Backend: sim.New(sim.Config{}), wrap: wrap}).Device(0))
+		dev := Must(accel.NewAccelerator(backend).Device(0))
 		var status drivertest.Status
 		for result := range drivertest.Check(t.Context(), dev) {
 			if result.Name == name {
@@ -53,4 +59,34 @@ func TestSuiteCatchesBrokenBackends(t *testing.T) {
 			t.Errorf("%s is %q on a backend that breaks it", name, status)
 		}
 	}
+}
+
+// unmapsWhole is a backend that can unmap only what one call mapped, as some drivers' handles make it.
+type unmapsWhole struct {
+	broken
+	driver.VirtualMemory
+	mapped map[driver.Span]bool
+}
+
+func (b unmapsWhole) Open(index int) (driver.Device, error) {
+	b.Device = Must(b.Backend.Open(index))
+	b.VirtualMemory = b.Device.(driver.VirtualMemory)
+	return b, nil
+}
+
+func (b unmapsWhole) Map(pages driver.Span) error {
+	b.mapped[pages] = true
+	return b.VirtualMemory.Map(pages)
+}
+
+func (b unmapsWhole) Unmap(pages driver.Span) error {
+	for whole := range b.mapped {
+		if whole.Memory == pages.Memory && whole.Offset < pages.Offset && pages.Offset < whole.Offset+whole.Size {
+			return errors.New("part of a handle")
+		}
+	}
+	maps.DeleteFunc(b.mapped, func(whole driver.Span, _ bool) bool {
+		return whole.Memory == pages.Memory && whole.Offset >= pages.Offset
+	})
+	return b.VirtualMemory.Unmap(pages)
 }

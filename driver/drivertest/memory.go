@@ -81,29 +81,32 @@ var memoryCases = []testCase{
 		}
 	}},
 
-	{"memory/churn", func(t *trial) {
-		random, streams := rand.New(rand.NewPCG(1, 2)), []*accel.Stream{t.s, t.stream(t.dev)}
-		type tagged struct {
-			*accel.Buffer
-			tag int32
+	{"memory/churn", churn},
+}
+
+// churn allocates, fills and frees at random on two streams, and checks what each buffer holds.
+func churn(t *trial) {
+	random, streams := rand.New(rand.NewPCG(1, 2)), []*accel.Stream{t.s, t.stream(t.dev)}
+	type tagged struct {
+		*accel.Buffer
+		tag int32
+	}
+	var live []tagged
+	for tag := range int32(300) {
+		s := streams[random.IntN(2)]
+		switch choice := random.IntN(100); {
+		case choice < 2:
+			t.ok(t.dev.EmptyCache(t.ctx))
+		case choice < 50 && len(live) > 0 || len(live) > 12:
+			i := random.IntN(len(live))
+			t.holds("a live buffer", s, live[i].Buffer, live[i].tag)
+			t.ok(step(s, live[i].Buffer, 0, -1))
+			live[i].Free()
+			live = slices.Delete(live, i, i+1)
+		default:
+			b := t.alloc(s, 4*(1+random.IntN(1<<(4+random.IntN(16)))))
+			t.ok(streams[random.IntN(2)].Fill(b, bytesOf([]int32{tag})))
+			live = append(live, tagged{b, tag})
 		}
-		var live []tagged
-		for tag := range int32(300) {
-			s := streams[random.IntN(2)]
-			switch choice := random.IntN(100); {
-			case choice < 2:
-				t.ok(t.dev.EmptyCache(t.ctx))
-			case choice < 50 && len(live) > 0 || len(live) > 12:
-				i := random.IntN(len(live))
-				t.holds("a live buffer", s, live[i].Buffer, live[i].tag)
-				t.ok(step(s, live[i].Buffer, 0, -1))
-				live[i].Free()
-				live = slices.Delete(live, i, i+1)
-			default:
-				b := t.alloc(s, 4*(1+random.IntN(1<<(4+random.IntN(16)))))
-				t.ok(streams[random.IntN(2)].Fill(b, bytesOf([]int32{tag})))
-				live = append(live, tagged{b, tag})
-			}
-		}
-	}},
+	}
 }

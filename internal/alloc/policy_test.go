@@ -111,7 +111,7 @@ func TestCap(t *testing.T) {
 	}
 	r := newRig(100*mib, "policy:pytorch,per_process_memory_fraction:0.5,throw_on_cudamalloc_oom:True")
 	r.put(r.get(30 * mib))
-	r.refusal(40 * mib)
+	equal(t, "the cap is what refuses", r.refusal(40*mib).Capped, true)
 	equal(t, "counts", r.Stats().Counts, Counts{OOMs: 1, OOMRejections: 1, DeviceAllocs: 1})
 }
 

@@ -108,6 +108,7 @@ func (t stackTable) resolve() {
 // Survey says where an allocator's memory is. Sizes are in bytes.
 type Survey struct {
 	Allocated, Reserved int
+	Padding             int // the part of Allocated that was not asked for
 	Limit               int // on Reserved; the largest int for none
 	LargestFree         int // block, on any stream and in any pool
 	FreeInPrivatePools  int // that have users
@@ -127,6 +128,9 @@ func (a *Allocator) Survey() Survey {
 	}
 	for s := range a.segments {
 		for b := s.first; b != nil; b = b.next {
+			if b.state == live {
+				v.Padding += b.size - b.requested
+			}
 			if b.state == live && b.Stack != nil {
 				v.Holders[b.Stack] = Holding{v.Holders[b.Stack].Bytes + b.size, v.Holders[b.Stack].Blocks + 1}
 			}

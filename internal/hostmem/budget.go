@@ -2,7 +2,6 @@ package hostmem
 
 import (
 	"io/fs"
-	"os"
 	"runtime"
 	"runtime/metrics"
 	"sync/atomic"
@@ -20,8 +19,9 @@ type Budget struct {
 	held atomic.Int64
 }
 
-// NewBudget returns that of this process.
-func NewBudget() (*Budget, error) {
+// NewBudget returns that of this process. On Linux it finds its control groups in root, which
+// is the root of the file system.
+func NewBudget(root fs.FS) (*Budget, error) {
 	_, total, err := machineMemory()
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func NewBudget() (*Budget, error) {
 	if runtime.GOOS != "linux" {
 		return &Budget{total: total}, nil
 	}
-	return newBudget(total, os.DirFS("/"), goHeap), nil
+	return newBudget(total, root, goHeap), nil
 }
 
 func newBudget(machine int, files fs.FS, goHeap func() (now, growth int)) *Budget {

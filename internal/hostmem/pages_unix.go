@@ -25,3 +25,9 @@ func decommitPages(pages []byte) error {
 	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&pages[0]), uintptr(len(pages)), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_FIXED)
 	return err
 }
+
+// AddressesAreLimited reports whether the process has a limit such as that of "ulimit -v".
+func AddressesAreLimited() bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_AS, &limit) == nil && limit.Cur < 1<<46
+}

@@ -31,6 +31,9 @@ func decommitPages(pages []byte) error {
 	return windows.VirtualFree(uintptr(address(pages)), uintptr(len(pages)), windows.MEM_DECOMMIT)
 }
 
+// AddressesAreLimited reports false: Windows limits only what is committed.
+func AddressesAreLimited() bool { return false }
+
 // Large pages need a privilege that programs seldom hold.
 func adviseHugePages([]byte) {}
 

@@ -1,0 +1,209 @@
+package accel_test
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/backend/sim"
+	"github.com/accel/accel/snapshot"
+)
+
+var policies = []accel.AllocatorPolicy{accel.PagedPolicy, accel.PyTorchPolicy}
+
+// smallDevice returns a stream of a device of 100 MiB.
+func smallDevice(t *testing.T, conf string) (machine, *accel.Stream) {
+	m := newMachine(sim.Config{Capacity: 100 * mib})
+	s := m.stream(0)
+	ok(t, s.Device().ConfigureAllocator(conf))
+	return m, s
+}
+
+func underEachPolicy(t *testing.T, test func(t *testing.T, m machine, s *accel.Stream)) {
+	for _, policy := range policies {
+		t.Run(string(policy), func(t *testing.T) {
+			m, s := smallDevice(t, "policy:"+string(policy))
+			test(t, m, s)
+		})
+	}
+}
+
+// held allocates a buffer that lasts as long as the test.
+func held(t *testing.T, s *accel.Stream, size int) *accel.Buffer {
+	t.Helper()
+	b, err := s.Alloc(size)
+	ok(t, err)
+	t.Cleanup(b.Free)
+	return b
+}
+
+func refusal(t *testing.T, s *accel.Stream, size int) *accel.OutOfMemoryError {
+	t.Helper()
+	oom, isOOM := errors.AsType[*accel.OutOfMemoryError](errorOf(s.Alloc(size)))
+	equal(t, isOOM, true)
+	return oom
+}
+
+// here returns the caller's place as a call site has it, but for the folder.
+func here() string {
+	_, file, line, _ := runtime.Caller(1)
+	return fmt.Sprint(file[strings.LastIndex(file, "/"):], ":", line)
+}
+
+func mentions(t *testing.T, text string, fragments ...string) {
+	t.Helper()
+	fails(t, errors.New(text), nil, fragments...)
+}
+
+func TestCap(t *testing.T) {
+	underEachPolicy(t, func(t *testing.T, _ machine, s *accel.Stream) {
+		dev := s.Device()
+		ok(t, dev.SetMemoryFraction(0.5))
+		must(s.Alloc(30 * mib)).Free()
+		held(t, s, 40*mib) // the cache makes way
+		oom := refusal(t, s, 20*mib)
+		equal(t, [...]int{oom.Limit, oom.Free, oom.Reserved}, [...]int{50 * mib, 60 * mib, 40 * mib})
+		equal(t, oom.Cause, accel.CauseCap)
+		mentions(t, oom.Error(), "50.00 MiB allowed", "from 0.5 to at least 0.6")
+
+		for _, wrong := range []float64{-0.1, 1.1} {
+			fails(t, dev.SetMemoryFraction(wrong), accel.ErrInvalid, "from 0 to 1")
+		}
+		equal(t, dev.MemoryFraction(), 0.5)
+		ok(t, dev.SetMemoryFraction(0.6)) // as advised
+		held(t, s, 20*mib)
+	})
+}
+
+func TestTheLadderStopsAtTheFirstRungThatHelps(t *testing.T) {
+	underEachPolicy(t, func(t *testing.T, m machine, s *accel.Stream) {
+		dev := s.Device()
+		counts := func() [3]int64 {
+			stats := dev.MemoryStats()
+			return [...]int64{stats.AllocRetries, stats.Leaks, stats.OOMs}
+		}
+		lender := must(dev.NewMemoryPool(accel.MemoryPoolOptions{LendWhenFull: true}))
+		defer lender.Close()
+		must(s.WithPool(lender).Alloc(60 * mib)).Free()
+		held(t, s, 60*mib)
+		equal(t, counts(), [...]int64{0, 0, 0})
+
+		must(s.Alloc(30 * mib)).Free()
+		m.backend.Device(0).Fail(sim.OutOfMemory, 1)
+		must(s.Alloc(mib)).Free()
+		equal(t, counts(), [...]int64{1, 0, 0})
+
+		must(s.Alloc(36 * mib)) // dropped
+		held(t, s, 36*mib)
+		equal(t, counts(), [...]int64{2, 1, 0})
+
+		mentions(t, refusal(t, s, 36*mib).Advice, "dropped without Free: 36.00 MiB in 1 buffer")
+		equal(t, counts(), [...]int64{3, 1, 1})
+	})
+}
+
+func TestAdviceComesFromTheState(t *testing.T) {
+	// Five holes of 8 MiB lie between live blocks, in a device that is otherwise full.
+	fragment := func(t *testing.T, s *accel.Stream) {
+		must(s.Alloc(100 * mib)).Free()
+		var holes []*accel.Buffer
+		for range 5 {
+			holes = append(holes, must(s.Alloc(8*mib)))
+			held(t, s, 12*mib)
+		}
+		for _, b := range holes {
+			b.Free()
+		}
+	}
+	for name, c := range map[string]struct {
+		conf    string
+		prepare func(*testing.T, machine, *accel.Stream)
+		cause   accel.OutOfMemoryCause
+		text    string
+	}{
+		"demand": {"", func(t *testing.T, _ machine, s *accel.Stream) { held(t, s, 80*mib) },
+			accel.CauseDemand, "needs 10.00 MiB more than the device has; free buffers sooner, or use smaller ones. Set ACCEL_MEMORY_HISTORY"},
+		"fragments": {"policy:pytorch", func(t *testing.T, _ machine, s *accel.Stream) { fragment(t, s) },
+			accel.CauseFragmentation, "40.00 MiB more is cached in pieces of at most 8.00 MiB. There is enough, but not in one piece; policy:paged"},
+		"rounding": {"roundup_power2_divisions:2", func(t *testing.T, _ machine, s *accel.Stream) { held(t, s, 65*mib) },
+			accel.CauseFragmentation, "roundup_power2_divisions"},
+		"a pool": {"", func(t *testing.T, _ machine, s *accel.Stream) {
+			pool := must(s.Device().NewMemoryPool(accel.MemoryPoolOptions{}))
+			t.Cleanup(pool.Close)
+			must(s.WithPool(pool).Alloc(80 * mib)).Free()
+		}, accel.CausePrivatePools, "Private pools keep 80.00 MiB"},
+		"a cache kept at the cap": {"policy:pytorch,per_process_memory_fraction:0.4,throw_on_cudamalloc_oom:True",
+			func(_ *testing.T, _ machine, s *accel.Stream) { must(s.Alloc(20 * mib)).Free() }, accel.CauseCap, "call Device.EmptyCache"},
+		"another process": {"", func(_ *testing.T, m machine, _ *accel.Stream) { must(must(m.backend.Open(0)).Alloc(90 * mib)) },
+			accel.CauseOtherProcesses, "but for 90.00 MiB that other processes"},
+		"a driver that refuses": {"", func(_ *testing.T, m machine, _ *accel.Stream) { m.backend.Device(0).Fail(sim.OutOfMemory, 100) },
+			accel.CauseOtherProcesses, "although it reports that much free"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, s := smallDevice(t, c.conf)
+			c.prepare(t, m, s)
+			oom := refusal(t, s, 30*mib)
+			mentions(t, oom.Error(), "tried to allocate 30.00 MiB", c.text)
+			equal(t, oom.Cause, c.cause)
+		})
+	}
+
+	t.Run("fragments under the paged policy", func(t *testing.T) {
+		_, s := smallDevice(t, "policy:paged")
+		fragment(t, s)
+		held(t, s, 40*mib)
+	})
+	t.Run("fragments with no virtual memory", func(t *testing.T) {
+		s := newMachine(sim.Config{Capacity: 100 * mib, NoVirtualMemory: true}).stream(0)
+		fragment(t, s)
+		mentions(t, refusal(t, s, 30*mib).Advice, "max_split_size_mb")
+	})
+}
+
+func TestTheErrorNamesTheHolders(t *testing.T) {
+	_, s := smallDevice(t, "")
+	ok(t, s.Device().RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryState}))
+	var batches string
+	for range 3 {
+		var b *accel.Buffer
+		b, batches = must(s.Alloc(10*mib)), here()
+		defer b.Free()
+	}
+	b, weights := must(s.Alloc(50*mib)), here()
+	defer b.Free()
+
+	oom := refusal(t, s, 30*mib)
+	mentions(t, oom.Error(), "holds 80.00 MiB (50.00 MiB in 1 buffer from ", weights+", 30.00 MiB in 3 buffers from ", batches+")")
+	equal(t, strings.Contains(oom.Advice, "ACCEL_MEMORY_HISTORY"), false)
+	mentions(t, s.Device().MemorySummary(), "paged policy", "20.00 MiB free of 100.00 MiB", "Failures: 1", weights+", 1 buffer")
+}
+
+func TestObservers(t *testing.T) {
+	underEachPolicy(t, func(t *testing.T, _ machine, s *accel.Stream) {
+		dev, hog := s.Device(), must(s.Alloc(80*mib))
+		ok(t, dev.RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryFull}))
+		var order []string
+		var last snapshot.Event
+		stop := dev.OnOutOfMemory(func(*accel.OutOfMemoryError) {
+			events := must(dev.MemorySnapshot()).Devices[0].Events
+			order, last = append(order, "snapshot"), events[len(events)-1]
+		})
+		dev.OnOutOfMemory(func(e *accel.OutOfMemoryError) {
+			order = append(order, fmt.Sprint(e.Requested/mib, e.Pinned))
+			hog.Free()
+			ok(t, dev.EmptyCache(t.Context()))
+		})
+		equal(t, refusal(t, s, 30*mib).Cause, accel.CauseDemand)
+		equal(t, [...]int64{int64(last.Action), last.Size, last.Detail.DeviceFree}, [...]int64{int64(snapshot.OutOfMemory), 30 * mib, 20 * mib})
+		held(t, s, 30*mib)
+
+		stop()
+		stop()
+		fails(t, errorOf(dev.AllocPinned(t.Context(), 200*mib)), accel.ErrOutOfMemory, "tried to pin 200.00 MiB")
+		equal(t, slices.Equal(order, []string{"snapshot", "30 false", "200 true"}), true)
+	})
+}
