@@ -149,7 +149,7 @@ func (a *Accelerator) Traits() Traits {
 	if !a.IsBuilt() {
 		return Traits{}
 	}
-	traits := Traits{a.info.Traits, a.CompileBackend() != "go", !a.anyStrict(), true}
+	traits := Traits{a.info.Traits, a.driverCompileBackend() != "go", !a.anyStrict(), true}
 	traits.VisibleDevicesEnvs = append([]string{}, traits.VisibleDevicesEnvs...)
 	traits.ExportEnvPrefixes = append([]string{"ACCEL_"}, traits.ExportEnvPrefixes...)
 	return traits

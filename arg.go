@@ -25,6 +25,7 @@ const (
 	stridedArg
 	floatArg
 	integerArg
+	varyingArg // bits has the capture's id above the index
 )
 
 // Value returns a number as an argument, for a uniform parameter or to stand for

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/fork"
 	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/timeline"
 )
 
 // Buffer is bytes on a device or in pinned host memory, or a view of some of them.
@@ -28,6 +30,8 @@ type storage struct {
 
 	memory driver.Memory
 	offset int
+
+	capture atomic.Pointer[capture] // that has allocated it, until that gives it memory
 }
 
 // Release implements [hazard.Owner].
@@ -38,6 +42,9 @@ func (s *storage) Release() {
 	uses := make([]alloc.Use, 0, 4)
 	for use := range s.state.Unfinished {
 		uses = append(uses, alloc.Use{Stream: use.Line, Seq: use.Seq})
+	}
+	if timeline.On() {
+		defer s.heap.noteMemory("free", -s.block.Requested())
 	}
 	s.heap.allocator.Free(s.block, uses)
 }
@@ -54,6 +61,9 @@ func (s *Stream) Alloc(size int) (*Buffer, error) {
 }
 
 func (s *Stream) alloc(size int) (*Buffer, error) {
+	if s.lane != nil && size > 0 && size < alloc.MaxRequest {
+		return s.lane.alloc(size)
+	}
 	cache := s.lease.slot.cache
 	if s.pool != nil {
 		var err error
@@ -115,7 +125,7 @@ func (b *Buffer) IsPinned() bool { return b != nil && b.storage != nil && b.stor
 // Address returns the address of the first byte, or 0 for an empty or freed buffer. It
 // is for telling buffers apart: the host must not follow it.
 func (b *Buffer) Address() uint64 {
-	if b.check() != nil || b.size == 0 {
+	if b.checkLive() != nil || b.size == 0 {
 		return 0
 	}
 	return b.storage.memory.Address() + uint64(b.storage.offset+b.offset)
@@ -123,7 +133,7 @@ func (b *Buffer) Address() uint64 {
 
 // View returns size bytes from offset, sharing b's memory.
 func (b *Buffer) View(offset, size int) (*Buffer, error) {
-	err := b.check()
+	err := b.checkLive()
 	if err == nil && (offset < 0 || size < 0 || size > b.size-offset) {
 		err = invalid("%d bytes at offset %d do not lie within a buffer of %d", size, offset, b.size)
 	}
@@ -141,7 +151,21 @@ func (b *Buffer) view(offset, size int) *Buffer {
 	return v
 }
 
-func (b *Buffer) check() error {
+// check requires a buffer that has its memory.
+func (b *Buffer) check() error { return b.checkIn(nil) }
+
+// checkIn also lets through one that is waiting for a capture to end.
+func (b *Buffer) checkIn(c *capture) error {
+	if err := b.checkLive(); err != nil {
+		return err
+	}
+	if owner := b.storage.capture.Load(); owner != nil && owner != c {
+		return fmt.Errorf("%w: the buffer has no memory until the capture that allocated it ends", ErrCapture)
+	}
+	return nil
+}
+
+func (b *Buffer) checkLive() error {
 	switch {
 	case b == nil || b.storage == nil:
 		return errNil("buffer")
@@ -197,6 +221,9 @@ func (b *Buffer) lend(ctx context.Context, mode hazard.Mode, use func([]byte) er
 		return use(nil)
 	}
 	defer runtime.KeepAlive(b)
+	if timeline.On() {
+		defer b.Device().waited("read or write on the host", 0, timeline.Now())
+	}
 	return b.storage.state.Lend(orBackground(ctx), b.access(0, b.size, mode).Range, mode, func() error {
 		return use(b.pinnedBytes())
 	})

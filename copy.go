@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/graph"
 	"github.com/accel/accel/internal/hazard"
 )
 
@@ -16,7 +17,7 @@ import (
 // those of src, under the stream's context.
 func (s *Stream) Copy(dst, src *Buffer) error {
 	return s.do("Stream.Copy", func() error {
-		if err := checkBuffers(dst, src); err != nil {
+		if err := s.checkBuffers(dst, src); err != nil {
 			return err
 		}
 		switch {
@@ -33,11 +34,11 @@ func (s *Stream) Copy(dst, src *Buffer) error {
 	})
 }
 
-func checkBuffers(dst, src *Buffer) error {
-	if err := dst.check(); err != nil {
+func (s *Stream) checkBuffers(dst, src *Buffer) error {
+	if err := dst.checkIn(s.capture()); err != nil {
 		return fmt.Errorf("destination: %w", err)
 	}
-	if err := src.check(); err != nil {
+	if err := src.checkIn(s.capture()); err != nil {
 		return fmt.Errorf("source: %w", err)
 	}
 	return nil
@@ -65,15 +66,24 @@ func (s *Stream) copy(op string, dst *Buffer, dstOffset int, src *Buffer, srcOff
 	defer runtime.KeepAlive(dst)
 	defer runtime.KeepAlive(src)
 	accesses := []hazard.Access{dst.access(dstOffset, size, hazard.Write), src.access(srcOffset, size, hazard.Read)}
-	return s.submit(op, accesses, func(q driver.Queue, _ uint64) error {
-		return q.Copy(dst.span(dstOffset, size), src.span(srcOffset, size))
-	})
+	return s.move(op, driver.Node{Dst: dst.span(dstOffset, size), Src: src.span(srcOffset, size)}, accesses)
+}
+
+// move queues or captures a copy or a fill.
+func (s *Stream) move(op string, node driver.Node, accesses []hazard.Access) error {
+	if s.lane != nil {
+		return s.lane.add(graph.Node{Node: node, Name: op}, accesses)
+	}
+	return s.submit(op, accesses, node.Queue)
 }
 
 // relay copies through the host. Where it borrows another device's stream, that is
 // first ordered after s, and s after it.
 func (s *Stream) relay(dst, src *Buffer) error {
 	const op = "Stream.Copy"
+	if s.lane != nil {
+		return fmt.Errorf("%w: a copy from %s to %s passes through the host", ErrCapture, src.place(), dst.place())
+	}
 	from, to := s.streamFor(src), s.streamFor(dst)
 	for _, other := range []*Stream{from, to} {
 		if err := other.follow(s.Device(), s.line().Now()); err != nil {
@@ -92,7 +102,7 @@ func (s *Stream) relay(dst, src *Buffer) error {
 func (s *Stream) Fill(dst *Buffer, pattern []byte) error {
 	return s.do("Stream.Fill", func() error {
 		width := len(pattern)
-		switch err := dst.check(); {
+		switch err := dst.checkIn(s.capture()); {
 		case err != nil:
 			return err
 		case width != 1 && width != 2 && width != 4 && width != 8:
@@ -116,9 +126,8 @@ func (s *Stream) Fill(dst *Buffer, pattern []byte) error {
 
 func (s *Stream) fill(dst *Buffer, pattern uint64, width int) error {
 	defer runtime.KeepAlive(dst)
-	return s.submit("Stream.Fill", []hazard.Access{dst.access(0, dst.size, hazard.Write)}, func(q driver.Queue, _ uint64) error {
-		return q.Fill(dst.span(0, dst.size), pattern, width)
-	})
+	node := driver.Node{Dst: dst.span(0, dst.size), Pattern: pattern, Width: width}
+	return s.move("Stream.Fill", node, []hazard.Access{dst.access(0, dst.size, hazard.Write)})
 }
 
 // fillPinned copies from the device, since a queue fills only its own memory.

@@ -11,6 +11,7 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/fork"
 	"github.com/accel/accel/internal/setting"
+	"github.com/accel/accel/internal/timeline"
 )
 
 // Properties describes a device.
@@ -35,6 +36,7 @@ type Device struct {
 	chosenStream  atomic.Pointer[Stream]
 
 	programs programTable
+	clock    timeline.Clock
 
 	strict        atomic.Bool
 	insertedWaits atomic.Int64
@@ -45,6 +47,9 @@ func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error
 	if err != nil {
 		return nil, err
 	}
+	if err := traceFromEnvironment(); err != nil {
+		return nil, err
+	}
 	opened, err := a.backend.Open(index)
 	if err != nil {
 		return nil, err
@@ -53,6 +58,7 @@ func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error
 		accelerator: a, index: index, name: DeviceName{a.Name(), index}.String(),
 		driver: opened, properties: opened.Properties(), generator: generator,
 	}
+	d.clock.Device = opened
 	d.strict.Store(strict)
 	if err := d.initHeaps(); err != nil {
 		return nil, err
@@ -128,6 +134,9 @@ func (d *Device) DefaultStream() *Stream { return d.orZero().defaultStream }
 // included. It returns what [Stream.Synchronize] would for each open one.
 func (d *Device) Synchronize(ctx context.Context) error {
 	return d.do("Device.Synchronize", func() error {
+		if timeline.On() {
+			defer d.waited("Device.Synchronize", 0, timeline.Now())
+		}
 		slots := d.streams.all()
 		for _, slot := range slots {
 			if err := slot.line.Now().Wait(orBackground(ctx)); err != nil {

@@ -19,7 +19,7 @@ var (
 	// it also reaches in another way, so that its result would depend on timing.
 	ErrOverlap = fmt.Errorf("%w: overlapping memory", ErrInvalid)
 
-	// ErrFreed is the use of a freed buffer, or of a closed stream or event.
+	// ErrFreed is the use of a freed buffer, or of a closed stream, event or graph.
 	ErrFreed = hazard.ErrFreed
 
 	// ErrBusy is the use of pinned bytes while a callback has them.
@@ -27,6 +27,9 @@ var (
 
 	// ErrRace is work on two streams that nothing orders; see [Device.SetStrict].
 	ErrRace = hazard.ErrRace
+
+	// ErrCapture is a call that cannot be part of a graph; see [Stream.Capture].
+	ErrCapture = errors.New("not possible in a capture")
 
 	// ErrNotReady is a question about an event that has not been reached.
 	ErrNotReady = errors.New("not finished yet")

@@ -11,6 +11,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/fork"
 	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/timeline"
 )
 
 // Event marks a point in a stream. Until it is first recorded it counts as reached,
@@ -24,11 +25,12 @@ type Event struct {
 }
 
 type eventState struct {
-	device *Device
-	id     uint64
-	point  hazard.Point
-	timer  *timer
-	closed bool
+	device   *Device
+	id       uint64
+	point    hazard.Point
+	timer    *timer
+	captured *captured // in place of point
+	closed   bool
 }
 
 // timer is the driver's event behind one timed recording. Each recording has its
@@ -58,6 +60,16 @@ func (e *Event) snapshot() (eventState, error) {
 		return e.state, fmt.Errorf("event %d: %w", e.state.id, ErrFreed)
 	}
 	return e.state, nil
+}
+
+// uncaptured is snapshot for a call that needs the event to have been recorded outside any capture.
+func (e *Event) uncaptured(op string) (eventState, error) {
+	state, err := e.snapshot()
+	if err == nil && state.captured != nil {
+		err = fmt.Errorf("%w: event %d was recorded in one, and only orders its streams", ErrCapture, state.id)
+		state.captured.capture.fail(failure(op, state.device.name, err))
+	}
+	return state, err
 }
 
 // Device returns the device that the event is bound to, or nil.
@@ -102,7 +114,7 @@ func (s *Stream) Record(e *Event) error {
 		if err == nil && e.timing {
 			state.timer, err = s.recordTimer()
 		}
-		if err == nil {
+		if err == nil && s.lane == nil {
 			state.point, err = s.line().Mark()
 		}
 		if err != nil {
@@ -117,7 +129,7 @@ func (s *Stream) Record(e *Event) error {
 		if e.state.device == nil {
 			e.state.device, e.state.id = s.Device(), lastEventID.Add(1)
 		}
-		e.state.point, e.state.timer = state.point, state.timer
+		e.state.point, e.state.timer, e.state.captured = state.point, state.timer, s.lane.now()
 		return nil
 	})
 }
@@ -156,13 +168,16 @@ func (s *Stream) WaitEvent(e *Event) error {
 		if err != nil || state.device == nil {
 			return err
 		}
+		if s.lane != nil || state.captured != nil {
+			return s.lane.follow(state.captured)
+		}
 		return s.follow(state.device, state.point)
 	})
 }
 
 // Query reports, without waiting, whether the event has been reached.
 func (e *Event) Query() (bool, error) {
-	state, err := e.snapshot()
+	state, err := e.uncaptured("Event.Query")
 	reached := err == nil
 	if reached && state.device != nil {
 		reached, err = queryPoint(state.point)
@@ -173,8 +188,11 @@ func (e *Event) Query() (bool, error) {
 // Synchronize waits until the event has been reached. Faults are left for the
 // stream and the buffers to report.
 func (e *Event) Synchronize(ctx context.Context) error {
-	state, err := e.snapshot()
+	state, err := e.uncaptured("Event.Synchronize")
 	if err == nil && state.device != nil {
+		if timeline.On() {
+			defer state.device.waited("Event.Synchronize", 0, timeline.Now())
+		}
 		if err = state.point.Wait(orBackground(ctx)); err == nil {
 			err = state.point.Lost()
 		}

@@ -34,7 +34,7 @@ func (d *Device) SharesHostMemory() bool {
 // for the host, RunOnHost waits for the stream, under its context, and calls work itself; meanwhile operations
 // that conflict with it fail with [ErrBusy].
 func (s *Stream) RunOnHost(name string, work HostFunc, args ...HostArg) error {
-	return s.do(name, func() error {
+	return s.doUncaptured(name, func() error {
 		if work == nil {
 			return errNil("function")
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/graph"
 	"github.com/accel/accel/kernel"
 )
 
@@ -80,17 +81,29 @@ func (s *Stream) launch(k *kernel.Kernel, addCalls func(*launchPlan) error) erro
 		if plan == nil {
 			plan = &launchPlan{}
 		}
-		plan.reset(d, k)
-		if err = addCalls(plan); err == nil && program.preparer != nil {
-			err = program.preparer.Prepare(plan.calls)
-		}
-		if err == nil && len(plan.calls) > 0 {
-			err = s.submit(k.Name(), plan.accesses, func(q driver.Queue, seq uint64) error {
-				return q.Launch(program.loaded, plan.calls, seq)
-			})
+		plan.reset(s, k)
+		if err = addCalls(plan); err == nil && len(plan.calls) > 0 {
+			err = s.launchPlanned(program, plan)
 		}
 		runtime.KeepAlive(addCalls) // and so the buffers
 		slot.scratch.Store(plan)
 		return err
+	})
+}
+
+func (s *Stream) launchPlanned(program *program, plan *launchPlan) error {
+	k := plan.kernel
+	if s.lane != nil {
+		node := graph.Node{Name: k.Name(), Kernel: k, Varying: slices.Clone(plan.varying)}
+		node.Calls = graph.CloneCalls(plan.calls)
+		return s.lane.add(node, plan.accesses)
+	}
+	if program.preparer != nil {
+		if err := program.preparer.Prepare(plan.calls); err != nil {
+			return err
+		}
+	}
+	return s.submit(k.Name(), plan.accesses, func(q driver.Queue, seq uint64) error {
+		return q.Launch(program.loaded, plan.calls, seq)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/hazard"
 	"github.com/accel/accel/internal/setting"
+	"github.com/accel/accel/internal/timeline"
 )
 
 // heap is a device's own memory, or its pinned memory.
@@ -59,6 +60,9 @@ func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, line *hazard.Line,
 		}
 		s.block, s.memory, s.offset = block, block.Memory(), block.Offset
 		inherited = hazard.Use{Line: line, Seq: block.LastUse}
+		if timeline.On() {
+			h.noteMemory("alloc", size)
+		}
 	}
 	s.state.Init(s, size, inherited)
 	b := &Buffer{storage: s, size: size}

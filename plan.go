@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/graph"
 	"github.com/accel/accel/internal/hazard"
 	"github.com/accel/accel/internal/layout"
 	"github.com/accel/accel/kernel"
@@ -16,15 +17,17 @@ import (
 // launchPlan checks the calls of a launch and puts them in the driver's form. Each
 // slot keeps one, so that its slices are made only once.
 type launchPlan struct {
-	device *Device
-	kernel *kernel.Kernel
-	added  int // calls, counting the empty ones that are left out
+	device  *Device
+	capture *capture // or nil
+	kernel  *kernel.Kernel
+	added   int // calls, counting the empty ones that are left out
 
 	calls    []driver.Call
 	args     []driver.Arg
 	ints     []int
 	accesses []hazard.Access
 	sources  []accessSource // one for each access
+	varying  []graph.Varying
 
 	strided [][]int // of the call being added
 }
@@ -34,8 +37,8 @@ type accessSource struct {
 	call, param int
 }
 
-func (p *launchPlan) reset(d *Device, k *kernel.Kernel) {
-	p.device, p.kernel, p.added = d, k, 0
+func (p *launchPlan) reset(s *Stream, k *kernel.Kernel) {
+	p.device, p.capture, p.kernel, p.added, p.varying = s.lease.device, s.capture(), k, 0, p.varying[:0]
 	p.calls, p.args, p.ints, p.accesses, p.sources = p.calls[:0], p.args[:0], p.ints[:0], p.accesses[:0], p.sources[:0]
 }
 
@@ -56,7 +59,7 @@ func (p *launchPlan) add(shape []int, args []Arg) error {
 		return invalid("a group kernel's shape is its number of groups, not %s", layout.Format(shape))
 	}
 
-	firstAccess := len(p.accesses)
+	firstAccess, firstVarying := len(p.accesses), len(p.varying)
 	p.args, p.strided = slices.Grow(p.args, len(args))[:len(p.args)+len(args)], p.strided[:0]
 	bound := p.args[len(p.args)-len(args):]
 	for i := range args {
@@ -65,7 +68,7 @@ func (p *launchPlan) add(shape []int, args []Arg) error {
 		}
 	}
 	if p.added++; count == 0 {
-		p.accesses, p.sources = p.accesses[:firstAccess], p.sources[:firstAccess]
+		p.accesses, p.sources, p.varying = p.accesses[:firstAccess], p.sources[:firstAccess], p.varying[:firstVarying]
 		return nil
 	}
 	if err := p.checkOverlaps(firstAccess, bound); err != nil {
@@ -82,12 +85,17 @@ func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, coun
 		if param.Role == kernel.Slice || param.Write {
 			return invalid("it must be an array, not a value")
 		}
+		if arg.kind == varyingArg {
+			value, err := p.capture.varyingIndex(arg)
+			p.varying = append(p.varying, graph.Varying{Call: len(p.calls), Arg: index, Index: value})
+			return err
+		}
 		to.Bits, err = arg.valueBits(param.DType)
 		return err
 	}
 
 	b := arg.buffer
-	switch err := b.check(); {
+	switch err := b.checkIn(p.capture); {
 	case param.Role == kernel.Uniform:
 		return invalid("it must be a value, not an array")
 	case err != nil:

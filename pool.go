@@ -17,6 +17,7 @@ type MemoryPool struct {
 	device   *Device
 	pool     *alloc.Pool
 	ofDevice *alloc.Cache // for buffers of no stream
+	arenas   *arenaList
 	closed   atomic.Bool
 	cleanup  runtime.Cleanup
 }
@@ -36,11 +37,11 @@ func (d *Device) NewMemoryPool(options MemoryPoolOptions) (*MemoryPool, error) {
 	if err := d.check(); err != nil {
 		return nil, failure("Device.NewMemoryPool", d.String(), err)
 	}
-	return d.newPoolHandle(d.memory.allocator.NewPool(alloc.PoolOptions(options))), nil
+	return d.newPoolHandle(d.memory.allocator.NewPool(alloc.PoolOptions(options)), &arenaList{}), nil
 }
 
-func (d *Device) newPoolHandle(pool *alloc.Pool) *MemoryPool {
-	p := &MemoryPool{device: d, pool: pool, ofDevice: pool.Cache(nil, 0)}
+func (d *Device) newPoolHandle(pool *alloc.Pool, arenas *arenaList) *MemoryPool {
+	p := &MemoryPool{device: d, pool: pool, ofDevice: pool.Cache(nil, 0), arenas: arenas}
 	p.cleanup = runtime.AddCleanup(p, (*alloc.Pool).Release, pool)
 	return p
 }
@@ -72,7 +73,7 @@ func (p *MemoryPool) Share() (*MemoryPool, error) {
 	if err != nil {
 		return nil, failure("MemoryPool.Share", p.Device().String(), err)
 	}
-	return p.device.newPoolHandle(p.pool), nil
+	return p.device.newPoolHandle(p.pool, p.arenas), nil
 }
 
 // Alloc returns size bytes of the pool, with any contents, that belong to no stream: no

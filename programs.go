@@ -15,12 +15,16 @@ import (
 // compiler's log.
 type CompileError = driver.CompileError
 
-// CompileBackends returns the ways in which the accelerator can build kernels, the default first.
+// fuseBackend builds kernels in the default way, and merges the operations of graphs.
+const fuseBackend = "fuse"
+
+// CompileBackends returns the ways in which the accelerator can build kernels, the default first. The last is
+// always "fuse": the default, with the operations of each graph that is captured merged where they can be.
 func (a *Accelerator) CompileBackends() []string {
 	if !a.IsBuilt() {
 		return nil
 	}
-	return slices.Clone(a.backend.Info().CompileBackends)
+	return append(slices.Clone(a.backend.Info().CompileBackends), fuseBackend)
 }
 
 // CompileBackend returns the one of them that is in use, or "" if there is none.
@@ -30,6 +34,14 @@ func (a *Accelerator) CompileBackend() string {
 	}
 	if chosen := a.compileBackend.Load(); chosen != nil {
 		return *chosen
+	}
+	return cmp.Or(a.info.CompileBackends...)
+}
+
+// driverCompileBackend is CompileBackend as the driver knows it.
+func (a *Accelerator) driverCompileBackend() string {
+	if name := a.CompileBackend(); name != fuseBackend {
+		return name
 	}
 	return cmp.Or(a.info.CompileBackends...)
 }
@@ -89,7 +101,7 @@ func (d *Device) IsBuilt(k *kernel.Kernel) bool {
 	if !ok {
 		return !d.accelerator.Traits().CompilesKernels
 	}
-	return inspector.IsBuilt(k, d.accelerator.CompileBackend())
+	return inspector.IsBuilt(k, d.accelerator.driverCompileBackend())
 }
 
 // program is a kernel on one device, for one compile backend.
@@ -160,7 +172,7 @@ func (d *Device) program(k *kernel.Kernel) (*program, error) {
 	p.loading.Lock()
 	defer p.loading.Unlock()
 	if !p.ready.Load() {
-		loaded, err := d.driver.Load(k, d.accelerator.CompileBackend())
+		loaded, err := d.driver.Load(k, d.accelerator.driverCompileBackend())
 		if err != nil {
 			return nil, err
 		}

@@ -26,8 +26,27 @@ type slot struct {
 	priority int
 	scratch  atomic.Pointer[launchPlan]
 
-	uploaded   atomic.Int64  // bytes since uploadMark
-	uploadMark atomic.Uint64 // a sequence number
+	uploads, replays throttle // of bytes, and of the nodes of graphs
+}
+
+// throttle bounds work in flight that the line's count of operations does not.
+type throttle struct {
+	sinceMark atomic.Int64
+	mark      atomic.Uint64 // a sequence number
+}
+
+// admit leaves a mark after each window's worth, and first waits for the last.
+func (t *throttle) admit(s *Stream, amount, window int) error {
+	if t.sinceMark.Add(int64(amount)) <= int64(window) {
+		return nil
+	}
+	if err := s.line().Wait(s.ctx, t.mark.Load()); err != nil {
+		return err
+	}
+	point, err := s.line().Mark()
+	t.mark.Store(point.Seq())
+	t.sinceMark.Store(0)
+	return err
 }
 
 // lease is a stream's identity, which all its handles share.

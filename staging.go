@@ -20,7 +20,7 @@ const (
 // with src when it returns. It waits, under the stream's context, only when more than
 // about 16 MiB of the stream's uploads are in flight.
 func (s *Stream) Upload(dst *Buffer, src []byte) error {
-	return s.do("Stream.Upload", func() error {
+	return s.doUncaptured("Stream.Upload", func() error {
 		if err := s.checkTransfer(dst, src); err != nil {
 			return err
 		}
@@ -32,7 +32,7 @@ func (s *Stream) Upload(dst *Buffer, src []byte) error {
 // far on the stream and whatever else writes src. If a fault has spoiled src, it
 // returns that. It is finished with dst when it returns, even if ctx ended the wait.
 func (s *Stream) Download(ctx context.Context, dst []byte, src *Buffer) error {
-	return s.do("Stream.Download", func() error {
+	return s.doUncaptured("Stream.Download", func() error {
 		if err := s.checkTransfer(src, dst); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (s *Stream) checkTransfer(b *Buffer, slice []byte) error {
 func (s *Stream) upload(op string, dst *Buffer, offset int, src []byte) error {
 	for len(src) > 0 {
 		size := min(len(src), stagingChunk)
-		if err := s.throttleUploads(size); err != nil {
+		if err := s.lease.slot.uploads.admit(s, size, stagingWindow); err != nil {
 			return err
 		}
 		if err := s.uploadChunk(op, dst, offset, src[:size]); err != nil {
@@ -77,20 +77,6 @@ func (s *Stream) uploadChunk(op string, dst *Buffer, offset int, src []byte) err
 	defer staged.Free()
 	copy(staged.pinnedBytes(), src) // nothing else can be using it yet
 	return s.copy(op, dst, offset, staged, 0, len(src))
-}
-
-func (s *Stream) throttleUploads(size int) error {
-	slot := s.lease.slot
-	if slot.uploaded.Add(int64(size)) <= stagingWindow {
-		return nil
-	}
-	if err := slot.line.Wait(s.ctx, slot.uploadMark.Load()); err != nil {
-		return err
-	}
-	point, err := slot.line.Mark()
-	slot.uploadMark.Store(point.Seq())
-	slot.uploaded.Store(0)
-	return err
 }
 
 // download passes src to take a chunk at a time, while the next is on its way.

@@ -2,6 +2,7 @@ package accel
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/accel/accel/internal/callsite"
 	"github.com/accel/accel/internal/fork"
 	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/timeline"
 )
 
 // Stream is a queue of work on one device, which runs in order. Streams are cheap
@@ -17,6 +19,7 @@ type Stream struct {
 	lease *lease
 	ctx   context.Context
 	pool  *MemoryPool // nil for the default one
+	lane  *lane       // nil unless the handle is from a capture
 }
 
 // StreamOptions are those of [Device.NewStream]. The zero value is the default.
@@ -75,7 +78,7 @@ func (s *Stream) Priority() int {
 
 // Equal reports whether two handles are for one stream.
 func (s *Stream) Equal(other *Stream) bool {
-	return s.Device() == other.Device() && s.ID() == other.ID()
+	return s.Device() == other.Device() && s.ID() == other.ID() && (s.Device() == nil || s.lane == other.lane)
 }
 
 // String returns a description such as "stream 3 of cpu:0".
@@ -99,9 +102,9 @@ func (s *Stream) WithContext(ctx context.Context) *Stream {
 
 // Close gives up the stream without waiting. Queued work still runs, and buffers
 // made on the stream stay valid; a fault in that work is then reported only by what
-// it spoils. Closing again, or closing a default stream, does nothing.
+// it spoils. Closing again, or closing a default or capturing stream, does nothing.
 func (s *Stream) Close() {
-	if s.ID() != 0 && !fork.InChild() && !s.lease.closed.Swap(true) {
+	if s.ID() != 0 && s.lane == nil && !fork.InChild() && !s.lease.closed.Swap(true) {
 		s.lease.cleanup.Stop()
 		s.lease.device.streams.vacate(s.lease.id, s.lease.slot)
 	}
@@ -115,6 +118,8 @@ func (s *Stream) check() error {
 		return errNil("stream")
 	case s.lease.closed.Load():
 		return fmt.Errorf("stream %d: %w", s.lease.id, ErrFreed)
+	case s.lane != nil && s.lane.ended.Load():
+		return errCaptureEnded
 	}
 	return nil
 }
@@ -128,7 +133,23 @@ func (s *Stream) do(op string, f func() error) error {
 			return nil
 		}
 	}
-	return failure(op, s.Device().String(), err)
+	return s.failure(op, err)
+}
+
+// failure also fails the stream's capture, if the call was one that it forbids.
+func (s *Stream) failure(op string, cause error) error {
+	err := failure(op, s.Device().String(), cause)
+	if c := s.capture(); c != nil && errors.Is(cause, ErrCapture) {
+		c.fail(err)
+	}
+	return err
+}
+
+func (s *Stream) capture() *capture {
+	if s == nil || s.lane == nil {
+		return nil
+	}
+	return s.lane.capture
 }
 
 func (s *Stream) line() *hazard.Line { return s.lease.slot.line }
@@ -136,11 +157,23 @@ func (s *Stream) line() *hazard.Line { return s.lease.slot.line }
 // submit queues one operation, ordered after whatever it conflicts with. The caller
 // keeps its buffers reachable until it returns.
 func (s *Stream) submit(name string, accesses []hazard.Access, enqueue func(driver.Queue, uint64) error) error {
-	d, op := s.lease.device, hazard.Op{Name: name, Accesses: accesses}
-	if d.strict.Load() {
-		op.Origin = &hazard.Origin{Op: name, Stream: s.String(), Site: callsite.Find()}
+	return s.submitOp(hazard.Op{Name: name, Accesses: accesses}, enqueue)
+}
+
+func (s *Stream) submitOp(op hazard.Op, enqueue func(driver.Queue, uint64) error) (err error) {
+	d := s.lease.device
+	if s.lane != nil {
+		return errNotReplayable
 	}
-	waits, err := s.line().Submit(s.ctx, op, enqueue)
+	if d.strict.Load() {
+		op.Origin = &hazard.Origin{Op: op.Name, Stream: s.String(), Site: callsite.Find()}
+	}
+	var waits int
+	if timeline.On() {
+		waits, err = s.submitTimed(op, enqueue)
+	} else {
+		waits, err = s.line().Submit(s.ctx, op, enqueue)
+	}
 	if waits > 0 {
 		d.insertedWaits.Add(int64(waits))
 	}
@@ -150,7 +183,7 @@ func (s *Stream) submit(name string, accesses []hazard.Access, enqueue func(driv
 // Query reports, without waiting, whether all the work queued so far has finished.
 func (s *Stream) Query() (bool, error) {
 	var finished bool
-	err := s.do("Stream.Query", func() (err error) {
+	err := s.doUncaptured("Stream.Query", func() (err error) {
 		finished, err = queryPoint(s.line().Now())
 		return err
 	})
@@ -168,7 +201,10 @@ func queryPoint(p hazard.Point) (bool, error) {
 // Synchronize waits for all the work queued so far. It returns the first fault on
 // this stream since the last call that returned one.
 func (s *Stream) Synchronize(ctx context.Context) error {
-	return s.do("Stream.Synchronize", func() error {
+	return s.doUncaptured("Stream.Synchronize", func() error {
+		if timeline.On() {
+			defer s.Device().waited("Stream.Synchronize", s.ID(), timeline.Now())
+		}
 		if err := s.line().Now().Wait(orBackground(ctx)); err != nil {
 			return err
 		}
@@ -183,6 +219,9 @@ func (s *Stream) WaitStream(other *Stream) error {
 		if err := other.check(); err != nil {
 			return err
 		}
+		if s.lane != nil || other.lane != nil {
+			return s.lane.follow(other.lane.now())
+		}
 		return s.follow(other.Device(), other.line().Now())
 	})
 }
@@ -190,6 +229,9 @@ func (s *Stream) WaitStream(other *Stream) error {
 func (s *Stream) follow(d *Device, p hazard.Point) error {
 	if d.accelerator != s.Device().accelerator {
 		return p.Wait(s.ctx)
+	}
+	if timeline.On() && p.Line() != s.line() {
+		defer s.endSpan(s.beginSpan(timeline.StreamWait, "wait for "+d.name))
 	}
 	return s.line().Follow(s.ctx, p)
 }

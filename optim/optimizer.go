@@ -54,13 +54,18 @@ type Optimizer struct {
 	overflowOf            []accel.Arg // the elements of overflows
 
 	// Reused by each step, so that it allocates nothing.
-	calls    []accel.Call
-	planArgs []accel.Arg
+	calls     []accel.Call
+	planArgs  []accel.Arg
+	currentLR func([]accel.Arg) error
 }
 
 // New returns an optimizer for parameters on the stream's device, for the caller to free.
 func New(s *accel.Stream, params []*tensor.Tensor, config Config) (*Optimizer, error) {
 	o := &Optimizer{params: slices.Clone(params)}
+	o.currentLR = func(values []accel.Arg) error {
+		values[0] = accel.Value(o.rule.lr)
+		return o.check()
+	}
 	err := invalid("the config is nil")
 	if v := reflect.ValueOf(config); v.IsValid() && (v.Kind() != reflect.Pointer || !v.IsNil()) {
 		o.rule, err = config.rule()
@@ -151,7 +156,10 @@ func (o *Optimizer) Step(t *tensor.Scope, grads []*tensor.Tensor) {
 // step does nothing on the device unless skip is 0. The gradients have been checked, and are
 // scale times too large.
 func (o *Optimizer) step(s *accel.Stream, grads []*tensor.Tensor, skip, scale accel.Arg) error {
-	o.planArgs = append(o.planArgs[:0], o.steps.Arg(), skip, scale, o.plan.Arg(), accel.Value(o.rule.lr))
+	o.planArgs = append(o.planArgs[:0], o.steps.Arg(), skip, scale, o.plan.Arg(), accel.Arg{})
+	if err := s.Vary(o.planArgs[len(o.planArgs)-1:], o.currentLR); err != nil {
+		return err
+	}
 	for _, value := range o.rule.settings {
 		o.planArgs = append(o.planArgs, accel.Value(value))
 	}
@@ -223,7 +231,7 @@ func (o *Optimizer) LR() float64 {
 	return o.rule.lr
 }
 
-// SetLR sets the learning rate of later steps.
+// SetLR sets the learning rate of later steps, those of a graph's replays included.
 func (o *Optimizer) SetLR(lr float64) error {
 	err := o.check()
 	if err == nil {

@@ -60,16 +60,24 @@ func (d *device) NewQueue(priority int) (driver.Queue, error) {
 func (d *device) NewEvent(timing bool) (driver.Event, error) { return hostqueue.NewEvent(timing), nil }
 
 func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {
-	loop := k.Run
-	if d.compiles(k, compileBackend) {
-		var err error
-		if loop, err = hostexec.CC.Load(k); err != nil {
-			return nil, err
-		}
+	if fused, err := d.loadFused(k, compileBackend); fused != nil {
+		return &hostexec.Program{Source: k, Runner: fused}, err
+	}
+	loop, err := d.loop(k, compileBackend)
+	if err != nil {
+		return nil, err
 	}
 	program := hostexec.Portable(k, loop)
 	program.Runner, _ = tune(d.loops, k, program.Runner)
 	return program, nil
+}
+
+// loop returns k's portable loop.
+func (d *device) loop(k *kernel.Kernel, compileBackend string) (func(*kernel.Frame), error) {
+	if d.compiles(k, compileBackend) {
+		return hostexec.CC.Load(k)
+	}
+	return k.Run, nil
 }
 
 // compiles reports whether k needs the C compiler. One with a tuned path does not.

@@ -3,6 +3,8 @@ package cpu
 import (
 	"unsafe"
 
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/fusion"
 	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/internal/workers"
@@ -18,6 +20,18 @@ import (
 type matMul[T kernel.Float] struct {
 	loops  *simd.Matrix[T]
 	halves *simd.Halves
+	finish fusion.Finisher // of each piece, while it is in the cache; or nil
+}
+
+// tunedMatMul returns nil for a product of integers.
+func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fusion.Finisher) hostexec.Runner {
+	switch k.Params()[0].DType.Wide() {
+	case dtype.F32:
+		return &matMul[float32]{&set.F32, &set.Halves, finish}
+	case dtype.F64:
+		return &matMul[float64]{&set.F64, &set.Halves, finish}
+	}
+	return nil
 }
 
 const (
@@ -97,6 +111,9 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *hostexec.Call, piece int) {
 		for row := range rows {
 			mm.halves.Narrow(result.from(row, 0).address(), asFloat32(sums.data[row*cols:][:cols]), result.DType)
 		}
+	}
+	if mm.finish != nil {
+		mm.finish(call.Frame(w).Args, batch*p.m+top, left, rows, cols)
 	}
 }
 

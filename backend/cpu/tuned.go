@@ -57,10 +57,8 @@ func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) (_ hostexec
 func tunedRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Runner {
 	is := func(family kernel.Family) bool { return k == family.For(dtype.F32) }
 	switch {
-	case is(kernels.MatMulKernel), k == kernels.MatMulKernel.For(dtype.F16), k == kernels.MatMulKernel.For(dtype.BF16):
-		return &matMul[float32]{&set.F32, &set.Halves}
-	case k == kernels.MatMulKernel.For(dtype.F64):
-		return &matMul[float64]{&set.F64, &set.Halves}
+	case slices.Contains(kernels.MatMulKernel, k):
+		return tunedMatMul(set, k, nil)
 	case is(kernels.ReduceKernel):
 		return &reduce{set, portable}
 	case is(kernels.ArgReduceKernel):

@@ -91,16 +91,25 @@ func (q *queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error 
 	if refused {
 		return &driver.Error{Call: "simulated launch", Code: 2, Err: ErrInjected}
 	}
-	if faults {
-		p = &hostexec.Program{Source: p.Kernel(), Runner: faulty{}}
-	}
 	if err := q.stall(); err != nil {
 		return err
+	}
+	if faults {
+		return q.fault(p, ErrInjected, tag)
 	}
 	return q.Queue.Launch(p, calls, tag)
 }
 
-type faulty struct{}
+// fault queues a failure in place of a program, which may be nil.
+func (q *queue) fault(p driver.Program, err error, tag uint64) error {
+	failing := &hostexec.Program{Runner: faulty{err}}
+	if p != nil {
+		failing.Source = p.Kernel()
+	}
+	return q.Queue.Launch(failing, []driver.Call{{}}, tag)
+}
 
-func (faulty) Split(*hostexec.Call, int) int            { return 1 }
-func (faulty) Run(*workers.Worker, *hostexec.Call, int) { panic(ErrInjected) }
+type faulty struct{ err error }
+
+func (faulty) Split(*hostexec.Call, int) int              { return 1 }
+func (f faulty) Run(*workers.Worker, *hostexec.Call, int) { panic(f.err) }

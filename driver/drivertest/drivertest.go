@@ -40,7 +40,7 @@ type testCase struct {
 
 func allCases() []testCase {
 	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
-		orderingCases, faultCases, kernelCases, tensorCases, randomCases)
+		orderingCases, faultCases, kernelCases, tensorCases, randomCases, graphCases)
 }
 
 // caseTimeout ends the waits of a case whose device has hung.

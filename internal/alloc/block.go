@@ -176,3 +176,6 @@ func (a *Allocator) dropSegmentLocked(s *segment) {
 	s.pool.segments--
 	a.dropPoolIfDoneLocked(s.pool)
 }
+
+// Requested returns the size that a live block was asked for with.
+func (b *Block) Requested() int { return b.requested }

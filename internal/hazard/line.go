@@ -182,6 +182,13 @@ func (l *Line) Now() Point {
 
 func (l *Line) nowLocked() Point { return Point{l, l.issued, l.follows.Load()} }
 
+// WithQueue lends the queue to f, which may only record events on it.
+func (l *Line) WithQueue(f func(driver.Queue)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f(l.queue)
+}
+
 // Mark is Now with an event recorded at once, so that waiting for the point does
 // not wait for work submitted later.
 func (l *Line) Mark() (Point, error) {
@@ -193,8 +200,8 @@ func (l *Line) Mark() (Point, error) {
 	return l.nowLocked(), l.markLocked()
 }
 
-// admit waits while the line has too much in flight.
-func (l *Line) admit(ctx context.Context) error {
+// Admit waits while the line has too much in flight.
+func (l *Line) Admit(ctx context.Context) error {
 	if !l.crowded.Load() {
 		return nil
 	}

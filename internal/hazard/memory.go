@@ -38,6 +38,7 @@ type Mode uint8
 const (
 	Read Mode = 1 << iota
 	Write
+	Private // the memory is accel's own, so a conflict is mended even in strict mode
 )
 
 // Access is one range that an operation touches.
@@ -81,6 +82,7 @@ type Memory struct {
 
 	mu       sync.Mutex
 	released bool
+	holds    int32
 	records  []record
 	inline   [2]record
 	loans    *[]Access
@@ -109,6 +111,24 @@ func (m *Memory) Close() bool {
 	return first
 }
 
+// Hold puts off the release of the memory until LetGo, and reports false if it is too late for that.
+func (m *Memory) Hold() bool {
+	m.mu.Lock()
+	defer m.unlock()
+	if m.released {
+		return false
+	}
+	m.holds++
+	return true
+}
+
+// LetGo ends a hold.
+func (m *Memory) LetGo() {
+	m.mu.Lock()
+	defer m.unlock()
+	m.holds--
+}
+
 // unlock must be how mu is released, since Close may have found it held.
 func (m *Memory) unlock() {
 	m.mu.Unlock()
@@ -121,7 +141,7 @@ func (m *Memory) tryRelease() {
 	if !m.mu.TryLock() {
 		return
 	}
-	release := !m.released && (m.loans == nil || len(*m.loans) == 0)
+	release := !m.released && m.holds == 0 && (m.loans == nil || len(*m.loans) == 0)
 	m.released = m.released || release
 	m.mu.Unlock()
 	if release {
@@ -142,6 +162,10 @@ func (m *Memory) admitsLocked(a *Access) error {
 	if m.closed.Load() {
 		return ErrFreed
 	}
+	return m.checkLoansLocked(a)
+}
+
+func (m *Memory) checkLoansLocked(a *Access) error {
 	if m.loans != nil {
 		for _, loan := range *m.loans {
 			if (loan.Mode|a.Mode)&Write != 0 && loan.overlaps(a.Range) {
@@ -155,6 +179,9 @@ func (m *Memory) admitsLocked(a *Access) error {
 // rememberLocked adds an access that is ordered after all that it conflicts with,
 // and drops the records that it makes redundant.
 func (m *Memory) rememberLocked(a *Access, use Use, origin *Origin) {
+	if a.Mode&Private != 0 {
+		origin = nil
+	}
 	writes := a.Mode&Write != 0
 	kept, alike, nearest := 0, 0, 0
 	for i := range m.records {

@@ -68,6 +68,9 @@ func (c clock) joined(self *Line, p Point) *clock {
 // Observed reports whether the program has waited for the point.
 func (p Point) Observed() bool { return p.line.observed.Load() >= p.seq }
 
+// Line returns the line that the point is on.
+func (p Point) Line() *Line { return p.line }
+
 // Seq returns the point's sequence number on its line.
 func (p Point) Seq() uint64 { return p.seq }
 
@@ -120,7 +123,7 @@ func (l *Line) Follow(ctx context.Context, p Point) error {
 	if p.line == l {
 		return nil
 	}
-	if err := l.admit(ctx); err != nil {
+	if err := l.Admit(ctx); err != nil {
 		return err
 	}
 	m, err := p.line.hold(p.seq)

@@ -93,10 +93,14 @@ func (l *Line) retireEntryLocked(e *entry, seq uint64) {
 }
 
 func (l *Line) takeFaultLocked(e *entry, seq uint64) error {
-	cause := l.lost
-	if i := slices.IndexFunc(l.faults, func(f driver.Fault) bool { return f.Tag == seq }); i >= 0 {
+	name, cause := e.name, l.lost
+	isOwn := func(f driver.Fault) bool { return f.Tag == seq }
+	if i := slices.IndexFunc(l.faults, isOwn); i >= 0 {
+		if k := l.faults[i].Kernel; k != nil && k.Name() != name {
+			name = k.Name() + " in " + name
+		}
 		cause = l.faults[i].Err
-		l.faults = slices.Delete(l.faults, i, i+1)
+		l.faults = slices.DeleteFunc(l.faults, isOwn)
 	}
 	if cause == nil || e.awaited.Line != nil {
 		return nil
@@ -105,7 +109,7 @@ func (l *Line) takeFaultLocked(e *entry, seq uint64) error {
 	if e.origin != nil {
 		site = e.origin.Site
 	}
-	fault := l.describe(e.name, site, cause)
+	fault := l.describe(name, site, cause)
 	if l.unreported == nil && seq > l.ignoreUpTo {
 		l.unreported = fault
 	}

@@ -26,17 +26,29 @@ type Op struct {
 	Name     string
 	Accesses []Access // none empty; Submit reorders them
 	Origin   *Origin  // set in strict mode
+
+	Held     bool // the caller holds each memory, which may therefore have been closed
+	Admitted bool // the caller has just called Admit
 }
+
+// PartlyQueued is the error of an enqueue that failed after it had queued something. The operation then
+// counts as one that faulted.
+type PartlyQueued struct{ Err error }
+
+func (e *PartlyQueued) Error() string { return e.Err.Error() }
+func (e *PartlyQueued) Unwrap() error { return e.Err }
 
 // Submit orders the operation after all that it conflicts with, has enqueue put
 // it on the queue, and records it, all as one step. It returns how many waits it
 // inserted. It blocks only while the line has too much in flight.
 func (l *Line) Submit(ctx context.Context, op Op, enqueue func(q driver.Queue, seq uint64) error) (waits int, err error) {
-	if err := l.admit(ctx); err != nil {
-		return 0, err
+	if !op.Admitted {
+		if err := l.Admit(ctx); err != nil {
+			return 0, err
+		}
 	}
 	seq, waits, err := l.submit(&op, enqueue)
-	if err == nil {
+	if seq > 0 {
 		l.tidy(seq)
 	}
 	return waits, err
@@ -48,7 +60,12 @@ func (l *Line) submit(op *Op, enqueue func(driver.Queue, uint64) error) (seq uin
 	shared := false
 	for i := range op.Accesses {
 		a := &op.Accesses[i]
-		if err := a.Memory.admitsLocked(a); err != nil {
+		if op.Held {
+			err = a.Memory.checkLoansLocked(a)
+		} else {
+			err = a.Memory.admitsLocked(a)
+		}
+		if err != nil {
 			return 0, 0, err
 		}
 		for j := range a.Memory.records {
@@ -60,14 +77,14 @@ func (l *Line) submit(op *Op, enqueue func(driver.Queue, uint64) error) (seq uin
 			return 0, waits, err
 		}
 	}
-	if seq, err = l.issue(op, enqueue); err != nil {
+	if seq, err = l.issue(op, enqueue); seq == 0 {
 		return 0, waits, err
 	}
 	for i := range op.Accesses {
 		a := &op.Accesses[i]
 		a.Memory.rememberLocked(a, Use{l, seq}, op.Origin)
 	}
-	return seq, waits, nil
+	return seq, waits, err
 }
 
 func (l *Line) issue(op *Op, enqueue func(driver.Queue, uint64) error) (uint64, error) {
@@ -76,8 +93,13 @@ func (l *Line) issue(op *Op, enqueue func(driver.Queue, uint64) error) (uint64, 
 	if l.lost != nil {
 		return 0, l.lost
 	}
-	if err := enqueue(l.queue, l.issued+1); err != nil {
-		return 0, err
+	err := enqueue(l.queue, l.issued+1)
+	if err != nil {
+		partly, ok := errors.AsType[*PartlyQueued](err)
+		if !ok {
+			return 0, err
+		}
+		l.faults = append(l.faults, driver.Fault{Tag: l.issued + 1, Err: partly.Err})
 	}
 	l.issued++
 	e := l.log.push()
@@ -88,7 +110,7 @@ func (l *Line) issue(op *Op, enqueue func(driver.Queue, uint64) error) (uint64, 
 	if op.Origin != nil {
 		op.Origin.follows = l.follows.Load()
 	}
-	return l.issued, nil
+	return l.issued, err
 }
 
 // order inserts the waits that op needs. It looks for races first, since a wait

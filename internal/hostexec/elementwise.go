@@ -37,7 +37,7 @@ func (e *Elementwise) Split(c *Call, _ int) int { return c.SplitEvenly(c.Count, 
 
 // Run implements [Runner].
 func (e *Elementwise) Run(w *workers.Worker, c *Call, piece int) {
-	f := frameFor(w, c)
+	f := c.Frame(w)
 	f.Begin, f.End = c.Piece(c.Count, piece)
 	loop := e.Loop
 	if e.streams(c) {

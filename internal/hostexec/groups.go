@@ -19,7 +19,7 @@ func (groups) Split(c *Call, threads int) int {
 // reading the clock after each cheap one.
 func (g groups) Run(w *workers.Worker, c *Call, piece int) {
 	const quick = 20 * time.Microsecond
-	f := frameFor(w, c)
+	f := c.Frame(w)
 	begin, end := c.Piece(c.Count, piece)
 	for stride, last := 1, w.Yield(); begin < end; begin = f.End {
 		f.Begin, f.End = begin, min(begin+stride, end)

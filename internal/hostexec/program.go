@@ -82,8 +82,8 @@ func (c *Call) Piece(total, piece int) (begin, end int) {
 	return piece * c.Step[0], min((piece+1)*c.Step[0], total)
 }
 
-// frameFor returns the worker's frame, holding the call's arguments whole.
-func frameFor(w *workers.Worker, c *Call) *kernel.Frame {
+// Frame returns the worker's frame, holding the call's arguments whole.
+func (c *Call) Frame(w *workers.Worker) *kernel.Frame {
 	f := &w.Frame
 	f.Args, f.Count = f.Args[:0], c.Count
 	for i := range c.Args {

@@ -12,6 +12,7 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/kernel"
 )
 
 // Queue implements driver.Queue for programs of type *hostexec.Program.
@@ -38,6 +39,7 @@ type Queue struct {
 // command is work if it has a runner, and otherwise a wait or a recording.
 type command struct {
 	runner hostexec.Runner
+	kernel *kernel.Kernel // of a launch
 	calls  []hostexec.Call
 	tag    uint64 // of a launch; for the others, the point on the timeline
 
@@ -76,21 +78,22 @@ func New(priority int, bytes func(driver.Memory) []byte) *Queue {
 // Copy implements driver.Queue.
 func (q *Queue) Copy(dst, src driver.Span) error {
 	args := []driver.Arg{{Span: dst, DType: dtype.U8}, {Span: src, DType: dtype.U8}}
-	return q.run(hostexec.Copy{}, []driver.Call{{Shape: []int{dst.Size}, Args: args}}, 0)
+	return q.run(hostexec.Copy{}, nil, []driver.Call{{Shape: []int{dst.Size}, Args: args}}, 0)
 }
 
 // Fill implements driver.Queue.
 func (q *Queue) Fill(dst driver.Span, pattern uint64, width int) error {
 	args := []driver.Arg{{Span: dst, DType: dtype.U8}, {Bits: pattern}, {Bits: uint64(width)}}
-	return q.run(hostexec.Fill{}, []driver.Call{{Shape: []int{dst.Size}, Args: args}}, 0)
+	return q.run(hostexec.Fill{}, nil, []driver.Call{{Shape: []int{dst.Size}, Args: args}}, 0)
 }
 
 // Launch implements driver.Queue.
 func (q *Queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
-	return q.run(p.(*hostexec.Program).Runner, calls, tag)
+	program := p.(*hostexec.Program)
+	return q.run(program.Runner, program.Source, calls, tag)
 }
 
-func (q *Queue) run(runner hostexec.Runner, calls []driver.Call, tag uint64) error {
+func (q *Queue) run(runner hostexec.Runner, k *kernel.Kernel, calls []driver.Call, tag uint64) error {
 	q.mu.Lock()
 	b := q.incoming
 	for i := range calls {
@@ -111,7 +114,7 @@ func (q *Queue) run(runner hostexec.Runner, calls []driver.Call, tag uint64) err
 		}
 		b.calls = append(b.calls, hostexec.Call{Shape: b.keep(call.Shape), Count: count, Args: b.args[len(b.args)-len(call.Args):]})
 	}
-	return q.pushAndUnlock(command{runner: runner, calls: b.calls[len(b.calls)-len(calls):], tag: tag})
+	return q.pushAndUnlock(command{runner: runner, kernel: k, calls: b.calls[len(b.calls)-len(calls):], tag: tag})
 }
 
 func (q *Queue) pushAndUnlock(c command) error {

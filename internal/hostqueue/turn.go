@@ -83,7 +83,7 @@ func (q *Queue) execute(w *workers.Worker, c *command) int {
 	}
 	if err := w.Parallel(t, pieces); err != nil {
 		q.mu.Lock()
-		q.faults = append(q.faults, driver.Fault{Tag: c.tag, Err: err})
+		q.faults = append(q.faults, driver.Fault{Tag: c.tag, Kernel: c.kernel, Err: err})
 		q.mu.Unlock()
 	}
 	return size

@@ -14,6 +14,13 @@ func MatMulGroups(batches, m, n int) int {
 	return batches * ((m + matMulTile - 1) / matMulTile) * ((n + matMulTile - 1) / matMulTile)
 }
 
+// MatMulBlock returns the results that a group computes. Rows are counted on through the batches.
+func MatMulBlock(group, m, n int) (top, left, rows, cols int) {
+	down, across := (m+matMulTile-1)/matMulTile, (n+matMulTile-1)/matMulTile
+	top, left = group/across%down*matMulTile, group%across*matMulTile
+	return group/(down*across)*m + top, left, min(matMulTile, m-top), min(matMulTile, n-left)
+}
+
 // MatMul multiplies batches of m by k and k by n matrices into the contiguous
 // c. The operands have strides, in elements, for the batch, row and column.
 //

@@ -1,0 +1,263 @@
+package accel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/graph"
+	"github.com/accel/accel/internal/hazard"
+)
+
+// GraphOptions are those of [Stream.Capture]. The zero value is the default.
+type GraphOptions struct {
+	// Pool holds what is allocated during the capture; with nil the graph has a pool of its own. Graphs that
+	// share one share the memory of their temporaries too, so their replays take turns.
+	Pool *MemoryPool
+
+	// Fuse merges operations as the "fuse" compile backend does, whichever is chosen.
+	Fuse bool
+}
+
+// Capture calls record, and returns as a graph the launches, copies and fills that it asks of the stream that
+// it is given, and of that stream's forks. None of them runs. Work on any other handle, s included, runs as usual.
+//
+// What record allocates gets its memory when it returns, and until then only the capture's streams can use
+// it. What it has not freed by then is the caller's, and each replay writes it anew.
+//
+// A call that a replay could not repeat, such as a wait or the upload of a slice, fails with [ErrCapture] and
+// fails the capture. After a failure or a panic there is no graph, and all that record allocated is freed.
+// Capture blocks while kernels compile.
+func (s *Stream) Capture(options GraphOptions, record func(s *Stream) error) (*Graph, error) {
+	const op = "Stream.Capture"
+	c := &capture{id: lastCapture.Add(1), device: s.Device(), uses: map[*hazard.Memory]*footprint{}}
+	err := s.doUncaptured(op, func() error {
+		if record == nil {
+			return errNil("function")
+		}
+		return c.usePool(options.Pool)
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer c.abandon()
+	if err := cmp.Or(record(c.fork(s)), c.end()); err != nil {
+		return nil, err
+	}
+	g, err := c.instantiate(s.ctx, options.Fuse || c.device.accelerator.CompileBackend() == fuseBackend)
+	return g, failure(op, c.device.name, err)
+}
+
+// IsCapturing reports whether work on this handle goes into a graph.
+func (s *Stream) IsCapturing() bool { return s != nil && s.lane != nil && !s.lane.ended.Load() }
+
+// Fork returns a new stream, for the caller to close, whose work follows all that is now queued on s. That of
+// a capturing stream is part of the capture, and a replay ends when all of its streams have.
+func (s *Stream) Fork() (fork *Stream, err error) {
+	err = s.do("Stream.Fork", func() error {
+		if s.lane != nil {
+			fork = s.lane.fork(s)
+			return nil
+		}
+		if fork, err = s.Device().newStream(s.Priority()); err != nil {
+			return err
+		}
+		fork = fork.WithContext(s.ctx).WithPool(s.pool)
+		if err = fork.follow(s.Device(), s.line().Now()); err != nil {
+			fork.Close()
+			fork = nil
+		}
+		return err
+	})
+	return fork, err
+}
+
+// doUncaptured is do for a call that a graph cannot hold.
+func (s *Stream) doUncaptured(op string, f func() error) error {
+	return s.do(op, func() error {
+		if s.lane != nil {
+			return errNotReplayable
+		}
+		return f()
+	})
+}
+
+var errNotReplayable = fmt.Errorf("%w: a replay could not repeat it; do it before the capture or after a replay", ErrCapture)
+
+var lastCapture atomic.Uint32
+
+// capture is a graph that is being recorded.
+type capture struct {
+	id     uint32
+	device *Device
+	ended  atomic.Bool // set under mu; the fields below are then the capturing goroutine's alone
+
+	mu        sync.Mutex
+	failure   error
+	lanes     int
+	nodes     []graph.Node
+	updates   []update
+	values    int
+	allocated []*Buffer
+	uses      map[*hazard.Memory]*footprint
+	resources *graphResources // nil once a graph has them
+}
+
+// lane is one stream of a capture.
+type lane struct {
+	*capture
+	at graph.Position // guarded by the capture's lock
+}
+
+// captured is a point in a capture.
+type captured struct {
+	capture *capture
+	at      graph.Position
+}
+
+func (c *capture) fork(s *Stream) *Stream {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	fork := *s
+	fork.lane = &lane{capture: c, at: graph.Position{Lane: c.lanes}}
+	if c.lanes++; s.lane != nil {
+		fork.lane.at = fork.lane.at.Joined(s.lane.at)
+	}
+	return &fork
+}
+
+var errCaptureEnded = fmt.Errorf("the capture has ended: %w", ErrFreed)
+
+// change runs f under the lock, unless the capture has ended.
+func (c *capture) change(f func() error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended.Load() {
+		return errCaptureEnded
+	}
+	return f()
+}
+
+func (c *capture) fail(err error) {
+	_ = c.change(func() error { // after the end it is nobody's failure but the call's
+		c.failure = cmp.Or(c.failure, err)
+		return nil
+	})
+}
+
+// end returns the first call that failed the capture.
+func (c *capture) end() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended.Store(true)
+	return c.failure
+}
+
+// abandon undoes a capture that has not become a graph.
+func (c *capture) abandon() {
+	if _ = c.end(); c.resources != nil {
+		for _, b := range c.allocated {
+			b.Free()
+		}
+		c.resources.release()
+	}
+	c.nodes, c.updates, c.allocated, c.uses, c.resources = nil, nil, nil, nil, nil
+}
+
+func (l *lane) now() *captured {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return &captured{l.capture, l.at}
+}
+
+// follow makes the lane wait for a point. Either may be nil, for work that is not captured.
+func (l *lane) follow(p *captured) error {
+	if l == nil || p == nil || p.capture != l.capture {
+		return fmt.Errorf("%w: captured work and other work cannot wait for each other; use Stream.Fork for more streams", ErrCapture)
+	}
+	return l.change(func() error {
+		l.at = l.at.Joined(p.at)
+		return nil
+	})
+}
+
+// add records an operation, and keeps alive what it touches.
+func (l *lane) add(node graph.Node, accesses []hazard.Access) error {
+	if l.device.Strict() {
+		node.Site = callsite.Find()
+	}
+	return l.change(func() error {
+		node.Position = l.at
+		node.Seq = len(l.nodes) + 1
+		if err := l.checkOrdered(&node); err != nil {
+			return err
+		}
+		for _, a := range accesses {
+			if err := l.hold(a.Memory); err != nil {
+				return err
+			}
+		}
+		for _, mode := range []hazard.Mode{hazard.Read, hazard.Write} {
+			for _, a := range accesses {
+				l.uses[a.Memory].add(a, mode)
+			}
+		}
+		l.nodes, l.at = append(l.nodes, node), node.Position
+		return nil
+	})
+}
+
+func (c *capture) hold(m *hazard.Memory) error {
+	if c.uses[m] == nil {
+		if !m.Hold() {
+			return ErrFreed
+		}
+		c.uses[m], c.resources.held = &footprint{}, append(c.resources.held, m)
+	}
+	return nil
+}
+
+// checkOrdered is strict mode between the streams of a capture.
+func (c *capture) checkOrdered(node *graph.Node) error {
+	for i := 0; c.lanes > 1 && c.device.Strict() && i < len(c.nodes); i++ {
+		if earlier := &c.nodes[i]; !node.IsAfter(earlier.Position) && graph.Conflicts(earlier, node) {
+			return fmt.Errorf("%w: %s at %s conflicts with %s at %s on another stream of the capture, and nothing orders the two; call WaitStream or WaitEvent first",
+				ErrRace, node.Name, node.Site, earlier.Name, earlier.Site)
+		}
+	}
+	return nil
+}
+
+// alloc returns a buffer that has no memory yet.
+func (c *capture) alloc(size int) (b *Buffer, err error) {
+	err = c.change(func() error {
+		s := &storage{heap: &c.device.memory, memory: graph.NewTemp(size)}
+		s.state.Init(s, size, hazard.Use{})
+		s.capture.Store(c)
+		b = &Buffer{storage: s, size: size}
+		c.allocated = append(c.allocated, b)
+		return c.hold(&s.state)
+	})
+	return b, err
+}
+
+// footprint is what a whole replay does to one allocation.
+type footprint struct{ accesses []hazard.Access }
+
+// add leaves out a read of what the graph has itself written, which no earlier fault can have spoiled.
+func (f *footprint) add(a hazard.Access, mode hazard.Mode) {
+	covered := func(earlier hazard.Access) bool {
+		whole := earlier.Gaps == 0 && earlier.Begin <= a.Begin && a.End <= earlier.End
+		return earlier.Mode >= mode && (whole || earlier.Range == a.Range && earlier.Gaps == a.Gaps && earlier.Mode == mode)
+	}
+	if a.Mode&mode != 0 && !slices.ContainsFunc(f.accesses, covered) {
+		a.Mode = mode
+		f.accesses = append(f.accesses, a)
+	}
+}

@@ -1,0 +1,208 @@
+package accel
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/graph"
+	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/timeline"
+)
+
+// Graph is captured work that can be queued again and again for little more than the cost of one launch.
+// It keeps the memory that it uses, even that of buffers which have been freed, until it is closed.
+type Graph struct {
+	device      *Device
+	nodes       []graph.Node // their varying values are guarded by resources.turn
+	updates     []update
+	values      int
+	accesses    []hazard.Access
+	temporaries int // bytes
+
+	resources *graphResources
+	closed    atomic.Bool
+	cleanup   runtime.Cleanup
+	scratch   atomic.Pointer[replay]
+}
+
+// graphResources is what a graph must give back. It is apart so that a dropped graph can.
+type graphResources struct {
+	users   atomic.Int64 // the graph while it is open, and each replay that is being queued
+	pool    *MemoryPool
+	held    []*hazard.Memory
+	natives []nativeRun
+	turn    hazard.Memory // no bytes; each replay writes it
+}
+
+// nativeRun is the device's own form of some consecutive nodes.
+type nativeRun struct {
+	driver.Graph
+	first, count int
+}
+
+func (r *graphResources) retain() bool {
+	for users := r.users.Load(); users > 0; users = r.users.Load() {
+		if r.users.CompareAndSwap(users, users+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *graphResources) release() {
+	if r.users.Add(-1) > 0 {
+		return
+	}
+	for _, m := range r.held {
+		m.LetGo()
+	}
+	if r.pool.Close(); len(r.natives) == 0 {
+		return
+	}
+	go func() { // nobody is left to tell of a failure
+		for use := range r.turn.Unfinished {
+			_ = use.Line.Wait(context.Background(), use.Seq)
+		}
+		for _, native := range r.natives {
+			_ = native.Close()
+		}
+	}()
+}
+
+// Device returns the graph's device, or nil for a nil graph.
+func (g *Graph) Device() *Device {
+	if g == nil {
+		return nil
+	}
+	return g.device
+}
+
+// Pool returns the pool that the graph's memory is from, for another capture to share while the graph is open.
+func (g *Graph) Pool() *MemoryPool {
+	if g.Device() == nil {
+		return nil
+	}
+	return g.resources.pool
+}
+
+// Len returns how many operations a replay queues.
+func (g *Graph) Len() int {
+	if g == nil {
+		return 0
+	}
+	return len(g.nodes)
+}
+
+// Close resets the graph without waiting: replays that are queued still run, and then its memory is free. The
+// buffers that the capture left to its caller stay valid. Closing again, or closing nil, does nothing.
+func (g *Graph) Close() {
+	if g.Device() != nil && !fork.InChild() && !g.closed.Swap(true) {
+		g.cleanup.Stop()
+		g.resources.release()
+	}
+}
+
+func (g *Graph) check() error {
+	switch {
+	case g.Device() == nil:
+		return errNil("graph")
+	case g.closed.Load():
+		return errGraphClosed
+	}
+	return nil
+}
+
+var errGraphClosed = fmt.Errorf("the graph: %w", ErrFreed)
+
+// WriteDOT draws the operations that a replay queues, and which follow which, for Graphviz.
+func (g *Graph) WriteDOT(w io.Writer) error {
+	err := g.check()
+	if err == nil && w == nil {
+		err = errNil("writer")
+	}
+	if err == nil {
+		title := fmt.Sprintf("%d operations on %s, with %s of temporaries", g.Len(), g.device, FormatBytes(g.temporaries))
+		_, err = io.WriteString(w, graph.DOT(title, g.nodes))
+	}
+	return failure("Graph.WriteDOT", g.Device().String(), err)
+}
+
+// Replay queues a graph's work as one operation, on any stream of its device. It uses the buffers that were
+// captured, so give it new inputs by writing to those. Replays of one graph run in the order of their calls.
+// A fault in any part spoils all that the replay writes.
+func (s *Stream) Replay(g *Graph) error {
+	const op = "Stream.Replay"
+	return s.doUncaptured(op, func() error {
+		switch err := g.check(); {
+		case err != nil:
+			return err
+		case g.device != s.Device():
+			return invalid("the graph belongs to %s", g.device)
+		case !g.resources.retain():
+			return errGraphClosed
+		}
+		defer g.resources.release()
+		// All waiting comes first, so that a cancelled call has moved no generator or step count.
+		if err := s.lease.slot.replays.admit(s, len(g.nodes), hazard.MaxInFlight); err != nil {
+			return err
+		}
+		if err := s.line().Admit(s.ctx); err != nil {
+			return err
+		}
+
+		r := g.scratch.Swap(nil)
+		if r == nil {
+			r = &replay{Graph: g, values: make([]Arg, g.values), accesses: slices.Clone(g.accesses)}
+		}
+		defer g.scratch.Store(r)
+		if r.timedOn = nil; timeline.On() {
+			r.timedOn = s
+			g.device.clock.Prepare()
+		}
+		if err := r.update(); err != nil {
+			return err
+		}
+		return s.submitOp(hazard.Op{Name: op, Accesses: r.accesses, Held: true, Admitted: true}, r.enqueue)
+	})
+}
+
+// replay is the state of one call of Replay.
+type replay struct {
+	*Graph
+	values   []Arg
+	bits     []uint64 // of each varying argument, in order
+	accesses []hazard.Access
+	timedOn  *Stream // while a recorder runs
+}
+
+func (r *replay) enqueue(q driver.Queue, seq uint64) (err error) {
+	bits, natives := r.bits, r.resources.natives
+	for i := 0; i < len(r.nodes); {
+		n, count := &r.nodes[i], 1
+		for _, v := range n.Varying {
+			n.Calls[v.Call].Args[v.Arg].Bits, bits = bits[0], bits[1:]
+		}
+		switch {
+		case r.timedOn != nil:
+			err = r.timedOn.timed(q, n.Name, n.Bytes(), func() error { return n.Queue(q, seq) })
+		case len(natives) > 0 && natives[0].first == i:
+			err, count, natives = natives[0].Launch(q, seq), natives[0].count, natives[1:]
+		default:
+			err = n.Queue(q, seq)
+		}
+		switch {
+		case err != nil && i > 0:
+			return &hazard.PartlyQueued{Err: err}
+		case err != nil:
+			return err
+		}
+		i += count
+	}
+	return nil
+}
