@@ -108,14 +108,29 @@ func (t *Scope) draw(x *Tensor, k *kernel.Kernel, perBlock int, parameters ...ac
 	})
 }
 
-// launchDraw advances the generator, unless the output has been freed.
+// launchDraw advances the generator, unless the output has been freed. In a capture, each replay advances it.
 func (t *Scope) launchDraw(k *kernel.Kernel, shape []int, blocks int, out *Tensor, parameters ...accel.Arg) error {
-	if out.buffer.Address() == 0 {
-		blocks = 0
+	args := append(make([]accel.Arg, 0, 5), out.Arg())
+	if t.stream.IsCapturing() {
+		generator, state := t.generator, make([]accel.Arg, 2)
+		err := t.stream.Vary(state, func(state []accel.Arg) error {
+			state[0], state[1] = advance(generator, blocks)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		args = append(args, state...)
+	} else {
+		seed, first := advance(t.generator, kernel.Select(out.buffer.Address() == 0, 0, blocks))
+		args = append(args, seed, first)
 	}
-	seed, first := t.generator.Advance(uint64(blocks))
-	args := append(make([]accel.Arg, 0, 5), out.Arg(), accel.Value(int64(seed)), accel.Value(int64(first)))
 	return t.stream.Launch(k, shape, append(args, parameters...)...)
+}
+
+func advance(g *accel.Generator, blocks int) (seed, first accel.Arg) {
+	key, block := g.Advance(uint64(blocks))
+	return accel.Value(int64(key)), accel.Value(int64(block))
 }
 
 // Permutation returns the numbers below n in a random order, as I64.
