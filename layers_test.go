@@ -11,10 +11,10 @@ const module = "github.com/accel/accel"
 
 // layers lists the packages from the top; one may import only its own layer and those below.
 var layers = [][]string{
-	{"/cmd/", "/examples/", "/internal/bench"},
+	{"/cmd/", "/examples/", "/internal/bench", "/internal/memreport", "/internal/memview"},
 	{"/backend/all"},
 	{"/driver/drivertest"},
-	{"/comm", "/comm/", "/metrics", "/op", "/optim", "/safetensors"},
+	{"/comm", "/comm/", "/memprofile", "/metrics", "/op", "/optim", "/safetensors"},
 	{"/tensor"},
 	{"/internal/apierror"},
 	{""},

@@ -30,6 +30,7 @@ type Device struct {
 	mu       sync.Mutex
 	used     [2]int // bytes of device and of pinned memory
 	peak     int    // of used[0]
+	occupied int    // by another process
 	queues   []*hostqueue.Queue
 	failures map[Failure]int
 	holds    []*hold
@@ -85,6 +86,13 @@ func (d *Device) Lose() {
 	for _, q := range queues {
 		q.Abort(lost)
 	}
+}
+
+// Occupy has another process hold that many bytes of the device, in place of what it held before.
+func (d *Device) Occupy(size int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.occupied = max(size, 0)
 }
 
 // MemoryInUse returns the bytes that the device has handed out and not had back,

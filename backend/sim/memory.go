@@ -70,7 +70,7 @@ func poison(bytes []byte) {
 func (d opened) MemoryInfo() (free, total int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.config.Capacity - d.used[0], d.config.Capacity, d.lost
+	return max(d.config.Capacity-d.used[0]-d.occupied, 0), d.config.Capacity, d.lost
 }
 
 func (d opened) MemoryStats() map[string]int64 {
@@ -95,7 +95,7 @@ func (d opened) take(size int, isPinned bool, get func() error) error {
 		return d.lost
 	case !isPinned && d.failsLocked(OutOfMemory):
 		return injected(driver.ErrOutOfMemory)
-	case size > d.config.Capacity-*used:
+	case size > d.config.Capacity-*used-kernel.Select(isPinned, 0, d.occupied):
 		return driver.ErrOutOfMemory
 	}
 	if err := get(); err != nil {

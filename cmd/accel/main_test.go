@@ -26,6 +26,7 @@ func TestScripts(t *testing.T) {
 			return a.IsAvailable(), err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"snapshots": makeSnapshots,
 			"isjson": func(ts *testscript.TestScript, _ bool, _ []string) {
 				if !json.Valid([]byte(ts.ReadFile("stdout"))) {
 					ts.Fatalf("stdout is not JSON alone")

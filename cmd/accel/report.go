@@ -44,8 +44,9 @@ type deviceReport struct {
 	Device string `json:"device"`
 	Index  int    `json:"index"`
 	accel.Properties
-	FreeMemory int    `json:"free_memory"`
-	Error      string `json:"error,omitempty"` // why it could not be opened or read
+	FreeMemory int                   `json:"free_memory"`
+	Allocator  accel.AllocatorReport `json:"allocator,omitzero"`
+	Error      string                `json:"error,omitempty"` // why it could not be opened or read
 }
 
 func reportCommand() *cobra.Command {
@@ -105,7 +106,7 @@ func describeBackend(a *accel.Accelerator, listed []accel.DeviceName) backendRep
 		d := deviceReport{Device: name.String(), Index: index}
 		dev, err := a.Device(index)
 		if err == nil {
-			d.Properties = dev.Properties()
+			d.Properties, d.Allocator = dev.Properties(), dev.AllocatorReport()
 			d.FreeMemory, _, err = dev.MemoryInfo()
 		}
 		if err != nil {
@@ -156,6 +157,7 @@ func printReport(w io.Writer, r report) error {
 			}
 			fmt.Fprintf(table, "\n%s: %s (%s)\n", d.Device, d.Name, d.Vendor)
 			fmt.Fprintf(table, "  memory\t%s free of %s\n", accel.FormatBytes(d.FreeMemory), accel.FormatBytes(d.TotalMemory))
+			fmt.Fprintf(table, "  allocator\t%s\n", d.Allocator)
 			fmt.Fprintf(table, "  capability\t%d.%d\n  compute units\t%d\n", d.Capability.Major, d.Capability.Minor, d.ComputeUnits)
 			fmt.Fprintf(table, "  dtypes\t%s\n", dtype.Join(d.DTypes, " "))
 			if d.UUID != "" {

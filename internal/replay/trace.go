@@ -1,11 +1,11 @@
 package replay
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/accel/accel/internal/memtrace"
 	"github.com/accel/accel/snapshot"
 )
 
@@ -42,11 +42,6 @@ type oom struct {
 	capacity int // what was reserved then, and what the driver had free; 0 if unknown
 }
 
-type oldBlock struct {
-	size int64
-	place
-}
-
 func placeOf(e *snapshot.Event) place {
 	if e.Detail == nil {
 		return place{stream: e.Stream}
@@ -54,67 +49,25 @@ func placeOf(e *snapshot.Event) place {
 	return place{e.Stream, e.Detail.Pool}
 }
 
-// freeAction is the event that ends a block. A history may have been told to skip the usual one.
-func freeAction(events []snapshot.Event) snapshot.Action {
-	if slices.ContainsFunc(events, func(e snapshot.Event) bool { return e.Action == snapshot.FreeCompleted }) {
-		return snapshot.FreeCompleted
-	}
-	return snapshot.FreeRequested
-}
-
-// undo returns the blocks that were live before the first event, and the bytes then reserved.
-func undo(d *snapshot.Device, free snapshot.Action) (live map[uint64]oldBlock, reserved int64) {
-	live = map[uint64]oldBlock{}
-	for _, s := range d.Segments {
-		reserved += s.Size
-		for _, b := range s.Blocks {
-			if b.State != snapshot.Inactive {
-				live[b.Address] = oldBlock{cmp.Or(b.Requested, b.Size), place{s.Stream, s.Pool}}
-			}
-		}
-	}
-	for i := range slices.Backward(d.Events) {
-		switch e := &d.Events[i]; e.Action {
-		case snapshot.Alloc:
-			delete(live, e.Address)
-		case free:
-			live[e.Address] = oldBlock{e.Size, placeOf(e)}
-		default:
-			reserved -= growth(e)
-		}
-	}
-	return live, reserved
-}
-
-// growth is what an event adds to the reserved bytes.
-func growth(e *snapshot.Event) int64 {
-	switch e.Action {
-	case snapshot.SegmentAlloc, snapshot.SegmentMap:
-		return e.Size
-	case snapshot.SegmentFree, snapshot.SegmentUnmap:
-		return -e.Size
-	}
-	return 0
-}
-
 // NewTrace begins with the blocks that predate the history, in address order, and then follows
 // its allocations and completed frees.
 func NewTrace(d *snapshot.Device) (*Trace, error) {
-	b, free := builder{live: map[uint64]step{}, indexOf: map[place]int32{}}, freeAction(d.Events)
-	old, reserved := undo(d, free)
-	for _, address := range slices.Sorted(maps.Keys(old)) {
-		b.alloc(address, old[address].size, old[address].place, -1)
+	b, start := builder{live: map[uint64]step{}, indexOf: map[place]int32{}}, memtrace.Start(d)
+	for _, address := range slices.Sorted(maps.Keys(start.Live)) {
+		old := start.Live[address]
+		b.alloc(address, old.Size, place{old.Stream, old.Pool}, -1)
 	}
+	reserved := start.Reserved
 	for i := range d.Events {
 		switch e := &d.Events[i]; e.Action {
 		case snapshot.Alloc:
 			b.alloc(e.Address, e.Size, placeOf(e), i)
-		case free:
+		case start.Free:
 			b.free(e.Address, i)
 		case snapshot.OutOfMemory:
 			b.fail(e, i, reserved)
 		default:
-			reserved += growth(e)
+			reserved += memtrace.Growth(e)
 		}
 	}
 	if b.peak >= maxRequest {

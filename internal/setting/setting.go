@@ -28,18 +28,24 @@ func Choice(name string, choices ...string) (string, error) {
 	return word(name), nil
 }
 
-// Size reads bytes, perhaps with a binary unit, as in "512MiB" or "2g".
+// Size reads a variable as [ParseSize] does.
 func Size(name string, otherwise int64) (int64, error) {
-	text := word(name)
-	if text == "" {
+	if word(name) == "" {
 		return otherwise, nil
 	}
+	if size, ok := ParseSize(word(name)); ok {
+		return size, nil
+	}
+	return 0, fmt.Errorf("%s=%s must be a size, such as 512MiB", name, os.Getenv(name))
+}
+
+// ParseSize reads bytes, perhaps with a unit, which is always binary: "512MiB", "2g", "80 GB".
+func ParseSize(text string) (int64, bool) {
+	text = strings.ToLower(strings.TrimSpace(text))
 	digits := strings.TrimRight(text, " bgikmt")
 	unit := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(text[len(digits):]), "b"), "i")
 	power := slices.Index([]string{"", "k", "m", "g", "t"}, unit)
 	number, err := strconv.ParseFloat(digits, 64)
-	if size := number * float64(int64(1)<<(10*max(power, 0))); err == nil && power >= 0 && size >= 0 && size < 1<<62 {
-		return int64(size), nil
-	}
-	return 0, fmt.Errorf("%s=%s must be a size, such as 512MiB", name, os.Getenv(name))
+	size := number * float64(int64(1)<<(10*max(power, 0)))
+	return int64(size), err == nil && power >= 0 && size >= 0 && size < 1<<62
 }
