@@ -8,7 +8,7 @@ import (
 
 func (o Ops) compare(op string, family kernel.Family, a, b *Tensor) *Tensor {
 	return o.run(op, func(t *Scope) *Tensor {
-		element, a, b := t.commonType(a, b), a, b
+		element, a, b := t.elementType(a, b), a, b
 		if element.IsHalf() { // a Scalar must be rounded as the elements were
 			a, b = t.as(a, element), t.as(b, element)
 		}
@@ -68,7 +68,7 @@ func (o Ops) Not(x *Tensor) *Tensor { return o.logical("Not", kernels.NotKernel,
 func (o Ops) Where(condition, a, b *Tensor) *Tensor {
 	return o.run("Where", func(t *Scope) *Tensor {
 		t.requireType("condition", dtype.Bool, condition)
-		element := t.commonType(a, b)
+		element := t.elementType(a, b)
 		return o.mapElements(t.instance(kernels.WhereKernel, element), element, condition, a, b)
 	}, condition, a, b)
 }

@@ -15,6 +15,7 @@ import (
 // out of range is a fault. F16 and BF16 give F32.
 func (o Ops) CrossEntropy(logits, labels *Tensor) *Tensor {
 	return o.runStored("CrossEntropy", func(t *Scope) *Tensor {
+		t.autocast(&logits)
 		k := t.instance(kernels.CrossEntropyKernel, logits.dtype)
 		rows, classes := t.labelled(logits, labels)
 		return o.Mean(t.produce(logits.dtype.Wide(), labels.shape, contiguous, func(out *Tensor) error {
@@ -26,6 +27,7 @@ func (o Ops) CrossEntropy(logits, labels *Tensor) *Tensor {
 // CrossEntropyBackward returns the gradient of the logits.
 func (o Ops) CrossEntropyBackward(grad, logits, labels *Tensor) *Tensor {
 	return o.runStored("CrossEntropyBackward", func(t *Scope) *Tensor {
+		t.autocast(&logits)
 		k := t.instance(kernels.CrossEntropyBackwardKernel, logits.dtype)
 		rows, classes := t.labelled(logits, labels)
 		scale := t.lossGradient(grad, logits)
@@ -60,6 +62,7 @@ func (t *Scope) lossGradient(grad, x *Tensor) *Tensor {
 // MSE returns the mean of (x-target)^2, for floats of one shape. F16 and BF16 give F32.
 func (o Ops) MSE(x, target *Tensor) *Tensor {
 	return o.runStored("MSE", func(t *Scope) *Tensor {
+		t.autocast(&x, &target)
 		residual := t.residual(x, target)
 		return o.Mean(t.Into(residual).Mul(residual, residual))
 	}, x, target)
@@ -68,6 +71,7 @@ func (o Ops) MSE(x, target *Tensor) *Tensor {
 // MSEBackward returns the gradient of x.
 func (o Ops) MSEBackward(grad, x, target *Tensor) *Tensor {
 	return o.runStored("MSEBackward", func(t *Scope) *Tensor {
+		t.autocast(&x, &target)
 		residual := t.residual(x, target)
 		scale := t.Mul(t.lossGradient(grad, x), Scalar(2/float64(x.Len())))
 		return o.mapElements(t.instance(kernels.MulKernel, x.dtype), x.dtype, residual, scale)

@@ -11,6 +11,7 @@ import (
 // the right. Transposed and sliced operands are used where they lie.
 func (o Ops) MatMul(a, b *Tensor) *Tensor {
 	return o.runStored("MatMul", func(t *Scope) *Tensor {
+		t.autocast(&a, &b)
 		k := t.instance(kernels.MatMulKernel, t.commonType(a, b))
 		if len(a.shape) == 0 || len(b.shape) == 0 {
 			return t.failf("%s and %s must each have a dimension", a.describe(), b.describe())

@@ -31,6 +31,7 @@ func (o Ops) LogSoftmaxBackward(grad, y *Tensor, axis int) *Tensor {
 
 func (o Ops) softmax(op string, family kernel.Family, logarithm bool, axis int, operands ...*Tensor) *Tensor {
 	return o.runStored(op, func(t *Scope) *Tensor {
+		operands := t.autocastAll(operands)
 		x := operands[0]
 		k := t.instance(family, t.commonType(operands...))
 		t.requireSameShape(x, operands[len(operands)-1])
@@ -72,6 +73,7 @@ func (t *Scope) requireSameShape(a, b *Tensor) {
 // Epsilon is added to the variance.
 func (o Ops) LayerNorm(x, weight, bias *Tensor, epsilon float64) *Tensor {
 	return o.runStored("LayerNorm", func(t *Scope) *Tensor {
+		t.autocast(&x, &weight, &bias)
 		k := t.instance(kernels.LayerNormKernel, x.dtype)
 		t.checkLayerNorm(x, epsilon)
 		rows, scale, shift := t.Contiguous(x), t.perColumn(x, weight), t.perColumn(x, bias)
@@ -84,6 +86,7 @@ func (o Ops) LayerNorm(x, weight, bias *Tensor, epsilon float64) *Tensor {
 // LayerNormBackward returns the gradient of x. The weight may be nil.
 func (o Ops) LayerNormBackward(grad, x, weight *Tensor, epsilon float64) *Tensor {
 	return o.runStored("LayerNormBackward", func(t *Scope) *Tensor {
+		t.autocast(&grad, &x, &weight)
 		k := t.instance(kernels.LayerNormBackwardKernel, t.commonType(grad, x))
 		t.checkLayerNorm(x, epsilon)
 		t.requireSameShape(grad, x)
@@ -101,6 +104,7 @@ func (o Ops) LayerNormBackward(grad, x, weight *Tensor, epsilon float64) *Tensor
 // LayerNormWeightBackward returns the gradient of the weight.
 func (o Ops) LayerNormWeightBackward(grad, x *Tensor, epsilon float64) *Tensor {
 	return o.runStored("LayerNormWeightBackward", func(t *Scope) *Tensor {
+		t.autocast(&grad, &x)
 		wide := t.commonType(grad, x).Wide()
 		t.requireSameShape(grad, x)
 		return o.Cast(t.LayerNormBiasBackward(t.Mul(t.as(grad, wide), t.LayerNorm(t.as(x, wide), nil, nil, epsilon))), x.dtype)
@@ -110,6 +114,7 @@ func (o Ops) LayerNormWeightBackward(grad, x *Tensor, epsilon float64) *Tensor {
 // LayerNormBiasBackward returns the gradient of the bias: the sum of grad's rows.
 func (o Ops) LayerNormBiasBackward(grad *Tensor) *Tensor {
 	return o.runStored("LayerNormBiasBackward", func(t *Scope) *Tensor {
+		t.autocast(&grad)
 		t.requireFloat(grad)
 		t.checkLayerNorm(grad, 0)
 		return o.Sum(t.Contiguous(grad).Reshape(rowCount(grad), grad.Dim(-1)), 0)

@@ -45,8 +45,8 @@ func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *T
 	if err := t.Err(); err != nil {
 		return invalidTensor(err)
 	}
-	outer, owned := t.op, len(t.owned)
-	if outer == "" {
+	outer, owned, casting := t.op, len(t.owned), t.casting
+	if t.casting = t.low != 0 && outer == "" && o.dst == nil; outer == "" {
 		t.op = op
 	}
 	for _, x := range operands {
@@ -59,7 +59,7 @@ func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *T
 	if t.err != nil {
 		result = invalidTensor(t.err)
 	}
-	if t.op = outer; len(t.owned) > owned {
+	if t.op, t.casting = outer, casting; len(t.owned) > owned {
 		t.freeSince(owned, result)
 	}
 	return result
@@ -190,7 +190,7 @@ func (o Ops) mapElements(k *kernel.Kernel, result dtype.DType, operands ...*Tens
 // elementwise is an operation whose operands and result have one type.
 func (o Ops) elementwise(op string, family kernel.Family, operands ...*Tensor) *Tensor {
 	return o.run(op, func(t *Scope) *Tensor {
-		element := t.commonType(operands...)
+		element := t.elementType(operands...)
 		return o.mapElements(t.instance(family, element), element, operands...)
 	}, operands...)
 }

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/accel/accel"
@@ -95,7 +96,7 @@ func (t *Scope) planReduction(x *Tensor, axes []int) reduction {
 func (o Ops) accumulate(op string, operation int, x *Tensor, axes []int) *Tensor {
 	return o.runStored(op, func(t *Scope) *Tensor {
 		r := t.planReduction(t.as(x, kernel.Select(x.dtype.IsFloat(), x.dtype, dtype.I64)), axes)
-		return o.reduceAs(r.x.dtype, operation, &r)
+		return o.reduceAs(cmp.Or(t.autocastType(x), r.x.dtype), operation, &r)
 	}, x)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/kernel"
 )
 
@@ -20,6 +21,9 @@ type Scope struct {
 	op        string // the outermost operation in progress
 	err       error
 	spare     *scalar
+
+	low     dtype.DType // of the autocast in force, or 0
+	casting bool        // autocast applies to the operation in progress
 
 	owned  []*Tensor
 	kept   []*Tensor
@@ -71,7 +75,9 @@ func (t *Scope) Do(f func(t *Scope)) {
 	if t.Err() != nil {
 		return
 	}
-	kept, err := newScope(t.stream, t.generator).enter(f)
+	inner := newScope(t.stream, t.generator)
+	inner.low = t.low
+	kept, err := inner.enter(f)
 	t.owned = append(t.owned, kept...)
 	t.Fail(err)
 }

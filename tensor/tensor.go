@@ -10,8 +10,9 @@
 //	chances, err := tensor.Read[float32](ctx, s, out) // the only line that waits
 //
 // Shapes broadcast as in NumPy, and a negative axis counts from the last. Types are
-// never promoted: the operands of an operation have one dtype, and [Ops.Cast]
-// converts. F16 and BF16 are computed in F32. There is no autograd; the backward
+// never promoted outside [Scope.Autocast]: the operands of an operation have one dtype,
+// and [Ops.Cast] converts.
+// F16 and BF16 are computed in F32. There is no autograd; the backward
 // operations are there to be called.
 package tensor
 

@@ -89,7 +89,7 @@ func TestLargeProductsMatchThePortableKernel(t *testing.T) {
 			random := func(shape ...int) *tensor.Tensor {
 				return s.Cast(s.Integers(s.Empty(dtype.I32, shape...), -2, 3), element)
 			}
-			for _, size := range [][3]int{{500, 19, 140}, {13, 290, 530}, {3, 320, 520}} {
+			for _, size := range [][3]int{{500, 19, 140}, {13, 290, 530}, {3, 320, 520}, {55, 70, 1027}} {
 				m, n, k := size[0], size[1], size[2]
 				all = append(all, s.MatMul(random(m, k), random(k, n)), s.MatMul(random(k, m).T(), random(n, k).T()),
 					s.MatMul(random(m, 2*k).SliceStep(1, 1, 2*k, 2), random(k, 2*n).SliceStep(1, 0, 2*n, 2)))

@@ -10,7 +10,7 @@ import (
 // run by themselves, so the results have the same bits.
 func (d *device) loadFused(k *kernel.Kernel, compileBackend string) (runner hostexec.Runner, err error) {
 	loopOf := func(stage *kernel.Kernel) func(*kernel.Frame) {
-		if loop := tunedLoop(&d.loops.Writers, stage); loop != nil {
+		if loop := tunedLoop(d.loops, &d.loops.Writers, stage); loop != nil {
 			return loop
 		}
 		loop, failure := d.loop(stage, compileBackend)

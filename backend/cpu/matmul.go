@@ -20,16 +20,19 @@ import (
 type matMul[T kernel.Float] struct {
 	loops  *simd.Matrix[T]
 	halves *simd.Halves
+	pairs  *simd.Pairs     // if the loops are those; a term is then a pair
 	finish fusion.Finisher // of each piece, while it is in the cache; or nil
 }
 
 // tunedMatMul returns nil for a product of integers.
 func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fusion.Finisher) hostexec.Runner {
-	switch k.Params()[0].DType.Wide() {
-	case dtype.F32:
-		return &matMul[float32]{&set.F32, &set.Halves, finish}
-	case dtype.F64:
-		return &matMul[float64]{&set.F64, &set.Halves, finish}
+	switch element := k.Params()[0].DType; {
+	case element == dtype.BF16 && set.Pairs != nil:
+		return &matMul[float32]{&set.Pairs.Matrix, &set.Halves, set.Pairs, finish}
+	case element.Wide() == dtype.F32:
+		return &matMul[float32]{&set.F32, &set.Halves, nil, finish}
+	case element == dtype.F64:
+		return &matMul[float64]{&set.F64, &set.Halves, nil, finish}
 	}
 	return nil
 }
@@ -67,6 +70,9 @@ func productOf(call *hostexec.Call) product {
 func (*matMul[T]) size() int        { return int(unsafe.Sizeof(T(0))) }
 func (mm *matMul[T]) tileCols() int { return mm.loops.Lanes * len(mm.loops.Tiles[0]) }
 
+// packing returns how many of the product's terms the loops take as one.
+func (mm *matMul[T]) packing() int { return kernel.Select(mm.pairs != nil, 2, 1) }
+
 // Split prefers to cut columns, since blocks above one another pack the same b.
 func (mm *matMul[T]) Split(call *hostexec.Call, threads int) int {
 	p := productOf(call)
@@ -102,8 +108,9 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *hostexec.Call, piece int) {
 	if !result.DType.IsHalf() {
 		sums = inPlace[T](result)
 	}
-	for term := 0; term < p.k; term += blockDepth {
-		work.depth, work.accumulate = min(blockDepth, p.k-term), term > 0
+	for term := 0; term < p.k; term += blockDepth * mm.packing() {
+		work.terms, work.accumulate = min(blockDepth*mm.packing(), p.k-term), term > 0
+		work.depth = ceilDiv(work.terms, mm.packing())
 		work.loadRight(p.b.from(term, left), rows)
 		work.multiply(sums, p.a.from(top, term), rows)
 	}
@@ -122,6 +129,7 @@ type blockWork[T kernel.Float] struct {
 	*matMul[T]
 	worker      *workers.Worker
 	depth, cols int
+	terms       int // of the product, in that depth
 	accumulate  bool
 
 	direct     block[T] // b where it lies, for the first directCols columns
@@ -164,7 +172,11 @@ func (bw *blockWork[T]) loadRight(b operand, rows int) {
 			if bw.cols-col < width {
 				clear(panel)
 			}
-			bw.gather(panel, width, b.from(term, col), terms, min(width, bw.cols-col))
+			if cols := min(width, bw.cols-col); bw.pairs != nil {
+				bw.pairDown(asFloat32(panel), width, b.from(2*term, col), min(2*terms, bw.terms-2*term), cols)
+			} else {
+				bw.gather(panel, width, b.from(term, col), terms, cols)
+			}
 		}
 		bw.worker.Yield()
 	}
@@ -176,10 +188,16 @@ func (bw *blockWork[T]) multiply(c block[T], a operand, rows int) {
 	for top := 0; top < rows; top += stagedRows {
 		band := min(stagedRows, rows-top)
 		left := block[T]{bw.staged, blockDepth + 16, 1}
-		if direct {
-			left = inPlace[T](a.from(top, 0))
-		} else {
-			bw.gather(left.data, left.row, a.from(top, 0), band, bw.depth)
+		switch part := a.from(top, 0); {
+		case direct:
+			left = inPlace[T](part)
+		case bw.pairs == nil:
+			bw.gather(left.data, left.row, part, band, bw.depth)
+		case a.col == 1:
+			pairAcross(asFloat32(left.data), left.row, part, band, bw.terms)
+		default:
+			left.row, left.col = 1, stagedRows
+			bw.pairDown(asFloat32(left.data), left.col, part.transposed(), bw.terms, band)
 		}
 		for row := 0; row < band; row += simd.TileRows {
 			bw.tileRow(c.data[(top+row)*c.row:], c.row, &left.data[row*left.row], left, min(simd.TileRows, band-row))

@@ -19,6 +19,11 @@ func (o operand) from(row, col int) operand {
 	return o
 }
 
+func (o operand) transposed() operand {
+	o.row, o.col = o.col, o.row
+	return o
+}
+
 func (o operand) address() unsafe.Pointer { return unsafe.Add(o.Data, o.offset*o.DType.Size()) }
 
 // block is a matrix of the type that it is computed in.
@@ -61,8 +66,7 @@ func (bw *blockWork[T]) widen(dst []T, dstRow int, src operand, rows, cols int) 
 			bw.halves.Widen(asFloat32(dst[row*dstRow:][:cols]), src.from(row, 0).address(), src.DType)
 		}
 	case src.row == 1:
-		src.row, src.col = src.col, 1
-		bw.widen(bw.spare, rows, src, cols, rows)
+		bw.widen(bw.spare, rows, src.transposed(), cols, rows)
 		transpose(bw.loops, dst, bw.spare, dstRow, rows, cols, rows)
 	default:
 		for row := range rows {

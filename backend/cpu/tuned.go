@@ -40,12 +40,12 @@ func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) (_ hostexec
 		elementwise.Loop, elementwise.Grain = flagOverflow, 4*grain
 		return elementwise, true
 	}
-	loop := tunedLoop(&set.Writers, k)
+	loop := tunedLoop(set, &set.Writers, k)
 	if loop == nil {
 		return elementwise, false
 	}
 	if elementwise.Loop, elementwise.Grain = loop, grain; set.Streaming != nil {
-		elementwise.Streaming = tunedLoop(set.Streaming, k)
+		elementwise.Streaming = tunedLoop(set, set.Streaming, k)
 	}
 	if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
 		return &transposingCopy{elementwise, &set.F32}, true
@@ -80,13 +80,16 @@ func tunedRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) host
 	case is(kernels.NormalKernel) && set.Philox != nil:
 		return &draw{set, set.Normal, set.Streaming.Normal}
 	}
-	return nil
+	return inferenceRunner(set, k, portable)
 }
 
 // tunedLoop returns nil for an elementwise kernel that has none.
-func tunedLoop(writers *simd.Writers, k *kernel.Kernel) func(*kernel.Frame) {
+func tunedLoop(set *simd.Set, writers *simd.Writers, k *kernel.Kernel) func(*kernel.Frame) {
 	if slices.ContainsFunc(vectorised, func(family kernel.Family) bool { return k == family.For(dtype.F32) }) {
 		return writers.Loops[k.Name()]
+	}
+	if slices.Contains(kernels.WhereKernel, k) {
+		return whereLoop(set, k.Params()[0].DType)
 	}
 	if !slices.Contains(kernels.ConvertKernel, k) {
 		return optimizerLoop(writers, k)

@@ -28,6 +28,12 @@ type setup struct {
 	*tensor.Scope
 	ctx       context.Context
 	optimizer *optim.Optimizer
+	graph     *accel.Graph
+}
+
+func (s *setup) free() {
+	s.graph.Close()
+	s.optimizer.Free()
 }
 
 // Result is the median rate of a benchmark.
@@ -80,7 +86,7 @@ func (b Benchmark) Run(ctx context.Context, dev *accel.Device) (Result, error) {
 	s := dev.DefaultStream().WithContext(ctx)
 	err := tensor.Do(s, func(t *tensor.Scope) {
 		held := &setup{Scope: t, ctx: ctx}
-		defer func() { held.optimizer.Free() }()
+		defer held.free()
 		round, units := b.prepare(held)
 		secondsEach := func(rounds int) float64 {
 			start := time.Now()

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/optim"
 	"github.com/accel/accel/tensor"
@@ -99,7 +100,7 @@ func adamW(t *setup, params []*tensor.Tensor, lr float64) *optim.Optimizer {
 }
 
 // trainingStep is the forward pass, the loss, the backward pass and AdamW, for a network of
-// linear layers with ReLU between them.
+// linear layers with ReLU between them, replayed as a fused graph.
 func trainingStep(batch int, widths ...int) func(*setup) (func(), float64) {
 	return func(t *setup) (func(), float64) {
 		var params []*tensor.Tensor // each layer's weights and then its bias
@@ -113,29 +114,29 @@ func trainingStep(batch int, widths ...int) func(*setup) (func(), float64) {
 		optimizer := adamW(t, params, 1e-8)
 		x := normal(t, dtype.F32, batch, widths[0])
 		labels := t.Integers(t.Empty(dtype.I64, batch), 0, int64(widths[len(widths)-1]))
-		return func() { t.Do(func(t *tensor.Scope) { optimizer.Step(t, gradients(t, params, x, labels)) }) }, 1
+		loss := t.Empty(dtype.F32)
+		t.graph = t.Capture(accel.GraphOptions{Fuse: true}, func(t *tensor.Scope) { optimizer.Step(t, gradients(t, params, x, labels, loss)) })
+		return func() { t.Replay(t.graph) }, 1
 	}
 }
 
-func gradients(t *tensor.Scope, params []*tensor.Tensor, x, labels *tensor.Tensor) []*tensor.Tensor {
+func gradients(t *tensor.Scope, params []*tensor.Tensor, x, labels, loss *tensor.Tensor) []*tensor.Tensor {
 	var inputs []*tensor.Tensor
 	for layer := range slices.Chunk(params, 2) {
 		if len(inputs) > 0 {
-			t.Into(x).ReLU(x)
+			x = t.ReLU(x)
 		}
 		inputs = append(inputs, x)
-		x = t.MatMul(x, layer[0])
-		t.Into(x).Add(x, layer[1])
+		x = t.Add(t.MatMul(x, layer[0]), layer[1])
 	}
-	t.CrossEntropy(x, labels)
+	t.Into(loss).CrossEntropy(x, labels)
 
 	grads := make([]*tensor.Tensor, len(params))
 	grad := t.CrossEntropyBackward(tensor.Scalar(1), x, labels)
 	for i, input := range slices.Backward(inputs) {
 		grads[2*i], grads[2*i+1] = t.MatMul(input.T(), grad), t.Sum(grad, 0)
 		if i > 0 {
-			grad = t.MatMul(grad, params[2*i].T())
-			t.Into(grad).ReLUBackward(grad, input)
+			grad = t.ReLUBackward(t.MatMul(grad, params[2*i].T()), input)
 		}
 	}
 	return grads

@@ -1895,6 +1895,294 @@ var RoundKernel = kernel.Family{
 	}),
 }
 
+// MaskedSoftmaxKernel is [MaskedSoftmax], ready to launch.
+var MaskedSoftmaxKernel = kernel.Family{
+	kernel.DefineV1("MaskedSoftmax 32 f64;out f64 slice w;x f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_MaskedSoftmax_f64_f64 12 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 1 3 32 3 var sums 1 3 32 3 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 group 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 group 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 1 peaks 1 1 64 item 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 peaks 1 1 64 item 1 8 1 max 2 3 1 peaks 1 1 64 item 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i var shift 1 0 0 1 = 1 1 1 shift 1 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 7 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i2 1 1 shift var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 1 * 2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i3 1 1 shift 1 1 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[bool](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		for i := range n {
+			accel_MaskedSoftmax_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+	kernel.DefineV1("MaskedSoftmax 32 f32;out f32 slice w;x f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_MaskedSoftmax_f32_f32 12 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 group 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 group 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[bool](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		for i := range n {
+			accel_MaskedSoftmax_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+	kernel.DefineV1("MaskedSoftmax 32 f16;out f16 slice w;x f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_MaskedSoftmax_f16_f32 12 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 group 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 group 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[bool](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		for i := range n {
+			accel_MaskedSoftmax_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+	kernel.DefineV1("MaskedSoftmax 32 bf16;out bf16 slice w;x bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_MaskedSoftmax_bf16_f32 12 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 group 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 group 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 4 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[bool](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		for i := range n {
+			accel_MaskedSoftmax_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+}
+
+// AttentionKernel is [Attention], ready to launch.
+var AttentionKernel = kernel.Family{
+	kernel.DefineV1("Attention 64 f64;out f64 slice w;q f64 slice r;k f64 slice r;v f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f64 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_Attention_f64_f64 30 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 q 1 2 0 1 k 1 2 0 1 v 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 1 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 1 3 512 3 var mixed 1 3 1024 3 var peaks 1 3 8 3 var sums 1 3 8 3 var decays 1 3 8 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 1 0 0 1 = 2 1 64 key 1 1 score 2 6 64 + 2 1 64 start 1 64 item 5 1 - 1 8 1 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 1 score 1 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 6 1 * 2 1 1 scale 9 1 accel_dot_f64_f64 5 a 1 2 0 1 b 1 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 1 64 i 3 1 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 1 sum 5 2 1 q 2 1 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 1 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 1 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 1 0 0 1 = 1 1 1 before 1 8 1 Select 3 6 8 == 2 1 64 start 0 64 0 5 1 - 1 8 1 Inf 0 3 1 peaks 1 1 64 row2 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 1 peaks 1 1 64 row2 3 1 decays 1 1 64 row2 2 1 1 peak 8 1 Exp 1 6 1 - 2 1 1 before 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 1 1 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 1 Exp 1 6 1 - 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 1 accel_finiteShift_f64 1 3 1 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 1 0 0 1 var sum 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 1 mix 1 6 1 + 2 1 1 mix 6 1 * 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 1 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 1 mixed 1 1 64 at 1 6 1 + 2 6 1 * 2 3 1 mixed 1 1 64 at 3 1 decays 1 1 64 row4 1 1 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 1 sums 1 1 64 row4 1 6 1 + 2 6 1 * 2 3 1 sums 1 1 64 row4 3 1 decays 1 1 64 row4 1 1 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 1 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 1 * 2 3 1 mixed 1 1 64 at2 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 3 1 sums 1 1 64 row5", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.SliceAt[bool](f, 4)
+		a5 := kernel.SliceAt[float64](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[float64](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		a19 := kernel.UniformAt[int](f, 19)
+		a20 := kernel.UniformAt[int](f, 20)
+		a21 := kernel.UniformAt[int](f, 21)
+		a22 := kernel.UniformAt[int](f, 22)
+		a23 := kernel.UniformAt[int](f, 23)
+		a24 := kernel.UniformAt[int](f, 24)
+		a25 := kernel.UniformAt[int](f, 25)
+		a26 := kernel.UniformAt[int](f, 26)
+		a27 := kernel.UniformAt[int](f, 27)
+		for i := range n {
+			accel_Attention_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
+		}
+	}),
+	kernel.DefineV1("Attention 64 f32;out f32 slice w;q f32 slice r;k f32 slice r;v f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_Attention_f32_f32 30 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 q 2 2 0 1 k 2 2 0 1 v 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 3 var mixed 2 3 1024 3 var peaks 2 3 8 3 var sums 2 3 8 3 var decays 2 3 8 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f32 5 a 2 2 0 1 b 2 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 3 2 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 q 2 2 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 2 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.SliceAt[bool](f, 4)
+		a5 := kernel.SliceAt[float32](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[float32](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		a19 := kernel.UniformAt[int](f, 19)
+		a20 := kernel.UniformAt[int](f, 20)
+		a21 := kernel.UniformAt[int](f, 21)
+		a22 := kernel.UniformAt[int](f, 22)
+		a23 := kernel.UniformAt[int](f, 23)
+		a24 := kernel.UniformAt[int](f, 24)
+		a25 := kernel.UniformAt[int](f, 25)
+		a26 := kernel.UniformAt[int](f, 26)
+		a27 := kernel.UniformAt[int](f, 27)
+		for i := range n {
+			accel_Attention_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
+		}
+	}),
+	kernel.DefineV1("Attention 64 f16;out f16 slice w;q f16 slice r;k f16 slice r;v f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_Attention_f16_f32 30 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 q 3 2 0 1 k 3 2 0 1 v 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 3 var mixed 2 3 1024 3 var peaks 2 3 8 3 var sums 2 3 8 3 var decays 2 3 8 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f16 5 a 3 2 0 1 b 3 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 3 q 2 3 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 3 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 3 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 3 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.SliceAt[bool](f, 4)
+		a5 := kernel.SliceAt[float32](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[float32](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		a19 := kernel.UniformAt[int](f, 19)
+		a20 := kernel.UniformAt[int](f, 20)
+		a21 := kernel.UniformAt[int](f, 21)
+		a22 := kernel.UniformAt[int](f, 22)
+		a23 := kernel.UniformAt[int](f, 23)
+		a24 := kernel.UniformAt[int](f, 24)
+		a25 := kernel.UniformAt[int](f, 25)
+		a26 := kernel.UniformAt[int](f, 26)
+		a27 := kernel.UniformAt[int](f, 27)
+		for i := range n {
+			accel_Attention_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
+		}
+	}),
+	kernel.DefineV1("Attention 64 bf16;out bf16 slice w;q bf16 slice r;k bf16 slice r;v bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_Attention_bf16_f32 30 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 q 4 2 0 1 k 4 2 0 1 v 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 3 var mixed 2 3 1024 3 var peaks 2 3 8 3 var sums 2 3 8 3 var decays 2 3 8 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_bf16 5 a 4 2 0 1 b 4 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 4 q 2 4 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 4 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 4 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 4 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.SliceAt[bool](f, 4)
+		a5 := kernel.SliceAt[float32](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[float32](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		a19 := kernel.UniformAt[int](f, 19)
+		a20 := kernel.UniformAt[int](f, 20)
+		a21 := kernel.UniformAt[int](f, 21)
+		a22 := kernel.UniformAt[int](f, 22)
+		a23 := kernel.UniformAt[int](f, 23)
+		a24 := kernel.UniformAt[int](f, 24)
+		a25 := kernel.UniformAt[int](f, 25)
+		a26 := kernel.UniformAt[int](f, 26)
+		a27 := kernel.UniformAt[int](f, 27)
+		for i := range n {
+			accel_Attention_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
+		}
+	}),
+}
+
+// Conv1DKernel is [Conv1D], ready to launch.
+var Conv1DKernel = kernel.Family{
+	kernel.DefineV1("Conv1D 64 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\naccel_Conv1D_f64_f64 15 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 1 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 value 3 1 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 bias 1 1 64 channel 0 = 1 3 1 out 1 1 64 at 1 1 1 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		for i := range n {
+			accel_Conv1D_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
+		}
+	}),
+	kernel.DefineV1("Conv1D 64 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\naccel_Conv1D_f32_f32 15 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 3 2 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 bias 1 1 64 channel 0 = 1 3 2 out 1 1 64 at 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		for i := range n {
+			accel_Conv1D_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
+		}
+	}),
+	kernel.DefineV1("Conv1D 64 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\naccel_Conv1D_f16_f32 15 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 3 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 3 bias 1 1 64 channel 0 = 1 3 3 out 1 1 64 at 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		for i := range n {
+			accel_Conv1D_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
+		}
+	}),
+	kernel.DefineV1("Conv1D 64 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\naccel_Conv1D_bf16_f32 15 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 4 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 4 bias 1 1 64 channel 0 = 1 3 4 out 1 1 64 at 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		for i := range n {
+			accel_Conv1D_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
+		}
+	}),
+}
+
 // ArangeKernel is [Arange], ready to launch.
 var ArangeKernel = kernel.Family{
 	kernel.DefineV1("Arange 0 f64;result f64 element w;start f64 uniform -;step f64 uniform -\naccel_Arange_f64 3 i 64 0 0 1 start 1 0 0 1 step 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 start 6 1 * 2 7 1 1 1 64 i 1 1 step", func(f *kernel.Frame) {
@@ -2132,6 +2420,191 @@ var IndexSelectKernel = kernel.Family{
 		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
 			a0[i] = accel_IndexSelect_bool(f.Begin+i, a1, a2, a3, a4)
+		}
+	}),
+}
+
+// ScatterAddKernel is [ScatterAdd], ready to launch.
+var ScatterAddKernel = kernel.Family{
+	kernel.DefineV1("ScatterAdd 64 f64;out f64 slice rw;src f64 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_f64 9 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 3 src 1 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 1 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 1 + 2 3 1 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 1 src 1 1 64 from", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_ScatterAdd_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("ScatterAdd 64 f32;out f32 slice rw;src f32 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_f32 9 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 3 src 2 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 2 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 2 + 2 3 2 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 2 src 1 1 64 from", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_ScatterAdd_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("ScatterAdd 64 i64;out i64 slice rw;src i64 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_i64 9 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 3 src 5 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 5 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 5 + 2 3 5 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 5 src 1 1 64 from", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_ScatterAdd_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("ScatterAdd 64 i32;out i32 slice rw;src i32 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_i32 9 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 3 src 6 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 6 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 6 + 2 3 6 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 6 src 1 1 64 from", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int32](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_ScatterAdd_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("ScatterAdd 64 u8;out u8 slice rw;src u8 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_u8 9 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 3 src 7 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 7 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 7 + 2 3 7 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 7 src 1 1 64 from", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint8](f, 0)
+		a1 := kernel.SliceAt[uint8](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_ScatterAdd_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+}
+
+// PadKernel is [Pad], ready to launch.
+var PadKernel = kernel.Family{
+	kernel.DefineV1("Pad 0 f64;result f64 element w;x f64 slice r;constant f64 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_f64 8 i 64 0 0 1 x 1 2 0 1 constant 1 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 1 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 1 constant 0 return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_f64(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("Pad 0 f32;result f32 element w;x f32 slice r;constant f32 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_f32 8 i 64 0 0 1 x 2 2 0 1 constant 2 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 2 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 2 constant 0 return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_f32(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("Pad 0 f16;result f16 element w;x f16 slice r;constant f16 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_f16 8 i 64 0 0 1 x 3 2 0 1 constant 3 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 3 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 3 constant 0 return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_f16(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("Pad 0 bf16;result bf16 element w;x bf16 slice r;constant bf16 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_bf16 8 i 64 0 0 1 x 4 2 0 1 constant 4 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 4 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 4 constant 0 return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_bf16(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("Pad 0 i64;result i64 element w;x i64 slice r;constant i64 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_i64 8 i 64 0 0 1 x 5 2 0 1 constant 5 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 5 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 5 constant 0 return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_i64(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("Pad 0 i32;result i32 element w;x i32 slice r;constant i32 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_i32 8 i 64 0 0 1 x 6 2 0 1 constant 6 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 6 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 6 constant 0 return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)
+		a2 := kernel.SliceAt[int32](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_i32(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("Pad 0 u8;result u8 element w;x u8 slice r;constant u8 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_u8 8 i 64 0 0 1 x 7 2 0 1 constant 7 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 7 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 7 constant 0 return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint8](f, 0)[:n]
+		a1 := kernel.SliceAt[uint8](f, 1)
+		a2 := kernel.SliceAt[uint8](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_u8(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("Pad 0 bool;result bool element w;x bool slice r;constant bool element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_bool 8 i 64 0 0 1 x 8 2 0 1 constant 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 8 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 8 constant 0 return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[bool](f, 1)
+		a2 := kernel.SliceAt[bool](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_bool(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
 }
@@ -3433,6 +3906,54 @@ var LayerNormBackwardKernel = kernel.Family{
 	}),
 }
 
+// RMSNormKernel is [RMSNorm], ready to launch.
+var RMSNormKernel = kernel.Family{
+	kernel.DefineV1("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_RMSNorm_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 8 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		for i := range n {
+			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+}
+
 // FlagOverflowKernel is [FlagOverflow], ready to launch.
 var FlagOverflowKernel = kernel.Family{
 	kernel.DefineV1("FlagOverflow 0 f64;x f64 element r;flag i32 slice rw\naccel_FlagOverflow_f64 2 x 1 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 1 x 6 8 == 2 8 1 Abs 1 1 1 x 8 1 Inf 0 1 = 1 - 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
@@ -3493,6 +4014,70 @@ var UpdateScaleKernel = kernel.Family{
 	}),
 }
 
+// TopKKernel is [TopK], ready to launch.
+var TopKKernel = kernel.Family{
+	kernel.DefineV1("TopK 64 f64;values f64 slice w;indices i64 slice w;x f64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_f64 8 group 64 0 0 0 groups 64 0 0 0 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_f64 6 largest 8 0 0 1 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f64 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 1 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 1 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f64 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 1 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 1 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 1 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_TopK_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("TopK 64 f32;values f32 slice w;indices i64 slice w;x f32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_f32 8 group 64 0 0 0 groups 64 0 0 0 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_f32 6 largest 8 0 0 1 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f32 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 2 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 2 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f32 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 2 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 2 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 2 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_TopK_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("TopK 64 i64;values i64 slice w;indices i64 slice w;x i64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_i64 8 group 64 0 0 0 groups 64 0 0 0 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_i64 6 largest 8 0 0 1 x 5 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i64 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 5 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 5 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i64 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 5 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 5 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 5 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_TopK_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("TopK 64 i32;values i32 slice w;indices i64 slice w;x i32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_i32 8 group 64 0 0 0 groups 64 0 0 0 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_i32 6 largest 8 0 0 1 x 6 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i32 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 6 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 6 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i32 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 6 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 6 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 6 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_TopK_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("TopK 64 u8;values u8 slice w;indices i64 slice w;x u8 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_u8 8 group 64 0 0 0 groups 64 0 0 0 values 7 2 0 2 indices 5 2 0 2 x 7 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_u8 6 largest 8 0 0 1 x 7 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_u8 5 largest 8 0 0 1 a 7 0 0 1 i 64 0 0 1 b 7 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 7 a 1 7 b 1 return 1 1 8 largest 6 8 < 2 1 7 a 1 7 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 7 a 8 8 IsNaN 1 1 7 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 7 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u8 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 7 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 7 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u8 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 7 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 7 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 7 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint8](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[uint8](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_TopK_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{
 	ReLUKernel,
@@ -3541,9 +4126,14 @@ var AllKernels = []kernel.Family{
 	FloorKernel,
 	CeilKernel,
 	RoundKernel,
+	MaskedSoftmaxKernel,
+	AttentionKernel,
+	Conv1DKernel,
 	ArangeKernel,
 	GatherKernel,
 	IndexSelectKernel,
+	ScatterAddKernel,
+	PadKernel,
 	MatMulKernel,
 	AdamKernel,
 	AMSGradKernel,
@@ -3575,9 +4165,11 @@ var AllKernels = []kernel.Family{
 	CrossEntropyBackwardKernel,
 	LayerNormKernel,
 	LayerNormBackwardKernel,
+	RMSNormKernel,
 	FlagOverflowKernel,
 	{JoinOverflowsKernel},
 	UpdateScaleKernel,
+	TopKKernel,
 }
 
 func accel_ReLU_f64(x float64) float64 {
@@ -4404,6 +4996,860 @@ func accel_Round_f32(x float32) float32 {
 	return kernel.Round(x)
 }
 
+func accel_masked_f64(score float64, keep []bool, bias []float64, at int) float64 {
+	if (len(keep) > 0) && (!keep[at]) {
+		return (-kernel.Inf[float64]())
+	}
+	if len(bias) > 0 {
+		return (score + bias[at])
+	}
+	return score
+}
+
+func accel_finiteShift_f64(peak float64) float64 {
+	return kernel.Select((peak == (-kernel.Inf[float64]())), float64(0), peak)
+}
+
+func accel_largest_f64(shares []float64) float64 {
+	var peak float64
+	peak = shares[0]
+	var rounds int
+	rounds = len(shares)
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		peak = max(peak, shares[i])
+	}
+	return peak
+}
+
+func accel_reciprocal_f64(sum float64) float64 {
+	return kernel.Select((sum == float64(0)), float64(0), float64(float64(1)/sum))
+}
+
+func accel_total_f64(shares []float64) float64 {
+	var sum float64
+	var rounds int
+	rounds = len(shares)
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		sum = (sum + shares[i])
+	}
+	return sum
+}
+
+func accel_MaskedSoftmax_f64_f64(group int, groups int, out []float64, x []float64, keep []bool, bias []float64, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
+	var peaks [32]float64
+	var sums [32]float64
+	var begin int
+	var mask int
+	begin, mask = (group * width), (((((group / rows) / heads) * maskBatch) + (((group / rows) % heads) * maskHead)) + ((group % rows) * maskRow))
+	for item := range 32 {
+		peaks[item] = (-kernel.Inf[float64]())
+		var i int
+		i = item
+		for ; i < width; i = (i + 32) {
+			peaks[item] = max(peaks[item], accel_masked_f64(x[(begin+i)], keep, bias, (mask+i)))
+		}
+	}
+	var shift float64
+	shift = accel_finiteShift_f64(accel_largest_f64(peaks[:]))
+	for item2 := range 32 {
+		var i2 int
+		i2 = item2
+		for ; i2 < width; i2 = (i2 + 32) {
+			sums[item2] = (sums[item2] + kernel.Exp((accel_masked_f64(x[(begin+i2)], keep, bias, (mask+i2)) - shift)))
+		}
+	}
+	var scale float64
+	scale = accel_reciprocal_f64(accel_total_f64(sums[:]))
+	for item3 := range 32 {
+		var i3 int
+		i3 = item3
+		for ; i3 < width; i3 = (i3 + 32) {
+			out[(begin + i3)] = float64(kernel.Exp((accel_masked_f64(x[(begin+i3)], keep, bias, (mask+i3)) - shift)) * scale)
+		}
+	}
+}
+
+func accel_masked_f32(score float32, keep []bool, bias []float32, at int) float32 {
+	if (len(keep) > 0) && (!keep[at]) {
+		return (-kernel.Inf[float32]())
+	}
+	if len(bias) > 0 {
+		return (score + bias[at])
+	}
+	return score
+}
+
+func accel_finiteShift_f32(peak float32) float32 {
+	return kernel.Select((peak == (-kernel.Inf[float32]())), float32(0), peak)
+}
+
+func accel_largest_f32(shares []float32) float32 {
+	var peak float32
+	peak = shares[0]
+	var rounds int
+	rounds = len(shares)
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		peak = max(peak, shares[i])
+	}
+	return peak
+}
+
+func accel_reciprocal_f32(sum float32) float32 {
+	return kernel.Select((sum == float32(0)), float32(0), float32(float32(1)/sum))
+}
+
+func accel_total_f32(shares []float32) float32 {
+	var sum float32
+	var rounds int
+	rounds = len(shares)
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		sum = (sum + shares[i])
+	}
+	return sum
+}
+
+func accel_MaskedSoftmax_f32_f32(group int, groups int, out []float32, x []float32, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
+	var peaks [32]float32
+	var sums [32]float32
+	var begin int
+	var mask int
+	begin, mask = (group * width), (((((group / rows) / heads) * maskBatch) + (((group / rows) % heads) * maskHead)) + ((group % rows) * maskRow))
+	for item := range 32 {
+		peaks[item] = (-kernel.Inf[float32]())
+		var i int
+		i = item
+		for ; i < width; i = (i + 32) {
+			peaks[item] = max(peaks[item], accel_masked_f32(x[(begin+i)], keep, bias, (mask+i)))
+		}
+	}
+	var shift float32
+	shift = accel_finiteShift_f32(accel_largest_f32(peaks[:]))
+	for item2 := range 32 {
+		var i2 int
+		i2 = item2
+		for ; i2 < width; i2 = (i2 + 32) {
+			sums[item2] = (sums[item2] + kernel.Exp((accel_masked_f32(x[(begin+i2)], keep, bias, (mask+i2)) - shift)))
+		}
+	}
+	var scale float32
+	scale = accel_reciprocal_f32(accel_total_f32(sums[:]))
+	for item3 := range 32 {
+		var i3 int
+		i3 = item3
+		for ; i3 < width; i3 = (i3 + 32) {
+			out[(begin + i3)] = float32(kernel.Exp((accel_masked_f32(x[(begin+i3)], keep, bias, (mask+i3)) - shift)) * scale)
+		}
+	}
+}
+
+func accel_MaskedSoftmax_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
+	var peaks [32]float32
+	var sums [32]float32
+	var begin int
+	var mask int
+	begin, mask = (group * width), (((((group / rows) / heads) * maskBatch) + (((group / rows) % heads) * maskHead)) + ((group % rows) * maskRow))
+	for item := range 32 {
+		peaks[item] = (-kernel.Inf[float32]())
+		var i int
+		i = item
+		for ; i < width; i = (i + 32) {
+			peaks[item] = max(peaks[item], accel_masked_f32(x[(begin+i)].Float32(), keep, bias, (mask+i)))
+		}
+	}
+	var shift float32
+	shift = accel_finiteShift_f32(accel_largest_f32(peaks[:]))
+	for item2 := range 32 {
+		var i2 int
+		i2 = item2
+		for ; i2 < width; i2 = (i2 + 32) {
+			sums[item2] = (sums[item2] + kernel.Exp((accel_masked_f32(x[(begin+i2)].Float32(), keep, bias, (mask+i2)) - shift)))
+		}
+	}
+	var scale float32
+	scale = accel_reciprocal_f32(accel_total_f32(sums[:]))
+	for item3 := range 32 {
+		var i3 int
+		i3 = item3
+		for ; i3 < width; i3 = (i3 + 32) {
+			out[(begin + i3)] = dtype.ToFloat16(float32(kernel.Exp((accel_masked_f32(x[(begin+i3)].Float32(), keep, bias, (mask+i3)) - shift)) * scale))
+		}
+	}
+}
+
+func accel_MaskedSoftmax_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
+	var peaks [32]float32
+	var sums [32]float32
+	var begin int
+	var mask int
+	begin, mask = (group * width), (((((group / rows) / heads) * maskBatch) + (((group / rows) % heads) * maskHead)) + ((group % rows) * maskRow))
+	for item := range 32 {
+		peaks[item] = (-kernel.Inf[float32]())
+		var i int
+		i = item
+		for ; i < width; i = (i + 32) {
+			peaks[item] = max(peaks[item], accel_masked_f32(x[(begin+i)].Float32(), keep, bias, (mask+i)))
+		}
+	}
+	var shift float32
+	shift = accel_finiteShift_f32(accel_largest_f32(peaks[:]))
+	for item2 := range 32 {
+		var i2 int
+		i2 = item2
+		for ; i2 < width; i2 = (i2 + 32) {
+			sums[item2] = (sums[item2] + kernel.Exp((accel_masked_f32(x[(begin+i2)].Float32(), keep, bias, (mask+i2)) - shift)))
+		}
+	}
+	var scale float32
+	scale = accel_reciprocal_f32(accel_total_f32(sums[:]))
+	for item3 := range 32 {
+		var i3 int
+		i3 = item3
+		for ; i3 < width; i3 = (i3 + 32) {
+			out[(begin + i3)] = dtype.ToBFloat16(float32(kernel.Exp((accel_masked_f32(x[(begin+i3)].Float32(), keep, bias, (mask+i3)) - shift)) * scale))
+		}
+	}
+}
+
+func accel_dot_f64_f64(a []float64, b []float64, aAt int, bAt int, count int) float64 {
+	var sum float64
+	var rounds int
+	rounds = count
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		sum = (sum + float64(a[(aAt+i)]*b[(bAt+i)]))
+	}
+	return sum
+}
+
+func accel_Attention_f64_f64(group int, groups int, out []float64, q []float64, k []float64, v []float64, keep []bool, bias []float64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float64, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var weights [512]float64
+	var mixed [1024]float64
+	var peaks [8]float64
+	var sums [8]float64
+	var decays [8]float64
+	var down int
+	var across int
+	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
+	var batch int
+	var head int
+	batch, head = ((group / (down * across)) / heads), ((group / (down * across)) % heads)
+	var top int
+	var side int
+	top, side = (((group / across) % down) * 8), ((group % across) * 128)
+	var rows int
+	var columns int
+	rows, columns = min(8, (queries-top)), min(128, (width-side))
+	var qAt int
+	var maskAt int
+	qAt, maskAt = (((batch * qBatch) + (head * qHead)) + (top * qRow)), (((batch * maskBatch) + (head * maskHead)) + (top * maskRow))
+	var kAt int
+	var vAt int
+	kAt, vAt = ((batch * kBatch) + ((head / share) * kHead)), (((batch * vBatch) + ((head / share) * vHead)) + side)
+	var seen int
+	seen = min(keys, ((top + rows) + reach))
+	var start int
+	start = 0
+	for ; start < seen; start = (start + 64) {
+		var count int
+		count = min(64, (seen - start))
+		for item := range 64 {
+			var row int
+			row = 0
+			for ; (row < rows) && (item < count); row = (row + 1) {
+				var key int
+				var score float64
+				key, score = (start + item), (-kernel.Inf[float64]())
+				if key <= ((top + row) + reach) {
+					score = accel_masked_f64(float64(scale*accel_dot_f64_f64(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+				}
+				weights[((row * 64) + item)] = score
+			}
+		}
+		for row2 := range 64 {
+			if row2 < rows {
+				var before float64
+				before = kernel.Select((start == 0), (-kernel.Inf[float64]()), peaks[row2])
+				var peak float64
+				peak = before
+				var rounds int
+				rounds = count
+				var round int
+				for ; round < rounds; round = (round + 1) {
+					var i int
+					i = round
+					peak = max(peak, weights[((row2*64)+i)])
+				}
+				peaks[row2], decays[row2] = peak, kernel.Exp((before - accel_finiteShift_f64(peak)))
+			}
+		}
+		for item2 := range 64 {
+			var row3 int
+			row3 = 0
+			for ; (row3 < rows) && (item2 < count); row3 = (row3 + 1) {
+				weights[((row3 * 64) + item2)] = kernel.Exp((weights[((row3*64)+item2)] - accel_finiteShift_f64(peaks[row3])))
+			}
+		}
+		for item3 := range 64 {
+			var at int
+			at = item3
+			for ; at < (rows * columns); at = (at + 64) {
+				var row4 int
+				var column int
+				row4, column = (at / columns), (at % columns)
+				var mix float64
+				var sum float64
+				var rounds2 int
+				rounds2 = count
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i2 int
+					i2 = round2
+					mix = (mix + float64(weights[((row4*64)+i2)]*v[((vAt+((start+i2)*vRow))+column)]))
+					sum = (sum + weights[((row4*64)+i2)])
+				}
+				mixed[at] = (float64(mixed[at]*decays[row4]) + mix)
+				if column == 0 {
+					sums[row4] = (float64(sums[row4]*decays[row4]) + sum)
+				}
+			}
+		}
+	}
+	for item4 := range 64 {
+		var at2 int
+		at2 = item4
+		for ; at2 < (rows * columns); at2 = (at2 + 64) {
+			var row5 int
+			var column2 int
+			row5, column2 = (at2 / columns), (at2 % columns)
+			out[(((((((batch * heads) * queries) * width) + (head * outHead)) + ((top + row5) * outRow)) + side) + column2)] = float64(mixed[at2] * accel_reciprocal_f64(sums[row5]))
+		}
+	}
+}
+
+func accel_dot_f32_f32(a []float32, b []float32, aAt int, bAt int, count int) float32 {
+	var sum float32
+	var rounds int
+	rounds = count
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		sum = (sum + float32(a[(aAt+i)]*b[(bAt+i)]))
+	}
+	return sum
+}
+
+func accel_Attention_f32_f32(group int, groups int, out []float32, q []float32, k []float32, v []float32, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var weights [512]float32
+	var mixed [1024]float32
+	var peaks [8]float32
+	var sums [8]float32
+	var decays [8]float32
+	var down int
+	var across int
+	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
+	var batch int
+	var head int
+	batch, head = ((group / (down * across)) / heads), ((group / (down * across)) % heads)
+	var top int
+	var side int
+	top, side = (((group / across) % down) * 8), ((group % across) * 128)
+	var rows int
+	var columns int
+	rows, columns = min(8, (queries-top)), min(128, (width-side))
+	var qAt int
+	var maskAt int
+	qAt, maskAt = (((batch * qBatch) + (head * qHead)) + (top * qRow)), (((batch * maskBatch) + (head * maskHead)) + (top * maskRow))
+	var kAt int
+	var vAt int
+	kAt, vAt = ((batch * kBatch) + ((head / share) * kHead)), (((batch * vBatch) + ((head / share) * vHead)) + side)
+	var seen int
+	seen = min(keys, ((top + rows) + reach))
+	var start int
+	start = 0
+	for ; start < seen; start = (start + 64) {
+		var count int
+		count = min(64, (seen - start))
+		for item := range 64 {
+			var row int
+			row = 0
+			for ; (row < rows) && (item < count); row = (row + 1) {
+				var key int
+				var score float32
+				key, score = (start + item), (-kernel.Inf[float32]())
+				if key <= ((top + row) + reach) {
+					score = accel_masked_f32(float32(scale*accel_dot_f32_f32(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+				}
+				weights[((row * 64) + item)] = score
+			}
+		}
+		for row2 := range 64 {
+			if row2 < rows {
+				var before float32
+				before = kernel.Select((start == 0), (-kernel.Inf[float32]()), peaks[row2])
+				var peak float32
+				peak = before
+				var rounds int
+				rounds = count
+				var round int
+				for ; round < rounds; round = (round + 1) {
+					var i int
+					i = round
+					peak = max(peak, weights[((row2*64)+i)])
+				}
+				peaks[row2], decays[row2] = peak, kernel.Exp((before - accel_finiteShift_f32(peak)))
+			}
+		}
+		for item2 := range 64 {
+			var row3 int
+			row3 = 0
+			for ; (row3 < rows) && (item2 < count); row3 = (row3 + 1) {
+				weights[((row3 * 64) + item2)] = kernel.Exp((weights[((row3*64)+item2)] - accel_finiteShift_f32(peaks[row3])))
+			}
+		}
+		for item3 := range 64 {
+			var at int
+			at = item3
+			for ; at < (rows * columns); at = (at + 64) {
+				var row4 int
+				var column int
+				row4, column = (at / columns), (at % columns)
+				var mix float32
+				var sum float32
+				var rounds2 int
+				rounds2 = count
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i2 int
+					i2 = round2
+					mix = (mix + float32(weights[((row4*64)+i2)]*v[((vAt+((start+i2)*vRow))+column)]))
+					sum = (sum + weights[((row4*64)+i2)])
+				}
+				mixed[at] = (float32(mixed[at]*decays[row4]) + mix)
+				if column == 0 {
+					sums[row4] = (float32(sums[row4]*decays[row4]) + sum)
+				}
+			}
+		}
+	}
+	for item4 := range 64 {
+		var at2 int
+		at2 = item4
+		for ; at2 < (rows * columns); at2 = (at2 + 64) {
+			var row5 int
+			var column2 int
+			row5, column2 = (at2 / columns), (at2 % columns)
+			out[(((((((batch * heads) * queries) * width) + (head * outHead)) + ((top + row5) * outRow)) + side) + column2)] = float32(mixed[at2] * accel_reciprocal_f32(sums[row5]))
+		}
+	}
+}
+
+func accel_dot_f32_f16(a []dtype.Float16, b []dtype.Float16, aAt int, bAt int, count int) float32 {
+	var sum float32
+	var rounds int
+	rounds = count
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		sum = (sum + float32(a[(aAt+i)].Float32()*b[(bAt+i)].Float32()))
+	}
+	return sum
+}
+
+func accel_Attention_f16_f32(group int, groups int, out []dtype.Float16, q []dtype.Float16, k []dtype.Float16, v []dtype.Float16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var weights [512]float32
+	var mixed [1024]float32
+	var peaks [8]float32
+	var sums [8]float32
+	var decays [8]float32
+	var down int
+	var across int
+	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
+	var batch int
+	var head int
+	batch, head = ((group / (down * across)) / heads), ((group / (down * across)) % heads)
+	var top int
+	var side int
+	top, side = (((group / across) % down) * 8), ((group % across) * 128)
+	var rows int
+	var columns int
+	rows, columns = min(8, (queries-top)), min(128, (width-side))
+	var qAt int
+	var maskAt int
+	qAt, maskAt = (((batch * qBatch) + (head * qHead)) + (top * qRow)), (((batch * maskBatch) + (head * maskHead)) + (top * maskRow))
+	var kAt int
+	var vAt int
+	kAt, vAt = ((batch * kBatch) + ((head / share) * kHead)), (((batch * vBatch) + ((head / share) * vHead)) + side)
+	var seen int
+	seen = min(keys, ((top + rows) + reach))
+	var start int
+	start = 0
+	for ; start < seen; start = (start + 64) {
+		var count int
+		count = min(64, (seen - start))
+		for item := range 64 {
+			var row int
+			row = 0
+			for ; (row < rows) && (item < count); row = (row + 1) {
+				var key int
+				var score float32
+				key, score = (start + item), (-kernel.Inf[float32]())
+				if key <= ((top + row) + reach) {
+					score = accel_masked_f32(float32(scale*accel_dot_f32_f16(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+				}
+				weights[((row * 64) + item)] = score
+			}
+		}
+		for row2 := range 64 {
+			if row2 < rows {
+				var before float32
+				before = kernel.Select((start == 0), (-kernel.Inf[float32]()), peaks[row2])
+				var peak float32
+				peak = before
+				var rounds int
+				rounds = count
+				var round int
+				for ; round < rounds; round = (round + 1) {
+					var i int
+					i = round
+					peak = max(peak, weights[((row2*64)+i)])
+				}
+				peaks[row2], decays[row2] = peak, kernel.Exp((before - accel_finiteShift_f32(peak)))
+			}
+		}
+		for item2 := range 64 {
+			var row3 int
+			row3 = 0
+			for ; (row3 < rows) && (item2 < count); row3 = (row3 + 1) {
+				weights[((row3 * 64) + item2)] = kernel.Exp((weights[((row3*64)+item2)] - accel_finiteShift_f32(peaks[row3])))
+			}
+		}
+		for item3 := range 64 {
+			var at int
+			at = item3
+			for ; at < (rows * columns); at = (at + 64) {
+				var row4 int
+				var column int
+				row4, column = (at / columns), (at % columns)
+				var mix float32
+				var sum float32
+				var rounds2 int
+				rounds2 = count
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i2 int
+					i2 = round2
+					mix = (mix + float32(weights[((row4*64)+i2)]*v[((vAt+((start+i2)*vRow))+column)].Float32()))
+					sum = (sum + weights[((row4*64)+i2)])
+				}
+				mixed[at] = (float32(mixed[at]*decays[row4]) + mix)
+				if column == 0 {
+					sums[row4] = (float32(sums[row4]*decays[row4]) + sum)
+				}
+			}
+		}
+	}
+	for item4 := range 64 {
+		var at2 int
+		at2 = item4
+		for ; at2 < (rows * columns); at2 = (at2 + 64) {
+			var row5 int
+			var column2 int
+			row5, column2 = (at2 / columns), (at2 % columns)
+			out[(((((((batch * heads) * queries) * width) + (head * outHead)) + ((top + row5) * outRow)) + side) + column2)] = dtype.ToFloat16(float32(mixed[at2] * accel_reciprocal_f32(sums[row5])))
+		}
+	}
+}
+
+func accel_dot_f32_bf16(a []dtype.BFloat16, b []dtype.BFloat16, aAt int, bAt int, count int) float32 {
+	var sum float32
+	var rounds int
+	rounds = count
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		sum = (sum + float32(a[(aAt+i)].Float32()*b[(bAt+i)].Float32()))
+	}
+	return sum
+}
+
+func accel_Attention_bf16_f32(group int, groups int, out []dtype.BFloat16, q []dtype.BFloat16, k []dtype.BFloat16, v []dtype.BFloat16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var weights [512]float32
+	var mixed [1024]float32
+	var peaks [8]float32
+	var sums [8]float32
+	var decays [8]float32
+	var down int
+	var across int
+	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
+	var batch int
+	var head int
+	batch, head = ((group / (down * across)) / heads), ((group / (down * across)) % heads)
+	var top int
+	var side int
+	top, side = (((group / across) % down) * 8), ((group % across) * 128)
+	var rows int
+	var columns int
+	rows, columns = min(8, (queries-top)), min(128, (width-side))
+	var qAt int
+	var maskAt int
+	qAt, maskAt = (((batch * qBatch) + (head * qHead)) + (top * qRow)), (((batch * maskBatch) + (head * maskHead)) + (top * maskRow))
+	var kAt int
+	var vAt int
+	kAt, vAt = ((batch * kBatch) + ((head / share) * kHead)), (((batch * vBatch) + ((head / share) * vHead)) + side)
+	var seen int
+	seen = min(keys, ((top + rows) + reach))
+	var start int
+	start = 0
+	for ; start < seen; start = (start + 64) {
+		var count int
+		count = min(64, (seen - start))
+		for item := range 64 {
+			var row int
+			row = 0
+			for ; (row < rows) && (item < count); row = (row + 1) {
+				var key int
+				var score float32
+				key, score = (start + item), (-kernel.Inf[float32]())
+				if key <= ((top + row) + reach) {
+					score = accel_masked_f32(float32(scale*accel_dot_f32_bf16(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+				}
+				weights[((row * 64) + item)] = score
+			}
+		}
+		for row2 := range 64 {
+			if row2 < rows {
+				var before float32
+				before = kernel.Select((start == 0), (-kernel.Inf[float32]()), peaks[row2])
+				var peak float32
+				peak = before
+				var rounds int
+				rounds = count
+				var round int
+				for ; round < rounds; round = (round + 1) {
+					var i int
+					i = round
+					peak = max(peak, weights[((row2*64)+i)])
+				}
+				peaks[row2], decays[row2] = peak, kernel.Exp((before - accel_finiteShift_f32(peak)))
+			}
+		}
+		for item2 := range 64 {
+			var row3 int
+			row3 = 0
+			for ; (row3 < rows) && (item2 < count); row3 = (row3 + 1) {
+				weights[((row3 * 64) + item2)] = kernel.Exp((weights[((row3*64)+item2)] - accel_finiteShift_f32(peaks[row3])))
+			}
+		}
+		for item3 := range 64 {
+			var at int
+			at = item3
+			for ; at < (rows * columns); at = (at + 64) {
+				var row4 int
+				var column int
+				row4, column = (at / columns), (at % columns)
+				var mix float32
+				var sum float32
+				var rounds2 int
+				rounds2 = count
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i2 int
+					i2 = round2
+					mix = (mix + float32(weights[((row4*64)+i2)]*v[((vAt+((start+i2)*vRow))+column)].Float32()))
+					sum = (sum + weights[((row4*64)+i2)])
+				}
+				mixed[at] = (float32(mixed[at]*decays[row4]) + mix)
+				if column == 0 {
+					sums[row4] = (float32(sums[row4]*decays[row4]) + sum)
+				}
+			}
+		}
+	}
+	for item4 := range 64 {
+		var at2 int
+		at2 = item4
+		for ; at2 < (rows * columns); at2 = (at2 + 64) {
+			var row5 int
+			var column2 int
+			row5, column2 = (at2 / columns), (at2 % columns)
+			out[(((((((batch * heads) * queries) * width) + (head * outHead)) + ((top + row5) * outRow)) + side) + column2)] = dtype.ToBFloat16(float32(mixed[at2] * accel_reciprocal_f32(sums[row5])))
+		}
+	}
+}
+
+func accel_Conv1D_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+	for item := range 64 {
+		var at int
+		at = ((group * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var channel int
+		var first int
+		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
+		var sum float64
+		var rounds int
+		rounds = inputs
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var input int
+			input = round
+			var rounds2 int
+			rounds2 = taps
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var tap int
+				tap = round2
+				var value float64
+				var position int
+				position = ((((at % steps) * stride) - padding) + (tap * dilation))
+				if (position >= 0) && (position < length) {
+					value = x[(((first + input) * length) + position)]
+				}
+				sum = (sum + float64(value*weight[((((channel*inputs)+input)*taps)+tap)]))
+			}
+		}
+		if len(bias) > 0 {
+			sum = (sum + bias[channel])
+		}
+		out[at] = sum
+	}
+}
+
+func accel_Conv1D_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+	for item := range 64 {
+		var at int
+		at = ((group * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var channel int
+		var first int
+		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
+		var sum float32
+		var rounds int
+		rounds = inputs
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var input int
+			input = round
+			var rounds2 int
+			rounds2 = taps
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var tap int
+				tap = round2
+				var value float32
+				var position int
+				position = ((((at % steps) * stride) - padding) + (tap * dilation))
+				if (position >= 0) && (position < length) {
+					value = x[(((first + input) * length) + position)]
+				}
+				sum = (sum + float32(value*weight[((((channel*inputs)+input)*taps)+tap)]))
+			}
+		}
+		if len(bias) > 0 {
+			sum = (sum + bias[channel])
+		}
+		out[at] = sum
+	}
+}
+
+func accel_Conv1D_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+	for item := range 64 {
+		var at int
+		at = ((group * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var channel int
+		var first int
+		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
+		var sum float32
+		var rounds int
+		rounds = inputs
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var input int
+			input = round
+			var rounds2 int
+			rounds2 = taps
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var tap int
+				tap = round2
+				var value float32
+				var position int
+				position = ((((at % steps) * stride) - padding) + (tap * dilation))
+				if (position >= 0) && (position < length) {
+					value = x[(((first + input) * length) + position)].Float32()
+				}
+				sum = (sum + float32(value*weight[((((channel*inputs)+input)*taps)+tap)].Float32()))
+			}
+		}
+		if len(bias) > 0 {
+			sum = (sum + bias[channel].Float32())
+		}
+		out[at] = dtype.ToFloat16(sum)
+	}
+}
+
+func accel_Conv1D_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+	for item := range 64 {
+		var at int
+		at = ((group * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var channel int
+		var first int
+		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
+		var sum float32
+		var rounds int
+		rounds = inputs
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var input int
+			input = round
+			var rounds2 int
+			rounds2 = taps
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var tap int
+				tap = round2
+				var value float32
+				var position int
+				position = ((((at % steps) * stride) - padding) + (tap * dilation))
+				if (position >= 0) && (position < length) {
+					value = x[(((first + input) * length) + position)].Float32()
+				}
+				sum = (sum + float32(value*weight[((((channel*inputs)+input)*taps)+tap)].Float32()))
+			}
+		}
+		if len(bias) > 0 {
+			sum = (sum + bias[channel].Float32())
+		}
+		out[at] = dtype.ToBFloat16(sum)
+	}
+}
+
 func accel_Arange_f64(i int, start float64, step float64) float64 {
 	return (start + float64(float64(i)*step))
 }
@@ -4510,6 +5956,173 @@ func accel_IndexSelect_u8(i int, index []int64, x []uint8, size int, inner int) 
 
 func accel_IndexSelect_bool(i int, index []int64, x []bool, size int, inner int) bool {
 	return accel_Gather_bool(i, index[((i/inner)%len(index))], x, size, len(index), inner)
+}
+
+func accel_ScatterAdd_f64(group int, groups int, out []float64, src []float64, index []int64, size int, picks int, inner int, shared bool) {
+	for item := range 64 {
+		var line int
+		line = ((group * 64) + item)
+		var pick int
+		pick = 0
+		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
+			var from int
+			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
+			var to int
+			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
+		}
+	}
+}
+
+func accel_ScatterAdd_f32(group int, groups int, out []float32, src []float32, index []int64, size int, picks int, inner int, shared bool) {
+	for item := range 64 {
+		var line int
+		line = ((group * 64) + item)
+		var pick int
+		pick = 0
+		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
+			var from int
+			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
+			var to int
+			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
+		}
+	}
+}
+
+func accel_ScatterAdd_i64(group int, groups int, out []int64, src []int64, index []int64, size int, picks int, inner int, shared bool) {
+	for item := range 64 {
+		var line int
+		line = ((group * 64) + item)
+		var pick int
+		pick = 0
+		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
+			var from int
+			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
+			var to int
+			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
+		}
+	}
+}
+
+func accel_ScatterAdd_i32(group int, groups int, out []int32, src []int32, index []int64, size int, picks int, inner int, shared bool) {
+	for item := range 64 {
+		var line int
+		line = ((group * 64) + item)
+		var pick int
+		pick = 0
+		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
+			var from int
+			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
+			var to int
+			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
+		}
+	}
+}
+
+func accel_ScatterAdd_u8(group int, groups int, out []uint8, src []uint8, index []int64, size int, picks int, inner int, shared bool) {
+	for item := range 64 {
+		var line int
+		line = ((group * 64) + item)
+		var pick int
+		pick = 0
+		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
+			var from int
+			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
+			var to int
+			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
+		}
+	}
+}
+
+func accel_PadSource(position int, size int, mode int) int {
+	switch {
+	case ((position >= 0) && (position < size)):
+		return position
+	case (mode == 1):
+		return kernel.Select((position < 0), (-position), ((2 * (size - 1)) - position))
+	case (mode == 2):
+		return kernel.Select((position < 0), 0, (size - 1))
+	case (mode == 3):
+		return kernel.Select((position < 0), (position + size), (position - size))
+	default:
+	}
+	return -1
+}
+
+func accel_Pad_f64(i int, x []float64, constant float64, size int, inner int, before int, padded int, mode int) float64 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_f32(i int, x []float32, constant float32, size int, inner int, before int, padded int, mode int) float32 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_f16(i int, x []dtype.Float16, constant dtype.Float16, size int, inner int, before int, padded int, mode int) dtype.Float16 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_bf16(i int, x []dtype.BFloat16, constant dtype.BFloat16, size int, inner int, before int, padded int, mode int) dtype.BFloat16 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_i64(i int, x []int64, constant int64, size int, inner int, before int, padded int, mode int) int64 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_i32(i int, x []int32, constant int32, size int, inner int, before int, padded int, mode int) int32 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_u8(i int, x []uint8, constant uint8, size int, inner int, before int, padded int, mode int) uint8 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_bool(i int, x []bool, constant bool, size int, inner int, before int, padded int, mode int) bool {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
 }
 
 func accel_matMulCell(item int, i int) (int, int) {
@@ -6539,39 +8152,12 @@ func accel_peakShare_f64_f64(x []float64, begin int, end int) float64 {
 	return peak
 }
 
-func accel_largest_f64(shares []float64) float64 {
-	var peak float64
-	peak = shares[0]
-	var rounds int
-	rounds = len(shares)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		peak = max(peak, shares[i])
-	}
-	return peak
-}
-
 func accel_expShare_f64_f64(x []float64, begin int, end int, peak float64) float64 {
 	var sum float64
 	var i int
 	i = begin
 	for ; i < end; i = (i + 32) {
 		sum = (sum + kernel.Exp((x[i] - peak)))
-	}
-	return sum
-}
-
-func accel_total_f64(shares []float64) float64 {
-	var sum float64
-	var rounds int
-	rounds = len(shares)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		sum = (sum + shares[i])
 	}
 	return sum
 }
@@ -6620,39 +8206,12 @@ func accel_peakShare_f32_f32(x []float32, begin int, end int) float32 {
 	return peak
 }
 
-func accel_largest_f32(shares []float32) float32 {
-	var peak float32
-	peak = shares[0]
-	var rounds int
-	rounds = len(shares)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		peak = max(peak, shares[i])
-	}
-	return peak
-}
-
 func accel_expShare_f32_f32(x []float32, begin int, end int, peak float32) float32 {
 	var sum float32
 	var i int
 	i = begin
 	for ; i < end; i = (i + 32) {
 		sum = (sum + kernel.Exp((x[i] - peak)))
-	}
-	return sum
-}
-
-func accel_total_f32(shares []float32) float32 {
-	var sum float32
-	var rounds int
-	rounds = len(shares)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		sum = (sum + shares[i])
 	}
 	return sum
 }
@@ -7470,6 +9029,102 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 	}
 }
 
+func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
+	var squares [32]float64
+	var begin int
+	var end int
+	begin, end = (group * width), ((group + 1) * width)
+	for item := range 32 {
+		_, squares[item] = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
+	}
+	var scale float64
+	scale = float64(float64(1) / kernel.Sqrt((float64(accel_total_f64(squares[:])/float64(width)) + epsilon)))
+	for item2 := range 32 {
+		var i int
+		i = item2
+		for ; i < width; i = (i + 32) {
+			var y float64
+			y = float64(x[(begin+i)] * scale)
+			if len(weight) > 0 {
+				y = float64(y * weight[i])
+			}
+			out[(begin + i)] = y
+		}
+	}
+}
+
+func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
+	var squares [32]float32
+	var begin int
+	var end int
+	begin, end = (group * width), ((group + 1) * width)
+	for item := range 32 {
+		_, squares[item] = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	for item2 := range 32 {
+		var i int
+		i = item2
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(x[(begin+i)] * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i])
+			}
+			out[(begin + i)] = y
+		}
+	}
+}
+
+func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
+	var squares [32]float32
+	var begin int
+	var end int
+	begin, end = (group * width), ((group + 1) * width)
+	for item := range 32 {
+		_, squares[item] = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	for item2 := range 32 {
+		var i int
+		i = item2
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(x[(begin+i)].Float32() * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i].Float32())
+			}
+			out[(begin + i)] = dtype.ToFloat16(y)
+		}
+	}
+}
+
+func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
+	var squares [32]float32
+	var begin int
+	var end int
+	begin, end = (group * width), ((group + 1) * width)
+	for item := range 32 {
+		_, squares[item] = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	for item2 := range 32 {
+		var i int
+		i = item2
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(x[(begin+i)].Float32() * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i].Float32())
+			}
+			out[(begin + i)] = dtype.ToBFloat16(y)
+		}
+	}
+}
+
 func accel_FlagOverflow_f64(x float64, flag []int32) {
 	if kernel.IsNaN(x) || (kernel.Abs(x) == kernel.Inf[float64]()) {
 		_ = kernel.AtomicMax(flag, 0, int32(1))
@@ -7528,5 +9183,335 @@ func accel_UpdateScale_f32(scale *float32, clean *int32, found int32, growth flo
 		(*clean) = int32(0)
 	default:
 		(*clean) = ((*clean) + int32(1))
+	}
+}
+
+func accel_Precedes_f64(largest bool, a float64, i int, b float64, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_nextInRank_f64(largest bool, x []float64, begin int, width int, item int, last int) int {
+	var best int
+	best = -1
+	var i int
+	i = item
+	for ; i < width; i = (i + 64) {
+		if ((last < 0) || accel_Precedes_f64(largest, x[(begin+last)], last, x[(begin+i)], i)) && ((best < 0) || accel_Precedes_f64(largest, x[(begin+i)], i, x[(begin+best)], best)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func accel_TopK_f64(group int, groups int, values []float64, indices []int64, x []float64, width int, k int, largest bool) {
+	var offers [64]int
+	var winner [1]int
+	var begin int
+	begin = (group * width)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		for item := range 64 {
+			if (rank == 0) || (offers[item] == winner[0]) {
+				offers[item] = accel_nextInRank_f64(largest, x, begin, width, item, kernel.Select((rank == 0), -1, winner[0]))
+			}
+		}
+		for item2 := range 64 {
+			if item2 == 0 {
+				var best int
+				best = -1
+				var rounds2 int
+				rounds2 = 64
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var offer int
+					offer = offers[i]
+					if (offer >= 0) && ((best < 0) || accel_Precedes_f64(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+						best = offer
+					}
+				}
+				winner[0] = best
+				values[((group * k) + rank)] = x[(begin + best)]
+				indices[((group * k) + rank)] = int64(best)
+			}
+		}
+	}
+}
+
+func accel_Precedes_f32(largest bool, a float32, i int, b float32, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_nextInRank_f32(largest bool, x []float32, begin int, width int, item int, last int) int {
+	var best int
+	best = -1
+	var i int
+	i = item
+	for ; i < width; i = (i + 64) {
+		if ((last < 0) || accel_Precedes_f32(largest, x[(begin+last)], last, x[(begin+i)], i)) && ((best < 0) || accel_Precedes_f32(largest, x[(begin+i)], i, x[(begin+best)], best)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func accel_TopK_f32(group int, groups int, values []float32, indices []int64, x []float32, width int, k int, largest bool) {
+	var offers [64]int
+	var winner [1]int
+	var begin int
+	begin = (group * width)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		for item := range 64 {
+			if (rank == 0) || (offers[item] == winner[0]) {
+				offers[item] = accel_nextInRank_f32(largest, x, begin, width, item, kernel.Select((rank == 0), -1, winner[0]))
+			}
+		}
+		for item2 := range 64 {
+			if item2 == 0 {
+				var best int
+				best = -1
+				var rounds2 int
+				rounds2 = 64
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var offer int
+					offer = offers[i]
+					if (offer >= 0) && ((best < 0) || accel_Precedes_f32(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+						best = offer
+					}
+				}
+				winner[0] = best
+				values[((group * k) + rank)] = x[(begin + best)]
+				indices[((group * k) + rank)] = int64(best)
+			}
+		}
+	}
+}
+
+func accel_Precedes_i64(largest bool, a int64, i int, b int64, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_nextInRank_i64(largest bool, x []int64, begin int, width int, item int, last int) int {
+	var best int
+	best = -1
+	var i int
+	i = item
+	for ; i < width; i = (i + 64) {
+		if ((last < 0) || accel_Precedes_i64(largest, x[(begin+last)], last, x[(begin+i)], i)) && ((best < 0) || accel_Precedes_i64(largest, x[(begin+i)], i, x[(begin+best)], best)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func accel_TopK_i64(group int, groups int, values []int64, indices []int64, x []int64, width int, k int, largest bool) {
+	var offers [64]int
+	var winner [1]int
+	var begin int
+	begin = (group * width)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		for item := range 64 {
+			if (rank == 0) || (offers[item] == winner[0]) {
+				offers[item] = accel_nextInRank_i64(largest, x, begin, width, item, kernel.Select((rank == 0), -1, winner[0]))
+			}
+		}
+		for item2 := range 64 {
+			if item2 == 0 {
+				var best int
+				best = -1
+				var rounds2 int
+				rounds2 = 64
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var offer int
+					offer = offers[i]
+					if (offer >= 0) && ((best < 0) || accel_Precedes_i64(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+						best = offer
+					}
+				}
+				winner[0] = best
+				values[((group * k) + rank)] = x[(begin + best)]
+				indices[((group * k) + rank)] = int64(best)
+			}
+		}
+	}
+}
+
+func accel_Precedes_i32(largest bool, a int32, i int, b int32, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_nextInRank_i32(largest bool, x []int32, begin int, width int, item int, last int) int {
+	var best int
+	best = -1
+	var i int
+	i = item
+	for ; i < width; i = (i + 64) {
+		if ((last < 0) || accel_Precedes_i32(largest, x[(begin+last)], last, x[(begin+i)], i)) && ((best < 0) || accel_Precedes_i32(largest, x[(begin+i)], i, x[(begin+best)], best)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func accel_TopK_i32(group int, groups int, values []int32, indices []int64, x []int32, width int, k int, largest bool) {
+	var offers [64]int
+	var winner [1]int
+	var begin int
+	begin = (group * width)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		for item := range 64 {
+			if (rank == 0) || (offers[item] == winner[0]) {
+				offers[item] = accel_nextInRank_i32(largest, x, begin, width, item, kernel.Select((rank == 0), -1, winner[0]))
+			}
+		}
+		for item2 := range 64 {
+			if item2 == 0 {
+				var best int
+				best = -1
+				var rounds2 int
+				rounds2 = 64
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var offer int
+					offer = offers[i]
+					if (offer >= 0) && ((best < 0) || accel_Precedes_i32(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+						best = offer
+					}
+				}
+				winner[0] = best
+				values[((group * k) + rank)] = x[(begin + best)]
+				indices[((group * k) + rank)] = int64(best)
+			}
+		}
+	}
+}
+
+func accel_Precedes_u8(largest bool, a uint8, i int, b uint8, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_nextInRank_u8(largest bool, x []uint8, begin int, width int, item int, last int) int {
+	var best int
+	best = -1
+	var i int
+	i = item
+	for ; i < width; i = (i + 64) {
+		if ((last < 0) || accel_Precedes_u8(largest, x[(begin+last)], last, x[(begin+i)], i)) && ((best < 0) || accel_Precedes_u8(largest, x[(begin+i)], i, x[(begin+best)], best)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func accel_TopK_u8(group int, groups int, values []uint8, indices []int64, x []uint8, width int, k int, largest bool) {
+	var offers [64]int
+	var winner [1]int
+	var begin int
+	begin = (group * width)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		for item := range 64 {
+			if (rank == 0) || (offers[item] == winner[0]) {
+				offers[item] = accel_nextInRank_u8(largest, x, begin, width, item, kernel.Select((rank == 0), -1, winner[0]))
+			}
+		}
+		for item2 := range 64 {
+			if item2 == 0 {
+				var best int
+				best = -1
+				var rounds2 int
+				rounds2 = 64
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var offer int
+					offer = offers[i]
+					if (offer >= 0) && ((best < 0) || accel_Precedes_u8(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+						best = offer
+					}
+				}
+				winner[0] = best
+				values[((group * k) + rank)] = x[(begin + best)]
+				indices[((group * k) + rank)] = int64(best)
+			}
+		}
 	}
 }

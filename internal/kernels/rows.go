@@ -204,3 +204,24 @@ func LayerNormBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out
 		}
 	}
 }
+
+// RMSNorm divides each row by its root mean square, then applies weight, which may be empty.
+//
+//accel:group size=32 wide=W
+func RMSNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weight []T, width int, epsilon W) {
+	var squares [rowItems]W
+	begin, end := g.Index*width, (g.Index+1)*width
+	for item := range g.Size {
+		_, squares[item] = deviationShares(x, begin+item, end, W(0))
+	}
+	scale := 1 / kernel.Sqrt(total(squares[:])/W(width)+epsilon)
+	for item := range g.Size {
+		for i := item; i < width; i += rowItems {
+			y := kernel.Convert[W](x[begin+i]) * scale
+			if len(weight) > 0 {
+				y *= kernel.Convert[W](weight[i])
+			}
+			out[begin+i] = kernel.Convert[T](y)
+		}
+	}
+}

@@ -68,12 +68,15 @@ var Generic = &Set{
 			out[i] = a[i] * b[i]
 		}
 	},
-	F32: genericMatrix[float32](),
-	F64: genericMatrix[float64](),
+	Inference: genericInference,
+	F32:       genericMatrix[float32](),
+	F64:       genericMatrix[float64](),
 }
 
+const genericLanes = 4
+
 func genericMatrix[T kernel.Float]() Matrix[T] {
-	m := Matrix[T]{Lanes: 4}
+	m := Matrix[T]{Lanes: genericLanes}
 	for i := range m.Tiles {
 		m.Tiles[i] = []Tile[T]{func(c, a, b *T, k, cRow, aRow, aCol, bRow int, accumulate bool) {
 			for row := 0; row <= i; row += 2 {

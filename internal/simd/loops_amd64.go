@@ -232,6 +232,15 @@ func avx2Add(out []float32, a []float32, b []float32)
 func avx2Mul(out []float32, a []float32, b []float32)
 
 //go:noescape
+func avx2Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
+
+//go:noescape
+func avx2Select(out []float32, a []float32, b []float32, condition []bool)
+
+//go:noescape
+func avx2SkipAtMost(x []float32, sign float32, limit float32) int
+
+//go:noescape
 func avx2Philox(words []uint32, seed uint64, first uint64)
 
 //go:noescape
@@ -529,6 +538,15 @@ func avx512Add(out []float32, a []float32, b []float32)
 func avx512Mul(out []float32, a []float32, b []float32)
 
 //go:noescape
+func avx512Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
+
+//go:noescape
+func avx512Select(out []float32, a []float32, b []float32, condition []bool)
+
+//go:noescape
+func avx512SkipAtMost(x []float32, sign float32, limit float32) int
+
+//go:noescape
 func avx512Philox(words []uint32, seed uint64, first uint64)
 
 //go:noescape
@@ -674,3 +692,78 @@ func avx512TileF64_6x3(c *float64, a *float64, b *float64, k int, cRow int, aRow
 
 //go:noescape
 func avx512TileF64_6x4(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_1x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_1x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_1x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_2x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_2x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_2x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_2x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_3x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_3x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_3x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_3x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_4x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_4x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_4x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_4x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_5x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_5x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_5x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_5x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_6x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_6x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_6x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsTileMatrix_6x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsInterleave(dst []float32, even *uint16, odd *uint16)

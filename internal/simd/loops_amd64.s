@@ -6561,6 +6561,330 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx2Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Absorb(SB), NOSPLIT, $0-56
+	MOVQ    row+48(FP), AX
+	MOVQ    peaks+16(FP), CX
+	MOVQ    sums+24(FP), DX
+	VMOVUPS (CX), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	MOVQ    scores+0(FP), BX
+	MOVQ    keys+32(FP), SI
+	CMPQ    SI, $+4
+	JL      peak__done
+
+peak_:
+	VMAXPS (BX), Y1, Y1
+	ADDQ   AX, BX
+	VMAXPS (BX), Y2, Y2
+	ADDQ   AX, BX
+	VMAXPS (BX), Y3, Y3
+	ADDQ   AX, BX
+	VMAXPS (BX), Y4, Y4
+	ADDQ   AX, BX
+	SUBQ   $+4, SI
+	CMPQ   SI, $+4
+	JGE    peak_
+
+peak__done:
+	CMPQ SI, $+1
+	JL   peak___done
+
+peak__:
+	VMAXPS (BX), Y1, Y1
+	ADDQ   AX, BX
+	SUBQ   $+1, SI
+	CMPQ   SI, $+1
+	JGE    peak__
+
+peak___done:
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y3, Y4, Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (CX)
+	VBROADCASTSS bitsff800000<>+0(SB), Y2
+	VCMPPS       $0x00, Y2, Y1, Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VBROADCASTSS bitsc2a00000<>+0(SB), Y2
+	VCMPPS       $0x16, Y2, Y0, Y2
+	VBROADCASTSS bitsc2a00000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VBROADCASTSS bits4b400000<>+0(SB), Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS bits4b400000<>+0(SB), Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS bitsbf318000<>+0(SB), Y4
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS bits395e8083<>+0(SB), Y4
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y3
+	VMOVAPS      Y3, Y3
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits0000007f<>+0(SB), Y0
+	VPADDD       Y0, Y5, Y0
+	VPSLLD       $0x17, Y0, Y0
+	VMULPS       Y0, Y3, Y0
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	MOVQ         scores+0(FP), CX
+	MOVQ         keys+32(FP), BX
+	CMPQ         BX, $+2
+	JL           weigh__done
+
+weigh_:
+	VMOVUPS      (CX), Y3
+	VSUBPS       Y1, Y3, Y3
+	VBROADCASTSS bitsc2a00000<>+0(SB), Y4
+	VCMPPS       $0x16, Y4, Y3, Y4
+	VBROADCASTSS bitsc2a00000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VBROADCASTSS bits4b400000<>+0(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS bits4b400000<>+0(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y7, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VANDPS       Y4, Y3, Y3
+	VMOVUPS      Y3, (CX)
+	VADDPS       Y3, Y2, Y2
+	ADDQ         AX, CX
+	VMOVUPS      (CX), Y3
+	VSUBPS       Y1, Y3, Y3
+	VBROADCASTSS bitsc2a00000<>+0(SB), Y4
+	VCMPPS       $0x16, Y4, Y3, Y4
+	VBROADCASTSS bitsc2a00000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VBROADCASTSS bits4b400000<>+0(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS bits4b400000<>+0(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y7, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VANDPS       Y4, Y3, Y3
+	VMOVUPS      Y3, (CX)
+	VADDPS       Y3, Y2, Y2
+	ADDQ         AX, CX
+	SUBQ         $+2, BX
+	CMPQ         BX, $+2
+	JGE          weigh_
+
+weigh__done:
+	CMPQ BX, $+1
+	JL   weigh___done
+
+weigh__:
+	VMOVUPS      (CX), Y3
+	VSUBPS       Y1, Y3, Y3
+	VBROADCASTSS bitsc2a00000<>+0(SB), Y4
+	VCMPPS       $0x16, Y4, Y3, Y4
+	VBROADCASTSS bitsc2a00000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VBROADCASTSS bits4b400000<>+0(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS bits4b400000<>+0(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS bitsbf318000<>+0(SB), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits0000007f<>+0(SB), Y3
+	VPADDD       Y3, Y7, Y3
+	VPSLLD       $0x17, Y3, Y3
+	VMULPS       Y3, Y5, Y3
+	VANDPS       Y4, Y3, Y3
+	VMOVUPS      Y3, (CX)
+	VADDPS       Y3, Y2, Y2
+	ADDQ         AX, CX
+	SUBQ         $+1, BX
+	CMPQ         BX, $+1
+	JGE          weigh__
+
+weigh___done:
+	VMOVUPS     (DX), Y1
+	VMOVAPS     Y1, Y1
+	VFMADD213PS Y2, Y0, Y1
+	VMOVUPS     Y1, (DX)
+	MOVQ        mixed+8(FP), CX
+	MOVQ        width+40(FP), DX
+	CMPQ        DX, $+4
+	JL          decay__done
+
+decay_:
+	VMULPS  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	VMULPS  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	VMULPS  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	VMULPS  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     decay_
+
+decay__done:
+	CMPQ DX, $+1
+	JL   decay___done
+
+decay__:
+	VMULPS  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	SUBQ    $+1, DX
+	CMPQ    DX, $+1
+	JGE     decay__
+
+decay___done:
+	VZEROUPPER
+	RET
+
+DATA bitsc2a00000<>+0(SB)/4, $0xc2a00000
+GLOBL bitsc2a00000<>(SB), RODATA|NOPTR, $4
+
+DATA bits4b400000<>+0(SB)/4, $0x4b400000
+GLOBL bits4b400000<>(SB), RODATA|NOPTR, $4
+
+// func avx2Select(out []float32, a []float32, b []float32, condition []bool)
+// Requires: AVX, AVX2
+TEXT ·avx2Select(SB), NOSPLIT, $0-96
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         condition_base+72(FP), BX
+	VBROADCASTSS bits00000000<>+0(SB), Y0
+	MOVQ         out_len+8(FP), SI
+	CMPQ         SI, $+8
+	JL           vector_done
+
+vector:
+	VPMOVZXBD (BX), Y1
+	VPCMPGTD  Y0, Y1, Y1
+	VMOVUPS   (CX), Y2
+	VMOVUPS   (DX), Y3
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $+8, BX
+	SUBQ      $+8, SI
+	CMPQ      SI, $+8
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx2SkipAtMost(x []float32, sign float32, limit float32) int
+// Requires: AVX
+TEXT ·avx2SkipAtMost(SB), NOSPLIT, $0-40
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	VBROADCASTSS sign+24(FP), Y0
+	VBROADCASTSS limit+28(FP), Y1
+	CMPQ         CX, $+8
+	JL           vector_done
+
+vector:
+	VMULPS  (AX), Y0, Y2
+	VCMPPS  $0x16, Y1, Y2, Y2
+	VTESTPS Y2, Y2
+	JNZ     vector_done
+	ADDQ    $+32, AX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     vector
+
+vector_done:
+	MOVQ x_len+8(FP), AX
+	SUBQ CX, AX
+	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
 // func avx2Philox(words []uint32, seed uint64, first uint64)
 // Requires: AVX, AVX2
 TEXT ·avx2Philox(SB), NOSPLIT, $80-40
@@ -14237,6 +14561,264 @@ done:
 	VZEROUPPER
 	RET
 
+// func avx512Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
+// Requires: AVX, AVX512F
+TEXT ·avx512Absorb(SB), NOSPLIT, $0-56
+	MOVQ    row+48(FP), AX
+	MOVQ    peaks+16(FP), CX
+	MOVQ    sums+24(FP), DX
+	VMOVUPS (CX), Z0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    scores+0(FP), BX
+	MOVQ    keys+32(FP), SI
+	CMPQ    SI, $+4
+	JL      peak__done
+
+peak_:
+	VMAXPS (BX), Z1, Z1
+	ADDQ   AX, BX
+	VMAXPS (BX), Z2, Z2
+	ADDQ   AX, BX
+	VMAXPS (BX), Z3, Z3
+	ADDQ   AX, BX
+	VMAXPS (BX), Z4, Z4
+	ADDQ   AX, BX
+	SUBQ   $+4, SI
+	CMPQ   SI, $+4
+	JGE    peak_
+
+peak__done:
+	CMPQ SI, $+1
+	JL   peak___done
+
+peak__:
+	VMAXPS (BX), Z1, Z1
+	ADDQ   AX, BX
+	SUBQ   $+1, SI
+	CMPQ   SI, $+1
+	JGE    peak__
+
+peak___done:
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z3, Z4, Z2
+	VMAXPS       Z1, Z2, Z1
+	VMOVUPS      Z1, (CX)
+	VBROADCASTSS bitsff800000<>+0(SB), Z2
+	VCMPPS       $0x00, Z2, Z1, K1
+	VBROADCASTSS bits00000000<>+0(SB), Z2
+	VBLENDMPS    Z2, Z1, K1, Z5
+	VBROADCASTSS bitsc2a00000<>+0(SB), Z1
+	VBROADCASTSS bits4b400000<>+0(SB), Z2
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Z3
+	VBROADCASTSS bitsbf318000<>+0(SB), Z4
+	VBROADCASTSS bits395e8083<>+0(SB), Z6
+	VBROADCASTSS bits3f800000<>+0(SB), Z7
+	VBROADCASTSS bits3f800000<>+0(SB), Z8
+	VBROADCASTSS bits3f000000<>+0(SB), Z9
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Z10
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Z11
+	VBROADCASTSS bits3c091ec1<>+0(SB), Z12
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Z13
+	VSUBPS       Z5, Z0, Z0
+	VCMPPS       $0x16, Z1, Z0, K1
+	VMAXPS       Z0, Z1, Z0
+	VMOVAPS      Z0, Z14
+	VFMADD213PS  Z2, Z3, Z14
+	VSUBPS       Z2, Z14, Z14
+	VFMADD231PS  Z4, Z14, Z0
+	VFMADD231PS  Z6, Z14, Z0
+	VMOVAPS      Z13, Z15
+	VFMADD213PS  Z12, Z0, Z15
+	VFMADD213PS  Z11, Z0, Z15
+	VFMADD213PS  Z10, Z0, Z15
+	VFMADD213PS  Z9, Z0, Z15
+	VFMADD213PS  Z8, Z0, Z15
+	VFMADD213PS  Z7, Z0, Z15
+	VSCALEFPS.Z  Z14, Z15, K1, Z0
+	VBROADCASTSS bits00000000<>+0(SB), Z14
+	MOVQ         scores+0(FP), CX
+	MOVQ         keys+32(FP), BX
+	CMPQ         BX, $+2
+	JL           weigh__done
+
+weigh_:
+	VMOVUPS     (CX), Z15
+	VSUBPS      Z5, Z15, Z15
+	VCMPPS      $0x16, Z1, Z15, K1
+	VMAXPS      Z15, Z1, Z15
+	VMOVAPS     Z15, Z16
+	VFMADD213PS Z2, Z3, Z16
+	VSUBPS      Z2, Z16, Z16
+	VFMADD231PS Z4, Z16, Z15
+	VFMADD231PS Z6, Z16, Z15
+	VMOVAPS     Z13, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z8, Z15, Z17
+	VFMADD213PS Z7, Z15, Z17
+	VSCALEFPS.Z Z16, Z17, K1, Z15
+	VMOVUPS     Z15, (CX)
+	VADDPS      Z15, Z14, Z14
+	ADDQ        AX, CX
+	VMOVUPS     (CX), Z15
+	VSUBPS      Z5, Z15, Z15
+	VCMPPS      $0x16, Z1, Z15, K1
+	VMAXPS      Z15, Z1, Z15
+	VMOVAPS     Z15, Z16
+	VFMADD213PS Z2, Z3, Z16
+	VSUBPS      Z2, Z16, Z16
+	VFMADD231PS Z4, Z16, Z15
+	VFMADD231PS Z6, Z16, Z15
+	VMOVAPS     Z13, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z8, Z15, Z17
+	VFMADD213PS Z7, Z15, Z17
+	VSCALEFPS.Z Z16, Z17, K1, Z15
+	VMOVUPS     Z15, (CX)
+	VADDPS      Z15, Z14, Z14
+	ADDQ        AX, CX
+	SUBQ        $+2, BX
+	CMPQ        BX, $+2
+	JGE         weigh_
+
+weigh__done:
+	CMPQ BX, $+1
+	JL   weigh___done
+
+weigh__:
+	VMOVUPS     (CX), Z15
+	VSUBPS      Z5, Z15, Z15
+	VCMPPS      $0x16, Z1, Z15, K1
+	VMAXPS      Z15, Z1, Z15
+	VMOVAPS     Z15, Z16
+	VFMADD213PS Z2, Z3, Z16
+	VSUBPS      Z2, Z16, Z16
+	VFMADD231PS Z4, Z16, Z15
+	VFMADD231PS Z6, Z16, Z15
+	VMOVAPS     Z13, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z8, Z15, Z17
+	VFMADD213PS Z7, Z15, Z17
+	VSCALEFPS.Z Z16, Z17, K1, Z15
+	VMOVUPS     Z15, (CX)
+	VADDPS      Z15, Z14, Z14
+	ADDQ        AX, CX
+	SUBQ        $+1, BX
+	CMPQ        BX, $+1
+	JGE         weigh__
+
+weigh___done:
+	VMOVUPS     (DX), Z1
+	VMOVAPS     Z1, Z1
+	VFMADD213PS Z14, Z0, Z1
+	VMOVUPS     Z1, (DX)
+	MOVQ        mixed+8(FP), CX
+	MOVQ        width+40(FP), DX
+	CMPQ        DX, $+4
+	JL          decay__done
+
+decay_:
+	VMULPS  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	VMULPS  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	VMULPS  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	VMULPS  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     decay_
+
+decay__done:
+	CMPQ DX, $+1
+	JL   decay___done
+
+decay__:
+	VMULPS  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	SUBQ    $+1, DX
+	CMPQ    DX, $+1
+	JGE     decay__
+
+decay___done:
+	VZEROUPPER
+	RET
+
+// func avx512Select(out []float32, a []float32, b []float32, condition []bool)
+// Requires: AVX, AVX512F
+TEXT ·avx512Select(SB), NOSPLIT, $0-96
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         condition_base+72(FP), BX
+	VBROADCASTSS bits00000000<>+0(SB), Z0
+	MOVQ         out_len+8(FP), SI
+	CMPQ         SI, $+16
+	JL           vector_done
+
+vector:
+	VPMOVZXBD (BX), Z1
+	VPCMPGTD  Z0, Z1, K1
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z3
+	VBLENDMPS Z1, Z3, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+16, BX
+	SUBQ      $+16, SI
+	CMPQ      SI, $+16
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx512SkipAtMost(x []float32, sign float32, limit float32) int
+// Requires: AVX, AVX512F
+TEXT ·avx512SkipAtMost(SB), NOSPLIT, $0-40
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	VBROADCASTSS sign+24(FP), Z0
+	VBROADCASTSS limit+28(FP), Z1
+	CMPQ         CX, $+16
+	JL           vector_done
+
+vector:
+	VMULPS   (AX), Z0, Z2
+	VCMPPS   $0x16, Z1, Z2, K1
+	KORTESTW K1, K1
+	JNZ      vector_done
+	ADDQ     $+64, AX
+	SUBQ     $+16, CX
+	CMPQ     CX, $+16
+	JGE      vector
+
+vector_done:
+	MOVQ x_len+8(FP), AX
+	SUBQ CX, AX
+	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
 // func avx512Philox(words []uint32, seed uint64, first uint64)
 // Requires: AVX, AVX512F
 TEXT ·avx512Philox(SB), NOSPLIT, $80-40
@@ -18418,5 +19000,2132 @@ store:
 	VMOVUPS Z21, 64(DI)(SI*2)
 	VMOVUPS Z22, 128(DI)(SI*2)
 	VMOVUPS Z23, 192(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_1x1(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+32(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+48(FP), DI
+	MOVQ       bRow+56(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+
+term:
+	VMOVUPS      (BX), Z1
+	VBROADCASTSS (AX), Z2
+	LONG         $0x486ef262
+	WORD         $0xc152
+	ADDQ         DI, AX
+	ADDQ         DI, DX
+	ADDQ         R8, BX
+	DECQ         SI
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (CX), Z0, Z0
+
+store:
+	VMOVUPS Z0, (CX)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_1x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_1x2(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+32(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+48(FP), DI
+	MOVQ       bRow+56(FP), R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+
+term:
+	VMOVUPS      (BX), Z2
+	VMOVUPS      64(BX), Z3
+	VBROADCASTSS (AX), Z4
+	LONG         $0x485ef262
+	WORD         $0xc252
+	LONG         $0x485ef262
+	WORD         $0xcb52
+	ADDQ         DI, AX
+	ADDQ         DI, DX
+	ADDQ         R8, BX
+	DECQ         SI
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (CX), Z0, Z0
+	VADDPS       64(CX), Z1, Z1
+
+store:
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_1x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_1x3(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+32(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+48(FP), DI
+	MOVQ       bRow+56(FP), R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+
+term:
+	VMOVUPS      (BX), Z3
+	VMOVUPS      64(BX), Z4
+	VMOVUPS      128(BX), Z5
+	VBROADCASTSS (AX), Z6
+	LONG         $0x484ef262
+	WORD         $0xc352
+	LONG         $0x484ef262
+	WORD         $0xcc52
+	LONG         $0x484ef262
+	WORD         $0xd552
+	ADDQ         DI, AX
+	ADDQ         DI, DX
+	ADDQ         R8, BX
+	DECQ         SI
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (CX), Z0, Z0
+	VADDPS       64(CX), Z1, Z1
+	VADDPS       128(CX), Z2, Z2
+
+store:
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_1x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_1x4(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+32(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+48(FP), DI
+	MOVQ       bRow+56(FP), R8
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+
+term:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VMOVUPS      128(BX), Z6
+	VMOVUPS      192(BX), Z7
+	VBROADCASTSS (AX), Z8
+	LONG         $0x483ef262
+	WORD         $0xc452
+	LONG         $0x483ef262
+	WORD         $0xcd52
+	LONG         $0x483ef262
+	WORD         $0xd652
+	LONG         $0x483ef262
+	WORD         $0xdf52
+	ADDQ         DI, AX
+	ADDQ         DI, DX
+	ADDQ         R8, BX
+	DECQ         SI
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (CX), Z0, Z0
+	VADDPS       64(CX), Z1, Z1
+	VADDPS       128(CX), Z2, Z2
+	VADDPS       192(CX), Z3, Z3
+
+store:
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_2x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_2x1(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+48(FP), R9
+	MOVQ       bRow+56(FP), R10
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)
+	PREFETCHT0 (BX)(SI*1)
+
+term:
+	VMOVUPS      (DI), Z2
+	VBROADCASTSS (AX), Z3
+	LONG         $0x4866f262
+	WORD         $0xc252
+	VBROADCASTSS (AX)(CX*1), Z4
+	LONG         $0x485ef262
+	WORD         $0xca52
+	ADDQ         R9, AX
+	ADDQ         R9, DX
+	ADDQ         R10, DI
+	DECQ         R8
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       (BX)(SI*1), Z1, Z1
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, (BX)(SI*1)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_2x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_2x2(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+48(FP), R9
+	MOVQ       bRow+56(FP), R10
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+
+term:
+	VMOVUPS      (DI), Z4
+	VMOVUPS      64(DI), Z5
+	VBROADCASTSS (AX), Z6
+	LONG         $0x484ef262
+	WORD         $0xc452
+	LONG         $0x484ef262
+	WORD         $0xcd52
+	VBROADCASTSS (AX)(CX*1), Z7
+	LONG         $0x4846f262
+	WORD         $0xd452
+	LONG         $0x4846f262
+	WORD         $0xdd52
+	ADDQ         R9, AX
+	ADDQ         R9, DX
+	ADDQ         R10, DI
+	DECQ         R8
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       (BX)(SI*1), Z2, Z2
+	VADDPS       64(BX)(SI*1), Z3, Z3
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_2x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_2x3(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+48(FP), R9
+	MOVQ       bRow+56(FP), R10
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+
+term:
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VMOVUPS      128(DI), Z8
+	VBROADCASTSS (AX), Z9
+	LONG         $0x4836f262
+	WORD         $0xc652
+	LONG         $0x4836f262
+	WORD         $0xcf52
+	LONG         $0x4836d262
+	WORD         $0xd052
+	VBROADCASTSS (AX)(CX*1), Z10
+	LONG         $0x482ef262
+	WORD         $0xde52
+	LONG         $0x482ef262
+	WORD         $0xe752
+	LONG         $0x482ed262
+	WORD         $0xe852
+	ADDQ         R9, AX
+	ADDQ         R9, DX
+	ADDQ         R10, DI
+	DECQ         R8
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       (BX)(SI*1), Z3, Z3
+	VADDPS       64(BX)(SI*1), Z4, Z4
+	VADDPS       128(BX)(SI*1), Z5, Z5
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, (BX)(SI*1)
+	VMOVUPS Z4, 64(BX)(SI*1)
+	VMOVUPS Z5, 128(BX)(SI*1)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_2x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_2x4(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+48(FP), R9
+	MOVQ       bRow+56(FP), R10
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 192(BX)(SI*1)
+
+term:
+	VMOVUPS      (DI), Z8
+	VMOVUPS      64(DI), Z9
+	VMOVUPS      128(DI), Z10
+	VMOVUPS      192(DI), Z11
+	VBROADCASTSS (AX), Z12
+	LONG         $0x481ed262
+	WORD         $0xc052
+	LONG         $0x481ed262
+	WORD         $0xc952
+	LONG         $0x481ed262
+	WORD         $0xd252
+	LONG         $0x481ed262
+	WORD         $0xdb52
+	VBROADCASTSS (AX)(CX*1), Z13
+	LONG         $0x4816d262
+	WORD         $0xe052
+	LONG         $0x4816d262
+	WORD         $0xe952
+	LONG         $0x4816d262
+	WORD         $0xf252
+	LONG         $0x4816d262
+	WORD         $0xfb52
+	ADDQ         R9, AX
+	ADDQ         R9, DX
+	ADDQ         R10, DI
+	DECQ         R8
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       192(BX), Z3, Z3
+	VADDPS       (BX)(SI*1), Z4, Z4
+	VADDPS       64(BX)(SI*1), Z5, Z5
+	VADDPS       128(BX)(SI*1), Z6, Z6
+	VADDPS       192(BX)(SI*1), Z7, Z7
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, (BX)(SI*1)
+	VMOVUPS Z5, 64(BX)(SI*1)
+	VMOVUPS Z6, 128(BX)(SI*1)
+	VMOVUPS Z7, 192(BX)(SI*1)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_3x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_3x1(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+48(FP), R9
+	MOVQ       bRow+56(FP), R10
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+
+term:
+	VMOVUPS      (DI), Z3
+	VBROADCASTSS (AX), Z4
+	LONG         $0x485ef262
+	WORD         $0xc352
+	VBROADCASTSS (AX)(CX*1), Z5
+	LONG         $0x4856f262
+	WORD         $0xcb52
+	VBROADCASTSS (AX)(CX*2), Z6
+	LONG         $0x484ef262
+	WORD         $0xd352
+	ADDQ         R9, AX
+	ADDQ         R9, DX
+	ADDQ         R10, DI
+	DECQ         R8
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       (BX)(SI*1), Z1, Z1
+	VADDPS       (BX)(SI*2), Z2, Z2
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_3x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_3x2(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+48(FP), R9
+	MOVQ       bRow+56(FP), R10
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+
+term:
+	VMOVUPS      (DI), Z6
+	VMOVUPS      64(DI), Z7
+	VBROADCASTSS (AX), Z8
+	LONG         $0x483ef262
+	WORD         $0xc652
+	LONG         $0x483ef262
+	WORD         $0xcf52
+	VBROADCASTSS (AX)(CX*1), Z9
+	LONG         $0x4836f262
+	WORD         $0xd652
+	LONG         $0x4836f262
+	WORD         $0xdf52
+	VBROADCASTSS (AX)(CX*2), Z10
+	LONG         $0x482ef262
+	WORD         $0xe652
+	LONG         $0x482ef262
+	WORD         $0xef52
+	ADDQ         R9, AX
+	ADDQ         R9, DX
+	ADDQ         R10, DI
+	DECQ         R8
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       (BX)(SI*1), Z2, Z2
+	VADDPS       64(BX)(SI*1), Z3, Z3
+	VADDPS       (BX)(SI*2), Z4, Z4
+	VADDPS       64(BX)(SI*2), Z5, Z5
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_3x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_3x3(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+48(FP), R9
+	MOVQ       bRow+56(FP), R10
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 128(BX)(SI*2)
+
+term:
+	VMOVUPS      (DI), Z9
+	VMOVUPS      64(DI), Z10
+	VMOVUPS      128(DI), Z11
+	VBROADCASTSS (AX), Z12
+	LONG         $0x481ed262
+	WORD         $0xc152
+	LONG         $0x481ed262
+	WORD         $0xca52
+	LONG         $0x481ed262
+	WORD         $0xd352
+	VBROADCASTSS (AX)(CX*1), Z13
+	LONG         $0x4816d262
+	WORD         $0xd952
+	LONG         $0x4816d262
+	WORD         $0xe252
+	LONG         $0x4816d262
+	WORD         $0xeb52
+	VBROADCASTSS (AX)(CX*2), Z14
+	LONG         $0x480ed262
+	WORD         $0xf152
+	LONG         $0x480ed262
+	WORD         $0xfa52
+	LONG         $0x480e5262
+	WORD         $0xc352
+	ADDQ         R9, AX
+	ADDQ         R9, DX
+	ADDQ         R10, DI
+	DECQ         R8
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       (BX)(SI*1), Z3, Z3
+	VADDPS       64(BX)(SI*1), Z4, Z4
+	VADDPS       128(BX)(SI*1), Z5, Z5
+	VADDPS       (BX)(SI*2), Z6, Z6
+	VADDPS       64(BX)(SI*2), Z7, Z7
+	VADDPS       128(BX)(SI*2), Z8, Z8
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, (BX)(SI*1)
+	VMOVUPS Z4, 64(BX)(SI*1)
+	VMOVUPS Z5, 128(BX)(SI*1)
+	VMOVUPS Z6, (BX)(SI*2)
+	VMOVUPS Z7, 64(BX)(SI*2)
+	VMOVUPS Z8, 128(BX)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_3x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_3x4(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+48(FP), R9
+	MOVQ       bRow+56(FP), R10
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 192(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 128(BX)(SI*2)
+	PREFETCHT0 192(BX)(SI*2)
+
+term:
+	VMOVUPS      (DI), Z12
+	VMOVUPS      64(DI), Z13
+	VMOVUPS      128(DI), Z14
+	VMOVUPS      192(DI), Z15
+	VBROADCASTSS (AX), Z16
+	LONG         $0x407ed262
+	WORD         $0xc452
+	LONG         $0x407ed262
+	WORD         $0xcd52
+	LONG         $0x407ed262
+	WORD         $0xd652
+	LONG         $0x407ed262
+	WORD         $0xdf52
+	VBROADCASTSS (AX)(CX*1), Z17
+	LONG         $0x4076d262
+	WORD         $0xe452
+	LONG         $0x4076d262
+	WORD         $0xed52
+	LONG         $0x4076d262
+	WORD         $0xf652
+	LONG         $0x4076d262
+	WORD         $0xff52
+	VBROADCASTSS (AX)(CX*2), Z18
+	LONG         $0x406e5262
+	WORD         $0xc452
+	LONG         $0x406e5262
+	WORD         $0xcd52
+	LONG         $0x406e5262
+	WORD         $0xd652
+	LONG         $0x406e5262
+	WORD         $0xdf52
+	ADDQ         R9, AX
+	ADDQ         R9, DX
+	ADDQ         R10, DI
+	DECQ         R8
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       192(BX), Z3, Z3
+	VADDPS       (BX)(SI*1), Z4, Z4
+	VADDPS       64(BX)(SI*1), Z5, Z5
+	VADDPS       128(BX)(SI*1), Z6, Z6
+	VADDPS       192(BX)(SI*1), Z7, Z7
+	VADDPS       (BX)(SI*2), Z8, Z8
+	VADDPS       64(BX)(SI*2), Z9, Z9
+	VADDPS       128(BX)(SI*2), Z10, Z10
+	VADDPS       192(BX)(SI*2), Z11, Z11
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, (BX)(SI*1)
+	VMOVUPS Z5, 64(BX)(SI*1)
+	VMOVUPS Z6, 128(BX)(SI*1)
+	VMOVUPS Z7, 192(BX)(SI*1)
+	VMOVUPS Z8, (BX)(SI*2)
+	VMOVUPS Z9, 64(BX)(SI*2)
+	VMOVUPS Z10, 128(BX)(SI*2)
+	VMOVUPS Z11, 192(BX)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_4x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_4x1(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 (DI)
+
+term:
+	VMOVUPS      (R8), Z4
+	VBROADCASTSS (AX), Z5
+	LONG         $0x4856f262
+	WORD         $0xc452
+	VBROADCASTSS (AX)(CX*1), Z6
+	LONG         $0x484ef262
+	WORD         $0xcc52
+	VBROADCASTSS (AX)(CX*2), Z7
+	LONG         $0x4846f262
+	WORD         $0xd452
+	VBROADCASTSS (DX), Z8
+	LONG         $0x483ef262
+	WORD         $0xdc52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       (BX)(SI*1), Z1, Z1
+	VADDPS       (BX)(SI*2), Z2, Z2
+	VADDPS       (DI), Z3, Z3
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	VMOVUPS Z3, (DI)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_4x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_4x2(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+
+term:
+	VMOVUPS      (R8), Z8
+	VMOVUPS      64(R8), Z9
+	VBROADCASTSS (AX), Z10
+	LONG         $0x482ed262
+	WORD         $0xc052
+	LONG         $0x482ed262
+	WORD         $0xc952
+	VBROADCASTSS (AX)(CX*1), Z11
+	LONG         $0x4826d262
+	WORD         $0xd052
+	LONG         $0x4826d262
+	WORD         $0xd952
+	VBROADCASTSS (AX)(CX*2), Z12
+	LONG         $0x481ed262
+	WORD         $0xe052
+	LONG         $0x481ed262
+	WORD         $0xe952
+	VBROADCASTSS (DX), Z13
+	LONG         $0x4816d262
+	WORD         $0xf052
+	LONG         $0x4816d262
+	WORD         $0xf952
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       (BX)(SI*1), Z2, Z2
+	VADDPS       64(BX)(SI*1), Z3, Z3
+	VADDPS       (BX)(SI*2), Z4, Z4
+	VADDPS       64(BX)(SI*2), Z5, Z5
+	VADDPS       (DI), Z6, Z6
+	VADDPS       64(DI), Z7, Z7
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_4x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_4x3(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 128(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+
+term:
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VMOVUPS      128(R8), Z14
+	VBROADCASTSS (AX), Z15
+	LONG         $0x4806d262
+	WORD         $0xc452
+	LONG         $0x4806d262
+	WORD         $0xcd52
+	LONG         $0x4806d262
+	WORD         $0xd652
+	VBROADCASTSS (AX)(CX*1), Z16
+	LONG         $0x407ed262
+	WORD         $0xdc52
+	LONG         $0x407ed262
+	WORD         $0xe552
+	LONG         $0x407ed262
+	WORD         $0xee52
+	VBROADCASTSS (AX)(CX*2), Z17
+	LONG         $0x4076d262
+	WORD         $0xf452
+	LONG         $0x4076d262
+	WORD         $0xfd52
+	LONG         $0x40765262
+	WORD         $0xc652
+	VBROADCASTSS (DX), Z18
+	LONG         $0x406e5262
+	WORD         $0xcc52
+	LONG         $0x406e5262
+	WORD         $0xd552
+	LONG         $0x406e5262
+	WORD         $0xde52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       (BX)(SI*1), Z3, Z3
+	VADDPS       64(BX)(SI*1), Z4, Z4
+	VADDPS       128(BX)(SI*1), Z5, Z5
+	VADDPS       (BX)(SI*2), Z6, Z6
+	VADDPS       64(BX)(SI*2), Z7, Z7
+	VADDPS       128(BX)(SI*2), Z8, Z8
+	VADDPS       (DI), Z9, Z9
+	VADDPS       64(DI), Z10, Z10
+	VADDPS       128(DI), Z11, Z11
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, (BX)(SI*1)
+	VMOVUPS Z4, 64(BX)(SI*1)
+	VMOVUPS Z5, 128(BX)(SI*1)
+	VMOVUPS Z6, (BX)(SI*2)
+	VMOVUPS Z7, 64(BX)(SI*2)
+	VMOVUPS Z8, 128(BX)(SI*2)
+	VMOVUPS Z9, (DI)
+	VMOVUPS Z10, 64(DI)
+	VMOVUPS Z11, 128(DI)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_4x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_4x4(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 192(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 128(BX)(SI*2)
+	PREFETCHT0 192(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 192(DI)
+
+term:
+	VMOVUPS      (R8), Z16
+	VMOVUPS      64(R8), Z17
+	VMOVUPS      128(R8), Z18
+	VMOVUPS      192(R8), Z19
+	VBROADCASTSS (AX), Z20
+	LONG         $0x405eb262
+	WORD         $0xc052
+	LONG         $0x405eb262
+	WORD         $0xc952
+	LONG         $0x405eb262
+	WORD         $0xd252
+	LONG         $0x405eb262
+	WORD         $0xdb52
+	VBROADCASTSS (AX)(CX*1), Z21
+	LONG         $0x4056b262
+	WORD         $0xe052
+	LONG         $0x4056b262
+	WORD         $0xe952
+	LONG         $0x4056b262
+	WORD         $0xf252
+	LONG         $0x4056b262
+	WORD         $0xfb52
+	VBROADCASTSS (AX)(CX*2), Z22
+	LONG         $0x404e3262
+	WORD         $0xc052
+	LONG         $0x404e3262
+	WORD         $0xc952
+	LONG         $0x404e3262
+	WORD         $0xd252
+	LONG         $0x404e3262
+	WORD         $0xdb52
+	VBROADCASTSS (DX), Z23
+	LONG         $0x40463262
+	WORD         $0xe052
+	LONG         $0x40463262
+	WORD         $0xe952
+	LONG         $0x40463262
+	WORD         $0xf252
+	LONG         $0x40463262
+	WORD         $0xfb52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       192(BX), Z3, Z3
+	VADDPS       (BX)(SI*1), Z4, Z4
+	VADDPS       64(BX)(SI*1), Z5, Z5
+	VADDPS       128(BX)(SI*1), Z6, Z6
+	VADDPS       192(BX)(SI*1), Z7, Z7
+	VADDPS       (BX)(SI*2), Z8, Z8
+	VADDPS       64(BX)(SI*2), Z9, Z9
+	VADDPS       128(BX)(SI*2), Z10, Z10
+	VADDPS       192(BX)(SI*2), Z11, Z11
+	VADDPS       (DI), Z12, Z12
+	VADDPS       64(DI), Z13, Z13
+	VADDPS       128(DI), Z14, Z14
+	VADDPS       192(DI), Z15, Z15
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, (BX)(SI*1)
+	VMOVUPS Z5, 64(BX)(SI*1)
+	VMOVUPS Z6, 128(BX)(SI*1)
+	VMOVUPS Z7, 192(BX)(SI*1)
+	VMOVUPS Z8, (BX)(SI*2)
+	VMOVUPS Z9, 64(BX)(SI*2)
+	VMOVUPS Z10, 128(BX)(SI*2)
+	VMOVUPS Z11, 192(BX)(SI*2)
+	VMOVUPS Z12, (DI)
+	VMOVUPS Z13, 64(DI)
+	VMOVUPS Z14, 128(DI)
+	VMOVUPS Z15, 192(DI)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_5x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_5x1(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 (DI)(SI*1)
+
+term:
+	VMOVUPS      (R8), Z5
+	VBROADCASTSS (AX), Z6
+	LONG         $0x484ef262
+	WORD         $0xc552
+	VBROADCASTSS (AX)(CX*1), Z7
+	LONG         $0x4846f262
+	WORD         $0xcd52
+	VBROADCASTSS (AX)(CX*2), Z8
+	LONG         $0x483ef262
+	WORD         $0xd552
+	VBROADCASTSS (DX), Z9
+	LONG         $0x4836f262
+	WORD         $0xdd52
+	VBROADCASTSS (DX)(CX*1), Z10
+	LONG         $0x482ef262
+	WORD         $0xe552
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       (BX)(SI*1), Z1, Z1
+	VADDPS       (BX)(SI*2), Z2, Z2
+	VADDPS       (DI), Z3, Z3
+	VADDPS       (DI)(SI*1), Z4, Z4
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	VMOVUPS Z3, (DI)
+	VMOVUPS Z4, (DI)(SI*1)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_5x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_5x2(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 (DI)(SI*1)
+	PREFETCHT0 64(DI)(SI*1)
+
+term:
+	VMOVUPS      (R8), Z10
+	VMOVUPS      64(R8), Z11
+	VBROADCASTSS (AX), Z12
+	LONG         $0x481ed262
+	WORD         $0xc252
+	LONG         $0x481ed262
+	WORD         $0xcb52
+	VBROADCASTSS (AX)(CX*1), Z13
+	LONG         $0x4816d262
+	WORD         $0xd252
+	LONG         $0x4816d262
+	WORD         $0xdb52
+	VBROADCASTSS (AX)(CX*2), Z14
+	LONG         $0x480ed262
+	WORD         $0xe252
+	LONG         $0x480ed262
+	WORD         $0xeb52
+	VBROADCASTSS (DX), Z15
+	LONG         $0x4806d262
+	WORD         $0xf252
+	LONG         $0x4806d262
+	WORD         $0xfb52
+	VBROADCASTSS (DX)(CX*1), Z16
+	LONG         $0x407e5262
+	WORD         $0xc252
+	LONG         $0x407e5262
+	WORD         $0xcb52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       (BX)(SI*1), Z2, Z2
+	VADDPS       64(BX)(SI*1), Z3, Z3
+	VADDPS       (BX)(SI*2), Z4, Z4
+	VADDPS       64(BX)(SI*2), Z5, Z5
+	VADDPS       (DI), Z6, Z6
+	VADDPS       64(DI), Z7, Z7
+	VADDPS       (DI)(SI*1), Z8, Z8
+	VADDPS       64(DI)(SI*1), Z9, Z9
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VMOVUPS Z8, (DI)(SI*1)
+	VMOVUPS Z9, 64(DI)(SI*1)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_5x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_5x3(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 128(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 (DI)(SI*1)
+	PREFETCHT0 64(DI)(SI*1)
+	PREFETCHT0 128(DI)(SI*1)
+
+term:
+	VMOVUPS      (R8), Z15
+	VMOVUPS      64(R8), Z16
+	VMOVUPS      128(R8), Z17
+	VBROADCASTSS (AX), Z18
+	LONG         $0x406ed262
+	WORD         $0xc752
+	LONG         $0x406eb262
+	WORD         $0xc852
+	LONG         $0x406eb262
+	WORD         $0xd152
+	VBROADCASTSS (AX)(CX*1), Z19
+	LONG         $0x4066d262
+	WORD         $0xdf52
+	LONG         $0x4066b262
+	WORD         $0xe052
+	LONG         $0x4066b262
+	WORD         $0xe952
+	VBROADCASTSS (AX)(CX*2), Z20
+	LONG         $0x405ed262
+	WORD         $0xf752
+	LONG         $0x405eb262
+	WORD         $0xf852
+	LONG         $0x405e3262
+	WORD         $0xc152
+	VBROADCASTSS (DX), Z21
+	LONG         $0x40565262
+	WORD         $0xcf52
+	LONG         $0x40563262
+	WORD         $0xd052
+	LONG         $0x40563262
+	WORD         $0xd952
+	VBROADCASTSS (DX)(CX*1), Z22
+	LONG         $0x404e5262
+	WORD         $0xe752
+	LONG         $0x404e3262
+	WORD         $0xe852
+	LONG         $0x404e3262
+	WORD         $0xf152
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       (BX)(SI*1), Z3, Z3
+	VADDPS       64(BX)(SI*1), Z4, Z4
+	VADDPS       128(BX)(SI*1), Z5, Z5
+	VADDPS       (BX)(SI*2), Z6, Z6
+	VADDPS       64(BX)(SI*2), Z7, Z7
+	VADDPS       128(BX)(SI*2), Z8, Z8
+	VADDPS       (DI), Z9, Z9
+	VADDPS       64(DI), Z10, Z10
+	VADDPS       128(DI), Z11, Z11
+	VADDPS       (DI)(SI*1), Z12, Z12
+	VADDPS       64(DI)(SI*1), Z13, Z13
+	VADDPS       128(DI)(SI*1), Z14, Z14
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, (BX)(SI*1)
+	VMOVUPS Z4, 64(BX)(SI*1)
+	VMOVUPS Z5, 128(BX)(SI*1)
+	VMOVUPS Z6, (BX)(SI*2)
+	VMOVUPS Z7, 64(BX)(SI*2)
+	VMOVUPS Z8, 128(BX)(SI*2)
+	VMOVUPS Z9, (DI)
+	VMOVUPS Z10, 64(DI)
+	VMOVUPS Z11, 128(DI)
+	VMOVUPS Z12, (DI)(SI*1)
+	VMOVUPS Z13, 64(DI)(SI*1)
+	VMOVUPS Z14, 128(DI)(SI*1)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_5x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_5x4(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 192(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 128(BX)(SI*2)
+	PREFETCHT0 192(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 192(DI)
+	PREFETCHT0 (DI)(SI*1)
+	PREFETCHT0 64(DI)(SI*1)
+	PREFETCHT0 128(DI)(SI*1)
+	PREFETCHT0 192(DI)(SI*1)
+
+term:
+	VMOVUPS      (R8), Z20
+	VMOVUPS      64(R8), Z21
+	VMOVUPS      128(R8), Z22
+	VMOVUPS      192(R8), Z23
+	VBROADCASTSS (AX), Z24
+	LONG         $0x403eb262
+	WORD         $0xc452
+	LONG         $0x403eb262
+	WORD         $0xcd52
+	LONG         $0x403eb262
+	WORD         $0xd652
+	LONG         $0x403eb262
+	WORD         $0xdf52
+	VBROADCASTSS (AX)(CX*1), Z25
+	LONG         $0x4036b262
+	WORD         $0xe452
+	LONG         $0x4036b262
+	WORD         $0xed52
+	LONG         $0x4036b262
+	WORD         $0xf652
+	LONG         $0x4036b262
+	WORD         $0xff52
+	VBROADCASTSS (AX)(CX*2), Z26
+	LONG         $0x402e3262
+	WORD         $0xc452
+	LONG         $0x402e3262
+	WORD         $0xcd52
+	LONG         $0x402e3262
+	WORD         $0xd652
+	LONG         $0x402e3262
+	WORD         $0xdf52
+	VBROADCASTSS (DX), Z27
+	LONG         $0x40263262
+	WORD         $0xe452
+	LONG         $0x40263262
+	WORD         $0xed52
+	LONG         $0x40263262
+	WORD         $0xf652
+	LONG         $0x40263262
+	WORD         $0xff52
+	VBROADCASTSS (DX)(CX*1), Z28
+	LONG         $0x401ea262
+	WORD         $0xc452
+	LONG         $0x401ea262
+	WORD         $0xcd52
+	LONG         $0x401ea262
+	WORD         $0xd652
+	LONG         $0x401ea262
+	WORD         $0xdf52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       192(BX), Z3, Z3
+	VADDPS       (BX)(SI*1), Z4, Z4
+	VADDPS       64(BX)(SI*1), Z5, Z5
+	VADDPS       128(BX)(SI*1), Z6, Z6
+	VADDPS       192(BX)(SI*1), Z7, Z7
+	VADDPS       (BX)(SI*2), Z8, Z8
+	VADDPS       64(BX)(SI*2), Z9, Z9
+	VADDPS       128(BX)(SI*2), Z10, Z10
+	VADDPS       192(BX)(SI*2), Z11, Z11
+	VADDPS       (DI), Z12, Z12
+	VADDPS       64(DI), Z13, Z13
+	VADDPS       128(DI), Z14, Z14
+	VADDPS       192(DI), Z15, Z15
+	VADDPS       (DI)(SI*1), Z16, Z16
+	VADDPS       64(DI)(SI*1), Z17, Z17
+	VADDPS       128(DI)(SI*1), Z18, Z18
+	VADDPS       192(DI)(SI*1), Z19, Z19
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, (BX)(SI*1)
+	VMOVUPS Z5, 64(BX)(SI*1)
+	VMOVUPS Z6, 128(BX)(SI*1)
+	VMOVUPS Z7, 192(BX)(SI*1)
+	VMOVUPS Z8, (BX)(SI*2)
+	VMOVUPS Z9, 64(BX)(SI*2)
+	VMOVUPS Z10, 128(BX)(SI*2)
+	VMOVUPS Z11, 192(BX)(SI*2)
+	VMOVUPS Z12, (DI)
+	VMOVUPS Z13, 64(DI)
+	VMOVUPS Z14, 128(DI)
+	VMOVUPS Z15, 192(DI)
+	VMOVUPS Z16, (DI)(SI*1)
+	VMOVUPS Z17, 64(DI)(SI*1)
+	VMOVUPS Z18, 128(DI)(SI*1)
+	VMOVUPS Z19, 192(DI)(SI*1)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_6x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_6x1(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 (BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 (DI)(SI*1)
+	PREFETCHT0 (DI)(SI*2)
+
+term:
+	VMOVUPS      (R8), Z6
+	VBROADCASTSS (AX), Z7
+	LONG         $0x4846f262
+	WORD         $0xc652
+	VBROADCASTSS (AX)(CX*1), Z8
+	LONG         $0x483ef262
+	WORD         $0xce52
+	VBROADCASTSS (AX)(CX*2), Z9
+	LONG         $0x4836f262
+	WORD         $0xd652
+	VBROADCASTSS (DX), Z10
+	LONG         $0x482ef262
+	WORD         $0xde52
+	VBROADCASTSS (DX)(CX*1), Z11
+	LONG         $0x4826f262
+	WORD         $0xe652
+	VBROADCASTSS (DX)(CX*2), Z12
+	LONG         $0x481ef262
+	WORD         $0xee52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       (BX)(SI*1), Z1, Z1
+	VADDPS       (BX)(SI*2), Z2, Z2
+	VADDPS       (DI), Z3, Z3
+	VADDPS       (DI)(SI*1), Z4, Z4
+	VADDPS       (DI)(SI*2), Z5, Z5
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, (BX)(SI*1)
+	VMOVUPS Z2, (BX)(SI*2)
+	VMOVUPS Z3, (DI)
+	VMOVUPS Z4, (DI)(SI*1)
+	VMOVUPS Z5, (DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_6x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_6x2(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 (DI)(SI*1)
+	PREFETCHT0 64(DI)(SI*1)
+	PREFETCHT0 (DI)(SI*2)
+	PREFETCHT0 64(DI)(SI*2)
+
+term:
+	VMOVUPS      (R8), Z12
+	VMOVUPS      64(R8), Z13
+	VBROADCASTSS (AX), Z14
+	LONG         $0x480ed262
+	WORD         $0xc452
+	LONG         $0x480ed262
+	WORD         $0xcd52
+	VBROADCASTSS (AX)(CX*1), Z15
+	LONG         $0x4806d262
+	WORD         $0xd452
+	LONG         $0x4806d262
+	WORD         $0xdd52
+	VBROADCASTSS (AX)(CX*2), Z16
+	LONG         $0x407ed262
+	WORD         $0xe452
+	LONG         $0x407ed262
+	WORD         $0xed52
+	VBROADCASTSS (DX), Z17
+	LONG         $0x4076d262
+	WORD         $0xf452
+	LONG         $0x4076d262
+	WORD         $0xfd52
+	VBROADCASTSS (DX)(CX*1), Z18
+	LONG         $0x406e5262
+	WORD         $0xc452
+	LONG         $0x406e5262
+	WORD         $0xcd52
+	VBROADCASTSS (DX)(CX*2), Z19
+	LONG         $0x40665262
+	WORD         $0xd452
+	LONG         $0x40665262
+	WORD         $0xdd52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       (BX)(SI*1), Z2, Z2
+	VADDPS       64(BX)(SI*1), Z3, Z3
+	VADDPS       (BX)(SI*2), Z4, Z4
+	VADDPS       64(BX)(SI*2), Z5, Z5
+	VADDPS       (DI), Z6, Z6
+	VADDPS       64(DI), Z7, Z7
+	VADDPS       (DI)(SI*1), Z8, Z8
+	VADDPS       64(DI)(SI*1), Z9, Z9
+	VADDPS       (DI)(SI*2), Z10, Z10
+	VADDPS       64(DI)(SI*2), Z11, Z11
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VMOVUPS Z8, (DI)(SI*1)
+	VMOVUPS Z9, 64(DI)(SI*1)
+	VMOVUPS Z10, (DI)(SI*2)
+	VMOVUPS Z11, 64(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_6x3(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_6x3(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 128(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 (DI)(SI*1)
+	PREFETCHT0 64(DI)(SI*1)
+	PREFETCHT0 128(DI)(SI*1)
+	PREFETCHT0 (DI)(SI*2)
+	PREFETCHT0 64(DI)(SI*2)
+	PREFETCHT0 128(DI)(SI*2)
+
+term:
+	VMOVUPS      (R8), Z18
+	VMOVUPS      64(R8), Z19
+	VMOVUPS      128(R8), Z20
+	VBROADCASTSS (AX), Z21
+	LONG         $0x4056b262
+	WORD         $0xc252
+	LONG         $0x4056b262
+	WORD         $0xcb52
+	LONG         $0x4056b262
+	WORD         $0xd452
+	VBROADCASTSS (AX)(CX*1), Z22
+	LONG         $0x404eb262
+	WORD         $0xda52
+	LONG         $0x404eb262
+	WORD         $0xe352
+	LONG         $0x404eb262
+	WORD         $0xec52
+	VBROADCASTSS (AX)(CX*2), Z23
+	LONG         $0x4046b262
+	WORD         $0xf252
+	LONG         $0x4046b262
+	WORD         $0xfb52
+	LONG         $0x40463262
+	WORD         $0xc452
+	VBROADCASTSS (DX), Z24
+	LONG         $0x403e3262
+	WORD         $0xca52
+	LONG         $0x403e3262
+	WORD         $0xd352
+	LONG         $0x403e3262
+	WORD         $0xdc52
+	VBROADCASTSS (DX)(CX*1), Z25
+	LONG         $0x40363262
+	WORD         $0xe252
+	LONG         $0x40363262
+	WORD         $0xeb52
+	LONG         $0x40363262
+	WORD         $0xf452
+	VBROADCASTSS (DX)(CX*2), Z26
+	LONG         $0x402e3262
+	WORD         $0xfa52
+	LONG         $0x402ea262
+	WORD         $0xc352
+	LONG         $0x402ea262
+	WORD         $0xcc52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       (BX)(SI*1), Z3, Z3
+	VADDPS       64(BX)(SI*1), Z4, Z4
+	VADDPS       128(BX)(SI*1), Z5, Z5
+	VADDPS       (BX)(SI*2), Z6, Z6
+	VADDPS       64(BX)(SI*2), Z7, Z7
+	VADDPS       128(BX)(SI*2), Z8, Z8
+	VADDPS       (DI), Z9, Z9
+	VADDPS       64(DI), Z10, Z10
+	VADDPS       128(DI), Z11, Z11
+	VADDPS       (DI)(SI*1), Z12, Z12
+	VADDPS       64(DI)(SI*1), Z13, Z13
+	VADDPS       128(DI)(SI*1), Z14, Z14
+	VADDPS       (DI)(SI*2), Z15, Z15
+	VADDPS       64(DI)(SI*2), Z16, Z16
+	VADDPS       128(DI)(SI*2), Z17, Z17
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, (BX)(SI*1)
+	VMOVUPS Z4, 64(BX)(SI*1)
+	VMOVUPS Z5, 128(BX)(SI*1)
+	VMOVUPS Z6, (BX)(SI*2)
+	VMOVUPS Z7, 64(BX)(SI*2)
+	VMOVUPS Z8, 128(BX)(SI*2)
+	VMOVUPS Z9, (DI)
+	VMOVUPS Z10, 64(DI)
+	VMOVUPS Z11, 128(DI)
+	VMOVUPS Z12, (DI)(SI*1)
+	VMOVUPS Z13, 64(DI)(SI*1)
+	VMOVUPS Z14, 128(DI)(SI*1)
+	VMOVUPS Z15, (DI)(SI*2)
+	VMOVUPS Z16, 64(DI)(SI*2)
+	VMOVUPS Z17, 128(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsTileMatrix_6x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairsTileMatrix_6x4(SB), NOSPLIT, $0-65
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+40(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+32(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+48(FP), R10
+	MOVQ       bRow+56(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 (BX)(SI*1)
+	PREFETCHT0 64(BX)(SI*1)
+	PREFETCHT0 128(BX)(SI*1)
+	PREFETCHT0 192(BX)(SI*1)
+	PREFETCHT0 (BX)(SI*2)
+	PREFETCHT0 64(BX)(SI*2)
+	PREFETCHT0 128(BX)(SI*2)
+	PREFETCHT0 192(BX)(SI*2)
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	PREFETCHT0 128(DI)
+	PREFETCHT0 192(DI)
+	PREFETCHT0 (DI)(SI*1)
+	PREFETCHT0 64(DI)(SI*1)
+	PREFETCHT0 128(DI)(SI*1)
+	PREFETCHT0 192(DI)(SI*1)
+	PREFETCHT0 (DI)(SI*2)
+	PREFETCHT0 64(DI)(SI*2)
+	PREFETCHT0 128(DI)(SI*2)
+	PREFETCHT0 192(DI)(SI*2)
+
+term:
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VMOVUPS      128(R8), Z26
+	VMOVUPS      192(R8), Z27
+	VBROADCASTSS (AX), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	LONG         $0x401e9262
+	WORD         $0xdb52
+	VBROADCASTSS (AX)(CX*1), Z29
+	LONG         $0x40169262
+	WORD         $0xe052
+	LONG         $0x40169262
+	WORD         $0xe952
+	LONG         $0x40169262
+	WORD         $0xf252
+	LONG         $0x40169262
+	WORD         $0xfb52
+	VBROADCASTSS (AX)(CX*2), Z30
+	LONG         $0x400e1262
+	WORD         $0xc052
+	LONG         $0x400e1262
+	WORD         $0xc952
+	LONG         $0x400e1262
+	WORD         $0xd252
+	LONG         $0x400e1262
+	WORD         $0xdb52
+	VBROADCASTSS (DX), Z31
+	LONG         $0x40061262
+	WORD         $0xe052
+	LONG         $0x40061262
+	WORD         $0xe952
+	LONG         $0x40061262
+	WORD         $0xf252
+	LONG         $0x40061262
+	WORD         $0xfb52
+	VBROADCASTSS (DX)(CX*1), Z28
+	LONG         $0x401e8262
+	WORD         $0xc052
+	LONG         $0x401e8262
+	WORD         $0xc952
+	LONG         $0x401e8262
+	WORD         $0xd252
+	LONG         $0x401e8262
+	WORD         $0xdb52
+	VBROADCASTSS (DX)(CX*2), Z29
+	LONG         $0x40168262
+	WORD         $0xe052
+	LONG         $0x40168262
+	WORD         $0xe952
+	LONG         $0x40168262
+	WORD         $0xf252
+	LONG         $0x40168262
+	WORD         $0xfb52
+	ADDQ         R10, AX
+	ADDQ         R10, DX
+	ADDQ         R11, R8
+	DECQ         R9
+	JNZ          term
+	CMPB         accumulate+64(FP), $0x00
+	JE           store
+	VADDPS       (BX), Z0, Z0
+	VADDPS       64(BX), Z1, Z1
+	VADDPS       128(BX), Z2, Z2
+	VADDPS       192(BX), Z3, Z3
+	VADDPS       (BX)(SI*1), Z4, Z4
+	VADDPS       64(BX)(SI*1), Z5, Z5
+	VADDPS       128(BX)(SI*1), Z6, Z6
+	VADDPS       192(BX)(SI*1), Z7, Z7
+	VADDPS       (BX)(SI*2), Z8, Z8
+	VADDPS       64(BX)(SI*2), Z9, Z9
+	VADDPS       128(BX)(SI*2), Z10, Z10
+	VADDPS       192(BX)(SI*2), Z11, Z11
+	VADDPS       (DI), Z12, Z12
+	VADDPS       64(DI), Z13, Z13
+	VADDPS       128(DI), Z14, Z14
+	VADDPS       192(DI), Z15, Z15
+	VADDPS       (DI)(SI*1), Z16, Z16
+	VADDPS       64(DI)(SI*1), Z17, Z17
+	VADDPS       128(DI)(SI*1), Z18, Z18
+	VADDPS       192(DI)(SI*1), Z19, Z19
+	VADDPS       (DI)(SI*2), Z20, Z20
+	VADDPS       64(DI)(SI*2), Z21, Z21
+	VADDPS       128(DI)(SI*2), Z22, Z22
+	VADDPS       192(DI)(SI*2), Z23, Z23
+
+store:
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, 192(BX)
+	VMOVUPS Z4, (BX)(SI*1)
+	VMOVUPS Z5, 64(BX)(SI*1)
+	VMOVUPS Z6, 128(BX)(SI*1)
+	VMOVUPS Z7, 192(BX)(SI*1)
+	VMOVUPS Z8, (BX)(SI*2)
+	VMOVUPS Z9, 64(BX)(SI*2)
+	VMOVUPS Z10, 128(BX)(SI*2)
+	VMOVUPS Z11, 192(BX)(SI*2)
+	VMOVUPS Z12, (DI)
+	VMOVUPS Z13, 64(DI)
+	VMOVUPS Z14, 128(DI)
+	VMOVUPS Z15, 192(DI)
+	VMOVUPS Z16, (DI)(SI*1)
+	VMOVUPS Z17, 64(DI)(SI*1)
+	VMOVUPS Z18, 128(DI)(SI*1)
+	VMOVUPS Z19, 192(DI)(SI*1)
+	VMOVUPS Z20, (DI)(SI*2)
+	VMOVUPS Z21, 64(DI)(SI*2)
+	VMOVUPS Z22, 128(DI)(SI*2)
+	VMOVUPS Z23, 192(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func pairsInterleave(dst []float32, even *uint16, odd *uint16)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·pairsInterleave(SB), NOSPLIT, $0-40
+	MOVQ dst_base+0(FP), AX
+	MOVQ even+24(FP), CX
+	MOVQ odd+32(FP), DX
+	MOVQ dst_len+8(FP), BX
+	CMPQ BX, $+16
+	JL   vector_done
+
+vector:
+	VPMOVZXWD (CX), Z0
+	VPMOVZXWD (DX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       vector
+
+vector_done:
 	VZEROUPPER
 	RET

@@ -94,7 +94,12 @@ var avx2 = &Set{
 	ExpSum:    avx2ExpSum,
 	Add:       avx2Add,
 	Mul:       avx2Mul,
-	Philox:    avx2Philox,
+	Inference: Inference{
+		Absorb:     avx2Absorb,
+		Select:     selectWith(avx2Select),
+		SkipAtMost: avx2SkipAtMost,
+	},
+	Philox: avx2Philox,
 	F32: Matrix[float32]{
 		Lanes:      8,
 		Transpose8: transpose8,
@@ -211,7 +216,12 @@ var avx512 = &Set{
 	ExpSum:    avx512ExpSum,
 	Add:       avx512Add,
 	Mul:       avx512Mul,
-	Philox:    avx512Philox,
+	Inference: Inference{
+		Absorb:     avx512Absorb,
+		Select:     selectWith(avx512Select),
+		SkipAtMost: avx512SkipAtMost,
+	},
+	Philox: avx512Philox,
 	F32: Matrix[float32]{
 		Lanes:      16,
 		Transpose8: transpose8,
@@ -236,4 +246,20 @@ var avx512 = &Set{
 			{avx512TileF64_6x1, avx512TileF64_6x2, avx512TileF64_6x3, avx512TileF64_6x4},
 		},
 	},
+}
+
+var pairs = &Pairs{
+	Matrix: Matrix[float32]{
+		Lanes:      16,
+		Transpose8: transpose8,
+		Tiles: [TileRows][]Tile[float32]{
+			{pairsTileMatrix_1x1, pairsTileMatrix_1x2, pairsTileMatrix_1x3, pairsTileMatrix_1x4},
+			{pairsTileMatrix_2x1, pairsTileMatrix_2x2, pairsTileMatrix_2x3, pairsTileMatrix_2x4},
+			{pairsTileMatrix_3x1, pairsTileMatrix_3x2, pairsTileMatrix_3x3, pairsTileMatrix_3x4},
+			{pairsTileMatrix_4x1, pairsTileMatrix_4x2, pairsTileMatrix_4x3, pairsTileMatrix_4x4},
+			{pairsTileMatrix_5x1, pairsTileMatrix_5x2, pairsTileMatrix_5x3, pairsTileMatrix_5x4},
+			{pairsTileMatrix_6x1, pairsTileMatrix_6x2, pairsTileMatrix_6x3, pairsTileMatrix_6x4},
+		},
+	},
+	interleave: pairsInterleave,
 }

@@ -9,6 +9,7 @@ package simd
 //go:generate go run -C gen . -out ../loops_amd64.s -stubs ../loops_amd64.go -sets ../sets_amd64.go -pkg simd
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
@@ -34,12 +35,33 @@ type Set struct {
 	ExpSum        func(out, x []float32, shift float32) float32 // out = e^(x+shift), and its sum
 	Add, Mul      func(out, a, b []float32)
 
+	Inference
+
 	// Philox fills words, whose length is a multiple of PhiloxStep, from the
 	// block with counter first. It is nil in plain Go.
 	Philox func(words []uint32, seed, first uint64)
 
 	F32 Matrix[float32]
 	F64 Matrix[float64]
+
+	// Pairs is nil unless the CPU has AVX-512 BF16.
+	Pairs *Pairs
+}
+
+// Pairs multiplies bf16 matrices without widening them. Each float32 of a and b stands for two neighbouring
+// terms, the earlier in its low half. Subnormal terms and sums count as zero.
+type Pairs struct {
+	Matrix[float32]
+	interleave func(dst []float32, even, odd *uint16) // a multiple of 16
+}
+
+// Interleave pairs the elements of two rows.
+func (p *Pairs) Interleave(dst []float32, even, odd []uint16) {
+	n := len(dst) &^ 15
+	p.interleave(dst[:n], &even[0], &odd[0])
+	for i := n; i < len(dst); i++ {
+		dst[i] = math.Float32frombits(uint32(even[i]) | uint32(odd[i])<<16)
+	}
 }
 
 // Writers are the loops that fill an output.

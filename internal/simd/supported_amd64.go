@@ -8,6 +8,12 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
+func init() {
+	if cpu.X86.HasAVX512BF16 {
+		avx512.Pairs = pairs
+	}
+}
+
 // Supported returns the sets that this CPU can run, fastest first.
 func Supported() []*Set {
 	x := &cpu.X86

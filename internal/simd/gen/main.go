@@ -37,11 +37,13 @@ func main() {
 		(&isa{name: v.name + "Streaming", bytes: v.bytes, streaming: true}).writers()
 		entry("},\nFence: fence,")
 		v.rowLoops()
+		v.inference()
 		v.philox()
 		v.matrix("F32", float32Ops, "transpose8")
 		v.matrix("F64", float64Ops, "nil")
 		entry("}")
 	}
+	pairs()
 	Generate()
 
 	source, err := format.Source(table.Bytes())

@@ -14,11 +14,14 @@ type floatOps struct {
 	goType              string
 	size                int
 	broadcast, fma, add func(...Op)
+
+	physical bool // fma needs to know its registers' numbers
 }
 
 var (
-	float32Ops = floatOps{"float32", 4, VBROADCASTSS, VFMADD231PS, VADDPS}
-	float64Ops = floatOps{"float64", 8, VBROADCASTSD, VFMADD231PD, VADDPD}
+	float32Ops = floatOps{"float32", 4, VBROADCASTSS, VFMADD231PS, VADDPS, false}
+	float64Ops = floatOps{"float64", 8, VBROADCASTSD, VFMADD231PD, VADDPD, false}
+	pairOps    = floatOps{"float32", 4, VBROADCASTSS, dotBF16Pairs, VADDPS, true}
 )
 
 const tileRows = 6
@@ -68,25 +71,39 @@ func (v *isa) tile(ops floatOps, rows, vectors int) {
 	a, c := newRows(pointer("a"), integer("aRow")), newRows(pointer("c"), integer("cRow"))
 	b, k, aCol, bRow := pointer("b"), integer("k"), integer("aCol"), integer("bRow")
 
-	sums := make([]vec, rows*vectors)
-	eachSum := func(do func(sum vec, home Mem)) {
+	vector, taken := func() reg.Register { return v.vec() }, 0
+	if ops.physical {
+		vector = func() reg.Register {
+			if taken++; taken > 32 { // only broadcasts come so late, and each is soon done with
+				taken -= 4
+			}
+			return reg.Vector.Lookup(reg.Index(taken-1), reg.S512)
+		}
+	}
+	loaded := func(instruction func(...Op), from Mem) reg.Register {
+		r := vector()
+		instruction(from, r)
+		return r
+	}
+	sums := make([]reg.Register, rows*vectors)
+	eachSum := func(do func(sum reg.Register, home Mem)) {
 		for i, sum := range sums {
 			do(sum, c.at(i/vectors).Offset(i%vectors*v.bytes))
 		}
 	}
 	for i := range sums {
-		sums[i] = v.vec()
+		sums[i] = vector()
 		VXORPS(sums[i], sums[i], sums[i])
 	}
-	eachSum(func(_ vec, home Mem) { PREFETCHT0(home) })
+	eachSum(func(_ reg.Register, home Mem) { PREFETCHT0(home) })
 
 	Label("term")
-	right := make([]vec, vectors)
+	right := make([]reg.Register, vectors)
 	for i := range right {
-		right[i] = v.load(b.Offset(i * v.bytes))
+		right[i] = loaded(VMOVUPS, b.Offset(i*v.bytes))
 	}
 	for row := range rows {
-		left := v.apply(ops.broadcast, a.at(row))
+		left := loaded(ops.broadcast, a.at(row))
 		for i := range right {
 			ops.fma(right[i], left, sums[row*vectors+i])
 		}
@@ -99,9 +116,9 @@ func (v *isa) tile(ops floatOps, rows, vectors int) {
 
 	CMPB(paramAt("accumulate"), U8(0))
 	JE(LabelRef("store"))
-	eachSum(func(sum vec, home Mem) { ops.add(home, sum, sum) })
+	eachSum(func(sum reg.Register, home Mem) { ops.add(home, sum, sum) })
 	Label("store")
-	eachSum(func(sum vec, home Mem) { VMOVUPS(sum, home) })
+	eachSum(func(sum reg.Register, home Mem) { VMOVUPS(sum, home) })
 	end()
 }
 

@@ -1,0 +1,37 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// pairs emits the loops of simd.Pairs.
+func pairs() {
+	v := &isa{name: "pairs", bytes: 64}
+	entry("\nvar pairs = &Pairs{")
+	v.matrix("Matrix", pairOps, "transpose8")
+
+	entry("interleave: %s,\n}", v.begin("Interleave", "func(dst []float32, even, odd *uint16)"))
+	dst, even, odd := base("dst"), pointer("even"), pointer("odd")
+	countDown("vector", length("dst"), v.lanes(), func() {
+		v.store(dst, v.or(v.apply(VPMOVZXWD, even), v.shiftLeft(v.apply(VPMOVZXWD, odd), 16)))
+		advance(v.bytes, dst)
+		advance(v.bytes/2, even, odd)
+	})
+	end()
+}
+
+// dotBF16Pairs is VDPBF16PS on three ZMM registers, the sum last. Go's assembler lacks it, so this spells out
+// EVEX.512.F3.0F38.W0 52 /r, in which the high bits of the registers' numbers are stored inverted.
+func dotBF16Pairs(operands ...Op) {
+	number := func(i int) uint32 { return uint32(operands[i].(reg.Physical).PhysicalIndex()) }
+	rm, vvvv, sum := number(0), number(1), number(2)
+	inverse := func(n uint32, bit int) uint32 { return ^n >> bit & 1 }
+	p0 := inverse(sum, 3)<<7 | inverse(rm, 4)<<6 | inverse(rm, 3)<<5 | inverse(sum, 4)<<4 | 0b10
+	p1 := ^vvvv&15<<3 | 0b110
+	p2 := 0b10<<5 | inverse(vvvv, 4)<<3
+	Instruction(&ir.Instruction{Opcode: "LONG", Operands: []Op{U32(0x62 | p0<<8 | p1<<16 | p2<<24)}})
+	Instruction(&ir.Instruction{Opcode: "WORD", Operands: []Op{U16(0x52 | (0xc0|sum&7<<3|rm&7)<<8)}})
+}
