@@ -145,7 +145,7 @@ func callSomething(t *rapid.T, stream *accel.Stream, pool []*tensor.Tensor) {
 		t.Fatalf("%s: %v", name, err)
 	}
 	// Indices and divisors are data, and may be bad.
-	if err := stream.Synchronize(ctx); err != nil && !slices.Contains([]string{"Div", "Gather", "IndexSelect", "CrossEntropy", "CrossEntropyBackward"}, name) {
+	if err := stream.Synchronize(ctx); err != nil && !slices.Contains([]string{"Div", "Gather", "IndexSelect", "Embedding", "ScatterAdd", "CrossEntropy", "CrossEntropyBackward"}, name) {
 		t.Fatalf("%s: %v", name, err)
 	}
 }

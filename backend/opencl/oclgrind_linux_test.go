@@ -9,8 +9,11 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/opcases"
 	. "github.com/accel/accel/internal/testenv"
 	"github.com/accel/accel/kernel"
+	"github.com/accel/accel/optim"
+	"github.com/accel/accel/tensor"
 )
 
 // underOclgrind runs some of this package's tests on the simulator, with each buffer an allocation of its exact
@@ -34,9 +37,35 @@ func underOclgrind(t *testing.T, pattern string) string {
 }
 
 func TestBuiltInKernelsUnderOclgrind(t *testing.T) {
-	if report := underOclgrind(t, "^TestConformance$/^(kernel|tensor|random|fault|buffer)$"); report != "" {
-		t.Errorf("%.3000s", report)
+	if os.Getenv("OCLGRIND_LOG") == "" {
+		if report := underOclgrind(t, "^"+t.Name()+"$"); report != "" {
+			t.Errorf("%.3000s", report)
+		}
+		return
 	}
+	dev := open(t, 0, "")
+	opcases.Run(t, dev, opcases.Main())
+	OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
+		const n = 259
+		params := []*tensor.Tensor{s.Uniform(s.Empty(dtype.F32, n), 0, 1), s.Normal(s.Empty(dtype.F32, 3), 0, 1)}
+		s.Normal(s.Empty(dtype.BF16, n), 0, 1)
+		s.Uniform(s.Empty(dtype.F64, n), 0, 1)
+		s.Integers(s.Empty(dtype.I32, n), 0, 9)
+		s.Bernoulli(s.Empty(dtype.Bool, n), 0.5)
+		s.Permutation(n)
+
+		scaler := Must(optim.NewScaler(s.Stream(), optim.Scaling()))
+		defer scaler.Free()
+		for _, config := range []optim.Config{optim.AdamW(0.1), optim.Adagrad(0.1), optim.SGD(0.1)} {
+			optimizer, grads := Must(optim.New(s.Stream(), params, config)), []*tensor.Tensor{s.Clone(params[0]), s.Clone(params[1])}
+			defer optimizer.Free()
+			scaler.Unscale(s, optimizer, grads)
+			optim.ClipGradNorm(s, grads, 1)
+			scaler.Step(s, optimizer, grads)
+			scaler.Update(s)
+		}
+	}))
+	OK(t, dev.Synchronize(t.Context()))
 }
 
 func TestOclgrindSeesMistakes(t *testing.T) {

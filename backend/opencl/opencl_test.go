@@ -3,6 +3,7 @@ package opencl_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/buildcache"
+	"github.com/accel/accel/internal/opcases"
 	. "github.com/accel/accel/internal/testenv"
 	"github.com/accel/accel/internal/testkernels"
 	"github.com/accel/accel/kernel"
@@ -40,6 +42,15 @@ func TestConformance(t *testing.T) { drivertest.Run(t, open(t, 0, "")) }
 
 func TestConformanceOfASecondDeviceWithBuffers(t *testing.T) {
 	drivertest.Run(t, open(t, 1, "buffers"))
+}
+
+var allCases = flag.Bool("all-cases", false, "compare every case with PyTorch, which compiles for many minutes")
+
+func TestOperationsAgreeWithPyTorch(t *testing.T) {
+	if !*allCases {
+		t.Skip("it needs -all-cases; the main cases run under Oclgrind")
+	}
+	opcases.Run(t, open(t, 0, ""), opcases.All())
 }
 
 func TestDetectionPassesOverACPU(t *testing.T) {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"crypto/sha256"
 	_ "embed"
+	"fmt"
 	"os"
 	"strings"
 )
@@ -25,6 +27,13 @@ func (d *digits) len() int { return len(d.labels) }
 
 func (d *digits) add(image []float32, label int64) {
 	d.pixels, d.labels = append(d.pixels, image...), append(d.labels, label)
+}
+
+// digest tells one set of digits from another.
+func (d *digits) digest() string {
+	hash := sha256.New()
+	fmt.Fprint(hash, d.pixels, d.labels)
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
 // loadDigits reads the two files, or with none holds out every fifth built-in digit.

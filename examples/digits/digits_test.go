@@ -30,8 +30,15 @@ func trained(t *testing.T, args ...string) (r result) {
 	return r
 }
 
+func uciSplit(t *testing.T) []string {
+	if testing.Short() {
+		t.Skip("it trains for 30 epochs")
+	}
+	return []string{"--train", Shared(t, "data/digits/optdigits.tra"), "--test", Shared(t, "data/digits/optdigits.tes")}
+}
+
 func TestAccuracyOnTheUCISplit(t *testing.T) {
-	r := trained(t, "--train", Shared(t, "data/digits/optdigits.tra"), "--test", Shared(t, "data/digits/optdigits.tes"))
+	r := trained(t, uciSplit(t)...)
 	if r.Accuracy < 0.955 {
 		t.Errorf("got %+v", r)
 	}
@@ -57,6 +64,7 @@ func TestReport(t *testing.T) {
 	Fails(t, ErrorOf(execute(t, "--train=", "--test=")), nil, "name of a file")
 	Fails(t, ErrorOf(execute(t, "--snapshot=")), nil, "name of a file")
 	Fails(t, ErrorOf(execute(t, "--snapshot=no/such/folder/memory.pickle")), nil, "--snapshot", "no/such/folder")
+	Fails(t, ErrorOf(execute(t, "--amp=f8")), nil, "f8", "bf16 or f16")
 	Fails(t, ErrorOf(execute(t, "--device=mtia")), nil, "not built")
 }
 

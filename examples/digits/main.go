@@ -1,5 +1,6 @@
 // Digits trains a small network to read hand-written digits, on whichever device accel
-// finds. Read network.go for the model and its backward pass, and train.go for the loop.
+// finds. Read network.go for the model and its backward pass, step.go for a step, and train.go
+// for the loop.
 //
 // The built-in digits are by E. Alpaydin and C. Kaynak (UCI, 1998, CC BY 4.0).
 package main
@@ -12,19 +13,22 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/all"
+	"github.com/accel/accel/dtype"
 )
 
 type options struct {
-	device, train, test string
-	snapshot            string
-	epochs              int
-	seed                uint64
-	json                bool
+	device, train, test  string
+	snapshot, checkpoint string
+	precision            dtype.DType
+	epochs               int
+	seed                 uint64
+	graph, json          bool
 }
 
 type result struct {
@@ -44,18 +48,17 @@ func main() {
 }
 
 func command() *cobra.Command {
-	var o options
+	o := options{precision: dtype.F32}
 	cmd := &cobra.Command{
 		Use:          "digits",
 		Short:        "Train a 64-256-256-10 network to read hand-written digits",
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("train") && (o.train == "" || o.test == "") {
-				return errors.New("--train and --test each need the name of a file")
-			}
-			if cmd.Flags().Changed("snapshot") && o.snapshot == "" {
-				return errors.New("--snapshot needs the name of a file")
+			for _, name := range []string{"train", "test", "snapshot", "checkpoint"} {
+				if err := checkFileFlag(cmd, name); err != nil {
+					return err
+				}
 			}
 			return run(cmd.Context(), o, cmd.OutOrStdout())
 		},
@@ -67,9 +70,32 @@ func command() *cobra.Command {
 	flags.StringVar(&o.train, "train", "", "CSV `file` of training digits: 64 pixels from 0 to 16, then the digit")
 	flags.StringVar(&o.test, "test", "", "CSV `file` of test digits (default: a fifth of the built-in ones)")
 	flags.StringVar(&o.snapshot, "snapshot", "", "save a memory snapshot to this `file`, for accel mem and PyTorch's tools")
+	flags.StringVar(&o.checkpoint, "checkpoint", "", "save to this `file` after each epoch, and go on from it if it is there")
+	flags.BoolVar(&o.graph, "graph", false, "capture the step as a fused graph, and replay that")
+	flags.Func("amp", "train in mixed precision, with matrix products in this `type`: bf16 or f16", func(name string) error {
+		if o.precision = map[string]dtype.DType{"bf16": dtype.BF16, "f16": dtype.F16}[name]; o.precision == 0 {
+			return errors.New("it must be bf16 or f16")
+		}
+		return nil
+	})
 	flags.BoolVar(&o.json, "json", false, "print only the result, as JSON")
 	cmd.MarkFlagsRequiredTogether("train", "test")
 	return cmd
+}
+
+// checkFileFlag finds a missing folder before the training rather than after it.
+func checkFileFlag(cmd *cobra.Command, name string) error {
+	flag := cmd.Flag(name)
+	if !flag.Changed {
+		return nil
+	}
+	if flag.Value.String() == "" {
+		return fmt.Errorf("--%s needs the name of a file", name)
+	}
+	if _, err := os.Stat(filepath.Dir(flag.Value.String())); err != nil {
+		return fmt.Errorf("--%s: %w", name, err)
+	}
+	return nil
 }
 
 func run(ctx context.Context, o options, stdout io.Writer) error {
@@ -97,12 +123,9 @@ func run(ctx context.Context, o options, stdout io.Writer) error {
 		out = io.Discard
 	}
 	fmt.Fprintf(out, "Training on %d digits on %s (%s)\n", training.len(), dev, dev.Properties().Name)
-	r, err := train(ctx, dev, training, testing, o.epochs, func(epoch int, loss float64) {
+	r, err := train(ctx, dev, training, testing, o, func(epoch int, loss float64) {
 		fmt.Fprintf(out, "epoch %*d/%d  loss %.4f\n", len(fmt.Sprint(o.epochs)), epoch, o.epochs, loss)
-		if epoch == o.epochs { // while the network still holds its memory
-			recorder.save()
-		}
-	})
+	}, recorder.save)
 	err = errors.Join(err, recorder.err)
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
+	"github.com/accel/accel/dtype"
 	. "github.com/accel/accel/internal/testenv"
 	"github.com/accel/accel/snapshot"
 )
@@ -19,10 +20,10 @@ func TestTrainingMakesNoDriverCallAfterTheFirstEpoch(t *testing.T) {
 		dev := Must(accel.NewAccelerator(cpu.New("")).Device(0))
 		OK(t, dev.ConfigureAllocator(conf))
 		var calls []int64
-		Must(train(t.Context(), dev, training, held, 3, func(int, float64) {
+		Must(train(t.Context(), dev, training, held, options{epochs: 3, precision: dtype.F32}, func(int, float64) {
 			device, pinned := dev.MemoryStats(), dev.PinnedMemoryStats()
 			calls = append(calls, device.DeviceAllocs+device.DeviceFrees+pinned.DeviceAllocs+pinned.DeviceFrees)
-		}))
+		}, func() {}))
 		if calls[0] == 0 || calls[2] != calls[0] {
 			t.Errorf("%s: after each epoch the driver had been called %v times", conf, calls)
 		}

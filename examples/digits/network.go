@@ -42,14 +42,14 @@ func (n *network) forward(t *tensor.Scope, x *tensor.Tensor) (h1, h2, logits *te
 	return h1, h2, logits
 }
 
-// gradients returns a batch's loss, and its gradient for each of the parameters.
-func (n *network) gradients(t *tensor.Scope, x, labels *tensor.Tensor) (loss *tensor.Tensor, grads []*tensor.Tensor) {
+// gradients returns a batch's loss, and scale times its gradient for each of the parameters.
+func (n *network) gradients(t *tensor.Scope, x, labels, scale *tensor.Tensor) (loss *tensor.Tensor, grads []*tensor.Tensor) {
 	h1, h2, logits := n.forward(t, x)
 	loss = t.CrossEntropy(logits, labels)
 
 	// dN is the gradient at the output of layer N. It passes back through the transposed
 	// weights, and then through the ReLU before them.
-	d3 := t.CrossEntropyBackward(tensor.Scalar(1), logits, labels)
+	d3 := t.CrossEntropyBackward(scale, logits, labels)
 	d2 := t.ReLUBackward(t.MatMul(d3, n.w3.T()), h2)
 	d1 := t.ReLUBackward(t.MatMul(d2, n.w2.T()), h1)
 

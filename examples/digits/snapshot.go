@@ -1,12 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"os"
-	"path/filepath"
-
-	"github.com/accel/accel"
-)
+import "github.com/accel/accel"
 
 // recorder saves a device's memory history to a file, or with no file does nothing.
 type recorder struct {
@@ -21,9 +15,6 @@ func recordMemory(dev *accel.Device, file string) (*recorder, error) {
 	r := &recorder{dev: dev, file: file, stop: func() {}}
 	if file == "" {
 		return r, nil
-	}
-	if _, err := os.Stat(filepath.Dir(file)); err != nil { // better known before the training than after
-		return nil, fmt.Errorf("--snapshot: %w", err)
 	}
 	if err := dev.RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryFull, Clear: true}); err != nil {
 		return nil, err

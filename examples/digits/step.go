@@ -1,0 +1,71 @@
+package main
+
+import (
+	"maps"
+
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/optim"
+	"github.com/accel/accel/tensor"
+)
+
+// stepFunc trains on one batch, which is the indices of some training digits.
+type stepFunc func(t *tensor.Scope, batch *tensor.Tensor)
+
+// trainer is all that a training step touches.
+type trainer struct {
+	net            *network
+	optimizer      *optim.Optimizer
+	scaler         *optim.Scaler // which does nothing unless precision is F16
+	precision      dtype.DType   // of the matrix products
+	images, labels *tensor.Tensor
+	totalLoss      *tensor.Tensor // over the digits of this epoch
+}
+
+func newTrainer(t *tensor.Scope, training digits, precision dtype.DType) *trainer {
+	tr := &trainer{net: newNetwork(t), precision: precision, totalLoss: t.Zeros(dtype.F32)}
+	tr.images, tr.labels = upload(t, training)
+
+	var err error
+	tr.optimizer, err = optim.New(t.Stream(), tr.net.parameters(), optim.AdamW(learningRate))
+	t.Fail(err)
+
+	scaling := optim.Scaling()
+	scaling.Disabled = precision != dtype.F16 // BF16 has the range of F32
+	tr.scaler, err = optim.NewScaler(t.Stream(), scaling)
+	t.Fail(err)
+	return tr
+}
+
+func (tr *trainer) free() {
+	tr.optimizer.Free()
+	tr.scaler.Free()
+}
+
+func (tr *trainer) step(t *tensor.Scope, batch *tensor.Tensor) {
+	update := func(t *tensor.Scope) {
+		x, labels := t.IndexSelect(tr.images, 0, batch), t.IndexSelect(tr.labels, 0, batch)
+		loss, grads := tr.net.gradients(t, x, labels, tr.scaler.Scale())
+		for i, grad := range grads {
+			if grad.DType() != dtype.F32 { // the weights stay in full precision
+				grads[i] = t.Cast(grad, dtype.F32)
+			}
+		}
+		tr.scaler.Step(t, tr.optimizer, grads)
+		tr.scaler.Update(t)
+		t.Into(tr.totalLoss).Add(tr.totalLoss, t.Mul(loss, tensor.Scalar(batch.Len())))
+	}
+	if tr.precision == dtype.F32 {
+		update(t)
+	} else {
+		t.Autocast(tr.precision, update)
+	}
+}
+
+// state names the tensors that one epoch hands to the next.
+func (tr *trainer) state() map[string]*tensor.Tensor {
+	n := tr.net
+	state := map[string]*tensor.Tensor{"w1": n.w1, "b1": n.b1, "w2": n.w2, "b2": n.b2, "w3": n.w3, "b3": n.b3}
+	maps.Copy(state, tr.optimizer.Tensors())
+	maps.Copy(state, tr.scaler.Tensors())
+	return state
+}

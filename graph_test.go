@@ -1,0 +1,190 @@
+package accel_test
+
+import (
+	"errors"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/backend/sim"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/testkernels"
+)
+
+func capture(s *accel.Stream, record func(*accel.Stream) error) (*accel.Graph, error) {
+	return s.Capture(accel.GraphOptions{}, record)
+}
+
+func allocated(s *accel.Stream) int64 { return s.Device().MemoryStats().AllocatedBytes.All.Current }
+
+// throughTemporary adds one to b by way of a buffer of the capture's.
+func throughTemporary(b *accel.Buffer) func(*accel.Stream) error {
+	return func(s *accel.Stream) error {
+		temporary := must(s.Alloc(b.Size()))
+		defer temporary.Free()
+		return errors.Join(s.Copy(temporary, b), step(s, temporary, 1, 1), s.Copy(b, temporary))
+	}
+}
+
+func TestCallsThatAReplayCouldNotRepeatFailTheCapture(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	b, event := filled(s, 1, 1), must(s.RecordEvent())
+	inner := must(capture(s, throughTemporary(b)))
+	for name, call := range map[string]func(*accel.Stream) error{
+		"Stream.Synchronize": func(s *accel.Stream) error { return s.Synchronize(t.Context()) },
+		"Stream.Query":       func(s *accel.Stream) error { return errorOf(s.Query()) },
+		"Stream.Download":    func(s *accel.Stream) error { return errorOf(first(s, b)) },
+		"Stream.Upload":      func(s *accel.Stream) error { return s.Upload(b, make([]byte, 4)) },
+		"Stream.WaitEvent":   func(s *accel.Stream) error { return s.WaitEvent(event) },
+		"Stream.Replay":      func(s *accel.Stream) error { return s.Replay(inner) },
+		"Stream.Capture":     func(s *accel.Stream) error { return errorOf(capture(s, throughTemporary(b))) },
+	} {
+		_, err := capture(s, func(s *accel.Stream) error {
+			fails(t, call(s), accel.ErrCapture, name)
+			return nil // ignoring the error does not save the capture
+		})
+		fails(t, err, accel.ErrCapture, name)
+	}
+	ok(t, s.Replay(inner))
+	equal(t, must(first(s, b)), 2)
+}
+
+func TestAnErrorOrPanicEndsTheCapture(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	b, mistake := filled(s, 1, 1), errors.New("a mistake")
+	before := allocated(s)
+	var capturing *accel.Stream
+	var made *accel.Buffer
+	for _, end := range []func() error{func() error { return mistake }, func() error { panic(mistake) }} {
+		func() {
+			defer func() { _ = recover() }()
+			fails(t, errorOf(capture(s, func(s *accel.Stream) error {
+				capturing, made = s, filled(s, 100, 0)
+				ok(t, step(s, b, 0, 9))
+				return end()
+			})), mistake)
+		}()
+		equal(t, capturing.IsCapturing(), false)
+		fails(t, step(capturing, b, 0, 9), accel.ErrFreed, "capture has ended")
+		fails(t, step(s, made, 0, 9), accel.ErrFreed)
+		equal(t, must(first(s, b)), 1)
+		equal(t, allocated(s), before)
+	}
+}
+
+func TestAGraphKeepsItsBuffersAlive(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	in, out := filled(s, mib, 7), filled(s, mib, 0)
+	g := must(capture(s, func(s *accel.Stream) error { return s.Copy(out, in) }))
+	in.Free()
+	other := filled(s, mib, 9) // which would have had its memory
+	ok(t, s.Replay(g))
+	equal(t, must(first(s, out)), 7)
+
+	g.Close()
+	g.Close()
+	fails(t, s.Replay(g), accel.ErrFreed, "graph")
+	out.Free()
+	other.Free()
+	equal(t, allocated(s), 0)
+}
+
+func TestTemporariesArePlannedOnceAndShared(t *testing.T) {
+	m := newMachine(sim.Config{})
+	s, other := m.stream(0), m.stream(0)
+	a, b := filled(s, mib, 0), filled(s, mib, 10)
+	before := allocated(s)
+	thrice := func(b *accel.Buffer) func(*accel.Stream) error {
+		return func(s *accel.Stream) error {
+			return errors.Join(throughTemporary(b)(s), throughTemporary(b)(s), throughTemporary(b)(s))
+		}
+	}
+	g := must(capture(s, thrice(a)))
+	sharing := must(s.Capture(accel.GraphOptions{Pool: g.Pool()}, thrice(b)))
+	equal(t, allocated(s)-before, 4*mib)
+
+	allocations := s.Device().MemoryStats().Allocation.All.Allocated
+	for range 5 {
+		ok(t, errors.Join(s.Replay(g), other.Replay(sharing)))
+	}
+	equal(t, s.Device().MemoryStats().Allocation.All.Allocated, allocations)
+	g.Close()
+	ok(t, s.Replay(sharing))
+	equal(t, [2]uint32{must(first(s, a)), must(first(s, b))}, [2]uint32{15, 28})
+}
+
+func TestOthersUseTheDeviceDuringACapture(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	b := filled(s, 1, 0)
+	g := must(capture(s, func(capturing *accel.Stream) error {
+		var others sync.WaitGroup
+		others.Go(func() {
+			if got, err := first(s, filled(s, 1, 5)); got != 5 || err != nil { // and drops the buffer
+				t.Errorf("the stream gives %d, %v", got, err)
+			}
+			runtime.GC()
+			if err := errors.Join(s.Device().Synchronize(t.Context()), s.Device().EmptyCache(t.Context())); err != nil {
+				t.Error(err)
+			}
+		})
+		defer others.Wait()
+		return throughTemporary(b)(capturing)
+	}))
+	equal(t, g.Len(), 3)
+	ok(t, s.Replay(g))
+	equal(t, must(first(s, b)), 1)
+}
+
+func TestStrictModeBetweenTheStreamsOfACapture(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	s.Device().SetStrict(true)
+	b := filled(s, 1, 0)
+	for _, joined := range []bool{false, true} {
+		g, err := capture(s, func(s *accel.Stream) error {
+			side := must(s.Fork())
+			if ok(t, step(side, b, 1, 1)); joined {
+				ok(t, s.WaitStream(side))
+			}
+			return step(s, b, 3, 0)
+		})
+		if !joined {
+			fails(t, err, accel.ErrRace, "main_test.go")
+			continue
+		}
+		ok(t, s.Replay(g))
+		equal(t, must(first(s, b)), 3)
+	}
+}
+
+func TestAReplayThatFailsLeavesTheStreamUsable(t *testing.T) {
+	m := newMachine(sim.Config{})
+	s := m.stream(0)
+	b, mistake := filled(s, 1, 0), errors.New("no value")
+	var next error
+	g := must(capture(s, func(s *accel.Stream) error {
+		term := make([]accel.Arg, 1)
+		ok(t, s.Vary(term, func(values []accel.Arg) error { values[0] = accel.Value(2); return next }))
+		return errors.Join(s.Fill(b, []byte{0}), s.Launch(testkernels.StepKernel, []int{1}, accel.Array(b, dtype.I32), accel.Value(1), term[0]))
+	}))
+	next = mistake
+	fails(t, s.Replay(g), mistake)
+
+	next = nil
+	m.backend.Device(0).Fail(sim.LaunchRefused, 1)
+	fails(t, s.Replay(g), sim.ErrInjected)
+	fails(t, errorOf(first(s, b)), accel.ErrFault) // half of it ran
+	ok(t, s.Replay(g))
+	equal(t, must(first(s, b)), 2)
+	fails(t, m.stream(1).Replay(g), accel.ErrInvalid, "sim:0")
+}
+
+func TestWriteDOT(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	var text strings.Builder
+	ok(t, must(capture(s, throughTemporary(filled(s, 1, 0)))).WriteDOT(&text))
+	if dot := text.String(); !strings.HasPrefix(dot, "digraph") || !strings.Contains(dot, "Step") || strings.Count(dot, "->") != 2 {
+		t.Errorf("got:\n%s", dot)
+	}
+}

@@ -1,0 +1,328 @@
+"""Write cases.jsonl and cases.safetensors, beside this file: what PyTorch gives for each tensor operation.
+
+A line names a method of tensor.Scope, its arguments and its results. A tensor is the name of one in the
+safetensors file, with the calls that make a view of it. Needs PyTorch and NumPy.
+"""
+import hashlib
+import itertools
+import json
+import math
+import pathlib
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+HERE = pathlib.Path(__file__).parent
+TYPES = {torch.float32: "F32", torch.float64: "F64", torch.float16: "F16", torch.bfloat16: "BF16",
+         torch.int64: "I64", torch.int32: "I32", torch.uint8: "U8", torch.bool: "BOOL"}
+ALL = list(TYPES)
+FLOATS, NUMBERS, HALVES = ALL[:4], ALL[:7], ALL[2:4]
+F32, I64 = torch.float32, torch.int64
+SPECIALS = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0, 0.5, 2.5, -30.0, 30.0, 1e-30]
+
+stored: dict[str, Tensor] = {}
+lines: list[str] = []
+
+
+def raw(x: Tensor) -> bytes:
+    return x.flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy().tobytes() if x.numel() else b""
+
+
+def store(x: Tensor) -> str:
+    name = hashlib.sha256(f"{x.dtype}{x.shape}".encode() + raw(x)).hexdigest()[:8]
+    stored[name] = x
+    return name
+
+
+@dataclass
+class Input:
+    """A stored tensor, or a view of one."""
+    value: Tensor
+    name: str
+    views: tuple[tuple[str | int, ...], ...] = ()
+
+    def transposed(self, a: int, b: int) -> "Input":
+        return Input(self.value.transpose(a, b), self.name, (*self.views, ("Transpose", a, b)))
+
+    def odd(self) -> "Input":
+        return Input(self.value[..., 1::2], self.name, (*self.views, ("SliceStep", -1, 1, self.value.shape[-1], 2)))
+
+    def expanded(self, *shape: int) -> "Input":
+        return Input(self.value.expand(shape), self.name, (*self.views, ("Expand", *shape)))
+
+
+def given(x: Tensor) -> Input:
+    return Input(x, store(x))
+
+
+def random(dtype: torch.dtype, *shape: int, seed: int = 0, low: float = -3, high: float = 3) -> Input:
+    unit = torch.rand(shape, dtype=torch.float64, generator=torch.Generator().manual_seed(seed))
+    if dtype == torch.bool:
+        return given(unit < 0.5)
+    if dtype.is_floating_point:
+        return given((low + unit * (high - low)).to(dtype))
+    values = (unit * 200).long() - (0 if dtype == torch.uint8 else 100)
+    return given(values.masked_fill(values == 0, 7).to(dtype))  # no divisor is zero
+
+
+def indices(count: int, *shape: int, dtype: torch.dtype = I64) -> Input:
+    return given(torch.randint(count, shape, generator=torch.Generator().manual_seed(9)).to(dtype))
+
+
+def special_rows(dtype: torch.dtype) -> Input:
+    """A plain row, then one with each special value in it, then one that is all minus infinity."""
+    x = random(dtype, 6, 19).value.clone()
+    x[1, 17], x[2, 3], x[3, 0], x[4, 5], x[5] = math.nan, math.inf, -math.inf, 1e4, -math.inf
+    return given(x)
+
+
+def layouts(dtypes: list[torch.dtype], seed: int = 0, **bounds: float) -> Iterator[tuple[str, Input]]:
+    """Yield matrices, the first of which is the operation's main case."""
+    yield "main", random(dtypes[0], 5, 67, seed=seed, **bounds)
+    for dtype in dtypes[1:]:
+        yield TYPES[dtype], random(dtype, 2, 19, seed=seed, **bounds)
+    yield "one", random(dtypes[0], 1, 1, seed=seed, **bounds)
+    yield "empty", random(dtypes[0], 0, 5, seed=seed, **bounds)
+    yield "transposed", random(dtypes[0], 7, 3, seed=seed, **bounds).transposed(0, 1)
+    yield "stepped", random(dtypes[0], 3, 15, seed=seed, **bounds).odd()
+    yield "expanded", random(dtypes[0], 3, 1, seed=seed, **bounds).expanded(3, 7)
+
+
+def encode(arg: object) -> object:
+    if isinstance(arg, Input):
+        return {"tensor": arg.name, "views": arg.views} if arg.views else {"tensor": arg.name}
+    if isinstance(arg, dict):
+        return {key: encode(value) for key, value in arg.items()}
+    return str(arg).removeprefix("torch.") if isinstance(arg, torch.dtype) else arg
+
+
+def case(op: str, label: str, reference: Callable[..., Tensor | tuple[Tensor, ...]], *args: object) -> None:
+    results = reference(*(arg.value if isinstance(arg, Input) else arg for arg in args))
+    want = [store(r.detach()) for r in (results if isinstance(results, tuple) else [results])]
+    lines.append(json.dumps({"op": op, "label": label, "args": [encode(arg) for arg in args], "want": want}, separators=(",", ":")))
+
+
+def wide(x: Tensor) -> Tensor:
+    return x.float() if x.dtype in HALVES else x
+
+
+def backward(forward: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Return what autograd gives for (grad, x, ...). Halves are rounded once, at the end."""
+    def gradient(grad: Tensor, x: Tensor, *rest: object) -> Tensor:
+        leaf = wide(x).detach().requires_grad_()
+        y = forward(leaf, *(wide(r) if isinstance(r, Tensor) else r for r in rest))
+        return torch.autograd.grad(y, leaf, wide(grad))[0].to(x.dtype)
+    return gradient
+
+
+def widened(reference: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Return a reference that rounds halves once, at the end."""
+    return lambda *args: reference(*(wide(a) if isinstance(a, Tensor) else a for a in args)).to(args[0].dtype)
+
+
+def gelu_tanh(x: Tensor) -> Tensor:
+    return F.gelu(x, approximate="tanh")
+
+
+def elementwise(op: str, reference: Callable[..., Tensor], count: int, dtypes: list[torch.dtype], *rest: float,
+                specials: list[float] = SPECIALS) -> None:
+    for operands in zip(*(layouts(dtypes, seed) for seed in range(count))):
+        case(op, operands[0][0], reference, *(x for _, x in operands), *rest)
+    if count > 1 and not op.endswith("Backward"):
+        shapes = [(3, 1, 5), (4, 1), ()]
+        case(op, "broadcast", reference, *(random(dtypes[0], *shapes[i], seed=i) for i in range(count)), *rest)
+    for dtype in (d for d in dtypes if d in (F32, torch.bfloat16)):
+        grid = torch.tensor(list(itertools.product(specials[:12 if count < 3 else 5], repeat=count)), dtype=dtype)
+        case(op, f"specials-{TYPES[dtype]}", reference, *(given(column.clone()) for column in grid.T), *rest)
+
+
+def elementwise_cases() -> None:
+    for op in "Sqrt Rsqrt Exp Log Log1p Sin Cos Erf Floor Ceil Round Sigmoid Tanh".split():
+        elementwise(op, getattr(torch, op.lower()), 1, FLOATS)
+    for op in "Neg Abs ReLU".split():
+        elementwise(op, getattr(torch, op.lower()), 1, NUMBERS)
+    finite = [x for x in SPECIALS if not math.isinf(x)]
+    for op, f in {"SiLU": F.silu, "GELU": F.gelu, "GELUTanh": gelu_tanh, "Softplus": F.softplus}.items():
+        # At infinity PyTorch's GELU depends on the instruction set: NaN from one kernel, and infinity from another.
+        elementwise(op, f, 1, FLOATS, specials=finite if op == "GELU" else SPECIALS)
+        elementwise(op + "Backward", backward(f), 2, FLOATS, specials=finite)
+    elementwise("LeakyReLU", F.leaky_relu, 1, FLOATS, 0.125)
+    elementwise("LeakyReLUBackward", backward(F.leaky_relu), 2, FLOATS, 0.125)
+    elementwise("ReLUBackward", backward(F.relu), 2, FLOATS)
+    elementwise("SigmoidBackward", widened(torch.ops.aten.sigmoid_backward), 2, FLOATS)
+    elementwise("TanhBackward", widened(torch.ops.aten.tanh_backward), 2, FLOATS)
+    for op in "Add Sub Mul Maximum Minimum".split():
+        elementwise(op, getattr(torch, op.lower()), 2, NUMBERS)
+    elementwise("Div", lambda a, b: torch.div(a, b, rounding_mode=None if a.is_floating_point() else "trunc"), 2, NUMBERS)
+    elementwise("Pow", torch.pow, 2, FLOATS)
+    elementwise("Clamp", torch.clamp, 3, NUMBERS)
+    for op, f in {"Less": torch.lt, "LessEqual": torch.le, "Greater": torch.gt, "GreaterEqual": torch.ge}.items():
+        elementwise(op, f, 2, NUMBERS)
+    elementwise("Equal", torch.eq, 2, ALL)
+    elementwise("NotEqual", torch.ne, 2, ALL)
+    for op, count in {"And": 2, "Or": 2, "Not": 1}.items():
+        elementwise(op, getattr(torch, "logical_" + op.lower()), count, [torch.bool])
+    elementwise("Clone", torch.clone, 1, ALL)
+    for (label, a), (_, b) in zip(layouts(ALL), layouts(ALL, 1)):
+        case("Where", label, torch.where, random(torch.bool, a.value.shape[-1]), a, b)
+    for source, to in itertools.product(ALL, ALL):  # PyTorch leaves a float that is out of an integer's range undefined
+        label = "main" if (source, to) == (F32, torch.bfloat16) else f"{TYPES[source]}-{TYPES[to]}"
+        case("Cast", label, Tensor.to, random(source, 19, low=0, high=200), to)
+    for dtype in NUMBERS:
+        case("Arange", "main" if dtype == F32 else TYPES[dtype], lambda d, a, step, n: (a + step * torch.arange(n)).to(d), dtype, 3, 2, 37)
+
+
+def reduction_cases() -> None:
+    def over(f: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        return lambda x, *axes: f(x, axes or tuple(range(x.dim())))
+
+    def product(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+        last = wide(x).movedim(axes, tuple(range(-len(axes), 0))).flatten(-len(axes)).prod(-1)
+        return last.to(x.dtype) if x.is_floating_point() else last
+
+    reductions = {"Sum": (torch.sum, ALL), "Prod": (product, ALL), "Mean": (torch.mean, FLOATS), "Max": (torch.amax, NUMBERS),
+                  "Min": (torch.amin, NUMBERS), "Norm": (lambda x, axes: torch.linalg.vector_norm(wide(x), dim=axes), FLOATS)}
+    for op, (f, dtypes) in reductions.items():
+        bounds = {"low": 0.9, "high": 1.1} if op == "Prod" else {}
+        for label, x in layouts(dtypes, **bounds):
+            case(op, label, over(f), x, -1)
+            if label != "empty" or op not in ("Max", "Min"):
+                case(op, label + "-columns", over(f), x, 0)
+        case(op, "main-all", over(f), random(F32, 3, 1371, **bounds))
+        case(op, "two-axes", over(f), random(F32, 3, 4, 5, **bounds), 0, 2)
+        case(op, "specials", over(f), special_rows(F32), 1)
+    for op, f in {"ArgMax": torch.argmax, "ArgMin": torch.argmin}.items():
+        for label, x in [*layouts(NUMBERS), ("specials", special_rows(F32))]:
+            case(op, label, f, x, 1)
+        case(op, "main-columns", f, random(F32, 67, 5), 0)
+    for op, descending in {"TopK": True, "BottomK": False}.items():
+        def top(x: Tensor, axis: int, k: int, descending: bool = descending) -> tuple[Tensor, ...]:
+            return tuple(r.narrow(axis, 0, k) for r in x.sort(dim=axis, descending=descending, stable=True))  # topk breaks ties anyhow
+        for label, x in [*layouts(NUMBERS), ("specials", special_rows(F32))]:
+            case(op, label, top, x, 1, min(5, x.value.shape[1]))
+        case(op, "long", top, random(F32, 3, 1371), -1, 40)
+        case(op, "columns", top, random(F32, 67, 5), 0, 67)
+
+
+def row_cases() -> None:
+    def layer_norm(x: Tensor, weight: Tensor | None, bias: Tensor | None, epsilon: float) -> Tensor:
+        return F.layer_norm(x, x.shape[-1:], weight, bias, epsilon)
+
+    def weight_gradient(grad: Tensor, x: Tensor, epsilon: float) -> Tensor:
+        return backward(lambda w, x: layer_norm(x, w, None, epsilon))(grad, torch.ones(x.shape[-1], dtype=x.dtype), x)
+
+    def masked_softmax(x: Tensor, mask: Tensor, axis: int) -> Tensor:
+        return torch._safe_softmax(x.masked_fill(~mask, -math.inf) if mask.dtype == torch.bool else x + mask, axis)
+
+    specials = [("specials", special_rows(F32))]
+    for (label, x), (_, grad) in zip([*layouts(FLOATS), *specials], [*layouts(FLOATS, 1), ("", random(F32, 6, 19))]):
+        dtype, (rows, width) = x.value.dtype, x.value.shape
+        weight, bias, labels = random(dtype, width, seed=2), random(dtype, width, seed=3), indices(width, rows)
+        for op, f, back in [("Softmax", torch.softmax, torch._softmax_backward_data),
+                            ("LogSoftmax", torch.log_softmax, torch._log_softmax_backward_data)]:
+            for suffix, axis in {"": 1, "-columns": 0}.items():
+                case(op, label + suffix, widened(f), x, axis)
+                case(op + "Backward", label + suffix, widened(lambda g, y, a, back=back: back(g, y, a, y.dtype)), grad, given(f(x.value, axis)), axis)
+        case("MaskedSoftmax", label, widened(masked_softmax), x, random(torch.bool, width), 1)
+        case("MaskedSoftmax", label + "-added", widened(masked_softmax), x, bias, -1)
+        case("RMSNorm", label, widened(lambda x, w, e: F.rms_norm(x, x.shape[-1:], w, e)), x, weight, 1e-5)
+        case("CrossEntropy", label, lambda x, y: F.cross_entropy(wide(x), y), x, labels)
+        case("MSE", label, lambda a, b: F.mse_loss(wide(a), wide(b)), x, grad)
+        scale = given(torch.tensor(2, dtype=wide(x.value).dtype))
+        case("CrossEntropyBackward", label, backward(F.cross_entropy), scale, x, labels)
+        case("MSEBackward", label, backward(F.mse_loss), scale, x, grad)
+        case("LayerNormBiasBackward", label, lambda g: g.sum(0), grad)
+        case("LayerNorm", label, widened(layer_norm), x, weight, bias, 1e-2)
+        case("LayerNorm", label + "-plain", widened(layer_norm), x, None, None, 1e-2)
+        case("LayerNormBackward", label, backward(lambda x, w, e: layer_norm(x, w, None, e)), grad, x, weight, 1e-2)
+        case("LayerNormWeightBackward", label, weight_gradient, grad, x, 1e-2)
+    case("MaskedSoftmax", "nothing-left", masked_softmax, random(F32, 2, 19), given(torch.tensor([[True], [False]])), 1)
+
+
+def index_cases() -> None:
+    def pad(x: Tensor, axis: int, p: dict[str, int]) -> Tensor:
+        mode, last = ["constant", "reflect", "replicate", "circular"][p["Mode"]], x.double().movedim(axis, -1)
+        return F.pad(last, (p["Before"], p["After"]), mode, p.get("Value")).movedim(-1, axis).to(x.dtype)
+
+    for (label, x), (_, y) in zip([*layouts(ALL), ("specials", special_rows(F32))], [*layouts(ALL, 1), ("", special_rows(F32))]):
+        rows, width = x.value.shape
+        case("Gather", label, torch.gather, x, 1, indices(width, rows, 3))
+        case("IndexSelect", label, torch.index_select, x, 1, indices(width, 4, dtype=torch.int32))
+        case("Concat", label, lambda axis, *parts: torch.cat(parts, axis), 1, x, y)
+        case("Pad", label, pad, x, 1, {"Before": 2, "After": 1, "Mode": 0, "Value": 1})
+        if rows:
+            case("Embedding", label, lambda table, index: table[index], x, indices(rows, 2, 2))
+        if x.value.dtype != torch.bool:
+            case("ScatterAdd", label, torch.scatter_add, x, 1, indices(width, rows, width), y)
+    x = random(F32, 5, 9)
+    case("ScatterAdd", "rows", torch.scatter_add, x, 0, indices(5, 11, 1).expanded(11, 9), random(F32, 11, 9))
+    case("Concat", "rows", lambda axis, *parts: torch.cat(parts, axis), 0, x, random(F32, 0, 9), random(F32, 9, 2).transposed(0, 1))
+    for mode, axis in itertools.product([1, 2, 3], [0, 1]):
+        case("Pad", f"mode{mode}-axis{axis}", pad, x, axis, {"Before": 4, "After": 3, "Mode": mode})
+
+
+def product_cases() -> None:
+    def unit(dtype: torch.dtype, *shape: int, seed: int = 0) -> Input:
+        return random(dtype, *shape, seed=seed, low=-1, high=1)
+
+    for dtype in FLOATS:
+        label = "main" if dtype == F32 else TYPES[dtype]
+        case("MatMul", label, widened(torch.matmul), unit(dtype, 19, 37), unit(dtype, 37, 35, seed=1))
+        case("MatMul", label + "-transposed", widened(torch.matmul), unit(dtype, 37, 19).transposed(0, 1), unit(dtype, 5, 37, seed=1).transposed(0, 1))
+    for label, (a, b) in {"dot": [(67,), (67,)], "row": [(37,), (37, 35)], "column": [(19, 37), (37,)], "batches": [(2, 1, 3, 5), (3, 5, 7)],
+                          "no-rows": [(0, 5), (5, 3)], "no-terms": [(3, 0), (0, 5)]}.items():
+        case("MatMul", label, torch.matmul, unit(F32, *a), unit(F32, *b, seed=1))
+    case("MatMul", "stepped", torch.matmul, unit(F32, 3, 14).odd(), unit(F32, 7, 10).odd())
+    case("MatMul", "specials", torch.matmul, special_rows(F32), unit(F32, 19, 3))
+
+    def conv(x: Tensor, weight: Tensor, bias: Tensor | None, options: dict[str, int]) -> Tensor:
+        return F.conv1d(x, weight, bias, **{key.lower(): value for key, value in options.items()})
+
+    for dtype in FLOATS:
+        case("Conv1D", "main" if dtype == F32 else TYPES[dtype], widened(conv), unit(dtype, 2, 3, 37), unit(dtype, 5, 3, 3), unit(dtype, 5), {"Padding": 1})
+    case("Conv1D", "options", conv, unit(F32, 2, 6, 41), unit(F32, 4, 3, 3), None, {"Stride": 2, "Padding": 5, "Dilation": 3, "Groups": 2})
+    case("Conv1D", "depthwise", conv, unit(F32, 4, 41), unit(F32, 4, 1, 5), unit(F32, 4), {"Groups": 4})
+    case("Conv1D", "views", conv, unit(F32, 1, 9, 3).transposed(1, 2), unit(F32, 2, 3, 4).odd(), None, {})
+    case("Conv1D", "empty", conv, unit(F32, 0, 3, 9), unit(F32, 2, 3, 2), None, {})
+    case("Conv1D", "specials", conv, special_rows(F32), unit(F32, 6, 1, 2), None, {"Groups": 6})
+
+    def attend(q: Tensor, k: Tensor, v: Tensor, o: dict[str, Input | float]) -> Tensor:
+        mask = o["Mask"].value if isinstance(o.get("Mask"), Input) else None
+        if o.get("Causal"):
+            mask = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool).tril(o.get("Past", 0))
+        return F.scaled_dot_product_attention(q, k, v, mask, scale=o.get("Scale"), enable_gqa=q.dim() > 2)
+
+    def heads(dtype: torch.dtype, count: int, shared: int, queries: int, keys: int, depth: int) -> list[Input]:
+        return [unit(dtype, 1, count, queries, depth), unit(dtype, 1, shared, keys, depth, seed=1), unit(dtype, 1, shared, keys, depth + 2, seed=2)]
+
+    for dtype in FLOATS:
+        case("Attention", "main" if dtype == F32 else TYPES[dtype], widened(attend), *heads(dtype, 2, 2, 7, 7, 5), {"Causal": True})
+    case("Attention", "long", attend, *heads(F32, 1, 1, 131, 271, 3), {"Causal": True, "Past": 140})
+    case("Attention", "shared-heads", attend, *heads(F32, 4, 2, 3, 19, 17), {"Scale": 0.5})
+    case("Attention", "cache", attend, *heads(F32, 2, 1, 1, 37, 8), {"Causal": True, "Past": 36})
+    case("Attention", "mask", attend, *heads(F32, 2, 2, 9, 2, 5), {"Mask": random(torch.bool, 9, 2)})
+    case("Attention", "added-mask", attend, *heads(F32, 2, 2, 5, 19, 5), {"Mask": unit(F32, 2, 1, 19)})
+    case("Attention", "views", attend, *(unit(F32, 2, 7, 3, 4, seed=i).transposed(1, 2) for i in range(3)), {})
+    case("Attention", "empty", attend, *heads(F32, 2, 2, 0, 3, 5), {})
+    case("Attention", "specials", attend, unit(F32, 3, 5), unit(F32, 6, 5), special_rows(F32), {})
+
+
+def write_safetensors(path: pathlib.Path) -> None:
+    header: dict[str, object] = {"__metadata__": {"torch": torch.__version__}}
+    data = bytearray()
+    for name, x in sorted(stored.items(), key=lambda item: -item[1].element_size()):
+        header[name] = {"dtype": TYPES[x.dtype], "shape": list(x.shape), "data_offsets": [len(data), len(data) + len(raw(x))]}
+        data += raw(x)
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    path.write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+
+for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases]:
+    add_cases()
+(HERE / "cases.jsonl").write_text("\n".join(lines) + "\n")
+write_safetensors(HERE / "cases.safetensors")
