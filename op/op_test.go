@@ -28,7 +28,8 @@ func simulated() *accel.Device { return Must(accel.NewAccelerator(sim.New(sim.Co
 
 func TestLookup(t *testing.T) {
 	for name, want := range map[string]string{
-		"fused_adam": "fused_adam", "FusedAdamBuilder": "fused_adam", "CPUAdamBuilder": "cpu_adam", " CPUAdagradBuilder": "cpu_adagrad",
+		"fused_adam": "fused_adam", "FusedAdamBuilder": "fused_adam", "CPUAdamBuilder": "cpu_adam", "CPUAdagradBuilder": "cpu_adagrad",
+		" cpu_adam": "cpu_adam", //nolint:gocritic // as it might come from a file
 	} {
 		if b := op.Lookup(name); b.Name() != want || b.Compatible(cpu) != nil || !b.IsBuilt(cpu) {
 			t.Errorf("%q gives %q: %v", name, b.Name(), b.Compatible(cpu))

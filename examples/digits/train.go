@@ -37,15 +37,16 @@ func train(ctx context.Context, dev *accel.Device, training, testing digits, o o
 		saved := newCheckpoint(o, training, tr.state())
 		done := saved.resume(t)
 		start, steps := time.Now(), 0
-		for done.epochs < o.epochs && t.Err() == nil {
+		for done.epochs < o.epochs {
 			t.Do(func(t *tensor.Scope) {
 				steps += trainEpoch(t, tr, step)
 				done = milestone{done.epochs + 1, value(ctx, t, tr.totalLoss) / float64(training.len())}
 				saved.save(ctx, t, done)
 			})
-			if t.Err() == nil {
-				progress(done.epochs, done.loss)
+			if t.Err() != nil {
+				return
 			}
+			progress(done.epochs, done.loss)
 		}
 		r.Loss, r.StepsPerSecond = done.loss, float64(steps)/max(time.Since(start), 1).Seconds()
 		finished() // while the network still holds its memory

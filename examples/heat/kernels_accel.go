@@ -24,6 +24,8 @@ func launchDiffuse(on accel.Launcher, groups int, next accel.Typed[float32], now
 	return accel.LaunchV1(on, diffuseKernel, []int{groups}, next.Arg, now.Arg, accel.Value(size), accel.Value(rate))
 }
 
+var _ = diffuse
+
 // igniteKernel is [ignite], ready to launch.
 var igniteKernel = kernel.DefineV1("ignite 0;result f32 element w;size i64 uniform -\naccel_ignite 2 i 64 0 0 1 size 64 0 0 1 1 2 8 var x 2 0 0 1 var y 2 0 0 1 = 2 1 2 x 1 2 y 2 6 2 - 2 6 2 / 2 7 2 1 6 64 % 2 1 64 i 1 64 size 7 2 1 1 64 size 0 2 4602678819172646912 6 2 - 2 6 2 / 2 7 2 1 6 64 / 2 1 64 i 1 64 size 7 2 1 1 64 size 0 2 4602678819172646912 var onRing 8 0 0 1 = 1 1 8 onRing 1 6 8 < 2 8 2 Abs 1 6 2 - 2 8 2 Sqrt 1 6 2 + 2 6 2 * 2 1 2 x 1 2 x 6 2 * 2 1 2 y 1 2 y 0 2 4599075939685498880 0 2 4585925428429979648 var onBar 8 0 0 1 = 1 1 8 onBar 1 6 8 && 2 6 8 < 2 8 2 Abs 1 6 2 + 2 1 2 x 1 2 y 0 2 4587366580546961408 6 8 < 2 8 2 Abs 1 6 2 - 2 1 2 x 1 2 y 0 2 4604930618986332160 return 1 8 2 Select 3 6 8 || 2 1 8 onRing 1 8 onBar 0 2 4607182418800017408 0 2 0", func(f *kernel.Frame) {
 	n := f.End - f.Begin
@@ -38,6 +40,8 @@ var igniteKernel = kernel.DefineV1("ignite 0;result f32 element w;size i64 unifo
 func launchIgnite(on accel.Launcher, shape []int, result accel.Typed[float32], size int) error {
 	return accel.LaunchV1(on, igniteKernel, shape, result.Arg, accel.Value(size))
 }
+
+var _ = ignite
 
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{

@@ -21,6 +21,7 @@ func printGo(pkg *ir.Package, options Options) ([]byte, error) {
 	for _, family := range pkg.Families {
 		if body.family(family); !options.NoLaunchers {
 			body.launcher(family)
+			body.mention(family)
 		}
 	}
 	body.line("// AllKernels holds every kernel of this package.\nvar AllKernels = []kernel.Family{")

@@ -81,6 +81,22 @@ func (p *goPrinter) launcher(family *ir.Family) {
 	p.line("return accel.LaunchV1(%s)\n}\n", strings.Join(args, ", "))
 }
 
+// mention keeps linters from calling an unexported kernel unused, since only its lowered form is called.
+func (p *goPrinter) mention(family *ir.Family) {
+	if token.IsExported(family.Name) {
+		return
+	}
+	var types []string
+	for _, param := range family.TypeParams {
+		types = append(types, goTypes[ir.Scalar(param.Allowed[0])])
+	}
+	if len(types) == 0 {
+		p.line("var _ = %s\n", family.Name)
+	} else {
+		p.line("var _ = %s[%s]\n", family.Name, strings.Join(types, ", "))
+	}
+}
+
 func resultName(k *ir.Kernel, i int) string {
 	if len(k.Func.Results) == 1 {
 		return "result"

@@ -318,10 +318,10 @@ func (a *author) expr(t string, depth int) string {
 	if slices.Contains(floats, t) {
 		return pick(a, "("+x+" / "+y+")", "("+x+"*"+y+" + "+a.expr(t, 0)+")", "k."+pick(a, "Sqrt", "Floor", "Ceil", "Round", "Abs")+"("+x+")", "(-"+x+")")
 	}
-	return a.integerOperation(t, x, y, depth-1)
+	return a.integerOperation(x, y, depth-1)
 }
 
-func (a *author) integerOperation(t, x, y string, depth int) string {
+func (a *author) integerOperation(x, y string, depth int) string {
 	risky := a.mayFault && a.IntN(2) == 0
 	switch a.IntN(4) {
 	case 0:

@@ -63,7 +63,7 @@ func (c *Chain) Add(k *kernel.Kernel, args []int) {
 }
 
 func (c *Chain) key() string {
-	key := fmt.Sprint(c.Params, c.Locals, c.names)
+	key := fmt.Sprintf("%v %v %q", c.Params, c.Locals, c.names)
 	for _, s := range c.Stages {
 		key += fmt.Sprint(s.Kernel.ID(), s.Args)
 	}

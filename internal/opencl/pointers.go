@@ -23,6 +23,7 @@ func (p *pointers) bind(_ *queue, kernel, index, handle uintptr) error {
 	return p.binder.quick(kernel, index, handle)
 }
 
+//nolint:unparam // a memoryModel's may fail
 func (*pointers) part(span driver.Span) (uintptr, error) { return placeOf(span).pointer(), nil }
 
 func (*pointers) releasePart(uintptr) {}
