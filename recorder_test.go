@@ -76,6 +76,9 @@ func TestRecorderSeesEachKindOfWork(t *testing.T) {
 }
 
 func TestRecorderIsBounded(t *testing.T) {
+	if !inFreshProcess(t) { // where no other test's leaks are being freed
+		return
+	}
 	s := newMachine(sim.Config{}).stream(0)
 	b := filled(s, 1, 0)
 	r, events := record(t, accel.RecorderOptions{MaxEntries: 10}, func() {

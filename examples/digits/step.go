@@ -23,7 +23,9 @@ type trainer struct {
 
 func newTrainer(t *tensor.Scope, training digits, precision dtype.DType) *trainer {
 	tr := &trainer{net: newNetwork(t), precision: precision, totalLoss: t.Zeros(dtype.F32)}
-	tr.images, tr.labels = upload(t, training)
+	if tr.images, tr.labels = upload(t, training); t.Err() != nil {
+		return tr
+	}
 
 	var err error
 	tr.optimizer, err = optim.New(t.Stream(), tr.net.parameters(), optim.AdamW(learningRate))
