@@ -35,6 +35,7 @@ type launchPlan struct {
 // accessSource is the argument behind an access.
 type accessSource struct {
 	call, param int
+	plain       bool
 }
 
 func (p *launchPlan) reset(s *Stream, k *kernel.Kernel) {
@@ -63,6 +64,9 @@ func (p *launchPlan) add(shape []int, args []Arg) error {
 	p.args, p.strided = slices.Grow(p.args, len(args))[:len(p.args)+len(args)], p.strided[:0]
 	bound := p.args[len(p.args)-len(args):]
 	for i := range args {
+		if p.bindPlain(&bound[i], &args[i], &params[i], i, count) {
+			continue
+		}
 		if err := p.bind(&bound[i], &args[i], i, shape, count); err != nil {
 			return fmt.Errorf("argument %s: %w", params[i].Name, err)
 		}
@@ -76,6 +80,41 @@ func (p *launchPlan) add(shape []int, args []Arg) error {
 	}
 	p.calls = append(p.calls, driver.Call{Shape: p.simplify(shape, count, bound), Args: bound})
 	return nil
+}
+
+// bindPlain is bind for the usual argument: a sound buffer, whole, with an element for each of the launch's.
+// It reports false for any other.
+func (p *launchPlan) bindPlain(to *driver.Arg, arg *Arg, param *kernel.Param, index, count int) bool {
+	b := arg.buffer
+	if arg.kind != wholeArg || param.Role != kernel.Element || arg.dtype != param.DType || b == nil || b.offset != 0 || count == 0 {
+		return false
+	}
+	s := b.storage
+	if s == nil || s.heap != &p.device.memory || b.size != count*arg.dtype.Size() || s.state.Closed() || s.capture.Load() != nil {
+		return false
+	}
+	to.Memory, to.Offset, to.Size, to.DType, to.Strides, to.Bits = s.memory, s.offset, b.size, arg.dtype, nil, 0
+	if last := len(p.accesses) - 1; last >= 0 && p.accesses[last].Memory == &s.state && p.isInPlace(last, param, count) {
+		p.accesses[last].Mode |= hazard.Read
+	} else {
+		p.touch(&s.state, 0, b.size, 0, param, index, true)
+	}
+	return true
+}
+
+// isInPlace reports whether a plain argument only reads the very elements of another that the same call has.
+func (p *launchPlan) isInPlace(access int, param *kernel.Param, count int) bool {
+	return param.Read && !param.Write && p.sources[access].plain && p.sources[access].call == p.added &&
+		p.accesses[access].End == count*param.DType.Size()
+}
+
+// touch notes an access. It sets each field where it lies, which is quicker than copying a small struct that has
+// just been built.
+func (p *launchPlan) touch(m *hazard.Memory, begin, end int, gaps uint32, param *kernel.Param, index int, plain bool) {
+	p.accesses, p.sources = append(p.accesses, hazard.Access{}), append(p.sources, accessSource{p.added, index, plain})
+	a := &p.accesses[len(p.accesses)-1]
+	a.Memory, a.Begin, a.End, a.Gaps = m, begin, end, gaps
+	a.Mode = kernel.Select(param.Read, hazard.Read, 0) | kernel.Select(param.Write, hazard.Write, 0)
 }
 
 func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, count int) (err error) {
@@ -109,7 +148,6 @@ func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, coun
 	if err != nil {
 		return err
 	}
-	mode := kernel.Select(param.Read, hazard.Read, 0) | kernel.Select(param.Write, hazard.Write, 0)
 	var gaps uint32
 	switch {
 	case param.Role == kernel.Slice:
@@ -130,9 +168,7 @@ func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, coun
 	}
 	if to.DType = arg.dtype; size > 0 {
 		to.Span = b.span(offset, size)
-		p.accesses = append(p.accesses, b.access(offset, size, mode))
-		p.accesses[len(p.accesses)-1].Gaps = gaps
-		p.sources = append(p.sources, accessSource{p.added, index})
+		p.touch(&b.storage.state, b.offset+offset, b.offset+offset+size, gaps, param, index, false)
 	}
 	return nil
 }

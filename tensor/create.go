@@ -26,7 +26,7 @@ func allocate(s *accel.Stream, element dtype.DType, shape []int) (*Tensor, error
 		return nil, err
 	}
 	x := newContiguous(buffer, element, 0, shape)
-	x.owns = true
+	x.owns, x.whole = true, true
 	return x, nil
 }
 

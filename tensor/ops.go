@@ -170,10 +170,9 @@ func (o Ops) mapElements(k *kernel.Kernel, result dtype.DType, operands ...*Tens
 		return nil
 	}
 	var room [MaxRank]int
-	var args [4]accel.Arg
 	shape := operands[0].shape
-	for i, x := range operands {
-		if args[1+i] = x.Arg(); len(x.shape) > 0 && !slices.Equal(x.shape, shape) {
+	for _, x := range operands[1:] {
+		if len(x.shape) > 0 && !slices.Equal(x.shape, shape) {
 			joined, ok := broadcastShapes(&room, shape, x.shape)
 			if !ok {
 				return t.failf("the shapes %s and %s do not broadcast", layout.Format(shape), layout.Format(x.shape))
@@ -182,9 +181,23 @@ func (o Ops) mapElements(k *kernel.Kernel, result dtype.DType, operands ...*Tens
 		}
 	}
 	return o.produce(result, shape, anyLayout, func(out *Tensor) error {
-		args[0] = out.Arg()
+		var args [4]accel.Arg
+		out.setElementArg(&args[0], shape)
+		for i, x := range operands {
+			x.setElementArg(&args[1+i], shape)
+		}
 		return t.stream.Launch(k, shape, args[:1+len(operands)]...)
 	})
+}
+
+// setElementArg is [Tensor.Arg] for an element parameter of a launch of that shape, in the form that is the
+// quickest to check.
+func (x *Tensor) setElementArg(arg *accel.Arg, shape []int) {
+	if x.whole && slices.Equal(x.shape, shape) {
+		*arg = accel.Array(x.buffer, x.dtype)
+	} else {
+		*arg = x.Arg()
+	}
 }
 
 // elementwise is an operation whose operands and result have one type.

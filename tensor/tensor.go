@@ -36,6 +36,7 @@ type Tensor struct {
 	offset int // in elements
 	dtype  dtype.DType
 	owns   bool
+	whole  bool // it is known to be all of its buffer, in order
 
 	shape, strides []int
 	inline         [8]int // backs them, up to four dimensions

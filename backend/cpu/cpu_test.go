@@ -83,23 +83,28 @@ func TestResultsDoNotDependOnThreads(t *testing.T) {
 
 // Small whole numbers add up exactly, so the tuned product must equal the portable one, at sizes
 // that cross each of its blocks.
-func TestLargeProductsMatchThePortableKernel(t *testing.T) {
-	compute := func(s *tensor.Scope) (all []*tensor.Tensor) {
-		for _, element := range []dtype.DType{dtype.F32, dtype.F64, dtype.BF16} {
-			random := func(shape ...int) *tensor.Tensor {
-				return s.Cast(s.Integers(s.Empty(dtype.I32, shape...), -2, 3), element)
-			}
-			for _, size := range [][3]int{{500, 19, 140}, {13, 290, 530}, {3, 320, 520}, {55, 70, 1027}} {
-				m, n, k := size[0], size[1], size[2]
-				all = append(all, s.MatMul(random(m, k), random(k, n)), s.MatMul(random(k, m).T(), random(n, k).T()),
-					s.MatMul(random(m, 2*k).SliceStep(1, 1, 2*k, 2), random(k, 2*n).SliceStep(1, 0, 2*n, 2)))
-			}
+func largeProducts(s *tensor.Scope) (all []*tensor.Tensor) {
+	for _, element := range []dtype.DType{dtype.F32, dtype.F64, dtype.BF16} {
+		random := func(shape ...int) *tensor.Tensor {
+			return s.Cast(s.Integers(s.Empty(dtype.I32, shape...), -2, 3), element)
 		}
-		return all
+		for _, size := range [][3]int{{500, 19, 140}, {13, 290, 530}, {3, 320, 520}, {55, 70, 1027}} {
+			m, n, k := size[0], size[1], size[2]
+			all = append(all, s.MatMul(random(m, k), random(k, n)), s.MatMul(random(k, m).T(), random(n, k).T()),
+				s.MatMul(random(m, 2*k).SliceStep(1, 1, 2*k, 2), random(k, 2*n).SliceStep(1, 0, 2*n, 2)))
+		}
 	}
-	want := results(t, Must(accel.NewAccelerator(sim.New(sim.Config{})).Device(0)), compute)
+	return all
+}
+
+func portableProducts(t *testing.T) [][]byte {
+	return results(t, Must(accel.NewAccelerator(sim.New(sim.Config{})).Device(0)), largeProducts)
+}
+
+func TestLargeProductsMatchThePortableKernel(t *testing.T) {
+	want := portableProducts(t)
 	eachInstructionSet(t, func(t *testing.T, dev *accel.Device) {
-		sameResults(t, "from the portable kernel's", results(t, dev, compute), want)
+		sameResults(t, "from the portable kernel's", results(t, dev, largeProducts), want)
 	})
 }
 

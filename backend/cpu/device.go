@@ -54,7 +54,9 @@ func (d *device) Properties() driver.Properties {
 }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
-	return hostqueue.New(priority, bytesOf), nil
+	q := hostqueue.New(priority, bytesOf)
+	q.RunBriefWorkAtOnce()
+	return q, nil
 }
 
 func (d *device) NewEvent(timing bool) (driver.Event, error) { return hostqueue.NewEvent(timing), nil }
@@ -69,6 +71,8 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 	}
 	program := hostexec.Portable(k, loop)
 	program.Runner, _ = tune(d.loops, k, program.Runner)
+	_, isElementwise := program.Runner.(*hostexec.Elementwise)
+	program.Bounded = isElementwise && tunedLoop(d.loops, &d.loops.Writers, k) != nil
 	return program, nil
 }
 

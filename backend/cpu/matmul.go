@@ -47,7 +47,7 @@ const (
 	// An operand is used where it lies if a block of it spans no more than this.
 	directSpan = 256 << 10
 
-	pieceTerms = 1 << 18 // the least work that is worth a piece of its own
+	pieceTerms = 1 << 16 // the least work that is worth a piece of its own
 )
 
 type product struct {
@@ -73,16 +73,21 @@ func (mm *matMul[T]) tileCols() int { return mm.loops.Lanes * len(mm.loops.Tiles
 // packing returns how many of the product's terms the loops take as one.
 func (mm *matMul[T]) packing() int { return kernel.Select(mm.pairs != nil, 2, 1) }
 
-// Split prefers to cut columns, since blocks above one another pack the same b.
+// Split cuts columns, since blocks above one another pack the same b, unless b needs no packing and is the
+// smaller operand. Only a long product gets more pieces than threads, to even out a thread that falls behind.
 func (mm *matMul[T]) Split(call *hostexec.Call, threads int) int {
 	p := productOf(call)
 	batches := p.c.Len / (p.m * p.n)
 	wanted := 1
 	if threads > 1 {
-		wanted = ceilDiv(min(4*threads, max(p.c.Len/64*p.k/(pieceTerms/64), 1)), batches)
+		worth := max(p.c.Len/64*p.k/(pieceTerms/64), 1)
+		wanted = ceilDiv(min(worth, threads*min(ceilDiv(worth, 64*threads), 4)), batches)
 	}
 	panels := ceilDiv(p.n, mm.tileCols())
-	across := min(panels, max(wanted, ceilDiv(p.n*mm.size(), blockWidth)))
+	across := ceilDiv(p.n*mm.size(), blockWidth)
+	if p.m < p.n || !mm.isDirect(p.b, min(p.k, blockDepth)) {
+		across = min(panels, max(wanted, across))
+	}
 	cols := ceilDiv(panels, across) * mm.tileCols()
 	across = ceilDiv(p.n, cols)
 	rows := ceilDiv(ceilDiv(p.m, simd.TileRows), max(wanted/across, 1)) * simd.TileRows
@@ -91,6 +96,11 @@ func (mm *matMul[T]) Split(call *hostexec.Call, threads int) int {
 	}
 	call.Step = [2]int{rows, cols}
 	return batches * ceilDiv(p.m, rows) * across
+}
+
+// isDirect reports whether so many terms of b are best used where they lie.
+func (mm *matMul[T]) isDirect(b operand, depth int) bool {
+	return !b.DType.IsHalf() && b.col == 1 && depth*b.row*mm.size() <= directSpan
 }
 
 func (mm *matMul[T]) Run(w *workers.Worker, call *hostexec.Call, piece int) {
@@ -154,7 +164,7 @@ func (bw *blockWork[T]) carve(scratch []T) {
 // rows will pass over that packing pays.
 func (bw *blockWork[T]) loadRight(b operand, rows int) {
 	bw.directCols = 0
-	if !b.DType.IsHalf() && b.col == 1 && (rows <= simd.TileRows || bw.depth*b.row*bw.size() <= directSpan) {
+	if bw.isDirect(b, kernel.Select(rows <= simd.TileRows, 0, bw.depth)) {
 		bw.direct, bw.directCols = inPlace[T](b), bw.cols
 		if bw.cols%bw.loops.Lanes != 0 {
 			bw.directCols -= bw.cols % bw.tileCols()

@@ -39,7 +39,7 @@ func (t *argRows) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 }
 
 func (t *rows) Split(c *hostexec.Call, _ int) int {
-	const shortest = 32 // a row costs as much as this many elements, however short
+	const shortest = 256 // a row costs as much as this many elements, however short
 	width := max(c.Args[0].Len, c.Args[1].Len) / c.Count
 	return c.SplitEvenly(c.Count, grain/2/max(width, shortest))
 }

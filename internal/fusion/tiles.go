@@ -30,6 +30,7 @@ type tile struct {
 	vars   []operand
 	frames []kernel.Frame // by stage
 	first  int            // the index of its first element
+	steps  []int          // bytes from row to row, for each argument of a stage
 }
 
 // operand is where a variable lies.
@@ -96,15 +97,33 @@ func (r *runner) run(t *tile, rows, cols int) {
 		}
 		f := &t.frames[i]
 		f.Begin, f.End = t.first, t.first+n
-		for row := range calls {
-			for j, variable := range stage.Args {
-				v := &t.vars[variable]
-				if f.Args[j] = v.Value; v.isElement {
-					f.Args[j].Data, f.Args[j].Len = unsafe.Add(v.Data, row*kernel.Select(v.step == packed, cols, v.step)*v.size), n
-				}
+		for j, variable := range stage.Args {
+			if v := &t.vars[variable]; v.isElement {
+				f.Args[j].Data, f.Args[j].Len = v.Data, n
+			} else {
+				f.Args[j] = v.Value
 			}
-			r.loops[i](f)
 		}
+		r.loops[i](f)
+		if calls > 1 {
+			t.runLaterRows(r.loops[i], f, stage.Args, rows, cols)
+		}
+	}
+}
+
+// runLaterRows moves a frame that is at the first row down the others.
+func (t *tile) runLaterRows(loop func(*kernel.Frame), f *kernel.Frame, variables []int, rows, cols int) {
+	t.steps = t.steps[:0]
+	for _, variable := range variables {
+		v := &t.vars[variable]
+		t.steps = append(t.steps, kernel.Select(v.isElement, kernel.Select(v.step == packed, cols, v.step)*v.size, 0))
+	}
+	args, steps := f.Args[:len(t.steps)], t.steps
+	for range rows - 1 {
+		for j, step := range steps {
+			args[j].Data = unsafe.Add(args[j].Data, step)
+		}
+		loop(f)
 	}
 }
 

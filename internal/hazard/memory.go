@@ -183,6 +183,17 @@ func (m *Memory) rememberLocked(a *Access, use Use, origin *Origin) {
 		origin = nil
 	}
 	writes := a.Mode&Write != 0
+	if len(m.records) == 1 { // the usual case, of one stream going over the same bytes again
+		if r := &m.records[0]; r.Line == use.Line && r.Range == a.Range {
+			switch {
+			case writes || !r.writes:
+				r.Seq, r.origin, r.writes = use.Seq, origin, writes
+				return
+			case r.Seq == use.Seq && r.origin == origin: // the operation writes what it reads
+				return
+			}
+		}
+	}
 	kept, alike, nearest := 0, 0, 0
 	for i := range m.records {
 		r := &m.records[i]

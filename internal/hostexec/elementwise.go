@@ -74,11 +74,14 @@ func (e *Elementwise) streams(c *Call) bool {
 	return out.Strides == nil && out.DType == e.Params[0].DType && (len(c.Shape) == 1 || c.Shape[len(c.Shape)-1]%64 == 0)
 }
 
+// ScratchFor returns the bytes of scratch memory that an [Elementwise] with so many arguments needs.
+// The padding keeps their tiles in different cache sets.
+func ScratchFor(args int) int { return args * (2*tileBytes + 320) }
+
 // tiles returns argument i's two buffers: for its elements as the loop takes
-// them, and as they are stored. The padding keeps them in different cache sets.
+// them, and as they are stored.
 func tiles(scratch []byte, i int) (computed, stored unsafe.Pointer) {
-	const stride = 2*tileBytes + 320
-	pair := scratch[i*stride:][:stride]
+	pair := scratch[ScratchFor(i):ScratchFor(i+1)]
 	return unsafe.Pointer(&pair[0]), unsafe.Pointer(&pair[tileBytes])
 }
 

@@ -25,6 +25,9 @@ type Runner interface {
 type Program struct {
 	Runner
 	Source *kernel.Kernel
+
+	// Bounded promises an [Elementwise] runner that cannot fault, and spends about a nanosecond on an element.
+	Bounded bool
 }
 
 // Kernel implements driver.Program.

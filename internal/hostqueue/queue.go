@@ -11,6 +11,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/layout"
 	"github.com/accel/accel/internal/workers"
 	"github.com/accel/accel/kernel"
 )
@@ -20,10 +21,17 @@ type Queue struct {
 	bytes    func(driver.Memory) []byte
 	lane     workers.Lane
 	timeline timeline // counts the recordings that have been reached
+	brief    *brief   // or nil
+
+	transferring struct { // the call that a copy or fill is being queued as
+		calls [1]driver.Call
+		args  [3]driver.Arg
+		shape [1]int
+	}
 
 	mu         sync.Mutex
 	incoming   *batch
-	active     bool // it has work, and so is submitted, running or set aside
+	active     atomic.Bool // it has work, and so is submitted, running or set aside; written under mu
 	recordings uint64
 	faults     []driver.Fault
 
@@ -42,6 +50,7 @@ type command struct {
 	kernel *kernel.Kernel // of a launch
 	calls  []hostexec.Call
 	tag    uint64 // of a launch; for the others, the point on the timeline
+	brief  bool   // its caller would have run it, had the queue been idle
 
 	awaited *timeline
 	timed   *Event
@@ -77,23 +86,31 @@ func New(priority int, bytes func(driver.Memory) []byte) *Queue {
 
 // Copy implements driver.Queue.
 func (q *Queue) Copy(dst, src driver.Span) error {
-	args := []driver.Arg{{Span: dst, DType: dtype.U8}, {Span: src, DType: dtype.U8}}
-	return q.run(hostexec.Copy{}, nil, []driver.Call{{Shape: []int{dst.Size}, Args: args}}, 0)
+	return q.transfer(hostexec.Copy{}, dst, driver.Arg{Span: src, DType: dtype.U8}, driver.Arg{})
 }
 
 // Fill implements driver.Queue.
 func (q *Queue) Fill(dst driver.Span, pattern uint64, width int) error {
-	args := []driver.Arg{{Span: dst, DType: dtype.U8}, {Bits: pattern}, {Bits: uint64(width)}}
-	return q.run(hostexec.Fill{}, nil, []driver.Call{{Shape: []int{dst.Size}, Args: args}}, 0)
+	return q.transfer(hostexec.Fill{}, dst, driver.Arg{Bits: pattern}, driver.Arg{Bits: uint64(width)})
+}
+
+func (q *Queue) transfer(runner hostexec.Runner, dst driver.Span, second, third driver.Arg) error {
+	t := &q.transferring
+	t.shape[0], t.args = dst.Size, [3]driver.Arg{{Span: dst, DType: dtype.U8}, second, third}
+	t.calls[0] = driver.Call{Shape: t.shape[:], Args: t.args[:]}
+	return q.run(runner, nil, t.calls[:], 0, q.isBriefTransfer(dst))
 }
 
 // Launch implements driver.Queue.
 func (q *Queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
 	program := p.(*hostexec.Program)
-	return q.run(program.Runner, program.Source, calls, tag)
+	return q.run(program.Runner, program.Source, calls, tag, q.isBrief(program, calls))
 }
 
-func (q *Queue) run(runner hostexec.Runner, k *kernel.Kernel, calls []driver.Call, tag uint64) error {
+func (q *Queue) run(runner hostexec.Runner, k *kernel.Kernel, calls []driver.Call, tag uint64, brief bool) error {
+	if brief && q.runAtOnce(runner, &calls[0]) {
+		return nil
+	}
 	q.mu.Lock()
 	b := q.incoming
 	for i := range calls {
@@ -102,19 +119,22 @@ func (q *Queue) run(runner hostexec.Runner, k *kernel.Kernel, calls []driver.Cal
 			from := &call.Args[j]
 			b.args = append(b.args, hostexec.Arg{})
 			to := &b.args[len(b.args)-1]
-			to.Bits, to.DType, to.Strides = from.Bits, from.DType, b.keep(from.Strides)
-			if from.Memory != nil {
-				to.Data = unsafe.Pointer(&q.bytes(from.Memory)[from.Offset])
-				to.Len = from.DType.Count(from.Size)
-			}
+			q.resolve(to, from)
+			to.Strides = b.keep(from.Strides)
 		}
-		count := 1
-		for _, n := range call.Shape {
-			count *= n
-		}
-		b.calls = append(b.calls, hostexec.Call{Shape: b.keep(call.Shape), Count: count, Args: b.args[len(b.args)-len(call.Args):]})
+		b.calls = append(b.calls, hostexec.Call{Shape: b.keep(call.Shape), Count: countOf(call), Args: b.args[len(b.args)-len(call.Args):]})
 	}
-	return q.pushAndUnlock(command{runner: runner, kernel: k, calls: b.calls[len(b.calls)-len(calls):], tag: tag})
+	return q.pushAndUnlock(command{runner: runner, kernel: k, calls: b.calls[len(b.calls)-len(calls):], tag: tag, brief: brief})
+}
+
+func countOf(call *driver.Call) int { return layout.Product(call.Shape) }
+
+// resolve sets all of an argument but its strides.
+func (q *Queue) resolve(to *hostexec.Arg, from *driver.Arg) {
+	to.Bits, to.DType, to.Data, to.Len = from.Bits, from.DType, nil, 0
+	if from.Memory != nil {
+		to.Data, to.Len = unsafe.Pointer(&q.bytes(from.Memory)[from.Offset]), from.DType.Count(from.Size)
+	}
 }
 
 func (q *Queue) pushAndUnlock(c command) error {
@@ -124,8 +144,10 @@ func (q *Queue) pushAndUnlock(c command) error {
 		return err
 	}
 	q.incoming.commands = append(q.incoming.commands, c)
-	wasActive := q.active
-	q.active = true
+	wasActive := q.active.Load()
+	if !wasActive {
+		q.active.Store(true)
+	}
 	q.mu.Unlock()
 	if !wasActive {
 		workers.Submit(&q.lane)
@@ -142,7 +164,7 @@ func (q *Queue) Record(event driver.Event) error {
 	if e.place(&q.timeline, c.tag); e.timing {
 		c.timed = e
 	}
-	if q.active || q.timeline.failure() != nil {
+	if q.active.Load() || q.timeline.failure() != nil {
 		return q.pushAndUnlock(c)
 	}
 	q.reach(&c) // nothing is ahead of it

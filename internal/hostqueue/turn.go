@@ -35,7 +35,7 @@ func (q *Queue) takeTurn(w *workers.Worker) {
 
 		c := &q.current.commands[q.next]
 		q.next++
-		mayLinger = c.runner != nil
+		mayLinger = c.runner != nil && !c.brief
 		switch {
 		case c.runner != nil:
 			sinceCheck += q.execute(w, c)
@@ -57,8 +57,11 @@ func (q *Queue) swapBatches() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.current, q.incoming = q.incoming, q.current
-	q.active = len(q.current.commands) > 0
-	return q.active
+	if len(q.current.commands) > 0 {
+		return true
+	}
+	q.active.Store(false)
+	return false
 }
 
 // reach completes a recording, and reports whether that woke a goroutine.

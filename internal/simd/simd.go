@@ -52,13 +52,16 @@ type Set struct {
 // terms, the earlier in its low half. Subnormal terms and sums count as zero.
 type Pairs struct {
 	Matrix[float32]
-	interleave func(dst []float32, even, odd *uint16) // a multiple of 16
+	interleave func(dst []float32, even, odd *uint16) // a multiple of 16; or nil
 }
 
 // Interleave pairs the elements of two rows.
 func (p *Pairs) Interleave(dst []float32, even, odd []uint16) {
-	n := len(dst) &^ 15
-	p.interleave(dst[:n], &even[0], &odd[0])
+	n := 0
+	if p.interleave != nil {
+		n = len(dst) &^ 15
+		p.interleave(dst[:n], &even[0], &odd[0])
+	}
 	for i := n; i < len(dst); i++ {
 		dst[i] = math.Float32frombits(uint32(even[i]) | uint32(odd[i])<<16)
 	}

@@ -23,6 +23,9 @@ type Worker struct {
 	woke      bool
 	scratch   *hostmem.Region
 	job       job
+
+	guestScratch []byte
+	guestSize    int // or 0 for a worker of the pool
 }
 
 func newWorker() *Worker {
@@ -32,12 +35,22 @@ func newWorker() *Worker {
 	return w
 }
 
+// NewGuest returns a worker for a goroutine outside the pool to run single pieces on. Its scratch memory has the
+// given size, and no alignment.
+func NewGuest(scratchSize int) *Worker { return &Worker{threads: 1, guestSize: scratchSize} }
+
 // Threads returns the most workers that there can be.
 func (w *Worker) Threads() int { return w.threads }
 
 // Scratch returns ScratchSize bytes, aligned to a page, with any contents. It
 // panics if the system has no memory for them.
 func (w *Worker) Scratch() []byte {
+	if w.guestSize > 0 {
+		if w.guestScratch == nil {
+			w.guestScratch = make([]byte, w.guestSize)
+		}
+		return w.guestScratch
+	}
 	if w.scratch == nil {
 		region, err := hostmem.Map(ScratchSize)
 		if err != nil {
