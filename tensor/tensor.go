@@ -39,7 +39,6 @@ type Tensor struct {
 	whole  bool // it is known to be all of its buffer, in order
 
 	shape, strides []int
-	inline         [8]int // backs them, up to four dimensions
 
 	special *special
 }
@@ -50,13 +49,28 @@ type special struct {
 	err   error
 }
 
+// withDims puts a tensor's shape and strides in its own allocation.
+type withDims[Array [4]int | [8]int] struct {
+	Tensor
+	dims Array
+}
+
 // newTensor copies shape, and leaves the strides zero.
 func newTensor(buffer *accel.Buffer, element dtype.DType, offset int, shape []int) *Tensor {
-	x := &Tensor{buffer: buffer, dtype: element, offset: offset}
-	rank, dims := len(shape), x.inline[:]
-	if 2*rank > len(dims) {
-		dims = make([]int, 2*rank)
+	var x *Tensor
+	var dims []int
+	rank := len(shape)
+	switch {
+	case rank <= 2:
+		both := new(withDims[[4]int])
+		x, dims = &both.Tensor, both.dims[:]
+	case rank <= 4:
+		both := new(withDims[[8]int])
+		x, dims = &both.Tensor, both.dims[:]
+	default:
+		x, dims = new(Tensor), make([]int, 2*rank)
 	}
+	x.buffer, x.dtype, x.offset = buffer, element, offset
 	x.shape, x.strides = dims[:rank:rank], dims[rank:2*rank]
 	copy(x.shape, shape)
 	return x
