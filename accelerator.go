@@ -71,7 +71,7 @@ func (a *Accelerator) Unavailable() error {
 
 func (a *Accelerator) count() (int, error) {
 	if !a.IsBuilt() {
-		return 0, fmt.Errorf("%w: %s is not built into this program", ErrUnavailable, a.Name())
+		return 0, fmt.Errorf("%w: %s is not built into this program; %s", ErrUnavailable, a.Name(), howToBuild(a.Name()))
 	}
 	if devices := a.devices.Load(); devices != nil {
 		return len(*devices), nil

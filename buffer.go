@@ -123,7 +123,7 @@ func (b *Buffer) Device() *Device {
 func (b *Buffer) IsPinned() bool { return b != nil && b.storage != nil && b.storage.heap.isPinned }
 
 // Address returns the address of the first byte, or 0 for an empty or freed buffer. It
-// is for telling buffers apart: the host must not follow it.
+// is for telling buffers apart, and for [Stream.RunNative]: the host must not follow it.
 func (b *Buffer) Address() uint64 {
 	if b.checkLive() != nil || b.size == 0 {
 		return 0

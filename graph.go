@@ -1,7 +1,6 @@
 package accel
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"runtime"
@@ -65,12 +64,10 @@ func (r *graphResources) release() {
 	if r.pool.Close(); len(r.natives) == 0 {
 		return
 	}
-	go func() { // nobody is left to tell of a failure
-		for use := range r.turn.Unfinished {
-			_ = use.Line.Wait(context.Background(), use.Seq)
-		}
+	go func() {
+		awaitUses(&r.turn)
 		for _, native := range r.natives {
-			_ = native.Close()
+			_ = native.Close() // nobody is left to tell
 		}
 	}()
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/accel/accel/internal/hazard"
 )
 
-// HostArg is a buffer that host work touches, and how. One that is written and not read counts as overwritten.
-type HostArg struct {
+// Use is a buffer that the host or another library touches, and how. One that is written and not read counts as overwritten.
+type Use struct {
 	Buffer        *Buffer
 	Reads, Writes bool
 }
@@ -33,7 +33,7 @@ func (d *Device) SharesHostMemory() bool {
 // Work may block, even on other streams, but must not use this one. On a backend whose queues cannot wait
 // for the host, RunOnHost waits for the stream, under its context, and calls work itself; meanwhile operations
 // that conflict with it fail with [ErrBusy].
-func (s *Stream) RunOnHost(name string, work HostFunc, args ...HostArg) error {
+func (s *Stream) RunOnHost(name string, work HostFunc, args ...Use) error {
 	return s.doUncaptured(name, func() error {
 		if work == nil {
 			return errNil("function")
@@ -41,14 +41,16 @@ func (s *Stream) RunOnHost(name string, work HostFunc, args ...HostArg) error {
 		defer runtime.KeepAlive(args)
 		call := &hostCall{work: work, line: s.line()}
 		call.bytes = call.inline[:0]
-		accesses := make([]hazard.Access, 0, len(call.inline))
+		accesses, err := s.accessesOf(args)
+		if err != nil {
+			return err
+		}
 		for i, arg := range args {
-			if err := s.checkHostArg(arg, args[:i]); err != nil {
-				return fmt.Errorf("argument %d: %w", i, err)
-			}
 			var bytes []byte
-			if b := arg.Buffer; b.size > 0 {
-				bytes, accesses = b.pinnedBytes(), append(accesses, b.access(0, b.size, arg.mode()))
+			if b := arg.Buffer; !b.IsPinned() && !b.Device().SharesHostMemory() {
+				return invalid("argument %d: the host cannot reach the memory of %s; copy it to a pinned buffer", i, b.Device())
+			} else if b.size > 0 {
+				bytes = b.pinnedBytes()
 			}
 			call.bytes = append(call.bytes, bytes)
 		}
@@ -56,7 +58,7 @@ func (s *Stream) RunOnHost(name string, work HostFunc, args ...HostArg) error {
 	})
 }
 
-func (a HostArg) mode() (mode hazard.Mode) {
+func (a Use) mode() (mode hazard.Mode) {
 	if a.Reads {
 		mode |= hazard.Read
 	}
@@ -66,19 +68,30 @@ func (a HostArg) mode() (mode hazard.Mode) {
 	return mode
 }
 
-func (s *Stream) checkHostArg(arg HostArg, earlier []HostArg) error {
+func (s *Stream) accessesOf(uses []Use) ([]hazard.Access, error) {
+	accesses := make([]hazard.Access, 0, len(uses))
+	for i, use := range uses {
+		if err := s.checkUse(use, uses[:i]); err != nil {
+			return nil, fmt.Errorf("argument %d: %w", i, err)
+		}
+		if b := use.Buffer; b.size > 0 {
+			accesses = append(accesses, b.access(0, b.size, use.mode()))
+		}
+	}
+	return accesses, nil
+}
+
+func (s *Stream) checkUse(arg Use, earlier []Use) error {
 	b := arg.Buffer
 	switch err := b.check(); {
 	case err != nil:
 		return err
 	case arg.mode() == 0:
 		return invalid("it is neither read nor written")
-	case !b.IsPinned() && !b.Device().SharesHostMemory():
-		return invalid("the host cannot reach the memory of %s; copy it to a pinned buffer", b.Device())
 	case !s.reaches(b):
 		return invalid("the buffer belongs to %s", b.Device())
 	}
-	if i := slices.IndexFunc(earlier, func(other HostArg) bool {
+	if i := slices.IndexFunc(earlier, func(other Use) bool {
 		o := other.Buffer
 		return (arg.Writes || other.Writes) && o.storage == b.storage && max(o.offset, b.offset) < min(o.offset+o.size, b.offset+b.size)
 	}); i >= 0 {
@@ -118,12 +131,18 @@ type hostCall struct {
 
 func (c *hostCall) runQueued() error { return c.run(context.Background(), c.line.InputFault(c.seq)) }
 
-func (c *hostCall) run(ctx context.Context, inputFault error) (err error) {
+func (c *hostCall) run(ctx context.Context, inputFault error) error {
+	work := c.work
+	c.work = nil
+	return guarded(func() error { return work(ctx, c.bytes, inputFault) })
+}
+
+// guarded makes an error of a panic in a user's function.
+func guarded(f func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("panic: %v", r)
 		}
-		c.work = nil
 	}()
-	return c.work(ctx, c.bytes, inputFault)
+	return f()
 }

@@ -49,7 +49,7 @@ func TestHostWorkIsOrderedLikeAKernel(t *testing.T) {
 	onEachHostPath(t, func(t *testing.T, m machine) {
 		s, other := m.stream(0), m.stream(0)
 		pinned := pinnedCopy(t, other, filled(other, 1, 7))
-		ok(t, s.RunOnHost("increment", increment, accel.HostArg{Buffer: pinned, Reads: true, Writes: true}))
+		ok(t, s.RunOnHost("increment", increment, accel.Use{Buffer: pinned, Reads: true, Writes: true}))
 		equal(t, must(first(other, pinned)), 8)
 	})
 }
@@ -58,17 +58,17 @@ func TestFailedHostWorkSpoilsWhatItWrote(t *testing.T) {
 	onEachHostPath(t, func(t *testing.T, m machine) {
 		s, broken := m.stream(0), errors.New("no route")
 		spoiled, derived := pinnedCopy(t, s, filled(s, 1, 1)), pinnedCopy(t, s, filled(s, 1, 2))
-		ok(t, s.RunOnHost("fetch", func(context.Context, [][]byte, error) error { return broken }, accel.HostArg{Buffer: spoiled, Writes: true}))
+		ok(t, s.RunOnHost("fetch", func(context.Context, [][]byte, error) error { return broken }, accel.Use{Buffer: spoiled, Writes: true}))
 		var told error
 		ok(t, s.RunOnHost("derive", func(_ context.Context, _ [][]byte, inputFault error) error {
 			told = inputFault
 			return nil
-		}, accel.HostArg{Buffer: spoiled, Reads: true}, accel.HostArg{Buffer: derived, Writes: true}))
+		}, accel.Use{Buffer: spoiled, Reads: true}, accel.Use{Buffer: derived, Writes: true}))
 
 		fails(t, errorOf(first(s, derived)), broken, "fetch")
 		fails(t, told, accel.ErrFault, "fetch")
 		fails(t, s.Synchronize(t.Context()), broken)
-		ok(t, s.RunOnHost("mend", increment, accel.HostArg{Buffer: derived, Writes: true}))
+		ok(t, s.RunOnHost("mend", increment, accel.Use{Buffer: derived, Writes: true}))
 		equal(t, must(first(s, derived)), 3)
 
 		ok(t, s.RunOnHost("explode", func(context.Context, [][]byte, error) error { panic("boom") }))
@@ -90,7 +90,7 @@ func TestBlockedHostWorkHoldsNoWorkerAndNoEarlierResult(t *testing.T) {
 	equal(t, must(first(cpu.DefaultStream(), earlier)), 5)
 	equal(t, must(streams[0].Query()), false)
 	close(release)
-	ok(t, streams[0].RunOnHost("increment", increment, accel.HostArg{Buffer: earlier, Reads: true, Writes: true}))
+	ok(t, streams[0].RunOnHost("increment", increment, accel.Use{Buffer: earlier, Reads: true, Writes: true}))
 	equal(t, must(first(cpu.DefaultStream(), earlier)), 6)
 	ok(t, cpu.Synchronize(t.Context()))
 }
@@ -100,10 +100,10 @@ func TestHostWorkRefusesBadArguments(t *testing.T) {
 	onDevice := filled(s, 2, 0)
 	pinned := pinnedCopy(t, s, onDevice)
 	fails(t, s.RunOnHost("work", nil), accel.ErrInvalid, "nil")
-	fails(t, s.RunOnHost("work", increment, accel.HostArg{Buffer: onDevice, Reads: true}), accel.ErrInvalid, "pinned")
-	fails(t, s.RunOnHost("work", increment, accel.HostArg{Buffer: pinned}), accel.ErrInvalid, "neither")
-	fails(t, s.RunOnHost("work", increment, accel.HostArg{Buffer: pinned, Reads: true},
-		accel.HostArg{Buffer: must(pinned.View(4, 4)), Writes: true}), accel.ErrOverlap, "argument 1")
+	fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: onDevice, Reads: true}), accel.ErrInvalid, "pinned")
+	fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned}), accel.ErrInvalid, "neither")
+	fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned, Reads: true},
+		accel.Use{Buffer: must(pinned.View(4, 4)), Writes: true}), accel.ErrOverlap, "argument 1")
 	pinned.Free()
-	fails(t, s.RunOnHost("work", increment, accel.HostArg{Buffer: pinned, Reads: true}), accel.ErrFreed)
+	fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned, Reads: true}), accel.ErrFreed)
 }

@@ -16,6 +16,13 @@ import (
 // vendorBackends are listed even by a program that does not link them.
 var vendorBackends = []string{"cuda", "hip", "xpu", "mlu", "mtia", "opencl"}
 
+func howToBuild(name string) string {
+	if name == "mtia" {
+		return "its runtime comes as a plugin, so import accel's backend/plugin and name the vendor's library in ACCEL_PLUGINS"
+	}
+	return "import accel's backend/" + name
+}
+
 var registry struct {
 	mu      sync.Mutex
 	built   []*Accelerator // one for each registered backend, in that order

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"weak"
 
+	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/hazard"
 )
@@ -24,6 +25,7 @@ type slot struct {
 	cache    *alloc.Cache
 	number   uint64 // what snapshots call its stream
 	priority int
+	adopted  uintptr // the handle of another library's stream, or 0
 	scratch  atomic.Pointer[launchPlan]
 
 	uploads, replays throttle // of bytes, and of the nodes of graphs
@@ -82,7 +84,7 @@ func (t *streamTable) takeVacant(priority int, strict bool) *slot {
 	defer t.mu.Unlock()
 	choice, draining := -1, 0
 	for i, s := range slices.Backward(t.vacant) {
-		if s.priority != priority {
+		if s.priority != priority || s.adopted != 0 {
 			continue
 		}
 		choice = i
@@ -100,36 +102,53 @@ func (t *streamTable) takeVacant(priority int, strict bool) *slot {
 	return s
 }
 
-func (d *Device) newSlot(priority int) (*slot, error) {
-	queue, err := d.driver.NewQueue(priority)
-	if err != nil {
-		return nil, err
-	}
-	s := &slot{priority: priority}
+func (d *Device) addSlotLocked(s *slot, queue driver.Queue) *slot {
 	s.line = hazard.NewLine(d.driver, d.index, queue, func(op, site string, cause error) error {
 		return newError(op, d.name, site, fmt.Errorf("%w: %w", ErrFault, cause))
 	})
-	d.streams.mu.Lock()
-	defer d.streams.mu.Unlock()
 	s.number = uint64(len(d.streams.slots))
 	s.cache = d.memory.allocator.DefaultPool().Cache(s.line, s.number)
 	d.streams.slots = append(d.streams.slots, s)
-	return s, nil
+	return s
 }
 
 func (d *Device) newStream(priority int) (_ *Stream, err error) {
 	t := &d.streams
 	s := t.takeVacant(priority, d.Strict())
+	var queue driver.Queue
 	if s == nil {
-		if s, err = d.newSlot(priority); err != nil {
+		if queue, err = d.driver.NewQueue(priority); err != nil {
 			return nil, err
 		}
 	}
-	l := &lease{device: d, slot: s}
-	l.primary = Stream{lease: l, ctx: context.Background()}
-
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if s == nil {
+		s = d.addSlotLocked(&slot{priority: priority}, queue)
+	}
+	return d.leaseLocked(s), nil
+}
+
+// leaseAdopted takes the slot that the handle had before, if it had one, and otherwise the queue.
+func (d *Device) leaseAdopted(handle uintptr, queue driver.Queue) (*Stream, error) {
+	t := &d.streams
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	isIts := func(s *slot) bool { return s.adopted == handle }
+	if i := slices.IndexFunc(t.vacant, isIts); i >= 0 {
+		s := t.vacant[i]
+		t.vacant = slices.Delete(t.vacant, i, i+1)
+		return d.leaseLocked(s), nil
+	}
+	if slices.ContainsFunc(t.slots, isIts) {
+		return nil, invalid("the handle %#x already has an open stream", handle)
+	}
+	return d.leaseLocked(d.addSlotLocked(&slot{adopted: handle}, queue)), nil
+}
+
+func (d *Device) leaseLocked(s *slot) *Stream {
+	t, l := &d.streams, &lease{device: d, slot: s}
+	l.primary = Stream{lease: l, ctx: context.Background()}
 	if t.open == nil {
 		t.open = map[uint64]weak.Pointer[lease]{}
 	}
@@ -139,7 +158,7 @@ func (d *Device) newStream(priority int) (_ *Stream, err error) {
 	if l.id != 0 {
 		l.cleanup = runtime.AddCleanup(l, func(id uint64) { t.vacate(id, s) }, l.id)
 	}
-	return &l.primary, nil
+	return &l.primary
 }
 
 func (t *streamTable) vacate(id uint64, s *slot) {

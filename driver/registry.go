@@ -10,6 +10,15 @@ import (
 var registry struct {
 	sync.Mutex
 	backends []Backend
+	finders  []func(known []Backend) []Backend
+}
+
+// RegisterFinder is [Register] for backends whose names are known only once a library has been loaded. Find is
+// called once, by the next call of [Backends], and returns those whose names are valid and not among the known.
+func RegisterFinder(find func(known []Backend) []Backend) {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.finders = append(registry.finders, find)
 }
 
 // Register makes a backend known by name. A backend's package calls it from
@@ -31,6 +40,10 @@ func Register(b Backend) {
 func Backends() []Backend {
 	registry.Lock()
 	defer registry.Unlock()
+	for _, find := range registry.finders {
+		registry.backends = append(registry.backends, find(slices.Clone(registry.backends))...)
+	}
+	registry.finders = nil
 	return slices.Clone(registry.backends)
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/cprint"
 	"github.com/accel/accel/kernel"
 )
@@ -49,6 +50,15 @@ func LayoutOf(k *kernel.Kernel, call *Call) (l Layout) {
 	return l
 }
 
+// Rank returns the dimensions of the shape if an argument is strided, and otherwise 0.
+func (l *Layout) Rank() int { return l.layout.Rank }
+
+// Operand says how an element argument is given. The storage is 0 unless it is narrower than the parameter.
+func (l *Layout) Operand(index int) (isValue, isStrided bool, storage dtype.DType) {
+	operand := l.layout.Operands[index]
+	return operand.Value, operand.Strided, operand.Storage
+}
+
 // Source is a generated kernel as C for a device. Its entry point takes, in order:
 //
 //   - the start of the allocation of each argument that [IsArray], or null for an empty slice;
@@ -56,7 +66,9 @@ func LayoutOf(k *kernel.Kernel, call *Call) (l Layout) {
 //   - by value, a struct of the 64-bit words that [AppendWords] gives.
 //
 // It runs in one dimension: a group kernel as Shape[0] groups, and an elementwise one as enough groups
-// to give each element an item.
+// to give each element an item. CUDA C may also be given those groups, or more, as the rows of a grid. BANG C
+// runs as any number of block tasks, which share the work. So does plain C, whose entry point takes an array of the
+// pointers, an array of the words, the number of its task and how many there are.
 type Source struct {
 	Text, Entry string
 	Items       int // in each group

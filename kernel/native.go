@@ -13,8 +13,10 @@ type Dialect string
 // The dialects.
 const (
 	OpenCLC Dialect = "OpenCL C"
-	CUDAC   Dialect = "CUDA C"
+	CUDAC   Dialect = "CUDA C" // which HIP compiles too
+	BANGC   Dialect = "BANG C"
 	HostC   Dialect = "host C"
+	PlainC  Dialect = "plain C" // for a plugin whose device has an ordinary C compiler
 )
 
 // Native is a kernel written for one kind of device. docs/kernels.md gives the signature that its
@@ -49,8 +51,8 @@ func NewNative(n Native) (*Kernel, error) {
 func (n *Native) check() error {
 	const identifier = "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	switch {
-	case n.Dialect != OpenCLC && n.Dialect != CUDAC && n.Dialect != HostC:
-		return fmt.Errorf("the dialect %q is not %s, %s or %s", n.Dialect, OpenCLC, CUDAC, HostC)
+	case !slices.Contains([]Dialect{OpenCLC, CUDAC, BANGC, HostC, PlainC}, n.Dialect):
+		return fmt.Errorf("the dialect %q is not %s, %s, %s, %s or %s", n.Dialect, OpenCLC, CUDAC, BANGC, HostC, PlainC)
 	case n.Entry == "" || strings.Trim(n.Entry, identifier) != "":
 		return errors.New("the entry must be the name of a C function")
 	case (n.Source == "") == (len(n.Binary) == 0):

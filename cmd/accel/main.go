@@ -46,7 +46,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(reportCommand(), checkCommand(), benchCommand(), genCommand(), cacheCommand(), memCommand())
+	root.AddCommand(reportCommand(), probeCommand(), checkCommand(), benchCommand(), genCommand(), cacheCommand(), memCommand())
 
 	// Cobra would answer a shell or a topic that it does not know with help, and status 0.
 	root.InitDefaultCompletionCmd()

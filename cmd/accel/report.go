@@ -1,7 +1,7 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +10,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +39,8 @@ type backendReport struct {
 	Traits    *accel.Traits  `json:"traits,omitempty"`
 	Devices   []deviceReport `json:"devices"`
 
-	CompileBackends []string `json:"compile_backends,omitempty"`
+	CompileBackends []string     `json:"compile_backends,omitempty"`
+	Masks           []maskReport `json:"masks,omitempty"` // in the order in which the driver applies them
 }
 
 type deviceReport struct {
@@ -52,10 +55,24 @@ type deviceReport struct {
 func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "report", Short: "Show the backends and devices, and why any is unavailable", Args: cobra.NoArgs}
 	asJSON := addJSONFlag(cmd)
+	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "how long to wait for each driver")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *timeout <= 0 {
+			return fmt.Errorf("--timeout is %s, and must be positive", *timeout)
+		}
+		folder, err := os.MkdirTemp("", "accel-report")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(folder) //nolint:errcheck // the report is no worse for it
+		answers := prober{folder, *timeout}.askEach(cmd.Context())
+		if err := cmd.Context().Err(); err != nil {
+			return err
+		}
+
 		// A default that cannot be used fails the command, but only after the report, which explains it.
-		dev, unusable := accel.OpenDevice("")
-		r, write := newReport(dev), printReport
+		r, unusable := newReport(answers)
+		write := printReport
 		if *asJSON {
 			write = printJSON
 		}
@@ -67,27 +84,76 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-func newReport(selected *accel.Device) report {
-	r := report{
-		Selected: selected.Accelerator().Name(), Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-		MaxProcs: runtime.GOMAXPROCS(0), Environment: map[string]string{},
+// askEach returns an answer for each backend, in the order of detection.
+func (p prober) askEach(ctx context.Context) []answer {
+	failed := func(name string, err error) answer {
+		return answer{Backend: backendReport{Name: name, Built: true, Reason: err.Error(), Devices: []deviceReport{}}, Unusable: name + ": " + err.Error()}
+	}
+	environment := os.Environ()
+	listing, listErr := p.ask(ctx, askNames, "", environment)
+	if listErr != nil { // only a plugin can do that
+		environment = append(environment, "ACCEL_PLUGINS=")
+		listing, _ = p.ask(ctx, askNames, "", environment)
+	}
+	answers := make([]answer, len(listing.Names))
+	var probes sync.WaitGroup
+	for i, name := range listing.Names {
+		probes.Go(func() {
+			a, err := p.ask(ctx, askAll, name, environment)
+			if err != nil {
+				a = failed(name, err)
+			}
+			a.Backend.Masks = p.explainMasks(ctx, &a.Backend, environment)
+			answers[i] = a
+		})
+	}
+	if probes.Wait(); listErr != nil {
+		answers = append(answers, failed("plugin", fmt.Errorf("a library of ACCEL_PLUGINS does not load: %w", listErr)))
+	}
+	listCardsOnce(answers)
+	return answers
+}
+
+func newReport(answers []answer) (r report, unusable error) {
+	r = report{
+		Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		MaxProcs: runtime.GOMAXPROCS(0), Environment: map[string]string{}, Ops: []opReport{},
 	}
 	for _, entry := range os.Environ() {
 		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "ACCEL_") {
 			r.Environment[name] = value
 		}
 	}
-	listed := accel.Devices()
-	for _, a := range accel.Accelerators() {
-		r.Backends = append(r.Backends, describeBackend(a, listed))
+	var built []string
+	for _, a := range answers {
+		if r.Backends = append(r.Backends, a.Backend); a.Backend.Built {
+			built = append(built, a.Backend.Name)
+		}
+		if a.Backend.Name == "cpu" && a.Ops != nil {
+			r.Ops = a.Ops
+		}
 	}
-	host, _ := accel.OpenDevice("cpu") // its backend's row tells of a failure
-	r.Ops = describeOps(cmp.Or(selected, host), host)
-	return r
+
+	setting := os.Getenv("ACCEL_BACKEND")
+	named := strings.ToLower(strings.TrimSpace(setting))
+	chosen := slices.IndexFunc(answers, func(a answer) bool {
+		return a.Backend.Name == named || named == "" && (a.Backend.Name == "cpu" || len(a.Identities) > 0 && a.Identities[0].Preferred)
+	})
+	switch {
+	case chosen < 0:
+		unusable = fmt.Errorf("there is no such backend; this program has %s", strings.Join(built, ", "))
+	case answers[chosen].Unusable != "":
+		unusable = errors.New(answers[chosen].Unusable)
+	default:
+		r.Selected, r.Ops = answers[chosen].Backend.Name, answers[chosen].Ops
+	}
+	if unusable != nil && named != "" {
+		unusable = fmt.Errorf("ACCEL_BACKEND=%s: %w", setting, unusable)
+	}
+	return r, unusable
 }
 
-// describeBackend leaves out the cards that are listed under another.
-func describeBackend(a *accel.Accelerator, listed []accel.DeviceName) backendReport {
+func describeBackend(a *accel.Accelerator) backendReport {
 	b := backendReport{Name: a.Name(), Built: a.IsBuilt(), Devices: []deviceReport{}}
 	if b.Built {
 		b.Traits, b.CompileBackends = new(a.Traits()), a.CompileBackends()
@@ -100,9 +166,6 @@ func describeBackend(a *accel.Accelerator, listed []accel.DeviceName) backendRep
 	b.Available = true
 	for index := range a.DeviceCount() {
 		name := accel.DeviceName{Backend: a.Name(), Index: index}
-		if !slices.Contains(listed, name) {
-			continue
-		}
 		d := deviceReport{Device: name.String(), Index: index}
 		dev, err := a.Device(index)
 		if err == nil {
@@ -144,6 +207,10 @@ func printReport(w io.Writer, r report) error {
 			status = "available; its cards are listed under another backend"
 		}
 		fmt.Fprintf(table, "%s\t%d\t%s\n", b.Name, len(b.Devices), status)
+	}
+
+	for _, b := range r.Backends {
+		printMasks(table, b)
 	}
 
 	fmt.Fprintln(table)

@@ -85,7 +85,7 @@ func countRight(t *tensor.Scope, net *network, d digits) *tensor.Tensor {
 
 // value waits for the device, and returns the one number in x.
 func value(ctx context.Context, t *tensor.Scope, x *tensor.Tensor) float64 {
-	number, err := tensor.Item[float64](ctx, t.Stream(), t.Cast(x, dtype.F64))
+	number, err := tensor.Item[float32](ctx, t.Stream(), t.Cast(x, dtype.F32))
 	t.Fail(err)
-	return number
+	return float64(number)
 }

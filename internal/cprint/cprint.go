@@ -60,6 +60,9 @@ func Print(k *kernel.Kernel, dialect kernel.Dialect, layout *Layout, items int) 
 	}
 	header := d.header
 	if p.defined["f64"] {
+		if d.doubleHeader == "" {
+			return Source{}, fmt.Errorf("%s computes in float64, which %s lacks", k, dialect)
+		}
 		header += d.doubleHeader
 	}
 	return Source{header + commonHeader + p.definitions.String() + entry.String(), p.fallible}, nil
@@ -68,9 +71,10 @@ func Print(k *kernel.Kernel, dialect kernel.Dialect, layout *Layout, items int) 
 // printer holds the definitions that a kernel has been found to need, callees first.
 type printer struct {
 	*dialect
-	definitions strings.Builder
-	defined     map[string]bool
-	fallible    bool
+	definitions  strings.Builder
+	defined      map[string]bool
+	fallible     bool
+	needsOneTask bool // its atomics are plain updates
 }
 
 // define adds what text returns, the first time that name is needed, and returns name.

@@ -52,8 +52,6 @@ func (e *entryPrinter) device(layout *Layout, items int) {
 		words++
 		return fmt.Sprintf("words.w[%d]", words-1)
 	}
-	e.line("accel_fault fault = {0, 0, 0}, *f = &fault;\nconst i64 count = words.w[0];")
-	e.line("const i64 i = %s;", kernel.Select(e.kernel.GroupSize() > 0, e.group, e.globalItem))
 	if layout.Rank > 0 {
 		e.line("u64 at0 = i;")
 	}
@@ -90,13 +88,8 @@ func (e *entryPrinter) device(layout *Layout, items int) {
 		elements[n] = element{fmt.Sprintf("a%d[%s]", n, strings.Join(terms, " + ")), storage}
 	}
 
-	if e.kernel.GroupSize() > 0 {
-		e.run(elements)
-	} else {
-		e.line("if (i < count) {")
-		e.run(elements)
-		e.line("}")
-	}
+	e.run(elements)
+	e.line("}")
 	if e.fallible {
 		// The first item to find another launch's ticket in the record fills it in.
 		pointers = append(pointers, e.spaces[global]+"i64 *faults")
@@ -108,7 +101,43 @@ func (e *entryPrinter) device(layout *Layout, items int) {
 	body := e.String()
 	e.Reset()
 	e.line("typedef struct { i64 w[%d]; } accel_words;", words)
-	e.line("%s %s(%s) {\n%s}", fmt.Sprintf(e.entry, items), Entry, strings.Join(append(pointers, "const accel_words words"), ", "), body)
+	heading := e.entry
+	if !e.serial {
+		heading = fmt.Sprintf(e.entry, items)
+	}
+	if e.pointerArray {
+		e.line("void %s(void *const *pointers, const i64 *all, i64 task, i64 tasks) {", Entry)
+		e.line("accel_words words;\nfor (int w = 0; w < %d; w++) words.w[w] = all[w];", words)
+		for i, pointer := range pointers {
+			e.line("%s = pointers[%d];", pointer, i)
+		}
+	} else {
+		e.line("%s %s(%s) {", heading, Entry, strings.Join(append(pointers, "const accel_words words"), ", "))
+	}
+	for _, v := range e.sharedArrays() { // only an entry point may declare them, in its outermost block
+		e.line("%s%s %s[%d];", e.sharedArray, e.typeName(v.Type), name(v), v.Len)
+	}
+	e.line("accel_fault fault = {0, 0, 0}, *f = &fault;\nconst i64 count = words.w[0];\n%s {\n%s}", e.share(), body)
+}
+
+func (e *entryPrinter) sharedArrays() []*ir.Var {
+	if e.kernel.GroupSize() == 0 || e.serial {
+		return nil
+	}
+	return e.fn.SharedArrays()
+}
+
+// share heads the block that gives i each of the elements or groups that fall to this item or task.
+func (e *entryPrinter) share() string {
+	switch {
+	case e.needsOneTask:
+		return fmt.Sprintf("for (i64 i = 0; %s == 0 && i < count; i++)", e.task)
+	case e.serial:
+		return fmt.Sprintf("const i64 each = (count + %[2]s - 1) / %[2]s, first = each * %[1]s;\nfor (i64 i = first; i < first + each && i < count; i++)", e.task, e.tasks)
+	case e.kernel.GroupSize() == 0:
+		return fmt.Sprintf("const i64 i = %s;\nif (i < count)", e.globalItem)
+	}
+	return fmt.Sprintf("const i64 i = %s;\n%s", e.group, kernel.Select(e.group == cudaGroup, "if (i < count)", ""))
 }
 
 // run calls the kernel's function for element or group i.
@@ -139,11 +168,8 @@ func (e *entryPrinter) run(elements []element) {
 			}
 		}
 	}
-	if e.kernel.GroupSize() > 0 && !e.onHost {
-		for _, v := range sharedArrays(e.fn) { // only an entry point may declare them
-			e.line("%s%s %s[%d];", e.spaces[shared], e.typeName(v.Type), name(v), v.Len)
-			args = append(args, name(v))
-		}
+	for _, v := range e.sharedArrays() {
+		args = append(args, name(v))
 	}
 
 	call := fmt.Sprintf("%s(%s);", e.function(e.fn, spaces, e.kernel.GroupSize()), strings.Join(args, ", "))

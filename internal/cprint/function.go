@@ -19,8 +19,7 @@ type funcPrinter struct {
 	below   map[*ir.Var]int // variables that are known to lie from 0 up to a number
 	names   int
 
-	items       int              // in the group, if this is a group kernel on a device
-	readByAll   map[*ir.Var]bool // outside the phases
+	items       int // in the group, if this is a group kernel on a device
 	loops       int
 	continueVia string // a label, or "" for the statement
 }
@@ -45,24 +44,6 @@ func length(v *ir.Var) string {
 	return identifier("n_", v.Name)
 }
 
-// outsidePhases visits the statements that every item of a group runs alike.
-func outsidePhases(fn *ir.Func, visit func(ir.Stmt)) {
-	ir.Walk(fn.Body, func(s ir.Stmt) bool {
-		_, isPhase := s.(*ir.Phase)
-		visit(s)
-		return !isPhase
-	})
-}
-
-func sharedArrays(fn *ir.Func) (arrays []*ir.Var) {
-	outsidePhases(fn, func(s ir.Stmt) {
-		if d, ok := s.(*ir.Declare); ok && d.Var.Form == ir.Array {
-			arrays = append(arrays, d.Var)
-		}
-	})
-	return arrays
-}
-
 // function defines fn for parameters in those spaces, and returns its name.
 func (p *printer) function(fn *ir.Func, spaces []space, groupSize int) string {
 	cName := identifier("", fn.Name) + "_in"
@@ -78,15 +59,12 @@ func (p *printer) function(fn *ir.Func, spaces []space, groupSize int) string {
 			f.spaceOf[v] = spaces[i]
 			params = append(params, f.parameter(v))
 		}
-		if groupSize > 0 && !p.onHost {
-			f.items, f.readByAll = groupSize, map[*ir.Var]bool{}
-			for _, v := range sharedArrays(fn) {
+		if groupSize > 0 && !p.serial {
+			f.items = groupSize
+			for _, v := range fn.SharedArrays() {
 				f.spaceOf[v] = shared
 				params = append(params, f.parameter(v))
 			}
-			outsidePhases(fn, func(s ir.Stmt) {
-				ir.Exprs(s, func(e *ir.Expr) { f.readByAll[e.Var] = e.Op != ir.Len || f.readByAll[e.Var] })
-			})
 		}
 		f.line("%s %s %s(%s) {", p.inline, p.resultType(fn.Results), cName, strings.Join(params, ", "))
 		f.stmts(fn.Body)
@@ -267,7 +245,7 @@ func (f *funcPrinter) phase(s *ir.Phase) {
 		}
 		return fmt.Sprintf("i64 %s = %s; ", name(s.Item), from)
 	}
-	if f.onHost {
+	if f.serial {
 		f.block(fmt.Sprintf("for (i64 item = 0; item < %d; item++) { %s", s.Size, declareItem("item")), s.Body)
 		f.line("}")
 		return
@@ -281,8 +259,8 @@ func (f *funcPrinter) phase(s *ir.Phase) {
 		return true
 	})
 	barrier := kernel.Select(touchesGlobal, f.barrierAndFence, f.barrier)
-	if slices.ContainsFunc(written, func(v *ir.Var) bool { return v.Form != ir.Value && f.readByAll[v] }) {
-		f.line("%s", barrier) // some item may still be reading what this phase writes
+	if s.Overtakes(f.fn) {
+		f.line("%s", barrier)
 	}
 	f.block("do { "+declareItem(f.item), s.Body)
 	f.line("} while (0);\n%s", barrier)

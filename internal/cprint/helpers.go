@@ -140,10 +140,13 @@ func (p *printer) atomic(operation string, t ir.Scalar, in space) string {
 
 	body := "volatile " + p.spaces[in] + word + " *word = (volatile " + p.spaces[in] + word + " *)(x + i);\n  "
 	switch {
-	case in == private && !p.onHost: // no other item can reach it
+	case in == private && !p.serial || p.atomicAdd == nil: // no other item can reach it
+		p.needsOneTask = p.needsOneTask || in == global
 		body = "const $T old = x[i]; x[i] = " + changed + "; return old;"
 	case operation == "Add" && !t.IsFloat():
 		body += "return " + fmt.Sprintf(p.atomicAdd[width], "word", "value") + ";"
+	case operation == "Add" && p.floatAtomicAdd != "":
+		body += "return " + fmt.Sprintf(p.floatAtomicAdd, "word", "value") + ";"
 	case operation == "Exchange":
 		body += "return " + fmt.Sprintf(p.atomicExchange[width], "word", "value") + ";"
 	case operation == "CompareExchange":

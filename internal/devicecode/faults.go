@@ -1,6 +1,7 @@
 package devicecode
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/accel/accel/driver"
@@ -20,14 +21,15 @@ const _ = -uint(recordSize - unsafe.Sizeof(driver.FaultRecord{}))
 // FaultLedger gives each of a queue's fallible launches a record, and finds their faults in copies of the
 // records. An R is what the backend needs for one such copy; it starts as the zero value and is reused.
 //
-// Before each launch the backend calls Read if IsFull, queues zeros over the records if NeedsZeros, and
-// calls Assign. Before each event it calls Read.
+// The backend calls Next before each fallible launch, and Read before each event.
 type FaultLedger[R any] struct {
 	ticket   uint32
 	faulted  uint64   // the latest tag that Collect returned
 	launches []launch // since the last Read, by record
 	inFlight []*batch[R]
 	spare    []*batch[R]
+
+	graphLaunches []launch // room to reuse
 }
 
 type launch struct {
@@ -42,16 +44,21 @@ type batch[R any] struct {
 	lastTicket uint32
 }
 
-// IsFull reports whether no record is left. That includes the point at which tickets start again.
-func (l *FaultLedger[R]) IsFull() bool { return len(l.launches) == Records || l.NeedsZeros() }
-
-// NeedsZeros reports whether the records may hold tickets that are about to be given out.
-func (l *FaultLedger[R]) NeedsZeros() bool { return l.ticket == 0 || l.ticket == 1<<32-1 }
-
-// Assign returns the record and the ticket of the launch with that tag.
-func (l *FaultLedger[R]) Assign(k *kernel.Kernel, tag uint64) (record int, ticket uint32) {
+// Next returns the record and the ticket of the launch with that tag. It calls read, which calls Read, if no record
+// is left, and has zero queue zeros over the records if they may hold tickets that are about to be given out.
+func (l *FaultLedger[R]) Next(k *kernel.Kernel, tag uint64, read, zero func() error) (record int, ticket uint32, err error) {
+	startsAgain := l.ticket == 0 || l.ticket == 1<<32-1
+	if startsAgain || len(l.launches) == Records {
+		err = read()
+	}
+	if startsAgain && err == nil {
+		err = zero()
+	}
+	if err != nil {
+		return 0, 0, err
+	}
 	l.ticket, l.launches = max(l.ticket+1, 1), append(l.launches, launch{k, tag})
-	return len(l.launches) - 1, l.ticket
+	return len(l.launches) - 1, l.ticket, nil
 }
 
 // Read has queue a copy of the records' first size bytes, unless none is in use. That returns where they will
@@ -72,6 +79,19 @@ func (l *FaultLedger[R]) Read(queue func(resources *R, size int) ([]driver.Fault
 	return nil
 }
 
+// ReadGraph is Read for the records of a graph that has just been queued. Those start as zeros at each of its
+// launches, and the kernel at index i has record i and ticket i+1.
+func (l *FaultLedger[R]) ReadGraph(kernels []*kernel.Kernel, tag uint64, queue func(resources *R, size int) ([]driver.FaultRecord, error)) error {
+	own, ticket := l.launches, l.ticket
+	l.launches, l.ticket = l.graphLaunches[:0], uint32(len(kernels))
+	for _, k := range kernels {
+		l.launches = append(l.launches, launch{k, tag})
+	}
+	err := l.Read(queue)
+	l.launches, l.ticket, l.graphLaunches = own, ticket, l.launches
+	return err
+}
+
 // Collect returns the faults in the copies that have arrived, at most one for each tag.
 func (l *FaultLedger[R]) Collect(arrived func(resources *R) bool) (faults []driver.Fault) {
 	done := 0
@@ -90,4 +110,16 @@ func (l *FaultLedger[R]) Collect(arrived func(resources *R) bool) (faults []driv
 	l.spare = append(l.spare, l.inFlight[:done]...)
 	l.inFlight = l.inFlight[:copy(l.inFlight, l.inFlight[done:])]
 	return faults
+}
+
+// CollectOrLoss is [driver.Queue.Faults] for copies that an [Event] follows, on a device that notes its loss.
+func (l *FaultLedger[R]) CollectOrLoss(arrival func(resources *R) *Event, lost *atomic.Pointer[error]) ([]driver.Fault, error) {
+	faults := l.Collect(func(resources *R) bool {
+		arrived, _ := arrival(resources).Query() // a failure loses the device
+		return arrived
+	})
+	if err := lost.Load(); err != nil {
+		return faults, *err
+	}
+	return faults, nil
 }

@@ -39,6 +39,9 @@ func openFirst(names []string, global bool) (*Library, error) {
 	return nil, errors.New(failures)
 }
 
+// Process stands for the libraries that were preloaded or opened as global. It has no symbols but on Linux.
+func Process() *Library { return &Library{Name: "the process"} }
+
 // Symbol returns the address of a function or variable, or 0 if the library has none.
 func (l *Library) Symbol(name string) uintptr { return symbol(l.handle, name) }
 

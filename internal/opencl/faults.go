@@ -32,18 +32,9 @@ func (q *queue) nextRecord(k *kernel.Kernel, tag uint64) (record int, ticket uin
 		}
 		log.records = newMemory(handle, 0, devicecode.RecordBytes)
 	}
-	if log.IsFull() {
-		if err := q.readRecords(); err != nil {
-			return 0, 0, err
-		}
-	}
-	if log.NeedsZeros() {
-		if err := model.fill(q, place{memory: log.records}, devicecode.RecordBytes, q.pass(0), 8); err != nil {
-			return 0, 0, err
-		}
-	}
-	record, ticket = log.Assign(k, tag)
-	return record, ticket, nil
+	return log.Next(k, tag, q.readRecords, func() error {
+		return model.fill(q, place{memory: log.records}, devicecode.RecordBytes, q.pass(0), 8)
+	})
 }
 
 func (q *queue) readRecords() error {

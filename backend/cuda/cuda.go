@@ -1,0 +1,136 @@
+// Package cuda registers the backend "cuda": NVIDIA GPUs, through the driver API on each device's primary context.
+//
+//	import _ "github.com/accel/accel/backend/cuda"
+//
+// It needs only the driver. NVRTC, cuBLAS and NVTX are used where they are installed.
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/kernel"
+)
+
+func init() {
+	driver.Register(gpu.NewBackend(gpu.Vendor{
+		Info: driver.Info{
+			Name: "cuda", Preference: 50, CompileBackends: []string{"auto", "nvrtc", "ptx"}, Dialect: kernel.CUDAC,
+			Traits: driver.Traits{
+				Communication: "nccl", VisibleDevicesEnvs: []string{"CUDA_VISIBLE_DEVICES"}, ExportEnvPrefixes: []string{"NCCL"},
+			},
+		},
+		Maker:  "NVIDIA",
+		Remedy: "install NVIDIA's driver and check that nvidia-smi lists a GPU; in a container, pass the GPUs in",
+		Load: func() (*gpu.API, error) {
+			library, err := openDriver()
+			if err != nil {
+				return nil, err
+			}
+			return bind(library), nil
+		},
+	}))
+}
+
+var toolkit = gpu.Toolkit{Variables: []string{"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}, Default: "/usr/local/cuda"}
+
+func openDriver() (*gpu.Library, error) {
+	files := gpu.Files{Linux: []string{"libcuda.so.1"}, Windows: []string{"nvcuda.dll"}}
+	return gpu.Toolkit{}.Open(files, gpu.ExplainDriver("cuGetErrorName", "cuGetErrorString", gpu.CUDAKind))
+}
+
+// bind names the versions that cuda.h would. Without its suffix a name often still resolves, to a 32-bit ancestor.
+func bind(l *gpu.Library) *gpu.API {
+	f := l.Function
+	copyAsync, getVersion := f("cuMemcpyAsync"), f("cuDriverGetVersion")
+	version := func() int {
+		number, _ := getVersion.Get() // 0 finds no toolkit
+		return int(number)
+	}
+	return &gpu.API{
+		Init: f("cuInit"), DeviceCount: f("cuDeviceGetCount"), DeviceGet: f("cuDeviceGet"), DeviceName: f("cuDeviceGetName"),
+		DeviceUUID: f("cuDeviceGetUuid_v2", "cuDeviceGetUuid"), DeviceMemory: f("cuDeviceTotalMem_v2"),
+		DeviceAttribute: f("cuDeviceGetAttribute"), CanAccessPeer: f("cuDeviceCanAccessPeer"),
+		RetainContext: f("cuDevicePrimaryCtxRetain"), SetContext: f("cuCtxSetCurrent"),
+		PriorityRange: f("cuCtxGetStreamPriorityRange"), EnablePeer: f("cuCtxEnablePeerAccess"),
+
+		MemoryInfo: f("cuMemGetInfo_v2"), Alloc: f("cuMemAlloc_v2"), Free: f("cuMemFree_v2"),
+		AllocHost: f("cuMemHostAlloc"), FreeHost: f("cuMemFreeHost"), PointerAttribute: f("cuPointerGetAttribute"),
+		Virtual: gpu.VirtualAPI{
+			Granularity: f("cuMemGetAllocationGranularity"), Reserve: f("cuMemAddressReserve"), Unreserve: f("cuMemAddressFree"),
+			Create: f("cuMemCreate"), Release: f("cuMemRelease"), Map: f("cuMemMap"), Unmap: f("cuMemUnmap"), SetAccess: f("cuMemSetAccess"),
+		},
+		Copy:   func(dst, src, size, stream uintptr) error { return copyAsync.DoQuick(dst, src, size, stream) },
+		Memset: [...]gpu.Function{f("cuMemsetD8Async"), f("cuMemsetD16Async"), f("cuMemsetD32Async")},
+
+		StreamCreate: f("cuStreamCreateWithPriority"), StreamDestroy: f("cuStreamDestroy_v2"), StreamQuery: f("cuStreamQuery"),
+		StreamContext: f("cuStreamGetCtx"), StreamWait: f("cuStreamWaitEvent"),
+		EventCreate: f("cuEventCreate"), EventRecord: f("cuEventRecord"), EventQuery: f("cuEventQuery"), EventWait: f("cuEventSynchronize"),
+		EventDestroy: f("cuEventDestroy_v2"), EventElapsed: f("cuEventElapsedTime_v2", "cuEventElapsedTime"),
+		BeginCapture: f("cuStreamBeginCapture_v2"), EndCapture: f("cuStreamEndCapture"), Instantiate: f("cuGraphInstantiateWithFlags"),
+		GraphLaunch: f("cuGraphLaunch"), GraphDestroy: f("cuGraphDestroy"), ExecutableGraphDestroy: f("cuGraphExecDestroy"),
+
+		LoadKernel: gpu.CUDALoader(moduleLoader(f("cuModuleLoadDataEx")), f("cuModuleGetFunction")), UnloadModule: f("cuModuleUnload"),
+		CheckNative: gpu.CUDAChecker(f("cuFuncGetAttribute"), f("cuFuncGetParamInfo")), Launch: gpu.CUDALaunch(f("cuLaunchKernel")),
+
+		Constants: gpu.Constants{
+			NotReady: notReady, PeerAlreadyEnabled: peerAlreadyEnabled, HostFlags: portable, StreamFlags: nonBlocking,
+			TimedEventFlags: blockingSync, UntimedEventFlags: blockingSync | disableTiming, RelaxedCapture: relaxedCapture,
+			PointerOrdinal: pointerOrdinal, PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice,
+			CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
+		},
+		Describe:  func(c *gpu.Card) error { return describe(c, version()) },
+		Toolchain: func(c *gpu.Card, choice string) (*gpu.Toolchain, error) { return toolchain(c, choice, version()) },
+		BLAS:      func() *gpu.BLAS { return openBLAS(version()) },
+		Ranges: func() func(string) func() {
+			files := gpu.Files{Linux: []string{"libnvtx3interop.so.1", "libnvToolsExt.so.1"}, Windows: []string{"nvToolsExt64_1.dll"}}
+			return gpu.NumberedRanges(toolkit, files, "nvtxRangeStartA", "nvtxRangeEnd")
+		},
+	}
+}
+
+func describe(c *gpu.Card, driverVersion int) error {
+	columns := c.Attribute(maxGridX)
+	if columns < 1 {
+		return errors.New("the driver does not give the size of a grid")
+	}
+	c.MaxColumns = func(int) int { return columns }
+	c.Architecture = fmt.Sprintf("sm_%d%d", c.Capability.Major, c.Capability.Minor)
+	c.ComputeUnits, c.HasVirtualMemory = c.Attribute(multiprocessors), c.Attribute(virtualMemory) != 0
+	c.Extra["driver_version"] = fmt.Sprintf("%d.%d", driverVersion/1000, driverVersion%1000/10)
+	for key, attribute := range map[string]uintptr{
+		"warp_size": warpSize, "l2_cache_size": l2CacheSize, "is_integrated": integrated, "shared_memory_per_block": sharedMemoryPerBlock,
+	} {
+		c.Extra[key] = strconv.Itoa(c.Attribute(attribute))
+	}
+	return nil
+}
+
+// moduleLoader gives the driver's log on PTX that it refuses.
+func moduleLoader(load gpu.Function) func([]byte) (uintptr, error) {
+	return func(image []byte) (uintptr, error) {
+		var log [8 << 10]byte
+		options := [...]int32{errorLog, errorLogSize}
+		values := struct {
+			log  *[len(log)]byte
+			size uintptr
+		}{&log, uintptr(len(log))}
+		module, err := load.Get(uintptr(unsafe.Pointer(&image[0])), uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
+		if text := gpu.Text(log[:]); err != nil && text != "" {
+			err = errors.Join(&driver.CompileError{Kernel: "the PTX", Log: text}, err)
+		}
+		return module, err
+	}
+}
+
+// versioned returns the names of a library of the toolkit, for the major versions whose code a driver can load.
+func versioned(driverVersion int, byMajor map[int]gpu.Files) (files gpu.Files) {
+	for major := driverVersion / 1000; major > 0; major-- {
+		files.Linux, files.Windows = append(files.Linux, byMajor[major].Linux...), append(files.Windows, byMajor[major].Windows...)
+	}
+	return files
+}

@@ -1,0 +1,80 @@
+package cuda
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"unsafe"
+
+	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/ptx"
+	"github.com/accel/accel/kernel"
+)
+
+var nvrtcFiles = map[int]gpu.Files{
+	13: {Linux: []string{"libnvrtc.so.13"}, Windows: []string{"nvrtc64_130_0.dll"}},
+	12: {Linux: []string{"libnvrtc.so.12"}, Windows: []string{"nvrtc64_120_0.dll"}},
+	11: {Linux: []string{"libnvrtc.so.11.2"}, Windows: []string{"nvrtc64_112_0.dll"}},
+}
+
+func toolchain(c *gpu.Card, choice string, driverVersion int) (*gpu.Toolchain, error) {
+	if choice != "ptx" {
+		if t, err := nvrtcToolchain(c, driverVersion); err == nil || choice == "nvrtc" {
+			return t, err
+		}
+	}
+	return &gpu.Toolchain{Generate: ptx.Generate, Target: "the driver, from PTX"}, nil
+}
+
+// nvrtcToolchain makes a cubin where it can, since a driver refuses the PTX of a later toolkit. For a card that is
+// newer than NVRTC, so is the driver.
+func nvrtcToolchain(c *gpu.Card, driverVersion int) (*gpu.Toolchain, error) {
+	library, err := toolkit.Open(versioned(driverVersion, nvrtcFiles), gpu.ExplainBy("nvrtcGetErrorString"))
+	if err != nil {
+		return nil, fmt.Errorf("no NVRTC suits this driver (%w); install one, or set CUDA_HOME", err)
+	}
+	own := 10*c.Capability.Major + c.Capability.Minor
+	known, err := architectures(library)
+	if err != nil {
+		return nil, err
+	}
+	if known = slices.DeleteFunc(known, func(arch int32) bool { return int(arch) > own }); len(known) == 0 {
+		return nil, fmt.Errorf("%s does not compile for %s; install an earlier one", library.Name, c.Architecture)
+	}
+	output, architecture := "CUBIN", c.Architecture
+	if nearest := int(slices.Max(known)); nearest != own {
+		output, architecture = "PTX", fmt.Sprint("compute_", nearest)
+	}
+	t, err := bindNVRTC(library, output).Toolchain("NVRTC", kernel.CUDAC)
+	if err != nil {
+		return nil, err
+	}
+	t.Target += " for " + architecture
+	t.GeneratedFlags, t.NativeFlags = []string{"--gpu-architecture=" + architecture, "--fmad=false", "-w"}, []string{"--gpu-architecture=" + architecture}
+	for _, root := range toolkit.Roots() {
+		if _, err := os.Stat(filepath.Join(root, "include", "cuda_fp16.h")); err == nil {
+			t.NativeFlags = append(t.NativeFlags, "-I"+filepath.Join(root, "include"))
+			break
+		}
+	}
+	return t, nil
+}
+
+func architectures(l *gpu.Library) ([]int32, error) {
+	countOf, list := l.Function("nvrtcGetNumSupportedArchs"), l.Function("nvrtcGetSupportedArchs")
+	count, err := countOf.Get()
+	if err != nil || count == 0 {
+		return nil, err
+	}
+	known := make([]int32, count)
+	return known, list.Do(uintptr(unsafe.Pointer(&known[0])))
+}
+
+func bindNVRTC(l *gpu.Library, output string) *gpu.Compiler {
+	f := l.Function
+	return &gpu.Compiler{
+		Version: f("nvrtcVersion"), Create: f("nvrtcCreateProgram"), Build: f("nvrtcCompileProgram"), Destroy: f("nvrtcDestroyProgram"),
+		LogSize: f("nvrtcGetProgramLogSize"), Log: f("nvrtcGetProgramLog"), OutputSize: f("nvrtcGet" + output + "Size"), Output: f("nvrtcGet" + output),
+	}
+}

@@ -1,0 +1,68 @@
+package cuda
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/backendtest"
+	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/ptx"
+	"github.com/accel/accel/internal/standin"
+	. "github.com/accel/accel/internal/testenv"
+)
+
+// These tests use NVIDIA's own headers, compilers and libraries, none of which needs a GPU.
+
+func TestConstantsMatchTheHeaders(t *testing.T) {
+	backendtest.ConstantsMatch(t, "#include <cuda.h>\n#include <cublas_v2.h>", standin.HeaderFlags(t, "cuda"))
+}
+
+func TestTheLibrariesHaveEverySymbol(t *testing.T) {
+	prefix, folder := standin.Package(t, "cuda"), t.TempDir()
+	for stub, name := range map[string]string{"libcuda.so": "libcuda.so.1", "libcublas.so": "libcublas.so.13"} {
+		OK(t, os.Symlink(filepath.Join(prefix, "targets/x86_64-linux/lib/stubs", stub), filepath.Join(folder, name)))
+	}
+	t.Setenv(gpu.LibraryPath, folder)
+	t.Setenv("CUDA_HOME", prefix)
+	library := Must(openDriver())
+	if api := bind(library); len(library.Missing) > 0 || openBLAS(13020) == nil || api.Ranges() == nil {
+		t.Errorf("the driver lacks %v, or cuBLAS or NVTX lacks something", library.Missing)
+	}
+	Fails(t, accel.NewAccelerator(Registered("cuda").(*gpu.Backend).Fresh()).Unavailable(), accel.ErrUnavailable, "cuInit returned 34", "install NVIDIA's driver")
+}
+
+func TestNVRTCCompilesEveryKernel(t *testing.T) {
+	t.Setenv("CUDA_HOME", standin.Package(t, "cuda"))
+	card := func(major, minor int) *gpu.Card {
+		return &gpu.Card{Architecture: fmt.Sprint("sm_", 10*major+minor), Properties: driver.Properties{Capability: driver.Capability{Major: major, Minor: minor}}}
+	}
+	hopper := Must(toolchain(card(9, 0), "nvrtc", 13020))
+	Fails(t, ErrorOf(hopper.Compile("it", "int broken = undeclared_name;", hopper.NativeFlags)), nil, "undeclared_name")
+	if future := Must(toolchain(card(20, 0), "auto", 20000)); !strings.Contains(string(Must(future.Compile("it", scale, future.NativeFlags))), ".entry scale") {
+		t.Error("a card that is newer than NVRTC gets no PTX")
+	}
+	if Must(toolchain(card(6, 1), "auto", 13020)).Compile != nil {
+		t.Error("a card that is too old for NVRTC does not get accel's PTX")
+	}
+	backendtest.EveryKernel(t, hopper.Generate, 40, func(sources []driver.Source) error {
+		return ErrorOf(hopper.Compile("the kernels", backendtest.Together(sources), hopper.GeneratedFlags))
+	})
+}
+
+func TestPtxasAssemblesEveryKernel(t *testing.T) {
+	ptxas := filepath.Join(standin.Package(t, "cuda"), "bin", "ptxas")
+	backendtest.EveryKernel(t, ptx.Generate, 1, func(sources []driver.Source) error {
+		cmd := exec.CommandContext(t.Context(), ptxas, "-arch=sm_90", "-O0", "--warning-as-error", "-o", os.DevNull, "-")
+		cmd.Stdin = strings.NewReader(sources[0].Text)
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		return nil
+	})
+}

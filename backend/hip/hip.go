@@ -1,0 +1,155 @@
+// Package hip registers the backend "hip": AMD GPUs, through the HIP runtime of ROCm 6 or 7.
+//
+//	import _ "github.com/accel/accel/backend/hip"
+//
+// Kernels are built with hiprtc, which comes with the runtime. rocBLAS and ROCTx are used where they are installed.
+package hip
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/kernel"
+)
+
+func init() {
+	driver.Register(gpu.NewBackend(gpu.Vendor{
+		Info: driver.Info{
+			Name: "hip", Preference: 40, CompileBackends: []string{"hiprtc"}, Dialect: kernel.CUDAC,
+			Traits: driver.Traits{
+				Communication: "rccl", VisibleDevicesEnvs: []string{"HIP_VISIBLE_DEVICES"}, ExportEnvPrefixes: []string{"NCCL", "RCCL", "HSA_", "ROCM_PATH"},
+			},
+		},
+		Maker:  "AMD",
+		Remedy: "install ROCm 6 or 7, set ROCM_PATH if it is not in /opt/rocm, and check that you can open /dev/kfd",
+		Load: func() (*gpu.API, error) {
+			library, err := openRuntime()
+			if err != nil {
+				return nil, err
+			}
+			return bind(library), nil
+		},
+	}))
+}
+
+var toolkit = gpu.Toolkit{Variables: []string{"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"}, Default: "/opt/rocm"}
+
+// openRuntime leaves out ROCm 5, whose structs have other layouts.
+func openRuntime() (*gpu.Library, error) {
+	files := gpu.Files{Linux: []string{"libamdhip64.so.7", "libamdhip64.so.6"}, Windows: []string{"amdhip64_7.dll", "amdhip64_6.dll"}}
+	return toolkit.Open(files, gpu.ExplainDriver("hipDrvGetErrorName", "hipDrvGetErrorString", gpu.CUDAKind))
+}
+
+// version is that of the runtime.
+type version struct{ major, minor int }
+
+func bind(l *gpu.Library) *gpu.API {
+	f := l.Function
+	copyAsync, loadModule := f("hipMemcpyAsync"), f("hipModuleLoadData")
+	getVersion, getProperties := f("hipRuntimeGetVersion"), f("hipGetDevicePropertiesR0600")
+	runtime := func() version {
+		number, _ := getVersion.Get() // 0 finds no compiler
+		return version{int(number / 10_000_000), int(number / 100_000 % 100)}
+	}
+	load := func(image []byte) (uintptr, error) { return loadModule.Get(uintptr(unsafe.Pointer(&image[0]))) }
+	return &gpu.API{
+		Init: f("hipInit"), DeviceCount: f("hipGetDeviceCount"), DeviceGet: f("hipDeviceGet"), DeviceName: f("hipDeviceGetName"),
+		DeviceUUID: f("hipDeviceGetUuid"), DeviceMemory: f("hipDeviceTotalMem"), DeviceAttribute: f("hipDeviceGetAttribute"),
+		CanAccessPeer: f("hipDeviceCanAccessPeer"), SetContext: f("hipSetDevice"),
+		PriorityRange: f("hipDeviceGetStreamPriorityRange"), EnablePeer: f("hipDeviceEnablePeerAccess"),
+
+		MemoryInfo: f("hipMemGetInfo"), Alloc: f("hipMalloc"), Free: f("hipFree"),
+		AllocHost: f("hipHostMalloc"), FreeHost: f("hipHostFree"), PointerAttribute: f("hipPointerGetAttribute"),
+		Virtual: gpu.VirtualAPI{
+			Granularity: f("hipMemGetAllocationGranularity"), Reserve: f("hipMemAddressReserve"), Unreserve: f("hipMemAddressFree"),
+			Create: f("hipMemCreate"), Release: f("hipMemRelease"), Map: f("hipMemMap"), Unmap: f("hipMemUnmap"), SetAccess: f("hipMemSetAccess"),
+		},
+		Copy: func(dst, src, size, stream uintptr) error {
+			return copyAsync.DoQuick(dst, src, size, anyDirection, stream)
+		},
+		Memset: [...]gpu.Function{f("hipMemsetD8Async"), f("hipMemsetD16Async"), f("hipMemsetD32Async")},
+
+		StreamCreate: f("hipStreamCreateWithPriority"), StreamDestroy: f("hipStreamDestroy"), StreamQuery: f("hipStreamQuery"),
+		StreamWait:  f("hipStreamWaitEvent"),
+		EventCreate: f("hipEventCreateWithFlags"), EventRecord: f("hipEventRecord"), EventQuery: f("hipEventQuery"),
+		EventWait: f("hipEventSynchronize"), EventDestroy: f("hipEventDestroy"), EventElapsed: f("hipEventElapsedTime"),
+		BeginCapture: f("hipStreamBeginCapture"), EndCapture: f("hipStreamEndCapture"), Instantiate: f("hipGraphInstantiateWithFlags"),
+		GraphLaunch: f("hipGraphLaunch"), GraphDestroy: f("hipGraphDestroy"), ExecutableGraphDestroy: f("hipGraphExecDestroy"),
+
+		LoadKernel: gpu.CUDALoader(load, f("hipModuleGetFunction")), UnloadModule: f("hipModuleUnload"),
+		CheckNative: gpu.CUDAChecker(f("hipFuncGetAttribute"), gpu.Function{}), Launch: gpu.CUDALaunch(f("hipModuleLaunchKernel")),
+
+		Constants: gpu.Constants{
+			NotReady: notReady, PeerAlreadyEnabled: peerAlreadyEnabled, HostFlags: portable, StreamFlags: nonBlocking,
+			TimedEventFlags: blockingSync, UntimedEventFlags: blockingSync | disableTiming, RelaxedCapture: relaxedCapture,
+			PointerOrdinal: pointerOrdinal, PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice,
+			CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
+		},
+		Describe:  func(c *gpu.Card) error { return describe(c, getProperties, runtime()) },
+		Toolchain: func(c *gpu.Card, _ string) (*gpu.Toolchain, error) { return toolchain(c, runtime()) },
+		BLAS:      func() *gpu.BLAS { return openBLAS(runtime()) },
+		Ranges: func() func(string) func() {
+			files := gpu.Files{Linux: []string{"librocprofiler-sdk-roctx.so.1", "librocprofiler-sdk-roctx.so.0", "libroctx64.so.4"}}
+			return gpu.NumberedRanges(toolkit, files, "roctxRangeStartA", "roctxRangeStop")
+		},
+	}
+}
+
+// properties is hipDeviceProp_tR0600, whose layout is fixed. No attribute gives the architecture.
+type properties struct {
+	_            [145]uint64
+	architecture [256]byte
+	_            [7]uint64
+}
+
+func describe(c *gpu.Card, getProperties gpu.Function, runtime version) error {
+	var p properties
+	if err := getProperties.Do(uintptr(unsafe.Pointer(&p)), c.Handle); err != nil {
+		return err
+	}
+	columns := c.Attribute(maxGridX)
+	if columns < 1 {
+		return errors.New("the runtime does not give the size of a grid")
+	}
+	c.MaxColumns = func(items int) int { return min(columns, math.MaxUint32/items) } // the hardware counts items, in 32 bits
+	c.Architecture, c.ComputeUnits = gpu.Text(p.architecture[:]), c.Attribute(multiprocessors)
+	// PyTorch too maps pages only from ROCm 7.
+	c.HasVirtualMemory = runtime.major >= 7 && c.Attribute(virtualMemory) != 0
+	c.Extra["runtime_version"] = fmt.Sprintf("%d.%d", runtime.major, runtime.minor)
+	for key, attribute := range map[string]uintptr{
+		"warp_size": warpSize, "l2_cache_size": l2CacheSize, "is_integrated": integrated, "shared_memory_per_block": sharedMemoryPerBlock,
+	} {
+		c.Extra[key] = strconv.Itoa(c.Attribute(attribute))
+	}
+	return nil
+}
+
+func toolchain(c *gpu.Card, runtime version) (*gpu.Toolchain, error) {
+	files := gpu.Files{Linux: []string{fmt.Sprint("libhiprtc.so.", runtime.major)}, Windows: []string{fmt.Sprintf("hiprtc%02d%02d.dll", runtime.major, runtime.minor)}}
+	library, err := toolkit.Open(files, gpu.ExplainBy("hiprtcGetErrorString"))
+	if err != nil {
+		return nil, fmt.Errorf("hiprtc is missing (%w); install ROCm's HIP runtime whole", err)
+	}
+	t, err := bindCompiler(library).Toolchain("hiprtc", kernel.CUDAC)
+	if err != nil {
+		return nil, err
+	}
+	// hiprtc's own version has long stood still.
+	t.Target += fmt.Sprintf(" of HIP %d.%d for %s", runtime.major, runtime.minor, c.Architecture)
+	t.NativeFlags = []string{"--offload-arch=" + c.Architecture, "-O3"}
+	t.GeneratedFlags = append([]string{"-ffp-contract=off", "-w"}, t.NativeFlags...)
+	return t, nil
+}
+
+func bindCompiler(l *gpu.Library) *gpu.Compiler {
+	f := l.Function
+	return &gpu.Compiler{
+		Version: f("hiprtcVersion"), Create: f("hiprtcCreateProgram"), Build: f("hiprtcCompileProgram"), Destroy: f("hiprtcDestroyProgram"),
+		LogSize: f("hiprtcGetProgramLogSize"), Log: f("hiprtcGetProgramLog"), OutputSize: f("hiprtcGetCodeSize"), Output: f("hiprtcGetCode"),
+	}
+}

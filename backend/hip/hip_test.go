@@ -1,0 +1,52 @@
+package hip
+
+import (
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/backendtest"
+	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/standin"
+	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/tensor"
+)
+
+func TestOnTheStandIn(t *testing.T) {
+	a, standIn := backendtest.OnStandIn(t, "hip")
+	backendtest.Conformance(t, a)
+	dev := Must(a.Device(0))
+	backendtest.NativeKernel(t, dev, `extern "C" __global__ void scale(float *x, float by) { x[threadIdx.x] *= by; }`, 3)
+	before := standIn.Count("standin_products")
+	OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) { s.MatMul(s.Zeros(dtype.F16, 2, 3), s.Zeros(dtype.F16, 4, 3).T()) }))
+	if standIn.Count("standin_products") != before+1 {
+		t.Error("rocBLAS was not used")
+	}
+	backendtest.VendorFeatures(t, a, standIn)
+}
+
+// The rest use AMD's own headers, compiler and library, none of which needs a GPU.
+
+func TestConstantsMatchTheHeaders(t *testing.T) {
+	backendtest.ConstantsMatch(t, "#define __HIP_PLATFORM_AMD__\n#include <hip/hip_runtime_api.h>", standin.HeaderFlags(t, "hip"))
+}
+
+func TestTheRuntimeHasEverySymbol(t *testing.T) {
+	t.Setenv("ROCM_PATH", standin.Package(t, "hip"))
+	library := Must(openRuntime())
+	if bind(library); len(library.Missing) > 0 {
+		t.Errorf("it lacks %v", library.Missing)
+	}
+	t.Setenv("ROCR_VISIBLE_DEVICES", "-1")
+	Fails(t, accel.NewAccelerator(Registered("hip").(*gpu.Backend).Fresh()).Unavailable(), accel.ErrUnavailable, "hipInit returned", "ROCR_VISIBLE_DEVICES")
+}
+
+func TestHiprtcCompilesEveryKernel(t *testing.T) {
+	t.Setenv("ROCM_PATH", standin.Package(t, "hip"))
+	chain := Must(toolchain(&gpu.Card{Architecture: "gfx942:sramecc+:xnack-"}, version{6, 3}))
+	Fails(t, ErrorOf(chain.Compile("it", "int broken = undeclared_name;", chain.NativeFlags)), nil, "undeclared_name")
+	backendtest.EveryKernel(t, chain.Generate, 40, func(sources []driver.Source) error {
+		return ErrorOf(chain.Compile("the kernels", backendtest.Together(sources), chain.GeneratedFlags))
+	})
+}

@@ -1,0 +1,167 @@
+// Package mlu registers the backend "mlu": Cambricon's cards, through CNDrv on each device's shared context.
+//
+//	import _ "github.com/accel/accel/backend/mlu"
+//
+// It finds CNDrv and CNRTC, which builds its kernels, through NEUWARE_HOME. The cards have no f64.
+package mlu
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/kernel"
+)
+
+func init() {
+	driver.Register(gpu.NewBackend(gpu.Vendor{
+		Info: driver.Info{
+			Name: "mlu", Preference: 30, CompileBackends: []string{"cnrtc"}, Dialect: kernel.BANGC,
+			Traits: driver.Traits{
+				Communication: "cncl", VisibleDevicesEnvs: []string{"MLU_VISIBLE_DEVICES"}, ExportEnvPrefixes: []string{"NEUWARE_HOME", "CNCL", "LD_LIBRARY", "PATH"},
+			},
+		},
+		Maker:    "Cambricon",
+		Remedy:   "install Cambricon's driver and CNToolkit, set NEUWARE_HOME, and check that cnmon lists a card",
+		Segments: new(alloc.MLUSizes()),
+		Load: func() (*gpu.API, error) {
+			files := gpu.Files{Linux: []string{"libcndrv.so"}}
+			library, err := toolkit.Open(files, gpu.ExplainDriver("cnGetErrorName", "cnGetErrorString", kindOf))
+			if err != nil {
+				return nil, err
+			}
+			return bind(library), nil
+		},
+	}))
+}
+
+var toolkit = gpu.Toolkit{Variables: []string{"NEUWARE_HOME"}, Default: "/usr/local/neuware"}
+
+// The numbers of cn_api.h.
+const (
+	notReady       = 1
+	noTiming       = 4 // of a notifier
+	relaxedCapture = 2
+	blockTasks     = 1 // the class of a kernel whose tasks each take one core
+	pointerOrdinal = 7
+
+	capabilityMajor = 0x1
+	capabilityMinor = 0x2
+	hasBF16         = 0x7
+	maxTasks        = 0x201
+	clusters        = 0x205
+	coresPerCluster = 0x206
+	instructionSet  = 0x20a
+	nramBytes       = 0x302
+	pciBus          = 0x406
+	pciDevice       = 0x407
+	pciDomain       = 0x408
+)
+
+// kindOf takes a kernel that the device has stopped for the loss of the device, whose context is then spoiled.
+func kindOf(status int32) error {
+	switch status {
+	case 100100, 100101:
+		return driver.ErrOutOfMemory
+	case 100121, 100123, 100124, 100126, 100127, 100128, 100130:
+		return driver.ErrDeviceLost
+	}
+	return nil
+}
+
+func bind(l *gpu.Library) *gpu.API {
+	f := l.Function
+	copyAsync, invoke, getVersion := f("cnMemcpyAsync_V3", "cnMemcpyAsync_V2", "cnMemcpyAsync"), f("cnInvokeKernel"), f("cnGetLibVersion")
+	return &gpu.API{
+		Init: f("cnInit"), DeviceCount: f("cnDeviceGetCount"), DeviceGet: f("cnDeviceGet"), DeviceName: f("cnDeviceGetName"),
+		DeviceUUID: f("cnDeviceGetUuid"), DeviceMemory: f("cnDeviceTotalMem"), DeviceAttribute: f("cnDeviceGetAttribute"),
+		CanAccessPeer: f("cnDeviceCanPeerAble"), RetainContext: f("cnSharedContextAcquire"), SetContext: f("cnCtxSetCurrent"),
+		PriorityRange: f("cnCtxGetQueuePriorityRange"),
+
+		MemoryInfo: f("cnMemGetInfo"), Alloc: f("cnMalloc"), Free: f("cnFree"), AllocHost: f("cnMallocHost"), FreeHost: f("cnFreeHost"),
+		PointerAttribute: f("cnGetMemAttribute"), CopyPeer: f("cnMemcpyPeerAsync"),
+		Copy:   func(dst, src, size, queue uintptr) error { return copyAsync.DoQuick(dst, src, size, queue) },
+		Memset: [...]gpu.Function{f("cnMemsetD8Async"), f("cnMemsetD16Async"), f("cnMemsetD32Async")},
+
+		StreamCreate: f("cnCreateQueueWithPriority"), StreamDestroy: f("cnDestroyQueue"), StreamQuery: f("cnQueryQueue"), StreamWait: f("cnQueueWaitNotifier"),
+		EventCreate: f("cnCreateNotifier"), EventRecord: f("cnPlaceNotifier"), EventQuery: f("cnQueryNotifier"), EventWait: f("cnWaitNotifier"),
+		EventDestroy: f("cnDestroyNotifier"), EventElapsed: f("cnNotifierElapsedTime"),
+		BeginCapture: f("cnQueueBeginCapture"), EndCapture: f("cnQueueEndCapture"), Instantiate: f("cnTaskTopoInstantiate"),
+		GraphLaunch: f("cnTaskTopoEntityInvoke"), GraphDestroy: f("cnTaskTopoDestroy"), ExecutableGraphDestroy: f("cnTaskTopoEntityDestroy"),
+
+		LoadKernel: kernelLoader(f("cnModuleLoadFatBinary"), f("cnModuleGetKernel")), UnloadModule: f("cnModuleUnload"), CheckNative: checkNative,
+		Launch: func(function, tasks, _, _, queue, params uintptr) error {
+			return invoke.DoQuick(function, tasks, 1, 1, blockTasks, 0, queue, params, 0)
+		},
+
+		Constants: gpu.Constants{
+			NotReady: notReady, UntimedEventFlags: noTiming, RelaxedCapture: relaxedCapture, PointerOrdinal: pointerOrdinal, NormalIsLeast: true,
+			PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice, CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
+		},
+		Describe:  func(c *gpu.Card) error { return describe(c, getVersion) },
+		Toolchain: toolchain,
+		Ranges:    profilerRanges,
+	}
+}
+
+// kernelLoader is for calls that, unlike CUDA's, take their result last.
+func kernelLoader(load, getKernel gpu.Function) func([]byte, string) (uintptr, uintptr, error) {
+	return func(image []byte, entry string) (function, module uintptr, err error) {
+		if err = load.Do(uintptr(unsafe.Pointer(&image[0])), uintptr(unsafe.Pointer(&module))); err != nil {
+			return 0, 0, err
+		}
+		err = getKernel.Do(module, uintptr(unsafe.Pointer(dl.CString(entry))), uintptr(unsafe.Pointer(&function)))
+		return function, module, err
+	}
+}
+
+func checkNative(_ uintptr, native *kernel.Native) error {
+	if native.GroupSize != 1 {
+		return fmt.Errorf("a group is one task on this device, so the GroupSize of %s must be 1, not %d", native.Entry, native.GroupSize)
+	}
+	return nil
+}
+
+func describe(c *gpu.Card, getVersion gpu.Function) error {
+	tasks := c.Attribute(maxTasks)
+	if c.ComputeUnits = c.Attribute(clusters) * c.Attribute(coresPerCluster); c.ComputeUnits < 1 || tasks < 1 {
+		return errors.New("the driver does not give the number of cores")
+	}
+	c.Tasks, c.MaxColumns = c.ComputeUnits, func(int) int { return tasks }
+	c.Architecture = fmt.Sprint("mtp_", c.Attribute(instructionSet))
+	c.DTypes = slices.DeleteFunc(c.DTypes, func(t dtype.DType) bool { return t == dtype.F64 || t == dtype.BF16 && c.Attribute(hasBF16) == 0 })
+	c.Extra["cluster_count"], c.Extra["nram_size"] = strconv.Itoa(c.Attribute(clusters)), strconv.Itoa(c.Attribute(nramBytes))
+
+	var major, minor, patch int32
+	if getVersion.Do(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)), uintptr(unsafe.Pointer(&patch))) == nil {
+		c.Extra["driver_version"] = fmt.Sprintf("%d.%d.%d", major, minor, patch)
+	}
+	return nil
+}
+
+func toolchain(c *gpu.Card, _ string) (*gpu.Toolchain, error) {
+	l, err := toolkit.Open(gpu.Files{Linux: []string{"libcnrtc.so"}}, gpu.ExplainBy("cnrtcTransStatusToString"))
+	if err != nil {
+		return nil, fmt.Errorf("CNRTC is missing (%w); install CNToolkit whole, and set NEUWARE_HOME", err)
+	}
+	f := l.Function
+	compiler := &gpu.Compiler{
+		Version: f("cnrtcVersion"), Create: f("cnrtcCreateCode"), Build: f("cnrtcCompileCode"), Destroy: f("cnrtcDestroyCode"),
+		LogSize: f("cnrtcGetCompilationLogSize"), Log: f("cnrtcGetCompilationLog"), OutputSize: f("cnrtcGetFatBinarySize"), Output: f("cnrtcGetFatBinary"),
+	}
+	t, err := compiler.Toolchain("CNRTC", kernel.BANGC)
+	if err != nil {
+		return nil, err
+	}
+	t.Target += fmt.Sprintf(" of CNDrv %s for %s", c.Extra["driver_version"], c.Architecture)
+	t.NativeFlags = []string{"--bang-mlu-arch=" + c.Architecture, "--bang-fatbin-only", "-O2"}
+	t.GeneratedFlags = t.NativeFlags
+	return t, nil
+}

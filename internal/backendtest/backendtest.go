@@ -1,0 +1,186 @@
+// Package backendtest has the tests that the backends of the vendors and of plugins share.
+package backendtest
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/driver/drivertest"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/hostcc"
+	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/standin"
+	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testkernels"
+	"github.com/accel/accel/kernel"
+	"github.com/accel/accel/tensor"
+)
+
+// OnStandIn returns a vendor's accelerator over a new stand-in.
+func OnStandIn(t *testing.T, vendor string) (*accel.Accelerator, standin.Driver) {
+	d := standin.Install(t, vendor)
+	return accel.NewAccelerator(Registered(vendor).(*gpu.Backend).Fresh()), d
+}
+
+// Conformance runs the suite, and then has 64 goroutines use both devices at once.
+func Conformance(t *testing.T, a *accel.Accelerator) {
+	if !testing.Short() { // it mostly waits for the compiler
+		drivertest.Run(t, Must(a.Device(0)))
+	}
+	t.Run("many-goroutines", func(t *testing.T) {
+		var all sync.WaitGroup
+		for i := range 64 {
+			all.Go(func() {
+				if err := hopBetweenDevices(t, a, i); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
+	})
+}
+
+// hopBetweenDevices leaves whichever thread it is on with the other device's context as often as it can.
+func hopBetweenDevices(t *testing.T, a *accel.Accelerator, id int) error {
+	var streams [2]*accel.Stream
+	var buffers [2]*accel.Buffer
+	var graphs [2]*accel.Graph
+	step := func(s *accel.Stream, b *accel.Buffer) error {
+		return s.Launch(testkernels.StepKernel, []int{300}, accel.Array(b, dtype.I32), accel.Value(1), accel.Value(id))
+	}
+	for i := range streams {
+		streams[i] = Must(Must(a.Device((id + i) % 2)).NewStream(accel.StreamOptions{}))
+		defer streams[i].Close()
+		buffers[i] = Must(streams[i].Alloc(1200))
+		defer buffers[i].Free()
+		graphs[i] = Must(streams[i].Capture(accel.GraphOptions{}, func(s *accel.Stream) error { return errors.Join(step(s, buffers[i]), step(s, buffers[i])) }))
+		defer graphs[i].Close()
+	}
+	err, word := streams[0].Fill(buffers[0], []byte{0}), make([]byte, 4)
+	for round := 0; round < 20 && err == nil; round++ {
+		from, to := round%2, 1-round%2
+		err = errors.Join(step(streams[from], buffers[from]), streams[from].Replay(graphs[from]), streams[to].Copy(buffers[to], buffers[from]),
+			streams[to].Download(t.Context(), word, Must(buffers[to].View(1196, 4))))
+		if got, want := binary.LittleEndian.Uint32(word), uint32(3*id*(round+1)); err == nil && got != want {
+			err = fmt.Errorf("goroutine %d has %d after round %d, want %d", id, got, round, want)
+		}
+		runtime.Gosched()
+	}
+	return err
+}
+
+// NativeKernel checks source whose entry point, scale, multiplies three floats by a fourth, with groups of that size.
+func NativeKernel(t *testing.T, dev *accel.Device, source string, groupSize int) {
+	native := kernel.Native{Dialect: dev.Accelerator().Dialect(), Entry: "scale", Source: source, GroupSize: groupSize, Params: []kernel.Param{
+		{Name: "x", DType: dtype.F32, Role: kernel.Slice, Read: true, Write: true}, {Name: "by", DType: dtype.F32, Role: kernel.Uniform},
+	}}
+	run := func(native kernel.Native) (got []float32, err error) {
+		err = tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
+			x := tensor.Upload(s, []float32{1, 2, 3, 4})
+			if s.Launch(Must(kernel.NewNative(native)), []int{3 / groupSize}, x.Slice(0, 1, 4).Arg(), accel.Value(10)) == nil {
+				got = Must(tensor.Read[float32](t.Context(), s.Stream(), x))
+			}
+		})
+		return got, err
+	}
+	if got := Must(run(native)); !slices.Equal(got, []float32{1, 20, 30, 40}) {
+		t.Errorf("got %v", got)
+	}
+	native.Entry = "other"
+	Fails(t, ErrorOf(run(native)), nil, "other")
+	native.Source += "\nint broken = undeclared_name;"
+	if refusal, ok := errors.AsType[*accel.CompileError](ErrorOf(run(native))); !ok || !strings.Contains(refusal.Log, "undeclared_name") {
+		t.Errorf("the refusal is %v", refusal)
+	}
+}
+
+// VendorFeatures checks that the vendor's graphs and ranges are used, and what the loss of a device does.
+func VendorFeatures(t *testing.T, a *accel.Accelerator, d standin.Driver) {
+	if d.Count("standin_graph_launches") == 0 {
+		t.Error("no graph was the driver's own")
+	}
+	s, other := Must(a.Device(0)).DefaultStream(), Must(a.Device(1)).DefaultStream()
+	_, r := s.StartRange(t.Context(), "a range")
+	open := d.Count("standin_open_ranges")
+	if r.End(); open != 1 || d.Count("standin_open_ranges") != 0 {
+		t.Errorf("the profiler saw %d ranges", open)
+	}
+
+	lost, sound := Must(other.Alloc(4)), Must(s.Alloc(4))
+	d.Func("standin_lose").Call(1)
+	Fails(t, other.Fill(lost, []byte{1}), accel.ErrDeviceLost, "illegal address")
+	OK(t, errors.Join(s.Fill(sound, []byte{1}), s.Synchronize(t.Context())))
+}
+
+// ConstantsMatch checks constants.go, in which each has the headers' name for it as a comment.
+func ConstantsMatch(t *testing.T, preamble string, flags []string) {
+	cc, err := hostcc.Find()
+	Need(t, err)
+	declared := string(Must(os.ReadFile("constants.go")))
+	constants := regexp.MustCompile(`= (.+?) +// (.+)`).FindAllStringSubmatch(declared, -1)
+	if len(constants) == 0 || len(constants) != strings.Count(declared, " = ") {
+		t.Fatal("a constant lacks the name that the headers give it")
+	}
+	for _, match := range constants {
+		preamble += fmt.Sprintf("\n_Static_assert(%s == (%s), \"%[1]s\");", match[2], match[1])
+	}
+	OK(t, ErrorOf(cc.Compile("the check", preamble, append(flags, "-w"))))
+}
+
+// EveryKernel calls check, from several goroutines, with each built-in kernel and the conformance suite's. An
+// elementwise one comes strided too, with 16-bit storage where it can have it.
+func EveryKernel(t *testing.T, generate func(*kernel.Kernel, driver.Layout, int) (driver.Source, error), batch int, check func([]driver.Source) error) {
+	if testing.Short() {
+		t.Skip("it only waits for the vendor's compiler")
+	}
+	var sources []driver.Source
+	for _, family := range slices.Concat(kernels.AllKernels, testkernels.AllKernels) {
+		for _, k := range family {
+			sources = append(sources, Must(generate(k, driver.Layout{}, 256)))
+		}
+		if k := family.For(dtype.F32); k != nil && k.GroupSize() == 0 {
+			call := driver.Call{Shape: []int{2, 3, 4}}
+			for _, p := range k.Params() {
+				storage := kernel.Select(p.DType == dtype.F32, kernel.Select(p.Write, dtype.F16, dtype.BF16), p.DType)
+				call.Args = append(call.Args, driver.Arg{Span: driver.Span{Memory: nowhere{}}, DType: storage, Strides: call.Shape})
+			}
+			sources = append(sources, Must(generate(k, driver.LayoutOf(k, &call), 256)))
+		}
+	}
+	var all sync.WaitGroup
+	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for some := range slices.Chunk(sources, batch) {
+		turns <- struct{}{}
+		all.Go(func() {
+			defer func() { <-turns }()
+			if err := check(some); err != nil {
+				t.Errorf("%.2000v", err)
+			}
+		})
+	}
+	all.Wait()
+	t.Logf("%d kernels", len(sources))
+}
+
+type nowhere struct{}
+
+func (nowhere) Address() uint64 { return 0 }
+
+// Together puts CUDA C kernels into one source, which spares the compiler's start.
+func Together(sources []driver.Source) (text string) {
+	for i, s := range sources {
+		text += fmt.Sprintf("namespace n%d {\n%s\n}\n", i, strings.ReplaceAll(s.Text, s.Entry, fmt.Sprint(s.Entry, i)))
+	}
+	return text
+}
