@@ -33,7 +33,7 @@ func (c *capture) instantiate(ctx context.Context, fuse bool) (*Graph, error) {
 		b.storage.memory.(*graph.Temp).Kept = !b.storage.state.Closed()
 	}
 	if fuse {
-		c.nodes = graph.Fuse(c.nodes)
+		c.nodes = graph.Fuse(c.nodes, c.device.driver)
 	}
 	g := &Graph{device: c.device, nodes: c.nodes, updates: c.updates, values: c.values, resources: c.resources}
 	if err := c.placeKept(ctx); err != nil {

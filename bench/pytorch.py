@@ -103,7 +103,8 @@ def rate(work: Round, wait: Callable[[], None]) -> float:
 
 if __name__ == "__main__":
     device, name = sys.argv[1:]
+    device = device.replace("hip", "cuda")  # as PyTorch names AMD's cards
     if device != "cpu":
         torch.set_default_device(device)
-    torch.set_num_threads(os.process_cpu_count() or 1)
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
     print(rate(ROWS[name](), torch.get_device_module(device).synchronize))

@@ -21,7 +21,7 @@ def main() -> int:
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("names", nargs="*", metavar="NAME", help="the rows that begin so (default: all)")
     flags.add_argument("--accel", default="accel", help="the accel command")
-    flags.add_argument("--python", default=sys.executable, help="a Python 3.13 or later that has PyTorch")
+    flags.add_argument("--python", default=sys.executable, help="a Python that has PyTorch")
     flags.add_argument("--blas", help="a BLAS library for PyTorch to preload")
     flags.add_argument("--device", default="cpu")
     flags.add_argument("--turns", type=int, default=5, help="runs of each side, of which the best counts")

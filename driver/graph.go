@@ -1,5 +1,7 @@
 package driver
 
+import "github.com/accel/accel/kernel"
+
 // GraphBuilder is implemented by a [Device] that can queue a fixed list of operations for less than the cost of
 // queueing each. Without it, accel queues them one by one.
 type GraphBuilder interface {
@@ -42,4 +44,10 @@ type Graph interface {
 
 	// Close is called once every launch has finished. It may block.
 	Close() error
+}
+
+// LibraryUser is implemented by a [Device] that hands some built-in kernels to a vendor's library. Those are not
+// fused, which would lose the library's speed and its rounding.
+type LibraryUser interface {
+	UsesLibrary(k *kernel.Kernel) bool
 }

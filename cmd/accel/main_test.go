@@ -10,6 +10,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/bench"
+	"github.com/accel/accel/internal/standin"
 	"github.com/accel/accel/internal/testenv"
 )
 
@@ -34,6 +35,19 @@ func TestScripts(t *testing.T) {
 			},
 		},
 	})
+}
+
+func TestVendors(t *testing.T) {
+	for _, vendor := range []string{"cuda", "hip", "xpu", "mlu"} {
+		if testenv.Must(accel.LookupAccelerator(vendor)).IsAvailable() {
+			t.Skip("it needs a machine with no GPU")
+		}
+	}
+	folders := standin.Install(t, "cuda").Folder + ":" + standin.Install(t, "hip").Folder
+	testscript.Run(t, testscript.Params{Dir: "testdata/vendors", Setup: func(env *testscript.Env) error {
+		env.Setenv("STANDINS", folders)
+		return nil
+	}})
 }
 
 func TestBenchmarksAreThoseWithTargets(t *testing.T) {

@@ -122,7 +122,9 @@ var graphCases = []testCase{
 			fused := must(tensor.Read[float32](t.ctx, t.s, out))
 			s.Do(layer)
 			same(t, "the fused result", fused, must(tensor.Read[float32](t.ctx, t.s, out)))
-			equal(t, "the operations", g.Len(), 3)
+			if g.Len() != 3 && g.Len() != 4 { // a product that a vendor's library does stays apart
+				t.failf("six operations were fused into %d", g.Len())
+			}
 		})
 	}},
 }

@@ -24,6 +24,12 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func asProcess(t *testing.T, args ...string) *exec.Cmd {
+	child := exec.CommandContext(t.Context(), os.Args[0], args...)
+	child.Env = append(os.Environ(), "ACCEL_TEST_CHILD=1")
+	return child
+}
+
 func onEachBackend(t *testing.T, test func(t *testing.T, device string)) {
 	for _, name := range []string{"cpu", "opencl"} {
 		t.Run(name, func(t *testing.T) {
@@ -64,8 +70,7 @@ func TestAKilledRunEndsAsAnUnbrokenOne(t *testing.T) {
 		broken, unbroken := filepath.Join(dir, "broken"), filepath.Join(dir, "unbroken")
 		args := []string{device, "--amp=f16", "--graph", "--seed=3"}
 
-		child := exec.CommandContext(t.Context(), os.Args[0], append(args, "--epochs=1000", "--checkpoint="+broken)...)
-		child.Env = append(os.Environ(), "ACCEL_TEST_CHILD=1")
+		child := asProcess(t, append(args, "--epochs=1000", "--checkpoint="+broken)...)
 		lines := bufio.NewScanner(Must(child.StdoutPipe()))
 		OK(t, child.Start())
 		for lines.Scan() && !strings.HasPrefix(lines.Text(), "epoch") {

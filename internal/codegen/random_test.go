@@ -14,22 +14,24 @@ import (
 	_ "github.com/accel/accel/backend/opencl"
 	"github.com/accel/accel/internal/codegen"
 	"github.com/accel/accel/internal/hostcc"
+	"github.com/accel/accel/internal/standin"
 	. "github.com/accel/accel/internal/testenv"
 )
 
 var (
 	kernelSeed  = flag.Uint64("kernels.seed", 1, "the seed of the random kernels")
 	kernelCount = flag.Int("kernels.count", 18, "how many random kernels to compare")
-	kernelPaths = flag.String("kernels.on", "cpu/go cpu/cc opencl/opencl", "the devices and compile backends to run them on")
+	kernelPaths = flag.String("kernels.on", "cpu/go cpu/cc opencl/opencl cuda/ptx", "the devices and compile backends to run them on")
 )
 
-// The program in testdata runs each kernel as plain Go, as its generated loop, as host C and as OpenCL C.
+// The program in testdata runs each kernel as plain Go, as its generated loop, as host C, as OpenCL C and as PTX.
 func TestRandomKernelsMatchGo(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it only runs another program")
 	}
 	Need(t, ErrorOf(hostcc.Find()))
 	Need(t, Must(accel.LookupAccelerator("opencl")).Unavailable())
+	standin.Install(t, "cuda")
 	source := randomKernels(*kernelSeed, *kernelCount)
 	dir := userModule(t, map[string]string{"main.go": string(Must(os.ReadFile("testdata/compare.go.txt"))), "kernels.go": source})
 	err := codegen.Write(dir, codegen.Options{})

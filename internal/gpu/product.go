@@ -31,6 +31,8 @@ func (d *device) blasFor(k *kernel.Kernel) *BLAS {
 	return nil
 }
 
+func (d *device) UsesLibrary(k *kernel.Kernel) bool { return d.blasFor(k) != nil }
+
 func (p *productProgram) Prepare(calls []driver.Call) error {
 	for i := range calls {
 		if !describeProduct(&Product{}, &calls[i]) {

@@ -11,7 +11,8 @@ import (
 
 // Fuse merges each run of elementwise launches on one lane, and a matrix product with those that finish its
 // result. A temporary that is needed only within a run is then never stored. The results keep their bits.
-func Fuse(nodes []Node) (fused []Node) {
+func Fuse(nodes []Node, device driver.Device) (fused []Node) {
+	library, _ := device.(driver.LibraryUser)
 	f := fuser{nodes: nodes, lastUse: map[*Temp]int{}}
 	for i := range nodes {
 		for span := range nodes[i].spans {
@@ -21,7 +22,10 @@ func Fuse(nodes []Node) (fused []Node) {
 		}
 	}
 	for i := 0; i < len(nodes); {
-		node, count := f.merge(i)
+		node, count := nodes[i], 1
+		if library == nil || node.Kernel == nil || !library.UsesLibrary(node.Kernel) {
+			node, count = f.merge(i)
+		}
 		fused, i = append(fused, node), i+count
 	}
 	return fused
