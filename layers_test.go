@@ -11,7 +11,7 @@ const module = "github.com/accel/accel"
 
 // layers lists the packages from the top; one may import only its own layer and those below.
 var layers = [][]string{
-	{"/cmd/", "/examples/", "/internal/bench", "/internal/memreport", "/internal/memview", "/internal/opcases", "/internal/backendtest"},
+	{"/cmd/", "/examples/", "/internal/bench", "/internal/memreport", "/internal/memview", "/internal/opcases", "/internal/backendtest", "/internal/commtest", "/internal/launch"},
 	{"/backend/all"},
 	{"/driver/drivertest"},
 	{"/comm", "/comm/", "/memprofile", "/metrics", "/op", "/optim", "/safetensors"},
@@ -58,7 +58,7 @@ func TestImportsPointDown(t *testing.T) {
 }
 
 func TestLibraryDependsOnlyOnXSys(t *testing.T) {
-	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op", "./safetensors") {
+	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op", "./comm", "./safetensors") {
 		otherBackend := strings.HasPrefix(path, module+"/backend/") && path != module+"/backend/cpu"
 		if otherBackend || !strings.HasPrefix(path, module) && !strings.HasPrefix(path, "golang.org/x/sys/") {
 			t.Errorf("the library links %s", path)

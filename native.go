@@ -38,8 +38,9 @@ func (d *Device) CallNative(call func(NativeHandles) error) error {
 
 // RunNative has enqueue put another library's work on the stream, as one operation that is ordered by the buffers
 // that it uses. It runs on a thread where the context is current, and must neither wait nor call accel: take the
-// buffers' addresses first. If it fails or panics, what it writes is spoiled.
-func (s *Stream) RunNative(name string, enqueue func(NativeHandles) error, uses ...Use) error {
+// buffers' addresses first. If it fails or panics, what it writes is spoiled. So it is if fail is called,
+// from any goroutine, before the work has finished.
+func (s *Stream) RunNative(name string, enqueue func(h NativeHandles, fail func(error)) error, uses ...Use) error {
 	return s.doUncaptured(name, func() error {
 		defer runtime.KeepAlive(uses)
 		if _, err := s.Device().native(); err != nil {
@@ -51,8 +52,10 @@ func (s *Stream) RunNative(name string, enqueue func(NativeHandles) error, uses 
 		if err != nil {
 			return err
 		}
-		return s.submit(name, accesses, func(q driver.Queue, _ uint64) error {
-			if err := guarded(func() error { return q.(driver.NativeQueue).CallNative(enqueue) }); err != nil {
+		return s.submit(name, accesses, func(q driver.Queue, seq uint64) error {
+			line := s.line()
+			call := func(h NativeHandles) error { return enqueue(h, func(cause error) { line.Spoil(seq, cause) }) }
+			if err := guarded(func() error { return q.(driver.NativeQueue).CallNative(call) }); err != nil {
 				return &hazard.PartlyQueued{Err: err}
 			}
 			return nil

@@ -36,7 +36,7 @@ func init() {
 	}))
 }
 
-var toolkit = gpu.Toolkit{Variables: []string{"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}, Default: "/usr/local/cuda"}
+var toolkit = gpu.CUDAToolkit
 
 func openDriver() (*gpu.Library, error) {
 	files := gpu.Files{Linux: []string{"libcuda.so.1"}, Windows: []string{"nvcuda.dll"}}

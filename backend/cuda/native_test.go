@@ -32,7 +32,7 @@ func TestHandlesPassOutAndIn(t *testing.T) {
 	s, b := Must(dev.AdoptStream(stream)), Must(dev.AdoptBuffer(uint64(address+8), 8, func() { close(released) }))
 	Fails(t, ErrorOf(dev.AdoptStream(stream)), accel.ErrInvalid, "already")
 	x := Must(tensor.FromBuffer(b, dtype.I32, 2))
-	OK(t, s.RunNative("their fill", func(h accel.NativeHandles) error {
+	OK(t, s.RunNative("their fill", func(h accel.NativeHandles, _ func(error)) error {
 		if status := int32(standIn.Func("cuMemsetD32Async").Call(address+8, 21, 2, h.Stream)); status != 0 || h.Stream != stream || h.Ordinal != 1 {
 			t.Errorf("with %+v the driver says %d", h, status)
 		}
@@ -44,7 +44,7 @@ func TestHandlesPassOutAndIn(t *testing.T) {
 		}
 	}))
 
-	Fails(t, s.RunNative("their mistake", func(accel.NativeHandles) error { panic("oops") }, accel.Use{Buffer: b, Writes: true}), nil, "oops")
+	Fails(t, s.RunNative("their mistake", func(accel.NativeHandles, func(error)) error { panic("oops") }, accel.Use{Buffer: b, Writes: true}), nil, "oops")
 	Fails(t, ErrorOf(tensor.Read[int32](t.Context(), s, x)), accel.ErrFault, "their mistake")
 	b.Free()
 	<-released
@@ -63,7 +63,7 @@ func TestTheStandInRefusesMistakes(t *testing.T) {
 		b := Must(s.Alloc(4))
 		defer b.Free()
 		memory[i] = uintptr(b.Address())
-		OK(t, s.RunNative("a look", func(h accel.NativeHandles) error { streams[i] = h.Stream; return nil }))
+		OK(t, s.RunNative("a look", func(h accel.NativeHandles, _ func(error)) error { streams[i] = h.Stream; return nil }))
 	}
 	fill, onHost := standIn.Func("cuMemsetD32Async"), new(int32)
 	OK(t, Must(a.Device(0)).CallNative(func(accel.NativeHandles) error {

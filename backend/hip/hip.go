@@ -37,7 +37,7 @@ func init() {
 	}))
 }
 
-var toolkit = gpu.Toolkit{Variables: []string{"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"}, Default: "/opt/rocm"}
+var toolkit = gpu.ROCmToolkit
 
 // openRuntime leaves out ROCm 5, whose structs have other layouts.
 func openRuntime() (*gpu.Library, error) {

@@ -42,7 +42,7 @@ func init() {
 	}))
 }
 
-var toolkit = gpu.Toolkit{Variables: []string{"NEUWARE_HOME"}, Default: "/usr/local/neuware"}
+var toolkit = gpu.NeuwareToolkit
 
 // The numbers of cn_api.h.
 const (

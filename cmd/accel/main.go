@@ -16,6 +16,7 @@ import (
 
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/all"
+	"github.com/accel/accel/internal/launch"
 )
 
 func main() {
@@ -23,6 +24,9 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "accel:", withoutSite(err))
+		if failed, ok := errors.AsType[*launch.Failure](err); ok {
+			os.Exit(failed.Status)
+		}
 		os.Exit(1)
 	}
 }
@@ -38,7 +42,7 @@ func withoutSite(err error) string {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "accel",
-		Short:         "Report on, check and time this machine's accelerators",
+		Short:         "Report on, check and time this machine's accelerators, and launch jobs on them",
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -46,7 +50,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(reportCommand(), probeCommand(), checkCommand(), benchCommand(), genCommand(), cacheCommand(), memCommand())
+	root.AddCommand(reportCommand(), probeCommand(), checkCommand(), benchCommand(), genCommand(), cacheCommand(), memCommand(), launchCommand(), supervisorCommand())
 
 	// Cobra would answer a shell or a topic that it does not know with help, and status 0.
 	root.InitDefaultCompletionCmd()

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/accel/accel/comm"
 	"github.com/accel/accel/safetensors"
 	"github.com/accel/accel/tensor"
 )
@@ -28,22 +29,23 @@ type milestone struct {
 // stopped. With no file name it does nothing.
 type checkpoint struct {
 	file     string
+	writes   bool              // every rank reads it, and one writes it
 	epochs   int               // that the run is to reach
 	settings map[string]string // that a resumed run must share
 	tensors  map[string]*tensor.Tensor
 }
 
-func newCheckpoint(o options, training digits, state map[string]*tensor.Tensor) checkpoint {
+func newCheckpoint(o options, ranks *comm.Group, training digits, state map[string]*tensor.Tensor) checkpoint {
 	if o.checkpoint == "" {
 		return checkpoint{}
 	}
-	settings := map[string]string{"seed": fmt.Sprint(o.seed), "precision": o.precision.String(), "digits": training.digest()}
-	return checkpoint{o.checkpoint, o.epochs, settings, state}
+	settings := map[string]string{"seed": fmt.Sprint(o.seed), "precision": o.precision.String(), "digits": training.digest(), "ranks": fmt.Sprint(ranks.Size())}
+	return checkpoint{o.checkpoint, ranks.Rank() == 0, o.epochs, settings, state}
 }
 
 // save replaces the file in one step, so a kill at any moment leaves a whole one.
 func (c checkpoint) save(ctx context.Context, t *tensor.Scope, done milestone) {
-	if c.file == "" || t.Err() != nil {
+	if !c.writes || t.Err() != nil {
 		return
 	}
 	metadata := map[string]string{

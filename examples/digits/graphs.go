@@ -23,7 +23,10 @@ func (g *graphs) step(t *tensor.Scope, batch *tensor.Tensor) {
 	input := t.Copy(g.batch.Slice(0, 0, size), batch)
 	if g.bySize[size] == nil {
 		// The graphs never run at once, so they can share their temporaries' memory.
-		options := accel.GraphOptions{Fuse: true, Pool: g.bySize[batchSize].Pool()}
+		options := accel.GraphOptions{Fuse: true}
+		for _, other := range g.bySize {
+			options.Pool = other.Pool()
+		}
 		g.bySize[size] = t.Capture(options, func(t *tensor.Scope) { g.direct(t, input) })
 	}
 	t.Replay(g.bySize[size])

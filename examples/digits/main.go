@@ -19,6 +19,9 @@ import (
 
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/all"
+	"github.com/accel/accel/comm"
+	_ "github.com/accel/accel/comm/ccl"
+	_ "github.com/accel/accel/comm/mpi"
 	"github.com/accel/accel/dtype"
 )
 
@@ -36,6 +39,7 @@ type result struct {
 	Accuracy       float64 `json:"accuracy"` // on the test digits
 	Loss           float64 `json:"loss"`     // over the last epoch
 	StepsPerSecond float64 `json:"steps_per_second"`
+	WorldSize      int     `json:"world_size,omitempty"` // under a launcher
 }
 
 func main() {
@@ -106,9 +110,16 @@ func run(ctx context.Context, o options, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	dev, err := accel.OpenDevice(o.device)
+	dev, err := comm.OpenDevice(o.device) // under a launcher, this rank's own
 	if err != nil {
 		return err
+	}
+	ranks, err := comm.Join(ctx, comm.Options{Device: dev})
+	if err != nil {
+		return err
+	}
+	if ranks.Rank() > 0 {
+		stdout, o.snapshot = io.Discard, ""
 	}
 	dev.Generator().ManualSeed(o.seed)
 
@@ -123,14 +134,20 @@ func run(ctx context.Context, o options, stdout io.Writer) error {
 		out = io.Discard
 	}
 	fmt.Fprintf(out, "Training on %d digits on %s (%s)\n", training.len(), dev, dev.Properties().Name)
-	r, err := train(ctx, dev, training, testing, o, func(epoch int, loss float64) {
+	r, err := train(ctx, ranks, training, testing, o, func(epoch int, loss float64) {
 		fmt.Fprintf(out, "epoch %*d/%d  loss %.4f\n", len(fmt.Sprint(o.epochs)), epoch, o.epochs, loss)
 	}, recorder.save)
+	if err == nil {
+		err = ranks.Leave(ctx)
+	}
 	err = errors.Join(err, recorder.err)
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")
 	} else if err != nil {
 		return err
+	}
+	if ranks.Size() > 1 || os.Getenv("WORLD_SIZE") != "" {
+		r.WorldSize = ranks.Size()
 	}
 	if o.json {
 		return json.NewEncoder(stdout).Encode(r)

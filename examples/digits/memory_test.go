@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
+	"github.com/accel/accel/comm"
 	"github.com/accel/accel/dtype"
 	. "github.com/accel/accel/internal/testenv"
 	"github.com/accel/accel/snapshot"
@@ -20,7 +21,7 @@ func TestTrainingMakesNoDriverCallAfterTheFirstEpoch(t *testing.T) {
 		dev := Must(accel.NewAccelerator(cpu.New("")).Device(0))
 		OK(t, dev.ConfigureAllocator(conf))
 		var calls []int64
-		Must(train(t.Context(), dev, training, held, options{epochs: 3, precision: dtype.F32}, func(int, float64) {
+		Must(train(t.Context(), Must(comm.Join(t.Context(), comm.Options{Device: dev})), training, held, options{epochs: 3, precision: dtype.F32}, func(int, float64) {
 			device, pinned := dev.MemoryStats(), dev.PinnedMemoryStats()
 			calls = append(calls, device.DeviceAllocs+device.DeviceFrees+pinned.DeviceAllocs+pinned.DeviceFrees)
 		}, func() {}))

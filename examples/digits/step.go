@@ -3,6 +3,7 @@ package main
 import (
 	"maps"
 
+	"github.com/accel/accel/comm"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/optim"
 	"github.com/accel/accel/tensor"
@@ -13,7 +14,10 @@ type stepFunc func(t *tensor.Scope, batch *tensor.Tensor)
 
 // trainer is all that a training step touches.
 type trainer struct {
+	ranks          *comm.Group // of one, unless a launcher started the program
 	net            *network
+	allGrads       *tensor.Tensor   // end to end, so that one call exchanges them
+	grads          []*tensor.Tensor // views of that
 	optimizer      *optim.Optimizer
 	scaler         *optim.Scaler // which does nothing unless precision is F16
 	precision      dtype.DType   // of the matrix products
@@ -21,10 +25,20 @@ type trainer struct {
 	totalLoss      *tensor.Tensor // over the digits of this epoch
 }
 
-func newTrainer(t *tensor.Scope, training digits, precision dtype.DType) *trainer {
-	tr := &trainer{net: newNetwork(t), precision: precision, totalLoss: t.Zeros(dtype.F32)}
+func newTrainer(t *tensor.Scope, ranks *comm.Group, training digits, precision dtype.DType) *trainer {
+	tr := &trainer{ranks: ranks, net: newNetwork(t), precision: precision, totalLoss: t.Zeros(dtype.F32)}
 	if tr.images, tr.labels = upload(t, training); t.Err() != nil {
 		return tr
+	}
+
+	var flat []*tensor.Tensor
+	for _, p := range tr.net.parameters() {
+		flat = append(flat, p.Reshape(-1))
+	}
+	tr.allGrads = t.Concat(0, flat...)
+	rest := tr.allGrads
+	for _, p := range tr.net.parameters() {
+		tr.grads, rest = append(tr.grads, rest.Slice(0, 0, p.Len()).Reshape(p.Shape()...)), rest.Slice(0, p.Len(), rest.Len())
 	}
 
 	var err error
@@ -43,24 +57,29 @@ func (tr *trainer) free() {
 	tr.scaler.Free()
 }
 
-func (tr *trainer) step(t *tensor.Scope, batch *tensor.Tensor) {
-	update := func(t *tensor.Scope) {
+// localStep is all of a step that needs no other rank. For a rank that is alone, that is the whole of it.
+func (tr *trainer) localStep(t *tensor.Scope, batch *tensor.Tensor) {
+	backward := func(t *tensor.Scope) {
 		x, labels := t.IndexSelect(tr.images, 0, batch), t.IndexSelect(tr.labels, 0, batch)
 		loss, grads := tr.net.gradients(t, x, labels, tr.scaler.Scale())
 		for i, grad := range grads {
-			if grad.DType() != dtype.F32 { // the weights stay in full precision
-				grads[i] = t.Cast(grad, dtype.F32)
-			}
+			t.Copy(tr.grads[i], grad) // in full precision, like the weights
 		}
-		tr.scaler.Step(t, tr.optimizer, grads)
-		tr.scaler.Update(t)
 		t.Into(tr.totalLoss).Add(tr.totalLoss, t.Mul(loss, tensor.Scalar(batch.Len())))
 	}
 	if tr.precision == dtype.F32 {
-		update(t)
+		backward(t)
 	} else {
-		t.Autocast(tr.precision, update)
+		t.Autocast(tr.precision, backward)
 	}
+	if tr.ranks.Size() == 1 {
+		tr.update(t)
+	}
+}
+
+func (tr *trainer) update(t *tensor.Scope) {
+	tr.scaler.Step(t, tr.optimizer, tr.grads)
+	tr.scaler.Update(t)
 }
 
 // state names the tensors that one epoch hands to the next.

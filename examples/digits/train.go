@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/comm"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/tensor"
 )
@@ -16,7 +17,8 @@ const (
 
 // train fits a network and tests it. The scope frees every tensor and keeps the first
 // error, so nothing in between has to.
-func train(ctx context.Context, dev *accel.Device, training, testing digits, o options, progress func(epoch int, loss float64), finished func()) (result, error) {
+func train(ctx context.Context, ranks *comm.Group, training, testing digits, o options, progress func(epoch int, loss float64), finished func()) (result, error) {
+	dev := ranks.Device()
 	s, err := dev.NewStream(accel.StreamOptions{})
 	if err != nil {
 		return result{}, err
@@ -25,21 +27,23 @@ func train(ctx context.Context, dev *accel.Device, training, testing digits, o o
 
 	r := result{Device: dev.String()}
 	err = tensor.Do(s.WithContext(ctx), func(t *tensor.Scope) {
-		tr := newTrainer(t, training, o.precision)
+		tr := newTrainer(t, ranks, training, o.precision)
 		defer tr.free()
-		step := tr.step
+		local := tr.localStep
 		if o.graph {
-			graphs := newGraphs(t, tr.step)
+			graphs := newGraphs(t, local)
 			defer graphs.close()
-			step = graphs.step
+			local = graphs.step
 		}
+		step := tr.across(local)
 
-		saved := newCheckpoint(o, training, tr.state())
+		saved := newCheckpoint(o, ranks, training, tr.state())
 		done := saved.resume(t)
 		start, steps := time.Now(), 0
 		for done.epochs < o.epochs {
 			t.Do(func(t *tensor.Scope) {
 				steps += trainEpoch(t, tr, step)
+				ranks.AllReduce(t, tr.totalLoss, comm.Sum)
 				done = milestone{done.epochs + 1, value(ctx, t, tr.totalLoss) / float64(training.len())}
 				saved.save(ctx, t, done)
 			})
@@ -49,6 +53,7 @@ func train(ctx context.Context, dev *accel.Device, training, testing digits, o o
 			progress(done.epochs, done.loss)
 		}
 		r.Loss, r.StepsPerSecond = done.loss, float64(steps)/max(time.Since(start), 1).Seconds()
+		tr.checkInStep(ctx, t)
 		finished() // while the network still holds its memory
 		r.Accuracy = value(ctx, t, countRight(t, tr.net, testing)) / float64(testing.len())
 	})

@@ -53,7 +53,7 @@ func (d *device) QueryEvent(handle uintptr) (finished bool, err error) {
 		if finished = status == 0; int(status) == d.api.NotReady {
 			return nil
 		}
-		return query.failure(status)
+		return query.Failure(status)
 	})
 	return finished, err
 }

@@ -24,6 +24,13 @@ type Toolkit struct {
 	Default   string   // its usual root on Linux
 }
 
+// The vendors' toolkits.
+var (
+	CUDAToolkit    = Toolkit{Variables: []string{"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}, Default: "/usr/local/cuda"}
+	ROCmToolkit    = Toolkit{Variables: []string{"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"}, Default: "/opt/rocm"}
+	NeuwareToolkit = Toolkit{Variables: []string{"NEUWARE_HOME"}, Default: "/usr/local/neuware"}
+)
+
 // Roots returns the folders that the variables name, and then the usual one.
 func (t Toolkit) Roots() []string { return append(t.named(), t.Default) }
 
@@ -142,10 +149,11 @@ func (f *Function) DoQuick(args ...uintptr) error {
 	if !f.Exists() {
 		return fmt.Errorf("the library has no %s, and may be too old: %w", f.Name, errors.ErrUnsupported)
 	}
-	return f.failure(int32(f.Quick(args...)))
+	return f.Failure(int32(f.Quick(args...)))
 }
 
-func (f *Function) failure(status int32) error {
+// Failure returns the error for a status, or nil for 0.
+func (f *Function) Failure(status int32) error {
 	if status == 0 {
 		return nil
 	}

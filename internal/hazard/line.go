@@ -40,6 +40,7 @@ type Line struct {
 	follows  atomic.Pointer[clock]
 	nextTidy atomic.Uint64
 	crowded  atomic.Bool
+	reported atomic.Pointer[reportedFault] // by Spoil, and not yet collected
 
 	mu       sync.Mutex
 	queue    driver.Queue

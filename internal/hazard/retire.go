@@ -64,7 +64,27 @@ func (l *Line) retireSerially(seq uint64) {
 	}
 }
 
+// reportedFault is a link of a list.
+type reportedFault struct {
+	driver.Fault
+	next *reportedFault
+}
+
+// Spoil makes a fault of an operation that has not been retired. It takes no lock.
+func (l *Line) Spoil(seq uint64, cause error) {
+	for r := (&reportedFault{Fault: driver.Fault{Tag: seq, Err: cause}}); cause != nil; {
+		if r.next = l.reported.Load(); l.reported.CompareAndSwap(r.next, r) {
+			return
+		}
+	}
+}
+
 func (l *Line) collectFaultsLocked() {
+	for r := l.reported.Swap(nil); r != nil; r = r.next {
+		if r.Tag > l.retired.Load() {
+			l.faults = append(l.faults, r.Fault)
+		}
+	}
 	faults, err := l.queue.Faults()
 	if l.faults = append(l.faults, faults...); err != nil && l.lost == nil {
 		l.lost = err

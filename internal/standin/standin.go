@@ -81,7 +81,10 @@ func Install(t testing.TB, vendor string) Driver {
 	testenv.Need(t, err)
 	sources := filepath.Join(testenv.Root(), "internal", "standin", "testdata")
 	arguments := append(HeaderFlags(t, vendor), fmt.Sprintf("-DSOURCES=%q", sources), fmt.Sprintf("-DPYTHON=%q", python))
-	for _, name := range []string{"device", "memory", "stream", "kernel", "blas", vendor} {
+	if vendor != "mlu" {
+		arguments = append(arguments, filepath.Join(sources, "nccl.c"))
+	}
+	for _, name := range []string{"device", "memory", "stream", "kernel", "blas", "collectives", vendor} {
 		arguments = append(arguments, filepath.Join(sources, name+".c"))
 	}
 	d := Driver{path: Compile(t, arguments...)}
@@ -92,6 +95,7 @@ func Install(t testing.TB, vendor string) Driver {
 	t.Setenv("ACCEL_LIBRARY_PATH", d.Folder)
 	t.Setenv("CNPX_LIB_PATH", d.path)
 	t.Setenv("ACCEL_CACHE_DIR", t.TempDir())
+	t.Setenv("STANDIN_PIPES", t.TempDir())
 	return d
 }
 

@@ -97,4 +97,15 @@ typedef struct { handle handle; void *stream; } blas;
 typedef struct { const void *data; int transposed, leading; int64_t stride; } matrix;
 status multiply(blas *, element, int m, int n, int k, int batches, const void *alpha, matrix a, matrix b, const void *beta, matrix c);
 
+/* collectives.c. A reduction has NCCL's number. */
+typedef enum { ALL_REDUCE, REDUCE, REDUCE_SCATTER, BROADCAST, ALL_GATHER, SEND, RECEIVE } verb;
+typedef struct { verb verb; const char *from; char *to; size_t count; element type; int reduction, peer; } step;
+enum { ID_SIZE = 128 };
+void new_id(char id[ID_SIZE]);
+status connect_rank(void *communicator, const char id[ID_SIZE], int rank, int size);
+status begin_group(void);
+status add_step(void *communicator, void *stream, step);
+status end_group(void);
+status close_communicator(void *communicator);
+
 #endif

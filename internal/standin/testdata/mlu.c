@@ -147,3 +147,33 @@ static void range_end(void *range) { end_range((uint64_t)range); }
 void cnpxInitInternal(cnpx_table *table) {
   if (table->version == 5) *table = (cnpx_table){table->state, table->version, .range_start = range_start, .range_end = range_end};
 }
+
+/* CNCL 1.25, which has neither f64 nor a mean. */
+typedef struct { char data[ID_SIZE]; uint64_t hash; } clique;
+enum { HASH = 0x5eed };
+
+static int cncl(verb v, const void *from, void *to, size_t count, int type, int op, int peer, void *c, void *q) {
+  const element e = type == 0x10 ? F16 : type == 0x11 ? BF16 : type == 0x12 ? F32 : type == 0x22 ? I32 : type == 0x23 ? I64 : type == 0x30 ? U8 : NO_TYPE;
+  return op > 3 ? BAD_VALUE : add_step(c, q, (step){v, from, to, count, e, op, peer});
+}
+
+const char *cnclGetErrorStr(int code) { return status_names[code]; }
+int cnclGetCliqueId(clique *id) { return new_id(id->data), id->hash = HASH, 0; }
+int cnclFreeComm(void *c) { return close_communicator(c); }
+int cnclAbortComm(void *c) { return close_communicator(c); }
+int cnclGetCommAsyncError(void *c) { return check_any(c, COMMUNICATOR); }
+int cnclGroupStart(void) { return begin_group(); }
+int cnclGroupEnd(void) { return end_group(); }
+int cnclAllReduce(const void *from, void *to, size_t n, int type, int op, void *c, void *q) { return cncl(ALL_REDUCE, from, to, n, type, op, 0, c, q); }
+int cnclReduce(const void *from, void *to, size_t n, int type, int op, int root, void *c, void *q) { return cncl(REDUCE, from, to, n, type, op, root, c, q); }
+int cnclReduceScatter(const void *from, void *to, size_t n, int type, int op, void *c, void *q) { return cncl(REDUCE_SCATTER, from, to, n, type, op, 0, c, q); }
+int cnclBroadcast(const void *from, void *to, size_t n, int type, int root, void *c, void *q) { return cncl(BROADCAST, from, to, n, type, 0, root, c, q); }
+int cnclAllGather(const void *from, void *to, size_t n, int type, void *c, void *q) { return cncl(ALL_GATHER, from, to, n, type, 0, 0, c, q); }
+int cnclSend(void *from, size_t n, int type, int peer, void *c, void *q) { return cncl(SEND, from, 0, n, type, 0, peer, c, q); }
+int cnclRecv(void *to, size_t n, int type, int peer, void *c, void *q) { return cncl(RECEIVE, 0, to, n, type, 0, peer, c, q); }
+
+int cnclInitComms(void **c, int count, const int *devices, const int *ranks, int size, const clique *id) {
+  int device;
+  TRY(current_device(&device));
+  return count != 1 || *devices != device || id->hash != HASH ? BAD_VALUE : connect_rank(c, id->data, *ranks, size);
+}

@@ -1,0 +1,78 @@
+package ccl
+
+import (
+	"errors"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/accel/accel"
+	_ "github.com/accel/accel/backend/all"
+	"github.com/accel/accel/comm"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/backendtest"
+	"github.com/accel/accel/internal/commtest"
+	"github.com/accel/accel/internal/standin"
+	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/tensor"
+)
+
+func join(t *testing.T, a *accel.Accelerator, timeout time.Duration) []*comm.Group {
+	id, groups := Must(comm.NewID(Must(a.Device(0)))), make([]*comm.Group, 2)
+	var all sync.WaitGroup
+	for rank := range groups {
+		all.Go(func() {
+			groups[rank] = Must(comm.JoinByID(t.Context(), id, rank, 2, comm.Options{Device: Must(a.Device(rank)), Timeout: timeout}))
+		})
+	}
+	all.Wait()
+	return groups
+}
+
+func TestConformanceOnTheStandIns(t *testing.T) {
+	for vendor, library := range map[string]string{"cuda": "nccl", "hip": "rccl", "mlu": "cncl"} {
+		t.Run(library, func(t *testing.T) {
+			a, _ := backendtest.OnStandIn(t, vendor)
+			groups := join(t, a, time.Minute)
+			OK(t, errors.Join(commtest.EachRank(groups, func(g *comm.Group) error { return commtest.Run(t.Context(), g, 50_000) })...))
+			if groups[0].Transport() != library {
+				t.Errorf("the transport is %s", groups[0].Transport())
+			}
+		})
+	}
+}
+
+func TestFailures(t *testing.T) {
+	a, _ := backendtest.OnStandIn(t, "cuda")
+	for _, err := range commtest.EachRank(join(t, a, time.Minute), func(g *comm.Group) error {
+		return ErrorOf(commtest.Sum(t.Context(), g, dtype.F32, 10+g.Rank(), comm.Sum))
+	}) {
+		Fails(t, err, comm.ErrMismatch, "rank 0 made call 1, AllReduce (sum) of 10", "rank 1 made call 1, AllReduce (sum) of 11")
+	}
+	Fails(t, ErrorOf(commtest.Sum(t.Context(), join(t, a, time.Second)[0], dtype.F32, 10, comm.Sum)), comm.ErrTimeout, "no answer from rank 1")
+
+	// Rank 1 agrees to a call and then cannot queue it, so rank 0's runs until it is aborted.
+	closed := Must(Must(a.Device(1)).NewStream(accel.StreamOptions{}))
+	errs := commtest.EachRank(join(t, a, time.Second), func(g *comm.Group) error {
+		if g.Rank() == 0 {
+			return ErrorOf(commtest.Sum(t.Context(), g, dtype.F32, 10, comm.Sum))
+		}
+		return tensor.Do(closed, func(s *tensor.Scope) {
+			x := s.Zeros(dtype.F32, 10)
+			closed.Close()
+			g.AllReduce(s, x, comm.Sum)
+		})
+	})
+	Fails(t, errs[0], accel.ErrFault, "AllReduce", "did not finish")
+	Fails(t, errs[1], comm.ErrFailed)
+
+	options := comm.Options{Device: Must(a.Device(0))}
+	Fails(t, ErrorOf(comm.JoinByID(t.Context(), []byte("short"), 0, 2, options)), nil, "5 bytes")
+	Fails(t, ErrorOf(comm.NewID(Must(accel.OpenDevice("cpu")))), accel.ErrUnavailable, "no collective library")
+}
+
+func TestTheRealNCCLHasEverySymbol(t *testing.T) {
+	t.Setenv("CUDA_HOME", standin.Package(t, "cuda"))
+	t.Setenv("ACCEL_LIBRARY_PATH", standin.Package(t, "cuda")+"/lib")
+	OK(t, ErrorOf(open("nccl")))
+}

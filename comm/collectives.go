@@ -1,0 +1,262 @@
+package comm
+
+import (
+	"fmt"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/tensor"
+)
+
+// Each method of this file queues one call on the scope's stream, which must be of the group's device, and gives any
+// error to the scope. Tensors are on that device or pinned, with any shape and strides: the ranks must agree only on
+// the type and the number of elements, which count in row-major order.
+
+// AllReduce replaces x on every rank with the reduction of all the ranks' x, and returns it.
+func (g *Group) AllReduce(t *tensor.Scope, x *tensor.Tensor, op Op) *tensor.Tensor {
+	g.do(t, "AllReduce", terms{kind: allReduce, op: op}, operands{dst: x, src: x, writes: 1, reads: 1, inPlace: true})
+	return x
+}
+
+// Reduce replaces the root's x with the reduction of all the ranks' x, and returns x. The others' stay as they are.
+func (g *Group) Reduce(t *tensor.Scope, x *tensor.Tensor, op Op, root int) *tensor.Tensor {
+	o := operands{src: x, reads: 1}
+	if g.Rank() == root {
+		o.dst, o.writes, o.inPlace = x, 1, true
+	}
+	g.do(t, "Reduce", terms{kind: reduce, op: op, root: root}, o)
+	return x
+}
+
+// Broadcast copies the root's x into every other rank's, and returns x.
+func (g *Group) Broadcast(t *tensor.Scope, x *tensor.Tensor, root int) *tensor.Tensor {
+	o := operands{dst: x, writes: 1}
+	if g.Rank() == root {
+		o = operands{src: x, reads: 1}
+	}
+	g.do(t, "Broadcast", terms{kind: broadcast, root: root}, o)
+	return x
+}
+
+// AllGather fills dst with every rank's src, in the order of the ranks, and returns it. Src may be a part of dst.
+func (g *Group) AllGather(t *tensor.Scope, dst, src *tensor.Tensor) *tensor.Tensor {
+	g.do(t, "AllGather", terms{kind: allGather}, operands{dst: dst, src: src, writes: g.Size(), reads: 1})
+	return dst
+}
+
+// ReduceScatter takes src as one equal block for each rank, fills dst with the reduction of all the ranks' blocks for
+// this one, and returns it. Dst may be a part of src.
+func (g *Group) ReduceScatter(t *tensor.Scope, dst, src *tensor.Tensor, op Op) *tensor.Tensor {
+	g.do(t, "ReduceScatter", terms{kind: reduceScatter, op: op}, operands{dst: dst, src: src, writes: 1, reads: g.Size()})
+	return dst
+}
+
+// AllToAll takes src as one equal block for each rank, fills dst with every rank's block for this one, in the order of
+// the ranks, and returns it. The two may be one tensor.
+func (g *Group) AllToAll(t *tensor.Scope, dst, src *tensor.Tensor) *tensor.Tensor {
+	g.do(t, "AllToAll", terms{kind: allToAll}, operands{dst: dst, src: src, writes: g.Size(), reads: g.Size()})
+	return dst
+}
+
+// Send gives x to another rank, whose next call that involves this one must receive it. The stream waits for that, so
+// ranks that both send and receive, as in a ring, should use [Group.SendReceive].
+func (g *Group) Send(t *tensor.Scope, x *tensor.Tensor, to int) {
+	g.do(t, "Send", terms{kind: transfer}, operands{src: x, reads: 1, to: to})
+}
+
+// Receive fills x with what another rank sends, and returns it.
+func (g *Group) Receive(t *tensor.Scope, x *tensor.Tensor, from int) *tensor.Tensor {
+	g.do(t, "Receive", terms{kind: transfer}, operands{dst: x, writes: 1, from: from})
+	return x
+}
+
+// SendReceive sends src to one rank while it receives dst from another, or the same, and returns dst. The two may be
+// one tensor.
+func (g *Group) SendReceive(t *tensor.Scope, dst *tensor.Tensor, from int, src *tensor.Tensor, to int) *tensor.Tensor {
+	g.do(t, "SendReceive", terms{kind: transfer}, operands{dst: dst, src: src, writes: 1, reads: 1, to: to, from: from})
+	return dst
+}
+
+// Barrier holds the stream until every rank's has reached its own. To hold the host, synchronize the stream.
+func (g *Group) Barrier(t *tensor.Scope) { g.do(t, "Barrier", terms{kind: barrier}, operands{}) }
+
+// operands are a call's tensors, with how many blocks each is made of. One with no blocks is absent.
+type operands struct {
+	dst, src      *tensor.Tensor
+	writes, reads int
+	inPlace       bool
+	to, from      int // in a transfer; nobody if there is no tensor for them
+}
+
+const nobody = -1
+
+// call is one collective on one rank.
+type call struct {
+	header
+	operands
+	group  *Group
+	name   string
+	ticket uint64
+	pair   [2]int // backs the ranks of a transfer
+}
+
+func (g *Group) do(t *tensor.Scope, name string, terms terms, o operands) {
+	if err := g.enter(); err != nil {
+		t.Fail(failure(name, g.Device(), err))
+		return
+	}
+	defer g.exit()
+	if o.reads == 0 {
+		o.to = nobody
+	}
+	if o.writes == 0 {
+		o.from = nobody
+	}
+	c := &call{header: header{terms: terms, call: g.calls}, operands: o, group: g, name: name}
+	issued, err := g.turns.issued, t.Err()
+	if err == nil {
+		err = c.check(t)
+	}
+	if err == nil {
+		err = c.arrange(t)
+	}
+	switch {
+	case err == nil:
+		return
+	case g.turns.issued == issued:
+		c.refuse(err)
+	default: // some of it is queued
+		err = g.fail(err)
+	}
+	t.Fail(failure(name, g.device, err))
+}
+
+// check also completes the terms.
+func (c *call) check(t *tensor.Scope) (err error) {
+	g := c.group
+	if d := t.Stream().Device(); d != g.device {
+		return invalid("the stream is on %s, and this rank's device is %s", d, g.device)
+	}
+	if t.Stream().IsCapturing() {
+		return fmt.Errorf("%w: a graph cannot hold a collective; make it between two replays", accel.ErrCapture)
+	}
+	if c.sends, err = c.loadOf(c.src, c.reads); err != nil {
+		return err
+	}
+	if c.receives, err = c.loadOf(c.dst, c.writes); err != nil {
+		return err
+	}
+	if c.kind == transfer {
+		return c.checkTransfer()
+	}
+	switch {
+	case c.reads == 0:
+		c.sends = c.receives
+	case c.writes == 0:
+		c.receives = c.sends
+	case c.sends != c.receives:
+		return invalid("among %d ranks the source %s needs a destination of %s, not %s", g.Size(), c.src, load{c.sends.dtype, c.sends.count * c.writes}, c.dst)
+	}
+	switch {
+	case !c.kind.reduces():
+	case c.op < Sum || c.op > Mean:
+		return invalid("%s is not a reduction", c.op)
+	case c.op == Mean && !c.sends.dtype.IsFloat():
+		return invalid("the mean needs floats, not %s", c.sends.dtype)
+	}
+	return g.checkRank(c.root)
+}
+
+func (c *call) loadOf(x *tensor.Tensor, blocks int) (load, error) {
+	switch g := c.group; {
+	case blocks == 0:
+		return load{}, nil
+	case x.Err() != nil:
+		return load{}, x.Err()
+	case x.Device() != g.device && !x.IsPinned():
+		return load{}, invalid("the tensor, %s, is not on this rank's device, %s", x, g.device)
+	case x.Len()%blocks != 0:
+		return load{}, invalid("the %d elements of %s do not divide among %d ranks", x.Len(), x, blocks)
+	}
+	return load{x.DType(), x.Len() / blocks}, nil
+}
+
+func (c *call) checkTransfer() error {
+	g := c.group
+	for _, end := range [...]struct{ rank, blocks int }{{c.to, c.reads}, {c.from, c.writes}} {
+		if end.blocks == 0 {
+			continue
+		}
+		if err := g.checkRank(end.rank); err != nil {
+			return err
+		}
+		if end.rank == g.rank && (c.to != c.from || c.sends != c.receives) {
+			return invalid("rank %d can send to itself only what it receives in the same call", g.rank)
+		}
+	}
+	return nil
+}
+
+func (g *Group) checkRank(rank int) error {
+	if rank < 0 || rank >= g.Size() {
+		return invalid("there is no rank %d in a group of %d", rank, g.Size())
+	}
+	return nil
+}
+
+// ranks returns the other ranks in the segment of the call that starts at an offset.
+func (c *call) ranks(offset int) []int {
+	g := c.group
+	if c.kind != transfer {
+		return g.link.others
+	}
+	ranks := c.pair[:0]
+	add := func(rank int, l load) {
+		if rank >= 0 && rank < g.Size() && rank != g.rank && (offset == 0 || offset < l.size()) && (len(ranks) == 0 || ranks[0] != rank) {
+			ranks = append(ranks, rank)
+		}
+	}
+	add(c.to, c.sends)
+	add(c.from, c.receives)
+	return ranks
+}
+
+func (c *call) headerFor(rank int) header {
+	h := c.header
+	if c.kind == transfer && rank != c.to {
+		h.sends = load{}
+	}
+	if c.kind == transfer && rank != c.from {
+		h.receives = load{}
+	}
+	return h
+}
+
+// refuse takes the place of a call that could not be made. If the others made theirs, the group fails: their call would
+// otherwise meet this rank's next.
+func (c *call) refuse(cause error) {
+	g := c.group
+	if g.Size() == 1 {
+		return
+	}
+	ticket, h, reason := g.turns.take(), header{terms{kind: c.kind}, refused, c.call}, []byte(cause.Error())
+	go func() { // the stream may be what is wrong
+		_ = g.meet(ticket, c.ranks(0), func(int) header { return h }, reason) // later calls return it
+	}()
+}
+
+// meet takes a turn to exchange headers, and nothing else.
+func (g *Group) meet(ticket uint64, ranks []int, headerFor func(rank int) header, payload []byte) error {
+	if err := g.awaitTurn(ticket); err != nil {
+		return err
+	}
+	defer g.endTurn()
+	for _, rank := range ranks {
+		g.link.greet(rank, headerFor(rank), payload)
+	}
+	return g.link.agree(ranks)
+}
+
+// isAlone reports whether no other rank takes part.
+func (c *call) isAlone() bool {
+	return c.group.Size() == 1 || c.kind == transfer && c.to == c.group.rank
+}

@@ -1,0 +1,196 @@
+package comm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/accel/accel/internal/fabric"
+)
+
+// link exchanges messages with the other ranks of a group. Its slices are indexed by rank.
+type link struct {
+	group  *Group
+	port   fabric.Port
+	others []int
+
+	peers   []peer
+	parts   [][]byte // the operands of a reduction
+	scratch []byte
+	reducer reducer
+}
+
+// peer is what was last said to one rank, and by it.
+type peer struct {
+	told, heard   header
+	payload       []byte
+	outbox, inbox []byte
+}
+
+func (l *link) init(g *Group) {
+	*l = link{group: g, port: g.network.NewPort(), peers: make([]peer, g.Size()), parts: make([][]byte, g.Size())}
+	// Each rank starts with the next, so that they do not all call on one at once.
+	for step := 1; step < g.Size(); step++ {
+		l.others = append(l.others, (g.rank+step)%g.Size())
+	}
+}
+
+// listen adds a rank's next header to the batch.
+func (l *link) listen(rank int) {
+	g, p := l.group, &l.peers[rank]
+	if p.inbox == nil {
+		p.inbox, p.outbox = make([]byte, fabric.SmallMessage), make([]byte, fabric.SmallMessage)
+	}
+	l.port.Receive(g.members[rank].address, g.members[g.rank].tag, p.inbox)
+}
+
+// greet adds a header each way to the batch.
+func (l *link) greet(rank int, h header, payload []byte) {
+	l.listen(rank)
+	p, m := &l.peers[rank], l.group.members[rank]
+	p.told = h
+	l.port.Send(m.address, m.tag, p.outbox[:h.put(p.outbox, payload)])
+}
+
+// send and receive add bulk data to the batch, unless there is none.
+func (l *link) send(rank int, data []byte) {
+	if m := l.group.members[rank]; len(data) > 0 {
+		l.port.Send(m.address, m.tag+1, data)
+	}
+}
+
+func (l *link) receive(rank int, room []byte) {
+	if g := l.group; len(room) > 0 {
+		l.port.Receive(g.members[rank].address, g.members[g.rank].tag+1, room)
+	}
+}
+
+// wait ends the batch. An error fails the group.
+func (l *link) wait(h *header) error {
+	silent, err := l.waitFor(l.group.life)
+	if len(silent) > 0 {
+		err = l.timedOut(h, silent)
+	}
+	if err != nil {
+		return l.group.fail(err)
+	}
+	return nil
+}
+
+func (l *link) waitFor(ctx context.Context) (silent []int, err error) {
+	g := l.group
+	if err = l.port.Wait(ctx, g.timeout); err == nil {
+		return nil, nil
+	}
+	addresses, isSilence := errors.AsType[fabric.Silence](err)
+	if !isSilence {
+		return nil, err
+	}
+	for rank, m := range g.members {
+		if slices.Contains(addresses, m.address) {
+			silent = append(silent, rank)
+		}
+	}
+	return silent, nil
+}
+
+func (l *link) timedOut(h *header, silent []int) error {
+	g := l.group
+	return fmt.Errorf("%w: rank %d had no answer from %s for %v in call %d, %s", ErrTimeout, g.rank, nameRanks(silent), g.timeout, h.call, h.terms)
+}
+
+// agree ends a batch of greetings, and checks the answers. An error fails the group.
+func (l *link) agree(ranks []int) error {
+	if err := l.judge(l.group.life, ranks); err != nil {
+		return l.group.fail(err)
+	}
+	return nil
+}
+
+func (l *link) judge(ctx context.Context, ranks []int) error {
+	silent, err := l.waitFor(ctx)
+	if err != nil {
+		return err
+	}
+	agreed := true
+	for _, rank := range ranks {
+		if p := &l.peers[rank]; !slices.Contains(silent, rank) {
+			p.heard, p.payload = parse(p.inbox)
+			agreed = agreed && p.heard.answers(&p.told)
+		}
+	}
+	switch {
+	case !agreed:
+		return l.disagreement(slices.DeleteFunc(slices.Clone(ranks), func(rank int) bool { return slices.Contains(silent, rank) }))
+	case len(silent) > 0:
+		return l.timedOut(&l.peers[silent[0]].told, silent)
+	}
+	return nil
+}
+
+// disagreement says what each rank did, in the same words on all that saw the same.
+func (l *link) disagreement(ranks []int) error {
+	stories := map[int]string{}
+	for _, rank := range ranks {
+		p := &l.peers[rank]
+		if p.heard.status >= gaveUp {
+			return hearsay{rank, p.heard.status, string(p.payload)}
+		}
+		if agrees := p.heard.answers(&p.told); !agrees || p.told.kind != transfer {
+			_, reason := parse(p.outbox)
+			stories[rank], stories[l.group.rank] = p.heard.describe(p.payload), p.told.describe(reason)
+		}
+	}
+	var order []string
+	tellers := map[string][]int{}
+	for rank := range l.peers {
+		if story, told := stories[rank]; told {
+			if tellers[story] = append(tellers[story], rank); len(tellers[story]) == 1 {
+				order = append(order, story)
+			}
+		}
+	}
+	for i, story := range order {
+		order[i] = nameRanks(tellers[story]) + " " + story
+	}
+	return fmt.Errorf("%w: %s", ErrMismatch, strings.Join(order, "; "))
+}
+
+// hearsay is the failure of the group on another rank.
+type hearsay struct {
+	rank   int
+	status status
+	text   string
+}
+
+func (h hearsay) Error() string { return fmt.Sprintf("rank %d reports: %s", h.rank, h.text) }
+
+func (h hearsay) Unwrap() error {
+	switch h.status {
+	case gaveUpOnMismatch:
+		return ErrMismatch
+	case gaveUpOnTimeout:
+		return ErrTimeout
+	default:
+		return ErrFailed
+	}
+}
+
+// announce sends the other ranks a last header, and does not wait for them to read it. It needs no turn.
+func (g *Group) announce(h header, reason string) error {
+	message, port := make([]byte, fabric.SmallMessage), g.network.NewPort()
+	message = message[:h.put(message, []byte(reason))]
+	for rank, m := range g.members {
+		if rank != g.rank {
+			port.Send(m.address, m.tag, message)
+		}
+	}
+	patience := g.timeout
+	if h.status >= gaveUp {
+		patience = min(patience, time.Second)
+	}
+	return port.Wait(context.Background(), patience)
+}

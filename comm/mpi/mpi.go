@@ -1,0 +1,130 @@
+// Package mpi lets package comm reach other processes and machines. Import it for its effect:
+//
+//	import _ "github.com/accel/accel/comm/mpi"
+//
+// It loads Open MPI, MPICH or a relative of it, or a library with MPI 5's standard ABI, when comm.Join first needs one.
+// It takes the one that suits the launcher, unless ACCEL_MPI_LIBRARY names a file.
+package mpi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/internal/fabric"
+	"github.com/accel/accel/internal/rankenv"
+)
+
+func init() { fabric.StartMPI = start }
+
+var started atomic.Bool
+
+// network is a duplicate of MPI_COMM_WORLD, so that other users of MPI in the process see none of its messages.
+type network struct {
+	*library
+	communicator uintptr
+	rank, size   int
+
+	finish   chan struct{}
+	finished chan error
+}
+
+func start(ctx context.Context) (fabric.Network, error) {
+	place, err := rankenv.Read(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	lib, err := load(place.Launcher)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: %s needs MPI; %s, or set ACCEL_MPI_LIBRARY: %w", accel.ErrUnavailable, place.Source, rankenv.InstallAdvice, err)
+	case place.Launcher == "":
+		return nil, fmt.Errorf(`%w: %s, but no MPI launcher started this process; %s, and start it with "accel launch", mpirun or srun`,
+			accel.ErrUnavailable, place.Source, rankenv.InstallAdvice)
+	case started.Swap(true):
+		return nil, fmt.Errorf("%w: a process can join its job only once; use Subgroup for more groups", accel.ErrInvalid)
+	}
+	n := &network{library: lib, finish: make(chan struct{}), finished: make(chan error, 1)}
+	ready := make(chan error, 1)
+	go n.live(ready)
+	if err := fabric.Detach(ctx, func() error { return <-ready }); err != nil {
+		return nil, err
+	}
+	switch {
+	case n.size < place.Size || n.size > place.Size && place.Launcher != rankenv.PMIx:
+		return nil, fmt.Errorf("%w: %s, but %s finds a world of size %d; it does not match the launcher (%s), so start the job with that library's own mpirun, or set ACCEL_MPI_LIBRARY",
+			accel.ErrUnavailable, place.Source, lib.file, n.size, place.Launcher)
+	case n.rank != place.Rank:
+		return nil, fmt.Errorf("%w: the environment makes this process rank %d, and MPI makes it rank %d", accel.ErrInvalid, place.Rank, n.rank)
+	}
+	return n, nil
+}
+
+// live keeps a thread, since MPI must be shut down on the one that started it.
+func (n *network) live(ready chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	ours, err := n.initialise()
+	if ready <- err; err != nil {
+		return
+	}
+	<-n.finish
+	if ours {
+		err = n.call(n.finalize)
+	}
+	n.finished <- err
+}
+
+// initialise reports whether it was the first in the process to.
+func (n *network) initialise() (ours bool, err error) {
+	defer dl.KeepSignals()()
+	var running, level, rank, size int32
+	if err := n.call(n.initialized, uintptr(unsafe.Pointer(&running))); err != nil {
+		return false, err
+	}
+	// Every call here is under one lock and none blocks. Another user of MPI would not take that lock.
+	needed := n.serialized
+	if ours = running == 0; ours {
+		err = n.call(n.initThread, 0, 0, uintptr(needed), uintptr(unsafe.Pointer(&level)))
+	} else {
+		needed, err = n.multiple, n.call(n.queryThread, uintptr(unsafe.Pointer(&level)))
+	}
+	if err == nil && level < needed {
+		err = fmt.Errorf("%w: %s was started without support for threads", accel.ErrUnavailable, n.file)
+	}
+	if err == nil {
+		err = n.call(n.commDup, n.world, uintptr(unsafe.Pointer(&n.communicator)))
+	}
+	if err != nil {
+		return ours, err
+	}
+	err = errors.Join(
+		n.call(n.commSetErrhandler, n.communicator, n.errorsReturn),
+		n.call(n.commRank, n.communicator, uintptr(unsafe.Pointer(&rank))),
+		n.call(n.commSize, n.communicator, uintptr(unsafe.Pointer(&size))))
+	n.rank, n.size = int(rank), int(size)
+	return ours, err
+}
+
+func (*network) Name() string           { return "mpi" }
+func (n *network) Rank() int            { return n.rank }
+func (n *network) Size() int            { return n.size }
+func (n *network) NewPort() fabric.Port { return &port{network: n} }
+
+func (n *network) Finish(ctx context.Context) error {
+	n.mu.Lock()
+	halted := n.halted
+	n.halted = errors.New("MPI has been shut down")
+	n.mu.Unlock()
+	if halted != nil {
+		return halted
+	}
+	close(n.finish)
+	return fabric.Detach(ctx, func() error { return <-n.finished })
+}

@@ -1,0 +1,67 @@
+package fabric
+
+import "github.com/accel/accel/dtype"
+
+// OpenLibrary is set by importing comm/ccl. It takes the name in a backend's traits, such as "nccl".
+var OpenLibrary func(name string) (Library, error)
+
+// Library is a vendor's collectives, which move device memory on the device's own streams.
+type Library interface {
+	// NewID returns what the ranks of one communicator must all have. It serves once.
+	NewID() ([]byte, error)
+
+	// Connect blocks until every rank has called it. The device's context is current.
+	Connect(id []byte, rank, size, ordinal int) (Communicator, error)
+
+	// HasMean reports whether [Mean] is among its reductions.
+	HasMean() bool
+}
+
+// Communicator is one rank's part in a [Library]'s group. Only Abort may be called during another call.
+type Communicator interface {
+	// Enqueue queues steps that run together. The device's context is current.
+	Enqueue(stream uintptr, steps []Step) error
+
+	// Err returns a failure of the work that is queued.
+	Err() error
+
+	// Abort ends that work, whose results are then garbage. Close is for when every rank's has finished.
+	Abort()
+	Close() error
+}
+
+// Verb is what a [Step] does.
+type Verb uint8
+
+// The verbs.
+const (
+	AllReduce Verb = iota
+	Reduce
+	ReduceScatter
+	Broadcast
+	AllGather
+	Send
+	Receive
+)
+
+// Reduction has NCCL's numbers, which CNCL shares.
+type Reduction uint8
+
+// The reductions.
+const (
+	Sum Reduction = iota
+	Product
+	Max
+	Min
+	Mean
+)
+
+// Step is one call of a library.
+type Step struct {
+	Verb     Verb
+	Dst, Src uint64 // addresses
+	Type     dtype.DType
+	Count    int // elements for each rank
+	Op       Reduction
+	Peer     int // or the root
+}

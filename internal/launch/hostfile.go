@@ -1,0 +1,124 @@
+package launch
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/accel/accel/internal/rankenv"
+)
+
+const maxHostfile = 16 << 20
+
+// node is a machine, with the slots that the job takes on it.
+type node struct {
+	Host, User string
+	Slots      []int
+}
+
+func firstSlots(count int) (slots []int) {
+	for slot := range count {
+		slots = append(slots, slot)
+	}
+	return slots
+}
+
+var (
+	// A name cannot begin with a dash, so no launcher or ssh takes it for an option.
+	hostPattern = regexp.MustCompile(`^(?:(\w[\w.-]*)@)?(\w[\w.-]*|\[[^]]+\]|[[:xdigit:]:]*::[[:xdigit:]:]*|(?:[[:xdigit:]]+:){7}[[:xdigit:]]+)(?::(\d+))?$`)
+	lineEnds    = regexp.MustCompile(`\r\n|\r|\n`)
+	equals      = regexp.MustCompile(` ?= ?`)
+)
+
+// readHostfile returns the hosts in order, and tells of any that it has had to give a number of slots.
+func readHostfile(name string, notify func(string)) (nodes []node, err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("the hostfile: %w", err)
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxHostfile+1), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("the hostfile: %w", err)
+	} else if len(text) > maxHostfile {
+		return nil, fmt.Errorf("%s is over %d MiB, which is too long for a hostfile", name, maxHostfile>>20)
+	}
+
+	seen, total := map[string]int{}, 0
+	for i, line := range lineEnds.Split(string(bytes.ReplaceAll(text, []byte("\ufeff"), nil)), -1) {
+		n, bare, err := parseEntry(line)
+		if total += len(n.Slots); err == nil && n.Host == "" {
+			continue
+		}
+		switch key := strings.ToLower(n.Host); {
+		case err != nil:
+		case seen[key] > 0:
+			err = fmt.Errorf("the host is already on line %d", seen[key])
+		case total > rankenv.MaxRanks:
+			err = fmt.Errorf("a job can have at most %d slots", rankenv.MaxRanks)
+		default:
+			seen[key], nodes = i+1, append(nodes, n)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w: %.200q", name, i+1, err, strings.TrimSpace(line))
+		}
+		if bare {
+			notify(fmt.Sprintf("%s:%d: %s gives no slots, and so has one", name, i+1, n.Host))
+		}
+	}
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("%s names no host", name)
+	}
+	return nodes, nil
+}
+
+// parseEntry returns no host for a line that has none.
+func parseEntry(line string) (n node, bare bool, err error) {
+	if i := strings.IndexAny(line, "#＃"); i >= 0 {
+		line = line[:i]
+	}
+	fields := strings.Fields(equals.ReplaceAllString(strings.Join(strings.Fields(line), " "), "="))
+	if len(fields) == 0 {
+		return node{}, false, nil
+	}
+	match := hostPattern.FindStringSubmatch(fields[0])
+	if match == nil {
+		return node{}, false, fmt.Errorf("%.80q is not a host; write host slots=N", fields[0])
+	}
+	n.User, n.Host = match[1], strings.Trim(match[2], "[]")
+	if _, err := netip.ParseAddr(n.Host); err != nil && strings.ContainsAny(match[2], "[:") {
+		return node{}, false, fmt.Errorf("%.80q is not an address", n.Host)
+	}
+	slots := match[3]
+	for _, field := range fields[1:] {
+		switch key, value, _ := strings.Cut(field, "="); strings.ToLower(key) {
+		case "max_slots", "max-slots": // Open MPI's
+		case "slots":
+			if slots == "" && value != "" {
+				slots = value
+				continue
+			}
+			fallthrough
+		default:
+			return node{}, false, fmt.Errorf("%.80q is not understood; write host slots=N", field)
+		}
+	}
+	if slots == "" {
+		n.Slots = firstSlots(1)
+		return n, true, nil
+	}
+	count, err := strconv.Atoi(slots)
+	if err != nil || count < 1 || count > rankenv.MaxRanks {
+		return node{}, false, fmt.Errorf("the slots must be a number from 1 to %d", rankenv.MaxRanks)
+	}
+	n.Slots = firstSlots(count)
+	return n, false, nil
+}

@@ -1,0 +1,106 @@
+package launch
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"github.com/accel/accel/internal/rankenv"
+)
+
+// Supervise runs this process's rank of the job in its environment, ends whatever that leaves, and returns the status
+// to exit with.
+func Supervise() int {
+	j, err := decodeJob()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "accel:", err)
+		return 1
+	}
+	who, failures := "a rank", make(chan *Failure, 1)
+	tell := func(_ *exec.Cmd, f *Failure) {
+		fmt.Fprintf(os.Stderr, "%s %d %s %s\n", j.ID, f.Status, who, f.Reason)
+		failures <- f
+	}
+	r, err := j.ownRank()
+	var cmd *exec.Cmd
+	if err == nil {
+		who = fmt.Sprintf("rank %d on %s", r.Rank, r.Host)
+		cmd, err = j.command(r)
+	}
+	if err != nil {
+		tell(nil, &Failure{1, "did not start: " + err.Error()})
+		return 1
+	}
+	if f := runAll([]*exec.Cmd{cmd}, j.Grace, failures, tell); f != nil {
+		return f.Status
+	}
+	return 0
+}
+
+func (j *Job) ownRank() (Rank, error) {
+	rank, err := strconv.Atoi(os.Getenv(rankVariable))
+	if j.Launcher != "" {
+		var p rankenv.Place
+		if p, err = rankenv.ReadLauncher(os.Getenv, j.Launcher); err == nil && p.Size != j.size() {
+			err = fmt.Errorf("the launcher started %d ranks, not %d", p.Size, j.size())
+		}
+		rank = p.Rank
+	}
+	if err != nil {
+		return Rank{}, err
+	}
+	return j.rank(rank), nil
+}
+
+func (j *Job) command(r Rank) (*exec.Cmd, error) {
+	if err := os.Chdir(j.Dir); err != nil {
+		return nil, err
+	}
+	// Ranks share the machine's cores.
+	if local, _ := strconv.Atoi(r.Env["LOCAL_SIZE"]); local > 1 && os.Getenv("GOMAXPROCS") == "" && j.Launcher != rankenv.Slurm {
+		r.Env["GOMAXPROCS"] = strconv.Itoa(max(runtime.GOMAXPROCS(0)/local, 1))
+	}
+	for _, name := range []string{jobVariable, rankVariable, rankenv.DeviceVariable} {
+		if err := os.Unsetenv(name); err != nil {
+			return nil, err
+		}
+	}
+	for name, value := range r.Env { // here, since PATH may be among them
+		if err := os.Setenv(name, value); err != nil {
+			return nil, err
+		}
+	}
+
+	cmd := exec.Command(j.Command[0], j.Command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	switch {
+	case j.LogStem != "":
+		if err := os.MkdirAll(filepath.Dir(j.LogStem), 0o777); err != nil {
+			return nil, err
+		}
+		log, err := os.OpenFile(fmt.Sprintf("%s_rank%d.log", j.LogStem, r.Rank), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		if err != nil {
+			return nil, err
+		}
+		cmd.Stdout, cmd.Stderr = log, log
+	case j.Prefix:
+		cmd.Stdout, cmd.Stderr = prefixed(os.Stdout, r.Rank), prefixed(os.Stderr, r.Rank)
+	}
+	return cmd, nil
+}
+
+// prefixed writes each line whole, so that those of two ranks do not mix.
+func prefixed(w io.Writer, rank int) *lines {
+	return &lines{each: func(line []byte) {
+		ending := "\n"
+		if bytes.ContainsAny(line, "\r\n") {
+			ending = ""
+		}
+		fmt.Fprintf(w, "[%d] %s%s", rank, line, ending)
+	}}
+}

@@ -1,0 +1,123 @@
+// Package rankenv reads the variables through which launchers tell a process its rank.
+package rankenv
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// InstallAdvice ends an error about MPI that is missing.
+const InstallAdvice = "install Open MPI or MPICH (on Debian, apt install openmpi-bin)"
+
+// MaxRanks is the most that a job may have.
+const MaxRanks = 1 << 16
+
+// The variables that "accel launch" adds to the usual ones.
+const (
+	// DeviceVariable is the index of a rank's device, where no mask has made that its local rank.
+	DeviceVariable = "ACCEL_DEVICE_INDEX"
+
+	// HomeVariable is the prefix under which the launcher's MPI is installed.
+	HomeVariable = "ACCEL_MPI_HOME"
+)
+
+// Launcher is a family of programs that start the ranks of an MPI job.
+type Launcher string
+
+// The launchers. MPICH stands for all that speak PMI, such as Intel MPI and MVAPICH.
+const (
+	OpenMPI Launcher = "openmpi"
+	MPICH   Launcher = "mpich"
+	Slurm   Launcher = "slurm"
+	PMIx    Launcher = "pmix" // any other; it does not say how many ranks there are
+)
+
+// Place is where a process is in its job.
+type Place struct {
+	Rank, Size, LocalRank int
+	Device                int
+
+	Source   string   // the setting that gave the size, such as "WORLD_SIZE=2"; "" if nothing launched the process
+	Launcher Launcher // "" if it is none of MPI's
+
+	sizeUnknown bool
+}
+
+// IsAlone reports whether the process is known to be the only rank.
+func (p Place) IsAlone() bool { return p.Size == 1 && !p.sizeUnknown }
+
+type convention struct {
+	launcher   Launcher
+	rank, size string
+	localRanks []string
+}
+
+// conventions go from the innermost launcher out: mpirun's own daemons may have been started by srun.
+var conventions = []convention{
+	{"", "RANK", "WORLD_SIZE", []string{"LOCAL_RANK"}},
+	{OpenMPI, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", []string{"OMPI_COMM_WORLD_LOCAL_RANK"}},
+	{MPICH, "PMI_RANK", "PMI_SIZE", []string{"MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK", "PMI_LOCAL_RANK", "PALS_LOCAL_RANKID"}},
+	{Slurm, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", []string{"SLURM_LOCALID"}}, // a batch script itself is no step
+	{PMIx, "PMIX_RANK", "", []string{"PALS_LOCAL_RANKID", "FLUX_TASK_LOCAL_ID"}},
+}
+
+// Read takes [os.Getenv] or the like.
+func Read(getenv func(string) string) (Place, error) { return read(getenv, conventions) }
+
+// ReadLauncher goes by one launcher's variables alone.
+func ReadLauncher(getenv func(string) string, launcher Launcher) (Place, error) {
+	i := slices.IndexFunc(conventions, func(c convention) bool { return c.launcher == launcher })
+	return read(getenv, conventions[i:i+1])
+}
+
+func read(getenv func(string) string, all []convention) (p Place, err error) {
+	text := func(name string) string { return strings.TrimSpace(getenv(name)) }
+	number := func(name string, otherwise int) int {
+		if text(name) == "" {
+			return otherwise
+		}
+		n, bad := strconv.ParseUint(text(name), 10, 31)
+		if bad != nil && err == nil {
+			err = fmt.Errorf("%s=%s must be a whole number", name, getenv(name))
+		}
+		return int(n)
+	}
+	var ranks, localRanks []string
+	p.Size = 1
+	for _, c := range all {
+		key := c.size
+		if c.launcher == PMIx {
+			key = c.rank
+		}
+		if text(key) == "" {
+			continue
+		}
+		if p.Source == "" {
+			p.Source, p.Size, p.sizeUnknown = key+"="+text(key), number(c.size, 1), c.size == ""
+		}
+		if p.Launcher == "" {
+			p.Launcher = c.launcher
+		}
+		ranks, localRanks = append(ranks, c.rank), append(localRanks, c.localRanks...)
+	}
+	first := func(names []string) string {
+		if i := slices.IndexFunc(names, func(name string) bool { return text(name) != "" }); i >= 0 {
+			return names[i]
+		}
+		return ""
+	}
+	p.Rank, p.LocalRank = number(first(ranks), 0), number(first(localRanks), 0)
+	p.Device = number(DeviceVariable, p.LocalRank)
+	switch {
+	case err != nil:
+	case p.sizeUnknown:
+		p.Size = p.Rank + 1
+	case p.Size > 1 && first(ranks) == "":
+		err = fmt.Errorf("%s, and %s is not set", p.Source, ranks[0])
+	case p.Rank >= p.Size:
+		err = fmt.Errorf("%s has no room for rank %d", p.Source, p.Rank)
+	}
+	return p, err
+}
