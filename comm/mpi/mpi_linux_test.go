@@ -3,11 +3,11 @@ package mpi_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -141,17 +141,20 @@ func BenchmarkAllReduceAgainstC(b *testing.B) {
 		b.Run(library, func(b *testing.B) {
 			peer := filepath.Join(b.TempDir(), "allreduce")
 			Need(b, ErrorOf(run(b, "mpicc."+library, "-O2", "-o", peer, "testdata/allreduce.c")))
-			best := [2][2]float64{{1, 1}, {1, 1}}
-			for b.Loop() {
-				for side, output := range []string{Must(launched(b, library, "cpu", "2", "time")), Must(run(b, append(mpirun, peer)...))} {
-					var small, large float64
-					Must(fmt.Sscan(regexp.MustCompile(`(?m)^rank.*`).ReplaceAllString(output, ""), &small, &large))
-					best[side] = [2]float64{min(best[side][0], small), min(best[side][1], large)}
+			ours, theirs := []float64{1, 1, 1}, []float64{1, 1}
+			keepBest := func(best []float64, output string) {
+				lines := strings.Fields(regexp.MustCompile(`(?m)^rank.*`).ReplaceAllString(output, ""))
+				for i := range best {
+					best[i] = min(best[i], Must(strconv.ParseFloat(lines[i], 64)))
 				}
 			}
-			for size, name := range []string{"4B", "64MiB"} {
-				b.ReportMetric(best[0][size]*1e6, name+"-µs")
-				b.ReportMetric(best[0][size]/best[1][size], name+"-ratio")
+			for b.Loop() {
+				keepBest(ours, Must(launched(b, library, "cpu", "2", "time")))
+				keepBest(theirs, Must(run(b, append(mpirun, peer)...)))
+			}
+			for i, name := range []string{"4B", "64MiB", "4B-each-awaited"} {
+				b.ReportMetric(ours[i]*1e6, name+"-µs")
+				b.ReportMetric(ours[i]/theirs[i%2], name+"-ratio")
 			}
 		})
 	}

@@ -14,7 +14,7 @@ import (
 // MPI makes progress only while it is polled. A rank polls flat out at first, then lets others have its core between
 // polls, and sleeps once it has waited so long that a nap hardly adds to it.
 const (
-	eagerPolls = 32
+	eagerPolls = 128
 	nap        = time.Millisecond
 	napAfter   = 20 * nap
 

@@ -68,7 +68,7 @@ var roles = map[string]func(context.Context, *comm.Group) error{
 		})
 	},
 	"time": func(ctx context.Context, g *comm.Group) error {
-		return errors.Join(timeSums(ctx, g, 1, 1000), timeSums(ctx, g, 16<<20, 1))
+		return errors.Join(timeSums(ctx, g, 1, 1, 1000), timeSums(ctx, g, 16<<20, 1, 1), timeSums(ctx, g, 1, 1000, 1))
 	},
 }
 
@@ -91,8 +91,8 @@ func strikeRank1(signal syscall.Signal) func(context.Context, *comm.Group) error
 	}
 }
 
-// timeSums prints the median seconds of a sum, as testdata/allreduce.c does. Each is waited for, as MPI's are.
-func timeSums(ctx context.Context, g *comm.Group, count, repeats int) error {
+// timeSums prints the median seconds of a sum, as testdata/allreduce.c does. It waits after each batch of them.
+func timeSums(ctx context.Context, g *comm.Group, count, batches, each int) error {
 	s := g.Device().DefaultStream()
 	return tensor.Do(s, func(t *tensor.Scope) {
 		x, samples := t.Zeros(dtype.F32, count), make([]float64, 21)
@@ -100,11 +100,13 @@ func timeSums(ctx context.Context, g *comm.Group, count, repeats int) error {
 			g.Barrier(t)
 			t.Fail(s.Synchronize(ctx))
 			start := time.Now()
-			for range repeats {
-				g.AllReduce(t, x, comm.Sum)
+			for range batches {
+				for range each {
+					g.AllReduce(t, x, comm.Sum)
+				}
 				t.Fail(s.Synchronize(ctx))
 			}
-			samples[i] = time.Since(start).Seconds() / float64(repeats)
+			samples[i] = time.Since(start).Seconds() / float64(batches*each)
 		}
 		if slices.Sort(samples); g.Rank() == 0 {
 			fmt.Println(samples[len(samples)/2])

@@ -139,17 +139,15 @@ func (w *Worker) work() {
 
 func workWaits() bool { return pool.readyLanes.Load() > 0 || pool.openJobs.Load() > 0 }
 
-// spin reports whether work arrived within spinTime.
+// spin reports whether work arrived within spinTime. Even on the only thread that pays, since a new worker must
+// grow its stack again.
 func (w *Worker) spin() bool {
-	if w.threads == 1 {
-		return false // nothing can arrive while the only thread spins
-	}
 	for start := now(); !workWaits(); {
 		t := now()
 		if t-start > spinTime {
 			return false
 		}
-		if w.woke || t-w.lastYield > spinYieldTime {
+		if w.woke || w.threads == 1 || t-w.lastYield > spinYieldTime {
 			w.yield()
 		}
 	}
