@@ -73,7 +73,9 @@ func (w *Worker) Yield() time.Duration {
 }
 
 func (w *Worker) yield() {
-	runtime.Gosched()
+	if !pollNetwork(now()) {
+		runtime.Gosched()
+	}
 	w.threads, w.lastYield, w.woke = runtime.GOMAXPROCS(0), now(), false
 }
 
