@@ -25,7 +25,7 @@ import (
 func TestMain(m *testing.M) {
 	ctx := context.Background()
 	var err error
-	switch args := append(os.Args[1:], ""); args[0] {
+	switch args := append(slices.Clone(os.Args[1:]), ""); args[0] {
 	case launch.SupervisorCommand:
 		os.Exit(launch.Supervise())
 	case "launch": // LAUNCHER BACKEND RANKS ROLE

@@ -153,7 +153,7 @@ func (p *localPort) Wait(ctx context.Context, timeout time.Duration) error {
 		select {
 		case <-p.wake:
 		case <-ctx.Done():
-			p.abandon()
+			_ = p.abandon() // who was silent does not matter
 			return context.Cause(ctx)
 		case <-deadline.C:
 			if !p.progress() {
