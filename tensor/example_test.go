@@ -28,3 +28,27 @@ func ExampleDo() {
 	fmt.Println(tensor.Read[float32](context.Background(), s, y)) // the only line that waits
 	// Output: [0 1 1 15] <nil>
 }
+
+func ExampleScope_Capture() {
+	dev, err := accel.OpenDevice("")
+	if err != nil {
+		log.Fatal(err)
+	}
+	s := dev.DefaultStream()
+
+	err = tensor.Do(s, func(t *tensor.Scope) {
+		x := tensor.Upload(t, []float32{0, 1}, 2)
+		g := t.Capture(accel.GraphOptions{Fuse: true}, func(t *tensor.Scope) { // runs nothing
+			t.Into(x).Add(t.Mul(x, tensor.Scalar(2)), tensor.Scalar(1))
+		})
+		defer g.Close()
+		for range 3 {
+			t.Replay(g)
+		}
+		fmt.Println(tensor.Read[float32](context.Background(), s, x))
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: [7 15] <nil>
+}
