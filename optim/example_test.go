@@ -14,17 +14,17 @@ import (
 func ExampleNew() {
 	dev, err := accel.OpenDevice("")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	s := dev.DefaultStream()
 	w, err := tensor.FromSlice(s, []float32{0}, 1)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer w.Free()
 	opt, err := optim.New(s, []*tensor.Tensor{w}, optim.SGD(0.25))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer opt.Free()
 
@@ -32,7 +32,7 @@ func ExampleNew() {
 		if err := tensor.Do(s, func(t *tensor.Scope) {
 			opt.Step(t, []*tensor.Tensor{t.Mul(t.Sub(w, tensor.Scalar(3)), tensor.Scalar(2))})
 		}); err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 	}
 	fmt.Println(tensor.Item[float32](context.Background(), s, w))
