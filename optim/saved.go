@@ -1,6 +1,7 @@
 package optim
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -23,7 +24,7 @@ const (
 	savedVersion = 1
 
 	metadataKey   = "__metadata__"
-	maxHeaderSize = 100 << 20
+	maxHeaderSize = 100_000_000 // as in any safetensors file
 )
 
 type metadata struct {
@@ -137,7 +138,7 @@ func (o *Optimizer) load(s *accel.Stream, r io.Reader) error {
 				want.name, got.DType, got.Shape, got.Offsets, want.DType, want.Shape, want.Offsets)
 		}
 	}
-	data, err := readPart(r, size, "tensors")
+	data, err := readPart(r, make([]byte, 0, size+bytes.MinRead), size, "tensors")
 	if err != nil {
 		return err
 	}
@@ -155,34 +156,35 @@ func (o *Optimizer) load(s *accel.Stream, r io.Reader) error {
 }
 
 func readHeader(r io.Reader) (header map[string]json.RawMessage, meta metadata, err error) {
-	foreign := invalid("this is not the saved state of an accel optimizer")
-	prefix, err := readPart(r, 8, "length")
+	const foreign = "this is not the saved state of an accel optimizer"
+	prefix, err := readPart(r, nil, 8, "length")
 	if err != nil {
 		return nil, meta, err
 	}
 	size := binary.LittleEndian.Uint64(prefix)
 	if size > maxHeaderSize {
-		return nil, meta, foreign
+		return nil, meta, invalid(foreign+": its header would have %d bytes, and the limit is %d", size, maxHeaderSize)
 	}
-	text, err := readPart(r, int(size), "header")
+	text, err := readPart(r, nil, int(size), "header")
 	switch {
 	case err != nil:
 		return nil, meta, err
 	case json.Unmarshal(text, &header) != nil || json.Unmarshal(header[metadataKey], &meta) != nil || meta.Format != savedFormat:
-		return nil, meta, foreign
+		return nil, meta, invalid(foreign)
 	case meta.Version != savedVersion:
 		return nil, meta, invalid("the state has format version %d, and this release reads version %d", meta.Version, savedVersion)
 	}
 	return header, meta, nonNegative(setting{"the saved step count", float64(meta.Steps)}, setting{"the saved LR", meta.LR})
 }
 
-func readPart(r io.Reader, size int, what string) ([]byte, error) {
-	part := make([]byte, size)
-	switch n, err := io.ReadFull(r, part); {
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, invalid("the saved state is cut short: its %s should have %d bytes, not %d", what, size, n)
-	case err != nil:
+// readPart reads into room, and takes more memory only as r gives bytes: a damaged file may claim any size.
+func readPart(r io.Reader, room []byte, size int, what string) ([]byte, error) {
+	part := bytes.NewBuffer(room)
+	switch _, err := part.ReadFrom(io.LimitReader(r, int64(size))); {
+	case err != nil && !errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, fmt.Errorf("reading the saved state: %w", err)
+	case part.Len() < size:
+		return nil, invalid("the saved state is cut short: its %s should have %d bytes, not %d", what, size, part.Len())
 	}
-	return part, nil
+	return part.Bytes(), nil
 }
