@@ -65,8 +65,11 @@ func parse(description string) (*Kernel, error) {
 		return nil, fmt.Errorf("short heading %q", parts[0])
 	}
 	groupSize, err := strconv.Atoi(head[1])
-	if err != nil {
-		return nil, err
+	switch {
+	case err != nil || groupSize < 0:
+		return nil, fmt.Errorf("bad group size %q", head[1])
+	case len(parts)-1 > MaxArgs:
+		return nil, fmt.Errorf("%d parameters, where the limit is %d", len(parts)-1, MaxArgs)
 	}
 	k := &Kernel{name: head[0], groupSize: groupSize}
 	for _, name := range head[2:] {

@@ -2,13 +2,15 @@ package ir
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// Decode reads what [Encode] wrote.
+// Decode reads what [Encode] wrote. It checks the shape of the tree, so that the result can be
+// walked, but not that types agree: a compiler has the last word on those.
 func Decode(text string) (*Func, error) {
-	d := &decoder{words: strings.Fields(text), funcs: map[string]*Func{}}
+	d := &decoder{words: strings.Fields(text), funcs: map[string]*Func{}, open: map[string]bool{}}
 	fn := d.function()
 	if d.err == nil && len(d.words) > 0 {
 		d.fail(d.words[0])
@@ -20,6 +22,7 @@ func Decode(text string) (*Func, error) {
 type decoder struct {
 	words []string
 	funcs map[string]*Func
+	open  map[string]bool // the functions that are being read, which nothing may call
 	vars  map[string]*Var // of the function being read
 	err   error
 }
@@ -27,6 +30,12 @@ type decoder struct {
 func (d *decoder) fail(word string) {
 	if d.words = nil; d.err == nil {
 		d.err = fmt.Errorf("the kernel's generated file is damaged at %q; run accel gen again", word)
+	}
+}
+
+func (d *decoder) require(holds bool, word string) {
+	if !holds {
+		d.fail(word)
 	}
 }
 
@@ -41,13 +50,18 @@ func (d *decoder) word() (word string) {
 
 func (d *decoder) parse(word string) int {
 	n, err := strconv.Atoi(word)
-	if err != nil {
-		d.fail(word)
-	}
+	d.require(err == nil, word)
 	return n
 }
 
 func (d *decoder) number() int { return d.parse(d.word()) }
+
+func (d *decoder) scalar() Scalar {
+	word := d.word()
+	n := d.parse(word)
+	d.require(int(F64) <= n && n <= int(Bool) || int(Int) <= n && n <= int(U64), word)
+	return Scalar(n)
+}
 
 func getList[T any](d *decoder, get func() T) (list []T) {
 	for n := d.number(); n > 0 && d.err == nil; n-- {
@@ -58,21 +72,31 @@ func getList[T any](d *decoder, get func() T) (list []T) {
 
 func (d *decoder) function() *Func {
 	name := d.word()
-	if d.funcs[name] == nil {
+	if d.require(!d.open[name], name); d.funcs[name] == nil {
 		fn, outer := &Func{Name: name}, d.vars
-		d.funcs[name], d.vars = fn, map[string]*Var{}
+		d.funcs[name], d.open[name], d.vars = fn, true, map[string]*Var{}
 		fn.Params = getList(d, d.variable)
-		fn.Results = getList(d, func() Scalar { return Scalar(d.number()) })
+		fn.Results = getList(d, d.scalar)
 		fn.Body = getList(d, d.stmt)
-		d.vars = outer
+		d.open[name], d.vars = false, outer
 	}
 	return d.funcs[name]
 }
 
+// optional returns nil where the text has nothing in a place that may be empty.
+func optional[T any](d *decoder, get func() *T) *T {
+	if len(d.words) > 0 && d.words[0] == "-" {
+		d.word()
+		return nil
+	}
+	return get()
+}
+
 func (d *decoder) variable() *Var {
 	name := d.word()
-	if name != "-" && d.vars[name] == nil {
-		v := &Var{Name: name, Type: Scalar(d.number()), Form: Form(d.number()), Len: d.number()}
+	if d.vars[name] == nil {
+		v := &Var{Name: name, Type: d.scalar(), Form: Form(d.number()), Len: d.number()}
+		d.require(name != "-" && v.Form <= Array && (v.Form == Array) == (v.Len > 0), name)
 		access := d.number()
 		v.Read, v.Written = access&1 != 0, access&2 != 0
 		d.vars[name] = v
@@ -82,10 +106,12 @@ func (d *decoder) variable() *Var {
 
 func (d *decoder) expr() *Expr {
 	word := d.word()
-	if word == "-" {
-		return nil
+	x, operands := &Expr{Op: Op(d.parse(word))}, 1
+	if x.Op == Call {
+		x.Type = Scalar(d.number()) // 0 if there is no result
+	} else {
+		x.Type = d.scalar()
 	}
-	x := &Expr{Op: Op(d.parse(word)), Type: Scalar(d.number())}
 	switch x.Op {
 	case Const:
 		x.Bits = uint64(d.number())
@@ -95,13 +121,40 @@ func (d *decoder) expr() *Expr {
 		return x
 	case Index:
 		x.Var = d.variable()
-	case Unary, Binary, Intrinsic:
+	case Unary, Intrinsic:
 		x.Name = d.word()
+	case Binary:
+		x.Name, operands = d.word(), 2
 	case Call:
 		x.Func = d.function()
+		operands = len(x.Func.Params)
+	default:
+		d.require(x.Op == Convert, word)
 	}
 	x.Args = getList(d, d.expr)
+	passesMemory := slices.ContainsFunc(x.Args, func(arg *Expr) bool { return arg.Op == Ref })
+	if x.Op == Intrinsic {
+		d.require((len(x.Args) == 0) == (x.Name == "Inf"), x.Name)
+	} else {
+		d.require(len(x.Args) == operands && (x.Op == Call || !passesMemory), word)
+	}
 	return x
+}
+
+func (d *decoder) target() *Expr {
+	x := optional(d, d.expr)
+	d.require(x == nil || x.Op == Load || x.Op == Index, "=")
+	return x
+}
+
+func (d *decoder) assignment() *Assign {
+	a := &Assign{getList(d, d.target), getList(d, d.expr)}
+	values := len(a.Values)
+	if values == 1 && a.Values[0].Op == Call {
+		values = len(a.Values[0].Func.Results)
+	}
+	d.require(len(a.Values) > 0 && values == len(a.Targets), "=")
+	return a
 }
 
 func (d *decoder) stmt() Stmt {
@@ -109,18 +162,21 @@ func (d *decoder) stmt() Stmt {
 	case "var":
 		return &Declare{d.variable()}
 	case "=":
-		return &Assign{getList(d, d.expr), getList(d, d.expr)}
+		return d.assignment()
 	case "block":
 		return &Block{getList(d, d.stmt)}
 	case "if":
 		return &If{d.expr(), getList(d, d.stmt), getList(d, d.stmt)}
 	case "for":
-		loop := &For{Cond: d.expr()}
-		loop.Post, _ = d.stmt().(*Assign)
+		loop := &For{Cond: optional(d, d.expr)}
+		if post := d.word(); post != "-" {
+			d.require(post == "=", post)
+			loop.Post = d.assignment()
+		}
 		loop.Body = getList(d, d.stmt)
 		return loop
 	case "phase":
-		return &Phase{Size: d.number(), Item: d.variable(), Body: getList(d, d.stmt)}
+		return &Phase{Size: d.number(), Item: optional(d, d.variable), Body: getList(d, d.stmt)}
 	case "switch":
 		return &Switch{getList(d, func() Case { return Case{d.expr(), getList(d, d.stmt)} }), getList(d, d.stmt)}
 	case "break":
@@ -129,9 +185,8 @@ func (d *decoder) stmt() Stmt {
 		return &Continue{}
 	case "return":
 		return &Return{getList(d, d.expr)}
-	case "-":
 	default:
 		d.fail(word)
+		return nil
 	}
-	return nil
 }
