@@ -10,8 +10,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxFileSize is room for about two million digits.
-const maxFileSize = 256 << 20
+const (
+	maxFileSize = 256 << 20 // room for about two million digits
+	maxRowSize  = 256 << 10 // room for a spreadsheet's every column
+)
 
 // readCSV reads digits as spreadsheets and scripts save them: in UTF-8 or UTF-16, with any
 // line ending and separator, and with titles, a header, comments and blank rows.
@@ -28,9 +30,13 @@ func readCSV(name string, r io.Reader) (digits, error) {
 	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\x1a", "").Replace(string(raw))
 
 	var table table
-	for i, line := range strings.Split(text, "\n") {
+	row := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		if row++; len(line) > maxRowSize {
+			return digits{}, fmt.Errorf("%s:%d: the row is longer than the limit of %d KiB", name, row, maxRowSize>>10)
+		}
 		if err := table.addRow(splitCells(line)); err != nil {
-			return digits{}, fmt.Errorf("%s:%d: %w", name, i+1, err)
+			return digits{}, fmt.Errorf("%s:%d: %w", name, row, err)
 		}
 	}
 	if table.len() == 0 {

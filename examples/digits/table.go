@@ -85,19 +85,22 @@ func isHeader(cells []string) bool {
 
 var numerals = regexp.MustCompile(`[0-9]+`)
 
-// findColumns reads a header. The pixels are the columns whose names differ only in their
+// findColumns reads a header. The pixels are the first columns whose names differ only in their
 // numbers, in the order of those; the digit is the column named for it, or else the last.
 // It returns nil for a row that does not tell.
 func findColumns(header []string) []int {
 	label := slices.IndexFunc(header, func(name string) bool {
 		return slices.Contains([]string{"label", "target", "class", "digit", "y"}, strings.ToLower(name))
 	})
-	alike := map[string][]int{}
+	alike, patterns := map[string][]int{}, []string{}
 	for column, name := range header {
 		pattern := numerals.ReplaceAllString(strings.ToLower(name), "0")
-		alike[pattern] = append(alike[pattern], column)
+		if alike[pattern] = append(alike[pattern], column); len(alike[pattern]) == pixels {
+			patterns = append(patterns, pattern)
+		}
 	}
-	for _, columns := range alike {
+	for _, pattern := range patterns {
+		columns := alike[pattern]
 		slices.SortStableFunc(columns, func(a, b int) int { return slices.Compare(numbersIn(header[a]), numbersIn(header[b])) })
 		switch {
 		case len(columns) == pixels && label >= 0:
