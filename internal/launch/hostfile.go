@@ -33,7 +33,8 @@ func firstSlots(count int) (slots []int) {
 
 var (
 	// A name cannot begin with a dash, so no launcher or ssh takes it for an option.
-	hostPattern = regexp.MustCompile(`^(?:(\w[\w.-]*)@)?(\w[\w.-]*|\[[^]]+\]|[[:xdigit:]:]*::[[:xdigit:]:]*|(?:[[:xdigit:]]+:){7}[[:xdigit:]]+)(?::(\d+))?$`)
+	// An address may have any text for its zone, so that is held to the same letters.
+	hostPattern = regexp.MustCompile(`^(?:(\w[\w.-]*)@)?(\w[\w.-]*|\[[\w.:%-]+\]|[[:xdigit:]:]*::[[:xdigit:]:]*|(?:[[:xdigit:]]+:){7}[[:xdigit:]]+)(?::(\d+))?$`)
 	lineEnds    = regexp.MustCompile(`\r\n|\r|\n`)
 	equals      = regexp.MustCompile(` ?= ?`)
 )
@@ -45,10 +46,11 @@ func readHostfile(name string, notify func(string)) (nodes []node, err error) {
 		return nil, fmt.Errorf("the hostfile: %w", err)
 	}
 	defer file.Close() //nolint:errcheck // it was only read
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxHostfile+1), unicode.BOMOverride(transform.Nop)))
+	limited := &io.LimitedReader{R: file, N: maxHostfile + 1}
+	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return nil, fmt.Errorf("the hostfile: %w", err)
-	} else if len(text) > maxHostfile {
+	} else if limited.N == 0 {
 		return nil, fmt.Errorf("%s is over %d MiB, which is too long for a hostfile", name, maxHostfile>>20)
 	}
 
