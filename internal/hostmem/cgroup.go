@@ -80,7 +80,7 @@ func (g cgroup) used() int {
 	used, _ := number(g.read(name))
 	active, _ := number(valueOf(stat, prefix+"active_file"))
 	inactive, _ := number(valueOf(stat, prefix+"inactive_file"))
-	return max(used-active-inactive, 0)
+	return max(max(used-active, 0)-inactive, 0)
 }
 
 func (g cgroup) read(name string) string { return readText(g.files, path.Join(g.dir, name)) }
@@ -101,7 +101,8 @@ func valueOf(text, key string) string {
 	return ""
 }
 
+// number takes no negative one, so a limit of -1 is none.
 func number(text string) (int, bool) {
 	n, err := strconv.Atoi(strings.TrimSpace(text))
-	return n, err == nil
+	return max(n, 0), err == nil && n >= 0
 }

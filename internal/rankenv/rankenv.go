@@ -112,6 +112,8 @@ func read(getenv func(string) string, all []convention) (p Place, err error) {
 	p.Device = number(DeviceVariable, p.LocalRank)
 	switch {
 	case err != nil:
+	case p.Size > MaxRanks || p.sizeUnknown && p.Rank >= MaxRanks:
+		err = fmt.Errorf("%s, and a job can have at most %d ranks", p.Source, MaxRanks)
 	case p.sizeUnknown:
 		p.Size = p.Rank + 1
 	case p.Size > 1 && first(ranks) == "":

@@ -117,6 +117,8 @@ func (b Backend) Narrow(environment []string, indices ...int) ([]string, error) 
 	value, variables := strings.Join(chosen, ","), last.variables
 	if len(chosen) == 0 {
 		value = last.grammar.none
+	} else if len(last.grammar.parse(value)) != len(chosen) {
+		return nil, fmt.Errorf("the driver would not understand %q, which is from %s, by itself; write it in full", value, m)
 	}
 	if last.grammar == &hip { // the second is NVIDIA's too, and HIP ignores it beside the first
 		variables = variables[:1]
