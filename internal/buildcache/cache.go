@@ -68,7 +68,7 @@ func makeDir() (string, error) {
 	return dir, makePrivate(dir)
 }
 
-// Build is one compilation: everything that its result depends on.
+// Build is one compilation: everything that its result depends on, with the headers that it includes.
 type Build struct {
 	Kernel string // for listings alone
 	Target string // the compiler and the device, with their versions
@@ -80,6 +80,9 @@ func (b *Build) key() string {
 	digest := sha256.New()
 	for _, part := range append([]string{b.Target, b.Source}, b.Flags...) {
 		fmt.Fprintf(digest, "%d:%s", len(part), part)
+	}
+	for _, header := range b.headers() {
+		fmt.Fprintf(digest, "header %d:%s", len(header), header)
 	}
 	return hex.EncodeToString(digest.Sum(nil))
 }

@@ -90,6 +90,29 @@ func TestEveryInputIsInTheKey(t *testing.T) {
 	}
 }
 
+func TestIncludedFilesAreInTheKey(t *testing.T) {
+	fresh(t)
+	t.Chdir(t.TempDir())
+	OK(t, errors.Join(os.Mkdir("inc", 0o700), os.Symlink("inc", "my headers"), os.WriteFile("inc/outer.h", []byte(`#include "inner.h"`), 0o600)))
+	const byName = "#include <stdint.h>\n#include <outer.h>"
+	for _, b := range []Build{
+		{Source: byName, Flags: []string{"-Imy headers"}},
+		{Source: byName, Flags: []string{"-I", "my headers"}},
+		{Source: byName, Flags: []string{"-DX -I inc"}},
+		{Source: byName, Flags: []string{"--include-path=inc"}},
+		{Source: "\ufeff # include\t\"inc/outer.h\"\r\n"},
+		{Source: `#include "` + Must(filepath.Abs("inc/outer.h")) + `"`},
+		{Flags: []string{"-include", "inc/outer.h"}},
+	} {
+		for version := range 2 {
+			OK(t, os.WriteFile("inc/inner.h", fmt.Appendln(nil, "#include \"outer.h\"\n//", version), 0o600))
+			if !get(b, nil) || get(b, nil) {
+				t.Errorf("%q was not compiled once for version %d of its header", b, version)
+			}
+		}
+	}
+}
+
 func TestProcessesBuildOnce(t *testing.T) {
 	fresh(t)
 	first, input := busyBuilder(t)

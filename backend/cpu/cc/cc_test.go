@@ -2,8 +2,12 @@ package cc_test
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
@@ -73,4 +77,28 @@ func TestNativeKernels(t *testing.T) {
 	}
 	native.Dialect = kernel.CUDAC
 	Fails(t, dev.Load(Must(kernel.NewNative(native))), accel.ErrInvalid, "is CUDA C, and this device takes host C")
+}
+
+// The header that changes is included by another, and is left looking older than it was.
+func TestAChangedHeaderIsCompiledAgain(t *testing.T) {
+	Need(t, ErrorOf(hostcc.Find()))
+	t.Setenv("ACCEL_CACHE_DIR", t.TempDir())
+	dev, folder := open(t, "go"), t.TempDir()
+	inner := filepath.Join(folder, "inner.h")
+	OK(t, os.WriteFile(filepath.Join(folder, "outer.h"), []byte(`#include "inner.h"`), 0o600))
+	for _, want := range []int32{1, 2} {
+		OK(t, errors.Join(os.WriteFile(inner, fmt.Appendln(nil, "#define VALUE", want), 0o600), os.Chtimes(inner, time.Time{}, time.Unix(int64(9-want), 0))))
+		k := Must(kernel.NewNative(kernel.Native{
+			Dialect: kernel.HostC, Entry: "set", GroupSize: 1, Flags: []string{"-I" + folder},
+			Params: []kernel.Param{{Name: "x", DType: dtype.I32, Role: kernel.Slice, Write: true}},
+			Source: "#include <outer.h>\nvoid set(const accel_arg *args) { *(int32_t *)args[0].data = VALUE; }",
+		}))
+		OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
+			x := s.Zeros(dtype.I32, 1)
+			OK(t, s.Launch(k, []int{1}, x.Arg()))
+			if got := Must(tensor.Item[int32](t.Context(), s.Stream(), x)); got != want || !dev.IsBuilt(k) {
+				t.Errorf("the header says %d and the kernel %d; it is cached: %v", want, got, dev.IsBuilt(k))
+			}
+		}))
+	}
 }
