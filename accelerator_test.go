@@ -155,6 +155,25 @@ func TestSeedsAndStates(t *testing.T) {
 	fails(t, host.Integers(nil, 3, 3), accel.ErrInvalid, "[3, 3)")
 }
 
+func TestDeferredSeedsGoToTheDeviceThatIsCurrentWhenTheyRun(t *testing.T) {
+	defer accel.SetAccelerator(nil)
+	a := newMachine(sim.Config{})
+	ok(t, errors.Join(a.ManualSeedAll(4), a.ManualSeed(accel.Current, 1), a.SeedAll(), a.Seed(0))) // random seeds run before manual ones
+	ok(t, a.Defer(func() error { accel.SetDevice(must(a.Device(1))); return nil }))
+	g0, g1 := must(a.Device(0)).Generator(), must(a.Device(1)).Generator()
+	equal(t, [2]uint64{g0.InitialSeed(), g1.InitialSeed()}, [2]uint64{4, 1})
+
+	ok(t, errors.Join(a.SetRNGState(accel.Current, accel.NewGenerator(8).State()), a.SetRNGOffset(accel.Current, 12)))
+	equal(t, [...]uint64{g0.InitialSeed(), g0.Offset(), g1.InitialSeed(), g1.Offset()}, [...]uint64{4, 0, 8, 12})
+}
+
+func TestTheLatestDeferredSeedOfEachDeviceIsKept(t *testing.T) {
+	a := newMachine(sim.Config{})
+	ok(t, errors.Join(a.ManualSeed(0, 1), a.ManualSeed(1, 2), a.ManualSeed(0, 3)))
+	equal(t, [2]uint64{must(a.Device(0)).Generator().InitialSeed(), must(a.Device(1)).Generator().InitialSeed()}, [2]uint64{3, 2})
+	fails(t, errorOf(a.Device(-2)), accel.ErrInvalid, "-2 is out of range")
+}
+
 func TestNotBuilt(t *testing.T) {
 	a := must(accel.LookupAccelerator("mtia"))
 	equal(t, a.IsBuilt() || a.IsAvailable() || a.IsInitialized() || a.DeviceCount() != 0, false)
@@ -201,4 +220,9 @@ func TestTraits(t *testing.T) {
 	equal(t, must(newMachine(sim.Config{}).Device(0)).Strict(), true)
 	t.Setenv("ACCEL_STRICT", "maybe")
 	fails(t, errorOf(newMachine(sim.Config{}).Device(0)), nil, "ACCEL_STRICT=maybe")
+}
+
+func TestTheCPUIsAsynchronousToo(t *testing.T) {
+	traits := must(accel.LookupAccelerator("cpu")).Traits()
+	equal(t, [...]bool{traits.Synchronous, traits.HostTimers, traits.HandlesMemoryBackpressure}, [...]bool{false, true, true})
 }

@@ -35,3 +35,21 @@ func TestProcessDefaults(t *testing.T) {
 	s.Close()
 	equal(t, must(accel.CurrentStream(ctx)), s.Device().DefaultStream())
 }
+
+func TestOnlySettingChangesWhatIsCurrent(t *testing.T) {
+	defer accel.SetAccelerator(nil)
+	m, ctx := newMachine(sim.Config{}), t.Context()
+	s, other := m.stream(0), m.stream(1)
+	accel.SetStream(s)
+	accel.SetDevice(nil)
+	m.stream(0)
+	ok(t, other.Device().Synchronize(ctx))
+	ofBuffer := accel.WithDevice(ctx, held(t, other, 4).Device())
+	equal(t, must(accel.CurrentDevice(ofBuffer)), other.Device())
+	equal(t, must(accel.CurrentStream(ctx)), s)
+
+	accel.SetStream(other)
+	equal(t, must(accel.CurrentDevice(ctx)), other.Device())
+	accel.SetDevice(s.Device()) // each device remembers its stream
+	equal(t, must(accel.CurrentStream(ctx)), s)
+}

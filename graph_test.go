@@ -71,7 +71,10 @@ func TestAnErrorOrPanicEndsTheCapture(t *testing.T) {
 		fails(t, step(s, made, 0, 9), accel.ErrFreed)
 		equal(t, must(first(s, b)), 1)
 		equal(t, allocated(s), before)
+		must(s.Alloc(20480)).Free()
 	}
+	ok(t, s.Replay(must(capture(s, throughTemporary(b)))))
+	equal(t, must(first(s, b)), 2)
 }
 
 func TestAGraphKeepsItsBuffersAlive(t *testing.T) {
@@ -135,6 +138,55 @@ func TestOthersUseTheDeviceDuringACapture(t *testing.T) {
 	equal(t, g.Len(), 3)
 	ok(t, s.Replay(g))
 	equal(t, must(first(s, b)), 1)
+}
+
+func TestAnotherGoroutineFreesDuringACapture(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	in, out := filled(s, mib, 7), filled(s, mib, 0)
+	old := must(capture(s, throughTemporary(out)))
+	g := must(s.Capture(accel.GraphOptions{Pool: old.Pool()}, func(capturing *accel.Stream) error {
+		ok(t, capturing.Copy(out, in))
+		emptied := make(chan error)
+		go func() {
+			in.Free()
+			old.Close()
+			emptied <- s.Device().EmptyCache(t.Context())
+		}()
+		return errors.Join(<-emptied, throughTemporary(out)(capturing))
+	}))
+	defer filled(s, mib, 9).Free()
+	ok(t, s.Replay(g))
+	equal(t, must(first(s, out)), 8)
+}
+
+func TestWorkBetweenReplaysNeverMeetsTheTemporaries(t *testing.T) {
+	underEachPolicy(t, func(t *testing.T, _ machine, s *accel.Stream) {
+		b := filled(s, mib, 0)
+		g := must(capture(s, throughTemporary(b)))
+		for replays := range uint32(4) {
+			other := filled(s, mib, 99) // the temporary's size
+			ok(t, s.Replay(g))
+			equal(t, [2]uint32{must(first(s, b)), must(first(s, other))}, [2]uint32{replays + 1, 99})
+			other.Free()
+			ok(t, s.Device().EmptyCache(t.Context()))
+		}
+	})
+}
+
+func TestCaptureAgainAfterClose(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	b := filled(s, mib, 0)
+	for range 3 {
+		g := must(capture(s, throughTemporary(b)))
+		ok(t, s.Replay(g))
+		g.Close()
+		g.Close()
+		runtime.GC() // nor does the collector close it once more
+	}
+	equal(t, must(first(s, b)), 3)
+	b.Free()
+	ok(t, s.Device().EmptyCache(t.Context()))
+	equal(t, s.Device().MemoryStats().ReservedBytes.All.Current, 0)
 }
 
 func TestStrictModeBetweenTheStreamsOfACapture(t *testing.T) {

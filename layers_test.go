@@ -65,3 +65,11 @@ func TestLibraryDependsOnlyOnXSys(t *testing.T) {
 		}
 	}
 }
+
+// With cgo off, go list fails on a package that needs it, but leaves out a single file in silence.
+func TestNoPackageNeedsCgo(t *testing.T) {
+	t.Setenv("CGO_ENABLED", "0")
+	goList(t, "-deps", "./...")
+	t.Setenv("CGO_ENABLED", "1")
+	equal(t, strings.Join(goList(t, "-f", `{{join .CgoFiles " "}}`, "./..."), ""), "")
+}

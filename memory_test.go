@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/accel/accel"
@@ -30,6 +31,28 @@ func TestOutOfMemoryAndRetry(t *testing.T) {
 
 	m.backend.Device(0).Fail(sim.OutOfMemory, 1)
 	must(s.Alloc(1)).Free()
+}
+
+func TestResettingStatistics(t *testing.T) {
+	_, s := smallDevice(t, "")
+	dev := s.Device()
+	held(t, s, 4*mib)
+	must(s.Alloc(30 * mib)).Free()
+	fails(t, errorOf(s.Alloc(98*mib)), accel.ErrOutOfMemory) // which empties the cache
+	before := dev.MemoryStats()
+	equal(t, [...]int64{before.AllocatedBytes.All.Peak, before.ReservedBytes.All.Peak, before.OOMs}, [...]int64{34 * mib, 34 * mib, 1})
+
+	dev.ResetPeakMemoryStats()
+	want := accel.Stat{Current: 4 * mib, Peak: 4 * mib, Allocated: 34 * mib, Freed: 30 * mib}
+	equal(t, [2]accel.Stat{dev.MemoryStats().AllocatedBytes.All, dev.MemoryStats().ReservedBytes.All}, [2]accel.Stat{want, want})
+
+	dev.ResetAccumulatedMemoryStats()
+	equal(t, dev.MemoryStats().AllocatedBytes.All, accel.Stat{Current: 4 * mib, Peak: 4 * mib})
+	for key, value := range dev.MemoryStats().Flat() {
+		if value != 0 && (strings.HasPrefix(key, "num_") || strings.HasSuffix(key, ".allocated") || strings.HasSuffix(key, ".freed")) {
+			t.Errorf("%s is still %d", key, value)
+		}
+	}
 }
 
 func TestAllocationWaitsForPendingFrees(t *testing.T) {

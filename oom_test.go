@@ -164,6 +164,31 @@ func TestAdviceComesFromTheState(t *testing.T) {
 	})
 }
 
+func TestAdviceNeverNamesASettingThatIsOn(t *testing.T) {
+	for _, c := range []struct {
+		setting, conf string
+		machine       sim.Config
+	}{
+		{"paged", "", sim.Config{Capacity: 40 * mib}},
+		{"expandable_segments", "policy:pytorch,expandable_segments:True", sim.Config{Capacity: 40 * mib}},
+		{"max_split_size_mb", "max_split_size_mb:20", sim.Config{Capacity: 40 * mib, NoVirtualMemory: true}},
+	} {
+		s := newMachine(c.machine).stream(0)
+		ok(t, s.Device().ConfigureAllocator(c.conf))
+		var holes []*accel.Buffer
+		for range 20 { // half of every page
+			holes = append(holes, must(s.Alloc(mib)))
+			held(t, s, mib)
+		}
+		for _, b := range holes {
+			b.Free()
+		}
+		if oom := refusal(t, s, 4*mib); oom.Cause != accel.CauseFragmentation || oom.Advice == "" || strings.Contains(oom.Error(), c.setting) {
+			t.Errorf("with %s on, the cause is %s: %v", c.setting, oom.Cause, oom)
+		}
+	}
+}
+
 func TestTheErrorNamesTheHolders(t *testing.T) {
 	_, s := smallDevice(t, "")
 	ok(t, s.Device().RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryState}))

@@ -48,6 +48,19 @@ func TestEventCoversOnlyEarlierWork(t *testing.T) {
 	fails(t, waiter.WaitEvent(e), accel.ErrFreed)
 }
 
+func TestWaitStreamCoversOnlyEarlierWorkOfAnotherDevice(t *testing.T) {
+	m := newMachine(sim.Config{})
+	s, waiter := must(m.Device(0)).DefaultStream(), must(m.Device(1)).DefaultStream()
+	equal(t, s.Equal(waiter) || s.Equal(nil) || !s.Equal(s.WithContext(t.Context())), false)
+	release := m.hold(t, s)
+	ok(t, waiter.WaitStream(s))
+	m.hold(t, s)
+	equal(t, must(waiter.Query()), false)
+	release()
+	ok(t, waiter.Synchronize(t.Context()))
+	equal(t, must(s.Query()), false)
+}
+
 func TestInsertedWaitsAreCountedOnce(t *testing.T) {
 	m := newMachine(sim.Config{})
 	a, b := m.stream(0), m.stream(0)

@@ -73,6 +73,23 @@ func TestRanksThatDisagreeAreNamedToAll(t *testing.T) {
 	}
 }
 
+func TestARankInAnotherCollectiveIsNamedWithTheCallsNumber(t *testing.T) {
+	for _, err := range commtest.EachRank(simulated(3, 0), func(g *comm.Group) error {
+		return tensor.Do(g.Device().DefaultStream(), func(s *tensor.Scope) {
+			x := s.Zeros(dtype.F32, 1025)
+			g.AllReduce(s, x, comm.Sum)
+			if g.Rank() == 2 {
+				x = g.Broadcast(s, s.Zeros(dtype.F32, 262144), 0)
+			} else {
+				g.AllReduce(s, x, comm.Sum)
+			}
+			s.Fail(ErrorOf(tensor.Read[float32](t.Context(), s.Stream(), x)))
+		})
+	}) {
+		Fails(t, err, comm.ErrMismatch, "ranks 0, 1 made call 2, AllReduce (sum) of 1025 f32", "rank 2 made call 2, Broadcast", "262144")
+	}
+}
+
 func TestOneRanksMistakeDoesNotLeaveTheOthersWaiting(t *testing.T) {
 	errs := commtest.EachRank(simulated(2, 0), func(g *comm.Group) error {
 		return ErrorOf(commtest.Sum(t.Context(), g, dtype.F32, 1, comm.Op(g.Rank())))

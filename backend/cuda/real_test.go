@@ -47,6 +47,9 @@ func TestNVRTCCompilesEveryKernel(t *testing.T) {
 	if future := Must(toolchain(card(20, 0), "auto", 20000)); !strings.Contains(string(Must(future.Compile("it", scale, future.NativeFlags))), ".entry scale") {
 		t.Error("a card that is newer than NVRTC gets no PTX")
 	}
+	if ampere := Must(toolchain(card(8, 0), "nvrtc", 13020)); !strings.HasSuffix(ampere.Target, "for sm_80") || !strings.HasPrefix(ampere.Target, "NVRTC 13.") {
+		t.Errorf("the cache's key, %q, lacks the compiler's version or the card's architecture", ampere.Target)
+	}
 	if Must(toolchain(card(6, 1), "auto", 13020)).Compile != nil {
 		t.Error("a card that is too old for NVRTC does not get accel's PTX")
 	}

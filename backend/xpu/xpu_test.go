@@ -9,6 +9,7 @@ import (
 	_ "github.com/accel/accel/backend/opencl"
 	_ "github.com/accel/accel/backend/xpu"
 	"github.com/accel/accel/driver/drivertest"
+	"github.com/accel/accel/dtype"
 	. "github.com/accel/accel/internal/testenv"
 )
 
@@ -59,7 +60,7 @@ func TestProperties(t *testing.T) {
 			t.Errorf("%s is missing", key)
 		}
 	}
-	if p.Extra["memory_model"] != "usm" || p.Extra["max_work_group_size"] == "0" {
+	if p.Extra["memory_model"] != "usm" || p.Extra["max_work_group_size"] == "0" || !slices.Contains(p.DTypes, dtype.BF16) {
 		t.Errorf("the properties are %v", p)
 	}
 }

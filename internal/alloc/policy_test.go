@@ -82,6 +82,31 @@ func TestMaxSplitSizeWithExpandableSegments(t *testing.T) {
 	r.get(120 * mib)
 }
 
+// Running out releases oversize blocks, and one in an expandable segment is not the driver's to free whole.
+func TestAnOversizeBlockInAnExpandableSegment(t *testing.T) {
+	r := newRig(1000*mib, "policy:pytorch,max_split_size_mb:500,expandable_segments:True")
+	r.put(r.get(550 * mib))
+	for range 9 {
+		r.get(110 * mib)
+	}
+	equal(t, "the tenth block is refused", r.refusal(110*mib) != nil, true)
+	equal(t, "reserved bytes, and the driver's count", [...]int{r.now(ReservedBytes), r.source.used}, [...]int{1000 * mib, 1000 * mib})
+	r.get(10 * mib)
+}
+
+func TestGrowingInputsReserveLittleMoreThanTheLargest(t *testing.T) {
+	peak := func(conf string) int64 {
+		r := newRig(64*gib, conf)
+		for size := 30 * mib; size <= 300*mib; size += 9 * mib {
+			r.put(r.get(size), r.get(size))
+		}
+		return r.Stats().Of[ReservedBytes][All].Peak / mib
+	}
+	equal(t, "MiB reserved by default", peak(""), 600)
+	equal(t, "MiB reserved with expandable segments", peak("policy:pytorch,expandable_segments:True"), 600)
+	equal(t, "fixed segments take over ten times that", peak("policy:pytorch") > 6000, true)
+}
+
 func TestGarbageCollectionTakesTheOldest(t *testing.T) {
 	r := newRig(400*mib, "policy:pytorch,per_process_memory_fraction:0.5,garbage_collection_threshold:0.5")
 	old, young := r.get(40*mib), r.get(30*mib)

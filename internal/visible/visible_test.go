@@ -37,8 +37,10 @@ func TestSpellings(t *testing.T) {
 		"0, 1, 2, -1, 3": {"0 1 2", "0 1 2"}, "0, 1, 2, 1": {"", ""}, "4,3,two,one": {"4 3", "4 3"}, "1, 9, 0": {"1", "1"},
 		"GPU-" + second + ", 2": {"1", "1"}, "GPU-8933,GPU-893,GPU-8932": {"1", ""},
 	} {
-		if got := [2]string{seen("cuda", "CUDA_VISIBLE_DEVICES="+value), seen("mlu", "MLU_VISIBLE_DEVICES="+value)}; got != want {
-			t.Errorf("%q leaves %q on cuda and mlu, want %q", value, got, want)
+		for _, variable := range []string{"MLU_VISIBLE_DEVICES=", "CN_VISIBLE_DEVICES="} {
+			if got := [2]string{seen("cuda", "CUDA_VISIBLE_DEVICES="+value), seen("mlu", variable+value)}; got != want {
+				t.Errorf("%s%q leaves %q on cuda and mlu, want %q", variable, value, got, want)
+			}
 		}
 	}
 }
