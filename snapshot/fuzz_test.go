@@ -111,7 +111,9 @@ func checkReplay(t *testing.T, d *snapshot.Device) {
 	}
 	for _, policy := range []alloc.Policy{alloc.PyTorch, alloc.Paged} {
 		var result replay.Result
-		AllocatesAtMost(t, 1<<30, func() { result, err = trace.Replay(t.Context(), replay.Options{Settings: alloc.Settings{Policy: policy}}) })
+		AllocatesAtMost(t, 1<<30, func() {
+			result, err = trace.Replay(t.Context(), replay.Options{Settings: alloc.Settings{Policy: policy}})
+		})
 		if OK(t, err); result.Finished && result.PeakReserved < int64(trace.PeakRequested()) {
 			t.Fatalf("%s reserved %d bytes for requests of %d", policy, result.PeakReserved, trace.PeakRequested())
 		}
