@@ -28,6 +28,7 @@ type Accelerator struct {
 type deviceEntry struct {
 	generator *Generator
 	opening   sync.Mutex
+	opened    driver.Device // guarded by opening; kept if a later step of opening fails
 	device    atomic.Pointer[Device]
 }
 
@@ -104,7 +105,7 @@ func (a *Accelerator) device(index int) (*Device, error) {
 	entry.opening.Lock()
 	defer entry.opening.Unlock()
 	if entry.device.Load() == nil {
-		d, err := openDevice(a, index, entry.generator)
+		d, err := entry.open(a, index)
 		if err != nil {
 			return nil, err
 		}

@@ -42,7 +42,7 @@ type Device struct {
 	insertedWaits atomic.Int64
 }
 
-func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error) {
+func (e *deviceEntry) open(a *Accelerator, index int) (*Device, error) {
 	strict, err := setting.Bool("ACCEL_STRICT")
 	if err != nil {
 		return nil, err
@@ -50,15 +50,18 @@ func openDevice(a *Accelerator, index int, generator *Generator) (*Device, error
 	if err := traceFromEnvironment(); err != nil {
 		return nil, err
 	}
-	opened, err := a.backend.Open(index)
-	if err != nil {
-		return nil, err
+	if e.opened == nil {
+		opened, err := a.backend.Open(index)
+		if err != nil {
+			return nil, err
+		}
+		e.opened = opened
 	}
 	d := &Device{
 		accelerator: a, index: index, name: DeviceName{a.Name(), index}.String(),
-		driver: opened, properties: opened.Properties(), generator: generator,
+		driver: e.opened, properties: e.opened.Properties(), generator: e.generator,
 	}
-	d.clock.Device = opened
+	d.clock.Device = e.opened
 	d.strict.Store(strict)
 	if err := d.initHeaps(); err != nil {
 		return nil, err

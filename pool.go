@@ -89,8 +89,8 @@ func (p *MemoryPool) Alloc(ctx context.Context, size int) (*Buffer, error) {
 }
 
 // Close gives up the handle without waiting, and the pool's buffers stay valid. After the
-// last handle, the pool's free memory goes back to the driver whenever the cache is emptied.
-// Closing again, or closing nil, does nothing.
+// last handle, the pool's free memory goes back to the driver when the cache is emptied or, once it has
+// no buffer left, when another pool grows. Closing again, or closing nil, does nothing.
 func (p *MemoryPool) Close() {
 	if p.Device() != nil && !fork.InChild() && !p.closed.Swap(true) {
 		p.cleanup.Stop()

@@ -1,6 +1,7 @@
 package accel_test
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"testing"
@@ -75,4 +76,24 @@ func TestPoolMistakes(t *testing.T) {
 	fails(t, errorOf(pool.Alloc(t.Context(), -1)), accel.ErrInvalid, "negative")
 	fails(t, errorOf((*accel.MemoryPool)(nil).Alloc(t.Context(), 1)), accel.ErrInvalid, "nil")
 	must(m.stream(0).WithPool(pool).WithPool(nil).Alloc(1)).Free()
+}
+
+func TestClosedGraphsDoNotPileUp(t *testing.T) {
+	underEachPolicy(t, func(t *testing.T, _ machine, s *accel.Stream) {
+		out := held(t, s, 4)
+		var reserved []int64
+		for range 10 {
+			g := must(s.Capture(accel.GraphOptions{}, func(s *accel.Stream) error {
+				temporary := must(s.Alloc(4))
+				defer temporary.Free()
+				return errors.Join(s.Fill(temporary, []byte{1}), s.Copy(out, temporary))
+			}))
+			ok(t, s.Replay(g))
+			g.Close()
+			ok(t, s.Synchronize(t.Context()))
+			reserved = append(reserved, s.Device().MemoryStats().ReservedBytes.All.Current)
+		}
+		equal(t, reserved[9], reserved[0])
+		equal(t, len(s.Device().MemoryStats().ReservedBytesByPool), 1)
+	})
 }

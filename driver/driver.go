@@ -84,7 +84,7 @@ type Traits struct {
 
 // Device is one open device. It stays open until the process ends.
 type Device interface {
-	// Properties is called once.
+	// Properties is called as the device is opened, and its answer is kept.
 	Properties() Properties
 
 	// MemoryInfo returns the free and total bytes, counting every process.
@@ -98,7 +98,8 @@ type Device interface {
 	// this backend can copy to and from while the host goes on.
 	AllocPinned(size int) (PinnedMemory, error)
 
-	// Free releases memory of either kind. It may block.
+	// Free releases memory of either kind. It may block. After any failure but the loss of the device the
+	// memory must still be there, since it is offered again later.
 	Free(Memory) error
 
 	// NewQueue returns a queue with a priority in the device's range. Queues

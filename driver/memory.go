@@ -8,7 +8,7 @@ package driver
 // makes one for each page. Work may be running on other pages of the range during any call.
 type VirtualMemory interface {
 	// PageSize returns a power of two of at least 512, or 0 if this device or its driver
-	// turns out to have no virtual memory. It is called once.
+	// turns out to have no virtual memory. Its answer is kept.
 	PageSize() int
 
 	// Reserve returns size addresses with no memory behind them, which may be more than
@@ -21,7 +21,8 @@ type VirtualMemory interface {
 	// matches [ErrOutOfMemory].
 	Map(pages Span) error
 
-	// Unmap gives back the memory behind pages that no queued work uses. It may block.
+	// Unmap gives back the memory behind pages that no queued work uses. It may block. After a failure
+	// it is called again with the same pages, as [Device.Free] is.
 	Unmap(pages Span) error
 
 	// Unreserve gives back what Reserve returned, once none of it is mapped.

@@ -44,9 +44,17 @@ func (m memory) AllocPinned(size int) (region driver.PinnedMemory, err error) {
 	return region, err
 }
 
+// give runs put, which hands the system size bytes, and credits the budget with them.
+func (m memory) give(size int, put func() error) error {
+	err := put()
+	if err == nil {
+		m.budget.Return(size)
+	}
+	return err
+}
+
 func (m memory) Free(allocation driver.Memory) error {
-	defer m.budget.Return(len(bytesOf(allocation)))
-	return regionOf(allocation).Release()
+	return m.give(len(bytesOf(allocation)), regionOf(allocation).Release)
 }
 
 // A range is larger than the device. Where addresses are rationed, it would take those that Go's
@@ -71,8 +79,7 @@ func (m memory) Map(pages driver.Span) error {
 }
 
 func (m memory) Unmap(pages driver.Span) error {
-	defer m.budget.Return(pages.Size)
-	return regionOf(pages.Memory).Decommit(pages.Offset, pages.Size)
+	return m.give(pages.Size, func() error { return regionOf(pages.Memory).Decommit(pages.Offset, pages.Size) })
 }
 
 func (memory) Unreserve(addresses driver.Memory) error { return regionOf(addresses).Release() }

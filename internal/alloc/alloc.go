@@ -70,6 +70,7 @@ type Allocator struct {
 	// releasing is held while memory is on its way back to the source, so that nobody
 	// reports exhaustion in the meantime.
 	releasing chan struct{}
+	refused   []func() // see surrender; guarded by releasing
 
 	tracing atomic.Pointer[tracing] // nil while no stack is wanted; stored under mu
 	stacks  callsite.Stacks
@@ -213,6 +214,7 @@ func (a *Allocator) handOutLocked(b *Block, r *request) {
 		}
 	}
 	b.state, b.requested, b.Stack = live, r.size, r.stack
+	b.segment.pool.active++
 
 	if !isRange {
 		s.add(InactiveSplit, class, splitBlocks)

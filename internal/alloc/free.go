@@ -72,6 +72,7 @@ func (a *Allocator) pollLocked() {
 }
 
 func (a *Allocator) completeLocked(b *Block, stack *callsite.Stack) {
+	b.segment.pool.active--
 	a.stats.fall(Active, b.class, 1)
 	a.stats.fall(ActiveBytes, b.class, b.size)
 	a.stats.fall(RequestedBytes, b.class, b.requested)

@@ -26,6 +26,12 @@ func (a *Allocator) climb(ctx context.Context, r *request) (*Block, error) {
 	if err := a.collectGarbage(ctx, r); err != nil {
 		return nil, err
 	}
+	// Otherwise a program that captures graph after graph would fill the device.
+	if r.cache.pool.id != 0 {
+		if err := a.releaseClosedPools(ctx, r.stack); err != nil {
+			return nil, err
+		}
+	}
 	if b, err := a.try(ctx, r); b != nil || err != nil {
 		return b, err
 	}

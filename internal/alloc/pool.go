@@ -14,6 +14,7 @@ type Pool struct {
 	byStream map[Stream]*Cache
 	arenas   [2]arena // by class; those of the paged policy
 	segments int
+	active   int // blocks that are live or pending
 	reserved [All + 1]Stat
 }
 
@@ -90,6 +91,15 @@ func (p *Pool) Release() {
 }
 
 func (p *Pool) isReleasable() bool { return p.id == 0 || p.users == 0 }
+
+// isSpent reports whether the pool is closed and has no block in use, by the program or by queued work.
+func (p *Pool) isSpent() bool {
+	if p.users > 0 || p.active > 0 {
+		return false
+	}
+	p.forgetBusy()
+	return !slices.ContainsFunc(append(p.freeBlocks(Small), p.freeBlocks(Large)...), func(b *Block) bool { return !b.isSafe() })
+}
 
 func (a *Allocator) dropPoolIfDoneLocked(p *Pool) {
 	if p.users == 0 && p.segments == 0 {

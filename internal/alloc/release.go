@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/callsite"
 	"github.com/accel/accel/snapshot"
 )
@@ -43,14 +44,47 @@ func (a *Allocator) releaseAll(ctx context.Context, stack *callsite.Stack) error
 	if err := waitAll(ctx, a.lastPendingUses()); err != nil {
 		return err
 	}
-	if err := a.giveBack(ctx, a.holdAllUnused(), stack); err != nil {
+	refused := a.refused
+	a.refused = nil
+	for _, again := range refused {
+		again()
+	}
+	return a.releaseFrom(ctx, (*Pool).isReleasable, stack)
+}
+
+// releaseFrom gives back the unused memory and addresses of the pools that are chosen, under the lock.
+func (a *Allocator) releaseFrom(ctx context.Context, chosen func(*Pool) bool, stack *callsite.Stack) error {
+	if err := a.giveBack(ctx, a.holdUnused(chosen), stack); err != nil {
 		return err
 	}
 	var failures []error
-	for _, s := range a.takeEmptyRanges() {
-		failures = append(failures, a.virtual.Unreserve(s.memory))
+	for _, s := range a.takeEmptyRanges(chosen) {
+		failures = append(failures, a.surrender(func() error { return a.virtual.Unreserve(s.memory) }, func() {}))
 	}
 	return errors.Join(failures...)
+}
+
+// releaseClosedPools gives back what closed pools have finished with. It waits for no work and no other release.
+func (a *Allocator) releaseClosedPools(ctx context.Context, stack *callsite.Stack) error {
+	select {
+	case a.releasing <- struct{}{}:
+		defer a.endRelease()
+		return a.releaseFrom(ctx, (*Pool).isSpent, stack)
+	default:
+		return nil
+	}
+}
+
+// surrender makes a call that gives something back to the source, and then calls forget. What the source
+// refuses stays held, and is offered again, quietly, whenever the cache is emptied.
+func (a *Allocator) surrender(call func() error, forget func()) error {
+	err := call()
+	if err == nil || errors.Is(err, driver.ErrDeviceLost) {
+		forget()
+	} else {
+		a.refused = append(a.refused, func() { _ = a.surrender(call, forget) })
+	}
+	return err
 }
 
 func (a *Allocator) lastPendingUses() []Use {
@@ -77,12 +111,12 @@ func (p *Pool) freeBlocks(class Class) (blocks []*Block) {
 
 func (b *Block) isWholeSegment() bool { return !b.isSplit() && !b.segment.isRange() }
 
-func (a *Allocator) holdAllUnused() (pieces []piece) {
+func (a *Allocator) holdUnused(chosen func(*Pool) bool) (pieces []piece) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.pollLocked()
 	for _, p := range a.pools {
-		if !p.isReleasable() {
+		if !chosen(p) {
 			continue
 		}
 		classes := []Class{Small, Large}
@@ -145,13 +179,11 @@ func (a *Allocator) giveBack(ctx context.Context, pieces []piece, stack *callsit
 			a.putBackLocked(slices.Concat(pieces[i:]...))
 			return err
 		}
-		// Memory that the source will not take back is of no use to us either.
+		call := func() error { return a.source.Free(span.Memory) }
 		if blocks[0].segment.isRange() {
-			failures = append(failures, a.virtual.Unmap(span))
-		} else {
-			failures = append(failures, a.source.Free(span.Memory))
+			call = func() error { return a.virtual.Unmap(span) }
 		}
-		a.forget(blocks, stack)
+		failures = append(failures, a.surrender(call, func() { a.forget(blocks, stack) }))
 	}
 	return errors.Join(failures...)
 }
@@ -176,11 +208,11 @@ func (a *Allocator) forget(blocks piece, stack *callsite.Stack) {
 	a.settleLocked(b)
 }
 
-func (a *Allocator) takeEmptyRanges() (empty []*segment) {
+func (a *Allocator) takeEmptyRanges(chosen func(*Pool) bool) (empty []*segment) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for s := range a.segments {
-		if b := s.first; b.isHole && b.state == idle && !b.isSplit() {
+		if b := s.first; b.isHole && b.state == idle && !b.isSplit() && chosen(s.pool) {
 			b.hold()
 			s.arena.size -= b.size
 			a.dropSegmentLocked(s)

@@ -32,7 +32,8 @@ const (
 // Line is a driver's queue, with what is known of the work on it.
 type Line struct {
 	device   driver.Device
-	place    int // the device's index
+	place    int    // the device's index
+	rank     uint64 // which no other line has
 	describe func(op, site string, cause error) error
 
 	retired  atomic.Uint64 // finished, and its faults accounted for
@@ -56,10 +57,12 @@ type Line struct {
 	ignoreUpTo uint64 // faults up to here are nobody's to report
 }
 
+var lastRank atomic.Uint64
+
 // NewLine takes over a queue of the device with that index. Its faults become
 // errors through describe, which must not call back.
 func NewLine(device driver.Device, index int, queue driver.Queue, describe func(op, site string, cause error) error) *Line {
-	l := &Line{device: device, place: index, queue: queue, describe: describe}
+	l := &Line{device: device, place: index, rank: lastRank.Add(1), queue: queue, describe: describe}
 	l.follows.Store(&clock{})
 	l.nextTidy.Store(markEvery)
 	return l

@@ -1,6 +1,7 @@
 package hazard
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -19,7 +20,7 @@ type Use struct {
 	Seq  uint64
 }
 
-// clock holds the latest operations that are followed on each other line. It is
+// clock holds the latest operations that are followed on each other line, by rank. It is
 // immutable, and leaves out what the program has already waited for.
 type clock []followed
 
@@ -30,38 +31,50 @@ type followed struct {
 	sure uint64
 }
 
+func (c clock) search(line *Line) (int, bool) {
+	return slices.BinarySearchFunc(c, line.rank, func(f followed, rank uint64) int { return cmp.Compare(f.Line.rank, rank) })
+}
+
 func (c clock) on(line *Line) followed {
-	for _, f := range c {
-		if f.Line == line {
-			return f
-		}
+	if i, found := c.search(line); found {
+		return c[i]
 	}
 	return followed{}
 }
 
 // joined returns the clock of self once it follows p.
 func (c clock) joined(self *Line, p Point) *clock {
-	joined := make(clock, 0, len(c)+len(*p.follows)+1)
+	joined := make(clock, 0, max(len(c), len(*p.follows))+1)
 	add := func(f followed) {
-		if f.Line == self || f.Line.observed.Load() >= f.Seq {
-			return
-		}
-		if i := slices.IndexFunc(joined, func(have followed) bool { return have.Line == f.Line }); i >= 0 {
-			joined[i].Seq, joined[i].sure = max(joined[i].Seq, f.Seq), max(joined[i].sure, f.sure)
-		} else {
+		switch last := len(joined) - 1; {
+		case f.Line == self || f.Line.observed.Load() >= f.Seq:
+		case last >= 0 && joined[last].Line == f.Line:
+			joined[last].Seq, joined[last].sure = max(joined[last].Seq, f.Seq), max(joined[last].sure, f.sure)
+		default:
 			joined = append(joined, f)
 		}
 	}
-	for _, f := range c {
-		add(f)
-	}
-	for _, f := range *p.follows {
-		if p.line.place != self.place {
-			f.sure = 0
+	merge := func(f followed) {
+		for ; len(c) > 0 && c[0].Line.rank <= f.Line.rank; c = c[1:] {
+			add(c[0])
 		}
 		add(f)
 	}
-	add(followed{Use{p.line, p.seq}, p.seq})
+	mergeAll := func(inherited clock) {
+		for _, f := range inherited {
+			if p.line.place != self.place {
+				f.sure = 0
+			}
+			merge(f)
+		}
+	}
+	at, _ := p.follows.search(p.line)
+	mergeAll((*p.follows)[:at])
+	merge(followed{Use{p.line, p.seq}, p.seq})
+	mergeAll((*p.follows)[at:])
+	for _, f := range c {
+		add(f)
+	}
 	return &joined
 }
 

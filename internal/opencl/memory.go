@@ -124,6 +124,9 @@ func (d *device) Free(allocation driver.Memory) error {
 	if m.host != 0 {
 		return d.model.unpin(m.handle, m.host)
 	}
-	d.held.Add(-int64(m.size))
-	return d.model.free(m.handle)
+	err := d.model.free(m.handle)
+	if err == nil {
+		d.held.Add(-int64(m.size))
+	}
+	return err
 }

@@ -4,110 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"maps"
+	"runtime"
+	"runtime/metrics"
+	"slices"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
-	"github.com/accel/accel/driver"
 	. "github.com/accel/accel/internal/testenv"
-	"github.com/accel/accel/kernel"
 )
-
-// flaky is a simulated machine that refuses one call: the one that finds no others left before it.
-type flaky struct {
-	*sim.Backend
-	before  atomic.Int64
-	refused atomic.Pointer[string]
-}
-
-func (f *flaky) admit(call string) error {
-	if f.before.Add(-1) != -1 {
-		return nil
-	}
-	f.refused.Store(&call)
-	return &driver.Error{Call: call, Code: 1, Err: sim.ErrInjected}
-}
-
-func do(f *flaky, name string, call func() error) error {
-	if err := f.admit(name); err != nil {
-		return err
-	}
-	return call()
-}
-
-func get[T any](f *flaky, name string, call func() (T, error)) (none T, err error) {
-	if err := f.admit(name); err != nil {
-		return none, err
-	}
-	return call()
-}
-
-func (f *flaky) Open(index int) (driver.Device, error) {
-	d := Must(f.Backend.Open(index))
-	return flakyDevice{d, d.(driver.VirtualMemory), f}, nil
-}
-
-type flakyDevice struct {
-	driver.Device
-	driver.VirtualMemory
-	f *flaky
-}
-
-func (d flakyDevice) Alloc(size int) (driver.Memory, error) {
-	return get(d.f, "Alloc", func() (driver.Memory, error) { return d.Device.Alloc(size) })
-}
-
-func (d flakyDevice) AllocPinned(size int) (driver.PinnedMemory, error) {
-	return get(d.f, "AllocPinned", func() (driver.PinnedMemory, error) { return d.Device.AllocPinned(size) })
-}
-
-func (d flakyDevice) Reserve(size int) (driver.Memory, error) {
-	return get(d.f, "Reserve", func() (driver.Memory, error) { return d.VirtualMemory.Reserve(size) })
-}
-
-func (d flakyDevice) Map(pages driver.Span) error {
-	return do(d.f, "Map", func() error { return d.VirtualMemory.Map(pages) })
-}
-
-func (d flakyDevice) NewEvent(timing bool) (driver.Event, error) {
-	return get(d.f, "NewEvent", func() (driver.Event, error) { return d.Device.NewEvent(timing) })
-}
-
-func (d flakyDevice) Load(k *kernel.Kernel, backend string) (driver.Program, error) {
-	return get(d.f, "Load", func() (driver.Program, error) { return d.Device.Load(k, backend) })
-}
-
-func (d flakyDevice) NewQueue(priority int) (driver.Queue, error) {
-	return get(d.f, "NewQueue", func() (driver.Queue, error) { return flakyQueue{Must(d.Device.NewQueue(priority)), d.f}, nil })
-}
-
-type flakyQueue struct {
-	driver.Queue
-	f *flaky
-}
-
-func (q flakyQueue) Copy(dst, src driver.Span) error {
-	return do(q.f, "Copy", func() error { return q.Queue.Copy(dst, src) })
-}
-
-func (q flakyQueue) Fill(dst driver.Span, pattern uint64, width int) error {
-	return do(q.f, "Fill", func() error { return q.Queue.Fill(dst, pattern, width) })
-}
-
-func (q flakyQueue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
-	return do(q.f, "Launch", func() error { return q.Queue.Launch(p, calls, tag) })
-}
-
-func (q flakyQueue) Record(e driver.Event) error {
-	return do(q.f, "Record", func() error { return q.Queue.Record(e) })
-}
-
-func (q flakyQueue) Wait(e driver.Event) error {
-	return do(q.f, "Wait", func() error { return q.Queue.Wait(e) })
-}
 
 // program works on two streams of one device and one of another, and stops at the first error.
 func program(ctx context.Context, a *accel.Accelerator) error {
@@ -128,19 +37,37 @@ func program(ctx context.Context, a *accel.Accelerator) error {
 		defer buffers[i].Free()
 	}
 	var g *accel.Graph
+	start, end := accel.NewEvent(accel.EventOptions{Timing: true}), accel.NewEvent(accel.EventOptions{Timing: true})
 	for _, next := range []func() error{
+		func() error { return streams[0].Record(start) },
 		func() error { return streams[0].Upload(buffers[0], []byte{2, 0, 0, 0}) },
 		func() error { return streams[0].Fill(buffers[1], []byte{0}) },
 		func() error { return step(streams[1], buffers[0], 3, 1) },
 		func() (err error) {
 			g, err = streams[0].Capture(accel.GraphOptions{}, func(s *accel.Stream) error {
-				return errors.Join(s.Copy(buffers[1], buffers[0]), step(s, buffers[1], 2, 0))
+				temporary, err := s.Alloc(4)
+				if err != nil {
+					return err
+				}
+				defer temporary.Free()
+				return errors.Join(s.Copy(temporary, buffers[0]), step(s, temporary, 2, 0), s.Copy(buffers[1], temporary))
 			})
 			return err
 		},
 		func() error { defer g.Close(); return streams[0].Replay(g) },
+		func() error { return streams[0].Record(end) },
+		func() error { return ErrorOf(end.Query()) },
 		func() error { return streams[2].Copy(buffers[2], buffers[1]) },
 		func() error { return part{&site{}, buffers[2], []uint32{14}}.check(ctx, streams[2]) },
+		func() error { return end.Synchronize(ctx) },
+		func() error { return ErrorOf(start.Elapsed(end)) },
+		func() error { _, _, err := streams[0].Device().MemoryInfo(); return err },
+		func() error {
+			for _, b := range buffers {
+				b.Free()
+			}
+			return streams[0].Device().EmptyCache(ctx)
+		},
 	} {
 		if err := next(); err != nil {
 			return err
@@ -149,32 +76,68 @@ func program(ctx context.Context, a *accel.Accelerator) error {
 	return nil
 }
 
-// A refused call gives an error that carries the driver's, or is got round. It never gives a wrong result or a leak.
-func TestEachDriverCallFailsInTurn(t *testing.T) {
+func threads() int {
+	sample := []metrics.Sample{{Name: "/sched/threads/total:threads"}}
+	metrics.Read(sample)
+	return int(sample[0].Value.Uint64())
+}
+
+// sweep runs the program once for each call that it makes of the driver, upsetting that one. Each run must give
+// the right result or an error that carries the driver's, and leave nothing behind.
+func sweep(t *testing.T, loses bool, afterwards func(*testing.T, *accel.Accelerator)) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	upset, threadsBefore := map[string]bool{}, threads()
 	for _, unpaged := range []bool{false, true} {
-		for turn, more := 0, true; more; turn++ {
-			f := &flaky{Backend: sim.New(sim.Config{NoVirtualMemory: unpaged})}
+		for turn := 0; ; turn++ {
+			f := &flaky{Backend: sim.New(sim.Config{NoVirtualMemory: unpaged}), loses: loses}
 			f.before.Store(int64(turn))
 			a := accel.NewAccelerator(f)
 			err := program(t.Context(), a)
-			f.before.Store(-1)
-			if more = f.refused.Load() != nil; !more {
-				if OK(t, err); turn < 20 {
-					t.Fatalf("the program made only %d calls", turn)
-				}
-				continue
+			if f.before.Store(-1); f.refused.Load() == nil {
+				OK(t, err)
+				break
 			}
+			upset[*f.refused.Load()] = true
 			t.Run(fmt.Sprintf("unpaged=%v/%d-%s", unpaged, turn, *f.refused.Load()), func(t *testing.T) {
 				if err != nil {
 					Fails(t, err, sim.ErrInjected)
 				}
+				afterwards(t, a)
 				for _, d := range a.OpenDevices() {
 					if wantEmpty(t, d); f.Device(d.Index()).MemoryInUse() != 0 || len(d.Leaks()) > 0 {
 						t.Errorf("%v has not had %d bytes back, and has the leaks %v", d, f.Device(d.Index()).MemoryInUse(), d.Leaks())
 					}
 				}
+				if left := f.ranges.Load(); left != 0 {
+					t.Errorf("%d ranges of addresses are still reserved", left)
+				}
 			})
 		}
 	}
+
+	// That is every method that can fail but Event.Close, whose error has nobody to go to, and Faults, which fails only after a loss.
+	want := []string{
+		"Alloc", "AllocPinned", "Copy", "Count", "Event.Query", "Event.Since", "Event.Wait", "Fill", "Free", "Init", "Launch", "Load",
+		"Map", "MemoryInfo", "NewEvent", "NewQueue", "Open", "Record", "Reserve", "Unmap", "Unreserve", "Wait",
+	}
+	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(upset))); diff != "" {
+		t.Errorf("the calls that were upset differ (-want +got):\n%s", diff)
+	}
+	// Go keeps a thread for each call that has blocked at once, but that does not grow with the turns.
+	if grown := threads() - threadsBefore; grown > runtime.GOMAXPROCS(0)+8 {
+		t.Errorf("there are %d more threads", grown)
+	}
+}
+
+func TestEachDriverCallFailsInTurn(t *testing.T) {
+	sweep(t, false, func(t *testing.T, a *accel.Accelerator) { OK(t, program(t.Context(), a)) })
+}
+
+func TestADeviceIsLostAtEachDriverCallInTurn(t *testing.T) {
+	sweep(t, true, func(t *testing.T, a *accel.Accelerator) {
+		s := Must(a.Device(1)).DefaultStream()
+		b := Must(s.Alloc(4))
+		defer b.Free()
+		OK(t, errors.Join(s.Fill(b, []byte{0}), step(s, b, 1, 7), part{&site{}, b, []uint32{7}}.check(t.Context(), s)))
+	})
 }

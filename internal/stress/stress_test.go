@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
 	_ "github.com/accel/accel/backend/opencl"
@@ -27,7 +29,10 @@ var (
 	seed       = flag.Uint64("seed", 1, "chooses the operations and the delays")
 )
 
-const goroutines = 200
+const (
+	goroutines = 200
+	rounds     = 4
+)
 
 // step queues x = x*factor + term on each word of b.
 func step(s *accel.Stream, b *accel.Buffer, factor, term uint32) error {
@@ -38,7 +43,8 @@ func step(s *accel.Stream, b *accel.Buffer, factor, term uint32) error {
 type site struct {
 	*accel.Device
 	streams []*accel.Stream
-	tally   *accel.Buffer // which all add to, on any stream
+	tally   *accel.Buffer     // which all add to, on any stream
+	pool    *accel.MemoryPool // which most graphs share
 }
 
 // part is device memory beside the words that it would hold if every operation ran in order.
@@ -141,7 +147,11 @@ func (u *user) act(ctx context.Context) (err error) {
 
 // replay takes a step twice by way of a graph's temporary, and closes the graph without waiting.
 func (u *user) replay(s *accel.Stream, p part, term uint32) error {
-	g, err := s.Capture(accel.GraphOptions{}, func(s *accel.Stream) error {
+	options := accel.GraphOptions{Pool: p.pool}
+	if u.IntN(8) == 0 {
+		options.Pool = nil
+	}
+	g, err := s.Capture(options, func(s *accel.Stream) error {
 		temporary := Must(s.Alloc(p.buffer.Size()))
 		defer temporary.Free()
 		return errors.Join(s.Copy(temporary, p.buffer), step(s, temporary, 5, term), s.Copy(p.buffer, temporary))
@@ -169,11 +179,27 @@ func (u *user) run(ctx context.Context, count int) (err error) {
 	return err
 }
 
+// settle waits for the devices, logs what they have held, and returns the live bytes of Go's heap.
+func settle(t *testing.T, sites []*site) int {
+	var peak int64
+	for _, on := range sites {
+		OK(t, on.Synchronize(t.Context()))
+		peak += on.MemoryStats().ReservedBytes.All.Peak
+		on.ResetPeakMemoryStats()
+	}
+	runtime.GC()
+	var heap runtime.MemStats
+	runtime.ReadMemStats(&heap)
+	t.Logf("Go's heap holds %d MiB, and the devices' peaks add up to %d MiB", heap.HeapAlloc>>20, peak>>20)
+	return int(heap.HeapAlloc)
+}
+
 func stress(t *testing.T, a *accel.Accelerator) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent()) // with no goroutine left, an idle process has nothing to run
 	var sites []*site
 	for i := range a.DeviceCount() {
 		d := Must(a.Device(i))
-		on := &site{d, []*accel.Stream{d.DefaultStream()}, Must(d.DefaultStream().Alloc(4))}
+		on := &site{d, []*accel.Stream{d.DefaultStream()}, Must(d.DefaultStream().Alloc(4)), Must(d.NewMemoryPool(accel.MemoryPoolOptions{}))}
 		for range 3 {
 			on.streams = append(on.streams, Must(d.NewStream(accel.StreamOptions{})))
 		}
@@ -181,26 +207,36 @@ func stress(t *testing.T, a *accel.Accelerator) {
 		sites = append(sites, on)
 	}
 
-	var running sync.WaitGroup
-	added := make([]map[*site]uint32, goroutines)
-	for i := range added {
-		added[i] = map[*site]uint32{}
-		running.Go(func() {
-			u := &user{Rand: rand.New(rand.NewPCG(*seed, uint64(i))), sites: sites, added: added[i]}
-			if err := u.run(t.Context(), *operations/goroutines); err != nil {
-				t.Errorf("goroutine %d: %v", i, err)
-			}
-		})
+	users := make([]*user, goroutines)
+	for i := range users {
+		users[i] = &user{Rand: rand.New(rand.NewPCG(*seed, uint64(i))), sites: sites, added: map[*site]uint32{}}
 	}
-	running.Wait()
+	var heaps [rounds]int
+	for round := range rounds {
+		var running sync.WaitGroup
+		for i, u := range users {
+			running.Go(func() {
+				if err := u.run(t.Context(), *operations/goroutines/rounds); err != nil {
+					t.Errorf("goroutine %d: %v", i, err)
+				}
+			})
+		}
+		running.Wait()
+		heaps[round] = settle(t, sites)
+	}
+	// Queues and their logs grow to the most that was ever asked of them, so early rounds may see less.
+	if heaps[rounds-1] > 2*heaps[1]+4<<20 {
+		t.Errorf("Go's heap goes on growing: %v bytes", heaps)
+	}
 
 	for _, on := range sites {
 		tally := part{on, on.tally, []uint32{0}}
-		for _, sums := range added {
-			tally.want[0] += sums[on]
+		for _, u := range users {
+			tally.want[0] += u.added[on]
 		}
 		OK(t, tally.check(t.Context(), on.streams[0]))
 		on.tally.Free()
+		on.pool.Close()
 		OK(t, on.Synchronize(t.Context()))
 	}
 	for _, on := range sites {
