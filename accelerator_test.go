@@ -38,7 +38,7 @@ func TestQuestionsDoNotInitialise(t *testing.T) {
 	a := accel.NewAccelerator(backend)
 	equal(t, a.IsBuilt() && a.IsAvailable() && a.Traits().ResolvesDataDependencies, true)
 	equal(t, a.DeviceCount(), 3)
-	ok(t, errors.Join(a.ManualSeedAll(1), a.Seed(0), a.SetRNGOffset(1, 8)))
+	ok(t, errors.Join(a.ManualSeedAll(1), a.Reseed(0), a.SetRNGOffset(1, 8)))
 	equal(t, a.IsInitialized(), false)
 	equal(t, backend.inits.Load(), 0)
 }
@@ -124,17 +124,17 @@ func TestPanicInDeferredCallLeavesInitUsable(t *testing.T) {
 func TestSeedsAndStates(t *testing.T) {
 	a := newMachine(sim.Config{})
 	state := accel.NewGenerator(5).State()
-	ok(t, a.SeedAll())
+	ok(t, a.ReseedAll())
 	ok(t, a.SetRNGState(1, state))
 	clear(state) // it was copied
 	ok(t, a.SetRNGOffset(1, 16))
 	states := must(a.RNGStates())
 	equal(t, [16]byte(states[1]), [16]byte{0: 5, 8: 16})
 
-	ok(t, a.SeedAll())
+	ok(t, a.ReseedAll())
 	g0, g1 := must(a.Device(0)).Generator(), must(a.Device(1)).Generator()
 	equal(t, g0.InitialSeed(), g1.InitialSeed())
-	ok(t, a.Seed(1))
+	ok(t, a.Reseed(1))
 	equal(t, g0.InitialSeed() != g1.InitialSeed(), true)
 	ok(t, a.SetRNGStates(states))
 	equal(t, g1.Offset(), 16)
@@ -158,7 +158,7 @@ func TestSeedsAndStates(t *testing.T) {
 func TestDeferredSeedsGoToTheDeviceThatIsCurrentWhenTheyRun(t *testing.T) {
 	defer accel.SetAccelerator(nil)
 	a := newMachine(sim.Config{})
-	ok(t, errors.Join(a.ManualSeedAll(4), a.ManualSeed(accel.Current, 1), a.SeedAll(), a.Seed(0))) // random seeds run before manual ones
+	ok(t, errors.Join(a.ManualSeedAll(4), a.ManualSeed(accel.Current, 1), a.ReseedAll(), a.Reseed(0))) // random seeds run before manual ones
 	ok(t, a.Defer(func() error { accel.SetDevice(must(a.Device(1))); return nil }))
 	g0, g1 := must(a.Device(0)).Generator(), must(a.Device(1)).Generator()
 	equal(t, [2]uint64{g0.InitialSeed(), g1.InitialSeed()}, [2]uint64{4, 1})

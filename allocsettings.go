@@ -10,16 +10,16 @@ import (
 )
 
 // AllocatorPolicy is how the caching allocator takes memory from a driver.
-type AllocatorPolicy = alloc.Policy
+type AllocatorPolicy string
 
 // The policies.
 const (
 	// PagedPolicy grows ranges of addresses by small pages, and lets a stream reuse what
 	// another has finished with. It is the default where the driver has virtual memory.
-	PagedPolicy = alloc.Paged
+	PagedPolicy AllocatorPolicy = "paged"
 
 	// PyTorchPolicy takes the segments that PyTorch would.
-	PyTorchPolicy = alloc.PyTorch
+	PyTorchPolicy AllocatorPolicy = "pytorch"
 )
 
 // AllocatorSettings are the options of a device's caching allocator. The zero value is the
@@ -65,7 +65,15 @@ type AllocatorSettings struct {
 
 // String returns the settings that are not the default, as [Device.ConfigureAllocator]
 // takes them.
-func (s AllocatorSettings) String() string { return alloc.Settings(s).String() }
+func (s AllocatorSettings) String() string { return s.internal().String() }
+
+func (s AllocatorSettings) internal() alloc.Settings {
+	return alloc.Settings{
+		Policy: alloc.Policy(s.Policy), MemoryFraction: s.MemoryFraction, FailAtCap: s.FailAtCap, Divisions: s.Divisions,
+		ExpandableSegments: s.ExpandableSegments, MaxSplitSize: s.MaxSplitSize, MaxNonSplitRounding: s.MaxNonSplitRounding,
+		LargeSegmentSize: s.LargeSegmentSize, SegmentSizes: s.SegmentSizes, GarbageCollectionThreshold: s.GarbageCollectionThreshold,
+	}
+}
 
 const allocConfVariable = "ACCEL_ALLOC_CONF"
 
@@ -93,14 +101,18 @@ func (d *Device) AllocatorSettings() AllocatorSettings {
 	if d.check() != nil {
 		return AllocatorSettings{}
 	}
-	return AllocatorSettings(d.memory.allocator.Settings())
+	s := d.memory.allocator.Settings()
+	return AllocatorSettings{
+		AllocatorPolicy(s.Policy), s.MemoryFraction, s.FailAtCap, s.Divisions, s.ExpandableSegments, s.MaxSplitSize,
+		s.MaxNonSplitRounding, s.LargeSegmentSize, s.SegmentSizes, s.GarbageCollectionThreshold,
+	}
 }
 
 // SetAllocatorSettings replaces all the settings, or none if one is wrong. They apply to
 // later allocations of device memory; what is already reserved stays.
 func (d *Device) SetAllocatorSettings(settings AllocatorSettings) error {
 	return d.changeSettings("Device.SetAllocatorSettings", func(alloc.Settings) (alloc.Settings, error) {
-		return alloc.Settings(settings), nil
+		return settings.internal(), nil
 	})
 }
 
@@ -169,7 +181,7 @@ func (d *Device) AllocatorReport() AllocatorReport {
 	d.origin.mu.Lock()
 	defer d.origin.mu.Unlock()
 	a := d.memory.allocator
-	r := AllocatorReport{Policy: a.Policy(), Settings: a.Settings().String(), Origin: "defaults", Notes: a.Idle()}
+	r := AllocatorReport{Policy: AllocatorPolicy(a.Policy()), Settings: a.Settings().String(), Origin: "defaults", Notes: a.Idle()}
 	switch {
 	case d.origin.variable && d.origin.calls:
 		r.Origin = allocConfVariable + " and the program"

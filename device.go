@@ -172,10 +172,6 @@ func (d *Device) SetStrict(on bool) {
 // Strict reports whether the device is in strict mode.
 func (d *Device) Strict() bool { return d.orZero().strict.Load() }
 
-// InsertedWaits returns how often one of the device's streams has been made to wait
-// for another that the program had not ordered it after.
-func (d *Device) InsertedWaits() int64 { return d.orZero().insertedWaits.Load() }
-
 func orBackground(ctx context.Context) context.Context {
 	if ctx == nil {
 		return context.Background()

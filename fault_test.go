@@ -81,7 +81,7 @@ func TestOrderThroughALostDeviceStillHolds(t *testing.T) {
 	ok(t, middle.WaitStream(writer))
 	ok(t, reader.WaitStream(middle))
 	ok(t, reader.Copy(copied, x))
-	equal(t, reader.Device().InsertedWaits(), 1)
+	equal(t, reader.Device().StreamStats().InsertedWaits, 1)
 	m.backend.Device(1).Lose()
 	equal(t, must(reader.Query()), false)
 	release()

@@ -48,8 +48,8 @@ func (g *Generator) set(seed, offset uint64) {
 // ManualSeed sets the seed, and the offset to 0.
 func (g *Generator) ManualSeed(seed uint64) { g.set(seed, 0) }
 
-// Seed is ManualSeed with a seed that nobody can predict, which it returns.
-func (g *Generator) Seed() uint64 {
+// Reseed is ManualSeed with a seed that nobody can predict, which it returns.
+func (g *Generator) Reseed() uint64 {
 	seed := rand.Uint64()
 	g.ManualSeed(seed)
 	return seed

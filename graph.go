@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/bytesize"
 	"github.com/accel/accel/internal/fork"
 	"github.com/accel/accel/internal/graph"
 	"github.com/accel/accel/internal/hazard"
@@ -124,7 +125,7 @@ func (g *Graph) WriteDOT(w io.Writer) error {
 		err = errNil("writer")
 	}
 	if err == nil {
-		title := fmt.Sprintf("%d operations on %s, with %s of temporaries", g.Len(), g.device, FormatBytes(g.temporaries))
+		title := fmt.Sprintf("%d operations on %s, with %s of temporaries", g.Len(), g.device, bytesize.Format(g.temporaries))
 		_, err = io.WriteString(w, graph.DOT(title, g.nodes))
 	}
 	return failure("Graph.WriteDOT", g.Device().String(), err)

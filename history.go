@@ -114,15 +114,15 @@ func (d *Device) snapshot(op string, withEvents bool) (*snapshot.Snapshot, error
 	s := &snapshot.Snapshot{Devices: []snapshot.Device{device}, Backend: d.accelerator.Name(), Settings: snapshot.Settings{
 		Conf: settings.String(), Policy: string(policy), ExpandableSegments: true, RoundupDivisions: settings.Divisions,
 	}}
-	if policy == PyTorchPolicy {
+	if policy == alloc.PyTorch {
 		s.Settings.ExpandableSegments = settings.ExpandableSegments && a.CanPage()
 		s.Settings.MaxSplitBytes, s.Settings.GarbageCollectionThreshold = int64(settings.MaxSplitSize), settings.GarbageCollectionThreshold
 	}
 	return s, nil
 }
 
-// OpenDevices returns the devices that have been opened so far. It opens none.
-func (a *Accelerator) OpenDevices() (open []*Device) {
+// OpenedDevices returns the devices that have been opened so far. It opens none.
+func (a *Accelerator) OpenedDevices() (open []*Device) {
 	if a == nil || a.devices.Load() == nil {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (a *Accelerator) MemorySnapshot() (*snapshot.Snapshot, error) {
 		return nil, failure("Accelerator.MemorySnapshot", "", errNil("accelerator"))
 	}
 	all := &snapshot.Snapshot{Backend: a.Name()}
-	for _, d := range slices.Backward(a.OpenDevices()) {
+	for _, d := range slices.Backward(a.OpenedDevices()) {
 		one, err := d.snapshot("Accelerator.MemorySnapshot", true)
 		if err != nil {
 			return nil, err

@@ -65,8 +65,8 @@ func (g *HostGenerator) locked(f func(*twisterState)) {
 // ManualSeed starts the sequence of a seed.
 func (g *HostGenerator) ManualSeed(seed uint64) { g.locked(func(s *twisterState) { s.reseed(seed) }) }
 
-// Seed is ManualSeed with a seed that nobody can predict, which it returns.
-func (g *HostGenerator) Seed() uint64 {
+// Reseed is ManualSeed with a seed that nobody can predict, which it returns.
+func (g *HostGenerator) Reseed() uint64 {
 	seed := rand.Uint64()
 	g.ManualSeed(seed)
 	return seed

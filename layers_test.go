@@ -11,14 +11,14 @@ const module = "github.com/accel/accel"
 
 // layers lists the packages from the top; one may import only its own layer and those below.
 var layers = [][]string{
-	{"/cmd/", "/examples/", "/internal/bench", "/internal/memreport", "/internal/memview", "/internal/opcases", "/internal/backendtest", "/internal/commtest", "/internal/launch"},
+	{"/api", "/docs", "/internal/released/", "/cmd/", "/examples/", "/internal/bench", "/internal/memreport", "/internal/memview", "/internal/opcases", "/internal/backendtest", "/internal/commtest", "/internal/launch"},
 	{"/backend/all"},
 	{"/driver/drivertest"},
 	{"/comm", "/comm/", "/memprofile", "/metrics", "/op", "/optim", "/safetensors"},
 	{"/tensor"},
 	{"/internal/apierror"},
 	{""},
-	{"/backend/"},
+	{"/backend/", "/driver/hostkernel"},
 	{"/internal/"},
 	{"/driver", "/snapshot"},
 	{"/internal/atomicfile", "/internal/cprint", "/internal/ir", "/internal/pickle"},

@@ -3,8 +3,10 @@ package accel_test
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"os"
 	"os/exec"
+	"syscall"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -97,7 +99,9 @@ func inFreshProcess(t *testing.T) bool {
 	}
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), "ACCEL_TEST_CHILD=1")
-	if output, err := cmd.CombinedOutput(); err != nil {
+	if output, err := cmd.CombinedOutput(); errors.Is(err, syscall.ENOEXEC) {
+		t.Skip("the tests are running under an emulator, and cannot start themselves")
+	} else if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return false

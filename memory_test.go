@@ -12,6 +12,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
 	"github.com/accel/accel/backend/sim"
+	"github.com/accel/accel/internal/bytesize"
 )
 
 func TestOutOfMemoryAndRetry(t *testing.T) {
@@ -95,7 +96,7 @@ func TestStagingIsBounded(t *testing.T) {
 	ok(t, s.Upload(b, data))
 	ok(t, s.Download(t.Context(), data, b))
 	if peak := s.Device().PinnedMemoryStats().ActiveBytes.All.Peak; peak > 22*mib {
-		t.Fatalf("staging took %s", accel.FormatBytes(peak))
+		t.Fatalf("staging took %s", bytesize.Format(peak))
 	}
 }
 

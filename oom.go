@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/bytesize"
 )
 
 // OutOfMemoryError is an allocation that failed even after the cache was emptied
@@ -58,19 +59,19 @@ const shownHolders = 3
 func (e *OutOfMemoryError) Error() string {
 	var text strings.Builder
 	if e.Pinned {
-		fmt.Fprintf(&text, "out of memory: tried to pin %s", FormatBytes(e.Requested))
+		fmt.Fprintf(&text, "out of memory: tried to pin %s", bytesize.Format(e.Requested))
 	} else {
-		fmt.Fprintf(&text, "out of memory: tried to allocate %s, with %s free of %s", FormatBytes(e.Requested), FormatBytes(e.Free), FormatBytes(e.Total))
+		fmt.Fprintf(&text, "out of memory: tried to allocate %s, with %s free of %s", bytesize.Format(e.Requested), bytesize.Format(e.Free), bytesize.Format(e.Total))
 	}
 	if e.Limit < e.Total {
-		fmt.Fprintf(&text, " and %s allowed", FormatBytes(e.Limit))
+		fmt.Fprintf(&text, " and %s allowed", bytesize.Format(e.Limit))
 	}
-	fmt.Fprintf(&text, "; the program holds %s", FormatBytes(e.Allocated))
+	fmt.Fprintf(&text, "; the program holds %s", bytesize.Format(e.Allocated))
 	if len(e.Holders) > 0 {
 		fmt.Fprintf(&text, " (%s)", describeHolders(e.Holders))
 	}
 	if cached := e.Reserved - e.Allocated; cached > 0 {
-		fmt.Fprintf(&text, ", and %s more is cached in pieces of at most %s", FormatBytes(cached), FormatBytes(e.LargestFree))
+		fmt.Fprintf(&text, ", and %s more is cached in pieces of at most %s", bytesize.Format(cached), bytesize.Format(e.LargestFree))
 	} else {
 		text.WriteString(", and no free block is cached")
 	}
@@ -86,7 +87,7 @@ func (e *OutOfMemoryError) Unwrap() error { return ErrOutOfMemory }
 func describeHolders(holders []Holder) string {
 	var parts []string
 	for _, h := range holders[:min(len(holders), shownHolders)] {
-		parts = append(parts, fmt.Sprintf("%s in %s from %s", FormatBytes(h.Bytes), plural(h.Buffers, "buffer"), cmp.Or(h.Site, "an unknown place")))
+		parts = append(parts, fmt.Sprintf("%s in %s from %s", bytesize.Format(h.Bytes), plural(h.Buffers, "buffer"), cmp.Or(h.Site, "an unknown place")))
 	}
 	if more := len(holders) - shownHolders; more > 0 {
 		parts = append(parts, "and "+plural(more, "more site"))
@@ -160,31 +161,31 @@ func (h *heap) diagnose(e *OutOfMemoryError, capped bool, padding int) (OutOfMem
 	case e.Requested > e.Total:
 		return CauseDemand, "The request alone is larger than the device; check its size, or work in parts"
 	case settings.Divisions != [16]int{} && room+cached < e.Requested && room+cached+padding >= e.Requested:
-		return CauseFragmentation, fmt.Sprintf("Rounding takes %s of that; try without roundup_power2_divisions", FormatBytes(padding))
+		return CauseFragmentation, fmt.Sprintf("Rounding takes %s of that; try without roundup_power2_divisions", bytesize.Format(padding))
 	case excess > 0:
-		return CauseDemand, fmt.Sprintf("The program needs %s more than the device has; free buffers sooner, or use smaller ones", FormatBytes(excess))
+		return CauseDemand, fmt.Sprintf("The program needs %s more than the device has; free buffers sooner, or use smaller ones", bytesize.Format(excess))
 	case capped && settings.FailAtCap && room+cached >= e.Requested:
 		return CauseCap, "The cache was left as it is because of throw_on_cudamalloc_oom; call Device.EmptyCache and try again"
 	case room+e.InPools >= e.Requested && e.InPools > 0:
-		return CausePrivatePools, fmt.Sprintf("Private pools keep %s that is free; close them, or make them with LendWhenFull", FormatBytes(e.InPools))
+		return CausePrivatePools, fmt.Sprintf("Private pools keep %s that is free; close them, or make them with LendWhenFull", bytesize.Format(e.InPools))
 	case room+cached >= e.Requested && room < e.Needed:
 		return CauseFragmentation, "There is enough, but not in one piece; " + h.adviseOnFragments(settings)
 	case capped && e.Free+cached >= e.Requested:
 		return CauseCap, fmt.Sprintf("The device has room, but the cap does not; raise per_process_memory_fraction from %v to at least %v",
 			h.device.MemoryFraction(), min(float64((e.Reserved+e.Needed)*100/e.Total+1)/100, 1))
 	case e.Free >= e.Needed:
-		return CauseOtherProcesses, fmt.Sprintf("The driver refused %s although it reports that much free; another process, or a limit on this one, may be in the way", FormatBytes(e.Needed))
+		return CauseOtherProcesses, fmt.Sprintf("The driver refused %s although it reports that much free; another process, or a limit on this one, may be in the way", bytesize.Format(e.Needed))
 	}
-	return CauseOtherProcesses, fmt.Sprintf("It would fit but for %s that other processes, or other parts of this one, are using; stop them, or use another device", FormatBytes(elsewhere))
+	return CauseOtherProcesses, fmt.Sprintf("It would fit but for %s that other processes, or other parts of this one, are using; stop them, or use another device", bytesize.Format(elsewhere))
 }
 
 func (h *heap) adviseOnFragments(settings alloc.Settings) string {
 	switch {
 	case settings.Divisions != [16]int{}:
 		return "roundup_power2_divisions makes blocks larger, so try without it"
-	case h.allocator.Policy() == PyTorchPolicy && h.allocator.CanPage():
+	case h.allocator.Policy() == alloc.PyTorch && h.allocator.CanPage():
 		return "policy:paged in " + allocConfVariable + " would give back the unused pages"
-	case h.allocator.Policy() == PyTorchPolicy && settings.MaxSplitSize == 0:
+	case h.allocator.Policy() == alloc.PyTorch && settings.MaxSplitSize == 0:
 		return "max_split_size_mb in " + allocConfVariable + " keeps large blocks from being split"
 	}
 	return "allocate long-lived buffers before short-lived ones, or from a MemoryPool, so that they lie together"

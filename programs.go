@@ -92,8 +92,8 @@ func contiguousCall(k *kernel.Kernel) driver.Call {
 	return call
 }
 
-// IsBuilt reports whether [Device.Load] would compile nothing, in this process or in a new one.
-func (d *Device) IsBuilt(k *kernel.Kernel) bool {
+// IsCompiled reports whether [Device.Load] would compile nothing, in this process or in a new one.
+func (d *Device) IsCompiled(k *kernel.Kernel) bool {
 	if d.check() != nil || k == nil || k.Name() == "" || d.checkKernel(k) != nil {
 		return false
 	}

@@ -40,13 +40,13 @@ func (a *Accelerator) ManualSeedAll(seed uint64) error {
 	return a.deferCall(deferredCall{run: a.seedEvery(seed), target: everyDevice}, true)
 }
 
-// Seed gives one device a seed that nobody can predict.
-func (a *Accelerator) Seed(index int) error {
-	return a.Defer(a.onGenerator("Accelerator.Seed", index, func(g *Generator) error { g.Seed(); return nil }))
+// Reseed gives one device a seed that nobody can predict.
+func (a *Accelerator) Reseed(index int) error {
+	return a.Defer(a.onGenerator("Accelerator.Reseed", index, func(g *Generator) error { g.Reseed(); return nil }))
 }
 
-// SeedAll gives every device the same seed, one that nobody can predict.
-func (a *Accelerator) SeedAll() error { return a.Defer(a.seedEvery(rand.Uint64())) }
+// ReseedAll gives every device the same seed, one that nobody can predict.
+func (a *Accelerator) ReseedAll() error { return a.Defer(a.seedEvery(rand.Uint64())) }
 
 // SetRNGState restores what [Generator.State] returned. It checks and copies the
 // state at once.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
+	"github.com/accel/accel/internal/bytesize"
 	"github.com/accel/accel/internal/hazard"
 )
 
@@ -68,7 +69,7 @@ func TestInsertedWaitsAreCountedOnce(t *testing.T) {
 	x, y := filled(a, 4, 1), filled(a, 4, 2)
 	ok(t, step(b, x, 5, 0))
 	ok(t, step(b, y, 5, 0)) // the first wait covers it
-	equal(t, a.Device().InsertedWaits(), 1)
+	equal(t, a.Device().StreamStats().InsertedWaits, 1)
 	equal(t, must(b.Query()), false)
 	release()
 	equal(t, must(first(b, y)), 10)
@@ -122,7 +123,7 @@ func TestManyShortStreamsKeepMemoryFlat(t *testing.T) {
 	}
 	ok(t, dev.Synchronize(t.Context()))
 	if reserved := dev.MemoryStats().ReservedBytes.All.Peak; reserved > 65*2*mib {
-		t.Fatalf("short streams took %s", accel.FormatBytes(reserved))
+		t.Fatalf("short streams took %s", bytesize.Format(reserved))
 	}
 }
 

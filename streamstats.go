@@ -7,7 +7,7 @@ type StreamStats struct {
 	Busy   int   // those with unfinished work, closed ones too
 
 	Operations    int64 // launches, copies, fills and waits that have been queued
-	InsertedWaits int64 // as [Device.InsertedWaits]
+	InsertedWaits int64 // for work that the program had not ordered a stream after
 }
 
 // StreamStats returns the statistics of the device's streams. It never waits, and strict
@@ -17,7 +17,7 @@ func (d *Device) StreamStats() StreamStats {
 		return StreamStats{}
 	}
 	d.streams.mu.Lock()
-	stats := StreamStats{Open: len(d.streams.open), Opened: int64(d.streams.nextID), InsertedWaits: d.InsertedWaits()}
+	stats := StreamStats{Open: len(d.streams.open), Opened: int64(d.streams.nextID), InsertedWaits: d.insertedWaits.Load()}
 	d.streams.mu.Unlock()
 	for _, slot := range d.streams.all() {
 		queued := slot.line.Now().Seq()

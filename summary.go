@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/accel/accel/internal/bytesize"
 )
 
 // summaryHolders is how many call sites each list of a summary has.
@@ -24,13 +26,13 @@ func (d *Device) MemorySummary() string {
 	s, survey := d.MemoryStats(), d.memory.allocator.Survey()
 	fmt.Fprintf(&text, "Memory of %s: %s\n", d, d.AllocatorReport())
 	if free, total, err := d.driver.MemoryInfo(); err == nil {
-		fmt.Fprintf(&text, "The driver has %s free of %s. ", FormatBytes(free), FormatBytes(total))
+		fmt.Fprintf(&text, "The driver has %s free of %s. ", bytesize.Format(free), bytesize.Format(total))
 	}
-	fmt.Fprintf(&text, "The largest cached block is %s.\n\n", FormatBytes(survey.LargestFree))
+	fmt.Fprintf(&text, "The largest cached block is %s.\n\n", bytesize.Format(survey.LargestFree))
 
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintf(table, "%-22s\tnow\tpeak\ttaken\treturned\t\n", "")
-	sizes := func(name string, stat Stat) { writeStat(table, name, stat, FormatBytes) }
+	sizes := func(name string, stat Stat) { writeStat(table, name, stat, bytesize.Format) }
 	counts := func(name string, stat Stat) {
 		writeStat(table, name, stat, func(n int64) string { return strconv.FormatInt(n, 10) })
 	}
@@ -66,7 +68,7 @@ func writeHolders(w io.Writer, title string, holders []Holder) {
 		fmt.Fprintf(w, "\n%s:\n", title)
 	}
 	for _, h := range holders[:min(len(holders), summaryHolders)] {
-		fmt.Fprintf(w, "%13s  %s, %s\n", FormatBytes(h.Bytes), cmp.Or(h.Site, "an unknown place"), plural(h.Buffers, "buffer"))
+		fmt.Fprintf(w, "%13s  %s, %s\n", bytesize.Format(h.Bytes), cmp.Or(h.Site, "an unknown place"), plural(h.Buffers, "buffer"))
 	}
 	if more := len(holders) - summaryHolders; more > 0 {
 		fmt.Fprintf(w, "%13s  and %s\n", "", plural(more, "more site"))

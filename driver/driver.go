@@ -170,14 +170,14 @@ type Program interface {
 }
 
 // Queue runs work in order, and apart from other queues unless told to wait.
-// Calls on one queue never overlap. None waits for the device or keeps a slice
-// that it was passed, and one that fails has queued nothing.
+// Calls on one queue never overlap. None keeps a slice that it was passed, and one that fails
+// has queued nothing. None waits for the device, unless the backend's traits say Synchronous.
 type Queue interface {
 	// Copy copies between spans of one size, not 0, that do not overlap. Each is
 	// pinned, on this device, or on a peer that it can access.
 	Copy(dst, src Span) error
 
-	// Fill repeats the low width bytes of pattern, where width is 1, 2, 4 or 8
+	// Fill repeats the low width bytes of pattern, little-endian, where width is 1, 2, 4 or 8
 	// and divides the span's offset and size.
 	Fill(dst Span, pattern uint64, width int) error
 

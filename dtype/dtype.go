@@ -75,16 +75,7 @@ func Parse(name string) (DType, error) {
 			return d, nil
 		}
 	}
-	return 0, fmt.Errorf("unknown dtype %q; the dtypes are %s", name, Join(All(), ", "))
-}
-
-// Join returns the short names with a separator between them.
-func Join(types []DType, separator string) string {
-	names := make([]string, len(types))
-	for i, d := range types {
-		names[i] = d.String()
-	}
-	return strings.Join(names, separator)
+	return 0, fmt.Errorf("unknown dtype %q; the dtypes are %s", name, strings.ReplaceAll(strings.Trim(fmt.Sprint(All()), "[]"), " ", ", "))
 }
 
 // Valid reports whether d is one of the element types.

@@ -38,7 +38,7 @@ func Write(w io.Writer, devices ...*accel.Device) error {
 func take(devices []*accel.Device) (*profile.Profile, error) {
 	if len(devices) == 0 {
 		for _, a := range accel.Accelerators() {
-			devices = append(devices, a.OpenDevices()...)
+			devices = append(devices, a.OpenedDevices()...)
 		}
 	}
 	states := make([]*snapshot.Snapshot, len(devices))

@@ -33,7 +33,7 @@ func NewCollector(devices ...*accel.Device) prometheus.Collector {
 
 func openDevices() (open []*accel.Device) {
 	for _, a := range accel.Accelerators() {
-		open = append(open, a.OpenDevices()...)
+		open = append(open, a.OpenedDevices()...)
 	}
 	return open
 }

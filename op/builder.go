@@ -155,7 +155,7 @@ func (b *Builder) choose(dev *accel.Device) ([]*kernel.Kernel, error) {
 // IsBuilt reports whether the op suits a device and would load there with nothing to compile.
 func (b *Builder) IsBuilt(dev *accel.Device) bool {
 	kernels, err := b.kernelsFor(dev)
-	return err == nil && !slices.ContainsFunc(kernels, func(k *kernel.Kernel) bool { return !dev.IsBuilt(k) })
+	return err == nil && !slices.ContainsFunc(kernels, func(k *kernel.Kernel) bool { return !dev.IsCompiled(k) })
 }
 
 // Build compiles the op's kernels for a device into the disk cache, where later processes find them. It blocks

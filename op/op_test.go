@@ -171,3 +171,21 @@ func TestAUsersOpIsBuiltAheadOfTime(t *testing.T) {
 		}
 	}))
 }
+
+func TestAdamRefusesWhatWouldGoWrongSilently(t *testing.T) {
+	adam := Must(op.Load[*op.Adam](op.Lookup("fused_adam"), Must(accel.OpenDevice("cpu"))))
+	step := func(settings op.AdamStep, captured bool) error {
+		return tensor.Do(Must(accel.OpenDevice("cpu")).DefaultStream(), func(t *tensor.Scope) {
+			zeros := func() []*tensor.Tensor { return []*tensor.Tensor{t.Zeros(dtype.F32, 4)} }
+			params, grads, first, second := zeros(), zeros(), zeros(), zeros()
+			if run := func(t *tensor.Scope) { adam.Step(t, settings, params, grads, first, second) }; captured {
+				t.Capture(accel.GraphOptions{}, run).Close()
+			} else {
+				run(t)
+			}
+		})
+	}
+	Fails(t, step(op.AdamStep{LR: 0.1, Step: 1}, false), accel.ErrInvalid, "Epsilon")
+	Fails(t, step(op.AdamStep{LR: 0.1, Epsilon: 1e-8, Step: 1}, true), accel.ErrCapture, "package optim")
+	OK(t, step(op.AdamStep{LR: 0.1, Epsilon: 1e-8, Step: 1, NoBiasCorrection: true}, true))
+}

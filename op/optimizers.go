@@ -38,6 +38,8 @@ func needsHost(dev *accel.Device) error {
 	return nil
 }
 
+var errEpsilon = apierror.Invalid("Epsilon must be above 0, or a gradient of 0 would give NaN")
+
 // update launches one kernel over lists of tensors.
 type update struct {
 	name   string
@@ -83,7 +85,8 @@ func (u *update) launch(s *accel.Stream, lists []tensorList, uniforms ...float32
 }
 
 // Adam is a loaded fused_adam or cpu_adam. It computes in float32, on tensors that are F32, F16 or BF16 and
-// that the caller owns. One goroutine at a time may use it. Package optim has an optimizer that keeps its own state.
+// that the caller owns. One goroutine at a time may use it. Its caller counts the steps, so a graph or a gradient
+// scaler needs package optim instead.
 type Adam struct {
 	update
 	onHost bool
@@ -118,6 +121,10 @@ func (a *Adam) step(s *accel.Stream, h AdamStep, lists []tensorList) error {
 		return apierror.Invalid("the step is %d, and counts from 1", h.Step)
 	case !(h.Beta1 >= 0 && h.Beta1 < 1 && h.Beta2 >= 0 && h.Beta2 < 1):
 		return apierror.Invalid("the betas are %v and %v, and must be from 0 up to 1", h.Beta1, h.Beta2)
+	case !(h.Epsilon > 0):
+		return errEpsilon
+	case s.IsCapturing() && !h.NoBiasCorrection:
+		return fmt.Errorf("%w: each replay would repeat step %d; package optim counts steps on the device", accel.ErrCapture, h.Step)
 	}
 	power := func(beta float32) float32 { return float32(math.Pow(float64(beta), float64(h.Step))) }
 	powers := [2]float32{power(h.Beta1), power(h.Beta2)}
@@ -152,8 +159,13 @@ func (a *Adagrad) Step(t *tensor.Scope, step AdagradStep, params, grads, sums []
 	if t.Err() != nil {
 		return
 	}
-	err := apierror.Invalid("the op has not been loaded")
-	if a != nil && a.kernel != nil {
+	var err error
+	switch {
+	case a == nil || a.kernel == nil:
+		err = apierror.Invalid("the op has not been loaded")
+	case !(step.Epsilon > 0):
+		err = errEpsilon
+	default:
 		lists := []tensorList{{"parameter", params}, {"gradient", grads}, {"sum", sums}}
 		err = a.launch(t.Stream(), lists, 1, max(step.WeightDecay, 0), 0, step.LR, step.Epsilon)
 	}

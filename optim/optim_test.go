@@ -89,7 +89,7 @@ func TestGoldenOptimizers(t *testing.T) {
 					near(t, "fused "+c.Optimizer, read(s, p), plain(c.Fused[step]), tolerance, tolerance)
 				}
 				for name, want := range c.State {
-					near(t, name, slices.Concat(read(s, o.State(0, name)), read(s, o.State(1, name))), plain(want), 200*tolerance, 0)
+					near(t, name, slices.Concat(read(s, o.Tensors()["0."+name]), read(s, o.Tensors()["1."+name])), plain(want), 200*tolerance, 0)
 				}
 			}))
 		}
@@ -161,7 +161,7 @@ func TestSaveAndLoad(t *testing.T) {
 		Fails(t, load(wider, saved), accel.ErrInvalid, "0.exp_avg", "[2 3]", "[2 4]")
 		other, _ := start(optim.Adagrad(1), 3)
 		Fails(t, load(other, saved), accel.ErrInvalid, "adam", "adagrad")
-		if Must(resumed.Steps(t.Context(), stream)) != 0 || resumed.LR() != 7 || read(s, resumed.State(1, "exp_avg"))[0] != 0 {
+		if Must(resumed.Steps(t.Context(), stream)) != 0 || resumed.LR() != 7 || read(s, resumed.Tensors()["1.exp_avg"])[0] != 0 {
 			t.Error("a failed load changed the optimizer")
 		}
 

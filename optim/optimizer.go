@@ -271,15 +271,6 @@ func (o *Optimizer) stateName(param, slot int) string {
 	return strconv.Itoa(param) + "." + o.rule.slots[slot]
 }
 
-// State returns a parameter's state under one of PyTorch's names, such as "exp_avg", or nil.
-// The optimizer owns it.
-func (o *Optimizer) State(param int, name string) *tensor.Tensor {
-	if o.check() != nil || param < 0 || param >= len(o.state) || !slices.Contains(o.rule.slots, name) {
-		return nil
-	}
-	return o.state[param][slices.Index(o.rule.slots, name)]
-}
-
 // Free frees the state, without waiting. Calling it again does nothing.
 func (o *Optimizer) Free() {
 	if o == nil {

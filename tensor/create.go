@@ -1,6 +1,8 @@
 package tensor
 
 import (
+	"context"
+
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/kernels"
@@ -27,6 +29,27 @@ func allocate(s *accel.Stream, element dtype.DType, shape []int) (*Tensor, error
 	}
 	x := newContiguous(buffer, element, 0, shape)
 	x.owns, x.whole = true, true
+	return x, nil
+}
+
+// EmptyPinned is [Empty] in the device's pinned host memory. [Write] fills it from a slice, and copies between
+// it and a device leave the host free to go on. It waits only when there is no memory left.
+func EmptyPinned(ctx context.Context, d *accel.Device, element dtype.DType, shape ...int) (*Tensor, error) {
+	x, err := allocatePinned(ctx, d, element, shape)
+	return x, failure("EmptyPinned", d, err)
+}
+
+func allocatePinned(ctx context.Context, d *accel.Device, element dtype.DType, shape []int) (*Tensor, error) {
+	size, err := byteSize(element, shape)
+	if err != nil {
+		return nil, err
+	}
+	buffer, err := d.AllocPinned(ctx, size)
+	if err != nil {
+		return nil, err
+	}
+	x := newContiguous(buffer, element, 0, shape)
+	x.owns = true
 	return x, nil
 }
 

@@ -159,10 +159,7 @@ func Pin(ctx context.Context, s *accel.Stream, x *Tensor) (*Tensor, error) {
 			if !t.check(x.checkStored()) {
 				return nil
 			}
-			b, err := s.Device().AllocPinned(ctx, x.Len()*x.dtype.Size())
-			dst := newContiguous(b, x.dtype, 0, x.shape)
-			dst.owns = true
-			return t.Copy(t.own(dst, err), x)
+			return t.Copy(t.own(allocatePinned(ctx, s.Device(), x.dtype, x.shape)), x)
 		}))
 	})
 	if err != nil {

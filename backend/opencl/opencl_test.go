@@ -68,7 +68,7 @@ func TestAWarmStartCompilesNothing(t *testing.T) {
 	t.Setenv("ACCEL_CACHE_DIR", t.TempDir())
 	for start, want := range []int64{1, 0} {
 		dev, before := open(t, 0, ""), buildcache.Compilations()
-		if dev.IsBuilt(testkernels.StepKernel) != (start == 1) {
+		if dev.IsCompiled(testkernels.StepKernel) != (start == 1) {
 			t.Errorf("IsBuilt is wrong at start %d", start)
 		}
 		OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {

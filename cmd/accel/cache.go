@@ -11,6 +11,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/buildcache"
+	"github.com/accel/accel/internal/bytesize"
 	"github.com/accel/accel/op"
 )
 
@@ -61,12 +62,12 @@ func cacheListCommand() *cobra.Command {
 
 func printCache(w io.Writer, r cacheReport) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%s: %d kernels, %s of at most %s\n", r.Directory, len(r.Entries), accel.FormatBytes(r.Bytes), accel.FormatBytes(r.LimitBytes))
+	fmt.Fprintf(table, "%s: %d kernels, %s of at most %s\n", r.Directory, len(r.Entries), bytesize.Format(r.Bytes), bytesize.Format(r.LimitBytes))
 	if len(r.Entries) > 0 {
 		fmt.Fprintln(table, "\nKERNEL\tSIZE\tLAST USED\tBUILT FOR")
 	}
 	for _, e := range r.Entries {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", cmp.Or(e.Kernel, "(damaged)"), accel.FormatBytes(e.Bytes), e.LastUsed.Format(time.DateTime), e.Target)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", cmp.Or(e.Kernel, "(damaged)"), bytesize.Format(e.Bytes), e.LastUsed.Format(time.DateTime), e.Target)
 	}
 	return table.Flush()
 }
@@ -77,7 +78,7 @@ func cacheClearCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := readCache((*buildcache.Cache).Clear)
 			if err == nil {
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "removed %d kernels, %s\n", len(r.Entries), accel.FormatBytes(r.Bytes))
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "removed %d kernels, %s\n", len(r.Entries), bytesize.Format(r.Bytes))
 			}
 			return err
 		},

@@ -7,7 +7,8 @@ import (
 )
 
 func genCommand() *cobra.Command {
-	return &cobra.Command{
+	var check bool
+	cmd := &cobra.Command{
 		Use:   "gen [DIR...]",
 		Short: "Generate the launchable form of a package's kernels",
 		Long: "Check the functions marked //accel:elementwise or //accel:group in each directory's package\n" +
@@ -17,12 +18,18 @@ func genCommand() *cobra.Command {
 			if len(dirs) == 0 {
 				dirs = []string{"."}
 			}
+			act := codegen.Write
+			if check {
+				act = codegen.Check
+			}
 			for _, dir := range dirs {
-				if err := codegen.Write(dir, codegen.Options{}); err != nil {
+				if err := act(dir, codegen.Options{}); err != nil {
 					return err
 				}
 			}
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&check, "check", false, "write nothing, and fail if the generated file is out of date")
+	return cmd
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
-	_ "github.com/accel/accel/backend/all"
 	"github.com/accel/accel/internal/launch"
 )
 

@@ -25,11 +25,15 @@ func memCommand() *cobra.Command {
 	return cmd
 }
 
+type deviceRows[T any] struct {
+	Devices []T `json:"devices"`
+}
+
 // printDevices prints a row for each device, as JSON or through show.
 func printDevices[T any](cmd *cobra.Command, asJSON bool, rows []T, show func(*T, io.Writer)) error {
 	out := cmd.OutOrStdout()
 	if asJSON {
-		return printJSON(out, map[string][]T{"devices": append([]T{}, rows...)})
+		return printJSON(out, deviceRows[T]{append([]T{}, rows...)})
 	}
 	if len(rows) == 0 {
 		fmt.Fprintln(out, "No device has segments or events.")

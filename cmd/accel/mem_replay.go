@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/accel/accel"
 	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/bytesize"
 	"github.com/accel/accel/internal/replay"
 	"github.com/accel/accel/snapshot"
 )
@@ -94,9 +94,9 @@ func (r *replayed) print(w io.Writer) {
 		results = []replay.Result{*r.Result}
 	}
 	relative := func(size int) string {
-		return fmt.Sprintf("%s (%.3f)", accel.FormatBytes(size), float64(size)/float64(max(r.PeakRequested, 1)))
+		return fmt.Sprintf("%s (%.3f)", bytesize.Format(size), float64(size)/float64(max(r.PeakRequested, 1)))
 	}
-	fmt.Fprintf(w, "Device %d: at most %s is requested at once\n\n", r.Device, accel.FormatBytes(r.PeakRequested))
+	fmt.Fprintf(w, "Device %d: at most %s is requested at once\n\n", r.Device, bytesize.Format(r.PeakRequested))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "POLICY\tPEAK RESERVED\tDRIVER CALLS\tRETRIES")
 	if results[0].MinCapacity != nil {
@@ -112,23 +112,23 @@ func (r *replayed) print(w io.Writer) {
 	_ = table.Flush() // as with the other lines, a closed output is the reader's choice
 	for _, result := range results {
 		if !result.Finished {
-			fmt.Fprintf(w, "\nUnder %s it does not finish: %s does not fit at event %d.\n", result.Policy, accel.FormatBytes(result.FailedRequest), *result.FailedEvent)
+			fmt.Fprintf(w, "\nUnder %s it does not finish: %s does not fit at event %d.\n", result.Policy, bytesize.Format(result.FailedRequest), *result.FailedEvent)
 		}
 		if oom := result.OutOfMemory; oom != nil {
-			fmt.Fprintf(w, "\nUnder %s the request for %s that failed %s.\n", result.Policy, accel.FormatBytes(oom.Request), describeFit(oom))
+			fmt.Fprintf(w, "\nUnder %s the request for %s that failed %s.\n", result.Policy, bytesize.Format(oom.Request), describeFit(oom))
 		}
 	}
 }
 
 func describeFit(oom *replay.OutOfMemory) string {
-	needs := "needs a device of " + accel.FormatBytes(oom.MinCapacity)
+	needs := "needs a device of " + bytesize.Format(oom.MinCapacity)
 	switch {
 	case oom.MinCapacity == 0:
 		return "fits no device"
 	case oom.Fits == nil:
 		return needs
 	case *oom.Fits:
-		return fmt.Sprintf("would have fitted in %s, and %s", accel.FormatBytes(oom.Capacity), needs)
+		return fmt.Sprintf("would have fitted in %s, and %s", bytesize.Format(oom.Capacity), needs)
 	}
-	return fmt.Sprintf("would not have fitted in %s, and %s", accel.FormatBytes(oom.Capacity), needs)
+	return fmt.Sprintf("would not have fitted in %s, and %s", bytesize.Format(oom.Capacity), needs)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/bytesize"
 )
 
 type report struct {
@@ -223,10 +223,10 @@ func printReport(w io.Writer, r report) error {
 				continue
 			}
 			fmt.Fprintf(table, "\n%s: %s (%s)\n", d.Device, d.Name, d.Vendor)
-			fmt.Fprintf(table, "  memory\t%s free of %s\n", accel.FormatBytes(d.FreeMemory), accel.FormatBytes(d.TotalMemory))
+			fmt.Fprintf(table, "  memory\t%s free of %s\n", bytesize.Format(d.FreeMemory), bytesize.Format(d.TotalMemory))
 			fmt.Fprintf(table, "  allocator\t%s\n", d.Allocator)
 			fmt.Fprintf(table, "  capability\t%d.%d\n  compute units\t%d\n", d.Capability.Major, d.Capability.Minor, d.ComputeUnits)
-			fmt.Fprintf(table, "  dtypes\t%s\n", dtype.Join(d.DTypes, " "))
+			fmt.Fprintf(table, "  dtypes\t%s\n", strings.Trim(fmt.Sprint(d.DTypes), "[]"))
 			if d.UUID != "" {
 				fmt.Fprintf(table, "  uuid\t%s\n", d.UUID)
 			}

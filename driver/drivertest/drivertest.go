@@ -2,7 +2,8 @@
 // through package accel, as a program would. "accel check" runs it on a user's hardware.
 //
 // No case depends on timing to pass. The suite expects nothing else to use the device's
-// accelerator meanwhile, and resets its memory statistics.
+// accelerator meanwhile, and resets its memory statistics. Later releases may add cases, but only for
+// what package driver already asks.
 package drivertest
 
 import (

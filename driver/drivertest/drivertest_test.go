@@ -38,6 +38,30 @@ func (q fillsBytes) Fill(dst driver.Span, pattern uint64, _ int) error {
 	return q.Queue.Fill(dst, pattern, 1)
 }
 
+type keepsMemory broken
+
+func (b keepsMemory) Open(index int) (_ driver.Device, err error) {
+	b.Device, err = b.Backend.Open(index)
+	return b, err
+}
+
+func (keepsMemory) Free(driver.Memory) error { return nil }
+
+type hidesItsReason broken
+
+func (b hidesItsReason) Open(index int) (_ driver.Device, err error) {
+	b.Device, err = b.Backend.Open(index)
+	return b, err
+}
+
+func (b hidesItsReason) Alloc(size int) (driver.Memory, error) {
+	m, err := b.Device.Alloc(size)
+	if err != nil {
+		err = errors.New("no")
+	}
+	return m, err
+}
+
 func TestSuiteCatchesBrokenBackends(t *testing.T) {
 	wrapping := func(wrap func(driver.Queue) driver.Queue) broken {
 		return broken{Backend: sim.New(sim.Config{}), wrap: wrap}
@@ -45,6 +69,8 @@ func TestSuiteCatchesBrokenBackends(t *testing.T) {
 	for name, backend := range map[string]driver.Backend{
 		"fault/spoils-only-its-results": wrapping(func(q driver.Queue) driver.Queue { return hidesFaults{q} }),
 		"buffer/fill":                   wrapping(func(q driver.Queue) driver.Queue { return fillsBytes{q} }),
+		"memory/given-back":             keepsMemory{Backend: sim.New(sim.Config{Capacity: 256 << 20})},
+		"memory/refused-by-the-driver":  hidesItsReason{Backend: sim.New(sim.Config{Capacity: 256 << 20})},
 		"paging/holes":                  unmapsWhole{broken: wrapping(func(q driver.Queue) driver.Queue { return q }), mapped: map[driver.Span]bool{}},
 	} {
 		dev := Must(accel.NewAccelerator(backend).Device(0))

@@ -55,8 +55,8 @@ func waitsForEvent(t *trial, dev *accel.Device) {
 	e := must(t.s.RecordEvent())
 	t.ok(waiter.WaitEvent(e))
 	t.ok(t.stream(t.dev).Record(e))
-	before := dev.InsertedWaits()
+	before := dev.StreamStats().InsertedWaits
 	t.ok(waiter.Copy(result, staged))
 	t.holds("work after an event", waiter, result, 5)
-	equal(t, "waits inserted beside the event's", dev.InsertedWaits(), before)
+	equal(t, "waits inserted beside the event's", dev.StreamStats().InsertedWaits, before)
 }

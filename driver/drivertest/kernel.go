@@ -70,6 +70,16 @@ var kernelCases = []testCase{
 		})
 	}},
 
+	{"kernel/narrow-rounding", func(t *trial) {
+		for element, ulp := range map[dtype.DType]float64{dtype.F16: 0x1p-10, dtype.BF16: 0x1p-7} {
+			t.do(func(s *tensor.Scope) {
+				parts := s.Cast(tensor.Upload(s, []float32{float32(ulp / 4), float32(ulp / 2), float32(3 * ulp / 4), float32(3 * ulp / 2)}), element)
+				sums := must(tensor.ReadBytes(t.ctx, t.s, s.Add(parts, tensor.Scalar(1))))
+				same(t, element.String()+" sums, to nearest and even", decode(element, sums), []float64{1, 1, 1 + ulp, 1 + 2*ulp})
+			})
+		}
+	}},
+
 	// Each instance of each built-in kernel of single elements, against its loop in Go.
 	{"kernel/built-in", func(t *trial) {
 		for _, k := range slices.Concat(kernels.AllKernels...) {

@@ -48,6 +48,29 @@ var memoryCases = []testCase{
 		t.holds("a buffer from before", t.s, b, 7)
 	}},
 
+	{"memory/addresses", func(t *trial) {
+		a, b := t.alloc(t.s, 30*mib).Address(), t.alloc(t.s, 30*mib).Address()
+		t.require(max(a, b)-min(a, b) >= 30*mib, "two buffers of 30 MiB are at %#x and %#x", a, b)
+	}},
+
+	{"memory/given-back", func(t *trial) {
+		free, _, err := t.dev.MemoryInfo()
+		t.ok(err)
+		for range 9 { // more than there is, in all
+			t.alloc(t.s, free/8).Free()
+			t.ok(t.dev.EmptyCache(t.ctx))
+		}
+	}},
+
+	{"memory/refused-by-the-driver", func(t *trial) {
+		t.alloc(t.s, 30*mib)
+		b, err := t.s.Alloc(t.dev.Properties().TotalMemory)
+		if b.Free(); err != nil { // a driver may promise more than it has
+			t.fails(err, accel.ErrOutOfMemory)
+		}
+		t.ok(t.dev.EmptyCache(t.ctx))
+	}},
+
 	{"memory/pinned-sizes", func(t *trial) {
 		t.ok(t.dev.EmptyCache(t.ctx))
 		reserved := t.dev.PinnedMemoryStats().ReservedBytes.All.Current

@@ -29,11 +29,11 @@ var orderingCases = []testCase{
 
 	{"ordering/no-needless-waits", func(t *trial) {
 		b, shared, other := t.filled(t.s, 2000, 1), t.filled(t.s, 1000, 4), t.stream(t.dev)
-		before := t.dev.InsertedWaits()
+		before := t.dev.StreamStats().InsertedWaits
 		t.delay(t.s)
 		t.ok(t.s.Copy(must(b.View(0, 4000)), shared))
 		t.ok(other.Copy(must(b.View(4000, 4000)), shared))
-		equal(t, "waits for shared reads and disjoint writes", t.dev.InsertedWaits(), before)
+		equal(t, "waits for shared reads and disjoint writes", t.dev.StreamStats().InsertedWaits, before)
 		t.holds("both halves", t.s, b, 4)
 	}},
 

@@ -17,7 +17,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/all"
 	"github.com/accel/accel/comm"
 	_ "github.com/accel/accel/comm/ccl"
@@ -156,8 +155,8 @@ func run(ctx context.Context, o options, stdout io.Writer) error {
 	memory := dev.MemoryStats()
 	fmt.Fprintf(out, "\nAccuracy  %.1f%% on %d unseen digits\n", 100*r.Accuracy, testing.len())
 	fmt.Fprintf(out, "Speed     %.0f steps a second\n", r.StepsPerSecond)
-	fmt.Fprintf(out, "Memory    %s in use at the peak, of %s reserved; %d allocations took %d from the driver\n",
-		accel.FormatBytes(memory.AllocatedBytes.All.Peak), accel.FormatBytes(memory.ReservedBytes.All.Peak),
+	fmt.Fprintf(out, "Memory    %.2f MiB in use at the peak, of %.2f MiB reserved; %d allocations took %d from the driver\n",
+		float64(memory.AllocatedBytes.All.Peak)/(1<<20), float64(memory.ReservedBytes.All.Peak)/(1<<20),
 		memory.Allocation.All.Allocated, memory.DeviceAllocs)
 	return nil
 }

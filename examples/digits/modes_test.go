@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -121,5 +122,17 @@ func TestAnotherRunsCheckpointIsLeftAlone(t *testing.T) {
 		if !bytes.Equal(Must(os.ReadFile(file)), c.contents) {
 			t.Errorf("%s: the file was changed", c.want)
 		}
+	}
+}
+
+func TestTheFirstReleasesCheckpointResumes(t *testing.T) {
+	file, args := filepath.Join(t.TempDir(), "checkpoint"), []string{"--device=cpu", "--amp=f16", "--epochs=2"}
+	OK(t, os.WriteFile(file, Must(os.ReadFile("testdata/v1-after-one-epoch.safetensors")), 0o600))
+	if output := Must(execute(t, append(args, "--checkpoint="+file)...)); strings.Count(output, "\nepoch") != 1 {
+		t.Fatalf("it did not train for one more epoch:\n%s", output)
+	}
+	// The file may be from another instruction set, whose last bits differ.
+	if got, want := trained(t, append(args, "--checkpoint="+file)...), trained(t, args...); math.Abs(got.Loss/want.Loss-1) > 2e-3 {
+		t.Errorf("the resumed run gave %+v, and an unbroken one %+v", got, want)
 	}
 }

@@ -2,7 +2,7 @@ package main
 
 import "github.com/accel/accel/kernel"
 
-//go:generate go run github.com/accel/accel/cmd/accel gen
+//go:generate go tool accel gen
 
 const (
 	tile   = 16       // a group computes this many rows and columns

@@ -43,12 +43,6 @@ func launchIgnite(on accel.Launcher, shape []int, result accel.Typed[float32], s
 
 var _ = ignite
 
-// AllKernels holds every kernel of this package.
-var AllKernels = []kernel.Family{
-	{diffuseKernel},
-	{igniteKernel},
-}
-
 func accel_groupsAcross(size int) int {
 	return (((size + 16) - 1) / 16)
 }

@@ -36,12 +36,15 @@ func describe(frame *runtime.Frame) string {
 }
 
 func inLibrary(frame *runtime.Frame) bool {
+	if strings.HasSuffix(frame.File, "/kernels_accel.go") { // a generated launch function
+		return true
+	}
 	file, inModule := strings.CutPrefix(frame.File, root)
 	if !inModule || strings.HasSuffix(file, "_test.go") {
 		return strings.HasPrefix(frame.Function, "runtime.")
 	}
 	dir, _, nested := strings.Cut(file, "/")
-	return !nested || slices.Contains([]string{"comm", "internal", "op", "optim", "tensor"}, dir)
+	return !nested || slices.Contains([]string{"comm", "internal", "op", "optim", "safetensors", "tensor"}, dir)
 }
 
 // Goroutine returns text that tells the calling goroutine from every other.

@@ -2,6 +2,8 @@ package codegen
 
 import (
 	"go/ast"
+	"go/types"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,17 +19,22 @@ type directive struct {
 	wide      []string // type parameters that follow from the first one
 }
 
+var directivePattern = regexp.MustCompile(`^//(accel:|[ \t]+accel:(elementwise|group)\b)`)
+
 // directiveOf returns nil for a function that is not a kernel.
 func (l *lowerer) directiveOf(decl *ast.FuncDecl) *directive {
 	if decl.Doc == nil {
 		return nil
 	}
-	i := slices.IndexFunc(decl.Doc.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, "//accel:") })
+	i := slices.IndexFunc(decl.Doc.List, func(c *ast.Comment) bool { return directivePattern.MatchString(c.Text) })
 	if i < 0 {
 		return nil
 	}
 	comment := decl.Doc.List[i]
 	words := strings.Fields(comment.Text)
+	if words[0] == "//" {
+		l.refuse(comment, "a directive has no space after its slashes; write //%s", words[1])
+	}
 	isGroup := words[0] == "//accel:group"
 	if !isGroup && words[0] != "//accel:elementwise" {
 		l.refuse(comment, "unknown directive %s; write //accel:elementwise or //accel:group size=N", words[0])
@@ -36,6 +43,9 @@ func (l *lowerer) directiveOf(decl *ast.FuncDecl) *directive {
 	for _, word := range words[1:] {
 		switch key, value, _ := strings.Cut(word, "="); {
 		case key == "size" && isGroup:
+			if named, ok := l.pkg.Types.Scope().Lookup(value).(*types.Const); ok {
+				value = named.Val().ExactString()
+			}
 			d.groupSize, _ = strconv.Atoi(value) // the range check below covers a bad number
 		case key == "uniform" && !isGroup:
 			d.uniform = append(d.uniform, strings.Split(value, ",")...)
@@ -46,7 +56,7 @@ func (l *lowerer) directiveOf(decl *ast.FuncDecl) *directive {
 		}
 	}
 	if isGroup && (d.groupSize < 1 || d.groupSize > maxGroupSize) {
-		l.refuse(comment, "a group kernel needs size=N, with N from 1 to %d", maxGroupSize)
+		l.refuse(comment, "a group kernel needs size=N, with N a number or a constant from 1 to %d", maxGroupSize)
 	}
 	return d
 }

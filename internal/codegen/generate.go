@@ -32,7 +32,7 @@ const (
 
 // Options are those of [Write] and [Generate].
 type Options struct {
-	NoLaunchers bool // for a package that accel itself imports
+	NoLaunchers bool // for a package that accel itself imports, which gets the list AllKernels instead
 }
 
 // Write generates the kernels of the package in dir. After an error the
@@ -56,6 +56,23 @@ func Write(dir string, options Options) error {
 		return errors.Join(err, os.Remove(temporary))
 	}
 	return os.Rename(temporary, output)
+}
+
+// Check fails unless [Write] would leave the output as it is.
+func Check(dir string, options Options) error {
+	source, err := Generate(dir, options)
+	if err != nil {
+		return err
+	}
+	output := filepath.Join(dir, OutputName)
+	previous, err := os.ReadFile(output)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if !bytes.Equal(source, bytes.ReplaceAll(previous, []byte("\r\n"), []byte("\n"))) { // as git may check it out on Windows
+		return fmt.Errorf("%s does not match the kernels; run accel gen", output)
+	}
+	return nil
 }
 
 // Generate returns the source that defines the kernels of the package in dir.

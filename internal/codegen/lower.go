@@ -77,7 +77,7 @@ func (l *lowerer) signature(decl *ast.FuncDecl) *types.Signature {
 func (l *lowerer) family(decl *ast.FuncDecl, d *directive) *ir.Family {
 	typeParams := slices.Collect(l.signature(decl).TypeParams().TypeParams())
 	family := &ir.Family{Name: decl.Name.Name, Generic: len(typeParams) > 0}
-	for _, name := range []string{family.Name + "Kernel", launcherName(family.Name), "AllKernels"} {
+	for _, name := range []string{family.Name + "Kernel", launcherName(family.Name)} {
 		if l.pkg.Types.Scope().Lookup(name) != nil {
 			l.refuse(decl, "the name %s is needed for this kernel; rename the other one", name)
 		}

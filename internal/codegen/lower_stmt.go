@@ -227,7 +227,9 @@ func (f *funcLowerer) phase(s *ast.RangeStmt, key *ast.Ident) ir.Stmt {
 	if key != nil {
 		phase.Item = f.local(key)
 	}
-	phase.Body = f.stmts(s.Body.List)
+	if phase.Body = f.stmts(s.Body.List); f.groupSize > 1 {
+		f.checkSharedWrites(s)
+	}
 	return phase
 }
 

@@ -24,15 +24,9 @@ func printGo(pkg *ir.Package, options Options) ([]byte, error) {
 			body.mention(family)
 		}
 	}
-	body.line("// AllKernels holds every kernel of this package.\nvar AllKernels = []kernel.Family{")
-	for _, family := range pkg.Families {
-		if family.Generic {
-			body.line("%sKernel,", family.Name)
-		} else {
-			body.line("{%sKernel},", family.Name)
-		}
+	if options.NoLaunchers {
+		body.catalogue(pkg.Families)
 	}
-	body.line("}\n")
 	for _, fn := range pkg.Funcs {
 		body.function(fn)
 	}
@@ -51,6 +45,18 @@ func printGo(pkg *ir.Package, options Options) ([]byte, error) {
 		return nil, fmt.Errorf("accel gen printed invalid Go; please report it: %w", err)
 	}
 	return source, nil
+}
+
+func (p *goPrinter) catalogue(families []*ir.Family) {
+	p.line("// AllKernels holds every kernel of this package.\nvar AllKernels = []kernel.Family{")
+	for _, family := range families {
+		if family.Generic {
+			p.line("%sKernel,", family.Name)
+		} else {
+			p.line("{%sKernel},", family.Name)
+		}
+	}
+	p.line("}\n")
 }
 
 func (p *goPrinter) family(family *ir.Family) {

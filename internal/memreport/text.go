@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/accel/accel"
+	"github.com/accel/accel/internal/bytesize"
 )
 
 // Printable escapes what a terminal would act on, or what would reorder the text around it.
@@ -23,7 +23,7 @@ func Printable(text string) string {
 	return safe.String()
 }
 
-func size(n int64) string { return accel.FormatBytes(n) }
+func size(n int64) string { return bytesize.Format(n) }
 
 func signed(n int64) string {
 	if n < 0 {

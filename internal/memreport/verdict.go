@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/internal/bytesize"
 )
 
 // Failure is an out-of-memory event, and how things stood at it.
@@ -37,7 +38,7 @@ func segmentFor(request int64) int64 {
 // unknown, except that accel always records a cap.
 func (f *Failure) judge(total, limit int64, fromAccel bool) {
 	var (
-		size    = accel.FormatBytes[int64]
+		size    = bytesize.Format[int64]
 		request = min(f.Request, 1<<60)
 		free    = min(max(f.DeviceFree, 0), 1<<60)
 		cached  = max(f.Reserved-f.InUse, 0)

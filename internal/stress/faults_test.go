@@ -103,7 +103,7 @@ func sweep(t *testing.T, loses bool, afterwards func(*testing.T, *accel.Accelera
 					Fails(t, err, sim.ErrInjected)
 				}
 				afterwards(t, a)
-				for _, d := range a.OpenDevices() {
+				for _, d := range a.OpenedDevices() {
 					if wantEmpty(t, d); f.Device(d.Index()).MemoryInUse() != 0 || len(d.Leaks()) > 0 {
 						t.Errorf("%v has not had %d bytes back, and has the leaks %v", d, f.Device(d.Index()).MemoryInUse(), d.Leaks())
 					}

@@ -96,8 +96,8 @@ func TestAChangedHeaderIsCompiledAgain(t *testing.T) {
 		OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
 			x := s.Zeros(dtype.I32, 1)
 			OK(t, s.Launch(k, []int{1}, x.Arg()))
-			if got := Must(tensor.Item[int32](t.Context(), s.Stream(), x)); got != want || !dev.IsBuilt(k) {
-				t.Errorf("the header says %d and the kernel %d; it is cached: %v", want, got, dev.IsBuilt(k))
+			if got := Must(tensor.Item[int32](t.Context(), s.Stream(), x)); got != want || !dev.IsCompiled(k) {
+				t.Errorf("the header says %d and the kernel %d; it is cached: %v", want, got, dev.IsCompiled(k))
 			}
 		}))
 	}

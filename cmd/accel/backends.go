@@ -1,0 +1,6 @@
+//go:build !cpuonly
+
+package main
+
+// The tag cpuonly leaves these out, and with them the need for a C library.
+import _ "github.com/accel/accel/backend/all"

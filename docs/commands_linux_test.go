@@ -1,0 +1,99 @@
+package docs
+
+import (
+	"bufio"
+	"context"
+	"maps"
+	"net/http"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/accel/accel/internal/testenv"
+)
+
+var (
+	isCommand = regexp.MustCompile(`^(accel |go (run|test|install|get|generate|tool) |scripts/|bench/|\.ci/)`)
+	selects   = regexp.MustCompile(`-(?:bench|run) (\S+)`)
+
+	// placeholders turns a synopsis into a command.
+	placeholders = strings.NewReplacer(
+		`[list\|clear\|build]`, "list", "[DIR...]", "examples/nbody", "[NAME...]", "alloc", "[", "", "]", "", " ...", " --help",
+		"--device D", "--device cpu", "--timeout T", "--timeout 1m", "NAME", "alloc", "SHELL", "bash", "PROGRAM ARGS", "echo rank",
+		"FILE", "memory.pickle", "BEFORE AFTER", "memory.pickle memory.pickle", "FOLDER", "released linux/"+runtime.GOARCH,
+		"-operations N -seed N", "-operations 1 -seed 1",
+	)
+
+	// arguments completes a command that the text only names.
+	arguments = map[string]string{
+		"accel gen": "examples/nbody", "accel gen --check": "examples/nbody", "accel launch": "-n 1 -- echo rank",
+		"accel mem replay": "memory.pickle", "accel mem summary": "memory.pickle", "accel mem view": "memory.pickle -o page.html",
+		"go tool pprof":   "-top device.pprof",
+		"bench/versus.py": "--help", "bench/snapshots.py": "accel 1000",
+	}
+)
+
+func (m *machine) commands(t *testing.T) {
+	m.run(t, m.checkout, "cp ../project/memory.pickle . && accel mem pprof memory.pickle -o device.pprof")
+	commands := slices.DeleteFunc(spans(), func(s string) bool { return !isCommand.MatchString(s) })
+	scripts := blocks("sh")
+	delete(scripts, "README.md 1") // the installation
+	for _, name := range slices.Sorted(maps.Keys(scripts)) {
+		if strings.HasPrefix(scripts[name], "cd ") {
+			t.Run(name, func(t *testing.T) { m.run(t, m.checkout, scripts[name]) })
+			continue
+		}
+		for line := range strings.Lines(scripts[name]) {
+			line, _, _ = strings.Cut(line, "#")
+			commands = append(commands, strings.TrimSpace(line))
+		}
+	}
+	slices.Sort(commands)
+	for _, command := range slices.Compact(commands) {
+		t.Run(command, func(t *testing.T) { m.try(t, placeholders.Replace(command)+" "+arguments[command]) })
+	}
+}
+
+func (m *machine) try(t *testing.T, command string) {
+	switch command = strings.TrimSpace(command); {
+	case command == getTool: // it has been run, in the user's module
+	case command == ".ci/run":
+		m.run(t, m.checkout, "test -x .ci/run && bash -n .ci/run")
+	case command == "go test ./..." || command == "go generate ./...": // this is a part of the first
+		wantText(t, read("../.ci/run"), "\n"+command+"\n")
+	case strings.HasPrefix(command, "go test"):
+		m.list(t, command)
+	case command == "go run ./examples/serve":
+		m.serve(t, command+" --addr 127.0.0.1:0")
+	default:
+		m.run(t, m.checkout, command)
+	}
+}
+
+// list requires the packages of a test command to take its flags, and to have something that they select.
+func (m *machine) list(t *testing.T, command string) {
+	pattern := "."
+	for _, match := range selects.FindAllStringSubmatch(command, -1) {
+		pattern = match[1]
+	}
+	kind := "Test"
+	if strings.Contains(command, "-bench") {
+		kind = "Benchmark"
+	}
+	wantText(t, "\n"+m.run(t, m.checkout, command+" -vet=off -list "+pattern), "\n"+kind)
+}
+
+func (m *machine) serve(t *testing.T, command string) {
+	ctx, stop := context.WithCancel(t.Context())
+	server := m.command(ctx, m.checkout, command)
+	output := bufio.NewReader(Must(server.StdoutPipe()))
+	OK(t, server.Start())
+	defer func() { stop(); _ = server.Wait() }() // it was killed
+	url := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(Must(output.ReadString('\n')))
+	response := Must(http.Post(url+"/forward", "application/json", strings.NewReader(`{"tokens": [1, 2, 3]}`)))
+	if OK(t, response.Body.Close()); response.StatusCode != http.StatusOK {
+		t.Errorf("the server answered %s", response.Status)
+	}
+}

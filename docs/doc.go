@@ -1,0 +1,2 @@
+// Package docs has the manual, and tests that run its commands and snippets as a user would.
+package docs

@@ -1,0 +1,56 @@
+package released
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/accel/accel"
+	_ "github.com/accel/accel/backend/opencl"
+	v1 "github.com/accel/accel/internal/released/v1"
+	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/kernel"
+	"github.com/accel/accel/tensor"
+)
+
+func same[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-5, 1e-6), cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s differs (-want +got):\n%s", what, diff)
+	}
+}
+
+// The cpu device runs the generated loops, and opencl compiles the generated descriptions.
+func TestGeneratedKernelsStillRun(t *testing.T) {
+	var integers, flows []int32
+	var floats, sums []float32
+	for i := range 32 {
+		integers, floats, sums = append(integers, int32(i*i*i*7-30000)), append(floats, float32(i)/3-5), append(sums, 0)
+		flows = append(flows, v1.Flow(integers[i]))
+		v1.Maths(kernel.Index(i), &sums[i], floats[i], 2)
+	}
+	reversed, figures := slices.Clone(integers), make([]int32, 5)
+	for group := range 4 {
+		v1.Reverse(kernel.Group{Index: group, Count: 4, Size: 8}, reversed, figures)
+	}
+
+	for _, name := range []string{"cpu", "opencl"} {
+		t.Run(name, func(t *testing.T) {
+			dev, err := accel.OpenDevice(name)
+			Need(t, err)
+			OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
+				x, y, found := tensor.Upload(s, integers), tensor.Upload(s, integers), tensor.Upload(s, make([]int32, 5))
+				z := tensor.Upload(s, make([]float32, 32))
+				OK(t, v1.LaunchFlow(s, x.Shape(), tensor.As[int32](y), tensor.As[int32](x)))
+				OK(t, v1.LaunchMaths(s, z.Shape(), tensor.As[float32](z), tensor.As[float32](tensor.Upload(s, floats)), 2))
+				OK(t, v1.LaunchReverse(s, 4, tensor.As[int32](x), tensor.As[int32](found)))
+				same(t, "Flow", Must(tensor.Read[int32](t.Context(), s.Stream(), y)), flows)
+				same(t, "Maths", Must(tensor.Read[float32](t.Context(), s.Stream(), z)), sums)
+				same(t, "Reverse", Must(tensor.Read[int32](t.Context(), s.Stream(), x)), reversed)
+				same(t, "the atomics", Must(tensor.Read[int32](t.Context(), s.Stream(), found)), figures)
+			}))
+		})
+	}
+}
