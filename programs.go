@@ -97,11 +97,11 @@ func (d *Device) IsCompiled(k *kernel.Kernel) bool {
 	if d.check() != nil || k == nil || k.Name() == "" || d.checkKernel(k) != nil {
 		return false
 	}
-	inspector, ok := d.driver.(driver.BuildInspector)
+	inspector, ok := d.driver.(driver.CompileInspector)
 	if !ok {
 		return !d.accelerator.Traits().CompilesKernels
 	}
-	return inspector.IsBuilt(k, d.accelerator.driverCompileBackend())
+	return inspector.IsCompiled(k, d.accelerator.driverCompileBackend())
 }
 
 // program is a kernel on one device, for one compile backend.

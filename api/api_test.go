@@ -9,6 +9,7 @@ import (
 	"go/types"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,8 @@ const (
 
 var update = flag.Bool("update", false, "add what is new to the listings")
 
+var private = regexp.MustCompile(`^/(api|cmd|docs|examples)(/|$)|/internal(/|$)`)
+
 // load returns the module's packages and all that they import, by path.
 var load = sync.OnceValue(func() map[string]*packages.Package {
 	mode := packages.NeedName | packages.NeedTypes | packages.NeedImports | packages.NeedDeps | packages.NeedExportFile
@@ -40,8 +43,8 @@ var load = sync.OnceValue(func() map[string]*packages.Package {
 
 func current() (public []*types.Package) {
 	for _, path := range slices.Sorted(maps.Keys(load())) {
-		if p := load()[path]; strings.HasPrefix(path, module) && !strings.Contains(path, "/internal/") && p.Name != "main" && p.Name != "api" {
-			public = append(public, p.Types)
+		if inside, ok := strings.CutPrefix(path, module); ok && !private.MatchString(inside) {
+			public = append(public, load()[path].Types)
 		}
 	}
 	return public
@@ -102,7 +105,7 @@ func breaks(t *testing.T, listed string) (messages []string) {
 			messages = append(messages, change.Message)
 		}
 	}
-	return messages
+	return append(messages, unmet(old.Packages, current())...)
 }
 
 // keepCurrent requires a file to hold the text, or with -update writes it there.
@@ -115,6 +118,7 @@ func keepCurrent(t *testing.T, file, text string) {
 }
 
 func TestPackagesKeepTheirPromises(t *testing.T) {
+	DependOnTheTree(t)
 	if broken := breaks(t, string(Must(os.ReadFile(packagesFile)))); len(broken) > 0 {
 		t.Fatalf("these changes would break programs:\n%s", strings.Join(broken, "\n"))
 	}
@@ -132,8 +136,11 @@ func TestBreakingChangesAreNoticed(t *testing.T) {
 		{"\tTiming bool", "\tTimed bool", "EventOptions.Timed: removed"},
 		{"\tInit() error\n", "", "Backend.Init: added"},
 		{"const Current = -1", "const Current = -2", "Current: value changed"},
+		{"func AtomicMax[T int32 |", "func AtomicMax[T uint8 | int32 |", "AtomicMax takes uint8"},
+		{"func Value[T dtype.Element |", "func Value[T dtype.Element | uint |", "Value takes uint"},
+		{`json:"major"`, `json:"generation"`, `Capability.Major has the key "generation"`},
 	} {
-		if broken := breaks(t, strings.Replace(now, c.is, c.was, 1)); len(broken) != 1 || !strings.Contains(broken[0], c.want) {
+		if broken := breaks(t, strings.Replace(now, c.is, c.was, 1)); !strings.Contains(strings.Join(broken, "\n"), c.want) {
 			t.Errorf("from %q to %q gave %q, want %q", c.was, c.is, broken, c.want)
 		}
 	}

@@ -76,6 +76,7 @@ func TestTheManualOnAUsersMachine(t *testing.T) {
 		t.Skip("it builds accel afresh")
 	}
 	Need(t, ErrorOf(os.Stat(filepath.Join(Root(), ".git"))))
+	DependOnTheTree(t)
 	m := newMachine(t)
 	_ = t.Run("install", m.install) && t.Run("snippets", m.snippets) && t.Run("programs", m.programs) &&
 		t.Run("commands", m.commands) && t.Run("archives", m.archives)

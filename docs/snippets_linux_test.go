@@ -49,7 +49,7 @@ func withChecks(block string) string {
 
 func (m *machine) snippets(t *testing.T) {
 	unused := blocks("go")
-	fill(t, read("testdata/readme.go.txt"), unused)
+	delete(unused, "README.md 1") // the installation has run it
 	wantText(t, read("kernels.md"), getTool)
 
 	// The one block that has both an import and statements.
@@ -61,7 +61,7 @@ func (m *machine) snippets(t *testing.T) {
 	}
 	write(t, filepath.Join(m.project, "snippets", "main.go"), program)
 	write(t, filepath.Join(m.project, "snippets", "host.c.txt"), blocks("c")["kernels.md 1"])
-	m.run(t, m.project, getTool+` && go mod tidy && go generate ./snippets && cp "$CHECKOUT/examples/serve/model.safetensors" .`)
+	m.run(t, m.project, getTool+` && go get ./snippets && go generate ./snippets && cp "$CHECKOUT/examples/serve/model.safetensors" .`)
 	wantText(t, m.run(t, m.project, "go run ./snippets"), "every snippet has run")
 
 	// These need PyTorch and a GPU to run.

@@ -25,7 +25,7 @@ type VirtualMemory interface {
 	// it is called again with the same pages, as [Device.Free] is.
 	Unmap(pages Span) error
 
-	// Unreserve gives back what Reserve returned, once none of it is mapped.
+	// Unreserve gives back what Reserve returned, once none of it is mapped. It too is called again after a failure.
 	Unreserve(Memory) error
 }
 

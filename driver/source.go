@@ -15,10 +15,10 @@ type Preparer interface {
 	Prepare(calls []Call) error
 }
 
-// BuildInspector is implemented by a [Device] that compiles kernels and keeps the results.
-type BuildInspector interface {
-	// IsBuilt reports whether Load would compile nothing.
-	IsBuilt(k *kernel.Kernel, compileBackend string) bool
+// CompileInspector is implemented by a [Device] that compiles kernels and keeps the results.
+type CompileInspector interface {
+	// IsCompiled reports whether Load would compile nothing.
+	IsCompiled(k *kernel.Kernel, compileBackend string) bool
 }
 
 // CompileError is the refusal of a kernel by a compiler.

@@ -152,8 +152,8 @@ func (b *Builder) choose(dev *accel.Device) ([]*kernel.Kernel, error) {
 	return kernels, nil
 }
 
-// IsBuilt reports whether the op suits a device and would load there with nothing to compile.
-func (b *Builder) IsBuilt(dev *accel.Device) bool {
+// IsCompiled reports whether the op suits a device and would load there with nothing to compile.
+func (b *Builder) IsCompiled(dev *accel.Device) bool {
 	kernels, err := b.kernelsFor(dev)
 	return err == nil && !slices.ContainsFunc(kernels, func(k *kernel.Kernel) bool { return !dev.IsCompiled(k) })
 }

@@ -31,7 +31,7 @@ func TestLookup(t *testing.T) {
 		"fused_adam": "fused_adam", "FusedAdamBuilder": "fused_adam", "CPUAdamBuilder": "cpu_adam", "CPUAdagradBuilder": "cpu_adagrad",
 		" cpu_adam": "cpu_adam", //nolint:gocritic // as it might come from a file
 	} {
-		if b := op.Lookup(name); b.Name() != want || b.Compatible(cpu) != nil || !b.IsBuilt(cpu) {
+		if b := op.Lookup(name); b.Name() != want || b.Compatible(cpu) != nil || !b.IsCompiled(cpu) {
 			t.Errorf("%q gives %q: %v", name, b.Name(), b.Compatible(cpu))
 		}
 	}
@@ -123,7 +123,7 @@ func TestAdagradStepsAlongTheUndecayedGradient(t *testing.T) {
 }
 
 func TestBadSteps(t *testing.T) {
-	adam, good := Must(op.Load[*op.Adam](op.Lookup("fused_adam"), cpu)), op.AdamStep{Step: 1}
+	adam, good := Must(op.Load[*op.Adam](op.Lookup("fused_adam"), cpu)), op.AdamStep{Epsilon: 1e-8, Step: 1}
 	type list = []*tensor.Tensor
 	for want, step := range map[string]func(s *tensor.Scope, x func(...int) list){
 		"the step is 0":       func(s *tensor.Scope, x func(...int) list) { adam.Step(s, op.AdamStep{}, x(2), x(2), x(2), x(2)) },
@@ -158,10 +158,10 @@ func TestAUsersOpIsBuiltAheadOfTime(t *testing.T) {
 	Fails(t, ErrorOf(op.Register(op.Definition[int]{Name: "Two Words"})), accel.ErrInvalid, "lower-case")
 	Fails(t, b.Compatible(simulated()), op.ErrIncompatible, "which sim:0 does not take")
 
-	before := b.IsBuilt(cpu)
+	before := b.IsCompiled(cpu)
 	OK(t, errors.Join(op.BuildAll(cpu), op.BuildAll(simulated())))
-	if before || !b.IsBuilt(cpu) {
-		t.Fatalf("it is built: %v before, and %v after", before, b.IsBuilt(cpu))
+	if before || !b.IsCompiled(cpu) {
+		t.Fatalf("it is built: %v before, and %v after", before, b.IsCompiled(cpu))
 	}
 	OK(t, tensor.Do(cpu.DefaultStream(), func(s *tensor.Scope) {
 		x := s.Zeros(dtype.I32, 1)

@@ -42,8 +42,8 @@ func (c AdamConfig) rule() (rule, error) {
 	if c.AMSGrad {
 		r.name, r.kernel, r.slots = "amsgrad", kernels.PlannedAMSGradKernel, append(r.slots, "max_exp_avg_sq")
 	}
-	err := nonNegative(setting{"LR", c.LR}, setting{"Beta1", c.Beta1}, setting{"Beta2", c.Beta2},
-		setting{"Epsilon", c.Epsilon}, setting{"WeightDecay", c.WeightDecay})
+	err := errors.Join(checkEpsilon(c.Epsilon),
+		nonNegative(setting{"LR", c.LR}, setting{"Beta1", c.Beta1}, setting{"Beta2", c.Beta2}, setting{"WeightDecay", c.WeightDecay}))
 	if c.Beta1 >= 1 || c.Beta2 >= 1 {
 		err = errors.Join(err, invalid("the betas are %v and %v, and must be below 1", c.Beta1, c.Beta2))
 	}
@@ -70,8 +70,8 @@ func (c AdagradConfig) rule() (rule, error) {
 		slots: []string{"sum"}, initial: c.InitialAccumulator, lr: c.LR,
 		settings: []float64{sign(c.Maximize), c.WeightDecay, kernel.Select(c.UndecayedStep, 0, c.WeightDecay), c.LRDecay, c.Epsilon},
 	}
-	return r, nonNegative(setting{"LR", c.LR}, setting{"LRDecay", c.LRDecay}, setting{"Epsilon", c.Epsilon},
-		setting{"WeightDecay", c.WeightDecay}, setting{"InitialAccumulator", c.InitialAccumulator})
+	return r, errors.Join(checkEpsilon(c.Epsilon), nonNegative(setting{"LR", c.LR}, setting{"LRDecay", c.LRDecay},
+		setting{"WeightDecay", c.WeightDecay}, setting{"InitialAccumulator", c.InitialAccumulator}))
 }
 
 // SGDConfig is the settings of stochastic gradient descent. Start from [SGD].
@@ -117,6 +117,14 @@ func nonNegative(settings ...setting) error {
 		if !(s.value >= 0) || math.IsInf(s.value, 1) {
 			return invalid("%s is %v, and must be finite and at least 0", s.name, s.value)
 		}
+	}
+	return nil
+}
+
+// checkEpsilon refuses 0, which PyTorch takes: here it is what a struct literal gets by leaving the field out.
+func checkEpsilon(epsilon float64) error {
+	if !(epsilon > 0) || math.IsInf(epsilon, 1) {
+		return invalid("Epsilon is %v, and must be finite and above 0, or a gradient of 0 would give NaN", epsilon)
 	}
 	return nil
 }

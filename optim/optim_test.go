@@ -106,8 +106,8 @@ func TestRulesWithoutGoldenValues(t *testing.T) {
 		{optim.SGDConfig{LR: 0.1, WeightDecay: 0.5, Maximize: true}, 1.15 + 0.1*(4-0.575)},
 		{optim.SGDConfig{LR: 0.1, Momentum: 0.5, Dampening: 0.25}, 0.8 - 0.1*(1+3)},
 		{optim.SGDConfig{LR: 0.1, Momentum: 0.5, Nesterov: true}, 0.7 - 0.1*(4+2.5)},
-		{optim.AdagradConfig{LR: 0.3, WeightDecay: 1, UndecayedStep: true}, 0.8 - 0.3*4/math.Hypot(3, 4.8)},
-		{optim.AdamConfig{LR: 0.1, Beta1: 0.5, Beta2: 0.75, NoBiasCorrection: true}, 0.9 - 0.1*2.5/math.Sqrt(4.75)},
+		{optim.AdagradConfig{LR: 0.3, Epsilon: 1e-20, WeightDecay: 1, UndecayedStep: true}, 0.8 - 0.3*4/math.Hypot(3, 4.8)},
+		{optim.AdamConfig{LR: 0.1, Beta1: 0.5, Beta2: 0.75, Epsilon: 1e-20, NoBiasCorrection: true}, 0.9 - 0.1*2.5/math.Sqrt(4.75)},
 	} {
 		for element, tolerance := range map[dtype.DType]float64{dtype.F64: 1e-14, dtype.F32: 1e-6, dtype.BF16: 1e-2} {
 			OK(t, tensor.Do(stream, func(s *tensor.Scope) {
@@ -185,6 +185,8 @@ func TestBadInput(t *testing.T) {
 	defer p.Free()
 	Fails(t, ErrorOf(optim.New(stream, tensors{p}, optim.Adam(math.NaN()))), accel.ErrInvalid, "optim.New", "LR is NaN")
 	Fails(t, ErrorOf(optim.New(stream, tensors{p}, optim.AdamConfig{Beta1: 1})), accel.ErrInvalid, "below 1")
+	Fails(t, ErrorOf(optim.New(stream, tensors{p}, optim.AdamConfig{LR: 1})), accel.ErrInvalid, "Epsilon is 0")
+	Fails(t, ErrorOf(optim.New(stream, tensors{p}, optim.AdagradConfig{LR: 1})), accel.ErrInvalid, "Epsilon is 0")
 	Fails(t, ErrorOf(optim.New(stream, tensors{p}, optim.SGDConfig{Nesterov: true})), accel.ErrInvalid, "Nesterov")
 	Fails(t, ErrorOf(optim.New(stream, tensors{p, nil}, optim.SGD(1))), accel.ErrInvalid, "parameter 1")
 	Fails(t, ErrorOf(optim.New(stream, tensors{p, p}, optim.SGD(1))), accel.ErrOverlap, "parameters 0 and 1")

@@ -93,6 +93,6 @@ func (d *device) compiles(k *kernel.Kernel, compileBackend string) bool {
 	return compileBackend == "cc" && !tuned
 }
 
-func (d *device) IsBuilt(k *kernel.Kernel, compileBackend string) bool {
-	return !d.compiles(k, compileBackend) || hostexec.CC.IsBuilt(k)
+func (d *device) IsCompiled(k *kernel.Kernel, compileBackend string) bool {
+	return !d.compiles(k, compileBackend) || hostexec.CC.IsCompiled(k)
 }

@@ -69,7 +69,7 @@ func TestAWarmStartCompilesNothing(t *testing.T) {
 	for start, want := range []int64{1, 0} {
 		dev, before := open(t, 0, ""), buildcache.Compilations()
 		if dev.IsCompiled(testkernels.StepKernel) != (start == 1) {
-			t.Errorf("IsBuilt is wrong at start %d", start)
+			t.Errorf("IsCompiled is wrong at start %d", start)
 		}
 		OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
 			x := tensor.Upload(s, []int32{5})

@@ -49,7 +49,7 @@ func (d *device) Load(k *kernel.Kernel, _ string) (driver.Program, error) {
 	}), nil
 }
 
-func (d *device) IsBuilt(k *kernel.Kernel, _ string) bool {
+func (d *device) IsCompiled(k *kernel.Kernel, _ string) bool {
 	_, build, err := d.describe(k, driver.Layout{})
 	return err == nil && (build.Source == "" || build.IsCached())
 }

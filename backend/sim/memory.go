@@ -149,8 +149,12 @@ func (d opened) Free(allocation driver.Memory) error {
 	if m.owner != d.Device || m.mapped != nil || m.freed.Swap(true) {
 		return errors.New("sim: freeing memory that this device has not allocated")
 	}
+	if err := m.release(); err != nil {
+		m.freed.Store(false)
+		return err
+	}
 	d.giveBack(len(m.contents.Bytes()), m.isPinned())
-	return m.release()
+	return nil
 }
 
 func (d opened) PageSize() int { return kernel.Select(d.config.NoVirtualMemory, 0, pageSize) }
@@ -201,19 +205,21 @@ func (d opened) Map(pages driver.Span) error {
 
 func (d opened) Unmap(pages driver.Span) error {
 	m, err := d.checkPages(pages, true)
-	if err != nil {
-		return err
+	if err == nil {
+		err = m.contents.Decommit(pages.Offset, pages.Size)
 	}
-	m.mark(pages, false)
-	d.giveBack(pages.Size, false)
-	return m.contents.Decommit(pages.Offset, pages.Size)
+	if err == nil {
+		m.mark(pages, false)
+		d.giveBack(pages.Size, false)
+	}
+	return err
 }
 
 func (d opened) Unreserve(addresses driver.Memory) error {
 	m, err := d.checkPages(driver.Span{Memory: addresses, Size: len(memoryOf(addresses).contents.Bytes())}, false)
-	if err != nil {
-		return err
+	if err == nil {
+		err = m.release()
+		m.freed.Store(err == nil)
 	}
-	m.freed.Store(true)
-	return m.release()
+	return err
 }

@@ -27,7 +27,7 @@ func describeOps(devices ...*accel.Device) []opReport {
 				dev = other
 			}
 		}
-		r := opReport{Name: b.Name(), Device: dev.String(), Installed: b.IsBuilt(dev), Compatible: true}
+		r := opReport{Name: b.Name(), Device: dev.String(), Installed: b.IsCompiled(dev), Compatible: true}
 		if err := b.Compatible(dev); err != nil {
 			r.Compatible, r.Reason = false, strings.TrimPrefix(cause(err), op.ErrIncompatible.Error()+": "+b.Name()+": ")
 		}

@@ -56,8 +56,10 @@ var memoryCases = []testCase{
 	{"memory/given-back", func(t *trial) {
 		free, _, err := t.dev.MemoryInfo()
 		t.ok(err)
-		for range 9 { // more than there is, in all
-			t.alloc(t.s, free/8).Free()
+		size := max(min(int(float64(free)*t.dev.MemoryFraction())/8, 1024*mib), 1) // a driver may limit one allocation
+		// That comes to more than there is.
+		for total := 0; total <= free; total += size {
+			t.alloc(t.s, size).Free()
 			t.ok(t.dev.EmptyCache(t.ctx))
 		}
 	}},

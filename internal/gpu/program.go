@@ -91,7 +91,7 @@ func (t *Toolchain) build(k *kernel.Kernel, source string) *buildcache.Build {
 	return b
 }
 
-func (d *device) IsBuilt(k *kernel.Kernel, compileBackend string) bool {
+func (d *device) IsCompiled(k *kernel.Kernel, compileBackend string) bool {
 	native := k.Native()
 	if native != nil && native.Source == "" {
 		return true

@@ -44,7 +44,7 @@ func Portable(k *kernel.Kernel, loop func(*kernel.Frame)) *Program {
 // Compiler builds kernels with the host's C compiler.
 type Compiler interface {
 	Load(*kernel.Kernel) (loop func(*kernel.Frame), err error)
-	IsBuilt(*kernel.Kernel) bool
+	IsCompiled(*kernel.Kernel) bool
 }
 
 // CC is set, from init, by the package that has the cc compile backend.

@@ -29,13 +29,13 @@ func (b buffers) pin(size uintptr) (handle, host uintptr, err error) {
 }
 
 func (b buffers) unpin(handle, host uintptr) error {
-	defer cl.releaseBuffer.release(handle)
 	var unmapped uintptr
 	if err := cl.unmapBuffer.call(b.service, handle, host, 0, 0, uintptr(unsafe.Pointer(&unmapped))); err != nil {
-		return err
+		return err // the buffer is kept, to be offered again
 	}
+	defer cl.releaseBuffer.release(handle)
 	defer cl.releaseEvent.release(unmapped)
-	return b.await(unmapped)
+	return b.await(unmapped) // which fails only by losing the device
 }
 
 func (b buffers) copy(q *queue, dst, src place, size, event uintptr) error {

@@ -83,7 +83,7 @@ func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (source driver
 	return source, b, err
 }
 
-func (d *device) IsBuilt(k *kernel.Kernel, _ string) bool {
+func (d *device) IsCompiled(k *kernel.Kernel, _ string) bool {
 	if native := k.Native(); native != nil && native.Source == "" {
 		return true
 	}

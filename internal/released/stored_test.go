@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/accel/accel"
@@ -135,7 +136,11 @@ func TestGeneratorsGoOnFromTheirStates(t *testing.T) {
 	}, func(t *testing.T, file []byte) {
 		var stored draws
 		OK(t, json.Unmarshal(file, &stored))
-		same(t, "the draws", drawFrom(t, stored.DeviceState, stored.HostState), stored)
+		drawn := drawFrom(t, stored.DeviceState, stored.HostState)
+		same(t, "the draws", drawn, stored)
+		if !slices.Equal(drawn.Uniform, stored.Uniform) {
+			t.Errorf("the uniform draws are %v, and must be exactly %v", drawn.Uniform, stored.Uniform)
+		}
 	})
 }
 

@@ -45,7 +45,7 @@ func describe(k *kernel.Kernel) (*hostcc.Compiler, *buildcache.Build, error) {
 
 func isPrebuilt(k *kernel.Kernel) bool { return k.Native() != nil && k.Native().Source == "" }
 
-func (compiler) IsBuilt(k *kernel.Kernel) bool {
+func (compiler) IsCompiled(k *kernel.Kernel) bool {
 	if isPrebuilt(k) {
 		return true
 	}

@@ -147,6 +147,8 @@ typedef struct {
   /* The bytes that no process holds. */
   accel_status (*free_memory)(int32_t device, int64_t *bytes);
   accel_status (*allocate)(int32_t device, int64_t size, accel_address *address);
+  /* If it fails the memory must still be there, since it is offered again later. The same holds
+   * for deallocate_pinned, unmap and unreserve. */
   accel_status (*deallocate)(int32_t device, accel_address address, int64_t size);
   /* Host memory that the queues of every device can copy to and from. */
   accel_status (*allocate_pinned)(int32_t device, int64_t size, void **pointer);

@@ -1,0 +1,76 @@
+package api
+
+import (
+	"fmt"
+	"go/types"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// unmet returns what apidiff overlooks: the types that a constraint no longer takes, and JSON keys that have gone.
+func unmet(old, now []*types.Package) (messages []string) {
+	holding := facts(now)
+	for _, fact := range facts(old) {
+		if !slices.Contains(holding, fact) {
+			messages = append(messages, "no longer true: "+fact)
+		}
+	}
+	return messages
+}
+
+func facts(pkgs []*types.Package) (all []string) {
+	for _, pkg := range pkgs {
+		for _, name := range pkg.Scope().Names() {
+			if object := pkg.Scope().Lookup(name); object.Exported() {
+				all = append(all, factsOf(pkg.Path()+"."+name, object.Type())...)
+			}
+		}
+	}
+	return all
+}
+
+func factsOf(name string, t types.Type) (all []string) {
+	if generic, ok := t.(interface{ TypeParams() *types.TypeParamList }); ok {
+		for p := range generic.TypeParams().TypeParams() {
+			for _, term := range terms(p.Constraint()) {
+				all = append(all, fmt.Sprintf("%s takes %s as type %d", name, term, p.Index()))
+			}
+		}
+	}
+	switch u := t.Underlying().(type) {
+	case *types.Interface:
+		for _, term := range terms(u) {
+			all = append(all, name+" takes "+term)
+		}
+	case *types.Struct:
+		for i := range u.NumFields() {
+			if key, _, _ := strings.Cut(reflect.StructTag(u.Tag(i)).Get("json"), ","); key != "" {
+				all = append(all, fmt.Sprintf("%s.%s has the key %q", name, u.Field(i).Name(), key))
+			}
+		}
+	}
+	return all
+}
+
+// terms returns the types of a constraint, or "anything" for one that lists none.
+func terms(t types.Type) (all []string) {
+	switch u := t.Underlying().(type) {
+	case *types.Interface:
+		if u.IsMethodSet() {
+			return []string{"anything"}
+		}
+		for embedded := range u.EmbeddedTypes() {
+			all = append(all, terms(embedded)...)
+		}
+	case *types.Union:
+		for term := range u.Terms() {
+			if all = append(all, terms(term.Type())...); term.Tilde() {
+				all = append(all, term.String())
+			}
+		}
+	default:
+		return []string{t.String()}
+	}
+	return all
+}
