@@ -92,7 +92,8 @@ func (m *machine) serve(t *testing.T, command string) {
 	OK(t, server.Start())
 	defer func() { stop(); _ = server.Wait() }() // it was killed
 	url := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(Must(output.ReadString('\n')))
-	response := Must(http.Post(url+"/forward", "application/json", strings.NewReader(`{"tokens": [1, 2, 3]}`)))
+	response, err := http.Post(url+"/forward", "application/json", strings.NewReader(`{"tokens": [1, 2, 3]}`))
+	OK(t, err)
 	if OK(t, response.Body.Close()); response.StatusCode != http.StatusOK {
 		t.Errorf("the server answered %s", response.Status)
 	}

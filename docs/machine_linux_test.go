@@ -29,7 +29,7 @@ func newMachine(t *testing.T) *machine {
 	m.env = append(m.env,
 		"CHECKOUT="+m.checkout, "GOBIN="+home+"/bin", "PATH="+home+"/bin:"+os.Getenv("PATH"), "ACCEL_CACHE_DIR="+home,
 		"GOMODCACHE="+home+"/modules", "GOPROXY=file://"+cache+"/cache/download", "GOPRIVATE="+module, "GONOPROXY="+module, "GOSUMDB=off",
-		"GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0", "ACCEL_BACKEND=cpu",
+		"GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0", "ACCEL_BACKEND=cpu", "CFLAGS=-O0",
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://"+m.checkout+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 	m.run(t, Root(), `mkdir "$CHECKOUT" && git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -cT - | tar -xC "$CHECKOUT"`)

@@ -75,7 +75,7 @@ func Parse(name string) (DType, error) {
 			return d, nil
 		}
 	}
-	return 0, fmt.Errorf("unknown dtype %q; the dtypes are %s", name, strings.ReplaceAll(strings.Trim(fmt.Sprint(All()), "[]"), " ", ", "))
+	return 0, fmt.Errorf("unknown dtype %q; the dtypes are %s", name, strings.ReplaceAll(strings.Trim(fmt.Sprintf("%v", All()), "[]"), " ", ", "))
 }
 
 // Valid reports whether d is one of the element types.

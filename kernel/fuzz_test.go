@@ -20,7 +20,7 @@ func FuzzSignature(f *testing.F) {
 		if k.GroupSize() < 0 || len(k.Params()) > MaxArgs {
 			t.Fatalf("a kernel has groups of %d, and %d arguments", k.GroupSize(), len(k.Params()))
 		}
-		plain := fmt.Sprint(k.Name(), " ", k.GroupSize(), " ", strings.Trim(fmt.Sprint(k.types), "[]"))
+		plain := fmt.Sprint(k.Name(), " ", k.GroupSize(), " ", strings.Trim(fmt.Sprintf("%v", k.types), "[]"))
 		for _, p := range k.Params() {
 			plain += fmt.Sprintf(";%s %s %s %s%s", p.Name, p.DType, []string{"uniform", "element", "slice"}[p.Role], Select(p.Read, "r", "-"), Select(p.Write, "w", "-"))
 		}

@@ -116,7 +116,7 @@ func (k *Kernel) String() string {
 	if len(k.types) == 0 {
 		return k.name
 	}
-	return k.name + strings.ReplaceAll(fmt.Sprint(k.types), " ", ", ")
+	return k.name + strings.ReplaceAll(fmt.Sprintf("%v", k.types), " ", ", ")
 }
 
 // GroupSize returns the items in a group, or 0 for an elementwise kernel.

@@ -226,7 +226,7 @@ func printReport(w io.Writer, r report) error {
 			fmt.Fprintf(table, "  memory\t%s free of %s\n", bytesize.Format(d.FreeMemory), bytesize.Format(d.TotalMemory))
 			fmt.Fprintf(table, "  allocator\t%s\n", d.Allocator)
 			fmt.Fprintf(table, "  capability\t%d.%d\n  compute units\t%d\n", d.Capability.Major, d.Capability.Minor, d.ComputeUnits)
-			fmt.Fprintf(table, "  dtypes\t%s\n", strings.Trim(fmt.Sprint(d.DTypes), "[]"))
+			fmt.Fprintf(table, "  dtypes\t%s\n", strings.Trim(fmt.Sprintf("%v", d.DTypes), "[]"))
 			if d.UUID != "" {
 				fmt.Fprintf(table, "  uuid\t%s\n", d.UUID)
 			}

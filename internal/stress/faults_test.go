@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"runtime"
 	"runtime/metrics"
-	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
 	"github.com/accel/accel"
@@ -82,46 +79,48 @@ func threads() int {
 	return int(sample[0].Value.Uint64())
 }
 
-// sweep runs the program once for each call that it makes of the driver, upsetting that one. Each run must give
-// the right result or an error that carries the driver's, and leave nothing behind.
+// methods are all that can fail but Event.Close, whose error has nobody to go to, and Faults, which fails only after a loss.
+var methods = []string{
+	"Alloc", "AllocPinned", "Copy", "Count", "Event.Query", "Event.Since", "Event.Wait", "Fill", "Free", "Init", "Launch", "Load",
+	"Map", "MemoryInfo", "NewEvent", "NewQueue", "Open", "Record", "Reserve", "Unmap", "Unreserve", "Wait",
+}
+
+// upset runs the program once for each call that it makes of a method, upsetting that one, and returns how many there
+// were. Each run must give the right result or an error that carries the driver's, and leave nothing behind.
+func upset(t *testing.T, method string, config sim.Config, loses bool, afterwards func(*testing.T, *accel.Accelerator)) int {
+	for turn := 0; ; turn++ {
+		f := &flaky{Backend: sim.New(config), method: method, loses: loses}
+		f.before.Store(int64(turn))
+		a := accel.NewAccelerator(f)
+		err := program(t.Context(), a)
+		if f.before.Store(-1); !f.refused.Load() {
+			OK(t, err)
+			return turn
+		}
+		t.Run(fmt.Sprintf("unpaged=%v/%s-%d", config.NoVirtualMemory, method, turn), func(t *testing.T) {
+			if err != nil {
+				Fails(t, err, sim.ErrInjected)
+			}
+			afterwards(t, a)
+			for _, d := range a.OpenedDevices() {
+				if wantEmpty(t, d); f.Device(d.Index()).MemoryInUse() != 0 || len(d.Leaks()) > 0 {
+					t.Errorf("%v has not had %d bytes back, and has the leaks %v", d, f.Device(d.Index()).MemoryInUse(), d.Leaks())
+				}
+			}
+			if left := f.ranges.Load(); left != 0 {
+				t.Errorf("%d ranges of addresses are still reserved", left)
+			}
+		})
+	}
+}
+
 func sweep(t *testing.T, loses bool, afterwards func(*testing.T, *accel.Accelerator)) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	upset, threadsBefore := map[string]bool{}, threads()
-	for _, unpaged := range []bool{false, true} {
-		for turn := 0; ; turn++ {
-			f := &flaky{Backend: sim.New(sim.Config{NoVirtualMemory: unpaged}), loses: loses}
-			f.before.Store(int64(turn))
-			a := accel.NewAccelerator(f)
-			err := program(t.Context(), a)
-			if f.before.Store(-1); f.refused.Load() == nil {
-				OK(t, err)
-				break
-			}
-			upset[*f.refused.Load()] = true
-			t.Run(fmt.Sprintf("unpaged=%v/%d-%s", unpaged, turn, *f.refused.Load()), func(t *testing.T) {
-				if err != nil {
-					Fails(t, err, sim.ErrInjected)
-				}
-				afterwards(t, a)
-				for _, d := range a.OpenedDevices() {
-					if wantEmpty(t, d); f.Device(d.Index()).MemoryInUse() != 0 || len(d.Leaks()) > 0 {
-						t.Errorf("%v has not had %d bytes back, and has the leaks %v", d, f.Device(d.Index()).MemoryInUse(), d.Leaks())
-					}
-				}
-				if left := f.ranges.Load(); left != 0 {
-					t.Errorf("%d ranges of addresses are still reserved", left)
-				}
-			})
+	threadsBefore := threads()
+	for _, method := range methods {
+		if upset(t, method, sim.Config{}, loses, afterwards)+upset(t, method, sim.Config{NoVirtualMemory: true}, loses, afterwards) == 0 {
+			t.Errorf("the program never calls %s", method)
 		}
-	}
-
-	// That is every method that can fail but Event.Close, whose error has nobody to go to, and Faults, which fails only after a loss.
-	want := []string{
-		"Alloc", "AllocPinned", "Copy", "Count", "Event.Query", "Event.Since", "Event.Wait", "Fill", "Free", "Init", "Launch", "Load",
-		"Map", "MemoryInfo", "NewEvent", "NewQueue", "Open", "Record", "Reserve", "Unmap", "Unreserve", "Wait",
-	}
-	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(upset))); diff != "" {
-		t.Errorf("the calls that were upset differ (-want +got):\n%s", diff)
 	}
 	// Go keeps a thread for each call that has blocked at once, but that does not grow with the turns.
 	if grown := threads() - threadsBefore; grown > runtime.GOMAXPROCS(0)+8 {

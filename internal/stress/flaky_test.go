@@ -12,22 +12,23 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// flaky is a simulated machine that refuses one call: the one that finds no others left before it. With loses
-// set, that call goes ahead on a machine that has just lost its first device.
+// flaky is a simulated machine that refuses one call of a method: the one that finds no others left before it. With
+// loses set, that call goes ahead on a machine that has just lost its first device.
 type flaky struct {
 	*sim.Backend
+	method  string
 	loses   bool
 	before  atomic.Int64
-	refused atomic.Pointer[string]
+	refused atomic.Bool
 	opened  [2]atomic.Bool
 	ranges  atomic.Int64 // of addresses, not given back
 }
 
 func (f *flaky) admit(call string) error {
-	if f.before.Add(-1) != -1 {
+	if call != f.method || f.before.Add(-1) != -1 {
 		return nil
 	}
-	if f.refused.Store(&call); f.loses {
+	if f.refused.Store(true); f.loses {
 		f.Device(0).Lose()
 		return nil
 	}
