@@ -97,12 +97,12 @@ func largeProducts(s *tensor.Scope) (all []*tensor.Tensor) {
 	return all
 }
 
-func portableProducts(t *testing.T) [][]byte {
-	return results(t, Must(accel.NewAccelerator(sim.New(sim.Config{})).Device(0)), largeProducts)
+func portableResults(t *testing.T, compute func(*tensor.Scope) []*tensor.Tensor) [][]byte {
+	return results(t, Must(accel.NewAccelerator(sim.New(sim.Config{})).Device(0)), compute)
 }
 
 func TestLargeProductsMatchThePortableKernel(t *testing.T) {
-	want := portableProducts(t)
+	want := portableResults(t, largeProducts)
 	eachInstructionSet(t, func(t *testing.T, dev *accel.Device) {
 		sameResults(t, "from the portable kernel's", results(t, dev, largeProducts), want)
 	})

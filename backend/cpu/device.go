@@ -59,6 +59,10 @@ func (d *device) NewQueue(priority int) (driver.Queue, error) {
 	return q, nil
 }
 
+func (*device) BuildGraph(nodes []driver.Node) (driver.Graph, error) {
+	return hostqueue.BuildGraph(nodes, bytesOf)
+}
+
 func (d *device) NewEvent(timing bool) (driver.Event, error) { return hostqueue.NewEvent(timing), nil }
 
 func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {

@@ -23,7 +23,7 @@ func (d *device) loadFused(k *kernel.Kernel, compileBackend string) (runner host
 	case chain != nil:
 		runner = &hostexec.Elementwise{Params: k.Params(), Loop: chain.Loop(loopOf), Grain: max(grain/len(chain.Stages), 2048) &^ 63, Set: d.loops}
 	case product != nil:
-		if runner = tunedMatMul(d.loops, product.MatMul, product.Finisher(loopOf)); runner == nil {
+		if runner = tunedMatMul(d.loops, product.MatMul, product.Finisher(loopOf), product.Epilogue()); runner == nil {
 			runner = hostexec.Portable(k, k.Run).Runner
 		}
 	}

@@ -22,17 +22,19 @@ type matMul[T kernel.Float] struct {
 	halves *simd.Halves
 	pairs  *simd.Pairs     // if the loops are those; a term is then a pair
 	finish fusion.Finisher // of each piece, while it is in the cache; or nil
+
+	epilogue *fusion.Epilogue // finish in the form that a strip takes; or nil
 }
 
 // tunedMatMul returns nil for a product of integers.
-func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fusion.Finisher) hostexec.Runner {
+func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fusion.Finisher, epilogue *fusion.Epilogue) hostexec.Runner {
 	switch element := k.Params()[0].DType; {
 	case element == dtype.BF16 && set.Pairs != nil:
-		return &matMul[float32]{&set.Pairs.Matrix, &set.Halves, set.Pairs, finish}
+		return &matMul[float32]{&set.Pairs.Matrix, &set.Halves, set.Pairs, finish, nil}
 	case element.Wide() == dtype.F32:
-		return &matMul[float32]{&set.F32, &set.Halves, nil, finish}
+		return &matMul[float32]{&set.F32, &set.Halves, nil, finish, epilogue}
 	case element == dtype.F64:
-		return &matMul[float64]{&set.F64, &set.Halves, nil, finish}
+		return &matMul[float64]{&set.F64, &set.Halves, nil, finish, nil}
 	}
 	return nil
 }
@@ -48,6 +50,7 @@ const (
 	directSpan = 256 << 10
 
 	pieceTerms = 1 << 16 // the least work that is worth a piece of its own
+
 )
 
 type product struct {
@@ -73,19 +76,19 @@ func (mm *matMul[T]) tileCols() int { return mm.loops.Lanes * len(mm.loops.Tiles
 // packing returns how many of the product's terms the loops take as one.
 func (mm *matMul[T]) packing() int { return kernel.Select(mm.pairs != nil, 2, 1) }
 
-// Split cuts columns, since blocks above one another pack the same b, unless b needs no packing and is the
-// smaller operand. Only a long product gets more pieces than threads, to even out a thread that falls behind.
+// Split cuts columns, since blocks above one another pack the same b, unless b is the smaller operand and costs no
+// more to prepare than a does. There are more pieces than threads, to even out a thread that falls behind.
 func (mm *matMul[T]) Split(call *hostexec.Call, threads int) int {
 	p := productOf(call)
 	batches := p.c.Len / (p.m * p.n)
 	wanted := 1
 	if threads > 1 {
 		worth := max(p.c.Len/64*p.k/(pieceTerms/64), 1)
-		wanted = ceilDiv(min(worth, threads*min(ceilDiv(worth, 64*threads), 4)), batches)
+		wanted = ceilDiv(min(worth, threads*min(max(ceilDiv(worth, 64*threads), 2), 4)), batches)
 	}
 	panels := ceilDiv(p.n, mm.tileCols())
 	across := ceilDiv(p.n*mm.size(), blockWidth)
-	if p.m < p.n || !mm.isDirect(p.b, min(p.k, blockDepth)) {
+	if p.m < p.n || mm.loops.Strips != nil && p.a.row != 1 || !mm.isDirect(p.b, min(p.k, blockDepth)) {
 		across = min(panels, max(wanted, across))
 	}
 	cols := ceilDiv(panels, across) * mm.tileCols()
@@ -113,6 +116,10 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *hostexec.Call, piece int) {
 
 	work := blockWork[T]{matMul: mm, worker: w, cols: cols}
 	work.carve(scratchOf[T](w.Scratch()))
+	if mm.loops.Strips != nil && rows > simd.TileRows {
+		work.stripCols = cols - cols%mm.tileCols()
+	}
+	finished := 0 // columns
 	result := p.c.from(top, left)
 	sums := block[T]{work.wide, cols, 1}
 	if !result.DType.IsHalf() {
@@ -121,6 +128,10 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *hostexec.Call, piece int) {
 	for term := 0; term < p.k; term += blockDepth * mm.packing() {
 		work.terms, work.accumulate = min(blockDepth*mm.packing(), p.k-term), term > 0
 		work.depth = ceilDiv(work.terms, mm.packing())
+		if e := mm.epilogue; e != nil && term+work.terms == p.k {
+			work.finishWith(e, call.Args, left, result.offset)
+			finished = work.stripCols
+		}
 		work.loadRight(p.b.from(term, left), rows)
 		work.multiply(sums, p.a.from(top, term), rows)
 	}
@@ -129,121 +140,7 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *hostexec.Call, piece int) {
 			mm.halves.Narrow(result.from(row, 0).address(), asFloat32(sums.data[row*cols:][:cols]), result.DType)
 		}
 	}
-	if mm.finish != nil {
-		mm.finish(call.Frame(w).Args, batch*p.m+top, left, rows, cols)
-	}
-}
-
-// blockWork multiplies by one block of b, which is depth by cols.
-type blockWork[T kernel.Float] struct {
-	*matMul[T]
-	worker      *workers.Worker
-	depth, cols int
-	terms       int // of the product, in that depth
-	accumulate  bool
-
-	direct     block[T] // b where it lies, for the first directCols columns
-	directCols int
-
-	packed, staged, wide, edge, spare []T
-}
-
-func (bw *blockWork[T]) carve(scratch []T) {
-	take := func(n int) (part []T) {
-		part, scratch = scratch[:n:n], scratch[n:]
-		return part
-	}
-	bw.packed = take(blockDepth * blockWidth / bw.size())
-	bw.staged = take(stagedRows * (blockDepth + 16))
-	bw.edge = take(simd.TileRows * bw.tileCols())
-	bw.wide = take(narrowRows * blockWidth / bw.size())
-	bw.spare = scratch
-}
-
-// loadRight packs the panels of b that cannot be used in place, or that so many
-// rows will pass over that packing pays.
-func (bw *blockWork[T]) loadRight(b operand, rows int) {
-	bw.directCols = 0
-	if bw.isDirect(b, kernel.Select(rows <= simd.TileRows, 0, bw.depth)) {
-		bw.direct, bw.directCols = inPlace[T](b), bw.cols
-		if bw.cols%bw.loops.Lanes != 0 {
-			bw.directCols -= bw.cols % bw.tileCols()
-		}
-	}
-	band := bw.depth
-	if b.col == 1 {
-		band = 16 // going across the panels reads memory in order
-	}
-	width := bw.tileCols()
-	for term := 0; term < bw.depth && bw.directCols < bw.cols; term += band {
-		terms := min(band, bw.depth-term)
-		for col := bw.directCols; col < bw.cols; col += width {
-			panel := bw.packed[col*bw.depth+term*width:][:terms*width]
-			if bw.cols-col < width {
-				clear(panel)
-			}
-			if cols := min(width, bw.cols-col); bw.pairs != nil {
-				bw.pairDown(asFloat32(panel), width, b.from(2*term, col), min(2*terms, bw.terms-2*term), cols)
-			} else {
-				bw.gather(panel, width, b.from(term, col), terms, cols)
-			}
-		}
-		bw.worker.Yield()
-	}
-}
-
-func (bw *blockWork[T]) multiply(c block[T], a operand, rows int) {
-	direct := !a.DType.IsHalf() && (a.col == 1 || bw.depth*a.col*bw.size() <= directSpan)
-	sinceYield := 0
-	for top := 0; top < rows; top += stagedRows {
-		band := min(stagedRows, rows-top)
-		left := block[T]{bw.staged, blockDepth + 16, 1}
-		switch part := a.from(top, 0); {
-		case direct:
-			left = inPlace[T](part)
-		case bw.pairs == nil:
-			bw.gather(left.data, left.row, part, band, bw.depth)
-		case a.col == 1:
-			pairAcross(asFloat32(left.data), left.row, part, band, bw.terms)
-		default:
-			left.row, left.col = 1, stagedRows
-			bw.pairDown(asFloat32(left.data), left.col, part.transposed(), bw.terms, band)
-		}
-		for row := 0; row < band; row += simd.TileRows {
-			bw.tileRow(c.data[(top+row)*c.row:], c.row, &left.data[row*left.row], left, min(simd.TileRows, band-row))
-			if sinceYield += bw.depth * bw.cols; sinceYield >= 1<<14*bw.loops.Lanes/4 {
-				bw.worker.Yield()
-				sinceYield = 0
-			}
-		}
-	}
-}
-
-// tileRow computes up to TileRows rows, right across the block.
-func (bw *blockWork[T]) tileRow(c []T, cRow int, a *T, strides block[T], rows int) {
-	size, width, lanes, tiles := bw.size(), bw.tileCols(), bw.loops.Lanes, bw.loops.Tiles[rows-1]
-	aRow, aCol := strides.row*size, strides.col*size
-	_ = c[(rows-1)*cRow+bw.cols-1]
-	for col := 0; col < bw.cols; col += width {
-		b, bRow := &bw.packed[col*bw.depth], width*size
-		if col < bw.directCols {
-			b, bRow = &bw.direct.data[col], bw.direct.row*size
-		}
-		tile, cols := tiles[len(tiles)-1], bw.cols-col
-		if cols < width {
-			tile = tiles[(cols-1)/lanes]
-		}
-		if cols >= width || cols%lanes == 0 {
-			tile(&c[col], a, b, bw.depth, cRow*size, aRow, aCol, bRow, bw.accumulate)
-			continue
-		}
-		// The last vector is cut short, so the tile works on a copy.
-		for row := 0; row < rows && bw.accumulate; row++ {
-			copy(bw.edge[row*width:], c[row*cRow+col:][:cols])
-		}
-		tile(&bw.edge[0], a, b, bw.depth, width*size, aRow, aCol, bRow, bw.accumulate)
-		for row := range rows {
-			copy(c[row*cRow+col:][:cols], bw.edge[row*width:])
-		}
+	if mm.finish != nil && finished < cols {
+		mm.finish(call.Frame(w).Args, batch*p.m+top, left+finished, rows, cols-finished)
 	}
 }

@@ -37,13 +37,16 @@ func inPlace[T kernel.Float](o operand) block[T] {
 }
 
 // gather copies a rows by cols block of src into rows of dst, widening it if it
-// is stored narrow.
+// is stored narrow. The rows of dst have room for whole vectors.
 func (bw *blockWork[T]) gather(dst []T, dstRow int, src operand, rows, cols int) {
 	if src.DType.IsHalf() {
 		bw.widen(dst, dstRow, src, rows, cols)
 		return
 	}
 	switch from := inPlace[T](src).data; {
+	case src.col == 1 && bw.loops.CopyRows != nil:
+		_, _ = dst[(rows-1)*dstRow+ceilDiv(cols, bw.loops.Lanes)*bw.loops.Lanes-1], from[(rows-1)*src.row+cols-1]
+		bw.loops.CopyRows(&dst[0], &from[0], dstRow*bw.size(), src.row*bw.size(), rows, cols)
 	case src.col == 1:
 		for row := range rows {
 			copy(dst[row*dstRow:][:cols], from[row*src.row:])

@@ -3,7 +3,6 @@ package cpu_test
 import (
 	"math"
 	"testing"
-	"unsafe"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
@@ -13,7 +12,6 @@ import (
 
 // pairTile does in Go what a tile of VDPBF16PS does.
 func pairTile(rows, cols int) simd.Tile[float32] {
-	at := func(p *float32, bytes int) *float32 { return (*float32)(unsafe.Add(unsafe.Pointer(p), bytes)) }
 	halves := func(pair *float32) (even, odd float32) {
 		bits := math.Float32bits(*pair)
 		return math.Float32frombits(bits << 16), math.Float32frombits(bits &^ 0xffff)
@@ -42,5 +40,5 @@ func TestPackingOfBF16Pairs(t *testing.T) {
 			set.Pairs.Tiles[row] = append(set.Pairs.Tiles[row], pairTile(row+1, 16*vectors))
 		}
 	}
-	sameResults(t, "from the portable kernel's", results(t, Must(accel.NewAccelerator(cpu.NewWithLoops(&set)).Device(0)), largeProducts), portableProducts(t))
+	sameResults(t, "from the portable kernel's", results(t, Must(accel.NewAccelerator(cpu.NewWithLoops(&set)).Device(0)), largeProducts), portableResults(t, largeProducts))
 }

@@ -61,10 +61,7 @@ func (t *reduce) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 			continue
 		}
 		sums := r.out[result*r.inner+column:][:min(reduceColumns, r.inner-column)]
-		copy(sums, x)
-		for term := 1; term < terms; term++ {
-			t.set.Add(sums, sums, x[term*r.inner:][:len(sums)])
-		}
+		t.set.SumDown(sums, x[:(terms-1)*r.inner+len(sums)], terms, r.inner)
 	}
 }
 

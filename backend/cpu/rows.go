@@ -15,6 +15,30 @@ type rows struct {
 	do  func(row)
 }
 
+// bands is rows for a kernel that can take short ones many at a time.
+type bands struct {
+	rows
+	short func(band)
+}
+
+func (t *bands) Split(c *hostexec.Call, threads int) int {
+	if widthOf(c) > shortRow {
+		return t.rows.Split(c, threads)
+	}
+	return c.SplitEvenly(c.Count, grain/4/shortRow)
+}
+
+func (t *bands) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+	if widthOf(c) > shortRow {
+		t.rows.Run(w, c, piece)
+		return
+	}
+	begin, end := c.Piece(c.Count, piece)
+	t.short(band{row{Call: c, set: t.set, worker: w, index: begin}, end - begin, widthOf(c)})
+}
+
+func widthOf(c *hostexec.Call) int { return max(c.Args[0].Len, c.Args[1].Len) / c.Count }
+
 // argRows is rows for kernels.ArgReduce, whose groups are not its rows. The portable kernel
 // does the other axes.
 type argRows struct {
@@ -40,8 +64,7 @@ func (t *argRows) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 
 func (t *rows) Split(c *hostexec.Call, _ int) int {
 	const shortest = 256 // a row costs as much as this many elements, however short
-	width := max(c.Args[0].Len, c.Args[1].Len) / c.Count
-	return c.SplitEvenly(c.Count, grain/2/max(width, shortest))
+	return c.SplitEvenly(c.Count, grain/2/max(widthOf(c), shortest))
 }
 
 func (t *rows) Run(w *workers.Worker, c *hostexec.Call, piece int) {

@@ -47,6 +47,9 @@ func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) (_ hostexec
 	if elementwise.Loop, elementwise.Grain = loop, grain; set.Streaming != nil {
 		elementwise.Streaming = tunedLoop(set, set.Streaming, k)
 	}
+	if optimizerLoop(&set.Writers, k) != nil {
+		elementwise.Grain = grain / 4 // an update takes several times as long as a sum
+	}
 	if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
 		return &transposingCopy{elementwise, &set.F32}, true
 	}
@@ -58,19 +61,19 @@ func tunedRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) host
 	is := func(family kernel.Family) bool { return k == family.For(dtype.F32) }
 	switch {
 	case slices.Contains(kernels.MatMulKernel, k):
-		return tunedMatMul(set, k, nil)
+		return tunedMatMul(set, k, nil, nil)
 	case is(kernels.ReduceKernel):
 		return &reduce{set, portable}
 	case is(kernels.ArgReduceKernel):
 		return &argRows{rows{set, argExtremeRow}, portable}
 	case is(kernels.SoftmaxKernel):
-		return &rows{set, softmaxRow}
+		return &bands{rows{set, softmaxRow}, softmaxBand}
 	case is(kernels.SoftmaxBackwardKernel):
 		return &rows{set, softmaxBackwardRow}
 	case is(kernels.CrossEntropyKernel):
-		return &rows{set, crossEntropyRow}
+		return &bands{rows{set, crossEntropyRow}, crossEntropyBand}
 	case is(kernels.CrossEntropyBackwardKernel):
-		return &rows{set, crossEntropyBackwardRow}
+		return &bands{rows{set, crossEntropyBackwardRow}, crossEntropyBackwardBand}
 	case is(kernels.LayerNormKernel):
 		return &rows{set, layerNormRow}
 	case is(kernels.LayerNormBackwardKernel):

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/kernels"
 	"github.com/accel/accel/kernel"
 )
@@ -97,4 +98,36 @@ func (p *Product) Finisher(loopOf func(*kernel.Kernel) func(*kernel.Frame)) Fini
 			}
 		}
 	}
+}
+
+// Epilogue is a chain that a matrix loop can apply as it stores a result: it adds a bias, takes the ReLU, and passes
+// the result through ReLUBackward, in that order. Bias and Gate are arguments of the product's kernel, or 0 for none.
+type Epilogue struct {
+	Bias, Gate int
+	ReLU       bool
+}
+
+// Epilogue returns nil for a chain that is not one.
+func (p *Product) Epilogue() *Epilogue {
+	e, stages, result := &Epilogue{}, p.Finish.Stages, 0
+	// take consumes a stage that goes on from the result so far, and returns the argument that is its other operand.
+	take := func(family kernel.Family, other Reach) (arg int, ok bool) {
+		if len(stages) == 0 || stages[0].Kernel != family.For(dtype.F32) {
+			return 0, false
+		}
+		args := stages[0].Args
+		operand := args[len(args)-1]
+		if args[1] != result || other != 0 && (operand < 1 || operand > len(p.Reaches) || p.Reaches[operand-1] != other) {
+			return 0, false
+		}
+		stages, result = stages[1:], args[0]
+		return len(p.MatMul.Params()) + operand - 1, true
+	}
+	e.Bias, _ = take(kernels.AddKernel, Row)
+	_, e.ReLU = take(kernels.ReLUKernel, 0)
+	e.Gate, _ = take(kernels.ReLUBackwardKernel, Whole)
+	if len(stages) > 0 || result != 0 {
+		return nil
+	}
+	return e
 }

@@ -68,6 +68,14 @@ var Generic = &Set{
 			out[i] = a[i] * b[i]
 		}
 	},
+	SumDown: func(out, x []float32, rows, stride int) {
+		copy(out, x)
+		for row := 1; row < rows; row++ {
+			for i, v := range x[row*stride:][:len(out)] {
+				out[i] += v
+			}
+		}
+	},
 	Inference: genericInference,
 	F32:       genericMatrix[float32](),
 	F64:       genericMatrix[float64](),

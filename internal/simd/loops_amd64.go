@@ -232,6 +232,9 @@ func avx2Add(out []float32, a []float32, b []float32)
 func avx2Mul(out []float32, a []float32, b []float32)
 
 //go:noescape
+func avx2SumDown(out []float32, x []float32, rows int, stride int)
+
+//go:noescape
 func avx2Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
 
 //go:noescape
@@ -278,6 +281,33 @@ func avx2TileF32_6x1(c *float32, a *float32, b *float32, k int, cRow int, aRow i
 
 //go:noescape
 func avx2TileF32_6x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2Strip3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2Strip4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2Strip5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2Strip6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStrip3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStrip4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStrip5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStrip6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2CopyRows(dst *float32, src *float32, dstRow int, srcRow int, rows int, cols int)
 
 //go:noescape
 func avx2TileF64_1x1(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
@@ -538,6 +568,9 @@ func avx512Add(out []float32, a []float32, b []float32)
 func avx512Mul(out []float32, a []float32, b []float32)
 
 //go:noescape
+func avx512SumDown(out []float32, x []float32, rows int, stride int)
+
+//go:noescape
 func avx512Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
 
 //go:noescape
@@ -620,6 +653,33 @@ func avx512TileF32_6x3(c *float32, a *float32, b *float32, k int, cRow int, aRow
 
 //go:noescape
 func avx512TileF32_6x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512Strip3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512Strip4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512Strip5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512Strip6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStrip3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStrip4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStrip5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStrip6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512CopyRows(dst *float32, src *float32, dstRow int, srcRow int, rows int, cols int)
 
 //go:noescape
 func avx512TileF64_1x1(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)

@@ -94,6 +94,7 @@ var avx2 = &Set{
 	ExpSum:    avx2ExpSum,
 	Add:       avx2Add,
 	Mul:       avx2Mul,
+	SumDown:   avx2SumDown,
 	Inference: Inference{
 		Absorb:     avx2Absorb,
 		Select:     selectWith(avx2Select),
@@ -111,6 +112,9 @@ var avx2 = &Set{
 			{avx2TileF32_5x1, avx2TileF32_5x2},
 			{avx2TileF32_6x1, avx2TileF32_6x2},
 		},
+		Strips:        []Strip[float32]{3: avx2Strip3, avx2Strip4, avx2Strip5, avx2Strip6},
+		PackingStrips: []Strip[float32]{3: avx2PackingStrip3, avx2PackingStrip4, avx2PackingStrip5, avx2PackingStrip6},
+		CopyRows:      avx2CopyRows,
 	},
 	F64: Matrix[float64]{
 		Lanes:      4,
@@ -216,6 +220,7 @@ var avx512 = &Set{
 	ExpSum:    avx512ExpSum,
 	Add:       avx512Add,
 	Mul:       avx512Mul,
+	SumDown:   avx512SumDown,
 	Inference: Inference{
 		Absorb:     avx512Absorb,
 		Select:     selectWith(avx512Select),
@@ -233,6 +238,9 @@ var avx512 = &Set{
 			{avx512TileF32_5x1, avx512TileF32_5x2, avx512TileF32_5x3, avx512TileF32_5x4},
 			{avx512TileF32_6x1, avx512TileF32_6x2, avx512TileF32_6x3, avx512TileF32_6x4},
 		},
+		Strips:        []Strip[float32]{3: avx512Strip3, avx512Strip4, avx512Strip5, avx512Strip6},
+		PackingStrips: []Strip[float32]{3: avx512PackingStrip3, avx512PackingStrip4, avx512PackingStrip5, avx512PackingStrip6},
+		CopyRows:      avx512CopyRows,
 	},
 	F64: Matrix[float64]{
 		Lanes:      8,

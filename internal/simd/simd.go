@@ -35,6 +35,9 @@ type Set struct {
 	ExpSum        func(out, x []float32, shift float32) float32 // out = e^(x+shift), and its sum
 	Add, Mul      func(out, a, b []float32)
 
+	// SumDown adds one or more rows of x in order. They are stride elements apart.
+	SumDown func(out, x []float32, rows, stride int)
+
 	Inference
 
 	// Philox fills words, whose length is a multiple of PhiloxStep, from the
@@ -102,11 +105,25 @@ const TileRows = 6
 // its k terms in order. The strides are in bytes, and k is at least 1.
 type Tile[T kernel.Float] func(c, a, b *T, k, cRow, aRow, aCol, bRow int, accumulate bool)
 
+// Strip computes some of the widest tiles side by side, with the bits that [Tile] would give. A's rows or columns are
+// contiguous. Each tile's part of b is a panel of so many terms, and they lie end to end. A packing strip reads b from
+// unpacked instead, and fills the panels as it goes.
+//
+// To each result it then adds its column's bias; takes its ReLU; and zeroes it unless the gate, which is laid out as c,
+// is above zero. Each of those is left out if it is nil or false.
+type Strip[T kernel.Float] func(c, a, panels, unpacked, bias, gate *T, terms, tiles, cRow, aRow, aCol, bRow int, accumulate, relu bool)
+
 // Matrix is the loops of a matrix product.
 type Matrix[T kernel.Float] struct {
 	// Tiles[r-1][v-1] is for a block of r rows and v*Lanes columns.
 	Tiles [TileRows][]Tile[T]
 	Lanes int
+
+	// Strips and PackingStrips are by rows, from TileRows/2 up. They may be nil.
+	Strips, PackingStrips []Strip[T]
+
+	// CopyRows fills out each row of dst to a multiple of Lanes, with zeros. The strides are in bytes. It may be nil.
+	CopyRows func(dst, src *T, dstRow, srcRow, rows, cols int)
 
 	// Transpose8 writes the transpose of a block whose sides are multiples of
 	// 8, not 0. The strides are in bytes. It may be nil.

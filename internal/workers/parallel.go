@@ -66,7 +66,7 @@ func (w *Worker) Parallel(task Task, pieces int) error {
 
 	j.runShares(w, 0, false)
 	if j.members.Add(-1) > 0 {
-		for start := now(); len(j.helpersLeft) == 0; {
+		for start := now(); len(j.helpersLeft) == 0; relax() {
 			if now()-start > spinTime/4 {
 				break
 			}

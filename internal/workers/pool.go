@@ -142,7 +142,7 @@ func workWaits() bool { return pool.readyLanes.Load() > 0 || pool.openJobs.Load(
 // spin reports whether work arrived within spinTime. Even on the only thread that pays, since a new worker must
 // grow its stack again.
 func (w *Worker) spin() bool {
-	for start := now(); !workWaits(); {
+	for start := now(); !workWaits(); relax() {
 		t := now()
 		if t-start > spinTime {
 			return false

@@ -93,7 +93,7 @@ func (w *Worker) Linger() {
 	if w.threads == 1 || w.woke {
 		return
 	}
-	for start := w.Yield(); !workWaits(); {
+	for start := w.Yield(); !workWaits(); relax() {
 		if now()-start > linger {
 			return
 		}

@@ -23,14 +23,11 @@ func (v *isa) frameLoop(name string, arrays, unroll int, uniforms []string, body
 		pointers[i] = Mem{Base: GP64()}
 		MOVQ(args.Offset(i*valueSize), pointers[i].Base)
 	}
-	uniform := func(name string) vec {
-		for i, candidate := range uniforms {
-			if candidate == name {
-				return v.broadcast(args.Offset((arrays+i)*valueSize + bitsOffset))
-			}
-		}
-		panic("no uniform " + name)
+	held := map[string]vec{}
+	for i, name := range uniforms {
+		held[name] = v.broadcast(args.Offset((arrays+i)*valueSize + bitsOffset))
 	}
+	uniform := func(name string) vec { return held[name] }
 	v.sweep(integer("n"), unroll, pointers, func(w window) { body(w, pointers, uniform) })
 	end()
 }

@@ -43,6 +43,13 @@ func (v *isa) vec() vec {
 	return YMM()
 }
 
+func (v *isa) spec() reg.Spec {
+	if v.wide() {
+		return reg.S512
+	}
+	return reg.S256
+}
+
 func (v *isa) mask() mask {
 	if v.wide() {
 		return K()

@@ -40,7 +40,11 @@ func (v *isa) matrix(field string, ops floatOps, transpose string) {
 		}
 		entry("{%s},", strings.Join(names, ", "))
 	}
-	entry("},\n},")
+	if entry("},"); field == "F32" {
+		v.strips()
+		v.copyRows()
+	}
+	entry("},")
 }
 
 // rowsOf addresses up to six rows through two pointers and the stride.

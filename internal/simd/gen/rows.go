@@ -71,6 +71,39 @@ func (v *isa) rowLoops() {
 	}
 	pairwise("Add", v.add)
 	pairwise("Mul", v.mul)
+	v.sumDown()
+}
+
+// sumDown keeps the sums of a band of columns in registers.
+func (v *isa) sumDown() {
+	v.field("SumDown", "func(out, x []float32, rows, stride int)")
+	out, x, n, stride := base("out"), base("x"), length("out"), integer("stride")
+	SHLQ(U8(2), stride)
+	band := func(label string, vectors int, active mask) {
+		row, rest, sums := Mem{Base: GP64()}, integer("rows"), make([]vec, vectors)
+		MOVQ(x.Base, row.Base)
+		for i := range sums {
+			sums[i] = window{v, i, active}.get(row)
+		}
+		DECQ(rest)
+		countDown(label+"_row", rest, 1, func() {
+			ADDQ(stride, row.Base)
+			for i, sum := range sums {
+				VADDPS(window{v, i, active}.get(row), sum, sum)
+			}
+		})
+		for i, sum := range sums {
+			window{v, i, active}.put(out, sum)
+		}
+		advance(vectors*v.bytes, out, x)
+	}
+	countDown("wide", n, 8*v.lanes(), func() { band("wide", 8, nil) })
+	countDown("single", n, v.lanes(), func() { band("single", 1, nil) })
+	TESTQ(n, n)
+	JZ(LabelRef("done"))
+	band("last", 1, v.firstLanes(n))
+	Label("done")
+	end()
 }
 
 func (v *isa) affine() {

@@ -1,0 +1,213 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const stripSignature = "func(c, a, panels, unpacked, bias, gate *float32, terms, tiles, cRow, aRow, aCol, bRow int, accumulate, relu bool)"
+
+const (
+	leastStripRows = 3
+
+	// Two threads on a core share its decoders, and then a loop's own counting slows it.
+	stripUnroll = 4
+)
+
+func (v *isa) strips() {
+	for _, kind := range []string{"Strips", "PackingStrips"} {
+		var names []string
+		for rows := leastStripRows; rows <= tileRows; rows++ {
+			names = append(names, v.begin(fmt.Sprint(strings.TrimSuffix(kind, "s"), rows), stripSignature))
+			(&strip{isa: v, rows: rows, vectors: v.bytes / 16, packs: kind == "PackingStrips"}).emit()
+		}
+		entry("%s: []Strip[float32]{%d: %s},", kind, leastStripRows, strings.Join(names, ", "))
+	}
+}
+
+// strip emits one function of that kind.
+type strip struct {
+	*isa
+	rows, vectors int
+	packs         bool
+
+	panels Mem
+	column reg.Register // of the tile, in bytes
+	sums   []reg.Register
+}
+
+// at returns where an array has the tile's first column.
+func (s *strip) at(param string) Mem {
+	r := integer(param)
+	ADDQ(s.column, r)
+	return Mem{Base: r}
+}
+
+func (s *strip) emit() {
+	s.column = GP64()
+	s.panels = pointer("panels")
+	XORQ(s.column, s.column)
+	tiles := integer("tiles")
+
+	Label("tile")
+	for i := range s.rows * s.vectors {
+		sum := reg.Vector.Lookup(reg.Index(i), s.spec()) // so many would defeat the allocator
+		VXORPS(sum, sum, sum)
+		s.sums = append(s.sums, sum)
+	}
+	s.eachSum("c", func(_ reg.Register, home Mem) {
+		if home.Disp%64 == 0 {
+			PREFETCHT0(home)
+		}
+	})
+	s.terms()
+	s.finish()
+	ADDQ(I32(s.vectors*s.bytes), s.column)
+	DECQ(tiles)
+	JNZ(LabelRef("tile"))
+	end()
+}
+
+// eachSum pairs the sums with their places in an array that is laid out as c is.
+func (s *strip) eachSum(param string, do func(sum reg.Register, home Mem)) {
+	rows := newRows(s.at(param), integer("cRow"))
+	for i, sum := range s.sums {
+		do(sum, rows.at(i/s.vectors).Offset(i%s.vectors*s.bytes))
+	}
+}
+
+func (s *strip) terms() {
+	width := s.vectors * s.bytes
+	var b Mem
+	if s.packs {
+		b = s.at("unpacked")
+	}
+	term := func(slot int, left func(row int) Mem) {
+		right := make([]vec, s.vectors)
+		for i := range right {
+			home := s.panels.Offset(slot*width + i*s.bytes)
+			if !s.packs {
+				right[i] = s.load(home)
+				continue
+			}
+			right[i] = s.load(b.Offset(i * s.bytes))
+			if VMOVUPS(right[i], home); i*s.bytes%64 == 0 {
+				PREFETCHT1(b.Offset(i*s.bytes + width)) // for the next tile
+			}
+		}
+		if s.packs {
+			ADDQ(paramAt("bRow"), b.Base)
+		}
+		for row := range s.rows {
+			x := s.broadcast(left(row))
+			for i := range right {
+				VFMADD231PS(right[i], x, s.sums[row*s.vectors+i])
+			}
+		}
+	}
+	loops := func(label string, left func(slot, row int) Mem, step func(slots int)) {
+		k := integer("terms")
+		for _, slots := range []int{stripUnroll, 1} {
+			done := LabelRef(fmt.Sprint(label, slots, "_done"))
+			SUBQ(I8(slots), k)
+			JL(done)
+			Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(32)}})
+			Label(fmt.Sprint(label, slots))
+			for slot := range slots {
+				term(slot, func(row int) Mem { return left(slot, row) })
+			}
+			step(slots)
+			advance(slots*width, s.panels)
+			SUBQ(I8(slots), k)
+			JGE(LabelRef(fmt.Sprint(label, slots)))
+			Label(string(done))
+			ADDQ(I8(slots), k)
+		}
+	}
+
+	CMPQ(paramAt("aCol"), I8(4))
+	JNE(LabelRef("down"))
+	rows := newRows(pointer("a"), integer("aRow"))
+	loops("across", func(slot, row int) Mem { return rows.at(row).Offset(4 * slot) }, func(slots int) {
+		advance(4*slots, Mem{Base: rows.upper}, Mem{Base: rows.lower})
+	})
+	JMP(LabelRef("summed"))
+
+	Label("down")
+	terms := newRows(pointer("a"), integer("aCol"))
+	loops("down", func(slot, row int) Mem { return terms.at(slot).Offset(4 * row) }, func(slots int) {
+		for _, pointer := range []reg.Register{terms.upper, terms.lower} {
+			LEAQ(Mem{Base: pointer}.Idx(terms.stride, uint8(slots)), pointer)
+		}
+	})
+	Label("summed")
+}
+
+// finish uses the instructions of the elementwise loops, so the bits are theirs.
+func (s *strip) finish() {
+	optionally := func(label string, param string, compare func(a, b Op), step func()) {
+		compare(paramAt(param), U8(0))
+		JE(LabelRef(label))
+		step()
+		Label(label)
+	}
+	optionally("accumulated", "accumulate", CMPB, func() {
+		s.eachSum("c", func(sum reg.Register, home Mem) { VADDPS(home, sum, sum) })
+	})
+	optionally("biased", "bias", CMPQ, func() {
+		bias := s.at("bias")
+		for i, sum := range s.sums {
+			VADDPS(bias.Offset(i%s.vectors*s.bytes), sum, sum)
+		}
+	})
+	optionally("rectified", "relu", CMPB, func() {
+		zero := s.constant(0)
+		for _, sum := range s.sums {
+			VMAXPS(sum, zero, sum)
+			VADDPS(zero, sum, sum)
+		}
+	})
+	optionally("gated", "gate", CMPQ, func() {
+		zero := s.constant(0)
+		s.eachSum("gate", func(sum reg.Register, home Mem) {
+			if open := s.compare(s.load(home), notLessEqual, zero); s.wide() {
+				VMOVAPS_Z(sum, open, sum)
+			} else {
+				VANDPS(open, sum, sum)
+			}
+		})
+	})
+	s.eachSum("c", func(sum reg.Register, home Mem) { VMOVUPS(sum, home) })
+}
+
+// copyRows reads no further than each row, and writes whole vectors.
+func (v *isa) copyRows() {
+	v.field("CopyRows", "func(dst, src *float32, dstRow, srcRow, rows, cols int)")
+	dst, src, whole, rest := pointer("dst"), pointer("src"), integer("cols"), integer("cols")
+	ANDQ(I8(v.lanes()-1), rest)
+	SUBQ(rest, whole)
+	last := window{isa: v, active: v.firstLanes(rest)}
+	countDown("row", integer("rows"), 1, func() {
+		col := GP64()
+		XORQ(col, col)
+		JMP(LabelRef("test"))
+		Label("vector")
+		VMOVUPS(v.load(src.Idx(col, 4)), dst.Idx(col, 4))
+		ADDQ(I8(v.lanes()), col)
+		Label("test")
+		CMPQ(col, whole)
+		JL(LabelRef("vector"))
+		TESTQ(rest, rest)
+		JZ(LabelRef("copied"))
+		VMOVUPS(last.get(src.Idx(col, 4)), dst.Idx(col, 4))
+		Label("copied")
+		ADDQ(paramAt("dstRow"), dst.Base)
+		ADDQ(paramAt("srcRow"), src.Base)
+	})
+	end()
+}
