@@ -74,6 +74,9 @@ func (t *reduce) along(op int, x []float32) float32 {
 	case kernels.ReduceMin:
 		return t.set.Min(x)
 	}
+	if whole := len(x) &^ 63; whole >= grain/2 && t.set.SumQuarters != nil {
+		return t.set.SumQuarters(x[:whole]) + t.set.Sum(x[whole:])
+	}
 	return t.set.Sum(x)
 }
 

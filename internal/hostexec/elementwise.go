@@ -33,7 +33,12 @@ type Elementwise struct {
 }
 
 // Split implements [Runner].
-func (e *Elementwise) Split(c *Call, _ int) int { return c.SplitEvenly(c.Count, e.Grain) }
+func (e *Elementwise) Split(c *Call, _ int) int {
+	if e.streams(c) { // each piece then ends with a wait for memory
+		return c.SplitEvenly(c.Count, 4*e.Grain)
+	}
+	return c.SplitEvenly(c.Count, e.Grain)
+}
 
 // Run implements [Runner].
 func (e *Elementwise) Run(w *workers.Worker, c *Call, piece int) {

@@ -235,6 +235,9 @@ func avx2Mul(out []float32, a []float32, b []float32)
 func avx2SumDown(out []float32, x []float32, rows int, stride int)
 
 //go:noescape
+func avx2SumQuarters(x []float32) float32
+
+//go:noescape
 func avx2Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
 
 //go:noescape

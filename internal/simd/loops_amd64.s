@@ -3149,7 +3149,7 @@ TEXT ·avx2StreamingAddLoop(SB), NOSPLIT, $0-16
 	MOVQ 24(AX), DX
 	MOVQ 48(AX), AX
 	MOVQ n+8(FP), BX
-	CMPQ BX, $+32
+	CMPQ BX, $+16
 	JL   unrolled_done
 
 unrolled:
@@ -3161,19 +3161,11 @@ unrolled:
 	VMOVUPS  32(AX), Y1
 	VADDPS   Y1, Y0, Y0
 	VMOVNTPS Y0, 32(CX)
-	VMOVUPS  64(DX), Y0
-	VMOVUPS  64(AX), Y1
-	VADDPS   Y1, Y0, Y0
-	VMOVNTPS Y0, 64(CX)
-	VMOVUPS  96(DX), Y0
-	VMOVUPS  96(AX), Y1
-	VADDPS   Y1, Y0, Y0
-	VMOVNTPS Y0, 96(CX)
-	ADDQ     $+128, CX
-	ADDQ     $+128, DX
-	ADDQ     $+128, AX
-	SUBQ     $+32, BX
-	CMPQ     BX, $+32
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	SUBQ     $+16, BX
+	CMPQ     BX, $+16
 	JGE      unrolled
 
 unrolled_done:
@@ -3216,7 +3208,7 @@ TEXT ·avx2StreamingSubLoop(SB), NOSPLIT, $0-16
 	MOVQ 24(AX), DX
 	MOVQ 48(AX), AX
 	MOVQ n+8(FP), BX
-	CMPQ BX, $+32
+	CMPQ BX, $+16
 	JL   unrolled_done
 
 unrolled:
@@ -3228,19 +3220,11 @@ unrolled:
 	VMOVUPS  32(AX), Y1
 	VSUBPS   Y1, Y0, Y0
 	VMOVNTPS Y0, 32(CX)
-	VMOVUPS  64(DX), Y0
-	VMOVUPS  64(AX), Y1
-	VSUBPS   Y1, Y0, Y0
-	VMOVNTPS Y0, 64(CX)
-	VMOVUPS  96(DX), Y0
-	VMOVUPS  96(AX), Y1
-	VSUBPS   Y1, Y0, Y0
-	VMOVNTPS Y0, 96(CX)
-	ADDQ     $+128, CX
-	ADDQ     $+128, DX
-	ADDQ     $+128, AX
-	SUBQ     $+32, BX
-	CMPQ     BX, $+32
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	SUBQ     $+16, BX
+	CMPQ     BX, $+16
 	JGE      unrolled
 
 unrolled_done:
@@ -3283,7 +3267,7 @@ TEXT ·avx2StreamingMulLoop(SB), NOSPLIT, $0-16
 	MOVQ 24(AX), DX
 	MOVQ 48(AX), AX
 	MOVQ n+8(FP), BX
-	CMPQ BX, $+32
+	CMPQ BX, $+16
 	JL   unrolled_done
 
 unrolled:
@@ -3295,19 +3279,11 @@ unrolled:
 	VMOVUPS  32(AX), Y1
 	VMULPS   Y1, Y0, Y0
 	VMOVNTPS Y0, 32(CX)
-	VMOVUPS  64(DX), Y0
-	VMOVUPS  64(AX), Y1
-	VMULPS   Y1, Y0, Y0
-	VMOVNTPS Y0, 64(CX)
-	VMOVUPS  96(DX), Y0
-	VMOVUPS  96(AX), Y1
-	VMULPS   Y1, Y0, Y0
-	VMOVNTPS Y0, 96(CX)
-	ADDQ     $+128, CX
-	ADDQ     $+128, DX
-	ADDQ     $+128, AX
-	SUBQ     $+32, BX
-	CMPQ     BX, $+32
+	ADDQ     $+64, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	SUBQ     $+16, BX
+	CMPQ     BX, $+16
 	JGE      unrolled
 
 unrolled_done:
@@ -3480,7 +3456,7 @@ TEXT ·avx2StreamingNegLoop(SB), NOSPLIT, $0-16
 	MOVQ (AX), CX
 	MOVQ 24(AX), AX
 	MOVQ n+8(FP), DX
-	CMPQ DX, $+32
+	CMPQ DX, $+16
 	JL   unrolled_done
 
 unrolled:
@@ -3492,18 +3468,10 @@ unrolled:
 	VBROADCASTSS bits80000000<>+0(SB), Y1
 	VXORPS       Y1, Y0, Y0
 	VMOVNTPS     Y0, 32(CX)
-	VMOVUPS      64(AX), Y0
-	VBROADCASTSS bits80000000<>+0(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVNTPS     Y0, 64(CX)
-	VMOVUPS      96(AX), Y0
-	VBROADCASTSS bits80000000<>+0(SB), Y1
-	VXORPS       Y1, Y0, Y0
-	VMOVNTPS     Y0, 96(CX)
-	ADDQ         $+128, CX
-	ADDQ         $+128, AX
-	SUBQ         $+32, DX
-	CMPQ         DX, $+32
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
 	JGE          unrolled
 
 unrolled_done:
@@ -3544,7 +3512,7 @@ TEXT ·avx2StreamingAbsLoop(SB), NOSPLIT, $0-16
 	MOVQ (AX), CX
 	MOVQ 24(AX), AX
 	MOVQ n+8(FP), DX
-	CMPQ DX, $+32
+	CMPQ DX, $+16
 	JL   unrolled_done
 
 unrolled:
@@ -3556,18 +3524,10 @@ unrolled:
 	VBROADCASTSS bits7fffffff<>+0(SB), Y1
 	VANDPS       Y1, Y0, Y0
 	VMOVNTPS     Y0, 32(CX)
-	VMOVUPS      64(AX), Y0
-	VBROADCASTSS bits7fffffff<>+0(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VMOVNTPS     Y0, 64(CX)
-	VMOVUPS      96(AX), Y0
-	VBROADCASTSS bits7fffffff<>+0(SB), Y1
-	VANDPS       Y1, Y0, Y0
-	VMOVNTPS     Y0, 96(CX)
-	ADDQ         $+128, CX
-	ADDQ         $+128, AX
-	SUBQ         $+32, DX
-	CMPQ         DX, $+32
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
 	JGE          unrolled
 
 unrolled_done:
@@ -3906,7 +3866,7 @@ TEXT ·avx2StreamingReLULoop(SB), NOSPLIT, $0-16
 	MOVQ (AX), CX
 	MOVQ 24(AX), AX
 	MOVQ n+8(FP), DX
-	CMPQ DX, $+32
+	CMPQ DX, $+16
 	JL   unrolled_done
 
 unrolled:
@@ -3922,22 +3882,10 @@ unrolled:
 	VBROADCASTSS bits00000000<>+0(SB), Y1
 	VADDPS       Y1, Y0, Y0
 	VMOVNTPS     Y0, 32(CX)
-	VMOVUPS      64(AX), Y0
-	VBROADCASTSS bits00000000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS bits00000000<>+0(SB), Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVNTPS     Y0, 64(CX)
-	VMOVUPS      96(AX), Y0
-	VBROADCASTSS bits00000000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VBROADCASTSS bits00000000<>+0(SB), Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVNTPS     Y0, 96(CX)
-	ADDQ         $+128, CX
-	ADDQ         $+128, AX
-	SUBQ         $+32, DX
-	CMPQ         DX, $+32
+	ADDQ         $+64, CX
+	ADDQ         $+64, AX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+16
 	JGE          unrolled
 
 unrolled_done:
@@ -3983,7 +3931,7 @@ TEXT ·avx2StreamingReLUBackwardLoop(SB), NOSPLIT, $0-16
 	MOVQ 24(AX), DX
 	MOVQ 48(AX), AX
 	MOVQ n+8(FP), BX
-	CMPQ BX, $+32
+	CMPQ BX, $+16
 	JL   unrolled_done
 
 unrolled:
@@ -3999,23 +3947,11 @@ unrolled:
 	VCMPPS       $0x16, Y2, Y1, Y1
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVNTPS     Y0, 32(CX)
-	VMOVUPS      64(DX), Y0
-	VMOVUPS      64(AX), Y1
-	VBROADCASTSS bits00000000<>+0(SB), Y2
-	VCMPPS       $0x16, Y2, Y1, Y1
-	VBLENDVPS    Y1, Y0, Y2, Y0
-	VMOVNTPS     Y0, 64(CX)
-	VMOVUPS      96(DX), Y0
-	VMOVUPS      96(AX), Y1
-	VBROADCASTSS bits00000000<>+0(SB), Y2
-	VCMPPS       $0x16, Y2, Y1, Y1
-	VBLENDVPS    Y1, Y0, Y2, Y0
-	VMOVNTPS     Y0, 96(CX)
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $+128, AX
-	SUBQ         $+32, BX
-	CMPQ         BX, $+32
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, AX
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
 	JGE          unrolled
 
 unrolled_done:
@@ -5469,7 +5405,7 @@ TEXT ·avx2StreamingAffine(SB), NOSPLIT, $0-56
 	VBROADCASTSS shift+48(FP), Y0
 	VBROADCASTSS scale+52(FP), Y1
 	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+32
+	CMPQ         DX, $+16
 	JL           unrolled_done
 
 unrolled:
@@ -5481,18 +5417,10 @@ unrolled:
 	VADDPS   Y0, Y2, Y2
 	VMULPS   Y1, Y2, Y2
 	VMOVNTPS Y2, 32(AX)
-	VMOVUPS  64(CX), Y2
-	VADDPS   Y0, Y2, Y2
-	VMULPS   Y1, Y2, Y2
-	VMOVNTPS Y2, 64(AX)
-	VMOVUPS  96(CX), Y2
-	VADDPS   Y0, Y2, Y2
-	VMULPS   Y1, Y2, Y2
-	VMOVNTPS Y2, 96(AX)
-	ADDQ     $+128, AX
-	ADDQ     $+128, CX
-	SUBQ     $+32, DX
-	CMPQ     DX, $+32
+	ADDQ     $+64, AX
+	ADDQ     $+64, CX
+	SUBQ     $+16, DX
+	CMPQ     DX, $+16
 	JGE      unrolled
 
 unrolled_done:
@@ -6653,6 +6581,58 @@ last_row_done:
 	ADDQ       $+32, CX
 
 done:
+	VZEROUPPER
+	RET
+
+// func avx2SumQuarters(x []float32) float32
+// Requires: AVX
+TEXT ·avx2SumQuarters(SB), NOSPLIT, $0-28
+	MOVQ         x_len+8(FP), AX
+	MOVQ         x_base+0(FP), CX
+	LEAQ         (CX)(AX*2), DX
+	ADDQ         AX, DX
+	VBROADCASTSS bits00000000<>+0(SB), Y0
+	VBROADCASTSS bits00000000<>+0(SB), Y1
+	VBROADCASTSS bits00000000<>+0(SB), Y2
+	VBROADCASTSS bits00000000<>+0(SB), Y3
+	VBROADCASTSS bits00000000<>+0(SB), Y4
+	VBROADCASTSS bits00000000<>+0(SB), Y5
+	VBROADCASTSS bits00000000<>+0(SB), Y6
+	VBROADCASTSS bits00000000<>+0(SB), Y7
+	MOVQ         x_len+8(FP), BX
+	CMPQ         BX, $+64
+	JL           line_done
+
+line:
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS (CX)(AX*1), Y2, Y2
+	VADDPS 32(CX)(AX*1), Y3, Y3
+	VADDPS (CX)(AX*2), Y4, Y4
+	VADDPS 32(CX)(AX*2), Y5, Y5
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   $+64, CX
+	ADDQ   $+64, DX
+	SUBQ   $+64, BX
+	CMPQ   BX, $+64
+	JGE    line
+
+line_done:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y5, Y4, Y2
+	VADDPS     Y7, Y6, Y3
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VSHUFPS    $0x4e, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VSHUFPS    $0xb1, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, ret+24(FP)
 	VZEROUPPER
 	RET
 

@@ -35,6 +35,9 @@ type Set struct {
 	ExpSum        func(out, x []float32, shift float32) float32 // out = e^(x+shift), and its sum
 	Add, Mul      func(out, a, b []float32)
 
+	// SumQuarters is a faster Sum for a long array, whose length is a multiple of 64. It may be nil.
+	SumQuarters func(x []float32) float32
+
 	// SumDown adds one or more rows of x in order. They are stride elements apart.
 	SumDown func(out, x []float32, rows, stride int)
 

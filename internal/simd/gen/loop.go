@@ -109,6 +109,9 @@ func (v *isa) sweep(n reg.Register, unroll int, arrays []Mem, body func(window))
 			advance(vectors*v.bytes, arrays...)
 		})
 	}
+	if v.streaming && !v.wide() {
+		unroll = min(unroll, 2) // one cache line a round: Zen 3 reads memory a quarter slower with two
+	}
 	if unroll > 1 {
 		rounds("unrolled", unroll)
 	}

@@ -13,13 +13,23 @@ func (v *isa) field(name, signature string) { entry("%s: %s,", name, v.begin(nam
 // reduce ends a function by combining term over the arrays, whose length is that
 // of the slice named first, in several independent sums.
 func (v *isa) reduce(first string, arrays []Mem, unroll int, identity float64, combine func(a, b vec) vec, term func(window) vec) {
-	sums := make([]vec, unroll)
-	for i := range sums {
-		sums[i] = v.constant(identity)
-	}
+	sums := v.repeated(unroll, identity)
 	v.sweep(length(first), unroll, arrays, func(w window) {
 		VMOVAPS(combine(sums[w.slot], w.orElse(term(w), identity)), sums[w.slot])
 	})
+	v.conclude(sums, combine)
+}
+
+func (v *isa) repeated(count int, x float64) []vec {
+	all := make([]vec, count)
+	for i := range all {
+		all[i] = v.constant(x)
+	}
+	return all
+}
+
+// conclude ends a function by returning all the lanes of the sums, combined.
+func (v *isa) conclude(sums []vec, combine func(a, b vec) vec) {
 	for len(sums) > 1 {
 		sums = append(sums[2:], combine(sums[0], sums[1]))
 	}
@@ -72,6 +82,25 @@ func (v *isa) rowLoops() {
 	pairwise("Add", v.add)
 	pairwise("Mul", v.mul)
 	v.sumDown()
+	if !v.wide() {
+		v.sumQuarters()
+	}
+}
+
+// sumQuarters reads four parts of x at once. On Zen 3 that keeps more loads in flight than asking for memory ahead does.
+func (v *isa) sumQuarters() {
+	v.field("SumQuarters", "func(x []float32) float32")
+	const parts, vectors = 4, 2
+	quarter := length("x") // in bytes
+	rows := newRows(base("x"), quarter)
+	sums := v.repeated(parts*vectors, 0)
+	countDown("line", length("x"), len(sums)*v.lanes(), func() {
+		for i, sum := range sums {
+			VADDPS(rows.at(i/vectors).Offset(i%vectors*v.bytes), sum, sum)
+		}
+		advance(vectors*v.bytes, Mem{Base: rows.upper}, Mem{Base: rows.lower})
+	})
+	v.conclude(sums, v.add)
 }
 
 // sumDown keeps the sums of a band of columns in registers.
