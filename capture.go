@@ -238,7 +238,7 @@ func (c *capture) checkOrdered(node *graph.Node) error {
 func (c *capture) alloc(size int) (b *Buffer, err error) {
 	err = c.change(func() error {
 		s := &storage{heap: &c.device.memory, memory: graph.NewTemp(size)}
-		s.state.Init(s, size, hazard.Use{})
+		s.state.Init(s, size, hazard.Use{}, nil)
 		s.capture.Store(c)
 		b = &Buffer{storage: s, size: size}
 		c.allocated = append(c.allocated, b)

@@ -53,18 +53,19 @@ func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, line *hazard.Line,
 		return nil, invalid("%d bytes are 1 EiB or more, which no device has", size)
 	}
 	s, inherited := &storage{heap: h}, hazard.Use{}
+	var room *hazard.Room
 	if size > 0 {
 		block, err := h.allocator.Alloc(ctx, cache, size)
 		if err != nil {
 			return nil, h.explain(size, err)
 		}
 		s.block, s.memory, s.offset = block, block.Memory(), block.Offset
-		inherited = hazard.Use{Line: line, Seq: block.LastUse}
+		inherited, room = hazard.Use{Line: line, Seq: block.LastUse}, &block.Room
 		if timeline.On() {
 			h.noteMemory("alloc", size)
 		}
 	}
-	s.state.Init(s, size, inherited)
+	s.state.Init(s, size, inherited, room)
 	b := &Buffer{storage: s, size: size}
 	h.device.leaks.watch(b)
 	return b, nil

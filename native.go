@@ -101,7 +101,7 @@ func (d *Device) AdoptBuffer(address uint64, size int, release func()) (b *Buffe
 			return invalid("%v", err)
 		}
 		s := &storage{heap: &d.memory, memory: memory}
-		s.state.Init(adopted{s, release}, size, hazard.Use{})
+		s.state.Init(adopted{s, release}, size, hazard.Use{}, nil)
 		b = &Buffer{storage: s, size: size}
 		d.leaks.watch(b)
 		return nil

@@ -3,6 +3,7 @@ package alloc
 import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/hazard"
 )
 
 // segment is one allocation from the source, or one range of addresses. Blocks tile it.
@@ -55,6 +56,8 @@ type Block struct {
 	waitingFor int    // uses on other streams, while pending
 	shelvedAt  uint64 // by the clock of lookups
 	freedBy    *callsite.Stack
+
+	Room hazard.Room // the holder's to write; blocks are reused, so it makes no garbage
 }
 
 // Memory returns the allocation that the block is part of.

@@ -84,15 +84,20 @@ type Memory struct {
 	released bool
 	holds    int32
 	records  []record
-	inline   [2]record
 	loans    *[]Access
 
 	spoiled *[]spoil // guarded by the retirement lock
 }
 
-// Init prepares size bytes whose previous user may be running until inherited.
-func (m *Memory) Init(owner Owner, size int, inherited Use) {
-	m.owner, m.records = owner, m.inline[:0]
+// Room is where a [Memory] keeps its first records. It can be lent to another once the first has been released and
+// [Memory.Unfinished] has returned.
+type Room [2]record
+
+// Init prepares size bytes whose previous user may be running until inherited. The room may be nil.
+func (m *Memory) Init(owner Owner, size int, inherited Use, room *Room) {
+	if m.owner = owner; room != nil {
+		m.records = room[:0]
+	}
 	if inherited.Line != nil && !inherited.Line.Retired(inherited.Seq) {
 		m.records = append(m.records, record{Use: inherited, Range: Range{0, size}, writes: true})
 	}
