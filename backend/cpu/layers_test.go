@@ -89,3 +89,19 @@ func TestShortRowsMatchLongOnes(t *testing.T) {
 		}))
 	})
 }
+
+func TestAFaultAmongOperationsThatRunTogetherNamesItsKernel(t *testing.T) {
+	err := tensor.Do(Must(accel.OpenDevice("cpu")).DefaultStream(), func(s *tensor.Scope) {
+		x, labels, loss := s.Zeros(dtype.F32, 400, 100), s.Full(dtype.I64, 100, 400), s.Empty(dtype.F32, 400, 100)
+		before, after, scale := s.Empty(dtype.F32, 400, 100), s.Empty(dtype.F32, 400, 100), s.Full(dtype.F32, 1)
+		g := s.Capture(accel.GraphOptions{}, func(s *tensor.Scope) {
+			s.Into(before).Exp(x)
+			s.Into(loss).CrossEntropyBackward(scale, x, labels)
+			s.Into(after).Tanh(x)
+		})
+		defer g.Close()
+		s.Replay(g)
+		s.Fail(s.Stream().Synchronize(t.Context()))
+	})
+	Fails(t, err, accel.ErrFault, "CrossEntropyBackward")
+}

@@ -32,7 +32,8 @@ func Run(k *kernel.Kernel, call driver.Call, bytes func(driver.Memory) []byte) e
 	}
 	w := guests.Get().(*workers.Worker)
 	defer guests.Put(w)
-	return w.Parallel(whole, 1)
+	_, err := w.Parallel(whole, 1)
+	return err
 }
 
 // wholeCall is all the pieces of a call as one.

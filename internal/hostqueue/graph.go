@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/graph"
 )
 
-// graph is commands whose arguments have been resolved once. Its launches never overlap, so they share the calls.
-type graph []command
+// resolved is commands whose arguments have been resolved once. Its launches never overlap, so they share the calls.
+type resolved []command
 
 // BuildGraph implements driver.GraphBuilder for queues that run brief work at once.
 func BuildGraph(nodes []driver.Node, bytes func(driver.Memory) []byte) (driver.Graph, error) {
@@ -24,10 +25,26 @@ func BuildGraph(nodes []driver.Node, bytes func(driver.Memory) []byte) (driver.G
 	if !slices.ContainsFunc(commands, func(c command) bool { return !c.brief }) {
 		return nil, errors.ErrUnsupported // their caller may run them
 	}
-	return graph(commands), nil
+	markIndependent(commands, nodes)
+	return resolved(commands), nil
 }
 
-func (g graph) Launch(queue driver.Queue, tag uint64) error {
+// markIndependent lets neighbours run together unless one writes what another touches. A brief command is quicker done than shared.
+func markIndependent(commands []command, nodes []driver.Node) {
+	const most = 16
+	var together []graph.Node
+	for i := range commands {
+		c, n := &commands[i], graph.Node{Node: nodes[i], Kernel: commands[i].kernel}
+		c.beside = len(together) > 0 && len(together) < most && !c.brief && !commands[i-1].brief &&
+			!slices.ContainsFunc(together, func(other graph.Node) bool { return graph.Conflicts(&other, &n) })
+		if !c.beside {
+			together = together[:0]
+		}
+		together = append(together, n)
+	}
+}
+
+func (g resolved) Launch(queue driver.Queue, tag uint64) error {
 	q := queue.(*Queue)
 	q.mu.Lock()
 	last := len(g) - 1
@@ -40,4 +57,4 @@ func (g graph) Launch(queue driver.Queue, tag uint64) error {
 	return q.pushAndUnlock(c)
 }
 
-func (graph) Close() error { return nil }
+func (resolved) Close() error { return nil }

@@ -51,6 +51,7 @@ type command struct {
 	calls  []hostexec.Call
 	tag    uint64 // of a launch; for the others, the point on the timeline
 	brief  bool   // its caller would have run it, had the queue been idle
+	beside bool   // it may run with the commands before it, back to one that is not beside
 
 	awaited *timeline
 	timed   *Event

@@ -1,10 +1,6 @@
 package hostqueue
 
 import (
-	"slices"
-
-	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/internal/workers"
 )
 
@@ -38,7 +34,11 @@ func (q *Queue) takeTurn(w *workers.Worker) {
 		mayLinger = c.runner != nil && !c.brief
 		switch {
 		case c.runner != nil:
-			sinceCheck += q.execute(w, c)
+			first := q.next - 1
+			for q.next < len(q.current.commands) && q.current.commands[q.next].beside {
+				q.next++
+			}
+			sinceCheck += q.execute(w, q.current.commands[first:q.next])
 		case c.awaited != nil:
 			if c.awaited.setAside(c.tag, &q.lane) {
 				return
@@ -72,38 +72,3 @@ func (q *Queue) reach(c *command) bool {
 	return q.timeline.advance(c.tag)
 }
 
-// execute returns a rough size of the work, in elements.
-func (q *Queue) execute(w *workers.Worker, c *command) int {
-	t := &q.task
-	t.runner, t.calls, t.ends = c.runner, c.calls, t.ends[:0]
-	pieces, size := 0, elementsPerCheck/32
-	for i := range c.calls {
-		pieces += c.runner.Split(&c.calls[i], w.Threads())
-		t.ends = append(t.ends, pieces)
-		for j := range c.calls[i].Args {
-			size += c.calls[i].Args[j].Len
-		}
-	}
-	if err := w.Parallel(t, pieces); err != nil {
-		q.mu.Lock()
-		q.faults = append(q.faults, driver.Fault{Tag: c.tag, Kernel: c.kernel, Err: err})
-		q.mu.Unlock()
-	}
-	return size
-}
-
-// task is the pieces of all the calls of one command, end to end.
-type task struct {
-	runner hostexec.Runner
-	calls  []hostexec.Call
-	ends   []int
-}
-
-func (t *task) Run(w *workers.Worker, piece int) {
-	i := 0
-	if piece >= t.ends[0] {
-		i, _ = slices.BinarySearch(t.ends, piece+1)
-		piece -= t.ends[i-1]
-	}
-	t.runner.Run(w, &t.calls[i], piece)
-}

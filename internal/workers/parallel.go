@@ -37,11 +37,11 @@ type job struct {
 }
 
 // Parallel runs every piece of the task, with the help of idle workers, and
-// returns when all have ended. A piece that panics does not stop the others; the
-// error is that of the first such piece.
-func (w *Worker) Parallel(task Task, pieces int) error {
+// returns when all have ended. A piece that panics does not stop the others; it
+// returns the first such piece, and its error.
+func (w *Worker) Parallel(task Task, pieces int) (failed int, err error) {
 	if pieces == 1 {
-		return runPiece(w, task, 0)
+		return 0, runPiece(w, task, 0)
 	}
 	j := &w.job
 	j.task, j.err = task, nil
@@ -53,7 +53,7 @@ func (w *Worker) Parallel(task Task, pieces int) error {
 	}
 	if count <= 1 {
 		j.runShares(w, 0, false)
-		return j.err
+		return j.failedPiece, j.err
 	}
 
 	j.members.Store(1)
@@ -73,7 +73,7 @@ func (w *Worker) Parallel(task Task, pieces int) error {
 		}
 		<-j.helpersLeft
 	}
-	return j.err
+	return j.failedPiece, j.err
 }
 
 // joinJobLocked takes a seat in the oldest open job, if there is one.

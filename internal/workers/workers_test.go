@@ -19,7 +19,10 @@ func (f taskFunc) Run(_ *Worker, piece int) { f(piece) }
 
 func parallel(pieces int, task taskFunc) error {
 	done := make(chan error)
-	Submit(&Lane{Turn: func(w *Worker) { done <- w.Parallel(task, pieces) }})
+	Submit(&Lane{Turn: func(w *Worker) {
+		_, err := w.Parallel(task, pieces)
+		done <- err
+	}})
 	return <-done
 }
 
