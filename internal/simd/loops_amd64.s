@@ -2466,7 +2466,7 @@ DATA bits3e5b33b6<>+0(SB)/4, $0x3e5b33b6
 GLOBL bits3e5b33b6<>(SB), RODATA|NOPTR, $4
 
 // func avx2AdamLoop(args *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2AdamLoop(SB), NOSPLIT, $0-16
 	MOVQ         args+0(FP), AX
 	MOVQ         (AX), CX
@@ -2484,41 +2484,110 @@ TEXT ·avx2AdamLoop(SB), NOSPLIT, $0-16
 	VBROADCASTSS 304(AX), Y8
 	VBROADCASTSS 328(AX), Y9
 	MOVQ         n+8(FP), AX
-	CMPQ         AX, $+8
-	JL           single_done
+	CMPQ         AX, $+16
+	JL           unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1024(DX)
+	PREFETCHT0 1024(BX)
+	PREFETCHT0 1024(SI)
+	VMOVUPS    (CX), Y10
+	VMOVUPS    (DX), Y11
+	VMULPS     Y11, Y0, Y11
+	VMULPS     Y10, Y1, Y12
+	VADDPS     Y12, Y11, Y11
+	VMOVUPS    (BX), Y12
+	VMULPS     Y12, Y3, Y12
+	VMULPS     Y11, Y4, Y13
+	VADDPS     Y13, Y12, Y12
+	VMOVUPS    (SI), Y13
+	VMULPS     Y11, Y6, Y14
+	VMULPS     Y13, Y5, Y13
+	VMULPS     Y11, Y14, Y11
+	VADDPS     Y11, Y13, Y11
+	VMOVUPS    Y12, (BX)
+	VMOVUPS    Y11, (SI)
+	VMULPS     Y12, Y7, Y12
+	VSQRTPS    Y11, Y11
+	VMULPS     Y8, Y11, Y11
+	VADDPS     Y9, Y11, Y11
+	VDIVPS     Y11, Y12, Y11
+	VMULPS     Y10, Y2, Y10
+	VSUBPS     Y11, Y10, Y10
+	VMOVUPS    Y10, (CX)
+	VMOVUPS    32(CX), Y10
+	VMOVUPS    32(DX), Y11
+	VMULPS     Y11, Y0, Y11
+	VMULPS     Y10, Y1, Y12
+	VADDPS     Y12, Y11, Y11
+	VMOVUPS    32(BX), Y12
+	VMULPS     Y12, Y3, Y12
+	VMULPS     Y11, Y4, Y13
+	VADDPS     Y13, Y12, Y12
+	VMOVUPS    32(SI), Y13
+	VMULPS     Y11, Y6, Y14
+	VMULPS     Y13, Y5, Y13
+	VMULPS     Y11, Y14, Y11
+	VADDPS     Y11, Y13, Y11
+	VMOVUPS    Y12, 32(BX)
+	VMOVUPS    Y11, 32(SI)
+	VMULPS     Y12, Y7, Y12
+	VSQRTPS    Y11, Y11
+	VMULPS     Y8, Y11, Y11
+	VADDPS     Y9, Y11, Y11
+	VDIVPS     Y11, Y12, Y11
+	VMULPS     Y10, Y2, Y10
+	VSUBPS     Y11, Y10, Y10
+	VMOVUPS    Y10, 32(CX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $+64, BX
+	ADDQ       $+64, SI
+	SUBQ       $+16, AX
+	CMPQ       AX, $+16
+	JGE        unrolled
+
+unrolled_done:
+	CMPQ AX, $+8
+	JL   single_done
 
 single:
-	VMOVUPS (CX), Y10
-	VMOVUPS (DX), Y11
-	VMULPS  Y11, Y0, Y11
-	VMULPS  Y10, Y1, Y12
-	VADDPS  Y12, Y11, Y11
-	VMOVUPS (BX), Y12
-	VMULPS  Y12, Y3, Y12
-	VMULPS  Y11, Y4, Y13
-	VADDPS  Y13, Y12, Y12
-	VMOVUPS (SI), Y13
-	VMULPS  Y11, Y6, Y14
-	VMULPS  Y13, Y5, Y13
-	VMULPS  Y11, Y14, Y11
-	VADDPS  Y11, Y13, Y11
-	VMOVUPS Y12, (BX)
-	VMOVUPS Y11, (SI)
-	VMULPS  Y12, Y7, Y12
-	VSQRTPS Y11, Y11
-	VMULPS  Y8, Y11, Y11
-	VADDPS  Y9, Y11, Y11
-	VDIVPS  Y11, Y12, Y11
-	VMULPS  Y10, Y2, Y10
-	VSUBPS  Y11, Y10, Y10
-	VMOVUPS Y10, (CX)
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
-	SUBQ    $+8, AX
-	CMPQ    AX, $+8
-	JGE     single
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1024(DX)
+	PREFETCHT0 1024(BX)
+	PREFETCHT0 1024(SI)
+	VMOVUPS    (CX), Y10
+	VMOVUPS    (DX), Y11
+	VMULPS     Y11, Y0, Y11
+	VMULPS     Y10, Y1, Y12
+	VADDPS     Y12, Y11, Y11
+	VMOVUPS    (BX), Y12
+	VMULPS     Y12, Y3, Y12
+	VMULPS     Y11, Y4, Y13
+	VADDPS     Y13, Y12, Y12
+	VMOVUPS    (SI), Y13
+	VMULPS     Y11, Y6, Y14
+	VMULPS     Y13, Y5, Y13
+	VMULPS     Y11, Y14, Y11
+	VADDPS     Y11, Y13, Y11
+	VMOVUPS    Y12, (BX)
+	VMOVUPS    Y11, (SI)
+	VMULPS     Y12, Y7, Y12
+	VSQRTPS    Y11, Y11
+	VMULPS     Y8, Y11, Y11
+	VADDPS     Y9, Y11, Y11
+	VDIVPS     Y11, Y12, Y11
+	VMULPS     Y10, Y2, Y10
+	VSUBPS     Y11, Y10, Y10
+	VMOVUPS    Y10, (CX)
+	ADDQ       $+32, CX
+	ADDQ       $+32, DX
+	ADDQ       $+32, BX
+	ADDQ       $+32, SI
+	SUBQ       $+8, AX
+	CMPQ       AX, $+8
+	JGE        single
 
 single_done:
 	TESTQ        AX, AX
@@ -2527,6 +2596,10 @@ single_done:
 	VPBROADCASTD X10, Y10
 	VMOVUPS      laneNumbers<>+0(SB), Y11
 	VPCMPGTD     Y11, Y10, Y10
+	PREFETCHT0   1024(CX)
+	PREFETCHT0   1024(DX)
+	PREFETCHT0   1024(BX)
+	PREFETCHT0   1024(SI)
 	VMASKMOVPS   (CX), Y10, Y11
 	VMASKMOVPS   (DX), Y10, Y12
 	VMULPS       Y12, Y0, Y0
@@ -2557,7 +2630,7 @@ done:
 	RET
 
 // func avx2AdagradLoop(args *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2AdagradLoop(SB), NOSPLIT, $0-16
 	MOVQ         args+0(FP), AX
 	MOVQ         (AX), CX
@@ -2569,34 +2642,88 @@ TEXT ·avx2AdagradLoop(SB), NOSPLIT, $0-16
 	VBROADCASTSS 160(AX), Y3
 	VBROADCASTSS 184(AX), Y4
 	MOVQ         n+8(FP), AX
-	CMPQ         AX, $+8
-	JL           single_done
+	CMPQ         AX, $+16
+	JL           unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1024(DX)
+	PREFETCHT0 1024(BX)
+	VMOVUPS    (CX), Y5
+	VMOVUPS    (DX), Y6
+	VMULPS     Y6, Y0, Y7
+	VMULPS     Y5, Y1, Y8
+	VADDPS     Y8, Y7, Y7
+	VMOVUPS    (BX), Y8
+	VMULPS     Y7, Y7, Y7
+	VADDPS     Y7, Y8, Y7
+	VMOVUPS    Y7, (BX)
+	VMULPS     Y6, Y0, Y6
+	VMULPS     Y5, Y2, Y8
+	VADDPS     Y8, Y6, Y6
+	VMULPS     Y6, Y3, Y6
+	VSQRTPS    Y7, Y7
+	VADDPS     Y4, Y7, Y7
+	VDIVPS     Y7, Y6, Y6
+	VSUBPS     Y6, Y5, Y5
+	VMOVUPS    Y5, (CX)
+	VMOVUPS    32(CX), Y5
+	VMOVUPS    32(DX), Y6
+	VMULPS     Y6, Y0, Y7
+	VMULPS     Y5, Y1, Y8
+	VADDPS     Y8, Y7, Y7
+	VMOVUPS    32(BX), Y8
+	VMULPS     Y7, Y7, Y7
+	VADDPS     Y7, Y8, Y7
+	VMOVUPS    Y7, 32(BX)
+	VMULPS     Y6, Y0, Y6
+	VMULPS     Y5, Y2, Y8
+	VADDPS     Y8, Y6, Y6
+	VMULPS     Y6, Y3, Y6
+	VSQRTPS    Y7, Y7
+	VADDPS     Y4, Y7, Y7
+	VDIVPS     Y7, Y6, Y6
+	VSUBPS     Y6, Y5, Y5
+	VMOVUPS    Y5, 32(CX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $+64, BX
+	SUBQ       $+16, AX
+	CMPQ       AX, $+16
+	JGE        unrolled
+
+unrolled_done:
+	CMPQ AX, $+8
+	JL   single_done
 
 single:
-	VMOVUPS (CX), Y5
-	VMOVUPS (DX), Y6
-	VMULPS  Y6, Y0, Y7
-	VMULPS  Y5, Y1, Y8
-	VADDPS  Y8, Y7, Y7
-	VMOVUPS (BX), Y8
-	VMULPS  Y7, Y7, Y7
-	VADDPS  Y7, Y8, Y7
-	VMOVUPS Y7, (BX)
-	VMULPS  Y6, Y0, Y6
-	VMULPS  Y5, Y2, Y8
-	VADDPS  Y8, Y6, Y6
-	VMULPS  Y6, Y3, Y6
-	VSQRTPS Y7, Y7
-	VADDPS  Y4, Y7, Y7
-	VDIVPS  Y7, Y6, Y6
-	VSUBPS  Y6, Y5, Y5
-	VMOVUPS Y5, (CX)
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $+32, BX
-	SUBQ    $+8, AX
-	CMPQ    AX, $+8
-	JGE     single
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1024(DX)
+	PREFETCHT0 1024(BX)
+	VMOVUPS    (CX), Y5
+	VMOVUPS    (DX), Y6
+	VMULPS     Y6, Y0, Y7
+	VMULPS     Y5, Y1, Y8
+	VADDPS     Y8, Y7, Y7
+	VMOVUPS    (BX), Y8
+	VMULPS     Y7, Y7, Y7
+	VADDPS     Y7, Y8, Y7
+	VMOVUPS    Y7, (BX)
+	VMULPS     Y6, Y0, Y6
+	VMULPS     Y5, Y2, Y8
+	VADDPS     Y8, Y6, Y6
+	VMULPS     Y6, Y3, Y6
+	VSQRTPS    Y7, Y7
+	VADDPS     Y4, Y7, Y7
+	VDIVPS     Y7, Y6, Y6
+	VSUBPS     Y6, Y5, Y5
+	VMOVUPS    Y5, (CX)
+	ADDQ       $+32, CX
+	ADDQ       $+32, DX
+	ADDQ       $+32, BX
+	SUBQ       $+8, AX
+	CMPQ       AX, $+8
+	JGE        single
 
 single_done:
 	TESTQ        AX, AX
@@ -2605,6 +2732,9 @@ single_done:
 	VPBROADCASTD X5, Y5
 	VMOVUPS      laneNumbers<>+0(SB), Y6
 	VPCMPGTD     Y6, Y5, Y5
+	PREFETCHT0   1024(CX)
+	PREFETCHT0   1024(DX)
+	PREFETCHT0   1024(BX)
 	VMASKMOVPS   (CX), Y5, Y6
 	VMASKMOVPS   (DX), Y5, Y7
 	VMULPS       Y7, Y0, Y8
@@ -2629,7 +2759,7 @@ done:
 	RET
 
 // func avx2SGDLoop(args *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2SGDLoop(SB), NOSPLIT, $0-16
 	MOVQ         args+0(FP), AX
 	MOVQ         (AX), CX
@@ -2638,23 +2768,54 @@ TEXT ·avx2SGDLoop(SB), NOSPLIT, $0-16
 	VBROADCASTSS 88(AX), Y1
 	VBROADCASTSS 112(AX), Y2
 	MOVQ         n+8(FP), AX
-	CMPQ         AX, $+8
-	JL           single_done
+	CMPQ         AX, $+16
+	JL           unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1024(DX)
+	VMOVUPS    (CX), Y3
+	VMOVUPS    (DX), Y4
+	VMULPS     Y4, Y0, Y4
+	VMULPS     Y3, Y1, Y5
+	VADDPS     Y5, Y4, Y4
+	VMULPS     Y4, Y2, Y4
+	VSUBPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (CX)
+	VMOVUPS    32(CX), Y3
+	VMOVUPS    32(DX), Y4
+	VMULPS     Y4, Y0, Y4
+	VMULPS     Y3, Y1, Y5
+	VADDPS     Y5, Y4, Y4
+	VMULPS     Y4, Y2, Y4
+	VSUBPS     Y4, Y3, Y3
+	VMOVUPS    Y3, 32(CX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	SUBQ       $+16, AX
+	CMPQ       AX, $+16
+	JGE        unrolled
+
+unrolled_done:
+	CMPQ AX, $+8
+	JL   single_done
 
 single:
-	VMOVUPS (CX), Y3
-	VMOVUPS (DX), Y4
-	VMULPS  Y4, Y0, Y4
-	VMULPS  Y3, Y1, Y5
-	VADDPS  Y5, Y4, Y4
-	VMULPS  Y4, Y2, Y4
-	VSUBPS  Y4, Y3, Y3
-	VMOVUPS Y3, (CX)
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	SUBQ    $+8, AX
-	CMPQ    AX, $+8
-	JGE     single
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1024(DX)
+	VMOVUPS    (CX), Y3
+	VMOVUPS    (DX), Y4
+	VMULPS     Y4, Y0, Y4
+	VMULPS     Y3, Y1, Y5
+	VADDPS     Y5, Y4, Y4
+	VMULPS     Y4, Y2, Y4
+	VSUBPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (CX)
+	ADDQ       $+32, CX
+	ADDQ       $+32, DX
+	SUBQ       $+8, AX
+	CMPQ       AX, $+8
+	JGE        single
 
 single_done:
 	TESTQ        AX, AX
@@ -2663,6 +2824,8 @@ single_done:
 	VPBROADCASTD X3, Y3
 	VMOVUPS      laneNumbers<>+0(SB), Y4
 	VPCMPGTD     Y4, Y3, Y3
+	PREFETCHT0   1024(CX)
+	PREFETCHT0   1024(DX)
 	VMASKMOVPS   (CX), Y3, Y4
 	VMASKMOVPS   (DX), Y3, Y5
 	VMULPS       Y5, Y0, Y0
@@ -2677,7 +2840,7 @@ done:
 	RET
 
 // func avx2MomentumLoop(args *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2MomentumLoop(SB), NOSPLIT, $0-16
 	MOVQ         args+0(FP), AX
 	MOVQ         (AX), CX
@@ -2691,32 +2854,82 @@ TEXT ·avx2MomentumLoop(SB), NOSPLIT, $0-16
 	VBROADCASTSS 208(AX), Y5
 	VBROADCASTSS 232(AX), Y6
 	MOVQ         n+8(FP), AX
-	CMPQ         AX, $+8
-	JL           single_done
+	CMPQ         AX, $+16
+	JL           unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1024(DX)
+	PREFETCHT0 1024(BX)
+	VMOVUPS    (CX), Y7
+	VMOVUPS    (DX), Y8
+	VMULPS     Y8, Y0, Y8
+	VMULPS     Y7, Y1, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVUPS    (BX), Y9
+	VMULPS     Y9, Y2, Y9
+	VMULPS     Y8, Y3, Y10
+	VADDPS     Y10, Y9, Y9
+	VMOVUPS    Y9, (BX)
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VADDPS     Y9, Y8, Y8
+	VMULPS     Y8, Y6, Y8
+	VSUBPS     Y8, Y7, Y7
+	VMOVUPS    Y7, (CX)
+	VMOVUPS    32(CX), Y7
+	VMOVUPS    32(DX), Y8
+	VMULPS     Y8, Y0, Y8
+	VMULPS     Y7, Y1, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVUPS    32(BX), Y9
+	VMULPS     Y9, Y2, Y9
+	VMULPS     Y8, Y3, Y10
+	VADDPS     Y10, Y9, Y9
+	VMOVUPS    Y9, 32(BX)
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VADDPS     Y9, Y8, Y8
+	VMULPS     Y8, Y6, Y8
+	VSUBPS     Y8, Y7, Y7
+	VMOVUPS    Y7, 32(CX)
+	ADDQ       $+64, CX
+	ADDQ       $+64, DX
+	ADDQ       $+64, BX
+	SUBQ       $+16, AX
+	CMPQ       AX, $+16
+	JGE        unrolled
+
+unrolled_done:
+	CMPQ AX, $+8
+	JL   single_done
 
 single:
-	VMOVUPS (CX), Y7
-	VMOVUPS (DX), Y8
-	VMULPS  Y8, Y0, Y8
-	VMULPS  Y7, Y1, Y9
-	VADDPS  Y9, Y8, Y8
-	VMOVUPS (BX), Y9
-	VMULPS  Y9, Y2, Y9
-	VMULPS  Y8, Y3, Y10
-	VADDPS  Y10, Y9, Y9
-	VMOVUPS Y9, (BX)
-	VMULPS  Y8, Y4, Y8
-	VMULPS  Y9, Y5, Y9
-	VADDPS  Y9, Y8, Y8
-	VMULPS  Y8, Y6, Y8
-	VSUBPS  Y8, Y7, Y7
-	VMOVUPS Y7, (CX)
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $+32, BX
-	SUBQ    $+8, AX
-	CMPQ    AX, $+8
-	JGE     single
+	PREFETCHT0 1024(CX)
+	PREFETCHT0 1024(DX)
+	PREFETCHT0 1024(BX)
+	VMOVUPS    (CX), Y7
+	VMOVUPS    (DX), Y8
+	VMULPS     Y8, Y0, Y8
+	VMULPS     Y7, Y1, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVUPS    (BX), Y9
+	VMULPS     Y9, Y2, Y9
+	VMULPS     Y8, Y3, Y10
+	VADDPS     Y10, Y9, Y9
+	VMOVUPS    Y9, (BX)
+	VMULPS     Y8, Y4, Y8
+	VMULPS     Y9, Y5, Y9
+	VADDPS     Y9, Y8, Y8
+	VMULPS     Y8, Y6, Y8
+	VSUBPS     Y8, Y7, Y7
+	VMOVUPS    Y7, (CX)
+	ADDQ       $+32, CX
+	ADDQ       $+32, DX
+	ADDQ       $+32, BX
+	SUBQ       $+8, AX
+	CMPQ       AX, $+8
+	JGE        single
 
 single_done:
 	TESTQ        AX, AX
@@ -2725,6 +2938,9 @@ single_done:
 	VPBROADCASTD X7, Y7
 	VMOVUPS      laneNumbers<>+0(SB), Y8
 	VPCMPGTD     Y8, Y7, Y7
+	PREFETCHT0   1024(CX)
+	PREFETCHT0   1024(DX)
+	PREFETCHT0   1024(BX)
 	VMASKMOVPS   (CX), Y7, Y8
 	VMASKMOVPS   (DX), Y7, Y9
 	VMULPS       Y9, Y0, Y0

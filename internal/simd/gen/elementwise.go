@@ -107,12 +107,25 @@ func (v *isa) activations() {
 	})
 }
 
+// update is frameLoop for an optimizer. With AVX2 its work fills the core's window before the next line is asked for.
+func (v *isa) update(name string, arrays int, uniforms []string, body func(w window, a []Mem, uniform func(string) vec)) {
+	const ahead = 1 << 10
+	v.frameLoop(name, arrays, 64/v.bytes, uniforms, func(w window, a []Mem, uniform func(string) vec) {
+		for _, array := range a {
+			if !v.wide() && w.slot == 0 {
+				PREFETCHT0(array.Offset(ahead))
+			}
+		}
+		body(w, a, uniform)
+	})
+}
+
 // optimizers round as the portable kernels do, so both give the same bits.
 func (v *isa) optimizers() {
 	mix := func(a, x, b, y vec) vec { return v.add(v.mul(a, x), v.mul(b, y)) }
 
 	adam := []string{"sign", "l2", "keep", "beta1", "gain1", "beta2", "gain2", "rate", "unbias", "epsilon"}
-	v.frameLoop("Adam", 4, long, adam, func(w window, a []Mem, u func(string) vec) {
+	v.update("Adam", 4, adam, func(w window, a []Mem, u func(string) vec) {
 		p := w.get(a[0])
 		g := mix(u("sign"), w.get(a[1]), u("l2"), p)
 		first := mix(u("beta1"), w.get(a[2]), u("gain1"), g)
@@ -123,7 +136,7 @@ func (v *isa) optimizers() {
 		w.put(a[0], v.sub(v.mul(u("keep"), p), step))
 	})
 
-	v.frameLoop("Adagrad", 3, long, []string{"sign", "l2", "stepL2", "rate", "epsilon"}, func(w window, a []Mem, u func(string) vec) {
+	v.update("Adagrad", 3, []string{"sign", "l2", "stepL2", "rate", "epsilon"}, func(w window, a []Mem, u func(string) vec) {
 		p, grad := w.get(a[0]), w.get(a[1])
 		g := mix(u("sign"), grad, u("l2"), p)
 		sum := v.add(w.get(a[2]), v.mul(g, g))
@@ -132,13 +145,13 @@ func (v *isa) optimizers() {
 		w.put(a[0], v.sub(p, step))
 	})
 
-	v.frameLoop("SGD", 2, long, []string{"sign", "l2", "rate"}, func(w window, a []Mem, u func(string) vec) {
+	v.update("SGD", 2, []string{"sign", "l2", "rate"}, func(w window, a []Mem, u func(string) vec) {
 		p := w.get(a[0])
 		w.put(a[0], v.sub(p, v.mul(u("rate"), mix(u("sign"), w.get(a[1]), u("l2"), p))))
 	})
 
 	momentum := []string{"sign", "l2", "momentum", "gain", "direct", "carried", "rate"}
-	v.frameLoop("Momentum", 3, long, momentum, func(w window, a []Mem, u func(string) vec) {
+	v.update("Momentum", 3, momentum, func(w window, a []Mem, u func(string) vec) {
 		p := w.get(a[0])
 		g := mix(u("sign"), w.get(a[1]), u("l2"), p)
 		velocity := mix(u("momentum"), w.get(a[2]), u("gain"), g)
