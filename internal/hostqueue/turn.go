@@ -71,4 +71,3 @@ func (q *Queue) reach(c *command) bool {
 	}
 	return q.timeline.advance(c.tag)
 }
-
