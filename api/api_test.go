@@ -140,7 +140,7 @@ func TestBreakingChangesAreNoticed(t *testing.T) {
 		{"func Value[T dtype.Element |", "func Value[T dtype.Element | uint |", "Value takes uint"},
 		{`json:"major"`, `json:"generation"`, `Capability.Major has the key "generation"`},
 	} {
-		if broken := breaks(t, strings.Replace(now, c.is, c.was, 1)); !strings.Contains(strings.Join(broken, "\n"), c.want) {
+		if broken := breaks(t, strings.Replace(now, c.is, c.was, 1)); len(broken) != 1 || !strings.Contains(broken[0], c.want) {
 			t.Errorf("from %q to %q gave %q, want %q", c.was, c.is, broken, c.want)
 		}
 	}
