@@ -50,7 +50,6 @@ const (
 	directSpan = 256 << 10
 
 	pieceTerms = 1 << 16 // the least work that is worth a piece of its own
-
 )
 
 type product struct {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/kernel"
 )
 
@@ -42,7 +43,7 @@ func (b band) each(arg int, do func(r row, shifted, powers []float32, sum float3
 	}
 }
 
-// peakOf compares as integers, which is several times as fast as max. It may pass over a NaN.
+// peakOf compares as integers, which needs no test for NaN. It may pass over one.
 func peakOf(x []float32) float32 {
 	ordered := func(bits int32) int32 { return bits ^ bits>>31&math.MaxInt32 } // its own inverse
 	peak := int32(math.MinInt32)
@@ -52,19 +53,13 @@ func peakOf(x []float32) float32 {
 	return math.Float32frombits(uint32(ordered(peak)))
 }
 
-func shiftAndScale(out, x []float32, shift, scale float32) {
-	for i, v := range x[:len(out)] {
-		out[i] = (v + shift) * scale
-	}
-}
-
 func softmaxBand(b band) {
 	logarithm := b.Args[3].Int() != 0
 	b.each(1, func(r row, shifted, powers []float32, sum float32) {
 		if logarithm {
-			shiftAndScale(r.of(0, b.width), shifted, -kernel.Log(sum), 1)
+			simd.Generic.Affine(r.of(0, b.width), shifted, -kernel.Log(sum), 1)
 		} else {
-			shiftAndScale(r.of(0, b.width), powers, 0, 1/sum)
+			simd.Generic.Affine(r.of(0, b.width), powers, 0, 1/sum)
 		}
 	})
 }
@@ -79,7 +74,7 @@ func crossEntropyBackwardBand(b band) {
 	scale := hostexec.Slice[float32](&b.Args[1])[0] / float32(b.Count)
 	b.each(2, func(r row, _, powers []float32, sum float32) {
 		out, label := r.of(0, b.width), r.label(3, b.width)
-		shiftAndScale(out, powers, 0, scale/sum)
+		simd.Generic.Affine(out, powers, 0, scale/sum)
 		out[label] = (powers[label]/sum - 1) * scale
 	})
 }

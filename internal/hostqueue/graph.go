@@ -47,14 +47,11 @@ func markIndependent(commands []command, nodes []driver.Node) {
 func (g resolved) Launch(queue driver.Queue, tag uint64) error {
 	q := queue.(*Queue)
 	q.mu.Lock()
-	last := len(g) - 1
-	for _, c := range g[:last] {
+	for _, c := range g {
 		c.tag = tag
 		q.incoming.commands = append(q.incoming.commands, c)
 	}
-	c := g[last]
-	c.tag = tag
-	return q.pushAndUnlock(c)
+	return q.submitAndUnlock()
 }
 
 func (resolved) Close() error { return nil }

@@ -139,12 +139,17 @@ func (q *Queue) resolve(to *hostexec.Arg, from *driver.Arg) {
 }
 
 func (q *Queue) pushAndUnlock(c command) error {
+	q.incoming.commands = append(q.incoming.commands, c)
+	return q.submitAndUnlock()
+}
+
+// submitAndUnlock sees that the incoming commands are run, or drops them if the queue has failed.
+func (q *Queue) submitAndUnlock() error {
 	if err := q.timeline.failure(); err != nil {
 		q.incoming.reset()
 		q.mu.Unlock()
 		return err
 	}
-	q.incoming.commands = append(q.incoming.commands, c)
 	wasActive := q.active.Load()
 	if !wasActive {
 		q.active.Store(true)

@@ -112,8 +112,8 @@ type Tile[T kernel.Float] func(c, a, b *T, k, cRow, aRow, aCol, bRow int, accumu
 // contiguous. Each tile's part of b is a panel of so many terms, and they lie end to end. A packing strip reads b from
 // unpacked instead, and fills the panels as it goes.
 //
-// To each result it then adds its column's bias; takes its ReLU; and zeroes it unless the gate, which is laid out as c,
-// is above zero. Each of those is left out if it is nil or false.
+// To each result it then adds its column's bias; takes its ReLU; and zeroes it where the gate, which is laid out as c,
+// is zero or less. Each of those is left out if it is nil or false.
 type Strip[T kernel.Float] func(c, a, panels, unpacked, bias, gate *T, terms, tiles, cRow, aRow, aCol, bRow int, accumulate, relu bool)
 
 // Matrix is the loops of a matrix product.
