@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/setting"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/visible"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/alloc"
-	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/base/fork"
 	"github.com/accel/accel/internal/hazard"
 	"github.com/accel/accel/internal/timeline"
 )

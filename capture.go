@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/base/callsite"
 	"github.com/accel/accel/internal/graph"
 	"github.com/accel/accel/internal/hazard"
 )

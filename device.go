@@ -9,8 +9,8 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/fork"
-	"github.com/accel/accel/internal/setting"
+	"github.com/accel/accel/internal/base/fork"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/timeline"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/base/callsite"
 	"github.com/accel/accel/internal/hazard"
 )
 

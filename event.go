@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/base/fork"
 	"github.com/accel/accel/internal/hazard"
 	"github.com/accel/accel/internal/timeline"
 )

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/bytesize"
-	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/base/fork"
 	"github.com/accel/accel/internal/graph"
 	"github.com/accel/accel/internal/hazard"
 	"github.com/accel/accel/internal/timeline"

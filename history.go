@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/internal/alloc"
-	"github.com/accel/accel/internal/setting"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/snapshot"
 )
 

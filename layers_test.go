@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"/backend/", "/driver/hostkernel"},
 	{"/internal/"},
 	{"/driver", "/snapshot"},
-	{"/internal/atomicfile", "/internal/cprint", "/internal/ir", "/internal/pickle"},
+	{"/internal/base/atomicfile", "/internal/cprint", "/internal/ir", "/internal/pickle"},
 	{"/kernel", "/dtype"},
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/hazard"
-	"github.com/accel/accel/internal/setting"
 	"github.com/accel/accel/internal/timeline"
 )
 

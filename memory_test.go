@@ -12,7 +12,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
 	"github.com/accel/accel/backend/sim"
-	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/base/bytesize"
 )
 
 func TestOutOfMemoryAndRetry(t *testing.T) {

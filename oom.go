@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/accel/accel/internal/alloc"
-	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/base/bytesize"
 )
 
 // OutOfMemoryError is an allocation that failed even after the cache was emptied

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/internal/alloc"
-	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/base/fork"
 )
 
 // MemoryPool is device memory that is kept apart. What its buffers free is reused only by

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/accel/accel/internal/callsite"
-	"github.com/accel/accel/internal/fork"
+	"github.com/accel/accel/internal/base/callsite"
+	"github.com/accel/accel/internal/base/fork"
 )
 
 // startup is an accelerator's lazy initialisation.

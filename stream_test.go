@@ -7,7 +7,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
-	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/base/bytesize"
 	"github.com/accel/accel/internal/hazard"
 )
 

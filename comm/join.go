@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/fabric"
 	"github.com/accel/accel/internal/rankenv"
-	"github.com/accel/accel/internal/setting"
 )
 
 const defaultTimeout = 10 * time.Minute

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/internal/atomicfile"
+	"github.com/accel/accel/internal/base/atomicfile"
 	"github.com/accel/accel/internal/pickle"
 )
 

@@ -9,8 +9,8 @@ package opencl
 
 import (
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/opencl"
-	"github.com/accel/accel/internal/setting"
 )
 
 func init() {

@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/opencl"
-	"github.com/accel/accel/internal/setting"
 )
 
 func init() {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/internal/base/bytesize"
 	"github.com/accel/accel/internal/buildcache"
-	"github.com/accel/accel/internal/bytesize"
 	"github.com/accel/accel/op"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/memreport"
 	"github.com/accel/accel/internal/replay"
-	"github.com/accel/accel/internal/setting"
 	"github.com/accel/accel/snapshot"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/accel/accel/internal/atomicfile"
+	"github.com/accel/accel/internal/base/atomicfile"
 	"github.com/accel/accel/internal/memreport"
 	"github.com/accel/accel/internal/memview"
 	"github.com/accel/accel/internal/pprofile"

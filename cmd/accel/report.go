@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/base/bytesize"
 )
 
 type report struct {

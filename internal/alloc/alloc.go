@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/base/callsite"
 	"github.com/accel/accel/snapshot"
 )
 

@@ -2,7 +2,7 @@ package alloc
 
 import (
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/base/callsite"
 	"github.com/accel/accel/internal/hazard"
 )
 

@@ -3,7 +3,7 @@ package alloc
 import (
 	"slices"
 
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/base/callsite"
 	"github.com/accel/accel/snapshot"
 )
 

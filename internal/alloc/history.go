@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/base/callsite"
 	"github.com/accel/accel/snapshot"
 )
 

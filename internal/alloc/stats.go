@@ -1,7 +1,7 @@
 package alloc
 
 import (
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/base/callsite"
 	"github.com/accel/accel/snapshot"
 )
 

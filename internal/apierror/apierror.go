@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/callsite"
+	"github.com/accel/accel/internal/base/callsite"
 )
 
 // Invalid returns a cause that matches [accel.ErrInvalid].

@@ -17,7 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/accel/accel/internal/setting"
+	"github.com/accel/accel/internal/base/setting"
 )
 
 const (

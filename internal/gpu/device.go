@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/dl"
-	"github.com/accel/accel/internal/setting"
 )
 
 type device struct {

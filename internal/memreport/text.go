@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/base/bytesize"
 )
 
 // Printable escapes what a terminal would act on, or what would reorder the text around it.

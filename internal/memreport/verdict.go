@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/bytesize"
+	"github.com/accel/accel/internal/base/bytesize"
 )
 
 // Failure is an out-of-memory event, and how things stood at it.

@@ -14,7 +14,7 @@ import (
 // caller's package.
 var root = func() string {
 	_, file, _, _ := runtime.Caller(0)
-	return strings.TrimSuffix(file, "internal/callsite/callsite.go")
+	return strings.TrimSuffix(file, "internal/base/callsite/callsite.go")
 }()
 
 // Find returns the innermost caller outside the library as "dir/file.go:line",
