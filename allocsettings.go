@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/core/alloc"
 )
 
 // AllocatorPolicy is how the caching allocator takes memory from a driver.

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/kernel"
 )
 

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/base/fork"
-	"github.com/accel/accel/internal/hazard"
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/alloc"
+	"github.com/accel/accel/internal/core/hazard"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 // Buffer is bytes on a device or in pinned host memory, or a view of some of them.

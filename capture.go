@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/internal/base/callsite"
-	"github.com/accel/accel/internal/graph"
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/graph"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 // GraphOptions are those of [Stream.Capture]. The zero value is the default.

@@ -6,8 +6,8 @@ import (
 	"runtime"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/graph"
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/graph"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 // Copy queues a copy between two buffers of one size, which may be anywhere.

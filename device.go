@@ -11,7 +11,7 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/base/fork"
 	"github.com/accel/accel/internal/base/setting"
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 // Properties describes a device.

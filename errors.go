@@ -7,7 +7,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/callsite"
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 // The kinds of failure, for [errors.Is].

@@ -10,8 +10,8 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/fork"
-	"github.com/accel/accel/internal/hazard"
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/hazard"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 // Event marks a point in a stream. Until it is first recorded it counts as reached,

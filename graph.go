@@ -10,9 +10,9 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/bytesize"
 	"github.com/accel/accel/internal/base/fork"
-	"github.com/accel/accel/internal/graph"
-	"github.com/accel/accel/internal/hazard"
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/graph"
+	"github.com/accel/accel/internal/core/hazard"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 // Graph is captured work that can be queued again and again for little more than the cost of one launch.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/base/setting"
+	"github.com/accel/accel/internal/core/alloc"
 	"github.com/accel/accel/snapshot"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 // Use is a buffer that the host or another library touches, and how. One that is written and not read counts as overwritten.

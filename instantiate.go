@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/graph"
-	"github.com/accel/accel/internal/hazard"
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/graph"
+	"github.com/accel/accel/internal/core/hazard"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 func (c *capture) usePool(pool *MemoryPool) (err error) {

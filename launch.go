@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/graph"
+	"github.com/accel/accel/internal/core/graph"
 	"github.com/accel/accel/kernel"
 )
 

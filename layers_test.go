@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"/driver/drivertest"},
 	{"/comm", "/comm/", "/memprofile", "/metrics", "/op", "/optim", "/safetensors"},
 	{"/tensor"},
-	{"/internal/apierror"},
+	{"/internal/core/apierror"},
 	{""},
 	{"/backend/", "/driver/hostkernel"},
 	{"/internal/"},

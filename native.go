@@ -7,8 +7,8 @@ import (
 	"runtime"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/alloc"
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/alloc"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 // NativeHandles are a vendor's own names for a device and a stream, for its other libraries. The devices of cuda,

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/core/alloc"
 )
 
 // OutOfMemoryError is an allocation that failed even after the cache was emptied

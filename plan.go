@@ -8,9 +8,9 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/graph"
-	"github.com/accel/accel/internal/hazard"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/graph"
+	"github.com/accel/accel/internal/core/hazard"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/kernel"
 )
 

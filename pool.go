@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/base/fork"
+	"github.com/accel/accel/internal/core/alloc"
 )
 
 // MemoryPool is device memory that is kept apart. What its buffers free is reused only by

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 // Range is a named stretch of a program, for profilers to show. A nil one does nothing.

@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 // defaultEntries is the length of a recording, unless its options say otherwise.

@@ -10,8 +10,8 @@ import (
 	"weak"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/alloc"
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/alloc"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 // maxDraining is how many slots of one priority may be finishing the work of

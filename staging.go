@@ -3,7 +3,7 @@ package accel
 import (
 	"context"
 
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 // Go slices pass through pinned memory a chunk at a time, so that the device never

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/core/alloc"
 )
 
 // Stat is one quantity over time.

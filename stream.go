@@ -9,8 +9,8 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/callsite"
 	"github.com/accel/accel/internal/base/fork"
-	"github.com/accel/accel/internal/hazard"
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/hazard"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 // Stream is a queue of work on one device, which runs in order. Streams are cheap

@@ -8,7 +8,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/internal/base/bytesize"
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 func TestWaitsHoldTheStreamAndNotTheHost(t *testing.T) {

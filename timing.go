@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/hazard"
-	"github.com/accel/accel/internal/timeline"
+	"github.com/accel/accel/internal/core/hazard"
+	"github.com/accel/accel/internal/core/timeline"
 )
 
 // The functions of this file feed the timeline, and all but the first are called only while it is on.

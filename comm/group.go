@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/apierror"
+	"github.com/accel/accel/internal/core/apierror"
 	"github.com/accel/accel/internal/fabric"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/apierror"
+	"github.com/accel/accel/internal/core/apierror"
 	"github.com/accel/accel/kernel"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/apierror"
+	"github.com/accel/accel/internal/core/apierror"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )

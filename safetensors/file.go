@@ -21,7 +21,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/apierror"
+	"github.com/accel/accel/internal/core/apierror"
 )
 
 // Info describes a tensor in a file.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/accel/accel/internal/apierror"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/apierror"
+	"github.com/accel/accel/internal/core/layout"
 )
 
 // A file is the size of its header in 8 bytes, the header in JSON, and the tensors with no gaps.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/apierror"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/apierror"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/tensor"
 )
 

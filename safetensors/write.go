@@ -12,9 +12,9 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/apierror"
 	"github.com/accel/accel/internal/base/atomicfile"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/apierror"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/tensor"
 )
 

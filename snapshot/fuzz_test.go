@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/core/alloc"
 	"github.com/accel/accel/internal/memreport"
 	"github.com/accel/accel/internal/memview"
 	"github.com/accel/accel/internal/pprofile"

@@ -2,8 +2,8 @@ package tensor
 
 import (
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/kernels"
-	"github.com/accel/accel/internal/layout"
 )
 
 // Copy writes src to dst and returns dst. It broadcasts, and converts as [Ops.Cast] does.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/apierror"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/apierror"
+	"github.com/accel/accel/internal/core/layout"
 )
 
 func invalid(format string, args ...any) error { return apierror.Invalid(format, args...) }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/layout"
 )
 
 // The functions of this file move data between Go and a device, in row-major order. Each is

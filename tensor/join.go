@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/kernels"
-	"github.com/accel/accel/internal/layout"
 )
 
 // Concat joins tensors along an axis. They have one type, and the same size along the other axes.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/kernel"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/kernels"
-	"github.com/accel/accel/internal/layout"
 	"github.com/accel/accel/kernel"
 )
 

@@ -23,7 +23,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/layout"
 )
 
 // MaxRank is the most dimensions that a tensor has.

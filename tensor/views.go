@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/layout"
 )
 
 // The methods of this file return views: tensors that share x's memory and queue no

@@ -14,7 +14,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/core/alloc"
 	"github.com/accel/accel/internal/dl"
 	"github.com/accel/accel/internal/gpu"
 	"github.com/accel/accel/kernel"

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/graph"
+	"github.com/accel/accel/internal/core/graph"
 )
 
 // builtGraph runs its nodes in the order that is furthest from the one given, of those that their edges allow,

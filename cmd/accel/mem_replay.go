@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/accel/accel/internal/alloc"
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/core/alloc"
 	"github.com/accel/accel/internal/replay"
 	"github.com/accel/accel/snapshot"
 )

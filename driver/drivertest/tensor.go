@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/layout"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/tensor"
 )
 

@@ -8,8 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/layout"
 	"github.com/accel/accel/internal/workers"
 	"github.com/accel/accel/kernel"
 )

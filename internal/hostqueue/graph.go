@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/graph"
+	"github.com/accel/accel/internal/core/graph"
 )
 
 // resolved is commands whose arguments have been resolved once. Its launches never overlap, so they share the calls.

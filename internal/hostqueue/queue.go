@@ -10,8 +10,8 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/layout"
 	"github.com/accel/accel/internal/workers"
 	"github.com/accel/accel/kernel"
 )

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/core/alloc"
 	. "github.com/accel/accel/internal/testenv"
 	"github.com/accel/accel/snapshot"
 )

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/accel/accel/internal/alloc"
+	"github.com/accel/accel/internal/core/alloc"
 	"github.com/accel/accel/snapshot"
 )
 

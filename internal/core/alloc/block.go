@@ -3,7 +3,7 @@ package alloc
 import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/callsite"
-	"github.com/accel/accel/internal/hazard"
+	"github.com/accel/accel/internal/core/hazard"
 )
 
 // segment is one allocation from the source, or one range of addresses. Blocks tile it.

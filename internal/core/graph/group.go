@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/fusion"
-	"github.com/accel/accel/internal/layout"
 	"github.com/accel/accel/kernel"
 )
 
