@@ -8,7 +8,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/fabric"
+	"github.com/accel/accel/internal/dist/fabric"
 )
 
 // control is the network and only port of a group that has nothing but a vendor's library. It carries headers, over a

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/fabric"
+	"github.com/accel/accel/internal/dist/fabric"
 )
 
 func FuzzHeader(f *testing.F) {

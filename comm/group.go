@@ -22,7 +22,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/core/apierror"
-	"github.com/accel/accel/internal/fabric"
+	"github.com/accel/accel/internal/dist/fabric"
 )
 
 // The kinds of failure, for [errors.Is].

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/fabric"
+	"github.com/accel/accel/internal/dist/fabric"
 )
 
 // Every call begins with each rank sending a header to each other rank in it. A small payload rides along.

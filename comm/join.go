@@ -10,8 +10,8 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/base/setting"
-	"github.com/accel/accel/internal/fabric"
-	"github.com/accel/accel/internal/rankenv"
+	"github.com/accel/accel/internal/dist/fabric"
+	"github.com/accel/accel/internal/dist/rankenv"
 )
 
 const defaultTimeout = 10 * time.Minute

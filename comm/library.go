@@ -10,7 +10,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/fabric"
+	"github.com/accel/accel/internal/dist/fabric"
 	"github.com/accel/accel/tensor"
 )
 

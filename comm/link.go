@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/accel/accel/internal/fabric"
+	"github.com/accel/accel/internal/dist/fabric"
 )
 
 // link exchanges messages with the other ranks of a group. Its slices are indexed by rank.

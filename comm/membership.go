@@ -8,7 +8,7 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"github.com/accel/accel/internal/fabric"
+	"github.com/accel/accel/internal/dist/fabric"
 )
 
 // Subgroup returns a group of some of g's ranks, numbered in the order given. Those ranks, and no others, call it with

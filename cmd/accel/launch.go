@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/accel/accel/internal/launch"
+	"github.com/accel/accel/internal/dist/launch"
 )
 
 // deepSpeedSpellings are its names for our flags, once underscores are dashes.

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/launch"
+	"github.com/accel/accel/internal/dist/launch"
 )
 
 func main() {

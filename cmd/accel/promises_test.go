@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/accel/accel/internal/bench"
-	"github.com/accel/accel/internal/launch"
+	"github.com/accel/accel/internal/dist/launch"
 	"github.com/accel/accel/internal/memreport"
 	. "github.com/accel/accel/internal/testenv"
 )

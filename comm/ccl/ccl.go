@@ -15,8 +15,8 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/dist/fabric"
 	"github.com/accel/accel/internal/dl"
-	"github.com/accel/accel/internal/fabric"
 	"github.com/accel/accel/internal/gpu"
 )
 

@@ -16,7 +16,7 @@ import (
 	_ "github.com/accel/accel/comm/mpi"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/commtest"
-	"github.com/accel/accel/internal/launch"
+	"github.com/accel/accel/internal/dist/launch"
 	. "github.com/accel/accel/internal/testenv"
 	"github.com/accel/accel/tensor"
 )

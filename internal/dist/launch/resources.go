@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/rankenv"
+	"github.com/accel/accel/internal/dist/rankenv"
 	"github.com/accel/accel/internal/visible"
 )
 

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/accel/accel/internal/rankenv"
+	"github.com/accel/accel/internal/dist/rankenv"
 )
 
 // Options are the flags of the command. A count of 0 is no limit.

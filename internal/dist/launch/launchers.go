@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/internal/rankenv"
+	"github.com/accel/accel/internal/dist/rankenv"
 )
 
 // Launchers are the values of --launcher.

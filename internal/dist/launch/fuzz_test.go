@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/accel/accel/internal/rankenv"
+	"github.com/accel/accel/internal/dist/rankenv"
 	. "github.com/accel/accel/internal/testenv"
 )
 

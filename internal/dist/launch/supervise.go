@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"strconv"
 
-	"github.com/accel/accel/internal/rankenv"
+	"github.com/accel/accel/internal/dist/rankenv"
 )
 
 // Supervise runs this process's rank of the job in its environment, ends whatever that leaves, and returns the status

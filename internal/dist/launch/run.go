@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/accel/accel/internal/rankenv"
+	"github.com/accel/accel/internal/dist/rankenv"
 )
 
 // SupervisorCommand is the argument with which this program is to call [Supervise].
