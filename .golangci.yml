@@ -40,7 +40,7 @@ linters:
       dot-import-whitelist:
         - github.com/mmcloughlin/avo/build
         - github.com/mmcloughlin/avo/operand
-        - github.com/accel/accel/internal/testenv
+        - github.com/accel/accel/internal/testing/testenv
 formatters:
   enable:
     - gofmt

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func FuzzDeviceName(f *testing.F) {

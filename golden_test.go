@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/golden"
+	"github.com/accel/accel/internal/testing/golden"
 )
 
 func TestGoldenDeviceNames(t *testing.T) {

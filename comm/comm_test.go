@@ -12,8 +12,8 @@ import (
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/comm"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/commtest"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/commtest"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func isStatic(t *testing.T, binary string) bool {

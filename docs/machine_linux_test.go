@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 const module = "github.com/accel/accel"

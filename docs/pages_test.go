@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/dtype"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // Every Float16 survives a round trip, and each midpoint goes to its even neighbour.

@@ -16,7 +16,7 @@ import (
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/hostcc"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/op"
 	"github.com/accel/accel/tensor"

@@ -13,8 +13,8 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/golden"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/golden"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/optim"
 	"github.com/accel/accel/tensor"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/safetensors"
 )
 

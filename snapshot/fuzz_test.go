@@ -13,7 +13,7 @@ import (
 	"github.com/accel/accel/internal/memview"
 	"github.com/accel/accel/internal/pprofile"
 	"github.com/accel/accel/internal/replay"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/snapshot"
 )
 

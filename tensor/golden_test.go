@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/golden"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/golden"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
-	"github.com/accel/accel/internal/opcases"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/opcases"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

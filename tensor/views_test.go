@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/accel/accel/dtype"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 const mib = 1 << 20

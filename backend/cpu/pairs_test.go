@@ -7,7 +7,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
 	"github.com/accel/accel/internal/simd"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // pairTile does in Go what a tile of VDPBF16PS does.

@@ -7,7 +7,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
 	"github.com/accel/accel/internal/simd"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 const wideLanes, wideTile = 16, 64

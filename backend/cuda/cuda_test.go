@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/backendtest"
-	"github.com/accel/accel/internal/opcases"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/backendtest"
+	"github.com/accel/accel/internal/testing/opcases"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

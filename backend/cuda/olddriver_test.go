@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/backendtest"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/backendtest"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // hideSymbols spoils the names that start so in a library that has not been loaded yet.

@@ -10,11 +10,11 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/backendtest"
 	"github.com/accel/accel/internal/gpu"
 	"github.com/accel/accel/internal/ptx"
-	"github.com/accel/accel/internal/standin"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/backendtest"
+	"github.com/accel/accel/internal/testing/standin"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // These tests use NVIDIA's own headers, compilers and libraries, none of which needs a GPU.

@@ -6,10 +6,10 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/backendtest"
 	"github.com/accel/accel/internal/gpu"
-	"github.com/accel/accel/internal/standin"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/backendtest"
+	"github.com/accel/accel/internal/testing/standin"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

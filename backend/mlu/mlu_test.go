@@ -9,8 +9,8 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/backendtest"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/backendtest"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestOnTheStandIn(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/opcases"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/opcases"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/optim"
 	"github.com/accel/accel/tensor"

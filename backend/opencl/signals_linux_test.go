@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/internal/testkernels"
 )
 

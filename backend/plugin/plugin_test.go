@@ -11,9 +11,9 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/backendtest"
-	"github.com/accel/accel/internal/standin"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/backendtest"
+	"github.com/accel/accel/internal/testing/standin"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func found(t *testing.T, paths ...string) []driver.Backend {

@@ -10,7 +10,7 @@ import (
 	_ "github.com/accel/accel/backend/xpu"
 	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // ACCEL_TEST_INTEL_OPENCL names the prefix of conda-forge's intel-opencl-rt.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/bench"
-	"github.com/accel/accel/internal/standin"
-	"github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/standin"
+	"github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"accel": main}) }

@@ -17,7 +17,7 @@ import (
 	"github.com/accel/accel/internal/bench"
 	"github.com/accel/accel/internal/dist/launch"
 	"github.com/accel/accel/internal/memreport"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 var update = flag.Bool("update", false, "add what is new to the listing of commands")

@@ -10,10 +10,10 @@ import (
 	_ "github.com/accel/accel/backend/all"
 	"github.com/accel/accel/comm"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/backendtest"
-	"github.com/accel/accel/internal/commtest"
-	"github.com/accel/accel/internal/standin"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/backendtest"
+	"github.com/accel/accel/internal/testing/commtest"
+	"github.com/accel/accel/internal/testing/standin"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

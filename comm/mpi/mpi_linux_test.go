@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/accel/accel/internal/standin"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/standin"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 var mpiruns = map[string][]string{

@@ -15,9 +15,9 @@ import (
 	_ "github.com/accel/accel/comm/ccl"
 	_ "github.com/accel/accel/comm/mpi"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/commtest"
 	"github.com/accel/accel/internal/dist/launch"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/commtest"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/driver/drivertest"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // broken is a backend whose queues are wrapped.

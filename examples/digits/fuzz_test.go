@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func FuzzReadCSV(f *testing.F) {

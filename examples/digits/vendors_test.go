@@ -5,8 +5,8 @@ import (
 	"math"
 	"testing"
 
-	"github.com/accel/accel/internal/standin"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/standin"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestOnTheStandInsAndAPlugin(t *testing.T) {

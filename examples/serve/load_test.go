@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 var requests = flag.Int("requests", 2560, "how many requests the load test makes under each policy")

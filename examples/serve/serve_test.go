@@ -19,7 +19,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func newModel(t testing.TB, dev *accel.Device, memoryMiB uint32) *model {

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 var example = Build{Kernel: "Add[f32]", Target: "card 1", Source: "source", Flags: []string{"-a", "-b"}}

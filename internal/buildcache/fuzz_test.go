@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // FuzzEntry writes an entry, and then lays the damage over it. What is read must be what was written, or nothing.

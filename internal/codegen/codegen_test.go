@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/internal/codegen"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // userModule returns a module outside the checkout that has the given files.

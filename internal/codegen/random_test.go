@@ -14,8 +14,8 @@ import (
 	_ "github.com/accel/accel/backend/opencl"
 	"github.com/accel/accel/internal/codegen"
 	"github.com/accel/accel/internal/hostcc"
-	"github.com/accel/accel/internal/standin"
-	. "github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/standin"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 var (

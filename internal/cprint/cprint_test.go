@@ -8,7 +8,7 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/cprint"
 	"github.com/accel/accel/internal/kernels"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 const (

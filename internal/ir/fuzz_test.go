@@ -7,7 +7,7 @@ import (
 
 	"github.com/accel/accel/internal/cprint"
 	"github.com/accel/accel/internal/ir"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/internal/testkernels"
 	"github.com/accel/accel/kernel"
 )

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/accel/accel/internal/golden"
+	"github.com/accel/accel/internal/testing/golden"
 	"github.com/accel/accel/kernel"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/snapshot"
 )
 

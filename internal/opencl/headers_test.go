@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/internal/hostcc"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestBindingsMatchKhronossHeaders(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/driver"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) {

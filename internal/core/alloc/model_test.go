@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/snapshot"
 
 	"github.com/accel/accel/driver"

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/driver"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 const gib = 1 << 30

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/driver"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/snapshot"
 )
 

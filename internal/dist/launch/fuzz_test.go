@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/internal/dist/rankenv"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // inert is what no launcher, ssh or shell makes anything of.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/driver"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 )
 

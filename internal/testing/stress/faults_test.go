@@ -12,7 +12,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
-	. "github.com/accel/accel/internal/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // program works on two streams of one device and one of another, and stops at the first error.

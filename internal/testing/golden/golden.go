@@ -10,14 +10,14 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/testenv"
 )
 
 // Cases returns those of a file in testdata, or in the folder that ACCEL_GOLDEN names. A
 // relative folder is taken from the module's directory.
 func Cases[T any](t testing.TB, name string) []T {
 	t.Helper()
-	dir := cmp.Or(os.Getenv("ACCEL_GOLDEN"), "internal/golden/testdata")
+	dir := cmp.Or(os.Getenv("ACCEL_GOLDEN"), "internal/testing/golden/testdata")
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(testenv.Root(), dir)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/opencl"
-	v1 "github.com/accel/accel/internal/released/v1"
-	. "github.com/accel/accel/internal/testenv"
+	v1 "github.com/accel/accel/internal/testing/released/v1"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )

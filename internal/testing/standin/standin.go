@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/internal/dl"
-	"github.com/accel/accel/internal/testenv"
+	"github.com/accel/accel/internal/testing/testenv"
 )
 
 // Package returns the prefix of a vendor's real packages from conda-forge, which ACCEL_TEST_CUDA or
@@ -79,7 +79,7 @@ func Install(t testing.TB, vendor string) Driver {
 	t.Helper()
 	python, err := exec.CommandContext(t.Context(), "python3", "-c", "import sys; print(sys.executable, end='')").Output()
 	testenv.Need(t, err)
-	sources := filepath.Join(testenv.Root(), "internal", "standin", "testdata")
+	sources := filepath.Join(testenv.Root(), "internal", "testing", "standin", "testdata")
 	arguments := append(HeaderFlags(t, vendor), fmt.Sprintf("-DSOURCES=%q", sources), fmt.Sprintf("-DPYTHON=%q", python))
 	if vendor != "mlu" {
 		arguments = append(arguments, filepath.Join(sources, "nccl.c"))
