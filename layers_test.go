@@ -11,7 +11,7 @@ const module = "github.com/accel/accel"
 
 // layers lists the packages from the top; one may import only its own layer and those below.
 var layers = [][]string{
-	{"/api", "/docs", "/internal/testing/released/", "/cmd/", "/examples/", "/internal/bench", "/internal/memreport", "/internal/memview", "/internal/testing/opcases", "/internal/testing/backendtest", "/internal/testing/commtest", "/internal/dist/launch"},
+	{"/api", "/docs", "/internal/testing/released/", "/cmd/", "/examples/", "/cmd/accel/internal/bench", "/internal/memreport", "/internal/memview", "/internal/testing/opcases", "/internal/testing/backendtest", "/internal/testing/commtest", "/internal/dist/launch"},
 	{"/backend/all"},
 	{"/driver/drivertest"},
 	{"/comm", "/comm/", "/memprofile", "/metrics", "/op", "/optim", "/safetensors"},

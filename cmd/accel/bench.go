@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/bench"
+	"github.com/accel/accel/cmd/accel/internal/bench"
 )
 
 func benchCommand() *cobra.Command {

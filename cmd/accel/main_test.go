@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/bench"
+	"github.com/accel/accel/cmd/accel/internal/bench"
 	"github.com/accel/accel/internal/testing/standin"
 	"github.com/accel/accel/internal/testing/testenv"
 )

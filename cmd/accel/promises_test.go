@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/accel/accel/internal/bench"
+	"github.com/accel/accel/cmd/accel/internal/bench"
 	"github.com/accel/accel/internal/dist/launch"
 	"github.com/accel/accel/internal/memreport"
 	. "github.com/accel/accel/internal/testing/testenv"
