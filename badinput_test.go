@@ -8,7 +8,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/testkernels"
+	"github.com/accel/accel/internal/ops/testkernels"
 )
 
 func TestBadLaunches(t *testing.T) {

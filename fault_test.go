@@ -7,7 +7,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 func TestFaultFollowsRangesAcrossDevices(t *testing.T) {

@@ -11,7 +11,7 @@ const module = "github.com/accel/accel"
 
 // layers lists the packages from the top; one may import only its own layer and those below.
 var layers = [][]string{
-	{"/api", "/docs", "/internal/testing/released/", "/cmd/", "/examples/", "/cmd/accel/internal/bench", "/internal/memreport", "/internal/memview", "/internal/testing/opcases", "/internal/testing/backendtest", "/internal/testing/commtest", "/internal/dist/launch"},
+	{"/api", "/docs", "/internal/testing/released/", "/cmd/", "/examples/", "/cmd/accel/internal/bench", "/internal/memtools/report", "/internal/memtools/view", "/internal/testing/opcases", "/internal/testing/backendtest", "/internal/testing/commtest", "/internal/dist/launch"},
 	{"/backend/all"},
 	{"/driver/drivertest"},
 	{"/comm", "/comm/", "/memprofile", "/metrics", "/op", "/optim", "/safetensors"},
@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"/backend/", "/driver/hostkernel"},
 	{"/internal/"},
 	{"/driver", "/snapshot"},
-	{"/internal/base/atomicfile", "/internal/cprint", "/internal/ir", "/internal/pickle"},
+	{"/internal/base/atomicfile", "/internal/compiler/emit/c", "/internal/compiler/ir", "/internal/memtools/pickle"},
 	{"/kernel", "/dtype"},
 }
 

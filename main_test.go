@@ -14,8 +14,8 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/internal/testing/testenv"
-	"github.com/accel/accel/internal/testkernels"
 )
 
 func TestMain(m *testing.M) {

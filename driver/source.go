@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/cprint"
+	"github.com/accel/accel/internal/compiler/emit/c"
 	"github.com/accel/accel/kernel"
 )
 
@@ -33,7 +33,7 @@ func (e *CompileError) Error() string {
 
 // Layout is what generated source is specialised for: which element arguments are values, strided
 // or stored narrow. It is comparable, and the zero value has none of those.
-type Layout struct{ layout cprint.Layout }
+type Layout struct{ layout c.Layout }
 
 // LayoutOf returns the layout of a call of k.
 func LayoutOf(k *kernel.Kernel, call *Call) (l Layout) {
@@ -81,8 +81,8 @@ func Generate(k *kernel.Kernel, dialect kernel.Dialect, layout Layout, items int
 	if k.GroupSize() > 0 {
 		items = k.GroupSize()
 	}
-	printed, err := cprint.Print(k, dialect, &layout.layout, items)
-	return Source{printed.Text, cprint.Entry, items, printed.Fallible}, err
+	printed, err := c.Print(k, dialect, &layout.layout, items)
+	return Source{printed.Text, c.Entry, items, printed.Fallible}, err
 }
 
 // IsArray reports whether an argument for the parameter is passed as a pointer.
@@ -128,9 +128,9 @@ type FaultRecord struct {
 // Err describes the fault.
 func (r *FaultRecord) Err() error {
 	switch r.Kind {
-	case cprint.DivisionFault:
+	case c.DivisionFault:
 		return errors.New("integer divide by zero")
-	case cprint.ShiftFault:
+	case c.ShiftFault:
 		return fmt.Errorf("negative shift amount %d", r.Index)
 	}
 	return fmt.Errorf("index %d is out of range for size %d", r.Index, r.Size)

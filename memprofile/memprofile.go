@@ -10,18 +10,18 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"runtime/pprof"
+	runtimepprof "runtime/pprof"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/pprofile"
+	"github.com/accel/accel/internal/memtools/pprof"
 	"github.com/accel/accel/snapshot"
 )
 
 func init() {
-	if pprof.Lookup("device") == nil {
-		pprof.NewProfile("device") // only for the index: such a profile can count objects, but not bytes
+	if runtimepprof.Lookup("device") == nil {
+		runtimepprof.NewProfile("device") // only for the index: such a profile can count objects, but not bytes
 	}
 	http.Handle("GET /debug/pprof/device", Handler())
 }
@@ -48,7 +48,7 @@ func take(devices []*accel.Device) (*profile.Profile, error) {
 			return nil, err
 		}
 	}
-	return pprofile.New(states...), nil
+	return pprof.New(states...), nil
 }
 
 // Handler serves what [Write] writes, or with ?debug=1 the same as text, for a mux of one's own.

@@ -2,7 +2,7 @@ package optim
 
 import (
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/tensor"
 )
 

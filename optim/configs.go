@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/accel/accel/internal/pickle"
+	"github.com/accel/accel/internal/memtools/pickle"
 )
 
 // outermost returns the record of the snapshot that a pickle's root stands for.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/accel/accel/internal/pickle"
+	"github.com/accel/accel/internal/memtools/pickle"
 )
 
 // maxSize bounds the size of anything that exists, far enough below 2^63 for sums to be safe.

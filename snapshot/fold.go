@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/accel/accel/internal/pickle"
+	"github.com/accel/accel/internal/memtools/pickle"
 )
 
 // A pickle gives the innermost objects first, so the folder tells a record by its keys, before it

@@ -9,10 +9,10 @@ import (
 	"unicode"
 
 	"github.com/accel/accel/internal/core/alloc"
-	"github.com/accel/accel/internal/memreport"
-	"github.com/accel/accel/internal/memview"
-	"github.com/accel/accel/internal/pprofile"
-	"github.com/accel/accel/internal/replay"
+	"github.com/accel/accel/internal/memtools/pprof"
+	"github.com/accel/accel/internal/memtools/replay"
+	"github.com/accel/accel/internal/memtools/report"
+	"github.com/accel/accel/internal/memtools/view"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/snapshot"
 )
@@ -78,12 +78,12 @@ func useTools(t *testing.T, s *snapshot.Snapshot) {
 		checkSummary(t, &s.Devices[i], s.Backend != "")
 		checkReplay(t, &s.Devices[i])
 	}
-	OK(t, pprofile.New(s).CheckValid())
-	OK(t, memview.Write(io.Discard, "", s, memview.Window{From: 1, To: math.MaxInt}))
+	OK(t, pprof.New(s).CheckValid())
+	OK(t, view.Write(io.Discard, "", s, view.Window{From: 1, To: math.MaxInt}))
 }
 
 func checkSummary(t *testing.T, d *snapshot.Device, fromAccel bool) {
-	summary := memreport.Summarize(d, fromAccel, 0)
+	summary := report.Summarize(d, fromAccel, 0)
 	OK(t, ErrorOf(json.Marshal(summary)))
 	var atPeak int64
 	for _, site := range summary.PeakSites {
@@ -94,7 +94,7 @@ func checkSummary(t *testing.T, d *snapshot.Device, fromAccel bool) {
 	}
 	var text strings.Builder
 	summary.Print(&text, 2)
-	difference := memreport.Diff(d.Index, &snapshot.Device{}, d)
+	difference := report.Diff(d.Index, &snapshot.Device{}, d)
 	if difference.Print(&text, 2); difference.Totals != summary.Totals {
 		t.Fatalf("the difference from nothing is %+v, and the totals are %+v", difference.Totals, summary.Totals)
 	}

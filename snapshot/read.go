@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/accel/accel/internal/pickle"
+	"github.com/accel/accel/internal/memtools/pickle"
 )
 
 // ReadFile reads the snapshot in a file, as [Read] does.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/internal/pickle"
+	"github.com/accel/accel/internal/memtools/pickle"
 )
 
 // The identities hold strings by number, so that a long shared one is not hashed again and again.

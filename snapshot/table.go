@@ -1,6 +1,6 @@
 package snapshot
 
-import "github.com/accel/accel/internal/pickle"
+import "github.com/accel/accel/internal/memtools/pickle"
 
 // table holds records in pages, so that growing it moves nothing.
 type table[T any] struct {

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/base/atomicfile"
-	"github.com/accel/accel/internal/pickle"
+	"github.com/accel/accel/internal/memtools/pickle"
 )
 
 // WriteFile writes the snapshot to a file, gzipped if the name ends in ".gz". The file appears

@@ -1,6 +1,6 @@
 package tensor
 
-import "github.com/accel/accel/internal/kernels"
+import "github.com/accel/accel/internal/ops/kernels"
 
 // Each backward operation takes grad, the gradient of the loss with respect to the
 // activation's output, and returns that with respect to its input.

@@ -1,6 +1,6 @@
 package tensor
 
-import "github.com/accel/accel/internal/kernels"
+import "github.com/accel/accel/internal/ops/kernels"
 
 // Add returns a+b. Integers wrap.
 func (o Ops) Add(a, b *Tensor) *Tensor { return o.elementwise("Add", kernels.AddKernel, a, b) }

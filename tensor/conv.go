@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // ConvOptions are the options of [Ops.Conv1D]. A Stride, Dilation or Groups of zero means 1.

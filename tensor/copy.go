@@ -3,7 +3,7 @@ package tensor
 import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // Copy writes src to dst and returns dst. It broadcasts, and converts as [Ops.Cast] does.

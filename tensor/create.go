@@ -6,7 +6,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // Empty returns a tensor on the stream's device, with any contents, for the caller to free.

@@ -6,7 +6,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // Indices are integers of any type, from 0. One that is out of range is a fault: it is

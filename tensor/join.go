@@ -5,7 +5,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // Concat joins tensors along an axis. They have one type, and the same size along the other axes.

@@ -2,7 +2,7 @@ package tensor
 
 import (
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 

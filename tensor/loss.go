@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // A loss has no dimensions. Its backward operation takes grad, the gradient with respect to

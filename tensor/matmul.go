@@ -3,7 +3,7 @@ package tensor
 import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // MatMul multiplies matrices as torch.matmul does. The last two dimensions are the matrices,

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 

@@ -2,7 +2,7 @@ package tensor
 
 import (
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // RMSNorm divides each run along the last axis by its root mean square, then multiplies by weight, a vector

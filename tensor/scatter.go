@@ -5,7 +5,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // Embedding looks up rows of a matrix. The result has the index's dimensions, and then a row's.

@@ -3,7 +3,7 @@ package tensor
 import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // TopK returns the k largest elements along an axis, from the largest down, and where they are, as I64.

@@ -1,7 +1,7 @@
 package cpu
 
 import (
-	"github.com/accel/accel/internal/fusion"
+	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/internal/workers"
@@ -41,7 +41,7 @@ func (bw *blockWork[T]) carve(scratch []T) {
 }
 
 // finishWith has the strips apply an epilogue, for a result that starts at that column and element.
-func (bw *blockWork[T]) finishWith(e *fusion.Epilogue, args []hostexec.Arg, column, element int) {
+func (bw *blockWork[T]) finishWith(e *fuse.Epilogue, args []hostexec.Arg, column, element int) {
 	if bw.relu = e.ReLU; e.Bias != 0 {
 		bw.bias = hostexec.Slice[T](&args[e.Bias])[column:]
 	}

@@ -1,7 +1,7 @@
 package cpu
 
 import (
-	"github.com/accel/accel/internal/fusion"
+	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/kernel"
 )
@@ -19,7 +19,7 @@ func (d *device) loadFused(k *kernel.Kernel, compileBackend string) (runner host
 		}
 		return loop
 	}
-	switch chain, product := fusion.Parts(k); {
+	switch chain, product := fuse.Parts(k); {
 	case chain != nil:
 		runner = &hostexec.Elementwise{Params: k.Params(), Loop: chain.Loop(loopOf), Grain: max(grain/len(chain.Stages), 2048) &^ 63, Set: d.loops}
 	case product != nil:

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/fusion"
+	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/hostexec"
 	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/internal/workers"
@@ -20,14 +20,14 @@ import (
 type matMul[T kernel.Float] struct {
 	loops  *simd.Matrix[T]
 	halves *simd.Halves
-	pairs  *simd.Pairs     // if the loops are those; a term is then a pair
-	finish fusion.Finisher // of each piece, while it is in the cache; or nil
+	pairs  *simd.Pairs   // if the loops are those; a term is then a pair
+	finish fuse.Finisher // of each piece, while it is in the cache; or nil
 
-	epilogue *fusion.Epilogue // finish in the form that a strip takes; or nil
+	epilogue *fuse.Epilogue // finish in the form that a strip takes; or nil
 }
 
 // tunedMatMul returns nil for a product of integers.
-func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fusion.Finisher, epilogue *fusion.Epilogue) hostexec.Runner {
+func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fuse.Finisher, epilogue *fuse.Epilogue) hostexec.Runner {
 	switch element := k.Params()[0].DType; {
 	case element == dtype.BF16 && set.Pairs != nil:
 		return &matMul[float32]{&set.Pairs.Matrix, &set.Halves, set.Pairs, finish, nil}

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/kernel"
 )

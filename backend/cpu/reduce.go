@@ -2,7 +2,7 @@ package cpu
 
 import (
 	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/internal/workers"
 )

@@ -3,7 +3,7 @@ package cpu
 import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/accel/accel/internal/compiler/emit/ptx"
 	"github.com/accel/accel/internal/gpu"
-	"github.com/accel/accel/internal/ptx"
 	"github.com/accel/accel/kernel"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/compiler/emit/ptx"
 	"github.com/accel/accel/internal/gpu"
-	"github.com/accel/accel/internal/ptx"
 	"github.com/accel/accel/internal/testing/backendtest"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"

@@ -14,9 +14,9 @@ import (
 	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/buildcache"
+	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/internal/testing/opcases"
 	. "github.com/accel/accel/internal/testing/testenv"
-	"github.com/accel/accel/internal/testkernels"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/accel/accel/internal/ops/testkernels"
 	. "github.com/accel/accel/internal/testing/testenv"
-	"github.com/accel/accel/internal/testkernels"
 )
 
 var nowhere *int

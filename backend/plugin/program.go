@@ -13,7 +13,7 @@ import (
 	"github.com/accel/accel/internal/buildcache"
 	"github.com/accel/accel/internal/devicecode"
 	"github.com/accel/accel/internal/dl"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 

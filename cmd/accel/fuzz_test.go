@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/accel/accel/internal/memview"
-	"github.com/accel/accel/internal/replay"
+	"github.com/accel/accel/internal/memtools/replay"
+	"github.com/accel/accel/internal/memtools/view"
 )
 
 // FuzzFlags covers --events and --capacity.
@@ -25,7 +25,7 @@ func FuzzFlags(f *testing.F) {
 		if err := again.Set(fmt.Sprint(window.From, ":", window.To)); again != window {
 			t.Fatalf("%v is read as %v, %v", window, again, err)
 		}
-		if w := memview.Window(window).Within(int(events)); w.From < 0 || w.From > w.To || w.To > int(events) || w.To-w.From > memview.MaxEvents {
+		if w := view.Window(window).Within(int(events)); w.From < 0 || w.From > w.To || w.To > int(events) || w.To-w.From > view.MaxEvents {
 			t.Fatalf("%q of %d events is %v", text, events, w)
 		}
 	})

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/accel/accel/internal/codegen"
+	"github.com/accel/accel/internal/compiler/gen"
 )
 
 func genCommand() *cobra.Command {
@@ -12,18 +12,18 @@ func genCommand() *cobra.Command {
 		Use:   "gen [DIR...]",
 		Short: "Generate the launchable form of a package's kernels",
 		Long: "Check the functions marked //accel:elementwise or //accel:group in each directory's package\n" +
-			"(by default the current one), and write " + codegen.OutputName + " beside them.",
+			"(by default the current one), and write " + gen.OutputName + " beside them.",
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) == 0 {
 				dirs = []string{"."}
 			}
-			act := codegen.Write
+			act := gen.Write
 			if check {
-				act = codegen.Check
+				act = gen.Check
 			}
 			for _, dir := range dirs {
-				if err := act(dir, codegen.Options{}); err != nil {
+				if err := act(dir, gen.Options{}); err != nil {
 					return err
 				}
 			}

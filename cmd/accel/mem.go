@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel/internal/base/setting"
-	"github.com/accel/accel/internal/memreport"
-	"github.com/accel/accel/internal/replay"
+	"github.com/accel/accel/internal/memtools/replay"
+	"github.com/accel/accel/internal/memtools/report"
 	"github.com/accel/accel/snapshot"
 )
 
@@ -77,11 +77,11 @@ func memSummaryCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var rows []memreport.Summary
+		var rows []report.Summary
 		for i := range s.Devices {
-			rows = append(rows, memreport.Summarize(&s.Devices[i], s.Backend != "", int64(capacity)))
+			rows = append(rows, report.Summarize(&s.Devices[i], s.Backend != "", int64(capacity)))
 		}
-		return printDevices(cmd, *asJSON, rows, func(s *memreport.Summary, w io.Writer) { s.Print(w, top()) })
+		return printDevices(cmd, *asJSON, rows, func(s *report.Summary, w io.Writer) { s.Print(w, top()) })
 	}
 	return cmd
 }
@@ -105,12 +105,12 @@ func memDiffCommand() *cobra.Command {
 				pairs[d.Index] = pair
 			}
 		}
-		var rows []memreport.Difference
+		var rows []report.Difference
 		for _, index := range slices.Sorted(maps.Keys(pairs)) {
 			pair := pairs[index]
-			rows = append(rows, memreport.Diff(index, &pair[0], &pair[1]))
+			rows = append(rows, report.Diff(index, &pair[0], &pair[1]))
 		}
-		return printDevices(cmd, *asJSON, rows, func(d *memreport.Difference, w io.Writer) { d.Print(w, top()) })
+		return printDevices(cmd, *asJSON, rows, func(d *report.Difference, w io.Writer) { d.Print(w, top()) })
 	}
 	return cmd
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel/internal/base/atomicfile"
-	"github.com/accel/accel/internal/memreport"
-	"github.com/accel/accel/internal/memview"
-	"github.com/accel/accel/internal/pprofile"
+	"github.com/accel/accel/internal/memtools/pprof"
+	"github.com/accel/accel/internal/memtools/report"
+	"github.com/accel/accel/internal/memtools/view"
 	"github.com/accel/accel/snapshot"
 )
 
@@ -26,13 +26,13 @@ type exported struct {
 	Device int    `json:"device"`
 	Output string `json:"output"`
 	Events int    `json:"events"`
-	memview.Window
+	view.Window
 }
 
-var allEvents = memview.Window{To: math.MaxInt}
+var allEvents = view.Window{To: math.MaxInt}
 
 // exportCommand returns a command that writes a snapshot in another form. shown gives the events that went in.
-func exportCommand(use, short, extension string, shown func(events int) memview.Window, write func(io.Writer, string, *snapshot.Snapshot) error) *cobra.Command {
+func exportCommand(use, short, extension string, shown func(events int) view.Window, write func(io.Writer, string, *snapshot.Snapshot) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
 	asJSON := addJSONFlag(cmd)
 	chosen := cmd.Flags().StringP("output", "o", "", "the `file` to write, or - for standard output (default: FILE's name with "+extension+", here)")
@@ -68,7 +68,7 @@ func exportCommand(use, short, extension string, shown func(events int) memview.
 			rows = append(rows, exported{d.Index, output, len(d.Events), shown(len(d.Events))})
 		}
 		return printDevices(cmd, *asJSON, rows, func(e *exported, w io.Writer) {
-			fmt.Fprintf(w, "Wrote device %d to %s, with events %d:%d of %d\n", e.Device, memreport.Printable(e.Output), e.From, e.To, e.Events)
+			fmt.Fprintf(w, "Wrote device %d to %s, with events %d:%d of %d\n", e.Device, report.Printable(e.Output), e.From, e.To, e.Events)
 		})
 	}
 	return cmd
@@ -82,22 +82,22 @@ func isSameFile(a, b string) bool {
 
 func memProfileCommand() *cobra.Command {
 	return exportCommand("pprof FILE", "Write a profile for go tool pprof", ".pb.gz",
-		func(events int) memview.Window { return memview.Window{To: events} },
-		func(w io.Writer, _ string, s *snapshot.Snapshot) error { return pprofile.New(s).Write(w) })
+		func(events int) view.Window { return view.Window{To: events} },
+		func(w io.Writer, _ string, s *snapshot.Snapshot) error { return pprof.New(s).Write(w) })
 }
 
 func memViewCommand() *cobra.Command {
 	window := windowFlag(allEvents)
 	cmd := exportCommand("view FILE", "Write a page with the timeline, the segments and each block's stack", ".html",
-		func(events int) memview.Window { return memview.Window(window).Within(events) },
+		func(events int) view.Window { return view.Window(window).Within(events) },
 		func(w io.Writer, title string, s *snapshot.Snapshot) error {
-			return memview.Write(w, title, s, memview.Window(window))
+			return view.Write(w, title, s, view.Window(window))
 		})
-	cmd.Flags().Var(&window, "events", fmt.Sprintf("the events to show, such as 500:9000 or 500: (a page has the last %d of them)", memview.MaxEvents))
+	cmd.Flags().Var(&window, "events", fmt.Sprintf("the events to show, such as 500:9000 or 500: (a page has the last %d of them)", view.MaxEvents))
 	return cmd
 }
 
-type windowFlag memview.Window
+type windowFlag view.Window
 
 func (f *windowFlag) String() string { return "" }
 func (f *windowFlag) Type() string   { return "FROM:TO" }

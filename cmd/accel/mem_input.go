@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/accel/accel/internal/memreport"
+	"github.com/accel/accel/internal/memtools/report"
 	"github.com/accel/accel/snapshot"
 )
 
@@ -24,7 +24,7 @@ func readSnapshot(cmd *cobra.Command, name string) (*snapshot.Snapshot, error) {
 	} else {
 		var err error
 		if file, err = os.Open(name); err != nil {
-			return nil, errors.New(memreport.Printable(err.Error()))
+			return nil, errors.New(report.Printable(err.Error()))
 		}
 		defer file.Close() //nolint:errcheck // it was only read
 	}
@@ -37,7 +37,7 @@ func readSnapshot(cmd *cobra.Command, name string) (*snapshot.Snapshot, error) {
 		_ = in.bar.Finish() // a bar that cannot be drawn spoils no result
 	}
 	if err != nil {
-		return nil, errors.New(memreport.Printable(fmt.Sprintf("%s: %v", name, err)))
+		return nil, errors.New(report.Printable(fmt.Sprintf("%s: %v", name, err)))
 	}
 	s.Devices = slices.DeleteFunc(s.Devices, func(d snapshot.Device) bool { return len(d.Segments)+len(d.Events) == 0 })
 	return s, nil

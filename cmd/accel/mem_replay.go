@@ -11,7 +11,7 @@ import (
 
 	"github.com/accel/accel/internal/base/bytesize"
 	"github.com/accel/accel/internal/core/alloc"
-	"github.com/accel/accel/internal/replay"
+	"github.com/accel/accel/internal/memtools/replay"
 	"github.com/accel/accel/snapshot"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/accel/accel/cmd/accel/internal/bench"
 	"github.com/accel/accel/internal/dist/launch"
-	"github.com/accel/accel/internal/memreport"
+	"github.com/accel/accel/internal/memtools/report"
 	. "github.com/accel/accel/internal/testing/testenv"
 )
 
@@ -24,14 +24,14 @@ var update = flag.Bool("update", false, "add what is new to the listing of comma
 
 // printed has the type of each command's JSON.
 var printed = map[string]reflect.Type{
-	"accel report":      reflect.TypeFor[report](),
+	"accel report":      reflect.TypeFor[machineReport](),
 	"accel check":       reflect.TypeFor[checkReport](),
 	"accel bench":       reflect.TypeFor[[]bench.Result](),
 	"accel cache":       reflect.TypeFor[cacheReport](),
 	"accel cache list":  reflect.TypeFor[cacheReport](),
 	"accel launch":      reflect.TypeFor[[]launch.Rank](),
-	"accel mem summary": reflect.TypeFor[deviceRows[memreport.Summary]](),
-	"accel mem diff":    reflect.TypeFor[deviceRows[memreport.Difference]](),
+	"accel mem summary": reflect.TypeFor[deviceRows[report.Summary]](),
+	"accel mem diff":    reflect.TypeFor[deviceRows[report.Difference]](),
 	"accel mem replay":  reflect.TypeFor[deviceRows[replayed]](),
 	"accel mem pprof":   reflect.TypeFor[deviceRows[exported]](),
 	"accel mem view":    reflect.TypeFor[deviceRows[exported]](),

@@ -20,7 +20,7 @@ import (
 	"github.com/accel/accel/internal/base/bytesize"
 )
 
-type report struct {
+type machineReport struct {
 	Selected    string            `json:"selected"`
 	Backends    []backendReport   `json:"backends"`
 	Ops         []opReport        `json:"ops"`
@@ -114,8 +114,8 @@ func (p prober) askEach(ctx context.Context) []answer {
 	return answers
 }
 
-func newReport(answers []answer) (r report, unusable error) {
-	r = report{
+func newReport(answers []answer) (r machineReport, unusable error) {
+	r = machineReport{
 		Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		MaxProcs: runtime.GOMAXPROCS(0), Environment: map[string]string{}, Ops: []opReport{},
 	}
@@ -188,7 +188,7 @@ func cause(err error) string {
 	return err.Error()
 }
 
-func printReport(w io.Writer, r report) error {
+func printReport(w io.Writer, r machineReport) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "accel %s, %s, %s, GOMAXPROCS %d\n", r.Version, r.Go, r.Platform, r.MaxProcs)
 	for _, name := range slices.Sorted(maps.Keys(r.Environment)) {

@@ -3,7 +3,7 @@ package drivertest
 import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/testkernels"
+	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/tensor"
 )
 

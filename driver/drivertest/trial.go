@@ -12,7 +12,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/testkernels"
+	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/tensor"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/buildcache"
-	"github.com/accel/accel/internal/cprint"
+	"github.com/accel/accel/internal/compiler/emit/c"
 	"github.com/accel/accel/internal/dl"
 	"github.com/accel/accel/internal/hostcc"
 	"github.com/accel/accel/internal/hostexec"
@@ -35,10 +35,10 @@ func describe(k *kernel.Kernel) (*hostcc.Compiler, *buildcache.Build, error) {
 	}
 	b := &buildcache.Build{Kernel: k.String(), Target: cc.Target}
 	if native := k.Native(); native != nil {
-		b.Source, b.Flags = cprint.HostHeader+"#line 1\n"+native.Source, native.Flags
+		b.Source, b.Flags = c.HostHeader+"#line 1\n"+native.Source, native.Flags
 		return cc, b, nil
 	}
-	printed, err := cprint.Print(k, kernel.HostC, nil, 0)
+	printed, err := c.Print(k, kernel.HostC, nil, 0)
 	b.Source = printed.Text
 	return cc, b, err
 }
@@ -54,7 +54,7 @@ func (compiler) IsCompiled(k *kernel.Kernel) bool {
 }
 
 func (compiler) Load(k *kernel.Kernel) (func(*kernel.Frame), error) {
-	name := cprint.Entry
+	name := c.Entry
 	if k.Native() != nil {
 		name = k.Native().Entry
 	}

@@ -14,10 +14,10 @@ import (
 	_ "github.com/accel/accel/backend/cpu/cc"
 	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/cprint"
+	"github.com/accel/accel/internal/compiler/emit/c"
 	"github.com/accel/accel/internal/hostcc"
+	"github.com/accel/accel/internal/ops/testkernels"
 	. "github.com/accel/accel/internal/testing/testenv"
-	"github.com/accel/accel/internal/testkernels"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )
@@ -57,7 +57,7 @@ func TestNativeKernels(t *testing.T) {
 		}`,
 	}
 	prebuilt := native
-	prebuilt.Source, prebuilt.Binary = "", Must(Must(hostcc.Find()).Compile("scale", cprint.HostHeader+native.Source, []string{"-DBIAS=100"}))
+	prebuilt.Source, prebuilt.Binary = "", Must(Must(hostcc.Find()).Compile("scale", c.HostHeader+native.Source, []string{"-DBIAS=100"}))
 	OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
 		x := tensor.Upload(s, []float32{1, 2, 3})
 		OK(t, s.Launch(Must(kernel.NewNative(native)), []int{3}, x.Arg(), accel.Value(2)))

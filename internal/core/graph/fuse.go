@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/fusion"
 	"github.com/accel/accel/kernel"
 )
 
@@ -39,7 +39,7 @@ type fuser struct {
 // merge returns one node that does count of them, from first.
 func (f *fuser) merge(first int) (_ Node, count int) {
 	n := &f.nodes[first]
-	if fusion.IsProduct(n.Kernel) && len(n.Calls) == 1 {
+	if fuse.IsProduct(n.Kernel) && len(n.Calls) == 1 {
 		for _, g := range slices.Backward(f.groups(first+1, n.Lane)) {
 			if node, ok := f.product(n, g, first+len(g.stages)); ok {
 				return node, 1 + len(g.stages)
@@ -76,8 +76,8 @@ func (f *fuser) isLocal(v *variable, last int) bool {
 
 // compose returns the chain whose parameters are those variables. The others become locals, unless they
 // have been given a number in the chain already.
-func (g *group) compose(params []int, numbers map[int]int) *fusion.Chain {
-	c := &fusion.Chain{}
+func (g *group) compose(params []int, numbers map[int]int) *fuse.Chain {
+	c := &fuse.Chain{}
 	for _, i := range params {
 		v := &g.vars[i]
 		numbers[i] = len(c.Params)
@@ -124,16 +124,16 @@ func (f *fuser) chain(g *group, last int) Node {
 func (f *fuser) product(matMul *Node, g *group, last int) (_ Node, ok bool) {
 	call := CloneCalls(matMul.Calls)[0]
 	c := slices.IndexFunc(g.vars, func(v variable) bool { return v.Span == call.Args[0].Span && v.role == kernel.Element })
-	if c < 0 || !g.vars[c].liveIn || g.isAliased(c) || slices.ContainsFunc(g.stages, func(s fusion.Stage) bool { return !fusion.CanFinish(s.Kernel) }) {
+	if c < 0 || !g.vars[c].liveIn || g.isAliased(c) || slices.ContainsFunc(g.stages, func(s fuse.Stage) bool { return !fuse.CanFinish(s.Kernel) }) {
 		return Node{}, false
 	}
-	out, product := c, fusion.Product{MatMul: matMul.Kernel}
+	out, product := c, fuse.Product{MatMul: matMul.Kernel}
 	var operands []int
 	for i := range g.vars {
 		switch v := &g.vars[i]; {
 		case i == c || f.isLocal(v, last):
 		case !v.written:
-			operands, product.Reaches = append(operands, i), append(product.Reaches, reachOf(v, g.shape, fusion.Columns(&call)))
+			operands, product.Reaches = append(operands, i), append(product.Reaches, reachOf(v, g.shape, fuse.Columns(&call)))
 		case out == c && !v.liveIn && f.isDead(&g.vars[c], last) && g.isOnlyInLastStage(i):
 			out = i
 		default:
@@ -158,23 +158,23 @@ func (f *fuser) product(matMul *Node, g *group, last int) (_ Node, ok bool) {
 }
 
 func (g *group) isOnlyInLastStage(number int) bool {
-	return slices.IndexFunc(g.stages, func(s fusion.Stage) bool { return slices.Contains(s.Args, number) }) == len(g.stages)-1
+	return slices.IndexFunc(g.stages, func(s fuse.Stage) bool { return slices.Contains(s.Args, number) }) == len(g.stages)-1
 }
 
 // reachOf returns how an operand lies against a matrix with that many columns, or 0 if in no usable way.
-func reachOf(v *variable, shape []int, columns int) fusion.Reach {
+func reachOf(v *variable, shape []int, columns int) fuse.Reach {
 	switch {
 	case v.Memory == nil:
-		return fusion.Value
+		return fuse.Value
 	case v.Strides == nil:
-		return fusion.Whole
+		return fuse.Whole
 	}
 	shape, strides := slices.Clone(shape), slices.Clone(v.Strides)
 	switch rank := layout.Merge(shape, [][]int{strides}); {
 	case rank == 1 && strides[0] == 0:
-		return fusion.Single
+		return fuse.Single
 	case rank == 2 && shape[1] == columns && strides[0] == 0 && strides[1] == 1:
-		return fusion.Row
+		return fuse.Row
 	}
 	return 0
 }

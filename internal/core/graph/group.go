@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/fusion"
 	"github.com/accel/accel/kernel"
 )
 
@@ -17,7 +17,7 @@ const maxStages = 16
 type group struct {
 	shape  []int
 	vars   []variable
-	stages []fusion.Stage
+	stages []fuse.Stage
 }
 
 // variable is an argument of a group. Stages that name the same elements share one.
@@ -50,7 +50,7 @@ func (g *group) extended(n *Node) *group {
 		next.vars[i].Strides = restride(next.vars[i].Strides, g.shape, shape)
 	}
 
-	stage, params := fusion.Stage{Kernel: n.Kernel}, n.Kernel.Params()
+	stage, params := fuse.Stage{Kernel: n.Kernel}, n.Kernel.Params()
 	for i, arg := range call.Args {
 		v := variable{Arg: arg, role: params[i].Role, varying: -1}
 		v.Strides = restride(arg.Strides, call.Shape, shape)
@@ -64,7 +64,7 @@ func (g *group) extended(n *Node) *group {
 		if params[i].Read {
 			v.liveIn, v.reread = v.liveIn || !v.written, v.written
 		}
-		if fusion.TakesPointer(n.Kernel, i) {
+		if fuse.TakesPointer(n.Kernel, i) {
 			// A pointer needs an element of its own type, which no other argument of the stage has.
 			if v.Memory == nil || v.DType != params[i].DType || countOf(stage.Args, number) > 1 {
 				return nil
@@ -90,7 +90,7 @@ func countOf(list []int, x int) (n int) {
 
 // isElementwise leaves out a launch that walks an array across its rows, which may have a tuned path.
 func isElementwise(n *Node) bool {
-	return n.Kernel != nil && len(n.Calls) == 1 && fusion.CanChain(n.Kernel) &&
+	return n.Kernel != nil && len(n.Calls) == 1 && fuse.CanChain(n.Kernel) &&
 		!slices.ContainsFunc(n.Calls[0].Args, func(a driver.Arg) bool { return a.Strides != nil && a.Strides[len(a.Strides)-1] > 1 })
 }
 

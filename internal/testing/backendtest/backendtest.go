@@ -19,10 +19,10 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/gpu"
 	"github.com/accel/accel/internal/hostcc"
-	"github.com/accel/accel/internal/kernels"
+	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"
-	"github.com/accel/accel/internal/testkernels"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )

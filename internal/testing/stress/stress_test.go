@@ -20,8 +20,8 @@ import (
 	_ "github.com/accel/accel/backend/opencl"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/ops/testkernels"
 	. "github.com/accel/accel/internal/testing/testenv"
-	"github.com/accel/accel/internal/testkernels"
 )
 
 var (

@@ -1,0 +1,129 @@
+package c
+
+import "github.com/accel/accel/kernel"
+
+// space is where an array lives.
+type space int
+
+const (
+	private space = iota
+	shared
+	global
+)
+
+// dialect is how one kind of C spells things.
+type dialect struct {
+	onHost       bool // the entry point takes a range of elements or groups, and their arguments as an array
+	serial       bool // a phase is a loop, and one task runs many elements or groups
+	pointerArray bool // the entry point takes its pointers as an array, and is told which task it is
+	header       string
+	doubleHeader string // or "" if it has no doubles
+	inline       string
+	spaces       [3]string // of a pointer
+	sharedArray  string
+
+	floatSuffix string // of a maths function for float32
+
+	// Formats. The atomic ones take a pointer and then their operands, and give the old value.
+	entry                     string // takes the items in a group, unless they are serial
+	task, tasks               string
+	item, group, globalItem   string
+	barrier, barrierAndFence  string
+	atomicAdd, atomicExchange map[int]string // by width in bytes
+	compareExchange           map[int]string
+	floatAtomicAdd            string // or "" for a loop
+	wideAtomicsHeader         string
+}
+
+const commonHeader = `typedef struct { i64 kind, index, size; } accel_fault;
+`
+
+const wordTypes = `typedef long long i64; typedef int i32; typedef unsigned long long u64; typedef unsigned u32; typedef unsigned short u16; typedef unsigned char u8; typedef float f32;
+`
+
+// cudaGroup lets a launch fold more groups into two dimensions than one can hold.
+const cudaGroup = "((i64)blockIdx.y * gridDim.x + blockIdx.x)"
+
+var dialects = map[kernel.Dialect]*dialect{
+	kernel.OpenCLC: {
+		header: `#pragma OPENCL FP_CONTRACT OFF
+typedef long i64; typedef int i32; typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8; typedef float f32;
+`,
+		doubleHeader:      "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\ntypedef double f64;\n",
+		wideAtomicsHeader: "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable",
+		inline:            "static inline",
+		spaces:            [...]string{private: "", shared: "__local ", global: "__global "},
+		sharedArray:       "__local ",
+		entry:             "__kernel __attribute__((reqd_work_group_size(%d, 1, 1))) void",
+		item:              "get_local_id(0)",
+		group:             "get_group_id(0)",
+		globalItem:        "get_global_id(0)",
+		barrier:           "barrier(CLK_LOCAL_MEM_FENCE);",
+		barrierAndFence:   "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+		atomicAdd:         map[int]string{4: "atomic_add(%s, %s)", 8: "atom_add(%s, %s)"},
+		atomicExchange:    map[int]string{4: "atomic_xchg(%s, %s)", 8: "atom_xchg(%s, %s)"},
+		compareExchange:   map[int]string{4: "atomic_cmpxchg(%s, %s, %s)", 8: "atom_cmpxchg(%s, %s, %s)"},
+	},
+	kernel.CUDAC: { // the compiler's options turn contraction off
+		header: `#ifndef INFINITY
+#define INFINITY __int_as_float(0x7f800000)
+#endif
+` + wordTypes,
+		doubleHeader:    "typedef double f64;\n",
+		inline:          "static __device__ inline",
+		sharedArray:     "__shared__ ",
+		floatSuffix:     "f",
+		entry:           `extern "C" __global__ __launch_bounds__(%d) void`,
+		item:            "threadIdx.x",
+		group:           cudaGroup,
+		globalItem:      cudaGroup + " * blockDim.x + threadIdx.x",
+		barrier:         "__syncthreads();",
+		barrierAndFence: "__syncthreads();",
+		atomicAdd:       map[int]string{4: "atomicAdd((u32 *)%s, (u32)%s)", 8: "atomicAdd((u64 *)%s, (u64)%s)"},
+		atomicExchange:  map[int]string{4: "atomicExch((u32 *)%s, (u32)%s)", 8: "atomicExch((u64 *)%s, (u64)%s)"},
+		compareExchange: map[int]string{4: "atomicCAS((u32 *)%s, (u32)%s, (u32)%s)", 8: "atomicCAS((u64 *)%s, (u64)%s, (u64)%s)"},
+		floatAtomicAdd:  "atomicAdd((f32 *)%s, %s)",
+	},
+	kernel.BANGC: {
+		serial: true,
+		header: `#include <math.h>
+#pragma STDC FP_CONTRACT OFF
+` + wordTypes + `static __mlu_func__ u32 accel_exchange(u32 *word, u32 value) {
+  __nram__ u32 old[32];
+  __bang_atomic_exch(old, word, value);
+  return old[0];
+}
+`,
+		inline:         "static __mlu_func__",
+		floatSuffix:    "f",
+		entry:          `extern "C" __mlu_global__ void`,
+		task:           "taskId",
+		tasks:          "taskDim",
+		atomicExchange: map[int]string{4: "accel_exchange((u32 *)%s, %s)"},
+	},
+	kernel.HostC:  standardC(dialect{onHost: true, header: HostHeader}),
+	kernel.PlainC: standardC(dialect{pointerArray: true, header: "#include <stdint.h>\n", task: "task", tasks: "tasks"}),
+}
+
+// standardC completes a dialect for GCC or Clang.
+func standardC(d dialect) *dialect {
+	d.header += `#include <math.h>
+typedef int64_t i64; typedef int32_t i32; typedef uint64_t u64; typedef uint32_t u32; typedef uint16_t u16; typedef uint8_t u8; typedef float f32;
+`
+	d.serial, d.doubleHeader, d.inline, d.floatSuffix = true, "typedef double f64;\n", "static inline", "f"
+	d.atomicAdd = anyWidth("__atomic_fetch_add(%s, %s, __ATOMIC_RELAXED)")
+	d.atomicExchange = anyWidth("__atomic_exchange_n(%s, %s, __ATOMIC_RELAXED)")
+	d.compareExchange = anyWidth("__sync_val_compare_and_swap(%s, %s, %s)")
+	return &d
+}
+
+func anyWidth(format string) map[int]string { return map[int]string{4: format, 8: format} }
+
+// HostHeader declares what the entry point of a host kernel takes: kernel.Value.
+const HostHeader = `#include <stdint.h>
+typedef struct {
+  void *data;
+  int64_t len;
+  union { double f64; float f32; int64_t i64; int32_t i32; uint16_t u16; uint8_t u8; };
+} accel_arg;
+`

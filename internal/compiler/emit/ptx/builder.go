@@ -1,0 +1,186 @@
+package ptx
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/kernel"
+)
+
+// value is a register. Every type of up to 32 bits has one of 32, in which it is zero-extended if it is narrower.
+// Constants get registers too, and the driver's assembler folds them.
+type value struct {
+	name string
+	t    ir.Scalar
+}
+
+func (v value) String() string { return v.name }
+
+// predicate is a register that can guard an instruction.
+type predicate string
+
+// builder writes instructions.
+type builder struct {
+	code    strings.Builder
+	globals strings.Builder // declarations of the module
+	arrays  strings.Builder // declarations of the function
+	counts  map[string]int  // of the names that have each prefix
+}
+
+func (b *builder) fresh(prefix string) string {
+	b.counts[prefix]++
+	return fmt.Sprint(prefix, b.counts[prefix]-1)
+}
+
+func (b *builder) line(format string, args ...any) { fmt.Fprintf(&b.code, format+";\n", args...) }
+
+func (b *builder) label() string      { return b.fresh("L") }
+func (b *builder) place(label string) { fmt.Fprintf(&b.code, "%s:\n", label) }
+func (b *builder) jump(label string)  { b.line("bra %s", label) }
+
+func (b *builder) jumpUnless(p predicate, label string) { b.line("@!%s bra %s", p, label) }
+
+func isWide(t ir.Scalar) bool { return t.Size() == 8 }
+
+// bitsType names the type for instructions that do not look at a value.
+func bitsType(t ir.Scalar) string { return kernel.Select(isWide(t), "b64", "b32") }
+
+// typeOf names the type in which t is computed.
+func typeOf(t ir.Scalar) string {
+	return kernel.Select(t.IsFloat(), "f", kernel.Select(t.IsSigned(), "s", "u")) + bitsType(t)[1:]
+}
+
+// storedType names t as it lies in memory.
+func storedType(t ir.Scalar) string { return fmt.Sprint("u", 8*t.Size()) }
+
+func (b *builder) register(t ir.Scalar) value {
+	return value{b.fresh(kernel.Select(isWide(t), "%d", "%r")), t}
+}
+
+// op returns the result, of type t, of an instruction.
+func (b *builder) op(t ir.Scalar, instruction string, operands ...value) value {
+	result := b.register(t)
+	names := result.name
+	for _, x := range operands {
+		names += ", " + x.name
+	}
+	b.line("%s %s", instruction, names)
+	return result
+}
+
+// typed is op for an instruction whose type is that of its first operand.
+func (b *builder) typed(instruction string, operands ...value) value {
+	return b.op(operands[0].t, instruction+"."+typeOf(operands[0].t), operands...)
+}
+
+func (b *builder) bitwise(instruction string, operands ...value) value {
+	return b.op(operands[0].t, instruction+"."+bitsType(operands[0].t), operands...)
+}
+
+func (b *builder) move(to, from value) { b.line("mov.%s %s, %s", bitsType(to.t), to, from) }
+
+func (b *builder) bits(t ir.Scalar, bits uint64) value {
+	return b.op(t, "mov."+bitsType(t), value{name: fmt.Sprintf("%#x", bits&(1<<(8*t.Size())-1))})
+}
+
+func (b *builder) integer(t ir.Scalar, n int) value { return b.bits(t, uint64(n)) }
+
+func (b *builder) float(t ir.Scalar, x float64) value {
+	return b.bits(t, kernel.Select(isWide(t), math.Float64bits(x), uint64(math.Float32bits(float32(x)))))
+}
+
+// as reinterprets a value's bits.
+func as(t ir.Scalar, x value) value { return value{x.name, t} }
+
+// rounded gives a float operation a rounding of its own, which keeps the assembler from fusing it.
+func (b *builder) rounded(instruction string, x, y value) value {
+	return b.typed(instruction+kernel.Select(x.t.IsFloat(), ".rn", ""), x, y)
+}
+
+func (b *builder) add(x, y value) value    { return b.rounded("add", x, y) }
+func (b *builder) sub(x, y value) value    { return b.rounded("sub", x, y) }
+func (b *builder) div(x, y value) value    { return b.rounded("div", x, y) }
+func (b *builder) fma(x, y, z value) value { return b.typed("fma.rn", x, y, z) }
+
+func (b *builder) mul(x, y value) value {
+	return b.rounded(kernel.Select(x.t.IsFloat(), "mul", "mul.lo"), x, y)
+}
+
+func (b *builder) neg(x value) value {
+	if x.t.IsFloat() {
+		return b.typed("neg", x)
+	}
+	return b.sub(b.integer(x.t, 0), x)
+}
+
+// shiftLeft and shiftRight take a count of 32 bits, which may exceed x's width.
+func (b *builder) shiftLeft(x, count value) value  { return b.bitwise("shl", x, count) }
+func (b *builder) shiftRight(x, count value) value { return b.typed("shr", x, count) }
+
+func (b *builder) count(n int) value { return b.integer(ir.U32, n) }
+
+// compare takes a relation of setp.
+func (b *builder) compare(x value, relation string, y value) predicate {
+	p := predicate(b.fresh("%p"))
+	b.line("setp.%s.%s %s, %s, %s", relation, typeOf(x.t), p, x, y)
+	return p
+}
+
+func (b *builder) isNaN(x value) predicate  { return b.compare(x, "neu", x) }
+func (b *builder) isTrue(x value) predicate { return b.compare(x, "ne", b.bits(x.t, 0)) }
+
+func (b *builder) choose(p predicate, x, y value) value {
+	return b.op(x.t, "selp."+bitsType(x.t), x, y, value{name: string(p)})
+}
+
+func (b *builder) truth(p predicate) value {
+	return b.choose(p, b.bits(ir.Bool, 1), b.bits(ir.Bool, 0))
+}
+
+// wrap drops the bits that arithmetic has carried out of a U8.
+func (b *builder) wrap(x value) value {
+	if x.t != ir.U8 {
+		return x
+	}
+	return b.bitwise("and", x, b.bits(ir.U8, math.MaxUint8))
+}
+
+func (b *builder) convert(to ir.Scalar, x value) value {
+	from := x.t
+	types := "." + typeOf(to) + "." + typeOf(from)
+	switch {
+	case to == from:
+		return x
+	case from == ir.F16:
+		return b.convert(to, b.op(ir.F32, "cvt.f32.f16", x))
+	case from == ir.BF16:
+		return b.convert(to, as(ir.F32, b.shiftLeft(x, b.count(16))))
+	case to == ir.F16:
+		return b.op(to, "cvt.rn.f16.f32", b.convert(ir.F32, x))
+	case to == ir.BF16:
+		return b.toBF16(b.convert(ir.F32, x))
+	case to == ir.Bool:
+		return b.truth(b.compare(x, kernel.Select(from.IsFloat(), "neu", "ne"), b.bits(from, 0)))
+	case from.IsFloat() && !to.IsFloat():
+		whole := b.choose(b.isNaN(x), b.bits(to, 0), b.op(to, "cvt.rzi"+types, x)) // which saturates
+		if to == ir.U8 {
+			return b.typed("min", whole, b.bits(to, math.MaxUint8))
+		}
+		return whole
+	case to.IsFloat() && (from != ir.F32):
+		return b.op(to, "cvt.rn"+types, x)
+	case isWide(to) == isWide(from):
+		return b.wrap(as(to, x))
+	}
+	return b.wrap(b.op(to, "cvt"+types, x))
+}
+
+// toBF16 does without the instruction, which came only with Ampere.
+func (b *builder) toBF16(x value) value {
+	bits, half := as(ir.U32, x), b.count(16)
+	upper := b.shiftRight(bits, half)
+	nearest := b.shiftRight(b.add(b.add(bits, b.count(0x7fff)), b.bitwise("and", upper, b.count(1))), half)
+	return as(ir.BF16, b.choose(b.isNaN(x), b.bitwise("or", upper, b.count(0x40)), nearest))
+}

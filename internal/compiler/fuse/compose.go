@@ -1,0 +1,133 @@
+package fuse
+
+import (
+	"fmt"
+
+	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/kernel"
+)
+
+func load(v *ir.Var) *ir.Expr { return &ir.Expr{Op: ir.Load, Type: v.Type, Var: v} }
+
+func call(fn *ir.Func, args []*ir.Expr) *ir.Expr {
+	e := &ir.Expr{Op: ir.Call, Func: fn, Args: args}
+	if len(fn.Results) > 0 {
+		e.Type = fn.Results[0]
+	}
+	return e
+}
+
+// decode returns a copy of a kernel's function. It and its callees have a prefix on their names, since two
+// packages may each have a helper of one name.
+func decode(k *kernel.Kernel, prefix string) *ir.Func {
+	fn, _ := ir.Decode(k.Body()) // a damaged one has no signature, and is not fused
+	renamed := map[*ir.Func]bool{}
+	var rename func(*ir.Func)
+	rename = func(fn *ir.Func) {
+		if fn == nil || renamed[fn] {
+			return
+		}
+		fn.Name, renamed[fn] = prefix+fn.Name, true
+		ir.Walk(fn.Body, func(s ir.Stmt) bool {
+			ir.Exprs(s, func(e *ir.Expr) { rename(e.Func) })
+			return true
+		})
+	}
+	rename(fn)
+	return fn
+}
+
+// function returns the chain as IR. It takes the element's index and then the parameters; or, to finish a
+// product, takes just those and returns the first.
+func (c *Chain) function(finishes bool) *ir.Func {
+	fn, index := &ir.Func{Name: "accel_fused"}, &ir.Var{Name: "index", Type: ir.Int, Read: true}
+	var vars []*ir.Var
+	for i := range len(c.Params) + len(c.Locals) {
+		v := &ir.Var{Name: fmt.Sprint("v", i), Type: ir.Scalar(c.typeOf(i)), Read: true}
+		switch {
+		case i >= len(c.Params):
+			v.Written, fn.Body = true, append(fn.Body, &ir.Declare{Var: v})
+		case c.Params[i].Role == kernel.Slice:
+			v.Form = ir.Slice
+		case finishes:
+			v.Written = i == 0
+		case c.Params[i].Role == kernel.Element:
+			v.Form, v.Written = ir.Pointer, c.Params[i].Write
+		}
+		vars = append(vars, v)
+	}
+
+	callees := map[*kernel.Kernel]*ir.Func{}
+	for i, stage := range c.Stages {
+		if callees[stage.Kernel] == nil {
+			callees[stage.Kernel] = decode(stage.Kernel, fmt.Sprintf("s%d_", i))
+		}
+		fn.Body = append(fn.Body, stage.statement(callees[stage.Kernel], index, vars))
+	}
+	if fn.Params = vars[:len(c.Params)]; finishes {
+		fn.Results, fn.Body = []ir.Scalar{vars[0].Type}, append(fn.Body, &ir.Return{Values: []*ir.Expr{load(vars[0])}})
+	} else {
+		fn.Params = append([]*ir.Var{index}, fn.Params...)
+	}
+	return fn
+}
+
+func (s Stage) statement(callee *ir.Func, index *ir.Var, vars []*ir.Var) ir.Stmt {
+	var targets, args []*ir.Expr
+	if signatureOf(s.Kernel).takesIndex {
+		args = append(args, load(index))
+	}
+	for i, number := range s.Args {
+		value := load(vars[number])
+		if i < len(callee.Results) {
+			targets = append(targets, value)
+			continue
+		}
+		switch param := callee.Params[len(args)]; {
+		case param.Form != ir.Value:
+			value.Op = ir.Ref
+		case param.Type != value.Type: // int, which is passed as int64
+			value = &ir.Expr{Op: ir.Convert, Type: param.Type, Args: []*ir.Expr{value}}
+		}
+		args = append(args, value)
+	}
+	return &ir.Assign{Targets: targets, Values: []*ir.Expr{call(callee, args)}}
+}
+
+// function returns the product's IR with each store of a result passed through the chain.
+func (p *Product) function() *ir.Func {
+	const builtins = 2
+	fn := decode(p.MatMul, "product_")
+	result, columns := fn.Params[builtins+resultArg], fn.Params[builtins+columnsArg]
+	finish := p.Finish.function(true)
+	var operands []*ir.Var
+	for i, reach := range p.Reaches {
+		v := &ir.Var{Name: fmt.Sprint("operand", i), Type: finish.Params[1+i].Type, Read: true}
+		v.Form = kernel.Select(reach == Value, ir.Value, ir.Slice)
+		operands = append(operands, v)
+	}
+	fn.Params = append(fn.Params, operands...)
+
+	ir.Walk(fn.Body, func(s ir.Stmt) bool {
+		store, ok := s.(*ir.Assign)
+		if !ok || len(store.Targets) != 1 || store.Targets[0] == nil || store.Targets[0].Var != result {
+			return true
+		}
+		at, args := store.Targets[0].Args[0], []*ir.Expr{store.Values[0]}
+		for i, v := range operands {
+			arg := &ir.Expr{Op: ir.Index, Type: v.Type, Var: v, Args: []*ir.Expr{at}}
+			switch p.Reaches[i] {
+			case Value:
+				arg = load(v)
+			case Single:
+				arg.Args[0] = &ir.Expr{Op: ir.Const, Type: ir.Int}
+			case Row:
+				arg.Args[0] = &ir.Expr{Op: ir.Binary, Name: "%", Type: ir.Int, Args: []*ir.Expr{at, load(columns)}}
+			}
+			args = append(args, arg)
+		}
+		store.Values[0] = call(finish, args)
+		return true
+	})
+	return fn
+}

@@ -1,0 +1,149 @@
+package gen
+
+import (
+	"fmt"
+	"go/types"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accel/accel/internal/compiler/ir"
+)
+
+var goTypes = map[ir.Scalar]string{
+	ir.F64: "float64", ir.F32: "float32", ir.F16: "dtype.Float16", ir.BF16: "dtype.BFloat16",
+	ir.I64: "int64", ir.I32: "int32", ir.U8: "uint8", ir.Bool: "bool",
+	ir.Int: "int", ir.U32: "uint32", ir.U64: "uint64",
+}
+
+func goVarType(v *ir.Var) string {
+	prefix := map[ir.Form]string{ir.Pointer: "*", ir.Slice: "[]", ir.Array: fmt.Sprintf("[%d]", v.Len)}
+	return prefix[v.Form] + goTypes[v.Type]
+}
+
+// goName keeps a variable from hiding a name that printed code relies on.
+func goName(v *ir.Var) string {
+	if v.Name == "kernel" || v.Name == "dtype" || v.Name == "accel" || strings.HasPrefix(v.Name, "accel_") || types.Universe.Lookup(v.Name) != nil {
+		return "accel__" + v.Name
+	}
+	return v.Name
+}
+
+func goExprs(list []*ir.Expr) string {
+	printed := make([]string, len(list))
+	for i, e := range list {
+		printed[i] = goExpr(e)
+	}
+	return strings.Join(printed, ", ")
+}
+
+func goExpr(e *ir.Expr) string {
+	if e == nil {
+		return "_"
+	}
+	switch e.Op {
+	case ir.Const:
+		return goConstant(e)
+	case ir.Load:
+		if e.Var.Form == ir.Pointer {
+			return "(*" + goName(e.Var) + ")"
+		}
+		return goName(e.Var)
+	case ir.Ref:
+		if e.Var.Form == ir.Array {
+			return goName(e.Var) + "[:]"
+		}
+		return goName(e.Var)
+	case ir.Index:
+		return fmt.Sprintf("%s[%s]", goName(e.Var), goExpr(e.Args[0]))
+	case ir.Len:
+		return "len(" + goName(e.Var) + ")"
+	case ir.Unary:
+		return fmt.Sprintf("(%s%s)", e.Name, goVariable(e.Args[0]))
+	case ir.Binary:
+		return goBinary(e)
+	case ir.Convert:
+		return goConvert(e.Type, e.Args[0].Type, goVariable(e.Args[0]))
+	case ir.Intrinsic:
+		return goIntrinsic(e)
+	default:
+		return fmt.Sprintf("%s(%s)", e.Func.Name, goExprs(e.Args))
+	}
+}
+
+func goConstant(e *ir.Expr) string {
+	literal := strconv.FormatUint(e.Bits, 10)
+	switch {
+	case e.Type == ir.Bool:
+		return strconv.FormatBool(e.Bits != 0)
+	case e.Type == ir.Int:
+		return strconv.Itoa(int(e.Bits))
+	case e.Type.IsSigned():
+		literal = strconv.Itoa(int(e.Bits))
+	case e.Type.IsFloat():
+		literal = strconv.FormatFloat(math.Float64frombits(e.Bits), 'g', -1, 8*e.Type.Size())
+	}
+	return goTypes[e.Type] + "(" + literal + ")"
+}
+
+func isConstant(e *ir.Expr) bool { return e.Op == ir.Const }
+
+// goVariable prints e so that Go does not take it for a constant. T(0)-1 wraps
+// in generic code, but would not compile once T is spelt uint8.
+func goVariable(e *ir.Expr) string {
+	if isConstant(e) {
+		return fmt.Sprintf("[1]%s{%s}[0]", goTypes[e.Type], goExpr(e))
+	}
+	return goExpr(e)
+}
+
+func goBinary(e *ir.Expr) string {
+	x, y := e.Args[0], e.Args[1]
+	left, right := goExpr(x), goExpr(y)
+	isShift := e.Name == "<<" || e.Name == ">>"
+	if isConstant(x) && (isConstant(y) || isShift) {
+		left = goVariable(x)
+	}
+	if isConstant(y) && ((e.Name == "/" || e.Name == "%") && y.Bits == 0 || isShift && y.Bits >= uint64(8*e.Type.Size())) {
+		right = goVariable(y)
+	}
+	printed := fmt.Sprintf("(%s %s %s)", left, e.Name, right)
+	if e.Type.IsFloat() && (e.Name == "*" || e.Name == "/") {
+		return goTypes[e.Type] + printed // the conversion keeps Go from fusing it with an addition
+	}
+	return printed
+}
+
+func goConvert(to, from ir.Scalar, x string) string {
+	switch {
+	case to == from:
+		return x
+	case from.IsHalf():
+		return goConvert(to, ir.F32, x+".Float32()")
+	case to == ir.F16:
+		return "dtype.ToFloat16(" + goConvert(ir.F32, from, x) + ")"
+	case to == ir.BF16:
+		return "dtype.ToBFloat16(" + goConvert(ir.F32, from, x) + ")"
+	case to == ir.Bool:
+		return "(" + x + " != 0)"
+	case from == ir.Bool:
+		return fmt.Sprintf("kernel.Select[%s](%s, 1, 0)", goTypes[to], x)
+	case from.IsFloat() && !to.IsFloat():
+		return fmt.Sprintf("kernel.Saturate[%s](%s)", goTypes[to], x)
+	}
+	return goTypes[to] + "(" + x + ")"
+}
+
+func goIntrinsic(e *ir.Expr) string {
+	switch e.Name {
+	case "min", "max":
+		if !slices.ContainsFunc(e.Args, func(a *ir.Expr) bool { return !isConstant(a) }) {
+			return fmt.Sprintf("%s(%s, %s)", e.Name, goVariable(e.Args[0]), goExprs(e.Args[1:]))
+		}
+		return fmt.Sprintf("%s(%s)", e.Name, goExprs(e.Args))
+	case "Inf":
+		return fmt.Sprintf("kernel.Inf[%s]()", goTypes[e.Type])
+	}
+	return fmt.Sprintf("kernel.%s(%s)", e.Name, goExprs(e.Args))
+}

@@ -1,0 +1,105 @@
+package gen
+
+import (
+	"cmp"
+	"fmt"
+	"go/token"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/accel/accel/internal/compiler/ir"
+)
+
+// launcherName is exported if the kernel is.
+func launcherName(kernel string) string {
+	if token.IsExported(kernel) {
+		return "Launch" + kernel
+	}
+	first, size := utf8.DecodeRuneInString(kernel)
+	return "launch" + string(unicode.ToUpper(first)) + kernel[size:]
+}
+
+// launcher prints the typed function that launches a family's kernels.
+func (p *goPrinter) launcher(family *ir.Family) {
+	k := family.Instances[0]
+	var typeParams, selectors, taken []string
+	for _, param := range family.TypeParams {
+		allowed := make([]string, len(param.Allowed))
+		for i, t := range param.Allowed {
+			allowed[i] = goTypes[ir.Scalar(t)]
+		}
+		if param.Selects {
+			selectors = append(selectors, "dtype.Of["+param.Name+"]()")
+		}
+		if param.Selects || slices.Contains(family.ArgTypes, param.Name) {
+			typeParams, taken = append(typeParams, param.Name+" "+strings.Join(allowed, " | ")), append(taken, param.Name)
+		}
+	}
+	instance, generics := family.Name+"Kernel", ""
+	if family.Generic {
+		instance, generics = instance+".For("+strings.Join(selectors, ", ")+")", "["+strings.Join(typeParams, ", ")+"]"
+	}
+
+	// The kernel's own names come first, and the others make way.
+	for _, v := range k.Func.Params[k.Builtins:] {
+		taken = append(taken, goName(v))
+	}
+	fresh := func(name string) string {
+		for slices.Contains(taken, name) {
+			name += "_"
+		}
+		taken = append(taken, name)
+		return name
+	}
+	on, extent := fresh("on"), fresh("shape")
+	params, args, over := []string{on + " accel.Launcher", extent + " []int"}, []string{on, instance, extent}, "each element of a shape"
+	if k.GroupSize > 0 {
+		extent = fresh("groups")
+		params[1], args[2], over = extent+" int", "[]int{"+extent+"}", "a number of groups"
+	}
+	add := func(name, typeParam string, t ir.Scalar, uniform bool) {
+		goType := cmp.Or(typeParam, goTypes[t])
+		if uniform {
+			params, args = append(params, name+" "+goType), append(args, "accel.Value("+name+")")
+		} else {
+			params, args = append(params, fmt.Sprintf("%s accel.Typed[%s]", name, goType)), append(args, name+".Arg")
+		}
+	}
+	for i, t := range k.Func.Results {
+		add(fresh(resultName(k, i)), family.ArgTypes[i], t, false)
+	}
+	own := k.Func.Params[k.Builtins:]
+	for i, v := range own {
+		add(goName(v), family.ArgTypes[len(family.ArgTypes)-len(own)+i], v.Type, k.Uniform[v])
+	}
+
+	p.line("// %s queues [%s] for %s, on a stream or in a scope.", launcherName(family.Name), family.Name, over)
+	p.line("func %s%s(%s) error {", launcherName(family.Name), generics, strings.Join(params, ", "))
+	p.line("return accel.LaunchV1(%s)\n}\n", strings.Join(args, ", "))
+}
+
+// mention keeps linters from calling an unexported kernel unused, since only its lowered form is called.
+func (p *goPrinter) mention(family *ir.Family) {
+	if token.IsExported(family.Name) {
+		return
+	}
+	var types []string
+	for _, param := range family.TypeParams {
+		types = append(types, goTypes[ir.Scalar(param.Allowed[0])])
+	}
+	if len(types) == 0 {
+		p.line("var _ = %s\n", family.Name)
+	} else {
+		p.line("var _ = %s[%s]\n", family.Name, strings.Join(types, ", "))
+	}
+}
+
+func resultName(k *ir.Kernel, i int) string {
+	if len(k.Func.Results) == 1 {
+		return "result"
+	}
+	return "result" + strconv.Itoa(i)
+}

@@ -1,0 +1,152 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/accel/accel/internal/memtools/trace"
+	"github.com/accel/accel/snapshot"
+)
+
+// Totals is a device's memory when the snapshot was taken.
+type Totals struct {
+	Segments    int   `json:"segments"`
+	Reserved    int64 `json:"reserved_bytes"`
+	Allocated   int64 `json:"allocated_bytes"`
+	Requested   int64 `json:"requested_bytes"`
+	PendingFree int64 `json:"pending_free_bytes"`
+	Free        int64 `json:"free_bytes"`
+	Fragmented  int64 `json:"fragmented_bytes"` // free, in segments that also have a live block
+	LargestFree int64 `json:"largest_free_bytes"`
+}
+
+// Summary is what a snapshot says of one device.
+type Summary struct {
+	Device int `json:"device"`
+	Events int `json:"events"`
+	Totals
+	Fragmentation float64  `json:"fragmentation"` // Fragmented over Reserved
+	Sites         []Holder `json:"sites"`
+
+	History string `json:"history"` // "off", "state" or "full"
+	Wrapped bool   `json:"history_wrapped"`
+	Dropped int64  `json:"dropped_events,omitempty"`
+	Earlier int64  `json:"bytes_before_history"` // live at its first event
+
+	PeakRequested int64    `json:"peak_requested_bytes"`
+	PeakReserved  int64    `json:"peak_reserved_bytes"`
+	PeakEvent     int      `json:"peak_event"` // of PeakRequested; -1 is before the first
+	PeakSites     []Holder `json:"peak_sites"`
+
+	OOMCount int       `json:"oom_count"`
+	OOMs     []Failure `json:"ooms"` // the latest
+}
+
+// maxFailures bounds a summary of a program that failed in a loop.
+const maxFailures = 100
+
+// measure adds up the segments, and the allocated blocks by site.
+func measure(d *snapshot.Device, sites *Sites) (t Totals, bySite holders) {
+	t.Segments, bySite = len(d.Segments), holders{}
+	for _, s := range d.Segments {
+		var free int64
+		for _, b := range s.Blocks {
+			switch b.State {
+			case snapshot.Allocated:
+				requested := cmp.Or(b.Requested, b.Size)
+				t.Allocated, t.Requested = t.Allocated+b.Size, t.Requested+requested
+				bySite.add(sites.Of(b.Stack), requested, 1)
+			case snapshot.PendingFree:
+				t.PendingFree += b.Size
+			default:
+				free, t.LargestFree = free+b.Size, max(t.LargestFree, b.Size)
+			}
+		}
+		if t.Reserved, t.Free = t.Reserved+s.Size, t.Free+free; free < s.Size {
+			t.Fragmented += free
+		}
+	}
+	return t, bySite
+}
+
+// Summarize explains a device. A capacity above 0 stands in for the device's size, which PyTorch does not record.
+func Summarize(d *snapshot.Device, fromAccel bool, capacity int64) Summary {
+	sites, start := NewSites(), trace.Start(d)
+	totals, bySite := measure(d, sites)
+	s := Summary{Device: d.Index, Events: len(d.Events), Totals: totals, Sites: bySite.largestFirst(), OOMs: []Failure{}}
+	s.Fragmentation = float64(s.Fragmented) / float64(max(s.Reserved, 1))
+	s.judgeHistory(d, start, fromAccel)
+
+	state := *start
+	state.Live = maps.Clone(start.Live)
+	s.PeakRequested, s.PeakReserved, s.PeakEvent = state.Requested, state.Reserved, -1
+	for i := range d.Events {
+		e := &d.Events[i]
+		if state.Apply(e, i); state.Requested > s.PeakRequested {
+			s.PeakRequested, s.PeakEvent = state.Requested, i
+		}
+		if s.PeakReserved = max(s.PeakReserved, state.Reserved); e.Action == snapshot.OutOfMemory {
+			f := Failure{Event: i, Site: sites.Of(e.Stack), Request: e.Size, InUse: state.Requested, Reserved: state.Reserved, DeviceFree: -1}
+			if e.Detail != nil {
+				f.DeviceFree = e.Detail.DeviceFree
+			}
+			s.OOMCount, s.OOMs = s.OOMCount+1, append(s.OOMs[max(len(s.OOMs)+1-maxFailures, 0):], f)
+			s.OOMs[len(s.OOMs)-1].mostReserved = s.PeakReserved
+		}
+	}
+	for i := range s.OOMs {
+		s.OOMs[i].judge(cmp.Or(capacity, d.TotalBytes), d.LimitBytes, fromAccel)
+	}
+
+	for i := range d.Events[:s.PeakEvent+1] {
+		start.Apply(&d.Events[i], i)
+	}
+	atPeak := holders{}
+	for _, b := range start.Live {
+		atPeak.add(sites.Of(b.Stack), b.Size, 1)
+	}
+	s.PeakSites = atPeak.largestFirst()
+	return s
+}
+
+// judgeHistory tells how much was recorded. PyTorch does not count the events that its ring drops, but a block
+// that has a stack and no event was made while history was on.
+func (s *Summary) judgeHistory(d *snapshot.Device, start *trace.State, fromAccel bool) {
+	stacksBefore := false
+	for _, b := range start.Live {
+		stacksBefore = stacksBefore || b.Stack != nil
+	}
+	switch {
+	case len(d.Events) > 1 || fromAccel && len(d.Events) > 0:
+		s.History, s.Earlier, s.Dropped = "full", start.Requested, d.DroppedEvents
+		s.Wrapped = d.DroppedEvents > 0 || !fromAccel && stacksBefore
+	case stacksBefore || len(d.Events) > 0:
+		s.History = "state"
+	default:
+		s.History = "off"
+	}
+}
+
+// Difference is how a device changed from one snapshot to another. Each figure is the second's less the first's.
+type Difference struct {
+	Device int `json:"device"`
+	Totals
+	Before Totals   `json:"before"`
+	After  Totals   `json:"after"`
+	Sites  []Holder `json:"sites"` // those that changed
+}
+
+// Diff compares two states of a device.
+func Diff(index int, before, after *snapshot.Device) Difference {
+	sites := NewSites()
+	a, lost := measure(before, sites)
+	b, changes := measure(after, sites)
+	for site, h := range lost {
+		changes.add(site, -h.Bytes, -h.Blocks)
+	}
+	maps.DeleteFunc(changes, func(_ Site, h Holder) bool { return h.Bytes == 0 && h.Blocks == 0 })
+	return Difference{Device: index, Before: a, After: b, Sites: changes.largestFirst(), Totals: Totals{
+		b.Segments - a.Segments, b.Reserved - a.Reserved, b.Allocated - a.Allocated, b.Requested - a.Requested,
+		b.PendingFree - a.PendingFree, b.Free - a.Free, b.Fragmented - a.Fragmented, b.LargestFree - a.LargestFree,
+	}}
+}

@@ -1,0 +1,121 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/accel/accel/internal/base/bytesize"
+)
+
+// Printable escapes what a terminal would act on, or what would reorder the text around it.
+func Printable(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return safe.String()
+}
+
+func size(n int64) string { return bytesize.Format(n) }
+
+func signed(n int64) string {
+	if n < 0 {
+		return "-" + size(-n)
+	}
+	return "+" + size(n)
+}
+
+// shownFailures is how many out-of-memory events the text has room for.
+const shownFailures = 5
+
+// Print writes the summary for people, with up to top sites in each list.
+func (s *Summary) Print(w io.Writer, top int) {
+	fmt.Fprintf(w, "Device %d: %d segments, %d events\n", s.Device, s.Segments, s.Events)
+	fmt.Fprintf(w, "  reserved   %12s\n", size(s.Reserved))
+	fmt.Fprintf(w, "  allocated  %12s  of which %s is rounding\n", size(s.Allocated), size(max(s.Allocated-s.Requested, 0)))
+	if s.PendingFree > 0 {
+		fmt.Fprintf(w, "  pending    %12s  freed, but in use by a stream\n", size(s.PendingFree))
+	}
+	fmt.Fprintf(w, "  free       %12s  in blocks of at most %s\n", size(s.Free), size(s.LargestFree))
+	fmt.Fprintf(w, "  fragmented %12s  %.1f%% of reserved: free, in segments that cannot be given back\n", size(s.Fragmented), 100*s.Fragmentation)
+	if note := s.historyNote(); note != "" {
+		fmt.Fprintf(w, "\n%s\n", note)
+	}
+	if s.History == "full" {
+		fmt.Fprintf(w, "\nThe peak is %s in use, %s. At most %s was reserved.\n", size(s.PeakRequested), s.peakMoment(), size(s.PeakReserved))
+		printHolders(w, s.PeakSites, top, size)
+	}
+	if s.History != "off" && len(s.Sites) > 0 {
+		fmt.Fprintln(w, "\nIn use when the snapshot was taken:")
+		printHolders(w, s.Sites, top, size)
+	}
+	if s.OOMCount > shownFailures {
+		fmt.Fprintf(w, "\n%d requests failed. The last %d:\n", s.OOMCount, shownFailures)
+	}
+	for _, f := range s.OOMs[max(len(s.OOMs)-shownFailures, 0):] {
+		fmt.Fprintf(w, "\nOut of memory at event %d, asking for %s with %s in use of %s reserved\n  at %s\n  Verdict: %s: %s.\n",
+			f.Event, size(f.Request), size(f.InUse), size(f.Reserved), Printable(f.Site.String()), f.Verdict, f.Reason)
+	}
+}
+
+func (s *Summary) peakMoment() string {
+	if s.PeakEvent < 0 {
+		return "before the first event"
+	}
+	return fmt.Sprint("at event ", s.PeakEvent)
+}
+
+func (s *Summary) historyNote() string {
+	const how = "Set ACCEL_MEMORY_HISTORY=full, or call torch.cuda.memory._record_memory_history()."
+	switch {
+	case s.History == "off":
+		return "History was off, so there are no call sites and no peak. " + how
+	case s.History == "state":
+		return "History kept stacks but no trace of events, so there is no peak. " + how
+	case s.Dropped > 0:
+		return fmt.Sprintf("History has wrapped: %d older events are lost, and the true peak may be among them.", s.Dropped)
+	case s.Wrapped:
+		return "History has wrapped or was cleared: older events are lost, and the true peak may be among them."
+	case s.Earlier > 0:
+		return fmt.Sprintf("%s was already in use at the first event: history began late, or has wrapped.", size(s.Earlier))
+	}
+	return ""
+}
+
+func printHolders(w io.Writer, list []Holder, top int, format func(int64) string) {
+	var rest Holder
+	for i, h := range list {
+		if i < top {
+			fmt.Fprintf(w, "  %13s %7d blocks  %s\n", format(h.Bytes), h.Blocks, Printable(h.String()))
+		} else {
+			rest.Bytes, rest.Blocks = rest.Bytes+h.Bytes, rest.Blocks+h.Blocks
+		}
+	}
+	if len(list) > top {
+		fmt.Fprintf(w, "  %13s %7d blocks  %d other sites\n", format(rest.Bytes), rest.Blocks, len(list)-top)
+	}
+}
+
+// Print writes the difference for people, with up to top sites.
+func (d *Difference) Print(w io.Writer, top int) {
+	fmt.Fprintf(w, "Device %d: %d segments, then %d\n", d.Device, d.Before.Segments, d.After.Segments)
+	row := func(name string, before, after int64) {
+		fmt.Fprintf(w, "  %-10s %12s  to %12s  %13s\n", name, size(before), size(after), signed(after-before))
+	}
+	row("reserved", d.Before.Reserved, d.After.Reserved)
+	row("allocated", d.Before.Allocated, d.After.Allocated)
+	row("fragmented", d.Before.Fragmented, d.After.Fragmented)
+	if len(d.Sites) == 0 {
+		fmt.Fprintln(w, "\nNo call site holds more or less.")
+		return
+	}
+	fmt.Fprintln(w, "\nChanges by call site:")
+	printHolders(w, d.Sites, top, signed)
+}

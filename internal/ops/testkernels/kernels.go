@@ -1,0 +1,80 @@
+// Package testkernels holds the kernels that tests and the conformance suite launch.
+package testkernels
+
+import "github.com/accel/accel/kernel"
+
+//go:generate go run ../../compiler/kernelgen
+
+// Churn takes time in proportion to rounds, in a way that no compiler can shorten.
+//
+//accel:elementwise uniform=rounds
+func Churn(state *int64, rounds int) {
+	x := uint64(*state)
+	for range rounds {
+		x = (x^x>>29)*0x9E3779B97F4A7C15 + 1
+	}
+	*state = int64(x)
+}
+
+// Step multiplies and then adds, so that two steps give away their order.
+//
+//accel:elementwise uniform=factor,term
+func Step(x *int32, factor, term int32) { *x = *x*factor + term }
+
+// Lookup reads a table with no check of its own.
+//
+//accel:elementwise
+func Lookup(index int32, table []int32) int32 { return table[index] }
+
+// Reverse reverses each run of 64 elements through the group's shared memory.
+//
+//accel:group size=64
+func Reverse(g kernel.Group, x []int32) {
+	var run [64]int32
+	for item := range g.Size {
+		run[item] = x[g.Index*g.Size+item]
+	}
+	for item := range g.Size {
+		x[g.Index*g.Size+item] = run[g.Size-1-item]
+	}
+}
+
+// Tally uses every atomic. It counts and sums each residue of x by 4, keeps the lowest and highest, lets the
+// elements race for one claim, and passes a token from each to the next.
+//
+//accel:elementwise
+func Tally(x int32, counts []int32, sums []float32, extremes []int64, claim []int32, token []int64) (won bool, received int64) {
+	kernel.AtomicAdd(counts, int(x&3), 1)
+	kernel.AtomicAdd(sums, int(x&3), float32(x&7))
+	kernel.AtomicMin(extremes, 0, -int64(x)<<32)
+	kernel.AtomicMax(extremes, 1, int64(x)<<32)
+	previous := kernel.AtomicCompareExchange(claim, 0, 0, x)
+	received = kernel.AtomicExchange(token, 0, int64(x))
+	return previous == 0, received
+}
+
+// SumRows gives each group a row, whose items add their sums in a tree.
+//
+//accel:group size=64
+func SumRows(g kernel.Group, out, x []float32, length int) {
+	var partial [64]float32
+	for item := range g.Size {
+		var total float32
+		for k := item; k < length; k += g.Size {
+			total += x[g.Index*length+k]
+		}
+		partial[item] = total
+	}
+	for reach := g.Size / 2; reach > 0; reach /= 2 {
+		for item := range g.Size {
+			if item < reach {
+				partial[item] += partial[item+reach]
+			}
+		}
+	}
+	for item := range g.Size {
+		if item == 0 {
+			out[g.Index] = partial[0]
+		}
+	}
+}
