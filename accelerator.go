@@ -7,7 +7,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/setting"
-	"github.com/accel/accel/internal/visible"
+	"github.com/accel/accel/internal/device/visible"
 )
 
 // Accelerator is a backend and its devices. It starts lazily: nothing touches a

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/simd"
+	"github.com/accel/accel/internal/host/simd"
 )
 
 // Op is how a reduction combines the ranks' elements. For bools, Sum and Max are "or", and Product and Min "and".

@@ -15,7 +15,7 @@ import (
 	_ "github.com/accel/accel/backend/cpu/cc"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostcc"
+	"github.com/accel/accel/internal/host/cc"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/op"
@@ -139,7 +139,7 @@ func TestBadSteps(t *testing.T) {
 }
 
 func TestAUsersOpIsBuiltAheadOfTime(t *testing.T) {
-	Need(t, ErrorOf(hostcc.Find()))
+	Need(t, ErrorOf(cc.Find()))
 	t.Setenv("ACCEL_CACHE_DIR", t.TempDir())
 	params := []kernel.Param{{Name: "x", DType: dtype.I32, Role: kernel.Slice, Write: true}}
 	definition := op.Definition[*kernel.Kernel]{

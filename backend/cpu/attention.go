@@ -3,9 +3,9 @@ package cpu
 import (
 	"slices"
 
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
@@ -32,7 +32,7 @@ var (
 // strides are those of an argument that is seen as [batches, heads, rows, columns].
 type strides struct{ batch, head, row int }
 
-func stridesAt(args []hostexec.Arg) strides {
+func stridesAt(args []exec.Arg) strides {
 	return strides{args[0].Int(), args[1].Int(), args[2].Int()}
 }
 
@@ -43,8 +43,8 @@ type mask struct {
 	strides
 }
 
-func maskAt(args []hostexec.Arg, s strides) mask {
-	return mask{hostexec.Slice[bool](&args[0]), hostexec.Slice[float32](&args[1]), s}
+func maskAt(args []exec.Arg, s strides) mask {
+	return mask{exec.Slice[bool](&args[0]), exec.Slice[float32](&args[1]), s}
 }
 
 // apply masks a run of scores, into out. It returns out, or the scores if there is no mask.
@@ -76,12 +76,12 @@ type attentionWork struct {
 	outAt, qAt, kAt, vAt, maskAt int
 }
 
-func attentionFits(c *hostexec.Call) bool {
+func attentionFits(c *exec.Call) bool {
 	keys, depth, width := c.Args[9].Int(), c.Args[10].Int(), c.Args[11].Int()
 	return keys > 0 && depth > 0 && max(depth, width) <= longestHead
 }
 
-func (a *attention) work(w *workers.Worker, c *hostexec.Call) attentionWork {
+func (a *attention) work(w *workers.Worker, c *exec.Call) attentionWork {
 	arg, halves := c.Args, &a.set.Halves
 	heads, queries, width := arg[6].Int(), arg[8].Int(), arg[11].Int()
 	return attentionWork{
@@ -101,14 +101,14 @@ func (a *attentionWork) panels() (each, all int) {
 	return each, each * (a.out.Len / (a.queries * a.width))
 }
 
-func (a *attention) Split(c *hostexec.Call, _ int) int {
+func (a *attention) Split(c *exec.Call, _ int) int {
 	work := a.work(nil, c)
 	_, all := work.panels()
 	lanes := min(max(work.queries, 4), panelWidth(&a.set.F32))
 	return c.SplitEvenly(all, attentionPieceTerms/(lanes*work.keys*(work.depth+work.width)))
 }
 
-func (a *attention) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (a *attention) Run(w *workers.Worker, c *exec.Call, piece int) {
 	work, width, lanes := a.work(w, c), panelWidth(&a.set.F32), a.set.F32.Lanes
 	each, all := work.panels()
 	begin, end := c.Piece(all, piece)

@@ -2,9 +2,9 @@ package cpu
 
 import (
 	"github.com/accel/accel/internal/compiler/fuse"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
@@ -41,12 +41,12 @@ func (bw *blockWork[T]) carve(scratch []T) {
 }
 
 // finishWith has the strips apply an epilogue, for a result that starts at that column and element.
-func (bw *blockWork[T]) finishWith(e *fuse.Epilogue, args []hostexec.Arg, column, element int) {
+func (bw *blockWork[T]) finishWith(e *fuse.Epilogue, args []exec.Arg, column, element int) {
 	if bw.relu = e.ReLU; e.Bias != 0 {
-		bw.bias = hostexec.Slice[T](&args[e.Bias])[column:]
+		bw.bias = exec.Slice[T](&args[e.Bias])[column:]
 	}
 	if e.Gate != 0 {
-		bw.gate = hostexec.Slice[T](&args[e.Gate])[element:]
+		bw.gate = exec.Slice[T](&args[e.Gate])[element:]
 	}
 }
 

@@ -1,9 +1,9 @@
 package cpu
 
 import (
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 )
 
 // conv1D is kernels.Conv1D, computed in float32.
@@ -27,7 +27,7 @@ type convolution struct {
 	panels int // along the steps
 }
 
-func (t *conv1D) convolution(c *hostexec.Call) convolution {
+func (t *conv1D) convolution(c *exec.Call) convolution {
 	arg, halves := c.Args, &t.set.Halves
 	return convolution{
 		floats{&arg[0], halves}, floats{&arg[1], halves}, floats{&arg[2], halves}, floats{&arg[3], halves},
@@ -42,7 +42,7 @@ func (v *convolution) units(band int) int {
 }
 
 // Split sets Step[1] to the outputs in a band. It cuts between outputs only when there are few panels.
-func (t *conv1D) Split(c *hostexec.Call, threads int) int {
+func (t *conv1D) Split(c *exec.Call, threads int) int {
 	v := t.convolution(c)
 	band := min(ceilDiv(ceilDiv(v.outputs, ceilDiv(threads, v.units(v.outputs))), simd.TileRows)*simd.TileRows, convOutputs)
 	c.Step[1] = band
@@ -50,7 +50,7 @@ func (t *conv1D) Split(c *hostexec.Call, threads int) int {
 	return c.SplitEvenly(v.units(band), convPieceTerms/((min(band, v.outputs)+packing)*panelWidth(&t.set.F32)*v.inputs*v.taps))
 }
 
-func (t *conv1D) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (t *conv1D) Run(w *workers.Worker, c *exec.Call, piece int) {
 	v, band, loops, room := t.convolution(c), c.Step[1], &t.set.F32, arenaOf(w)
 	width, depth, bands := panelWidth(loops), v.inputs*v.taps, ceilDiv(v.outputs, band)
 	columns, sums, spare := room.take(convDepth*width), room.take(convOutputs*width), []float32(room)
@@ -108,7 +108,7 @@ func (v *convolution) fill(row []float32, input, position, count int) {
 	case v.stride == 1:
 		copy(row, v.x.get(at, len(row), nil))
 	default:
-		x := hostexec.Slice[float32](v.x.Arg)[at:]
+		x := exec.Slice[float32](v.x.Arg)[at:]
 		for i := range row {
 			row[i] = x[i*v.stride]
 		}

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/kernel"
 )
 
@@ -40,7 +40,7 @@ type backend struct {
 
 func (backend) Info() driver.Info {
 	info := driver.Info{Name: "cpu", CompileBackends: []string{"go"}, Traits: driver.Traits{HostTimers: true}}
-	if hostexec.CC != nil {
+	if exec.CC != nil {
 		info.CompileBackends, info.Dialect = append(info.CompileBackends, "cc"), kernel.HostC
 	}
 	return info

@@ -9,11 +9,11 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/hostmem"
-	"github.com/accel/accel/internal/hostqueue"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/mem"
+	"github.com/accel/accel/internal/host/queue"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
@@ -23,7 +23,7 @@ type device struct {
 }
 
 func openDevice(loops *simd.Set, root fs.FS) (*device, error) {
-	budget, err := hostmem.NewBudget(root)
+	budget, err := mem.NewBudget(root)
 	if err != nil {
 		return nil, fmt.Errorf("reading the size of memory: %w", err)
 	}
@@ -54,28 +54,28 @@ func (d *device) Properties() driver.Properties {
 }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
-	q := hostqueue.New(priority, bytesOf)
+	q := queue.New(priority, bytesOf)
 	q.RunBriefWorkAtOnce()
 	return q, nil
 }
 
 func (*device) BuildGraph(nodes []driver.Node) (driver.Graph, error) {
-	return hostqueue.BuildGraph(nodes, bytesOf)
+	return queue.BuildGraph(nodes, bytesOf)
 }
 
-func (d *device) NewEvent(timing bool) (driver.Event, error) { return hostqueue.NewEvent(timing), nil }
+func (d *device) NewEvent(timing bool) (driver.Event, error) { return queue.NewEvent(timing), nil }
 
 func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {
 	if fused, err := d.loadFused(k, compileBackend); fused != nil {
-		return &hostexec.Program{Source: k, Runner: fused}, err
+		return &exec.Program{Source: k, Runner: fused}, err
 	}
 	loop, err := d.loop(k, compileBackend)
 	if err != nil {
 		return nil, err
 	}
-	program := hostexec.Portable(k, loop)
+	program := exec.Portable(k, loop)
 	program.Runner, _ = tune(d.loops, k, program.Runner)
-	_, isElementwise := program.Runner.(*hostexec.Elementwise)
+	_, isElementwise := program.Runner.(*exec.Elementwise)
 	program.Bounded = isElementwise && tunedLoop(d.loops, &d.loops.Writers, k) != nil
 	return program, nil
 }
@@ -83,7 +83,7 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 // loop returns k's portable loop.
 func (d *device) loop(k *kernel.Kernel, compileBackend string) (func(*kernel.Frame), error) {
 	if d.compiles(k, compileBackend) {
-		return hostexec.CC.Load(k)
+		return exec.CC.Load(k)
 	}
 	return k.Run, nil
 }
@@ -93,10 +93,10 @@ func (d *device) compiles(k *kernel.Kernel, compileBackend string) bool {
 	if k.Native() != nil {
 		return true
 	}
-	_, tuned := tune(d.loops, k, hostexec.Portable(k, k.Run).Runner)
+	_, tuned := tune(d.loops, k, exec.Portable(k, k.Run).Runner)
 	return compileBackend == "cc" && !tuned
 }
 
 func (d *device) IsCompiled(k *kernel.Kernel, compileBackend string) bool {
-	return !d.compiles(k, compileBackend) || hostexec.CC.IsCompiled(k)
+	return !d.compiles(k, compileBackend) || exec.CC.IsCompiled(k)
 }

@@ -4,7 +4,7 @@ import (
 	"io/fs"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/simd"
+	"github.com/accel/accel/internal/host/simd"
 )
 
 // NewWithin returns a backend that takes root for the root of the file system.

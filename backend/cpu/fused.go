@@ -2,13 +2,13 @@ package cpu
 
 import (
 	"github.com/accel/accel/internal/compiler/fuse"
-	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/kernel"
 )
 
 // loadFused returns nil unless k is made of others. It takes tiles through the very loops that those would
 // run by themselves, so the results have the same bits.
-func (d *device) loadFused(k *kernel.Kernel, compileBackend string) (runner hostexec.Runner, err error) {
+func (d *device) loadFused(k *kernel.Kernel, compileBackend string) (runner exec.Runner, err error) {
 	loopOf := func(stage *kernel.Kernel) func(*kernel.Frame) {
 		if loop := tunedLoop(d.loops, &d.loops.Writers, stage); loop != nil {
 			return loop
@@ -21,10 +21,10 @@ func (d *device) loadFused(k *kernel.Kernel, compileBackend string) (runner host
 	}
 	switch chain, product := fuse.Parts(k); {
 	case chain != nil:
-		runner = &hostexec.Elementwise{Params: k.Params(), Loop: chain.Loop(loopOf), Grain: max(grain/len(chain.Stages), 2048) &^ 63, Set: d.loops}
+		runner = &exec.Elementwise{Params: k.Params(), Loop: chain.Loop(loopOf), Grain: max(grain/len(chain.Stages), 2048) &^ 63, Set: d.loops}
 	case product != nil:
 		if runner = tunedMatMul(d.loops, product.MatMul, product.Finisher(loopOf), product.Epilogue()); runner == nil {
-			runner = hostexec.Portable(k, k.Run).Runner
+			runner = exec.Portable(k, k.Run).Runner
 		}
 	}
 	return runner, err

@@ -5,31 +5,31 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
 	"github.com/accel/accel/kernel"
 )
 
 // mover fills a run of a contiguous result with elements that it only copies.
-type mover func(c *hostexec.Call, begin, end int)
+type mover func(c *exec.Call, begin, end int)
 
 // bySize picks among the movers for elements of 1, 2, 4 and 8 bytes.
 func bySize(k *kernel.Kernel, movers ...mover) mover {
 	return movers[bits.TrailingZeros(uint(k.Params()[0].DType.Size()))]
 }
 
-func (mover) Split(c *hostexec.Call, _ int) int { return c.SplitEvenly(c.Count, 2*grain) }
+func (mover) Split(c *exec.Call, _ int) int { return c.SplitEvenly(c.Count, 2*grain) }
 
-func (m mover) Run(_ *workers.Worker, c *hostexec.Call, piece int) {
+func (m mover) Run(_ *workers.Worker, c *exec.Call, piece int) {
 	begin, end := c.Piece(c.Count, piece)
 	m(c, begin, end)
 }
 
 // selectRows is kernels.IndexSelect.
-func selectRows[T dtype.Element](c *hostexec.Call, begin, end int) {
-	out, index, x := hostexec.Slice[T](&c.Args[0])[begin:end], hostexec.Slice[int64](&c.Args[1]), hostexec.Slice[T](&c.Args[2])
+func selectRows[T dtype.Element](c *exec.Call, begin, end int) {
+	out, index, x := exec.Slice[T](&c.Args[0])[begin:end], exec.Slice[int64](&c.Args[1]), exec.Slice[T](&c.Args[2])
 	size, inner := c.Args[3].Int(), c.Args[4].Int()
 	outer, pick, within := begin/inner/len(index), begin/inner%len(index), begin%inner
 	for ; len(out) > 0; within = 0 {
@@ -46,8 +46,8 @@ func selectRows[T dtype.Element](c *hostexec.Call, begin, end int) {
 }
 
 // padRows is kernels.Pad.
-func padRows[T dtype.Element](c *hostexec.Call, begin, end int) {
-	out, x, constant := hostexec.Slice[T](&c.Args[0])[begin:end], hostexec.Slice[T](&c.Args[1]), *(*T)(unsafe.Pointer(&c.Args[2].Bits))
+func padRows[T dtype.Element](c *exec.Call, begin, end int) {
+	out, x, constant := exec.Slice[T](&c.Args[0])[begin:end], exec.Slice[T](&c.Args[1]), *(*T)(unsafe.Pointer(&c.Args[2].Bits))
 	size, inner, before, padded, mode := c.Args[3].Int(), c.Args[4].Int(), c.Args[5].Int(), c.Args[6].Int(), c.Args[7].Int()
 	outer, position, within := begin/inner/padded, begin/inner%padded-before, begin%inner
 	for ; len(out) > 0; within = 0 {
@@ -106,7 +106,7 @@ var scatterBlocks = map[dtype.DType]func(r row, outer, begin, end int){
 }
 
 // Split sets Step[1] to the lines in a unit.
-func (*scatterAdd) Split(c *hostexec.Call, threads int) int {
+func (*scatterAdd) Split(c *exec.Call, threads int) int {
 	picks, inner := c.Args[4].Int(), c.Args[5].Int()
 	outer := c.Args[1].Len / (picks * inner)
 	lines := min((ceilDiv(inner, ceilDiv(threads, outer))+63)&^63, grain)
@@ -114,7 +114,7 @@ func (*scatterAdd) Split(c *hostexec.Call, threads int) int {
 	return c.SplitEvenly(outer*ceilDiv(inner, lines), grain/(picks*min(lines, inner)))
 }
 
-func (s *scatterAdd) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (s *scatterAdd) Run(w *workers.Worker, c *exec.Call, piece int) {
 	picks, inner, lines := c.Args[4].Int(), c.Args[5].Int(), c.Step[1]
 	across := ceilDiv(inner, lines)
 	begin, end := c.Piece(c.Args[1].Len/(picks*inner)*across, piece)
@@ -125,14 +125,14 @@ func (s *scatterAdd) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 
 func scatterBlock[T kernel.Number](r row, outer, begin, end int) {
 	size, picks, inner, shared := r.Args[3].Int(), r.Args[4].Int(), r.Args[5].Int(), r.Args[6].Int() != 0
-	out, src, index := hostexec.Slice[T](&r.Args[0]), hostexec.Slice[T](&r.Args[1]), hostexec.Slice[int64](&r.Args[2])
+	out, src, index := exec.Slice[T](&r.Args[0]), exec.Slice[T](&r.Args[1]), exec.Slice[int64](&r.Args[2])
 	vectorised := shared && r.Args[0].DType == dtype.F32 && end-begin >= 8
 	for pick, sinceYield := 0, 0; pick < picks; pick++ {
 		from, to := (outer*picks+pick)*inner+begin, outer*size*inner+begin
 		switch terms := src[from:][:end-begin]; {
 		case vectorised:
-			sums := hostexec.Slice[float32](&r.Args[0])[to+kernel.Bound(int(index[pick]), size)*inner:][:len(terms)]
-			r.set.Add(sums, sums, hostexec.Slice[float32](&r.Args[1])[from:])
+			sums := exec.Slice[float32](&r.Args[0])[to+kernel.Bound(int(index[pick]), size)*inner:][:len(terms)]
+			r.set.Add(sums, sums, exec.Slice[float32](&r.Args[1])[from:])
 		case shared:
 			sums := out[to+kernel.Bound(int(index[pick]), size)*inner:][:len(terms)]
 			for i, term := range terms {

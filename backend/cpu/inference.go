@@ -5,22 +5,22 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
 	"github.com/accel/accel/kernel"
 )
 
 // inferenceRunner is tunedRunner for the operations of models that are served.
-func inferenceRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Runner {
+func inferenceRunner(set *simd.Set, k *kernel.Kernel, portable exec.Runner) exec.Runner {
 	is := func(family kernel.Family) bool { return slices.Contains(family, k) }
 	inF32 := func(family kernel.Family) bool { return is(family) && k.Params()[0].DType.Wide() == dtype.F32 }
 	switch {
 	case inF32(kernels.AttentionKernel):
 		return &guarded{attentionFits, &attention{set}, portable}
 	case inF32(kernels.Conv1DKernel):
-		return &guarded{func(c *hostexec.Call) bool { return c.Args[1].Len > 0 }, &conv1D{set}, portable}
+		return &guarded{func(c *exec.Call) bool { return c.Args[1].Len > 0 }, &conv1D{set}, portable}
 	case inF32(kernels.RMSNormKernel):
 		return &guarded{rowsFit, &rows{set, rmsNormRow}, portable}
 	case inF32(kernels.MaskedSoftmaxKernel):
@@ -30,7 +30,7 @@ func inferenceRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) 
 	case is(kernels.ScatterAddKernel):
 		return &scatterAdd{set, scatterBlocks[k.Params()[0].DType]}
 	case is(kernels.IndexSelectKernel):
-		return &guarded{func(c *hostexec.Call) bool { return c.Args[0].Strides == nil }, bySize(k, selectRows[uint8], selectRows[dtype.Float16], selectRows[int32], selectRows[int64]), portable}
+		return &guarded{func(c *exec.Call) bool { return c.Args[0].Strides == nil }, bySize(k, selectRows[uint8], selectRows[dtype.Float16], selectRows[int32], selectRows[int64]), portable}
 	case is(kernels.PadKernel):
 		return bySize(k, padRows[uint8], padRows[dtype.Float16], padRows[int32], padRows[int64])
 	}
@@ -39,34 +39,34 @@ func inferenceRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) 
 
 // guarded takes a tuned path for the calls that suit it.
 type guarded struct {
-	suits           func(*hostexec.Call) bool
-	tuned, portable hostexec.Runner
+	suits           func(*exec.Call) bool
+	tuned, portable exec.Runner
 }
 
-func (g *guarded) Split(c *hostexec.Call, threads int) int {
+func (g *guarded) Split(c *exec.Call, threads int) int {
 	return kernel.Select(g.suits(c), g.tuned, g.portable).Split(c, threads)
 }
 
-func (g *guarded) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (g *guarded) Run(w *workers.Worker, c *exec.Call, piece int) {
 	kernel.Select(g.suits(c), g.tuned, g.portable).Run(w, c, piece)
 }
 
 // floats is an argument that is computed in float32, however it is stored.
 type floats struct {
-	*hostexec.Arg
+	*exec.Arg
 	halves *simd.Halves
 }
 
 func (f floats) isNarrow() bool { return f.DType != dtype.F32 }
 
 func (f floats) narrow(begin, n int) unsafe.Pointer {
-	return unsafe.Pointer(unsafe.SliceData(hostexec.Slice[dtype.Float16](f.Arg)[begin:][:n]))
+	return unsafe.Pointer(unsafe.SliceData(exec.Slice[dtype.Float16](f.Arg)[begin:][:n]))
 }
 
 // get returns n elements where they lie, or else widened into spare.
 func (f floats) get(begin, n int, spare []float32) []float32 {
 	if !f.isNarrow() {
-		return hostexec.Slice[float32](f.Arg)[begin:][:n]
+		return exec.Slice[float32](f.Arg)[begin:][:n]
 	}
 	f.halves.Widen(spare[:n], f.narrow(begin, n), f.DType)
 	return spare[:n]

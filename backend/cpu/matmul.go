@@ -5,9 +5,9 @@ import (
 
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/compiler/fuse"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
@@ -27,7 +27,7 @@ type matMul[T kernel.Float] struct {
 }
 
 // tunedMatMul returns nil for a product of integers.
-func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fuse.Finisher, epilogue *fuse.Epilogue) hostexec.Runner {
+func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fuse.Finisher, epilogue *fuse.Epilogue) exec.Runner {
 	switch element := k.Params()[0].DType; {
 	case element == dtype.BF16 && set.Pairs != nil:
 		return &matMul[float32]{&set.Pairs.Matrix, &set.Halves, set.Pairs, finish, nil}
@@ -58,7 +58,7 @@ type product struct {
 	aBatch, bBatch int
 }
 
-func productOf(call *hostexec.Call) product {
+func productOf(call *exec.Call) product {
 	arg := call.Args
 	n := arg[4].Int()
 	return product{
@@ -77,7 +77,7 @@ func (mm *matMul[T]) packing() int { return kernel.Select(mm.pairs != nil, 2, 1)
 
 // Split cuts columns, since blocks above one another pack the same b, unless b is the smaller operand and costs no
 // more to prepare than a does. There are more pieces than threads, to even out a thread that falls behind.
-func (mm *matMul[T]) Split(call *hostexec.Call, threads int) int {
+func (mm *matMul[T]) Split(call *exec.Call, threads int) int {
 	p := productOf(call)
 	batches := p.c.Len / (p.m * p.n)
 	wanted := 1
@@ -105,7 +105,7 @@ func (mm *matMul[T]) isDirect(b operand, depth int) bool {
 	return !b.DType.IsHalf() && b.col == 1 && depth*b.row*mm.size() <= directSpan
 }
 
-func (mm *matMul[T]) Run(w *workers.Worker, call *hostexec.Call, piece int) {
+func (mm *matMul[T]) Run(w *workers.Worker, call *exec.Call, piece int) {
 	p := productOf(call)
 	rows, cols := call.Step[0], call.Step[1]
 	down, across := ceilDiv(p.m, rows), ceilDiv(p.n, cols)

@@ -4,15 +4,15 @@ import (
 	"fmt"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/hostmem"
+	"github.com/accel/accel/internal/host/mem"
 )
 
 // memory is the host's. Device and pinned memory draw on one budget.
-type memory struct{ budget *hostmem.Budget }
+type memory struct{ budget *mem.Budget }
 
 var _ driver.VirtualMemory = memory{}
 
-func regionOf(m driver.Memory) *hostmem.Region { return m.(*hostmem.Region) }
+func regionOf(m driver.Memory) *mem.Region { return m.(*mem.Region) }
 
 func bytesOf(m driver.Memory) []byte { return regionOf(m).Bytes() }
 
@@ -38,7 +38,7 @@ func (m memory) Alloc(size int) (driver.Memory, error) { return m.AllocPinned(si
 // AllocPinned locks no pages: this device reaches all of the host's memory.
 func (m memory) AllocPinned(size int) (region driver.PinnedMemory, err error) {
 	err = m.take(size, func() (err error) {
-		region, err = hostmem.Map(size)
+		region, err = mem.Map(size)
 		return err
 	})
 	return region, err
@@ -60,14 +60,14 @@ func (m memory) Free(allocation driver.Memory) error {
 // A range is larger than the device. Where addresses are rationed, it would take those that Go's
 // heap needs to grow, and the runtime would end the program.
 func (memory) PageSize() int {
-	if hostmem.AddressesAreLimited() {
+	if mem.AddressesAreLimited() {
 		return 0
 	}
-	return hostmem.HugePage
+	return mem.HugePage
 }
 
 func (memory) Reserve(size int) (driver.Memory, error) {
-	region, err := hostmem.Reserve(size)
+	region, err := mem.Reserve(size)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
 	}

@@ -2,13 +2,13 @@ package cpu
 
 import (
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
 // rowsFit reports whether a row is float32, or can be widened twice over in scratch memory.
-func rowsFit(c *hostexec.Call) bool {
+func rowsFit(c *exec.Call) bool {
 	return c.Args[0].DType == dtype.F32 || c.Args[0].Len/c.Count <= workers.ScratchSize/16
 }
 

@@ -3,13 +3,13 @@ package cpu
 import (
 	"unsafe"
 
-	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/kernel"
 )
 
 // operand is a matrix within an argument. Offset and strides are in elements.
 type operand struct {
-	*hostexec.Arg
+	*exec.Arg
 	offset, row, col int
 }
 
@@ -33,7 +33,7 @@ type block[T kernel.Float] struct {
 }
 
 func inPlace[T kernel.Float](o operand) block[T] {
-	return block[T]{hostexec.Slice[T](o.Arg)[o.offset:], o.row, o.col}
+	return block[T]{exec.Slice[T](o.Arg)[o.offset:], o.row, o.col}
 }
 
 // gather copies a rows by cols block of src into rows of dst, widening it if it

@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/kernel"
 )
 

@@ -1,9 +1,9 @@
 package cpu
 
 import (
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 )
 
 // draw is kernels.Uniform or kernels.Normal for float32.
@@ -12,11 +12,11 @@ type draw struct {
 	shape, streaming func(out []float32, words []uint32, a, b float32)
 }
 
-func (d *draw) Split(c *hostexec.Call, _ int) int { return c.SplitEvenly(c.Args[0].Len, grain) }
+func (d *draw) Split(c *exec.Call, _ int) int { return c.SplitEvenly(c.Args[0].Len, grain) }
 
-func (d *draw) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (d *draw) Run(w *workers.Worker, c *exec.Call, piece int) {
 	const tile = 4 * simd.PhiloxStep
-	out, seed, first := hostexec.Slice[float32](&c.Args[0]), c.Args[1].Bits, c.Args[2].Bits
+	out, seed, first := exec.Slice[float32](&c.Args[0]), c.Args[1].Bits, c.Args[2].Bits
 	a, b := c.Args[3].Float32(), c.Args[4].Float32()
 	words, spare := scratchOf[uint32](w.Scratch())[:tile], scratchOf[float32](w.Scratch())[tile:]
 	shape := d.shape

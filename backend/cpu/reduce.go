@@ -1,17 +1,17 @@
 package cpu
 
 import (
-	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
 )
 
 // reduce is kernels.Reduce for float32. It has every operation but the product
 // along rows, and the sum down columns; the portable kernel does the rest.
 type reduce struct {
 	set      *simd.Set
-	portable hostexec.Runner
+	portable exec.Runner
 }
 
 // reduceColumns is how many columns are summed together.
@@ -22,10 +22,10 @@ type reduction struct {
 	op, size, length, inner, runs int
 }
 
-func reductionOf(c *hostexec.Call) (r reduction, tuned bool) {
+func reductionOf(c *exec.Call) (r reduction, tuned bool) {
 	a := c.Args
 	r = reduction{
-		out: hostexec.Slice[float32](&a[0]), x: hostexec.Slice[float32](&a[1]),
+		out: exec.Slice[float32](&a[0]), x: exec.Slice[float32](&a[1]),
 		op: a[2].Int(), size: a[3].Int(), length: a[4].Int(), inner: a[5].Int(),
 	}
 	r.runs = ceilDiv(r.size, r.length)
@@ -35,7 +35,7 @@ func reductionOf(c *hostexec.Call) (r reduction, tuned bool) {
 // units counts the bands of up to reduceColumns results.
 func (r *reduction) units() int { return len(r.out) / r.inner * ceilDiv(r.inner, reduceColumns) }
 
-func (t *reduce) Split(c *hostexec.Call, threads int) int {
+func (t *reduce) Split(c *exec.Call, threads int) int {
 	r, tuned := reductionOf(c)
 	if !tuned {
 		return t.portable.Split(c, threads)
@@ -43,7 +43,7 @@ func (t *reduce) Split(c *hostexec.Call, threads int) int {
 	return c.SplitEvenly(r.units(), 2*grain/(max(r.length, 16)*min(r.inner, reduceColumns)))
 }
 
-func (t *reduce) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (t *reduce) Run(w *workers.Worker, c *exec.Call, piece int) {
 	r, tuned := reductionOf(c)
 	if !tuned {
 		t.portable.Run(w, c, piece)

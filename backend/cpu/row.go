@@ -1,16 +1,16 @@
 package cpu
 
 import (
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
 // row is one row of a call, whose arguments are those of the portable kernel. Its methods are the
 // set's loops, taken in runs, since Go cannot interrupt assembly however long the row is.
 type row struct {
-	*hostexec.Call
+	*exec.Call
 	set       *simd.Set
 	worker    *workers.Worker
 	index     int
@@ -18,11 +18,11 @@ type row struct {
 }
 
 func (r row) of(arg, width int) []float32 {
-	return hostexec.Slice[float32](&r.Args[arg])[r.index*width:][:width]
+	return exec.Slice[float32](&r.Args[arg])[r.index*width:][:width]
 }
 
 func (r row) label(arg, width int) int {
-	return kernel.Bound(int(hostexec.Slice[int64](&r.Args[arg])[r.index]), width)
+	return kernel.Bound(int(exec.Slice[int64](&r.Args[arg])[r.index]), width)
 }
 
 func (r row) inRuns(n int, do func(begin, end int)) {

@@ -3,9 +3,9 @@ package cpu
 import (
 	"unsafe"
 
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
@@ -21,14 +21,14 @@ type bands struct {
 	short func(band)
 }
 
-func (t *bands) Split(c *hostexec.Call, threads int) int {
+func (t *bands) Split(c *exec.Call, threads int) int {
 	if widthOf(c) > shortRow {
 		return t.rows.Split(c, threads)
 	}
 	return c.SplitEvenly(c.Count, grain/4/shortRow)
 }
 
-func (t *bands) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (t *bands) Run(w *workers.Worker, c *exec.Call, piece int) {
 	if widthOf(c) > shortRow {
 		t.rows.Run(w, c, piece)
 		return
@@ -37,16 +37,16 @@ func (t *bands) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 	t.short(band{row{Call: c, set: t.set, worker: w, index: begin}, end - begin, widthOf(c)})
 }
 
-func widthOf(c *hostexec.Call) int { return max(c.Args[0].Len, c.Args[1].Len) / c.Count }
+func widthOf(c *exec.Call) int { return max(c.Args[0].Len, c.Args[1].Len) / c.Count }
 
 // argRows is rows for kernels.ArgReduce, whose groups are not its rows. The portable kernel
 // does the other axes.
 type argRows struct {
 	rows
-	portable hostexec.Runner
+	portable exec.Runner
 }
 
-func (t *argRows) Split(c *hostexec.Call, threads int) int {
+func (t *argRows) Split(c *exec.Call, threads int) int {
 	if c.Args[4].Int() != 1 {
 		return t.portable.Split(c, threads)
 	}
@@ -54,7 +54,7 @@ func (t *argRows) Split(c *hostexec.Call, threads int) int {
 	return t.rows.Split(c, threads)
 }
 
-func (t *argRows) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (t *argRows) Run(w *workers.Worker, c *exec.Call, piece int) {
 	if c.Args[4].Int() != 1 {
 		t.portable.Run(w, c, piece)
 	} else {
@@ -62,12 +62,12 @@ func (t *argRows) Run(w *workers.Worker, c *hostexec.Call, piece int) {
 	}
 }
 
-func (t *rows) Split(c *hostexec.Call, _ int) int {
+func (t *rows) Split(c *exec.Call, _ int) int {
 	const shortest = 256 // a row costs as much as this many elements, however short
 	return c.SplitEvenly(c.Count, grain/2/max(widthOf(c), shortest))
 }
 
-func (t *rows) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (t *rows) Run(w *workers.Worker, c *exec.Call, piece int) {
 	begin, end := c.Piece(c.Count, piece)
 	for index := begin; index < end; index++ {
 		t.do(row{Call: c, set: t.set, worker: w, index: index})
@@ -124,7 +124,7 @@ func crossEntropyRow(r row) {
 func crossEntropyBackwardRow(r row) {
 	width := r.Args[4].Int()
 	out, logits, label := r.of(0, width), r.of(2, width), r.label(3, width)
-	scale := hostexec.Slice[float32](&r.Args[1])[0] / float32(r.Count)
+	scale := exec.Slice[float32](&r.Args[1])[0] / float32(r.Count)
 	sum := r.expSum(out, logits, -r.peak(logits))
 	right := (out[label]/sum - 1) * scale
 	r.affine(out, out, 0, scale/sum)
@@ -142,10 +142,10 @@ func layerNormRow(r row) {
 	out, x := r.of(0, width), r.of(1, width)
 	mean, scale := r.moments(x, r.Args[5].Float32())
 	r.affine(out, x, -mean, scale)
-	if weight := hostexec.Slice[float32](&r.Args[2]); len(weight) > 0 {
+	if weight := exec.Slice[float32](&r.Args[2]); len(weight) > 0 {
 		r.mul(out, out, weight[:width])
 	}
-	if bias := hostexec.Slice[float32](&r.Args[3]); len(bias) > 0 {
+	if bias := exec.Slice[float32](&r.Args[3]); len(bias) > 0 {
 		r.add(out, out, bias[:width])
 	}
 }
@@ -172,7 +172,7 @@ func argExtremeRow(r row) {
 	r.inRuns(len(x), func(begin, end int) {
 		for i := begin; i < end && !found; i++ {
 			if found = x[i] == extreme || kernel.IsNaN(x[i]); found {
-				hostexec.Slice[int64](&r.Args[0])[r.index] = int64(i)
+				exec.Slice[int64](&r.Args[0])[r.index] = int64(i)
 			}
 		}
 	})

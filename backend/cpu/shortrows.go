@@ -3,8 +3,8 @@ package cpu
 import (
 	"math"
 
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/kernel"
 )
 
@@ -19,7 +19,7 @@ type band struct {
 }
 
 func (b band) all(arg int) []float32 {
-	return hostexec.Slice[float32](&b.Args[arg])[b.index*b.width:][:b.count*b.width]
+	return exec.Slice[float32](&b.Args[arg])[b.index*b.width:][:b.count*b.width]
 }
 
 // each gives every row of an argument less its peak, the exponentials of those, and their sum. They are scratch memory.
@@ -71,7 +71,7 @@ func crossEntropyBand(b band) {
 }
 
 func crossEntropyBackwardBand(b band) {
-	scale := hostexec.Slice[float32](&b.Args[1])[0] / float32(b.Count)
+	scale := exec.Slice[float32](&b.Args[1])[0] / float32(b.Count)
 	b.each(2, func(r row, _, powers []float32, sum float32) {
 		out, label := r.of(0, b.width), r.label(3, b.width)
 		simd.Generic.Affine(out, powers, 0, scale/sum)

@@ -2,7 +2,7 @@ package cpu
 
 import (
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
@@ -15,8 +15,8 @@ var topKRows = map[dtype.DType]func(row){
 func topKRow[T kernel.Number](r row) {
 	const stepsPerYield = 256
 	width, k, largest := r.Args[3].Int(), r.Args[4].Int(), r.Args[5].Int() != 0
-	x := hostexec.Slice[T](&r.Args[2])[r.index*width:][:width]
-	h := ranking[T]{hostexec.Slice[T](&r.Args[0])[r.index*k:][:k], hostexec.Slice[int64](&r.Args[1])[r.index*k:][:k], largest}
+	x := exec.Slice[T](&r.Args[2])[r.index*width:][:width]
+	h := ranking[T]{exec.Slice[T](&r.Args[0])[r.index*k:][:k], exec.Slice[int64](&r.Args[1])[r.index*k:][:k], largest}
 	steps := 0
 	place := func(hole, size int, value T, index int) {
 		if h.sink(hole, size, value, index); steps%stepsPerYield == stepsPerYield-1 {

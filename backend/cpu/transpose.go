@@ -4,9 +4,9 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/simd"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
@@ -38,31 +38,31 @@ func transpose[T kernel.Float](m *simd.Matrix[T], dst, src []T, dstRow, srcRow, 
 // transposingCopy copies float32 elements, in square blocks when the source is a
 // transposed matrix. Going row by row would use one element of each cache line.
 type transposingCopy struct {
-	hostexec.Runner
+	exec.Runner
 	matrix *simd.Matrix[float32]
 }
 
 const transposeBlock = 64
 
-func isTransposition(c *hostexec.Call) bool {
+func isTransposition(c *exec.Call) bool {
 	dst, src := &c.Args[0], &c.Args[1]
 	return len(c.Shape) == 2 && dst.Strides == nil && src.Strides != nil && src.Strides[0] == 1 &&
 		dst.DType == dtype.F32 && src.DType == dtype.F32 && min(c.Shape[0], c.Shape[1]) >= 8
 }
 
-func (t *transposingCopy) Split(c *hostexec.Call, threads int) int {
+func (t *transposingCopy) Split(c *exec.Call, threads int) int {
 	if !isTransposition(c) {
 		return t.Runner.Split(c, threads)
 	}
 	return c.SplitEvenly(c.Shape[0], transposeBlock*max(1, grain/(transposeBlock*c.Shape[1])))
 }
 
-func (t *transposingCopy) Run(w *workers.Worker, c *hostexec.Call, piece int) {
+func (t *transposingCopy) Run(w *workers.Worker, c *exec.Call, piece int) {
 	if !isTransposition(c) {
 		t.Runner.Run(w, c, piece)
 		return
 	}
-	dst, src := hostexec.Slice[float32](&c.Args[0]), hostexec.Slice[float32](&c.Args[1])
+	dst, src := exec.Slice[float32](&c.Args[0]), exec.Slice[float32](&c.Args[1])
 	cols, srcRow := c.Shape[1], c.Args[1].Strides[1]
 	begin, end := c.Piece(c.Shape[0], piece)
 	for row := begin; row < end; row += transposeBlock {

@@ -5,9 +5,9 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/internal/simd"
 	"github.com/accel/accel/kernel"
 )
 
@@ -27,11 +27,11 @@ var vectorised = []kernel.Family{
 }
 
 // tune returns the fastest runner for k, and whether that is more than the portable one.
-func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) (_ hostexec.Runner, tuned bool) {
+func tune(set *simd.Set, k *kernel.Kernel, portable exec.Runner) (_ exec.Runner, tuned bool) {
 	if runner := tunedRunner(set, k, portable); runner != nil {
 		return runner, true
 	}
-	elementwise, ok := portable.(*hostexec.Elementwise)
+	elementwise, ok := portable.(*exec.Elementwise)
 	if !ok {
 		return portable, false
 	}
@@ -57,7 +57,7 @@ func tune(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) (_ hostexec
 }
 
 // tunedRunner returns nil for a kernel that has no runner of its own.
-func tunedRunner(set *simd.Set, k *kernel.Kernel, portable hostexec.Runner) hostexec.Runner {
+func tunedRunner(set *simd.Set, k *kernel.Kernel, portable exec.Runner) exec.Runner {
 	is := func(family kernel.Family) bool { return k == family.For(dtype.F32) }
 	switch {
 	case slices.Contains(kernels.MatMulKernel, k):

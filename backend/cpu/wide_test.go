@@ -6,7 +6,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
-	"github.com/accel/accel/internal/simd"
+	"github.com/accel/accel/internal/host/simd"
 	. "github.com/accel/accel/internal/testing/testenv"
 )
 

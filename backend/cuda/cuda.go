@@ -12,12 +12,12 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/kernel"
 )
 
 func init() {
-	driver.Register(gpu.NewBackend(gpu.Vendor{
+	driver.Register(cudalike.NewBackend(cudalike.Vendor{
 		Info: driver.Info{
 			Name: "cuda", Preference: 50, CompileBackends: []string{"auto", "nvrtc", "ptx"}, Dialect: kernel.CUDAC,
 			Traits: driver.Traits{
@@ -26,7 +26,7 @@ func init() {
 		},
 		Maker:  "NVIDIA",
 		Remedy: "install NVIDIA's driver and check that nvidia-smi lists a GPU; in a container, pass the GPUs in",
-		Load: func() (*gpu.API, error) {
+		Load: func() (*cudalike.API, error) {
 			library, err := openDriver()
 			if err != nil {
 				return nil, err
@@ -36,22 +36,22 @@ func init() {
 	}))
 }
 
-var toolkit = gpu.CUDAToolkit
+var toolkit = cudalike.CUDAToolkit
 
-func openDriver() (*gpu.Library, error) {
-	files := gpu.Files{Linux: []string{"libcuda.so.1"}, Windows: []string{"nvcuda.dll"}}
-	return gpu.Toolkit{}.Open(files, gpu.ExplainDriver("cuGetErrorName", "cuGetErrorString", gpu.CUDAKind))
+func openDriver() (*cudalike.Library, error) {
+	files := cudalike.Files{Linux: []string{"libcuda.so.1"}, Windows: []string{"nvcuda.dll"}}
+	return cudalike.Toolkit{}.Open(files, cudalike.ExplainDriver("cuGetErrorName", "cuGetErrorString", cudalike.CUDAKind))
 }
 
 // bind names the versions that cuda.h would. Without its suffix a name often still resolves, to a 32-bit ancestor.
-func bind(l *gpu.Library) *gpu.API {
+func bind(l *cudalike.Library) *cudalike.API {
 	f := l.Function
 	copyAsync, getVersion := f("cuMemcpyAsync"), f("cuDriverGetVersion")
 	version := func() int {
 		number, _ := getVersion.Get() // 0 finds no toolkit
 		return int(number)
 	}
-	return &gpu.API{
+	return &cudalike.API{
 		Init: f("cuInit"), DeviceCount: f("cuDeviceGetCount"), DeviceGet: f("cuDeviceGet"), DeviceName: f("cuDeviceGetName"),
 		DeviceUUID: f("cuDeviceGetUuid_v2", "cuDeviceGetUuid"), DeviceMemory: f("cuDeviceTotalMem_v2"),
 		DeviceAttribute: f("cuDeviceGetAttribute"), CanAccessPeer: f("cuDeviceCanAccessPeer"),
@@ -60,12 +60,12 @@ func bind(l *gpu.Library) *gpu.API {
 
 		MemoryInfo: f("cuMemGetInfo_v2"), Alloc: f("cuMemAlloc_v2"), Free: f("cuMemFree_v2"),
 		AllocHost: f("cuMemHostAlloc"), FreeHost: f("cuMemFreeHost"), PointerAttribute: f("cuPointerGetAttribute"),
-		Virtual: gpu.VirtualAPI{
+		Virtual: cudalike.VirtualAPI{
 			Granularity: f("cuMemGetAllocationGranularity"), Reserve: f("cuMemAddressReserve"), Unreserve: f("cuMemAddressFree"),
 			Create: f("cuMemCreate"), Release: f("cuMemRelease"), Map: f("cuMemMap"), Unmap: f("cuMemUnmap"), SetAccess: f("cuMemSetAccess"),
 		},
 		Copy:   func(dst, src, size, stream uintptr) error { return copyAsync.DoQuick(dst, src, size, stream) },
-		Memset: [...]gpu.Function{f("cuMemsetD8Async"), f("cuMemsetD16Async"), f("cuMemsetD32Async")},
+		Memset: [...]cudalike.Function{f("cuMemsetD8Async"), f("cuMemsetD16Async"), f("cuMemsetD32Async")},
 
 		StreamCreate: f("cuStreamCreateWithPriority"), StreamDestroy: f("cuStreamDestroy_v2"), StreamQuery: f("cuStreamQuery"),
 		StreamContext: f("cuStreamGetCtx"), StreamWait: f("cuStreamWaitEvent"),
@@ -74,26 +74,28 @@ func bind(l *gpu.Library) *gpu.API {
 		BeginCapture: f("cuStreamBeginCapture_v2"), EndCapture: f("cuStreamEndCapture"), Instantiate: f("cuGraphInstantiateWithFlags"),
 		GraphLaunch: f("cuGraphLaunch"), GraphDestroy: f("cuGraphDestroy"), ExecutableGraphDestroy: f("cuGraphExecDestroy"),
 
-		LoadKernel: gpu.CUDALoader(moduleLoader(f("cuModuleLoadDataEx")), f("cuModuleGetFunction")), UnloadModule: f("cuModuleUnload"),
-		CheckNative: gpu.CUDAChecker(f("cuFuncGetAttribute"), f("cuFuncGetParamInfo")), Launch: gpu.CUDALaunch(f("cuLaunchKernel")),
+		LoadKernel: cudalike.CUDALoader(moduleLoader(f("cuModuleLoadDataEx")), f("cuModuleGetFunction")), UnloadModule: f("cuModuleUnload"),
+		CheckNative: cudalike.CUDAChecker(f("cuFuncGetAttribute"), f("cuFuncGetParamInfo")), Launch: cudalike.CUDALaunch(f("cuLaunchKernel")),
 
-		Constants: gpu.Constants{
+		Constants: cudalike.Constants{
 			NotReady: notReady, PeerAlreadyEnabled: peerAlreadyEnabled, HostFlags: portable, StreamFlags: nonBlocking,
 			TimedEventFlags: blockingSync, UntimedEventFlags: blockingSync | disableTiming, RelaxedCapture: relaxedCapture,
 			PointerOrdinal: pointerOrdinal, PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice,
 			CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
 		},
-		Describe:  func(c *gpu.Card) error { return describe(c, version()) },
-		Toolchain: func(c *gpu.Card, choice string) (*gpu.Toolchain, error) { return toolchain(c, choice, version()) },
-		BLAS:      func() *gpu.BLAS { return openBLAS(version()) },
+		Describe: func(c *cudalike.Card) error { return describe(c, version()) },
+		Toolchain: func(c *cudalike.Card, choice string) (*cudalike.Toolchain, error) {
+			return toolchain(c, choice, version())
+		},
+		BLAS: func() *cudalike.BLAS { return openBLAS(version()) },
 		Ranges: func() func(string) func() {
-			files := gpu.Files{Linux: []string{"libnvtx3interop.so.1", "libnvToolsExt.so.1"}, Windows: []string{"nvToolsExt64_1.dll"}}
-			return gpu.NumberedRanges(toolkit, files, "nvtxRangeStartA", "nvtxRangeEnd")
+			files := cudalike.Files{Linux: []string{"libnvtx3interop.so.1", "libnvToolsExt.so.1"}, Windows: []string{"nvToolsExt64_1.dll"}}
+			return cudalike.NumberedRanges(toolkit, files, "nvtxRangeStartA", "nvtxRangeEnd")
 		},
 	}
 }
 
-func describe(c *gpu.Card, driverVersion int) error {
+func describe(c *cudalike.Card, driverVersion int) error {
 	columns := c.Attribute(maxGridX)
 	if columns < 1 {
 		return errors.New("the driver does not give the size of a grid")
@@ -111,7 +113,7 @@ func describe(c *gpu.Card, driverVersion int) error {
 }
 
 // moduleLoader gives the driver's log on PTX that it refuses.
-func moduleLoader(load gpu.Function) func([]byte) (uintptr, error) {
+func moduleLoader(load cudalike.Function) func([]byte) (uintptr, error) {
 	return func(image []byte) (uintptr, error) {
 		var log [8 << 10]byte
 		options := [...]int32{errorLog, errorLogSize}
@@ -120,7 +122,7 @@ func moduleLoader(load gpu.Function) func([]byte) (uintptr, error) {
 			size uintptr
 		}{&log, uintptr(len(log))}
 		module, err := load.Get(uintptr(unsafe.Pointer(&image[0])), uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
-		if text := gpu.Text(log[:]); err != nil && text != "" {
+		if text := cudalike.Text(log[:]); err != nil && text != "" {
 			err = errors.Join(&driver.CompileError{Kernel: "the PTX", Log: text}, err)
 		}
 		return module, err
@@ -128,7 +130,7 @@ func moduleLoader(load gpu.Function) func([]byte) (uintptr, error) {
 }
 
 // versioned returns the names of a library of the toolkit, for the major versions whose code a driver can load.
-func versioned(driverVersion int, byMajor map[int]gpu.Files) (files gpu.Files) {
+func versioned(driverVersion int, byMajor map[int]cudalike.Files) (files cudalike.Files) {
 	for major := driverVersion / 1000; major > 0; major-- {
 		files.Linux, files.Windows = append(files.Linux, byMajor[major].Linux...), append(files.Windows, byMajor[major].Windows...)
 	}

@@ -8,29 +8,29 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/internal/compiler/emit/ptx"
-	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/kernel"
 )
 
-var nvrtcFiles = map[int]gpu.Files{
+var nvrtcFiles = map[int]cudalike.Files{
 	13: {Linux: []string{"libnvrtc.so.13"}, Windows: []string{"nvrtc64_130_0.dll"}},
 	12: {Linux: []string{"libnvrtc.so.12"}, Windows: []string{"nvrtc64_120_0.dll"}},
 	11: {Linux: []string{"libnvrtc.so.11.2"}, Windows: []string{"nvrtc64_112_0.dll"}},
 }
 
-func toolchain(c *gpu.Card, choice string, driverVersion int) (*gpu.Toolchain, error) {
+func toolchain(c *cudalike.Card, choice string, driverVersion int) (*cudalike.Toolchain, error) {
 	if choice != "ptx" {
 		if t, err := nvrtcToolchain(c, driverVersion); err == nil || choice == "nvrtc" {
 			return t, err
 		}
 	}
-	return &gpu.Toolchain{Generate: ptx.Generate, Target: "the driver, from PTX"}, nil
+	return &cudalike.Toolchain{Generate: ptx.Generate, Target: "the driver, from PTX"}, nil
 }
 
 // nvrtcToolchain makes a cubin where it can, since a driver refuses the PTX of a later toolkit. For a card that is
 // newer than NVRTC, so is the driver.
-func nvrtcToolchain(c *gpu.Card, driverVersion int) (*gpu.Toolchain, error) {
-	library, err := toolkit.Open(versioned(driverVersion, nvrtcFiles), gpu.ExplainBy("nvrtcGetErrorString"))
+func nvrtcToolchain(c *cudalike.Card, driverVersion int) (*cudalike.Toolchain, error) {
+	library, err := toolkit.Open(versioned(driverVersion, nvrtcFiles), cudalike.ExplainBy("nvrtcGetErrorString"))
 	if err != nil {
 		return nil, fmt.Errorf("no NVRTC suits this driver (%w); install one, or set CUDA_HOME", err)
 	}
@@ -61,7 +61,7 @@ func nvrtcToolchain(c *gpu.Card, driverVersion int) (*gpu.Toolchain, error) {
 	return t, nil
 }
 
-func architectures(l *gpu.Library) ([]int32, error) {
+func architectures(l *cudalike.Library) ([]int32, error) {
 	countOf, list := l.Function("nvrtcGetNumSupportedArchs"), l.Function("nvrtcGetSupportedArchs")
 	count, err := countOf.Get()
 	if err != nil || count == 0 {
@@ -71,9 +71,9 @@ func architectures(l *gpu.Library) ([]int32, error) {
 	return known, list.Do(uintptr(unsafe.Pointer(&known[0])))
 }
 
-func bindNVRTC(l *gpu.Library, output string) *gpu.Compiler {
+func bindNVRTC(l *cudalike.Library, output string) *cudalike.Compiler {
 	f := l.Function
-	return &gpu.Compiler{
+	return &cudalike.Compiler{
 		Version: f("nvrtcVersion"), Create: f("nvrtcCreateProgram"), Build: f("nvrtcCompileProgram"), Destroy: f("nvrtcDestroyProgram"),
 		LogSize: f("nvrtcGetProgramLogSize"), Log: f("nvrtcGetProgramLog"), OutputSize: f("nvrtcGet" + output + "Size"), Output: f("nvrtcGet" + output),
 	}

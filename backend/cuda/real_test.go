@@ -11,7 +11,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/compiler/emit/ptx"
-	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/internal/testing/backendtest"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"
@@ -28,19 +28,19 @@ func TestTheLibrariesHaveEverySymbol(t *testing.T) {
 	for stub, name := range map[string]string{"libcuda.so": "libcuda.so.1", "libcublas.so": "libcublas.so.13"} {
 		OK(t, os.Symlink(filepath.Join(prefix, "targets/x86_64-linux/lib/stubs", stub), filepath.Join(folder, name)))
 	}
-	t.Setenv(gpu.LibraryPath, folder)
+	t.Setenv(cudalike.LibraryPath, folder)
 	t.Setenv("CUDA_HOME", prefix)
 	library := Must(openDriver())
 	if api := bind(library); len(library.Missing) > 0 || openBLAS(13020) == nil || api.Ranges() == nil {
 		t.Errorf("the driver lacks %v, or cuBLAS or NVTX lacks something", library.Missing)
 	}
-	Fails(t, accel.NewAccelerator(Registered("cuda").(*gpu.Backend).Fresh()).Unavailable(), accel.ErrUnavailable, "cuInit returned 34", "install NVIDIA's driver")
+	Fails(t, accel.NewAccelerator(Registered("cuda").(*cudalike.Backend).Fresh()).Unavailable(), accel.ErrUnavailable, "cuInit returned 34", "install NVIDIA's driver")
 }
 
 func TestNVRTCCompilesEveryKernel(t *testing.T) {
 	t.Setenv("CUDA_HOME", standin.Package(t, "cuda"))
-	card := func(major, minor int) *gpu.Card {
-		return &gpu.Card{Architecture: fmt.Sprint("sm_", 10*major+minor), Properties: driver.Properties{Capability: driver.Capability{Major: major, Minor: minor}}}
+	card := func(major, minor int) *cudalike.Card {
+		return &cudalike.Card{Architecture: fmt.Sprint("sm_", 10*major+minor), Properties: driver.Properties{Capability: driver.Capability{Major: major, Minor: minor}}}
 	}
 	hopper := Must(toolchain(card(9, 0), "nvrtc", 13020))
 	Fails(t, ErrorOf(hopper.Compile("it", "int broken = undeclared_name;", hopper.NativeFlags)), nil, "undeclared_name")

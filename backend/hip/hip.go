@@ -13,12 +13,12 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/kernel"
 )
 
 func init() {
-	driver.Register(gpu.NewBackend(gpu.Vendor{
+	driver.Register(cudalike.NewBackend(cudalike.Vendor{
 		Info: driver.Info{
 			Name: "hip", Preference: 40, CompileBackends: []string{"hiprtc"}, Dialect: kernel.CUDAC,
 			Traits: driver.Traits{
@@ -27,7 +27,7 @@ func init() {
 		},
 		Maker:  "AMD",
 		Remedy: "install ROCm 6 or 7, set ROCM_PATH if it is not in /opt/rocm, and check that you can open /dev/kfd",
-		Load: func() (*gpu.API, error) {
+		Load: func() (*cudalike.API, error) {
 			library, err := openRuntime()
 			if err != nil {
 				return nil, err
@@ -37,18 +37,18 @@ func init() {
 	}))
 }
 
-var toolkit = gpu.ROCmToolkit
+var toolkit = cudalike.ROCmToolkit
 
 // openRuntime leaves out ROCm 5, whose structs have other layouts.
-func openRuntime() (*gpu.Library, error) {
-	files := gpu.Files{Linux: []string{"libamdhip64.so.7", "libamdhip64.so.6"}, Windows: []string{"amdhip64_7.dll", "amdhip64_6.dll"}}
-	return toolkit.Open(files, gpu.ExplainDriver("hipDrvGetErrorName", "hipDrvGetErrorString", gpu.CUDAKind))
+func openRuntime() (*cudalike.Library, error) {
+	files := cudalike.Files{Linux: []string{"libamdhip64.so.7", "libamdhip64.so.6"}, Windows: []string{"amdhip64_7.dll", "amdhip64_6.dll"}}
+	return toolkit.Open(files, cudalike.ExplainDriver("hipDrvGetErrorName", "hipDrvGetErrorString", cudalike.CUDAKind))
 }
 
 // version is that of the runtime.
 type version struct{ major, minor int }
 
-func bind(l *gpu.Library) *gpu.API {
+func bind(l *cudalike.Library) *cudalike.API {
 	f := l.Function
 	copyAsync, loadModule := f("hipMemcpyAsync"), f("hipModuleLoadData")
 	getVersion, getProperties := f("hipRuntimeGetVersion"), f("hipGetDevicePropertiesR0600")
@@ -57,7 +57,7 @@ func bind(l *gpu.Library) *gpu.API {
 		return version{int(number / 10_000_000), int(number / 100_000 % 100)}
 	}
 	load := func(image []byte) (uintptr, error) { return loadModule.Get(uintptr(unsafe.Pointer(&image[0]))) }
-	return &gpu.API{
+	return &cudalike.API{
 		Init: f("hipInit"), DeviceCount: f("hipGetDeviceCount"), DeviceGet: f("hipDeviceGet"), DeviceName: f("hipDeviceGetName"),
 		DeviceUUID: f("hipDeviceGetUuid"), DeviceMemory: f("hipDeviceTotalMem"), DeviceAttribute: f("hipDeviceGetAttribute"),
 		CanAccessPeer: f("hipDeviceCanAccessPeer"), SetContext: f("hipSetDevice"),
@@ -65,14 +65,14 @@ func bind(l *gpu.Library) *gpu.API {
 
 		MemoryInfo: f("hipMemGetInfo"), Alloc: f("hipMalloc"), Free: f("hipFree"),
 		AllocHost: f("hipHostMalloc"), FreeHost: f("hipHostFree"), PointerAttribute: f("hipPointerGetAttribute"),
-		Virtual: gpu.VirtualAPI{
+		Virtual: cudalike.VirtualAPI{
 			Granularity: f("hipMemGetAllocationGranularity"), Reserve: f("hipMemAddressReserve"), Unreserve: f("hipMemAddressFree"),
 			Create: f("hipMemCreate"), Release: f("hipMemRelease"), Map: f("hipMemMap"), Unmap: f("hipMemUnmap"), SetAccess: f("hipMemSetAccess"),
 		},
 		Copy: func(dst, src, size, stream uintptr) error {
 			return copyAsync.DoQuick(dst, src, size, anyDirection, stream)
 		},
-		Memset: [...]gpu.Function{f("hipMemsetD8Async"), f("hipMemsetD16Async"), f("hipMemsetD32Async")},
+		Memset: [...]cudalike.Function{f("hipMemsetD8Async"), f("hipMemsetD16Async"), f("hipMemsetD32Async")},
 
 		StreamCreate: f("hipStreamCreateWithPriority"), StreamDestroy: f("hipStreamDestroy"), StreamQuery: f("hipStreamQuery"),
 		StreamWait:  f("hipStreamWaitEvent"),
@@ -81,21 +81,21 @@ func bind(l *gpu.Library) *gpu.API {
 		BeginCapture: f("hipStreamBeginCapture"), EndCapture: f("hipStreamEndCapture"), Instantiate: f("hipGraphInstantiateWithFlags"),
 		GraphLaunch: f("hipGraphLaunch"), GraphDestroy: f("hipGraphDestroy"), ExecutableGraphDestroy: f("hipGraphExecDestroy"),
 
-		LoadKernel: gpu.CUDALoader(load, f("hipModuleGetFunction")), UnloadModule: f("hipModuleUnload"),
-		CheckNative: gpu.CUDAChecker(f("hipFuncGetAttribute"), gpu.Function{}), Launch: gpu.CUDALaunch(f("hipModuleLaunchKernel")),
+		LoadKernel: cudalike.CUDALoader(load, f("hipModuleGetFunction")), UnloadModule: f("hipModuleUnload"),
+		CheckNative: cudalike.CUDAChecker(f("hipFuncGetAttribute"), cudalike.Function{}), Launch: cudalike.CUDALaunch(f("hipModuleLaunchKernel")),
 
-		Constants: gpu.Constants{
+		Constants: cudalike.Constants{
 			NotReady: notReady, PeerAlreadyEnabled: peerAlreadyEnabled, HostFlags: portable, StreamFlags: nonBlocking,
 			TimedEventFlags: blockingSync, UntimedEventFlags: blockingSync | disableTiming, RelaxedCapture: relaxedCapture,
 			PointerOrdinal: pointerOrdinal, PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice,
 			CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
 		},
-		Describe:  func(c *gpu.Card) error { return describe(c, getProperties, runtime()) },
-		Toolchain: func(c *gpu.Card, _ string) (*gpu.Toolchain, error) { return toolchain(c, runtime()) },
-		BLAS:      func() *gpu.BLAS { return openBLAS(runtime()) },
+		Describe:  func(c *cudalike.Card) error { return describe(c, getProperties, runtime()) },
+		Toolchain: func(c *cudalike.Card, _ string) (*cudalike.Toolchain, error) { return toolchain(c, runtime()) },
+		BLAS:      func() *cudalike.BLAS { return openBLAS(runtime()) },
 		Ranges: func() func(string) func() {
-			files := gpu.Files{Linux: []string{"librocprofiler-sdk-roctx.so.1", "librocprofiler-sdk-roctx.so.0", "libroctx64.so.4"}}
-			return gpu.NumberedRanges(toolkit, files, "roctxRangeStartA", "roctxRangeStop")
+			files := cudalike.Files{Linux: []string{"librocprofiler-sdk-roctx.so.1", "librocprofiler-sdk-roctx.so.0", "libroctx64.so.4"}}
+			return cudalike.NumberedRanges(toolkit, files, "roctxRangeStartA", "roctxRangeStop")
 		},
 	}
 }
@@ -107,7 +107,7 @@ type properties struct {
 	_            [7]uint64
 }
 
-func describe(c *gpu.Card, getProperties gpu.Function, runtime version) error {
+func describe(c *cudalike.Card, getProperties cudalike.Function, runtime version) error {
 	var p properties
 	if err := getProperties.Do(uintptr(unsafe.Pointer(&p)), c.Handle); err != nil {
 		return err
@@ -117,7 +117,7 @@ func describe(c *gpu.Card, getProperties gpu.Function, runtime version) error {
 		return errors.New("the runtime does not give the size of a grid")
 	}
 	c.MaxColumns = func(items int) int { return min(columns, math.MaxUint32/items) } // the hardware counts items, in 32 bits
-	c.Architecture, c.ComputeUnits = gpu.Text(p.architecture[:]), c.Attribute(multiprocessors)
+	c.Architecture, c.ComputeUnits = cudalike.Text(p.architecture[:]), c.Attribute(multiprocessors)
 	// PyTorch too maps pages only from ROCm 7.
 	c.HasVirtualMemory = runtime.major >= 7 && c.Attribute(virtualMemory) != 0
 	c.Extra["runtime_version"] = fmt.Sprintf("%d.%d", runtime.major, runtime.minor)
@@ -129,9 +129,9 @@ func describe(c *gpu.Card, getProperties gpu.Function, runtime version) error {
 	return nil
 }
 
-func toolchain(c *gpu.Card, runtime version) (*gpu.Toolchain, error) {
-	files := gpu.Files{Linux: []string{fmt.Sprint("libhiprtc.so.", runtime.major)}, Windows: []string{fmt.Sprintf("hiprtc%02d%02d.dll", runtime.major, runtime.minor)}}
-	library, err := toolkit.Open(files, gpu.ExplainBy("hiprtcGetErrorString"))
+func toolchain(c *cudalike.Card, runtime version) (*cudalike.Toolchain, error) {
+	files := cudalike.Files{Linux: []string{fmt.Sprint("libhiprtc.so.", runtime.major)}, Windows: []string{fmt.Sprintf("hiprtc%02d%02d.dll", runtime.major, runtime.minor)}}
+	library, err := toolkit.Open(files, cudalike.ExplainBy("hiprtcGetErrorString"))
 	if err != nil {
 		return nil, fmt.Errorf("hiprtc is missing (%w); install ROCm's HIP runtime whole", err)
 	}
@@ -146,9 +146,9 @@ func toolchain(c *gpu.Card, runtime version) (*gpu.Toolchain, error) {
 	return t, nil
 }
 
-func bindCompiler(l *gpu.Library) *gpu.Compiler {
+func bindCompiler(l *cudalike.Library) *cudalike.Compiler {
 	f := l.Function
-	return &gpu.Compiler{
+	return &cudalike.Compiler{
 		Version: f("hiprtcVersion"), Create: f("hiprtcCreateProgram"), Build: f("hiprtcCompileProgram"), Destroy: f("hiprtcDestroyProgram"),
 		LogSize: f("hiprtcGetProgramLogSize"), Log: f("hiprtcGetProgramLog"), OutputSize: f("hiprtcGetCodeSize"), Output: f("hiprtcGetCode"),
 	}

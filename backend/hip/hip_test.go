@@ -6,7 +6,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/internal/testing/backendtest"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"
@@ -39,12 +39,12 @@ func TestTheRuntimeHasEverySymbol(t *testing.T) {
 		t.Errorf("it lacks %v", library.Missing)
 	}
 	t.Setenv("ROCR_VISIBLE_DEVICES", "-1")
-	Fails(t, accel.NewAccelerator(Registered("hip").(*gpu.Backend).Fresh()).Unavailable(), accel.ErrUnavailable, "hipInit returned", "ROCR_VISIBLE_DEVICES")
+	Fails(t, accel.NewAccelerator(Registered("hip").(*cudalike.Backend).Fresh()).Unavailable(), accel.ErrUnavailable, "hipInit returned", "ROCR_VISIBLE_DEVICES")
 }
 
 func TestHiprtcCompilesEveryKernel(t *testing.T) {
 	t.Setenv("ROCM_PATH", standin.Package(t, "hip"))
-	chain := Must(toolchain(&gpu.Card{Architecture: "gfx942:sramecc+:xnack-"}, version{6, 3}))
+	chain := Must(toolchain(&cudalike.Card{Architecture: "gfx942:sramecc+:xnack-"}, version{6, 3}))
 	Fails(t, ErrorOf(chain.Compile("it", "int broken = undeclared_name;", chain.NativeFlags)), nil, "undeclared_name")
 	backendtest.EveryKernel(t, chain.Generate, 40, func(sources []driver.Source) error {
 		return ErrorOf(chain.Compile("the kernels", backendtest.Together(sources), chain.GeneratedFlags))

@@ -5,7 +5,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/kernel"
 )
 
@@ -18,17 +18,17 @@ const (
 
 var blasTypes = map[dtype.DType]uintptr{dtype.F16: 150, dtype.F32: 151, dtype.F64: 152, dtype.BF16: 168}
 
-func openBLAS(runtime version) *gpu.BLAS {
-	l, err := toolkit.Open(gpu.Files{Linux: []string{fmt.Sprint("librocblas.so.", runtime.major-2)}, Windows: []string{"rocblas.dll"}}, explainBLAS)
+func openBLAS(runtime version) *cudalike.BLAS {
+	l, err := toolkit.Open(cudalike.Files{Linux: []string{fmt.Sprint("librocblas.so.", runtime.major-2)}, Windows: []string{"rocblas.dll"}}, explainBLAS)
 	if err != nil {
 		return nil
 	}
 	setAtomics, gemm := l.Function("rocblas_set_atomics_mode"), l.Function("rocblas_gemm_strided_batched_ex")
-	operation := func(x *gpu.Matrix) uintptr { return kernel.Select[uintptr](x.Transposed, transposed, asItIs) }
-	blas := &gpu.BLAS{
+	operation := func(x *cudalike.Matrix) uintptr { return kernel.Select[uintptr](x.Transposed, transposed, asItIs) }
+	blas := &cudalike.BLAS{
 		Create: l.Function("rocblas_create_handle"), SetStream: l.Function("rocblas_set_stream"), Destroy: l.Function("rocblas_destroy_handle"),
 		Configure: func(handle uintptr) error { return setAtomics.DoQuick(handle, noAtomics) },
-		Multiply: func(handle uintptr, p *gpu.Product) error {
+		Multiply: func(handle uintptr, p *cudalike.Product) error {
 			t := blasTypes[p.Type]
 			return gemm.DoQuick(handle, operation(&p.A), operation(&p.B), p.M, p.N, p.K,
 				p.One, p.A.Address, t, p.A.Leading, p.A.Batch, p.B.Address, t, p.B.Leading, p.B.Batch,
@@ -39,9 +39,9 @@ func openBLAS(runtime version) *gpu.BLAS {
 	return kernel.Select(len(l.Missing) == 0, blas, nil)
 }
 
-func explainBLAS(l *gpu.Library, status int32) error {
+func explainBLAS(l *cudalike.Library, status int32) error {
 	if status == blasMemoryError {
 		return fmt.Errorf("%w for rocBLAS's workspace", driver.ErrOutOfMemory)
 	}
-	return gpu.ExplainBy("rocblas_status_to_string")(l, status)
+	return cudalike.ExplainBy("rocblas_status_to_string")(l, status)
 }

@@ -4,7 +4,7 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/internal/device/dl"
 )
 
 // profilerTable is cnpxApi_t of version 5. CNPX has no library: a profiler fills in this table, and may keep it.

@@ -15,13 +15,13 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/alloc"
-	"github.com/accel/accel/internal/dl"
-	"github.com/accel/accel/internal/gpu"
+	"github.com/accel/accel/internal/device/cudalike"
+	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/kernel"
 )
 
 func init() {
-	driver.Register(gpu.NewBackend(gpu.Vendor{
+	driver.Register(cudalike.NewBackend(cudalike.Vendor{
 		Info: driver.Info{
 			Name: "mlu", Preference: 30, CompileBackends: []string{"cnrtc"}, Dialect: kernel.BANGC,
 			Traits: driver.Traits{
@@ -31,9 +31,9 @@ func init() {
 		Maker:    "Cambricon",
 		Remedy:   "install Cambricon's driver and CNToolkit, set NEUWARE_HOME, and check that cnmon lists a card",
 		Segments: new(alloc.MLUSizes()),
-		Load: func() (*gpu.API, error) {
-			files := gpu.Files{Linux: []string{"libcndrv.so"}}
-			library, err := toolkit.Open(files, gpu.ExplainDriver("cnGetErrorName", "cnGetErrorString", kindOf))
+		Load: func() (*cudalike.API, error) {
+			files := cudalike.Files{Linux: []string{"libcndrv.so"}}
+			library, err := toolkit.Open(files, cudalike.ExplainDriver("cnGetErrorName", "cnGetErrorString", kindOf))
 			if err != nil {
 				return nil, err
 			}
@@ -42,7 +42,7 @@ func init() {
 	}))
 }
 
-var toolkit = gpu.NeuwareToolkit
+var toolkit = cudalike.NeuwareToolkit
 
 // The numbers of cn_api.h.
 const (
@@ -76,10 +76,10 @@ func kindOf(status int32) error {
 	return nil
 }
 
-func bind(l *gpu.Library) *gpu.API {
+func bind(l *cudalike.Library) *cudalike.API {
 	f := l.Function
 	copyAsync, invoke, getVersion := f("cnMemcpyAsync_V3", "cnMemcpyAsync_V2", "cnMemcpyAsync"), f("cnInvokeKernel"), f("cnGetLibVersion")
-	return &gpu.API{
+	return &cudalike.API{
 		Init: f("cnInit"), DeviceCount: f("cnDeviceGetCount"), DeviceGet: f("cnDeviceGet"), DeviceName: f("cnDeviceGetName"),
 		DeviceUUID: f("cnDeviceGetUuid"), DeviceMemory: f("cnDeviceTotalMem"), DeviceAttribute: f("cnDeviceGetAttribute"),
 		CanAccessPeer: f("cnDeviceCanPeerAble"), RetainContext: f("cnSharedContextAcquire"), SetContext: f("cnCtxSetCurrent"),
@@ -88,7 +88,7 @@ func bind(l *gpu.Library) *gpu.API {
 		MemoryInfo: f("cnMemGetInfo"), Alloc: f("cnMalloc"), Free: f("cnFree"), AllocHost: f("cnMallocHost"), FreeHost: f("cnFreeHost"),
 		PointerAttribute: f("cnGetMemAttribute"), CopyPeer: f("cnMemcpyPeerAsync"),
 		Copy:   func(dst, src, size, queue uintptr) error { return copyAsync.DoQuick(dst, src, size, queue) },
-		Memset: [...]gpu.Function{f("cnMemsetD8Async"), f("cnMemsetD16Async"), f("cnMemsetD32Async")},
+		Memset: [...]cudalike.Function{f("cnMemsetD8Async"), f("cnMemsetD16Async"), f("cnMemsetD32Async")},
 
 		StreamCreate: f("cnCreateQueueWithPriority"), StreamDestroy: f("cnDestroyQueue"), StreamQuery: f("cnQueryQueue"), StreamWait: f("cnQueueWaitNotifier"),
 		EventCreate: f("cnCreateNotifier"), EventRecord: f("cnPlaceNotifier"), EventQuery: f("cnQueryNotifier"), EventWait: f("cnWaitNotifier"),
@@ -101,18 +101,18 @@ func bind(l *gpu.Library) *gpu.API {
 			return invoke.DoQuick(function, tasks, 1, 1, blockTasks, 0, queue, params, 0)
 		},
 
-		Constants: gpu.Constants{
+		Constants: cudalike.Constants{
 			NotReady: notReady, UntimedEventFlags: noTiming, RelaxedCapture: relaxedCapture, PointerOrdinal: pointerOrdinal, NormalIsLeast: true,
 			PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice, CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
 		},
-		Describe:  func(c *gpu.Card) error { return describe(c, getVersion) },
+		Describe:  func(c *cudalike.Card) error { return describe(c, getVersion) },
 		Toolchain: toolchain,
 		Ranges:    profilerRanges,
 	}
 }
 
 // kernelLoader is for calls that, unlike CUDA's, take their result last.
-func kernelLoader(load, getKernel gpu.Function) func([]byte, string) (uintptr, uintptr, error) {
+func kernelLoader(load, getKernel cudalike.Function) func([]byte, string) (uintptr, uintptr, error) {
 	return func(image []byte, entry string) (function, module uintptr, err error) {
 		if err = load.Do(uintptr(unsafe.Pointer(&image[0])), uintptr(unsafe.Pointer(&module))); err != nil {
 			return 0, 0, err
@@ -129,7 +129,7 @@ func checkNative(_ uintptr, native *kernel.Native) error {
 	return nil
 }
 
-func describe(c *gpu.Card, getVersion gpu.Function) error {
+func describe(c *cudalike.Card, getVersion cudalike.Function) error {
 	tasks := c.Attribute(maxTasks)
 	if c.ComputeUnits = c.Attribute(clusters) * c.Attribute(coresPerCluster); c.ComputeUnits < 1 || tasks < 1 {
 		return errors.New("the driver does not give the number of cores")
@@ -146,13 +146,13 @@ func describe(c *gpu.Card, getVersion gpu.Function) error {
 	return nil
 }
 
-func toolchain(c *gpu.Card, _ string) (*gpu.Toolchain, error) {
-	l, err := toolkit.Open(gpu.Files{Linux: []string{"libcnrtc.so"}}, gpu.ExplainBy("cnrtcTransStatusToString"))
+func toolchain(c *cudalike.Card, _ string) (*cudalike.Toolchain, error) {
+	l, err := toolkit.Open(cudalike.Files{Linux: []string{"libcnrtc.so"}}, cudalike.ExplainBy("cnrtcTransStatusToString"))
 	if err != nil {
 		return nil, fmt.Errorf("CNRTC is missing (%w); install CNToolkit whole, and set NEUWARE_HOME", err)
 	}
 	f := l.Function
-	compiler := &gpu.Compiler{
+	compiler := &cudalike.Compiler{
 		Version: f("cnrtcVersion"), Create: f("cnrtcCreateCode"), Build: f("cnrtcCompileCode"), Destroy: f("cnrtcDestroyCode"),
 		LogSize: f("cnrtcGetCompilationLogSize"), Log: f("cnrtcGetCompilationLog"), OutputSize: f("cnrtcGetFatBinarySize"), Output: f("cnrtcGetFatBinary"),
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/dl"
-	"github.com/accel/accel/internal/hostcc"
+	"github.com/accel/accel/internal/device/dl"
+	"github.com/accel/accel/internal/host/cc"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/internal/ops/testkernels"
 	. "github.com/accel/accel/internal/testing/testenv"
@@ -42,7 +42,7 @@ func inTurn(b *testing.B, ours, peer func()) {
 func BenchmarkLaunchAgainstC(b *testing.B) {
 	const launches, items = 1000, 256
 	s := open(b, 0, "").DefaultStream()
-	peer := Must(hostcc.Load(Must(Must(hostcc.Find()).Compile("launch.c", string(Must(os.ReadFile("testdata/launch.c"))), []string{"-lOpenCL"}))))
+	peer := Must(cc.Load(Must(Must(cc.Find()).Compile("launch.c", string(Must(os.ReadFile("testdata/launch.c"))), []string{"-lOpenCL"}))))
 	source := Must(driver.Generate(testkernels.StepKernel, kernel.OpenCLC, driver.Layout{}, items))
 	succeeds := func(status uintptr) {
 		if int32(status) != 0 {

@@ -10,7 +10,7 @@ package opencl
 import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/setting"
-	"github.com/accel/accel/internal/opencl"
+	"github.com/accel/accel/internal/device/opencl"
 )
 
 func init() {

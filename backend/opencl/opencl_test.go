@@ -13,7 +13,7 @@ import (
 	_ "github.com/accel/accel/backend/opencl"
 	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/buildcache"
+	"github.com/accel/accel/internal/device/cache"
 	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/internal/testing/opcases"
 	. "github.com/accel/accel/internal/testing/testenv"
@@ -67,15 +67,15 @@ func TestDetectionPassesOverACPU(t *testing.T) {
 func TestAWarmStartCompilesNothing(t *testing.T) {
 	t.Setenv("ACCEL_CACHE_DIR", t.TempDir())
 	for start, want := range []int64{1, 0} {
-		dev, before := open(t, 0, ""), buildcache.Compilations()
+		dev, before := open(t, 0, ""), cache.Compilations()
 		if dev.IsCompiled(testkernels.StepKernel) != (start == 1) {
 			t.Errorf("IsCompiled is wrong at start %d", start)
 		}
 		OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
 			x := tensor.Upload(s, []int32{5})
 			OK(t, s.Launch(testkernels.StepKernel, []int{1}, x.Arg(), accel.Value(3), accel.Value(1)))
-			if got := Must(tensor.Read[int32](t.Context(), s.Stream(), x)); got[0] != 16 || buildcache.Compilations()-before != want {
-				t.Errorf("start %d gives %d after %d compilations", start, got[0], buildcache.Compilations()-before)
+			if got := Must(tensor.Read[int32](t.Context(), s.Stream(), x)); got[0] != 16 || cache.Compilations()-before != want {
+				t.Errorf("start %d gives %d after %d compilations", start, got[0], cache.Compilations()-before)
 			}
 		}))
 	}
@@ -106,7 +106,7 @@ var scale = kernel.Native{
 func cachedBinary(t *testing.T, dev *accel.Device, native kernel.Native) (binary []byte) {
 	t.Setenv("ACCEL_CACHE_DIR", t.TempDir())
 	OK(t, dev.Load(Must(kernel.NewNative(native))))
-	b := buildcache.Build{Target: Must(Must(buildcache.Open()).Entries())[0].Target, Source: native.Source, Flags: native.Flags}
+	b := cache.Build{Target: Must(Must(cache.Open()).Entries())[0].Target, Source: native.Source, Flags: native.Flags}
 	OK(t, b.Obtain(func(cached []byte) error { binary = cached; return nil }, nil))
 	return binary
 }

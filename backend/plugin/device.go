@@ -11,7 +11,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/internal/device/dl"
 )
 
 type device struct {

@@ -18,7 +18,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/kernel"
 )
 

@@ -10,9 +10,9 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/buildcache"
-	"github.com/accel/accel/internal/devicecode"
-	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/internal/device/cache"
+	"github.com/accel/accel/internal/device/dl"
+	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
@@ -25,7 +25,7 @@ type variant struct {
 }
 
 func (d *device) Load(k *kernel.Kernel, _ string) (driver.Program, error) {
-	return devicecode.NewVariants(k, func(layout driver.Layout) (*variant, error) {
+	return launching.NewVariants(k, func(layout driver.Layout) (*variant, error) {
 		defer dl.KeepSignals()()
 		described, build, err := d.describe(k, layout)
 		if err != nil {
@@ -71,7 +71,7 @@ func (d *device) compileKernel(k *kernel.Kernel, described *cKernel) ([]byte, er
 func flag(on bool) int32 { return kernel.Select[int32](on, 1, 0) }
 
 // describe returns a kernel as the plugin sees it, and as the disk cache does.
-func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (_ *cKernel, _ *buildcache.Build, err error) {
+func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (_ *cKernel, _ *cache.Build, err error) {
 	var source driver.Source
 	var flags []string
 	origin := kernel.Select[int32](slices.Contains(slices.Concat(kernels.AllKernels...), k), originBuiltIn, originGenerated)
@@ -99,5 +99,5 @@ func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (_ *cKernel, _
 	}
 	// The origin is part of the key, since the plugin may have its own form of a built-in kernel.
 	target := fmt.Sprintf("%s plugin, origin %d: %s", d.info.Name, origin, dl.GoString(d.described.target))
-	return described, &buildcache.Build{Kernel: k.String(), Target: target, Source: source.Text, Flags: flags}, nil
+	return described, &cache.Build{Kernel: k.String(), Target: target, Source: source.Text, Flags: flags}, nil
 }

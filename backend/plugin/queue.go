@@ -5,14 +5,14 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/devicecode"
+	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/kernel"
 )
 
 type queue struct {
 	*device
 	handle  uintptr
-	ledger  devicecode.FaultLedger[readback]
+	ledger  launching.FaultLedger[readback]
 	records driver.Span
 
 	// What the plugin is given by address lies here, on the heap.
@@ -27,11 +27,11 @@ type readback struct {
 }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
-	records, err := d.Alloc(devicecode.RecordBytes)
+	records, err := d.Alloc(launching.RecordBytes)
 	if err != nil {
 		return nil, err
 	}
-	q := &queue{device: d, records: driver.Span{Memory: records, Size: devicecode.RecordBytes}}
+	q := &queue{device: d, records: driver.Span{Memory: records, Size: launching.RecordBytes}}
 	if q.handle, err = d.get(&d.createQueue, priority); err != nil {
 		_ = d.Free(records) // the first failure is the one to tell
 	}
@@ -47,7 +47,7 @@ func (q *queue) Fill(dst driver.Span, pattern uint64, width int) error {
 }
 
 func (q *queue) Launch(p driver.Program, calls []driver.Call, tag uint64) (err error) {
-	program := p.(*devicecode.Variants[*variant])
+	program := p.(*launching.Variants[*variant])
 	for i := 0; i < len(calls) && err == nil; i++ {
 		err = q.launchOne(program.Kernel(), program.For(&calls[i]), &calls[i], tag)
 	}
@@ -84,7 +84,7 @@ func (q *queue) launchOne(k *kernel.Kernel, v *variant, call *driver.Call, tag u
 func (q *queue) readRecords() error {
 	return q.ledger.Read(func(r *readback, size int) ([]driver.FaultRecord, error) {
 		if r.host == nil {
-			host, err := q.AllocPinned(devicecode.RecordBytes)
+			host, err := q.AllocPinned(launching.RecordBytes)
 			if err != nil {
 				return nil, err
 			}
@@ -93,12 +93,12 @@ func (q *queue) readRecords() error {
 		if err := q.Copy(driver.Span{Memory: r.host, Size: size}, driver.Span{Memory: q.records.Memory, Size: size}); err != nil {
 			return nil, err
 		}
-		return unsafe.Slice((*driver.FaultRecord)(unsafe.Pointer(&r.host.Bytes()[0])), devicecode.Records), q.record(r.arrival)
+		return unsafe.Slice((*driver.FaultRecord)(unsafe.Pointer(&r.host.Bytes()[0])), launching.Records), q.record(r.arrival)
 	})
 }
 
 func (q *queue) Faults() ([]driver.Fault, error) {
-	return q.ledger.CollectOrLoss(func(r *readback) *devicecode.Event { return &r.arrival.Event }, &q.lost)
+	return q.ledger.CollectOrLoss(func(r *readback) *launching.Event { return &r.arrival.Event }, &q.lost)
 }
 
 func (q *queue) Record(e driver.Event) error {
@@ -127,12 +127,12 @@ func (q *queue) Wait(awaited driver.Event) error {
 }
 
 type event struct {
-	devicecode.Event
+	launching.Event
 	device *device
 	timing bool
 }
 
-func (d *device) newEvent(timing bool) *event { return &event{devicecode.Event{Calls: d}, d, timing} }
+func (d *device) newEvent(timing bool) *event { return &event{launching.Event{Calls: d}, d, timing} }
 
 func (d *device) NewEvent(timing bool) (driver.Event, error) { return d.newEvent(timing), nil }
 

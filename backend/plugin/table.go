@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/internal/device/dl"
 )
 
 // This file mirrors include/accel_plugin.h, against which a test checks it.

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/hostqueue"
+	"github.com/accel/accel/internal/host/queue"
 )
 
 // ErrInjected is in the chain of every failure that a test asked for.
@@ -31,7 +31,7 @@ type Device struct {
 	used     [2]int // bytes of device and of pinned memory
 	peak     int    // of used[0]
 	occupied int    // by another process
-	queues   []*hostqueue.Queue
+	queues   []*queue.Queue
 	failures map[Failure]int
 	holds    []*hold
 	lost     error

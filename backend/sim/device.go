@@ -6,9 +6,9 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/hostqueue"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/queue"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
@@ -37,17 +37,17 @@ func (d opened) NewQueue(priority int) (driver.Queue, error) {
 	if d.lost != nil {
 		return nil, d.lost
 	}
-	q := hostqueue.New(priority, func(m driver.Memory) []byte { return memoryOf(m).contents.Bytes() })
+	q := queue.New(priority, func(m driver.Memory) []byte { return memoryOf(m).contents.Bytes() })
 	d.queues = append(d.queues, q)
 	delays := rand.New(rand.NewPCG(d.config.Seed, uint64(d.index)<<32|uint64(len(d.queues))))
-	return &queue{Queue: q, device: d.Device, delays: delays}, nil
+	return &simQueue{Queue: q, device: d.Device, delays: delays}, nil
 }
 
-func (d opened) NewEvent(timing bool) (driver.Event, error) { return hostqueue.NewEvent(timing), nil }
+func (d opened) NewEvent(timing bool) (driver.Event, error) { return queue.NewEvent(timing), nil }
 
 func (d opened) Load(k *kernel.Kernel, _ string) (driver.Program, error) {
 	if native := k.Native(); native != nil {
 		return nil, fmt.Errorf("the kernel is %s, and a simulated device runs only kernels written in Go", native.Dialect)
 	}
-	return hostexec.Portable(k, k.Run), nil
+	return exec.Portable(k, k.Run), nil
 }

@@ -43,7 +43,7 @@ func (g *builtGraph) Launch(on driver.Queue, tag uint64) error {
 		if err := g.nodes[i].Queue(on, tag); err != nil && i == 0 {
 			return err
 		} else if err != nil {
-			return on.(*queue).fault(g.nodes[i].Program, err, tag)
+			return on.(*simQueue).fault(g.nodes[i].Program, err, tag)
 		}
 	}
 	return nil

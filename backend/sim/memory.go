@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/hostmem"
+	"github.com/accel/accel/internal/host/mem"
 	"github.com/accel/accel/kernel"
 )
 
@@ -20,9 +20,9 @@ var (
 // memory keeps its contents away from its address, which faults when touched.
 type memory struct {
 	owner    *Device
-	contents *hostmem.Region
-	facade   *hostmem.Region // nil for pinned memory
-	mapped   []atomic.Bool   // by page; nil unless it was reserved
+	contents *mem.Region
+	facade   *mem.Region   // nil for pinned memory
+	mapped   []atomic.Bool // by page; nil unless it was reserved
 	freed    atomic.Bool
 }
 
@@ -112,14 +112,14 @@ func (d opened) giveBack(size int, isPinned bool) {
 	d.used[kernel.Select(isPinned, 1, 0)] -= size
 }
 
-func (d opened) newMemory(size int, isPinned bool, get func(int) (*hostmem.Region, error)) (*memory, error) {
+func (d opened) newMemory(size int, isPinned bool, get func(int) (*mem.Region, error)) (*memory, error) {
 	contents, err := get(size)
 	if err != nil {
 		return nil, err
 	}
 	m := &memory{owner: d.Device, contents: contents}
 	if !isPinned {
-		if m.facade, err = hostmem.Reserve(size); err != nil {
+		if m.facade, err = mem.Reserve(size); err != nil {
 			return nil, errors.Join(err, contents.Release())
 		}
 	}
@@ -135,7 +135,7 @@ func (d opened) AllocPinned(size int) (driver.PinnedMemory, error) {
 
 func (d opened) alloc(size int, isPinned bool) (m *memory, err error) {
 	err = d.take(size, isPinned, func() (err error) {
-		m, err = d.newMemory(size, isPinned, hostmem.Map)
+		m, err = d.newMemory(size, isPinned, mem.Map)
 		return err
 	})
 	if err == nil {
@@ -163,7 +163,7 @@ func (d opened) Reserve(size int) (driver.Memory, error) {
 	if size <= 0 || size%pageSize != 0 {
 		return nil, fmt.Errorf("sim: %d bytes are not whole pages", size)
 	}
-	m, err := d.newMemory(size, false, hostmem.Reserve)
+	m, err := d.newMemory(size, false, mem.Reserve)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
 	}

@@ -7,21 +7,21 @@ import (
 	"time"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/hostqueue"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/queue"
+	"github.com/accel/accel/internal/host/workers"
 )
 
-// queue refuses what real hardware would, and adds delays and failures.
-type queue struct {
-	*hostqueue.Queue
+// simQueue refuses what real hardware would, and adds delays and failures.
+type simQueue struct {
+	*queue.Queue
 	device *Device
 	delays *rand.Rand
 }
 
 // check refuses memory that the device cannot reach. Only a copy reaches pinned
 // memory, or a peer's.
-func (q *queue) check(span driver.Span, isCopy bool) error {
+func (q *simQueue) check(span driver.Span, isCopy bool) error {
 	m := memoryOf(span.Memory)
 	own := m.owner == q.device && !m.isPinned()
 	reachable := m.owner.config == q.device.config && (m.isPinned() || !q.device.config.NoPeerAccess)
@@ -39,7 +39,7 @@ func (q *queue) check(span driver.Span, isCopy bool) error {
 }
 
 // stall queues whatever is to keep the next operation from starting.
-func (q *queue) stall() error {
+func (q *simQueue) stall() error {
 	d := q.device
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -59,21 +59,21 @@ func (q *queue) stall() error {
 	return err
 }
 
-func (q *queue) Copy(dst, src driver.Span) error {
+func (q *simQueue) Copy(dst, src driver.Span) error {
 	if err := errors.Join(q.check(dst, true), q.check(src, true), q.stall()); err != nil {
 		return err
 	}
 	return q.Queue.Copy(dst, src)
 }
 
-func (q *queue) Fill(dst driver.Span, pattern uint64, width int) error {
+func (q *simQueue) Fill(dst driver.Span, pattern uint64, width int) error {
 	if err := errors.Join(q.check(dst, false), q.stall()); err != nil {
 		return err
 	}
 	return q.Queue.Fill(dst, pattern, width)
 }
 
-func (q *queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
+func (q *simQueue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
 	for _, call := range calls {
 		for _, arg := range call.Args {
 			if arg.Memory == nil {
@@ -101,8 +101,8 @@ func (q *queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error 
 }
 
 // fault queues a failure in place of a program, which may be nil.
-func (q *queue) fault(p driver.Program, err error, tag uint64) error {
-	failing := &hostexec.Program{Runner: faulty{err}}
+func (q *simQueue) fault(p driver.Program, err error, tag uint64) error {
+	failing := &exec.Program{Runner: faulty{err}}
 	if p != nil {
 		failing.Source = p.Kernel()
 	}
@@ -111,5 +111,5 @@ func (q *queue) fault(p driver.Program, err error, tag uint64) error {
 
 type faulty struct{ err error }
 
-func (faulty) Split(*hostexec.Call, int) int              { return 1 }
-func (f faulty) Run(*workers.Worker, *hostexec.Call, int) { panic(f.err) }
+func (faulty) Split(*exec.Call, int) int              { return 1 }
+func (f faulty) Run(*workers.Worker, *exec.Call, int) { panic(f.err) }

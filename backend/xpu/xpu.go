@@ -12,7 +12,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/setting"
-	"github.com/accel/accel/internal/opencl"
+	"github.com/accel/accel/internal/device/opencl"
 )
 
 func init() {

@@ -11,15 +11,15 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/base/bytesize"
-	"github.com/accel/accel/internal/buildcache"
+	"github.com/accel/accel/internal/device/cache"
 	"github.com/accel/accel/op"
 )
 
 type cacheReport struct {
-	Directory  string             `json:"directory"`
-	LimitBytes int64              `json:"limit_bytes"`
-	Bytes      int64              `json:"bytes"`
-	Entries    []buildcache.Entry `json:"entries"`
+	Directory  string        `json:"directory"`
+	LimitBytes int64         `json:"limit_bytes"`
+	Bytes      int64         `json:"bytes"`
+	Entries    []cache.Entry `json:"entries"`
 }
 
 func cacheCommand() *cobra.Command {
@@ -29,8 +29,8 @@ func cacheCommand() *cobra.Command {
 	return cmd
 }
 
-func readCache(read func(*buildcache.Cache) ([]buildcache.Entry, error)) (r cacheReport, err error) {
-	cache, err := buildcache.Open()
+func readCache(read func(*cache.Cache) ([]cache.Entry, error)) (r cacheReport, err error) {
+	cache, err := cache.Open()
 	if err != nil {
 		return r, err
 	}
@@ -48,7 +48,7 @@ func cacheListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the compiled kernels, the latest used first", Args: cobra.NoArgs}
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		r, err := readCache((*buildcache.Cache).Entries)
+		r, err := readCache((*cache.Cache).Entries)
 		switch {
 		case err != nil:
 			return err
@@ -76,7 +76,7 @@ func cacheClearCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "clear", Short: "Remove every compiled kernel", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			r, err := readCache((*buildcache.Cache).Clear)
+			r, err := readCache((*cache.Cache).Clear)
 			if err == nil {
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "removed %d kernels, %s\n", len(r.Entries), bytesize.Format(r.Bytes))
 			}
@@ -95,7 +95,7 @@ func cacheBuildCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		dev, err := accel.OpenDevice(*device)
 		if err == nil {
-			_, err = readCache((*buildcache.Cache).Entries) // or the work would be lost
+			_, err = readCache((*cache.Cache).Entries) // or the work would be lost
 		}
 		if err == nil && len(names) == 0 {
 			err = op.BuildAll(dev)

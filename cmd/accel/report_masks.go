@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/visible"
+	"github.com/accel/accel/internal/device/visible"
 )
 
 type maskReport struct {

@@ -15,9 +15,9 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/device/cudalike"
+	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/dist/fabric"
-	"github.com/accel/accel/internal/dl"
-	"github.com/accel/accel/internal/gpu"
 )
 
 func init() { fabric.OpenLibrary = open }
@@ -27,27 +27,27 @@ type library struct {
 	types   map[dtype.DType]uintptr
 	hasMean bool
 
-	newID, groupStart, groupEnd, abort, destroy gpu.Function
-	verbs                                       [fabric.Receive + 1]gpu.Function
+	newID, groupStart, groupEnd, abort, destroy cudalike.Function
+	verbs                                       [fabric.Receive + 1]cudalike.Function
 
 	connect    func(id []byte, rank, size, ordinal int) (handle uintptr, err error)
 	asyncError func(handle uintptr) error
 }
 
 func open(name string) (fabric.Library, error) {
-	toolkit, file, explain, bind := gpu.CUDAToolkit, "libnccl.so.2", "ncclGetErrorString", bindNCCL
+	toolkit, file, explain, bind := cudalike.CUDAToolkit, "libnccl.so.2", "ncclGetErrorString", bindNCCL
 	switch name {
 	case "nccl":
 	case "rccl": // which keeps NCCL's names
-		toolkit, file = gpu.ROCmToolkit, "librccl.so.1"
+		toolkit, file = cudalike.ROCmToolkit, "librccl.so.1"
 	case "cncl":
-		toolkit, file, explain, bind = gpu.NeuwareToolkit, "libcncl.so", "cnclGetErrorStr", bindCNCL
+		toolkit, file, explain, bind = cudalike.NeuwareToolkit, "libcncl.so", "cnclGetErrorStr", bindCNCL
 	default:
 		return nil, errors.New("the backend has no collective library")
 	}
-	opened, err := toolkit.Open(gpu.Files{Linux: []string{file}}, gpu.ExplainBy(explain))
+	opened, err := toolkit.Open(cudalike.Files{Linux: []string{file}}, cudalike.ExplainBy(explain))
 	if err != nil {
-		return nil, fmt.Errorf("%s is missing (%w); install it, or name its folder in %s", name, err, gpu.LibraryPath)
+		return nil, fmt.Errorf("%s is missing (%w); install it, or name its folder in %s", name, err, cudalike.LibraryPath)
 	}
 	l := bind(opened)
 	if len(opened.Missing) > 0 {
@@ -56,14 +56,14 @@ func open(name string) (fabric.Library, error) {
 	return l, nil
 }
 
-func bindVerbs(l *gpu.Library, prefix string) (verbs [fabric.Receive + 1]gpu.Function) {
+func bindVerbs(l *cudalike.Library, prefix string) (verbs [fabric.Receive + 1]cudalike.Function) {
 	for verb, name := range [len(verbs)]string{"AllReduce", "Reduce", "ReduceScatter", "Broadcast", "AllGather", "Send", "Recv"} {
 		verbs[verb] = l.Function(prefix + name)
 	}
 	return verbs
 }
 
-func bindNCCL(l *gpu.Library) *library {
+func bindNCCL(l *cudalike.Library) *library {
 	initRank, getError := l.Function("ncclCommInitRank"), l.Function("ncclCommGetAsyncError")
 	return &library{
 		idSize: 128, hasMean: true, verbs: bindVerbs(l, "nccl"),
@@ -92,7 +92,7 @@ func bindNCCL(l *gpu.Library) *library {
 	}
 }
 
-func bindCNCL(l *gpu.Library) *library {
+func bindCNCL(l *cudalike.Library) *library {
 	initComms, getError := l.Function("cnclInitComms"), l.Function("cnclGetCommAsyncError")
 	return &library{
 		idSize: 136, verbs: bindVerbs(l, "cncl"),

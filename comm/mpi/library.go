@@ -11,8 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/dist/rankenv"
-	"github.com/accel/accel/internal/dl"
 )
 
 // abi is the few handles and constants that are used, as one family of libraries has them.

@@ -16,9 +16,9 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/dist/fabric"
 	"github.com/accel/accel/internal/dist/rankenv"
-	"github.com/accel/accel/internal/dl"
 )
 
 func init() { fabric.StartMPI = start }

@@ -7,8 +7,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/dist/fabric"
-	"github.com/accel/accel/internal/dl"
 )
 
 // MPI makes progress only while it is polled. A rank polls flat out at first, then lets others have its core between

@@ -9,12 +9,12 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/hostexec"
-	"github.com/accel/accel/internal/workers"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
-var guests = sync.Pool{New: func() any { return workers.NewGuest(hostexec.ScratchFor(kernel.MaxArgs)) }}
+var guests = sync.Pool{New: func() any { return workers.NewGuest(exec.ScratchFor(kernel.MaxArgs)) }}
 
 // Run does one call of k on the calling goroutine, whatever the layout of its arguments. Bytes gives all of an
 // allocation's contents. The error is the kernel's fault, for a [driver.Fault].
@@ -22,9 +22,9 @@ func Run(k *kernel.Kernel, call driver.Call, bytes func(driver.Memory) []byte) e
 	if k.Native() != nil {
 		return fmt.Errorf("%s is a native kernel, which has no Go loop", k)
 	}
-	whole := wholeCall{hostexec.Portable(k, k.Run), &hostexec.Call{Shape: call.Shape, Count: layout.Product(call.Shape)}}
+	whole := wholeCall{exec.Portable(k, k.Run), &exec.Call{Shape: call.Shape, Count: layout.Product(call.Shape)}}
 	for _, from := range call.Args {
-		arg := hostexec.Arg{Value: kernel.Value{Bits: from.Bits}, DType: from.DType, Strides: from.Strides}
+		arg := exec.Arg{Value: kernel.Value{Bits: from.Bits}, DType: from.DType, Strides: from.Strides}
 		if from.Memory != nil {
 			arg.Data, arg.Len = unsafe.Pointer(&bytes(from.Memory)[from.Offset]), from.DType.Count(from.Size)
 		}
@@ -38,8 +38,8 @@ func Run(k *kernel.Kernel, call driver.Call, bytes func(driver.Memory) []byte) e
 
 // wholeCall is all the pieces of a call as one.
 type wholeCall struct {
-	runner hostexec.Runner
-	call   *hostexec.Call
+	runner exec.Runner
+	call   *exec.Call
 }
 
 func (c wholeCall) Run(w *workers.Worker, _ int) {

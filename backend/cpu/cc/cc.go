@@ -15,25 +15,25 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/buildcache"
 	"github.com/accel/accel/internal/compiler/emit/c"
-	"github.com/accel/accel/internal/dl"
-	"github.com/accel/accel/internal/hostcc"
-	"github.com/accel/accel/internal/hostexec"
+	"github.com/accel/accel/internal/device/cache"
+	"github.com/accel/accel/internal/device/dl"
+	"github.com/accel/accel/internal/host/cc"
+	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/kernel"
 )
 
-func init() { hostexec.CC = compiler{} }
+func init() { exec.CC = compiler{} }
 
 type compiler struct{}
 
 // describe returns the compiler and what it is to build.
-func describe(k *kernel.Kernel) (*hostcc.Compiler, *buildcache.Build, error) {
-	cc, err := hostcc.Find()
+func describe(k *kernel.Kernel) (*cc.Compiler, *cache.Build, error) {
+	cc, err := cc.Find()
 	if err != nil {
 		return nil, nil, err
 	}
-	b := &buildcache.Build{Kernel: k.String(), Target: cc.Target}
+	b := &cache.Build{Kernel: k.String(), Target: cc.Target}
 	if native := k.Native(); native != nil {
 		b.Source, b.Flags = c.HostHeader+"#line 1\n"+native.Source, native.Flags
 		return cc, b, nil
@@ -60,7 +60,7 @@ func (compiler) Load(k *kernel.Kernel) (func(*kernel.Frame), error) {
 	}
 	var entry dl.Func
 	load := func(binary []byte) error {
-		library, err := hostcc.Load(binary)
+		library, err := cc.Load(binary)
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/compiler/emit/c"
-	"github.com/accel/accel/internal/hostcc"
+	"github.com/accel/accel/internal/host/cc"
 	"github.com/accel/accel/internal/ops/testkernels"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
@@ -29,7 +29,7 @@ func open(t testing.TB, compileBackend string) *accel.Device {
 }
 
 func TestConformance(t *testing.T) {
-	Need(t, ErrorOf(hostcc.Find()))
+	Need(t, ErrorOf(cc.Find()))
 	drivertest.Run(t, open(t, "cc"))
 }
 
@@ -47,7 +47,7 @@ func TestCompileBackends(t *testing.T) {
 }
 
 func TestNativeKernels(t *testing.T) {
-	Need(t, ErrorOf(hostcc.Find()))
+	Need(t, ErrorOf(cc.Find()))
 	dev := open(t, "go")
 	native := kernel.Native{
 		Dialect: kernel.HostC, Entry: "scale", GroupSize: 1, Flags: []string{"-DBIAS=1"},
@@ -57,7 +57,7 @@ func TestNativeKernels(t *testing.T) {
 		}`,
 	}
 	prebuilt := native
-	prebuilt.Source, prebuilt.Binary = "", Must(Must(hostcc.Find()).Compile("scale", c.HostHeader+native.Source, []string{"-DBIAS=100"}))
+	prebuilt.Source, prebuilt.Binary = "", Must(Must(cc.Find()).Compile("scale", c.HostHeader+native.Source, []string{"-DBIAS=100"}))
 	OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
 		x := tensor.Upload(s, []float32{1, 2, 3})
 		OK(t, s.Launch(Must(kernel.NewNative(native)), []int{3}, x.Arg(), accel.Value(2)))
@@ -81,7 +81,7 @@ func TestNativeKernels(t *testing.T) {
 
 // The header that changes is included by another, and is left looking older than it was.
 func TestAChangedHeaderIsCompiledAgain(t *testing.T) {
-	Need(t, ErrorOf(hostcc.Find()))
+	Need(t, ErrorOf(cc.Find()))
 	t.Setenv("ACCEL_CACHE_DIR", t.TempDir())
 	dev, folder := open(t, "go"), t.TempDir()
 	inner := filepath.Join(folder, "inner.h")

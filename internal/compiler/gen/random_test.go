@@ -13,7 +13,7 @@ import (
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/opencl"
 	"github.com/accel/accel/internal/compiler/gen"
-	"github.com/accel/accel/internal/hostcc"
+	"github.com/accel/accel/internal/host/cc"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"
 )
@@ -29,7 +29,7 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it only runs another program")
 	}
-	Need(t, ErrorOf(hostcc.Find()))
+	Need(t, ErrorOf(cc.Find()))
 	Need(t, Must(accel.LookupAccelerator("opencl")).Unavailable())
 	standin.Install(t, "cuda")
 	source := randomKernels(*kernelSeed, *kernelCount)

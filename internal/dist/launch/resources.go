@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/internal/device/visible"
 	"github.com/accel/accel/internal/dist/rankenv"
-	"github.com/accel/accel/internal/visible"
 )
 
 // defaultHostfile is where DeepSpeed's clusters put one.

@@ -17,8 +17,8 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/gpu"
-	"github.com/accel/accel/internal/hostcc"
+	"github.com/accel/accel/internal/device/cudalike"
+	"github.com/accel/accel/internal/host/cc"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/internal/testing/standin"
@@ -30,7 +30,7 @@ import (
 // OnStandIn returns a vendor's accelerator over a new stand-in.
 func OnStandIn(t *testing.T, vendor string) (*accel.Accelerator, standin.Driver) {
 	d := standin.Install(t, vendor)
-	return accel.NewAccelerator(Registered(vendor).(*gpu.Backend).Fresh()), d
+	return accel.NewAccelerator(Registered(vendor).(*cudalike.Backend).Fresh()), d
 }
 
 // Conformance runs the suite, and then has 64 goroutines use both devices at once.
@@ -125,7 +125,7 @@ func VendorFeatures(t *testing.T, a *accel.Accelerator, d standin.Driver) {
 
 // ConstantsMatch checks constants.go, in which each has the headers' name for it as a comment.
 func ConstantsMatch(t *testing.T, preamble string, flags []string) {
-	cc, err := hostcc.Find()
+	cc, err := cc.Find()
 	Need(t, err)
 	declared := string(Must(os.ReadFile("constants.go")))
 	constants := regexp.MustCompile(`= (.+?) +// (.+)`).FindAllStringSubmatch(declared, -1)

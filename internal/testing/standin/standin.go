@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/accel/accel/internal/dl"
+	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/testing/testenv"
 )
 

@@ -1,0 +1,67 @@
+package cudalike
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/device/dl"
+	"github.com/accel/accel/kernel"
+)
+
+// Compiler is NVRTC, hiprtc or CNRTC, which differ in little but their names.
+type Compiler struct {
+	Version            Function // *major, *minor
+	Create             Function // *program, source, and nulls
+	Build              Function // program, count, options
+	LogSize, Log       Function // program, *size; program, *text
+	OutputSize, Output Function // program, *size; program, *bytes
+	Destroy            Function // the address of the program
+}
+
+// Toolchain returns one for source in a dialect, with no flags yet.
+func (c *Compiler) Toolchain(name string, dialect kernel.Dialect) (*Toolchain, error) {
+	var major, minor int32
+	if err := c.Version.Do(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor))); err != nil {
+		return nil, err
+	}
+	return &Toolchain{
+		Target: fmt.Sprintf("%s %d.%d", name, major, minor), Compile: c.Compile,
+		Generate: func(k *kernel.Kernel, layout driver.Layout, items int) (driver.Source, error) {
+			return driver.Generate(k, dialect, layout, items)
+		},
+	}, nil
+}
+
+// Compile blocks while the compiler runs. A refusal is a [driver.CompileError] under that name.
+func (c *Compiler) Compile(name, source string, flags []string) ([]byte, error) {
+	defer dl.KeepSignals()()
+	text := dl.CString(source)
+	defer runtime.KeepAlive(text)
+	program, err := c.Create.Get(uintptr(unsafe.Pointer(text)), 0, 0, 0, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = c.Destroy.Do(uintptr(unsafe.Pointer(&program))) }() // it fails only for no program
+
+	options := make([]*byte, len(flags)+1)
+	for i, flag := range flags {
+		options[i] = dl.CString(flag)
+	}
+	if err := c.Build.Do(program, uintptr(len(flags)), uintptr(unsafe.Pointer(&options[0]))); err != nil {
+		log, logErr := fetch(program, &c.LogSize, &c.Log)
+		return nil, errors.Join(&driver.CompileError{Kernel: name, Log: Text(log)}, err, logErr)
+	}
+	return fetch(program, &c.OutputSize, &c.Output)
+}
+
+func fetch(program uintptr, sizeOf, read *Function) ([]byte, error) {
+	var size int
+	if err := sizeOf.Do(program, uintptr(unsafe.Pointer(&size))); err != nil {
+		return nil, err
+	}
+	bytes := make([]byte, size+1) // a size may leave out the zero at the end
+	return bytes[:size], read.Do(program, uintptr(unsafe.Pointer(&bytes[0])))
+}

@@ -1,0 +1,68 @@
+package cudalike
+
+import (
+	"math"
+	"time"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/device/launching"
+)
+
+type event struct {
+	launching.Event
+	device *device
+	flags  uintptr
+}
+
+func (d *device) newEvent(flags uintptr) *event {
+	return &event{Event: launching.Event{Calls: d}, device: d, flags: flags}
+}
+
+func (d *device) NewEvent(timing bool) (driver.Event, error) {
+	if timing {
+		return d.newEvent(d.api.TimedEventFlags), nil
+	}
+	return d.newEvent(d.api.UntimedEventFlags), nil
+}
+
+// record is called with the context current.
+func (e *event) record(stream uintptr) (err error) {
+	if e.Detach(); e.Handle == 0 {
+		if e.Handle, err = e.device.api.EventCreate.Get(e.flags); err != nil {
+			return err
+		}
+	}
+	return e.device.api.EventRecord.DoQuick(e.Handle, stream)
+}
+
+func (d *device) DestroyEvent(handle uintptr) error {
+	return d.bound(func() error { return d.api.EventDestroy.DoQuick(handle) })
+}
+
+func (d *device) AwaitEvent(handle uintptr) error {
+	return d.bound(func() error { return d.api.EventWait.DoQuick(handle) })
+}
+
+func (d *device) QueryEvent(handle uintptr) (finished bool, err error) {
+	query := &d.api.EventQuery
+	err = d.bound(func() error {
+		if !query.Exists() {
+			return query.DoQuick()
+		}
+		status := int32(query.Quick(handle)) // an error for every poll would be garbage
+		if finished = status == 0; int(status) == d.api.NotReady {
+			return nil
+		}
+		return query.Failure(status)
+	})
+	return finished, err
+}
+
+func (e *event) Since(start driver.Event) (elapsed time.Duration, err error) {
+	err = e.device.bound(func() error {
+		bits, err := e.device.api.EventElapsed.Get(start.(*event).Handle, e.Handle)
+		elapsed = time.Duration(float64(math.Float32frombits(uint32(bits))) * float64(time.Millisecond))
+		return err
+	})
+	return elapsed, err
+}

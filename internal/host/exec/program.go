@@ -1,0 +1,96 @@
+// Package exec runs kernels, copies and fills on the CPU, in pieces that
+// workers can share.
+package exec
+
+import (
+	"unsafe"
+
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
+	"github.com/accel/accel/kernel"
+)
+
+// Runner is the code behind an operation. Its results must not depend on how it
+// splits a call.
+type Runner interface {
+	// Split returns the number of pieces, at least 1, and may set c.Step.
+	Split(c *Call, threads int) int
+
+	// Run does one piece. It panics to fault.
+	Run(w *workers.Worker, c *Call, piece int)
+}
+
+// Program is a kernel with the code that runs it.
+type Program struct {
+	Runner
+	Source *kernel.Kernel
+
+	// Bounded promises an [Elementwise] runner that cannot fault, and spends about a nanosecond on an element.
+	Bounded bool
+}
+
+// Kernel implements driver.Program.
+func (p *Program) Kernel() *kernel.Kernel { return p.Source }
+
+// Portable returns the program that runs k through a loop such as [kernel.Kernel.Run].
+func Portable(k *kernel.Kernel, loop func(*kernel.Frame)) *Program {
+	if k.GroupSize() > 0 {
+		return &Program{Source: k, Runner: groups{loop}}
+	}
+	return &Program{Source: k, Runner: &Elementwise{Params: k.Params(), Loop: loop, Grain: 4096, Set: simd.Generic}}
+}
+
+// Compiler builds kernels with the host's C compiler.
+type Compiler interface {
+	Load(*kernel.Kernel) (loop func(*kernel.Frame), err error)
+	IsCompiled(*kernel.Kernel) bool
+}
+
+// CC is set, from init, by the package that has the cc compile backend.
+var CC Compiler
+
+// Call is a driver.Call with its memory resolved.
+type Call struct {
+	Shape []int
+	Count int // the product of Shape
+	Args  []Arg
+	Step  [2]int // the Runner's own record of how it split the call
+}
+
+// Arg is a driver.Arg with its memory resolved. Data is nil for a value.
+type Arg struct {
+	kernel.Value
+	DType   dtype.DType
+	Strides []int
+}
+
+// Slice returns an array argument.
+func Slice[T dtype.Element](a *Arg) []T { return unsafe.Slice((*T)(a.Data), a.Len) }
+
+// Int returns a uniform argument of type int or int64, or 1 for true.
+func (a *Arg) Int() int { return int(a.Bits) }
+
+// Float32 returns a uniform argument of type float32.
+func (a *Arg) Float32() float32 { return *(*float32)(unsafe.Pointer(&a.Bits)) }
+
+// SplitEvenly sets c.Step[0] to step and returns the pieces that cover total.
+func (c *Call) SplitEvenly(total, step int) int {
+	c.Step[0] = max(step, 1)
+	return max((total+c.Step[0]-1)/c.Step[0], 1)
+}
+
+// Piece returns the part of total that a piece of [Call.SplitEvenly] covers.
+func (c *Call) Piece(total, piece int) (begin, end int) {
+	return piece * c.Step[0], min((piece+1)*c.Step[0], total)
+}
+
+// Frame returns the worker's frame, holding the call's arguments whole.
+func (c *Call) Frame(w *workers.Worker) *kernel.Frame {
+	f := &w.Frame
+	f.Args, f.Count = f.Args[:0], c.Count
+	for i := range c.Args {
+		f.Args = append(f.Args, c.Args[i].Value)
+	}
+	return f
+}

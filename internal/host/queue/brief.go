@@ -1,0 +1,73 @@
+package queue
+
+import (
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/workers"
+	"github.com/accel/accel/kernel"
+)
+
+// Handing an operation to a worker moves several cache lines between cores, and may wake a thread. One that takes
+// less time than that is run by its caller, if nothing is ahead of it.
+const (
+	briefElements = 1024
+	briefBytes    = 16 << 10
+	briefArgs     = 4
+)
+
+// brief is what the caller needs to run an operation. Calls on a queue never overlap, so no lock guards it.
+type brief struct {
+	worker *workers.Worker
+	call   exec.Call
+	args   [briefArgs]exec.Arg
+	values [briefArgs]kernel.Value
+}
+
+// RunBriefWorkAtOnce lets the queue's callers run its smallest operations. The host must be able to touch its memory.
+func (q *Queue) RunBriefWorkAtOnce() {
+	q.brief = &brief{worker: workers.NewGuest(exec.ScratchFor(briefArgs))}
+}
+
+func (q *Queue) isBrief(p *exec.Program, calls []driver.Call) bool {
+	return q.brief != nil && p.Bounded && len(calls) == 1 && len(calls[0].Args) <= briefArgs && countOf(&calls[0]) <= briefElements
+}
+
+func (q *Queue) isBriefTransfer(span driver.Span) bool {
+	return q.brief != nil && span.Size <= briefBytes
+}
+
+// runAtOnce runs a call that is one piece and cannot fault, unless the queue has work.
+func (q *Queue) runAtOnce(runner exec.Runner, call *driver.Call) bool {
+	if q.active.Load() {
+		return false
+	}
+	b := q.brief
+	if e, ok := runner.(*exec.Elementwise); ok && q.frameInPlace(&b.worker.Frame, e.Params, call) {
+		e.Loop(&b.worker.Frame)
+		return true
+	}
+	b.call.Shape, b.call.Count, b.call.Args = call.Shape, countOf(call), b.args[:len(call.Args)]
+	for i := range call.Args {
+		q.resolve(&b.args[i], &call.Args[i])
+		b.args[i].Strides = call.Args[i].Strides
+	}
+	b.call.Step[0] = b.call.Count
+	runner.Run(b.worker, &b.call, 0)
+	return true
+}
+
+// frameInPlace fills a frame for a loop, unless some argument is not an array that the loop can take where it lies.
+func (q *Queue) frameInPlace(f *kernel.Frame, params []kernel.Param, call *driver.Call) bool {
+	count, values := call.Shape[0], q.brief.values[:len(params)]
+	for i := range values {
+		arg := &call.Args[i]
+		if arg.Memory == nil || arg.Strides != nil || arg.DType != params[i].DType || params[i].Role != kernel.Element {
+			return false
+		}
+		values[i].Data, values[i].Len = unsafe.Pointer(&q.bytes(arg.Memory)[arg.Offset]), count
+	}
+	f.Args, f.Begin, f.End, f.Count = values, 0, count, count
+	return len(call.Shape) == 1
+}

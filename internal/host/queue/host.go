@@ -1,0 +1,23 @@
+package queue
+
+import (
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/workers"
+)
+
+// CallHost implements driver.HostCaller. The worker that reaches the call leaves the pool to make it,
+// so that a run of them needs no handover between threads.
+func (q *Queue) CallHost(work func() error, tag uint64) error {
+	return q.run(hostWork(work), nil, []driver.Call{{}}, tag, false)
+}
+
+type hostWork func() error
+
+func (hostWork) Split(*exec.Call, int) int { return 1 }
+
+func (f hostWork) Run(w *workers.Worker, _ *exec.Call, _ int) {
+	if err := w.Away(f); err != nil {
+		panic(err) // how a runner reports a fault
+	}
+}

@@ -1,0 +1,77 @@
+package queue
+
+import (
+	"slices"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/workers"
+)
+
+// task is the pieces of calls that may run side by side. Each thread's share has its fraction of every call, so
+// that it meets the same part of an array as it would if the call were alone.
+type task struct {
+	parts  []part
+	ends   []int // of each part's places in a share
+	shares int
+}
+
+type part struct {
+	*command
+	call   *exec.Call
+	pieces int
+}
+
+// execute runs commands that are independent of one another, and returns a rough size of the work, in elements.
+func (q *Queue) execute(w *workers.Worker, commands []command) (size int) {
+	t, pieces := &q.task, 0
+	t.parts, t.ends = t.parts[:0], t.ends[:0]
+	for i := range commands {
+		c := &commands[i]
+		for j := range c.calls {
+			p := part{c, &c.calls[j], c.runner.Split(&c.calls[j], w.Threads())}
+			t.parts, pieces = append(t.parts, p), pieces+p.pieces
+			for k := range p.call.Args {
+				size += p.call.Args[k].Len
+			}
+		}
+	}
+	t.shares = max(min(pieces, w.Threads()), 1)
+	places := 0
+	for _, p := range t.parts {
+		places += (p.pieces + t.shares - 1) / t.shares
+		t.ends = append(t.ends, places)
+	}
+	if index, err := w.Parallel(t, t.shares*places); err != nil {
+		failed := t.parts[t.partAt(index%places)]
+		q.mu.Lock()
+		q.faults = append(q.faults, driver.Fault{Tag: failed.tag, Kernel: failed.kernel, Err: err})
+		q.mu.Unlock()
+	}
+	return size + elementsPerCheck/32
+}
+
+func (t *task) partAt(place int) int {
+	if place < t.ends[0] {
+		return 0
+	}
+	i, _ := slices.BinarySearch(t.ends, place+1)
+	return i
+}
+
+// Run does nothing at a place that is left over, where a call does not divide evenly.
+func (t *task) Run(w *workers.Worker, index int) {
+	places := t.ends[len(t.ends)-1]
+	share, place := index/places, index%places
+	i := t.partAt(place)
+	p := &t.parts[i]
+	if i > 0 {
+		place -= t.ends[i-1]
+	}
+	if p.pieces < t.shares { // or small calls would all fall to the same threads
+		share = (share + i) % t.shares
+	}
+	if piece := share*p.pieces/t.shares + place; piece < (share+1)*p.pieces/t.shares {
+		p.runner.Run(w, p.call, piece)
+	}
+}

@@ -1,0 +1,73 @@
+package queue
+
+import (
+	"github.com/accel/accel/internal/host/workers"
+)
+
+// elementsPerCheck is how much work may pass between looks at the clock, which
+// costs as much as a tiny operation. Each operation counts for at least 1/32 of it.
+const elementsPerCheck = 1024
+
+// takeTurn runs commands until the queue is empty, must wait, or should make way.
+func (q *Queue) takeTurn(w *workers.Worker) {
+	q.turn.Lock()
+	defer q.turn.Unlock()
+	for sinceCheck, mayLinger := 0, false; !q.aborted.Load(); {
+		if q.next == len(q.current.commands) {
+			if mayLinger {
+				w.Linger()
+			}
+			if !q.swapBatches() {
+				return
+			}
+		}
+		if sinceCheck >= elementsPerCheck {
+			if w.Yield(); w.Wanted() {
+				workers.Submit(&q.lane)
+				return
+			}
+			sinceCheck = 0
+		}
+
+		c := &q.current.commands[q.next]
+		q.next++
+		mayLinger = c.runner != nil && !c.brief
+		switch {
+		case c.runner != nil:
+			first := q.next - 1
+			for q.next < len(q.current.commands) && q.current.commands[q.next].beside {
+				q.next++
+			}
+			sinceCheck += q.execute(w, q.current.commands[first:q.next])
+		case c.awaited != nil:
+			if c.awaited.setAside(c.tag, &q.lane) {
+				return
+			}
+		case q.reach(c):
+			w.Woke()
+		}
+	}
+}
+
+// swapBatches takes the commands queued since the last swap. If there are none
+// the queue goes idle, and the next one to come submits it again.
+func (q *Queue) swapBatches() bool {
+	q.current.reset()
+	q.next = 0
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.current, q.incoming = q.incoming, q.current
+	if len(q.current.commands) > 0 {
+		return true
+	}
+	q.active.Store(false)
+	return false
+}
+
+// reach completes a recording, and reports whether that woke a goroutine.
+func (q *Queue) reach(c *command) bool {
+	if c.timed != nil {
+		c.timed.stamp(&q.timeline, c.tag)
+	}
+	return q.timeline.advance(c.tag)
+}

@@ -1,0 +1,101 @@
+package workers
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/accel/accel/internal/host/mem"
+	"github.com/accel/accel/kernel"
+)
+
+// ScratchSize is the size of each worker's scratch memory.
+const ScratchSize = 2 * mem.HugePage
+
+// Worker is the state of one goroutine of the pool. Only that goroutine uses it.
+type Worker struct {
+	// Frame is for whoever calls a kernel's loop, which would otherwise have to
+	// allocate one.
+	Frame kernel.Frame
+
+	start     func() // work, bound once so that starting it allocates nothing
+	threads   int
+	lastYield time.Duration
+	woke      bool
+	scratch   *mem.Region
+	job       job
+
+	guestScratch []byte
+	guestSize    int // or 0 for a worker of the pool
+}
+
+func newWorker() *Worker {
+	w := &Worker{}
+	w.start = w.work
+	w.job.helpersLeft = make(chan struct{}, 1)
+	return w
+}
+
+// NewGuest returns a worker for a goroutine outside the pool to run single pieces on. Its scratch memory has the
+// given size, and no alignment.
+func NewGuest(scratchSize int) *Worker { return &Worker{threads: 1, guestSize: scratchSize} }
+
+// Threads returns the most workers that there can be.
+func (w *Worker) Threads() int { return w.threads }
+
+// Scratch returns ScratchSize bytes, aligned to a page, with any contents. It
+// panics if the system has no memory for them.
+func (w *Worker) Scratch() []byte {
+	if w.guestSize > 0 {
+		if w.guestScratch == nil {
+			w.guestScratch = make([]byte, w.guestSize)
+		}
+		return w.guestScratch
+	}
+	if w.scratch == nil {
+		region, err := mem.Map(ScratchSize)
+		if err != nil {
+			panic(err)
+		}
+		w.scratch = region
+	}
+	return w.scratch.Bytes()
+}
+
+// Yield lets other goroutines run if the worker's time slice is over. Long work
+// calls it every few tens of microseconds. It returns a monotonic time.
+func (w *Worker) Yield() time.Duration {
+	t := now()
+	if t-w.lastYield > timeSlice {
+		w.yield()
+		return w.lastYield
+	}
+	return t
+}
+
+func (w *Worker) yield() {
+	if !pollNetwork(now()) {
+		runtime.Gosched()
+	}
+	w.threads, w.lastYield, w.woke = runtime.GOMAXPROCS(0), now(), false
+}
+
+// Woke notes that the worker made a goroutine runnable. That goroutine is next
+// on this thread, so the worker gives way as soon as it has nothing to do.
+func (w *Worker) Woke() { w.woke = true }
+
+// Wanted reports whether another lane is waiting for a turn.
+func (w *Worker) Wanted() bool { return pool.readyLanes.Load() > 0 }
+
+// Linger lets a few microseconds pass if nothing else needs the worker, so that
+// a producer of tiny operations hands them over in batches, not one at a time.
+func (w *Worker) Linger() {
+	const linger = 4 * time.Microsecond
+	if w.threads == 1 || w.woke {
+		return
+	}
+	for start := w.Yield(); !workWaits(); relax() {
+		if now()-start > linger {
+			return
+		}
+	}
+}
