@@ -11,11 +11,15 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/base/fork"
 	"github.com/accel/accel/internal/base/setting"
+	"github.com/accel/accel/internal/core/hooks"
 	"github.com/accel/accel/internal/core/timeline"
 )
 
 // Properties describes a device.
 type Properties = driver.Properties
+
+// Limits are the bounds and features of a device's kernels.
+type Limits = driver.Limits
 
 // Device is one processor with its memory. It stays open until the process ends.
 type Device struct {
@@ -24,6 +28,7 @@ type Device struct {
 	name        string
 	driver      driver.Device
 	properties  Properties
+	limits      Limits
 	generator   *Generator
 
 	memory, pinned heap
@@ -40,6 +45,10 @@ type Device struct {
 
 	strict        atomic.Bool
 	insertedWaits atomic.Int64
+}
+
+func init() {
+	hooks.DriverOf = func(d hooks.Device) driver.Device { return d.(*Device).orZero().driver }
 }
 
 func (e *deviceEntry) open(a *Accelerator, index int) (*Device, error) {
@@ -60,6 +69,9 @@ func (e *deviceEntry) open(a *Accelerator, index int) (*Device, error) {
 	d := &Device{
 		accelerator: a, index: index, name: DeviceName{a.Name(), index}.String(),
 		driver: e.opened, properties: e.opened.Properties(), generator: e.generator,
+	}
+	if reporter, ok := e.opened.(driver.LimitReporter); ok {
+		d.limits = reporter.Limits()
 	}
 	d.clock.Device = e.opened
 	d.strict.Store(strict)
@@ -114,6 +126,9 @@ func (d *Device) Properties() Properties {
 	p.DTypes, p.Extra = slices.Clone(p.DTypes), maps.Clone(p.Extra)
 	return p
 }
+
+// Limits returns what the device's kernels may use, or the zero value if its driver does not tell.
+func (d *Device) Limits() Limits { return d.orZero().limits }
 
 // Supports reports whether the device's kernels can use an element type.
 func (d *Device) Supports(t dtype.DType) bool {
