@@ -11,6 +11,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/driver"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // watched counts what is asked of a backend.
@@ -36,29 +37,29 @@ func (w *watched) Open(index int) (driver.Device, error) {
 func TestQuestionsDoNotInitialise(t *testing.T) {
 	backend := newWatched(driver.Info{Name: "w"}, 3)
 	a := accel.NewAccelerator(backend)
-	equal(t, a.IsBuilt() && a.IsAvailable() && a.Traits().ResolvesDataDependencies, true)
-	equal(t, a.DeviceCount(), 3)
-	ok(t, errors.Join(a.ManualSeedAll(1), a.Reseed(0), a.SetRNGOffset(1, 8)))
-	equal(t, a.IsInitialized(), false)
-	equal(t, backend.inits.Load(), 0)
+	Equal(t, a.IsBuilt() && a.IsAvailable() && a.Traits().ResolvesDataDependencies, true)
+	Equal(t, a.DeviceCount(), 3)
+	OK(t, errors.Join(a.ManualSeedAll(1), a.Reseed(0), a.SetRNGOffset(1, 8)))
+	Equal(t, a.IsInitialized(), false)
+	Equal(t, backend.inits.Load(), 0)
 }
 
 func TestInitRunsOnceForManyGoroutines(t *testing.T) {
 	backend := newWatched(driver.Info{Name: "w"}, 3)
 	a := accel.NewAccelerator(backend)
-	ok(t, a.ManualSeedAll(77))
+	OK(t, a.ManualSeedAll(77))
 	var group sync.WaitGroup
 	for range 64 {
 		group.Go(func() {
-			if seed := must(a.Device(1)).Generator().InitialSeed(); seed != 77 {
+			if seed := Must(a.Device(1)).Generator().InitialSeed(); seed != 77 {
 				t.Errorf("a goroutine got its device with seed %d, before the deferred seed", seed)
 			}
 		})
 	}
 	group.Wait()
-	equal(t, a.IsInitialized(), true)
-	equal(t, backend.inits.Load(), 1)
-	equal(t, backend.opens.Load(), 1)
+	Equal(t, a.IsInitialized(), true)
+	Equal(t, backend.inits.Load(), 1)
+	Equal(t, backend.opens.Load(), 1)
 }
 
 func TestFailedInitIsTriedAgain(t *testing.T) {
@@ -66,122 +67,122 @@ func TestFailedInitIsTriedAgain(t *testing.T) {
 	backend.initErr = &driver.Error{Call: "wInit", Code: 35, Err: errors.New("the driver is too old")}
 	a := accel.NewAccelerator(backend)
 	err := a.Init()
-	fails(t, err, accel.ErrUnavailable, "too old")
+	Fails(t, err, accel.ErrUnavailable, "too old")
 	e, _ := errors.AsType[*accel.Error](err)
-	equal(t, fmt.Sprint(e.Call, e.Code), "wInit35")
+	Equal(t, fmt.Sprint(e.Call, e.Code), "wInit35")
 	backend.initErr = nil
-	ok(t, a.Init())
+	OK(t, a.Init())
 }
 
 func TestDeferredCallsRunInOrderWithSeedsLast(t *testing.T) {
 	a := newMachine(sim.Config{})
 	var order []int
-	ok(t, a.ManualSeed(accel.Current, 1))
-	ok(t, a.ManualSeedAll(2))
-	ok(t, a.ManualSeed(accel.Current, 3))
-	ok(t, a.SetRNGState(0, accel.NewGenerator(99).State()))
+	OK(t, a.ManualSeed(accel.Current, 1))
+	OK(t, a.ManualSeedAll(2))
+	OK(t, a.ManualSeed(accel.Current, 3))
+	OK(t, a.SetRNGState(0, accel.NewGenerator(99).State()))
 	for i := range 2 {
-		ok(t, a.Defer(func() error {
+		OK(t, a.Defer(func() error {
 			order = append(order, i)
-			equal(t, must(a.Device(0)).Generator().InitialSeed(), 99) // it may use the accelerator
+			Equal(t, Must(a.Device(0)).Generator().InitialSeed(), 99) // it may use the accelerator
 			return a.Defer(func() error { order = append(order, 10+i); return nil })
 		}))
 	}
-	ok(t, a.Init())
-	equal(t, fmt.Sprint(order), "[0 1 10 11]")
-	equal(t, must(a.Device(0)).Generator().InitialSeed(), 3)
-	equal(t, must(a.Device(1)).Generator().InitialSeed(), 2)
+	OK(t, a.Init())
+	Equal(t, fmt.Sprint(order), "[0 1 10 11]")
+	Equal(t, Must(a.Device(0)).Generator().InitialSeed(), 3)
+	Equal(t, Must(a.Device(1)).Generator().InitialSeed(), 2)
 
 	now := errors.New("ran at once")
-	fails(t, a.Defer(func() error { return now }), now)
+	Fails(t, a.Defer(func() error { return now }), now)
 }
 
 func TestDeferredFailureSaysWhereAndRunsNothingTwice(t *testing.T) {
 	a, cause := newMachine(sim.Config{}), errors.New("no good")
 	var runs [3]int
 	for i := range runs {
-		ok(t, a.Defer(func() error { runs[i]++; return []error{nil, cause, nil}[i] }))
+		OK(t, a.Defer(func() error { runs[i]++; return []error{nil, cause, nil}[i] }))
 	}
-	err := errorOf(a.Device(0))
-	fails(t, err, accel.ErrDeferredCall, "queued at ", "accelerator_test.go:")
-	fails(t, err, cause)
-	equal(t, a.IsInitialized(), false)
-	equal(t, runs, [3]int{1, 1, 0})
-	ok(t, a.Init())
-	equal(t, runs, [3]int{1, 1, 1})
+	err := ErrorOf(a.Device(0))
+	Fails(t, err, accel.ErrDeferredCall, "queued at ", "accelerator_test.go:")
+	Fails(t, err, cause)
+	Equal(t, a.IsInitialized(), false)
+	Equal(t, runs, [3]int{1, 1, 0})
+	OK(t, a.Init())
+	Equal(t, runs, [3]int{1, 1, 1})
 }
 
 func TestPanicInDeferredCallLeavesInitUsable(t *testing.T) {
 	a := newMachine(sim.Config{})
-	ok(t, a.Defer(func() error { panic("boom") }))
+	OK(t, a.Defer(func() error { panic("boom") }))
 	func() {
-		defer func() { equal(t, recover(), any("boom")) }()
+		defer func() { Equal(t, recover(), any("boom")) }()
 		t.Error(a.Init())
 	}()
-	ok(t, a.Init())
+	OK(t, a.Init())
 }
 
 func TestSeedsAndStates(t *testing.T) {
 	a := newMachine(sim.Config{})
 	state := accel.NewGenerator(5).State()
-	ok(t, a.ReseedAll())
-	ok(t, a.SetRNGState(1, state))
+	OK(t, a.ReseedAll())
+	OK(t, a.SetRNGState(1, state))
 	clear(state) // it was copied
-	ok(t, a.SetRNGOffset(1, 16))
-	states := must(a.RNGStates())
-	equal(t, [16]byte(states[1]), [16]byte{0: 5, 8: 16})
+	OK(t, a.SetRNGOffset(1, 16))
+	states := Must(a.RNGStates())
+	Equal(t, [16]byte(states[1]), [16]byte{0: 5, 8: 16})
 
-	ok(t, a.ReseedAll())
-	g0, g1 := must(a.Device(0)).Generator(), must(a.Device(1)).Generator()
-	equal(t, g0.InitialSeed(), g1.InitialSeed())
-	ok(t, a.Reseed(1))
-	equal(t, g0.InitialSeed() != g1.InitialSeed(), true)
-	ok(t, a.SetRNGStates(states))
-	equal(t, g1.Offset(), 16)
-	ok(t, g1.SetState(states[1][:8]))
-	equal(t, g1.Offset(), 0)
+	OK(t, a.ReseedAll())
+	g0, g1 := Must(a.Device(0)).Generator(), Must(a.Device(1)).Generator()
+	Equal(t, g0.InitialSeed(), g1.InitialSeed())
+	OK(t, a.Reseed(1))
+	Equal(t, g0.InitialSeed() != g1.InitialSeed(), true)
+	OK(t, a.SetRNGStates(states))
+	Equal(t, g1.Offset(), 16)
+	OK(t, g1.SetState(states[1][:8]))
+	Equal(t, g1.Offset(), 0)
 
-	fails(t, g1.SetState(make([]byte, 15)), accel.ErrInvalid, "wrong size", "15")
-	fails(t, a.SetRNGStates([][]byte{states[1], nil}), accel.ErrInvalid, "wrong size")
-	fails(t, a.SetRNGStates(slices.Repeat(states, 2)), accel.ErrInvalid, "4 states for 2")
-	fails(t, g1.SetOffset(6), accel.ErrInvalid, "6", "multiple of 4")
-	fails(t, a.ManualSeed(2, 1), accel.ErrInvalid, "index 2")
-	equal(t, [16]byte(g0.State()), [16]byte(states[0]))
+	Fails(t, g1.SetState(make([]byte, 15)), accel.ErrInvalid, "wrong size", "15")
+	Fails(t, a.SetRNGStates([][]byte{states[1], nil}), accel.ErrInvalid, "wrong size")
+	Fails(t, a.SetRNGStates(slices.Repeat(states, 2)), accel.ErrInvalid, "4 states for 2")
+	Fails(t, g1.SetOffset(6), accel.ErrInvalid, "6", "multiple of 4")
+	Fails(t, a.ManualSeed(2, 1), accel.ErrInvalid, "index 2")
+	Equal(t, [16]byte(g0.State()), [16]byte(states[0]))
 
 	host := accel.NewHostGenerator(1)
-	equal(t, len(host.State()), 5056)
-	fails(t, host.SetState(states[0]), accel.ErrInvalid, "16", "5056")
-	fails(t, host.SetState(make([]byte, 5056)), accel.ErrInvalid, "MT19937")
-	fails(t, host.Integers(nil, 3, 3), accel.ErrInvalid, "[3, 3)")
+	Equal(t, len(host.State()), 5056)
+	Fails(t, host.SetState(states[0]), accel.ErrInvalid, "16", "5056")
+	Fails(t, host.SetState(make([]byte, 5056)), accel.ErrInvalid, "MT19937")
+	Fails(t, host.Integers(nil, 3, 3), accel.ErrInvalid, "[3, 3)")
 }
 
 func TestDeferredSeedsGoToTheDeviceThatIsCurrentWhenTheyRun(t *testing.T) {
 	defer accel.SetAccelerator(nil)
 	a := newMachine(sim.Config{})
-	ok(t, errors.Join(a.ManualSeedAll(4), a.ManualSeed(accel.Current, 1), a.ReseedAll(), a.Reseed(0))) // random seeds run before manual ones
-	ok(t, a.Defer(func() error { accel.SetDevice(must(a.Device(1))); return nil }))
-	g0, g1 := must(a.Device(0)).Generator(), must(a.Device(1)).Generator()
-	equal(t, [2]uint64{g0.InitialSeed(), g1.InitialSeed()}, [2]uint64{4, 1})
+	OK(t, errors.Join(a.ManualSeedAll(4), a.ManualSeed(accel.Current, 1), a.ReseedAll(), a.Reseed(0))) // random seeds run before manual ones
+	OK(t, a.Defer(func() error { accel.SetDevice(Must(a.Device(1))); return nil }))
+	g0, g1 := Must(a.Device(0)).Generator(), Must(a.Device(1)).Generator()
+	Equal(t, [2]uint64{g0.InitialSeed(), g1.InitialSeed()}, [2]uint64{4, 1})
 
-	ok(t, errors.Join(a.SetRNGState(accel.Current, accel.NewGenerator(8).State()), a.SetRNGOffset(accel.Current, 12)))
-	equal(t, [...]uint64{g0.InitialSeed(), g0.Offset(), g1.InitialSeed(), g1.Offset()}, [...]uint64{4, 0, 8, 12})
+	OK(t, errors.Join(a.SetRNGState(accel.Current, accel.NewGenerator(8).State()), a.SetRNGOffset(accel.Current, 12)))
+	Equal(t, [...]uint64{g0.InitialSeed(), g0.Offset(), g1.InitialSeed(), g1.Offset()}, [...]uint64{4, 0, 8, 12})
 }
 
 func TestTheLatestDeferredSeedOfEachDeviceIsKept(t *testing.T) {
 	a := newMachine(sim.Config{})
-	ok(t, errors.Join(a.ManualSeed(0, 1), a.ManualSeed(1, 2), a.ManualSeed(0, 3)))
-	equal(t, [2]uint64{must(a.Device(0)).Generator().InitialSeed(), must(a.Device(1)).Generator().InitialSeed()}, [2]uint64{3, 2})
-	fails(t, errorOf(a.Device(-2)), accel.ErrInvalid, "-2 is out of range")
+	OK(t, errors.Join(a.ManualSeed(0, 1), a.ManualSeed(1, 2), a.ManualSeed(0, 3)))
+	Equal(t, [2]uint64{Must(a.Device(0)).Generator().InitialSeed(), Must(a.Device(1)).Generator().InitialSeed()}, [2]uint64{3, 2})
+	Fails(t, ErrorOf(a.Device(-2)), accel.ErrInvalid, "-2 is out of range")
 }
 
 func TestNotBuilt(t *testing.T) {
-	a := must(accel.LookupAccelerator("mtia"))
-	equal(t, a.IsBuilt() || a.IsAvailable() || a.IsInitialized() || a.DeviceCount() != 0, false)
-	ok(t, a.ManualSeedAll(1))
-	fails(t, a.Init(), accel.ErrUnavailable, "not built")
-	fails(t, errorOf(accel.OpenDevice("mtia:0")), accel.ErrUnavailable, "mtia")
-	fails(t, errorOf(accel.OpenDevice("mps")), accel.ErrUnavailable, "mps", "cpu")
-	fails(t, errorOf(accel.OpenDevice("cpu:256")), accel.ErrInvalid, "256")
+	a := Must(accel.LookupAccelerator("mtia"))
+	Equal(t, a.IsBuilt() || a.IsAvailable() || a.IsInitialized() || a.DeviceCount() != 0, false)
+	OK(t, a.ManualSeedAll(1))
+	Fails(t, a.Init(), accel.ErrUnavailable, "not built")
+	Fails(t, ErrorOf(accel.OpenDevice("mtia:0")), accel.ErrUnavailable, "mtia")
+	Fails(t, ErrorOf(accel.OpenDevice("mps")), accel.ErrUnavailable, "mps", "cpu")
+	Fails(t, ErrorOf(accel.OpenDevice("cpu:256")), accel.ErrInvalid, "256")
 }
 
 func TestDetection(t *testing.T) {
@@ -193,36 +194,36 @@ func TestDetection(t *testing.T) {
 		accel.SetAccelerator(nil)
 		return accel.DefaultAccelerator()
 	}
-	equal(t, must(detect("")).Name(), "cpu")
+	Equal(t, Must(detect("")).Name(), "cpu")
 	driver.Register(newWatched(driver.Info{Name: "absent", Preference: 9}, -1))
 	present := newWatched(driver.Info{Name: "present", Preference: 5}, 1)
 	driver.Register(present)
-	equal(t, must(detect("")).Name(), "present")
-	equal(t, present.inits.Load(), 0)
-	equal(t, must(detect(" Sim\n")).Name(), "sim")
-	equal(t, must(accel.OpenDevice("")).String(), "sim:0")
-	fails(t, errorOf(detect("absent")), accel.ErrUnavailable, "ACCEL_BACKEND=absent", "-1 devices")
-	fails(t, errorOf(detect("gpu")), accel.ErrUnavailable, "ACCEL_BACKEND=gpu", "present, cpu")
+	Equal(t, Must(detect("")).Name(), "present")
+	Equal(t, present.inits.Load(), 0)
+	Equal(t, Must(detect(" Sim\n")).Name(), "sim")
+	Equal(t, Must(accel.OpenDevice("")).String(), "sim:0")
+	Fails(t, ErrorOf(detect("absent")), accel.ErrUnavailable, "ACCEL_BACKEND=absent", "-1 devices")
+	Fails(t, ErrorOf(detect("gpu")), accel.ErrUnavailable, "ACCEL_BACKEND=gpu", "present, cpu")
 
-	ok(t, accel.ManualSeed(42))
-	equal(t, accel.DefaultHostGenerator().Uint32(), 1608637542)
-	equal(t, must(accel.OpenDevice("present:0")).Generator().InitialSeed(), 42)
+	OK(t, accel.ManualSeed(42))
+	Equal(t, accel.DefaultHostGenerator().Uint32(), 1608637542)
+	Equal(t, Must(accel.OpenDevice("present:0")).Generator().InitialSeed(), 42)
 }
 
 func TestTraits(t *testing.T) {
 	a := accel.NewAccelerator(newWatched(driver.Info{Name: "w", Traits: driver.Traits{VisibleDevicesEnvs: []string{"W_VISIBLE"}}}, 1))
-	equal(t, fmt.Sprint(must(a.WithVisibleDevices([]string{"W_VISIBLE=7,5,3", "A=b"}, 0, 2))), "[A=b W_VISIBLE=7,3]")
-	fails(t, errorOf(a.WithVisibleDevices([]string{"W_VISIBLE=7"}, 1)), accel.ErrInvalid, "W_VISIBLE")
-	must(a.Device(0)).SetStrict(true)
-	equal(t, a.Traits().ResolvesDataDependencies, false)
+	Equal(t, fmt.Sprint(Must(a.WithVisibleDevices([]string{"W_VISIBLE=7,5,3", "A=b"}, 0, 2))), "[A=b W_VISIBLE=7,3]")
+	Fails(t, ErrorOf(a.WithVisibleDevices([]string{"W_VISIBLE=7"}, 1)), accel.ErrInvalid, "W_VISIBLE")
+	Must(a.Device(0)).SetStrict(true)
+	Equal(t, a.Traits().ResolvesDataDependencies, false)
 
 	t.Setenv("ACCEL_STRICT", "1")
-	equal(t, must(newMachine(sim.Config{}).Device(0)).Strict(), true)
+	Equal(t, Must(newMachine(sim.Config{}).Device(0)).Strict(), true)
 	t.Setenv("ACCEL_STRICT", "maybe")
-	fails(t, errorOf(newMachine(sim.Config{}).Device(0)), nil, "ACCEL_STRICT=maybe")
+	Fails(t, ErrorOf(newMachine(sim.Config{}).Device(0)), nil, "ACCEL_STRICT=maybe")
 }
 
 func TestTheCPUIsAsynchronousToo(t *testing.T) {
-	traits := must(accel.LookupAccelerator("cpu")).Traits()
-	equal(t, [...]bool{traits.Synchronous, traits.HostTimers, traits.HandlesMemoryBackpressure}, [...]bool{false, true, true})
+	traits := Must(accel.LookupAccelerator("cpu")).Traits()
+	Equal(t, [...]bool{traits.Synchronous, traits.HostTimers, traits.HandlesMemoryBackpressure}, [...]bool{false, true, true})
 }

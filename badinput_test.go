@@ -9,12 +9,13 @@ import (
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/testkernels"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestBadLaunches(t *testing.T) {
 	s := newMachine(sim.Config{}).stream(0)
 	b, one := filled(s, 8, 3), accel.Value(1)
-	pinned := must(s.Device().AllocPinned(t.Context(), 32))
+	pinned := Must(s.Device().AllocPinned(t.Context(), 32))
 	strided := func(offset int, shape, strides []int) error {
 		return s.Launch(testkernels.StepKernel, shape, accel.Strided(b, dtype.I32, offset, shape, strides), one, one)
 	}
@@ -34,7 +35,7 @@ func TestBadLaunches(t *testing.T) {
 		"4.294967296e+09 does not fit":   launch(8, whole, accel.Value(1<<32), one),
 		"the buffer is nil":              launch(8, accel.Arg{}, one, one),
 		"pinned host memory":             launch(8, accel.Array(pinned, dtype.I32), one, one),
-		"offset 2 is not aligned":        launch(1, accel.Array(must(b.View(2, 4)), dtype.I32), one, one),
+		"offset 2 is not aligned":        launch(1, accel.Array(Must(b.View(2, 4)), dtype.I32), one, one),
 		"at offset 1 does not lie":       strided(1, []int{8}, []int{1}),
 		"at offset -1":                   strided(-1, []int{1}, []int{1}),
 		"strides [-1]":                   strided(7, []int{8}, []int{-1}),
@@ -46,16 +47,16 @@ func TestBadLaunches(t *testing.T) {
 		"its number of groups":           s.Launch(testkernels.ReverseKernel, []int{1, 1}, whole),
 		"the kernel is nil":              s.Launch(nil, nil),
 		"32 bytes and the slice 3":       s.Upload(b, make([]byte, 3)),
-		"32 bytes and the source 4":      s.Copy(b, must(b.View(0, 4))),
+		"32 bytes and the source 4":      s.Copy(b, Must(b.View(0, 4))),
 		"has 3 bytes, not 1, 2, 4 or 8":  s.Fill(b, make([]byte, 3)),
-		"not divide 6 bytes at offset 0": s.Fill(must(b.View(0, 6)), make([]byte, 4)),
+		"not divide 6 bytes at offset 0": s.Fill(Must(b.View(0, 6)), make([]byte, 4)),
 		"not pinned":                     b.ReadPinned(t.Context(), func([]byte) error { return nil }),
-		"at offset 1 do not lie":         errorOf(b.View(1, math.MaxInt)),
+		"at offset 1 do not lie":         ErrorOf(b.View(1, math.MaxInt)),
 	} {
-		fails(t, err, accel.ErrInvalid, fragment, "badinput_test.go:")
+		Fails(t, err, accel.ErrInvalid, fragment, "badinput_test.go:")
 	}
-	equal(t, must(first(s, b)), 3)
-	ok(t, s.Synchronize(t.Context()))
+	Equal(t, Must(first(s, b)), 3)
+	OK(t, s.Synchronize(t.Context()))
 }
 
 // Every method of every handle, nil, zero or sound, takes zero arguments without a panic.
@@ -63,11 +64,11 @@ func TestNilAndZeroHandles(t *testing.T) {
 	m := newMachine(sim.Config{})
 	for _, sound := range []func() any{
 		func() any { return m.Accelerator },
-		func() any { return must(newMachine(sim.Config{}).Device(0)) }, // a fraction of 0 leaves it no memory
-		func() any { return must(must(m.Device(0)).NewMemoryPool(accel.MemoryPoolOptions{})) },
+		func() any { return Must(newMachine(sim.Config{}).Device(0)) }, // a fraction of 0 leaves it no memory
+		func() any { return Must(Must(m.Device(0)).NewMemoryPool(accel.MemoryPoolOptions{})) },
 		func() any { return m.stream(0) },
-		func() any { return must(m.stream(0).RecordEvent()) },
-		func() any { return must(m.stream(0).Alloc(8)) },
+		func() any { return Must(m.stream(0).RecordEvent()) },
+		func() any { return Must(m.stream(0).Alloc(8)) },
 		func() any { return accel.NewGenerator(1) },
 		func() any { return accel.NewHostGenerator(1) },
 	} {

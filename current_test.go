@@ -5,6 +5,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestContextsScopeTheDeviceAndStreams(t *testing.T) {
@@ -12,28 +13,28 @@ func TestContextsScopeTheDeviceAndStreams(t *testing.T) {
 	a, b := m.stream(0), m.stream(1)
 	outer := accel.WithStream(t.Context(), a)
 	inner := accel.WithStream(outer, b)
-	equal(t, must(accel.CurrentDevice(inner)), b.Device())
-	equal(t, must(accel.CurrentStream(inner)), b)
-	equal(t, a.Device().CurrentStream(inner), a)
-	equal(t, must(accel.CurrentStream(accel.WithDevice(inner, a.Device()))), a)
+	Equal(t, Must(accel.CurrentDevice(inner)), b.Device())
+	Equal(t, Must(accel.CurrentStream(inner)), b)
+	Equal(t, a.Device().CurrentStream(inner), a)
+	Equal(t, Must(accel.CurrentStream(accel.WithDevice(inner, a.Device()))), a)
 
-	equal(t, must(accel.CurrentStream(outer)), a)
-	equal(t, b.Device().CurrentStream(outer), b.Device().DefaultStream())
-	equal(t, accel.WithStream(accel.WithDevice(outer, nil), nil), outer)
+	Equal(t, Must(accel.CurrentStream(outer)), a)
+	Equal(t, b.Device().CurrentStream(outer), b.Device().DefaultStream())
+	Equal(t, accel.WithStream(accel.WithDevice(outer, nil), nil), outer)
 }
 
 func TestProcessDefaults(t *testing.T) {
 	defer accel.SetAccelerator(nil)
 	m, ctx := newMachine(sim.Config{}), t.Context()
 	s := m.stream(1)
-	accel.SetDevice(must(m.Device(0)))
-	equal(t, must(accel.CurrentStream(ctx)), must(m.Device(0)).DefaultStream())
+	accel.SetDevice(Must(m.Device(0)))
+	Equal(t, Must(accel.CurrentStream(ctx)), Must(m.Device(0)).DefaultStream())
 	accel.SetStream(s)
 	accel.SetStream(nil)
-	equal(t, must(accel.CurrentStream(ctx)), s)
-	equal(t, must(m.Device(accel.Current)), s.Device())
+	Equal(t, Must(accel.CurrentStream(ctx)), s)
+	Equal(t, Must(m.Device(accel.Current)), s.Device())
 	s.Close()
-	equal(t, must(accel.CurrentStream(ctx)), s.Device().DefaultStream())
+	Equal(t, Must(accel.CurrentStream(ctx)), s.Device().DefaultStream())
 }
 
 func TestOnlySettingChangesWhatIsCurrent(t *testing.T) {
@@ -43,13 +44,13 @@ func TestOnlySettingChangesWhatIsCurrent(t *testing.T) {
 	accel.SetStream(s)
 	accel.SetDevice(nil)
 	m.stream(0)
-	ok(t, other.Device().Synchronize(ctx))
+	OK(t, other.Device().Synchronize(ctx))
 	ofBuffer := accel.WithDevice(ctx, held(t, other, 4).Device())
-	equal(t, must(accel.CurrentDevice(ofBuffer)), other.Device())
-	equal(t, must(accel.CurrentStream(ctx)), s)
+	Equal(t, Must(accel.CurrentDevice(ofBuffer)), other.Device())
+	Equal(t, Must(accel.CurrentStream(ctx)), s)
 
 	accel.SetStream(other)
-	equal(t, must(accel.CurrentDevice(ctx)), other.Device())
+	Equal(t, Must(accel.CurrentDevice(ctx)), other.Device())
 	accel.SetDevice(s.Device()) // each device remembers its stream
-	equal(t, must(accel.CurrentStream(ctx)), s)
+	Equal(t, Must(accel.CurrentStream(ctx)), s)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // inFork returns what check reports in a child of fork(2), which has only this thread.
@@ -33,7 +34,7 @@ func inFork(t *testing.T, check func() bool) bool {
 		_, _, _ = syscall.RawSyscall(syscall.SYS_EXIT_GROUP, status, 0, 0)
 	}
 	var status syscall.WaitStatus
-	must(syscall.Wait4(int(pid), &status, 0, nil))
+	Must(syscall.Wait4(int(pid), &status, 0, nil))
 	return status.Exited() && status.ExitStatus() == 0
 }
 
@@ -41,18 +42,18 @@ func TestBadFork(t *testing.T) {
 	if !inFreshProcess(t) {
 		return
 	}
-	dev := must(accel.OpenDevice("cpu"))
+	dev := Must(accel.OpenDevice("cpu"))
 	s, a, ctx := dev.DefaultStream(), dev.Accelerator(), t.Context()
 	b := filled(s, 4, 1)
 	refused := func() bool {
-		for _, err := range [...]error{a.Init(), errorOf(a.Device(0)), step(s, b, 1, 0), errorOf(s.Alloc(1)), s.Synchronize(ctx), dev.Synchronize(ctx)} {
+		for _, err := range [...]error{a.Init(), ErrorOf(a.Device(0)), step(s, b, 1, 0), ErrorOf(s.Alloc(1)), s.Synchronize(ctx), dev.Synchronize(ctx)} {
 			if !errors.Is(err, accel.ErrBadFork) {
 				return false
 			}
 		}
 		return !a.IsInitialized()
 	}
-	equal(t, inFork(t, refused), true)
-	equal(t, refused(), false)
-	equal(t, must(first(s, b)), 1)
+	Equal(t, inFork(t, refused), true)
+	Equal(t, refused(), false)
+	Equal(t, Must(first(s, b)), 1)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/testing/golden"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestGoldenDeviceNames(t *testing.T) {
@@ -18,14 +19,14 @@ func TestGoldenDeviceNames(t *testing.T) {
 	}](t, "device.json") {
 		name, err := accel.ParseDeviceName(c.Input)
 		if !c.OK {
-			fails(t, err, accel.ErrInvalid, strconv.Quote(c.Input))
+			Fails(t, err, accel.ErrInvalid, strconv.Quote(c.Input))
 			continue
 		}
-		ok(t, err)
-		equal(t, name.Backend, c.Type)
-		equal(t, name.String(), c.Input) // where PyTorch wraps the index, accel must not
+		OK(t, err)
+		Equal(t, name.Backend, c.Type)
+		Equal(t, name.String(), c.Input) // where PyTorch wraps the index, accel must not
 		if c.Quirk == "" && c.Index != nil {
-			equal(t, name.Index, *c.Index)
+			Equal(t, name.Index, *c.Index)
 		}
 	}
 }
@@ -53,8 +54,8 @@ func TestGoldenHostGenerator(t *testing.T) {
 			// Each call is made on a copy, so that the saved state is tested too.
 			state := g.State()
 			g = accel.NewHostGenerator(0)
-			ok(t, g.SetState(state))
-			equal(t, g.InitialSeed(), c.Seed)
+			OK(t, g.SetState(state))
+			Equal(t, g.InitialSeed(), c.Seed)
 			checkDraw(t, g, call)
 		}
 	}
@@ -65,25 +66,25 @@ func checkDraw(t *testing.T, g *accel.HostGenerator, call goldenDraw) {
 	tolerance := 0.0
 	switch call.Op + " " + call.DType {
 	case "randint ":
-		ok(t, g.Integers(integers, call.Low, call.High))
+		OK(t, g.Integers(integers, call.Low, call.High))
 	case "randperm ":
-		ok(t, g.Permutation(integers))
+		OK(t, g.Permutation(integers))
 	case "rand float32":
-		ok(t, g.Uniform32(narrow, 0, 1))
+		OK(t, g.Uniform32(narrow, 0, 1))
 	case "rand float64":
-		ok(t, g.Uniform64(wide, 0, 1))
+		OK(t, g.Uniform64(wide, 0, 1))
 	case "randn float32":
 		tolerance = 2e-6
-		ok(t, g.Normal32(narrow, 0, 1))
+		OK(t, g.Normal32(narrow, 0, 1))
 	case "randn float64":
 		tolerance = 1e-14
-		ok(t, g.Normal64(wide, 0, 1))
+		OK(t, g.Normal64(wide, 0, 1))
 	default:
 		t.Fatalf("unknown call %+v", call)
 	}
-	equal(t, len(call.Bits)+len(call.Values), call.N)
+	Equal(t, len(call.Bits)+len(call.Values), call.N)
 	if call.Values != nil {
-		equal(t, fmt.Sprint(integers), fmt.Sprint(call.Values))
+		Equal(t, fmt.Sprint(integers), fmt.Sprint(call.Values))
 	}
 	for i, want := range call.Bits {
 		if got := wide[i] + float64(narrow[i]); !(math.Abs(got-float64(want)) <= tolerance) {

@@ -11,6 +11,7 @@ import (
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/testkernels"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func capture(s *accel.Stream, record func(*accel.Stream) error) (*accel.Graph, error) {
@@ -22,7 +23,7 @@ func allocated(s *accel.Stream) int64 { return s.Device().MemoryStats().Allocate
 // throughTemporary adds one to b by way of a buffer of the capture's.
 func throughTemporary(b *accel.Buffer) func(*accel.Stream) error {
 	return func(s *accel.Stream) error {
-		temporary := must(s.Alloc(b.Size()))
+		temporary := Must(s.Alloc(b.Size()))
 		defer temporary.Free()
 		return errors.Join(s.Copy(temporary, b), step(s, temporary, 1, 1), s.Copy(b, temporary))
 	}
@@ -30,25 +31,25 @@ func throughTemporary(b *accel.Buffer) func(*accel.Stream) error {
 
 func TestCallsThatAReplayCouldNotRepeatFailTheCapture(t *testing.T) {
 	s := newMachine(sim.Config{}).stream(0)
-	b, event := filled(s, 1, 1), must(s.RecordEvent())
-	inner := must(capture(s, throughTemporary(b)))
+	b, event := filled(s, 1, 1), Must(s.RecordEvent())
+	inner := Must(capture(s, throughTemporary(b)))
 	for name, call := range map[string]func(*accel.Stream) error{
 		"Stream.Synchronize": func(s *accel.Stream) error { return s.Synchronize(t.Context()) },
-		"Stream.Query":       func(s *accel.Stream) error { return errorOf(s.Query()) },
-		"Stream.Download":    func(s *accel.Stream) error { return errorOf(first(s, b)) },
+		"Stream.Query":       func(s *accel.Stream) error { return ErrorOf(s.Query()) },
+		"Stream.Download":    func(s *accel.Stream) error { return ErrorOf(first(s, b)) },
 		"Stream.Upload":      func(s *accel.Stream) error { return s.Upload(b, make([]byte, 4)) },
 		"Stream.WaitEvent":   func(s *accel.Stream) error { return s.WaitEvent(event) },
 		"Stream.Replay":      func(s *accel.Stream) error { return s.Replay(inner) },
-		"Stream.Capture":     func(s *accel.Stream) error { return errorOf(capture(s, throughTemporary(b))) },
+		"Stream.Capture":     func(s *accel.Stream) error { return ErrorOf(capture(s, throughTemporary(b))) },
 	} {
 		_, err := capture(s, func(s *accel.Stream) error {
-			fails(t, call(s), accel.ErrCapture, name)
+			Fails(t, call(s), accel.ErrCapture, name)
 			return nil // ignoring the error does not save the capture
 		})
-		fails(t, err, accel.ErrCapture, name)
+		Fails(t, err, accel.ErrCapture, name)
 	}
-	ok(t, s.Replay(inner))
-	equal(t, must(first(s, b)), 2)
+	OK(t, s.Replay(inner))
+	Equal(t, Must(first(s, b)), 2)
 }
 
 func TestAnErrorOrPanicEndsTheCapture(t *testing.T) {
@@ -60,38 +61,38 @@ func TestAnErrorOrPanicEndsTheCapture(t *testing.T) {
 	for _, end := range []func() error{func() error { return mistake }, func() error { panic(mistake) }} {
 		func() {
 			defer func() { _ = recover() }()
-			fails(t, errorOf(capture(s, func(s *accel.Stream) error {
+			Fails(t, ErrorOf(capture(s, func(s *accel.Stream) error {
 				capturing, made = s, filled(s, 100, 0)
-				ok(t, step(s, b, 0, 9))
+				OK(t, step(s, b, 0, 9))
 				return end()
 			})), mistake)
 		}()
-		equal(t, capturing.IsCapturing(), false)
-		fails(t, step(capturing, b, 0, 9), accel.ErrFreed, "capture has ended")
-		fails(t, step(s, made, 0, 9), accel.ErrFreed)
-		equal(t, must(first(s, b)), 1)
-		equal(t, allocated(s), before)
-		must(s.Alloc(20480)).Free()
+		Equal(t, capturing.IsCapturing(), false)
+		Fails(t, step(capturing, b, 0, 9), accel.ErrFreed, "capture has ended")
+		Fails(t, step(s, made, 0, 9), accel.ErrFreed)
+		Equal(t, Must(first(s, b)), 1)
+		Equal(t, allocated(s), before)
+		Must(s.Alloc(20480)).Free()
 	}
-	ok(t, s.Replay(must(capture(s, throughTemporary(b)))))
-	equal(t, must(first(s, b)), 2)
+	OK(t, s.Replay(Must(capture(s, throughTemporary(b)))))
+	Equal(t, Must(first(s, b)), 2)
 }
 
 func TestAGraphKeepsItsBuffersAlive(t *testing.T) {
 	s := newMachine(sim.Config{}).stream(0)
 	in, out := filled(s, mib, 7), filled(s, mib, 0)
-	g := must(capture(s, func(s *accel.Stream) error { return s.Copy(out, in) }))
+	g := Must(capture(s, func(s *accel.Stream) error { return s.Copy(out, in) }))
 	in.Free()
 	other := filled(s, mib, 9) // which would have had its memory
-	ok(t, s.Replay(g))
-	equal(t, must(first(s, out)), 7)
+	OK(t, s.Replay(g))
+	Equal(t, Must(first(s, out)), 7)
 
 	g.Close()
 	g.Close()
-	fails(t, s.Replay(g), accel.ErrFreed, "graph")
+	Fails(t, s.Replay(g), accel.ErrFreed, "graph")
 	out.Free()
 	other.Free()
-	equal(t, allocated(s), 0)
+	Equal(t, allocated(s), 0)
 }
 
 func TestTemporariesArePlannedOnceAndShared(t *testing.T) {
@@ -104,24 +105,24 @@ func TestTemporariesArePlannedOnceAndShared(t *testing.T) {
 			return errors.Join(throughTemporary(b)(s), throughTemporary(b)(s), throughTemporary(b)(s))
 		}
 	}
-	g := must(capture(s, thrice(a)))
-	sharing := must(s.Capture(accel.GraphOptions{Pool: g.Pool()}, thrice(b)))
-	equal(t, allocated(s)-before, 4*mib)
+	g := Must(capture(s, thrice(a)))
+	sharing := Must(s.Capture(accel.GraphOptions{Pool: g.Pool()}, thrice(b)))
+	Equal(t, allocated(s)-before, 4*mib)
 
 	allocations := s.Device().MemoryStats().Allocation.All.Allocated
 	for range 5 {
-		ok(t, errors.Join(s.Replay(g), other.Replay(sharing)))
+		OK(t, errors.Join(s.Replay(g), other.Replay(sharing)))
 	}
-	equal(t, s.Device().MemoryStats().Allocation.All.Allocated, allocations)
+	Equal(t, s.Device().MemoryStats().Allocation.All.Allocated, allocations)
 	g.Close()
-	ok(t, s.Replay(sharing))
-	equal(t, [2]uint32{must(first(s, a)), must(first(s, b))}, [2]uint32{15, 28})
+	OK(t, s.Replay(sharing))
+	Equal(t, [2]uint32{Must(first(s, a)), Must(first(s, b))}, [2]uint32{15, 28})
 }
 
 func TestOthersUseTheDeviceDuringACapture(t *testing.T) {
 	s := newMachine(sim.Config{}).stream(0)
 	b := filled(s, 1, 0)
-	g := must(capture(s, func(capturing *accel.Stream) error {
+	g := Must(capture(s, func(capturing *accel.Stream) error {
 		var others sync.WaitGroup
 		others.Go(func() {
 			if got, err := first(s, filled(s, 1, 5)); got != 5 || err != nil { // and drops the buffer
@@ -135,17 +136,17 @@ func TestOthersUseTheDeviceDuringACapture(t *testing.T) {
 		defer others.Wait()
 		return throughTemporary(b)(capturing)
 	}))
-	equal(t, g.Len(), 3)
-	ok(t, s.Replay(g))
-	equal(t, must(first(s, b)), 1)
+	Equal(t, g.Len(), 3)
+	OK(t, s.Replay(g))
+	Equal(t, Must(first(s, b)), 1)
 }
 
 func TestAnotherGoroutineFreesDuringACapture(t *testing.T) {
 	s := newMachine(sim.Config{}).stream(0)
 	in, out := filled(s, mib, 7), filled(s, mib, 0)
-	old := must(capture(s, throughTemporary(out)))
-	g := must(s.Capture(accel.GraphOptions{Pool: old.Pool()}, func(capturing *accel.Stream) error {
-		ok(t, capturing.Copy(out, in))
+	old := Must(capture(s, throughTemporary(out)))
+	g := Must(s.Capture(accel.GraphOptions{Pool: old.Pool()}, func(capturing *accel.Stream) error {
+		OK(t, capturing.Copy(out, in))
 		emptied := make(chan error)
 		go func() {
 			in.Free()
@@ -155,20 +156,20 @@ func TestAnotherGoroutineFreesDuringACapture(t *testing.T) {
 		return errors.Join(<-emptied, throughTemporary(out)(capturing))
 	}))
 	defer filled(s, mib, 9).Free()
-	ok(t, s.Replay(g))
-	equal(t, must(first(s, out)), 8)
+	OK(t, s.Replay(g))
+	Equal(t, Must(first(s, out)), 8)
 }
 
 func TestWorkBetweenReplaysNeverMeetsTheTemporaries(t *testing.T) {
 	underEachPolicy(t, func(t *testing.T, _ machine, s *accel.Stream) {
 		b := filled(s, mib, 0)
-		g := must(capture(s, throughTemporary(b)))
+		g := Must(capture(s, throughTemporary(b)))
 		for replays := range uint32(4) {
 			other := filled(s, mib, 99) // the temporary's size
-			ok(t, s.Replay(g))
-			equal(t, [2]uint32{must(first(s, b)), must(first(s, other))}, [2]uint32{replays + 1, 99})
+			OK(t, s.Replay(g))
+			Equal(t, [2]uint32{Must(first(s, b)), Must(first(s, other))}, [2]uint32{replays + 1, 99})
 			other.Free()
-			ok(t, s.Device().EmptyCache(t.Context()))
+			OK(t, s.Device().EmptyCache(t.Context()))
 		}
 	})
 }
@@ -177,16 +178,16 @@ func TestCaptureAgainAfterClose(t *testing.T) {
 	s := newMachine(sim.Config{}).stream(0)
 	b := filled(s, mib, 0)
 	for range 3 {
-		g := must(capture(s, throughTemporary(b)))
-		ok(t, s.Replay(g))
+		g := Must(capture(s, throughTemporary(b)))
+		OK(t, s.Replay(g))
 		g.Close()
 		g.Close()
 		runtime.GC() // nor does the collector close it once more
 	}
-	equal(t, must(first(s, b)), 3)
+	Equal(t, Must(first(s, b)), 3)
 	b.Free()
-	ok(t, s.Device().EmptyCache(t.Context()))
-	equal(t, s.Device().MemoryStats().ReservedBytes.All.Current, 0)
+	OK(t, s.Device().EmptyCache(t.Context()))
+	Equal(t, s.Device().MemoryStats().ReservedBytes.All.Current, 0)
 }
 
 func TestStrictModeBetweenTheStreamsOfACapture(t *testing.T) {
@@ -195,18 +196,18 @@ func TestStrictModeBetweenTheStreamsOfACapture(t *testing.T) {
 	b := filled(s, 1, 0)
 	for _, joined := range []bool{false, true} {
 		g, err := capture(s, func(s *accel.Stream) error {
-			side := must(s.Fork())
-			if ok(t, step(side, b, 1, 1)); joined {
-				ok(t, s.WaitStream(side))
+			side := Must(s.Fork())
+			if OK(t, step(side, b, 1, 1)); joined {
+				OK(t, s.WaitStream(side))
 			}
 			return step(s, b, 3, 0)
 		})
 		if !joined {
-			fails(t, err, accel.ErrRace, "main_test.go")
+			Fails(t, err, accel.ErrRace, "main_test.go")
 			continue
 		}
-		ok(t, s.Replay(g))
-		equal(t, must(first(s, b)), 3)
+		OK(t, s.Replay(g))
+		Equal(t, Must(first(s, b)), 3)
 	}
 }
 
@@ -215,27 +216,27 @@ func TestAReplayThatFailsLeavesTheStreamUsable(t *testing.T) {
 	s := m.stream(0)
 	b, mistake := filled(s, 1, 0), errors.New("no value")
 	var next error
-	g := must(capture(s, func(s *accel.Stream) error {
+	g := Must(capture(s, func(s *accel.Stream) error {
 		term := make([]accel.Arg, 1)
-		ok(t, s.Vary(term, func(values []accel.Arg) error { values[0] = accel.Value(2); return next }))
+		OK(t, s.Vary(term, func(values []accel.Arg) error { values[0] = accel.Value(2); return next }))
 		return errors.Join(s.Fill(b, []byte{0}), s.Launch(testkernels.StepKernel, []int{1}, accel.Array(b, dtype.I32), accel.Value(1), term[0]))
 	}))
 	next = mistake
-	fails(t, s.Replay(g), mistake)
+	Fails(t, s.Replay(g), mistake)
 
 	next = nil
 	m.backend.Device(0).Fail(sim.LaunchRefused, 1)
-	fails(t, s.Replay(g), sim.ErrInjected)
-	fails(t, errorOf(first(s, b)), accel.ErrFault) // half of it ran
-	ok(t, s.Replay(g))
-	equal(t, must(first(s, b)), 2)
-	fails(t, m.stream(1).Replay(g), accel.ErrInvalid, "sim:0")
+	Fails(t, s.Replay(g), sim.ErrInjected)
+	Fails(t, ErrorOf(first(s, b)), accel.ErrFault) // half of it ran
+	OK(t, s.Replay(g))
+	Equal(t, Must(first(s, b)), 2)
+	Fails(t, m.stream(1).Replay(g), accel.ErrInvalid, "sim:0")
 }
 
 func TestWriteDOT(t *testing.T) {
 	s := newMachine(sim.Config{}).stream(0)
 	var text strings.Builder
-	ok(t, must(capture(s, throughTemporary(filled(s, 1, 0)))).WriteDOT(&text))
+	OK(t, Must(capture(s, throughTemporary(filled(s, 1, 0)))).WriteDOT(&text))
 	if dot := text.String(); !strings.HasPrefix(dot, "digraph") || !strings.Contains(dot, "Step") || strings.Count(dot, "->") != 2 {
 		t.Errorf("got:\n%s", dot)
 	}

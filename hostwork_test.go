@@ -9,6 +9,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/driver"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // plainBackend has queues with no optional interface.
@@ -35,8 +36,8 @@ func onEachHostPath(t *testing.T, test func(t *testing.T, m machine)) {
 }
 
 func pinnedCopy(t *testing.T, s *accel.Stream, b *accel.Buffer) *accel.Buffer {
-	pinned := must(s.Device().AllocPinned(t.Context(), b.Size()))
-	ok(t, s.Copy(pinned, b))
+	pinned := Must(s.Device().AllocPinned(t.Context(), b.Size()))
+	OK(t, s.Copy(pinned, b))
 	return pinned
 }
 
@@ -49,8 +50,8 @@ func TestHostWorkIsOrderedLikeAKernel(t *testing.T) {
 	onEachHostPath(t, func(t *testing.T, m machine) {
 		s, other := m.stream(0), m.stream(0)
 		pinned := pinnedCopy(t, other, filled(other, 1, 7))
-		ok(t, s.RunOnHost("increment", increment, accel.Use{Buffer: pinned, Reads: true, Writes: true}))
-		equal(t, must(first(other, pinned)), 8)
+		OK(t, s.RunOnHost("increment", increment, accel.Use{Buffer: pinned, Reads: true, Writes: true}))
+		Equal(t, Must(first(other, pinned)), 8)
 	})
 }
 
@@ -58,52 +59,52 @@ func TestFailedHostWorkSpoilsWhatItWrote(t *testing.T) {
 	onEachHostPath(t, func(t *testing.T, m machine) {
 		s, broken := m.stream(0), errors.New("no route")
 		spoiled, derived := pinnedCopy(t, s, filled(s, 1, 1)), pinnedCopy(t, s, filled(s, 1, 2))
-		ok(t, s.RunOnHost("fetch", func(context.Context, [][]byte, error) error { return broken }, accel.Use{Buffer: spoiled, Writes: true}))
+		OK(t, s.RunOnHost("fetch", func(context.Context, [][]byte, error) error { return broken }, accel.Use{Buffer: spoiled, Writes: true}))
 		var told error
-		ok(t, s.RunOnHost("derive", func(_ context.Context, _ [][]byte, inputFault error) error {
+		OK(t, s.RunOnHost("derive", func(_ context.Context, _ [][]byte, inputFault error) error {
 			told = inputFault
 			return nil
 		}, accel.Use{Buffer: spoiled, Reads: true}, accel.Use{Buffer: derived, Writes: true}))
 
-		fails(t, errorOf(first(s, derived)), broken, "fetch")
-		fails(t, told, accel.ErrFault, "fetch")
-		fails(t, s.Synchronize(t.Context()), broken)
-		ok(t, s.RunOnHost("mend", increment, accel.Use{Buffer: derived, Writes: true}))
-		equal(t, must(first(s, derived)), 3)
+		Fails(t, ErrorOf(first(s, derived)), broken, "fetch")
+		Fails(t, told, accel.ErrFault, "fetch")
+		Fails(t, s.Synchronize(t.Context()), broken)
+		OK(t, s.RunOnHost("mend", increment, accel.Use{Buffer: derived, Writes: true}))
+		Equal(t, Must(first(s, derived)), 3)
 
-		ok(t, s.RunOnHost("explode", func(context.Context, [][]byte, error) error { panic("boom") }))
-		fails(t, s.Synchronize(t.Context()), accel.ErrFault, "explode", "boom")
+		OK(t, s.RunOnHost("explode", func(context.Context, [][]byte, error) error { panic("boom") }))
+		Fails(t, s.Synchronize(t.Context()), accel.ErrFault, "explode", "boom")
 	})
 }
 
 func TestBlockedHostWorkHoldsNoWorkerAndNoEarlierResult(t *testing.T) {
-	cpu, release := must(accel.OpenDevice("cpu")), make(chan struct{})
+	cpu, release := Must(accel.OpenDevice("cpu")), make(chan struct{})
 	var streams []*accel.Stream
 	var earlier *accel.Buffer
 	for range runtime.GOMAXPROCS(0) + 1 {
-		s := must(cpu.NewStream(accel.StreamOptions{}))
+		s := Must(cpu.NewStream(accel.StreamOptions{}))
 		defer s.Close()
 		streams, earlier = append(streams, s), filled(s, 1, 5)
 		defer earlier.Free()
-		ok(t, s.RunOnHost("block", func(context.Context, [][]byte, error) error { <-release; return nil }))
+		OK(t, s.RunOnHost("block", func(context.Context, [][]byte, error) error { <-release; return nil }))
 	}
-	equal(t, must(first(cpu.DefaultStream(), earlier)), 5)
-	equal(t, must(streams[0].Query()), false)
+	Equal(t, Must(first(cpu.DefaultStream(), earlier)), 5)
+	Equal(t, Must(streams[0].Query()), false)
 	close(release)
-	ok(t, streams[0].RunOnHost("increment", increment, accel.Use{Buffer: earlier, Reads: true, Writes: true}))
-	equal(t, must(first(cpu.DefaultStream(), earlier)), 6)
-	ok(t, cpu.Synchronize(t.Context()))
+	OK(t, streams[0].RunOnHost("increment", increment, accel.Use{Buffer: earlier, Reads: true, Writes: true}))
+	Equal(t, Must(first(cpu.DefaultStream(), earlier)), 6)
+	OK(t, cpu.Synchronize(t.Context()))
 }
 
 func TestHostWorkRefusesBadArguments(t *testing.T) {
 	s := newMachine(sim.Config{}).stream(0)
 	onDevice := filled(s, 2, 0)
 	pinned := pinnedCopy(t, s, onDevice)
-	fails(t, s.RunOnHost("work", nil), accel.ErrInvalid, "nil")
-	fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: onDevice, Reads: true}), accel.ErrInvalid, "pinned")
-	fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned}), accel.ErrInvalid, "neither")
-	fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned, Reads: true},
-		accel.Use{Buffer: must(pinned.View(4, 4)), Writes: true}), accel.ErrOverlap, "argument 1")
+	Fails(t, s.RunOnHost("work", nil), accel.ErrInvalid, "nil")
+	Fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: onDevice, Reads: true}), accel.ErrInvalid, "pinned")
+	Fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned}), accel.ErrInvalid, "neither")
+	Fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned, Reads: true},
+		accel.Use{Buffer: Must(pinned.View(4, 4)), Writes: true}), accel.ErrOverlap, "argument 1")
 	pinned.Free()
-	fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned, Reads: true}), accel.ErrFreed)
+	Fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned, Reads: true}), accel.ErrFreed)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 const module = "github.com/accel/accel"
@@ -39,7 +41,7 @@ func layerOf(path string) int {
 
 func goList(t *testing.T, args ...string) []string {
 	output, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
-	ok(t, err)
+	OK(t, err)
 	return strings.Split(strings.TrimSpace(string(output)), "\n")
 }
 
@@ -71,5 +73,5 @@ func TestNoPackageNeedsCgo(t *testing.T) {
 	t.Setenv("CGO_ENABLED", "0")
 	goList(t, "-deps", "./...")
 	t.Setenv("CGO_ENABLED", "1")
-	equal(t, strings.Join(goList(t, "-f", `{{join .CgoFiles " "}}`, "./..."), ""), "")
+	Equal(t, strings.Join(goList(t, "-f", `{{join .CgoFiles " "}}`, "./..."), ""), "")
 }

@@ -15,30 +15,15 @@ import (
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/testkernels"
-	"github.com/accel/accel/internal/testing/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) {
-	testenv.SeedProperties()
+	SeedProperties()
 	goleak.VerifyTestMain(m)
 }
 
 const mib = 1 << 20
-
-var (
-	ok    = testenv.OK
-	fails = testenv.Fails
-)
-
-func must[T any](value T, err error) T    { return testenv.Must(value, err) }
-func errorOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testenv.Failer, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
 
 // machine is a simulated one of a test's own.
 type machine struct {
@@ -52,7 +37,7 @@ func newMachine(config sim.Config) machine {
 }
 
 func (m machine) stream(device int) *accel.Stream {
-	return must(must(m.Device(device)).NewStream(accel.StreamOptions{}))
+	return Must(Must(m.Device(device)).NewStream(accel.StreamOptions{}))
 }
 
 // hold keeps a stream busy until release is called.
@@ -60,9 +45,9 @@ func (m machine) hold(t *testing.T, s *accel.Stream) (release func()) {
 	t.Helper()
 	release = m.backend.Device(s.Device().Index()).HoldNext()
 	t.Cleanup(release)
-	b := must(s.Alloc(4))
+	b := Must(s.Alloc(4))
 	defer b.Free()
-	ok(t, s.Fill(b, []byte{0}))
+	OK(t, s.Fill(b, []byte{0}))
 	return release
 }
 
@@ -71,7 +56,7 @@ func step(s *accel.Stream, b *accel.Buffer, factor, term int) error {
 }
 
 func filled(s *accel.Stream, count int, value uint32) *accel.Buffer {
-	b := must(s.Alloc(4 * count))
+	b := Must(s.Alloc(4 * count))
 	if err := s.Fill(b, binary.LittleEndian.AppendUint32(nil, value)); err != nil {
 		panic(err)
 	}
@@ -81,7 +66,7 @@ func filled(s *accel.Stream, count int, value uint32) *accel.Buffer {
 // first returns the first int32 of b.
 func first(s *accel.Stream, b *accel.Buffer) (uint32, error) {
 	word := make([]byte, 4)
-	err := s.Download(context.Background(), word, must(b.View(0, 4)))
+	err := s.Download(context.Background(), word, Must(b.View(0, 4)))
 	return binary.LittleEndian.Uint32(word), err
 }
 

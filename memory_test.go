@@ -13,42 +13,43 @@ import (
 	"github.com/accel/accel/backend/cpu"
 	"github.com/accel/accel/backend/sim"
 	"github.com/accel/accel/internal/base/bytesize"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestOutOfMemoryAndRetry(t *testing.T) {
 	m := newMachine(sim.Config{Capacity: 100 * mib})
 	s, other := m.stream(0), m.stream(0)
-	ok(t, s.Device().ConfigureAllocator("policy:pytorch"))
-	half := must(s.Alloc(60 * mib))
-	oom, _ := errors.AsType[*accel.OutOfMemoryError](errorOf(s.Alloc(60 * mib)))
-	equal(t, [...]int{oom.Requested, oom.Total, oom.Free, oom.Allocated, oom.Reserved}, [...]int{60 * mib, 100 * mib, 40 * mib, 60 * mib, 60 * mib})
+	OK(t, s.Device().ConfigureAllocator("policy:pytorch"))
+	half := Must(s.Alloc(60 * mib))
+	oom, _ := errors.AsType[*accel.OutOfMemoryError](ErrorOf(s.Alloc(60 * mib)))
+	Equal(t, [...]int{oom.Requested, oom.Total, oom.Free, oom.Allocated, oom.Reserved}, [...]int{60 * mib, 100 * mib, 40 * mib, 60 * mib, 60 * mib})
 
 	half.Free()
-	must(other.Alloc(70 * mib)).Free() // the first stream's cache has to go
+	Must(other.Alloc(70 * mib)).Free() // the first stream's cache has to go
 	flat := s.Device().MemoryStats().Flat()
-	equal(t, [...]int64{flat["num_ooms"], flat["num_alloc_retries"], flat["num_device_alloc"], flat["num_device_free"]}, [...]int64{1, 2, 2, 1})
-	equal(t, flat["reserved_bytes.large_pool.peak"], 70*mib)
-	equal(t, len(flat), 9*3*4+2*4+8+2) // the last are the simulator's own
+	Equal(t, [...]int64{flat["num_ooms"], flat["num_alloc_retries"], flat["num_device_alloc"], flat["num_device_free"]}, [...]int64{1, 2, 2, 1})
+	Equal(t, flat["reserved_bytes.large_pool.peak"], 70*mib)
+	Equal(t, len(flat), 9*3*4+2*4+8+2) // the last are the simulator's own
 
 	m.backend.Device(0).Fail(sim.OutOfMemory, 1)
-	must(s.Alloc(1)).Free()
+	Must(s.Alloc(1)).Free()
 }
 
 func TestResettingStatistics(t *testing.T) {
 	_, s := smallDevice(t, "")
 	dev := s.Device()
 	held(t, s, 4*mib)
-	must(s.Alloc(30 * mib)).Free()
-	fails(t, errorOf(s.Alloc(98*mib)), accel.ErrOutOfMemory) // which empties the cache
+	Must(s.Alloc(30 * mib)).Free()
+	Fails(t, ErrorOf(s.Alloc(98*mib)), accel.ErrOutOfMemory) // which empties the cache
 	before := dev.MemoryStats()
-	equal(t, [...]int64{before.AllocatedBytes.All.Peak, before.ReservedBytes.All.Peak, before.OOMs}, [...]int64{34 * mib, 34 * mib, 1})
+	Equal(t, [...]int64{before.AllocatedBytes.All.Peak, before.ReservedBytes.All.Peak, before.OOMs}, [...]int64{34 * mib, 34 * mib, 1})
 
 	dev.ResetPeakMemoryStats()
 	want := accel.Stat{Current: 4 * mib, Peak: 4 * mib, Allocated: 34 * mib, Freed: 30 * mib}
-	equal(t, [2]accel.Stat{dev.MemoryStats().AllocatedBytes.All, dev.MemoryStats().ReservedBytes.All}, [2]accel.Stat{want, want})
+	Equal(t, [2]accel.Stat{dev.MemoryStats().AllocatedBytes.All, dev.MemoryStats().ReservedBytes.All}, [2]accel.Stat{want, want})
 
 	dev.ResetAccumulatedMemoryStats()
-	equal(t, dev.MemoryStats().AllocatedBytes.All, accel.Stat{Current: 4 * mib, Peak: 4 * mib})
+	Equal(t, dev.MemoryStats().AllocatedBytes.All, accel.Stat{Current: 4 * mib, Peak: 4 * mib})
 	for key, value := range dev.MemoryStats().Flat() {
 		if value != 0 && (strings.HasPrefix(key, "num_") || strings.HasSuffix(key, ".allocated") || strings.HasSuffix(key, ".freed")) {
 			t.Errorf("%s is still %d", key, value)
@@ -59,22 +60,22 @@ func TestResettingStatistics(t *testing.T) {
 func TestAllocationWaitsForPendingFrees(t *testing.T) {
 	m := newMachine(sim.Config{Capacity: 100 * mib})
 	s, side := m.stream(0), m.stream(0)
-	b := must(s.Alloc(60 * mib))
+	b := Must(s.Alloc(60 * mib))
 	release := m.hold(t, side)
-	ok(t, side.Fill(must(b.View(8, 8)), []byte{1}))
+	OK(t, side.Fill(Must(b.View(8, 8)), []byte{1}))
 	b.Free()
 	stats := s.Device().MemoryStats()
-	equal(t, [...]int64{stats.AllocatedBytes.Large.Current, stats.ActiveBytes.Large.Current}, [...]int64{0, 60 * mib})
+	Equal(t, [...]int64{stats.AllocatedBytes.Large.Current, stats.ActiveBytes.Large.Current}, [...]int64{0, 60 * mib})
 
-	fails(t, errorOf(s.WithContext(cancelled()).Alloc(60*mib)), context.Canceled)
-	fails(t, s.Device().EmptyCache(cancelled()), context.Canceled)
+	Fails(t, ErrorOf(s.WithContext(cancelled()).Alloc(60*mib)), context.Canceled)
+	Fails(t, s.Device().EmptyCache(cancelled()), context.Canceled)
 	go release()
-	must(s.Alloc(60 * mib)).Free()
+	Must(s.Alloc(60 * mib)).Free()
 }
 
 func TestDroppedBuffersAreCollectedBeforeRunningOut(t *testing.T) {
 	s := newMachine(sim.Config{Capacity: 50 * mib}).stream(0)
-	kept := must(filled(s, 3*mib, 7).View(4, 4)) // a view keeps its owner
+	kept := Must(filled(s, 3*mib, 7).View(4, 4)) // a view keeps its owner
 	for range 20 {
 		filled(s, 3*mib, 0)
 	}
@@ -82,36 +83,36 @@ func TestDroppedBuffersAreCollectedBeforeRunningOut(t *testing.T) {
 		t.Fatalf("%d leaks were counted", leaks)
 	}
 	runtime.GC()
-	equal(t, must(first(s, kept)), 7)
+	Equal(t, Must(first(s, kept)), 7)
 }
 
 func TestStagingIsBounded(t *testing.T) {
 	m := newMachine(sim.Config{})
 	s := m.stream(0)
-	b, data := must(s.Alloc(64*mib)), make([]byte, 64*mib)
+	b, data := Must(s.Alloc(64*mib)), make([]byte, 64*mib)
 	release := m.hold(t, s)
-	fails(t, s.WithContext(cancelled()).Upload(b, data), context.Canceled)
-	fails(t, s.Download(cancelled(), data, b), context.Canceled)
+	Fails(t, s.WithContext(cancelled()).Upload(b, data), context.Canceled)
+	Fails(t, s.Download(cancelled(), data, b), context.Canceled)
 	release()
-	ok(t, s.Upload(b, data))
-	ok(t, s.Download(t.Context(), data, b))
+	OK(t, s.Upload(b, data))
+	OK(t, s.Download(t.Context(), data, b))
 	if peak := s.Device().PinnedMemoryStats().ActiveBytes.All.Peak; peak > 22*mib {
 		t.Fatalf("staging took %s", bytesize.Format(peak))
 	}
 }
 
 func TestFreeDuringALoanIsPutOff(t *testing.T) {
-	dev := must(newMachine(sim.Config{}).Device(0))
-	b := must(dev.AllocPinned(t.Context(), 100))
-	ok(t, b.WritePinned(t.Context(), func(bytes []byte) error {
-		fails(t, b.ReadPinned(t.Context(), func([]byte) error { return nil }), accel.ErrBusy)
+	dev := Must(newMachine(sim.Config{}).Device(0))
+	b := Must(dev.AllocPinned(t.Context(), 100))
+	OK(t, b.WritePinned(t.Context(), func(bytes []byte) error {
+		Fails(t, b.ReadPinned(t.Context(), func([]byte) error { return nil }), accel.ErrBusy)
 		b.Free()
-		ok(t, dev.EmptyCache(t.Context()))
+		OK(t, dev.EmptyCache(t.Context()))
 		clear(bytes)
-		equal(t, dev.PinnedMemoryStats().Allocation.All.Current, 1)
+		Equal(t, dev.PinnedMemoryStats().Allocation.All.Current, 1)
 		return nil
 	}))
-	equal(t, dev.PinnedMemoryStats().Allocation.All.Current, 0)
+	Equal(t, dev.PinnedMemoryStats().Allocation.All.Current, 0)
 }
 
 func TestProducerWaitsForAConsumerOnAnotherStream(t *testing.T) {
@@ -121,11 +122,11 @@ func TestProducerWaitsForAConsumerOnAnotherStream(t *testing.T) {
 	for range 20 {
 		b, err := producer.Alloc(12 * mib)
 		if err != nil {
-			fails(t, err, context.Canceled)
-			equal(t, producer.Device().MemoryStats().ReservedBytes.Large.Peak, 72*mib)
+			Fails(t, err, context.Canceled)
+			Equal(t, producer.Device().MemoryStats().ReservedBytes.Large.Peak, 72*mib)
 			return
 		}
-		ok(t, consumer.Fill(must(b.View(0, 1)), []byte{1}))
+		OK(t, consumer.Fill(Must(b.View(0, 1)), []byte{1}))
 		b.Free()
 	}
 	t.Fatal("the producer was never made to wait")
@@ -133,15 +134,15 @@ func TestProducerWaitsForAConsumerOnAnotherStream(t *testing.T) {
 
 // Nothing is touched, so the system only promises the memory.
 func TestPinnedCacheGivesWayToTheCPUDevice(t *testing.T) {
-	dev := must(accel.NewAccelerator(cpu.New("")).Device(0))
+	dev := Must(accel.NewAccelerator(cpu.New("")).Device(0))
 	size := dev.Properties().TotalMemory / 10 * 6
 	pinned, err := dev.AllocPinned(t.Context(), size)
 	if err != nil {
 		t.Skip("the system will not promise that much:", err)
 	}
 	pinned.Free()
-	must(dev.DefaultStream().Alloc(size)).Free()
-	ok(t, dev.EmptyCache(t.Context()))
+	Must(dev.DefaultStream().Alloc(size)).Free()
+	OK(t, dev.EmptyCache(t.Context()))
 }
 
 func TestIdleStreamsShareTheirMemory(t *testing.T) {
@@ -150,10 +151,10 @@ func TestIdleStreamsShareTheirMemory(t *testing.T) {
 	for range 20 {
 		s := m.stream(0)
 		filled(s, mib, 1).Free()
-		ok(t, s.Synchronize(t.Context()))
+		OK(t, s.Synchronize(t.Context()))
 		streams = append(streams, s)
 	}
-	equal(t, streams[0].Device().MemoryStats().ReservedBytes.All.Peak, 4*mib)
+	Equal(t, streams[0].Device().MemoryStats().ReservedBytes.All.Peak, 4*mib)
 }
 
 // The time should hardly depend on how many blocks are live, with free ones between them.
@@ -161,18 +162,18 @@ func BenchmarkAllocAndFree(b *testing.B) {
 	for _, policy := range policies {
 		for _, live := range []int{0, 100_000} {
 			b.Run(fmt.Sprintf("%s/live=%d", policy, live), func(b *testing.B) {
-				s := must(accel.NewAccelerator(cpu.New("")).Device(0)).DefaultStream()
-				ok(b, s.Device().SetAllocatorSettings(accel.AllocatorSettings{Policy: policy}))
+				s := Must(accel.NewAccelerator(cpu.New("")).Device(0)).DefaultStream()
+				OK(b, s.Device().SetAllocatorSettings(accel.AllocatorSettings{Policy: policy}))
 				random, buffers := rand.New(rand.NewPCG(1, 2)), make([]*accel.Buffer, 2*live)
 				for i := range buffers {
-					buffers[i] = must(s.Alloc(1 + random.IntN(8192)))
+					buffers[i] = Must(s.Alloc(1 + random.IntN(8192)))
 				}
 				for i := range live {
 					buffers[2*i].Free()
 					defer buffers[2*i+1].Free()
 				}
 				for b.Loop() {
-					must(s.Alloc(4096)).Free()
+					Must(s.Alloc(4096)).Free()
 				}
 			})
 		}
@@ -182,10 +183,10 @@ func BenchmarkAllocAndFree(b *testing.B) {
 func BenchmarkHistory(b *testing.B) {
 	for mode, name := range []string{"off", "state", "full"} {
 		b.Run(name, func(b *testing.B) {
-			s := must(accel.NewAccelerator(cpu.New("")).Device(0)).DefaultStream()
-			ok(b, s.Device().RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryMode(mode)}))
+			s := Must(accel.NewAccelerator(cpu.New("")).Device(0)).DefaultStream()
+			OK(b, s.Device().RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryMode(mode)}))
 			for b.Loop() {
-				must(s.Alloc(4096)).Free()
+				Must(s.Alloc(4096)).Free()
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // Whatever streams a program spreads its work over, and however they are delayed, it gets the
@@ -27,17 +28,17 @@ func TestStreamsMatchASequentialModel(t *testing.T) {
 		var model [4][]uint32
 		renew := func(i int) {
 			buffers[i].Free()
-			buffers[i], model[i] = must(streamOf(i/3).Alloc(4*words)), make([]uint32, words)
-			ok(t, streamOf(i/3).Fill(buffers[i], []byte{0}))
+			buffers[i], model[i] = Must(streamOf(i/3).Alloc(4*words)), make([]uint32, words)
+			OK(t, streamOf(i/3).Fill(buffers[i], []byte{0}))
 		}
 		part := func(length int) (i int, b *accel.Buffer, want []uint32) {
 			i, at := rapid.IntRange(0, 3).Draw(t, "buffer"), rapid.IntRange(0, words-length).Draw(t, "at")
-			return i, must(buffers[i].View(4*at, 4*length)), model[i][at : at+length]
+			return i, Must(buffers[i].View(4*at, 4*length)), model[i][at : at+length]
 		}
 		check := func(i int, b *accel.Buffer, want []uint32) {
 			bytes, got := make([]byte, b.Size()), make([]uint32, len(want))
-			ok(t, streamOf(i/3).Download(ctx, bytes, b))
-			if must(binary.Decode(bytes, binary.LittleEndian, got)); !slices.Equal(got, want) {
+			OK(t, streamOf(i/3).Download(ctx, bytes, b))
+			if Must(binary.Decode(bytes, binary.LittleEndian, got)); !slices.Equal(got, want) {
 				t.Fatalf("buffer %d has %v, want %v", i, got, want)
 			}
 		}
@@ -53,14 +54,14 @@ func TestStreamsMatchASequentialModel(t *testing.T) {
 			case 1:
 				check(i, b, want)
 			case 2:
-				ok(t, streamOf(0).WaitStream(streamOf(i/3)))
+				OK(t, streamOf(0).WaitStream(streamOf(i/3)))
 			case 3, 4, 5, 6, 7, 8:
 				if j, src, from := part(length); j != i {
-					ok(t, streamOf(i/3).Copy(b, src))
+					OK(t, streamOf(i/3).Copy(b, src))
 					copy(want, from)
 				}
 			default:
-				ok(t, step(streamOf(i/3), b, 3, n))
+				OK(t, step(streamOf(i/3), b, 3, n))
 				for at := range want {
 					want[at] = want[at]*3 + uint32(n)
 				}
@@ -71,8 +72,8 @@ func TestStreamsMatchASequentialModel(t *testing.T) {
 			b.Free()
 		}
 		for device := range 2 {
-			ok(t, must(m.Device(device)).EmptyCache(ctx))
-			equal(t, m.backend.Device(device).MemoryInUse(), 0)
+			OK(t, Must(m.Device(device)).EmptyCache(ctx))
+			Equal(t, m.backend.Device(device).MemoryInUse(), 0)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
+	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/snapshot"
 )
 
@@ -19,7 +20,7 @@ var policies = []accel.AllocatorPolicy{accel.PagedPolicy, accel.PyTorchPolicy}
 func smallDevice(t *testing.T, conf string) (machine, *accel.Stream) {
 	m := newMachine(sim.Config{Capacity: 100 * mib})
 	s := m.stream(0)
-	ok(t, s.Device().ConfigureAllocator(conf))
+	OK(t, s.Device().ConfigureAllocator(conf))
 	return m, s
 }
 
@@ -36,15 +37,15 @@ func underEachPolicy(t *testing.T, test func(t *testing.T, m machine, s *accel.S
 func held(t *testing.T, s *accel.Stream, size int) *accel.Buffer {
 	t.Helper()
 	b, err := s.Alloc(size)
-	ok(t, err)
+	OK(t, err)
 	t.Cleanup(b.Free)
 	return b
 }
 
 func refusal(t *testing.T, s *accel.Stream, size int) *accel.OutOfMemoryError {
 	t.Helper()
-	oom, isOOM := errors.AsType[*accel.OutOfMemoryError](errorOf(s.Alloc(size)))
-	equal(t, isOOM, true)
+	oom, isOOM := errors.AsType[*accel.OutOfMemoryError](ErrorOf(s.Alloc(size)))
+	Equal(t, isOOM, true)
 	return oom
 }
 
@@ -54,27 +55,22 @@ func here() string {
 	return fmt.Sprint(file[strings.LastIndex(file, "/"):], ":", line)
 }
 
-func mentions(t *testing.T, text string, fragments ...string) {
-	t.Helper()
-	fails(t, errors.New(text), nil, fragments...)
-}
-
 func TestCap(t *testing.T) {
 	underEachPolicy(t, func(t *testing.T, _ machine, s *accel.Stream) {
 		dev := s.Device()
-		ok(t, dev.SetMemoryFraction(0.5))
-		must(s.Alloc(30 * mib)).Free()
+		OK(t, dev.SetMemoryFraction(0.5))
+		Must(s.Alloc(30 * mib)).Free()
 		held(t, s, 40*mib) // the cache makes way
 		oom := refusal(t, s, 20*mib)
-		equal(t, [...]int{oom.Limit, oom.Free, oom.Reserved}, [...]int{50 * mib, 60 * mib, 40 * mib})
-		equal(t, oom.Cause, accel.CauseCap)
-		mentions(t, oom.Error(), "50.00 MiB allowed", "from 0.5 to at least 0.6")
+		Equal(t, [...]int{oom.Limit, oom.Free, oom.Reserved}, [...]int{50 * mib, 60 * mib, 40 * mib})
+		Equal(t, oom.Cause, accel.CauseCap)
+		Contains(t, oom.Error(), "50.00 MiB allowed", "from 0.5 to at least 0.6")
 
 		for _, wrong := range []float64{-0.1, 1.1} {
-			fails(t, dev.SetMemoryFraction(wrong), accel.ErrInvalid, "from 0 to 1")
+			Fails(t, dev.SetMemoryFraction(wrong), accel.ErrInvalid, "from 0 to 1")
 		}
-		equal(t, dev.MemoryFraction(), 0.5)
-		ok(t, dev.SetMemoryFraction(0.6)) // as advised
+		Equal(t, dev.MemoryFraction(), 0.5)
+		OK(t, dev.SetMemoryFraction(0.6)) // as advised
 		held(t, s, 20*mib)
 	})
 }
@@ -86,33 +82,33 @@ func TestTheLadderStopsAtTheFirstRungThatHelps(t *testing.T) {
 			stats := dev.MemoryStats()
 			return [...]int64{stats.AllocRetries, stats.Leaks, stats.OOMs}
 		}
-		lender := must(dev.NewMemoryPool(accel.MemoryPoolOptions{LendWhenFull: true}))
+		lender := Must(dev.NewMemoryPool(accel.MemoryPoolOptions{LendWhenFull: true}))
 		defer lender.Close()
-		must(s.WithPool(lender).Alloc(60 * mib)).Free()
+		Must(s.WithPool(lender).Alloc(60 * mib)).Free()
 		held(t, s, 60*mib)
-		equal(t, counts(), [...]int64{0, 0, 0})
+		Equal(t, counts(), [...]int64{0, 0, 0})
 
-		must(s.Alloc(30 * mib)).Free()
+		Must(s.Alloc(30 * mib)).Free()
 		m.backend.Device(0).Fail(sim.OutOfMemory, 1)
-		must(s.Alloc(mib)).Free()
-		equal(t, counts(), [...]int64{1, 0, 0})
+		Must(s.Alloc(mib)).Free()
+		Equal(t, counts(), [...]int64{1, 0, 0})
 
-		must(s.Alloc(36 * mib)) // dropped
+		Must(s.Alloc(36 * mib)) // dropped
 		held(t, s, 36*mib)
-		equal(t, counts(), [...]int64{2, 1, 0})
+		Equal(t, counts(), [...]int64{2, 1, 0})
 
-		mentions(t, refusal(t, s, 36*mib).Advice, "dropped without Free: 36.00 MiB in 1 buffer")
-		equal(t, counts(), [...]int64{3, 1, 1})
+		Contains(t, refusal(t, s, 36*mib).Advice, "dropped without Free: 36.00 MiB in 1 buffer")
+		Equal(t, counts(), [...]int64{3, 1, 1})
 	})
 }
 
 func TestAdviceComesFromTheState(t *testing.T) {
 	// Five holes of 8 MiB lie between live blocks, in a device that is otherwise full.
 	fragment := func(t *testing.T, s *accel.Stream) {
-		must(s.Alloc(100 * mib)).Free()
+		Must(s.Alloc(100 * mib)).Free()
 		var holes []*accel.Buffer
 		for range 5 {
-			holes = append(holes, must(s.Alloc(8*mib)))
+			holes = append(holes, Must(s.Alloc(8*mib)))
 			held(t, s, 12*mib)
 		}
 		for _, b := range holes {
@@ -132,13 +128,13 @@ func TestAdviceComesFromTheState(t *testing.T) {
 		"rounding": {"roundup_power2_divisions:2", func(t *testing.T, _ machine, s *accel.Stream) { held(t, s, 65*mib) },
 			accel.CauseFragmentation, "roundup_power2_divisions"},
 		"a pool": {"", func(t *testing.T, _ machine, s *accel.Stream) {
-			pool := must(s.Device().NewMemoryPool(accel.MemoryPoolOptions{}))
+			pool := Must(s.Device().NewMemoryPool(accel.MemoryPoolOptions{}))
 			t.Cleanup(pool.Close)
-			must(s.WithPool(pool).Alloc(80 * mib)).Free()
+			Must(s.WithPool(pool).Alloc(80 * mib)).Free()
 		}, accel.CausePrivatePools, "Private pools keep 80.00 MiB"},
 		"a cache kept at the cap": {"policy:pytorch,per_process_memory_fraction:0.4,throw_on_cudamalloc_oom:True",
-			func(_ *testing.T, _ machine, s *accel.Stream) { must(s.Alloc(20 * mib)).Free() }, accel.CauseCap, "call Device.EmptyCache"},
-		"another process": {"", func(_ *testing.T, m machine, _ *accel.Stream) { must(must(m.backend.Open(0)).Alloc(90 * mib)) },
+			func(_ *testing.T, _ machine, s *accel.Stream) { Must(s.Alloc(20 * mib)).Free() }, accel.CauseCap, "call Device.EmptyCache"},
+		"another process": {"", func(_ *testing.T, m machine, _ *accel.Stream) { Must(Must(m.backend.Open(0)).Alloc(90 * mib)) },
 			accel.CauseOtherProcesses, "but for 90.00 MiB that other processes"},
 		"a driver that refuses": {"", func(_ *testing.T, m machine, _ *accel.Stream) { m.backend.Device(0).Fail(sim.OutOfMemory, 100) },
 			accel.CauseOtherProcesses, "although it reports that much free"},
@@ -147,8 +143,8 @@ func TestAdviceComesFromTheState(t *testing.T) {
 			m, s := smallDevice(t, c.conf)
 			c.prepare(t, m, s)
 			oom := refusal(t, s, 30*mib)
-			mentions(t, oom.Error(), "tried to allocate 30.00 MiB", c.text)
-			equal(t, oom.Cause, c.cause)
+			Contains(t, oom.Error(), "tried to allocate 30.00 MiB", c.text)
+			Equal(t, oom.Cause, c.cause)
 		})
 	}
 
@@ -160,7 +156,7 @@ func TestAdviceComesFromTheState(t *testing.T) {
 	t.Run("fragments with no virtual memory", func(t *testing.T) {
 		s := newMachine(sim.Config{Capacity: 100 * mib, NoVirtualMemory: true}).stream(0)
 		fragment(t, s)
-		mentions(t, refusal(t, s, 30*mib).Advice, "max_split_size_mb")
+		Contains(t, refusal(t, s, 30*mib).Advice, "max_split_size_mb")
 	})
 }
 
@@ -174,10 +170,10 @@ func TestAdviceNeverNamesASettingThatIsOn(t *testing.T) {
 		{"max_split_size_mb", "max_split_size_mb:20", sim.Config{Capacity: 40 * mib, NoVirtualMemory: true}},
 	} {
 		s := newMachine(c.machine).stream(0)
-		ok(t, s.Device().ConfigureAllocator(c.conf))
+		OK(t, s.Device().ConfigureAllocator(c.conf))
 		var holes []*accel.Buffer
 		for range 20 { // half of every page
-			holes = append(holes, must(s.Alloc(mib)))
+			holes = append(holes, Must(s.Alloc(mib)))
 			held(t, s, mib)
 		}
 		for _, b := range holes {
@@ -191,44 +187,44 @@ func TestAdviceNeverNamesASettingThatIsOn(t *testing.T) {
 
 func TestTheErrorNamesTheHolders(t *testing.T) {
 	_, s := smallDevice(t, "")
-	ok(t, s.Device().RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryState}))
+	OK(t, s.Device().RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryState}))
 	var batches string
 	for range 3 {
 		var b *accel.Buffer
-		b, batches = must(s.Alloc(10*mib)), here()
+		b, batches = Must(s.Alloc(10*mib)), here()
 		defer b.Free()
 	}
-	b, weights := must(s.Alloc(50*mib)), here()
+	b, weights := Must(s.Alloc(50*mib)), here()
 	defer b.Free()
 
 	oom := refusal(t, s, 30*mib)
-	mentions(t, oom.Error(), "holds 80.00 MiB (50.00 MiB in 1 buffer from ", weights+", 30.00 MiB in 3 buffers from ", batches+")")
-	equal(t, strings.Contains(oom.Advice, "ACCEL_MEMORY_HISTORY"), false)
-	mentions(t, s.Device().MemorySummary(), "paged policy", "20.00 MiB free of 100.00 MiB", "Failures: 1", weights+", 1 buffer")
+	Contains(t, oom.Error(), "holds 80.00 MiB (50.00 MiB in 1 buffer from ", weights+", 30.00 MiB in 3 buffers from ", batches+")")
+	Equal(t, strings.Contains(oom.Advice, "ACCEL_MEMORY_HISTORY"), false)
+	Contains(t, s.Device().MemorySummary(), "paged policy", "20.00 MiB free of 100.00 MiB", "Failures: 1", weights+", 1 buffer")
 }
 
 func TestObservers(t *testing.T) {
 	underEachPolicy(t, func(t *testing.T, _ machine, s *accel.Stream) {
-		dev, hog := s.Device(), must(s.Alloc(80*mib))
-		ok(t, dev.RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryFull}))
+		dev, hog := s.Device(), Must(s.Alloc(80*mib))
+		OK(t, dev.RecordMemoryHistory(accel.HistoryOptions{Mode: accel.HistoryFull}))
 		var order []string
 		var last snapshot.Event
 		stop := dev.OnOutOfMemory(func(*accel.OutOfMemoryError) {
-			events := must(dev.MemorySnapshot()).Devices[0].Events
+			events := Must(dev.MemorySnapshot()).Devices[0].Events
 			order, last = append(order, "snapshot"), events[len(events)-1]
 		})
 		dev.OnOutOfMemory(func(e *accel.OutOfMemoryError) {
 			order = append(order, fmt.Sprint(e.Requested/mib, e.Pinned))
 			hog.Free()
-			ok(t, dev.EmptyCache(t.Context()))
+			OK(t, dev.EmptyCache(t.Context()))
 		})
-		equal(t, refusal(t, s, 30*mib).Cause, accel.CauseDemand)
-		equal(t, [...]int64{int64(last.Action), last.Size, last.Detail.DeviceFree}, [...]int64{int64(snapshot.OutOfMemory), 30 * mib, 20 * mib})
+		Equal(t, refusal(t, s, 30*mib).Cause, accel.CauseDemand)
+		Equal(t, [...]int64{int64(last.Action), last.Size, last.Detail.DeviceFree}, [...]int64{int64(snapshot.OutOfMemory), 30 * mib, 20 * mib})
 		held(t, s, 30*mib)
 
 		stop()
 		stop()
-		fails(t, errorOf(dev.AllocPinned(t.Context(), 200*mib)), accel.ErrOutOfMemory, "tried to pin 200.00 MiB")
-		equal(t, slices.Equal(order, []string{"snapshot", "30 false", "200 true"}), true)
+		Fails(t, ErrorOf(dev.AllocPinned(t.Context(), 200*mib)), accel.ErrOutOfMemory, "tried to pin 200.00 MiB")
+		Equal(t, slices.Equal(order, []string{"snapshot", "30 false", "200 true"}), true)
 	})
 }

@@ -8,19 +8,21 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 // sourceOf returns the text of the files that match a pattern, in the folders whose import paths end with pkg.
 func sourceOf(t *testing.T, pkg, pattern string) string {
 	var text strings.Builder
-	ok(t, fs.WalkDir(os.DirFS("."), ".", func(name string, entry fs.DirEntry, err error) error {
+	OK(t, fs.WalkDir(os.DirFS("."), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
-		case must(path.Match(pattern, entry.Name())) && strings.HasSuffix(path.Join(module, path.Dir(name)), "/"+pkg):
-			text.Write(must(os.ReadFile(name)))
+		case Must(path.Match(pattern, entry.Name())) && strings.HasSuffix(path.Join(module, path.Dir(name)), "/"+pkg):
+			text.Write(Must(os.ReadFile(name)))
 		}
 		return nil
 	}))
@@ -32,7 +34,7 @@ func TestEachPitfallNamesTestsThatExist(t *testing.T) {
 	sources := map[string]string{}
 	exists := func(name string) bool {
 		if strings.HasSuffix(name, ".txtar") {
-			return errorOf(os.Stat("cmd/accel/testdata/"+name)) == nil
+			return ErrorOf(os.Stat("cmd/accel/testdata/"+name)) == nil
 		}
 		pkg, test, _ := strings.Cut(name, ".")
 		test, subtest, hasSubtest := strings.Cut(test, "/")
@@ -43,7 +45,7 @@ func TestEachPitfallNamesTestsThatExist(t *testing.T) {
 	}
 
 	rows := 0
-	for _, row := range regexp.MustCompile(`(?m)^\|.*\| (.*) \|$`).FindAllStringSubmatch(string(must(os.ReadFile("docs/pitfalls.md"))), -1) {
+	for _, row := range regexp.MustCompile(`(?m)^\|.*\| (.*) \|$`).FindAllStringSubmatch(string(Must(os.ReadFile("docs/pitfalls.md"))), -1) {
 		if row[1] == "Test" || row[1] == "---" {
 			continue
 		}
@@ -54,5 +56,5 @@ func TestEachPitfallNamesTestsThatExist(t *testing.T) {
 			}
 		}
 	}
-	equal(t, rows, 36)
+	Equal(t, rows, 36)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/sim"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 type traceEvent struct {
@@ -24,16 +25,16 @@ type traceEvent struct {
 
 func parseTrace(t *testing.T, text []byte) []traceEvent {
 	var file struct{ TraceEvents []traceEvent }
-	ok(t, json.Unmarshal(text, &file))
+	OK(t, json.Unmarshal(text, &file))
 	return file.TraceEvents
 }
 
 func record(t *testing.T, options accel.RecorderOptions, work func()) (*accel.Recorder, []traceEvent) {
-	r := must(accel.StartRecorder(options))
+	r := Must(accel.StartRecorder(options))
 	work()
-	ok(t, r.Stop(t.Context()))
+	OK(t, r.Stop(t.Context()))
 	var text bytes.Buffer
-	ok(t, r.WriteTrace(&text))
+	OK(t, r.WriteTrace(&text))
 	return r, parseTrace(t, text.Bytes())
 }
 
@@ -45,17 +46,17 @@ func TestRecorderSeesEachKindOfWork(t *testing.T) {
 	m := newMachine(sim.Config{})
 	s, other := m.stream(0), m.stream(0)
 	b := filled(s, 100, 0)
-	g := must(capture(s, func(s *accel.Stream) error { return step(s, b, 1, 1) }))
+	g := Must(capture(s, func(s *accel.Stream) error { return step(s, b, 1, 1) }))
 	r, events := record(t, accel.RecorderOptions{}, func() {
 		release := m.hold(t, s)
-		ok(t, step(s, b, 1, 1))
-		ok(t, step(other, b, 1, 1))
+		OK(t, step(s, b, 1, 1))
+		OK(t, step(other, b, 1, 1))
 		release()
-		ok(t, s.Replay(g))
-		ok(t, s.Copy(must(s.Alloc(400)), b))
-		ok(t, s.Synchronize(t.Context()))
+		OK(t, s.Replay(g))
+		OK(t, s.Copy(Must(s.Alloc(400)), b))
+		OK(t, s.Synchronize(t.Context()))
 	})
-	ok(t, step(s, b, 1, 1)) // too late to count
+	OK(t, step(s, b, 1, 1)) // too late to count
 
 	steps := named(events, "X", "Step")
 	if len(steps) != 3 || steps[0].Tid == steps[1].Tid && steps[1].Tid == steps[2].Tid {
@@ -71,8 +72,8 @@ func TestRecorderSeesEachKindOfWork(t *testing.T) {
 		t.Errorf("the times are %+v", times)
 	}
 	var table strings.Builder
-	ok(t, r.WriteTable(&table))
-	equal(t, strings.Count(table.String(), "sim:0"), len(times))
+	OK(t, r.WriteTable(&table))
+	Equal(t, strings.Count(table.String(), "sim:0"), len(times))
 }
 
 func TestRecorderIsBounded(t *testing.T) {
@@ -83,13 +84,13 @@ func TestRecorderIsBounded(t *testing.T) {
 	b := filled(s, 1, 0)
 	r, events := record(t, accel.RecorderOptions{MaxEntries: 10}, func() {
 		for range 5000 {
-			ok(t, step(s, b, 1, 1))
+			OK(t, step(s, b, 1, 1))
 		}
 	})
-	equal(t, len(named(events, "X", "Step")), 10)
-	equal(t, len(named(events, "i", "4990 earlier entries were dropped")), 1)
-	equal(t, r.Operations()[0].Count, 5000)
-	fails(t, errorOf(accel.StartRecorder(accel.RecorderOptions{MaxEntries: -1})), accel.ErrInvalid, "-1")
+	Equal(t, len(named(events, "X", "Step")), 10)
+	Equal(t, len(named(events, "i", "4990 earlier entries were dropped")), 1)
+	Equal(t, r.Operations()[0].Count, 5000)
+	Fails(t, ErrorOf(accel.StartRecorder(accel.RecorderOptions{MaxEntries: -1})), accel.ErrInvalid, "-1")
 }
 
 func TestRangesNestOnEachGoroutine(t *testing.T) {
@@ -109,7 +110,7 @@ func TestRangesNestOnEachGoroutine(t *testing.T) {
 		all.Wait()
 	})
 	outers, inners := named(events, "X", "outer"), named(events, "X", hostile)
-	equal(t, [2]int{len(outers), len(inners)}, [2]int{8, 8})
+	Equal(t, [2]int{len(outers), len(inners)}, [2]int{8, 8})
 	for _, in := range inners {
 		const rounding = 0.002
 		if !slices.ContainsFunc(outers, func(out traceEvent) bool {
@@ -126,12 +127,12 @@ func TestRangesReachTheRuntimeTraceAndAreOtherwiseFree(t *testing.T) {
 		_, r := s.StartRange(context.Background(), "a marked stretch")
 		r.End()
 	}
-	equal(t, testing.AllocsPerRun(10, mark), 0)
+	Equal(t, testing.AllocsPerRun(10, mark), 0)
 	var recorded bytes.Buffer
-	ok(t, trace.Start(&recorded))
+	OK(t, trace.Start(&recorded))
 	mark()
 	trace.Stop()
-	equal(t, bytes.Contains(recorded.Bytes(), []byte("a marked stretch")), true)
+	Equal(t, bytes.Contains(recorded.Bytes(), []byte("a marked stretch")), true)
 }
 
 func TestTraceFromTheEnvironment(t *testing.T) {
@@ -139,28 +140,28 @@ func TestTraceFromTheEnvironment(t *testing.T) {
 		t.Setenv("ACCEL_TRACE", filepath.Join(t.TempDir(), "trace.json"))
 	}
 	if !inFreshProcess(t) {
-		equal(t, len(named(parseTrace(t, must(os.ReadFile(os.Getenv("ACCEL_TRACE")))), "X", "Step")), 1)
+		Equal(t, len(named(parseTrace(t, Must(os.ReadFile(os.Getenv("ACCEL_TRACE")))), "X", "Step")), 1)
 		return
 	}
-	s := must(accel.OpenDevice("cpu")).DefaultStream()
+	s := Must(accel.OpenDevice("cpu")).DefaultStream()
 	b := filled(s, 1, 1)
-	ok(t, step(s, b, 2, 0))
-	equal(t, must(first(s, b)), 2)
+	OK(t, step(s, b, 2, 0))
+	Equal(t, Must(first(s, b)), 2)
 }
 
 func BenchmarkLaunchUnderARecorder(b *testing.B) {
-	s := must(accel.OpenDevice("cpu")).DefaultStream()
+	s := Must(accel.OpenDevice("cpu")).DefaultStream()
 	x := filled(s, 1, 1)
 	launch := func(b *testing.B) {
 		for b.Loop() {
-			ok(b, step(s, x, 1, 1))
+			OK(b, step(s, x, 1, 1))
 		}
-		ok(b, s.Synchronize(b.Context()))
+		OK(b, s.Synchronize(b.Context()))
 	}
 	b.Run("off", launch)
-	r := must(accel.StartRecorder(accel.RecorderOptions{}))
+	r := Must(accel.StartRecorder(accel.RecorderOptions{}))
 	b.Run("on", launch)
-	ok(b, r.Stop(b.Context()))
+	OK(b, r.Stop(b.Context()))
 	b.Run("range", func(b *testing.B) {
 		for b.Loop() {
 			_, r := s.StartRange(context.Background(), "unseen")

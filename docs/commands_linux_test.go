@@ -62,7 +62,7 @@ func (m *machine) try(t *testing.T, command string) {
 	case command == ".ci/run":
 		m.run(t, m.checkout, "test -x .ci/run && bash -n .ci/run")
 	case command == "go test ./..." || command == "go generate ./...": // this is a part of the first
-		wantText(t, read("../.ci/run"), "\n"+command+"\n")
+		Contains(t, read("../.ci/run"), "\n"+command+"\n")
 	case strings.HasPrefix(command, "go test"):
 		m.list(t, command)
 	case command == "go run ./examples/serve":
@@ -82,7 +82,7 @@ func (m *machine) list(t *testing.T, command string) {
 	if strings.Contains(command, "-bench") {
 		kind = "Benchmark"
 	}
-	wantText(t, "\n"+m.run(t, m.checkout, command+" -vet=off -list "+pattern), "\n"+kind)
+	Contains(t, "\n"+m.run(t, m.checkout, command+" -vet=off -list "+pattern), "\n"+kind)
 }
 
 func (m *machine) serve(t *testing.T, command string) {

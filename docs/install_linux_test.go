@@ -18,11 +18,11 @@ func isStatic(t *testing.T, binary string) bool {
 }
 
 func (m *machine) install(t *testing.T) {
-	wantText(t, m.run(t, m.project, blocks("sh")["README.md 1"]), "cpu:0")
-	wantText(t, m.run(t, m.project, "accel --version"), "v0.1.0")
+	Contains(t, m.run(t, m.project, blocks("sh")["README.md 1"]), "cpu:0")
+	Contains(t, m.run(t, m.project, "accel --version"), "v0.1.0")
 
 	write(t, filepath.Join(m.project, "readme", "main.go"), blocks("go")["README.md 1"])
-	wantText(t, m.run(t, m.project, "go build -o first ./readme && ./first"), "[0 1 1 15] <nil>\n")
+	Contains(t, m.run(t, m.project, "go build -o first ./readme && ./first"), "[0 1 1 15] <nil>\n")
 	if !isStatic(t, filepath.Join(m.project, "first")) {
 		t.Error("a program that uses only cpu is not static")
 	}
@@ -38,9 +38,9 @@ func (m *machine) install(t *testing.T) {
 // programs builds examples as the user's own, which shows that they need nothing internal.
 func (m *machine) programs(t *testing.T) {
 	m.run(t, m.project, `cp -r "$CHECKOUT"/examples/{deepspeed,nbody,backend} . && rm nbody/kernels_accel.go && go get ./... && go generate ./nbody`)
-	wantText(t, m.run(t, m.project, "go run ./deepspeed"), "peak memory on cpu:0")
-	wantText(t, m.run(t, m.project, "go run ./nbody"), "of plain Go")
-	wantText(t, m.run(t, m.project, "go test -count=1 -v ./backend"), "--- PASS: TestConformance/kernel/group")
+	Contains(t, m.run(t, m.project, "go run ./deepspeed"), "peak memory on cpu:0")
+	Contains(t, m.run(t, m.project, "go run ./nbody"), "of plain Go")
+	Contains(t, m.run(t, m.project, "go test -count=1 -v ./backend"), "--- PASS: TestConformance/kernel/group")
 }
 
 // archives tries those that the manual's commands have left.
@@ -48,10 +48,10 @@ func (m *machine) archives(t *testing.T) {
 	dir, name := filepath.Join(m.checkout, "released"), "accel-linux-"+runtime.GOARCH
 	m.run(t, dir, `sha256sum -c SHA256SUMS && for archive in *.tar.gz; do tar -xzf "$archive"; done`)
 	for folder, static := range map[string]bool{name: false, name + "-static": true} {
-		wantText(t, m.run(t, filepath.Join(dir, folder), "ls LICENSE licenses/go/LICENSE licenses/github.com/spf13/pflag/LICENSE README.md docs/runtime.md && env -i ./accel bench --device cpu alloc"), "Mops/s")
+		Contains(t, m.run(t, filepath.Join(dir, folder), "ls LICENSE licenses/go/LICENSE licenses/github.com/spf13/pflag/LICENSE README.md docs/runtime.md && env -i ./accel bench --device cpu alloc"), "Mops/s")
 		if isStatic(t, filepath.Join(dir, folder, "accel")) != static {
 			t.Errorf("%s: static is not %v", folder, static)
 		}
 	}
-	wantText(t, m.run(t, m.checkout, "tar -xzf accel-bundle.tar.gz && accel-bundle/run cpu alloc"), "0 failed")
+	Contains(t, m.run(t, m.checkout, "tar -xzf accel-bundle.tar.gz && accel-bundle/run cpu alloc"), "0 failed")
 }

@@ -63,13 +63,6 @@ func write(t *testing.T, file, text string) {
 	OK(t, os.WriteFile(file, []byte(text), 0o666))
 }
 
-func wantText(t *testing.T, got, fragment string) {
-	t.Helper()
-	if !strings.Contains(got, fragment) {
-		t.Errorf("%q is missing from:\n%s", fragment, got)
-	}
-}
-
 // Each step uses what those before it have installed.
 func TestTheManualOnAUsersMachine(t *testing.T) {
 	if testing.Short() {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 const getTool = "go get -tool " + module + "/cmd/accel"
@@ -50,7 +52,7 @@ func withChecks(block string) string {
 func (m *machine) snippets(t *testing.T) {
 	unused := blocks("go")
 	delete(unused, "README.md 1") // the installation has run it
-	wantText(t, read("kernels.md"), getTool)
+	Contains(t, read("kernels.md"), getTool)
 
 	// The one block that has both an import and statements.
 	imports, statements, _ := strings.Cut(unused["collectives.md 1"], "\n\n")
@@ -62,7 +64,7 @@ func (m *machine) snippets(t *testing.T) {
 	write(t, filepath.Join(m.project, "snippets", "main.go"), program)
 	write(t, filepath.Join(m.project, "snippets", "host.c.txt"), blocks("c")["kernels.md 1"])
 	m.run(t, m.project, getTool+` && go get ./snippets && go generate ./snippets && cp "$CHECKOUT/examples/serve/model.safetensors" .`)
-	wantText(t, m.run(t, m.project, "go run ./snippets"), "every snippet has run")
+	Contains(t, m.run(t, m.project, "go run ./snippets"), "every snippet has run")
 
 	// These need PyTorch and a GPU to run.
 	for _, block := range blocks("python") {

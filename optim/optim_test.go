@@ -7,9 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
 	"github.com/accel/accel/dtype"
@@ -36,13 +33,6 @@ func plain[F ~float64](values []F) (result []float64) {
 
 func read(s *tensor.Scope, x *tensor.Tensor) []float64 {
 	return Must(tensor.Read[float64](context.Background(), s.Stream(), s.Cast(x, dtype.F64)))
-}
-
-func near(t *testing.T, what string, got, want []float64, fraction, margin float64) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(fraction, margin)); diff != "" {
-		t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 type goldenCase struct {
@@ -85,11 +75,11 @@ func TestGoldenOptimizers(t *testing.T) {
 				defer o.Free()
 				for step, grad := range c.Grads {
 					o.Step(s, split(upload(s, c.DType, grad...)))
-					near(t, c.Optimizer, read(s, p), plain(c.Steps[step]), tolerance, tolerance)
-					near(t, "fused "+c.Optimizer, read(s, p), plain(c.Fused[step]), tolerance, tolerance)
+					Near(t, read(s, p), plain(c.Steps[step]), tolerance, tolerance, c.Optimizer)
+					Near(t, read(s, p), plain(c.Fused[step]), tolerance, tolerance, "fused "+c.Optimizer)
 				}
 				for name, want := range c.State {
-					near(t, name, slices.Concat(read(s, o.Tensors()["0."+name]), read(s, o.Tensors()["1."+name])), plain(want), 200*tolerance, 0)
+					Near(t, slices.Concat(read(s, o.Tensors()["0."+name]), read(s, o.Tensors()["1."+name])), plain(want), 200*tolerance, 0, name)
 				}
 			}))
 		}
@@ -116,7 +106,7 @@ func TestRulesWithoutGoldenValues(t *testing.T) {
 				defer o.Free()
 				o.Step(s, tensors{s.Full(element, 2, 1)})
 				o.Step(s, tensors{s.Full(element.Wide(), 4, 1)})
-				near(t, element.String(), read(s, p), []float64{c.want}, 0, tolerance)
+				Near(t, read(s, p), []float64{c.want}, 0, tolerance, element.String())
 			}))
 		}
 	}
@@ -125,10 +115,10 @@ func TestRulesWithoutGoldenValues(t *testing.T) {
 func TestClipGradNorm(t *testing.T) {
 	OK(t, tensor.Do(stream, func(s *tensor.Scope) {
 		grads := tensors{upload(s, dtype.F32, 3.0, 0, -4), upload(s, dtype.F16, 12.0)}
-		near(t, "the norm", read(s, optim.ClipGradNorm(s, grads, 20)), []float64{13}, 1e-6, 0)
-		near(t, "under the limit", read(s, grads[0]), []float64{3, 0, -4}, 0, 0)
+		Near(t, read(s, optim.ClipGradNorm(s, grads, 20)), []float64{13}, 1e-6, 0, "the norm")
+		Near(t, read(s, grads[0]), []float64{3, 0, -4}, 0, 0, "under the limit")
 		optim.ClipGradNorm(s, grads, 6.5)
-		near(t, "over the limit", slices.Concat(read(s, grads[0]), read(s, grads[1])), []float64{1.5, 0, -2, 6}, 1e-6, 0)
+		Near(t, slices.Concat(read(s, grads[0]), read(s, grads[1])), []float64{1.5, 0, -2, 6}, 1e-6, 0, "over the limit")
 	}))
 	Fails(t, tensor.Do(stream, func(s *tensor.Scope) { optim.ClipGradNorm(s, nil, 1) }), accel.ErrInvalid, "optim.ClipGradNorm", "no gradients")
 }
@@ -171,7 +161,7 @@ func TestSaveAndLoad(t *testing.T) {
 		}
 		unbroken.Step(s, gradientsOf(s, params))
 		resumed.Step(s, gradientsOf(s, copies))
-		near(t, "the resumed run", read(s, copies[0]), read(s, params[0]), 0, 0)
+		Near(t, read(s, copies[0]), read(s, params[0]), 0, 0, "the resumed run")
 	}))
 }
 

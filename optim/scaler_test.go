@@ -76,8 +76,8 @@ func TestGoldenScaler(t *testing.T) {
 					if diff := cmp.Diff(want, values(s, scaler.Tensors())); diff != "" {
 						t.Fatalf("after %q: %s", c.Pattern[:i+1], diff)
 					}
-					near(t, "the parameter", read(s, p), []float64{-taken / 2, -taken / 2}, 1e-6, 0)
-					near(t, "the count", []float64{float64(Must(o.Steps(t.Context(), stream)))}, []float64{taken}, 0, 0)
+					Near(t, read(s, p), []float64{-taken / 2, -taken / 2}, 1e-6, 0, "the parameter")
+					Near(t, []float64{float64(Must(o.Steps(t.Context(), stream)))}, []float64{taken}, 0, 0, "the count")
 				}
 			}))
 		}
@@ -120,8 +120,8 @@ func TestSkippedStepsLeaveNoTrace(t *testing.T) {
 					if diff := cmp.Diff(values(s, a.Tensors()), values(s, b.Tensors())); diff != "" {
 						t.Fatalf("%+v in %s: %s", config, element, diff)
 					}
-					near(t, "the parameters", read(s, scaled[0]), read(s, plain[0]), 0, 0)
-					near(t, "the scale", read(s, scaler.Scale()), []float64{4096}, 0, 0)
+					Near(t, read(s, scaled[0]), read(s, plain[0]), 0, 0, "the parameters")
+					Near(t, read(s, scaler.Scale()), []float64{4096}, 0, 0, "the scale")
 				}))
 			}
 		}
@@ -156,11 +156,11 @@ func TestEachOptimizerSkipsForItself(t *testing.T) {
 		scaler.Step(s, newOptimizer(t, s, optim.SGD(1), p), tensors{s.Full(dtype.F32, math.NaN())})
 		scaler.Step(s, newOptimizer(t, s, optim.SGD(1), q), tensors{s.Full(dtype.F16, 0x1p-20)})
 		scaler.Update(s)
-		near(t, "the one that overflowed", read(s, p), []float64{0}, 0, 0)
-		near(t, "the other, with a gradient too small for f16", read(s, q), []float64{-0x1p-36}, 0, 0)
-		near(t, "the scale", read(s, scaler.Scale()), []float64{32768}, 0, 0)
+		Near(t, read(s, p), []float64{0}, 0, 0, "the one that overflowed")
+		Near(t, read(s, q), []float64{-0x1p-36}, 0, 0, "the other, with a gradient too small for f16")
+		Near(t, read(s, scaler.Scale()), []float64{32768}, 0, 0, "the scale")
 		scaler.UpdateTo(s, 3)
-		near(t, "the scale that was set", read(s, scaler.Scale()), []float64{3}, 0, 0)
+		Near(t, read(s, scaler.Scale()), []float64{3}, 0, 0, "the scale that was set")
 	}))
 }
 
@@ -183,7 +183,7 @@ func TestScaledStepsNeverWait(t *testing.T) {
 			t.Error("the device was not held")
 		}
 		release()
-		near(t, "the parameter", read(s, p), []float64{-1.5}, 1e-5, 0)
+		Near(t, read(s, p), []float64{-1.5}, 1e-5, 0, "the parameter")
 	}))
 }
 
@@ -198,7 +198,7 @@ func TestDisabledScalerPassesThrough(t *testing.T) {
 		scaler.Step(s, o, tensors{s.Zeros(dtype.F16)})
 		scaler.Step(s, o, grads)
 		scaler.UpdateTo(s, 8)
-		near(t, "the parameter and the scale", append(read(s, p), read(s, scaler.Scale())...), []float64{math.Inf(-1), 1}, 0, 0)
+		Near(t, append(read(s, p), read(s, scaler.Scale())...), []float64{math.Inf(-1), 1}, 0, 0, "the parameter and the scale")
 
 		var saved bytes.Buffer
 		OK(t, scaler.Save(t.Context(), stream, &saved))

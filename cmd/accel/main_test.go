@@ -11,7 +11,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/cmd/accel/internal/bench"
 	"github.com/accel/accel/internal/testing/standin"
-	"github.com/accel/accel/internal/testing/testenv"
+	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"accel": main}) }
@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 
 func TestVendors(t *testing.T) {
 	for _, vendor := range []string{"cuda", "hip", "xpu", "mlu"} {
-		if testenv.Must(accel.LookupAccelerator(vendor)).IsAvailable() {
+		if Must(accel.LookupAccelerator(vendor)).IsAvailable() {
 			t.Skip("it needs a machine with no GPU")
 		}
 	}
@@ -51,10 +51,10 @@ func TestVendors(t *testing.T) {
 }
 
 func TestBenchmarksAreThoseWithTargets(t *testing.T) {
-	rows := strings.Split(strings.TrimSpace(string(testenv.Must(os.ReadFile(testenv.Shared(t, "peers/targets.tsv"))))), "\n")[1:]
+	rows := strings.Split(strings.TrimSpace(string(Must(os.ReadFile(Shared(t, "peers/targets.tsv"))))), "\n")[1:]
 	for _, row := range rows {
 		fields := strings.Split(row, "\t")
-		if found := testenv.Must(bench.Select(fields[:1])); len(found) != 1 || found[0].Unit != fields[1] {
+		if found := Must(bench.Select(fields[:1])); len(found) != 1 || found[0].Unit != fields[1] {
 			t.Errorf("%s in %s is %v", fields[0], fields[1], found)
 		}
 	}

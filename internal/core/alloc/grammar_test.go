@@ -16,14 +16,14 @@ func TestSpellingsMeanTheSame(t *testing.T) {
 		"\ufeff\"EXPANDABLE_SEGMENTS:TRUE,,max_split_size_mb:128,\u00a0roundup_power2_divisions:[128:8,256:4,>:1]\"",
 		clean + ",backend:native,pinned_num_register_threads:8,release_lock_on_cudamalloc:False",
 	} {
-		equal(t, text, Must(Settings{}.Apply(text)).String(), clean)
+		Equal(t, Must(Settings{}.Apply(text)).String(), clean, text)
 	}
-	equal(t, "divisions", Must(Settings{}.Apply(clean)).Divisions, [...]int{8, 8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1, 1, 1, 1})
+	Equal(t, Must(Settings{}.Apply(clean)).Divisions, [...]int{8, 8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1, 1, 1, 1}, "divisions")
 }
 
 func TestAStringResetsSomeSettings(t *testing.T) {
 	s := Must(Settings{}.Apply("max_split_size_mb:64,large_segment_size_mb:64,expandable_segments:True,roundup_power2_divisions:4,garbage_collection_threshold:0.5"))
-	equal(t, "what is left", Must(s.Apply("")).String(), "expandable_segments:True,large_segment_size_mb:64")
+	Equal(t, Must(s.Apply("")).String(), "expandable_segments:True,large_segment_size_mb:64", "what is left")
 }
 
 func TestMistakesShowTheRightForm(t *testing.T) {
@@ -58,7 +58,7 @@ func TestWrongSettingsChangeNothing(t *testing.T) {
 	for _, s := range []Settings{{MaxSplitSize: -mib}, {MaxSplitSize: 30*mib + 1}, {MemoryFraction: new(math.NaN())}, {Divisions: [16]int{3}}, {Policy: "best"}} {
 		Fails(t, r.Configure(s), nil, "must be")
 	}
-	equal(t, "the settings", r.Settings().String(), "roundup_power2_divisions:4")
+	Equal(t, r.Settings().String(), "roundup_power2_divisions:4", "the settings")
 	Fails(t, New(sizedSource{r.source}, Config{}).Configure(Settings{Policy: Paged}), nil, "virtual memory")
 }
 

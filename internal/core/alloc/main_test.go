@@ -186,10 +186,3 @@ func (r *rig) put(blocks ...*Block) {
 }
 
 func (r *rig) now(q Quantity) int { return int(r.Stats().Of[q][All].Current) }
-
-func equal[T comparable](t Failer, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}

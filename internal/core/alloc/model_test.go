@@ -65,7 +65,7 @@ func TestAgainstAModel(t *testing.T) {
 		}
 		OK(t, m.EmptyCache(context.Background()))
 		m.checkBooks()
-		equal(t, "bytes, ranges and pools left", [...]int{m.source.used, m.source.ranges, len(m.pools)}, [...]int{0, 0, 1})
+		Equal(t, [...]int{m.source.used, m.source.ranges, len(m.pools)}, [...]int{0, 0, 1}, "bytes, ranges and pools left")
 	})
 }
 
@@ -181,10 +181,10 @@ func (m *model) checkBooks() {
 			add(Segment, 1)
 		}
 		for page := s.Address; s.Expandable && page < s.Address+uint64(s.Size); page += testPage {
-			equal(m.t, "a segment's page is mapped", m.source.pages[page], true)
+			Equal(m.t, m.source.pages[page], true, "a segment's page is mapped")
 		}
 		for _, b := range s.Blocks {
-			equal(m.t, "a block's address", b.Address, end)
+			Equal(m.t, b.Address, end, "a block's address")
 			end += uint64(b.Size)
 			if b.State == snapshot.Allocated {
 				add(Allocation, 1)
@@ -208,18 +208,18 @@ func (m *model) checkBooks() {
 		}
 	}
 	for id, reserved := range stats.ReservedByPool {
-		equal(m.t, "a private pool's bytes", reserved[All].Current, byPool[id])
+		Equal(m.t, reserved[All].Current, byPool[id], "a private pool's bytes")
 	}
 	var allocated, oversize int64
 	for _, b := range m.live {
-		equal(m.t, "a live block's place", extentOf(b.Block), b.extent)
+		Equal(m.t, extentOf(b.Block), b.extent, "a live block's place")
 		if allocated += int64(b.Block.size); b.isOversize {
 			oversize++
 		}
 	}
-	equal(m.t, "live blocks, their bytes, oversize ones, reserved bytes, failures and promises",
-		[...]int64{want[Allocation][All], want[AllocatedBytes][All], stats.OversizeAllocations.Current, want[ReservedBytes][All], stats.OOMs, int64(m.promised)},
-		[...]int64{int64(len(m.live)), allocated, oversize, int64(m.source.used), m.ooms, 0})
+	Equal(m.t, [...]int64{want[Allocation][All], want[AllocatedBytes][All], stats.OversizeAllocations.Current, want[ReservedBytes][All], stats.OOMs, int64(m.promised)},
+		[...]int64{int64(len(m.live)), allocated, oversize, int64(m.source.used), m.ooms, 0},
+		"live blocks, their bytes, oversize ones, reserved bytes, failures and promises")
 	m.checkStructure()
 }
 
@@ -240,7 +240,7 @@ func (m *model) checkStructure() {
 						want = lower(want, other)
 					}
 				}
-				equal(m.t, "the lowest block that fits", b.tree().lowestFit(b.size), want)
+				Equal(m.t, b.tree().lowestFit(b.size), want, "the lowest block that fits")
 			}
 		}
 	}
@@ -264,5 +264,5 @@ func (m *model) checkHistory() {
 	}
 	requested.workOutFreed()
 	reserved.workOutFreed()
-	equal(m.t, "the history's sums", [...]Stat{requested, reserved}, [...]Stat{stats.Of[RequestedBytes][All], stats.Of[ReservedBytes][All]})
+	Equal(m.t, [...]Stat{requested, reserved}, [...]Stat{stats.Of[RequestedBytes][All], stats.Of[ReservedBytes][All]}, "the history's sums")
 }

@@ -13,10 +13,10 @@ const gib = 1 << 30
 func TestPyTorchSizes(t *testing.T) {
 	r := newRig(gib, "policy:pytorch")
 	for _, c := range [][2]int{{1, 512}, {mib, mib}, {mib, mib}, {mib + 1, 1_049_088}, {18 * mib, 19_922_432}, {11 * mib, 12 * mib}} {
-		equal(t, "block size", r.get(c[0]).size, c[1])
+		Equal(t, r.get(c[0]).size, c[1], "block size")
 	}
-	equal(t, "reserved, allocated and split bytes",
-		[...]int{r.now(ReservedBytes), r.now(AllocatedBytes), r.now(InactiveSplitBytes)}, [...]int{37_748_736, 35_652_096, 2_096_640})
+	Equal(t, [...]int{r.now(ReservedBytes), r.now(AllocatedBytes), r.now(InactiveSplitBytes)}, [...]int{37_748_736, 35_652_096, 2_096_640}, "reserved, allocated and split bytes")
+
 }
 
 type sizedSource struct{ Source }
@@ -27,16 +27,16 @@ func TestSegmentSizes(t *testing.T) {
 	for size, want := range map[int]int{1: 32 * mib, 16 * mib: 32 * mib, 16*mib + 1: 64 * mib, 32*mib - 512: 64 * mib, 32 * mib: 32 * mib, 33 * mib: 34 * mib} {
 		r := newRig(gib, "policy:pytorch,segment_sizes:mlu")
 		r.get(size)
-		equal(t, "the segment by setting", r.source.used, want)
+		Equal(t, r.source.used, want, "the segment by setting")
 
 		source := &fakeSource{capacity: gib}
 		a := New(sizedSource{source}, Config{Capacity: gib})
 		Must(a.Alloc(t.Context(), a.DefaultPool().Cache(nil, 0), size))
-		equal(t, "the segment by the backend's word", source.used, want)
+		Equal(t, source.used, want, "the segment by the backend's word")
 	}
 	r := newRig(gib, "policy:pytorch,large_segment_size_mb:48")
 	r.get(2 * mib)
-	equal(t, "a large segment", r.source.used, 48*mib)
+	Equal(t, r.source.used, 48*mib, "a large segment")
 }
 
 func TestDivisions(t *testing.T) {
@@ -49,7 +49,7 @@ func TestDivisions(t *testing.T) {
 		{"[64:8,128:2,256:2,>:1]", 600 * mib, 600 * mib}, {"[2:2,256:2]", 84 * mib, 84 * mib},
 	} {
 		r := newRig(gib, "roundup_power2_divisions:"+c.divisions)
-		equal(t, c.divisions, [...]int{r.get(c.size).size, r.now(RequestedBytes)}, [...]int{c.want, c.size})
+		Equal(t, [...]int{r.get(c.size).size, r.now(RequestedBytes)}, [...]int{c.want, c.size}, c.divisions)
 	}
 }
 
@@ -59,15 +59,15 @@ func TestMaxSplitSize(t *testing.T) {
 	address := huge.address
 	r.put(huge)
 	small, far, near := r.get(2*mib), r.get(80*mib), r.get(82*mib)
-	equal(t, "who got the oversize block", [...]bool{small.address == address, far.address == address, near.address == address}, [...]bool{false, false, true})
+	Equal(t, [...]bool{small.address == address, far.address == address, near.address == address}, [...]bool{false, false, true}, "who got the oversize block")
 	stats := r.Stats()
-	equal(t, "its size and the counts", [...]int64{int64(near.size), stats.OversizeAllocations.Current, stats.OversizeSegments.Current}, [...]int64{100 * mib, 2, 2})
+	Equal(t, [...]int64{int64(near.size), stats.OversizeAllocations.Current, stats.OversizeSegments.Current}, [...]int64{100 * mib, 2, 2}, "its size and the counts")
 
 	// Releasing one oversize block makes room, with no retry and the rest of the cache kept.
 	r.get(90 * mib)
 	r.put(small, far, near)
 	r.get(50 * mib)
-	equal(t, "reserved bytes and retries", [...]int{r.now(ReservedBytes), int(r.Stats().AllocRetries)}, [...]int{(20 + 100 + 90 + 50) * mib, 0})
+	Equal(t, [...]int{r.now(ReservedBytes), int(r.Stats().AllocRetries)}, [...]int{(20 + 100 + 90 + 50) * mib, 0}, "reserved bytes and retries")
 }
 
 func TestMaxSplitSizeWithExpandableSegments(t *testing.T) {
@@ -77,7 +77,7 @@ func TestMaxSplitSizeWithExpandableSegments(t *testing.T) {
 		r.apply("max_split_size_mb:40,expandable_segments:" + expandable)
 		blocks = append(blocks, r.get(40*mib))
 	}
-	equal(t, "a fourth block", *r.refusal(40 * mib), Exhausted{Needed: 40 * mib, Capped: true, Free: 120 * mib})
+	Equal(t, *r.refusal(40 * mib), Exhausted{Needed: 40 * mib, Capped: true, Free: 120 * mib}, "a fourth block")
 	r.put(blocks...)
 	r.get(120 * mib)
 }
@@ -89,8 +89,8 @@ func TestAnOversizeBlockInAnExpandableSegment(t *testing.T) {
 	for range 9 {
 		r.get(110 * mib)
 	}
-	equal(t, "the tenth block is refused", r.refusal(110*mib) != nil, true)
-	equal(t, "reserved bytes, and the driver's count", [...]int{r.now(ReservedBytes), r.source.used}, [...]int{1000 * mib, 1000 * mib})
+	Equal(t, r.refusal(110*mib) != nil, true, "the tenth block is refused")
+	Equal(t, [...]int{r.now(ReservedBytes), r.source.used}, [...]int{1000 * mib, 1000 * mib}, "reserved bytes, and the driver's count")
 	r.get(10 * mib)
 }
 
@@ -102,9 +102,9 @@ func TestGrowingInputsReserveLittleMoreThanTheLargest(t *testing.T) {
 		}
 		return r.Stats().Of[ReservedBytes][All].Peak / mib
 	}
-	equal(t, "MiB reserved by default", peak(""), 600)
-	equal(t, "MiB reserved with expandable segments", peak("policy:pytorch,expandable_segments:True"), 600)
-	equal(t, "fixed segments take over ten times that", peak("policy:pytorch") > 6000, true)
+	Equal(t, peak(""), 600, "MiB reserved by default")
+	Equal(t, peak("policy:pytorch,expandable_segments:True"), 600, "MiB reserved with expandable segments")
+	Equal(t, peak("policy:pytorch") > 6000, true, "fixed segments take over ten times that")
 }
 
 func TestGarbageCollectionTakesTheOldest(t *testing.T) {
@@ -114,30 +114,30 @@ func TestGarbageCollectionTakesTheOldest(t *testing.T) {
 	r.get(50 * mib)
 	r.put(young)
 	r.get(60 * mib)
-	equal(t, "reserved bytes and retries", [...]int{r.now(ReservedBytes), int(r.Stats().AllocRetries)}, [...]int{(30 + 50 + 60) * mib, 0})
+	Equal(t, [...]int{r.now(ReservedBytes), int(r.Stats().AllocRetries)}, [...]int{(30 + 50 + 60) * mib, 0}, "reserved bytes and retries")
 }
 
 func TestExpandableSegmentsGrowByLargePages(t *testing.T) {
 	r := newRig(gib, "policy:pytorch,expandable_segments:True")
 	first, second := r.get(14*mib), r.get(14*mib)
-	equal(t, "the second block's offset, and reserved bytes", [...]int{second.Offset, r.now(ReservedBytes)}, [...]int{14 * mib, 40 * mib})
+	Equal(t, [...]int{second.Offset, r.now(ReservedBytes)}, [...]int{14 * mib, 40 * mib}, "the second block's offset, and reserved bytes")
 	r.get(2 * mib)
 	r.put(first)
-	equal(t, "the tail is used last", r.get(10*mib).Offset, 0)
-	equal(t, "segments and split blocks", [...]int{r.now(Segment), r.now(InactiveSplit)}, [...]int{0, 0})
+	Equal(t, r.get(10*mib).Offset, 0, "the tail is used last")
+	Equal(t, [...]int{r.now(Segment), r.now(InactiveSplit)}, [...]int{0, 0}, "segments and split blocks")
 }
 
 func TestCap(t *testing.T) {
 	for _, policy := range []string{"paged", "pytorch"} {
 		r := newRig(1000*mib, "per_process_memory_fraction:0.5,policy:"+policy)
 		r.put(r.get(490 * mib))
-		equal(t, "51% is over the cap", r.refusal(510*mib).Capped, true)
+		Equal(t, r.refusal(510*mib).Capped, true, "51% is over the cap")
 		r.get(499 * mib)
 	}
 	r := newRig(100*mib, "policy:pytorch,per_process_memory_fraction:0.5,throw_on_cudamalloc_oom:True")
 	r.put(r.get(30 * mib))
-	equal(t, "the cap is what refuses", r.refusal(40*mib).Capped, true)
-	equal(t, "counts", r.Stats().Counts, Counts{OOMs: 1, OOMRejections: 1, DeviceAllocs: 1})
+	Equal(t, r.refusal(40*mib).Capped, true, "the cap is what refuses")
+	Equal(t, r.Stats().Counts, Counts{OOMs: 1, OOMRejections: 1, DeviceAllocs: 1}, "counts")
 }
 
 func TestPagedGivesBackIdlePagesBeforeFailing(t *testing.T) {
@@ -149,8 +149,8 @@ func TestPagedGivesBackIdlePagesBeforeFailing(t *testing.T) {
 	}
 	r.put(odd...)
 	r.get(50 * mib)
-	equal(t, "reserved bytes", r.now(ReservedBytes), 100*mib)
-	equal(t, "one more page", *r.refusal(1), Exhausted{Needed: 2 * mib})
+	Equal(t, r.now(ReservedBytes), 100*mib, "reserved bytes")
+	Equal(t, *r.refusal(1), Exhausted{Needed: 2 * mib}, "one more page")
 }
 
 func TestPagedReusesAcrossStreamsOnceSafe(t *testing.T) {
@@ -158,12 +158,12 @@ func TestPagedReusesAcrossStreamsOnceSafe(t *testing.T) {
 	elsewhere := r.DefaultPool().Cache(other, 1)
 	r.Free(r.get(40*mib), []Use{r.stream.work()})
 	early := Must(r.Alloc(t.Context(), elsewhere, 30*mib))
-	equal(t, "reserved bytes while the first stream is busy", r.now(ReservedBytes), 70*mib)
+	Equal(t, r.now(ReservedBytes), 70*mib, "reserved bytes while the first stream is busy")
 
 	r.stream.finished = r.stream.issued
 	r.Free(early, []Use{other.work()})
 	whole := Must(r.Alloc(t.Context(), elsewhere, 70*mib)) // of both streams' blocks
-	equal(t, "reserved bytes, and the work inherited", [...]int{r.now(ReservedBytes), int(whole.LastUse)}, [...]int{70 * mib, 1})
+	Equal(t, [...]int{r.now(ReservedBytes), int(whole.LastUse)}, [...]int{70 * mib, 1}, "reserved bytes, and the work inherited")
 }
 
 func TestSteadyLoopMakesNoDriverCall(t *testing.T) {
@@ -209,12 +209,12 @@ func TestPrivatePools(t *testing.T) {
 		}
 		OK(t, r.EmptyCache(t.Context()))
 		borrowed := r.get(30 * mib)
-		equal(t, "the lender, and its unsplit block", [...]int{int(borrowed.segment.pool.id), borrowed.size}, [...]int{2, 40 * mib})
-		equal(t, "a request that only the closed pool could serve fails", r.refusal(30*mib) != nil, true)
+		Equal(t, [...]int{int(borrowed.segment.pool.id), borrowed.size}, [...]int{2, 40 * mib}, "the lender, and its unsplit block")
+		Equal(t, r.refusal(30*mib) != nil, true, "a request that only the closed pool could serve fails")
 
 		keeps.Release()
 		r.get(60 * mib)
 		_, isListed := r.Stats().ReservedByPool[keeps.id]
-		equal(t, "the emptied pool is listed or can be retained", isListed || keeps.Retain(), false)
+		Equal(t, isListed || keeps.Retain(), false, "the emptied pool is listed or can be retained")
 	}
 }

@@ -33,7 +33,7 @@ func TestPyTorchPolicyReproducesRecordedAddresses(t *testing.T) {
 						t.Fatalf("event %d of %d: %v", i, len(d.Events), err)
 					}
 				}
-				equal(t, "reserved bytes at the end", r.Stats().Of[ReservedBytes][All].Current, reservedBy(d.Segments))
+				Equal(t, r.Stats().Of[ReservedBytes][All].Current, reservedBy(d.Segments), "reserved bytes at the end")
 				traces, addresses, segments = traces+1, addresses+r.matched, segments+r.source.taken
 			})
 		}

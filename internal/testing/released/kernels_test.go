@@ -4,9 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/opencl"
 	v1 "github.com/accel/accel/internal/testing/released/v1"
@@ -15,12 +12,8 @@ import (
 	"github.com/accel/accel/tensor"
 )
 
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-5, 1e-6), cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s differs (-want +got):\n%s", what, diff)
-	}
-}
+// Floats may differ by this fraction or this margin, since a release may have run on another instruction set.
+const fraction, margin = 1e-5, 1e-6
 
 // The cpu device runs the generated loops, and opencl compiles the generated descriptions.
 func TestGeneratedKernelsStillRun(t *testing.T) {
@@ -46,10 +39,10 @@ func TestGeneratedKernelsStillRun(t *testing.T) {
 				OK(t, v1.LaunchFlow(s, x.Shape(), tensor.As[int32](y), tensor.As[int32](x)))
 				OK(t, v1.LaunchMaths(s, z.Shape(), tensor.As[float32](z), tensor.As[float32](tensor.Upload(s, floats)), 2))
 				OK(t, v1.LaunchReverse(s, 4, tensor.As[int32](x), tensor.As[int32](found)))
-				same(t, "Flow", Must(tensor.Read[int32](t.Context(), s.Stream(), y)), flows)
-				same(t, "Maths", Must(tensor.Read[float32](t.Context(), s.Stream(), z)), sums)
-				same(t, "Reverse", Must(tensor.Read[int32](t.Context(), s.Stream(), x)), reversed)
-				same(t, "the atomics", Must(tensor.Read[int32](t.Context(), s.Stream(), found)), figures)
+				Near(t, Must(tensor.Read[int32](t.Context(), s.Stream(), y)), flows, fraction, margin, "Flow")
+				Near(t, Must(tensor.Read[float32](t.Context(), s.Stream(), z)), sums, fraction, margin, "Maths")
+				Near(t, Must(tensor.Read[int32](t.Context(), s.Stream(), x)), reversed, fraction, margin, "Reverse")
+				Near(t, Must(tensor.Read[int32](t.Context(), s.Stream(), found)), figures, fraction, margin, "the atomics")
 			}))
 		})
 	}

@@ -70,10 +70,10 @@ func TestOptimizersGoOnFromTheirState(t *testing.T) {
 				OK(t, resumed.Load(s.Stream(), bytes.NewReader(file)))
 				resumed.Step(s, grads(0.5))
 				for i := range params {
-					same(t, "a parameter", values(t, s, params[i]), values(t, s, unbroken[i]))
+					Near(t, values(t, s, params[i]), values(t, s, unbroken[i]), fraction, margin, "a parameter")
 				}
 				for name, x := range o.Tensors() {
-					same(t, name, values(t, s, resumed.Tensors()[name]), values(t, s, x))
+					Near(t, values(t, s, resumed.Tensors()[name]), values(t, s, x), fraction, margin, name)
 				}
 			})
 		})
@@ -99,7 +99,7 @@ func TestAScalerGoesOnFromItsState(t *testing.T) {
 			c := Must(optim.NewScaler(s.Stream(), optim.Scaling()))
 			defer c.Free()
 			OK(t, c.Load(s.Stream(), bytes.NewReader(file)))
-			same(t, "the scales", []float64{round(c), round(c)}, []float64{32, 128})
+			Near(t, []float64{round(c), round(c)}, []float64{32, 128}, fraction, margin, "the scales")
 		})
 	})
 }
@@ -137,7 +137,7 @@ func TestGeneratorsGoOnFromTheirStates(t *testing.T) {
 		var stored draws
 		OK(t, json.Unmarshal(file, &stored))
 		drawn := drawFrom(t, stored.DeviceState, stored.HostState)
-		same(t, "the draws", drawn, stored)
+		Near(t, drawn, stored, fraction, margin, "the draws")
 		if !slices.Equal(drawn.Uniform, stored.Uniform) {
 			t.Errorf("the uniform draws are %v, and must be exactly %v", drawn.Uniform, stored.Uniform)
 		}
@@ -168,6 +168,6 @@ func TestSnapshotsOpenWhole(t *testing.T) {
 		}},
 	}
 	eachRelease(t, "snapshot.pickle", want.Write, func(t *testing.T, file []byte) {
-		same(t, "the snapshot", Must(snapshot.Read(bytes.NewReader(file))), want)
+		Near(t, Must(snapshot.Read(bytes.NewReader(file))), want, fraction, margin, "the snapshot")
 	})
 }
