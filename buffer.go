@@ -41,7 +41,7 @@ func (s *storage) Release() {
 	}
 	uses := make([]alloc.Use, 0, 4)
 	for use := range s.state.Unfinished {
-		uses = append(uses, alloc.Use{Stream: use.Line, Seq: use.Seq})
+		uses = append(uses, alloc.Use{Stream: use.Queue, Seq: use.Seq})
 	}
 	if timeline.On() {
 		defer s.heap.noteMemory("free", -s.block.Requested())
@@ -61,17 +61,17 @@ func (s *Stream) Alloc(size int) (*Buffer, error) {
 }
 
 func (s *Stream) alloc(size int) (*Buffer, error) {
-	if s.lane != nil && size > 0 && size < alloc.MaxRequest {
-		return s.lane.alloc(size)
+	if s.capturing != nil && size > 0 && size < alloc.MaxRequest {
+		return s.capturing.alloc(size)
 	}
-	cache := s.lease.slot.cache
+	cache := s.state.pooled.cache
 	if s.pool != nil {
 		var err error
 		if cache, err = s.pool.cacheFor(s); err != nil {
 			return nil, err
 		}
 	}
-	return s.lease.device.memory.alloc(s.ctx, cache, s.line(), size)
+	return s.state.device.memory.alloc(s.ctx, cache, s.queue(), size)
 }
 
 // AllocPinned returns size bytes of host memory, with any contents, that every device

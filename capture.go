@@ -52,21 +52,23 @@ func (s *Stream) Capture(options GraphOptions, record func(s *Stream) error) (*G
 }
 
 // IsCapturing reports whether work on this handle goes into a graph.
-func (s *Stream) IsCapturing() bool { return s != nil && s.lane != nil && !s.lane.ended.Load() }
+func (s *Stream) IsCapturing() bool {
+	return s != nil && s.capturing != nil && !s.capturing.ended.Load()
+}
 
 // Fork returns a new stream, for the caller to close, whose work follows all that is now queued on s. That of
 // a capturing stream is part of the capture, and a replay ends when all of its streams have.
 func (s *Stream) Fork() (fork *Stream, err error) {
 	err = s.do("Stream.Fork", func() error {
-		if s.lane != nil {
-			fork = s.lane.fork(s)
+		if s.capturing != nil {
+			fork = s.capturing.fork(s)
 			return nil
 		}
 		if fork, err = s.Device().newStream(s.Priority()); err != nil {
 			return err
 		}
 		fork = fork.WithContext(s.ctx).WithPool(s.pool)
-		if err = fork.follow(s.Device(), s.line().Now()); err != nil {
+		if err = fork.follow(s.Device(), s.queue().Now()); err != nil {
 			fork.Close()
 			fork = nil
 		}
@@ -78,7 +80,7 @@ func (s *Stream) Fork() (fork *Stream, err error) {
 // doUncaptured is do for a call that a graph cannot hold.
 func (s *Stream) doUncaptured(op string, f func() error) error {
 	return s.do(op, func() error {
-		if s.lane != nil {
+		if s.capturing != nil {
 			return errNotReplayable
 		}
 		return f()
@@ -97,7 +99,7 @@ type capture struct {
 
 	mu        sync.Mutex
 	failure   error
-	lanes     int
+	streams   int
 	nodes     []graph.Node
 	updates   []update
 	values    int
@@ -106,8 +108,8 @@ type capture struct {
 	resources *graphResources // nil once a graph has them
 }
 
-// lane is one stream of a capture.
-type lane struct {
+// captureStream is one stream of a capture.
+type captureStream struct {
 	*capture
 	at graph.Position // guarded by the capture's lock
 }
@@ -122,9 +124,9 @@ func (c *capture) fork(s *Stream) *Stream {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	fork := *s
-	fork.lane = &lane{capture: c, at: graph.Position{Lane: c.lanes}}
-	if c.lanes++; s.lane != nil {
-		fork.lane.at = fork.lane.at.Joined(s.lane.at)
+	fork.capturing = &captureStream{capture: c, at: graph.Position{Lane: c.streams}}
+	if c.streams++; s.capturing != nil {
+		fork.capturing.at = fork.capturing.at.Joined(s.capturing.at)
 	}
 	return &fork
 }
@@ -167,55 +169,55 @@ func (c *capture) abandon() {
 	c.nodes, c.updates, c.allocated, c.uses, c.resources = nil, nil, nil, nil, nil
 }
 
-func (l *lane) now() *captured {
-	if l == nil {
+func (cs *captureStream) now() *captured {
+	if cs == nil {
 		return nil
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return &captured{l.capture, l.at}
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return &captured{cs.capture, cs.at}
 }
 
-// follow makes the lane wait for a point. Either may be nil, for work that is not captured.
-func (l *lane) follow(p *captured) error {
-	if l == nil || p == nil || p.capture != l.capture {
+// follow makes the stream wait for a point. Either may be nil, for work that is not captured.
+func (cs *captureStream) follow(p *captured) error {
+	if cs == nil || p == nil || p.capture != cs.capture {
 		return fmt.Errorf("%w: captured work and other work cannot wait for each other; use Stream.Fork for more streams", ErrCapture)
 	}
-	return l.change(func() error {
-		l.at = l.at.Joined(p.at)
+	return cs.change(func() error {
+		cs.at = cs.at.Joined(p.at)
 		return nil
 	})
 }
 
 // add records an operation, and keeps alive what it touches.
-func (l *lane) add(node graph.Node, accesses []hazard.Access) error {
-	if l.device.Strict() {
+func (cs *captureStream) add(node graph.Node, accesses []hazard.Access) error {
+	if cs.device.Strict() {
 		node.Site = callsite.Find()
 	}
-	return l.change(func() error {
-		node.Position = l.at
-		node.Seq = len(l.nodes) + 1
-		if err := l.checkOrdered(&node); err != nil {
+	return cs.change(func() error {
+		node.Position = cs.at
+		node.Seq = len(cs.nodes) + 1
+		if err := cs.checkOrdered(&node); err != nil {
 			return err
 		}
 		for _, a := range accesses {
-			if err := l.hold(a.Memory); err != nil {
+			if err := cs.hold(a.Memory); err != nil {
 				return err
 			}
 		}
 		for _, mode := range []hazard.Mode{hazard.Read, hazard.Write} {
 			for _, a := range accesses {
-				l.uses[a.Memory].add(a, mode)
+				cs.uses[a.Memory].add(a, mode)
 			}
 		}
-		l.nodes, l.at = append(l.nodes, node), node.Position
+		cs.nodes, cs.at = append(cs.nodes, node), node.Position
 		return nil
 	})
 }
 
 func (c *capture) hold(m *hazard.Memory) error {
 	if c.uses[m] == nil {
-		if !m.Hold() {
+		if !m.Ref() {
 			return ErrFreed
 		}
 		c.uses[m], c.resources.held = &footprint{}, append(c.resources.held, m)
@@ -225,7 +227,7 @@ func (c *capture) hold(m *hazard.Memory) error {
 
 // checkOrdered is strict mode between the streams of a capture.
 func (c *capture) checkOrdered(node *graph.Node) error {
-	for i := 0; c.lanes > 1 && c.device.Strict() && i < len(c.nodes); i++ {
+	for i := 0; c.streams > 1 && c.device.Strict() && i < len(c.nodes); i++ {
 		if earlier := &c.nodes[i]; !node.IsAfter(earlier.Position) && graph.Conflicts(earlier, node) {
 			return fmt.Errorf("%w: %s at %s conflicts with %s at %s on another stream of the capture, and nothing orders the two; call WaitStream or WaitEvent first",
 				ErrRace, node.Name, node.Site, earlier.Name, earlier.Site)

@@ -71,8 +71,8 @@ func (s *Stream) copy(op string, dst *Buffer, dstOffset int, src *Buffer, srcOff
 
 // move queues or captures a copy or a fill.
 func (s *Stream) move(op string, node driver.Node, accesses []hazard.Access) error {
-	if s.lane != nil {
-		return s.lane.add(graph.Node{Node: node, Name: op}, accesses)
+	if s.capturing != nil {
+		return s.capturing.add(graph.Node{Node: node, Name: op}, accesses)
 	}
 	return s.submit(op, accesses, node.Queue)
 }
@@ -81,12 +81,12 @@ func (s *Stream) move(op string, node driver.Node, accesses []hazard.Access) err
 // first ordered after s, and s after it.
 func (s *Stream) relay(dst, src *Buffer) error {
 	const op = "Stream.Copy"
-	if s.lane != nil {
+	if s.capturing != nil {
 		return fmt.Errorf("%w: a copy from %s to %s passes through the host", ErrCapture, src.place(), dst.place())
 	}
 	from, to := s.streamFor(src), s.streamFor(dst)
 	for _, other := range []*Stream{from, to} {
-		if err := other.follow(s.Device(), s.line().Now()); err != nil {
+		if err := other.follow(s.Device(), s.queue().Now()); err != nil {
 			return err
 		}
 	}
@@ -94,7 +94,7 @@ func (s *Stream) relay(dst, src *Buffer) error {
 	if err != nil {
 		return err
 	}
-	return s.follow(to.Device(), to.line().Now())
+	return s.follow(to.Device(), to.queue().Now())
 }
 
 // Fill queues the filling of dst with copies of pattern, which has 1, 2, 4 or 8 bytes.

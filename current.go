@@ -62,7 +62,7 @@ func (d *Device) CurrentStream(ctx context.Context) *Stream {
 			return s.stream
 		}
 	}
-	if s := d.chosenStream.Load(); s != nil && !s.lease.closed.Load() {
+	if s := d.chosenStream.Load(); s != nil && !s.state.closed.Load() {
 		return s
 	}
 	return d.defaultStream

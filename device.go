@@ -36,7 +36,7 @@ type Device struct {
 	origin         settingsOrigin
 	observers      observers
 
-	streams       streamTable
+	streams       streamPool
 	defaultStream *Stream
 	chosenStream  atomic.Pointer[Stream]
 
@@ -155,15 +155,15 @@ func (d *Device) Synchronize(ctx context.Context) error {
 		if timeline.On() {
 			defer d.waited("Device.Synchronize", 0, timeline.Now())
 		}
-		slots := d.streams.all()
-		for _, slot := range slots {
-			if err := slot.line.Now().Wait(orBackground(ctx)); err != nil {
+		queues := d.streams.all()
+		for _, pooled := range queues {
+			if err := pooled.queue.Now().Wait(orBackground(ctx)); err != nil {
 				return err
 			}
 		}
 		var faults []error
-		for _, slot := range slots {
-			fault := slot.line.Fault()
+		for _, pooled := range queues {
+			fault := pooled.queue.Fault()
 			if errors.Is(fault, ErrDeviceLost) {
 				return fault
 			}

@@ -58,7 +58,7 @@ var (
 type Error struct {
 	Op     string // what failed, such as "Stream.Copy" or a kernel's name
 	Device string // where, if on a device
-	Site   string // the program's call, as file:line; a fault has it only in strict mode
+	Site   string // the program's call, as file:queue; a fault has it only in strict mode
 
 	// The vendor's function and what it returned, if that is what failed.
 	Call string

@@ -114,8 +114,8 @@ func (s *Stream) Record(e *Event) error {
 		if err == nil && e.timing {
 			state.timer, err = s.recordTimer()
 		}
-		if err == nil && s.lane == nil {
-			state.point, err = s.line().Mark()
+		if err == nil && s.capturing == nil {
+			state.point, err = s.queue().Mark()
 		}
 		if err != nil {
 			return err
@@ -129,7 +129,7 @@ func (s *Stream) Record(e *Event) error {
 		if e.state.device == nil {
 			e.state.device, e.state.id = s.Device(), lastEventID.Add(1)
 		}
-		e.state.point, e.state.timer, e.state.captured = state.point, state.timer, s.lane.now()
+		e.state.point, e.state.timer, e.state.captured = state.point, state.timer, s.capturing.now()
 		return nil
 	})
 }
@@ -168,8 +168,8 @@ func (s *Stream) WaitEvent(e *Event) error {
 		if err != nil || state.device == nil {
 			return err
 		}
-		if s.lane != nil || state.captured != nil {
-			return s.lane.follow(state.captured)
+		if s.capturing != nil || state.captured != nil {
+			return s.capturing.follow(state.captured)
 		}
 		return s.follow(state.device, state.point)
 	})

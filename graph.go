@@ -60,7 +60,7 @@ func (r *graphResources) release() {
 		return
 	}
 	for _, m := range r.held {
-		m.LetGo()
+		m.Unref()
 	}
 	if r.pool.Close(); len(r.natives) == 0 {
 		return
@@ -147,10 +147,10 @@ func (s *Stream) Replay(g *Graph) error {
 		}
 		defer g.resources.release()
 		// All waiting comes first, so that a cancelled call has moved no generator or step count.
-		if err := s.lease.slot.replays.admit(s, len(g.nodes), hazard.MaxInFlight); err != nil {
+		if err := s.state.pooled.replays.admit(s, len(g.nodes), hazard.MaxInFlight); err != nil {
 			return err
 		}
-		if err := s.line().Admit(s.ctx); err != nil {
+		if err := s.queue().WaitForRoom(s.ctx); err != nil {
 			return err
 		}
 
@@ -166,7 +166,7 @@ func (s *Stream) Replay(g *Graph) error {
 		if err := r.update(); err != nil {
 			return err
 		}
-		return s.submitOp(hazard.Op{Name: op, Accesses: r.accesses, Held: true, Admitted: true}, r.enqueue)
+		return s.submitOp(hazard.Op{Name: op, Accesses: r.accesses, Referenced: true, HasRoom: true}, r.enqueue)
 	})
 }
 

@@ -39,7 +39,7 @@ func (s *Stream) RunOnHost(name string, work HostFunc, args ...Use) error {
 			return errNil("function")
 		}
 		defer runtime.KeepAlive(args)
-		call := &hostCall{work: work, line: s.line()}
+		call := &hostCall{work: work, queue: s.queue()}
 		call.bytes = call.inline[:0]
 		accesses, err := s.accessesOf(args)
 		if err != nil {
@@ -102,7 +102,7 @@ func (s *Stream) checkUse(arg Use, earlier []Use) error {
 
 func (s *Stream) submitToHost(name string, accesses []hazard.Access, call *hostCall) error {
 	// Whoever waits for earlier work must not be left waiting for this too, which may be waiting for them.
-	if _, err := call.line.Mark(); err != nil {
+	if _, err := call.queue.Mark(); err != nil {
 		return err
 	}
 	queued := false
@@ -117,7 +117,7 @@ func (s *Stream) submitToHost(name string, accesses []hazard.Access, call *hostC
 	if err != nil || queued {
 		return err
 	}
-	return call.line.RunHere(s.ctx, hazard.Op{Name: name, Accesses: accesses}, func(inputFault error) error { return call.run(s.ctx, inputFault) })
+	return call.queue.RunOnCaller(s.ctx, hazard.Op{Name: name, Accesses: accesses}, func(inputFault error) error { return call.run(s.ctx, inputFault) })
 }
 
 // hostCall holds no Buffer, so that queued work does not keep a dropped one reachable.
@@ -125,11 +125,11 @@ type hostCall struct {
 	work   HostFunc
 	bytes  [][]byte
 	inline [2][]byte
-	line   *hazard.Line
+	queue  *hazard.Queue
 	seq    uint64
 }
 
-func (c *hostCall) runQueued() error { return c.run(context.Background(), c.line.InputFault(c.seq)) }
+func (c *hostCall) runQueued() error { return c.run(context.Background(), c.queue.InputFault(c.seq)) }
 
 func (c *hostCall) run(ctx context.Context, inputFault error) error {
 	work := c.work

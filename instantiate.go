@@ -94,7 +94,7 @@ type arenaList struct {
 func (l *arenaList) holdAll() []*Buffer {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.arenas = slices.DeleteFunc(l.arenas, func(b *Buffer) bool { return !b.storage.state.Hold() })
+	l.arenas = slices.DeleteFunc(l.arenas, func(b *Buffer) bool { return !b.storage.state.Ref() })
 	return slices.Clone(l.arenas)
 }
 
@@ -109,7 +109,7 @@ func (g *Graph) placeTemporaries(ctx context.Context) error {
 	buffers := r.pool.arenas.holdAll()
 	var sizes []int
 	for _, b := range buffers {
-		defer b.storage.state.LetGo()
+		defer b.storage.state.Unref()
 		sizes = append(sizes, b.size)
 	}
 	for i, arena := range graph.Plan(g.nodes, sizes) {
@@ -126,7 +126,7 @@ func (g *Graph) placeTemporaries(ctx context.Context) error {
 		for _, slot := range arena.Slots {
 			slot.Place = b.span(slot.Offset, slot.Size)
 		}
-		if arena.Size > 0 && b.storage.state.Hold() {
+		if arena.Size > 0 && b.storage.state.Ref() {
 			r.held, g.temporaries = append(r.held, &b.storage.state), g.temporaries+arena.Size
 			g.accesses = append(g.accesses, b.access(0, b.size, hazard.Write|hazard.Private))
 		}

@@ -25,19 +25,19 @@ type Call struct {
 // It keeps neither slice, and once the stream is warm it allocates nothing. A device that
 // compiles kernels may do so here; see [Device.Load].
 func (s *Stream) Launch(k *kernel.Kernel, shape []int, args ...Arg) error {
-	return s.launch(k, func(p *launchPlan) error { return p.add(shape, args) })
+	return s.launch(k, func(lb *launchBuilder) error { return lb.add(shape, args) })
 }
 
 // LaunchEach queues several calls of one kernel as a single operation, which a backend
 // may run as one. No call may touch what another writes.
 func (s *Stream) LaunchEach(k *kernel.Kernel, calls []Call) error {
-	return s.launch(k, func(p *launchPlan) error {
+	return s.launch(k, func(lb *launchBuilder) error {
 		for i := range calls {
-			if err := p.add(calls[i].Shape, calls[i].Args); err != nil {
+			if err := lb.add(calls[i].Shape, calls[i].Args); err != nil {
 				return fmt.Errorf("call %d: %w", i, err)
 			}
 		}
-		return p.checkIndependent()
+		return lb.checkIndependent()
 	})
 }
 
@@ -67,43 +67,43 @@ func LaunchV1(on Launcher, k *kernel.Kernel, shape []int, args ...Arg) error {
 	return on.Launch(k, slices.Clone(shape), slices.Clone(args)...)
 }
 
-func (s *Stream) launch(k *kernel.Kernel, addCalls func(*launchPlan) error) error {
+func (s *Stream) launch(k *kernel.Kernel, addCalls func(*launchBuilder) error) error {
 	if k == nil || k.Name() == "" {
 		return failure("Stream.Launch", s.Device().String(), errNil("kernel"))
 	}
 	return s.do(k.Name(), func() error {
-		d, slot := s.lease.device, s.lease.slot
+		d, pooled := s.state.device, s.state.pooled
 		program, err := d.program(k)
 		if err != nil {
 			return err
 		}
-		plan := slot.scratch.Swap(nil)
-		if plan == nil {
-			plan = &launchPlan{}
+		builder := pooled.scratch.Swap(nil)
+		if builder == nil {
+			builder = &launchBuilder{}
 		}
-		plan.reset(s, k)
-		if err = addCalls(plan); err == nil && len(plan.calls) > 0 {
-			err = s.launchPlanned(program, plan)
+		builder.reset(s, k)
+		if err = addCalls(builder); err == nil && len(builder.calls) > 0 {
+			err = s.launchBuilt(program, builder)
 		}
 		runtime.KeepAlive(addCalls) // and so the buffers
-		slot.scratch.Store(plan)
+		pooled.scratch.Store(builder)
 		return err
 	})
 }
 
-func (s *Stream) launchPlanned(program *program, plan *launchPlan) error {
-	k := plan.kernel
-	if s.lane != nil {
-		node := graph.Node{Name: k.Name(), Kernel: k, Varying: slices.Clone(plan.varying)}
-		node.Calls = graph.CloneCalls(plan.calls)
-		return s.lane.add(node, plan.accesses)
+func (s *Stream) launchBuilt(program *program, builder *launchBuilder) error {
+	k := builder.kernel
+	if s.capturing != nil {
+		node := graph.Node{Name: k.Name(), Kernel: k, Varying: slices.Clone(builder.varying)}
+		node.Calls = graph.CloneCalls(builder.calls)
+		return s.capturing.add(node, builder.accesses)
 	}
 	if program.preparer != nil {
-		if err := program.preparer.Prepare(plan.calls); err != nil {
+		if err := program.preparer.Prepare(builder.calls); err != nil {
 			return err
 		}
 	}
-	return s.submit(k.Name(), plan.accesses, func(q driver.Queue, seq uint64) error {
-		return q.Launch(program.loaded, plan.calls, seq)
+	return s.submit(k.Name(), builder.accesses, func(q driver.Queue, seq uint64) error {
+		return q.Launch(program.loaded, builder.calls, seq)
 	})
 }

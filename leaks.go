@@ -41,14 +41,14 @@ func (w *leakWatch) watch(b *Buffer) {
 		return
 	}
 	if len(w.nursery) == nurserySize {
-		w.graduateLocked(nurserySize / 2)
+		w.promoteLocked(nurserySize / 2)
 	}
 	w.nursery = append(w.nursery, b)
 	w.armLocked()
 }
 
-// graduateLocked lets go of the oldest buffers in the nursery.
-func (w *leakWatch) graduateLocked(count int) {
+// promoteLocked lets go of the oldest buffers in the nursery.
+func (w *leakWatch) promoteLocked(count int) {
 	for _, b := range w.nursery[:count] {
 		if !b.storage.state.Closed() {
 			w.watched = append(w.watched, watchedBuffer{weak.Make(b), b.storage, b.size})
@@ -68,7 +68,7 @@ func (w *leakWatch) armLocked() {
 		w.sweep()
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.graduateLocked(len(w.nursery))
+		w.promoteLocked(len(w.nursery))
 		if w.armed = false; len(w.watched) > 0 {
 			w.armLocked()
 		}
@@ -137,7 +137,7 @@ func (w *leakWatch) collect() {
 	w.sweeping.Lock()
 	defer w.sweeping.Unlock()
 	w.mu.Lock()
-	w.graduateLocked(len(w.nursery))
+	w.promoteLocked(len(w.nursery))
 	w.mu.Unlock()
 	runtime.GC()
 	w.sweep()

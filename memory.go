@@ -44,8 +44,8 @@ func (d *Device) initHeaps() error {
 	return errors.Join(d.configureFromEnvironment(), d.recordHistoryFromEnvironment())
 }
 
-// alloc takes from a cache that belongs to line, which is nil for a cache of no stream.
-func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, line *hazard.Line, size int) (*Buffer, error) {
+// alloc takes from a cache that belongs to queue, which is nil for a cache of no stream.
+func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, queue *hazard.Queue, size int) (*Buffer, error) {
 	switch {
 	case size < 0:
 		return nil, invalid("the size %d is negative", size)
@@ -53,14 +53,14 @@ func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, line *hazard.Line,
 		return nil, invalid("%d bytes are 1 EiB or more, which no device has", size)
 	}
 	s, inherited := &storage{heap: h}, hazard.Use{}
-	var room *hazard.Room
+	var room *hazard.InlineRecords
 	if size > 0 {
 		block, err := h.allocator.Alloc(ctx, cache, size)
 		if err != nil {
 			return nil, h.explain(size, err)
 		}
 		s.block, s.memory, s.offset = block, block.Memory(), block.Offset
-		inherited, room = hazard.Use{Line: line, Seq: block.LastUse}, &block.Room
+		inherited, room = hazard.Use{Queue: queue, Seq: block.LastUse}, &block.Records
 		if timeline.On() {
 			h.noteMemory("alloc", size)
 		}

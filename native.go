@@ -53,8 +53,8 @@ func (s *Stream) RunNative(name string, enqueue func(h NativeHandles, fail func(
 			return err
 		}
 		return s.submit(name, accesses, func(q driver.Queue, seq uint64) error {
-			line := s.line()
-			call := func(h NativeHandles) error { return enqueue(h, func(cause error) { line.Spoil(seq, cause) }) }
+			queue := s.queue()
+			call := func(h NativeHandles) error { return enqueue(h, func(cause error) { queue.Spoil(seq, cause) }) }
 			if err := guarded(func() error { return q.(driver.NativeQueue).CallNative(call) }); err != nil {
 				return &hazard.PartlyQueued{Err: err}
 			}
@@ -78,7 +78,7 @@ func (d *Device) AdoptStream(handle uintptr) (s *Stream, err error) {
 		if err != nil {
 			return invalid("the handle %#x: %v", handle, err)
 		}
-		s, err = d.leaseAdopted(handle, queue)
+		s, err = d.adoptStream(handle, queue)
 		return err
 	})
 	return s, err
@@ -127,6 +127,6 @@ func (a adopted) Release() {
 // awaitUses waits for the work on a memory that takes no more. Nobody is left to tell of a failure.
 func awaitUses(m *hazard.Memory) {
 	for use := range m.Unfinished {
-		_ = use.Line.Wait(context.Background(), use.Seq)
+		_ = use.Queue.Wait(context.Background(), use.Seq)
 	}
 }

@@ -37,7 +37,7 @@ type OutOfMemoryError struct {
 
 // Holder is the buffers that one line of a program has made.
 type Holder struct {
-	Site           string // as "dir/file.go:line"; empty if unknown
+	Site           string // as "dir/file.go:queue"; empty if unknown
 	Bytes, Buffers int
 }
 

@@ -14,9 +14,9 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// launchPlan checks the calls of a launch and puts them in the driver's form. Each
-// slot keeps one, so that its slices are made only once.
-type launchPlan struct {
+// launchBuilder checks the calls of a launch and puts them in the driver's form. Each
+// pooled queue keeps one, so that its slices are made only once.
+type launchBuilder struct {
 	device  *Device
 	capture *capture // or nil
 	kernel  *kernel.Kernel
@@ -38,95 +38,95 @@ type accessSource struct {
 	plain       bool
 }
 
-func (p *launchPlan) reset(s *Stream, k *kernel.Kernel) {
-	p.device, p.capture, p.kernel, p.added, p.varying = s.lease.device, s.capture(), k, 0, p.varying[:0]
-	p.calls, p.args, p.ints, p.accesses, p.sources = p.calls[:0], p.args[:0], p.ints[:0], p.accesses[:0], p.sources[:0]
+func (lb *launchBuilder) reset(s *Stream, k *kernel.Kernel) {
+	lb.device, lb.capture, lb.kernel, lb.added, lb.varying = s.state.device, s.capture(), k, 0, lb.varying[:0]
+	lb.calls, lb.args, lb.ints, lb.accesses, lb.sources = lb.calls[:0], lb.args[:0], lb.ints[:0], lb.accesses[:0], lb.sources[:0]
 }
 
-func (p *launchPlan) newInts(n int) []int {
-	p.ints = slices.Grow(p.ints, n)[:len(p.ints)+n]
-	return p.ints[len(p.ints)-n:]
+func (lb *launchBuilder) newInts(n int) []int {
+	lb.ints = slices.Grow(lb.ints, n)[:len(lb.ints)+n]
+	return lb.ints[len(lb.ints)-n:]
 }
 
-func (p *launchPlan) add(shape []int, args []Arg) error {
-	params := p.kernel.Params()
+func (lb *launchBuilder) add(shape []int, args []Arg) error {
+	params := lb.kernel.Params()
 	count, err := layout.Count(shape)
 	switch {
 	case err != nil:
 		return invalid("%v", err)
 	case len(args) != len(params):
 		return invalid("the kernel takes %d arguments, not %d", len(params), len(args))
-	case p.kernel.GroupSize() > 0 && len(shape) != 1:
+	case lb.kernel.GroupSize() > 0 && len(shape) != 1:
 		return invalid("a group kernel's shape is its number of groups, not %s", layout.Format(shape))
 	}
 
-	firstAccess, firstVarying := len(p.accesses), len(p.varying)
-	p.args, p.strided = slices.Grow(p.args, len(args))[:len(p.args)+len(args)], p.strided[:0]
-	bound := p.args[len(p.args)-len(args):]
+	firstAccess, firstVarying := len(lb.accesses), len(lb.varying)
+	lb.args, lb.strided = slices.Grow(lb.args, len(args))[:len(lb.args)+len(args)], lb.strided[:0]
+	bound := lb.args[len(lb.args)-len(args):]
 	for i := range args {
-		if p.bindPlain(&bound[i], &args[i], &params[i], i, count) {
+		if lb.bindPlain(&bound[i], &args[i], &params[i], i, count) {
 			continue
 		}
-		if err := p.bind(&bound[i], &args[i], i, shape, count); err != nil {
+		if err := lb.bind(&bound[i], &args[i], i, shape, count); err != nil {
 			return fmt.Errorf("argument %s: %w", params[i].Name, err)
 		}
 	}
-	if p.added++; count == 0 {
-		p.accesses, p.sources, p.varying = p.accesses[:firstAccess], p.sources[:firstAccess], p.varying[:firstVarying]
+	if lb.added++; count == 0 {
+		lb.accesses, lb.sources, lb.varying = lb.accesses[:firstAccess], lb.sources[:firstAccess], lb.varying[:firstVarying]
 		return nil
 	}
-	if err := p.checkOverlaps(firstAccess, bound); err != nil {
+	if err := lb.checkOverlaps(firstAccess, bound); err != nil {
 		return err
 	}
-	p.calls = append(p.calls, driver.Call{Shape: p.simplify(shape, count, bound), Args: bound})
+	lb.calls = append(lb.calls, driver.Call{Shape: lb.simplify(shape, count, bound), Args: bound})
 	return nil
 }
 
 // bindPlain is bind for the usual argument: a sound buffer, whole, with an element for each of the launch's.
 // It reports false for any other.
-func (p *launchPlan) bindPlain(to *driver.Arg, arg *Arg, param *kernel.Param, index, count int) bool {
+func (lb *launchBuilder) bindPlain(to *driver.Arg, arg *Arg, param *kernel.Param, index, count int) bool {
 	b := arg.buffer
 	if arg.kind != wholeArg || param.Role != kernel.Element || arg.dtype != param.DType || b == nil || b.offset != 0 || count == 0 {
 		return false
 	}
 	s := b.storage
-	if s == nil || s.heap != &p.device.memory || b.size != count*arg.dtype.Size() || s.state.Closed() || s.capture.Load() != nil {
+	if s == nil || s.heap != &lb.device.memory || b.size != count*arg.dtype.Size() || s.state.Closed() || s.capture.Load() != nil {
 		return false
 	}
 	to.Memory, to.Offset, to.Size, to.DType, to.Strides, to.Bits = s.memory, s.offset, b.size, arg.dtype, nil, 0
-	if last := len(p.accesses) - 1; last >= 0 && p.accesses[last].Memory == &s.state && p.isInPlace(last, param, count) {
-		p.accesses[last].Mode |= hazard.Read
+	if last := len(lb.accesses) - 1; last >= 0 && lb.accesses[last].Memory == &s.state && lb.isInPlace(last, param, count) {
+		lb.accesses[last].Mode |= hazard.Read
 	} else {
-		p.touch(&s.state, 0, b.size, 0, param, index, true)
+		lb.touch(&s.state, 0, b.size, 0, param, index, true)
 	}
 	return true
 }
 
 // isInPlace reports whether a plain argument only reads the very elements of another that the same call has.
-func (p *launchPlan) isInPlace(access int, param *kernel.Param, count int) bool {
-	return param.Read && !param.Write && p.sources[access].plain && p.sources[access].call == p.added &&
-		p.accesses[access].End == count*param.DType.Size()
+func (lb *launchBuilder) isInPlace(access int, param *kernel.Param, count int) bool {
+	return param.Read && !param.Write && lb.sources[access].plain && lb.sources[access].call == lb.added &&
+		lb.accesses[access].End == count*param.DType.Size()
 }
 
 // touch notes an access. It sets each field where it lies, which is quicker than copying a small struct that has
 // just been built.
-func (p *launchPlan) touch(m *hazard.Memory, begin, end int, gaps uint32, param *kernel.Param, index int, plain bool) {
-	p.accesses, p.sources = append(p.accesses, hazard.Access{}), append(p.sources, accessSource{p.added, index, plain})
-	a := &p.accesses[len(p.accesses)-1]
+func (lb *launchBuilder) touch(m *hazard.Memory, begin, end int, gaps uint32, param *kernel.Param, index int, plain bool) {
+	lb.accesses, lb.sources = append(lb.accesses, hazard.Access{}), append(lb.sources, accessSource{lb.added, index, plain})
+	a := &lb.accesses[len(lb.accesses)-1]
 	a.Memory, a.Begin, a.End, a.Gaps = m, begin, end, gaps
 	a.Mode = kernel.Select(param.Read, hazard.Read, 0) | kernel.Select(param.Write, hazard.Write, 0)
 }
 
-func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, count int) (err error) {
-	param := &p.kernel.Params()[index]
+func (lb *launchBuilder) bind(to *driver.Arg, arg *Arg, index int, shape []int, count int) (err error) {
+	param := &lb.kernel.Params()[index]
 	*to = driver.Arg{DType: param.DType}
 	if arg.isValue() {
 		if param.Role == kernel.Slice || param.Write {
 			return invalid("it must be an array, not a value")
 		}
 		if arg.kind == varyingArg {
-			value, err := p.capture.varyingIndex(arg)
-			p.varying = append(p.varying, graph.Varying{Call: len(p.calls), Arg: index, Index: value})
+			value, err := lb.capture.varyingIndex(arg)
+			lb.varying = append(lb.varying, graph.Varying{Call: len(lb.calls), Arg: index, Index: value})
 			return err
 		}
 		to.Bits, err = arg.valueBits(param.DType)
@@ -134,13 +134,13 @@ func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, coun
 	}
 
 	b := arg.buffer
-	switch err := b.checkIn(p.capture); {
+	switch err := b.checkIn(lb.capture); {
 	case param.Role == kernel.Uniform:
 		return invalid("it must be a value, not an array")
 	case err != nil:
 		return err
-	case b.storage.heap != &p.device.memory:
-		return invalid("it is in %s, not %s; copy it first", b.place(), p.device)
+	case b.storage.heap != &lb.device.memory:
+		return invalid("it is in %s, not %s; copy it first", b.place(), lb.device)
 	case arg.dtype != param.DType && (param.Role != kernel.Element || param.DType != dtype.F32 || !arg.dtype.IsHalf()):
 		return invalid("it is %s, not %s", arg.dtype, param.DType)
 	}
@@ -159,7 +159,7 @@ func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, coun
 			return invalid("it has %d elements, and the launch %d", arg.dtype.Count(size), count)
 		}
 	case !contiguous || !slices.Equal(arg.shape, shape):
-		if to.Strides, err = p.broadcast(arg, shape, param.Write); err != nil {
+		if to.Strides, err = lb.broadcast(arg, shape, param.Write); err != nil {
 			return err
 		}
 		if param.Write && size != count*arg.dtype.Size() {
@@ -168,7 +168,7 @@ func (p *launchPlan) bind(to *driver.Arg, arg *Arg, index int, shape []int, coun
 	}
 	if to.DType = arg.dtype; size > 0 {
 		to.Span = b.span(offset, size)
-		p.touch(&b.storage.state, b.offset+offset, b.offset+offset+size, gaps, param, index, false)
+		lb.touch(&b.storage.state, b.offset+offset, b.offset+offset+size, gaps, param, index, false)
 	}
 	return nil
 }
@@ -187,8 +187,8 @@ func hashLayout(arg *Arg) uint32 {
 
 // broadcast returns an array's strides over the launch's shape, or nil if it is
 // contiguous there.
-func (p *launchPlan) broadcast(arg *Arg, shape []int, written bool) ([]int, error) {
-	strides := p.newInts(len(shape))
+func (lb *launchBuilder) broadcast(arg *Arg, shape []int, written bool) ([]int, error) {
+	strides := lb.newInts(len(shape))
 	switch {
 	case !layout.Broadcast(strides, shape, arg.shape, arg.strides):
 		return nil, invalid("shape %s does not broadcast to %s", layout.Format(arg.shape), layout.Format(shape))
@@ -197,19 +197,19 @@ func (p *launchPlan) broadcast(arg *Arg, shape []int, written bool) ([]int, erro
 	case written && layout.MayAlias(shape, strides):
 		return nil, invalid("it is written, but strides %s over shape %s reach an element twice", layout.Format(strides), layout.Format(shape))
 	}
-	p.strided = append(p.strided, strides)
+	lb.strided = append(lb.strided, strides)
 	return strides, nil
 }
 
 // simplify returns the fewest dimensions that describe the call.
-func (p *launchPlan) simplify(shape []int, count int, args []driver.Arg) []int {
-	if len(p.strided) == 0 {
-		p.ints = append(p.ints, count)
-		return p.ints[len(p.ints)-1:]
+func (lb *launchBuilder) simplify(shape []int, count int, args []driver.Arg) []int {
+	if len(lb.strided) == 0 {
+		lb.ints = append(lb.ints, count)
+		return lb.ints[len(lb.ints)-1:]
 	}
-	merged := p.newInts(len(shape))
+	merged := lb.newInts(len(shape))
 	copy(merged, shape)
-	rank := layout.Merge(merged, p.strided)
+	rank := layout.Merge(merged, lb.strided)
 	for i := range args {
 		if args[i].Strides != nil {
 			args[i].Strides = args[i].Strides[:rank]
@@ -223,15 +223,15 @@ func conflict(a, b *hazard.Access) bool {
 }
 
 // checkOverlaps looks within one call, whose accesses start at first.
-func (p *launchPlan) checkOverlaps(first int, args []driver.Arg) error {
-	params := p.kernel.Params()
-	for i := first; i < len(p.accesses); i++ {
+func (lb *launchBuilder) checkOverlaps(first int, args []driver.Arg) error {
+	params := lb.kernel.Params()
+	for i := first; i < len(lb.accesses); i++ {
 		for j := first; j < i; j++ {
-			a, b := &p.accesses[j], &p.accesses[i]
+			a, b := &lb.accesses[j], &lb.accesses[i]
 			if !conflict(a, b) {
 				continue
 			}
-			x, y := p.sources[j].param, p.sources[i].param
+			x, y := lb.sources[j].param, lb.sources[i].param
 			inPlace := params[x].Role == kernel.Element && params[y].Role == kernel.Element && params[x].Write != params[y].Write &&
 				a.Range == b.Range && args[x].DType.Size() == args[y].DType.Size() && slices.Equal(args[x].Strides, args[y].Strides)
 			if !inPlace {
@@ -243,24 +243,24 @@ func (p *launchPlan) checkOverlaps(first int, args []driver.Arg) error {
 }
 
 // checkIndependent looks between calls.
-func (p *launchPlan) checkIndependent() error {
-	order := p.newInts(len(p.accesses))
+func (lb *launchBuilder) checkIndependent() error {
+	order := lb.newInts(len(lb.accesses))
 	for i := range order {
 		order[i] = i
 	}
 	slices.SortFunc(order, func(i, j int) int {
-		a, b := &p.accesses[i], &p.accesses[j]
+		a, b := &lb.accesses[i], &lb.accesses[j]
 		return cmp.Or(cmp.Compare(uintptr(unsafe.Pointer(a.Memory)), uintptr(unsafe.Pointer(b.Memory))), cmp.Compare(a.Begin, b.Begin))
 	})
 	for at, i := range order {
-		a := &p.accesses[i]
+		a := &lb.accesses[i]
 		for _, j := range order[at+1:] {
-			b := &p.accesses[j]
+			b := &lb.accesses[j]
 			if b.Memory != a.Memory || b.Begin >= a.End {
 				break
 			}
-			if x, y := p.sources[i], p.sources[j]; x.call != y.call && conflict(a, b) {
-				params := p.kernel.Params()
+			if x, y := lb.sources[i], lb.sources[j]; x.call != y.call && conflict(a, b) {
+				params := lb.kernel.Params()
 				return fmt.Errorf("%w: the spans of argument %s of call %d and %s of call %d", ErrOverlap,
 					params[x.param].Name, x.call, params[y.param].Name, y.call)
 			}

@@ -129,5 +129,5 @@ func (p *MemoryPool) cacheFor(s *Stream) (*alloc.Cache, error) {
 	if p.device != s.Device() {
 		return nil, invalid("the memory pool belongs to %s", p.device)
 	}
-	return p.pool.Cache(s.line(), s.lease.slot.number), nil
+	return p.pool.Cache(s.queue(), s.state.pooled.number), nil
 }

@@ -51,7 +51,7 @@ func (s *Stream) StartRange(ctx context.Context, name string) (context.Context, 
 	if recording {
 		parent, _ := ctx.Value(rangeKey{}).(*timeline.Nest)
 		r.stream, r.name, r.nest = s, name, timeline.Open(parent)
-		if r.start = timeline.Now(); s.lane == nil {
+		if r.start = timeline.Now(); s.capturing == nil {
 			r.timer = s.beginSpan(timeline.StreamRange, name)
 		}
 		ctx = context.WithValue(ctx, rangeKey{}, r.nest)

@@ -14,24 +14,24 @@ import (
 	"github.com/accel/accel/internal/core/hazard"
 )
 
-// maxDraining is how many slots of one priority may be finishing the work of
+// maxDraining is how many queues of one priority may be finishing the work of
 // closed streams before a new stream queues behind one of them.
 const maxDraining = 64
 
-// slot is what a stream leases: a queue, its history and its cached memory.
+// pooledQueue is the queue of one stream at a time, with its history and its cached memory.
 // Closing the stream passes it to a later one.
-type slot struct {
-	line     *hazard.Line
+type pooledQueue struct {
+	queue    *hazard.Queue
 	cache    *alloc.Cache
 	number   uint64 // what snapshots call its stream
 	priority int
 	adopted  uintptr // the handle of another library's stream, or 0
-	scratch  atomic.Pointer[launchPlan]
+	scratch  atomic.Pointer[launchBuilder]
 
 	uploads, replays throttle // of bytes, and of the nodes of graphs
 }
 
-// throttle bounds work in flight that the line's count of operations does not.
+// throttle bounds work in flight that the queue's count of operations does not.
 type throttle struct {
 	sinceMark atomic.Int64
 	mark      atomic.Uint64 // a sequence number
@@ -42,53 +42,53 @@ func (t *throttle) admit(s *Stream, amount, window int) error {
 	if t.sinceMark.Add(int64(amount)) <= int64(window) {
 		return nil
 	}
-	if err := s.line().Wait(s.ctx, t.mark.Load()); err != nil {
+	if err := s.queue().Wait(s.ctx, t.mark.Load()); err != nil {
 		return err
 	}
-	point, err := s.line().Mark()
+	point, err := s.queue().Mark()
 	t.mark.Store(point.Seq())
 	t.sinceMark.Store(0)
 	return err
 }
 
-// lease is a stream's identity, which all its handles share.
-type lease struct {
+// streamState is a stream's identity, which all its handles share.
+type streamState struct {
 	primary Stream
 	device  *Device
-	slot    *slot
+	pooled  *pooledQueue
 	id      uint64
 	closed  atomic.Bool
 	cleanup runtime.Cleanup
 }
 
-// streamTable holds a device's slots and open streams.
-type streamTable struct {
+// streamPool holds a device's queues and open streams.
+type streamPool struct {
 	mu     sync.Mutex
-	slots  []*slot
-	vacant []*slot // oldest first
-	open   map[uint64]weak.Pointer[lease]
+	queues []*pooledQueue
+	idle   []*pooledQueue // oldest first
+	open   map[uint64]weak.Pointer[streamState]
 	nextID uint64
 }
 
-func (t *streamTable) all() []*slot {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.Clone(t.slots)
+func (p *streamPool) all() []*pooledQueue {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.queues)
 }
 
-// takeVacant prefers the slot that was used last, whose cache is warm. In strict
+// takeIdle prefers the queue that was used last, whose cache is warm. In strict
 // mode its work counts as over only if the program has waited for it: a new stream that
 // merely came after it on the same queue would hide a race.
-func (t *streamTable) takeVacant(priority int, strict bool) *slot {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (p *streamPool) takeIdle(priority int, strict bool) *pooledQueue {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	choice, draining := -1, 0
-	for i, s := range slices.Backward(t.vacant) {
-		if s.priority != priority || s.adopted != 0 {
+	for i, pooled := range slices.Backward(p.idle) {
+		if pooled.priority != priority || pooled.adopted != 0 {
 			continue
 		}
 		choice = i
-		if end := s.line.Now(); end.Observed() || !strict && s.line.Finished(end.Seq()) {
+		if end := pooled.queue.Now(); end.Observed() || !strict && pooled.queue.Finished(end.Seq()) {
 			draining = maxDraining
 			break
 		}
@@ -97,80 +97,80 @@ func (t *streamTable) takeVacant(priority int, strict bool) *slot {
 	if draining < maxDraining {
 		return nil
 	}
-	s := t.vacant[choice]
-	t.vacant = slices.Delete(t.vacant, choice, choice+1)
-	return s
+	pooled := p.idle[choice]
+	p.idle = slices.Delete(p.idle, choice, choice+1)
+	return pooled
 }
 
-func (d *Device) addSlotLocked(s *slot, queue driver.Queue) *slot {
-	s.line = hazard.NewLine(d.driver, d.index, queue, func(op, site string, cause error) error {
+func (d *Device) addQueueLocked(pooled *pooledQueue, queue driver.Queue) *pooledQueue {
+	pooled.queue = hazard.NewQueue(d.driver, d.index, queue, func(op, site string, cause error) error {
 		return newError(op, d.name, site, fmt.Errorf("%w: %w", ErrFault, cause))
 	})
-	s.number = uint64(len(d.streams.slots))
-	s.cache = d.memory.allocator.DefaultPool().Cache(s.line, s.number)
-	d.streams.slots = append(d.streams.slots, s)
-	return s
+	pooled.number = uint64(len(d.streams.queues))
+	pooled.cache = d.memory.allocator.DefaultPool().Cache(pooled.queue, pooled.number)
+	d.streams.queues = append(d.streams.queues, pooled)
+	return pooled
 }
 
 func (d *Device) newStream(priority int) (_ *Stream, err error) {
-	t := &d.streams
-	s := t.takeVacant(priority, d.Strict())
+	p := &d.streams
+	pooled := p.takeIdle(priority, d.Strict())
 	var queue driver.Queue
-	if s == nil {
+	if pooled == nil {
 		if queue, err = d.driver.NewQueue(priority); err != nil {
 			return nil, err
 		}
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if s == nil {
-		s = d.addSlotLocked(&slot{priority: priority}, queue)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if pooled == nil {
+		pooled = d.addQueueLocked(&pooledQueue{priority: priority}, queue)
 	}
-	return d.leaseLocked(s), nil
+	return d.openStreamLocked(pooled), nil
 }
 
-// leaseAdopted takes the slot that the handle had before, if it had one, and otherwise the queue.
-func (d *Device) leaseAdopted(handle uintptr, queue driver.Queue) (*Stream, error) {
-	t := &d.streams
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	isIts := func(s *slot) bool { return s.adopted == handle }
-	if i := slices.IndexFunc(t.vacant, isIts); i >= 0 {
-		s := t.vacant[i]
-		t.vacant = slices.Delete(t.vacant, i, i+1)
-		return d.leaseLocked(s), nil
+// adoptStream takes the queue that the handle had before, if it had one, and otherwise the one that it is given.
+func (d *Device) adoptStream(handle uintptr, queue driver.Queue) (*Stream, error) {
+	p := &d.streams
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	isIts := func(pooled *pooledQueue) bool { return pooled.adopted == handle }
+	if i := slices.IndexFunc(p.idle, isIts); i >= 0 {
+		pooled := p.idle[i]
+		p.idle = slices.Delete(p.idle, i, i+1)
+		return d.openStreamLocked(pooled), nil
 	}
-	if slices.ContainsFunc(t.slots, isIts) {
+	if slices.ContainsFunc(p.queues, isIts) {
 		return nil, invalid("the handle %#x already has an open stream", handle)
 	}
-	return d.leaseLocked(d.addSlotLocked(&slot{adopted: handle}, queue)), nil
+	return d.openStreamLocked(d.addQueueLocked(&pooledQueue{adopted: handle}, queue)), nil
 }
 
-func (d *Device) leaseLocked(s *slot) *Stream {
-	t, l := &d.streams, &lease{device: d, slot: s}
-	l.primary = Stream{lease: l, ctx: context.Background()}
-	if t.open == nil {
-		t.open = map[uint64]weak.Pointer[lease]{}
+func (d *Device) openStreamLocked(pooled *pooledQueue) *Stream {
+	p, state := &d.streams, &streamState{device: d, pooled: pooled}
+	state.primary = Stream{state: state, ctx: context.Background()}
+	if p.open == nil {
+		p.open = map[uint64]weak.Pointer[streamState]{}
 	}
-	l.id = t.nextID
-	t.nextID++
-	t.open[l.id] = weak.Make(l)
-	if l.id != 0 {
-		l.cleanup = runtime.AddCleanup(l, func(id uint64) { t.vacate(id, s) }, l.id)
+	state.id = p.nextID
+	p.nextID++
+	p.open[state.id] = weak.Make(state)
+	if state.id != 0 {
+		state.cleanup = runtime.AddCleanup(state, func(id uint64) { p.release(id, pooled) }, state.id)
 	}
-	return &l.primary
+	return &state.primary
 }
 
-func (t *streamTable) vacate(id uint64, s *slot) {
-	s.line.Disown()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.open, id)
-	t.vacant = append(t.vacant, s)
+func (p *streamPool) release(id uint64, pooled *pooledQueue) {
+	pooled.queue.IgnoreFaults()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.open, id)
+	p.idle = append(p.idle, pooled)
 }
 
-func (t *streamTable) find(id uint64) *lease {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.open[id].Value()
+func (p *streamPool) find(id uint64) *streamState {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.open[id].Value()
 }

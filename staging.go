@@ -58,7 +58,7 @@ func (s *Stream) checkTransfer(b *Buffer, slice []byte) error {
 func (s *Stream) upload(op string, dst *Buffer, offset int, src []byte) error {
 	for len(src) > 0 {
 		size := min(len(src), stagingChunk)
-		if err := s.lease.slot.uploads.admit(s, size, stagingWindow); err != nil {
+		if err := s.state.pooled.uploads.admit(s, size, stagingWindow); err != nil {
 			return err
 		}
 		if err := s.uploadChunk(op, dst, offset, src[:size]); err != nil {
@@ -93,7 +93,7 @@ func (s *Stream) download(op string, src *Buffer, take func(offset int, bytes []
 		if err := s.copy(op, arriving, 0, src, offset, arriving.size); err != nil {
 			return err
 		}
-		_, err = s.line().Mark()
+		_, err = s.queue().Mark()
 		return err
 	}
 	err := fetch(0)

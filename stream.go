@@ -16,10 +16,10 @@ import (
 // Stream is a queue of work on one device, which runs in order. Streams are cheap
 // enough to make one for each request, and no two open ones share a queue.
 type Stream struct {
-	lease *lease
-	ctx   context.Context
-	pool  *MemoryPool // nil for the default one
-	lane  *lane       // nil unless the handle is from a capture
+	state     *streamState
+	ctx       context.Context
+	pool      *MemoryPool    // nil for the default one
+	capturing *captureStream // nil unless the handle is from a capture
 }
 
 // StreamOptions are those of [Device.NewStream]. The zero value is the default.
@@ -45,19 +45,19 @@ func (d *Device) Stream(id uint64) (*Stream, error) {
 	if err := d.check(); err != nil {
 		return nil, failure("Device.Stream", d.String(), err)
 	}
-	l := d.streams.find(id)
-	if l == nil {
+	state := d.streams.find(id)
+	if state == nil {
 		return nil, failure("Device.Stream", d.name, invalid("no open stream has ID %d", id))
 	}
-	return &l.primary, nil
+	return &state.primary, nil
 }
 
 // Device returns the stream's device, or nil for a nil stream.
 func (s *Stream) Device() *Device {
-	if s == nil || s.lease == nil {
+	if s == nil || s.state == nil {
 		return nil
 	}
-	return s.lease.device
+	return s.state.device
 }
 
 // ID returns a number that no other stream of the device has had.
@@ -65,7 +65,7 @@ func (s *Stream) ID() uint64 {
 	if s.Device() == nil {
 		return 0
 	}
-	return s.lease.id
+	return s.state.id
 }
 
 // Priority returns the stream's priority.
@@ -73,12 +73,12 @@ func (s *Stream) Priority() int {
 	if s.Device() == nil {
 		return 0
 	}
-	return s.lease.slot.priority
+	return s.state.pooled.priority
 }
 
 // Equal reports whether two handles are for one stream.
 func (s *Stream) Equal(other *Stream) bool {
-	return s.Device() == other.Device() && s.ID() == other.ID() && (s.Device() == nil || s.lane == other.lane)
+	return s.Device() == other.Device() && s.ID() == other.ID() && (s.Device() == nil || s.capturing == other.capturing)
 }
 
 // String returns a description such as "stream 3 of cpu:0".
@@ -104,9 +104,9 @@ func (s *Stream) WithContext(ctx context.Context) *Stream {
 // made on the stream stay valid; a fault in that work is then reported only by what
 // it spoils. Closing again, or closing a default or capturing stream, does nothing.
 func (s *Stream) Close() {
-	if s.ID() != 0 && s.lane == nil && !fork.InChild() && !s.lease.closed.Swap(true) {
-		s.lease.cleanup.Stop()
-		s.lease.device.streams.vacate(s.lease.id, s.lease.slot)
+	if s.ID() != 0 && s.capturing == nil && !fork.InChild() && !s.state.closed.Swap(true) {
+		s.state.cleanup.Stop()
+		s.state.device.streams.release(s.state.id, s.state.pooled)
 	}
 }
 
@@ -114,11 +114,11 @@ func (s *Stream) check() error {
 	switch {
 	case fork.InChild():
 		return ErrBadFork
-	case s == nil || s.lease == nil:
+	case s == nil || s.state == nil:
 		return errNil("stream")
-	case s.lease.closed.Load():
-		return fmt.Errorf("stream %d: %w", s.lease.id, ErrFreed)
-	case s.lane != nil && s.lane.ended.Load():
+	case s.state.closed.Load():
+		return fmt.Errorf("stream %d: %w", s.state.id, ErrFreed)
+	case s.capturing != nil && s.capturing.ended.Load():
 		return errCaptureEnded
 	}
 	return nil
@@ -129,7 +129,7 @@ func (s *Stream) do(op string, f func() error) error {
 	err := s.check()
 	if err == nil {
 		if err = f(); err == nil {
-			runtime.KeepAlive(s) // or its slot might pass to another while f runs
+			runtime.KeepAlive(s) // or its queue might pass to another while f runs
 			return nil
 		}
 	}
@@ -146,13 +146,13 @@ func (s *Stream) failure(op string, cause error) error {
 }
 
 func (s *Stream) capture() *capture {
-	if s == nil || s.lane == nil {
+	if s == nil || s.capturing == nil {
 		return nil
 	}
-	return s.lane.capture
+	return s.capturing.capture
 }
 
-func (s *Stream) line() *hazard.Line { return s.lease.slot.line }
+func (s *Stream) queue() *hazard.Queue { return s.state.pooled.queue }
 
 // submit queues one operation, ordered after whatever it conflicts with. The caller
 // keeps its buffers reachable until it returns.
@@ -161,8 +161,8 @@ func (s *Stream) submit(name string, accesses []hazard.Access, enqueue func(driv
 }
 
 func (s *Stream) submitOp(op hazard.Op, enqueue func(driver.Queue, uint64) error) (err error) {
-	d := s.lease.device
-	if s.lane != nil {
+	d := s.state.device
+	if s.capturing != nil {
 		return errNotReplayable
 	}
 	if d.strict.Load() {
@@ -172,7 +172,7 @@ func (s *Stream) submitOp(op hazard.Op, enqueue func(driver.Queue, uint64) error
 	if timeline.On() {
 		waits, err = s.submitTimed(op, enqueue)
 	} else {
-		waits, err = s.line().Submit(s.ctx, op, enqueue)
+		waits, err = s.queue().Submit(s.ctx, op, enqueue)
 	}
 	if waits > 0 {
 		d.insertedWaits.Add(int64(waits))
@@ -184,7 +184,7 @@ func (s *Stream) submitOp(op hazard.Op, enqueue func(driver.Queue, uint64) error
 func (s *Stream) Query() (bool, error) {
 	var finished bool
 	err := s.doUncaptured("Stream.Query", func() (err error) {
-		finished, err = queryPoint(s.line().Now())
+		finished, err = queryPoint(s.queue().Now())
 		return err
 	})
 	return finished, err
@@ -205,10 +205,10 @@ func (s *Stream) Synchronize(ctx context.Context) error {
 		if timeline.On() {
 			defer s.Device().waited("Stream.Synchronize", s.ID(), timeline.Now())
 		}
-		if err := s.line().Now().Wait(orBackground(ctx)); err != nil {
+		if err := s.queue().Now().Wait(orBackground(ctx)); err != nil {
 			return err
 		}
-		return s.line().Fault()
+		return s.queue().Fault()
 	})
 }
 
@@ -219,10 +219,10 @@ func (s *Stream) WaitStream(other *Stream) error {
 		if err := other.check(); err != nil {
 			return err
 		}
-		if s.lane != nil || other.lane != nil {
-			return s.lane.follow(other.lane.now())
+		if s.capturing != nil || other.capturing != nil {
+			return s.capturing.follow(other.capturing.now())
 		}
-		return s.follow(other.Device(), other.line().Now())
+		return s.follow(other.Device(), other.queue().Now())
 	})
 }
 
@@ -230,8 +230,8 @@ func (s *Stream) follow(d *Device, p hazard.Point) error {
 	if d.accelerator != s.Device().accelerator {
 		return p.Wait(s.ctx)
 	}
-	if timeline.On() && p.Line() != s.line() {
+	if timeline.On() && p.Queue() != s.queue() {
 		defer s.endSpan(s.beginSpan(timeline.StreamWait, "wait for "+d.name))
 	}
-	return s.line().Follow(s.ctx, p)
+	return s.queue().Follow(s.ctx, p)
 }

@@ -19,10 +19,10 @@ func (d *Device) StreamStats() StreamStats {
 	d.streams.mu.Lock()
 	stats := StreamStats{Open: len(d.streams.open), Opened: int64(d.streams.nextID), InsertedWaits: d.insertedWaits.Load()}
 	d.streams.mu.Unlock()
-	for _, slot := range d.streams.all() {
-		queued := slot.line.Now().Seq()
+	for _, pooled := range d.streams.all() {
+		queued := pooled.queue.Now().Seq()
 		stats.Operations += int64(queued)
-		if !slot.line.Finished(queued) {
+		if !pooled.queue.Finished(queued) {
 			stats.Busy++
 		}
 	}

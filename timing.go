@@ -34,14 +34,14 @@ var traceFromEnvironment = sync.OnceValue(func() error {
 })
 
 func (s *Stream) entry(kind timeline.Kind, name string) timeline.Entry {
-	return timeline.Entry{Kind: kind, Name: name, Device: s.lease.device.name, Track: s.lease.id}
+	return timeline.Entry{Kind: kind, Name: name, Device: s.state.device.name, Track: s.state.id}
 }
 
 // timed puts what enqueue queues between two events. The device's clock has been prepared.
 func (s *Stream) timed(q driver.Queue, name string, bytes int, enqueue func() error) error {
 	entry := s.entry(timeline.Operation, name)
 	entry.Bytes = int64(bytes)
-	timer := s.lease.device.clock.Begin(q, entry)
+	timer := s.state.device.clock.Begin(q, entry)
 	err := enqueue()
 	if err != nil {
 		timer.Abandon()
@@ -53,13 +53,13 @@ func (s *Stream) timed(q driver.Queue, name string, bytes int, enqueue func() er
 
 // submitTimed also records the waits that are put before the operation.
 func (s *Stream) submitTimed(op hazard.Op, enqueue func(driver.Queue, uint64) error) (waits int, err error) {
-	s.lease.device.clock.Prepare()
+	s.state.device.clock.Prepare()
 	bytes, queued := 0, timeline.Now()
 	for _, a := range op.Accesses {
 		bytes += a.End - a.Begin
 	}
-	waits, err = s.line().Submit(s.ctx, op, func(q driver.Queue, seq uint64) error {
-		if op.Held || len(op.Accesses) == 0 { // a replay times its parts, and an event takes no time
+	waits, err = s.queue().Submit(s.ctx, op, func(q driver.Queue, seq uint64) error {
+		if op.Referenced || len(op.Accesses) == 0 { // a replay times its parts, and an event takes no time
 			return enqueue(q, seq)
 		}
 		return s.timed(q, op.Name, bytes, func() error { return enqueue(q, seq) })
@@ -74,13 +74,13 @@ func (s *Stream) submitTimed(op hazard.Op, enqueue func(driver.Queue, uint64) er
 
 // beginSpan starts an entry for whatever the stream is given until endSpan.
 func (s *Stream) beginSpan(kind timeline.Kind, name string) (timer *timeline.Timer) {
-	clock := &s.lease.device.clock
+	clock := &s.state.device.clock
 	clock.Prepare()
-	s.line().WithQueue(func(q driver.Queue) { timer = clock.Begin(q, s.entry(kind, name)) })
+	s.queue().WithDriverQueue(func(q driver.Queue) { timer = clock.Begin(q, s.entry(kind, name)) })
 	return timer
 }
 
-func (s *Stream) endSpan(timer *timeline.Timer) { s.line().WithQueue(timer.End) }
+func (s *Stream) endSpan(timer *timeline.Timer) { s.queue().WithDriverQueue(timer.End) }
 
 // waited records a wait of the host's that is just ending.
 func (d *Device) waited(op string, stream uint64, since time.Duration) {

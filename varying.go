@@ -18,10 +18,10 @@ func (s *Stream) Vary(values []Arg, set func(values []Arg) error) error {
 		switch {
 		case set == nil:
 			return errNil("function")
-		case s.lane == nil:
+		case s.capturing == nil:
 			return set(values)
 		}
-		c := s.lane.capture
+		c := s.capturing.capture
 		return c.change(func() error {
 			for i := range values {
 				values[i] = Arg{kind: varyingArg, bits: int64(c.id)<<32 | int64(c.values+i)}

@@ -57,7 +57,7 @@ type Block struct {
 	shelvedAt  uint64 // by the clock of lookups
 	freedBy    *callsite.Stack
 
-	Room hazard.Room // the holder's to write; blocks are reused, so it makes no garbage
+	Records hazard.InlineRecords // the holder's to write; blocks are reused, so it makes no garbage
 }
 
 // Memory returns the allocation that the block is part of.

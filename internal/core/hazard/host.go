@@ -4,17 +4,17 @@ import "context"
 
 // InputFault returns the fault, if any, in what operation seq reads. It is for the operation itself to call as
 // it runs on the host, when all before it have finished.
-func (l *Line) InputFault(seq uint64) error {
+func (q *Queue) InputFault(seq uint64) error {
 	retirement.Lock()
 	defer retirement.Unlock()
-	l.retireSerially(seq - 1)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.retired.Load() >= seq {
-		return l.lost
+	q.retireSerially(seq - 1)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.retired.Load() >= seq {
+		return q.lost
 	}
-	for i := range l.log.at(0).accesses {
-		if fault := l.accesses.at(i).inputFault(); fault != nil {
+	for i := range q.log.at(0).accesses {
+		if fault := q.accesses.at(i).inputFault(); fault != nil {
 			return fault
 		}
 	}
@@ -28,10 +28,10 @@ func (a *Access) inputFault() error {
 	return a.Memory.faultIn(a.Range)
 }
 
-// RunHere is for host work that a queue cannot take. It waits for the line, and calls work with the fault in
-// what it reads, while the ranges are lent as by [Memory.Lend]. The failure of work is a fault of the line.
-func (l *Line) RunHere(ctx context.Context, op Op, work func(inputFault error) error) error {
-	awaited := []Point{l.Now()}
+// RunOnCaller is for host work that a queue cannot take. It waits for the queue, and calls work with the fault in
+// what it reads, while the ranges are lent as by [Memory.Lend]. The failure of work is a fault of the queue.
+func (q *Queue) RunOnCaller(ctx context.Context, op Op, work func(inputFault error) error) error {
+	awaited := []Point{q.Now()}
 	for _, loan := range op.Accesses {
 		points, err := loan.Memory.beginLoan(loan)
 		if err != nil {
@@ -41,7 +41,7 @@ func (l *Line) RunHere(ctx context.Context, op Op, work func(inputFault error) e
 		awaited = append(awaited, points...)
 	}
 	for _, p := range awaited {
-		if err := p.line.Wait(ctx, p.seq); err != nil {
+		if err := p.queue.Wait(ctx, p.seq); err != nil {
 			return err
 		}
 	}
@@ -53,15 +53,15 @@ func (l *Line) RunHere(ctx context.Context, op Op, work func(inputFault error) e
 	retirement.Unlock()
 
 	if fault = work(fault); fault != nil {
-		fault = l.describe(op.Name, "", fault)
+		fault = q.describe(op.Name, "", fault)
 	}
 	retirement.Lock()
 	defer retirement.Unlock()
 	_ = spread(op.Accesses, fault) // whoever reads the result is told
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.unreported == nil {
-		l.unreported = fault
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.unreported == nil {
+		q.unreported = fault
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ var (
 	ErrBusy  = errors.New("the bytes are lent to the host")
 )
 
-// maxRanges bounds the ranges that a memory keeps for one line's reads, and for
+// maxRanges bounds the ranges that a memory keeps for one queue's reads, and for
 // its writes. Beyond it neighbours are joined, which may add a needless wait.
 // Strict mode, where that would hide a race, has the larger bound.
 const (
@@ -62,9 +62,9 @@ type record struct {
 // settled reports whether no later access needs to know of r.
 func (r *record) settled() bool {
 	if r.origin != nil {
-		return r.Line.observed.Load() >= r.Seq
+		return r.Queue.observed.Load() >= r.Seq
 	}
-	return r.Line.retired.Load() >= r.Seq
+	return r.Queue.retired.Load() >= r.Seq
 }
 
 func (r *record) conflicts(a *Access) bool {
@@ -82,23 +82,23 @@ type Memory struct {
 
 	mu       sync.Mutex
 	released bool
-	holds    int32
+	refs     int32
 	records  []record
 	loans    *[]Access
 
 	spoiled *[]spoil // guarded by the retirement lock
 }
 
-// Room is where a [Memory] keeps its first records. It can be lent to another once the first has been released and
+// InlineRecords is where a [Memory] keeps its first records. It can be lent to another once the first has been released and
 // [Memory.Unfinished] has returned.
-type Room [2]record
+type InlineRecords [2]record
 
 // Init prepares size bytes whose previous user may be running until inherited. The room may be nil.
-func (m *Memory) Init(owner Owner, size int, inherited Use, room *Room) {
+func (m *Memory) Init(owner Owner, size int, inherited Use, room *InlineRecords) {
 	if m.owner = owner; room != nil {
 		m.records = room[:0]
 	}
-	if inherited.Line != nil && !inherited.Line.Retired(inherited.Seq) {
+	if inherited.Queue != nil && !inherited.Queue.Retired(inherited.Seq) {
 		m.records = append(m.records, record{Use: inherited, Range: Range{0, size}, writes: true})
 	}
 }
@@ -116,22 +116,22 @@ func (m *Memory) Close() bool {
 	return first
 }
 
-// Hold puts off the release of the memory until LetGo, and reports false if it is too late for that.
-func (m *Memory) Hold() bool {
+// Ref puts off the release of the memory until Unref, and reports false if it is too late for that.
+func (m *Memory) Ref() bool {
 	m.mu.Lock()
 	defer m.unlock()
 	if m.released {
 		return false
 	}
-	m.holds++
+	m.refs++
 	return true
 }
 
-// LetGo ends a hold.
-func (m *Memory) LetGo() {
+// Unref ends a hold.
+func (m *Memory) Unref() {
 	m.mu.Lock()
 	defer m.unlock()
-	m.holds--
+	m.refs--
 }
 
 // unlock must be how mu is released, since Close may have found it held.
@@ -146,7 +146,7 @@ func (m *Memory) tryRelease() {
 	if !m.mu.TryLock() {
 		return
 	}
-	release := !m.released && m.holds == 0 && (m.loans == nil || len(*m.loans) == 0)
+	release := !m.released && m.refs == 0 && (m.loans == nil || len(*m.loans) == 0)
 	m.released = m.released || release
 	m.mu.Unlock()
 	if release {
@@ -157,7 +157,7 @@ func (m *Memory) tryRelease() {
 // Unfinished yields the operations that may still touch a released memory.
 func (m *Memory) Unfinished(yield func(Use) bool) {
 	for i := range m.records {
-		if use := m.records[i].Use; !use.Line.Retired(use.Seq) && !yield(use) {
+		if use := m.records[i].Use; !use.Queue.Retired(use.Seq) && !yield(use) {
 			return
 		}
 	}
@@ -189,7 +189,7 @@ func (m *Memory) rememberLocked(a *Access, use Use, origin *Origin) {
 	}
 	writes := a.Mode&Write != 0
 	if len(m.records) == 1 { // the usual case, of one stream going over the same bytes again
-		if r := &m.records[0]; r.Line == use.Line && r.Range == a.Range {
+		if r := &m.records[0]; r.Queue == use.Queue && r.Range == a.Range {
 			switch {
 			case writes || !r.writes:
 				r.Seq, r.origin, r.writes = use.Seq, origin, writes
@@ -202,9 +202,9 @@ func (m *Memory) rememberLocked(a *Access, use Use, origin *Origin) {
 	kept, alike, nearest := 0, 0, 0
 	for i := range m.records {
 		r := &m.records[i]
-		sameKind := r.Line == use.Line && r.writes == writes
+		sameKind := r.Queue == use.Queue && r.writes == writes
 		// Work on another device is kept, since this one may be lost before it has waited.
-		if (sameKind || writes && r.Line.place == use.Line.place) && a.contains(r.Range) || r.settled() {
+		if (sameKind || writes && r.Queue.deviceIndex == use.Queue.deviceIndex) && a.contains(r.Range) || r.settled() {
 			continue
 		}
 		if kept != i {
@@ -263,7 +263,7 @@ func (m *Memory) beginLoan(loan Access) (awaited []Point, err error) {
 	*m.loans = append(*m.loans, loan)
 	for i := range m.records {
 		if r := &m.records[i]; r.conflicts(&loan) && !r.settled() {
-			p := Point{line: r.Line, seq: r.Seq}
+			p := Point{queue: r.Queue, seq: r.Seq}
 			if r.origin != nil {
 				p.follows = r.origin.follows
 			}

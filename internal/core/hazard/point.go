@@ -7,22 +7,22 @@ import (
 	"sync/atomic"
 )
 
-// Point is a position on a line, with all that the work up to it follows.
+// Point is a position on a queue, with all that the work up to it follows.
 type Point struct {
-	line    *Line
+	queue   *Queue
 	seq     uint64
-	follows *clock
+	follows *vectorClock
 }
 
-// Use is an operation on a line.
+// Use is an operation on a queue.
 type Use struct {
-	Line *Line
-	Seq  uint64
+	Queue *Queue
+	Seq   uint64
 }
 
-// clock holds the latest operations that are followed on each other line, by rank. It is
+// vectorClock holds the latest operations that are followed on each other queue, by id. It is
 // immutable, and leaves out what the program has already waited for.
-type clock []followed
+type vectorClock []followed
 
 // followed has two positions, since a wait that passes through another device ends
 // early if that is lost. Seq is what the program has ordered, and sure what holds even then.
@@ -31,46 +31,46 @@ type followed struct {
 	sure uint64
 }
 
-func (c clock) search(line *Line) (int, bool) {
-	return slices.BinarySearchFunc(c, line.rank, func(f followed, rank uint64) int { return cmp.Compare(f.Line.rank, rank) })
+func (c vectorClock) search(queue *Queue) (int, bool) {
+	return slices.BinarySearchFunc(c, queue.id, func(f followed, id uint64) int { return cmp.Compare(f.Queue.id, id) })
 }
 
-func (c clock) on(line *Line) followed {
-	if i, found := c.search(line); found {
+func (c vectorClock) on(queue *Queue) followed {
+	if i, found := c.search(queue); found {
 		return c[i]
 	}
 	return followed{}
 }
 
 // joined returns the clock of self once it follows p.
-func (c clock) joined(self *Line, p Point) *clock {
-	joined := make(clock, 0, max(len(c), len(*p.follows))+1)
+func (c vectorClock) joined(self *Queue, p Point) *vectorClock {
+	joined := make(vectorClock, 0, max(len(c), len(*p.follows))+1)
 	add := func(f followed) {
 		switch last := len(joined) - 1; {
-		case f.Line == self || f.Line.observed.Load() >= f.Seq:
-		case last >= 0 && joined[last].Line == f.Line:
+		case f.Queue == self || f.Queue.observed.Load() >= f.Seq:
+		case last >= 0 && joined[last].Queue == f.Queue:
 			joined[last].Seq, joined[last].sure = max(joined[last].Seq, f.Seq), max(joined[last].sure, f.sure)
 		default:
 			joined = append(joined, f)
 		}
 	}
 	merge := func(f followed) {
-		for ; len(c) > 0 && c[0].Line.rank <= f.Line.rank; c = c[1:] {
+		for ; len(c) > 0 && c[0].Queue.id <= f.Queue.id; c = c[1:] {
 			add(c[0])
 		}
 		add(f)
 	}
-	mergeAll := func(inherited clock) {
+	mergeAll := func(inherited vectorClock) {
 		for _, f := range inherited {
-			if p.line.place != self.place {
+			if p.queue.deviceIndex != self.deviceIndex {
 				f.sure = 0
 			}
 			merge(f)
 		}
 	}
-	at, _ := p.follows.search(p.line)
+	at, _ := p.follows.search(p.queue)
 	mergeAll((*p.follows)[:at])
-	merge(followed{Use{p.line, p.seq}, p.seq})
+	merge(followed{Use{p.queue, p.seq}, p.seq})
 	mergeAll((*p.follows)[at:])
 	for _, f := range c {
 		add(f)
@@ -79,17 +79,17 @@ func (c clock) joined(self *Line, p Point) *clock {
 }
 
 // Observed reports whether the program has waited for the point.
-func (p Point) Observed() bool { return p.line.observed.Load() >= p.seq }
+func (p Point) Observed() bool { return p.queue.observed.Load() >= p.seq }
 
-// Line returns the line that the point is on.
-func (p Point) Line() *Line { return p.line }
+// Queue returns the queue that the point is on.
+func (p Point) Queue() *Queue { return p.queue }
 
-// Seq returns the point's sequence number on its line.
+// Seq returns the point's sequence number on its queue.
 func (p Point) Seq() uint64 { return p.seq }
 
 // Query reports, for the program, whether the point has been reached.
 func (p Point) Query() (bool, error) {
-	finished, err := p.line.Query(p.seq)
+	finished, err := p.queue.Query(p.seq)
 	if finished {
 		p.observe()
 	}
@@ -98,7 +98,7 @@ func (p Point) Query() (bool, error) {
 
 // Wait blocks the program until the point has been reached.
 func (p Point) Wait(ctx context.Context) error {
-	err := p.line.Wait(ctx, p.seq)
+	err := p.queue.Wait(ctx, p.seq)
 	if err == nil {
 		p.observe()
 	}
@@ -107,19 +107,19 @@ func (p Point) Wait(ctx context.Context) error {
 
 // Lost returns the error of the point's device, if it is known to be lost.
 func (p Point) Lost() error {
-	p.line.mu.Lock()
-	defer p.line.mu.Unlock()
-	return p.line.lost
+	p.queue.mu.Lock()
+	defer p.queue.mu.Unlock()
+	return p.queue.lost
 }
 
 // observe notes that the program knows the point to have been reached. Strict
 // mode goes by this and not by what happens to have finished, so that it finds a
 // race on every run.
 func (p Point) observe() {
-	raise(&p.line.observed, p.seq)
+	raise(&p.queue.observed, p.seq)
 	if p.follows != nil {
 		for _, u := range *p.follows {
-			raise(&u.Line.observed, min(u.Seq, u.Line.retired.Load()))
+			raise(&u.Queue.observed, min(u.Seq, u.Queue.retired.Load()))
 		}
 	}
 }
@@ -130,42 +130,42 @@ func raise(value *atomic.Uint64, to uint64) {
 	}
 }
 
-// Follow makes later work on l wait for p, which is on a line of the same
-// backend. It blocks only while l has too much in flight.
-func (l *Line) Follow(ctx context.Context, p Point) error {
-	if p.line == l {
+// Follow makes later work on q wait for p, which is on a queue of the same
+// backend. It blocks only while q has too much in flight.
+func (q *Queue) Follow(ctx context.Context, p Point) error {
+	if p.queue == q {
 		return nil
 	}
-	if err := l.Admit(ctx); err != nil {
+	if err := q.WaitForRoom(ctx); err != nil {
 		return err
 	}
-	m, err := p.line.hold(p.seq)
+	m, err := p.queue.acquireMark(p.seq)
 	if err != nil {
 		return err
 	}
 	if m == nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.follows.Store(l.follows.Load().joined(l, p))
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.follows.Store(q.follows.Load().joined(q, p))
 		return nil
 	}
-	seq, err := l.waitFor(m, p)
+	seq, err := q.waitFor(m, p)
 	if err == nil {
-		l.tidy(seq)
+		q.poll(seq)
 	}
 	return err
 }
 
 // waitFor queues a wait for a held mark, which is at or after p, and lets go of it.
-func (l *Line) waitFor(m *mark, p Point) (seq uint64, err error) {
-	defer m.line.letGo(m)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if err := l.queue.Wait(m.event); err != nil {
+func (q *Queue) waitFor(m *mark, p Point) (seq uint64, err error) {
+	defer m.queue.releaseMark(m)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if err := q.driverQueue.Wait(m.event); err != nil {
 		return 0, err
 	}
-	l.issued++
-	l.log.push().awaited = Use{m.line, m.seq}
-	l.follows.Store(l.follows.Load().joined(l, p))
-	return l.issued, nil
+	q.issued++
+	q.log.push().awaited = Use{m.queue, m.seq}
+	q.follows.Store(q.follows.Load().joined(q, p))
+	return q.issued, nil
 }

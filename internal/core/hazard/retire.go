@@ -8,18 +8,18 @@ import (
 )
 
 // A fault is learnt of long after the operations that depend on it were queued.
-// So each line logs what its operations touch, and when they are known to have
+// So each queue logs what its operations touch, and when they are known to have
 // finished the log is gone through, in an order that respects every wait, to carry
 // faults from what an operation read to what it wrote.
 
 // retirement serialises that, and guards every Memory.spoiled.
 var retirement sync.Mutex
 
-// entry is an operation in a line's log: work, or a wait for another line.
+// entry is an operation in a queue's log: work, or a wait for another queue.
 type entry struct {
 	name     string
 	origin   *Origin
-	accesses int // how many of Line.accesses are its own
+	accesses int // how many of Queue.accesses are its own
 	awaited  Use
 }
 
@@ -34,33 +34,33 @@ type spoil struct {
 const maxSpoils = 16
 
 // retire accounts for the operations up to seq, which have finished.
-func (l *Line) retire(seq uint64) {
+func (q *Queue) retire(seq uint64) {
 	retirement.Lock()
 	defer retirement.Unlock()
-	l.retireSerially(seq)
+	q.retireSerially(seq)
 }
 
-func (l *Line) retireSerially(seq uint64) {
-	if l.retired.Load() >= seq {
+func (q *Queue) retireSerially(seq uint64) {
+	if q.retired.Load() >= seq {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.collectFaultsLocked()
-	for next := l.retired.Load() + 1; next <= seq; next++ {
-		e := l.log.at(0)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.collectFaultsLocked()
+	for next := q.retired.Load() + 1; next <= seq; next++ {
+		e := q.log.at(0)
 		// A lost device has not done its waits, so they prove nothing.
-		if other := e.awaited; other.Line != nil && l.lost == nil {
-			l.retired.Store(next - 1) // what the other line waited for here
-			other.Line.retireSerially(other.Seq)
+		if other := e.awaited; other.Queue != nil && q.lost == nil {
+			q.retired.Store(next - 1) // what the other queue waited for here
+			other.Queue.retireSerially(other.Seq)
 		}
-		l.retireEntryLocked(e, next)
-		l.log.drop()
+		q.retireEntryLocked(e, next)
+		q.log.drop()
 	}
-	l.retired.Store(seq)
-	for l.marks.size > 0 && (*l.marks.at(0)).seq <= seq {
-		l.letGoLocked(*l.marks.at(0))
-		l.marks.drop()
+	q.retired.Store(seq)
+	for q.marks.size > 0 && (*q.marks.at(0)).seq <= seq {
+		q.releaseMarkLocked(*q.marks.at(0))
+		q.marks.drop()
 	}
 }
 
@@ -71,67 +71,67 @@ type reportedFault struct {
 }
 
 // Spoil makes a fault of an operation that has not been retired. It takes no lock.
-func (l *Line) Spoil(seq uint64, cause error) {
+func (q *Queue) Spoil(seq uint64, cause error) {
 	for r := (&reportedFault{Fault: driver.Fault{Tag: seq, Err: cause}}); cause != nil; {
-		if r.next = l.reported.Load(); l.reported.CompareAndSwap(r.next, r) {
+		if r.next = q.reported.Load(); q.reported.CompareAndSwap(r.next, r) {
 			return
 		}
 	}
 }
 
-func (l *Line) collectFaultsLocked() {
-	for r := l.reported.Swap(nil); r != nil; r = r.next {
-		if r.Tag > l.retired.Load() {
-			l.faults = append(l.faults, r.Fault)
+func (q *Queue) collectFaultsLocked() {
+	for r := q.reported.Swap(nil); r != nil; r = r.next {
+		if r.Tag > q.retired.Load() {
+			q.faults = append(q.faults, r.Fault)
 		}
 	}
-	faults, err := l.queue.Faults()
-	if l.faults = append(l.faults, faults...); err != nil && l.lost == nil {
-		l.lost = err
+	faults, err := q.driverQueue.Faults()
+	if q.faults = append(q.faults, faults...); err != nil && q.lost == nil {
+		q.lost = err
 	}
 }
 
-func (l *Line) retireEntryLocked(e *entry, seq uint64) {
+func (q *Queue) retireEntryLocked(e *entry, seq uint64) {
 	var fault error
-	if l.lost != nil || len(l.faults) > 0 {
-		fault = l.takeFaultLocked(e, seq)
+	if q.lost != nil || len(q.faults) > 0 {
+		fault = q.takeFaultLocked(e, seq)
 	}
 	affected := fault != nil
 	for i := range e.accesses {
-		affected = affected || l.accesses.at(i).Memory.spoiled != nil
+		affected = affected || q.accesses.at(i).Memory.spoiled != nil
 	}
 	if affected {
 		accesses := make([]Access, e.accesses)
 		for i := range accesses {
-			accesses[i] = *l.accesses.at(i)
+			accesses[i] = *q.accesses.at(i)
 		}
 		_ = spread(accesses, fault) // whoever reads the result is told
 	}
 	for range e.accesses {
-		l.accesses.drop()
+		q.accesses.drop()
 	}
 }
 
-func (l *Line) takeFaultLocked(e *entry, seq uint64) error {
-	name, cause := e.name, l.lost
+func (q *Queue) takeFaultLocked(e *entry, seq uint64) error {
+	name, cause := e.name, q.lost
 	isOwn := func(f driver.Fault) bool { return f.Tag == seq }
-	if i := slices.IndexFunc(l.faults, isOwn); i >= 0 {
-		if k := l.faults[i].Kernel; k != nil && k.Name() != name {
+	if i := slices.IndexFunc(q.faults, isOwn); i >= 0 {
+		if k := q.faults[i].Kernel; k != nil && k.Name() != name {
 			name = k.Name() + " in " + name
 		}
-		cause = l.faults[i].Err
-		l.faults = slices.DeleteFunc(l.faults, isOwn)
+		cause = q.faults[i].Err
+		q.faults = slices.DeleteFunc(q.faults, isOwn)
 	}
-	if cause == nil || e.awaited.Line != nil {
+	if cause == nil || e.awaited.Queue != nil {
 		return nil
 	}
 	site := ""
 	if e.origin != nil {
 		site = e.origin.Site
 	}
-	fault := l.describe(name, site, cause)
-	if l.unreported == nil && seq > l.ignoreUpTo {
-		l.unreported = fault
+	fault := q.describe(name, site, cause)
+	if q.unreported == nil && seq > q.ignoreUpTo {
+		q.unreported = fault
 	}
 	return fault
 }

@@ -18,7 +18,7 @@ var ErrRace = errors.New("race between streams")
 type Origin struct {
 	Op, Stream, Site string
 
-	follows *clock
+	follows *vectorClock
 }
 
 // Op is an operation to submit.
@@ -27,8 +27,8 @@ type Op struct {
 	Accesses []Access // none empty; Submit reorders them
 	Origin   *Origin  // set in strict mode
 
-	Held     bool // the caller holds each memory, which may therefore have been closed
-	Admitted bool // the caller has just called Admit
+	Referenced bool // the caller holds each memory, which may therefore have been closed
+	HasRoom    bool // the caller has just called WaitForRoom
 }
 
 // PartlyQueued is the error of an enqueue that failed after it had queued something. The operation then
@@ -40,27 +40,27 @@ func (e *PartlyQueued) Unwrap() error { return e.Err }
 
 // Submit orders the operation after all that it conflicts with, has enqueue put
 // it on the queue, and records it, all as one step. It returns how many waits it
-// inserted. It blocks only while the line has too much in flight.
-func (l *Line) Submit(ctx context.Context, op Op, enqueue func(q driver.Queue, seq uint64) error) (waits int, err error) {
-	if !op.Admitted {
-		if err := l.Admit(ctx); err != nil {
+// inserted. It blocks only while the queue has too much in flight.
+func (q *Queue) Submit(ctx context.Context, op Op, enqueue func(target driver.Queue, seq uint64) error) (waits int, err error) {
+	if !op.HasRoom {
+		if err := q.WaitForRoom(ctx); err != nil {
 			return 0, err
 		}
 	}
-	seq, waits, err := l.submit(&op, enqueue)
+	seq, waits, err := q.submit(&op, enqueue)
 	if seq > 0 {
-		l.tidy(seq)
+		q.poll(seq)
 	}
 	return waits, err
 }
 
-func (l *Line) submit(op *Op, enqueue func(driver.Queue, uint64) error) (seq uint64, waits int, err error) {
+func (q *Queue) submit(op *Op, enqueue func(driver.Queue, uint64) error) (seq uint64, waits int, err error) {
 	lockAll(op.Accesses)
 	defer unlockAll(op.Accesses)
 	shared := false
 	for i := range op.Accesses {
 		a := &op.Accesses[i]
-		if op.Held {
+		if op.Referenced {
 			err = a.Memory.checkLoansLocked(a)
 		} else {
 			err = a.Memory.admitsLocked(a)
@@ -69,63 +69,63 @@ func (l *Line) submit(op *Op, enqueue func(driver.Queue, uint64) error) (seq uin
 			return 0, 0, err
 		}
 		for j := range a.Memory.records {
-			shared = shared || a.Memory.records[j].Line != l
+			shared = shared || a.Memory.records[j].Queue != q
 		}
 	}
 	if shared {
-		if waits, err = l.order(op); err != nil {
+		if waits, err = q.order(op); err != nil {
 			return 0, waits, err
 		}
 	}
-	if seq, err = l.issue(op, enqueue); seq == 0 {
+	if seq, err = q.issue(op, enqueue); seq == 0 {
 		return 0, waits, err
 	}
 	for i := range op.Accesses {
 		a := &op.Accesses[i]
-		a.Memory.rememberLocked(a, Use{l, seq}, op.Origin)
+		a.Memory.rememberLocked(a, Use{q, seq}, op.Origin)
 	}
 	return seq, waits, err
 }
 
-func (l *Line) issue(op *Op, enqueue func(driver.Queue, uint64) error) (uint64, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.lost != nil {
-		return 0, l.lost
+func (q *Queue) issue(op *Op, enqueue func(driver.Queue, uint64) error) (uint64, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.lost != nil {
+		return 0, q.lost
 	}
-	err := enqueue(l.queue, l.issued+1)
+	err := enqueue(q.driverQueue, q.issued+1)
 	if err != nil {
 		partly, ok := errors.AsType[*PartlyQueued](err)
 		if !ok {
 			return 0, err
 		}
-		l.faults = append(l.faults, driver.Fault{Tag: l.issued + 1, Err: partly.Err})
+		q.faults = append(q.faults, driver.Fault{Tag: q.issued + 1, Err: partly.Err})
 	}
-	l.issued++
-	e := l.log.push()
+	q.issued++
+	e := q.log.push()
 	e.name, e.origin, e.accesses = op.Name, op.Origin, len(op.Accesses)
 	for i := range op.Accesses {
-		*l.accesses.push() = op.Accesses[i]
+		*q.accesses.push() = op.Accesses[i]
 	}
 	if op.Origin != nil {
-		op.Origin.follows = l.follows.Load()
+		op.Origin.follows = q.follows.Load()
 	}
-	return l.issued, err
+	return q.issued, err
 }
 
 // order inserts the waits that op needs. It looks for races first, since a wait
 // might hide one.
-func (l *Line) order(op *Op) (waits int, err error) {
-	for a, r := range l.unordered(op) {
-		if op.Origin != nil && r.origin != nil && l.follows.Load().on(r.Line).Seq < r.Seq {
+func (q *Queue) order(op *Op) (waits int, err error) {
+	for a, r := range q.unordered(op) {
+		if op.Origin != nil && r.origin != nil && q.follows.Load().on(r.Queue).Seq < r.Seq {
 			return 0, raceError(op.Origin, a, r)
 		}
 	}
-	for _, r := range l.unordered(op) {
-		m, err := r.Line.hold(r.Seq)
+	for _, r := range q.unordered(op) {
+		m, err := r.Queue.acquireMark(r.Seq)
 		if m != nil {
 			waits++
-			_, err = l.waitFor(m, m.Point)
+			_, err = q.waitFor(m, m.Point)
 		}
 		if err != nil {
 			return waits, err
@@ -134,14 +134,14 @@ func (l *Line) order(op *Op) (waits int, err error) {
 	return waits, nil
 }
 
-// unordered yields the conflicts of op with work that l is not sure to follow.
-func (l *Line) unordered(op *Op) func(func(*Access, *record) bool) {
+// unordered yields the conflicts of op with work that q is not sure to follow.
+func (q *Queue) unordered(op *Op) func(func(*Access, *record) bool) {
 	return func(yield func(*Access, *record) bool) {
 		for i := range op.Accesses {
 			a := &op.Accesses[i]
 			for j := range a.Memory.records {
 				r := &a.Memory.records[j]
-				if r.Line != l && r.conflicts(a) && !r.settled() && l.follows.Load().on(r.Line).sure < r.Seq && !yield(a, r) {
+				if r.Queue != q && r.conflicts(a) && !r.settled() && q.follows.Load().on(r.Queue).sure < r.Seq && !yield(a, r) {
 					return
 				}
 			}

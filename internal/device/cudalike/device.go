@@ -49,7 +49,7 @@ func open(b *Backend, c *Card) (_ *device, err error) {
 	for _, other := range b.cards {
 		d.peers = append(d.peers, other != c && c.reaches(other) && other.reaches(c))
 	}
-	return d, d.bound(func() error {
+	return d, d.withContext(func() error {
 		var least, greatest int32
 		if err := d.api.PriorityRange.Do(uintptr(unsafe.Pointer(&least)), uintptr(unsafe.Pointer(&greatest))); err != nil {
 			return err
@@ -66,9 +66,9 @@ func (c *Card) reaches(other *Card) bool {
 	return err == nil && answer != 0
 }
 
-// bound runs calls on one thread, with the device's context current. It sets the context every time, since other
+// withContext runs calls on one thread, with the device's context current. It sets the context every time, since other
 // code may have used the thread.
-func (d *device) bound(calls func() error) error {
+func (d *device) withContext(calls func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := d.api.SetContext.DoQuick(d.context)
@@ -111,11 +111,11 @@ func (d *device) handles(stream uintptr) driver.NativeHandles {
 }
 
 func (d *device) CallNative(call func(driver.NativeHandles) error) error {
-	return d.bound(func() error { return call(d.handles(0)) })
+	return d.withContext(func() error { return call(d.handles(0)) })
 }
 
 func (d *device) AdoptMemory(address uint64, size int) (driver.Memory, error) {
-	return &memory{device: d, address: uintptr(address)}, d.bound(func() error {
+	return &memory{device: d, address: uintptr(address)}, d.withContext(func() error {
 		for _, end := range []uint64{address, address + uint64(size) - 1} {
 			ordinal, err := d.api.PointerAttribute.Get(d.api.PointerOrdinal, uintptr(end))
 			if err != nil {
@@ -129,14 +129,14 @@ func (d *device) AdoptMemory(address uint64, size int) (driver.Memory, error) {
 	})
 }
 
-func (d *device) AdoptQueue(stream uintptr) (driver.Queue, error) {
-	q := &queue{lane: lane{device: d, stream: stream}}
-	return q, d.bound(func() error {
-		if err := d.api.StreamQuery.DoQuick(stream); err != nil && Status(err) != d.api.NotReady {
+func (d *device) AdoptQueue(handle uintptr) (driver.Queue, error) {
+	q := &queue{stream: stream{device: d, handle: handle}}
+	return q, d.withContext(func() error {
+		if err := d.api.StreamQuery.DoQuick(handle); err != nil && Status(err) != d.api.NotReady {
 			return err
 		}
 		var context uintptr
-		if d.api.StreamContext.Do(stream, uintptr(unsafe.Pointer(&context))) == nil && context != d.context {
+		if d.api.StreamContext.Do(handle, uintptr(unsafe.Pointer(&context))) == nil && context != d.context {
 			return errors.New("the stream is not of the device's primary context")
 		}
 		return nil

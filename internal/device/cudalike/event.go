@@ -36,16 +36,16 @@ func (e *event) record(stream uintptr) (err error) {
 }
 
 func (d *device) DestroyEvent(handle uintptr) error {
-	return d.bound(func() error { return d.api.EventDestroy.DoQuick(handle) })
+	return d.withContext(func() error { return d.api.EventDestroy.DoQuick(handle) })
 }
 
 func (d *device) AwaitEvent(handle uintptr) error {
-	return d.bound(func() error { return d.api.EventWait.DoQuick(handle) })
+	return d.withContext(func() error { return d.api.EventWait.DoQuick(handle) })
 }
 
 func (d *device) QueryEvent(handle uintptr) (finished bool, err error) {
 	query := &d.api.EventQuery
-	err = d.bound(func() error {
+	err = d.withContext(func() error {
 		if !query.Exists() {
 			return query.DoQuick()
 		}
@@ -59,7 +59,7 @@ func (d *device) QueryEvent(handle uintptr) (finished bool, err error) {
 }
 
 func (e *event) Since(start driver.Event) (elapsed time.Duration, err error) {
-	err = e.device.bound(func() error {
+	err = e.device.withContext(func() error {
 		bits, err := e.device.api.EventElapsed.Get(start.(*event).Handle, e.Handle)
 		elapsed = time.Duration(float64(math.Float32frombits(uint32(bits))) * float64(time.Millisecond))
 		return err

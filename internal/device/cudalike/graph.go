@@ -19,7 +19,7 @@ const maxBranches = 4
 type graph struct {
 	device     *device
 	executable uintptr
-	lanes      []*lane
+	streams    []*stream
 
 	records  *memory
 	fallible []*kernel.Kernel // by record; nil for the last if several launches share it
@@ -30,7 +30,7 @@ func (d *device) BuildGraph(nodes []driver.Node) (driver.Graph, error) {
 		return nil, fmt.Errorf("a copy or fill that does not touch the device's own memory, or touches a peer's: %w", errors.ErrUnsupported)
 	}
 	g := &graph{device: d}
-	if err := d.bound(func() error { return g.build(nodes) }); err != nil {
+	if err := d.withContext(func() error { return g.build(nodes) }); err != nil {
 		if !errors.Is(err, driver.ErrDeviceLost) {
 			err = fmt.Errorf("%w: %w", errors.ErrUnsupported, err) // the nodes may still run one by one
 		}
@@ -48,10 +48,10 @@ func (d *device) isUncapturable(n driver.Node) bool {
 	return isHostToHost(dst, src) || isPeers(memoryOf(dst.Memory)) || isPeers(memoryOf(src.Memory))
 }
 
-// assignLanes puts each node on the lane whose last node it follows, or else on a new one while there may be more.
-func assignLanes(nodes []driver.Node) (laneOf []int, lanes int) {
+// assignStreams puts each node on the stream whose last node it follows, or else on a new one while there may be more.
+func assignStreams(nodes []driver.Node) (streamOf []int, streams int) {
 	var last []int
-	laneOf = make([]int, len(nodes))
+	streamOf = make([]int, len(nodes))
 	for i := range nodes {
 		chosen := slices.IndexFunc(last, func(node int) bool { return slices.Contains(nodes[i].After, node) })
 		switch {
@@ -61,103 +61,103 @@ func assignLanes(nodes []driver.Node) (laneOf []int, lanes int) {
 		default:
 			chosen = slices.Index(last, slices.Min(last))
 		}
-		laneOf[i], last[chosen] = chosen, i
+		streamOf[i], last[chosen] = chosen, i
 	}
-	return laneOf, len(last)
+	return streamOf, len(last)
 }
 
 // build first makes all that a capture forbids it to.
 func (g *graph) build(nodes []driver.Node) error {
 	d, api := g.device, g.device.api
-	laneOf, lanes := assignLanes(nodes)
-	for range lanes {
-		l := &lane{device: d}
-		if err := l.create(0); err != nil {
+	streamOf, streams := assignStreams(nodes)
+	for range streams {
+		s := &stream{device: d}
+		if err := s.create(0); err != nil {
 			return err
 		}
-		g.lanes = append(g.lanes, l)
+		g.streams = append(g.streams, s)
 	}
 	for i := range nodes {
 		if p, ok := nodes[i].Program.(*productProgram); ok {
-			if err := g.lanes[laneOf[i]].prepareBLAS(p.blas); err != nil {
+			if err := g.streams[streamOf[i]].prepareBLAS(p.blas); err != nil {
 				return err
 			}
 		}
 	}
-	if err := d.need(&g.records, launching.RecordBytes, false); err != nil {
+	if err := d.allocOnce(&g.records, launching.RecordBytes, false); err != nil {
 		return err
 	}
 
-	origin, c := g.lanes[0].stream, capture{graph: g}
+	origin, c := g.streams[0].handle, capture{graph: g}
 	defer c.close()
 	if err := api.BeginCapture.Do(origin, api.RelaxedCapture); err != nil {
 		return err
 	}
 	var captured uintptr
-	err := c.run(nodes, laneOf)
+	err := c.run(nodes, streamOf)
 	if err = errors.Join(err, api.EndCapture.Do(origin, uintptr(unsafe.Pointer(&captured)))); err == nil {
 		g.executable, err = api.Instantiate.Get(captured, 0, 0, 0)
 	}
 	if captured != 0 {
 		err = errors.Join(err, api.GraphDestroy.DoQuick(captured))
 	}
-	for _, l := range g.lanes {
-		if l.blas == 0 { // a driver has only so many
-			err, l.stream = errors.Join(err, api.StreamDestroy.DoQuick(l.stream)), 0
+	for _, s := range g.streams {
+		if s.blas == 0 { // a driver has only so many
+			err, s.handle = errors.Join(err, api.StreamDestroy.DoQuick(s.handle)), 0
 		}
 	}
 	return err
 }
 
-// capture turns the order of nodes into events between lanes. It keeps its first error, and then does nothing.
+// capture turns the order of nodes into events between streams. It keeps its first error, and then does nothing.
 type capture struct {
 	*graph
 	events []*event
 	err    error
 }
 
-func (c *capture) mark(l *lane) *event {
+func (c *capture) mark(s *stream) *event {
 	e := c.device.newEvent(c.device.api.UntimedEventFlags)
 	if c.events = append(c.events, e); c.err == nil {
-		c.err = e.record(l.stream)
+		c.err = e.record(s.handle)
 	}
 	return e
 }
 
-func (c *capture) follow(l *lane, e *event) {
+func (c *capture) follow(s *stream, e *event) {
 	if c.err == nil {
-		c.err = c.device.api.StreamWait.DoQuick(l.stream, e.Handle, 0)
+		c.err = c.device.api.StreamWait.DoQuick(s.handle, e.Handle, 0)
 	}
 }
 
-func (c *capture) run(nodes []driver.Node, laneOf []int) error {
-	origin, branches := c.lanes[0], c.lanes[1:]
-	awaited := make([]bool, len(nodes)) // by another lane
+func (c *capture) run(nodes []driver.Node, streamOf []int) error {
+	origin, branches := c.streams[0], c.streams[1:]
+	awaited := make([]bool, len(nodes)) // by another stream
 	for i := range nodes {
 		for _, earlier := range nodes[i].After {
-			awaited[earlier] = awaited[earlier] || laneOf[earlier] != laneOf[i]
+			awaited[earlier] = awaited[earlier] || streamOf[earlier] != streamOf[i]
 		}
 	}
 	if slices.ContainsFunc(nodes, mayFault) {
 		c.err = origin.fill(c.records.address, launching.RecordBytes, 0, 4)
 	}
-	for _, l := range branches {
-		c.follow(l, c.mark(origin))
+	for _, s := range branches {
+		c.follow(s, c.mark(origin))
 	}
 	ends := make([]*event, len(nodes))
 	for i := range nodes {
-		l := c.lanes[laneOf[i]]
+		s := c.streams[streamOf[i]]
 		for _, earlier := range nodes[i].After {
-			if laneOf[earlier] != laneOf[i] {
-				c.follow(l, ends[earlier])
+			if streamOf[earlier] != streamOf[i] {
+				c.follow(s, ends[earlier])
 			}
 		}
-		if c.add(l, &nodes[i]); awaited[i] {
-			ends[i] = c.mark(l)
+		if c.add(s, &nodes[i]); awaited[i] {
+			ends[i] = c.mark(s)
 		}
 	}
-	for _, l := range branches {
-		c.follow(origin, c.mark(l))
+	for _, s := range branches {
+		c.follow(origin, c.mark(s))
 	}
 	return c.err
 }
@@ -174,15 +174,15 @@ func mayFault(n driver.Node) bool {
 	})
 }
 
-func (c *capture) add(l *lane, n *driver.Node) {
+func (c *capture) add(s *stream, n *driver.Node) {
 	switch {
 	case c.err != nil:
 	case n.Program != nil:
-		c.err = l.launch(n.Program, n.Calls, c.graph, 0)
+		c.err = s.launch(n.Program, n.Calls, c.graph, 0)
 	case n.Src.Memory != nil:
-		c.err = l.copy(n.Dst, n.Src)
+		c.err = s.copy(n.Dst, n.Src)
 	default:
-		c.err = l.fill(addressOf(n.Dst), uintptr(n.Dst.Size), n.Pattern, n.Width)
+		c.err = s.fill(addressOf(n.Dst), uintptr(n.Dst.Size), n.Pattern, n.Width)
 	}
 }
 
@@ -203,8 +203,8 @@ func (g *graph) placeFault(k *kernel.Kernel, _ uint64) (faultPlace, error) {
 
 func (g *graph) Launch(target driver.Queue, tag uint64) error {
 	q := target.(*queue)
-	return g.device.bound(func() error {
-		if err := g.device.api.GraphLaunch.DoQuick(g.executable, q.stream); err != nil {
+	return g.device.withContext(func() error {
+		if err := g.device.api.GraphLaunch.DoQuick(g.executable, q.handle); err != nil {
 			return err
 		}
 		return q.ledger.ReadGraph(g.fallible, tag, func(r *readback, size int) ([]driver.FaultRecord, error) {
@@ -215,16 +215,16 @@ func (g *graph) Launch(target driver.Queue, tag uint64) error {
 
 func (g *graph) Close() error {
 	d := g.device
-	return d.bound(func() (err error) {
+	return d.withContext(func() (err error) {
 		if g.executable != 0 {
 			err = d.api.ExecutableGraphDestroy.DoQuick(g.executable)
 		}
-		for _, l := range g.lanes {
-			if l.blas != 0 {
-				err = errors.Join(err, d.backend.blas().Destroy.DoQuick(l.blas))
+		for _, s := range g.streams {
+			if s.blas != 0 {
+				err = errors.Join(err, d.backend.blas().Destroy.DoQuick(s.blas))
 			}
-			if l.stream != 0 {
-				err = errors.Join(err, d.api.StreamDestroy.DoQuick(l.stream))
+			if s.handle != 0 {
+				err = errors.Join(err, d.api.StreamDestroy.DoQuick(s.handle))
 			}
 		}
 		if g.records != nil {

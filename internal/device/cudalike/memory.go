@@ -43,7 +43,7 @@ func addressOf(s driver.Span) uintptr {
 }
 
 func (d *device) MemoryInfo() (free, total int, err error) {
-	err = d.bound(func() error {
+	err = d.withContext(func() error {
 		return d.api.MemoryInfo.Do(uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total)))
 	})
 	return min(free, d.card.TotalMemory), d.card.TotalMemory, err
@@ -51,7 +51,7 @@ func (d *device) MemoryInfo() (free, total int, err error) {
 
 func (d *device) Alloc(size int) (driver.Memory, error) {
 	m := &memory{device: d, size: size}
-	if err := d.bound(m.obtain); err != nil {
+	if err := d.withContext(m.allocate); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -59,16 +59,16 @@ func (d *device) Alloc(size int) (driver.Memory, error) {
 
 func (d *device) AllocPinned(size int) (driver.PinnedMemory, error) {
 	m := &pinnedMemory{memory{device: d, size: size, pinned: true}}
-	if err := d.bound(m.obtain); err != nil {
+	if err := d.withContext(m.allocate); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
-func (d *device) Free(m driver.Memory) error { return d.bound(memoryOf(m).release) }
+func (d *device) Free(m driver.Memory) error { return d.withContext(memoryOf(m).release) }
 
-// obtain asks for spare bytes only after it has been given an address that needs them.
-func (m *memory) obtain() (err error) {
+// allocate asks for spare bytes only after it has been given an address that needs them.
+func (m *memory) allocate() (err error) {
 	api := m.device.api
 	alloc := &api.Alloc
 	if m.pinned {
@@ -145,7 +145,7 @@ func (d *device) PageSize() int {
 			t.access = append(t.access, accessDescription{location{deviceLocation, int32(ordinal)}, readWrite})
 		}
 	}
-	err := d.bound(func() (err error) {
+	err := d.withContext(func() (err error) {
 		t.size, err = d.api.Virtual.Granularity.Get(uintptr(unsafe.Pointer(&t.properties)), minimumGranularity)
 		return err
 	})
@@ -158,19 +158,19 @@ func (d *device) PageSize() int {
 
 func (d *device) Reserve(size int) (driver.Memory, error) {
 	m := &memory{device: d, size: size}
-	return m, d.bound(func() (err error) {
+	return m, d.withContext(func() (err error) {
 		m.address, err = d.api.Virtual.Reserve.Get(uintptr(size), d.pages.size, 0, 0)
 		return err
 	})
 }
 
 func (d *device) Unreserve(m driver.Memory) error {
-	return d.bound(func() error { return d.api.Virtual.Unreserve.DoQuick(uintptr(m.Address()), uintptr(memoryOf(m).size)) })
+	return d.withContext(func() error { return d.api.Virtual.Unreserve.DoQuick(uintptr(m.Address()), uintptr(memoryOf(m).size)) })
 }
 
 func (d *device) Map(pages driver.Span) error {
 	first, t := addressOf(pages), &d.pages
-	return d.bound(func() (err error) {
+	return d.withContext(func() (err error) {
 		end := first
 		for ; end < first+uintptr(pages.Size); end += t.size {
 			if err = d.mapPage(end); err != nil {
@@ -202,7 +202,7 @@ func (d *device) mapPage(address uintptr) error {
 
 func (d *device) Unmap(pages driver.Span) error {
 	first := addressOf(pages)
-	return d.bound(func() error { return d.unmapPages(first, first+uintptr(pages.Size)) })
+	return d.withContext(func() error { return d.unmapPages(first, first+uintptr(pages.Size)) })
 }
 
 func (d *device) unmapPages(first, end uintptr) error {

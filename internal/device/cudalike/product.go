@@ -86,28 +86,28 @@ func (x *Matrix) describe(span driver.Span, rows, cols, batch, row, col int) boo
 	return leading <= math.MaxInt32
 }
 
-// prepareBLAS gives the lane a handle of its own, since a handle's workspace serves one stream at a time.
-func (l *lane) prepareBLAS(blas *BLAS) error {
-	if l.blas != 0 {
+// prepareBLAS gives the stream a handle of its own, since a handle's workspace serves one stream at a time.
+func (s *stream) prepareBLAS(blas *BLAS) error {
+	if s.blas != 0 {
 		return nil
 	}
 	handle, err := blas.Create.Get()
 	if err != nil {
 		return err
 	}
-	if err = blas.SetStream.DoQuick(handle, l.stream); err == nil && blas.Configure != nil {
+	if err = blas.SetStream.DoQuick(handle, s.handle); err == nil && blas.Configure != nil {
 		err = blas.Configure(handle)
 	}
 	if err != nil {
 		return errors.Join(err, blas.Destroy.DoQuick(handle))
 	}
-	l.blas = handle
+	s.blas = handle
 	return nil
 }
 
-func (l *lane) multiply(blas *BLAS) error {
-	if err := l.prepareBLAS(blas); err != nil {
+func (s *stream) multiply(blas *BLAS) error {
+	if err := s.prepareBLAS(blas); err != nil {
 		return err
 	}
-	return blas.Multiply(l.blas, &l.product)
+	return blas.Multiply(s.blas, &s.product)
 }

@@ -127,7 +127,7 @@ func (d *device) loadNative(k *kernel.Kernel, compileBackend string) (_ *nativeP
 		return nil, err
 	}
 	p.maxColumns = d.card.MaxColumns(native.GroupSize)
-	return p, d.bound(func() error {
+	return p, d.withContext(func() error {
 		if d.api.CheckNative == nil {
 			return nil
 		}
@@ -160,7 +160,7 @@ func (d *device) obtain(t *Toolchain, b *cache.Build, entry string) (result load
 func (d *device) load(image []byte, entry string) (result loaded, err error) {
 	defer dl.KeepSignals()()
 	result.image = append(slices.Clip(image), 0)
-	err = d.bound(func() error {
+	err = d.withContext(func() error {
 		result.function, result.module, err = d.api.LoadKernel(result.image, entry)
 		if err != nil && result.module != 0 {
 			return errors.Join(fmt.Errorf(`the code has no kernel %s; is it extern "C"? %w`, entry, err), d.api.UnloadModule.DoQuick(result.module))

@@ -9,13 +9,13 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// relaySize is that of the device memory through which a queue copies from host to host, and fills the host's.
-const relaySize = 1 << 20
+// stagingSize is that of the device memory through which a queue copies from host to host, and fills the host's.
+const stagingSize = 1 << 20
 
 type queue struct {
-	lane
-	ledger         launching.FaultLedger[readback]
-	records, relay *memory // once they are needed
+	stream
+	ledger           launching.FaultLedger[readback]
+	records, staging *memory // once they are needed
 }
 
 // readback is a copy of fault records on its way to the host.
@@ -25,10 +25,10 @@ type readback struct {
 }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
-	q := &queue{lane: lane{device: d}}
-	return q, d.bound(func() error {
+	q := &queue{stream: stream{device: d}}
+	return q, d.withContext(func() error {
 		// Now, since by the first launch the allocator's cache may have all the memory.
-		if err := d.need(&q.records, launching.RecordBytes, false); err != nil {
+		if err := d.allocOnce(&q.records, launching.RecordBytes, false); err != nil {
 			return err
 		}
 		err := q.create(priority)
@@ -39,13 +39,13 @@ func (d *device) NewQueue(priority int) (driver.Queue, error) {
 	})
 }
 
-// need allocates for the backend's own use, unless it has. The context is current.
-func (d *device) need(place **memory, size int, pinned bool) error {
+// allocOnce allocates for the backend's own use, unless it has. The context is current.
+func (d *device) allocOnce(place **memory, size int, pinned bool) error {
 	if *place != nil {
 		return nil
 	}
 	m := &memory{device: d, size: size, pinned: pinned}
-	err := m.obtain()
+	err := m.allocate()
 	if err == nil {
 		*place = m
 	}
@@ -57,16 +57,16 @@ func isHostToHost(dst, src driver.Span) bool {
 }
 
 func (q *queue) Copy(dst, src driver.Span) error {
-	return q.device.bound(func() error {
+	return q.device.withContext(func() error {
 		if !isHostToHost(dst, src) {
 			return q.copy(dst, src)
 		}
 		// A driver would do this copy on the calling thread, after waiting for the stream.
-		api, err := q.device.api, q.device.need(&q.relay, relaySize, false)
-		for done := 0; done < src.Size && err == nil; done += relaySize {
-			size := uintptr(min(relaySize, src.Size-done))
-			if err = api.Copy(q.relay.address, addressOf(src)+uintptr(done), size, q.stream); err == nil {
-				err = api.Copy(addressOf(dst)+uintptr(done), q.relay.address, size, q.stream)
+		api, err := q.device.api, q.device.allocOnce(&q.staging, stagingSize, false)
+		for done := 0; done < src.Size && err == nil; done += stagingSize {
+			size := uintptr(min(stagingSize, src.Size-done))
+			if err = api.Copy(q.staging.address, addressOf(src)+uintptr(done), size, q.handle); err == nil {
+				err = api.Copy(addressOf(dst)+uintptr(done), q.staging.address, size, q.handle)
 			}
 		}
 		return err
@@ -74,36 +74,36 @@ func (q *queue) Copy(dst, src driver.Span) error {
 }
 
 func (q *queue) Fill(dst driver.Span, pattern uint64, width int) error {
-	return q.device.bound(func() error {
+	return q.device.withContext(func() error {
 		if !memoryOf(dst.Memory).pinned {
 			return q.fill(addressOf(dst), uintptr(dst.Size), pattern, width)
 		}
 		// Not every driver fills the host's memory.
-		err := q.device.need(&q.relay, relaySize, false)
+		err := q.device.allocOnce(&q.staging, stagingSize, false)
 		if err == nil {
-			err = q.fill(q.relay.address, uintptr(min(relaySize, dst.Size)), pattern, width)
+			err = q.fill(q.staging.address, uintptr(min(stagingSize, dst.Size)), pattern, width)
 		}
-		for done := 0; done < dst.Size && err == nil; done += relaySize {
-			err = q.device.api.Copy(addressOf(dst)+uintptr(done), q.relay.address, uintptr(min(relaySize, dst.Size-done)), q.stream)
+		for done := 0; done < dst.Size && err == nil; done += stagingSize {
+			err = q.device.api.Copy(addressOf(dst)+uintptr(done), q.staging.address, uintptr(min(stagingSize, dst.Size-done)), q.handle)
 		}
 		return err
 	})
 }
 
 func (q *queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
-	return q.device.bound(func() error { return q.launch(p, calls, q, tag) })
+	return q.device.withContext(func() error { return q.launch(p, calls, q, tag) })
 }
 
 func (q *queue) CallNative(enqueue func(driver.NativeHandles) error) error {
-	return q.device.bound(func() error { return enqueue(q.device.handles(q.stream)) })
+	return q.device.withContext(func() error { return enqueue(q.device.handles(q.handle)) })
 }
 
 func (q *queue) Record(target driver.Event) error {
-	return q.device.bound(func() error {
+	return q.device.withContext(func() error {
 		if err := q.readRecords(); err != nil {
 			return err
 		}
-		return target.(*event).record(q.stream)
+		return target.(*event).record(q.handle)
 	})
 }
 
@@ -112,11 +112,11 @@ func (q *queue) Wait(awaited driver.Event) error {
 	if e.device != d && e.device.lost.Load() != nil {
 		return nil
 	}
-	return d.bound(func() error { return d.api.StreamWait.DoQuick(q.stream, e.Handle, 0) })
+	return d.withContext(func() error { return d.api.StreamWait.DoQuick(q.handle, e.Handle, 0) })
 }
 
 func (q *queue) placeFault(k *kernel.Kernel, tag uint64) (place faultPlace, err error) {
-	if err = q.device.need(&q.records, launching.RecordBytes, false); err != nil {
+	if err = q.device.allocOnce(&q.records, launching.RecordBytes, false); err != nil {
 		return place, err
 	}
 	place.records = q.records.address
@@ -130,16 +130,16 @@ func (q *queue) readRecords() error {
 
 func (q *queue) readBack(r *readback, records *memory, size int) ([]driver.FaultRecord, error) {
 	d := q.device
-	if err := d.need(&r.host, launching.RecordBytes, true); err != nil {
+	if err := d.allocOnce(&r.host, launching.RecordBytes, true); err != nil {
 		return nil, err
 	}
 	if r.arrival == nil {
 		r.arrival = d.newEvent(d.api.UntimedEventFlags)
 	}
-	if err := d.api.Copy(r.host.address, records.address, uintptr(size), q.stream); err != nil {
+	if err := d.api.Copy(r.host.address, records.address, uintptr(size), q.handle); err != nil {
 		return nil, err
 	}
-	return unsafe.Slice((*driver.FaultRecord)(dl.Pointer(r.host.address)), launching.Records), r.arrival.record(q.stream)
+	return unsafe.Slice((*driver.FaultRecord)(dl.Pointer(r.host.address)), launching.Records), r.arrival.record(q.handle)
 }
 
 func (q *queue) Faults() ([]driver.Fault, error) {
