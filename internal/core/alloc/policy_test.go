@@ -16,7 +16,6 @@ func TestPyTorchSizes(t *testing.T) {
 		Equal(t, r.get(c[0]).size, c[1], "block size")
 	}
 	Equal(t, [...]int{r.now(ReservedBytes), r.now(AllocatedBytes), r.now(InactiveSplitBytes)}, [...]int{37_748_736, 35_652_096, 2_096_640}, "reserved, allocated and split bytes")
-
 }
 
 type sizedSource struct{ Source }
