@@ -52,7 +52,8 @@ func checkSetState(t *testing.T, g interface {
 }, state []byte) {
 	before := g.State()
 	if err := g.SetState(state); err != nil {
-		if Fails(t, err, accel.ErrInvalid); !bytes.Equal(g.State(), before) {
+		Fails(t, err, accel.ErrInvalid)
+		if !bytes.Equal(g.State(), before) {
 			t.Fatalf("the state changed after %v", err)
 		}
 	} else if kept := min(len(state), 24); !bytes.Equal(g.State()[:kept], state[:kept]) { // padding further on is dropped

@@ -197,7 +197,8 @@ func TestStrictModeBetweenTheStreamsOfACapture(t *testing.T) {
 	for _, joined := range []bool{false, true} {
 		g, err := capture(s, func(s *accel.Stream) error {
 			side := Must(s.Fork())
-			if OK(t, step(side, b, 1, 1)); joined {
+			OK(t, step(side, b, 1, 1))
+			if joined {
 				OK(t, s.WaitStream(side))
 			}
 			return step(s, b, 3, 0)

@@ -38,7 +38,8 @@ func TestStreamsMatchASequentialModel(t *testing.T) {
 		check := func(i int, b *accel.Buffer, want []uint32) {
 			bytes, got := make([]byte, b.Size()), make([]uint32, len(want))
 			OK(t, streamOf(i/3).Download(ctx, bytes, b))
-			if Must(binary.Decode(bytes, binary.LittleEndian, got)); !slices.Equal(got, want) {
+			Must(binary.Decode(bytes, binary.LittleEndian, got))
+			if !slices.Equal(got, want) {
 				t.Fatalf("buffer %d has %v, want %v", i, got, want)
 			}
 		}
@@ -48,7 +49,8 @@ func TestStreamsMatchASequentialModel(t *testing.T) {
 		}
 		for n := range 60 {
 			length := rapid.IntRange(1, 6).Draw(t, "length")
-			switch i, b, want := part(length); rapid.IntRange(0, 19).Draw(t, "action") {
+			i, b, want := part(length)
+			switch rapid.IntRange(0, 19).Draw(t, "action") {
 			case 0:
 				renew(i)
 			case 1:

@@ -94,7 +94,8 @@ func (m *machine) serve(t *testing.T, command string) {
 	url := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(Must(output.ReadString('\n')))
 	response, err := http.Post(url+"/forward", "application/json", strings.NewReader(`{"tokens": [1, 2, 3]}`))
 	OK(t, err)
-	if OK(t, response.Body.Close()); response.StatusCode != http.StatusOK {
+	OK(t, response.Body.Close())
+	if response.StatusCode != http.StatusOK {
 		t.Errorf("the server answered %s", response.Status)
 	}
 }

@@ -178,7 +178,8 @@ func TestAdamRefusesWhatWouldGoWrongSilently(t *testing.T) {
 		return tensor.Do(Must(accel.OpenDevice("cpu")).DefaultStream(), func(t *tensor.Scope) {
 			zeros := func() []*tensor.Tensor { return []*tensor.Tensor{t.Zeros(dtype.F32, 4)} }
 			params, grads, first, second := zeros(), zeros(), zeros(), zeros()
-			if run := func(t *tensor.Scope) { adam.Step(t, settings, params, grads, first, second) }; captured {
+			run := func(t *tensor.Scope) { adam.Step(t, settings, params, grads, first, second) }
+			if captured {
 				t.Capture(accel.GraphOptions{}, run).Close()
 			} else {
 				run(t)

@@ -34,7 +34,8 @@ func checkLoad(t *testing.T, s saver, start, file []byte) {
 	AllocatesAtMost(t, 4<<20+200*len(file), func() { err = s.Load(stream, bytes.NewReader(file)) })
 	after := savedBy(t, s)
 	if err != nil {
-		if Fails(t, err, accel.ErrInvalid); !bytes.Equal(after, start) {
+		Fails(t, err, accel.ErrInvalid)
+		if !bytes.Equal(after, start) {
 			t.Fatalf("after %v the state is %q", err, after)
 		}
 		return

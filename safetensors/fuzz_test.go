@@ -44,7 +44,8 @@ func checkRewriting(t *testing.T, file *safetensors.File) {
 	before := allocations()
 	loaded, err := file.Tensors(stream)
 	if err != nil {
-		if Fails(t, err, accel.ErrInvalid); allocations() != before {
+		Fails(t, err, accel.ErrInvalid)
+		if allocations() != before {
 			t.Fatalf("tensors are left after %v", err)
 		}
 		return

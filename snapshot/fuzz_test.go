@@ -61,7 +61,8 @@ func scripted(script []byte) *snapshot.Snapshot {
 	for ; len(script) >= 4; script = script[4:] {
 		kind, address, rest := snapshot.Action(script[0]%12), uint64(int8(script[1]))<<21, script[3]
 		size := int64(1)<<(script[2]%64)*int64(4+script[2]/64)/4&math.MaxInt64 - int64(rest>>7)
-		if stack, stream := stacks[rest%4], uint64(rest>>2%4); kind <= snapshot.Taken {
+		stack, stream := stacks[rest%4], uint64(rest>>2%4)
+		if kind <= snapshot.Taken {
 			detail := &snapshot.Detail{DeviceFree: size/2 - 1, Pool: snapshot.PoolID{uint64(rest >> 4 % 4)}}
 			d.Events = append(d.Events, snapshot.Event{Action: kind, Address: address, Size: size, Stream: stream, Stack: stack, Detail: detail})
 		} else {
@@ -95,7 +96,8 @@ func checkSummary(t *testing.T, d *snapshot.Device, fromAccel bool) {
 	var text strings.Builder
 	summary.Print(&text, 2)
 	difference := report.Diff(d.Index, &snapshot.Device{}, d)
-	if difference.Print(&text, 2); difference.Totals != summary.Totals {
+	difference.Print(&text, 2)
+	if difference.Totals != summary.Totals {
 		t.Fatalf("the difference from nothing is %+v, and the totals are %+v", difference.Totals, summary.Totals)
 	}
 	if strings.ContainsFunc(text.String(), func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
@@ -114,7 +116,8 @@ func checkReplay(t *testing.T, d *snapshot.Device) {
 		AllocatesAtMost(t, 1<<30, func() {
 			result, err = trace.Replay(t.Context(), replay.Options{Settings: alloc.Settings{Policy: policy}})
 		})
-		if OK(t, err); result.Finished && result.PeakReserved < int64(trace.PeakRequested()) {
+		OK(t, err)
+		if result.Finished && result.PeakReserved < int64(trace.PeakRequested()) {
 			t.Fatalf("%s reserved %d bytes for requests of %d", policy, result.PeakReserved, trace.PeakRequested())
 		}
 	}

@@ -37,7 +37,8 @@ func TestAutocastPolicies(t *testing.T) {
 					"integers":        {s.Sum(whole), dtype.I64},
 					"Into":            {s.Into(s.Empty(dtype.F32, 2, 2)).MatMul(full, full), dtype.F32},
 				} {
-					if OK(t, s.Err()); c.result.DType() != c.want {
+					OK(t, s.Err())
+					if c.result.DType() != c.want {
 						t.Errorf("%s under %s gives %s", name, low, c.result)
 					}
 				}

@@ -137,7 +137,8 @@ func TestFusionMergesAChainAndALayer(t *testing.T) {
 			for backend, want := range map[string]int{"go": 3, "fuse": 1} {
 				OK(t, dev.Accelerator().SetCompileBackend(backend))
 				g := s.Capture(accel.GraphOptions{}, body)
-				if g.Close(); g.Len() != want {
+				g.Close()
+				if g.Len() != want {
 					t.Errorf("under %s the %s has %d operations", backend, name, g.Len())
 				}
 			}

@@ -31,7 +31,8 @@ func TestKeepPassesATensorOutward(t *testing.T) {
 	if !isFreed(passed) || isFreed(kept) {
 		t.Error("the wrong tensors outlived the outer scope")
 	}
-	if kept.Free(); !isFreed(kept) {
+	kept.Free()
+	if !isFreed(kept) {
 		t.Error("a kept view does not own its memory")
 	}
 	Fails(t, ended.Zeros(dtype.F32).Err(), accel.ErrFreed, "scope")

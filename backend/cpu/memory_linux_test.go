@@ -42,7 +42,8 @@ func fill(t *testing.T, dev *accel.Device) (taken int) {
 func TestAContainerGivesTheTypedError(t *testing.T) {
 	dev := inContainer(2048 * mib)
 	free, total, err := dev.MemoryInfo()
-	if OK(t, err); total != 1920*mib || dev.Properties().TotalMemory != total || free >= total {
+	OK(t, err)
+	if total != 1920*mib || dev.Properties().TotalMemory != total || free >= total {
 		t.Fatalf("%d bytes are free of %d", free, total)
 	}
 	alone := fill(t, dev)

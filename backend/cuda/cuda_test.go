@@ -33,7 +33,8 @@ func TestFromPTXOnTheStandIn(t *testing.T) {
 	t.Setenv("ACCEL_NO_BLAS", "1")
 	a, _ := backendtest.OnStandIn(t, "cuda")
 	OK(t, a.SetCompileBackend("ptx"))
-	if backendtest.Conformance(t, a); !testing.Short() {
+	backendtest.Conformance(t, a)
+	if !testing.Short() {
 		opcases.Run(t, Must(a.Device(0)), opcases.Main())
 	}
 }

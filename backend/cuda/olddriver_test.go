@@ -40,7 +40,8 @@ func TestAMissingSymbolFailsOnlyItsFeature(t *testing.T) {
 	defer g.Close()
 	OK(t, errors.Join(s.Record(start), s.Replay(g), s.Record(end), end.Synchronize(t.Context())))
 	Fails(t, ErrorOf(start.Elapsed(end)), errors.ErrUnsupported, "no cuEventElapsedTime", "too old")
-	if OK(t, s.Download(t.Context(), got, dst)); got[1] != 7 || standIn.Count("standin_graph_launches") != 0 {
+	OK(t, s.Download(t.Context(), got, dst))
+	if got[1] != 7 || standIn.Count("standin_graph_launches") != 0 {
 		t.Errorf("the replay gave %v, with %d graphs of the driver's own", got, standIn.Count("standin_graph_launches"))
 	}
 }

@@ -35,7 +35,8 @@ func TestConstantsMatchTheHeaders(t *testing.T) {
 func TestTheRuntimeHasEverySymbol(t *testing.T) {
 	t.Setenv("ROCM_PATH", standin.Package(t, "hip"))
 	library := Must(openRuntime())
-	if bind(library); len(library.Missing) > 0 {
+	bind(library)
+	if len(library.Missing) > 0 {
 		t.Errorf("it lacks %v", library.Missing)
 	}
 	t.Setenv("ROCR_VISIBLE_DEVICES", "-1")

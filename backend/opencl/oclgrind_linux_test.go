@@ -30,7 +30,8 @@ func underOclgrind(t *testing.T, pattern string) string {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", pattern)
 	cmd.Env = append(os.Environ(), "OCL_ICD_VENDORS="+dir, "OCLGRIND_LOG="+log, "OCLGRIND_DATA_RACES=1", "OCLGRIND_NUM_THREADS=1", "ACCEL_EXACT_ALLOC=1")
 	output, err := cmd.CombinedOutput()
-	if t.Logf("%s", output); err != nil || !strings.Contains(string(output), "--- PASS") {
+	t.Logf("%s", output)
+	if err != nil || !strings.Contains(string(output), "--- PASS") {
 		t.Fatal(err)
 	}
 	return string(Must(os.ReadFile(log)))

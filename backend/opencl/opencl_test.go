@@ -32,7 +32,8 @@ func TestMain(m *testing.M) {
 func open(t testing.TB, index int, model string) *accel.Device {
 	t.Setenv("ACCEL_OPENCL_MEMORY", model)
 	a := accel.NewAccelerator(Registered("opencl"))
-	if Need(t, a.Unavailable()); index >= a.DeviceCount() {
+	Need(t, a.Unavailable())
+	if index >= a.DeviceCount() {
 		Need(t, errors.New("it needs a second OpenCL device"))
 	}
 	return Must(a.Device(index))

@@ -41,7 +41,8 @@ func TestGoKeepsItsSignals(t *testing.T) {
 			}
 		})
 	}
-	if both.Wait(); recovered != [2]int{rounds, rounds} {
+	both.Wait()
+	if recovered != [2]int{rounds, rounds} {
 		t.Errorf("they recovered %v times", recovered)
 	}
 }

@@ -68,7 +68,8 @@ func TestABadLibraryIsRefusedByName(t *testing.T) {
 	backends := found(t, paths...)
 	for i, c := range cases {
 		a := accel.NewAccelerator(backends[i])
-		if Fails(t, ErrorOf(a.Device(0)), accel.ErrUnavailable, c.path, c.reason); a.Name() != c.name || len(backends) != len(cases) {
+		Fails(t, ErrorOf(a.Device(0)), accel.ErrUnavailable, c.path, c.reason)
+		if a.Name() != c.name || len(backends) != len(cases) {
 			t.Errorf("%s is listed as %s, among %d", c.path, a.Name(), len(backends))
 		}
 	}
@@ -76,7 +77,8 @@ func TestABadLibraryIsRefusedByName(t *testing.T) {
 
 func TestWithNoPluginMTIAIsNotBuilt(t *testing.T) {
 	a := Must(accel.LookupAccelerator("mtia"))
-	if Fails(t, ErrorOf(a.Device(0)), accel.ErrUnavailable, "not built", "ACCEL_PLUGINS"); a.IsBuilt() || a.DeviceCount() != 0 {
+	Fails(t, ErrorOf(a.Device(0)), accel.ErrUnavailable, "not built", "ACCEL_PLUGINS")
+	if a.IsBuilt() || a.DeviceCount() != 0 {
 		t.Error("it is built")
 	}
 }

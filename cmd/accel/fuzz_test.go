@@ -22,7 +22,8 @@ func FuzzFlags(f *testing.F) {
 			t.Fatalf("the window is %v after %v", window, err)
 		}
 		var again windowFlag
-		if err := again.Set(fmt.Sprint(window.From, ":", window.To)); again != window {
+		err := again.Set(fmt.Sprint(window.From, ":", window.To))
+		if again != window {
 			t.Fatalf("%v is read as %v, %v", window, again, err)
 		}
 		if w := view.Window(window).Within(int(events)); w.From < 0 || w.From > w.To || w.To > int(events) || w.To-w.From > view.MaxEvents {

@@ -63,7 +63,8 @@ func TestRealSnapshots(t *testing.T) {
 					field, tolerance = replays[i]["peak_reserved_bytes"], 0.01
 				}
 				var got float64
-				if OK(t, json.Unmarshal(field, &got)); math.Abs(got-want) > tolerance*want {
+				OK(t, json.Unmarshal(field, &got))
+				if math.Abs(got-want) > tolerance*want {
 					t.Errorf("%s: %s is %.0f, want %.0f", name, key, got, want)
 				}
 			}

@@ -70,7 +70,8 @@ func promises(t *testing.T, cmd *cobra.Command) []string {
 	path := cmd.CommandPath()
 	lines := []string{path}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if lines = append(lines, fmt.Sprintf("%s --%s %s", path, f.Name, f.Value.Type())); f.Shorthand != "" {
+		lines = append(lines, fmt.Sprintf("%s --%s %s", path, f.Name, f.Value.Type()))
+		if f.Shorthand != "" {
 			lines = append(lines, fmt.Sprintf("%s -%s for --%s", path, f.Shorthand, f.Name))
 		}
 	})

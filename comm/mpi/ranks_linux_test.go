@@ -62,7 +62,8 @@ var roles = map[string]func(context.Context, *comm.Group) error{
 		return tensor.Do(g.Device().DefaultStream(), func(t *tensor.Scope) {
 			x := g.AllReduce(t, t.Full(dtype.U8, float64(g.Rank()+1), 1<<31+5), comm.Sum)
 			ends, err := tensor.Read[uint8](ctx, t.Stream(), t.Concat(0, x.SliceStep(0, 0, x.Len(), 1<<20), x.Slice(0, x.Len()-9, x.Len())))
-			if t.Fail(err); slices.ContainsFunc(ends, func(sum uint8) bool { return sum != 3 }) {
+			t.Fail(err)
+			if slices.ContainsFunc(ends, func(sum uint8) bool { return sum != 3 }) {
 				t.Fail(errors.New("a sum is wrong"))
 			}
 		})
@@ -108,7 +109,8 @@ func timeSums(ctx context.Context, g *comm.Group, count, batches, each int) erro
 			}
 			samples[i] = time.Since(start).Seconds() / float64(batches*each)
 		}
-		if slices.Sort(samples); g.Rank() == 0 {
+		slices.Sort(samples)
+		if g.Rank() == 0 {
 			fmt.Println(samples[len(samples)/2])
 		}
 	})

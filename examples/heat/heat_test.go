@@ -60,7 +60,8 @@ func TestItWritesAPicture(t *testing.T) {
 	OK(t, run(t.Context(), []string{"--device", "cpu", "--size", "20", "--steps", "3", "-o", path}, io.Discard))
 	file := Must(os.Open(path))
 	picture := Must(png.Decode(file))
-	if OK(t, file.Close()); picture.Bounds().Dx() != 80 || picture.At(10, 10) == picture.At(0, 0) {
+	OK(t, file.Close())
+	if picture.Bounds().Dx() != 80 || picture.At(10, 10) == picture.At(0, 0) {
 		t.Errorf("the picture is %v, with %v at its first centre", picture.Bounds(), picture.At(10, 10))
 	}
 	Fails(t, run(t.Context(), []string{"--size", "-1"}, io.Discard), nil, "from 1 to 4096")

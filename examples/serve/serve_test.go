@@ -114,7 +114,8 @@ func TestTheProgram(t *testing.T) {
 	wantAnswer(t, url+"/debug/pprof/", "", http.StatusOK, "device")
 	wantAnswer(t, url+"/debug/pprof/device?debug=1", "", http.StatusOK, "bytes")
 	stop()
-	if OK(t, <-ended); Must(accel.OpenDevice("cpu")).MemoryStats().AllocatedBytes.All.Current != 0 {
+	OK(t, <-ended)
+	if Must(accel.OpenDevice("cpu")).MemoryStats().AllocatedBytes.All.Current != 0 {
 		t.Error("it has left memory allocated")
 	}
 

@@ -90,7 +90,8 @@ func store(x []int64, i int, value int64) int64 { old := x[i]; x[i] = value; ret
 	var table []string
 	for i := range count {
 		a.mayFault = i%6 == 1
-		if name := fmt.Sprint("K", i); i%3 == 2 {
+		name := fmt.Sprint("K", i)
+		if i%3 == 2 {
 			a.group(name)
 			table = append(table, fmt.Sprintf("{kernel: %sKernel, group: %[1]s},", name))
 		} else {
@@ -117,7 +118,8 @@ func (a *author) begin(integer, float string, types ...string) {
 	a.vars, a.numbers = map[string][]string{}, slices.Concat(numbers, types)
 	for i, t := range a.numbers {
 		name := a.fresh()
-		switch a.vars[t] = []string{name}; {
+		a.vars[t] = []string{name}
+		switch {
 		case t == "T":
 			a.line("%s := k.Convert[T](%s)", name, pick(a, integer, float))
 		case slices.Contains(floats, t):

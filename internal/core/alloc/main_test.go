@@ -51,7 +51,8 @@ func (s *fakeSource) take(size int) error {
 	s.calls++
 	if len(s.failures) > 0 {
 		err := s.failures[0]
-		if s.failures = s.failures[1:]; err != nil {
+		s.failures = s.failures[1:]
+		if err != nil {
 			return err
 		}
 	}
@@ -63,7 +64,8 @@ func (s *fakeSource) take(size int) error {
 }
 
 func (s *fakeSource) release(e extent) {
-	if s.calls, s.used = s.calls+1, s.used-e.size(); s.onRelease != nil {
+	s.calls, s.used = s.calls+1, s.used-e.size()
+	if s.onRelease != nil {
 		s.onRelease(e)
 	}
 }
@@ -112,7 +114,8 @@ func (s *fakeSource) mark(span driver.Span, mapped bool) {
 		if s.pages[page] == mapped {
 			panic(fmt.Sprintf("page %#x was already mapped or unmapped", page))
 		}
-		if s.pages[page] = true; !mapped {
+		s.pages[page] = true
+		if !mapped {
 			delete(s.pages, page)
 		}
 	}

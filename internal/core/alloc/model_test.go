@@ -76,7 +76,8 @@ func (m *model) roll(n int) int {
 
 func (m *model) context() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
-	if cancel(); m.roll(8) == 0 {
+	cancel()
+	if m.roll(8) == 0 {
 		return ctx
 	}
 	return context.Background()
@@ -177,7 +178,8 @@ func (m *model) checkBooks() {
 		}
 		add := func(q Quantity, n int64) { want[q][class], want[q][All] = want[q][class]+n, want[q][All]+n }
 		add(ReservedBytes, s.Size)
-		if byPool[s.Pool[1]] += s.Size; !s.Expandable {
+		byPool[s.Pool[1]] += s.Size
+		if !s.Expandable {
 			add(Segment, 1)
 		}
 		for page := s.Address; s.Expandable && page < s.Address+uint64(s.Size); page += testPage {
@@ -213,7 +215,8 @@ func (m *model) checkBooks() {
 	var allocated, oversize int64
 	for _, b := range m.live {
 		Equal(m.t, extentOf(b.Block), b.extent, "a live block's place")
-		if allocated += int64(b.Block.size); b.isOversize {
+		allocated += int64(b.Block.size)
+		if b.isOversize {
 			oversize++
 		}
 	}

@@ -38,7 +38,8 @@ func TestPyTorchPolicyReproducesRecordedAddresses(t *testing.T) {
 			})
 		}
 	}
-	if t.Logf("%d traces, %d addresses, %d segments", traces, addresses, segments); traces == 0 {
+	t.Logf("%d traces, %d addresses, %d segments", traces, addresses, segments)
+	if traces == 0 {
 		t.Error("there is no trace")
 	}
 }
@@ -167,7 +168,8 @@ func (r *rerun) restore(s snapshot.Segment, blocks []snapshot.Block) {
 	r.accountLocked(snapshot.SegmentAlloc, rest, nil)
 	cut := func(size int) *Block {
 		b := rest
-		if rest = nil; size < b.size {
+		rest = nil
+		if size < b.size {
 			rest = r.splitLocked(b, size)
 		}
 		return b
@@ -180,7 +182,8 @@ func (r *rerun) restore(s snapshot.Segment, blocks []snapshot.Block) {
 		if i+1 < len(blocks) {
 			next = blocks[i+1].Address
 		}
-		if room := int(next - recorded.Address); size == 0 {
+		room := int(next - recorded.Address)
+		if size == 0 {
 			// A large block owns a following gap that is too small to have been split off.
 			if size = roundUp(int(recorded.Requested), blockUnit); class == Large && room-size <= smallLimit {
 				size = room

@@ -32,7 +32,8 @@ func get(b Build, compiling func()) (compiled bool) {
 		}
 		return nil
 	}, func() ([]byte, error) {
-		if compiled = true; compiling != nil {
+		compiled = true
+		if compiling != nil {
 			compiling()
 		}
 		return output(b), nil
@@ -126,7 +127,8 @@ func TestProcessesBuildOnce(t *testing.T) {
 	time.Sleep(100 * time.Millisecond) // for them to reach the lock, though the test holds if they do not
 	OK(t, errors.Join(input.Close(), first.Wait()))
 	for i, other := range others {
-		if OK(t, other.Wait()); logs[i].String() != "accel: cache hit: Add[f32]\n" {
+		OK(t, other.Wait())
+		if logs[i].String() != "accel: cache hit: Add[f32]\n" {
 			t.Errorf("another process says %q", &logs[i])
 		}
 	}
@@ -149,7 +151,8 @@ func TestAStuckBuilderIsPassed(t *testing.T) {
 	cmd, input := busyBuilder(t)
 	c.patience = time.Millisecond
 	OK(t, c.obtain(&example, nil, func() ([]byte, error) { return output(example), nil }))
-	if OK(t, errors.Join(input.Close(), cmd.Wait())); get(example, nil) {
+	OK(t, errors.Join(input.Close(), cmd.Wait()))
+	if get(example, nil) {
 		t.Error("two builds at once left no entry")
 	}
 }
@@ -166,7 +169,8 @@ func TestADamagedEntryIsBuiltAgain(t *testing.T) {
 		nil, sound[:20], sound[:len(sound)-1], flipped, append(sound, 0), Must(os.ReadFile(c.path(other.key()))),
 		bytes.Replace(sound, []byte("build 1"), []byte("build 2"), 1),
 	} {
-		if OK(t, os.WriteFile(path, damaged, 0o600)); !get(example, nil) || get(example, nil) {
+		OK(t, os.WriteFile(path, damaged, 0o600))
+		if !get(example, nil) || get(example, nil) {
 			t.Errorf("damage %d was not mended by one build", i)
 		}
 	}
@@ -176,7 +180,8 @@ func TestFailuresAreNotKept(t *testing.T) {
 	fresh(t)
 	refusal := errors.New("refused")
 	refuse := func() ([]byte, error) { return output(example), refusal }
-	if Fails(t, example.Obtain(nil, refuse), refusal); !get(example, nil) {
+	Fails(t, example.Obtain(nil, refuse), refusal)
+	if !get(example, nil) {
 		t.Error("a failed build was kept")
 	}
 	Fails(t, example.Obtain(func([]byte) error { return errors.New("an old binary") }, refuse), refusal)
@@ -199,14 +204,16 @@ func TestAnUnusableFolderIsPassedOver(t *testing.T) {
 		t.Errorf("the folder has the mode %v", mode)
 	}
 	OK(t, os.Chmod(c.Dir, 0o777))
-	if Fails(t, Must(Open()).Unusable, nil, "other users"); !get(example, nil) {
+	Fails(t, Must(Open()).Unusable, nil, "other users")
+	if !get(example, nil) {
 		t.Error("it loaded from a folder that anyone can write to")
 	}
 
 	t.Setenv("ACCEL_CACHE_DIR", "")
 	t.Setenv("XDG_CACHE_HOME", "")
 	for _, home := range []string{"", c.path(example.key())} { // none, and one that even root cannot write in
-		if t.Setenv("HOME", home); Must(Open()).Unusable == nil || !get(example, nil) {
+		t.Setenv("HOME", home)
+		if Must(Open()).Unusable == nil || !get(example, nil) {
 			t.Errorf("the home %q was used", home)
 		}
 	}
@@ -223,7 +230,8 @@ func TestTheOldestMakeWay(t *testing.T) {
 	}
 	t.Setenv("ACCEL_CACHE_SIZE", fmt.Sprint(2*Must(c.Entries())[0].Bytes))
 	get(builds[0], nil)
-	if get(builds[2], nil); !builds[0].IsCached() || builds[1].IsCached() || len(Must(c.Clear())) != 2 || builds[2].IsCached() {
+	get(builds[2], nil)
+	if !builds[0].IsCached() || builds[1].IsCached() || len(Must(c.Clear())) != 2 || builds[2].IsCached() {
 		t.Errorf("the cache has %v", Must(c.Entries()))
 	}
 	Fails(t, ErrorOf(os.Stat(stale)), os.ErrNotExist)

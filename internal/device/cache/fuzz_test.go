@@ -16,7 +16,8 @@ func FuzzEntry(f *testing.F) {
 	c := &Cache{Dir: f.TempDir(), Limit: defaultLimit}
 	key := new(Build).key()
 	f.Fuzz(func(t *testing.T, kernel, target string, binary []byte, at uint8, damage []byte, cut bool) {
-		if err := c.write(key, &Build{Kernel: kernel, Target: target}, binary); len(binary) == 0 {
+		err := c.write(key, &Build{Kernel: kernel, Target: target}, binary)
+		if len(binary) == 0 {
 			Fails(t, err, nil, "no binary")
 			return
 		}

@@ -76,7 +76,8 @@ func TestHistoryIsDescribed(t *testing.T) {
 		Must(dev.DefaultStream().Alloc(2 * mib)).Free()
 		var text strings.Builder
 		s := Summarize(saved(dev), true, 0)
-		if s.Print(&text, 10); !strings.Contains(text.String(), want) || s.Fragmented != 16*mib {
+		s.Print(&text, 10)
+		if !strings.Contains(text.String(), want) || s.Fragmented != 16*mib {
 			t.Errorf("want %q in\n%s", want, &text)
 		}
 		kept.Free()
@@ -118,7 +119,8 @@ func TestDiffAndNamesThatAreNotPrintable(t *testing.T) {
 		t.Errorf("%+v", d)
 	}
 	var text strings.Builder
-	if d.Print(&text, 10); !strings.Contains(text.String(), `a\x1b[2J.py:2 f\n\u202e`) {
+	d.Print(&text, 10)
+	if !strings.Contains(text.String(), `a\x1b[2J.py:2 f\n\u202e`) {
 		t.Errorf("%q", &text)
 	}
 }

@@ -113,7 +113,8 @@ func VendorFeatures(t *testing.T, a *accel.Accelerator, d standin.Driver) {
 	s, other := Must(a.Device(0)).DefaultStream(), Must(a.Device(1)).DefaultStream()
 	_, r := s.StartRange(t.Context(), "a range")
 	open := d.Count("standin_open_ranges")
-	if r.End(); open != 1 || d.Count("standin_open_ranges") != 0 {
+	r.End()
+	if open != 1 || d.Count("standin_open_ranges") != 0 {
 		t.Errorf("the profiler saw %d ranges", open)
 	}
 
@@ -152,8 +153,7 @@ func EveryKernel(t *testing.T, generate func(*kernel.Kernel, driver.Layout, int)
 		if k := family.For(dtype.F32); k != nil && k.GroupSize() == 0 {
 			call := driver.Call{Shape: []int{2, 3, 4}}
 			for _, p := range k.Params() {
-				storage := kernel.Select(p.DType == dtype.F32, kernel.Select(p.Write, dtype.F16, dtype.BF16), p.DType)
-				call.Args = append(call.Args, driver.Arg{Span: driver.Span{Memory: nowhere{}}, DType: storage, Strides: call.Shape})
+				call.Args = append(call.Args, driver.Arg{Span: driver.Span{Memory: nowhere{}}, DType: narrowStorage(p), Strides: call.Shape})
 			}
 			sources = append(sources, Must(generate(k, driver.LayoutOf(k, &call), 256)))
 		}
@@ -171,6 +171,17 @@ func EveryKernel(t *testing.T, generate func(*kernel.Kernel, driver.Layout, int)
 	}
 	all.Wait()
 	t.Logf("%d kernels", len(sources))
+}
+
+// narrowStorage keeps f32 outputs as f16, and f32 inputs as bf16.
+func narrowStorage(p kernel.Param) dtype.DType {
+	switch {
+	case p.DType != dtype.F32:
+		return p.DType
+	case p.Write:
+		return dtype.F16
+	}
+	return dtype.BF16
 }
 
 type nowhere struct{}

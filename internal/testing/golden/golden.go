@@ -48,7 +48,8 @@ type Float float64
 func (f *Float) UnmarshalText(text []byte) error {
 	var bits Hex
 	err := bits.UnmarshalText(text)
-	if *f = Float(math.Float64frombits(uint64(bits))); len(text) == 8 {
+	*f = Float(math.Float64frombits(uint64(bits)))
+	if len(text) == 8 {
 		*f = Float(math.Float32frombits(uint32(bits)))
 	}
 	return err

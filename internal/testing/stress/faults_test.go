@@ -93,7 +93,8 @@ func upset(t *testing.T, method string, config sim.Config, loses bool, afterward
 		f.before.Store(int64(turn))
 		a := accel.NewAccelerator(f)
 		err := program(t.Context(), a)
-		if f.before.Store(-1); !f.refused.Load() {
+		f.before.Store(-1)
+		if !f.refused.Load() {
 			OK(t, err)
 			return turn
 		}
@@ -103,7 +104,8 @@ func upset(t *testing.T, method string, config sim.Config, loses bool, afterward
 			}
 			afterwards(t, a)
 			for _, d := range a.OpenedDevices() {
-				if wantEmpty(t, d); f.Device(d.Index()).MemoryInUse() != 0 || len(d.Leaks()) > 0 {
+				wantEmpty(t, d)
+				if f.Device(d.Index()).MemoryInUse() != 0 || len(d.Leaks()) > 0 {
 					t.Errorf("%v has not had %d bytes back, and has the leaks %v", d, f.Device(d.Index()).MemoryInUse(), d.Leaks())
 				}
 			}

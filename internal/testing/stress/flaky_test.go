@@ -28,7 +28,8 @@ func (f *flaky) admit(call string) error {
 	if call != f.method || f.before.Add(-1) != -1 {
 		return nil
 	}
-	if f.refused.Store(true); f.loses {
+	f.refused.Store(true)
+	if f.loses {
 		f.Device(0).Lose()
 		return nil
 	}

@@ -59,7 +59,8 @@ func (p part) check(ctx context.Context, s *accel.Stream) error {
 	if err := s.Download(ctx, bytes, p.buffer); err != nil {
 		return err
 	}
-	if Must(binary.Decode(bytes, binary.LittleEndian, got)); !slices.Equal(got, p.want) {
+	Must(binary.Decode(bytes, binary.LittleEndian, got))
+	if !slices.Equal(got, p.want) {
 		return fmt.Errorf("%v holds %v, want %v", p.Device, got, p.want)
 	}
 	return nil
