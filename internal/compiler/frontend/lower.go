@@ -1,4 +1,4 @@
-package gen
+package frontend
 
 import (
 	"fmt"
@@ -17,6 +17,7 @@ import (
 // lowerer turns the kernels of one package into IR.
 type lowerer struct {
 	pkg     *packages.Package
+	output  Output
 	info    *types.Info
 	decls   map[types.Object]*ast.FuncDecl
 	helpers map[string]*ir.Func // by instance; nil while one is being lowered
@@ -30,7 +31,7 @@ func (l *lowerer) refuse(at ast.Node, format string, args ...any) {
 	panic(refusal{fmt.Errorf("%s: %s", l.pkg.Fset.Position(at.Pos()), fmt.Sprintf(format, args...))})
 }
 
-func lowerPackage(pkg *packages.Package) (out *ir.Package, err error) {
+func lowerPackage(pkg *packages.Package, output Output) (out *ir.Package, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -41,7 +42,7 @@ func lowerPackage(pkg *packages.Package) (out *ir.Package, err error) {
 		}
 	}()
 	l := &lowerer{
-		pkg: pkg, info: pkg.TypesInfo, out: &ir.Package{Name: pkg.Name},
+		pkg: pkg, output: output, info: pkg.TypesInfo, out: &ir.Package{Name: pkg.Name},
 		decls: map[types.Object]*ast.FuncDecl{}, helpers: map[string]*ir.Func{},
 	}
 	var inOrder []*ast.FuncDecl
@@ -77,7 +78,7 @@ func (l *lowerer) signature(decl *ast.FuncDecl) *types.Signature {
 func (l *lowerer) family(decl *ast.FuncDecl, d *directive) *ir.Family {
 	typeParams := slices.Collect(l.signature(decl).TypeParams().TypeParams())
 	family := &ir.Family{Name: decl.Name.Name, Generic: len(typeParams) > 0}
-	for _, name := range []string{family.Name + "Kernel", launcherName(family.Name)} {
+	for _, name := range l.output.Names(family.Name) {
 		if l.pkg.Types.Scope().Lookup(name) != nil {
 			l.refuse(decl, "the name %s is needed for this kernel; rename the other one", name)
 		}

@@ -1,4 +1,4 @@
-package gen
+package frontend
 
 import (
 	"go/ast"

@@ -1,4 +1,4 @@
-package gen
+package frontend
 
 import (
 	"go/ast"
@@ -50,7 +50,7 @@ func isNamed(t types.Type, pkgPath, name string) bool {
 // scalarSuffix names a type argument within an instance's name.
 func scalarSuffix(s ir.Scalar) string {
 	if s >= ir.Int {
-		return goTypes[s]
+		return map[ir.Scalar]string{ir.Int: "int", ir.U32: "uint32", ir.U64: "uint64"}[s]
 	}
 	return s.DType().String()
 }
