@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"/internal/"},
 	{"/driver", "/snapshot"},
 	{"/internal/base/atomicfile", "/internal/compiler/emit/c", "/internal/compiler/ir", "/internal/memtools/pickle"},
-	{"/kernel", "/dtype"},
+	{"/kernel", "/dtype", "/internal/base/numeric"},
 }
 
 func layerOf(path string) int {

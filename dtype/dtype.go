@@ -21,6 +21,8 @@ const (
 	I32
 	U8
 	Bool // one byte, 0 or 1
+
+	// A new type goes here, last: programs have stored the numbers above.
 )
 
 // Element is satisfied by the Go type of each [DType].
@@ -28,54 +30,67 @@ type Element interface {
 	float64 | float32 | Float16 | BFloat16 | int64 | int32 | uint8 | bool
 }
 
-var table = [...]struct {
-	name, torchName string
-	size            int
-}{
-	F64:  {"f64", "float64", 8},
-	F32:  {"f32", "float32", 4},
-	F16:  {"f16", "float16", 2},
-	BF16: {"bf16", "bfloat16", 2},
-	I64:  {"i64", "int64", 8},
-	I32:  {"i32", "int32", 4},
-	U8:   {"u8", "uint8", 1},
-	Bool: {"bool", "bool", 1},
+type kind uint8
+
+const (
+	float kind = iota + 1
+	half       // a float that is stored in 16 bits and computed as F32
+	integer
+	boolean
+)
+
+type facts struct {
+	name      string // of an integer: i if it is signed and otherwise u, and then its bits
+	torchName string
+	kind      kind
+	size      int
+	pointer   any // a nil pointer to the Go type
+}
+
+// table has all that is known of each type. The rest of the module derives what it needs from this.
+var table = [...]facts{
+	F64:  {"f64", "float64", float, 8, (*float64)(nil)},
+	F32:  {"f32", "float32", float, 4, (*float32)(nil)},
+	F16:  {"f16", "float16", half, 2, (*Float16)(nil)},
+	BF16: {"bf16", "bfloat16", half, 2, (*BFloat16)(nil)},
+	I64:  {"i64", "int64", integer, 8, (*int64)(nil)},
+	I32:  {"i32", "int32", integer, 4, (*int32)(nil)},
+	U8:   {"u8", "uint8", integer, 1, (*uint8)(nil)},
+	Bool: {"bool", "bool", boolean, 1, (*bool)(nil)},
 }
 
 // All returns every element type.
-func All() []DType { return []DType{F64, F32, F16, BF16, I64, I32, U8, Bool} }
+func All() []DType {
+	all := make([]DType, len(table)-1)
+	for i := range all {
+		all[i] = DType(i + 1)
+	}
+	return all
+}
 
 // Of returns the element type whose Go type is T.
 func Of[T Element]() DType {
-	switch any((*T)(nil)).(type) {
-	case *float64:
-		return F64
-	case *float32:
-		return F32
-	case *Float16:
-		return F16
-	case *BFloat16:
-		return BF16
-	case *int64:
-		return I64
-	case *int32:
-		return I32
-	case *uint8:
-		return U8
-	default:
-		return Bool
+	for d := range table {
+		if _, ok := table[d].pointer.(*T); ok {
+			return DType(d)
+		}
 	}
+	panic(fmt.Sprintf("dtype: Element allows %T, which has no row in the table", *new(T)))
 }
 
 // Parse accepts the names that [DType.String] returns and PyTorch's, such as
 // "f32" and "float32".
 func Parse(name string) (DType, error) {
-	for _, d := range All() {
+	for d := DType(1); d.Valid(); d++ {
 		if name == table[d].name || name == table[d].torchName {
 			return d, nil
 		}
 	}
-	return 0, fmt.Errorf("unknown dtype %q; the dtypes are %s", name, strings.ReplaceAll(strings.Trim(fmt.Sprintf("%v", All()), "[]"), " ", ", "))
+	var names []string
+	for _, d := range All() {
+		names = append(names, d.String())
+	}
+	return 0, fmt.Errorf("unknown dtype %q; the dtypes are %s", name, strings.Join(names, ", "))
 }
 
 // Valid reports whether d is one of the element types.
@@ -92,14 +107,16 @@ func (d DType) Size() int {
 // Count returns the whole elements in that many bytes. d must be valid.
 func (d DType) Count(bytes int) int { return bytes >> bits.TrailingZeros(uint(table[d].size)) }
 
+func (d DType) is(k kind) bool { return int(d) < len(table) && table[d].kind == k }
+
 // IsFloat reports whether d is F64, F32, F16 or BF16.
-func (d DType) IsFloat() bool { return d == F64 || d == F32 || d.IsHalf() }
+func (d DType) IsFloat() bool { return d.is(float) || d.is(half) }
 
 // IsHalf reports whether d is F16 or BF16.
-func (d DType) IsHalf() bool { return d == F16 || d == BF16 }
+func (d DType) IsHalf() bool { return d.is(half) }
 
-// IsInteger reports whether d is I64, I32 or U8.
-func (d DType) IsInteger() bool { return d == I64 || d == I32 || d == U8 }
+// IsInteger reports whether d is an integer, signed or not. Bool is not one.
+func (d DType) IsInteger() bool { return d.is(integer) }
 
 // Wide returns the type in which d is computed: F32 for F16 and BF16, and
 // otherwise d.

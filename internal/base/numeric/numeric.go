@@ -41,3 +41,14 @@ func Fits(d dtype.DType, x int64) bool {
 	}
 	return uint64(x) <= highest
 }
+
+// Extend returns the value of a signed integer of type d from its bits as they lie in memory.
+func Extend(d dtype.DType, bits uint64) int64 {
+	unused := 64 - 8*d.Size()
+	return int64(bits<<unused) >> unused
+}
+
+// Truncate returns the bits of x, wrapped to the integer type d, as they lie in memory.
+func Truncate(d dtype.DType, x int64) uint64 {
+	return uint64(x) & (math.MaxUint64 >> (64 - 8*d.Size()))
+}

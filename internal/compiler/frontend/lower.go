@@ -110,11 +110,11 @@ func (l *lowerer) family(decl *ast.FuncDecl, d *directive) *ir.Family {
 			if !slices.Contains(allowed, wide) {
 				l.refuse(decl, "%s is computed in %s, which the constraint of %s does not allow", key[0], wide, param.Name)
 			}
-			instantiate(append(slices.Clip(args), ir.Scalar(wide)), key)
+			instantiate(append(slices.Clip(args), ir.ScalarOf(wide)), key)
 			return
 		}
 		for _, t := range allowed {
-			instantiate(append(slices.Clip(args), ir.Scalar(t)), append(slices.Clip(key), t))
+			instantiate(append(slices.Clip(args), ir.ScalarOf(t)), append(slices.Clip(key), t))
 		}
 	}
 	instantiate(nil, nil)
@@ -127,7 +127,7 @@ func (l *lowerer) allowedTypes(at ast.Node, param *types.TypeParam) []dtype.DTyp
 	var visit func(t types.Type)
 	visit = func(t types.Type) {
 		if s, ok := concreteScalar(t); ok {
-			if s < ir.Int && types.Satisfies(t, param.Constraint().Underlying().(*types.Interface)) {
+			if s.IsElement() && types.Satisfies(t, param.Constraint().Underlying().(*types.Interface)) {
 				allowed = append(allowed, s.DType())
 			}
 			return
@@ -168,7 +168,7 @@ func (l *lowerer) kernel(decl *ast.FuncDecl, d *directive, typeArgs []ir.Scalar,
 	k.Func = l.function(decl, typeArgs, d.groupSize)
 
 	for _, result := range k.Func.Results {
-		if result >= ir.Int {
+		if !result.IsElement() {
 			l.refuse(decl, "a kernel's results must be element types; use int64 or int32")
 		}
 	}
@@ -182,7 +182,7 @@ func (l *lowerer) kernel(decl *ast.FuncDecl, d *directive, typeArgs []ir.Scalar,
 		switch {
 		case v.Form == ir.Pointer && d.groupSize > 0:
 			l.refuse(decl, "a group kernel has no current element for %s to point to; use a slice", name)
-		case v.Type >= ir.Int && (v.Type != ir.Int || !k.Uniform[v]):
+		case !v.Type.IsElement() && (v.Type != ir.Int || !k.Uniform[v]):
 			l.refuse(decl, "%s must be of an element type, such as int64 or int32; only a uniform may be an int", name)
 		}
 	}

@@ -7,14 +7,6 @@ import (
 	"github.com/accel/accel/internal/compiler/ir"
 )
 
-var basicScalars = map[types.BasicKind]ir.Scalar{
-	types.Bool: ir.Bool, types.UntypedBool: ir.Bool,
-	types.Int: ir.Int, types.UntypedInt: ir.Int,
-	types.Int32: ir.I32, types.UntypedRune: ir.I32,
-	types.Int64: ir.I64, types.Uint8: ir.U8, types.Uint32: ir.U32, types.Uint64: ir.U64,
-	types.Float32: ir.F32, types.Float64: ir.F64, types.UntypedFloat: ir.F64,
-}
-
 // concreteScalar maps a type that is not a type parameter.
 func concreteScalar(t types.Type) (ir.Scalar, bool) {
 	switch {
@@ -27,8 +19,8 @@ func concreteScalar(t types.Type) (ir.Scalar, bool) {
 	if !ok {
 		return 0, false
 	}
-	s, ok := basicScalars[basic.Kind()]
-	return s, ok
+	kind := types.Default(basic).(*types.Basic).Kind()
+	return ir.ScalarNamed(types.Typ[kind].Name()) // not byte or rune
 }
 
 func (f *funcLowerer) scalar(at ast.Node, t types.Type) ir.Scalar {
@@ -49,8 +41,8 @@ func isNamed(t types.Type, pkgPath, name string) bool {
 
 // scalarSuffix names a type argument within an instance's name.
 func scalarSuffix(s ir.Scalar) string {
-	if s >= ir.Int {
-		return map[ir.Scalar]string{ir.Int: "int", ir.U32: "uint32", ir.U64: "uint64"}[s]
+	if !s.IsElement() {
+		return s.GoName()
 	}
 	return s.DType().String()
 }

@@ -43,7 +43,7 @@ func (c *Chain) function(finishes bool) *ir.Func {
 	fn, index := &ir.Func{Name: "accel_fused"}, &ir.Var{Name: "index", Type: ir.Int, Read: true}
 	var vars []*ir.Var
 	for i := range len(c.Params) + len(c.Locals) {
-		v := &ir.Var{Name: fmt.Sprint("v", i), Type: ir.Scalar(c.typeOf(i)), Read: true}
+		v := &ir.Var{Name: fmt.Sprint("v", i), Type: ir.ScalarOf(c.typeOf(i)), Read: true}
 		switch {
 		case i >= len(c.Params):
 			v.Written, fn.Body = true, append(fn.Body, &ir.Declare{Var: v})

@@ -59,7 +59,7 @@ func (d *decoder) number() int { return d.parse(d.word()) }
 func (d *decoder) scalar() Scalar {
 	word := d.word()
 	n := d.parse(word)
-	d.require(int(F64) <= n && n <= int(Bool) || int(Int) <= n && n <= int(U64), word)
+	d.require(int(Scalar(n)) == n && Scalar(n).isUsable(), word)
 	return Scalar(n)
 }
 

@@ -1,63 +1,10 @@
-// Package ir is the typed, monomorphic form of a kernel: what the checker in
-// package codegen produces and its printers consume. Expressions mean what they
+// Package ir is the typed, monomorphic form of a kernel: what package frontend
+// produces and the emitters consume. Expressions mean what they
 // mean in Go, except that every float operation is rounded on its own and that
 // floats become integers by saturating.
 package ir
 
 import "github.com/accel/accel/dtype"
-
-// Scalar is the type of a value.
-type Scalar uint8
-
-// The scalar types. Those up to Bool have the values of their [dtype.DType].
-const (
-	F64  = Scalar(dtype.F64)
-	F32  = Scalar(dtype.F32)
-	F16  = Scalar(dtype.F16)
-	BF16 = Scalar(dtype.BF16)
-	I64  = Scalar(dtype.I64)
-	I32  = Scalar(dtype.I32)
-	U8   = Scalar(dtype.U8)
-	Bool = Scalar(dtype.Bool)
-)
-
-// The scalar types that only locals have, but for Int, which uniforms may have too.
-const (
-	Int Scalar = 64 + iota
-	U32
-	U64
-)
-
-// DType returns the type that an argument of type s has, or 0 if there is none.
-func (s Scalar) DType() dtype.DType {
-	switch {
-	case s == Int:
-		return dtype.I64
-	case s > Int:
-		return 0
-	}
-	return dtype.DType(s)
-}
-
-// IsFloat reports whether s is F32 or F64.
-func (s Scalar) IsFloat() bool { return s == F32 || s == F64 }
-
-// IsHalf reports whether s is F16 or BF16, which have no arithmetic.
-func (s Scalar) IsHalf() bool { return s == F16 || s == BF16 }
-
-// IsSigned reports whether s is a signed integer.
-func (s Scalar) IsSigned() bool { return s == Int || s == I64 || s == I32 }
-
-// Size returns the bytes in a value.
-func (s Scalar) Size() int {
-	switch s {
-	case U32:
-		return 4
-	case U64:
-		return 8
-	}
-	return s.DType().Size()
-}
 
 // Form says whether a variable is one value or several.
 type Form uint8

@@ -4,6 +4,7 @@ package c
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/accel/accel/dtype"
@@ -87,18 +88,33 @@ func (p *printer) define(name string, text func() string) string {
 	return name
 }
 
-var typeNames = map[ir.Scalar]string{
-	ir.F64: "f64", ir.F32: "f32", ir.F16: "u16", ir.BF16: "u16", ir.I64: "i64", ir.I32: "i32",
-	ir.U8: "u8", ir.Bool: "u8", ir.Int: "i64", ir.U32: "u32", ir.U64: "u64",
+// typeName spells t by its kind and width, as in i32. The halves and Bool are held as unsigned integers.
+func (p *printer) typeName(t ir.Scalar) string {
+	kind := "u"
+	switch {
+	case t.IsFloat():
+		kind = "f"
+	case t.IsSigned():
+		kind = "i"
+	}
+	name := kind + strconv.Itoa(8*t.Size())
+	if cType, ok := narrowSignedTypes[name]; ok {
+		return p.define(name, func() string { return fmt.Sprintf("typedef %s %s;", cType, name) })
+	}
+	p.defined[name] = true
+	return name
 }
 
-func (p *printer) typeName(t ir.Scalar) string {
-	p.defined[typeNames[t]] = true
-	return typeNames[t]
-}
+// narrowSignedTypes are those that the dialects' headers leave out. Every dialect spells them alike.
+var narrowSignedTypes = map[string]string{"i8": "signed char", "i16": "short"}
 
 // unsigned names the type in which arithmetic on t wraps.
-func unsigned(t ir.Scalar) string { return kernel.Select(t.Size() == 8, "u64", "u32") }
+func unsigned(t ir.Scalar) string {
+	if t.Size() == 8 {
+		return "u64"
+	}
+	return "u32"
+}
 
 // identifier spells a Go name in ASCII, apart from every other.
 func identifier(prefix, name string) string {

@@ -29,13 +29,17 @@ func (e *entryPrinter) host() {
 	params := e.kernel.Params()
 	elements := make([]element, len(params))
 	for n, p := range params {
-		t := e.typeName(ir.Scalar(p.DType))
+		t := e.typeName(ir.ScalarOf(p.DType))
 		if p.Role == kernel.Uniform {
-			e.line("const %s a%d = args[%[2]d].%[1]s;", t, n)
+			member := t
+			if narrowSignedTypes[t] != "" { // accel_arg has only its unsigned twin
+				member = "u" + t[1:]
+			}
+			e.line("const %s a%d = args[%[2]d].%s;", t, n, member)
 			continue
 		}
 		e.line("%s *const a%d = args[%[2]d].data; const i64 a%[2]d_len = args[%[2]d].len;", t, n)
-		elements[n] = element{fmt.Sprintf("a%d[i - begin]", n), ir.Scalar(p.DType)}
+		elements[n] = element{fmt.Sprintf("a%d[i - begin]", n), ir.ScalarOf(p.DType)}
 	}
 	if !slices.ContainsFunc(params, func(p kernel.Param) bool { return p.Role == kernel.Slice && p.Write }) {
 		e.line("#pragma GCC ivdep") // an output is either apart from an input or the same array
@@ -64,14 +68,14 @@ func (e *entryPrinter) device(layout *Layout, items int) {
 	elements := make([]element, len(params))
 	var pointers []string
 	for n, p := range params {
-		operand, storage := layout.Operands[n], ir.Scalar(p.DType)
+		operand, storage := layout.Operands[n], ir.ScalarOf(p.DType)
 		if p.Role == kernel.Uniform || operand.Value {
 			e.line("const %s a%d = %s;", e.typeName(storage), n, e.fromBits(storage, next()))
 			elements[n] = element{fmt.Sprint("a", n), storage}
 			continue
 		}
 		if operand.Storage != 0 {
-			storage = ir.Scalar(operand.Storage)
+			storage = ir.ScalarOf(operand.Storage)
 		}
 		pointer := e.spaces[global] + e.typeName(storage) + " *"
 		pointers = append(pointers, fmt.Sprint(pointer, "p", n))
@@ -147,7 +151,7 @@ func (e *entryPrinter) run(elements []element) {
 	args, spaces := append([]string{"f"}, []string{"i", "count"}[:builtins]...), make([]space, builtins)
 	var stores []string
 	store := func(n int, value string) {
-		stores = append(stores, fmt.Sprintf("%s = %s;", elements[n].place, e.convert(elements[n].storage, ir.Scalar(params[n].DType), value)))
+		stores = append(stores, fmt.Sprintf("%s = %s;", elements[n].place, e.convert(elements[n].storage, ir.ScalarOf(params[n].DType), value)))
 	}
 	for n := range results {
 		store(n, kernel.Select(results == 1, "result", fmt.Sprint("result.r", n)))

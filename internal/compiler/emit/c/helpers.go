@@ -88,11 +88,7 @@ func (p *printer) toBits(t ir.Scalar, x string) string {
 }
 
 func (p *printer) saturate(to, from ir.Scalar) string {
-	lowest, highest := int64(0), uint64(math.MaxUint64)>>(64-8*to.Size())
-	if to.IsSigned() {
-		highest >>= 1
-		lowest = ^int64(highest)
-	}
+	lowest, highest := to.Range()
 	limit := func(x float64) string { return p.constant(&ir.Expr{Type: from, Bits: math.Float64bits(x)}) }
 	value := func(bits uint64) string { return p.constant(&ir.Expr{Type: to, Bits: bits}) }
 	return p.helper("saturate_"+p.typeName(from), to, fmt.Sprintf("$T $name(%s x) { return x >= %s ? %s : x > %s ? ($T)x : x == x ? %s : 0; }",

@@ -11,15 +11,9 @@ import (
 	"github.com/accel/accel/internal/compiler/ir"
 )
 
-var goTypes = map[ir.Scalar]string{
-	ir.F64: "float64", ir.F32: "float32", ir.F16: "dtype.Float16", ir.BF16: "dtype.BFloat16",
-	ir.I64: "int64", ir.I32: "int32", ir.U8: "uint8", ir.Bool: "bool",
-	ir.Int: "int", ir.U32: "uint32", ir.U64: "uint64",
-}
-
 func goVarType(v *ir.Var) string {
 	prefix := map[ir.Form]string{ir.Pointer: "*", ir.Slice: "[]", ir.Array: fmt.Sprintf("[%d]", v.Len)}
-	return prefix[v.Form] + goTypes[v.Type]
+	return prefix[v.Form] + v.Type.GoName()
 }
 
 // goName keeps a variable from hiding a name that printed code relies on.
@@ -84,7 +78,7 @@ func goConstant(e *ir.Expr) string {
 	case e.Type.IsFloat():
 		literal = strconv.FormatFloat(math.Float64frombits(e.Bits), 'g', -1, 8*e.Type.Size())
 	}
-	return goTypes[e.Type] + "(" + literal + ")"
+	return e.Type.GoName() + "(" + literal + ")"
 }
 
 func isConstant(e *ir.Expr) bool { return e.Op == ir.Const }
@@ -93,7 +87,7 @@ func isConstant(e *ir.Expr) bool { return e.Op == ir.Const }
 // in generic code, but would not compile once T is spelt uint8.
 func goVariable(e *ir.Expr) string {
 	if isConstant(e) {
-		return fmt.Sprintf("[1]%s{%s}[0]", goTypes[e.Type], goExpr(e))
+		return fmt.Sprintf("[1]%s{%s}[0]", e.Type.GoName(), goExpr(e))
 	}
 	return goExpr(e)
 }
@@ -110,7 +104,7 @@ func goBinary(e *ir.Expr) string {
 	}
 	printed := fmt.Sprintf("(%s %s %s)", left, e.Name, right)
 	if e.Type.IsFloat() && (e.Name == "*" || e.Name == "/") {
-		return goTypes[e.Type] + printed // the conversion keeps Go from fusing it with an addition
+		return e.Type.GoName() + printed // the conversion keeps Go from fusing it with an addition
 	}
 	return printed
 }
@@ -128,11 +122,11 @@ func goConvert(to, from ir.Scalar, x string) string {
 	case to == ir.Bool:
 		return "(" + x + " != 0)"
 	case from == ir.Bool:
-		return fmt.Sprintf("kernel.Select[%s](%s, 1, 0)", goTypes[to], x)
+		return fmt.Sprintf("kernel.Select[%s](%s, 1, 0)", to.GoName(), x)
 	case from.IsFloat() && !to.IsFloat():
-		return fmt.Sprintf("kernel.Saturate[%s](%s)", goTypes[to], x)
+		return fmt.Sprintf("kernel.Saturate[%s](%s)", to.GoName(), x)
 	}
-	return goTypes[to] + "(" + x + ")"
+	return to.GoName() + "(" + x + ")"
 }
 
 func goIntrinsic(e *ir.Expr) string {
@@ -143,7 +137,7 @@ func goIntrinsic(e *ir.Expr) string {
 		}
 		return fmt.Sprintf("%s(%s)", e.Name, goExprs(e.Args))
 	case "Inf":
-		return fmt.Sprintf("kernel.Inf[%s]()", goTypes[e.Type])
+		return fmt.Sprintf("kernel.Inf[%s]()", e.Type.GoName())
 	}
 	return fmt.Sprintf("kernel.%s(%s)", e.Name, goExprs(e.Args))
 }

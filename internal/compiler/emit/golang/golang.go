@@ -103,7 +103,7 @@ func (p *goPrinter) definition(name string, k *ir.Kernel) {
 		getter := map[string]string{
 			"uniform": "UniformAt[%s](f, %d)", "slice": "SliceAt[%s](f, %d)", "element": "SliceAt[%s](f, %d)[:n]",
 		}[role]
-		setup = append(setup, fmt.Sprintf("a%d := kernel."+getter, n, goTypes[t], n))
+		setup = append(setup, fmt.Sprintf("a%d := kernel."+getter, n, t.GoName(), n))
 		return "a" + strconv.Itoa(n)
 	}
 
@@ -155,7 +155,7 @@ func (p *goPrinter) function(fn *ir.Func) {
 		params = append(params, goName(v)+" "+goVarType(v))
 	}
 	for _, t := range fn.Results {
-		results = append(results, goTypes[t])
+		results = append(results, t.GoName())
 	}
 	p.line("func %s(%s) (%s) {", fn.Name, strings.Join(params, ", "), strings.Join(results, ", "))
 	p.stmts(fn.Body)

@@ -29,7 +29,7 @@ func (p *goPrinter) launcher(family *ir.Family) {
 	for _, param := range family.TypeParams {
 		allowed := make([]string, len(param.Allowed))
 		for i, t := range param.Allowed {
-			allowed[i] = goTypes[ir.Scalar(t)]
+			allowed[i] = ir.ScalarOf(t).GoName()
 		}
 		if param.Selects {
 			selectors = append(selectors, "dtype.Of["+param.Name+"]()")
@@ -61,7 +61,7 @@ func (p *goPrinter) launcher(family *ir.Family) {
 		params[1], args[2], over = extent+" int", "[]int{"+extent+"}", "a number of groups"
 	}
 	add := func(name, typeParam string, t ir.Scalar, uniform bool) {
-		goType := cmp.Or(typeParam, goTypes[t])
+		goType := cmp.Or(typeParam, t.GoName())
 		if uniform {
 			params, args = append(params, name+" "+goType), append(args, "accel.Value("+name+")")
 		} else {
@@ -88,7 +88,7 @@ func (p *goPrinter) mention(family *ir.Family) {
 	}
 	var types []string
 	for _, param := range family.TypeParams {
-		types = append(types, goTypes[ir.Scalar(param.Allowed[0])])
+		types = append(types, ir.ScalarOf(param.Allowed[0]).GoName())
 	}
 	if len(types) == 0 {
 		p.line("var _ = %s\n", family.Name)

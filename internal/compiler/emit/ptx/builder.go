@@ -3,14 +3,15 @@ package ptx
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/accel/accel/internal/compiler/ir"
 	"github.com/accel/accel/kernel"
 )
 
-// value is a register. Every type of up to 32 bits has one of 32, in which it is zero-extended if it is narrower.
-// Constants get registers too, and the driver's assembler folds them.
+// value is a register. Every type of up to 32 bits has one of 32. A narrower signed integer is sign-extended in it, and
+// any other narrower type zero-extended. Constants get registers too, and the driver's assembler folds them.
 type value struct {
 	name string
 	t    ir.Scalar
@@ -44,19 +45,45 @@ func (b *builder) jumpUnless(p predicate, label string) { b.line("@!%s bra %s", 
 
 func isWide(t ir.Scalar) bool { return t.Size() == 8 }
 
+func isNarrowInteger(t ir.Scalar) bool { return t.IsInteger() && t.Size() < 4 }
+
+// registerBits is the width of a register that holds t.
+func registerBits(t ir.Scalar) int { return max(32, 8*t.Size()) }
+
 // bitsType names the type for instructions that do not look at a value.
-func bitsType(t ir.Scalar) string { return kernel.Select(isWide(t), "b64", "b32") }
+func bitsType(t ir.Scalar) string {
+	if isWide(t) {
+		return "b64"
+	}
+	return "b32"
+}
 
 // typeOf names the type in which t is computed.
 func typeOf(t ir.Scalar) string {
-	return kernel.Select(t.IsFloat(), "f", kernel.Select(t.IsSigned(), "s", "u")) + bitsType(t)[1:]
+	width := strconv.Itoa(registerBits(t))
+	switch {
+	case t.IsFloat():
+		return "f" + width
+	case t.IsSigned():
+		return "s" + width
+	}
+	return "u" + width
 }
 
-// storedType names t as it lies in memory.
-func storedType(t ir.Scalar) string { return fmt.Sprint("u", 8*t.Size()) }
+// storedType names t as it lies in memory, so that a load extends it as a [value] must be.
+func storedType(t ir.Scalar) string {
+	width := strconv.Itoa(8 * t.Size())
+	if isNarrowInteger(t) && t.IsSigned() {
+		return "s" + width
+	}
+	return "u" + width
+}
 
 func (b *builder) register(t ir.Scalar) value {
-	return value{b.fresh(kernel.Select(isWide(t), "%d", "%r")), t}
+	if isWide(t) {
+		return value{b.fresh("%d"), t}
+	}
+	return value{b.fresh("%r"), t}
 }
 
 // op returns the result, of type t, of an instruction.
@@ -81,8 +108,13 @@ func (b *builder) bitwise(instruction string, operands ...value) value {
 
 func (b *builder) move(to, from value) { b.line("mov.%s %s, %s", bitsType(to.t), to, from) }
 
+// bits returns a constant. That of a signed integer is given sign-extended.
 func (b *builder) bits(t ir.Scalar, bits uint64) value {
-	return b.op(t, "mov."+bitsType(t), value{name: fmt.Sprintf("%#x", bits&(1<<(8*t.Size())-1))})
+	width := 8 * t.Size()
+	if t.IsSigned() {
+		width = registerBits(t)
+	}
+	return b.op(t, "mov."+bitsType(t), value{name: fmt.Sprintf("%#x", bits&(1<<width-1))})
 }
 
 func (b *builder) integer(t ir.Scalar, n int) value { return b.bits(t, uint64(n)) }
@@ -139,12 +171,29 @@ func (b *builder) truth(p predicate) value {
 	return b.choose(p, b.bits(ir.Bool, 1), b.bits(ir.Bool, 0))
 }
 
-// wrap drops the bits that arithmetic has carried out of a U8.
+// wrap drops the bits that arithmetic has carried out of an integer that is narrower than its register.
 func (b *builder) wrap(x value) value {
-	if x.t != ir.U8 {
+	if !isNarrowInteger(x.t) {
 		return x
 	}
-	return b.bitwise("and", x, b.bits(ir.U8, math.MaxUint8))
+	if x.t.IsSigned() {
+		unused := b.count(32 - 8*x.t.Size())
+		return b.shiftRight(b.shiftLeft(x, unused), unused)
+	}
+	_, highest := x.t.Range()
+	return b.bitwise("and", x, b.bits(x.t, highest))
+}
+
+// clamp saturates an integer that is narrower than its register.
+func (b *builder) clamp(x value) value {
+	if !isNarrowInteger(x.t) {
+		return x
+	}
+	lowest, highest := x.t.Range()
+	if lowest < 0 {
+		x = b.typed("max", x, b.bits(x.t, uint64(lowest)))
+	}
+	return b.typed("min", x, b.bits(x.t, highest))
 }
 
 func (b *builder) convert(to ir.Scalar, x value) value {
@@ -164,11 +213,8 @@ func (b *builder) convert(to ir.Scalar, x value) value {
 	case to == ir.Bool:
 		return b.truth(b.compare(x, kernel.Select(from.IsFloat(), "neu", "ne"), b.bits(from, 0)))
 	case from.IsFloat() && !to.IsFloat():
-		whole := b.choose(b.isNaN(x), b.bits(to, 0), b.op(to, "cvt.rzi"+types, x)) // which saturates
-		if to == ir.U8 {
-			return b.typed("min", whole, b.bits(to, math.MaxUint8))
-		}
-		return whole
+		whole := b.choose(b.isNaN(x), b.bits(to, 0), b.op(to, "cvt.rzi"+types, x)) // which saturates to the register
+		return b.clamp(whole)
 	case to.IsFloat() && (from != ir.F32):
 		return b.op(to, "cvt.rn"+types, x)
 	case isWide(to) == isWide(from):

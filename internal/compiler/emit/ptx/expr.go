@@ -145,7 +145,7 @@ func (f frame) divide(instruction string, x, y value) value {
 	ok := f.require(f.isTrue(y), c.DivisionFault, none, none)
 	if x.t.IsSigned() {
 		isMinusOne := f.compare(y, "eq", f.integer(x.t, -1))
-		x, y = f.choose(isMinusOne, f.neg(x), x), f.choose(isMinusOne, one, y)
+		x, y = f.choose(isMinusOne, f.wrap(f.neg(x)), x), f.choose(isMinusOne, one, y)
 	}
 	return f.choose(ok, f.typed(instruction, x, f.choose(ok, y, one)), zero)
 }
@@ -187,7 +187,7 @@ func (f frame) intrinsic(name string, t ir.Scalar, args []value) value {
 		return f.choose(f.inRange(args[0], args[1]), args[0], f.integer(t, 0))
 	case "Abs":
 		if t.IsFloat() || t.IsSigned() {
-			return f.typed("abs", args[0])
+			return f.wrap(f.typed("abs", args[0]))
 		}
 		return args[0]
 	}

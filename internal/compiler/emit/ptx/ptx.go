@@ -117,12 +117,15 @@ func (p *printer) position(index value, rank int) []value {
 
 // argument returns what the kernel's function is given, and where in memory that is if it is an element.
 func (p *printer) argument(param *kernel.Param, n int, layout *driver.Layout, index value, position []value, isInput bool) (arg, element variable) {
-	t := ir.Scalar(param.DType)
+	t := ir.ScalarOf(param.DType)
 	isValue, isStrided, storage := layout.Operand(n)
 	if param.Role == kernel.Uniform || isValue {
 		return variable{value: p.word(t)}, variable{}
 	}
-	array := variable{address: p.pointer(), element: kernel.Select(storage != 0, ir.Scalar(storage), t)}
+	array := variable{address: p.pointer(), element: t}
+	if storage != 0 {
+		array.element = ir.ScalarOf(storage)
+	}
 	if array.address = p.addressOf(array, p.word(ir.Int)); param.Role == kernel.Slice {
 		array.length = p.word(ir.Int)
 		return array, variable{}
