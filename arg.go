@@ -2,8 +2,10 @@ package accel
 
 import (
 	"math"
+	"reflect"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/base/numeric"
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/kernel"
 )
@@ -45,13 +47,17 @@ func Value[T dtype.Element | int](x T) Arg {
 		return Arg{kind: integerArg, bits: int64(x)}
 	case int64:
 		return Arg{kind: integerArg, bits: x}
-	case int32:
-		return Arg{kind: integerArg, bits: int64(x)}
-	case uint8:
-		return Arg{kind: integerArg, bits: int64(x)}
-	default:
-		return Arg{kind: integerArg, bits: kernel.Select[int64](x.(bool), 1, 0)}
 	}
+	var integer int64
+	switch v := reflect.ValueOf(x); {
+	case v.CanInt():
+		integer = v.Int()
+	case v.CanUint():
+		integer = int64(v.Uint())
+	case v.Bool():
+		integer = 1
+	}
+	return Arg{kind: integerArg, bits: integer}
 }
 
 // Array returns a whole buffer as contiguous elements. For an element parameter they
@@ -87,7 +93,6 @@ func (a *Arg) valueBits(to dtype.DType) (uint64, error) {
 		integer = kernel.Saturate[int64](float)
 		fits = float64(integer) == float && float < 0x1p63
 	}
-	var bits uint64
 	switch to {
 	case dtype.F64:
 		return kernel.Bits(float), nil
@@ -97,19 +102,11 @@ func (a *Arg) valueBits(to dtype.DType) (uint64, error) {
 		return kernel.Bits(dtype.ToFloat16(float32(float))), nil
 	case dtype.BF16:
 		return kernel.Bits(dtype.ToBFloat16(float32(float))), nil
-	case dtype.I64:
-		bits = uint64(integer)
-	case dtype.I32:
-		bits, fits = kernel.Bits(int32(integer)), fits && int64(int32(integer)) == integer
-	case dtype.U8:
-		bits, fits = uint64(integer), fits && uint64(integer) <= math.MaxUint8
-	case dtype.Bool:
-		bits, fits = uint64(integer), fits && uint64(integer) <= 1
 	}
-	if !fits {
+	if !fits || !numeric.Fits(to, integer) {
 		return 0, invalid("the value %v does not fit %s", float, to)
 	}
-	return bits, nil
+	return numeric.Truncate(to, integer), nil
 }
 
 // bounds returns the bytes of its buffer that an array spans, and whether it is
