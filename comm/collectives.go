@@ -1,9 +1,11 @@
 package comm
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/tensor"
 )
 
@@ -162,6 +164,8 @@ func (c *call) check(t *tensor.Scope) (err error) {
 		return invalid("%s is not a reduction", c.op)
 	case c.op == Mean && !c.sends.dtype.IsFloat():
 		return invalid("the mean needs floats, not %s", c.sends.dtype)
+	case g.library != nil && c.sends.dtype != dtype.Bool && !g.library.HasType(c.sends.dtype):
+		return fmt.Errorf("%w: %s cannot reduce %s; convert the tensor to a wider type", errors.ErrUnsupported, g.Transport(), c.sends.dtype)
 	}
 	return g.checkRank(c.root)
 }

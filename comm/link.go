@@ -32,6 +32,7 @@ type peer struct {
 
 func (l *link) init(g *Group) {
 	*l = link{group: g, port: g.network.NewPort(), peers: make([]peer, g.Size()), parts: make([][]byte, g.Size())}
+	l.reducer.loops = chooseLoops()
 	// Each rank starts with the next, so that they do not all call on one at once.
 	for step := 1; step < g.Size(); step++ {
 		l.others = append(l.others, (g.rank+step)%g.Size())

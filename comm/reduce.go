@@ -3,10 +3,10 @@ package comm
 import (
 	"fmt"
 	"math"
-	"sync"
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/base/numeric"
 	"github.com/accel/accel/internal/host/simd"
 )
 
@@ -37,32 +37,56 @@ func (op Op) on(element dtype.DType) Op {
 	return op
 }
 
-var loops = sync.OnceValue(func() *simd.Set { return simd.Supported()[0] })
-
 const tileLength = 1024
 
 // reducer combines parts in their order, a tile at a time. The result may be one of them.
-type reducer struct{ total, widened [tileLength]uint64 }
+type reducer struct {
+	total, widened [tileLength]uint64
+	loops          *simd.Set
+}
+
+// chooseLoops follows ACCEL_CPU. The cpu backend reports a bad value, and a group on another device runs plain Go.
+func chooseLoops() *simd.Set {
+	loops, err := simd.Choose("")
+	if err != nil {
+		supported := simd.Supported()
+		return supported[len(supported)-1]
+	}
+	return loops
+}
 
 func (r *reducer) reduce(result []byte, parts [][]byte, element dtype.DType, op Op) {
-	switch op = op.on(element); element {
-	case dtype.F64:
+	op = op.on(element)
+	switch {
+	case element == dtype.F64:
 		reduceTiles(r, result, parts, op, fold[float64], divide[float64])
-	case dtype.F32:
-		reduceTiles(r, result, parts, op, foldFloat32, divideFloat32)
-	case dtype.I64:
-		reduceTiles(r, result, parts, op, fold[int64], nil)
-	case dtype.I32:
-		reduceTiles(r, result, parts, op, fold[int32], nil)
-	case dtype.U8, dtype.Bool:
-		reduceTiles(r, result, parts, op, fold[uint8], nil)
-	case dtype.F16, dtype.BF16:
+	case element == dtype.F32:
+		reduceTiles(r, result, parts, op, r.foldFloat32, r.divideFloat32)
+	case element.IsHalf():
 		r.reduceHalves(result, parts, element, op)
+	case numeric.IsSigned(element):
+		reduceIntegers[int8, int16, int32, int64](r, result, parts, element.Size(), op)
+	default: // unsigned, or Bool
+		reduceIntegers[uint8, uint16, uint32, uint64](r, result, parts, element.Size(), op)
+	}
+}
+
+// reduceIntegers works in whichever of the types has that size.
+func reduceIntegers[T1, T2, T4, T8 number](r *reducer, result []byte, parts [][]byte, size int, op Op) {
+	switch size {
+	case 1:
+		reduceTiles(r, result, parts, op, fold[T1], nil)
+	case 2:
+		reduceTiles(r, result, parts, op, fold[T2], nil)
+	case 4:
+		reduceTiles(r, result, parts, op, fold[T4], nil)
+	case 8:
+		reduceTiles(r, result, parts, op, fold[T8], nil)
 	}
 }
 
 type number interface {
-	float64 | float32 | int64 | int32 | uint8
+	float64 | float32 | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
 }
 
 func elements[T number](data []byte) []T {
@@ -94,17 +118,17 @@ func reduceTiles[T number](r *reducer, result []byte, parts [][]byte, op Op, fol
 // reduceHalves computes in float32, and rounds once.
 func (r *reducer) reduceHalves(result []byte, parts [][]byte, element dtype.DType, op Op) {
 	const width = 2
-	halves := &loops().Halves
+	halves := &r.loops.Halves
 	for offset := 0; offset < len(result); offset += tileLength * width {
 		length := min(tileLength, (len(result)-offset)/width)
 		total, widened := tileOf[float32](&r.total, length), tileOf[float32](&r.widened, length)
 		halves.Widen(total, unsafe.Pointer(&parts[0][offset]), element)
 		for _, part := range parts[1:] {
 			halves.Widen(widened, unsafe.Pointer(&part[offset]), element)
-			foldFloat32(total, total, widened, op)
+			r.foldFloat32(total, total, widened, op)
 		}
 		if op == Mean {
-			divideFloat32(total, len(parts))
+			r.divideFloat32(total, len(parts))
 		}
 		halves.Narrow(unsafe.Pointer(&result[offset]), total, element)
 	}
@@ -132,12 +156,12 @@ func fold[T number](out, a, b []T, op Op) {
 	}
 }
 
-func foldFloat32(out, a, b []float32, op Op) {
+func (r *reducer) foldFloat32(out, a, b []float32, op Op) {
 	switch op {
 	case Sum, Mean:
-		loops().Add(out, a, b)
+		r.loops.Add(out, a, b)
 	case Product:
-		loops().Mul(out, a, b)
+		r.loops.Mul(out, a, b)
 	default:
 		fold(out, a, b, op)
 	}
@@ -149,10 +173,10 @@ func divide[T float64 | float32](x []T, by int) {
 	}
 }
 
-func divideFloat32(x []float32, by int) {
+func (r *reducer) divideFloat32(x []float32, by int) {
 	if by&(by-1) != 0 {
 		divide(x, by)
 		return
 	}
-	loops().Affine(x, x, float32(math.Copysign(0, -1)), 1/float32(by)) // exact for a power of two, and adding -0 changes nothing
+	r.loops.Affine(x, x, float32(math.Copysign(0, -1)), 1/float32(by)) // exact for a power of two, and adding -0 changes nothing
 }

@@ -103,8 +103,13 @@ func (p *plan) encodeHeader(metadata map[string]string) error {
 		if it.name == metadataKey || !utf8.ValidString(it.name) {
 			return about(it.name, apierror.Invalid("a name must be UTF-8, and not %s", metadataKey))
 		}
+		stored := storedName(it.element)
+		if _, ok := storedTypes[stored]; !ok {
+			return about(it.name, apierror.Invalid("the format has no type for %s", it.element))
+		}
 		end := offset + layout.Product(it.shape)*it.element.Size()
-		members[it.name], offset = record{storedName(it.element), it.shape, []int{offset, end}}, end
+		members[it.name] = record{stored, it.shape, []int{offset, end}}
+		offset = end
 	}
 	text, err := json.Marshal(members)
 	if err != nil {

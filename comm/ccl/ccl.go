@@ -108,6 +108,11 @@ func bindCNCL(l *cudalike.Library) *library {
 
 func (l *library) HasMean() bool { return l.hasMean }
 
+func (l *library) HasType(element dtype.DType) bool {
+	_, ok := l.types[element]
+	return ok
+}
+
 func (l *library) NewID() ([]byte, error) {
 	defer dl.KeepSignals()()
 	id := make([]byte, l.idSize)

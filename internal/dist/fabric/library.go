@@ -15,6 +15,9 @@ type Library interface {
 
 	// HasMean reports whether [Mean] is among its reductions.
 	HasMean() bool
+
+	// HasType reports whether a [Step] may be of that type.
+	HasType(element dtype.DType) bool
 }
 
 // Communicator is one rank's part in a [Library]'s group. Only Abort may be called during another call.
