@@ -19,7 +19,7 @@ import (
 // It keeps the memory that it uses, even that of buffers which have been freed, until it is closed.
 type Graph struct {
 	device      *Device
-	nodes       []graph.Node // their varying values are guarded by resources.turn
+	nodes       []graph.Node // their varying values are set only while a replay is enqueued, and resources.turn orders those
 	updates     []update
 	values      int
 	accesses    []hazard.Access

@@ -20,9 +20,9 @@ func (d *Device) StreamStats() StreamStats {
 	stats := StreamStats{Open: len(d.streams.open), Opened: int64(d.streams.nextID), InsertedWaits: d.insertedWaits.Load()}
 	d.streams.mu.Unlock()
 	for _, pooled := range d.streams.all() {
-		queued := pooled.queue.Now().Seq()
-		stats.Operations += int64(queued)
-		if !pooled.queue.Finished(queued) {
+		operations, busy := pooled.queue.Activity()
+		stats.Operations += int64(operations)
+		if busy {
 			stats.Busy++
 		}
 	}

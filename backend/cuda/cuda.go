@@ -36,6 +36,10 @@ func init() {
 	}))
 }
 
+// queueDepth keeps a stream short of the 1,000 or so pending commands at which the driver's launches block. The
+// difference is for the core, which notices late by up to an eighth, and for its events.
+const queueDepth = 768
+
 var toolkit = cudalike.CUDAToolkit
 
 func openDriver() (*cudalike.Library, error) {
@@ -81,7 +85,7 @@ func bind(l *cudalike.Library) *cudalike.API {
 			NotReady: notReady, PeerAlreadyEnabled: peerAlreadyEnabled, HostFlags: portable, StreamFlags: nonBlocking,
 			TimedEventFlags: blockingSync, UntimedEventFlags: blockingSync | disableTiming, RelaxedCapture: relaxedCapture,
 			PointerOrdinal: pointerOrdinal, PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice,
-			CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
+			CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor, QueueDepth: queueDepth,
 		},
 		Describe: func(c *cudalike.Card) error { return describe(c, version()) },
 		Toolchain: func(c *cudalike.Card, choice string) (*cudalike.Toolchain, error) {

@@ -28,5 +28,6 @@ func (f *fifo[T]) grow() {
 func (f *fifo[T]) drop() {
 	var zero T
 	*f.at(0) = zero
-	f.head, f.size = (f.head+1)&(len(f.items)-1), f.size-1
+	f.head = (f.head + 1) & (len(f.items) - 1)
+	f.size--
 }

@@ -5,11 +5,11 @@ import "context"
 // InputFault returns the fault, if any, in what operation seq reads. It is for the operation itself to call as
 // it runs on the host, when all before it have finished.
 func (q *Queue) InputFault(seq uint64) error {
-	retirement.Lock()
-	defer retirement.Unlock()
-	q.retireSerially(seq - 1)
+	q.retire(seq - 1)
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	spoilsMu.Lock()
+	defer spoilsMu.Unlock()
 	if q.retired.Load() >= seq {
 		return q.lost
 	}
@@ -46,18 +46,20 @@ func (q *Queue) RunOnCaller(ctx context.Context, op Op, work func(inputFault err
 		}
 	}
 	var fault error
-	retirement.Lock()
+	spoilsMu.Lock()
 	for i := 0; i < len(op.Accesses) && fault == nil; i++ {
 		fault = op.Accesses[i].inputFault()
 	}
-	retirement.Unlock()
+	spoilsMu.Unlock()
 
-	if fault = work(fault); fault != nil {
+	fault = work(fault)
+	if fault != nil {
 		fault = q.describe(op.Name, "", fault)
 	}
-	retirement.Lock()
-	defer retirement.Unlock()
+	spoilsMu.Lock()
 	_ = spread(op.Accesses, fault) // whoever reads the result is told
+	spoilsMu.Unlock()
+
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.unreported == nil {

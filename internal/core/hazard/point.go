@@ -49,7 +49,8 @@ func (c vectorClock) joined(self *Queue, p Point) *vectorClock {
 		switch last := len(joined) - 1; {
 		case f.Queue == self || f.Queue.observed.Load() >= f.Seq:
 		case last >= 0 && joined[last].Queue == f.Queue:
-			joined[last].Seq, joined[last].sure = max(joined[last].Seq, f.Seq), max(joined[last].sure, f.sure)
+			joined[last].Seq = max(joined[last].Seq, f.Seq)
+			joined[last].sure = max(joined[last].sure, f.sure)
 		default:
 			joined = append(joined, f)
 		}
@@ -150,13 +151,13 @@ func (q *Queue) Follow(ctx context.Context, p Point) error {
 		return nil
 	}
 	seq, err := q.waitFor(m, p)
-	if err == nil {
+	if err == nil && seq >= q.nextPoll.Load() {
 		q.poll(seq)
 	}
 	return err
 }
 
-// waitFor queues a wait for a held mark, which is at or after p, and lets go of it.
+// waitFor queues a wait for an acquired mark, which is at or after p, and releases it.
 func (q *Queue) waitFor(m *mark, p Point) (seq uint64, err error) {
 	defer m.queue.releaseMark(m)
 	q.mu.Lock()

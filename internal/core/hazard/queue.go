@@ -6,9 +6,9 @@
 // follows each other one. When an operation conflicts with one that it does not
 // follow, a wait is put before it.
 //
-// Locks are taken in this order: memories, by address; the retirement lock; a
-// queue. Only the holder of the retirement lock holds two queues at once. None is
-// held while waiting for a device.
+// A queue's lock is the only one that is held across a call of a driver, which may
+// block, and nobody holds two. Under it may be taken either the locks of memories,
+// by address, or spoilsMu. So a blocked queue holds up only those who need its work.
 package hazard
 
 import (
@@ -20,19 +20,25 @@ import (
 	"github.com/accel/accel/driver"
 )
 
-const (
-	// MaxInFlight is about how many operations a queue lets its producers run
-	// ahead of the device.
-	MaxInFlight = 4096
+// MaxInFlight is about how many operations a queue lets its producers run ahead of the device, unless the
+// driver's queue is a [BoundedQueue].
+const MaxInFlight = 4096
 
-	// markEvery is how often a queue leaves a mark and looks for finished work.
-	markEvery = 512
-)
+// pollsPerDepth is how often a queue polls while its depth in operations goes by.
+const pollsPerDepth = 8
+
+// BoundedQueue is a driver's queue whose calls block once it holds too much. Nothing can cancel that wait, and it
+// holds the queue's lock, so producers are made to wait sooner.
+type BoundedQueue interface {
+	// QueueDepth returns how many operations are safe to have in flight, or 0 if there is no known bound.
+	QueueDepth() int
+}
 
 // Queue is a driver's queue, with what is known of the work on it.
 type Queue struct {
 	device      driver.Device
-	deviceIndex int    // the device's index
+	deviceIndex int
+	depth       uint64 // about how many operations may be in flight
 	id          uint64 // which no other queue has
 	describe    func(op, site string, cause error) error
 
@@ -46,6 +52,8 @@ type Queue struct {
 	mu          sync.Mutex
 	driverQueue driver.Queue
 	issued      uint64
+	refused     uint64            // of those, how many the driver did not take
+	displaced   []displacedRecord // by the latest operation
 	marks       fifo[*mark]
 	spare       []*mark
 	log         fifo[entry] // operations retired+1 to issued
@@ -64,77 +72,12 @@ var lastQueueID atomic.Uint64
 func NewQueue(device driver.Device, index int, queue driver.Queue, describe func(op, site string, cause error) error) *Queue {
 	q := &Queue{device: device, deviceIndex: index, id: lastQueueID.Add(1), driverQueue: queue, describe: describe}
 	q.follows.Store(&vectorClock{})
-	q.nextPoll.Store(markEvery)
+	q.depth = MaxInFlight
+	if bounded, ok := queue.(BoundedQueue); ok && bounded.QueueDepth() > 0 {
+		q.depth = uint64(bounded.QueueDepth())
+	}
+	q.nextPoll.Store(q.depth / pollsPerDepth)
 	return q
-}
-
-// mark is an event recorded just after an operation.
-type mark struct {
-	Point
-	event driver.Event
-	refs  int // the queue's list, and callers using the event; guarded by its mu
-}
-
-func (q *Queue) markLocked() error {
-	if n := q.marks.size; n > 0 && (*q.marks.at(n - 1)).seq == q.issued {
-		return nil
-	}
-	if len(q.spare) == 0 {
-		event, err := q.device.NewEvent(false)
-		if err != nil {
-			return err
-		}
-		q.spare = append(q.spare, &mark{event: event})
-	}
-	m := q.spare[len(q.spare)-1]
-	if err := q.driverQueue.Record(m.event); err != nil {
-		return err
-	}
-	q.spare = q.spare[:len(q.spare)-1]
-	m.Point, m.refs = q.nowLocked(), 1
-	*q.marks.push() = m
-	return nil
-}
-
-// acquireMark returns the first mark at or after seq, recording one if there is none,
-// or nil if seq has been retired. The caller must let go of it.
-func (q *Queue) acquireMark(seq uint64) (*mark, error) {
-	m, err := q.findMark(seq)
-	if q.retireIfLost(err) {
-		return nil, nil
-	}
-	return m, err
-}
-
-func (q *Queue) findMark(seq uint64) (*mark, error) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.retired.Load() >= seq {
-		return nil, nil
-	}
-	for i := 0; ; i++ {
-		if i == q.marks.size {
-			if err := q.markLocked(); err != nil {
-				return nil, err
-			}
-		}
-		if m := *q.marks.at(i); m.seq >= seq {
-			m.refs++
-			return m, nil
-		}
-	}
-}
-
-func (q *Queue) releaseMark(m *mark) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.releaseMarkLocked(m)
-}
-
-func (q *Queue) releaseMarkLocked(m *mark) {
-	if m.refs--; m.refs == 0 {
-		q.spare = append(q.spare, m)
-	}
 }
 
 // retireIf retires seq if check, given an event that covers it, finds it finished.
@@ -162,10 +105,49 @@ func (q *Queue) retireIf(seq uint64, check func(driver.Event) (bool, error)) (bo
 // Query reports whether operation seq has finished. On a lost device all have.
 func (q *Queue) Query(seq uint64) (bool, error) { return q.retireIf(seq, driver.Event.Query) }
 
-// Finished is Query for a caller that will ask again, or wait, if it fails.
+// Finished is Query for a caller that holds a lock of its own, and will ask again or wait if the answer is no. It
+// waits for no queue's lock: while another goroutine has this one's, an operation that is not retired counts as running.
 func (q *Queue) Finished(seq uint64) bool {
-	finished, _ := q.Query(seq)
-	return finished
+	if q.Retired(seq) {
+		return true
+	}
+	if !q.mu.TryLock() {
+		return false
+	}
+	reached := q.queryLocked(seq)
+	q.mu.Unlock()
+	q.tryRetire(reached)
+	return reached >= seq
+}
+
+// queryLocked returns an operation at or after seq that has finished, or 0.
+func (q *Queue) queryLocked(seq uint64) (reached uint64) {
+	m, err := q.findMarkLocked(seq)
+	finished := false
+	if m != nil {
+		finished, err = m.event.Query()
+	}
+	switch {
+	case errors.Is(err, driver.ErrDeviceLost):
+		q.lost = err
+		return q.issued
+	case err != nil:
+		return 0
+	case m == nil:
+		return seq
+	case finished:
+		return m.seq
+	}
+	return 0
+}
+
+// Activity returns how many operations have been queued, and whether any is unfinished.
+func (q *Queue) Activity() (operations uint64, busy bool) {
+	q.mu.Lock()
+	issued, refused := q.issued, q.refused
+	q.mu.Unlock()
+	finished, _ := q.Query(issued) // the stream's own calls report a failure
+	return issued - refused, !finished
 }
 
 // Wait blocks until operation seq has finished.
@@ -193,24 +175,13 @@ func (q *Queue) WithDriverQueue(f func(driver.Queue)) {
 	f(q.driverQueue)
 }
 
-// Mark is Now with an event recorded at once, so that waiting for the point does
-// not wait for work submitted later.
-func (q *Queue) Mark() (Point, error) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.retired.Load() == q.issued {
-		return q.nowLocked(), q.lost
-	}
-	return q.nowLocked(), q.markLocked()
-}
-
 // WaitForRoom waits while the queue has too much in flight.
 func (q *Queue) WaitForRoom(ctx context.Context) error {
 	if !q.full.Load() {
 		return nil
 	}
-	if seq := q.Now().seq; seq > MaxInFlight/2 {
-		if err := q.Wait(ctx, seq-MaxInFlight/2); err != nil {
+	if seq := q.Now().seq; seq > q.depth/2 {
+		if err := q.Wait(ctx, seq-q.depth/2); err != nil {
 			return err
 		}
 	}
@@ -218,18 +189,17 @@ func (q *Queue) WaitForRoom(ctx context.Context) error {
 	return nil
 }
 
-// poll follows each operation, with no lock held. Now and then it leaves a mark
-// and retires what has finished, which bounds the log.
+// poll leaves a mark and retires what has finished, which bounds the log. It follows an operation that has
+// reached nextPoll, with no lock held.
 func (q *Queue) poll(seq uint64) {
-	if seq < q.nextPoll.Load() {
-		return
-	}
-	q.nextPoll.Store(seq + markEvery)
+	q.nextPoll.Store(seq + q.depth/pollsPerDepth)
 	_, _ = q.Mark() // without a mark here, a later wait records its own
-	for next := q.retired.Load() + 1; next <= seq && q.Finished(next); {
-		next = q.retired.Load() + 1
+	for !q.Retired(seq) {
+		if finished, _ := q.Query(q.retired.Load() + 1); !finished {
+			break
+		}
 	}
-	if seq >= q.retired.Load()+MaxInFlight {
+	if seq >= q.retired.Load()+q.depth {
 		q.full.Store(true)
 	}
 }

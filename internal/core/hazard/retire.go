@@ -12,8 +12,8 @@ import (
 // finished the log is gone through, in an order that respects every wait, to carry
 // faults from what an operation read to what it wrote.
 
-// retirement serialises that, and guards every Memory.spoiled.
-var retirement sync.Mutex
+// spoilsMu guards every Memory.spoiled.
+var spoilsMu sync.Mutex
 
 // entry is an operation in a queue's log: work, or a wait for another queue.
 type entry struct {
@@ -33,35 +33,57 @@ type spoil struct {
 // maxSpoils bounds those of one memory. Beyond it, sound bytes may be counted in.
 const maxSpoils = 16
 
-// retire accounts for the operations up to seq, which have finished.
+// retire accounts for the operations up to seq, which have finished, and for those that they waited for. It
+// holds the lock of one queue at a time.
 func (q *Queue) retire(seq uint64) {
-	retirement.Lock()
-	defer retirement.Unlock()
-	q.retireSerially(seq)
+	for !q.Retired(seq) {
+		q.mu.Lock()
+		awaited := q.retireLocked(seq)
+		q.mu.Unlock()
+		if awaited.Queue != nil {
+			awaited.Queue.retire(awaited.Seq)
+		}
+	}
 }
 
-func (q *Queue) retireSerially(seq uint64) {
-	if q.retired.Load() >= seq {
-		return
+// tryRetire is retire, but gives up at a queue that is locked. It reports whether it got to seq.
+func (q *Queue) tryRetire(seq uint64) bool {
+	for !q.Retired(seq) {
+		if !q.mu.TryLock() {
+			return false
+		}
+		awaited := q.retireLocked(seq)
+		q.mu.Unlock()
+		if awaited.Queue != nil && !awaited.Queue.tryRetire(awaited.Seq) {
+			return false
+		}
 	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	return true
+}
+
+// retireLocked goes through the log up to seq. It stops at a wait for an operation that has not been retired, and
+// returns that operation.
+func (q *Queue) retireLocked(seq uint64) (awaited Use) {
 	q.collectFaultsLocked()
-	for next := q.retired.Load() + 1; next <= seq; next++ {
+	spoilsMu.Lock()
+	defer spoilsMu.Unlock()
+	retired := q.retired.Load()
+	for ; retired < seq; retired++ {
 		e := q.log.at(0)
 		// A lost device has not done its waits, so they prove nothing.
-		if other := e.awaited; other.Queue != nil && q.lost == nil {
-			q.retired.Store(next - 1) // what the other queue waited for here
-			other.Queue.retireSerially(other.Seq)
+		if other := e.awaited; other.Queue != nil && q.lost == nil && !other.Queue.Retired(other.Seq) {
+			awaited = other
+			break
 		}
-		q.retireEntryLocked(e, next)
+		q.retireEntryLocked(e, retired+1)
 		q.log.drop()
 	}
-	q.retired.Store(seq)
-	for q.marks.size > 0 && (*q.marks.at(0)).seq <= seq {
+	q.retired.Store(retired)
+	for q.marks.size > 0 && (*q.marks.at(0)).seq <= retired {
 		q.releaseMarkLocked(*q.marks.at(0))
 		q.marks.drop()
 	}
+	return awaited
 }
 
 // reportedFault is a link of a list.
@@ -72,8 +94,13 @@ type reportedFault struct {
 
 // Spoil makes a fault of an operation that has not been retired. It takes no lock.
 func (q *Queue) Spoil(seq uint64, cause error) {
-	for r := (&reportedFault{Fault: driver.Fault{Tag: seq, Err: cause}}); cause != nil; {
-		if r.next = q.reported.Load(); q.reported.CompareAndSwap(r.next, r) {
+	if cause == nil {
+		return
+	}
+	r := &reportedFault{Fault: driver.Fault{Tag: seq, Err: cause}}
+	for {
+		r.next = q.reported.Load()
+		if q.reported.CompareAndSwap(r.next, r) {
 			return
 		}
 	}
@@ -86,7 +113,8 @@ func (q *Queue) collectFaultsLocked() {
 		}
 	}
 	faults, err := q.driverQueue.Faults()
-	if q.faults = append(q.faults, faults...); err != nil && q.lost == nil {
+	q.faults = append(q.faults, faults...)
+	if err != nil && q.lost == nil {
 		q.lost = err
 	}
 }
@@ -189,7 +217,8 @@ func (m *Memory) overwrite(a Access, fault error) {
 		left[1] = spoil{Range: left[0].hull(left[1].Range), fault: left[0].fault}
 		left = left[1:]
 	}
-	if m.spoiled = nil; len(left) > 0 {
+	m.spoiled = nil
+	if len(left) > 0 {
 		m.spoiled = new(left)
 	}
 }

@@ -87,6 +87,9 @@ type Constants struct {
 
 	PCIDomain, PCIBus, PCIDevice, CapabilityMajor, CapabilityMinor uintptr // attributes of a device
 
+	// QueueDepth is how many operations a stream takes before its calls may block, or 0 if that is not known.
+	QueueDepth int
+
 	// NormalIsLeast is for a driver whose highest priority is 0, and so is no default.
 	NormalIsLeast bool
 }

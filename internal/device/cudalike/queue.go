@@ -39,6 +39,9 @@ func (d *device) NewQueue(priority int) (driver.Queue, error) {
 	})
 }
 
+// QueueDepth implements hazard.BoundedQueue.
+func (q *queue) QueueDepth() int { return q.device.api.QueueDepth }
+
 // allocOnce allocates for the backend's own use, unless it has. The context is current.
 func (d *device) allocOnce(place **memory, size int, pinned bool) error {
 	if *place != nil {
