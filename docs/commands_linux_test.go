@@ -59,8 +59,9 @@ func (m *machine) commands(t *testing.T) {
 func (m *machine) try(t *testing.T, command string) {
 	switch command = strings.TrimSpace(command); {
 	case command == getTool: // it has been run, in the user's module
-	case command == ".ci/run":
-		m.run(t, m.checkout, "test -x .ci/run && bash -n .ci/run")
+	case strings.HasPrefix(command, ".ci/"):
+		script, _, _ := strings.Cut(command, " ")
+		m.run(t, m.checkout, "test -x "+script+" && bash -n "+script)
 	case command == "go test ./..." || command == "go generate ./...": // this is a part of the first
 		Contains(t, read("../.ci/run"), "\n"+command+"\n")
 	case strings.HasPrefix(command, "go test"):

@@ -65,10 +65,9 @@ func write(t *testing.T, file, text string) {
 
 // Each step uses what those before it have installed.
 func TestTheManualOnAUsersMachine(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds accel afresh")
-	}
+	Sweep(t, "it installs accel into a fresh module cache")
 	Need(t, ErrorOf(os.Stat(filepath.Join(Root(), ".git"))))
+	NeedPrograms(t, "bash", "git", "tar", "cc", "python3")
 	DependOnTheTree(t)
 	m := newMachine(t)
 	_ = t.Run("install", m.install) && t.Run("snippets", m.snippets) && t.Run("programs", m.programs) &&

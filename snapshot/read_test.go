@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 
 // pickled returns what Python makes of a value, after running some lines.
 func pickled(t *testing.T, lines, value, protocol string) []byte {
-	Need(t, ErrorOf(exec.LookPath("python3")))
+	NeedPrograms(t, "python3")
 	program := "import pickle, sys, collections, os\n" + lines + "\nsys.stdout.buffer.write(pickle.dumps(" + value + ", " + protocol + "))"
 	return Must(exec.CommandContext(t.Context(), "python3", "-c", program).Output())
 }
@@ -134,7 +134,7 @@ func TestEventsSurviveWriting(t *testing.T) {
 
 // PyTorch's viewer has an unpickler of its own, which knows only these.
 func TestOnlyTheViewersOpcodesAreWritten(t *testing.T) {
-	Need(t, ErrorOf(exec.LookPath("python3")))
+	NeedPrograms(t, "python3")
 	cmd := exec.CommandContext(t.Context(), "python3", "-c", `
 import pickletools, sys
 known = """PROTO FRAME STOP MARK NONE NEWTRUE NEWFALSE BININT BININT1 BININT2 LONG1 BINFLOAT BINUNICODE SHORT_BINUNICODE EMPTY_LIST LIST APPEND

@@ -34,7 +34,8 @@ func TestFromPTXOnTheStandIn(t *testing.T) {
 	a, _ := backendtest.OnStandIn(t, "cuda")
 	OK(t, a.SetCompileBackend("ptx"))
 	backendtest.Conformance(t, a)
-	if !testing.Short() {
+	t.Run("operations", func(t *testing.T) {
+		Sweep(t, "it compiles a kernel for each operation")
 		opcases.Run(t, Must(a.Device(0)), opcases.Main())
-	}
+	})
 }

@@ -19,9 +19,7 @@ import (
 // underOclgrind runs some of this package's tests on the simulator, with each buffer an allocation of its exact
 // size, and returns what the simulator reports.
 func underOclgrind(t *testing.T, pattern string) string {
-	if testing.Short() {
-		t.Skip("the simulator is slow")
-	}
+	Sweep(t, "the simulator is slow")
 	const library = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 	Need(t, ErrorOf(os.Stat(library)))
 	dir := t.TempDir()

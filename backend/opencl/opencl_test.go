@@ -15,6 +15,7 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/device/cache"
 	"github.com/accel/accel/internal/ops/testkernels"
+	"github.com/accel/accel/internal/testing/backendtest"
 	"github.com/accel/accel/internal/testing/opcases"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
@@ -39,9 +40,10 @@ func open(t testing.TB, index int, model string) *accel.Device {
 	return Must(a.Device(index))
 }
 
-func TestConformance(t *testing.T) { drivertest.Run(t, open(t, 0, "")) }
+func TestConformance(t *testing.T) { backendtest.Suite(t, open(t, 0, "")) }
 
 func TestConformanceOfASecondDeviceWithBuffers(t *testing.T) {
+	Sweep(t, "it compiles every kernel for another memory model")
 	drivertest.Run(t, open(t, 1, "buffers"))
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/opencl"
 	_ "github.com/accel/accel/backend/xpu"
-	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/testing/backendtest"
 	. "github.com/accel/accel/internal/testing/testenv"
 )
 
@@ -27,7 +27,7 @@ func open(t *testing.T) *accel.Device {
 	return Must(accel.OpenDevice("xpu:0"))
 }
 
-func TestConformance(t *testing.T) { drivertest.Run(t, open(t)) }
+func TestConformance(t *testing.T) { backendtest.Suite(t, open(t)) }
 
 func TestACPUIsTakenOnlyWhenAsked(t *testing.T) {
 	if open(t).Properties().Extra["type"] != "cpu" {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -13,12 +12,12 @@ import (
 func TestLaunchers(t *testing.T) {
 	for launcher, program := range map[string]string{"local": "sh", "slurm": "sh", "openmpi": "mpirun.openmpi", "mpich": "mpiexec.hydra"} {
 		t.Run(launcher, func(t *testing.T) {
-			Need(t, ErrorOf(exec.LookPath(program)))
+			NeedPrograms(t, program)
 			testscript.Run(t, testscript.Params{Dir: "testdata/launch", Setup: func(env *testscript.Env) error {
 				env.Setenv("LAUNCHER", launcher)
 				env.Setenv("HOME", env.WorkDir)
 				env.Setenv("PATH", Must(filepath.Abs("testdata/launch/bin"))+":"+env.Getenv("PATH"))
-				return nil
+				return findDrivers(env)
 			}})
 		})
 	}

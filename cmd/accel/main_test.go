@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -16,36 +17,57 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"accel": main}) }
 
+var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
+	"snapshots": makeSnapshots,
+	"isjson": func(ts *testscript.TestScript, _ bool, _ []string) {
+		if !json.Valid([]byte(ts.ReadFile("stdout"))) {
+			ts.Fatalf("stdout is not JSON alone")
+		}
+	},
+}
+
+// findDrivers lets a script, which starts with an empty environment, find the drivers that the test does.
+func findDrivers(env *testscript.Env) error {
+	for _, name := range []string{"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "LD_LIBRARY_PATH", "ACCEL_LIBRARY_PATH"} {
+		if value, isSet := os.LookupEnv(name); isSet {
+			env.Setenv(name, value)
+		}
+	}
+	return nil
+}
+
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
-		Condition: func(backend string) (bool, error) {
-			a, err := accel.LookupAccelerator(backend)
-			if err == nil && os.Getenv("ACCEL_TEST_ALL") != "" {
-				err = a.Unavailable()
+		Dir:   "testdata",
+		Setup: findDrivers,
+		Condition: func(name string) (bool, error) {
+			if name != "gpu" {
+				return false, fmt.Errorf("there is no condition %q", name)
 			}
-			return a.IsAvailable(), err
+			return Must(accel.DefaultAccelerator()).Name() != "cpu", nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"snapshots": makeSnapshots,
-			"isjson": func(ts *testscript.TestScript, _ bool, _ []string) {
-				if !json.Valid([]byte(ts.ReadFile("stdout"))) {
-					ts.Fatalf("stdout is not JSON alone")
-				}
-			},
-		},
+		Cmds: scriptCommands,
 	})
 }
 
+func TestScriptsOnOpenCL(t *testing.T) {
+	Need(t, Must(accel.LookupAccelerator("opencl")).Unavailable())
+	testscript.Run(t, testscript.Params{Dir: "testdata/opencl", Setup: findDrivers, Cmds: scriptCommands})
+}
+
 func TestVendors(t *testing.T) {
-	for _, vendor := range []string{"cuda", "hip", "xpu", "mlu"} {
-		if Must(accel.LookupAccelerator(vendor)).IsAvailable() {
-			t.Skip("it needs a machine with no GPU")
+	for _, vendor := range []string{"cuda", "hip", "mlu"} {
+		if err := Must(accel.LookupAccelerator(vendor)).Unavailable(); err == nil || !strings.Contains(err.Error(), "its driver is missing") {
+			t.Skipf("it needs a machine without the driver of %s", vendor)
 		}
+	}
+	if Must(accel.DefaultAccelerator()).Name() != "cpu" {
+		t.Skip("it needs a machine with no GPU")
 	}
 	folders := standin.Install(t, "cuda").Folder + ":" + standin.Install(t, "hip").Folder
 	testscript.Run(t, testscript.Params{Dir: "testdata/vendors", Setup: func(env *testscript.Env) error {
 		env.Setenv("STANDINS", folders)
+		env.Setenv("OCL_ICD_VENDORS", t.TempDir()) // which hides the machine's OpenCL drivers
 		return nil
 	}})
 }

@@ -34,10 +34,12 @@ func TestConformanceOnTheStandIns(t *testing.T) {
 		t.Run(library, func(t *testing.T) {
 			a, _ := backendtest.OnStandIn(t, vendor)
 			groups := join(t, a, time.Minute)
-			OK(t, errors.Join(commtest.EachRank(groups, func(g *comm.Group) error { return commtest.Run(t.Context(), g, 50_000) })...))
-			if groups[0].Transport() != library {
-				t.Errorf("the transport is %s", groups[0].Transport())
-			}
+			Equal(t, groups[0].Transport(), library, "the transport")
+			OK(t, errors.Join(commtest.EachRank(groups, func(g *comm.Group) error { return commtest.CountRanks(t.Context(), g) })...))
+			t.Run("suite", func(t *testing.T) {
+				Sweep(t, "it compiles kernels for every type")
+				OK(t, errors.Join(commtest.EachRank(groups, func(g *comm.Group) error { return commtest.Run(t.Context(), g, 50_000) })...))
+			})
 		})
 	}
 }

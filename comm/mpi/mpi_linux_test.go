@@ -47,10 +47,7 @@ func says(t *testing.T, output string, err error, succeeds bool, parts ...string
 func onEachLibrary(t *testing.T, test func(t *testing.T, library string)) {
 	for library, mpirun := range mpiruns {
 		t.Run(library, func(t *testing.T) {
-			if testing.Short() {
-				t.Skip("it only runs other processes")
-			}
-			Need(t, ErrorOf(exec.LookPath(mpirun[0])))
+			NeedPrograms(t, mpirun[0])
 			test(t, library)
 		})
 	}
@@ -74,20 +71,23 @@ func TestTheStandardABI(t *testing.T) {
 }
 
 func TestNCCLStartsOverMPI(t *testing.T) {
-	Need(t, ErrorOf(exec.LookPath(mpiruns["openmpi"][0])))
+	NeedPrograms(t, mpiruns["openmpi"][0])
 	standin.Install(t, "cuda")
-	output, err := launched(t, "openmpi", "cuda", "2", "conform")
+	output, err := launched(t, "openmpi", "cuda", "2", "sum")
 	says(t, output, err, true, "rank 1 of 2 is done on cuda:1 over nccl")
+	t.Run("conformance", func(t *testing.T) {
+		Sweep(t, "each rank compiles kernels for every type")
+		output, err := launched(t, "openmpi", "cuda", "2", "conform")
+		says(t, output, err, true, "rank 1 of 2 is done on cuda:1 over nccl")
+	})
 	t.Setenv("ACCEL_NO_CCL", "1")
 	output, err = launched(t, "openmpi", "cuda", "2", "idle")
 	says(t, output, err, true, "rank 1 of 2 is done on cuda:1 over mpi")
 }
 
 func TestMoreThan2To31Elements(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes 4 GiB")
-	}
-	Need(t, ErrorOf(exec.LookPath(mpiruns["openmpi"][0])))
+	Sweep(t, "it takes 4 GiB")
+	NeedPrograms(t, mpiruns["openmpi"][0])
 	output, err := launched(t, "openmpi", "cpu", "2", "huge")
 	says(t, output, err, true, "rank 1 of 2 is done")
 }
@@ -97,12 +97,18 @@ func TestUnderMpirunItself(t *testing.T) {
 		t.Setenv("ACCEL_BACKEND", "sim")
 		output, err := run(t, append(mpiruns[library], os.Args[0], "rank", "idle")...)
 		says(t, output, err, true, "rank 1 of 2 is done on sim:1")
+	})
+}
 
+func TestALibraryOfTheOtherFamilyIsRefused(t *testing.T) {
+	NeedPrograms(t, mpiruns["openmpi"][0], mpiruns["mpich"][0]) // each comes with its library
+	onEachLibrary(t, func(t *testing.T, library string) {
+		t.Setenv("ACCEL_BACKEND", "sim")
 		t.Setenv("ACCEL_MPI_LIBRARY", map[string]string{"openmpi": "libmpich.so.12", "mpich": "libmpi.so.40"}[library])
 		t.Setenv("UCX_TLS", "self,sm")
 		t.Setenv("OMPI_MCA_btl", "self,vader")
 		t.Setenv("OMPI_MCA_oob_tcp_if_include", "lo")
-		output, err = run(t, append(mpiruns[library], os.Args[0], "rank", "idle")...)
+		output, err := run(t, append(mpiruns[library], os.Args[0], "rank", "idle")...)
 		says(t, output, err, false, "finds a world of size 1", "does not match the launcher")
 	})
 }

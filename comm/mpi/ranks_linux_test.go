@@ -50,6 +50,7 @@ func TestMain(m *testing.M) {
 var roles = map[string]func(context.Context, *comm.Group) error{
 	"conform": func(ctx context.Context, g *comm.Group) error { return commtest.Run(ctx, g, 300_000) },
 	"idle":    func(context.Context, *comm.Group) error { return nil },
+	"sum":     commtest.CountRanks,
 	"disagree": func(ctx context.Context, g *comm.Group) error {
 		_, err := commtest.Sum(ctx, g, dtype.F32, 409600-2*g.Rank(), comm.Sum)
 		fmt.Println(g.Rank(), errors.Is(err, comm.ErrMismatch), err)

@@ -34,8 +34,8 @@ func asProcess(t *testing.T, args ...string) *exec.Cmd {
 func onEachBackend(t *testing.T, test func(t *testing.T, device string)) {
 	for _, name := range []string{"cpu", "opencl"} {
 		t.Run(name, func(t *testing.T) {
-			if name != "cpu" && testing.Short() {
-				t.Skip("its kernels take long to compile")
+			if name != "cpu" {
+				Sweep(t, "it compiles every kernel of a training step")
 			}
 			Need(t, ErrorOf(accel.OpenDevice(name)))
 			test(t, "--device="+name)
@@ -54,6 +54,7 @@ func TestAGraphGivesTheSameResult(t *testing.T) {
 }
 
 func TestMixedPrecisionOnTheUCISplit(t *testing.T) {
+	Sweep(t, "it trains three times for 30 epochs")
 	data := uciSplit(t)
 	losses := map[float64]bool{trained(t, data...).Loss: true}
 	for _, amp := range []string{"--amp=bf16", "--amp=f16"} {

@@ -13,15 +13,13 @@ import (
 
 // Each rank fails unless it ends with rank 0's weights.
 func TestDataParallel(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it only runs other processes")
-	}
+	Sweep(t, "it builds the accel command, and trains on three ranks under each MPI")
 	accel, want := filepath.Join(t.TempDir(), "accel"), trained(t, "--device=cpu", "--epochs=3")
 	OK(t, exec.CommandContext(t.Context(), "go", "build", "-o", accel, "../../cmd/accel").Run())
 	t.Setenv("ACCEL_TEST_CHILD", "1")
 	for launcher, c := range map[string]struct{ mpirun, flag string }{"openmpi": {"mpirun.openmpi", "--graph"}, "mpich": {"mpiexec.hydra", "--seed=0"}} {
 		t.Run(launcher, func(t *testing.T) {
-			Need(t, ErrorOf(exec.LookPath(c.mpirun)))
+			NeedPrograms(t, c.mpirun)
 			job := exec.CommandContext(t.Context(), accel, "launch", "--launcher", launcher, "--backend=cpu", "-n", "3", "--", os.Args[0], "--json", "--epochs=3", c.flag)
 			job.Stderr = t.Output()
 			var got result

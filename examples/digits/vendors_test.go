@@ -10,9 +10,7 @@ import (
 )
 
 func TestOnTheStandInsAndAPlugin(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it only runs other processes")
-	}
+	Sweep(t, "it compiles every kernel of a training step for each backend")
 	want := trained(t, "--device=cpu", "--epochs=1")
 	for _, backend := range []string{"cuda", "hip", "mlu", "mtia"} {
 		t.Run(backend, func(t *testing.T) {

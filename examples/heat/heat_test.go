@@ -49,9 +49,11 @@ func TestItFollowsTheEquation(t *testing.T) {
 
 func TestDevicesAgreeExactly(t *testing.T) {
 	for _, backend := range []string{"sim", "opencl"} {
-		if diff := cmp.Diff(historyOn(t, "cpu"), historyOn(t, backend)); diff != "" {
-			t.Errorf("%s: %s", backend, diff)
-		}
+		t.Run(backend, func(t *testing.T) {
+			if diff := cmp.Diff(historyOn(t, "cpu"), historyOn(t, backend)); diff != "" {
+				t.Error(diff)
+			}
+		})
 	}
 }
 

@@ -73,6 +73,9 @@ func TestLogitsMatchPyTorch(t *testing.T) {
 	OK(t, json.Unmarshal(Must(os.ReadFile("testdata/logits.json")), &cases))
 	for _, name := range []string{"cpu", "opencl"} {
 		t.Run(name, func(t *testing.T) {
+			if name != "cpu" {
+				Sweep(t, "it compiles every kernel of the model")
+			}
 			dev, err := accel.OpenDevice(name)
 			Need(t, err)
 			server := serve(t, newModel(t, dev, 256))

@@ -12,11 +12,11 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
 	_ "github.com/accel/accel/backend/cpu/cc"
-	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/compiler/emit/c"
 	"github.com/accel/accel/internal/host/cc"
 	"github.com/accel/accel/internal/ops/testkernels"
+	"github.com/accel/accel/internal/testing/backendtest"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
@@ -30,7 +30,7 @@ func open(t testing.TB, compileBackend string) *accel.Device {
 
 func TestConformance(t *testing.T) {
 	Need(t, ErrorOf(cc.Find()))
-	drivertest.Run(t, open(t, "cc"))
+	backendtest.Suite(t, open(t, "cc"))
 }
 
 func TestCompileBackends(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,31 +21,53 @@ import (
 
 var (
 	kernelSeed  = flag.Uint64("kernels.seed", 1, "the seed of the random kernels")
-	kernelCount = flag.Int("kernels.count", 18, "how many random kernels to compare")
+	kernelCount = flag.Int("kernels.count", 0, "how many random kernels to compare (default: 3, or 18 with ACCEL_TEST_ALL)")
 	kernelPaths = flag.String("kernels.on", "cpu/go cpu/cc opencl/opencl cuda/ptx", "the devices and compile backends to run them on")
 )
 
 // The program in testdata runs each kernel as plain Go, as its generated loop, as host C, as OpenCL C and as PTX.
 func TestRandomKernelsMatchGo(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it only runs another program")
+	count := *kernelCount
+	switch {
+	case count > 0:
+	case Exhaustive():
+		count = 18
+	default:
+		count = 3 // one of each kind
 	}
-	Need(t, ErrorOf(cc.Find()))
-	Need(t, Must(accel.LookupAccelerator("opencl")).Unavailable())
-	standin.Install(t, "cuda")
-	source := randomKernels(*kernelSeed, *kernelCount)
+	source := randomKernels(*kernelSeed, count)
 	dir := userModule(t, map[string]string{"main.go": string(Must(os.ReadFile("testdata/compare.go.txt"))), "kernels.go": source})
-	err := gen.Write(dir, gen.Options{})
-	var output []byte
-	if err == nil {
-		run := exec.CommandContext(t.Context(), "go", append([]string{"run", "."}, strings.Fields(*kernelPaths)...)...)
-		run.Dir = dir
-		output, err = run.CombinedOutput()
+	if err := gen.Write(dir, gen.Options{}); err != nil {
+		t.Fatalf("%v\n%s", err, source)
 	}
-	if want := fmt.Sprintf("%d kernels agree", *kernelCount); err != nil || !strings.HasPrefix(string(output), want) {
+	program := filepath.Join(dir, "compare.exe")
+	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s", "-o", program)
+	build.Dir = dir
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s\n%s", err, output, source)
 	}
-	t.Logf("%s", output)
+	for path := range strings.FieldsSeq(*kernelPaths) {
+		t.Run(path, func(t *testing.T) {
+			prepare(t, path)
+			output, err := exec.CommandContext(t.Context(), program, path).CombinedOutput()
+			if err != nil || !strings.HasPrefix(string(output), fmt.Sprint(count, " kernels agree")) {
+				t.Fatalf("%v\n%s\n%s", err, output, source)
+			}
+			t.Logf("%s", output)
+		})
+	}
+}
+
+// prepare sets up the driver of a path such as "cuda/ptx", or skips the test.
+func prepare(t *testing.T, path string) {
+	switch backend, compileBackend, _ := strings.Cut(path, "/"); {
+	case compileBackend == "cc":
+		Need(t, ErrorOf(cc.Find()))
+	case backend == "opencl":
+		Need(t, Must(accel.LookupAccelerator(backend)).Unavailable())
+	case backend == "cuda":
+		standin.Install(t, backend)
+	}
 }
 
 var (

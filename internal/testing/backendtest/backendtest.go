@@ -15,7 +15,6 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/internal/host/cc"
@@ -33,11 +32,9 @@ func OnStandIn(t *testing.T, vendor string) (*accel.Accelerator, standin.Driver)
 	return accel.NewAccelerator(Registered(vendor).(*cudalike.Backend).Fresh()), d
 }
 
-// Conformance runs the suite, and then has 64 goroutines use both devices at once.
+// Conformance runs [Suite], and then has 64 goroutines use both devices at once.
 func Conformance(t *testing.T, a *accel.Accelerator) {
-	if !testing.Short() { // it mostly waits for the compiler
-		drivertest.Run(t, Must(a.Device(0)))
-	}
+	Suite(t, Must(a.Device(0)))
 	t.Run("many-goroutines", func(t *testing.T) {
 		var all sync.WaitGroup
 		for i := range 64 {
@@ -139,14 +136,15 @@ func ConstantsMatch(t *testing.T, preamble string, flags []string) {
 	OK(t, ErrorOf(cc.Compile("the check", preamble, append(flags, "-w"))))
 }
 
-// EveryKernel calls check, from several goroutines, with each built-in kernel and the conformance suite's. An
-// elementwise one comes strided too, with 16-bit storage where it can have it.
+// EveryKernel calls check, from several goroutines, with the conformance suite's own kernels and, in an exhaustive
+// run, each built-in one. An elementwise one comes strided too, with 16-bit storage where it can have it.
 func EveryKernel(t *testing.T, generate func(*kernel.Kernel, driver.Layout, int) (driver.Source, error), batch int, check func([]driver.Source) error) {
-	if testing.Short() {
-		t.Skip("it only waits for the vendor's compiler")
+	families := testkernels.AllKernels
+	if Exhaustive() {
+		families = slices.Concat(kernels.AllKernels, families)
 	}
 	var sources []driver.Source
-	for _, family := range slices.Concat(kernels.AllKernels, testkernels.AllKernels) {
+	for _, family := range families {
 		for _, k := range family {
 			sources = append(sources, Must(generate(k, driver.Layout{}, 256)))
 		}

@@ -217,3 +217,12 @@ func Sum(ctx context.Context, g *comm.Group, element dtype.DType, count int, op 
 	})
 	return first, err
 }
+
+// CountRanks is a quick check that needs few kernels: a sum of ones must be the size of the group.
+func CountRanks(ctx context.Context, g *comm.Group) error {
+	sum, err := Sum(ctx, g, dtype.F32, 1000, comm.Sum)
+	if err == nil && sum != float32(g.Size()) {
+		return fmt.Errorf("rank %d counts %v ranks of %d", g.Rank(), sum, g.Size())
+	}
+	return err
+}

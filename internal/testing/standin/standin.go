@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/accel/accel/internal/device/dl"
@@ -39,18 +40,27 @@ func HeaderFlags(t testing.TB, vendor string) []string {
 	return nil
 }
 
-// Compile builds a shared library in a folder of the test's, and returns its path.
+// built holds each library's bytes by its command, so that a process compiles it once.
+var built sync.Map
+
+// Compile builds a shared library in a folder of the test's, and returns its path. Each call gives a file of its own,
+// which shares no state with the others once it is loaded. The sources must not change between calls.
 func Compile(t testing.TB, arguments ...string) string {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		testenv.Need(t, errors.New("the libraries are for Linux"))
 	}
-	testenv.Need(t, testenv.ErrorOf(exec.LookPath("cc")))
-	library := filepath.Join(t.TempDir(), "library.so")
+	testenv.NeedPrograms(t, "cc")
+	library, key := filepath.Join(t.TempDir(), "library.so"), strings.Join(arguments, "\x00")
+	if binary, ok := built.Load(key); ok {
+		testenv.OK(t, os.WriteFile(library, binary.([]byte), 0o700))
+		return library
+	}
 	arguments = append([]string{"-O1", "-U_FORTIFY_SOURCE", "-Wall", "-Werror", "-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", "-o", library}, arguments...)
 	if output, err := exec.CommandContext(t.Context(), "cc", arguments...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
+	built.Store(key, testenv.Must(os.ReadFile(library)))
 	return library
 }
 
@@ -77,6 +87,7 @@ type Driver struct {
 // driver of its own. The kernels' cache is then the test's, since a stand-in's binaries suit no real card.
 func Install(t testing.TB, vendor string) Driver {
 	t.Helper()
+	testenv.NeedPrograms(t, "python3")
 	python, err := exec.CommandContext(t.Context(), "python3", "-c", "import sys; print(sys.executable, end='')").Output()
 	testenv.Need(t, err)
 	sources := filepath.Join(testenv.Root(), "internal", "testing", "standin", "testdata")
