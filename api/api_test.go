@@ -145,3 +145,33 @@ func TestBreakingChangesAreNoticed(t *testing.T) {
 		}
 	}
 }
+
+// Each case makes the listing narrower than the API, as if the API had since been widened.
+func TestWidenedConstraintsAreNoticed(t *testing.T) {
+	now := archive(current())
+	for _, c := range []struct {
+		is, was string
+		want    []string // the constraints that are refused
+	}{
+		{"\tint64 | int32 | uint8\n", "\tint64 | int32\n", []string{"kernel.Integer", "kernel.Number"}},
+		{" | uint8 | bool\n", " | uint8\n", []string{"dtype.Element"}},
+		{"\tFloat | dtype.Float16 | dtype.BFloat16\n", "\tFloat | dtype.Float16\n", []string{"kernel.StoredFloat"}},
+		{"\tfloat32 | float64\n", "\tfloat64 | float32\n", nil},
+		{"func AtomicMax[T int32 | int64]", "func AtomicMax[T int32]", []string{"kernel.AtomicMax"}},
+		{"func AtomicAdd[T int32 | int64 | float32]", "func AtomicAdd[T int32 | int64]", nil},
+	} {
+		if !strings.Contains(now, c.is) {
+			t.Fatalf("the listing lacks %q", c.is)
+		}
+		var refused []string
+		for _, message := range breaks(t, strings.Replace(now, c.is, c.was, 1)) {
+			fact := strings.TrimPrefix(message, "no longer true: "+module+"/")
+			name, _, _ := strings.Cut(fact, " takes exactly ")
+			refused = append(refused, name)
+		}
+		slices.Sort(refused)
+		if !slices.Equal(refused, c.want) {
+			t.Errorf("from %q to %q refused %q, want %q", c.was, c.is, refused, c.want)
+		}
+	}
+}

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// unmet returns what apidiff overlooks: the types that a constraint no longer takes, and JSON keys that have gone.
+// unmet returns what apidiff overlooks: a change to the types that a constraint takes, and JSON keys that have gone.
 func unmet(old, now []*types.Package) (messages []string) {
 	holding := facts(now)
 	for _, fact := range facts(old) {
@@ -33,16 +33,22 @@ func facts(pkgs []*types.Package) (all []string) {
 func factsOf(name string, t types.Type) (all []string) {
 	if generic, ok := t.(interface{ TypeParams() *types.TypeParamList }); ok {
 		for p := range generic.TypeParams().TypeParams() {
-			for _, term := range terms(p.Constraint()) {
+			taken := terms(p.Constraint())
+			for _, term := range taken {
 				all = append(all, fmt.Sprintf("%s takes %s as type %d", name, term, p.Index()))
+			}
+			if isOneType(taken) {
+				all = append(all, fmt.Sprintf("%s takes exactly one type as type %d, which a call can infer", name, p.Index()))
 			}
 		}
 	}
 	switch u := t.Underlying().(type) {
 	case *types.Interface:
-		for _, term := range terms(u) {
-			all = append(all, name+" takes "+term)
-		}
+		// A named constraint may not even grow: a user's generic function under it must compile for each of its types.
+		// One that is written in a list of type parameters may, since no user can name it, unless inference rests on it.
+		taken := terms(u)
+		slices.Sort(taken)
+		all = append(all, name+" takes exactly "+strings.Join(slices.Compact(taken), " | "))
 	case *types.Struct:
 		for i := range u.NumFields() {
 			if key, _, _ := strings.Cut(reflect.StructTag(u.Tag(i)).Get("json"), ","); key != "" {
@@ -51,6 +57,11 @@ func factsOf(name string, t types.Type) (all []string) {
 		}
 	}
 	return all
+}
+
+func isOneType(terms []string) bool {
+	isOther := func(term string) bool { return strings.TrimPrefix(term, "~") != terms[0] }
+	return terms[0] != "anything" && !slices.ContainsFunc(terms, isOther)
 }
 
 // terms returns the types of a constraint, or "anything" for one that lists none.
@@ -65,7 +76,8 @@ func terms(t types.Type) (all []string) {
 		}
 	case *types.Union:
 		for term := range u.Terms() {
-			if all = append(all, terms(term.Type())...); term.Tilde() {
+			all = append(all, terms(term.Type())...)
+			if term.Tilde() {
 				all = append(all, term.String())
 			}
 		}
