@@ -31,15 +31,18 @@ func (r *checkReport) add(result drivertest.Result) {
 
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "check", Short: "Run the conformance suite on a device", Args: cobra.NoArgs}
-	device, asJSON := addDeviceFlag(cmd), addJSONFlag(cmd)
+	device := addDeviceFlag(cmd)
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dev, err := accel.OpenDevice(*device)
 		if err != nil {
 			return err
 		}
-		out, r := cmd.OutOrStdout(), checkReport{Device: dev.String()}
+		out := cmd.OutOrStdout()
+		r := checkReport{Device: dev.String()}
 		for result := range drivertest.Check(cmd.Context(), dev) {
-			switch r.add(result); {
+			r.add(result)
+			switch {
 			case *asJSON:
 			case result.Detail == "":
 				fmt.Fprintf(out, "%-7s  %s\n", result.Status, result.Name)

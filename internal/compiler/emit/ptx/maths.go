@@ -4,11 +4,10 @@ import (
 	"math"
 
 	"github.com/accel/accel/internal/compiler/ir"
-	"github.com/accel/accel/kernel"
 )
 
 // maths writes the functions of package kernel for one float type. PTX has only rough forms of them, and NVIDIA's
-// library comes with the toolkit. They are good to a few units in the last place, and have no branches.
+// library comes with the toolkit. They have no branches, and the conformance suite holds them to its bounds in ulps.
 type maths struct {
 	*builder
 	t ir.Scalar
@@ -55,7 +54,12 @@ func (m maths) is(x value, relation string, y float64) predicate {
 }
 
 // byWidth picks what suits float32 or float64.
-func byWidth[T any](m maths, narrow, wide T) T { return kernel.Select(isWide(m.t), wide, narrow) }
+func byWidth[T any](m maths, narrow, wide T) T {
+	if isWide(m.t) {
+		return wide
+	}
+	return narrow
+}
 
 func (m maths) word() ir.Scalar    { return byWidth(m, ir.I32, ir.I64) }
 func (m maths) fractionBits() int  { return byWidth(m, 23, 52) }
@@ -81,7 +85,8 @@ const (
 
 // powerOfTwo takes a whole number within the range of exponents.
 func (m maths) powerOfTwo(n value) value {
-	return as(m.t, m.shiftLeft(m.add(m.convert(m.word(), n), m.integer(m.word(), m.bias())), m.count(m.fractionBits())))
+	biased := m.add(m.convert(m.word(), n), m.integer(m.word(), m.bias()))
+	return as(m.t, m.shiftLeft(biased, m.count(m.fractionBits())))
 }
 
 // reduce returns n and e^r-1, where x+tail is n ln 2 + r.
@@ -95,7 +100,8 @@ func (m maths) reduce(x, tail value) (n, rest value) {
 func (m maths) exp(x, tail value) value {
 	limit := byWidth(m, 120.0, 800.0)
 	tail = m.choose(m.is(m.abs(x), "lt", limit), tail, m.number(0))
-	n, rest := m.reduce(m.extreme("max", m.extreme("min", x, m.number(limit)), m.number(-limit)), tail)
+	clamped := m.extreme("max", m.extreme("min", x, m.number(limit)), m.number(-limit))
+	n, rest := m.reduce(clamped, tail)
 	half := m.whole("rmi", m.mul(n, m.number(0.5))) // in two steps, so that the result may overflow or be subnormal
 	return m.mul(m.mul(m.add(rest, m.number(1)), m.powerOfTwo(half)), m.powerOfTwo(m.sub(n, half)))
 }
@@ -158,7 +164,8 @@ func (m maths) pow(x, y value) value {
 	upper, lower := m.logParts(size)
 	upper = m.logOrSpecial(size, upper)
 	product := m.mul(y, upper)
-	power := m.choose(m.is(size, "eq", 1), one, m.exp(product, m.fma(y, lower, m.fma(y, upper, m.neg(product)))))
+	productLost := m.fma(y, lower, m.fma(y, upper, m.neg(product)))
+	power := m.choose(m.is(size, "eq", 1), one, m.exp(product, productLost))
 
 	isWhole := func(x value) predicate { return m.compare(m.whole("rmi", x), "eq", x) }
 	signed := m.choose(isWhole(m.mul(y, m.number(0.5))), power, m.bitwise("or", power, m.sign(x)))
@@ -174,12 +181,14 @@ func (m maths) erf(x value, complement bool) value {
 		return 2 / math.SqrtPi * math.Pow(-1, k) / (factorial(k) * (2*k + 1))
 	}))
 
-	step, sum := byWidth(m, 0.7, 0.5), m.div(one, square)
+	step := byWidth(m, 0.7, 0.5)
+	sum := m.div(one, square)
 	for k := range byWidth(m, 6, 12) {
 		node := math.Pow(float64(k+1)*step, 2)
 		sum = m.add(sum, m.div(m.number(2*math.Exp(-node)), m.add(square, m.number(node))))
 	}
-	tail := m.mul(m.mul(m.mul(sum, size), m.number(step/math.Pi)), m.exp(m.neg(square), m.fma(m.neg(size), size, square)))
+	bell := m.exp(m.neg(square), m.fma(m.neg(size), size, square))
+	tail := m.mul(m.mul(m.mul(sum, size), m.number(step/math.Pi)), bell)
 	pole := m.div(m.number(2), m.sub(one, m.exp(m.mul(size, m.number(2*math.Pi/step)), m.number(0))))
 	tail = m.choose(m.is(size, "lt", math.Pi/step), m.add(tail, pole), tail)
 

@@ -17,7 +17,8 @@ func (m maths) sine(x value, cosine bool) value {
 	size := m.abs(x)
 	quarters, r := m.quarterTurns(size)
 	isSmall := m.is(size, "lt", math.Pi/4)
-	quarters, r = m.choose(isSmall, m.integer(ir.U64, 0), quarters), m.choose(isSmall, size, r)
+	quarters = m.choose(isSmall, m.integer(ir.U64, 0), quarters)
+	r = m.choose(isSmall, size, r)
 	if cosine {
 		quarters = m.add(quarters, m.integer(ir.U64, 1))
 	}
@@ -26,7 +27,8 @@ func (m maths) sine(x value, cosine bool) value {
 	odd := m.mul(r, m.series(square, 9, func(k float64) float64 { return math.Pow(-1, k) / factorial(2*k+1) }))
 	even := m.series(square, 10, func(k float64) float64 { return math.Pow(-1, k) / factorial(2*k) })
 	result := m.choose(m.isTrue(m.bitwise("and", quarters, m.integer(ir.U64, 1))), even, odd)
-	if result = m.bitwise("xor", result, m.sign(m.shiftLeft(quarters, m.count(62)))); !cosine {
+	result = m.bitwise("xor", result, m.sign(m.shiftLeft(quarters, m.count(62))))
+	if !cosine {
 		result = m.bitwise("xor", result, m.sign(x))
 	}
 	return m.choose(m.is(size, "lt", math.Inf(1)), result, m.number(math.NaN()))
@@ -54,11 +56,13 @@ func (m maths) quarterTurns(x value) (quarters, r value) {
 	middle := window(1)
 	carried := m.typed("mul.hi", window(2), digits)
 	lower := m.add(m.mul(middle, digits), carried)
-	upper := m.add(m.add(m.mul(window(0), digits), m.typed("mul.hi", middle, digits)), m.choose(m.compare(lower, "lt", carried), word(1), word(0)))
+	upper := m.add(m.mul(window(0), digits), m.typed("mul.hi", middle, digits))
+	upper = m.add(upper, m.choose(m.compare(lower, "lt", carried), word(1), word(0)))
 
 	quarters = m.shiftRight(m.add(upper, word(1<<61)), m.count(62))
 	fraction := as(ir.I64, m.sub(upper, m.shiftLeft(quarters, m.count(62))))
-	return quarters, m.mul(m.fma(m.convert(m.t, lower), m.number(0x1p-64), m.convert(m.t, fraction)), m.number(math.Pi/2*0x1p-62))
+	scaled := m.fma(m.convert(m.t, lower), m.number(0x1p-64), m.convert(m.t, fraction))
+	return quarters, m.mul(scaled, m.number(math.Pi/2*0x1p-62))
 }
 
 // twoOverPi declares a word of zeros and then the bits of 2/π, found by Machin's formula.
