@@ -1,6 +1,8 @@
 // Package drivertest is the conformance suite: a backend works if its devices pass. It tests
 // through package accel, as a program would. "accel check" runs it on a user's hardware.
 //
+// It launches every built-in kernel family, and holds floats to the bounds in docs/kernels.md.
+//
 // No case depends on timing to pass. The suite expects nothing else to use the device's
 // accelerator meanwhile, and resets its memory statistics. Later releases may add cases, but only for
 // what package driver already asks.
@@ -41,7 +43,8 @@ type testCase struct {
 
 func allCases() []testCase {
 	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
-		orderingCases, faultCases, kernelCases, tensorCases, randomCases, graphCases)
+		orderingCases, faultCases, kernelCases, elementwiseCases, layoutCases, productCases, reductionCases, rowCases,
+		attentionCases, indexCases, optimizerCases, randomCases, graphCases)
 }
 
 // caseTimeout ends the waits of a case whose device has hung.

@@ -74,14 +74,7 @@ func TestSuiteCatchesBrokenBackends(t *testing.T) {
 		"paging/holes":                  unmapsWhole{broken: wrapping(func(q driver.Queue) driver.Queue { return q }), mapped: map[driver.Span]bool{}},
 	} {
 		dev := Must(accel.NewAccelerator(backend).Device(0))
-		var status drivertest.Status
-		for result := range drivertest.Check(t.Context(), dev) {
-			if result.Name == name {
-				status = result.Status
-				break
-			}
-		}
-		if status != drivertest.Failed {
+		if status := drivertest.CheckCase(t.Context(), dev, name).Status; status != drivertest.Failed {
 			t.Errorf("%s is %q on a backend that breaks it", name, status)
 		}
 	}

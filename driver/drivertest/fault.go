@@ -4,7 +4,6 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/testkernels"
-	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )
 
@@ -32,8 +31,12 @@ var faultCases = []testCase{
 		table, good, bad := t.filled(t.s, 1, 7), t.filled(t.s, 1, 0), t.filled(t.s, 1, 1)
 		results, faulty := t.alloc(t.s, 4*launches), func(i int) bool { return i%512 == 511 || i == 3 }
 		for i := range launches {
-			t.ok(t.s.Launch(testkernels.LookupKernel, []int{1}, accel.Array(must(results.View(4*i, 4)), dtype.I32),
-				accel.Array(kernel.Select(faulty(i), bad, good), dtype.I32), accel.Array(table, dtype.I32)))
+			index := good
+			if faulty(i) {
+				index = bad
+			}
+			result := must(results.View(4*i, 4))
+			t.ok(t.s.Launch(testkernels.LookupKernel, []int{1}, accel.Array(result, dtype.I32), accel.Array(index, dtype.I32), accel.Array(table, dtype.I32)))
 		}
 		t.fails(t.s.Synchronize(t.ctx), accel.ErrFault)
 		for _, i := range []int{0, 2, 3, 4, 510, 511, 512, 515, 1023, 1027, launches - 1} {

@@ -100,7 +100,8 @@ var graphCases = []testCase{
 		})
 		for _, position := range []byte{1, 2, 0, 3, 1} {
 			t.ok(t.s.Fill(index, []byte{position, 0, 0, 0}))
-			if t.ok(t.s.Replay(g)); position < 2 {
+			t.ok(t.s.Replay(g))
+			if position < 2 {
 				t.holds("a sound replay's result", t.s, out, 14)
 				continue
 			}

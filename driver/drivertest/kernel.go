@@ -2,16 +2,11 @@ package drivertest
 
 import (
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
-	"unsafe"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/internal/ops/testkernels"
-	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )
 
@@ -75,94 +70,8 @@ var kernelCases = []testCase{
 			t.do(func(s *tensor.Scope) {
 				parts := s.Cast(tensor.Upload(s, []float32{float32(ulp / 4), float32(ulp / 2), float32(3 * ulp / 4), float32(3 * ulp / 2)}), element)
 				sums := must(tensor.ReadBytes(t.ctx, t.s, s.Add(parts, tensor.Scalar(1))))
-				same(t, element.String()+" sums, to nearest and even", decode(element, sums), []float64{1, 1, 1 + ulp, 1 + 2*ulp})
+				same(t, element.String()+" sums, to nearest and even", decode[float64](element, sums), []float64{1, 1, 1 + ulp, 1 + 2*ulp})
 			})
 		}
 	}},
-
-	// Each instance of each built-in kernel of single elements, against its loop in Go.
-	{"kernel/built-in", func(t *trial) {
-		for _, k := range slices.Concat(kernels.AllKernels...) {
-			usable := k.GroupSize() == 0 && k != kernels.PermutationKernel && !slices.ContainsFunc(k.Params(), func(p kernel.Param) bool {
-				return p.Role == kernel.Slice || !t.dev.Supports(p.DType)
-			})
-			if usable {
-				matchesGo(t, k)
-			}
-		}
-	}},
-}
-
-var edgeValues = []float64{
-	0, math.Copysign(0, -1), 1, -1, 0.5, -2.5, 1e-5, -1e-30, 20, -20, 88, -100, 255, 256, 65520, 3e9, -1e19, 1e38,
-	math.Inf(1), math.Inf(-1), math.NaN(),
-}
-
-// matchesGo gives the first two inputs every pair of edge values, and then random ones.
-func matchesGo(t *trial, k *kernel.Kernel) {
-	const count = 777
-	random, frame := rand.New(rand.NewPCG(uint64(len(k.Name())), 3)), &kernel.Frame{End: count, Count: count}
-	var args []accel.Arg
-	var onHost [][]byte
-	var onDevice []*accel.Buffer
-	inputs := 0
-	for _, p := range k.Params() {
-		if p.Role == kernel.Uniform {
-			value := kernel.Select(p.DType.IsFloat(), 0.25+float64(random.IntN(64))/128, 3)
-			word := append(encode(p.DType, []float64{value}), make([]byte, 8)...)
-			args, frame.Args = append(args, accel.Value(value)), append(frame.Args, kernel.Value{Bits: *(*uint64)(unsafe.Pointer(&word[0]))})
-			onHost, onDevice = append(onHost, nil), append(onDevice, nil)
-			continue
-		}
-		values, edges := make([]float64, count), len(edgeValues)
-		for i := range values {
-			if values[i] = 4 * random.NormFloat64(); i < edges*edges && inputs < 2 {
-				values[i] = edgeValues[kernel.Select(inputs == 0, i%edges, i/edges)]
-			}
-			if k.Name() == "Div" && p.DType.IsInteger() && inputs == 1 && !(values[i] >= 1 || values[i] <= -1 && p.DType != dtype.U8) {
-				values[i] = 7 // a zero divisor has a case of its own
-			}
-		}
-		if p.Read {
-			inputs++
-		}
-		data := encode(p.DType, values)
-		b := upload(t, t.s, data)
-		args, frame.Args = append(args, accel.Array(b, p.DType)), append(frame.Args, kernel.Value{Data: unsafe.Pointer(&data[0]), Len: count})
-		onHost, onDevice = append(onHost, data), append(onDevice, b)
-	}
-
-	t.ok(t.s.Launch(k, []int{count}, args...))
-	k.Run(frame)
-	for i, p := range k.Params() {
-		what := fmt.Sprintf("%s, argument %s", k, p.Name)
-		switch {
-		case p.Role == kernel.Uniform:
-		case p.DType.IsFloat():
-			tolerance := kernel.Select(k.Name() == "Convert" || k.Name() == "Where", 0, roundoff(p.DType))
-			near(t, what, decode(p.DType, download[byte](t, t.s, onDevice[i])), decode(p.DType, onHost[i]), tolerance)
-		default:
-			same(t, what, download[byte](t, t.s, onDevice[i]), onHost[i])
-		}
-		onDevice[i].Free()
-	}
-}
-
-func convertOnHost(to dtype.DType, dst []byte, from dtype.DType, src []byte) {
-	if n := to.Count(len(dst)); n > 0 {
-		args := []kernel.Value{{Data: unsafe.Pointer(&dst[0]), Len: n}, {Data: unsafe.Pointer(&src[0]), Len: n}}
-		kernels.ConvertKernel.For(to, from).Run(&kernel.Frame{Args: args, End: n})
-	}
-}
-
-func encode(element dtype.DType, values []float64) []byte {
-	data := bytesOf(make([]int64, len(values)))[:len(values)*element.Size()] // aligned for any type
-	convertOnHost(element, data, dtype.F64, bytesOf(values))
-	return data
-}
-
-func decode(element dtype.DType, data []byte) []float64 {
-	values := make([]float64, element.Count(len(data)))
-	convertOnHost(dtype.F64, bytesOf(values), element, data)
-	return values
 }

@@ -67,7 +67,8 @@ var memoryCases = []testCase{
 	{"memory/refused-by-the-driver", func(t *trial) {
 		t.alloc(t.s, 30*mib)
 		b, err := t.s.Alloc(t.dev.Properties().TotalMemory)
-		if b.Free(); err != nil { // a driver may promise more than it has
+		b.Free()
+		if err != nil { // a driver may promise more than it has
 			t.fails(err, accel.ErrOutOfMemory)
 		}
 		t.ok(t.dev.EmptyCache(t.ctx))

@@ -1,7 +1,6 @@
 package drivertest
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -29,65 +28,80 @@ func unit(i int) float64 { return float64(word(i)>>8) / (1 << 24) }
 
 func pair(i int) uint64 { return uint64(word(2*i))<<32 | uint64(word(2*i+1)) }
 
+func wideUnit(i int) float64 { return float64(pair(i)>>11) / (1 << 53) }
+
 // checkDraw compares draws of several lengths with a formula for element i. One is longer than
 // any device has threads.
-func checkDraw(t *trial, element dtype.DType, tolerance float64, draw func(s *tensor.Scope, x *tensor.Tensor) *tensor.Tensor, want func(i int) float64) {
-	if !t.dev.Supports(element) {
-		return
+func (c *comparison) checkDraw(op string, draw func(x *tensor.Tensor) *tensor.Tensor, want func(i int) estimate) {
+	longest := 5000
+	if c.element == dtype.F32 {
+		longest = 300_001
 	}
-	for _, count := range []int{1, 6, 1023, kernel.Select(element == dtype.F32, 300_001, 5000)} {
-		g, wanted := accel.NewGenerator(drawSeed), make([]float64, count)
-		t.ok(g.SetOffset(4 * drawFirst))
-		for i := range wanted {
-			wanted[i] = want(i)
-		}
-		t.do(func(s *tensor.Scope) {
-			s.UseGenerator(g)
-			got := must(tensor.ReadBytes(t.ctx, t.s, draw(s, s.Empty(element, count))))
-			near(t, fmt.Sprintf("%d of %s", count, element), decode(element, got), wanted, tolerance)
-		})
+	wanted := make([]estimate, longest)
+	for i := range wanted {
+		wanted[i] = want(i)
+	}
+	for _, count := range []int{1, 6, 1023, longest} {
+		g := accel.NewGenerator(drawSeed)
+		c.trial.ok(g.SetOffset(4 * drawFirst))
+		c.UseGenerator(g)
+		c.within(op, draw(c.Empty(c.element, count)), wanted[:count])
 	}
 }
 
+// standardNormal returns element i of a draw, by Box and Muller's transform of two uniforms.
+func standardNormal(unit func(int) float64, i int) estimate {
+	radius := exact(1 - unit(i&^1)).log().times(exact(-2)).sqrt()
+	angle := rounded(2 * math.Pi).times(exact(unit(i | 1)))
+	sin, cos := angle.sincos()
+	if i%2 == 0 {
+		return radius.times(cos)
+	}
+	return radius.times(sin)
+}
+
 var randomCases = []testCase{
-	{"random/uniform", func(t *trial) {
-		draw := func(s *tensor.Scope, x *tensor.Tensor) *tensor.Tensor { return s.Uniform(x, -1, 2) }
-		checkDraw(t, dtype.F64, 0, draw, func(i int) float64 { return float64(float64(pair(i)>>11)/(1<<53)*3) - 1 })
-		for _, element := range []dtype.DType{dtype.F32, dtype.F16, dtype.BF16} {
-			checkDraw(t, element, 0, draw, func(i int) float64 {
-				x := float64(float32(float32(unit(i))*3) - 1)
-				if element != dtype.F32 {
-					x = decode(element, encode(element, []float64{x}))[0]
-				}
-				return kernel.Select(x == 2, -1, x)
-			})
-		}
-	}},
-
-	{"random/normal", func(t *trial) {
-		draw := func(s *tensor.Scope, x *tensor.Tensor) *tensor.Tensor { return s.Normal(x, 1, 0.5) }
-		boxMuller := func(unit func(int) float64) func(int) float64 {
-			return func(i int) float64 {
-				sin, cos := math.Sincos(2 * math.Pi * unit(i|1))
-				return 1 + 0.5*math.Sqrt(-2*math.Log(1-unit(i&^1)))*kernel.Select(i%2 == 0, cos, sin)
+	{"random/uniform", forFloats(func(c *comparison) {
+		draw := func(x *tensor.Tensor) *tensor.Tensor { return c.Uniform(x, -1, 2) }
+		c.checkDraw("Uniform", draw, func(i int) estimate {
+			if c.element == dtype.F64 {
+				return exact(float64(wideUnit(i)*3) - 1)
 			}
-		}
-		checkDraw(t, dtype.F64, roundoff(dtype.F64), draw, boxMuller(func(i int) float64 { return float64(pair(i)>>11) / (1 << 53) }))
-		for _, element := range []dtype.DType{dtype.F32, dtype.F16, dtype.BF16} {
-			checkDraw(t, element, roundoff(element), draw, boxMuller(unit))
-		}
-	}},
+			x := float64(float32(float32(unit(i))*3) - 1)
+			if c.element.IsHalf() {
+				x = c.stored([]float64{x})[0]
+			}
+			if x == 2 {
+				return exact(-1)
+			}
+			return exact(x)
+		})
+	})},
 
-	{"random/integers-and-bernoulli", func(t *trial) {
-		for _, element := range []dtype.DType{dtype.I64, dtype.I32} {
-			checkDraw(t, element, 0, func(s *tensor.Scope, x *tensor.Tensor) *tensor.Tensor { return s.Integers(x, -5, 1000) },
-				func(i int) float64 { return float64(pair(i)%1005) - 5 })
+	{"random/normal", forFloats(func(c *comparison) {
+		uniforms := unit
+		if c.element == dtype.F64 {
+			uniforms = wideUnit
 		}
-		for _, element := range []dtype.DType{dtype.Bool, dtype.F32} {
-			checkDraw(t, element, 0, func(s *tensor.Scope, x *tensor.Tensor) *tensor.Tensor { return s.Bernoulli(x, 0.25) },
-				func(i int) float64 { return kernel.Select(word(i) < 1<<30, 1.0, 0) })
+		draw := func(x *tensor.Tensor) *tensor.Tensor { return c.Normal(x, 1, 0.5) }
+		c.checkDraw("Normal", draw, func(i int) estimate { return standardNormal(uniforms, i).times(exact(0.5)).plus(exact(1)) })
+	})},
+
+	{"random/integers-and-bernoulli", forAllTypes(func(c *comparison) {
+		chance := func(x *tensor.Tensor) *tensor.Tensor { return c.Bernoulli(x, 0.25) }
+		c.checkDraw("Bernoulli", chance, func(i int) estimate {
+			if word(i) < 1<<30 {
+				return exact(1)
+			}
+			return exact(0)
+		})
+		if c.element.IsInteger() {
+			held := c.stored([]float64{-5, 1000}) // as much of that range as the type has
+			low, high := int64(held[0]), int64(held[1])
+			draw := func(x *tensor.Tensor) *tensor.Tensor { return c.Integers(x, low, high) }
+			c.checkDraw("Integers", draw, func(i int) estimate { return exact(float64(low + int64(pair(i)%uint64(high-low)))) })
 		}
-	}},
+	})},
 
 	{"random/permutation", func(t *trial) {
 		t.do(func(s *tensor.Scope) {

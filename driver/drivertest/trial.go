@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -76,23 +75,6 @@ func same[T comparable](t *trial, what string, got, want []T) {
 			t.failf("%s: element %d of %d is %v, want %v", what, i, len(got), got[i], want[i])
 		}
 	}
-}
-
-// near allows an error of tolerance times the larger of 1 and the wanted value.
-func near(t *trial, what string, got, want []float64, tolerance float64) {
-	equal(t, what+": length", len(got), len(want))
-	for i, w := range want {
-		matches := got[i] == w || math.IsNaN(got[i]) && math.IsNaN(w) ||
-			!math.IsInf(w, 0) && math.Abs(got[i]-w) <= tolerance*max(1, math.Abs(w))
-		if !matches {
-			t.failf("%s: element %d of %d is %v, want %v", what, i, len(got), got[i], w)
-		}
-	}
-}
-
-// roundoff is a few units in the last place.
-func roundoff(element dtype.DType) float64 {
-	return map[dtype.DType]float64{dtype.F64: 1e-14, dtype.F32: 2e-6, dtype.F16: 2e-3, dtype.BF16: 1.6e-2}[element]
 }
 
 // otherDevice returns a second device of the accelerator, or skips the case.

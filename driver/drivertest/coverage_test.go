@@ -1,0 +1,48 @@
+package drivertest_test
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/backend/sim"
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/driver/drivertest"
+	"github.com/accel/accel/internal/ops/kernels"
+	. "github.com/accel/accel/internal/testing/testenv"
+	"github.com/accel/accel/kernel"
+)
+
+// recordsLaunches notes the ID of each kernel that reaches it.
+type recordsLaunches struct {
+	driver.Queue
+	launched *sync.Map
+}
+
+func (q recordsLaunches) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
+	q.launched.Store(p.Kernel().ID(), true)
+	return q.Queue.Launch(p, calls, tag)
+}
+
+func TestEveryBuiltInKernelIsLaunched(t *testing.T) {
+	var launched sync.Map
+	backend := broken{
+		Backend: sim.New(sim.Config{Capacity: 256 << 20}),
+		wrap:    func(q driver.Queue) driver.Queue { return recordsLaunches{q, &launched} },
+	}
+	for result := range drivertest.Check(t.Context(), Must(accel.NewAccelerator(backend).Device(0))) {
+		if result.Status == drivertest.Failed {
+			t.Errorf("%s: %s", result.Name, result.Detail)
+		}
+	}
+	wasLaunched := func(k *kernel.Kernel) bool {
+		_, found := launched.Load(k.ID())
+		return found
+	}
+	for _, family := range kernels.AllKernels {
+		if !slices.ContainsFunc(family, wasLaunched) {
+			t.Errorf("no case launches %s; add one, as the comment on comparison says", family[0].Name())
+		}
+	}
+}
