@@ -2183,6 +2183,134 @@ var Conv1DKernel = kernel.Family{
 	}),
 }
 
+// DotProductsKernel is [DotProducts], ready to launch.
+var DotProductsKernel = kernel.Family{
+	kernel.DefineV1("DotProducts 64 f64;c f64 slice w;partials f64 slice w;a f64 slice r;b f64 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_DotProducts_f64_f64 18 group 64 0 0 0 groups 64 0 0 0 c 1 2 0 2 partials 1 2 0 2 a 1 2 0 1 b 1 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 1 3 64 3 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 1 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 1 share 1 6 1 + 2 1 1 share 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 3 1 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 1 shares 1 1 64 item 1 1 1 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 1 shares 1 1 64 item2 1 6 1 + 2 3 1 shares 1 1 64 item2 3 1 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 1 c 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 1 partials 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		for i := range n {
+			accel_DotProducts_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
+		}
+	}),
+	kernel.DefineV1("DotProducts 64 f32;c f32 slice w;partials f32 slice w;a f32 slice r;b f32 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_DotProducts_f32_f32 18 group 64 0 0 0 groups 64 0 0 0 c 2 2 0 2 partials 2 2 0 2 a 2 2 0 1 b 2 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 3 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 3 2 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 2 c 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		for i := range n {
+			accel_DotProducts_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
+		}
+	}),
+	kernel.DefineV1("DotProducts 64 f16;c f16 slice w;partials f32 slice w;a f16 slice r;b f16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_DotProducts_f16_f32 18 group 64 0 0 0 groups 64 0 0 0 c 3 2 0 2 partials 2 2 0 2 a 3 2 0 1 b 3 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 3 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 3 c 1 1 64 sum2 1 7 3 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		for i := range n {
+			accel_DotProducts_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
+		}
+	}),
+	kernel.DefineV1("DotProducts 64 bf16;c bf16 slice w;partials f32 slice w;a bf16 slice r;b bf16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_DotProducts_bf16_f32 18 group 64 0 0 0 groups 64 0 0 0 c 4 2 0 2 partials 2 2 0 2 a 4 2 0 1 b 4 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 3 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 4 c 1 1 64 sum2 1 7 4 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		for i := range n {
+			accel_DotProducts_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
+		}
+	}),
+}
+
+// SumPartialsKernel is [SumPartials], ready to launch.
+var SumPartialsKernel = kernel.Family{
+	kernel.DefineV1("SumPartials 0 f64;c f64 slice w;partials f64 slice r\naccel_SumPartials_f64_f64 3 i 64 0 0 1 c 1 2 0 2 partials 1 2 0 1 0 5 var sum 1 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 partials 1 1 64 at = 1 3 1 c 1 1 64 i 1 1 1 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		for i := range n {
+			accel_SumPartials_f64_f64(f.Begin+i, a0, a1)
+		}
+	}),
+	kernel.DefineV1("SumPartials 0 f32;c f32 slice w;partials f32 slice r\naccel_SumPartials_f32_f32 3 i 64 0 0 1 c 2 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 2 c 1 1 64 i 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		for i := range n {
+			accel_SumPartials_f32_f32(f.Begin+i, a0, a1)
+		}
+	}),
+	kernel.DefineV1("SumPartials 0 f16;c f16 slice w;partials f32 slice r\naccel_SumPartials_f16_f32 3 i 64 0 0 1 c 3 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 3 c 1 1 64 i 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		for i := range n {
+			accel_SumPartials_f16_f32(f.Begin+i, a0, a1)
+		}
+	}),
+	kernel.DefineV1("SumPartials 0 bf16;c bf16 slice w;partials f32 slice r\naccel_SumPartials_bf16_f32 3 i 64 0 0 1 c 4 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 4 c 1 1 64 i 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		for i := range n {
+			accel_SumPartials_bf16_f32(f.Begin+i, a0, a1)
+		}
+	}),
+}
+
 // ArangeKernel is [Arange], ready to launch.
 var ArangeKernel = kernel.Family{
 	kernel.DefineV1("Arange 0 f64;result f64 element w;start f64 uniform -;step f64 uniform -\naccel_Arange_f64 3 i 64 0 0 1 start 1 0 0 1 step 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 start 6 1 * 2 7 1 1 1 64 i 1 1 step", func(f *kernel.Frame) {
@@ -4129,6 +4257,8 @@ var AllKernels = []kernel.Family{
 	MaskedSoftmaxKernel,
 	AttentionKernel,
 	Conv1DKernel,
+	DotProductsKernel,
+	SumPartialsKernel,
 	ArangeKernel,
 	GatherKernel,
 	IndexSelectKernel,
@@ -5848,6 +5978,254 @@ func accel_Conv1D_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtyp
 		}
 		out[at] = dtype.ToBFloat16(sum)
 	}
+}
+
+func accel_DotProducts_f64_f64(group int, groups int, c []float64, partials []float64, a []float64, b []float64, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var shares [64]float64
+	var first int
+	var sums int
+	first, sums = (group * (64 / lanes)), max(len(c), len(partials))
+	for item := range 64 {
+		var sum int
+		sum = (first + (item / lanes))
+		if sum >= sums {
+			continue
+		}
+		var result int
+		var begin int
+		result, begin = (sum % results), ((sum / results) * run)
+		var batch int
+		var row int
+		var col int
+		batch, row, col = (result / (m * n)), ((result / n) % m), (result % n)
+		var aAt int
+		var bAt int
+		aAt, bAt = ((batch * aBatch) + (row * aRow)), ((batch * bBatch) + (col * bCol))
+		var share float64
+		var term int
+		term = (begin + (item % lanes))
+		for ; term < min((begin+run), k); term = (term + lanes) {
+			share = (share + float64(a[(aAt+(term*aCol))]*b[(bAt+(term*bRow))]))
+		}
+		shares[item] = share
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				shares[item2] = (shares[item2] + shares[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		var sum2 int
+		sum2 = (first + item3)
+		if (item3 >= (64 / lanes)) || (sum2 >= sums) {
+			continue
+		}
+		if len(c) > 0 {
+			c[sum2] = shares[(item3 * lanes)]
+		} else {
+			partials[sum2] = shares[(item3 * lanes)]
+		}
+	}
+}
+
+func accel_DotProducts_f32_f32(group int, groups int, c []float32, partials []float32, a []float32, b []float32, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var shares [64]float32
+	var first int
+	var sums int
+	first, sums = (group * (64 / lanes)), max(len(c), len(partials))
+	for item := range 64 {
+		var sum int
+		sum = (first + (item / lanes))
+		if sum >= sums {
+			continue
+		}
+		var result int
+		var begin int
+		result, begin = (sum % results), ((sum / results) * run)
+		var batch int
+		var row int
+		var col int
+		batch, row, col = (result / (m * n)), ((result / n) % m), (result % n)
+		var aAt int
+		var bAt int
+		aAt, bAt = ((batch * aBatch) + (row * aRow)), ((batch * bBatch) + (col * bCol))
+		var share float32
+		var term int
+		term = (begin + (item % lanes))
+		for ; term < min((begin+run), k); term = (term + lanes) {
+			share = (share + float32(a[(aAt+(term*aCol))]*b[(bAt+(term*bRow))]))
+		}
+		shares[item] = share
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				shares[item2] = (shares[item2] + shares[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		var sum2 int
+		sum2 = (first + item3)
+		if (item3 >= (64 / lanes)) || (sum2 >= sums) {
+			continue
+		}
+		if len(c) > 0 {
+			c[sum2] = shares[(item3 * lanes)]
+		} else {
+			partials[sum2] = shares[(item3 * lanes)]
+		}
+	}
+}
+
+func accel_DotProducts_f16_f32(group int, groups int, c []dtype.Float16, partials []float32, a []dtype.Float16, b []dtype.Float16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var shares [64]float32
+	var first int
+	var sums int
+	first, sums = (group * (64 / lanes)), max(len(c), len(partials))
+	for item := range 64 {
+		var sum int
+		sum = (first + (item / lanes))
+		if sum >= sums {
+			continue
+		}
+		var result int
+		var begin int
+		result, begin = (sum % results), ((sum / results) * run)
+		var batch int
+		var row int
+		var col int
+		batch, row, col = (result / (m * n)), ((result / n) % m), (result % n)
+		var aAt int
+		var bAt int
+		aAt, bAt = ((batch * aBatch) + (row * aRow)), ((batch * bBatch) + (col * bCol))
+		var share float32
+		var term int
+		term = (begin + (item % lanes))
+		for ; term < min((begin+run), k); term = (term + lanes) {
+			share = (share + float32(a[(aAt+(term*aCol))].Float32()*b[(bAt+(term*bRow))].Float32()))
+		}
+		shares[item] = share
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				shares[item2] = (shares[item2] + shares[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		var sum2 int
+		sum2 = (first + item3)
+		if (item3 >= (64 / lanes)) || (sum2 >= sums) {
+			continue
+		}
+		if len(c) > 0 {
+			c[sum2] = dtype.ToFloat16(shares[(item3 * lanes)])
+		} else {
+			partials[sum2] = shares[(item3 * lanes)]
+		}
+	}
+}
+
+func accel_DotProducts_bf16_f32(group int, groups int, c []dtype.BFloat16, partials []float32, a []dtype.BFloat16, b []dtype.BFloat16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var shares [64]float32
+	var first int
+	var sums int
+	first, sums = (group * (64 / lanes)), max(len(c), len(partials))
+	for item := range 64 {
+		var sum int
+		sum = (first + (item / lanes))
+		if sum >= sums {
+			continue
+		}
+		var result int
+		var begin int
+		result, begin = (sum % results), ((sum / results) * run)
+		var batch int
+		var row int
+		var col int
+		batch, row, col = (result / (m * n)), ((result / n) % m), (result % n)
+		var aAt int
+		var bAt int
+		aAt, bAt = ((batch * aBatch) + (row * aRow)), ((batch * bBatch) + (col * bCol))
+		var share float32
+		var term int
+		term = (begin + (item % lanes))
+		for ; term < min((begin+run), k); term = (term + lanes) {
+			share = (share + float32(a[(aAt+(term*aCol))].Float32()*b[(bAt+(term*bRow))].Float32()))
+		}
+		shares[item] = share
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				shares[item2] = (shares[item2] + shares[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		var sum2 int
+		sum2 = (first + item3)
+		if (item3 >= (64 / lanes)) || (sum2 >= sums) {
+			continue
+		}
+		if len(c) > 0 {
+			c[sum2] = dtype.ToBFloat16(shares[(item3 * lanes)])
+		} else {
+			partials[sum2] = shares[(item3 * lanes)]
+		}
+	}
+}
+
+func accel_SumPartials_f64_f64(i int, c []float64, partials []float64) {
+	var sum float64
+	var at int
+	at = i
+	for ; at < len(partials); at = (at + len(c)) {
+		sum = (sum + partials[at])
+	}
+	c[i] = sum
+}
+
+func accel_SumPartials_f32_f32(i int, c []float32, partials []float32) {
+	var sum float32
+	var at int
+	at = i
+	for ; at < len(partials); at = (at + len(c)) {
+		sum = (sum + partials[at])
+	}
+	c[i] = sum
+}
+
+func accel_SumPartials_f16_f32(i int, c []dtype.Float16, partials []float32) {
+	var sum float32
+	var at int
+	at = i
+	for ; at < len(partials); at = (at + len(c)) {
+		sum = (sum + partials[at])
+	}
+	c[i] = dtype.ToFloat16(sum)
+}
+
+func accel_SumPartials_bf16_f32(i int, c []dtype.BFloat16, partials []float32) {
+	var sum float32
+	var at int
+	at = i
+	for ; at < len(partials); at = (at + len(c)) {
+		sum = (sum + partials[at])
+	}
+	c[i] = dtype.ToBFloat16(sum)
 }
 
 func accel_Arange_f64(i int, start float64, step float64) float64 {

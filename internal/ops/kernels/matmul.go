@@ -14,6 +14,12 @@ func MatMulGroups(batches, m, n int) int {
 	return batches * ((m + matMulTile - 1) / matMulTile) * ((n + matMulTile - 1) / matMulTile)
 }
 
+// MatMulShared is the elements, of the type that it computes in, in the shared arrays of [MatMul].
+const MatMulShared = 2*matMulDepth*matMulTile + matMulTile*matMulTile
+
+// MatMulArea is the results that a group of [MatMul] has room for.
+const MatMulArea = matMulTile * matMulTile
+
 // MatMulBlock returns the results that a group computes. Rows are counted on through the batches.
 func MatMulBlock(group, m, n int) (top, left, rows, cols int) {
 	down, across := (m+matMulTile-1)/matMulTile, (n+matMulTile-1)/matMulTile
