@@ -1,11 +1,11 @@
 package cpu
 
 import (
-	"slices"
-
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -16,6 +16,13 @@ import (
 // are the left operands of both products, which are read where they lie.
 type attention struct{ set *simd.Set }
 
+func newAttention(set *simd.Set, element dtype.DType) exec.Runner {
+	if element.Wide() != dtype.F32 {
+		return nil
+	}
+	return &attention{set}
+}
+
 const (
 	keyBlock     = 96   // the scores of a panel then stay in the first-level cache
 	longKeyBlock = 1024 // for a lone query
@@ -24,88 +31,44 @@ const (
 	attentionPieceTerms = 1 << 18
 )
 
-var (
-	minusInfinity   = -kernel.Inf[float32]()
-	minusInfinities = slices.Repeat([]float32{minusInfinity}, 1024)
-)
-
-// strides are those of an argument that is seen as [batches, heads, rows, columns].
-type strides struct{ batch, head, row int }
-
-func stridesAt(args []exec.Arg) strides {
-	return strides{args[0].Int(), args[1].Int(), args[2].Int()}
-}
-
-// mask is the two arguments of which at most one is not empty.
-type mask struct {
-	keep []bool
-	bias []float32
-	strides
-}
-
-func maskAt(args []exec.Arg, s strides) mask {
-	return mask{exec.Slice[bool](&args[0]), exec.Slice[float32](&args[1]), s}
-}
-
-// apply masks a run of scores, into out. It returns out, or the scores if there is no mask.
-func (m *mask) apply(r row, out, scores []float32, at int) []float32 {
-	switch {
-	case len(m.bias) > 0:
-		r.add(out, scores, m.bias[at:][:len(scores)])
-	case len(m.keep) > 0:
-		for i := 0; i < len(scores); i += len(minusInfinities) {
-			n := min(len(minusInfinities), len(scores)-i)
-			r.set.Select(out[i:][:n], scores[i:], minusInfinities, m.keep[at+i:][:n])
-		}
-	default:
-		return scores
-	}
-	return out
-}
-
 // attentionWork is a call, and the head that is being computed.
 type attentionWork struct {
+	kernels.AttentionArgs[*exec.Arg]
 	row
 	out, q, k, v floats
 	mask         mask
-
-	heads, share, queries, keys, depth, width, reach int
-	scale                                            float32
-	outStrides, qStrides, kStrides, vStrides         strides
+	scale        float32
 
 	outAt, qAt, kAt, vAt, maskAt int
 }
 
-func attentionFits(c *exec.Call) bool {
-	keys, depth, width := c.Args[9].Int(), c.Args[10].Int(), c.Args[11].Int()
-	return keys > 0 && depth > 0 && max(depth, width) <= longestHead
+func (*attention) takes(c *exec.Call) bool {
+	args := kernels.AttentionArgsOf(c.Args, exec.Bits)
+	return args.Keys > 0 && args.Depth > 0 && max(args.Depth, args.Width) <= longestHead
 }
 
 func (a *attention) work(w *workers.Worker, c *exec.Call) attentionWork {
-	arg, halves := c.Args, &a.set.Halves
-	heads, queries, width := arg[6].Int(), arg[8].Int(), arg[11].Int()
+	args, halves := kernels.AttentionArgsOf(c.Args, exec.Bits), &a.set.Halves
 	return attentionWork{
-		row: row{Call: c, set: a.set, worker: w},
-		out: floats{&arg[0], halves}, q: floats{&arg[1], halves}, k: floats{&arg[2], halves}, v: floats{&arg[3], halves},
-		mask:  maskAt(arg[4:], stridesAt(arg[25:])),
-		heads: heads, share: arg[7].Int(), queries: queries, keys: arg[9].Int(), depth: arg[10].Int(), width: width,
-		reach: arg[12].Int(), scale: arg[13].Float32(),
-		outStrides: strides{heads * queries * width, arg[14].Int(), arg[15].Int()},
-		qStrides:   stridesAt(arg[16:]), kStrides: stridesAt(arg[19:]), vStrides: stridesAt(arg[22:]),
+		AttentionArgs: args,
+		row:           row{set: a.set, worker: w},
+		out:           floats{args.Out, halves}, q: floats{args.Q, halves}, k: floats{args.K, halves}, v: floats{args.V, halves},
+		mask:  maskOf(args.Keep, args.Bias, strides{args.MaskBatch, args.MaskHead, args.MaskRow}),
+		scale: exec.Uniform[float32](args.Scale),
 	}
 }
 
 // panels returns those in a head, and in the whole call.
 func (a *attentionWork) panels() (each, all int) {
-	each = ceilDiv(a.queries, panelWidth(&a.set.F32))
-	return each, each * (a.out.Len / (a.queries * a.width))
+	each = ceilDiv(a.Queries, panelWidth(&a.set.F32))
+	return each, each * (a.out.Len / (a.Queries * a.Width))
 }
 
 func (a *attention) Split(c *exec.Call, _ int) int {
 	work := a.work(nil, c)
 	_, all := work.panels()
-	lanes := min(max(work.queries, 4), panelWidth(&a.set.F32))
-	return c.SplitEvenly(all, attentionPieceTerms/(lanes*work.keys*(work.depth+work.width)))
+	lanes := min(max(work.Queries, 4), panelWidth(&a.set.F32))
+	return c.SplitEvenly(all, attentionPieceTerms/(lanes*work.Keys*(work.Depth+work.Width)))
 }
 
 func (a *attention) Run(w *workers.Worker, c *exec.Call, piece int) {
@@ -113,10 +76,10 @@ func (a *attention) Run(w *workers.Worker, c *exec.Call, piece int) {
 	each, all := work.panels()
 	begin, end := c.Piece(all, piece)
 	for unit := begin; unit < end; unit++ {
-		work.selectHead(unit/each/work.heads, unit/each%work.heads)
+		work.selectHead(unit/each/work.Heads, unit/each%work.Heads)
 		top := (each - 1 - unit%each) * width // the last queries see the most keys, and so start first
-		count := min(width, work.queries-top)
-		if count > max(lanes/8, 1) || work.width%lanes != 0 {
+		count := min(width, work.Queries-top)
+		if count > max(lanes/8, 1) || work.Width%lanes != 0 {
 			work.attendPanel(top, count)
 			continue
 		}
@@ -127,9 +90,11 @@ func (a *attention) Run(w *workers.Worker, c *exec.Call, piece int) {
 }
 
 func (a *attentionWork) selectHead(batch, head int) {
-	start := func(s strides, head int) int { return batch*s.batch + head*s.head }
-	a.outAt, a.qAt, a.maskAt = start(a.outStrides, head), start(a.qStrides, head), start(a.mask.strides, head)
-	a.kAt, a.vAt = start(a.kStrides, head/a.share), start(a.vStrides, head/a.share)
+	a.outAt = batch*a.Heads*a.Queries*a.Width + head*a.OutHead
+	a.qAt = batch*a.QBatch + head*a.QHead
+	a.kAt = batch*a.KBatch + head/a.Share*a.KHead
+	a.vAt = batch*a.VBatch + head/a.Share*a.VHead
+	a.maskAt = batch*a.MaskBatch + head*a.MaskHead
 }
 
 // attendPanel computes count queries from top.
@@ -137,37 +102,41 @@ func (a *attentionWork) attendPanel(top, count int) {
 	loops, room := &a.set.F32, arenaOf(a.worker)
 	lanes, stride := loops.Lanes, panelWidth(loops)
 	p := panel{loops, ceilDiv(count, lanes)}
-	queries, scores, mixed := room.take(a.depth*stride), room.take(keyBlock*stride), room.take(a.width*stride)
+	queries, scores, mixed := room.take(a.Depth*stride), room.take(keyBlock*stride), room.take(a.Width*stride)
 	peaks, sums, spare := room.take(stride), room.take(stride), []float32(room)
 
 	if count < stride {
 		clear(queries)
 	}
-	q, qRow := a.q.matrix(a.qAt+top*a.qStrides.row, count, a.depth, a.qStrides.row, spare)
-	transpose(loops, queries, q, stride, qRow, count, a.depth)
+	q, qRow := a.q.matrix(a.qAt+top*a.QRow, count, a.Depth, a.QRow, spare)
+	transpose(loops, queries, q, stride, qRow, count, a.Depth)
 	a.set.Affine(queries, queries, 0, a.scale)
 	copy(peaks, minusInfinities)
 	clear(sums)
 
-	seen := min(a.keys, top+count+a.reach)
+	seen := min(a.Keys, top+count+a.Reach)
 	for start := 0; start < seen; start += keyBlock {
 		if start > 0 {
 			a.worker.Yield()
 		}
 		n := min(keyBlock, seen-start)
-		k, kRow := a.k.matrix(a.kAt+start*a.kStrides.row, n, a.depth, a.kStrides.row, spare)
-		p.multiply(scores, k, queries, n, a.depth, kRow, 1, false)
+		k, kRow := a.k.matrix(a.kAt+start*a.KRow, n, a.Depth, a.KRow, spare)
+		p.multiply(scores, k, queries, n, a.Depth, kRow, 1, false)
 		a.maskPanel(scores, spare, top, count, start, n)
-		for lane := 0; lane < count; lane += lanes {
-			a.set.Absorb(&scores[lane], &mixed[lane], &peaks[lane], &sums[lane], n, kernel.Select(start > 0, a.width, 0), 4*stride)
+		rescaled := 0 // rows of mixed, which the first block has yet to write
+		if start > 0 {
+			rescaled = a.Width
 		}
-		v, vRow := a.v.matrix(a.vAt+start*a.vStrides.row, n, a.width, a.vStrides.row, spare)
-		p.multiply(mixed, v, scores, a.width, n, 1, vRow, start > 0)
+		for lane := 0; lane < count; lane += lanes {
+			a.set.Absorb(&scores[lane], &mixed[lane], &peaks[lane], &sums[lane], n, rescaled, 4*stride)
+		}
+		v, vRow := a.v.matrix(a.vAt+start*a.VRow, n, a.Width, a.VRow, spare)
+		p.multiply(mixed, v, scores, a.Width, n, 1, vRow, start > 0)
 	}
 
-	transpose(loops, spare, mixed, a.width, stride, a.width, p.vectors*lanes)
+	transpose(loops, spare, mixed, a.Width, stride, a.Width, p.vectors*lanes)
 	for i := range count {
-		a.finish(top+i, spare[i*a.width:][:a.width], sums[i])
+		a.finish(top+i, spare[i*a.Width:][:a.Width], sums[i])
 	}
 }
 
@@ -183,8 +152,8 @@ func (a *attentionWork) maskPanel(scores, spare []float32, top, count, start, n 
 		}
 		transpose(loops, scores, spare, stride, keyBlock, count, n)
 	}
-	for key := max(start, top+a.reach+1); key < start+n; key++ {
-		copy(scores[(key-start)*stride:][:key-a.reach-top], minusInfinities)
+	for key := max(start, top+a.Reach+1); key < start+n; key++ {
+		copy(scores[(key-start)*stride:][:key-a.Reach-top], minusInfinities)
 	}
 }
 
@@ -192,17 +161,17 @@ func (a *attentionWork) maskPanel(scores, spare []float32, top, count, start, n 
 // width is whole vectors.
 func (a *attentionWork) attendAlone(query int) {
 	loops, room := &a.set.F32, arenaOf(a.worker)
-	q, scores, mixed, spare := room.take(a.depth), room.take(longKeyBlock), room.take(a.width), []float32(room)
-	a.set.Affine(q, a.q.get(a.qAt+query*a.qStrides.row, a.depth, spare), 0, a.scale)
+	q, scores, mixed, spare := room.take(a.Depth), room.take(longKeyBlock), room.take(a.Width), []float32(room)
+	a.set.Affine(q, a.q.get(a.qAt+query*a.QRow, a.Depth, spare), 0, a.scale)
 	clear(mixed)
 	peak, sum := minusInfinity, float32(0)
-	seen := min(a.keys, query+1+a.reach)
+	seen := min(a.Keys, query+1+a.Reach)
 	for start := 0; start < seen; start += longKeyBlock {
 		a.worker.Yield()
 		line := scores[:min(longKeyBlock, seen-start)]
-		k, kRow := a.k.matrix(a.kAt+start*a.kStrides.row, len(line), a.depth, a.kStrides.row, spare)
+		k, kRow := a.k.matrix(a.kAt+start*a.KRow, len(line), a.Depth, a.KRow, spare)
 		for i := range line {
-			line[i] = a.set.Dot(q, k[i*kRow:][:a.depth])
+			line[i] = a.set.Dot(q, k[i*kRow:][:a.Depth])
 		}
 		a.mask.apply(a.row, line, line, a.maskAt+query*a.mask.row+start)
 		before := peak
@@ -210,9 +179,9 @@ func (a *attentionWork) attendAlone(query int) {
 		decay := kernel.Exp(before - finiteShift(peak))
 		sum = float32(sum*decay) + a.set.ExpSum(line, line, -finiteShift(peak))
 		a.set.Affine(mixed, mixed, 0, decay)
-		v, vRow := a.v.matrix(a.vAt+start*a.vStrides.row, len(line), a.width, a.vStrides.row, spare)
-		for col := 0; col < a.width; col += panelWidth(loops) {
-			tile := loops.Tiles[0][min(panelWidth(loops), a.width-col)/loops.Lanes-1]
+		v, vRow := a.v.matrix(a.vAt+start*a.VRow, len(line), a.Width, a.VRow, spare)
+		for col := 0; col < a.Width; col += panelWidth(loops) {
+			tile := loops.Tiles[0][min(panelWidth(loops), a.Width-col)/loops.Lanes-1]
 			tile(&mixed[col], &line[0], &v[col], len(line), 0, 0, 4, 4*vRow, true)
 		}
 	}
@@ -221,12 +190,8 @@ func (a *attentionWork) attendAlone(query int) {
 
 // finish stores a query's result, and may overwrite mixed.
 func (a *attentionWork) finish(query int, mixed []float32, sum float32) {
-	at := a.outAt + query*a.outStrides.row
-	out := a.out.room(at, a.width, mixed)
+	at := a.outAt + query*a.OutRow
+	out := a.out.room(at, a.Width, mixed)
 	a.set.Affine(out, mixed, 0, reciprocal(sum))
 	a.out.put(at, out)
 }
-
-// finiteShift and reciprocal make a row that has no score left give zeros.
-func finiteShift(peak float32) float32 { return kernel.Select(peak == minusInfinity, 0, peak) }
-func reciprocal(sum float32) float32   { return kernel.Select(sum == 0, 0, 1/sum) }

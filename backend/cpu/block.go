@@ -42,7 +42,8 @@ func (bw *blockWork[T]) carve(scratch []T) {
 
 // finishWith has the strips apply an epilogue, for a result that starts at that column and element.
 func (bw *blockWork[T]) finishWith(e *fuse.Epilogue, args []exec.Arg, column, element int) {
-	if bw.relu = e.ReLU; e.Bias != 0 {
+	bw.relu = e.ReLU
+	if e.Bias != 0 {
 		bw.bias = exec.Slice[T](&args[e.Bias])[column:]
 	}
 	if e.Gate != 0 {
@@ -54,7 +55,11 @@ func (bw *blockWork[T]) finishWith(e *fuse.Epilogue, args []exec.Arg, column, el
 // rows will pass over that packing pays.
 func (bw *blockWork[T]) loadRight(b operand, rows int) {
 	bw.directCols = 0
-	if bw.isDirect(b, kernel.Select(rows <= simd.TileRows || bw.stripCols > 0, 0, bw.depth)) {
+	reread := bw.depth // the terms that must stay in the cache, for later rows
+	if rows <= simd.TileRows || bw.stripCols > 0 {
+		reread = 0
+	}
+	if bw.isDirect(b, reread) {
 		bw.direct, bw.directCols = inPlace[T](b), bw.cols
 		if bw.cols%bw.loops.Lanes != 0 || bw.stripCols > 0 {
 			bw.directCols -= bw.cols % bw.tileCols()
@@ -102,7 +107,9 @@ func (bw *blockWork[T]) multiply(c block[T], a operand, rows int) {
 		if bw.stripCols < bw.cols {
 			bw.tileRow(c.data[row*c.row:], c.row, first, left, height)
 		}
-		if row, sinceYield = row+height, sinceYield+bw.depth*bw.cols; sinceYield >= 1<<14*bw.loops.Lanes {
+		row += height
+		sinceYield += bw.depth * bw.cols
+		if sinceYield >= 1<<14*bw.loops.Lanes {
 			bw.worker.Yield()
 			sinceYield = 0
 		}
@@ -139,7 +146,10 @@ func (bw *blockWork[T]) strip(c block[T], top int, a *T, strides block[T], rows 
 	if bw.gate != nil {
 		gate = &bw.gate[first : last+1][0]
 	}
-	strips := kernel.Select(bw.unpacked != nil, bw.loops.PackingStrips, bw.loops.Strips)
+	strips := bw.loops.Strips
+	if bw.unpacked != nil {
+		strips = bw.loops.PackingStrips
+	}
 	strips[rows](&c.data[first : last+1][0], a, &bw.packed[0], bw.unpacked, bias, gate,
 		bw.depth, bw.stripCols/bw.tileCols(), c.row*size, strides.row*size, strides.col*size, bw.direct.row*size, bw.accumulate, bw.relu)
 	bw.unpacked = nil

@@ -53,6 +53,12 @@ func (d *device) Properties() driver.Properties {
 	}
 }
 
+// Limits implements driver.LimitReporter.
+func (*device) Limits() driver.Limits { return exec.Limits }
+
+// SharesHostMemory implements driver.HostSharer.
+func (*device) SharesHostMemory() bool { return true }
+
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
 	q := queue.New(priority, bytesOf)
 	q.RunBriefWorkAtOnce()

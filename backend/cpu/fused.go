@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -23,7 +24,8 @@ func (d *device) loadFused(k *kernel.Kernel, compileBackend string) (runner exec
 	case chain != nil:
 		runner = &exec.Elementwise{Params: k.Params(), Loop: chain.Loop(loopOf), Grain: max(grain/len(chain.Stages), 2048) &^ 63, Set: d.loops}
 	case product != nil:
-		if runner = tunedMatMul(d.loops, product.MatMul, product.Finisher(loopOf), product.Epilogue()); runner == nil {
+		runner = newMatMul(d.loops, elementOf(kernels.MatMulKernel, product.MatMul), product.Finisher(loopOf), product.Epilogue())
+		if runner == nil {
 			runner = exec.Portable(k, k.Run).Runner
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -26,9 +27,9 @@ type matMul[T kernel.Float] struct {
 	epilogue *fuse.Epilogue // finish in the form that a strip takes; or nil
 }
 
-// tunedMatMul returns nil for a product of integers.
-func tunedMatMul(set *simd.Set, k *kernel.Kernel, finish fuse.Finisher, epilogue *fuse.Epilogue) exec.Runner {
-	switch element := k.Params()[0].DType; {
+// newMatMul returns nil for a product of integers.
+func newMatMul(set *simd.Set, element dtype.DType, finish fuse.Finisher, epilogue *fuse.Epilogue) exec.Runner {
+	switch {
 	case element == dtype.BF16 && set.Pairs != nil:
 		return &matMul[float32]{&set.Pairs.Matrix, &set.Halves, set.Pairs, finish, nil}
 	case element.Wide() == dtype.F32:
@@ -59,13 +60,12 @@ type product struct {
 }
 
 func productOf(call *exec.Call) product {
-	arg := call.Args
-	n := arg[4].Int()
+	args := kernels.MatMulArgsOf(call.Args, exec.Bits)
 	return product{
-		m: arg[3].Int(), n: n, k: arg[5].Int(), aBatch: arg[6].Int(), bBatch: arg[9].Int(),
-		c: operand{Arg: &arg[0], row: n, col: 1},
-		a: operand{Arg: &arg[1], row: arg[7].Int(), col: arg[8].Int()},
-		b: operand{Arg: &arg[2], row: arg[10].Int(), col: arg[11].Int()},
+		m: args.M, n: args.N, k: args.K, aBatch: args.ABatch, bBatch: args.BBatch,
+		c: operand{Arg: args.C, row: args.N, col: 1},
+		a: operand{Arg: args.A, row: args.ARow, col: args.ACol},
+		b: operand{Arg: args.B, row: args.BRow, col: args.BCol},
 	}
 }
 
@@ -73,7 +73,12 @@ func (*matMul[T]) size() int        { return int(unsafe.Sizeof(T(0))) }
 func (mm *matMul[T]) tileCols() int { return mm.loops.Lanes * len(mm.loops.Tiles[0]) }
 
 // packing returns how many of the product's terms the loops take as one.
-func (mm *matMul[T]) packing() int { return kernel.Select(mm.pairs != nil, 2, 1) }
+func (mm *matMul[T]) packing() int {
+	if mm.pairs != nil {
+		return 2
+	}
+	return 1
+}
 
 // Split cuts columns, since blocks above one another pack the same b, unless b is the smaller operand and costs no
 // more to prepare than a does. There are more pieces than threads, to even out a thread that falls behind.

@@ -1,46 +1,54 @@
 package cpu
 
 import (
-	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
-	"github.com/accel/accel/internal/host/workers"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
-// rowsFit reports whether a row is float32, or can be widened twice over in scratch memory.
-func rowsFit(c *exec.Call) bool {
-	return c.Args[0].DType == dtype.F32 || c.Args[0].Len/c.Count <= workers.ScratchSize/16
+// moments returns a row's mean, and the factor that brings its variance to 1.
+func (r row) moments(x []float32, epsilon float32) (mean, scale float32) {
+	mean = r.sum(x) / float32(len(x))
+	return mean, 1 / kernel.Sqrt(r.deviation(x, mean)/float32(len(x))+epsilon)
 }
 
-// widened returns where to compute the row of argument 0, the row of argument 1, and scratch memory for
-// another. The first two are the same memory if they are stored narrow.
-func (r row) widened(width int) (out, x, spare []float32) {
-	if r.Args[0].DType == dtype.F32 {
-		return r.of(0, width), r.of(1, width), nil
+func layerNormRows(b band) {
+	args := kernels.LayerNormArgsOf(b.args, exec.Bits)
+	weight, bias := exec.Slice[float32](args.Weight), exec.Slice[float32](args.Bias)
+	for r := range b.rows {
+		out, x := r.of(args.Out, args.Width), r.of(args.X, args.Width)
+		mean, scale := r.moments(x, exec.Uniform[float32](args.Epsilon))
+		r.affine(out, x, -mean, scale)
+		if len(weight) > 0 {
+			r.mul(out, out, weight[:args.Width])
+		}
+		if len(bias) > 0 {
+			r.add(out, out, bias[:args.Width])
+		}
 	}
-	room := arenaOf(r.worker)
-	x = r.floats(1).get(r.index*width, width, room.take(width))
-	return x, x, room
 }
 
-func (r row) floats(arg int) floats { return floats{&r.Args[arg], &r.set.Halves} }
-
-func rmsNormRow(r row) {
-	width := r.Args[3].Int()
-	out, x, spare := r.widened(width)
-	r.affine(out, x, 0, 1/kernel.Sqrt(r.dot(x, x)/float32(width)+r.Args[4].Float32()))
-	if r.Args[2].Len > 0 {
-		r.mul(out, out, r.floats(2).get(0, width, spare))
+func layerNormBackwardRows(b band) {
+	args := kernels.LayerNormBackwardArgsOf(b.args, exec.Bits)
+	for r := range b.rows {
+		out, grad, x := r.of(args.Out, args.Width), r.of(args.Grad, args.Width), r.of(args.X, args.Width)
+		mean, scale := r.moments(x, exec.Uniform[float32](args.Epsilon))
+		r.affine(out, x, -mean, scale)
+		r.affine(out, out, 0, -r.dot(grad, out)/float32(args.Width))
+		r.add(out, out, grad)
+		r.affine(out, out, -r.sum(grad)/float32(args.Width), scale)
 	}
-	r.floats(0).put(r.index*width, out)
 }
 
-func maskedSoftmaxRow(r row) {
-	heads, rows, width := r.Args[4].Int(), r.Args[5].Int(), r.Args[6].Int()
-	m := maskAt(r.Args[2:], stridesAt(r.Args[7:]))
-	out, x, _ := r.widened(width)
-	x = m.apply(r, out, x, r.index/rows/heads*m.batch+r.index/rows%heads*m.head+r.index%rows*m.row)
-	sum := r.expSum(out, x, -finiteShift(r.peak(x)))
-	r.affine(out, out, 0, reciprocal(sum))
-	r.floats(0).put(r.index*width, out)
+func rmsNormRows(b band) {
+	args := kernels.RMSNormArgsOf(b.args, exec.Bits)
+	for r := range b.rows {
+		out, x, spare := r.widened(args.Out, args.X, args.Width)
+		meanSquare := r.dot(x, x) / float32(args.Width)
+		r.affine(out, x, 0, 1/kernel.Sqrt(meanSquare+exec.Uniform[float32](args.Epsilon)))
+		if args.Weight.Len > 0 {
+			r.mul(out, out, r.floats(args.Weight).get(0, args.Width, spare))
+		}
+		r.floats(args.Out).put(r.index*args.Width, out)
+	}
 }

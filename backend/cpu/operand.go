@@ -82,8 +82,3 @@ func (bw *blockWork[T]) widen(dst []T, dstRow int, src operand, rows, cols int) 
 
 // asFloat32 is for code that runs only where T is float32.
 func asFloat32[T kernel.Float](s []T) []float32 { return any(s).([]float32) }
-
-// scratchOf returns a worker's scratch memory as elements.
-func scratchOf[T kernel.Float | uint32](scratch []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(&scratch[0])), len(scratch)/int(unsafe.Sizeof(T(0))))
-}

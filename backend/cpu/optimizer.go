@@ -49,7 +49,8 @@ func followPlan(loop func(*kernel.Frame)) func(*kernel.Frame) {
 // only for infinity and NaN, and a word holds two floats.
 func flagOverflow(f *kernel.Frame) {
 	const exponents, ones, signs = 0x7f800000_7f800000, 0x00800000_00800000, 0x80000000_80000000
-	x := unsafe.Slice((*byte)(f.Args[0].Data), 4*f.Args[0].Len)
+	args := kernels.FlagOverflowArgsOf(f.Args)
+	x := unsafe.Slice((*byte)(args.X.Data), 4*args.X.Len)
 	carry := func(word uint64) uint64 { return word&exponents + ones }
 	var carried uint64
 	for le := binary.LittleEndian; len(x) >= 32; x = x[32:] {
@@ -59,6 +60,6 @@ func flagOverflow(f *kernel.Frame) {
 		carried |= carry(uint64(binary.LittleEndian.Uint32(x)))
 	}
 	if carried&signs != 0 {
-		kernel.AtomicMax(kernel.SliceAt[int32](f, 1), 0, 1)
+		kernel.AtomicMax(elementsOf[int32](args.Flag), 0, 1)
 	}
 }

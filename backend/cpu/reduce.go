@@ -1,67 +1,59 @@
 package cpu
 
 import (
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/kernel"
 )
 
-// reduce is kernels.Reduce for float32. It has every operation but the product
-// along rows, and the sum down columns; the portable kernel does the rest.
-type reduce struct {
-	set      *simd.Set
-	portable exec.Runner
+// reduce is kernels.Reduce for float32.
+type reduce struct{ set *simd.Set }
+
+func newReduce(set *simd.Set, element dtype.DType) exec.Runner {
+	if element != dtype.F32 {
+		return nil
+	}
+	return &reduce{set}
+}
+
+// takes every operation but the product along rows, and the sum down columns.
+func (*reduce) takes(c *exec.Call) bool {
+	args := kernels.ReduceArgsOf(c.Args, exec.Bits)
+	return args.Op == kernels.ReduceSum || args.Inner == 1 && args.Op != kernels.ReduceProduct
 }
 
 // reduceColumns is how many columns are summed together.
 const reduceColumns = 512
 
-type reduction struct {
-	out, x                        []float32
-	op, size, length, inner, runs int
+// reduceUnits counts the bands of up to reduceColumns results.
+func reduceUnits(args *kernels.ReduceArgs[*exec.Arg]) int {
+	return args.Out.Len / args.Inner * ceilDiv(args.Inner, reduceColumns)
 }
 
-func reductionOf(c *exec.Call) (r reduction, tuned bool) {
-	a := c.Args
-	r = reduction{
-		out: exec.Slice[float32](&a[0]), x: exec.Slice[float32](&a[1]),
-		op: a[2].Int(), size: a[3].Int(), length: a[4].Int(), inner: a[5].Int(),
-	}
-	r.runs = ceilDiv(r.size, r.length)
-	return r, r.op == kernels.ReduceSum || r.inner == 1 && r.op != kernels.ReduceProduct
+func (*reduce) Split(c *exec.Call, _ int) int {
+	args := kernels.ReduceArgsOf(c.Args, exec.Bits)
+	return c.SplitEvenly(reduceUnits(&args), 2*grain/(max(args.Length, 16)*min(args.Inner, reduceColumns)))
 }
 
-// units counts the bands of up to reduceColumns results.
-func (r *reduction) units() int { return len(r.out) / r.inner * ceilDiv(r.inner, reduceColumns) }
-
-func (t *reduce) Split(c *exec.Call, threads int) int {
-	r, tuned := reductionOf(c)
-	if !tuned {
-		return t.portable.Split(c, threads)
-	}
-	return c.SplitEvenly(r.units(), 2*grain/(max(r.length, 16)*min(r.inner, reduceColumns)))
-}
-
-func (t *reduce) Run(w *workers.Worker, c *exec.Call, piece int) {
-	r, tuned := reductionOf(c)
-	if !tuned {
-		t.portable.Run(w, c, piece)
-		return
-	}
-	bands := ceilDiv(r.inner, reduceColumns)
-	first, last := c.Piece(r.units(), piece)
+func (t *reduce) Run(_ *workers.Worker, c *exec.Call, piece int) {
+	args := kernels.ReduceArgsOf(c.Args, exec.Bits)
+	out, inner := exec.Slice[float32](args.Out), args.Inner
+	runs, bands := ceilDiv(args.Size, args.Length), ceilDiv(inner, reduceColumns)
+	first, last := c.Piece(reduceUnits(&args), piece)
 	for unit := first; unit < last; unit++ {
 		result, column := unit/bands, unit%bands*reduceColumns
-		begin := result % r.runs * r.length
-		terms := min(r.length, r.size-begin)
-		x := r.x[(result/r.runs*r.size+begin)*r.inner+column:]
-		if r.inner == 1 {
-			r.out[result] = t.along(r.op, x[:terms])
+		begin := result % runs * args.Length
+		terms := min(args.Length, args.Size-begin)
+		x := exec.Slice[float32](args.X)[(result/runs*args.Size+begin)*inner+column:]
+		if inner == 1 {
+			out[result] = t.along(args.Op, x[:terms])
 			continue
 		}
-		sums := r.out[result*r.inner+column:][:min(reduceColumns, r.inner-column)]
-		t.set.SumDown(sums, x[:(terms-1)*r.inner+len(sums)], terms, r.inner)
+		sums := out[result*inner+column:][:min(reduceColumns, inner-column)]
+		t.set.SumDown(sums, x[:(terms-1)*inner+len(sums)], terms, inner)
 	}
 }
 
@@ -80,4 +72,48 @@ func (t *reduce) along(op int, x []float32) float32 {
 	return t.set.Sum(x)
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
+// argReduce is kernels.ArgReduce for contiguous rows of float32.
+type argReduce struct{ set *simd.Set }
+
+func newArgReduce(set *simd.Set, element dtype.DType) exec.Runner {
+	if element != dtype.F32 {
+		return nil
+	}
+	return &argReduce{set}
+}
+
+func (*argReduce) takes(c *exec.Call) bool {
+	return kernels.ArgReduceArgsOf(c.Args, exec.Bits).Inner == 1
+}
+
+func (*argReduce) Split(c *exec.Call, _ int) int {
+	args := kernels.ArgReduceArgsOf(c.Args, exec.Bits)
+	return c.SplitEvenly(args.Out.Len, rowsPerPiece(args.Size))
+}
+
+func (t *argReduce) Run(w *workers.Worker, c *exec.Call, piece int) {
+	args := kernels.ArgReduceArgsOf(c.Args, exec.Bits)
+	out := exec.Slice[int64](args.Out)
+	begin, end := c.Piece(len(out), piece)
+	for index := begin; index < end; index++ {
+		r := row{set: t.set, worker: w, index: index}
+		x := r.of(args.X, args.Size)
+		if args.Largest {
+			out[index] = int64(r.find(x, r.peak(x)))
+		} else {
+			out[index] = int64(r.find(x, r.trough(x)))
+		}
+	}
+}
+
+// find returns where x first has a value or a NaN. It has one of those.
+func (r row) find(x []float32, value float32) int {
+	for begin := 0; ; begin += grain {
+		for i, v := range x[begin:min(begin+grain, len(x))] {
+			if v == value || kernel.IsNaN(v) {
+				return begin + i
+			}
+		}
+		r.worker.Yield()
+	}
+}

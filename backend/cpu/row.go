@@ -1,28 +1,43 @@
 package cpu
 
 import (
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
-// row is one row of a call, whose arguments are those of the portable kernel. Its methods are the
-// set's loops, taken in runs, since Go cannot interrupt assembly however long the row is.
+// row is one row of a call. Its methods are the set's loops, taken in runs, since
+// Go cannot interrupt assembly however long the row is.
 type row struct {
-	*exec.Call
 	set       *simd.Set
 	worker    *workers.Worker
 	index     int
 	streaming bool // affine stores past the cache
 }
 
-func (r row) of(arg, width int) []float32 {
-	return exec.Slice[float32](&r.Args[arg])[r.index*width:][:width]
+// of returns the row of a float32 argument.
+func (r row) of(arg *exec.Arg, width int) []float32 {
+	return exec.Slice[float32](arg)[r.index*width:][:width]
 }
 
-func (r row) label(arg, width int) int {
-	return kernel.Bound(int(exec.Slice[int64](&r.Args[arg])[r.index]), width)
+// label returns the row's element of an argument, and faults unless it is below width.
+func (r row) label(arg *exec.Arg, width int) int {
+	return kernel.Bound(int(exec.Slice[int64](arg)[r.index]), width)
+}
+
+func (r row) floats(arg *exec.Arg) floats { return floats{arg, &r.set.Halves} }
+
+// widened returns where to compute the row of out, the row of x, and scratch memory for another. The first two are
+// the same memory if they are stored narrow.
+func (r row) widened(out, x *exec.Arg, width int) (result, operand, spare []float32) {
+	if out.DType == dtype.F32 {
+		return r.of(out, width), r.of(x, width), nil
+	}
+	room := arenaOf(r.worker)
+	operand = r.floats(x).get(r.index*width, width, room.take(width))
+	return operand, operand, room
 }
 
 func (r row) inRuns(n int, do func(begin, end int)) {
@@ -67,7 +82,10 @@ func (r row) expSum(out, x []float32, shift float32) (sum float32) {
 }
 
 func (r row) affine(out, x []float32, shift, scale float32) {
-	writers := kernel.Select(r.streaming, r.set.Streaming, &r.set.Writers)
+	writers := &r.set.Writers
+	if r.streaming {
+		writers = r.set.Streaming
+	}
 	r.inRuns(len(out), func(i, j int) { writers.Affine(out[i:j], x[i:j], shift, scale) })
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -12,34 +13,26 @@ import (
 // exponentials of such rows are taken together, in one call.
 const shortRow = 24
 
-// band is count rows of one width, from the row that it embeds.
-type band struct {
-	row
-	count, width int
-}
-
-func (b band) all(arg int) []float32 {
-	return exec.Slice[float32](&b.Args[arg])[b.index*b.width:][:b.count*b.width]
-}
-
-// each gives every row of an argument less its peak, the exponentials of those, and their sum. They are scratch memory.
-func (b band) each(arg int, do func(r row, shifted, powers []float32, sum float32)) {
-	x, scratch := b.all(arg), scratchOf[float32](b.worker.Scratch())
+// exponentials gives every row of an argument less its peak, the exponentials of those, and their sum. They are
+// scratch memory.
+func (b band) exponentials(arg *exec.Arg, width int, do func(r row, shifted, powers []float32, sum float32)) {
+	x := exec.Slice[float32](arg)[b.first.index*width:][:b.count*width]
+	scratch := scratchOf[float32](b.first.worker.Scratch())
 	shifted, powers := scratch[:len(x)], scratch[len(x):2*len(x)]
-	for at := 0; at < len(x); at += b.width {
-		from, to := x[at:][:b.width], shifted[at:][:b.width]
+	for at := 0; at < len(x); at += width {
+		from, to := x[at:][:width], shifted[at:][:width]
 		peak := peakOf(from)
 		for i, v := range from {
 			to[i] = v - peak
 		}
 	}
-	b.set.ExpSum(powers, shifted, 0)
-	for r, at := b.row, 0; at < len(x); r.index, at = r.index+1, at+b.width {
+	b.first.set.ExpSum(powers, shifted, 0)
+	for r, at := b.first, 0; at < len(x); r.index, at = r.index+1, at+width {
 		var sum float32
-		for _, power := range powers[at:][:b.width] {
+		for _, power := range powers[at:][:width] {
 			sum += power
 		}
-		do(r, shifted[at:][:b.width], powers[at:][:b.width], sum)
+		do(r, shifted[at:][:width], powers[at:][:width], sum)
 	}
 }
 
@@ -53,27 +46,29 @@ func peakOf(x []float32) float32 {
 	return math.Float32frombits(uint32(ordered(peak)))
 }
 
-func softmaxBand(b band) {
-	logarithm := b.Args[3].Int() != 0
-	b.each(1, func(r row, shifted, powers []float32, sum float32) {
-		if logarithm {
-			simd.Generic.Affine(r.of(0, b.width), shifted, -kernel.Log(sum), 1)
+func softmaxShortRows(b band) {
+	args := kernels.SoftmaxArgsOf(b.args, exec.Bits)
+	b.exponentials(args.X, args.Width, func(r row, shifted, powers []float32, sum float32) {
+		if args.Logarithm {
+			simd.Generic.Affine(r.of(args.Out, args.Width), shifted, -kernel.Log(sum), 1)
 		} else {
-			simd.Generic.Affine(r.of(0, b.width), powers, 0, 1/sum)
+			simd.Generic.Affine(r.of(args.Out, args.Width), powers, 0, 1/sum)
 		}
 	})
 }
 
-func crossEntropyBand(b band) {
-	b.each(1, func(r row, shifted, _ []float32, sum float32) {
-		r.of(0, 1)[0] = kernel.Log(sum) - shifted[r.label(2, b.width)]
+func crossEntropyShortRows(b band) {
+	args := kernels.CrossEntropyArgsOf(b.args, exec.Bits)
+	b.exponentials(args.Logits, args.Width, func(r row, shifted, _ []float32, sum float32) {
+		r.of(args.Losses, 1)[0] = kernel.Log(sum) - shifted[r.label(args.Labels, args.Width)]
 	})
 }
 
-func crossEntropyBackwardBand(b band) {
-	scale := exec.Slice[float32](&b.Args[1])[0] / float32(b.Count)
-	b.each(2, func(r row, _, powers []float32, sum float32) {
-		out, label := r.of(0, b.width), r.label(3, b.width)
+func crossEntropyBackwardShortRows(b band) {
+	args := kernels.CrossEntropyBackwardArgsOf(b.args, exec.Bits)
+	scale := exec.Slice[float32](args.Grad)[0] / float32(args.Labels.Len)
+	b.exponentials(args.Logits, args.Width, func(r row, _, powers []float32, sum float32) {
+		out, label := r.of(args.Out, args.Width), r.label(args.Labels, args.Width)
 		simd.Generic.Affine(out, powers, 0, scale/sum)
 		out[label] = (powers[label]/sum - 1) * scale
 	})

@@ -3,36 +3,56 @@ package cpu
 import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
-var topKRows = map[dtype.DType]func(row){
-	dtype.F32: topKRow[float32], dtype.F64: topKRow[float64], dtype.I64: topKRow[int64], dtype.I32: topKRow[int32], dtype.U8: topKRow[uint8],
+// newTopK returns kernels.TopK.
+func newTopK(set *simd.Set, element dtype.DType) exec.Runner {
+	run, ok := map[dtype.DType]func(band){
+		dtype.F32: topKRows[float32], dtype.F64: topKRows[float64],
+		dtype.I64: topKRows[int64], dtype.I32: topKRows[int32], dtype.U8: topKRows[uint8],
+	}[element]
+	if !ok {
+		return nil
+	}
+	return &rows{set: set, run: run}
 }
 
-// topKRow is kernels.TopK. It keeps the best so far as a heap in the results, and then sorts that.
-func topKRow[T kernel.Number](r row) {
+func topKRows[T kernel.Number](b band) {
+	args := kernels.TopKArgsOf(b.args, exec.Bits)
+	for r := range b.rows {
+		topKRow[T](r, &args)
+	}
+}
+
+// topKRow keeps the best so far as a heap in the results, and then sorts that.
+func topKRow[T kernel.Number](r row, args *kernels.TopKArgs[*exec.Arg]) {
 	const stepsPerYield = 256
-	width, k, largest := r.Args[3].Int(), r.Args[4].Int(), r.Args[5].Int() != 0
-	x := exec.Slice[T](&r.Args[2])[r.index*width:][:width]
-	h := ranking[T]{exec.Slice[T](&r.Args[0])[r.index*k:][:k], exec.Slice[int64](&r.Args[1])[r.index*k:][:k], largest}
+	width, k, largest := args.Width, args.K, args.Largest
+	x := exec.Slice[T](args.X)[r.index*width:][:width]
+	h := ranking[T]{exec.Slice[T](args.Values)[r.index*k:][:k], exec.Slice[int64](args.Indices)[r.index*k:][:k], largest}
 	steps := 0
 	place := func(hole, size int, value T, index int) {
-		if h.sink(hole, size, value, index); steps%stepsPerYield == stepsPerYield-1 {
+		h.sink(hole, size, value, index)
+		steps++
+		if steps%stepsPerYield == 0 {
 			r.worker.Yield()
 		}
-		steps++
 	}
 	for i := k - 1; i >= 0; i-- {
 		place(i, k, x[i], i)
 	}
 
-	sign := kernel.Select[float32](largest, 1, -1)
+	sign := float32(-1)
+	if largest {
+		sign = 1
+	}
 	r.inRuns(width-k, func(begin, end int) {
 		for i, end := k+begin, k+end; i < end; {
-			if r.Args[2].DType == dtype.F32 {
-				i += r.set.SkipAtMost(r.of(2, width)[i:end], sign, sign*float32(h.values[0]))
+			if args.X.DType == dtype.F32 {
+				i += r.set.SkipAtMost(r.of(args.X, width)[i:end], sign, sign*float32(h.values[0]))
 			}
 			for stop := min(i+r.set.F32.Lanes, end); i < stop; i++ {
 				if kernels.Precedes(largest, x[i], i, h.values[0], int(h.indices[0])) {

@@ -7,6 +7,7 @@ import (
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -25,7 +26,8 @@ func transpose[T kernel.Float](m *simd.Matrix[T], dst, src []T, dstRow, srcRow, 
 	size := int(unsafe.Sizeof(src[0]))
 	for top, height := 0, rows&^7; ; top, height = rows-8, 8 {
 		for left, width := 0, cols&^7; ; left, width = cols-8, 8 {
-			if m.Transpose8(&dst[left*dstRow+top], &src[top*srcRow+left], dstRow*size, srcRow*size, height, width); left+width == cols {
+			m.Transpose8(&dst[left*dstRow+top], &src[top*srcRow+left], dstRow*size, srcRow*size, height, width)
+			if left+width == cols {
 				break
 			}
 		}
@@ -37,33 +39,25 @@ func transpose[T kernel.Float](m *simd.Matrix[T], dst, src []T, dstRow, srcRow, 
 
 // transposingCopy copies float32 elements, in square blocks when the source is a
 // transposed matrix. Going row by row would use one element of each cache line.
-type transposingCopy struct {
-	exec.Runner
-	matrix *simd.Matrix[float32]
-}
+type transposingCopy struct{ matrix *simd.Matrix[float32] }
 
 const transposeBlock = 64
 
-func isTransposition(c *exec.Call) bool {
-	dst, src := &c.Args[0], &c.Args[1]
+func (*transposingCopy) takes(c *exec.Call) bool {
+	args := kernels.ConvertArgsOf(c.Args)
+	dst, src := args.Result, args.X
 	return len(c.Shape) == 2 && dst.Strides == nil && src.Strides != nil && src.Strides[0] == 1 &&
 		dst.DType == dtype.F32 && src.DType == dtype.F32 && min(c.Shape[0], c.Shape[1]) >= 8
 }
 
-func (t *transposingCopy) Split(c *exec.Call, threads int) int {
-	if !isTransposition(c) {
-		return t.Runner.Split(c, threads)
-	}
+func (*transposingCopy) Split(c *exec.Call, _ int) int {
 	return c.SplitEvenly(c.Shape[0], transposeBlock*max(1, grain/(transposeBlock*c.Shape[1])))
 }
 
 func (t *transposingCopy) Run(w *workers.Worker, c *exec.Call, piece int) {
-	if !isTransposition(c) {
-		t.Runner.Run(w, c, piece)
-		return
-	}
-	dst, src := exec.Slice[float32](&c.Args[0]), exec.Slice[float32](&c.Args[1])
-	cols, srcRow := c.Shape[1], c.Args[1].Strides[1]
+	args := kernels.ConvertArgsOf(c.Args)
+	dst, src := exec.Slice[float32](args.Result), exec.Slice[float32](args.X)
+	cols, srcRow := c.Shape[1], args.X.Strides[1]
 	begin, end := c.Piece(c.Shape[0], piece)
 	for row := begin; row < end; row += transposeBlock {
 		for col := 0; col < cols; col += transposeBlock {

@@ -29,6 +29,8 @@ func (d opened) Properties() driver.Properties {
 	}
 }
 
+func (opened) Limits() driver.Limits { return exec.Limits }
+
 func (d opened) CanAccessPeer(int) bool { return !d.config.NoPeerAccess }
 
 func (d opened) NewQueue(priority int) (driver.Queue, error) {

@@ -2,6 +2,7 @@ package fuse
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/accel/accel/internal/compiler/ir"
 	"github.com/accel/accel/kernel"
@@ -64,7 +65,8 @@ func (c *Chain) function(finishes bool) *ir.Func {
 		}
 		fn.Body = append(fn.Body, stage.statement(callees[stage.Kernel], index, vars))
 	}
-	if fn.Params = vars[:len(c.Params)]; finishes {
+	fn.Params = vars[:len(c.Params)]
+	if finishes {
 		fn.Results, fn.Body = []ir.Scalar{vars[0].Type}, append(fn.Body, &ir.Return{Values: []*ir.Expr{load(vars[0])}})
 	} else {
 		fn.Params = append([]*ir.Var{index}, fn.Params...)
@@ -94,16 +96,21 @@ func (s Stage) statement(callee *ir.Func, index *ir.Var, vars []*ir.Var) ir.Stmt
 	return &ir.Assign{Targets: targets, Values: []*ir.Expr{call(callee, args)}}
 }
 
+func paramNamed(fn *ir.Func, name string) *ir.Var {
+	return fn.Params[slices.IndexFunc(fn.Params, func(v *ir.Var) bool { return v.Name == name })]
+}
+
 // function returns the product's IR with each store of a result passed through the chain.
 func (p *Product) function() *ir.Func {
-	const builtins = 2
 	fn := decode(p.MatMul, "product_")
-	result, columns := fn.Params[builtins+resultArg], fn.Params[builtins+columnsArg]
+	result, columns := paramNamed(fn, "c"), paramNamed(fn, "n")
 	finish := p.Finish.function(true)
 	var operands []*ir.Var
 	for i, reach := range p.Reaches {
 		v := &ir.Var{Name: fmt.Sprint("operand", i), Type: finish.Params[1+i].Type, Read: true}
-		v.Form = kernel.Select(reach == Value, ir.Value, ir.Slice)
+		if reach != Value {
+			v.Form = ir.Slice
+		}
 		operands = append(operands, v)
 	}
 	fn.Params = append(fn.Params, operands...)

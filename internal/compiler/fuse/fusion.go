@@ -52,7 +52,8 @@ func (c *Chain) Add(k *kernel.Kernel, args []int) {
 		if stored == p.DType {
 			continue
 		}
-		if args[i] = c.NewLocal(p.DType); p.Read {
+		args[i] = c.NewLocal(p.DType)
+		if p.Read {
 			c.Stages = append(c.Stages, Stage{kernels.ConvertKernel.For(p.DType, stored), []int{args[i], variable}})
 		}
 		if p.Write {
@@ -84,7 +85,13 @@ func describe(names []string, groupSize int, params []kernel.Param, fn *ir.Func)
 	text := fmt.Sprint(strings.Join(names, "+"), " ", groupSize)
 	for i, p := range params {
 		role := []string{kernel.Uniform: "uniform", kernel.Element: "element", kernel.Slice: "slice"}[p.Role]
-		text += fmt.Sprintf(";v%d %s %s -%s%s", i, p.DType, role, kernel.Select(p.Read, "r", ""), kernel.Select(p.Write, "w", ""))
+		text += fmt.Sprintf(";v%d %s %s -", i, p.DType, role)
+		if p.Read {
+			text += "r"
+		}
+		if p.Write {
+			text += "w"
+		}
 	}
 	return text + "\n" + ir.Encode(&ir.Kernel{Func: fn})
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
@@ -30,37 +29,33 @@ const (
 	Whole                   // an array as large as the product
 )
 
-// The arguments of kernels.MatMul that matter here.
-const (
-	resultArg  = 0
-	rowsArg    = 3
-	columnsArg = 4
-)
-
 // IsProduct reports whether k is the built-in matrix product.
 func IsProduct(k *kernel.Kernel) bool { return slices.Contains(kernels.MatMulKernel, k) }
-
-// Columns returns those of the result of a product.
-func Columns(call *driver.Call) int { return int(call.Args[columnsArg].Bits) }
 
 // Kernel returns the product as a kernel, which is the same one for equal products.
 func (p *Product) Kernel() *kernel.Kernel {
 	return define(fmt.Sprint(p.MatMul.ID(), p.Reaches, p.Finish.key()), recipe{product: p}, func() *kernel.Kernel {
 		params := slices.Clone(p.MatMul.Params())
 		for i, reach := range p.Reaches {
-			role := kernel.Select(reach == Value, kernel.Uniform, kernel.Slice)
+			role := kernel.Slice
+			if reach == Value {
+				role = kernel.Uniform
+			}
 			params = append(params, kernel.Param{DType: p.Finish.Params[1+i].DType, Role: role, Read: reach != Value})
 		}
 		finish, names := p.Finisher(portable), append([]string{p.MatMul.Name()}, p.Finish.names...)
 		return kernel.DefineV1(describe(names, p.MatMul.GroupSize(), params, p.function()), func(f *kernel.Frame) {
 			p.MatMul.Run(f)
+			args := kernels.MatMulArgsOf(f.Args, valueBits)
 			for group := f.Begin; group < f.End; group++ {
-				top, left, rows, cols := kernels.MatMulBlock(group, kernel.UniformAt[int](f, rowsArg), kernel.UniformAt[int](f, columnsArg))
+				top, left, rows, cols := kernels.MatMulBlock(group, args.M, args.N)
 				finish(f.Args, top, left, rows, cols)
 			}
 		})
 	})
 }
+
+func valueBits(v *kernel.Value) uint64 { return v.Bits }
 
 // Finisher passes a block of a product through its chain, in place. Rows are counted on through the batches.
 type Finisher func(args []kernel.Value, top, left, rows, cols int)
@@ -72,7 +67,8 @@ func (p *Product) Finisher(loopOf func(*kernel.Kernel) func(*kernel.Frame)) Fini
 	return func(args []kernel.Value, top, left, rows, cols int) {
 		t := r.take()
 		defer r.spare.Put(t)
-		columns, others := int(args[columnsArg].Bits), args[len(p.MatMul.Params()):]
+		product, others := kernels.MatMulArgsOf(args, valueBits), args[len(p.MatMul.Params()):]
+		columns := product.N
 		width := min(cols, tileLen)
 		height := min(rows, tileLen/width)
 		for i, reach := range p.Reaches {
@@ -83,7 +79,7 @@ func (p *Product) Finisher(loopOf func(*kernel.Kernel) func(*kernel.Frame)) Fini
 		for row := top; row < top+rows; row += height {
 			for col := left; col < left+cols; col += width {
 				for i, reach := range reaches {
-					v, array := &t.vars[i], args[resultArg].Data
+					v, array := &t.vars[i], product.C.Data
 					if i > 0 {
 						array = others[i-1].Data
 					}

@@ -70,15 +70,28 @@ func (v *operand) useOwn() {
 	v.Data = unsafe.Pointer(&v.own[0])
 }
 
+// rowBytes returns how far the operand moves from one row of a tile to the next.
+func (v *operand) rowBytes(cols int) int {
+	switch {
+	case !v.isElement:
+		return 0
+	case v.step == packed:
+		return cols * v.size
+	}
+	return v.step * v.size
+}
+
 // repeat makes a variable n copies of a value, or of an array's only element.
 func (t *tile) repeat(variable int, from kernel.Value, n int) {
 	v := &t.vars[variable]
-	if v.Bits = from.Bits; !v.isElement {
+	v.Bits = from.Bits
+	if !v.isElement {
 		return
 	}
 	v.useOwn()
 	bytes := unsafe.Slice((*byte)(v.Data), n*v.size)
-	if v.own[0] = from.Bits; from.Data != nil {
+	v.own[0] = from.Bits
+	if from.Data != nil {
 		copy(bytes, unsafe.Slice((*byte)(from.Data), v.size))
 	}
 	for done := v.size; done < len(bytes); done *= 2 {
@@ -115,8 +128,7 @@ func (r *runner) run(t *tile, rows, cols int) {
 func (t *tile) runLaterRows(loop func(*kernel.Frame), f *kernel.Frame, variables []int, rows, cols int) {
 	t.steps = t.steps[:0]
 	for _, variable := range variables {
-		v := &t.vars[variable]
-		t.steps = append(t.steps, kernel.Select(v.isElement, kernel.Select(v.step == packed, cols, v.step)*v.size, 0))
+		t.steps = append(t.steps, t.vars[variable].rowBytes(cols))
 	}
 	args, steps := f.Args[:len(t.steps)], t.steps
 	for range rows - 1 {

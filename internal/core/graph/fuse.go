@@ -6,6 +6,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/core/layout"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -123,7 +124,8 @@ func (f *fuser) chain(g *group, last int) Node {
 // written where that array lies, and finished in place.
 func (f *fuser) product(matMul *Node, g *group, last int) (_ Node, ok bool) {
 	call := CloneCalls(matMul.Calls)[0]
-	c := slices.IndexFunc(g.vars, func(v variable) bool { return v.Span == call.Args[0].Span && v.role == kernel.Element })
+	args := kernels.MatMulArgsOf(call.Args, func(a *driver.Arg) uint64 { return a.Bits })
+	c := slices.IndexFunc(g.vars, func(v variable) bool { return v.Span == args.C.Span && v.role == kernel.Element })
 	if c < 0 || !g.vars[c].liveIn || g.isAliased(c) || slices.ContainsFunc(g.stages, func(s fuse.Stage) bool { return !fuse.CanFinish(s.Kernel) }) {
 		return Node{}, false
 	}
@@ -133,7 +135,7 @@ func (f *fuser) product(matMul *Node, g *group, last int) (_ Node, ok bool) {
 		switch v := &g.vars[i]; {
 		case i == c || f.isLocal(v, last):
 		case !v.written:
-			operands, product.Reaches = append(operands, i), append(product.Reaches, reachOf(v, g.shape, fuse.Columns(&call)))
+			operands, product.Reaches = append(operands, i), append(product.Reaches, reachOf(v, g.shape, args.N))
 		case out == c && !v.liveIn && f.isDead(&g.vars[c], last) && g.isOnlyInLastStage(i):
 			out = i
 		default:
@@ -141,7 +143,7 @@ func (f *fuser) product(matMul *Node, g *group, last int) (_ Node, ok bool) {
 		}
 	}
 	for _, v := range []*variable{&g.vars[c], &g.vars[out]} {
-		if v.Strides != nil || v.DType != call.Args[0].DType || overlap(v.Span, call.Args[1].Span) || overlap(v.Span, call.Args[2].Span) {
+		if v.Strides != nil || v.DType != args.C.DType || overlap(v.Span, args.A.Span) || overlap(v.Span, args.B.Span) {
 			return Node{}, false
 		}
 	}
@@ -149,7 +151,7 @@ func (f *fuser) product(matMul *Node, g *group, last int) (_ Node, ok bool) {
 		return Node{}, false
 	}
 	product.Finish = g.compose(append([]int{c}, operands...), map[int]int{out: 0})
-	call.Args[0].Span = g.vars[out].Span
+	args.C.Span = g.vars[out].Span
 	n := f.launch(product.Kernel(), last, call, g, operands)
 	for i := range n.Calls[0].Args {
 		n.Calls[0].Args[i].Strides = nil

@@ -75,7 +75,8 @@ func (g *group) extended(n *Node) *group {
 	for i, number := range stage.Args {
 		next.vars[number].written = next.vars[number].written || params[i].Write
 	}
-	if next.stages = append(slices.Clone(g.stages), stage); len(next.vars) > kernel.MaxArgs || next.hasAliases() {
+	next.stages = append(slices.Clone(g.stages), stage)
+	if len(next.vars) > kernel.MaxArgs || next.hasAliases() {
 		return nil
 	}
 	return next
@@ -83,7 +84,9 @@ func (g *group) extended(n *Node) *group {
 
 func countOf(list []int, x int) (n int) {
 	for _, item := range list {
-		n += kernel.Select(item == x, 1, 0)
+		if item == x {
+			n++
+		}
 	}
 	return n
 }

@@ -51,24 +51,23 @@ var (
 
 // describeProduct reports whether BLAS can do a call. A row-major C = A·B is the column-major Cᵀ = Bᵀ·Aᵀ.
 func describeProduct(p *Product, call *driver.Call) bool {
-	args := call.Args
-	value := func(i int) int { return int(args[i].Bits) }
-	m, n, k, element := value(3), value(4), value(5), args[0].DType
+	args := kernels.MatMulArgsOf(call.Args, func(a *driver.Arg) uint64 { return a.Bits })
+	m, n, k, element := args.M, args.N, args.K, args.C.DType
 	if min(m, n, k) < 1 {
 		return false
 	}
-	batches := element.Count(args[0].Size) / (m * n)
+	batches := element.Count(args.C.Size) / (m * n)
 	*p = Product{
 		Type: element, M: uintptr(n), N: uintptr(m), K: uintptr(k), Batches: uintptr(batches),
-		C:   Matrix{Address: addressOf(args[0].Span), Leading: uintptr(n), Batch: uintptr(m * n)},
+		C:   Matrix{Address: addressOf(args.C.Span), Leading: uintptr(n), Batch: uintptr(m * n)},
 		One: uintptr(unsafe.Pointer(&narrowOne)), Zero: uintptr(unsafe.Pointer(&zero)),
 	}
 	if element == dtype.F64 {
 		p.One = uintptr(unsafe.Pointer(&wideOne))
 	}
 	return max(m, n, k, batches) <= math.MaxInt32 &&
-		p.A.describe(args[2].Span, k, n, value(9), value(10), value(11)) &&
-		p.B.describe(args[1].Span, m, k, value(6), value(7), value(8))
+		p.A.describe(args.B.Span, k, n, args.BBatch, args.BRow, args.BCol) &&
+		p.B.describe(args.A.Span, m, k, args.ABatch, args.ARow, args.ACol)
 }
 
 // describe takes a row-major matrix with its strides, and reports whether BLAS can step through its transpose.
@@ -76,14 +75,23 @@ func (x *Matrix) describe(span driver.Span, rows, cols, batch, row, col int) boo
 	var leading int
 	switch {
 	case (col == 1 || cols == 1) && (row >= cols || rows == 1):
-		leading = kernel.Select(rows == 1, cols, row)
+		leading = leadingDimension(rows, cols, row)
 	case (row == 1 || rows == 1) && (col >= rows || cols == 1):
-		leading, x.Transposed = kernel.Select(cols == 1, rows, col), true
+		leading, x.Transposed = leadingDimension(cols, rows, col), true
 	default:
 		return false
 	}
 	x.Address, x.Leading, x.Batch = addressOf(span), uintptr(leading), uintptr(batch)
 	return leading <= math.MaxInt32
+}
+
+// leadingDimension returns the step between so many lines of one length. BLAS checks it even for a lone line, whose
+// own stride may be anything.
+func leadingDimension(lines, length, stride int) int {
+	if lines == 1 {
+		return length
+	}
+	return stride
 }
 
 // prepareBLAS gives the stream a handle of its own, since a handle's workspace serves one stream at a time.

@@ -109,7 +109,8 @@ func (e *Elementwise) runTiles(w *workers.Worker, c *Call, f *kernel.Frame, loop
 		f.End = f.Begin + n
 		for i := range c.Args {
 			if p := &e.Params[i]; p.Role == kernel.Element {
-				if f.Args[i].Len = n; c.Args[i].Data != nil {
+				f.Args[i].Len = n
+				if c.Args[i].Data != nil {
 					f.Args[i].Data = e.load(p, &c.Args[i], &at, n, scratch, i)
 				}
 			}
@@ -132,7 +133,8 @@ func (e *Elementwise) load(p *kernel.Param, arg *Arg, at *cursor, n int, scratch
 	}
 	computed, stored := tiles(scratch, i)
 	if data == nil {
-		if data = stored; p.Read {
+		data = stored
+		if p.Read {
 			at.move(arg, stored, n, gather)
 		}
 	}
@@ -149,10 +151,14 @@ func (e *Elementwise) load(p *kernel.Param, arg *Arg, at *cursor, n int, scratch
 func (e *Elementwise) store(p *kernel.Param, arg *Arg, at *cursor, n int, scratch []byte, i int) {
 	computed, stored := tiles(scratch, i)
 	data := at.contiguous(arg, n)
-	if arg.DType != p.DType {
-		e.Set.Halves.Narrow(kernel.Select(data != nil, data, stored), unsafe.Slice((*float32)(computed), n), arg.DType)
+	inPlace := data != nil
+	if !inPlace {
+		data = stored
 	}
-	if data == nil {
+	if arg.DType != p.DType {
+		e.Set.Halves.Narrow(data, unsafe.Slice((*float32)(computed), n), arg.DType)
+	}
+	if !inPlace {
 		at.move(arg, stored, n, scatter)
 	}
 }

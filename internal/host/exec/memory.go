@@ -30,7 +30,7 @@ func (Fill) Split(c *Call, _ int) int { return c.SplitEvenly(c.Count, memoryGrai
 // Run implements [Runner].
 func (Fill) Run(_ *workers.Worker, c *Call, piece int) {
 	begin, end := c.Piece(c.Count, piece)
-	width := c.Args[2].Int()
+	width := int(c.Args[2].Bits)
 	fill(unsafe.Add(c.Args[0].Data, begin), (end-begin)/width, c.Args[1].Bits, width)
 }
 

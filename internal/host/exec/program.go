@@ -3,13 +3,18 @@
 package exec
 
 import (
+	"math"
 	"unsafe"
 
+	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
+
+// Limits are those of a device whose kernels run here. A group is a loop, so only the kernel language bounds it.
+var Limits = driver.Limits{GroupSize: math.MaxInt32, SerialGroups: true, Atomics32: true, Atomics64: true}
 
 // Runner is the code behind an operation. Its results must not depend on how it
 // splits a call.
@@ -68,11 +73,11 @@ type Arg struct {
 // Slice returns an array argument.
 func Slice[T dtype.Element](a *Arg) []T { return unsafe.Slice((*T)(a.Data), a.Len) }
 
-// Int returns a uniform argument of type int or int64, or 1 for true.
-func (a *Arg) Int() int { return int(a.Bits) }
+// Bits returns a uniform argument. The functions that name a built-in kernel's arguments take it.
+func Bits(a *Arg) uint64 { return a.Bits }
 
-// Float32 returns a uniform argument of type float32.
-func (a *Arg) Float32() float32 { return *(*float32)(unsafe.Pointer(&a.Bits)) }
+// Uniform returns an argument that is a value.
+func Uniform[T dtype.Element](a *Arg) T { return *(*T)(unsafe.Pointer(&a.Bits)) }
 
 // SplitEvenly sets c.Step[0] to step and returns the pieces that cover total.
 func (c *Call) SplitEvenly(total, step int) int {

@@ -1,4 +1,0 @@
-package cpu
-
-// SharesHostMemory implements driver.HostSharer.
-func (*device) SharesHostMemory() bool { return true }
