@@ -1,8 +1,10 @@
 package accel_test
 
 import (
+	"os"
 	"os/exec"
-	"slices"
+	"path"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,32 +13,32 @@ import (
 
 const module = "github.com/accel/accel"
 
-// layers lists the packages from the top; one may import only its own layer and those below.
-var layers = [][]string{
-	{"/api", "/docs", "/internal/testing/released/", "/cmd/", "/examples/", "/cmd/accel/internal/bench", "/internal/memtools/report", "/internal/memtools/view", "/internal/testing/opcases", "/internal/testing/backendtest", "/internal/testing/commtest", "/internal/dist/launch"},
-	{"/backend/all"},
-	{"/driver/drivertest"},
-	{"/comm", "/comm/", "/memprofile", "/metrics", "/op", "/optim", "/safetensors"},
-	{"/tensor"},
-	{"/internal/core/apierror"},
-	{""},
-	{"/backend/", "/driver/hostkernel"},
-	{"/internal/"},
-	{"/driver", "/snapshot"},
-	{"/internal/base/atomicfile", "/internal/compiler/emit/c", "/internal/compiler/ir", "/internal/memtools/pickle"},
-	{"/kernel", "/dtype", "/internal/base/numeric"},
+// layers gives each name in the manual's table of layers its row, from the top.
+type layers map[string]int
+
+func readLayers() layers {
+	_, page, _ := strings.Cut(string(Must(os.ReadFile("docs/architecture.md"))), "## Layers")
+	page, _, _ = strings.Cut(page, "\n## ")
+	rows := layers{}
+	for row, cell := range regexp.MustCompile("(?m)^\\| `([^|]*)` \\|").FindAllStringSubmatch(page, -1) {
+		for name := range strings.SplitSeq(cell[1], "`, `") {
+			rows[name] = row
+		}
+	}
+	return rows
 }
 
-func layerOf(path string) int {
-	path = strings.TrimPrefix(path, module)
-	if exact := slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, path) }); exact >= 0 {
-		return exact
+// nameOf returns the longest name that covers a package, or "" for none. The root's covers only the root.
+func (l layers) nameOf(importPath string) string {
+	if importPath == module {
+		return "."
 	}
-	return slices.IndexFunc(layers, func(layer []string) bool {
-		return slices.ContainsFunc(layer, func(name string) bool {
-			return strings.HasSuffix(name, "/") && strings.HasPrefix(path, name)
-		})
-	})
+	for name := strings.TrimPrefix(importPath, module+"/"); name != "."; name = path.Dir(name) {
+		if _, ok := l[name]; ok {
+			return name
+		}
+	}
+	return ""
 }
 
 func goList(t *testing.T, args ...string) []string {
@@ -46,24 +48,47 @@ func goList(t *testing.T, args ...string) []string {
 }
 
 func TestImportsPointDown(t *testing.T) {
+	rows, unused := readLayers(), readLayers()
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
 		paths := strings.Fields(line)
-		if layerOf(paths[0]) < 0 {
+		name := rows.nameOf(paths[0])
+		if name == "" {
 			t.Errorf("%s is in no layer", paths[0])
 		}
+		delete(unused, name)
 		for _, imported := range paths[1:] {
-			if strings.HasPrefix(imported, module) && layerOf(imported) < layerOf(paths[0]) {
+			if strings.HasPrefix(imported, module) && rows[rows.nameOf(imported)] < rows[name] {
 				t.Errorf("%s imports %s, which is above it", paths[0], imported)
 			}
+		}
+	}
+	for name := range unused {
+		t.Errorf("the manual lists %s, which has no package", name)
+	}
+}
+
+func TestWhatOnlyTestsImportIsUnderTesting(t *testing.T) {
+	const forTests = module + "/internal/testing/"
+	used := map[string]bool{}
+	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+		if paths := strings.Fields(line); !strings.HasPrefix(paths[0], forTests) {
+			for _, imported := range paths[1:] {
+				used[imported] = true
+			}
+		}
+	}
+	for _, library := range strings.Fields(strings.Join(goList(t, "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./internal/..."), " ")) {
+		if !used[library] && !strings.HasPrefix(library, forTests) {
+			t.Errorf("only tests import %s", library)
 		}
 	}
 }
 
 func TestLibraryDependsOnlyOnXSys(t *testing.T) {
-	for _, path := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op", "./comm", "./safetensors") {
-		otherBackend := strings.HasPrefix(path, module+"/backend/") && path != module+"/backend/cpu"
-		if otherBackend || !strings.HasPrefix(path, module) && !strings.HasPrefix(path, "golang.org/x/sys/") {
-			t.Errorf("the library links %s", path)
+	for _, dependency := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op", "./comm", "./safetensors") {
+		otherBackend := strings.HasPrefix(dependency, module+"/backend/") && dependency != module+"/backend/cpu"
+		if otherBackend || !strings.HasPrefix(dependency, module) && !strings.HasPrefix(dependency, "golang.org/x/sys/") {
+			t.Errorf("the library links %s", dependency)
 		}
 	}
 }

@@ -135,7 +135,10 @@ func (a *Adam) step(s *accel.Stream, h AdamStep, lists []tensorList) error {
 	if !h.NoBiasCorrection {
 		rate, unbias = h.LR/(1-powers[0]), 1/kernel.Sqrt(1-powers[1])
 	}
-	decay := kernel.Select(a.onHost, max(h.WeightDecay, 0), h.WeightDecay)
+	decay := h.WeightDecay
+	if a.onHost {
+		decay = max(decay, 0)
+	}
 	l2, keep := decay, float32(1)
 	if !h.L2 {
 		l2, keep = 0, 1-float32(h.LR*decay)

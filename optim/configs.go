@@ -4,8 +4,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/kernel"
+	"github.com/accel/accel/internal/ops"
 )
 
 // AdamConfig is the settings of Adam and AdamW. Start from [Adam] or [AdamW].
@@ -29,18 +28,19 @@ func AdamW(lr float64) AdamConfig {
 }
 
 func (c AdamConfig) rule() (rule, error) {
-	l2, decay := c.WeightDecay, 0.0
+	adam := ops.Adam{
+		Sign: sign(c.Maximize), Beta1: c.Beta1, Beta2: c.Beta2, Epsilon: c.Epsilon,
+		AMSGrad: c.AMSGrad, NoBiasCorrection: c.NoBiasCorrection,
+	}
 	if c.Decoupled {
-		l2, decay = 0, c.WeightDecay
+		adam.Decay = c.WeightDecay
+	} else {
+		adam.L2 = c.WeightDecay
 	}
-	fade := func(beta float64) float64 { return kernel.Select(c.NoBiasCorrection, math.Inf(1), -math.Log(beta)) }
-	r := rule{
-		name: "adam", planner: kernels.PlanAdamKernel, planLen: kernels.AdamPlan, kernel: kernels.PlannedAdamKernel,
-		slots: []string{"exp_avg", "exp_avg_sq"}, lr: c.LR,
-		settings: []float64{sign(c.Maximize), l2, decay, c.Beta1, 1 - c.Beta1, fade(c.Beta1), c.Beta2, 1 - c.Beta2, fade(c.Beta2), c.Epsilon},
-	}
+	r := rule{Rule: adam, name: "adam", slots: []string{"exp_avg", "exp_avg_sq"}, lr: c.LR}
 	if c.AMSGrad {
-		r.name, r.kernel, r.slots = "amsgrad", kernels.PlannedAMSGradKernel, append(r.slots, "max_exp_avg_sq")
+		r.name = "amsgrad"
+		r.slots = append(r.slots, "max_exp_avg_sq")
 	}
 	err := errors.Join(checkEpsilon(c.Epsilon),
 		nonNegative(setting{"LR", c.LR}, setting{"Beta1", c.Beta1}, setting{"Beta2", c.Beta2}, setting{"WeightDecay", c.WeightDecay}))
@@ -65,11 +65,11 @@ type AdagradConfig struct {
 func Adagrad(lr float64) AdagradConfig { return AdagradConfig{LR: lr, Epsilon: 1e-10} }
 
 func (c AdagradConfig) rule() (rule, error) {
-	r := rule{
-		name: "adagrad", planner: kernels.PlanAdagradKernel, planLen: kernels.AdagradPlan, kernel: kernels.PlannedAdagradKernel,
-		slots: []string{"sum"}, initial: c.InitialAccumulator, lr: c.LR,
-		settings: []float64{sign(c.Maximize), c.WeightDecay, kernel.Select(c.UndecayedStep, 0, c.WeightDecay), c.LRDecay, c.Epsilon},
+	adagrad := ops.Adagrad{Sign: sign(c.Maximize), L2: c.WeightDecay, LRDecay: c.LRDecay, Epsilon: c.Epsilon}
+	if !c.UndecayedStep {
+		adagrad.StepL2 = c.WeightDecay
 	}
+	r := rule{Rule: adagrad, name: "adagrad", slots: []string{"sum"}, initial: c.InitialAccumulator, lr: c.LR}
 	return r, errors.Join(checkEpsilon(c.Epsilon), nonNegative(setting{"LR", c.LR}, setting{"LRDecay", c.LRDecay},
 		setting{"WeightDecay", c.WeightDecay}, setting{"InitialAccumulator", c.InitialAccumulator}))
 }
@@ -86,17 +86,11 @@ type SGDConfig struct {
 func SGD(lr float64) SGDConfig { return SGDConfig{LR: lr} }
 
 func (c SGDConfig) rule() (rule, error) {
-	r := rule{
-		name: "sgd", planner: kernels.PlanSGDKernel, planLen: kernels.SGDPlan, kernel: kernels.PlannedSGDKernel,
-		lr: c.LR, settings: []float64{sign(c.Maximize), c.WeightDecay},
-	}
+	r := rule{Rule: ops.SGD{Sign: sign(c.Maximize), L2: c.WeightDecay}, name: "sgd", lr: c.LR}
 	if c.Momentum != 0 {
-		direct, carried := 0.0, 1.0
-		if c.Nesterov {
-			direct, carried = 1, c.Momentum
-		}
-		r.name, r.planner, r.planLen, r.kernel = "momentum", kernels.PlanMomentumKernel, kernels.MomentumPlan, kernels.PlannedMomentumKernel
-		r.slots, r.settings = []string{"momentum_buffer"}, append(r.settings, c.Momentum, 1-c.Dampening, direct, carried)
+		r.Rule = ops.Momentum{Sign: sign(c.Maximize), L2: c.WeightDecay, Momentum: c.Momentum, Dampening: c.Dampening, Nesterov: c.Nesterov}
+		r.name = "momentum"
+		r.slots = []string{"momentum_buffer"}
 	}
 	err := nonNegative(setting{"LR", c.LR}, setting{"Momentum", c.Momentum}, setting{"Dampening", c.Dampening}, setting{"WeightDecay", c.WeightDecay})
 	if c.Nesterov && (c.Momentum == 0 || c.Dampening != 0) {
@@ -105,7 +99,12 @@ func (c SGDConfig) rule() (rule, error) {
 	return r, err
 }
 
-func sign(maximize bool) float64 { return kernel.Select(maximize, -1.0, 1) }
+func sign(maximize bool) float64 {
+	if maximize {
+		return -1
+	}
+	return 1
+}
 
 type setting struct {
 	name  string

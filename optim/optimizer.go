@@ -16,7 +16,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/apierror"
-	"github.com/accel/accel/kernel"
+	"github.com/accel/accel/internal/ops"
 	"github.com/accel/accel/tensor"
 )
 
@@ -25,16 +25,13 @@ type Config interface {
 	rule() (rule, error)
 }
 
-// rule is an algorithm. Its planner counts a step, and turns the learning rate and the settings
-// into a plan. Its kernel takes a parameter, its gradient, its slots in order, and the plan.
+// rule is an algorithm with its settings.
 type rule struct {
-	name            string
-	planner, kernel kernel.Family
-	planLen         int
-	slots           []string // the state kept for each element, under PyTorch's names
-	initial         float64  // of every slot
-	lr              float64
-	settings        []float64
+	ops.Rule
+	name    string
+	slots   []string // the state kept for each element, under PyTorch's names
+	initial float64  // of every slot
+	lr      float64
 }
 
 // Optimizer updates a fixed list of parameters in place. It does not own them. One
@@ -47,15 +44,16 @@ type Optimizer struct {
 	params []*tensor.Tensor
 	state  [][]*tensor.Tensor // by parameter, then by slot
 	steps  *tensor.Tensor     // I64
-	plan   *tensor.Tensor
+
+	coefficients *tensor.Tensor
 
 	// For a scaler, as I32: whether any gradient overflowed, and while it looks, which.
 	overflowed, overflows *tensor.Tensor
 	overflowOf            []accel.Arg // the elements of overflows
 
 	// Reused by each step, so that it allocates nothing.
-	calls     []accel.Call
-	planArgs  []accel.Arg
+	update    ops.OptimizerStep
+	lr        [1]accel.Arg
 	currentLR func([]accel.Arg) error
 }
 
@@ -80,21 +78,38 @@ func New(s *accel.Stream, params []*tensor.Tensor, config Config) (*Optimizer, e
 		return nil, failure("New", s, err)
 	}
 	err = tensor.Do(s, func(t *tensor.Scope) {
-		o.steps, o.plan = t.Keep(t.Zeros(dtype.I64)), t.Keep(t.Empty(params[0].DType().Wide(), o.rule.planLen))
+		o.steps = t.Keep(t.Zeros(dtype.I64))
+		o.coefficients = t.Keep(t.Empty(params[0].DType().Wide(), o.rule.Coefficients()))
 		o.overflowed, o.overflows = t.Keep(t.Zeros(dtype.I32)), t.Keep(t.Zeros(dtype.I32, len(params)))
+		o.update = ops.OptimizerStep{Rule: o.rule.Rule, Steps: arrayOf(t, o.steps), Coefficients: arrayOf(t, o.coefficients)}
 		for index, p := range params {
 			o.overflowOf = append(o.overflowOf, o.overflows.Slice(0, index, index+1).Arg())
-			slots := make([]*tensor.Tensor, len(o.rule.slots))
-			for i := range slots {
-				slots[i] = t.Keep(t.Full(p.DType().Wide(), o.rule.initial, p.Shape()...))
-			}
-			o.state, o.calls = append(o.state, slots), append(o.calls, accel.Call{Shape: p.Shape()})
+			o.addState(t, p)
 		}
 	})
 	if err != nil {
 		return nil, failure("New", s, err)
 	}
 	return o, nil
+}
+
+// addState makes that of the next parameter.
+func (o *Optimizer) addState(t *tensor.Scope, p *tensor.Tensor) {
+	param := ops.Parameter{Shape: p.Shape(), Value: p.Arg()}
+	slots := make([]*tensor.Tensor, len(o.rule.slots))
+	for i := range slots {
+		slots[i] = t.Keep(t.Full(p.DType().Wide(), o.rule.initial, param.Shape...))
+		param.State = append(param.State, slots[i].Arg())
+	}
+	o.state = append(o.state, slots)
+	o.update.Parameters = append(o.update.Parameters, param)
+}
+
+// arrayOf returns x as a planner takes it. The scope takes any error.
+func arrayOf(t *tensor.Scope, x *tensor.Tensor) ops.Array {
+	buffer, err := x.Buffer()
+	t.Fail(err)
+	return ops.Array{Buffer: buffer, DType: x.DType(), Shape: x.Shape(), Strides: x.Strides()}
 }
 
 // checkFloats requires tensors on the stream's device that one kernel can take.
@@ -156,32 +171,14 @@ func (o *Optimizer) Step(t *tensor.Scope, grads []*tensor.Tensor) {
 // step does nothing on the device unless skip is 0. The gradients have been checked, and are
 // scale times too large.
 func (o *Optimizer) step(s *accel.Stream, grads []*tensor.Tensor, skip, scale accel.Arg) error {
-	o.planArgs = append(o.planArgs[:0], o.steps.Arg(), skip, scale, o.plan.Arg(), accel.Arg{})
-	if err := s.Vary(o.planArgs[len(o.planArgs)-1:], o.currentLR); err != nil {
+	if err := s.Vary(o.lr[:], o.currentLR); err != nil {
 		return err
 	}
-	for _, value := range o.rule.settings {
-		o.planArgs = append(o.planArgs, accel.Value(value))
+	o.update.LR, o.update.Skip, o.update.Scale = o.lr[0], skip, scale
+	for i, grad := range grads {
+		o.update.Parameters[i].Grad = grad.Arg()
 	}
-	if err := s.Launch(o.rule.planner.For(o.plan.DType()), nil, o.planArgs...); err != nil {
-		return err
-	}
-	for i, p := range o.params {
-		args := o.calls[i].Args[:0]
-		args = append(args, p.Arg(), grads[i].Arg())
-		for _, slot := range o.state[i] {
-			args = append(args, slot.Arg())
-		}
-		args = append(args, o.plan.Arg())
-		o.calls[i].Args = args
-	}
-	err := s.LaunchEach(o.rule.kernel.For(o.plan.DType()), o.calls)
-	if err != nil { // a refused step does not count, even if its context has ended
-		_ = tensor.Do(s.WithContext(context.Background()), func(t *tensor.Scope) {
-			t.Into(o.steps).Sub(o.steps, t.Cast(o.plan.Select(0, 0), dtype.I64))
-		})
-	}
-	return err
+	return ops.PlannerFor(s).OptimizerStep(&o.update)
 }
 
 func (o *Optimizer) checkGradients(grads []*tensor.Tensor) error {
@@ -276,7 +273,7 @@ func (o *Optimizer) Free() {
 	if o == nil {
 		return
 	}
-	for _, x := range append(slices.Concat(o.state...), o.steps, o.plan, o.overflowed, o.overflows) {
+	for _, x := range append(slices.Concat(o.state...), o.steps, o.coefficients, o.overflowed, o.overflows) {
 		x.Free()
 	}
 	o.state = nil

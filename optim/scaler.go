@@ -7,7 +7,6 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )
 
@@ -77,10 +76,15 @@ const (
 
 // NewScaler returns a scaler for optimizers on the stream's device, for the caller to free.
 func NewScaler(s *accel.Stream, config ScalerConfig) (*Scaler, error) {
-	c, err := &Scaler{config: config, round: map[*Optimizer]stage{}}, config.check()
+	c := &Scaler{config: config, round: map[*Optimizer]stage{}}
+	scale := config.InitialScale
+	if config.Disabled {
+		scale = 1
+	}
+	err := config.check()
 	if err == nil {
 		err = tensor.Do(s, func(t *tensor.Scope) {
-			c.scale = t.Keep(t.Full(dtype.F32, kernel.Select(config.Disabled, 1, config.InitialScale)))
+			c.scale = t.Keep(t.Full(dtype.F32, scale))
 			c.clean, c.found = t.Keep(t.Zeros(dtype.I32)), t.Keep(t.Zeros(dtype.I32))
 		})
 	}
@@ -184,7 +188,8 @@ func (c *Scaler) findOverflow(s *accel.Stream, o *Optimizer, grads []*tensor.Ten
 		c.calls = append(c.calls, accel.Call{})
 	}
 	for i, grad := range grads {
-		c.calls[i].Shape, c.calls[i].Args = o.calls[i].Shape, append(c.calls[i].Args[:0], grad.Arg(), o.overflowOf[i])
+		c.calls[i].Shape = o.update.Parameters[i].Shape
+		c.calls[i].Args = append(c.calls[i].Args[:0], grad.Arg(), o.overflowOf[i])
 	}
 	if err := s.LaunchEach(kernels.FlagOverflowKernel.For(grads[0].DType().Wide()), c.calls[:len(grads)]); err != nil {
 		return err
@@ -199,7 +204,10 @@ func (c *Scaler) Update(t *tensor.Scope) {
 		if len(c.round) == 0 {
 			return invalid("no gradients have been checked since the last Update; call Step first")
 		}
-		wide := kernel.Select(s.Device().Supports(dtype.F64), dtype.F64, dtype.F32) // PyTorch's factors are doubles
+		wide := dtype.F64 // PyTorch's factors are doubles
+		if !s.Device().Supports(wide) {
+			wide = dtype.F32
+		}
 		return s.Launch(kernels.UpdateScaleKernel.For(wide), nil, c.scale.Arg(), c.clean.Arg(), c.found.Arg(),
 			accel.Value(c.config.GrowthFactor), accel.Value(c.config.BackoffFactor), accel.Value(c.config.GrowthInterval))
 	})

@@ -34,33 +34,20 @@ func (t *Scope) withPrecision(low dtype.DType, f func(*Scope)) {
 	}
 }
 
-// policy is the type in which an operation runs under autocast.
+// policy is the type in which an operation runs under autocast. Each operation names its own.
 type policy uint8
 
 const (
-	widest policy = iota
-	lowPrecision
-	fullPrecision
+	widest        policy = iota // that of its operands, or F32 if they differ
+	lowPrecision                // the scope's 16-bit type
+	fullPrecision               // F32
 )
-
-func policyOf(op string) policy {
-	switch op {
-	case "MatMul", "Conv1D", "Attention":
-		return lowPrecision
-	case "Exp", "Log", "Log1p", "Pow", "Rsqrt", "Softplus", "SoftplusBackward", "Sum", "Prod", "Norm",
-		"Softmax", "SoftmaxBackward", "LogSoftmax", "LogSoftmaxBackward", "MaskedSoftmax",
-		"LayerNorm", "LayerNormBackward", "LayerNormWeightBackward", "LayerNormBiasBackward", "RMSNorm",
-		"CrossEntropy", "CrossEntropyBackward", "MSE", "MSEBackward":
-		return fullPrecision
-	}
-	return widest
-}
 
 func isAutocast(x *Tensor) bool { return x != nil && x.buffer != nil && x.dtype.Wide() == dtype.F32 }
 
 // autocastType returns the type that autocast gives the operands of the operation in progress, or 0 for none. The
 // operations that one is made of are left alone.
-func (t *Scope) autocastType(operands ...*Tensor) (element dtype.DType) {
+func (t *Scope) autocastType(p policy, operands ...*Tensor) (element dtype.DType) {
 	if !t.casting {
 		return 0
 	}
@@ -73,7 +60,7 @@ func (t *Scope) autocastType(operands ...*Tensor) (element dtype.DType) {
 			element = dtype.F32
 		}
 	}
-	switch p := policyOf(t.op); {
+	switch {
 	case element != 0 && p == lowPrecision:
 		return t.low
 	case element != 0 && p == fullPrecision:
@@ -83,20 +70,20 @@ func (t *Scope) autocastType(operands ...*Tensor) (element dtype.DType) {
 }
 
 // autocast replaces each operand, which may be nil, with one of the type that autocast gives it.
-func (t *Scope) autocast(operands ...**Tensor) {
+func (t *Scope) autocast(p policy, operands ...**Tensor) {
 	if t.casting {
 		values := make([]*Tensor, len(operands))
 		for i, x := range operands {
 			values[i] = *x
 		}
-		for i, x := range t.autocastAll(values) {
+		for i, x := range t.autocastAll(p, values) {
 			*operands[i] = x
 		}
 	}
 }
 
-func (t *Scope) autocastAll(operands []*Tensor) []*Tensor {
-	element := t.autocastType(operands...)
+func (t *Scope) autocastAll(p policy, operands []*Tensor) []*Tensor {
+	element := t.autocastType(p, operands...)
 	if element == 0 {
 		return operands
 	}
@@ -104,7 +91,7 @@ func (t *Scope) autocastAll(operands []*Tensor) []*Tensor {
 	for i, x := range operands {
 		switch {
 		case !isAutocast(x) || x.dtype == element || !t.holds(x):
-		case policyOf(t.op) == lowPrecision && len(x.shape) > 1 && !x.IsContiguous() && x.T().IsContiguous():
+		case p == lowPrecision && len(x.shape) > 1 && !x.IsContiguous() && x.T().IsContiguous():
 			cast[i] = t.Cast(x.T(), element).T() // these take a transpose where it lies
 		default:
 			cast[i] = t.Cast(x, element)
@@ -114,9 +101,9 @@ func (t *Scope) autocastAll(operands []*Tensor) []*Tensor {
 }
 
 // elementType is commonType for an elementwise kernel, which widens its operands by itself.
-func (t *Scope) elementType(operands ...*Tensor) dtype.DType {
+func (t *Scope) elementType(p policy, operands ...*Tensor) dtype.DType {
 	if t.casting && !slices.ContainsFunc(operands, func(x *Tensor) bool { return !x.isScalar() && !isAutocast(x) }) {
-		if element := t.autocastType(operands...); element != 0 {
+		if element := t.autocastType(p, operands...); element != 0 {
 			return element
 		}
 	}

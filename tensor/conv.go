@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/accel/accel"
-	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/internal/ops"
 )
 
 // ConvOptions are the options of [Ops.Conv1D]. A Stride, Dilation or Groups of zero means 1.
@@ -24,8 +23,8 @@ type ConvOptions struct {
 //	result  [batch, outputs, (length + 2*Padding - Dilation*(taps-1) - 1)/Stride + 1]
 func (o Ops) Conv1D(x, weight, bias *Tensor, options ConvOptions) *Tensor {
 	return o.runStored("Conv1D", func(t *Scope) *Tensor {
-		t.autocast(&x, &weight, &bias)
-		k := t.instance(kernels.Conv1DKernel, t.commonType(x, weight))
+		t.autocast(lowPrecision, &x, &weight, &bias)
+		t.requireFloats(t.commonType(x, weight))
 		stride, dilation, groups := cmp.Or(options.Stride, 1), cmp.Or(options.Dilation, 1), cmp.Or(options.Groups, 1)
 		outputs, inputs, taps, length := weight.Dim(0), weight.Dim(1), weight.Dim(2), x.Dim(-1)
 		const limit = 1<<31 - 1 // keeps the arithmetic below from overflowing
@@ -40,20 +39,21 @@ func (o Ops) Conv1D(x, weight, bias *Tensor, options ConvOptions) *Tensor {
 		case length+2*options.Padding == 0 || taps-1 > (length+2*options.Padding-1)/dilation:
 			return t.failf("%d taps, %d apart, do not fit in %s with a padding of %d", taps, dilation, x.describe(), options.Padding)
 		}
-		offsets := accel.Strided(x.buffer, x.dtype, 0, noElements, noElements)
 		if bias != nil {
 			if t.check(bias.checkStored()) && (bias.dtype != x.dtype || !slices.Equal(bias.shape, weight.shape[:1])) {
 				t.failf("the bias must be %s[%d], not %s", x.dtype, outputs, bias.describe())
 			}
-			offsets = t.Contiguous(bias).Arg()
+			bias = t.Contiguous(bias)
 		}
 		steps := (length+2*options.Padding-dilation*(taps-1)-1)/stride + 1
 		shape := []int{x.shape[0], outputs, steps}[3-len(x.shape):]
 		signal, filters := t.Contiguous(x), t.Contiguous(weight)
 		return o.produce(x.dtype, shape, contiguous, func(out *Tensor) error {
-			return t.stream.Launch(k, []int{kernels.ItemGroups(out.Len())}, out.Arg(), signal.Arg(), filters.Arg(), offsets,
-				accel.Value(groups), accel.Value(inputs), accel.Value(outputs/groups), accel.Value(length), accel.Value(steps),
-				accel.Value(taps), accel.Value(stride), accel.Value(options.Padding), accel.Value(dilation))
+			return t.planner().Convolution(ops.Convolution{
+				Out: out.array(), X: signal.array(), Weight: filters.array(), Bias: bias.array(),
+				Groups: groups, Inputs: inputs, Outputs: outputs / groups, Length: length, Steps: steps, Taps: taps,
+				Stride: stride, Padding: options.Padding, Dilation: dilation,
+			})
 		})
 	}, x, weight)
 }

@@ -3,10 +3,8 @@ package tensor
 import (
 	"slices"
 
-	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/internal/ops"
 )
 
 // Indices are integers of any type, from 0. One that is out of range is a fault: it is
@@ -31,8 +29,9 @@ func (o Ops) Gather(x *Tensor, axis int, index *Tensor) *Tensor {
 		}
 		source, picks := t.Contiguous(source), t.indices(index)
 		return o.produce(x.dtype, index.shape, anyLayout, func(out *Tensor) error {
-			return t.stream.Launch(kernels.GatherKernel.For(x.dtype), out.shape, out.Arg(), picks.Arg(), source.Arg(),
-				accel.Value(x.shape[d]), accel.Value(index.shape[d]), accel.Value(layout.Product(index.shape[d+1:])))
+			return t.planner().Gather(ops.Gather{
+				Out: out.array(), Index: picks.array(), X: source.array(), Axis: ops.AxisOf(source.shape, d), Picks: index.shape[d],
+			})
 		})
 	}, x, index)
 }
@@ -48,8 +47,7 @@ func (o Ops) IndexSelect(x *Tensor, axis int, index *Tensor) *Tensor {
 		shape := slices.Replace(append(make([]int, 0, 2*MaxRank), x.shape...), d, d+1, index.shape...)
 		source, picks := t.Contiguous(x), t.Contiguous(t.indices(index))
 		return o.produce(x.dtype, shape, anyLayout, func(out *Tensor) error {
-			return t.stream.Launch(kernels.IndexSelectKernel.For(x.dtype), out.shape, out.Arg(), picks.Arg(), source.Arg(),
-				accel.Value(x.shape[d]), accel.Value(layout.Product(x.shape[d+1:])))
+			return t.planner().IndexSelect(ops.IndexSelect{Out: out.array(), Index: picks.array(), X: source.array(), Axis: ops.AxisOf(x.shape, d)})
 		})
 	}, x, index)
 }

@@ -8,7 +8,7 @@ import (
 
 func (o Ops) compare(op string, family kernel.Family, a, b *Tensor) *Tensor {
 	return o.run(op, func(t *Scope) *Tensor {
-		element, a, b := t.elementType(a, b), a, b
+		element := t.elementType(widest, a, b)
 		if element.IsHalf() { // a Scalar must be rounded as the elements were
 			a, b = t.as(a, element), t.as(b, element)
 		}
@@ -47,14 +47,6 @@ func (o Ops) logical(op string, k *kernel.Kernel, operands ...*Tensor) *Tensor {
 	}, operands...)
 }
 
-func (t *Scope) requireType(role string, want dtype.DType, operands ...*Tensor) {
-	for _, x := range operands {
-		if x.dtype != want {
-			t.failf("the %s must be %s, not %s; use Cast", role, want, x.describe())
-		}
-	}
-}
-
 // And returns a && b, for Bool.
 func (o Ops) And(a, b *Tensor) *Tensor { return o.logical("And", kernels.AndKernel, a, b) }
 
@@ -68,7 +60,7 @@ func (o Ops) Not(x *Tensor) *Tensor { return o.logical("Not", kernels.NotKernel,
 func (o Ops) Where(condition, a, b *Tensor) *Tensor {
 	return o.run("Where", func(t *Scope) *Tensor {
 		t.requireType("condition", dtype.Bool, condition)
-		element := t.elementType(a, b)
+		element := t.elementType(widest, a, b)
 		return o.mapElements(t.instance(kernels.WhereKernel, element), element, condition, a, b)
 	}, condition, a, b)
 }

@@ -3,7 +3,7 @@ package tensor
 import (
 	"slices"
 
-	"github.com/accel/accel"
+	"github.com/accel/accel/internal/ops"
 	"github.com/accel/accel/internal/ops/kernels"
 )
 
@@ -15,11 +15,11 @@ import (
 // out of range is a fault. F16 and BF16 give F32.
 func (o Ops) CrossEntropy(logits, labels *Tensor) *Tensor {
 	return o.runStored("CrossEntropy", func(t *Scope) *Tensor {
-		t.autocast(&logits)
-		k := t.instance(kernels.CrossEntropyKernel, logits.dtype)
+		t.autocast(fullPrecision, &logits)
+		t.requireFloats(logits.dtype)
 		rows, classes := t.labelled(logits, labels)
 		return o.Mean(t.produce(logits.dtype.Wide(), labels.shape, contiguous, func(out *Tensor) error {
-			return t.stream.Launch(k, []int{labels.Len()}, out.Arg(), rows.Arg(), classes.Arg(), accel.Value(logits.Dim(-1)))
+			return t.planner().CrossEntropy(ops.CrossEntropy{Losses: out.array(), Logits: rows.array(), Labels: classes.array(), Rows: rowsOf(logits)})
 		}))
 	}, logits, labels)
 }
@@ -27,17 +27,19 @@ func (o Ops) CrossEntropy(logits, labels *Tensor) *Tensor {
 // CrossEntropyBackward returns the gradient of the logits.
 func (o Ops) CrossEntropyBackward(grad, logits, labels *Tensor) *Tensor {
 	return o.runStored("CrossEntropyBackward", func(t *Scope) *Tensor {
-		t.autocast(&logits)
-		k := t.instance(kernels.CrossEntropyBackwardKernel, logits.dtype)
+		t.autocast(fullPrecision, &logits)
+		t.requireFloats(logits.dtype)
 		rows, classes := t.labelled(logits, labels)
 		scale := t.lossGradient(grad, logits)
 		return o.produce(logits.dtype, logits.shape, contiguous, func(out *Tensor) error {
-			return t.stream.Launch(k, []int{labels.Len()}, out.Arg(), scale.Arg(), rows.Arg(), classes.Arg(), accel.Value(logits.Dim(-1)))
+			return t.planner().CrossEntropyBackward(ops.CrossEntropyBackward{
+				Out: out.array(), Grad: scale.array(), Logits: rows.array(), Labels: classes.array(), Rows: rowsOf(logits),
+			})
 		})
 	}, logits, labels)
 }
 
-// labelled returns both as the kernels take them.
+// labelled returns both as their descriptors take them.
 func (t *Scope) labelled(logits, labels *Tensor) (rows, classes *Tensor) {
 	if logits.Dim(-1) == 0 || !slices.Equal(labels.shape, logits.shape[:len(logits.shape)-1]) {
 		t.failf("the logits %s must have the dimensions of the labels %s and then at least one class", logits.describe(), labels.describe())
@@ -62,7 +64,7 @@ func (t *Scope) lossGradient(grad, x *Tensor) *Tensor {
 // MSE returns the mean of (x-target)^2, for floats of one shape. F16 and BF16 give F32.
 func (o Ops) MSE(x, target *Tensor) *Tensor {
 	return o.runStored("MSE", func(t *Scope) *Tensor {
-		t.autocast(&x, &target)
+		t.autocast(fullPrecision, &x, &target)
 		residual := t.residual(x, target)
 		return o.Mean(t.Into(residual).Mul(residual, residual))
 	}, x, target)
@@ -71,7 +73,7 @@ func (o Ops) MSE(x, target *Tensor) *Tensor {
 // MSEBackward returns the gradient of x.
 func (o Ops) MSEBackward(grad, x, target *Tensor) *Tensor {
 	return o.runStored("MSEBackward", func(t *Scope) *Tensor {
-		t.autocast(&x, &target)
+		t.autocast(fullPrecision, &x, &target)
 		residual := t.residual(x, target)
 		scale := t.Mul(t.lossGradient(grad, x), Scalar(2/float64(x.Len())))
 		return o.mapElements(t.instance(kernels.MulKernel, x.dtype), x.dtype, residual, scale)
@@ -79,7 +81,7 @@ func (o Ops) MSEBackward(grad, x, target *Tensor) *Tensor {
 }
 
 func (t *Scope) residual(x, target *Tensor) *Tensor {
-	t.requireFloat(x)
+	t.requireFloats(x.dtype)
 	t.requireSameShape(x, target)
 	wide := t.commonType(x, target).Wide()
 	return t.Sub(t.as(x, wide), t.as(target, wide))

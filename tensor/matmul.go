@@ -1,9 +1,8 @@
 package tensor
 
 import (
-	"github.com/accel/accel"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/internal/ops"
 )
 
 // MatMul multiplies matrices as torch.matmul does. The last two dimensions are the matrices,
@@ -11,8 +10,8 @@ import (
 // the right. Transposed and sliced operands are used where they lie.
 func (o Ops) MatMul(a, b *Tensor) *Tensor {
 	return o.runStored("MatMul", func(t *Scope) *Tensor {
-		t.autocast(&a, &b)
-		k := t.instance(kernels.MatMulKernel, t.commonType(a, b))
+		t.autocast(lowPrecision, &a, &b)
+		t.requireNumbers(t.commonType(a, b))
 		if len(a.shape) == 0 || len(b.shape) == 0 {
 			return t.failf("%s and %s must each have a dimension", a.describe(), b.describe())
 		}
@@ -37,18 +36,14 @@ func (o Ops) MatMul(a, b *Tensor) *Tensor {
 			if left.cols == 0 || out.Len() == 0 {
 				return t.Copy(out, Scalar(0)).Err()
 			}
-			batches := layout.Product(batch)
 			left, right := t.evenBatches(left, batch), t.evenBatches(right, batch)
 			if t.err != nil {
 				return t.err
 			}
-			if right.batch == 0 && left.batch == left.rows*left.row { // one tall product will do
-				batches, left.rows = 1, batches*left.rows
-			}
-			return t.stream.Launch(k, []int{kernels.MatMulGroups(batches, left.rows, right.cols)}, out.Arg(), left.x.Arg(), right.x.Arg(),
-				accel.Value(left.rows), accel.Value(right.cols), accel.Value(left.cols),
-				accel.Value(left.batch), accel.Value(left.row), accel.Value(left.col),
-				accel.Value(right.batch), accel.Value(right.row), accel.Value(right.col))
+			return t.planner().Product(ops.Product{
+				C: out.array(), A: left.operand(), B: right.operand(),
+				Batches: layout.Product(batch), M: left.rows, N: right.cols, K: left.cols,
+			})
 		})
 	}, a, b)
 }
@@ -69,6 +64,10 @@ func matricesOf(x *Tensor, vectorIsColumn bool) matrices {
 		return matrices{x: x, rows: x.shape[0], cols: 1, row: x.strides[0], col: 1}
 	}
 	return matrices{x: x, rows: 1, cols: x.shape[0], col: x.strides[0]}
+}
+
+func (m *matrices) operand() ops.Matrices {
+	return ops.Matrices{Array: m.x.array(), Batch: m.batch, Row: m.row, Col: m.col}
 }
 
 func (m *matrices) batchShape() []int { return m.x.shape[:max(len(m.x.shape)-2, 0)] }

@@ -7,7 +7,6 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/kernel"
 )
 
 // Ops has the operations that give one result. Called on a [Scope], each returns a new
@@ -46,7 +45,8 @@ func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *T
 		return invalidTensor(err)
 	}
 	outer, owned, casting := t.op, len(t.owned), t.casting
-	if t.casting = t.low != 0 && outer == "" && o.dst == nil; outer == "" {
+	t.casting = t.low != 0 && outer == "" && o.dst == nil
+	if outer == "" {
 		t.op = op
 	}
 	for _, x := range operands {
@@ -59,7 +59,8 @@ func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *T
 	if t.err != nil {
 		result = invalidTensor(t.err)
 	}
-	if t.op, t.casting = outer, casting; len(t.owned) > owned {
+	t.op, t.casting = outer, casting
+	if len(t.owned) > owned {
 		t.freeSince(owned, result)
 	}
 	return result
@@ -108,102 +109,4 @@ func (o Ops) produce(element dtype.DType, shape []int, need resultLayout, write 
 		return out
 	}
 	return t.Copy(o.dst, out)
-}
-
-// instance picks a kernel for operands of a type, or fails.
-func (t *Scope) instance(family kernel.Family, element dtype.DType) *kernel.Kernel {
-	k := family.For(element)
-	if k == nil && element.IsHalf() {
-		k = family.For(dtype.F32)
-	}
-	if k == nil {
-		t.failf("it does not take %s; use Cast", element)
-	}
-	return k
-}
-
-// commonType returns the type of the operands that are not scalars, or fails.
-func (t *Scope) commonType(operands ...*Tensor) dtype.DType {
-	var first *Tensor
-	for _, x := range operands {
-		switch {
-		case x.isScalar():
-		case first == nil:
-			first = x
-		case x.dtype != first.dtype:
-			t.failf("the operands %s and %s differ in type; use Cast", first.describe(), x.describe())
-		}
-	}
-	if first != nil {
-		return first.dtype
-	}
-	element := dtype.Bool
-	for _, x := range operands {
-		element = min(element, x.dtype) // F32 before I64 before Bool
-	}
-	return element
-}
-
-// broadcastShapes returns the shape that both broadcast to, which it builds in room.
-func broadcastShapes(room *[MaxRank]int, a, b []int) ([]int, bool) {
-	if len(a) < len(b) {
-		a, b = b, a
-	}
-	var joined [MaxRank]int
-	copy(joined[:], a)
-	for i, n := range b {
-		switch d := &joined[len(a)-len(b)+i]; {
-		case *d == 1:
-			*d = n
-		case n != 1 && n != *d:
-			return nil, false
-		}
-	}
-	*room = joined
-	return room[:len(a)], true
-}
-
-// mapElements launches an elementwise kernel of one result over up to three operands.
-func (o Ops) mapElements(k *kernel.Kernel, result dtype.DType, operands ...*Tensor) *Tensor {
-	t := o.scope
-	if t.err != nil {
-		return nil
-	}
-	var room [MaxRank]int
-	shape := operands[0].shape
-	for _, x := range operands[1:] {
-		if len(x.shape) > 0 && !slices.Equal(x.shape, shape) {
-			joined, ok := broadcastShapes(&room, shape, x.shape)
-			if !ok {
-				return t.failf("the shapes %s and %s do not broadcast", layout.Format(shape), layout.Format(x.shape))
-			}
-			shape = joined
-		}
-	}
-	return o.produce(result, shape, anyLayout, func(out *Tensor) error {
-		var args [4]accel.Arg
-		out.setElementArg(&args[0], shape)
-		for i, x := range operands {
-			x.setElementArg(&args[1+i], shape)
-		}
-		return t.stream.Launch(k, shape, args[:1+len(operands)]...)
-	})
-}
-
-// setElementArg is [Tensor.Arg] for an element parameter of a launch of that shape, in the form that is the
-// quickest to check.
-func (x *Tensor) setElementArg(arg *accel.Arg, shape []int) {
-	if x.whole && slices.Equal(x.shape, shape) {
-		*arg = accel.Array(x.buffer, x.dtype)
-	} else {
-		*arg = x.Arg()
-	}
-}
-
-// elementwise is an operation whose operands and result have one type.
-func (o Ops) elementwise(op string, family kernel.Family, operands ...*Tensor) *Tensor {
-	return o.run(op, func(t *Scope) *Tensor {
-		element := t.elementType(operands...)
-		return o.mapElements(t.instance(family, element), element, operands...)
-	}, operands...)
 }

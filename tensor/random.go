@@ -6,6 +6,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/base/numeric"
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
@@ -77,10 +78,11 @@ func (t *Scope) drawFloats(x *Tensor, narrow kernel.Family, wide *kernel.Kernel,
 func (t *Scope) Integers(x *Tensor, low, high int64) *Tensor {
 	return t.runStored("Integers", func(*Scope) *Tensor {
 		k := t.instance(kernels.IntegersKernel, x.dtype)
-		fits := x.dtype == dtype.I64 ||
-			x.dtype == dtype.I32 && low >= math.MinInt32 && high <= math.MaxInt32+1 ||
-			x.dtype == dtype.U8 && low >= 0 && high <= math.MaxUint8+1
-		if low >= high || !fits {
+		if t.err != nil {
+			return nil
+		}
+		lowest, highest := numeric.Range(x.dtype)
+		if low >= high || low < lowest || high > 0 && uint64(high-1) > highest {
 			return t.failf("the range [%d, %d) is empty, or does not fit %s", low, high, x.dtype)
 		}
 		return t.draw(x, k, 2, accel.Value(low), accel.Value(high-low))
@@ -122,7 +124,11 @@ func (t *Scope) launchDraw(k *kernel.Kernel, shape []int, blocks int, out *Tenso
 		}
 		args = append(args, state...)
 	} else {
-		seed, first := advance(t.generator, kernel.Select(out.buffer.Address() == 0, 0, blocks))
+		used := blocks
+		if out.buffer.Address() == 0 {
+			used = 0
+		}
+		seed, first := advance(t.generator, used)
 		args = append(args, seed, first)
 	}
 	return t.stream.Launch(k, shape, append(args, parameters...)...)

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/core/layout"
+	"github.com/accel/accel/internal/ops"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/kernel"
 )
 
 // A reduction takes the axes to reduce, or none for all, and drops them from the shape;
@@ -16,36 +14,36 @@ import (
 
 // Sum adds along axes. Integers and Bool give I64.
 func (o Ops) Sum(x *Tensor, axes ...int) *Tensor {
-	return o.accumulate("Sum", kernels.ReduceSum, x, axes)
+	return o.accumulate("Sum", ops.Sum, x, axes)
 }
 
 // Prod multiplies along axes. Integers and Bool give I64.
 func (o Ops) Prod(x *Tensor, axes ...int) *Tensor {
-	return o.accumulate("Prod", kernels.ReduceProduct, x, axes)
+	return o.accumulate("Prod", ops.Prod, x, axes)
 }
 
 // Max returns the largest element along axes, none of which may be empty. NaN wins.
-func (o Ops) Max(x *Tensor, axes ...int) *Tensor { return o.extreme("Max", kernels.ReduceMax, x, axes) }
+func (o Ops) Max(x *Tensor, axes ...int) *Tensor { return o.extreme("Max", ops.Max, x, axes) }
 
 // Min returns the smallest element along axes, none of which may be empty. NaN wins.
-func (o Ops) Min(x *Tensor, axes ...int) *Tensor { return o.extreme("Min", kernels.ReduceMin, x, axes) }
+func (o Ops) Min(x *Tensor, axes ...int) *Tensor { return o.extreme("Min", ops.Min, x, axes) }
 
 // Mean averages floats along axes.
 func (o Ops) Mean(x *Tensor, axes ...int) *Tensor {
 	return o.runStored("Mean", func(t *Scope) *Tensor {
-		t.requireFloat(x)
-		r := t.planReduction(x, axes)
-		sum := t.reduceWide(kernels.ReduceSum, &r)
-		return o.mapElements(t.instance(kernels.DivKernel, x.dtype), x.dtype, sum, o.number(float64(r.size)))
+		t.requireFloats(x.dtype)
+		r := t.reductionOf(x, axes)
+		sum := t.reduceWide(ops.Sum, &r)
+		return o.mapElements(t.instance(kernels.DivKernel, x.dtype), x.dtype, sum, o.number(float64(r.Size)))
 	}, x)
 }
 
 // Norm returns the Euclidean norm of floats along axes. F16 and BF16 give F32.
 func (o Ops) Norm(x *Tensor, axes ...int) *Tensor {
 	return o.runStored("Norm", func(t *Scope) *Tensor {
-		t.requireFloat(x)
-		r := t.planReduction(x, axes)
-		return o.Sqrt(t.reduceWide(kernels.ReduceSumSquares, &r))
+		t.requireFloats(x.dtype)
+		r := t.reductionOf(x, axes)
+		return o.Sqrt(t.reduceWide(ops.SumSquares, &r))
 	}, x)
 }
 
@@ -55,106 +53,99 @@ func (o Ops) ArgMax(x *Tensor, axis int) *Tensor { return o.argExtreme("ArgMax",
 // ArgMin returns, as I64, where along an axis the smallest element first is. NaN wins.
 func (o Ops) ArgMin(x *Tensor, axis int) *Tensor { return o.argExtreme("ArgMin", false, x, axis) }
 
-func (t *Scope) requireFloat(x *Tensor) {
-	if !x.dtype.IsFloat() {
-		t.failf("it takes floats, not %s; use Cast", x.describe())
-	}
-}
-
-// reduction is a contiguous tensor seen as [outer, size, inner], of which size is reduced.
+// reduction is a contiguous tensor, with the axes to reduce brought together as one.
 type reduction struct {
-	x                  *Tensor
-	outer, size, inner int
-	dims               [MaxRank]int // of the result
-	rank               int
+	x *Tensor
+	ops.Axis
+	dims [MaxRank]int // of the result
+	rank int
 }
 
-func (t *Scope) planReduction(x *Tensor, axes []int) reduction {
-	r := reduction{outer: 1, size: 1, inner: 1}
+func (r *reduction) shape() []int { return r.dims[:r.rank] }
+
+// reductionOf copies x if the axes are not neighbours in memory.
+func (t *Scope) reductionOf(x *Tensor, axes []int) reduction {
+	r := reduction{Axis: ops.Axis{Outer: 1, Size: 1, Inner: 1}}
 	reduced, err := axisSet(axes, len(x.shape))
 	t.check(err)
 	kept, dropped := make([]int, 0, MaxRank), make([]int, 0, MaxRank)
 	for d, n := range x.shape {
 		if reduced[d] || len(axes) == 0 {
-			dropped, r.size = append(dropped, d), r.size*n
+			dropped = append(dropped, d)
+			r.Size *= n
 			continue
 		}
-		kept, r.dims[r.rank] = append(kept, d), n
-		if r.rank++; len(dropped) == 0 {
-			r.outer *= n
+		kept = append(kept, d)
+		r.dims[r.rank] = n
+		r.rank++
+		if len(dropped) == 0 {
+			r.Outer *= n
 		} else {
-			r.inner *= n
+			r.Inner *= n
 		}
 	}
 	if n := len(dropped); n > 0 && dropped[n-1]-dropped[0] >= n { // they are not neighbours
-		x, r.outer, r.inner = x.Permute(slices.Concat(kept, dropped)...), r.outer*r.inner, 1
+		x = x.Permute(slices.Concat(kept, dropped)...)
+		r.Outer, r.Inner = r.Outer*r.Inner, 1
 	}
 	r.x = t.Contiguous(x)
 	return r
 }
 
-func (o Ops) accumulate(op string, operation int, x *Tensor, axes []int) *Tensor {
-	return o.runStored(op, func(t *Scope) *Tensor {
-		r := t.planReduction(t.as(x, kernel.Select(x.dtype.IsFloat(), x.dtype, dtype.I64)), axes)
-		return o.reduceAs(cmp.Or(t.autocastType(x), r.x.dtype), operation, &r)
-	}, x)
-}
-
-func (o Ops) extreme(op string, operation int, x *Tensor, axes []int) *Tensor {
-	return o.runStored(op, func(t *Scope) *Tensor {
-		r := t.planOrdering(x, axes)
-		return o.reduceAs(x.dtype, operation, &r)
-	}, x)
-}
-
-// planOrdering plans a reduction that compares elements, and so needs some.
-func (t *Scope) planOrdering(x *Tensor, axes []int) reduction {
-	r := t.planReduction(t.as(x, kernel.Select(x.dtype == dtype.Bool, dtype.U8, x.dtype)), axes)
-	if r.size == 0 {
+// orderingOf is reductionOf for a reduction that compares elements, and so needs some.
+func (t *Scope) orderingOf(x *Tensor, axes []int) reduction {
+	numbers := x
+	if x.dtype == dtype.Bool {
+		numbers = t.Cast(x, dtype.U8)
+	}
+	r := t.reductionOf(numbers, axes)
+	if r.Size == 0 {
 		t.failf("%s has no element along the axes to reduce", x.describe())
 	}
 	return r
 }
 
-func (o Ops) reduceAs(element dtype.DType, operation int, r *reduction) *Tensor {
-	if element == r.x.dtype.Wide() {
-		return o.reduceWide(operation, r)
-	}
-	return o.Cast(o.scope.reduceWide(operation, r), element)
+func (o Ops) accumulate(op string, reducer ops.Reducer, x *Tensor, axes []int) *Tensor {
+	return o.runStored(op, func(t *Scope) *Tensor {
+		terms := x
+		if !x.dtype.IsFloat() {
+			terms = t.as(x, dtype.I64)
+		}
+		r := t.reductionOf(terms, axes)
+		return o.reduceAs(cmp.Or(t.autocastType(fullPrecision, x), r.x.dtype), reducer, &r)
+	}, x)
 }
 
-// reduceWide gives a result of the type that the elements are computed in. A long axis is
-// reduced in runs, and then their results are.
-func (o Ops) reduceWide(operation int, r *reduction) *Tensor {
-	t, x, size := o.scope, r.x, r.size
-	run := kernel.Select(r.inner == 1, 16<<10, 256)
-	pass := func(out *Tensor) error {
-		length := min(size, run)
-		return t.stream.Launch(kernels.ReduceKernel.For(x.dtype), []int{kernels.ReduceGroups(out.Len(), length, r.inner)},
-			out.Arg(), x.Arg(), accel.Value(operation), accel.Value(size), accel.Value(length), accel.Value(r.inner))
+func (o Ops) extreme(op string, reducer ops.Reducer, x *Tensor, axes []int) *Tensor {
+	return o.runStored(op, func(t *Scope) *Tensor {
+		r := t.orderingOf(x, axes)
+		return o.reduceAs(x.dtype, reducer, &r)
+	}, x)
+}
+
+func (o Ops) reduceAs(element dtype.DType, reducer ops.Reducer, r *reduction) *Tensor {
+	if element == r.x.dtype.Wide() {
+		return o.reduceWide(reducer, r)
 	}
-	for size > run && t.err == nil {
-		runs := (size + run - 1) / run
-		x, size = t.produce(x.dtype.Wide(), []int{r.outer, runs, r.inner}, contiguous, pass), runs
-		if operation == kernels.ReduceSumSquares {
-			operation = kernels.ReduceSum
+	return o.Cast(o.scope.reduceWide(reducer, r), element)
+}
+
+// reduceWide gives a result of the type that the elements are computed in.
+func (o Ops) reduceWide(reducer ops.Reducer, r *reduction) *Tensor {
+	t := o.scope
+	return o.produce(r.x.dtype.Wide(), r.shape(), contiguous, func(out *Tensor) error {
+		if r.Size == 0 {
+			return t.Copy(out, Scalar(reducer == ops.Prod)).Err()
 		}
-	}
-	return o.produce(x.dtype.Wide(), r.dims[:r.rank], contiguous, func(out *Tensor) error {
-		if size == 0 {
-			return t.Copy(out, Scalar(operation == kernels.ReduceProduct)).Err()
-		}
-		return pass(out)
+		return t.planner().Reduction(ops.Reduction{Out: out.array(), X: r.x.array(), Axis: r.Axis, Reducer: reducer})
 	})
 }
 
 func (o Ops) argExtreme(op string, largest bool, x *Tensor, axis int) *Tensor {
 	return o.runStored(op, func(t *Scope) *Tensor {
-		r := t.planOrdering(x, []int{axis})
-		return o.produce(dtype.I64, r.dims[:r.rank], contiguous, func(out *Tensor) error {
-			groups := kernels.ReduceGroups(layout.Product(out.shape), r.size, r.inner)
-			return t.stream.Launch(kernels.ArgReduceKernel.For(r.x.dtype), []int{groups},
-				out.Arg(), r.x.Arg(), accel.Value(largest), accel.Value(r.size), accel.Value(r.inner))
+		r := t.orderingOf(x, []int{axis})
+		return o.produce(dtype.I64, r.shape(), contiguous, func(out *Tensor) error {
+			return t.planner().ArgReduction(ops.ArgReduction{Out: out.array(), X: r.x.array(), Axis: r.Axis, Largest: largest})
 		})
 	}, x)
 }

@@ -4,8 +4,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/core/layout"
-	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/internal/ops"
 )
 
 // Embedding looks up rows of a matrix. The result has the index's dimensions, and then a row's.
@@ -26,8 +25,8 @@ func (o Ops) Embedding(table, index *Tensor) *Tensor {
 // t.Into(x) adds in place.
 func (o Ops) ScatterAdd(x *Tensor, axis int, index, src *Tensor) *Tensor {
 	return o.runStored("ScatterAdd", func(t *Scope) *Tensor {
-		t.autocast(&x, &src)
-		t.instance(kernels.ScatterAddKernel, t.commonType(x, src))
+		t.autocast(widest, &x, &src)
+		t.requireNumbers(t.commonType(x, src))
 		d, err := resolveAxis(axis, len(x.shape))
 		t.check(err)
 		fits := len(index.shape) == len(x.shape) && len(src.shape) == len(x.shape)
@@ -64,7 +63,7 @@ func corner(x *Tensor, shape []int, whole int) *Tensor {
 
 // scatterAdd takes an index of src's shape, which is also dst's along the axes other than d.
 func (t *Scope) scatterAdd(dst *Tensor, d int, index, src *Tensor) error {
-	wide, picks, inner := dst.dtype.Wide(), index.shape[d], layout.Product(index.shape[d+1:])
+	wide, picks := dst.dtype.Wide(), index.shape[d]
 	distinct := withoutRepeats(index)
 	shared := distinct.Len() == picks && distinct.shape[d] == picks
 	if shared {
@@ -74,8 +73,9 @@ func (t *Scope) scatterAdd(dst *Tensor, d int, index, src *Tensor) error {
 	if t.err != nil || slices.Contains(src.shape, 0) {
 		return t.err
 	}
-	err := t.stream.Launch(kernels.ScatterAddKernel.For(wide), []int{kernels.ItemGroups(src.Len() / picks)}, sums.Arg(), terms.Arg(), places.Arg(),
-		accel.Value(dst.shape[d]), accel.Value(picks), accel.Value(inner), accel.Value(shared))
+	err := t.planner().ScatterAdd(ops.ScatterAdd{
+		Out: sums.array(), Src: terms.array(), Index: places.array(), Axis: ops.AxisOf(dst.shape, d), Picks: picks, Shared: shared,
+	})
 	if err == nil && sums != dst {
 		err = t.Copy(dst, sums).Err()
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/ops"
 	"github.com/accel/accel/kernel"
 )
 
@@ -159,6 +160,9 @@ func (t *Scope) Launch(k *kernel.Kernel, shape []int, args ...accel.Arg) error {
 	}
 	return t.Err()
 }
+
+// planner returns the one for the scope's stream.
+func (t *Scope) planner() ops.Planner { return ops.PlannerFor(t.stream) }
 
 // check makes err, if there is one, the error of the operation in progress. It reports
 // whether the scope is still sound.

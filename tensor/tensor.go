@@ -24,6 +24,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
+	"github.com/accel/accel/internal/ops"
 )
 
 // MaxRank is the most dimensions that a tensor has.
@@ -216,6 +217,12 @@ func (x *Tensor) Arg() accel.Arg {
 		return x.special.value
 	}
 	return accel.Strided(x.buffer, x.dtype, x.offset, x.shape, x.strides)
+}
+
+// array returns x as a planner takes it. Nil gives an absent one.
+func (x *Tensor) array() ops.Array {
+	x = x.orZero()
+	return ops.Array{Buffer: x.buffer, DType: x.dtype, Offset: x.offset, Shape: x.shape, Strides: x.strides}
 }
 
 // As returns x as the argument of a generated launch function. The launch fails unless x's elements

@@ -1,9 +1,8 @@
 package tensor
 
 import (
-	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/internal/ops"
 )
 
 // TopK returns the k largest elements along an axis, from the largest down, and where they are, as I64.
@@ -19,7 +18,7 @@ func (t *Scope) BottomK(x *Tensor, axis, k int) (values, indices *Tensor) {
 
 func (t *Scope) rank(op string, largest bool, x *Tensor, axis, k int) (values, indices *Tensor) {
 	values = Ops{scope: t}.runStored(op, func(*Scope) *Tensor {
-		find := t.instance(kernels.TopKKernel, x.dtype)
+		t.requireNumbers(x.dtype)
 		d, err := resolveAxis(axis, len(x.shape))
 		if t.check(err) && (k < 0 || k > x.shape[d]) {
 			t.failf("axis %d of %s does not have %d elements", axis, x.describe(), k)
@@ -34,8 +33,9 @@ func (t *Scope) rank(op string, largest bool, x *Tensor, axis, k int) (values, i
 		shape := append(append(make([]int, 0, MaxRank), rows.shape[:len(x.shape)-1]...), k)
 		found, places := t.Empty(rows.dtype, shape...), t.Empty(dtype.I64, shape...)
 		if t.err == nil {
-			t.check(t.stream.Launch(find, []int{rowCount(found)}, found.Arg(), places.Arg(), rows.Arg(),
-				accel.Value(x.shape[d]), accel.Value(k), accel.Value(largest)))
+			t.check(t.planner().TopK(ops.TopK{
+				Values: found.array(), Indices: places.array(), X: rows.array(), Rows: rowsOf(rows), K: k, Largest: largest,
+			}))
 		}
 		found, places = t.Contiguous(t.as(found.Transpose(d, -1), x.dtype)), t.Contiguous(places.Transpose(d, -1))
 		if t.err == nil { // an operation frees all but one result, unless the scope does not own it

@@ -1,0 +1,69 @@
+package ops
+
+import (
+	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/core/layout"
+)
+
+// Array is an operand or a result. Unless its descriptor says otherwise it is contiguous, and has the type of the
+// descriptor's result. The zero value stands for an optional operand that is absent.
+type Array struct {
+	Buffer         *accel.Buffer
+	DType          dtype.DType
+	Offset         int // in elements
+	Shape, Strides []int
+}
+
+var (
+	noElements = []int{0}
+	unitStride = []int{1}
+)
+
+// count returns the number of elements.
+func (a *Array) count() int { return layout.Product(a.Shape) }
+
+func (a *Array) arg() accel.Arg {
+	return accel.Strided(a.Buffer, a.DType, a.Offset, a.Shape, a.Strides)
+}
+
+// argOrEmpty returns the empty slice by which a kernel is told that an operand is absent. Any buffer of the device
+// will do for one, so it borrows that of another array.
+func (a *Array) argOrEmpty(other *Array) accel.Arg {
+	if a.Buffer == nil {
+		return other.empty(other.DType)
+	}
+	return a.arg()
+}
+
+// empty returns a slice of any type that has none of a's elements.
+func (a *Array) empty(element dtype.DType) accel.Arg {
+	return accel.Strided(a.Buffer, element, 0, noElements, noElements)
+}
+
+// Axis sees a contiguous array as [Outer, Size, Inner], for an operation along the middle dimension.
+type Axis struct{ Outer, Size, Inner int }
+
+// AxisOf returns dimension d of a shape.
+func AxisOf(shape []int, d int) Axis {
+	return Axis{Outer: layout.Product(shape[:d]), Size: shape[d], Inner: layout.Product(shape[d+1:])}
+}
+
+// Stack is an array seen as [batches, heads, rows, columns]. Its rows are contiguous, and its other strides are in
+// elements.
+type Stack struct {
+	Array
+	Batch, Head, Row int
+}
+
+// maskArgs returns a mask as kernels take it: as keep if it is Bool, and as bias if it is of the type that x is
+// computed in. What it is not, or both if it is absent, is empty.
+func maskArgs(mask *Stack, x *Array) (keep, bias accel.Arg) {
+	switch {
+	case mask.Buffer == nil:
+		return x.empty(dtype.Bool), x.empty(x.DType.Wide())
+	case mask.DType == dtype.Bool:
+		return mask.arg(), x.empty(x.DType.Wide())
+	}
+	return x.empty(dtype.Bool), mask.arg()
+}

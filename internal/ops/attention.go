@@ -1,0 +1,47 @@
+package ops
+
+import (
+	"github.com/accel/accel"
+	"github.com/accel/accel/internal/ops/kernels"
+)
+
+// Attention is softmax(Scale·Q·Kᵀ)·V for each batch and head, in floats. In a head, Q is Queries by Depth, K is Keys
+// by Depth, and V is Keys by Width. A query that sees no key gives zeros.
+type Attention struct {
+	// Out is [Batches, Heads, Queries, Width], or with HeadsInside [Batches, Queries, Heads, Width].
+	Out         Array
+	HeadsInside bool
+
+	Q, K, V Stack
+
+	// Mask is absent, or Queries by Keys in each head. One of Bool is true where a query may see a key. One of the
+	// type that Q is computed in is added to the scores.
+	Mask Stack
+
+	Batches, Heads, Queries, Keys, Depth, Width int
+
+	Share int // the neighbouring heads of Q that each head of K and V serves
+	Reach int // query i sees the keys up to i+Reach
+	Scale float64
+}
+
+// Attention queues one, and never stores its scores.
+func (p Planner) Attention(d Attention) error {
+	args := kernels.AttentionArgs[accel.Arg]{
+		Out: d.Out.arg(), Q: d.Q.arg(), K: d.K.arg(), V: d.V.arg(),
+		Heads: d.Heads, Share: d.Share, Queries: d.Queries, Keys: d.Keys, Depth: d.Depth, Width: d.Width,
+		Reach: d.Reach, Scale: accel.Value(d.Scale),
+		OutHead: d.Queries * d.Width, OutRow: d.Width,
+		QBatch: d.Q.Batch, QHead: d.Q.Head, QRow: d.Q.Row,
+		KBatch: d.K.Batch, KHead: d.K.Head, KRow: d.K.Row,
+		VBatch: d.V.Batch, VHead: d.V.Head, VRow: d.V.Row,
+		MaskBatch: d.Mask.Batch, MaskHead: d.Mask.Head, MaskRow: d.Mask.Row,
+	}
+	args.Keep, args.Bias = maskArgs(&d.Mask, &d.Q.Array)
+	if d.HeadsInside {
+		args.OutHead, args.OutRow = d.Width, d.Heads*d.Width
+	}
+	list := args.List(value)
+	groups := kernels.AttentionGroups(d.Batches*d.Heads, d.Queries, d.Width)
+	return p.launch(kernels.AttentionKernel.For(d.Out.DType), groups, list[:])
+}

@@ -1,0 +1,150 @@
+package ops_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/testing/opcases"
+	. "github.com/accel/accel/internal/testing/testenv"
+	"github.com/accel/accel/tensor"
+)
+
+func TestAGPUsPlansAgreeWithPyTorch(t *testing.T) {
+	opcases.Run(t, pose(warps).device(), opcases.All())
+}
+
+// planOf returns each launch that an operation makes, as a kernel and its groups. Its operands are not filled in.
+func planOf(t *testing.T, b *posing, operation func(*tensor.Scope)) string {
+	OK(t, tensor.Do(b.device().DefaultStream(), operation))
+	var steps []string
+	for _, l := range b.take() {
+		steps = append(steps, fmt.Sprint(l.kernel.Name(), " ", l.groups))
+	}
+	return strings.Join(steps, ", ")
+}
+
+func TestPlansFollowShapesAndLimits(t *testing.T) {
+	product := func(element dtype.DType, batches, m, n, k int) func(*tensor.Scope) {
+		return func(s *tensor.Scope) { s.MatMul(s.Empty(element, batches, m, k), s.Empty(element, batches, n, k).T()) }
+	}
+	sum := func(rows, width int) func(*tensor.Scope) {
+		return func(s *tensor.Scope) { s.Sum(s.Empty(dtype.F32, rows, width), 1) }
+	}
+	for _, c := range []struct {
+		what      string
+		limits    driver.Limits
+		operation func(*tensor.Scope)
+		want      string
+	}{
+		{"a square product", warps, product(dtype.F32, 1, 64, 64, 64), "MatMul 4"},
+		{"a mat-vec, a warp to a row", warps, product(dtype.F32, 1, 1, 2048, 256), "DotProducts 1024"},
+		{"a mat-vec, a wavefront to a row", wavefronts, product(dtype.F32, 1, 1, 1024, 512), "DotProducts 1024"},
+		{"a mat-vec on a processor", processor, product(dtype.F32, 1, 1, 2048, 256), "MatMul 64"},
+		{"a mat-vec with no limits told", untold, product(dtype.F32, 1, 1, 2048, 256), "MatMul 64"},
+		{"a mat-vec of integers", warps, product(dtype.I32, 1, 1, 2048, 256), "MatMul 64"},
+		{"tiny matrices", warps, product(dtype.F16, 640, 3, 3, 3), "DotProducts 90"},
+		{"one long sum", warps, product(dtype.BF16, 1, 1, 1, 1<<16), "DotProducts 128, SumPartials 1"},
+		{"tiles that do not fit", smallMemory, product(dtype.F32, 1, 64, 64, 64), "DotProducts 64"},
+		{"a long row", warps, sum(1, 1<<20), "Reduce 512, Reduce 1"},
+		{"a long row on a processor", processor, sum(1, 1<<20), "Reduce 64, Reduce 1"},
+		{"short rows", warps, sum(100, 1000), "Reduce 100"},
+	} {
+		Equal(t, planOf(t, pose(c.limits), c.operation), c.want, c.what)
+	}
+
+	withBLAS := pose(warps)
+	withBLAS.library = true
+	Equal(t, planOf(t, withBLAS, product(dtype.F32, 1, 1, 2048, 256)), "MatMul 64", "a mat-vec for a vendor's library")
+}
+
+// wholeNumbers returns -1, 0 and 1 in a random layout, so that sums are exact in any order.
+func wholeNumbers(t *rapid.T, s *tensor.Scope, element dtype.DType, batches, rows, cols int) *tensor.Tensor {
+	draw := func(shape ...int) *tensor.Tensor {
+		return s.Cast(s.Integers(s.Empty(dtype.I32, shape...), -1, 2), element)
+	}
+	switch rapid.SampledFrom([]string{"plain", "transposed", "stepped", "shared"}).Draw(t, "layout") {
+	case "transposed":
+		return draw(batches, cols, rows).T()
+	case "stepped":
+		return draw(batches, rows, 2*cols).SliceStep(2, 1, 2*cols, 2)
+	case "shared":
+		return draw(1, rows, cols).Expand(batches, rows, cols)
+	}
+	return draw(batches, rows, cols)
+}
+
+func read(t *rapid.T, s *tensor.Scope, x *tensor.Tensor) []float64 {
+	wide := s.Cast(x, dtype.F64)
+	OK(t, s.Err())
+	return Must(tensor.Read[float64](t.Context(), s.Stream(), wide))
+}
+
+func eachKind(t *testing.T, property func(*rapid.T, *tensor.Scope)) {
+	for name, limits := range everyKind {
+		t.Run(name, func(t *testing.T) {
+			dev := pose(limits).device()
+			rapid.Check(t, func(t *rapid.T) {
+				OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) { property(t, s) }))
+			})
+		})
+	}
+}
+
+func TestEveryPlanOfAProductIsRight(t *testing.T) {
+	eachKind(t, func(t *rapid.T, s *tensor.Scope) {
+		element := rapid.SampledFrom([]dtype.DType{dtype.F64, dtype.F32, dtype.F16, dtype.BF16}).Draw(t, "type")
+		side := rapid.SampledFrom([]int{1, 1, 2, 3, 7, 33})
+		batches, m, n := rapid.IntRange(1, 3).Draw(t, "batches"), side.Draw(t, "m"), side.Draw(t, "n")
+		k := rapid.IntRange(1, 20000/(batches*m*n)).Draw(t, "k")
+		a, b := wholeNumbers(t, s, element, batches, m, k), wholeNumbers(t, s, element, batches, k, n)
+
+		left, right, want := read(t, s, a), read(t, s, b), make([]float64, batches*m*n)
+		for i := range want {
+			row, col := i/n, i%n
+			for term := range k {
+				want[i] += left[row*k+term] * right[(row/m*k+term)*n+col]
+			}
+		}
+		Near(t, read(t, s, s.MatMul(a, b)), read(t, s, s.Cast(tensor.Upload(s, want), element)), 0, 0)
+	})
+}
+
+func TestALongReductionIsRightForEveryKindOfDevice(t *testing.T) {
+	for name, limits := range everyKind {
+		OK(t, tensor.Do(pose(limits).device().DefaultStream(), func(s *tensor.Scope) {
+			const n = 70001
+			x := s.Arange(dtype.F64, 1, 1, 2*n).Reshape(2, n)
+			first := float64(n * (n + 1) / 2)
+			for _, c := range []struct {
+				got  *tensor.Tensor
+				want []float64
+			}{
+				{s.Sum(x, 1), []float64{first, first + n*n}},
+				{s.Sum(s.Contiguous(x.T()), 0), []float64{first, first + n*n}},
+				{s.Max(x, 1), []float64{n, 2 * n}},
+				{s.Norm(s.Full(dtype.F64, 3, 400*400)), []float64{1200}},
+			} {
+				Near(t, Must(tensor.Read[float64](t.Context(), s.Stream(), c.got)), c.want, 0, 0, name)
+			}
+		}))
+	}
+}
+
+func TestASplitProductMayOverwriteAnOperandAndBeReplayed(t *testing.T) {
+	const k = 5000
+	OK(t, tensor.Do(pose(warps).device().DefaultStream(), func(s *tensor.Scope) {
+		x, ones := s.Full(dtype.F32, 1, 1, k), s.Full(dtype.F32, 1, k, 1)
+		first := x.Slice(1, 0, 1)
+		g := s.Capture(accel.GraphOptions{Fuse: true}, func(s *tensor.Scope) { s.Into(first).MatMul(x, ones) })
+		defer g.Close()
+		s.Replay(g)
+		s.Replay(g)
+		Equal(t, Must(tensor.Item[float32](t.Context(), s.Stream(), first)), 2*k-1)
+	}))
+}

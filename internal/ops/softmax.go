@@ -1,0 +1,89 @@
+package ops
+
+import (
+	"github.com/accel/accel"
+	"github.com/accel/accel/internal/ops/kernels"
+)
+
+// Rows sees a contiguous array of floats as Count rows of Width elements. Count is 0 if Width is.
+type Rows struct{ Count, Width int }
+
+// Softmax is that of each row of X, or its logarithm.
+type Softmax struct {
+	Out, X Array
+	Rows
+	Logarithm bool
+}
+
+// Softmax queues one.
+func (p Planner) Softmax(d Softmax) error {
+	args := kernels.SoftmaxArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Width: d.Width, Logarithm: d.Logarithm}
+	list := args.List(value)
+	return p.launch(kernels.SoftmaxKernel.For(d.Out.DType), d.Count, list[:])
+}
+
+// SoftmaxBackward is the gradient of the input of a [Softmax] whose output was Y.
+type SoftmaxBackward struct {
+	Out, Grad, Y Array
+	Rows
+	Logarithm bool
+}
+
+// SoftmaxBackward queues one.
+func (p Planner) SoftmaxBackward(d SoftmaxBackward) error {
+	args := kernels.SoftmaxBackwardArgs[accel.Arg]{Out: d.Out.arg(), Grad: d.Grad.arg(), Y: d.Y.arg(), Width: d.Width, Logarithm: d.Logarithm}
+	list := args.List(value)
+	return p.launch(kernels.SoftmaxBackwardKernel.For(d.Out.DType), d.Count, list[:])
+}
+
+// MaskedSoftmax is a [Softmax] of X, seen as [batches, Heads, HeadRows, Width], under a mask such as [Attention]
+// takes. A row that has no score left gives zeros.
+type MaskedSoftmax struct {
+	Out, X Array
+	Mask   Stack
+	Rows
+	Heads, HeadRows int
+}
+
+// MaskedSoftmax queues one.
+func (p Planner) MaskedSoftmax(d MaskedSoftmax) error {
+	args := kernels.MaskedSoftmaxArgs[accel.Arg]{
+		Out: d.Out.arg(), X: d.X.arg(), Heads: d.Heads, Rows: d.HeadRows, Width: d.Width,
+		MaskBatch: d.Mask.Batch, MaskHead: d.Mask.Head, MaskRow: d.Mask.Row,
+	}
+	args.Keep, args.Bias = maskArgs(&d.Mask, &d.X)
+	list := args.List(value)
+	return p.launch(kernels.MaskedSoftmaxKernel.For(d.Out.DType), d.Count, list[:])
+}
+
+// CrossEntropy is the loss of each row of logits. A label that is out of range is a fault.
+type CrossEntropy struct {
+	Losses Array // one a row, of the type that the logits are computed in
+	Logits Array
+	Labels Array // one a row, of I64
+	Rows
+}
+
+// CrossEntropy queues one.
+func (p Planner) CrossEntropy(d CrossEntropy) error {
+	args := kernels.CrossEntropyArgs[accel.Arg]{Losses: d.Losses.arg(), Logits: d.Logits.arg(), Labels: d.Labels.arg(), Width: d.Width}
+	list := args.List(value)
+	return p.launch(kernels.CrossEntropyKernel.For(d.Logits.DType), d.Count, list[:])
+}
+
+// CrossEntropyBackward is the gradient of the logits, given that of the mean of the losses of a [CrossEntropy].
+type CrossEntropyBackward struct {
+	Out, Logits Array
+	Grad        Array // one element, of the type that the logits are computed in
+	Labels      Array // one a row, of I64
+	Rows
+}
+
+// CrossEntropyBackward queues one.
+func (p Planner) CrossEntropyBackward(d CrossEntropyBackward) error {
+	args := kernels.CrossEntropyBackwardArgs[accel.Arg]{
+		Out: d.Out.arg(), Grad: d.Grad.arg(), Logits: d.Logits.arg(), Labels: d.Labels.arg(), Width: d.Width,
+	}
+	list := args.List(value)
+	return p.launch(kernels.CrossEntropyBackwardKernel.For(d.Out.DType), d.Count, list[:])
+}
