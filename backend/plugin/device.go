@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
+
 	"unsafe"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/device/dl"
+	"github.com/accel/accel/internal/device/launching"
 )
 
 type device struct {
@@ -19,7 +20,7 @@ type device struct {
 	index      uintptr
 	described  cDevice
 	properties driver.Properties
-	lost       atomic.Pointer[error]
+	loss       launching.Loss
 }
 
 func (b *backend) Open(index int) (driver.Device, error) {
@@ -52,7 +53,8 @@ func (d *device) readDescription() error {
 			return fmt.Errorf("its dtypes lack %s", t)
 		}
 	}
-	switch c.groupItems = cmp.Or(c.groupItems, 256); {
+	c.groupItems = cmp.Or(c.groupItems, 256)
+	switch {
 	case c.totalMemory < 1 || c.groupItems < 1 || c.target == 0:
 		return errors.New("total_memory and group_items must be positive, and target is required")
 	case c.highestPriority > 0 || c.lowestPriority < 0:
@@ -63,19 +65,11 @@ func (d *device) readDescription() error {
 	return nil
 }
 
-// note remembers the loss of the device.
-func (d *device) note(err error) error {
-	if err != nil && errors.Is(err, driver.ErrDeviceLost) {
-		d.lost.CompareAndSwap(nil, new(err))
-	}
-	return err
-}
-
-func (d *device) do(f *function, args ...uintptr) error { return d.note(d.quick(f, args...)) }
+func (d *device) do(f *function, args ...uintptr) error { return d.loss.Note(d.quick(f, args...)) }
 
 // get is for a function that takes the device, a number, and where to put a word.
 func (d *device) get(f *function, number int) (result uintptr, err error) {
-	err = d.note(d.call(f, d.index, uintptr(number), uintptr(unsafe.Pointer(&result))))
+	err = d.loss.Note(d.call(f, d.index, uintptr(number), uintptr(unsafe.Pointer(&result))))
 	return result, err
 }
 
@@ -133,36 +127,36 @@ func placeOf(m driver.Memory) int {
 }
 
 func (d *device) MemoryInfo() (free, total int, err error) {
-	err = d.note(d.call(&d.freeMemory, d.index, uintptr(unsafe.Pointer(&free))))
+	err = d.loss.Note(d.call(&d.freeMemory, d.index, uintptr(unsafe.Pointer(&free))))
 	return free, d.properties.TotalMemory, err
 }
 
-func (d *device) take(f *function, size int) (driver.Memory, error) {
+func (d *device) newMemory(f *function, size int) (driver.Memory, error) {
 	address, err := d.get(f, size)
 	return &memory{address, size, int(d.index)}, err
 }
 
-func (d *device) Alloc(size int) (driver.Memory, error)   { return d.take(&d.allocate, size) }
-func (d *device) Reserve(size int) (driver.Memory, error) { return d.take(&d.reserve, size) }
+func (d *device) Alloc(size int) (driver.Memory, error)   { return d.newMemory(&d.allocate, size) }
+func (d *device) Reserve(size int) (driver.Memory, error) { return d.newMemory(&d.reserve, size) }
 
 func (d *device) AllocPinned(size int) (driver.PinnedMemory, error) {
 	address, err := d.get(&d.allocatePinned, size)
 	return &pinnedMemory{memory{address, size, onHost}}, err
 }
 
-func (d *device) giveBack(f *function, m *memory) error {
+func (d *device) release(f *function, m *memory) error {
 	return d.do(f, d.index, m.address, uintptr(m.size))
 }
 
 func (d *device) Free(m driver.Memory) error {
 	if pinned, ok := m.(*pinnedMemory); ok {
-		return d.giveBack(&d.deallocatePinned, &pinned.memory)
+		return d.release(&d.deallocatePinned, &pinned.memory)
 	}
-	return d.giveBack(&d.deallocate, m.(*memory))
+	return d.release(&d.deallocate, m.(*memory))
 }
 
 func (d *device) PageSize() int                   { return int(d.described.pageSize) }
-func (d *device) Unreserve(m driver.Memory) error { return d.giveBack(&d.unreserve, m.(*memory)) }
+func (d *device) Unreserve(m driver.Memory) error { return d.release(&d.unreserve, m.(*memory)) }
 
 func (d *device) Map(pages driver.Span) error {
 	return d.do(&d.mapPages, d.index, addressOf(pages), uintptr(pages.Size))

@@ -19,9 +19,8 @@ import (
 
 // variant is a kernel that is loaded for one layout.
 type variant struct {
-	handle   uintptr
-	items    int64
-	fallible bool
+	handle uintptr
+	launching.Entry
 }
 
 func (d *device) Load(k *kernel.Kernel, _ string) (driver.Program, error) {
@@ -31,9 +30,9 @@ func (d *device) Load(k *kernel.Kernel, _ string) (driver.Program, error) {
 		if err != nil {
 			return nil, err
 		}
-		v := &variant{items: int64(described.items), fallible: described.isFallible != 0}
+		v := &variant{Entry: launching.Entry{Items: int(described.items), Fallible: described.isFallible != 0}}
 		load := func(binary []byte) error {
-			return d.note(d.call(&d.load, d.index, uintptr(unsafe.Pointer(described)),
+			return d.loss.Note(d.call(&d.load, d.index, uintptr(unsafe.Pointer(described)),
 				uintptr(unsafe.Pointer(unsafe.SliceData(binary))), uintptr(len(binary)), uintptr(unsafe.Pointer(&v.handle))))
 		}
 		if native := k.Native(); native != nil && native.Source == "" {
@@ -56,7 +55,7 @@ func (d *device) IsCompiled(k *kernel.Kernel, _ string) bool {
 
 func (d *device) compileKernel(k *kernel.Kernel, described *cKernel) ([]byte, error) {
 	output := new(cBytes)
-	err := d.note(d.call(&d.compile, d.index, uintptr(unsafe.Pointer(described)), uintptr(unsafe.Pointer(output))))
+	err := d.loss.Note(d.call(&d.compile, d.index, uintptr(unsafe.Pointer(described)), uintptr(unsafe.Pointer(output))))
 	var given []byte
 	if output.data != 0 {
 		given = bytes.Clone(unsafe.Slice((*byte)(dl.Pointer(output.data)), output.size))
@@ -68,15 +67,43 @@ func (d *device) compileKernel(k *kernel.Kernel, described *cKernel) ([]byte, er
 	return given, err
 }
 
-func flag(on bool) int32 { return kernel.Select[int32](on, 1, 0) }
+func flag(on bool) int32 {
+	if on {
+		return 1
+	}
+	return 0
+}
+
+func originOf(k *kernel.Kernel) int32 {
+	switch {
+	case k.Native() != nil:
+		return originNative
+	case slices.Contains(slices.Concat(kernels.AllKernels...), k):
+		return originBuiltIn
+	}
+	return originGenerated
+}
+
+func formOf(role kernel.Role, isValue, isStrided bool) int32 {
+	switch {
+	case role == kernel.Slice:
+		return formSlice
+	case role == kernel.Uniform || isValue:
+		return formValue
+	case isStrided:
+		return formStrided
+	}
+	return formElements
+}
 
 // describe returns a kernel as the plugin sees it, and as the disk cache does.
 func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (_ *cKernel, _ *cache.Build, err error) {
 	var source driver.Source
 	var flags []string
-	origin := kernel.Select[int32](slices.Contains(slices.Concat(kernels.AllKernels...), k), originBuiltIn, originGenerated)
+	origin := originOf(k)
 	if native := k.Native(); native != nil {
-		source, flags, origin = driver.Source{Text: native.Source, Entry: native.Entry, Items: native.GroupSize}, native.Flags, originNative
+		source = driver.Source{Text: native.Source, Entry: native.Entry, Items: native.GroupSize}
+		flags = native.Flags
 	} else if source, err = driver.Generate(k, d.info.Dialect, layout, int(d.described.groupItems)); err != nil {
 		return nil, nil, err
 	}
@@ -84,12 +111,7 @@ func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (_ *cKernel, _
 	parameters := make([]cParameter, len(k.Params()))
 	for i, p := range k.Params() {
 		isValue, isStrided, storage := layout.Operand(i)
-		form := kernel.Select[int32](isStrided, formStrided, formElements)
-		if p.Role == kernel.Slice {
-			form = formSlice
-		} else if p.Role == kernel.Uniform || isValue {
-			form = formValue
-		}
+		form := formOf(p.Role, isValue, isStrided)
 		parameters[i] = cParameter{dl.CString(p.Name), dl.CString(cmp.Or(storage, p.DType).String()), form, flag(p.Read), flag(p.Write)}
 	}
 	described := &cKernel{

@@ -11,31 +11,29 @@ import (
 
 type queue struct {
 	*device
-	handle  uintptr
-	ledger  launching.FaultLedger[readback]
-	records driver.Span
+	handle uintptr
+	faults *launching.FaultLog
 
 	// What the plugin is given by address lies here, on the heap.
-	run             cLaunch
-	pointers, words []uint64
-}
-
-// readback is a copy of fault records on its way to the host.
-type readback struct {
-	host    driver.PinnedMemory
-	arrival *event
+	run      cLaunch
+	args     launching.Arguments
+	pointers []uint64
 }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
-	records, err := d.Alloc(launching.RecordBytes)
+	q := &queue{device: d}
+	// Now, since by the first launch the allocator's cache may have all the memory.
+	records, err := q.AllocRecords()
 	if err != nil {
 		return nil, err
 	}
-	q := &queue{device: d, records: driver.Span{Memory: records, Size: launching.RecordBytes}}
-	if q.handle, err = d.get(&d.createQueue, priority); err != nil {
+	q.handle, err = d.get(&d.createQueue, priority)
+	if err != nil {
 		_ = d.Free(records) // the first failure is the one to tell
+		return nil, err
 	}
-	return q, err
+	q.faults = launching.NewFaultLog(d, q, records)
+	return q, nil
 }
 
 func (q *queue) Copy(dst, src driver.Span) error {
@@ -54,73 +52,57 @@ func (q *queue) Launch(p driver.Program, calls []driver.Call, tag uint64) (err e
 	return err
 }
 
-func (q *queue) launchOne(k *kernel.Kernel, v *variant, call *driver.Call, tag uint64) (err error) {
+func (q *queue) launchOne(k *kernel.Kernel, v *variant, call *driver.Call, tag uint64) error {
+	args := &q.args
+	if err := args.Pack(k, v.Entry, call, q.faults, tag); err != nil {
+		return err
+	}
 	q.pointers = q.pointers[:0]
-	for i := range call.Args {
-		switch arg := &call.Args[i]; {
-		case arg.Memory != nil:
-			q.pointers = append(q.pointers, arg.Memory.Address())
-		case driver.IsArray(&k.Params()[i], arg):
-			q.pointers = append(q.pointers, 0)
-		}
+	for _, array := range args.Arrays {
+		q.pointers = append(q.pointers, launching.Address(array))
 	}
-	var record int
-	var ticket uint32
-	if v.fallible {
-		zero := func() error { return q.Fill(q.records, 0, 4) }
-		if record, ticket, err = q.ledger.Next(k, tag, q.readRecords, zero); err != nil {
-			return err
-		}
-		q.pointers = append(q.pointers, q.records.Memory.Address())
-	}
-	q.words = driver.AppendWords(q.words[:0], k, call, record, ticket)
-	q.run = cLaunch{unsafe.SliceData(q.pointers), &q.words[0], int64(q.words[0]), int32(len(q.pointers)), int32(len(q.words))}
-	if k.GroupSize() == 0 {
-		q.run.groups = (q.run.groups + v.items - 1) / v.items
-	}
+	q.run = cLaunch{unsafe.SliceData(q.pointers), &args.Words[0], int64(args.Groups), int32(len(q.pointers)), int32(len(args.Words))}
 	return q.do(&q.launch, q.handle, v.handle, uintptr(unsafe.Pointer(&q.run)))
 }
 
-func (q *queue) readRecords() error {
-	return q.ledger.Read(func(r *readback, size int) ([]driver.FaultRecord, error) {
-		if r.host == nil {
-			host, err := q.AllocPinned(launching.RecordBytes)
-			if err != nil {
-				return nil, err
-			}
-			r.host, r.arrival = host, q.newEvent(false)
-		}
-		if err := q.Copy(driver.Span{Memory: r.host, Size: size}, driver.Span{Memory: q.records.Memory, Size: size}); err != nil {
-			return nil, err
-		}
-		return unsafe.Slice((*driver.FaultRecord)(unsafe.Pointer(&r.host.Bytes()[0])), launching.Records), q.record(r.arrival)
-	})
+// AllocRecords implements [launching.FaultQueue].
+func (q *queue) AllocRecords() (driver.Memory, error) { return q.Alloc(launching.RecordBytes) }
+
+// CopyAndRecord implements [launching.FaultQueue].
+func (q *queue) CopyAndRecord(dst, src driver.Span, arrival driver.Event) error {
+	if err := q.Copy(dst, src); err != nil {
+		return err
+	}
+	return q.record(arrival.(*event))
 }
 
 func (q *queue) Faults() ([]driver.Fault, error) {
-	return q.ledger.CollectOrLoss(func(r *readback) *launching.Event { return &r.arrival.Event }, &q.lost)
+	faults := q.faults.Collect()
+	return faults, q.loss.Err()
 }
 
 func (q *queue) Record(e driver.Event) error {
-	if err := q.readRecords(); err != nil {
+	if err := q.faults.Flush(); err != nil {
 		return err
 	}
 	return q.record(e.(*event))
 }
 
-func (q *queue) record(e *event) (err error) {
-	if e.Detach(); e.Handle == 0 {
-		if e.Handle, err = q.get(&q.createEvent, kernel.Select(e.timing, 1, 0)); err != nil {
-			e.Handle = 0
+func (q *queue) record(e *event) error {
+	e.Detach()
+	if e.Handle == 0 {
+		handle, err := q.get(&q.createEvent, int(flag(e.timing)))
+		if err != nil {
 			return err
 		}
+		e.Handle = handle
 	}
 	return q.do(&q.recordEvent, q.handle, e.Handle)
 }
 
 func (q *queue) Wait(awaited driver.Event) error {
 	e := awaited.(*event)
-	if e.device != q.device && e.device.lost.Load() != nil {
+	if e.device != q.device && e.device.loss.Err() != nil {
 		return nil
 	}
 	return q.do(&q.waitEvent, q.handle, e.Handle)
@@ -132,9 +114,9 @@ type event struct {
 	timing bool
 }
 
-func (d *device) newEvent(timing bool) *event { return &event{launching.Event{Calls: d}, d, timing} }
-
-func (d *device) NewEvent(timing bool) (driver.Event, error) { return d.newEvent(timing), nil }
+func (d *device) NewEvent(timing bool) (driver.Event, error) {
+	return &event{Event: launching.Event{Calls: d, Spins: true}, device: d, timing: timing}, nil
+}
 
 func (d *device) AwaitEvent(handle uintptr) error   { return d.do(&d.synchronizeEvent, handle) }
 func (d *device) DestroyEvent(handle uintptr) error { return d.do(&d.destroyEvent, handle) }
@@ -144,11 +126,11 @@ func (d *device) QueryEvent(handle uintptr) (bool, error) {
 	if status == statusNotReady {
 		return false, nil
 	}
-	return status == statusOK, d.note(d.failure(&d.queryEvent, status))
+	return status == statusOK, d.loss.Note(d.failure(&d.queryEvent, status))
 }
 
 func (e *event) Since(start driver.Event) (elapsed time.Duration, err error) {
 	d := e.device
-	err = d.note(d.call(&d.timeEvents, start.(*event).Handle, e.Handle, uintptr(unsafe.Pointer(&elapsed))))
+	err = d.loss.Note(d.call(&d.timeEvents, start.(*event).Handle, e.Handle, uintptr(unsafe.Pointer(&elapsed))))
 	return elapsed, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/device/dl"
+	"github.com/accel/accel/internal/device/launching"
 )
 
 type device struct {
@@ -27,7 +28,7 @@ type device struct {
 	enabledPeers []atomic.Bool // by ordinal
 	pages        pageTable
 	toolchains   sync.Map // by compile backend
-	lost         atomic.Pointer[error]
+	loss         launching.Loss
 }
 
 // sizedDevice is of a vendor that has its own sizes of segment.
@@ -54,7 +55,9 @@ func open(b *Backend, c *Card) (_ *device, err error) {
 		if err := d.api.PriorityRange.Do(uintptr(unsafe.Pointer(&least)), uintptr(unsafe.Pointer(&greatest))); err != nil {
 			return err
 		}
-		if d.least, d.greatest = int(max(least, greatest)), int(min(least, greatest)); d.api.NormalIsLeast {
+		d.least = int(max(least, greatest))
+		d.greatest = int(min(least, greatest))
+		if d.api.NormalIsLeast {
 			d.normal = d.least
 		}
 		return nil
@@ -75,10 +78,7 @@ func (d *device) withContext(calls func() error) error {
 	if err == nil {
 		err = calls()
 	}
-	if err != nil && errors.Is(err, driver.ErrDeviceLost) {
-		d.lost.CompareAndSwap(nil, new(err))
-	}
-	return err
+	return d.loss.Note(err)
 }
 
 func (d *device) Properties() driver.Properties {
@@ -131,6 +131,7 @@ func (d *device) AdoptMemory(address uint64, size int) (driver.Memory, error) {
 
 func (d *device) AdoptQueue(handle uintptr) (driver.Queue, error) {
 	q := &queue{stream: stream{device: d, handle: handle}}
+	q.faults = launching.NewFaultLog(d, q, nil)
 	return q, d.withContext(func() error {
 		if err := d.api.StreamQuery.DoQuick(handle); err != nil && Status(err) != d.api.NotReady {
 			return err

@@ -15,7 +15,7 @@ type event struct {
 }
 
 func (d *device) newEvent(flags uintptr) *event {
-	return &event{Event: launching.Event{Calls: d}, device: d, flags: flags}
+	return &event{Event: launching.Event{Calls: d, Spins: true}, device: d, flags: flags}
 }
 
 func (d *device) NewEvent(timing bool) (driver.Event, error) {
@@ -27,7 +27,8 @@ func (d *device) NewEvent(timing bool) (driver.Event, error) {
 
 // record is called with the context current.
 func (e *event) record(stream uintptr) (err error) {
-	if e.Detach(); e.Handle == 0 {
+	e.Detach()
+	if e.Handle == 0 {
 		if e.Handle, err = e.device.api.EventCreate.Get(e.flags); err != nil {
 			return err
 		}
@@ -50,7 +51,8 @@ func (d *device) QueryEvent(handle uintptr) (finished bool, err error) {
 			return query.DoQuick()
 		}
 		status := int32(query.Quick(handle)) // an error for every poll would be garbage
-		if finished = status == 0; int(status) == d.api.NotReady {
+		finished = status == 0
+		if int(status) == d.api.NotReady {
 			return nil
 		}
 		return query.Failure(status)

@@ -57,11 +57,13 @@ func assignStreams(nodes []driver.Node) (streamOf []int, streams int) {
 		switch {
 		case chosen >= 0:
 		case len(last) < maxBranches:
-			chosen, last = len(last), append(last, 0)
+			chosen = len(last)
+			last = append(last, 0)
 		default:
 			chosen = slices.Index(last, slices.Min(last))
 		}
-		streamOf[i], last[chosen] = chosen, i
+		streamOf[i] = chosen
+		last[chosen] = i
 	}
 	return streamOf, len(last)
 }
@@ -84,9 +86,11 @@ func (g *graph) build(nodes []driver.Node) error {
 			}
 		}
 	}
-	if err := d.allocOnce(&g.records, launching.RecordBytes, false); err != nil {
+	records, err := d.Alloc(launching.RecordBytes)
+	if err != nil {
 		return err
 	}
+	g.records = memoryOf(records)
 
 	origin, c := g.streams[0].handle, capture{graph: g}
 	defer c.close()
@@ -94,8 +98,9 @@ func (g *graph) build(nodes []driver.Node) error {
 		return err
 	}
 	var captured uintptr
-	err := c.run(nodes, streamOf)
-	if err = errors.Join(err, api.EndCapture.Do(origin, uintptr(unsafe.Pointer(&captured)))); err == nil {
+	err = c.run(nodes, streamOf)
+	err = errors.Join(err, api.EndCapture.Do(origin, uintptr(unsafe.Pointer(&captured))))
+	if err == nil {
 		g.executable, err = api.Instantiate.Get(captured, 0, 0, 0)
 	}
 	if captured != 0 {
@@ -103,7 +108,8 @@ func (g *graph) build(nodes []driver.Node) error {
 	}
 	for _, s := range g.streams {
 		if s.blas == 0 { // a driver has only so many
-			err, s.handle = errors.Join(err, api.StreamDestroy.DoQuick(s.handle)), 0
+			err = errors.Join(err, api.StreamDestroy.DoQuick(s.handle))
+			s.handle = 0
 		}
 	}
 	return err
@@ -118,7 +124,8 @@ type capture struct {
 
 func (c *capture) mark(s *stream) *event {
 	e := c.device.newEvent(c.device.api.UntimedEventFlags)
-	if c.events = append(c.events, e); c.err == nil {
+	c.events = append(c.events, e)
+	if c.err == nil {
 		c.err = e.record(s.handle)
 	}
 	return e
@@ -152,7 +159,8 @@ func (c *capture) run(nodes []driver.Node, streamOf []int) error {
 				c.follow(s, ends[earlier])
 			}
 		}
-		if c.add(s, &nodes[i]); awaited[i] {
+		c.add(s, &nodes[i])
+		if awaited[i] {
 			ends[i] = c.mark(s)
 		}
 	}
@@ -166,7 +174,7 @@ func mayFault(n driver.Node) bool {
 	return slices.ContainsFunc(n.Calls, func(call driver.Call) bool {
 		switch p := n.Program.(type) {
 		case *generatedProgram:
-			return p.For(&call).fallible
+			return p.For(&call).Fallible
 		case *productProgram:
 			return !describeProduct(&Product{}, &call)
 		}
@@ -192,13 +200,14 @@ func (c *capture) close() {
 	}
 }
 
-func (g *graph) placeFault(k *kernel.Kernel, _ uint64) (faultPlace, error) {
+// PlaceFault implements [launching.FaultPlacer].
+func (g *graph) PlaceFault(k *kernel.Kernel, _ uint64) (launching.FaultPlace, error) {
 	if len(g.fallible) < launching.Records {
 		g.fallible = append(g.fallible, k)
 	} else {
 		g.fallible[launching.Records-1] = nil
 	}
-	return faultPlace{g.records.address, len(g.fallible) - 1, uint32(len(g.fallible))}, nil
+	return launching.FaultPlace{Records: g.records, Index: len(g.fallible) - 1, Ticket: uint32(len(g.fallible))}, nil
 }
 
 func (g *graph) Launch(target driver.Queue, tag uint64) error {
@@ -207,9 +216,7 @@ func (g *graph) Launch(target driver.Queue, tag uint64) error {
 		if err := g.device.api.GraphLaunch.DoQuick(g.executable, q.handle); err != nil {
 			return err
 		}
-		return q.ledger.ReadGraph(g.fallible, tag, func(r *readback, size int) ([]driver.FaultRecord, error) {
-			return q.readBack(r, g.records, size)
-		})
+		return q.faults.FlushGraph(g.records, g.fallible, tag)
 	})
 }
 

@@ -30,8 +30,7 @@ type generatedProgram = launching.Variants[*variant]
 // variant is a generated kernel compiled for one layout.
 type variant struct {
 	loaded
-	items    int
-	fallible bool
+	launching.Entry
 }
 
 type nativeProgram struct {
@@ -72,9 +71,9 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 		if err != nil {
 			return nil, err
 		}
-		v := &variant{items: source.Items, fallible: source.Fallible}
-		v.loaded, err = d.obtain(t, t.build(k, source.Text), source.Entry)
-		v.maxColumns = d.card.MaxColumns(v.items)
+		v := &variant{Entry: launching.EntryOf(source)}
+		v.loaded, err = d.loadOrCompile(t, t.build(k, source.Text), source.Entry)
+		v.maxColumns = d.card.MaxColumns(v.Items)
 		return v, err
 	})
 	if blas := d.blasFor(k); blas != nil {
@@ -121,7 +120,7 @@ func (d *device) loadNative(k *kernel.Kernel, compileBackend string) (_ *nativeP
 		if t.Compile == nil {
 			return nil, fmt.Errorf("%s source needs the vendor's compiler, and the kernels are being built by %s; install it, or give a binary", native.Dialect, t.Target)
 		}
-		p.loaded, err = d.obtain(t, t.build(k, native.Source), native.Entry)
+		p.loaded, err = d.loadOrCompile(t, t.build(k, native.Source), native.Entry)
 	}
 	if err != nil {
 		return nil, err
@@ -138,8 +137,8 @@ func (d *device) loadNative(k *kernel.Kernel, compileBackend string) (_ *nativeP
 	})
 }
 
-// obtain goes by way of the disk cache, if there is anything to compile.
-func (d *device) obtain(t *Toolchain, b *cache.Build, entry string) (result loaded, err error) {
+// loadOrCompile goes by way of the disk cache, if there is anything to compile.
+func (d *device) loadOrCompile(t *Toolchain, b *cache.Build, entry string) (result loaded, err error) {
 	if t.Compile == nil {
 		return d.load([]byte(b.Source), entry)
 	}
@@ -164,7 +163,8 @@ func (d *device) load(image []byte, entry string) (result loaded, err error) {
 		result.function, result.module, err = d.api.LoadKernel(result.image, entry)
 		if err != nil && result.module != 0 {
 			return errors.Join(fmt.Errorf(`the code has no kernel %s; is it extern "C"? %w`, entry, err), d.api.UnloadModule.DoQuick(result.module))
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("the binary is not one for %s (%s): %w", d.card.Name, d.card.Architecture, err)
 		}
 		return nil
@@ -182,7 +182,8 @@ func checkWhole(image []byte) error {
 		_, _ = binary.Decode(image, binary.LittleEndian, &header) // a short one is caught by its size
 		needed = max(uint64(binary.Size(header)), header.Shoff+uint64(header.Shnum)*uint64(header.Shentsize), header.Phoff+uint64(header.Phnum)*uint64(header.Phentsize))
 	case bytes.HasPrefix(image, []byte(fatBinary)):
-		if needed = fatHeader; len(image) >= fatHeader {
+		needed = fatHeader
+		if len(image) >= fatHeader {
 			needed += binary.LittleEndian.Uint64(image[8:])
 		}
 	}

@@ -1,12 +1,9 @@
 package cudalike
 
 import (
-	"unsafe"
-
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/device/dl"
+
 	"github.com/accel/accel/internal/device/launching"
-	"github.com/accel/accel/kernel"
 )
 
 // stagingSize is that of the device memory through which a queue copies from host to host, and fills the host's.
@@ -14,45 +11,39 @@ const stagingSize = 1 << 20
 
 type queue struct {
 	stream
-	ledger           launching.FaultLedger[readback]
-	records, staging *memory // once they are needed
-}
-
-// readback is a copy of fault records on its way to the host.
-type readback struct {
-	host    *memory
-	arrival *event
+	faults  *launching.FaultLog
+	staging *memory // once it is needed
 }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
 	q := &queue{stream: stream{device: d}}
-	return q, d.withContext(func() error {
-		// Now, since by the first launch the allocator's cache may have all the memory.
-		if err := d.allocOnce(&q.records, launching.RecordBytes, false); err != nil {
-			return err
-		}
-		err := q.create(priority)
-		if err != nil {
-			_ = q.records.release() // the first failure is the one to tell
-		}
-		return err
-	})
+	// Now, since by the first launch the allocator's cache may have all the memory.
+	records, err := q.AllocRecords()
+	if err != nil {
+		return nil, err
+	}
+	if err := d.withContext(func() error { return q.create(priority) }); err != nil {
+		_ = d.Free(records) // the first failure is the one to tell
+		return nil, err
+	}
+	q.faults = launching.NewFaultLog(d, q, records)
+	return q, nil
 }
 
 // QueueDepth implements hazard.BoundedQueue.
 func (q *queue) QueueDepth() int { return q.device.api.QueueDepth }
 
-// allocOnce allocates for the backend's own use, unless it has. The context is current.
-func (d *device) allocOnce(place **memory, size int, pinned bool) error {
-	if *place != nil {
+// needStaging allocates the staging memory, unless the queue has it. The context is current.
+func (q *queue) needStaging() error {
+	if q.staging != nil {
 		return nil
 	}
-	m := &memory{device: d, size: size, pinned: pinned}
-	err := m.allocate()
-	if err == nil {
-		*place = m
+	m := &memory{device: q.device, size: stagingSize}
+	if err := m.allocate(); err != nil {
+		return err
 	}
-	return err
+	q.staging = m
+	return nil
 }
 
 func isHostToHost(dst, src driver.Span) bool {
@@ -65,7 +56,8 @@ func (q *queue) Copy(dst, src driver.Span) error {
 			return q.copy(dst, src)
 		}
 		// A driver would do this copy on the calling thread, after waiting for the stream.
-		api, err := q.device.api, q.device.allocOnce(&q.staging, stagingSize, false)
+		api := q.device.api
+		err := q.needStaging()
 		for done := 0; done < src.Size && err == nil; done += stagingSize {
 			size := uintptr(min(stagingSize, src.Size-done))
 			if err = api.Copy(q.staging.address, addressOf(src)+uintptr(done), size, q.handle); err == nil {
@@ -82,7 +74,7 @@ func (q *queue) Fill(dst driver.Span, pattern uint64, width int) error {
 			return q.fill(addressOf(dst), uintptr(dst.Size), pattern, width)
 		}
 		// Not every driver fills the host's memory.
-		err := q.device.allocOnce(&q.staging, stagingSize, false)
+		err := q.needStaging()
 		if err == nil {
 			err = q.fill(q.staging.address, uintptr(min(stagingSize, dst.Size)), pattern, width)
 		}
@@ -94,7 +86,7 @@ func (q *queue) Fill(dst driver.Span, pattern uint64, width int) error {
 }
 
 func (q *queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
-	return q.device.withContext(func() error { return q.launch(p, calls, q, tag) })
+	return q.device.withContext(func() error { return q.launch(p, calls, q.faults, tag) })
 }
 
 func (q *queue) CallNative(enqueue func(driver.NativeHandles) error) error {
@@ -103,7 +95,7 @@ func (q *queue) CallNative(enqueue func(driver.NativeHandles) error) error {
 
 func (q *queue) Record(target driver.Event) error {
 	return q.device.withContext(func() error {
-		if err := q.readRecords(); err != nil {
+		if err := q.faults.Flush(); err != nil {
 			return err
 		}
 		return target.(*event).record(q.handle)
@@ -112,39 +104,24 @@ func (q *queue) Record(target driver.Event) error {
 
 func (q *queue) Wait(awaited driver.Event) error {
 	d, e := q.device, awaited.(*event)
-	if e.device != d && e.device.lost.Load() != nil {
+	if e.device != d && e.device.loss.Err() != nil {
 		return nil
 	}
 	return d.withContext(func() error { return d.api.StreamWait.DoQuick(q.handle, e.Handle, 0) })
 }
 
-func (q *queue) placeFault(k *kernel.Kernel, tag uint64) (place faultPlace, err error) {
-	if err = q.device.allocOnce(&q.records, launching.RecordBytes, false); err != nil {
-		return place, err
-	}
-	place.records = q.records.address
-	place.record, place.ticket, err = q.ledger.Next(k, tag, q.readRecords, func() error { return q.fill(place.records, launching.RecordBytes, 0, 4) })
-	return place, err
-}
-
-func (q *queue) readRecords() error {
-	return q.ledger.Read(func(r *readback, size int) ([]driver.FaultRecord, error) { return q.readBack(r, q.records, size) })
-}
-
-func (q *queue) readBack(r *readback, records *memory, size int) ([]driver.FaultRecord, error) {
-	d := q.device
-	if err := d.allocOnce(&r.host, launching.RecordBytes, true); err != nil {
-		return nil, err
-	}
-	if r.arrival == nil {
-		r.arrival = d.newEvent(d.api.UntimedEventFlags)
-	}
-	if err := d.api.Copy(r.host.address, records.address, uintptr(size), q.handle); err != nil {
-		return nil, err
-	}
-	return unsafe.Slice((*driver.FaultRecord)(dl.Pointer(r.host.address)), launching.Records), r.arrival.record(q.handle)
-}
-
 func (q *queue) Faults() ([]driver.Fault, error) {
-	return q.ledger.CollectOrLoss(func(r *readback) *launching.Event { return &r.arrival.Event }, &q.device.lost)
+	faults := q.faults.Collect()
+	return faults, q.device.loss.Err()
+}
+
+// AllocRecords implements [launching.FaultQueue].
+func (q *queue) AllocRecords() (driver.Memory, error) { return q.device.Alloc(launching.RecordBytes) }
+
+// CopyAndRecord implements [launching.FaultQueue]. The context is current.
+func (q *queue) CopyAndRecord(dst, src driver.Span, arrival driver.Event) error {
+	if err := q.device.api.Copy(addressOf(dst), addressOf(src), uintptr(src.Size), q.handle); err != nil {
+		return err
+	}
+	return arrival.(*event).record(q.handle)
 }

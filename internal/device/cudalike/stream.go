@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/kernel"
 )
 
@@ -15,22 +16,10 @@ type stream struct {
 	handle uintptr
 	blas   uintptr // a handle, once a product has needed one
 
-	words   []uint64
+	args    launching.Arguments
 	values  [kernel.MaxArgs + 1]uint64
 	params  [kernel.MaxArgs + 2]uintptr
 	product Product
-}
-
-// faultPlace is where a launch is to report a fault.
-type faultPlace struct {
-	records uintptr
-	record  int
-	ticket  uint32
-}
-
-// faultPlacer gives a place to each launch that can fault.
-type faultPlacer interface {
-	placeFault(k *kernel.Kernel, tag uint64) (faultPlace, error)
 }
 
 func (s *stream) create(priority int) (err error) {
@@ -76,7 +65,7 @@ func (s *stream) fill(address, size uintptr, pattern uint64, width int) error {
 	return err
 }
 
-func (s *stream) launch(loaded driver.Program, calls []driver.Call, faults faultPlacer, tag uint64) (err error) {
+func (s *stream) launch(loaded driver.Program, calls []driver.Call, faults launching.FaultPlacer, tag uint64) (err error) {
 	for i := 0; i < len(calls) && err == nil; i++ {
 		switch p := loaded.(type) {
 		case *generatedProgram:
@@ -95,41 +84,28 @@ func (s *stream) launch(loaded driver.Program, calls []driver.Call, faults fault
 }
 
 func (s *stream) pass(index int, value uint64) {
-	s.values[index], s.params[index] = value, uintptr(unsafe.Pointer(&s.values[index]))
+	s.values[index] = value
+	s.params[index] = uintptr(unsafe.Pointer(&s.values[index]))
 }
 
-func (s *stream) launchGenerated(p *generatedProgram, call *driver.Call, faults faultPlacer, tag uint64) (err error) {
-	k, v, count := p.Kernel(), p.For(call), 0
-	var place faultPlace
-	if v.fallible {
-		if place, err = faults.placeFault(k, tag); err != nil {
-			return err
-		}
+func (s *stream) launchGenerated(p *generatedProgram, call *driver.Call, faults launching.FaultPlacer, tag uint64) error {
+	v, args := p.For(call), &s.args
+	if err := args.Pack(p.Kernel(), v.Entry, call, faults, tag); err != nil {
+		return err
 	}
-	params := k.Params()
-	for i := range call.Args {
-		if arg := &call.Args[i]; driver.IsArray(&params[i], arg) {
-			s.pass(count, uint64(addressOf(driver.Span{Memory: arg.Memory})))
-			count++
-		}
+	for i, array := range args.Arrays {
+		s.pass(i, launching.Address(array))
 	}
-	if v.fallible {
-		s.pass(count, uint64(place.records))
-		count++
-	}
-	s.words = driver.AppendWords(s.words[:0], k, call, place.record, place.ticket)
-	s.params[count] = uintptr(unsafe.Pointer(&s.words[0]))
+	s.params[len(args.Arrays)] = uintptr(unsafe.Pointer(&args.Words[0]))
 
-	groups, rows := int(s.words[0]), 1
-	if k.GroupSize() == 0 {
-		groups = ceilDiv(groups, v.items)
-	}
+	columns, rows := args.Groups, 1
 	if tasks := s.device.card.Tasks; tasks > 0 {
-		groups = min(groups, tasks)
-	} else if groups > v.maxColumns {
-		rows = ceilDiv(groups, v.maxColumns)
+		columns = min(columns, tasks)
+	} else if columns > v.maxColumns {
+		rows = ceilDiv(args.Groups, v.maxColumns)
+		columns = ceilDiv(args.Groups, rows)
 	}
-	return s.run(v.function, ceilDiv(groups, rows), rows, v.items)
+	return s.run(v.function, columns, rows, v.Items)
 }
 
 func (s *stream) launchNative(p *nativeProgram, call *driver.Call) error {
@@ -137,7 +113,11 @@ func (s *stream) launchNative(p *nativeProgram, call *driver.Call) error {
 		return err
 	}
 	for i, param := range p.kernel.Params() {
-		s.pass(i, kernel.Select(param.Role == kernel.Slice, uint64(addressOf(call.Args[i].Span)), call.Args[i].Bits))
+		value := call.Args[i].Bits
+		if param.Role == kernel.Slice {
+			value = uint64(addressOf(call.Args[i].Span))
+		}
+		s.pass(i, value)
 	}
 	return s.run(p.function, call.Shape[0], 1, p.kernel.GroupSize())
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// spinTime is how long a wait polls before it puts a thread to sleep in the driver, which is slow to wake.
+// spinTime is how long a wait may poll before it puts a thread to sleep in a driver that is slow to wake.
 const spinTime = 100 * time.Microsecond
 
 // EventCalls are what a driver does with the handle of an event.
@@ -22,6 +22,7 @@ type EventCalls interface {
 type Event struct {
 	Calls  EventCalls
 	Handle uintptr // 0 until it is recorded
+	Spins  bool    // a wait polls for a moment first
 
 	mu      sync.Mutex
 	watcher *watcher // of the latest recording
@@ -39,13 +40,16 @@ func (e *Event) Detach() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.watcher != nil {
-		e.watcher.ownsHandle, e.watcher, e.Handle = true, nil, 0
+		e.watcher.ownsHandle = true
+		e.watcher = nil
+		e.Handle = 0
 	}
 }
 
 // Close implements [driver.Event].
 func (e *Event) Close() error {
-	if e.Detach(); e.Handle == 0 {
+	e.Detach()
+	if e.Handle == 0 {
 		return nil
 	}
 	return e.Calls.DestroyEvent(e.Handle)
@@ -56,13 +60,16 @@ func (e *Event) Query() (bool, error) { return e.Calls.QueryEvent(e.Handle) }
 
 // Wait implements [driver.Event].
 func (e *Event) Wait(ctx context.Context) error {
-	for start := time.Now(); time.Since(start) < spinTime; runtime.Gosched() {
-		if finished, err := e.Query(); finished || err != nil {
+	if e.Spins {
+		if finished, err := e.spin(); finished || err != nil {
 			return err
 		}
 	}
 	if ctx.Done() == nil {
 		return e.Calls.AwaitEvent(e.Handle)
+	}
+	if finished, err := e.Query(); finished || err != nil {
+		return err
 	}
 	w := e.watch()
 	select {
@@ -72,6 +79,21 @@ func (e *Event) Wait(ctx context.Context) error {
 		return ctx.Err()
 	}
 }
+
+func (e *Event) spin() (finished bool, err error) {
+	start := time.Now()
+	for time.Since(start) < spinTime {
+		if finished, err := e.Query(); finished || err != nil {
+			return finished, err
+		}
+		runtime.Gosched()
+	}
+	return false, nil
+}
+
+// Done returns a channel that is closed once the latest recording has finished or failed, even if the event has
+// been recorded again or closed by then.
+func (e *Event) Done() <-chan struct{} { return e.watch().done }
 
 func (e *Event) watch() *watcher {
 	e.mu.Lock()

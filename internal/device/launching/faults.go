@@ -1,7 +1,7 @@
 package launching
 
 import (
-	"sync/atomic"
+	"math"
 	"unsafe"
 
 	"github.com/accel/accel/driver"
@@ -18,18 +18,42 @@ const (
 
 const _ = -uint(recordSize - unsafe.Sizeof(driver.FaultRecord{}))
 
-// FaultLedger gives each of a queue's fallible launches a record, and finds their faults in copies of the
-// records. An R is what the backend needs for one such copy; it starts as the zero value and is reused.
-//
-// The backend calls Next before each fallible launch, and Read before each event.
-type FaultLedger[R any] struct {
-	ticket   uint32
-	faulted  uint64   // the latest tag that Collect returned
-	launches []launch // since the last Read, by record
-	inFlight []*batch[R]
-	spare    []*batch[R]
+// FaultPlace is where a launch is to report a fault.
+type FaultPlace struct {
+	Records driver.Memory
+	Index   int
+	Ticket  uint32
+}
 
-	graphLaunches []launch // room to reuse
+// FaultPlacer gives a place to each launch that can fault.
+type FaultPlacer interface {
+	PlaceFault(k *kernel.Kernel, tag uint64) (FaultPlace, error)
+}
+
+// FaultQueue is what a [FaultLog] needs of a backend's queue. It is called only from within the queue's own calls.
+type FaultQueue interface {
+	// AllocRecords returns [RecordBytes] of the device's memory, which are never freed.
+	AllocRecords() (driver.Memory, error)
+
+	// Fill is that of [driver.Queue].
+	Fill(dst driver.Span, pattern uint64, width int) error
+
+	// CopyAndRecord queues a copy from the device to pinned memory, and makes the event stand for it.
+	CopyAndRecord(dst, src driver.Span, arrival driver.Event) error
+}
+
+// FaultLog gives each of a queue's fallible launches a record on the device, and finds their faults in copies of
+// the records. The backend calls Flush before it records an event. Calls must not overlap.
+type FaultLog struct {
+	device driver.Device
+	queue  FaultQueue
+
+	records  driver.Memory // nil until it is needed
+	ticket   uint32        // the latest that was given out
+	launches []launch      // since the last Flush, by record
+	faulted  uint64        // the latest tag that Collect returned
+
+	inFlight, spare []*readback
 }
 
 type launch struct {
@@ -37,72 +61,128 @@ type launch struct {
 	tag    uint64
 }
 
-type batch[R any] struct {
-	resources  R
-	records    []driver.FaultRecord
-	launches   []launch
-	lastTicket uint32
+// readback is a copy of records on its way to the host.
+type readback struct {
+	host        driver.PinnedMemory
+	arrival     driver.Event
+	launches    []launch // by record
+	firstTicket uint32
 }
 
-// Next returns the record and the ticket of the launch with that tag. It calls read, which calls Read, if no record
-// is left, and has zero queue zeros over the records if they may hold tickets that are about to be given out.
-func (l *FaultLedger[R]) Next(k *kernel.Kernel, tag uint64, read, zero func() error) (record int, ticket uint32, err error) {
-	startsAgain := l.ticket == 0 || l.ticket == 1<<32-1
-	if startsAgain || len(l.launches) == Records {
-		err = read()
-	}
-	if startsAgain && err == nil {
-		err = zero()
+// NewFaultLog returns the log of a queue of the device. It allocates the records at the first fallible launch,
+// unless they are given.
+func NewFaultLog(device driver.Device, queue FaultQueue, records driver.Memory) *FaultLog {
+	return &FaultLog{device: device, queue: queue, records: records}
+}
+
+// PlaceFault implements [FaultPlacer] for the launch that is about to be queued.
+func (l *FaultLog) PlaceFault(k *kernel.Kernel, tag uint64) (FaultPlace, error) {
+	var err error
+	switch {
+	case l.ticket == 0 || l.ticket == math.MaxUint32:
+		err = l.restart()
+	case len(l.launches) == Records:
+		err = l.Flush()
 	}
 	if err != nil {
-		return 0, 0, err
+		return FaultPlace{}, err
 	}
-	l.ticket, l.launches = max(l.ticket+1, 1), append(l.launches, launch{k, tag})
-	return len(l.launches) - 1, l.ticket, nil
+	l.ticket++
+	l.launches = append(l.launches, launch{k, tag})
+	return FaultPlace{l.records, len(l.launches) - 1, l.ticket}, nil
 }
 
-// Read has queue a copy of the records' first size bytes, unless none is in use. That returns where they will
-// arrive.
-func (l *FaultLedger[R]) Read(queue func(resources *R, size int) ([]driver.FaultRecord, error)) (err error) {
+// restart zeroes the records, which may hold the tickets that are about to be given out.
+func (l *FaultLog) restart() error {
+	if l.records == nil {
+		records, err := l.queue.AllocRecords()
+		if err != nil {
+			return err
+		}
+		l.records = records
+	}
+	if err := l.Flush(); err != nil {
+		return err
+	}
+	l.ticket = 0
+	return l.queue.Fill(driver.Span{Memory: l.records, Size: RecordBytes}, 0, 4)
+}
+
+// Flush queues a copy of the records that are in use, if any is.
+func (l *FaultLog) Flush() error {
 	if len(l.launches) == 0 {
 		return nil
 	}
-	if len(l.spare) == 0 {
-		l.spare = append(l.spare, &batch[R]{})
-	}
-	b := l.spare[len(l.spare)-1]
-	if b.records, err = queue(&b.resources, len(l.launches)*recordSize); err != nil {
+	r, err := l.readBack(l.records, len(l.launches))
+	if err != nil {
 		return err
 	}
-	b.launches, l.launches, b.lastTicket = l.launches, b.launches[:0], l.ticket
-	l.spare, l.inFlight = l.spare[:len(l.spare)-1], append(l.inFlight, b)
+	r.firstTicket = l.ticket - uint32(len(l.launches)-1)
+	r.launches, l.launches = l.launches, r.launches
 	return nil
 }
 
-// ReadGraph is Read for the records of a graph that has just been queued. Those start as zeros at each of its
+// FlushGraph is Flush for the records of a graph that has just been queued. Those start as zeros at each of its
 // launches, and the kernel at index i has record i and ticket i+1.
-func (l *FaultLedger[R]) ReadGraph(kernels []*kernel.Kernel, tag uint64, queue func(resources *R, size int) ([]driver.FaultRecord, error)) error {
-	own, ticket := l.launches, l.ticket
-	l.launches, l.ticket = l.graphLaunches[:0], uint32(len(kernels))
-	for _, k := range kernels {
-		l.launches = append(l.launches, launch{k, tag})
+func (l *FaultLog) FlushGraph(records driver.Memory, kernels []*kernel.Kernel, tag uint64) error {
+	if len(kernels) == 0 {
+		return nil
 	}
-	err := l.Read(queue)
-	l.launches, l.ticket, l.graphLaunches = own, ticket, l.launches
-	return err
+	r, err := l.readBack(records, len(kernels))
+	if err != nil {
+		return err
+	}
+	r.firstTicket = 1
+	for _, k := range kernels {
+		r.launches = append(r.launches, launch{k, tag})
+	}
+	return nil
 }
 
-// Collect returns the faults in the copies that have arrived, at most one for each tag.
-func (l *FaultLedger[R]) Collect(arrived func(resources *R) bool) (faults []driver.Fault) {
+// readBack queues a copy of the first records. The caller says which launches they are of.
+func (l *FaultLog) readBack(records driver.Memory, count int) (*readback, error) {
+	if len(l.spare) == 0 {
+		if err := l.addSpare(); err != nil {
+			return nil, err
+		}
+	}
+	r := l.spare[len(l.spare)-1]
+	size := count * recordSize
+	if err := l.queue.CopyAndRecord(driver.Span{Memory: r.host, Size: size}, driver.Span{Memory: records, Size: size}, r.arrival); err != nil {
+		return nil, err
+	}
+	l.spare = l.spare[:len(l.spare)-1]
+	l.inFlight = append(l.inFlight, r)
+	r.launches = r.launches[:0]
+	return r, nil
+}
+
+func (l *FaultLog) addSpare() error {
+	arrival, err := l.device.NewEvent(false)
+	if err != nil {
+		return err
+	}
+	host, err := l.device.AllocPinned(RecordBytes)
+	if err != nil {
+		_ = arrival.Close() // the first failure is the one to tell
+		return err
+	}
+	l.spare = append(l.spare, &readback{host: host, arrival: arrival})
+	return nil
+}
+
+// Collect returns the faults in the copies that have arrived, at most one for each tag. It never waits.
+func (l *FaultLog) Collect() (faults []driver.Fault) {
 	done := 0
-	for _, b := range l.inFlight {
-		if !arrived(&b.resources) {
+	for _, r := range l.inFlight {
+		if arrived, _ := r.arrival.Query(); !arrived { // a failure loses the device, which the backend reports
 			break
 		}
-		firstTicket := b.lastTicket - uint32(len(b.launches)-1)
-		for i, one := range b.launches {
-			if b.records[i].Ticket == firstTicket+uint32(i) && one.tag != l.faulted {
-				faults, l.faulted = append(faults, driver.Fault{Tag: one.tag, Kernel: one.kernel, Err: b.records[i].Err()}), one.tag
+		records := unsafe.Slice((*driver.FaultRecord)(unsafe.Pointer(&r.host.Bytes()[0])), Records)
+		for i, one := range r.launches {
+			if records[i].Ticket == r.firstTicket+uint32(i) && one.tag != l.faulted {
+				faults = append(faults, driver.Fault{Tag: one.tag, Kernel: one.kernel, Err: records[i].Err()})
+				l.faulted = one.tag
 			}
 		}
 		done++
@@ -110,16 +190,4 @@ func (l *FaultLedger[R]) Collect(arrived func(resources *R) bool) (faults []driv
 	l.spare = append(l.spare, l.inFlight[:done]...)
 	l.inFlight = l.inFlight[:copy(l.inFlight, l.inFlight[done:])]
 	return faults
-}
-
-// CollectOrLoss is [driver.Queue.Faults] for copies that an [Event] follows, on a device that notes its loss.
-func (l *FaultLedger[R]) CollectOrLoss(arrival func(resources *R) *Event, lost *atomic.Pointer[error]) ([]driver.Fault, error) {
-	faults := l.Collect(func(resources *R) bool {
-		arrived, _ := arrival(resources).Query() // a failure loses the device
-		return arrived
-	})
-	if err := lost.Load(); err != nil {
-		return faults, *err
-	}
-	return faults, nil
 }

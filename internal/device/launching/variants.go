@@ -1,8 +1,8 @@
-// Package launching has what the backends that compile generated kernels share.
+// Package launching has what the backends that compile generated kernels share: a program for each layout,
+// the packing of arguments, the reading back of faults, and a wait that can be cancelled.
 package launching
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -74,9 +74,4 @@ func (p *Variants[V]) For(call *driver.Call) V {
 	}
 	layout := driver.LayoutOf(p.kernel, call)
 	return p.find(&layout).compiled
-}
-
-// FormatUUID prints a device's UUID as [driver.Properties] has it.
-func FormatUUID(id [16]byte) string {
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }

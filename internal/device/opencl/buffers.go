@@ -35,7 +35,7 @@ func (b buffers) unpin(handle, host uintptr) error {
 	}
 	defer cl.releaseBuffer.release(handle)
 	defer cl.releaseEvent.release(unmapped)
-	return b.await(unmapped) // which fails only by losing the device
+	return b.AwaitEvent(unmapped) // which fails only by losing the device
 }
 
 func (b buffers) copy(q *queue, dst, src place, size, event uintptr) error {
@@ -59,13 +59,19 @@ func (b buffers) bounce(q *queue, dst, src place, size uintptr) error {
 	}
 	defer cl.releaseBuffer.release(handle) // the queued commands keep it
 	between := place{memory: &memory{handle: handle}}
-	for end := src.offset + size; src.offset < end && err == nil; src.offset, dst.offset = src.offset+chunk, dst.offset+chunk {
-		chunk = min(chunk, end-src.offset)
-		if err = b.copy(q, between, src, chunk, 0); err == nil {
-			err = b.copy(q, dst, between, chunk, 0)
+	for size > 0 {
+		chunk = min(chunk, size)
+		if err := b.copy(q, between, src, chunk, 0); err != nil {
+			return err
 		}
+		if err := b.copy(q, dst, between, chunk, 0); err != nil {
+			return err
+		}
+		src.offset += chunk
+		dst.offset += chunk
+		size -= chunk
 	}
-	return err
+	return nil
 }
 
 func (buffers) fill(q *queue, dst place, size, pattern, width uintptr) error {

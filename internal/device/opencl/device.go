@@ -10,6 +10,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/device/dl"
+	"github.com/accel/accel/internal/device/launching"
 )
 
 type device struct {
@@ -26,7 +27,7 @@ type device struct {
 	flags                []string // for generated kernels
 
 	held atomic.Int64
-	lost atomic.Pointer[error]
+	loss launching.Loss
 }
 
 func open(c *Card, model string, extra map[string]string) (_ *device, err error) {
@@ -83,6 +84,6 @@ func (d *device) MemoryInfo() (free, total int, err error) {
 
 // lose is for queued work that failed. OpenCL leaves its context undefined after that.
 func (d *device) lose(cause error) error {
-	d.lost.CompareAndSwap(nil, new(fmt.Errorf("%w: %w", driver.ErrDeviceLost, cause)))
-	return *d.lost.Load()
+	_ = d.loss.Note(fmt.Errorf("%w: %w", driver.ErrDeviceLost, cause)) // an earlier loss is the one to tell
+	return d.loss.Err()
 }

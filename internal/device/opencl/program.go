@@ -18,8 +18,7 @@ type generatedProgram = launching.Variants[*variant]
 
 // variant is a generated kernel compiled for one layout.
 type variant struct {
-	items    int
-	fallible bool
+	launching.Entry
 
 	mu     sync.Mutex // a kernel object holds its arguments until it is queued
 	kernel uintptr
@@ -66,8 +65,8 @@ func (d *device) Load(k *kernel.Kernel, _ string) (driver.Program, error) {
 		if err != nil {
 			return nil, err
 		}
-		v := &variant{items: source.Items, fallible: source.Fallible, bound: make([]*memory, len(k.Params())+1)}
-		v.kernel, err = d.obtain(b, source.Entry)
+		v := &variant{Entry: launching.EntryOf(source), bound: make([]*memory, len(k.Params())+1)}
+		v.kernel, err = d.loadOrCompile(b, source.Entry)
 		return v, err
 	}), nil
 }
@@ -97,7 +96,7 @@ func (d *device) loadNative(k *kernel.Kernel) (_ *nativeProgram, err error) {
 	if native.Source == "" {
 		p.kernel, err = d.fromBinary(b, native.Binary, native.Entry)
 	} else {
-		p.kernel, err = d.obtain(b, native.Entry)
+		p.kernel, err = d.loadOrCompile(b, native.Entry)
 	}
 	if err != nil {
 		return nil, err
@@ -114,8 +113,8 @@ func (d *device) loadNative(k *kernel.Kernel) (_ *nativeProgram, err error) {
 	return p, err
 }
 
-// obtain returns a kernel object, by way of the disk cache.
-func (d *device) obtain(b *cache.Build, entry string) (object uintptr, err error) {
+// loadOrCompile returns a kernel object, by way of the disk cache.
+func (d *device) loadOrCompile(b *cache.Build, entry string) (object uintptr, err error) {
 	err = b.Obtain(func(binary []byte) error {
 		object, err = d.fromBinary(b, binary, entry)
 		return err

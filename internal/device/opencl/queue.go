@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/kernel"
 )
 
@@ -14,17 +15,18 @@ const flushEvery = 32
 type queue struct {
 	device *device
 	handle uintptr
-	faults faultLog
+	faults *launching.FaultLog
 
 	commands int // since the last event
 
 	word          uintptr
 	global, local uintptr
-	words         []uint64
+	args          launching.Arguments
 }
 
 func (d *device) NewQueue(priority int) (_ driver.Queue, err error) {
 	q := &queue{device: d}
+	q.faults = launching.NewFaultLog(d, q, nil)
 	if d.hasPriorities() {
 		level := [...]uintptr{queuePriorityHigh, queuePriorityMedium, queuePriorityLow}[priority+1]
 		properties := [...]uintptr{queueProperties, queueProfiling, queuePriority, level, 0}
@@ -46,7 +48,8 @@ func (q *queue) queued(err error) error {
 	if err != nil {
 		return err
 	}
-	if q.commands++; q.commands&(q.commands-1) == 0 || q.commands%flushEvery == 0 {
+	q.commands++
+	if q.commands&(q.commands-1) == 0 || q.commands%flushEvery == 0 {
 		cl.flush.Quick(q.handle) // the command is queued whatever this says, and Record checks it
 	}
 	return nil
@@ -72,41 +75,23 @@ func (q *queue) Launch(loaded driver.Program, calls []driver.Call, tag uint64) (
 	return err
 }
 
-func (q *queue) launchGenerated(k *kernel.Kernel, v *variant, call *driver.Call, tag uint64) (err error) {
-	record, ticket := 0, uint32(0)
-	if v.fallible {
-		if record, ticket, err = q.nextRecord(k, tag); err != nil {
-			return err
-		}
-	}
-	q.words = driver.AppendWords(q.words[:0], k, call, record, ticket)
-	groups := int(q.words[0])
-	if k.GroupSize() == 0 {
-		groups = (groups + v.items - 1) / v.items
-	}
-
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	index, params := 0, k.Params()
-	for i := range call.Args {
-		if arg := &call.Args[i]; driver.IsArray(&params[i], arg) {
-			m, _ := arg.Memory.(*memory)
-			if err := v.bind(q, index, m); err != nil {
-				return err
-			}
-			index++
-		}
-	}
-	if v.fallible {
-		if err := v.bind(q, index, q.faults.records); err != nil {
-			return err
-		}
-		index++
-	}
-	if err := cl.setArg.quick(v.kernel, uintptr(index), uintptr(8*len(q.words)), uintptr(unsafe.Pointer(&q.words[0]))); err != nil {
+func (q *queue) launchGenerated(k *kernel.Kernel, v *variant, call *driver.Call, tag uint64) error {
+	args := &q.args
+	if err := args.Pack(k, v.Entry, call, q.faults, tag); err != nil {
 		return err
 	}
-	return q.run(v.kernel, groups, v.items)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for i, array := range args.Arrays {
+		m, _ := array.(*memory)
+		if err := v.bind(q, i, m); err != nil {
+			return err
+		}
+	}
+	if err := cl.setArg.quick(v.kernel, uintptr(len(args.Arrays)), uintptr(8*len(args.Words)), uintptr(unsafe.Pointer(&args.Words[0]))); err != nil {
+		return err
+	}
+	return q.run(v.kernel, args.Groups, v.Items)
 }
 
 func (q *queue) launchNative(p *nativeProgram, call *driver.Call) error {
@@ -141,29 +126,29 @@ func (q *queue) run(kernel uintptr, groups, items int) error {
 }
 
 func (q *queue) Record(target driver.Event) error {
-	if err := q.readRecords(); err != nil {
+	if err := q.faults.Flush(); err != nil {
 		return err
 	}
 	if err := cl.marker.quick(q.handle, 0, 0, q.pass(0)); err != nil {
 		return err
 	}
-	target.(*event).become(q.word)
+	target.(*event).replace(q.word)
 	q.commands = 0
 	return cl.flush.quick(q.handle)
 }
 
 func (q *queue) Wait(awaited driver.Event) (err error) {
 	e := awaited.(*event)
-	handle := e.handle
+	handle := e.Handle
 	if e.device != q.device {
 		// A queue can wait only for events of its own context.
 		if handle, err = cl.createUserEvent.create(q.device.context); err != nil {
 			return err
 		}
-		finished := e.watch()
+		finished := e.Done()
 		defer func() {
 			go func() {
-				<-finished.done
+				<-finished
 				cl.setUserEventStatus.Quick(handle, complete) // it fails only if this device is lost
 				cl.releaseEvent.release(handle)
 			}()
