@@ -14,6 +14,7 @@ const (
 	errorLog       = 5 // CU_JIT_ERROR_LOG_BUFFER
 	errorLogSize   = 6 // CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
 
+	maxThreadsPerBlock   = 1   // CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 	maxGridX             = 5   // CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X
 	sharedMemoryPerBlock = 8   // CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK
 	warpSize             = 10  // CU_DEVICE_ATTRIBUTE_WARP_SIZE

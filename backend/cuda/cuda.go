@@ -106,7 +106,12 @@ func describe(c *cudalike.Card, driverVersion int) error {
 	}
 	c.MaxColumns = func(int) int { return columns }
 	c.Architecture = fmt.Sprintf("sm_%d%d", c.Capability.Major, c.Capability.Minor)
-	c.ComputeUnits, c.HasVirtualMemory = c.Attribute(multiprocessors), c.Attribute(virtualMemory) != 0
+	c.ComputeUnits = c.Attribute(multiprocessors)
+	c.HasVirtualMemory = c.Attribute(virtualMemory) != 0
+	c.Limits = driver.Limits{
+		GroupSize: c.Attribute(maxThreadsPerBlock), SharedMemory: c.Attribute(sharedMemoryPerBlock), SubgroupSize: c.Attribute(warpSize),
+		Atomics32: true, Atomics64: true,
+	}
 	c.Extra["driver_version"] = fmt.Sprintf("%d.%d", driverVersion/1000, driverVersion%1000/10)
 	for key, attribute := range map[string]uintptr{
 		"warp_size": warpSize, "l2_cache_size": l2CacheSize, "is_integrated": integrated, "shared_memory_per_block": sharedMemoryPerBlock,
@@ -136,7 +141,8 @@ func moduleLoader(load cudalike.Function) func([]byte) (uintptr, error) {
 // versioned returns the names of a library of the toolkit, for the major versions whose code a driver can load.
 func versioned(driverVersion int, byMajor map[int]cudalike.Files) (files cudalike.Files) {
 	for major := driverVersion / 1000; major > 0; major-- {
-		files.Linux, files.Windows = append(files.Linux, byMajor[major].Linux...), append(files.Windows, byMajor[major].Windows...)
+		files.Linux = append(files.Linux, byMajor[major].Linux...)
+		files.Windows = append(files.Windows, byMajor[major].Windows...)
 	}
 	return files
 }

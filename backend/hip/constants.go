@@ -17,6 +17,7 @@ const (
 	l2CacheSize          = 19 // hipDeviceAttributeL2CacheSize
 	capabilityMajor      = 23 // hipDeviceAttributeComputeCapabilityMajor
 	maxGridX             = 29 // hipDeviceAttributeMaxGridDimX
+	maxThreadsPerBlock   = 56 // hipDeviceAttributeMaxThreadsPerBlock
 	capabilityMinor      = 61 // hipDeviceAttributeComputeCapabilityMinor
 	multiprocessors      = 63 // hipDeviceAttributeMultiprocessorCount
 	pciBus               = 67 // hipDeviceAttributePciBusId

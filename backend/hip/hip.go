@@ -117,7 +117,12 @@ func describe(c *cudalike.Card, getProperties cudalike.Function, runtime version
 		return errors.New("the runtime does not give the size of a grid")
 	}
 	c.MaxColumns = func(items int) int { return min(columns, math.MaxUint32/items) } // the hardware counts items, in 32 bits
-	c.Architecture, c.ComputeUnits = cudalike.Text(p.architecture[:]), c.Attribute(multiprocessors)
+	c.Architecture = cudalike.Text(p.architecture[:])
+	c.ComputeUnits = c.Attribute(multiprocessors)
+	c.Limits = driver.Limits{
+		GroupSize: c.Attribute(maxThreadsPerBlock), SharedMemory: c.Attribute(sharedMemoryPerBlock), SubgroupSize: c.Attribute(warpSize),
+		Atomics32: true, Atomics64: true,
+	}
 	// PyTorch too maps pages only from ROCm 7.
 	c.HasVirtualMemory = runtime.major >= 7 && c.Attribute(virtualMemory) != 0
 	c.Extra["runtime_version"] = fmt.Sprintf("%d.%d", runtime.major, runtime.minor)

@@ -8,6 +8,7 @@ package mlu
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"unsafe"
@@ -131,13 +132,18 @@ func checkNative(_ uintptr, native *kernel.Native) error {
 
 func describe(c *cudalike.Card, getVersion cudalike.Function) error {
 	tasks := c.Attribute(maxTasks)
-	if c.ComputeUnits = c.Attribute(clusters) * c.Attribute(coresPerCluster); c.ComputeUnits < 1 || tasks < 1 {
+	c.ComputeUnits = c.Attribute(clusters) * c.Attribute(coresPerCluster)
+	if c.ComputeUnits < 1 || tasks < 1 {
 		return errors.New("the driver does not give the number of cores")
 	}
-	c.Tasks, c.MaxColumns = c.ComputeUnits, func(int) int { return tasks }
+	c.Tasks = c.ComputeUnits
+	c.MaxColumns = func(int) int { return tasks }
+	// One task loops over the items of a group, so the card sets no bound on them.
+	c.Limits = driver.Limits{GroupSize: math.MaxInt32, SharedMemory: c.Attribute(nramBytes), SerialGroups: true, Atomics32: true, Atomics64: true}
 	c.Architecture = fmt.Sprint("mtp_", c.Attribute(instructionSet))
 	c.DTypes = slices.DeleteFunc(c.DTypes, func(t dtype.DType) bool { return t == dtype.F64 || t == dtype.BF16 && c.Attribute(hasBF16) == 0 })
-	c.Extra["cluster_count"], c.Extra["nram_size"] = strconv.Itoa(c.Attribute(clusters)), strconv.Itoa(c.Attribute(nramBytes))
+	c.Extra["cluster_count"] = strconv.Itoa(c.Attribute(clusters))
+	c.Extra["nram_size"] = strconv.Itoa(c.Attribute(nramBytes))
 
 	var major, minor, patch int32
 	if getVersion.Do(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)), uintptr(unsafe.Pointer(&patch))) == nil {

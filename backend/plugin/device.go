@@ -20,6 +20,7 @@ type device struct {
 	index      uintptr
 	described  cDevice
 	properties driver.Properties
+	limits     driver.Limits
 	loss       launching.Loss
 }
 
@@ -29,7 +30,7 @@ func (b *backend) Open(index int) (driver.Device, error) {
 	if err := b.call(&b.openDevice, d.index, uintptr(unsafe.Pointer(&d.described))); err != nil {
 		return nil, err
 	}
-	if err := d.readDescription(); err != nil {
+	if err := cmp.Or(d.readDescription(), d.readLimits()); err != nil {
 		return nil, fmt.Errorf("the plugin %s describes the device wrongly: %w", b.path, err)
 	}
 	return d, nil
@@ -65,6 +66,26 @@ func (d *device) readDescription() error {
 	return nil
 }
 
+// readLimits leaves the zero value if the plugin does not tell.
+func (d *device) readLimits() error {
+	if d.describeLimits == 0 {
+		return nil
+	}
+	c := &cLimits{size: uint32(unsafe.Sizeof(cLimits{}))}
+	dl.Func{Address: uintptr(d.describeLimits)}.Call(d.index, uintptr(unsafe.Pointer(c)))
+	switch {
+	case c.groupSize < d.described.groupItems:
+		return fmt.Errorf("group_size is %d, and needs to be at least group_items, which is %d", c.groupSize, d.described.groupItems)
+	case c.sharedMemory < 0 || c.subgroupSize < 0:
+		return fmt.Errorf("shared_memory is %d and subgroup_size %d, and neither may be negative", c.sharedMemory, c.subgroupSize)
+	}
+	d.limits = driver.Limits{
+		GroupSize: int(c.groupSize), SharedMemory: int(c.sharedMemory), SubgroupSize: int(c.subgroupSize),
+		SerialGroups: c.serialGroups != 0, Atomics32: c.atomics32 != 0, Atomics64: c.atomics64 != 0,
+	}
+	return nil
+}
+
 func (d *device) do(f *function, args ...uintptr) error { return d.loss.Note(d.quick(f, args...)) }
 
 // get is for a function that takes the device, a number, and where to put a word.
@@ -74,6 +95,9 @@ func (d *device) get(f *function, number int) (result uintptr, err error) {
 }
 
 func (d *device) Properties() driver.Properties { return d.properties }
+
+// Limits implements [driver.LimitReporter].
+func (d *device) Limits() driver.Limits { return d.limits }
 
 func (d *device) CanAccessPeer(index int) bool {
 	return d.canAccessPeer != 0 && int32(d.canAccessPeer.raw(d.index, uintptr(index))) != 0

@@ -91,7 +91,7 @@ func TestTheStructsMatchTheHeader(t *testing.T) {
 	for name, mirror := range map[string]reflect.Type{
 		"property": reflect.TypeFor[cProperty](), "statistic": reflect.TypeFor[cStatistic](), "device": reflect.TypeFor[cDevice](),
 		"parameter": reflect.TypeFor[cParameter](), "kernel": reflect.TypeFor[cKernel](), "launch": reflect.TypeFor[cLaunch](),
-		"bytes": reflect.TypeFor[cBytes](), "plugin": reflect.TypeFor[table](),
+		"bytes": reflect.TypeFor[cBytes](), "limits": reflect.TypeFor[cLimits](), "plugin": reflect.TypeFor[table](),
 	} {
 		assert("sizeof(accel_"+name+")", mirror.Size())
 		for field := range mirror.Fields() {

@@ -55,6 +55,7 @@ type table struct {
 	createEvent, queryEvent, synchronizeEvent, timeEvents, destroyEvent   function
 	compile, releaseBytes, load                                           function
 	reserve, mapPages, unmap, unreserve, canAccessPeer, statistics, reset function
+	describeLimits                                                        function
 }
 
 var functionNames = [...]string{
@@ -64,6 +65,7 @@ var functionNames = [...]string{
 	"create_event", "query_event", "synchronize_event", "time_events", "destroy_event",
 	"compile", "release_bytes", "load",
 	"reserve", "map", "unmap", "unreserve", "can_access_peer", "statistics", "reset_peaks",
+	"describe_limits",
 }
 
 func (t *table) functions() *[len(functionNames)]function {
@@ -123,6 +125,12 @@ type cDevice struct {
 	name, vendor, uuid, dtypes, target, extra                               uintptr
 	totalMemory, pageSize                                                   int64
 	major, minor, computeUnits, lowestPriority, highestPriority, groupItems int32
+}
+
+type cLimits struct {
+	size                                  uint32
+	groupSize, sharedMemory, subgroupSize int32
+	serialGroups, atomics32, atomics64    int32
 }
 
 type cParameter struct {

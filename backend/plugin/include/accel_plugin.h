@@ -70,6 +70,17 @@ typedef struct {
   int32_t group_items;                       /* for elementwise kernels; 0 for 256 */
 } accel_device;
 
+/* What a device's kernels may use. accel plans its built-in operations within these. */
+typedef struct {
+  uint32_t size;         /* accel sets it to its own sizeof(accel_limits); write no field beyond */
+  int32_t group_size;    /* the most items in a group; at least the device's group_items */
+  int32_t shared_memory; /* the most bytes in a group's shared arrays, or 0 for no bound */
+  int32_t subgroup_size; /* the items that run in step, or 0 if there is no fixed number */
+  int32_t serial_groups; /* nonzero if one thread runs all the items of a group */
+  int32_t atomics32;     /* nonzero if it has atomics on i32 and f32 */
+  int32_t atomics64;     /* nonzero if it has them on i64 */
+} accel_limits;
+
 /* How an argument is passed: see accel_launch. */
 enum { ACCEL_VALUE = 0, ACCEL_ELEMENTS = 1, ACCEL_STRIDED = 2, ACCEL_SLICE = 3 };
 
@@ -200,6 +211,9 @@ typedef struct {
   /* Writes up to `capacity` statistics, and returns how many there are. Neither call blocks. */
   int32_t (*statistics)(int32_t device, accel_statistic *statistics, int32_t capacity);
   void (*reset_peaks)(int32_t device);
+
+  /* Fills in `limits`, which starts as zeros but for its size. It is called after open_device. */
+  void (*describe_limits)(int32_t device, accel_limits *limits);
 } accel_plugin;
 
 #ifdef _WIN32

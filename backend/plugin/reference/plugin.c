@@ -62,6 +62,15 @@ static accel_status open_device(int32_t index, accel_device *device) {
   return device->target ? ACCEL_OK : NO_COMPILER;
 }
 
+/* A group of plain C is a loop on one thread, so any size would do. */
+static void describe_limits(int32_t device, accel_limits *limits) {
+  (void)device;
+  limits->group_size = INT32_MAX;
+  limits->serial_groups = 1;
+  limits->atomics32 = 1;
+  limits->atomics64 = 1;
+}
+
 static int32_t can_access_peer(int32_t device, int32_t other) { return device != other; }
 
 static const accel_plugin plugin = {
@@ -106,6 +115,7 @@ static const accel_plugin plugin = {
     .can_access_peer = can_access_peer,
     .statistics = statistics,
     .reset_peaks = reset_peaks,
+    .describe_limits = describe_limits,
 };
 
 const accel_plugin *accel_get_plugin(uint32_t version) {

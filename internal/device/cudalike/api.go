@@ -99,6 +99,7 @@ type Card struct {
 	Ordinal int
 	Handle  uintptr
 	driver.Properties
+	Limits driver.Limits
 
 	Architecture string // as its compiler names it
 

@@ -87,6 +87,9 @@ func (d *device) Properties() driver.Properties {
 	return p
 }
 
+// Limits implements [driver.LimitReporter].
+func (d *device) Limits() driver.Limits { return d.card.Limits }
+
 func (d *device) CanAccessPeer(index int) bool { return d.peers[index] }
 
 // enablePeer lets the device's copies reach a peer without passing through the host.

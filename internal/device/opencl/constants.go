@@ -20,6 +20,7 @@ const (
 	deviceVendorID          = 0x1001 // CL_DEVICE_VENDOR_ID
 	deviceComputeUnits      = 0x1002 // CL_DEVICE_MAX_COMPUTE_UNITS
 	deviceMaxGroupSize      = 0x1004 // CL_DEVICE_MAX_WORK_GROUP_SIZE
+	deviceMaxItemSizes      = 0x1005 // CL_DEVICE_MAX_WORK_ITEM_SIZES
 	deviceMaxAllocation     = 0x1010 // CL_DEVICE_MAX_MEM_ALLOC_SIZE
 	deviceAlignmentBits     = 0x1019 // CL_DEVICE_MEM_BASE_ADDR_ALIGN
 	deviceFloatConfig       = 0x101B // CL_DEVICE_SINGLE_FP_CONFIG
@@ -39,6 +40,8 @@ const (
 	deviceMaxSubGroups      = 0x105C // CL_DEVICE_MAX_NUM_SUB_GROUPS
 	deviceUUID              = 0x106A // CL_DEVICE_UUID_KHR
 	devicePCIAddress        = 0x410F // CL_DEVICE_PCI_BUS_INFO_KHR
+	deviceWarpSizeNV        = 0x4003 // CL_DEVICE_WARP_SIZE_NV
+	deviceWavefrontWidthAMD = 0x4043 // CL_DEVICE_WAVEFRONT_WIDTH_AMD
 	deviceFreeMemoryAMD     = 0x4039 // CL_DEVICE_GLOBAL_FREE_MEMORY_AMD
 	deviceTopologyAMD       = 0x4037 // CL_DEVICE_TOPOLOGY_AMD
 	deviceSubGroupSizes     = 0x4108 // CL_DEVICE_SUB_GROUP_SIZES_INTEL

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+
+	"github.com/accel/accel/driver"
 )
 
 func (c *Card) kind() string {
@@ -15,6 +17,31 @@ func (c *Card) kind() string {
 		return "cpu"
 	}
 	return "accelerator"
+}
+
+// Limits implements [driver.LimitReporter].
+func (d *device) Limits() driver.Limits {
+	return driver.Limits{
+		GroupSize:    min(d.number(deviceMaxGroupSize), d.number(deviceMaxItemSizes)), // the first is that of the only dimension in use
+		SharedMemory: d.number(deviceLocalMemorySize),
+		SubgroupSize: d.subgroupSize(),
+		SerialGroups: d.IsCPU(),
+		Atomics32:    true, // part of OpenCL since 1.1
+		Atomics64:    d.has("cl_khr_int64_base_atomics"),
+	}
+}
+
+// subgroupSize is 0 unless a vendor's extension gives one number. Intel's compiler chooses among several.
+func (c *Card) subgroupSize() int {
+	switch {
+	case !c.IsGPU():
+		return 0
+	case c.has("cl_nv_device_attribute_query"):
+		return c.number(deviceWarpSizeNV)
+	case c.has("cl_amd_device_attribute_query"):
+		return c.number(deviceWavefrontWidthAMD)
+	}
+	return 0
 }
 
 // Properties returns what every OpenCL device can tell, under the keys that torch.xpu has for it.

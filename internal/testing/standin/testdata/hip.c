@@ -46,6 +46,8 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
   case hipDeviceAttributeMaxGridDimX: *value = INT32_MAX; break;
   case hipDeviceAttributeComputeCapabilityMajor: *value = 9; break;
   case hipDeviceAttributeComputeCapabilityMinor: case hipDeviceAttributeMultiprocessorCount: *value = 4; break;
+  case hipDeviceAttributeMaxThreadsPerBlock: *value = MAX_ITEMS; break;
+  case hipDeviceAttributeMaxSharedMemoryPerBlock: *value = 64 << 10; break;
   case hipDeviceAttributeWarpSize: *value = 64; break;
   case hipDeviceAttributePciBusId: *value = 0x20 + card_of(device); break;
   case ATTRIBUTE_VIRTUAL_MEMORY: *value = 1; break;

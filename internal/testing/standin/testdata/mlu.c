@@ -46,6 +46,7 @@ int cnDeviceGetAttribute(int *value, int attribute, CNdev device) {
   case 0x205: *value = 3; break;   /* clusters */
   case 0x206: *value = 4; break;   /* cores in each */
   case 0x20a: *value = 592; break; /* the instruction set */
+  case 0x302: *value = 512 << 10; break; /* the NRAM of a core */
   case 0x406: *value = 0x30 + card_of(ORDINAL(device)); break;
   default: *value = 0;
   }
