@@ -184,3 +184,17 @@ func (a *Accelerator) WithVisibleDevices(environment []string, indices ...int) (
 	}
 	return narrowed, nil
 }
+
+// OpenedDevices returns the devices that have been opened so far. It opens none.
+func (a *Accelerator) OpenedDevices() (open []*Device) {
+	if a == nil || a.devices.Load() == nil {
+		return nil
+	}
+	entries := *a.devices.Load()
+	for i := range entries {
+		if d := entries[i].device.Load(); d != nil {
+			open = append(open, d)
+		}
+	}
+	return open
+}

@@ -1,7 +1,6 @@
 package accel
 
 import (
-	"encoding/binary"
 	"fmt"
 	"runtime"
 
@@ -95,51 +94,4 @@ func (s *Stream) relay(dst, src *Buffer) error {
 		return err
 	}
 	return s.follow(to.Device(), to.queue().Now())
-}
-
-// Fill queues the filling of dst with copies of pattern, which has 1, 2, 4 or 8 bytes.
-// That must divide dst's size and its offset in the buffer that it views.
-func (s *Stream) Fill(dst *Buffer, pattern []byte) error {
-	return s.do("Stream.Fill", func() error {
-		width := len(pattern)
-		switch err := dst.checkIn(s.capture()); {
-		case err != nil:
-			return err
-		case width != 1 && width != 2 && width != 4 && width != 8:
-			return invalid("the pattern has %d bytes, not 1, 2, 4 or 8", width)
-		case dst.size%width != 0 || dst.offset%width != 0:
-			return invalid("a pattern of %d bytes does not divide %d bytes at offset %d", width, dst.size, dst.offset)
-		case dst.size == 0:
-			return nil
-		}
-		var word [8]byte
-		copy(word[:], pattern)
-		if dst.IsPinned() && s.reaches(dst) {
-			return s.fillPinned(dst, binary.LittleEndian.Uint64(word[:]), width)
-		}
-		if dst.Device() != s.Device() {
-			return invalid("the buffer belongs to %s", dst.Device())
-		}
-		return s.fill(dst, binary.LittleEndian.Uint64(word[:]), width)
-	})
-}
-
-func (s *Stream) fill(dst *Buffer, pattern uint64, width int) error {
-	defer runtime.KeepAlive(dst)
-	node := driver.Node{Dst: dst.span(0, dst.size), Pattern: pattern, Width: width}
-	return s.move("Stream.Fill", node, []hazard.Access{dst.access(0, dst.size, hazard.Write)})
-}
-
-// fillPinned copies from the device, since a queue fills only its own memory.
-func (s *Stream) fillPinned(dst *Buffer, pattern uint64, width int) error {
-	filled, err := s.alloc(min(dst.size, stagingChunk))
-	if err != nil {
-		return err
-	}
-	defer filled.Free()
-	err = s.fill(filled, pattern, width)
-	for offset := 0; offset < dst.size && err == nil; offset += filled.size {
-		err = s.copy("Stream.Fill", dst, offset, filled, 0, min(filled.size, dst.size-offset))
-	}
-	return err
 }

@@ -56,37 +56,6 @@ func (s *Stream) IsCapturing() bool {
 	return s != nil && s.capturing != nil && !s.capturing.ended.Load()
 }
 
-// Fork returns a new stream, for the caller to close, whose work follows all that is now queued on s. That of
-// a capturing stream is part of the capture, and a replay ends when all of its streams have.
-func (s *Stream) Fork() (fork *Stream, err error) {
-	err = s.do("Stream.Fork", func() error {
-		if s.capturing != nil {
-			fork = s.capturing.fork(s)
-			return nil
-		}
-		if fork, err = s.Device().newStream(s.Priority()); err != nil {
-			return err
-		}
-		fork = fork.WithContext(s.ctx).WithPool(s.pool)
-		if err = fork.follow(s.Device(), s.queue().Now()); err != nil {
-			fork.Close()
-			fork = nil
-		}
-		return err
-	})
-	return fork, err
-}
-
-// doUncaptured is do for a call that a graph cannot hold.
-func (s *Stream) doUncaptured(op string, f func() error) error {
-	return s.do(op, func() error {
-		if s.capturing != nil {
-			return errNotReplayable
-		}
-		return f()
-	})
-}
-
 var errNotReplayable = fmt.Errorf("%w: a replay could not repeat it; do it before the capture or after a replay", ErrCapture)
 
 var lastCapture atomic.Uint32

@@ -4,17 +4,10 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/core/hazard"
 )
-
-// Use is a buffer that the host or another library touches, and how. One that is written and not read counts as overwritten.
-type Use struct {
-	Buffer        *Buffer
-	Reads, Writes bool
-}
 
 // HostFunc is work for [Stream.RunOnHost]. It is lent the bytes of each argument until it returns. If a fault has
 // spoiled what it reads, that is inputFault, and what it writes is spoiled whatever it does. The context ends
@@ -56,48 +49,6 @@ func (s *Stream) RunOnHost(name string, work HostFunc, args ...Use) error {
 		}
 		return s.submitToHost(name, accesses, call)
 	})
-}
-
-func (a Use) mode() (mode hazard.Mode) {
-	if a.Reads {
-		mode |= hazard.Read
-	}
-	if a.Writes {
-		mode |= hazard.Write
-	}
-	return mode
-}
-
-func (s *Stream) accessesOf(uses []Use) ([]hazard.Access, error) {
-	accesses := make([]hazard.Access, 0, len(uses))
-	for i, use := range uses {
-		if err := s.checkUse(use, uses[:i]); err != nil {
-			return nil, fmt.Errorf("argument %d: %w", i, err)
-		}
-		if b := use.Buffer; b.size > 0 {
-			accesses = append(accesses, b.access(0, b.size, use.mode()))
-		}
-	}
-	return accesses, nil
-}
-
-func (s *Stream) checkUse(arg Use, earlier []Use) error {
-	b := arg.Buffer
-	switch err := b.check(); {
-	case err != nil:
-		return err
-	case arg.mode() == 0:
-		return invalid("it is neither read nor written")
-	case !s.reaches(b):
-		return invalid("the buffer belongs to %s", b.Device())
-	}
-	if i := slices.IndexFunc(earlier, func(other Use) bool {
-		o := other.Buffer
-		return (arg.Writes || other.Writes) && o.storage == b.storage && max(o.offset, b.offset) < min(o.offset+o.size, b.offset+b.size)
-	}); i >= 0 {
-		return fmt.Errorf("%w: with argument %d", ErrOverlap, i)
-	}
-	return nil
 }
 
 func (s *Stream) submitToHost(name string, accesses []hazard.Access, call *hostCall) error {

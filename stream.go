@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/callsite"
@@ -234,4 +235,45 @@ func (s *Stream) follow(d *Device, p hazard.Point) error {
 		defer s.endSpan(s.beginSpan(timeline.StreamWait, "wait for "+d.name))
 	}
 	return s.queue().Follow(s.ctx, p)
+}
+
+// Fork returns a new stream, for the caller to close, whose work follows all that is now queued on s. That of
+// a capturing stream is part of the capture, and a replay ends when all of its streams have.
+func (s *Stream) Fork() (fork *Stream, err error) {
+	err = s.do("Stream.Fork", func() error {
+		if s.capturing != nil {
+			fork = s.capturing.fork(s)
+			return nil
+		}
+		if fork, err = s.Device().newStream(s.Priority()); err != nil {
+			return err
+		}
+		fork = fork.WithContext(s.ctx).WithPool(s.pool)
+		if err = fork.follow(s.Device(), s.queue().Now()); err != nil {
+			fork.Close()
+			fork = nil
+		}
+		return err
+	})
+	return fork, err
+}
+
+// doUncaptured is do for a call that a graph cannot hold.
+func (s *Stream) doUncaptured(op string, f func() error) error {
+	return s.do(op, func() error {
+		if s.capturing != nil {
+			return errNotReplayable
+		}
+		return f()
+	})
+}
+
+// streamState is a stream's identity, which all its handles share.
+type streamState struct {
+	primary Stream
+	device  *Device
+	pooled  *pooledQueue
+	id      uint64
+	closed  atomic.Bool
+	cleanup runtime.Cleanup
 }

@@ -31,36 +31,6 @@ type pooledQueue struct {
 	uploads, replays throttle // of bytes, and of the nodes of graphs
 }
 
-// throttle bounds work in flight that the queue's count of operations does not.
-type throttle struct {
-	sinceMark atomic.Int64
-	mark      atomic.Uint64 // a sequence number
-}
-
-// admit leaves a mark after each window's worth, and first waits for the last.
-func (t *throttle) admit(s *Stream, amount, window int) error {
-	if t.sinceMark.Add(int64(amount)) <= int64(window) {
-		return nil
-	}
-	if err := s.queue().Wait(s.ctx, t.mark.Load()); err != nil {
-		return err
-	}
-	point, err := s.queue().Mark()
-	t.mark.Store(point.Seq())
-	t.sinceMark.Store(0)
-	return err
-}
-
-// streamState is a stream's identity, which all its handles share.
-type streamState struct {
-	primary Stream
-	device  *Device
-	pooled  *pooledQueue
-	id      uint64
-	closed  atomic.Bool
-	cleanup runtime.Cleanup
-}
-
 // streamPool holds a device's queues and open streams.
 type streamPool struct {
 	mu     sync.Mutex
