@@ -74,7 +74,8 @@ func rides(data []byte) bool { return len(data) <= ridingSize }
 // run needs the turn. A rank whose input is spoiled still takes its part, so that the others stay in step.
 func (e *exchange) run(ranks []int, inputFault error) error {
 	for _, rank := range ranks {
-		h, payload := e.headerFor(rank), e.outgoing(rank)
+		h := e.headerFor(rank)
+		payload := e.outgoing(rank)
 		if inputFault != nil && (e.kind != transfer || rank == e.to) {
 			h.status = spoiled
 		}
@@ -113,7 +114,8 @@ func (e *exchange) move(ranks []int) (err error) {
 	case e.kind == broadcast && !small && len(ranks) > 1:
 		err = e.broadcastShards()
 	default:
-		if ranks = e.deliver(ranks); len(ranks) == 0 {
+		ranks = e.deliver(ranks)
+		if len(ranks) == 0 {
 			return nil
 		}
 	}
@@ -133,7 +135,8 @@ func (e *exchange) move(ranks []int) (err error) {
 // deliver moves each block directly, and returns the ranks with which that takes more than the header.
 func (e *exchange) deliver(ranks []int) (bulky []int) {
 	for _, rank := range ranks {
-		room, data := e.incoming(rank), e.outgoing(rank)
+		room := e.incoming(rank)
+		data := e.outgoing(rank)
 		if rides(room) {
 			copy(room, e.peers[rank].payload)
 		} else {
@@ -167,7 +170,8 @@ func (e *exchange) pieces() blocks {
 
 // round gives each rank the bytes that it is to reduce, and reduces this rank's.
 func (e *exchange) round(result []byte, dealt func(rank int) []byte) error {
-	own, pieces := dealt(e.self()), e.pieces()
+	own := dealt(e.self())
+	pieces := e.pieces()
 	for _, rank := range e.others {
 		e.parts[rank] = pieces.at(rank)[:len(own)]
 		e.receive(rank, e.parts[rank])
@@ -192,7 +196,9 @@ func (e *exchange) reduceBlocks() error {
 // reduceShards has each rank reduce a shard and pass it on, so that none sends more than twice the tensor. One round's
 // results travel with the next one's operands, and the last's are left in the batch.
 func (e *exchange) reduceShards() error {
-	self, size, keeps := e.self(), len(e.peers), e.out.data != nil
+	self := e.self()
+	size := len(e.peers)
+	keeps := e.out.data != nil
 	for window := range slices.Chunk(e.in.at(0), e.pieces().length*size) {
 		result := shard(window, self, size)
 		if !keeps {

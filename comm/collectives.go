@@ -242,7 +242,9 @@ func (c *call) refuse(cause error) {
 	if g.Size() == 1 {
 		return
 	}
-	ticket, h, reason := g.turns.take(), header{terms{kind: c.kind}, refused, c.call}, []byte(cause.Error())
+	ticket := g.turns.take()
+	h := header{terms{kind: c.kind}, refused, c.call}
+	reason := []byte(cause.Error())
 	go func() { // the stream may be what is wrong
 		_ = g.meet(ticket, c.ranks(0), func(int) header { return h }, reason) // later calls return it
 	}()

@@ -28,7 +28,8 @@ type control struct {
 
 // joinByID returns a group whose ranks have all called it with the id.
 func (w *world) joinByID(ctx context.Context, id []byte, rank, size int) (g *Group, err error) {
-	c, members := &control{rank: rank, size: size, host: make([]byte, 2*size*fabric.SmallMessage)}, make([]member, size)
+	c := &control{rank: rank, size: size, host: make([]byte, 2*size*fabric.SmallMessage)}
+	members := make([]member, size)
 	for i := range members {
 		members[i].address = i
 	}
@@ -69,7 +70,8 @@ func (c *control) Receive(peer, _ int, room []byte) { c.add(fabric.Receive, peer
 // Wait cannot tell which of the batch's ranks is silent, and names them all.
 func (c *control) Wait(ctx context.Context, timeout time.Duration) error {
 	steps, rooms := c.steps, c.rooms
-	if c.steps, c.rooms = steps[:0], rooms[:0]; len(steps) == 0 {
+	c.steps, c.rooms = steps[:0], rooms[:0]
+	if len(steps) == 0 {
 		return nil
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)

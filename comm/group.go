@@ -146,8 +146,9 @@ func (g *Group) fail(cause error) error {
 	if !errors.Is(cause, ErrFailed) {
 		cause = fmt.Errorf("%w: %w", ErrFailed, cause)
 	}
-	_, isControl := g.network.(*control)              // whose sends would wait
-	if g.end(cause); g.Err() == cause && !isControl { //nolint:errorlint // whether this call was the first
+	_, isControl := g.network.(*control) // whose sends would wait
+	g.end(cause)
+	if g.Err() == cause && !isControl { //nolint:errorlint // whether this call was the first
 		_ = g.announce(header{status: statusOf(cause)}, cause.Error()) // their deadlines remain
 	}
 	return g.Err()

@@ -174,9 +174,11 @@ func nameRanks(ranks []int) string {
 			length++
 		}
 		if length < 3 {
-			runs, ranks = append(runs, strconv.Itoa(ranks[0])), ranks[1:]
+			runs = append(runs, strconv.Itoa(ranks[0]))
+			ranks = ranks[1:]
 		} else {
-			runs, ranks = append(runs, fmt.Sprint(ranks[0], "-", ranks[length-1])), ranks[length:]
+			runs = append(runs, fmt.Sprint(ranks[0], "-", ranks[length-1]))
+			ranks = ranks[length:]
 		}
 	}
 	return "ranks " + strings.Join(runs, ", ")

@@ -151,7 +151,8 @@ func (g *Group) chooseLibrary() error {
 	if err != nil {
 		return g.fail(err)
 	}
-	name, card := g.device.Accelerator().Traits().Communication, g.device.Properties().UUID
+	name := g.device.Accelerator().Traits().Communication
+	card := g.device.Properties().UUID
 	var library fabric.Library
 	var offer []byte
 	if !avoid && name != "" {
@@ -170,7 +171,8 @@ func (g *Group) chooseLibrary() error {
 		}
 		cards[theirCard] = true
 	}
-	if g.library = library; library == nil {
+	g.library = library
+	if library == nil {
 		return nil
 	}
 	return g.startCarrier()

@@ -159,7 +159,8 @@ func (g *Group) awaitCall(event *accel.Event) error {
 	for start := time.Now(); time.Since(start) < g.timeout; {
 		ctx, cancel := context.WithTimeout(g.life, watchEvery)
 		err := event.Synchronize(ctx)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
 		if err := g.carrier.use(nil, g.carrier.Err); err != nil {
@@ -189,7 +190,11 @@ func (c *call) carry(s *accel.Stream, dst, src *accel.Buffer) (err error) {
 		return err
 	}
 	if c.kind == barrier {
-		dst, src, c.inPlace, c.op, c.sends = carrier.token, carrier.token, true, Max, load{dtype.U8, 1}
+		dst = carrier.token
+		src = carrier.token
+		c.inPlace = true
+		c.op = Max
+		c.sends = load{dtype.U8, 1}
 	}
 	if c.blockSize() == 0 {
 		return nil
@@ -201,7 +206,8 @@ func (c *call) carry(s *accel.Stream, dst, src *accel.Buffer) (err error) {
 	}
 	// A wait for earlier work must not come to include this call, which may be waiting for the waiter.
 	before, err := s.RecordEvent()
-	if before.Close(); err != nil {
+	before.Close()
+	if err != nil {
 		return err
 	}
 	if err := g.enqueue(carrier.communicator, s, c.name, true, c.steps(dst.Address(), src.Address()), c.uses(dst, src)...); err != nil {
@@ -224,7 +230,8 @@ func (c *call) carry(s *accel.Stream, dst, src *accel.Buffer) (err error) {
 func (c *call) steps(dst, src uint64) (steps []fabric.Step) {
 	whole := fabric.Step{Dst: cmp.Or(dst, src), Src: cmp.Or(src, dst), Type: dtype.U8, Count: c.sends.size(), Peer: c.root}
 	between := func(verb fabric.Verb, peer, block int, l load) {
-		if offset := uint64(block * l.size()); l.size() > 0 {
+		if l.size() > 0 {
+			offset := uint64(block * l.size())
 			steps = append(steps, fabric.Step{Verb: verb, Dst: dst + offset, Src: src + offset, Type: dtype.U8, Count: l.size(), Peer: peer})
 		}
 	}

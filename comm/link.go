@@ -58,13 +58,15 @@ func (l *link) greet(rank int, h header, payload []byte) {
 
 // send and receive add bulk data to the batch, unless there is none.
 func (l *link) send(rank int, data []byte) {
-	if m := l.group.members[rank]; len(data) > 0 {
+	if len(data) > 0 {
+		m := l.group.members[rank]
 		l.port.Send(m.address, m.tag+1, data)
 	}
 }
 
 func (l *link) receive(rank int, room []byte) {
-	if g := l.group; len(room) > 0 {
+	if len(room) > 0 {
+		g := l.group
 		l.port.Receive(g.members[rank].address, g.members[g.rank].tag+1, room)
 	}
 }
@@ -118,7 +120,8 @@ func (l *link) judge(ctx context.Context, ranks []int) error {
 	}
 	agreed := true
 	for _, rank := range ranks {
-		if p := &l.peers[rank]; !slices.Contains(silent, rank) {
+		if !slices.Contains(silent, rank) {
+			p := &l.peers[rank]
 			p.heard, p.payload = parse(p.inbox)
 			agreed = agreed && p.heard.answers(&p.told)
 		}
@@ -142,14 +145,16 @@ func (l *link) disagreement(ranks []int) error {
 		}
 		if agrees := p.heard.answers(&p.told); !agrees || p.told.kind != transfer {
 			_, reason := parse(p.outbox)
-			stories[rank], stories[l.group.rank] = p.heard.describe(p.payload), p.told.describe(reason)
+			stories[rank] = p.heard.describe(p.payload)
+			stories[l.group.rank] = p.told.describe(reason)
 		}
 	}
 	var order []string
 	tellers := map[string][]int{}
 	for rank := range l.peers {
 		if story, told := stories[rank]; told {
-			if tellers[story] = append(tellers[story], rank); len(tellers[story]) == 1 {
+			tellers[story] = append(tellers[story], rank)
+			if len(tellers[story]) == 1 {
 				order = append(order, story)
 			}
 		}
@@ -182,7 +187,8 @@ func (h hearsay) Unwrap() error {
 
 // announce sends the other ranks a last header, and does not wait for them to read it. It needs no turn.
 func (g *Group) announce(h header, reason string) error {
-	message, port := make([]byte, fabric.SmallMessage), g.network.NewPort()
+	message := make([]byte, fabric.SmallMessage)
+	port := g.network.NewPort()
 	message = message[:h.put(message, []byte(reason))]
 	for rank, m := range g.members {
 		if rank != g.rank {

@@ -58,7 +58,8 @@ func (g *Group) subgroup(ranks []int) (*Group, error) {
 	}
 	members := make([]member, len(ranks))
 	for i, rank := range ranks {
-		if members[i] = (member{g.members[rank].address, int(tag)}); i != self {
+		members[i] = member{g.members[rank].address, int(tag)}
+		if i != self {
 			members[i].tag = int(binary.LittleEndian.Uint32(g.link.peers[rank].payload))
 		}
 	}
@@ -130,7 +131,8 @@ func (g *Group) finish() error {
 }
 
 func (g *Group) free() {
-	if g.staging.free(); g.carrier != nil {
+	g.staging.free()
+	if g.carrier != nil {
 		g.carrier.token.Free()
 	}
 	if c, ok := g.network.(*control); ok {

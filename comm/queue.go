@@ -30,7 +30,8 @@ func (c *call) arrange(t *tensor.Scope) error {
 	unfit := func(x *tensor.Tensor) bool {
 		return x != nil && (!x.IsContiguous() || x.IsPinned() && c.group.carrier != nil)
 	}
-	scattered, gathered := unfit(dst), unfit(src) || !c.inPlace && overlap(to, from)
+	scattered := unfit(dst)
+	gathered := unfit(src) || !c.inPlace && overlap(to, from)
 	if !scattered && !gathered {
 		return c.queue(t.Stream(), to, from)
 	}
@@ -156,7 +157,8 @@ func (c *call) runWhole(ctx context.Context, bytes [][]byte, inputFault error) (
 // stage queues one segment of tensors that the host cannot reach, by way of pinned memory.
 func (c *call) stage(s *accel.Stream, dst, src *accel.Buffer, offset int) (err error) {
 	g := c.group
-	in, out := c.partAt(offset, c.sends), c.partAt(offset, c.receives)
+	in := c.partAt(offset, c.sends)
+	out := c.partAt(offset, c.receives)
 	var stagedIn, stagedOut *accel.Buffer
 	if c.reads > 0 {
 		if stagedIn, err = g.staging.borrow(s, 0, in*c.reads); err != nil {

@@ -101,7 +101,8 @@ func reduceTiles[T number](r *reducer, result []byte, parts [][]byte, op Op, fol
 	all := elements[T](result)
 	for begin := 0; begin < len(all); begin += tileLength {
 		end := min(begin+tileLength, len(all))
-		total, out := elements[T](parts[0])[begin:end], tileOf[T](&r.total, end-begin)
+		total := elements[T](parts[0])[begin:end]
+		out := tileOf[T](&r.total, end-begin)
 		for i, part := range parts[1:] {
 			if i == len(parts)-2 {
 				out = all[begin:end]
@@ -121,7 +122,8 @@ func (r *reducer) reduceHalves(result []byte, parts [][]byte, element dtype.DTyp
 	halves := &r.loops.Halves
 	for offset := 0; offset < len(result); offset += tileLength * width {
 		length := min(tileLength, (len(result)-offset)/width)
-		total, widened := tileOf[float32](&r.total, length), tileOf[float32](&r.widened, length)
+		total := tileOf[float32](&r.total, length)
+		widened := tileOf[float32](&r.widened, length)
 		halves.Widen(total, unsafe.Pointer(&parts[0][offset]), element)
 		for _, part := range parts[1:] {
 			halves.Widen(widened, unsafe.Pointer(&part[offset]), element)

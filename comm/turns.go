@@ -49,7 +49,8 @@ func (g *Group) awaitTurn(ticket uint64) error {
 			return g.Err()
 		case <-patience.C:
 			before := served
-			if served = t.served.Load(); served == before {
+			served = t.served.Load()
+			if served == before {
 				return g.fail(fmt.Errorf("%w: the stream of an earlier call on rank %d has not reached it in %v", ErrTimeout, g.rank, 2*g.timeout))
 			}
 		}

@@ -38,13 +38,17 @@ type Layout struct{ layout c.Layout }
 // LayoutOf returns the layout of a call of k.
 func LayoutOf(k *kernel.Kernel, call *Call) (l Layout) {
 	for i, p := range k.Params() {
-		if arg, operand := &call.Args[i], &l.layout.Operands[i]; p.Role == kernel.Element {
-			if operand.Value, operand.Strided = arg.Memory == nil, arg.Strides != nil; operand.Strided {
-				l.layout.Rank = len(call.Shape)
-			}
-			if arg.DType != p.DType {
-				operand.Storage = arg.DType
-			}
+		if p.Role != kernel.Element {
+			continue
+		}
+		arg, operand := &call.Args[i], &l.layout.Operands[i]
+		operand.Value = arg.Memory == nil
+		operand.Strided = arg.Strides != nil
+		if operand.Strided {
+			l.layout.Rank = len(call.Shape)
+		}
+		if arg.DType != p.DType {
+			operand.Storage = arg.DType
 		}
 	}
 	return l
@@ -98,7 +102,8 @@ func AppendWords(words []uint64, k *kernel.Kernel, call *Call, record int, ticke
 	words = append(words, 1, uint64(record)<<32|uint64(ticket))
 	count := len(words) - 2
 	for d, n := range call.Shape {
-		if words[count] *= uint64(n); d > 0 {
+		words[count] *= uint64(n)
+		if d > 0 {
 			words = append(words, uint64(n))
 		}
 	}
@@ -109,7 +114,8 @@ func AppendWords(words []uint64, k *kernel.Kernel, call *Call, record int, ticke
 			words = append(words, arg.Bits)
 			continue
 		}
-		if words = append(words, uint64(arg.DType.Count(arg.Offset))); params[i].Role == kernel.Slice {
+		words = append(words, uint64(arg.DType.Count(arg.Offset)))
+		if params[i].Role == kernel.Slice {
 			words = append(words, uint64(arg.DType.Count(arg.Size)))
 		}
 		for _, stride := range arg.Strides {

@@ -36,7 +36,8 @@ func AtomicCompareExchange[T int32 | int64](x []T, i int, expected, value T) T {
 func update[T int32 | int64 | float32](p *T, change func(T) T) (old T) {
 	for done := false; !done; {
 		if unsafe.Sizeof(old) == 4 {
-			word, bits := (*uint32)(unsafe.Pointer(p)), (*uint32)(unsafe.Pointer(&old))
+			word := (*uint32)(unsafe.Pointer(p))
+			bits := (*uint32)(unsafe.Pointer(&old))
 			*bits = atomic.LoadUint32(word)
 			done = atomic.CompareAndSwapUint32(word, *bits, uint32(Bits(change(old))))
 		} else {

@@ -11,7 +11,8 @@ import (
 // zero, clamped to the range of To, with NaN as 0. Go leaves the last two
 // open; in a generated kernel, To(x) means Saturate.
 func Saturate[To Integer | int | uint32 | uint64, From Float](x From) To {
-	lowest, highest := To(0), ^To(0)
+	lowest := To(0)
+	highest := ^To(0)
 	if highest < 0 {
 		lowest = To(1) << (8*unsafe.Sizeof(lowest) - 1)
 		highest = ^lowest

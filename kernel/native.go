@@ -44,7 +44,9 @@ func NewNative(n Native) (*Kernel, error) {
 	if err := n.check(); err != nil {
 		return nil, fmt.Errorf("native kernel %q: %w", n.Entry, err)
 	}
-	n.Flags, n.Binary, n.Params = slices.Clone(n.Flags), slices.Clone(n.Binary), slices.Clone(n.Params)
+	n.Flags = slices.Clone(n.Flags)
+	n.Binary = slices.Clone(n.Binary)
+	n.Params = slices.Clone(n.Params)
 	return &Kernel{id: int(defined.Add(1) - 1), name: n.Entry, groupSize: n.GroupSize, params: n.Params, native: &n}, nil
 }
 

@@ -125,7 +125,8 @@ func (h *header) addMember(name string, value *json.Decoder) error {
 		return about(name, err)
 	}
 	e := &entry{Info{name, r.Shape, r.DType, storedTypes[r.DType].loadsAs}, r.Offsets[0], r.Offsets[1]}
-	h.entries, h.byName[name] = append(h.entries, e), e
+	h.entries = append(h.entries, e)
+	h.byName[name] = e
 	return nil
 }
 
@@ -141,10 +142,12 @@ func (r *record) check() error {
 	case slices.ContainsFunc(r.Shape, func(n int) bool { return n < 0 }):
 		return apierror.Invalid("its shape %s has a negative dimension", layout.Format(r.Shape))
 	}
-	description, size := r.DType+layout.Format(r.Shape), uint64(stored.bits)
+	description := r.DType + layout.Format(r.Shape)
+	size := uint64(stored.bits)
 	for _, n := range r.Shape {
 		var overflow uint64
-		if overflow, size = bits.Mul64(size, uint64(n)); overflow != 0 {
+		overflow, size = bits.Mul64(size, uint64(n))
+		if overflow != 0 {
 			return apierror.Invalid("%s has too many elements to count", description)
 		}
 	}

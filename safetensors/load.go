@@ -72,7 +72,8 @@ func (e *entry) upload(s *accel.Stream, dst *tensor.Tensor, data []byte) error {
 		if !dst.IsContiguous() {
 			whole = t.Empty(e.DType, e.Shape...)
 		}
-		flat, width := whole.Reshape(dst.Len()), stored.bits/8
+		flat := whole.Reshape(dst.Len())
+		width := stored.bits / 8
 		var wide []byte
 		for begin := 0; begin < dst.Len() && t.Err() == nil; begin += chunkElements {
 			end := min(begin+chunkElements, dst.Len())

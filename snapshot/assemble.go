@@ -80,7 +80,8 @@ func (f *folder) assemble(root pickle.Value, length int64) (*Snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
-		if reserved += segment.Size; reserved > maxSize {
+		reserved += segment.Size
+		if reserved > maxSize {
 			return nil, errors.New("not a valid memory snapshot: its segments add up to more than 4 PiB")
 		}
 		device := devices.at(f.segments.at(v).device)

@@ -108,9 +108,11 @@ func (f *folder) foldEvent() pickle.Value {
 	}
 	switch event.Action {
 	case Other:
-		event.Size, detail.ActionName = f.clamped(keySize), f.text(keyAction)
+		event.Size = f.clamped(keySize)
+		detail.ActionName = f.text(keyAction)
 	case OutOfMemory:
-		event.Size, detail.DeviceFree = f.bounded(keySize, math.MaxInt64), -1
+		event.Size = f.bounded(keySize, math.MaxInt64)
+		detail.DeviceFree = -1
 		if f.has(keyDeviceFree) {
 			detail.DeviceFree = max(f.clamped(keyDeviceFree), -1)
 		}
@@ -213,7 +215,8 @@ func (f *folder) foldSnapshot() pickle.Value {
 			record.mark = *f.marks.at(v)
 		}
 	}
-	record.segments, record.traces = f.listOf(keySegments, kindSegment), f.listOf(keyDeviceTraces, kindList)
+	record.segments = f.listOf(keySegments, kindSegment)
+	record.traces = f.listOf(keyDeviceTraces, kindList)
 	if v := f.get(keySettings); v.Kind() == kindSettings {
 		record.settings = *f.settings.at(v)
 	}

@@ -28,9 +28,10 @@ type Device struct {
 	index  int
 
 	mu       sync.Mutex
-	used     [2]int // bytes of device and of pinned memory
-	peak     int    // of used[0]
-	occupied int    // by another process
+	used     int // bytes of device memory
+	pinned   int // and of pinned memory
+	peak     int // of used
+	occupied int // by another process
 	queues   []*queue.Queue
 	failures map[Failure]int
 	holds    []*hold
@@ -69,7 +70,8 @@ func (d *Device) HoldNext() (release func()) {
 	return func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if h.released = true; h.open != nil {
+		h.released = true
+		if h.open != nil {
 			h.open()
 		}
 	}
@@ -100,7 +102,7 @@ func (d *Device) Occupy(size int) {
 func (d *Device) MemoryInUse() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.used[0] + d.used[1]
+	return d.used + d.pinned
 }
 
 func injected(kind error) error { return fmt.Errorf("%w (%w)", kind, ErrInjected) }

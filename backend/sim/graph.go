@@ -20,13 +20,17 @@ func (opened) BuildGraph(nodes []driver.Node) (driver.Graph, error) {
 	g, placed := &builtGraph{}, make([]bool, len(nodes))
 	var place func(i int)
 	place = func(i int) {
-		if n := nodes[i]; !placed[i] {
-			for _, earlier := range slices.Backward(slices.Sorted(slices.Values(n.After))) {
-				place(earlier)
-			}
-			n.Calls, n.After, placed[i] = graph.CloneCalls(n.Calls), nil, true
-			g.nodes = append(g.nodes, n)
+		if placed[i] {
+			return
 		}
+		n := nodes[i]
+		for _, earlier := range slices.Backward(slices.Sorted(slices.Values(n.After))) {
+			place(earlier)
+		}
+		n.Calls = graph.CloneCalls(n.Calls)
+		n.After = nil
+		placed[i] = true
+		g.nodes = append(g.nodes, n)
 	}
 	for i := range slices.Backward(nodes) {
 		place(i)

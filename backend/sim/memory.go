@@ -7,7 +7,6 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/host/mem"
-	"github.com/accel/accel/kernel"
 )
 
 const pageSize = 2 << 20
@@ -29,7 +28,10 @@ type memory struct {
 func (m *memory) isPinned() bool { return m.facade == nil }
 
 func (m *memory) Address() uint64 {
-	return kernel.Select(m.isPinned(), m.contents, m.facade).Address()
+	if m.isPinned() {
+		return m.contents.Address()
+	}
+	return m.facade.Address()
 }
 
 // allPagesAre reports whether each page that a span touches is mapped, or each is not.
@@ -70,46 +72,53 @@ func poison(bytes []byte) {
 func (d opened) MemoryInfo() (free, total int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return max(d.config.Capacity-d.used[0]-d.occupied, 0), d.config.Capacity, d.lost
+	return max(d.config.Capacity-d.used-d.occupied, 0), d.config.Capacity, d.lost
 }
 
 func (d opened) MemoryStats() map[string]int64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return map[string]int64{"used_bytes.current": int64(d.used[0]), "used_bytes.peak": int64(d.peak)}
+	return map[string]int64{"used_bytes.current": int64(d.used), "used_bytes.peak": int64(d.peak)}
 }
 
 func (d opened) ResetPeakMemoryStats() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.peak = d.used[0]
+	d.peak = d.used
 }
 
-// take runs get, which asks the host for size bytes, if the device has room for them.
-func (d opened) take(size int, isPinned bool, get func() error) error {
+// charge runs get, which asks the host for size bytes, if the device has room for them.
+func (d opened) charge(size int, isPinned bool, get func() error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	used := &d.used[kernel.Select(isPinned, 1, 0)]
+	used, room := &d.used, d.config.Capacity-d.occupied
+	if isPinned {
+		used, room = &d.pinned, d.config.Capacity
+	}
 	switch {
 	case d.lost != nil:
 		return d.lost
 	case !isPinned && d.failsLocked(OutOfMemory):
 		return injected(driver.ErrOutOfMemory)
-	case size > d.config.Capacity-*used-kernel.Select(isPinned, 0, d.occupied):
+	case size > room-*used:
 		return driver.ErrOutOfMemory
 	}
 	if err := get(); err != nil {
 		return fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
 	}
 	*used += size
-	d.peak = max(d.peak, d.used[0])
+	d.peak = max(d.peak, d.used)
 	return nil
 }
 
-func (d opened) giveBack(size int, isPinned bool) {
+func (d opened) refund(size int, isPinned bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.used[kernel.Select(isPinned, 1, 0)] -= size
+	if isPinned {
+		d.pinned -= size
+	} else {
+		d.used -= size
+	}
 }
 
 func (d opened) newMemory(size int, isPinned bool, get func(int) (*mem.Region, error)) (*memory, error) {
@@ -134,7 +143,7 @@ func (d opened) AllocPinned(size int) (driver.PinnedMemory, error) {
 }
 
 func (d opened) alloc(size int, isPinned bool) (m *memory, err error) {
-	err = d.take(size, isPinned, func() (err error) {
+	err = d.charge(size, isPinned, func() (err error) {
 		m, err = d.newMemory(size, isPinned, mem.Map)
 		return err
 	})
@@ -153,11 +162,16 @@ func (d opened) Free(allocation driver.Memory) error {
 		m.freed.Store(false)
 		return err
 	}
-	d.giveBack(len(m.contents.Bytes()), m.isPinned())
+	d.refund(len(m.contents.Bytes()), m.isPinned())
 	return nil
 }
 
-func (d opened) PageSize() int { return kernel.Select(d.config.NoVirtualMemory, 0, pageSize) }
+func (d opened) PageSize() int {
+	if d.config.NoVirtualMemory {
+		return 0
+	}
+	return pageSize
+}
 
 func (d opened) Reserve(size int) (driver.Memory, error) {
 	if size <= 0 || size%pageSize != 0 {
@@ -178,8 +192,10 @@ func (d opened) checkPages(pages driver.Span, mapped bool) (*memory, error) {
 		return nil, errors.New("sim: this device has not reserved these addresses")
 	case pages.Offset < 0 || pages.Size <= 0 || (pages.Offset|pages.Size)%pageSize != 0 || pages.Offset+pages.Size > len(m.mapped)*pageSize:
 		return nil, fmt.Errorf("sim: %d bytes at %d are not whole pages of the range", pages.Size, pages.Offset)
-	case !m.allPagesAre(mapped, pages):
-		return nil, fmt.Errorf("sim: some of %d bytes at %d are %s", pages.Size, pages.Offset, kernel.Select(mapped, "not mapped", "mapped"))
+	case mapped && !m.allPagesAre(true, pages):
+		return nil, fmt.Errorf("sim: some of %d bytes at %d are not mapped", pages.Size, pages.Offset)
+	case !mapped && !m.allPagesAre(false, pages):
+		return nil, fmt.Errorf("sim: some of %d bytes at %d are mapped", pages.Size, pages.Offset)
 	default:
 		return m, nil
 	}
@@ -194,7 +210,7 @@ func (m *memory) mark(pages driver.Span, mapped bool) {
 func (d opened) Map(pages driver.Span) error {
 	m, err := d.checkPages(pages, false)
 	if err == nil {
-		err = d.take(pages.Size, false, func() error { return m.contents.Commit(pages.Offset, pages.Size) })
+		err = d.charge(pages.Size, false, func() error { return m.contents.Commit(pages.Offset, pages.Size) })
 	}
 	if err == nil {
 		poison(m.contents.Bytes()[pages.Offset:][:pages.Size])
@@ -210,7 +226,7 @@ func (d opened) Unmap(pages driver.Span) error {
 	}
 	if err == nil {
 		m.mark(pages, false)
-		d.giveBack(pages.Size, false)
+		d.refund(pages.Size, false)
 	}
 	return err
 }

@@ -45,7 +45,8 @@ func (q *simQueue) stall() error {
 	defer d.mu.Unlock()
 	for len(d.holds) > 0 {
 		h := d.holds[0]
-		if d.holds = d.holds[1:]; !h.released {
+		d.holds = d.holds[1:]
+		if !h.released {
 			var err error
 			h.open, err = q.Hold()
 			return err

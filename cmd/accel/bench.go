@@ -17,7 +17,8 @@ func benchCommand() *cobra.Command {
 			"the wait for the device. A name such as matmul stands for all that begin with it.",
 		ValidArgs: bench.Names(),
 	}
-	device, asJSON := addDeviceFlag(cmd), addJSONFlag(cmd)
+	device := addDeviceFlag(cmd)
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		chosen, err := bench.Select(names)
 		if err != nil {
@@ -33,7 +34,8 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if results = append(results, result); !*asJSON {
+			results = append(results, result)
+			if !*asJSON {
 				fmt.Fprintf(cmd.OutOrStdout(), "%-18s %10.2f %s\n", result.Name, result.Value, result.Unit)
 			}
 		}

@@ -69,7 +69,8 @@ func addTopFlag(cmd *cobra.Command) func() int {
 
 func memSummaryCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "summary FILE", Short: "Show where the memory is, its peak, and why it ran out", Args: cobra.ExactArgs(1)}
-	asJSON, top := addJSONFlag(cmd), addTopFlag(cmd)
+	asJSON := addJSONFlag(cmd)
+	top := addTopFlag(cmd)
 	var capacity sizeFlag
 	cmd.Flags().Var(&capacity, "capacity", "the device's size, which PyTorch's files lack, to tell other processes from true demand")
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
@@ -88,7 +89,8 @@ func memSummaryCommand() *cobra.Command {
 
 func memDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "diff BEFORE AFTER", Short: "Show which call sites hold more, or less", Args: cobra.ExactArgs(2)}
-	asJSON, top := addJSONFlag(cmd), addTopFlag(cmd)
+	asJSON := addJSONFlag(cmd)
+	top := addTopFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		if files[0] == "-" && files[1] == "-" {
 			return errors.New("only one of the snapshots can come from standard input")

@@ -60,7 +60,8 @@ func (f *watchedFile) Read(p []byte) (int, error) {
 		return 0, errors.New("interrupted")
 	}
 	n, err := f.File.Read(p)
-	if f.read += int64(n); f.bar == nil && f.shown && f.read > barFrom {
+	f.read += int64(n)
+	if f.bar == nil && f.shown && f.read > barFrom {
 		f.bar = progressbar.NewOptions64(f.size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("reading"),
 			progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	}

@@ -25,7 +25,8 @@ type replayed struct {
 
 func memReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "replay FILE", Short: "Put the history's requests to the allocator, and see what it would reserve", Args: cobra.ExactArgs(1)}
-	asJSON, flags := addJSONFlag(cmd), cmd.Flags()
+	asJSON := addJSONFlag(cmd)
+	flags := cmd.Flags()
 	policy := flags.String("policy", "", "pytorch or paged (default: compare them)")
 	conf := flags.String("conf", "", "allocator `settings`, as in ACCEL_ALLOC_CONF")
 	fit := flags.Bool("fit", false, "find the smallest device on which the history finishes")

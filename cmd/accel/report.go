@@ -107,7 +107,8 @@ func (p prober) askEach(ctx context.Context) []answer {
 			answers[i] = a
 		})
 	}
-	if probes.Wait(); listErr != nil {
+	probes.Wait()
+	if listErr != nil {
 		answers = append(answers, failed("plugin", fmt.Errorf("a library of ACCEL_PLUGINS does not load: %w", listErr)))
 	}
 	listCardsOnce(answers)
@@ -126,7 +127,8 @@ func newReport(answers []answer) (r machineReport, unusable error) {
 	}
 	var built []string
 	for _, a := range answers {
-		if r.Backends = append(r.Backends, a.Backend); a.Backend.Built {
+		r.Backends = append(r.Backends, a.Backend)
+		if a.Backend.Built {
 			built = append(built, a.Backend.Name)
 		}
 		if a.Backend.Name == "cpu" && a.Ops != nil {
@@ -156,7 +158,8 @@ func newReport(answers []answer) (r machineReport, unusable error) {
 func describeBackend(a *accel.Accelerator) backendReport {
 	b := backendReport{Name: a.Name(), Built: a.IsBuilt(), Devices: []deviceReport{}}
 	if b.Built {
-		b.Traits, b.CompileBackends = new(a.Traits()), a.CompileBackends()
+		b.Traits = new(a.Traits())
+		b.CompileBackends = a.CompileBackends()
 	}
 	if err := a.Init(); err != nil {
 		b.Reason = strings.TrimPrefix(cause(err), accel.ErrUnavailable.Error()+": ")
@@ -169,7 +172,8 @@ func describeBackend(a *accel.Accelerator) backendReport {
 		d := deviceReport{Device: name.String(), Index: index}
 		dev, err := a.Device(index)
 		if err == nil {
-			d.Properties, d.Allocator = dev.Properties(), dev.AllocatorReport()
+			d.Properties = dev.Properties()
+			d.Allocator = dev.AllocatorReport()
 			d.FreeMemory, _, err = dev.MemoryInfo()
 		}
 		if err != nil {

@@ -47,7 +47,8 @@ func (p prober) explainMasks(ctx context.Context, b *backendReport, environment 
 				}
 			}
 		}
-		r, passed := maskReport{mask.Variable, mask.Value, []hiddenCard{}}, mask.Apply(uuids)
+		r := maskReport{mask.Variable, mask.Value, []hiddenCard{}}
+		passed := mask.Apply(uuids)
 		var next []hiddenCard
 		for _, i := range passed {
 			next = append(next, reaching[i])
@@ -57,7 +58,8 @@ func (p prober) explainMasks(ctx context.Context, b *backendReport, environment 
 				r.Hides = append(r.Hides, card)
 			}
 		}
-		reports, reaching = append(reports, r), next
+		reports = append(reports, r)
+		reaching = next
 	}
 	return reports
 }

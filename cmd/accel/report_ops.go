@@ -29,7 +29,8 @@ func describeOps(devices ...*accel.Device) []opReport {
 		}
 		r := opReport{Name: b.Name(), Device: dev.String(), Installed: b.IsCompiled(dev), Compatible: true}
 		if err := b.Compatible(dev); err != nil {
-			r.Compatible, r.Reason = false, strings.TrimPrefix(cause(err), op.ErrIncompatible.Error()+": "+b.Name()+": ")
+			r.Compatible = false
+			r.Reason = strings.TrimPrefix(cause(err), op.ErrIncompatible.Error()+": "+b.Name()+": ")
 		}
 		ops = append(ops, r)
 	}

@@ -55,10 +55,12 @@ func probeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.Backend, a.Identities = describeBackend(accelerator), identitiesOf(args[1])
+			a.Backend = describeBackend(accelerator)
+			a.Identities = identitiesOf(args[1])
 			host, _ := accel.OpenDevice("cpu") // its backend's row tells of a failure
 			dev, err := accelerator.Device(accel.Current)
-			if a.Ops = describeOps(cmp.Or(dev, host), host); err != nil {
+			a.Ops = describeOps(cmp.Or(dev, host), host)
+			if err != nil {
 				a.Unusable = withoutSite(err)
 			}
 		}

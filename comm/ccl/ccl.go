@@ -35,13 +35,19 @@ type library struct {
 }
 
 func open(name string) (fabric.Library, error) {
-	toolkit, file, explain, bind := cudalike.CUDAToolkit, "libnccl.so.2", "ncclGetErrorString", bindNCCL
+	toolkit := cudalike.CUDAToolkit
+	file := "libnccl.so.2"
+	explain := "ncclGetErrorString"
+	bind := bindNCCL
 	switch name {
 	case "nccl":
 	case "rccl": // which keeps NCCL's names
 		toolkit, file = cudalike.ROCmToolkit, "librccl.so.1"
 	case "cncl":
-		toolkit, file, explain, bind = cudalike.NeuwareToolkit, "libcncl.so", "cnclGetErrorStr", bindCNCL
+		toolkit = cudalike.NeuwareToolkit
+		file = "libcncl.so"
+		explain = "cnclGetErrorStr"
+		bind = bindCNCL
 	default:
 		return nil, errors.New("the backend has no collective library")
 	}
@@ -64,7 +70,8 @@ func bindVerbs(l *cudalike.Library, prefix string) (verbs [fabric.Receive + 1]cu
 }
 
 func bindNCCL(l *cudalike.Library) *library {
-	initRank, getError := l.Function("ncclCommInitRank"), l.Function("ncclCommGetAsyncError")
+	initRank := l.Function("ncclCommInitRank")
+	getError := l.Function("ncclCommGetAsyncError")
 	return &library{
 		idSize: 128, hasMean: true, verbs: bindVerbs(l, "nccl"),
 		types: map[dtype.DType]uintptr{dtype.U8: 1, dtype.I32: 2, dtype.I64: 4, dtype.F16: 6, dtype.F32: 7, dtype.F64: 8, dtype.BF16: 9},
@@ -93,7 +100,8 @@ func bindNCCL(l *cudalike.Library) *library {
 }
 
 func bindCNCL(l *cudalike.Library) *library {
-	initComms, getError := l.Function("cnclInitComms"), l.Function("cnclGetCommAsyncError")
+	initComms := l.Function("cnclInitComms")
+	getError := l.Function("cnclGetCommAsyncError")
 	return &library{
 		idSize: 136, verbs: bindVerbs(l, "cncl"),
 		types: map[dtype.DType]uintptr{dtype.F16: 0x10, dtype.BF16: 0x11, dtype.F32: 0x12, dtype.I32: 0x22, dtype.I64: 0x23, dtype.U8: 0x30},
@@ -144,7 +152,12 @@ func (c communicator) Enqueue(stream uintptr, steps []fabric.Step) error {
 }
 
 func (c communicator) call(stream uintptr, s *fabric.Step) error {
-	f, dst, src, count, element, peer := &c.verbs[s.Verb], uintptr(s.Dst), uintptr(s.Src), uintptr(s.Count), c.types[s.Type], uintptr(s.Peer)
+	f := &c.verbs[s.Verb]
+	dst := uintptr(s.Dst)
+	src := uintptr(s.Src)
+	count := uintptr(s.Count)
+	element := c.types[s.Type]
+	peer := uintptr(s.Peer)
 	switch s.Verb {
 	case fabric.Send:
 		return f.DoQuick(src, count, element, peer, c.handle, stream)

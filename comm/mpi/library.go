@@ -47,10 +47,14 @@ func candidates(launcher rankenv.Launcher) []string {
 	if file := strings.TrimSpace(os.Getenv("ACCEL_MPI_LIBRARY")); file != "" {
 		return []string{file}
 	}
-	openMPI, mpich, others := []string{"libmpi.so.40"}, []string{"libmpi.so.12", "libmpich.so.12"}, []string{"libmpi_abi.so.1", "libmpi_abi.so.0", "libmpi.so"}
+	openMPI := []string{"libmpi.so.40"}
+	mpich := []string{"libmpi.so.12", "libmpich.so.12"}
+	others := []string{"libmpi_abi.so.1", "libmpi_abi.so.0", "libmpi.so"}
 	switch runtime.GOOS {
 	case "darwin":
-		openMPI, mpich, others = []string{"libmpi.40.dylib"}, []string{"libmpi.12.dylib"}, []string{"libmpi_abi.1.dylib", "libmpi.dylib"}
+		openMPI = []string{"libmpi.40.dylib"}
+		mpich = []string{"libmpi.12.dylib"}
+		others = []string{"libmpi_abi.1.dylib", "libmpi.dylib"}
 	case "windows":
 		openMPI, mpich, others = nil, []string{"impi.dll", "msmpi.dll"}, nil
 	}
@@ -86,7 +90,8 @@ func load(launcher rankenv.Launcher) (*library, error) {
 		"MPI_Isend": &l.isend, "MPI_Irecv": &l.irecv, "MPI_Test": &l.test, "MPI_Testall": &l.testall, "MPI_Cancel": &l.cancel,
 		"MPI_Error_string": &l.errorString,
 	} {
-		if *f = opened.Func(name); f.Address == 0 {
+		*f = opened.Func(name)
+		if f.Address == 0 {
 			return nil, fmt.Errorf("%s has no %s", l.file, name)
 		}
 	}
@@ -98,7 +103,8 @@ func identify(l *dl.Library) (abi, error) {
 	// MPICH 5's ordinary library has this too, and answers -1.
 	if version := l.Func("MPI_Abi_get_version"); version.Address != 0 {
 		var major, minor int32
-		if version.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor))); major == 1 {
+		version.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
+		if major == 1 {
 			return standardABI, nil
 		}
 	}

@@ -71,7 +71,8 @@ func (n *network) live(ready chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	ours, err := n.initialise()
-	if ready <- err; err != nil {
+	ready <- err
+	if err != nil {
 		return
 	}
 	<-n.finish
@@ -90,10 +91,12 @@ func (n *network) initialise() (ours bool, err error) {
 	}
 	// Every call here is under one lock and none blocks. Another user of MPI would not take that lock.
 	needed := n.serialized
-	if ours = running == 0; ours {
+	ours = running == 0
+	if ours {
 		err = n.call(n.initThread, 0, 0, uintptr(needed), uintptr(unsafe.Pointer(&level)))
 	} else {
-		needed, err = n.multiple, n.call(n.queryThread, uintptr(unsafe.Pointer(&level)))
+		needed = n.multiple
+		err = n.call(n.queryThread, uintptr(unsafe.Pointer(&level)))
 	}
 	if err == nil && level < needed {
 		err = fmt.Errorf("%w: %s was started without support for threads", accel.ErrUnavailable, n.file)

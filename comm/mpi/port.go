@@ -71,7 +71,8 @@ func (p *port) post(f dl.Func, r request, tag int) {
 func (p *port) Wait(ctx context.Context, timeout time.Duration) error {
 	err := p.poll(ctx, timeout)
 	if err != nil {
-		if silent := p.abandon(); errors.Is(err, errLate) {
+		silent := p.abandon()
+		if errors.Is(err, errLate) {
 			err = silent
 			if len(silent) == 0 {
 				err = nil
@@ -117,7 +118,8 @@ func (p *port) poll(ctx context.Context, timeout time.Duration) error {
 func (p *port) abandon() (silent fabric.Silence) {
 	for i, r := range p.requests {
 		if !p.isOver(i) {
-			if silent = append(silent, r.peer); r.receive {
+			silent = append(silent, r.peer)
+			if r.receive {
 				p.quick(p.cancel, p.handle(i))
 			}
 		}

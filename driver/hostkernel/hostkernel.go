@@ -26,7 +26,8 @@ func Run(k *kernel.Kernel, call driver.Call, bytes func(driver.Memory) []byte) e
 	for _, from := range call.Args {
 		arg := exec.Arg{Value: kernel.Value{Bits: from.Bits}, DType: from.DType, Strides: from.Strides}
 		if from.Memory != nil {
-			arg.Data, arg.Len = unsafe.Pointer(&bytes(from.Memory)[from.Offset]), from.DType.Count(from.Size)
+			arg.Data = unsafe.Pointer(&bytes(from.Memory)[from.Offset])
+			arg.Len = from.DType.Count(from.Size)
 		}
 		whole.call.Args = append(whole.call.Args, arg)
 	}

@@ -28,7 +28,8 @@ type loader struct {
 // newLoader returns a loader for the caller to close. A sample is noise, with its class's feature raised.
 func newLoader(ctx context.Context, dev *accel.Device) (*loader, error) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	inputs, labels := make([]float32, batches*batchSize*features), make([]int64, batches*batchSize)
+	inputs := make([]float32, batches*batchSize*features)
+	labels := make([]int64, batches*batchSize)
 	for i := range inputs {
 		inputs[i] = float32(random.NormFloat64())
 	}

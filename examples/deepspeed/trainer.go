@@ -78,7 +78,8 @@ func (r *trainer) record(t *tensor.Scope) {
 
 // train runs the epochs, waits for them, and returns the mean loss of the first and of the last.
 func (r *trainer) train(ctx context.Context, data *loader) (first, last float32, err error) {
-	start, end := accel.NewEvent(accel.EventOptions{Timing: true}), accel.NewEvent(accel.EventOptions{Timing: true})
+	start := accel.NewEvent(accel.EventOptions{Timing: true})
+	end := accel.NewEvent(accel.EventOptions{Timing: true})
 	defer start.Close()
 	defer end.Close()
 

@@ -32,7 +32,8 @@ func readCSV(name string, r io.Reader) (digits, error) {
 	var table table
 	row := 0
 	for line := range strings.SplitSeq(text, "\n") {
-		if row++; len(line) > maxRowSize {
+		row++
+		if len(line) > maxRowSize {
 			return digits{}, fmt.Errorf("%s:%d: the row is longer than the limit of %d KiB", name, row, maxRowSize>>10)
 		}
 		if err := table.addRow(splitCells(line)); err != nil {

@@ -26,7 +26,8 @@ type digits struct {
 func (d *digits) len() int { return len(d.labels) }
 
 func (d *digits) add(image []float32, label int64) {
-	d.pixels, d.labels = append(d.pixels, image...), append(d.labels, label)
+	d.pixels = append(d.pixels, image...)
+	d.labels = append(d.labels, label)
 }
 
 // digest tells one set of digits from another.

@@ -76,7 +76,8 @@ func command() *cobra.Command {
 	flags.StringVar(&o.checkpoint, "checkpoint", "", "save to this `file` after each epoch, and go on from it if it is there")
 	flags.BoolVar(&o.graph, "graph", false, "capture the step as a fused graph, and replay that")
 	flags.Func("amp", "train in mixed precision, with matrix products in this `type`: bf16 or f16", func(name string) error {
-		if o.precision = map[string]dtype.DType{"bf16": dtype.BF16, "f16": dtype.F16}[name]; o.precision == 0 {
+		o.precision = map[string]dtype.DType{"bf16": dtype.BF16, "f16": dtype.F16}[name]
+		if o.precision == 0 {
 			return errors.New("it must be bf16 or f16")
 		}
 		return nil

@@ -12,7 +12,8 @@ import (
 // across returns a step in which each rank takes its share of the batch. They start from the same seed and apply the
 // same sum of their gradients, so their weights stay the same.
 func (tr *trainer) across(local stepFunc) stepFunc {
-	rank, size := tr.ranks.Rank(), tr.ranks.Size()
+	rank := tr.ranks.Rank()
+	size := tr.ranks.Size()
 	if size == 1 {
 		return local
 	}

@@ -28,7 +28,8 @@ func (r *recorder) save() {
 		return
 	}
 	snapshot, err := r.dev.MemorySnapshot()
-	if r.err = err; err == nil {
+	r.err = err
+	if err == nil {
 		r.err = snapshot.WriteFile(r.file)
 	}
 }

@@ -27,7 +27,8 @@ type trainer struct {
 
 func newTrainer(t *tensor.Scope, ranks *comm.Group, training digits, precision dtype.DType) *trainer {
 	tr := &trainer{ranks: ranks, net: newNetwork(t), precision: precision, totalLoss: t.Zeros(dtype.F32)}
-	if tr.images, tr.labels = upload(t, training); t.Err() != nil {
+	tr.images, tr.labels = upload(t, training)
+	if t.Err() != nil {
 		return tr
 	}
 
@@ -38,7 +39,8 @@ func newTrainer(t *tensor.Scope, ranks *comm.Group, training digits, precision d
 	tr.allGrads = t.Concat(0, flat...)
 	rest := tr.allGrads
 	for _, p := range tr.net.parameters() {
-		tr.grads, rest = append(tr.grads, rest.Slice(0, 0, p.Len()).Reshape(p.Shape()...)), rest.Slice(0, p.Len(), rest.Len())
+		tr.grads = append(tr.grads, rest.Slice(0, 0, p.Len()).Reshape(p.Shape()...))
+		rest = rest.Slice(0, p.Len(), rest.Len())
 	}
 
 	var err error
@@ -60,7 +62,8 @@ func (tr *trainer) free() {
 // localStep is all of a step that needs no other rank. For a rank that is alone, that is the whole of it.
 func (tr *trainer) localStep(t *tensor.Scope, batch *tensor.Tensor) {
 	backward := func(t *tensor.Scope) {
-		x, labels := t.IndexSelect(tr.images, 0, batch), t.IndexSelect(tr.labels, 0, batch)
+		x := t.IndexSelect(tr.images, 0, batch)
+		labels := t.IndexSelect(tr.labels, 0, batch)
 		loss, grads := tr.net.gradients(t, x, labels, tr.scaler.Scale())
 		for i, grad := range grads {
 			t.Copy(tr.grads[i], grad) // in full precision, like the weights

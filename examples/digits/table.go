@@ -95,7 +95,8 @@ func findColumns(header []string) []int {
 	alike, patterns := map[string][]int{}, []string{}
 	for column, name := range header {
 		pattern := numerals.ReplaceAllString(strings.ToLower(name), "0")
-		if alike[pattern] = append(alike[pattern], column); len(alike[pattern]) == pixels {
+		alike[pattern] = append(alike[pattern], column)
+		if len(alike[pattern]) == pixels {
 			patterns = append(patterns, pattern)
 		}
 	}

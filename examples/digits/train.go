@@ -52,7 +52,8 @@ func train(ctx context.Context, ranks *comm.Group, training, testing digits, o o
 			}
 			progress(done.epochs, done.loss)
 		}
-		r.Loss, r.StepsPerSecond = done.loss, float64(steps)/max(time.Since(start), 1).Seconds()
+		r.Loss = done.loss
+		r.StepsPerSecond = float64(steps) / max(time.Since(start), 1).Seconds()
 		tr.checkInStep(ctx, t)
 		finished() // while the network still holds its memory
 		r.Accuracy = value(ctx, t, countRight(t, tr.net, testing)) / float64(testing.len())

@@ -28,7 +28,8 @@ func diffuse(g kernel.Group, next, now []float32, size int, rate float32) {
 	}
 	for item := range g.Size {
 		row, col := item/tile, item%tile
-		if at := (row+1)*padded + col + 1; top+row < size && left+col < size {
+		at := (row+1)*padded + col + 1
+		if top+row < size && left+col < size {
 			around := cells[at-1] + cells[at+1] + cells[at-padded] + cells[at+padded]
 			next[(top+row)*size+left+col] = cells[at] + rate*(around-4*cells[at])
 		}

@@ -25,7 +25,9 @@ func simulate(ctx context.Context, dev *accel.Device, size, frames, steps int) (
 	defer transfer.Close()
 
 	err = tensor.Do(compute, func(t *tensor.Scope) {
-		now, next, frame := t.Empty(dtype.F32, size, size), t.Empty(dtype.F32, size, size), t.Empty(dtype.F32, size, size)
+		now := t.Empty(dtype.F32, size, size)
+		next := t.Empty(dtype.F32, size, size)
+		frame := t.Empty(dtype.F32, size, size)
 		t.Fail(launchIgnite(t, now.Shape(), tensor.As[float32](now), size))
 		for len(history) < frames && t.Err() == nil {
 			t.Copy(frame, now)

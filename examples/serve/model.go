@@ -45,7 +45,8 @@ func loadModel(ctx context.Context, dev *accel.Device, f *safetensors.File) (*mo
 		}
 		m.tokens = load("tokens", -1, -1)
 		width := m.tokens.Dim(1)
-		m.positions, m.norm = load("positions", -1, width), load("norm", width)
+		m.positions = load("positions", -1, width)
+		m.norm = load("norm", width)
 		for i := 0; slices.Contains(f.Names(), fmt.Sprint(i, ".qkv")); i++ {
 			at := fmt.Sprint(i, ".")
 			up := load(at+"up", width, -1)
@@ -54,7 +55,8 @@ func loadModel(ctx context.Context, dev *accel.Device, f *safetensors.File) (*mo
 				load(at+"mlp_norm", width), up, load(at+"down", up.Dim(1), width),
 			})
 		}
-		if m.heads, _ = strconv.Atoi(f.Metadata()["heads"]); m.heads < 1 || width%m.heads != 0 {
+		m.heads, _ = strconv.Atoi(f.Metadata()["heads"])
+		if m.heads < 1 || width%m.heads != 0 {
 			t.Fail(fmt.Errorf("the metadata's heads are %q, and must divide the width, %d", f.Metadata()["heads"], width))
 		}
 		t.Fail(t.Stream().Synchronize(ctx))

@@ -39,7 +39,10 @@ func replace(target, temporary string, old fs.FileInfo, fill func(io.Writer) err
 	if err != nil {
 		return err
 	}
-	defer func() { _, _ = file.Close(), os.Remove(temporary) }() // both fail after success
+	defer func() {
+		_ = file.Close()
+		_ = os.Remove(temporary)
+	}() // both fail after success
 	if old != nil {
 		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions
 	}

@@ -24,7 +24,8 @@ func Find() string {
 	frames := runtime.CallersFrames(counters[:runtime.Callers(2, counters[:])])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); frame.File != "" && !inLibrary(&frame) {
+		frame, more = frames.Next()
+		if frame.File != "" && !inLibrary(&frame) {
 			return describe(&frame)
 		}
 	}

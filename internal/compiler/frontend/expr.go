@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/compiler/ir"
-	"github.com/accel/accel/kernel"
 )
 
 // intrinsics are the functions of package kernel that printers know by name.
@@ -75,7 +74,9 @@ func (f *funcLowerer) constant(at ast.Node, t ir.Scalar, value constant.Value) *
 		x, _ := constant.Float64Val(constant.ToFloat(value))
 		e.Bits = math.Float64bits(x)
 	case t == ir.Bool:
-		e.Bits = kernel.Select[uint64](constant.BoolVal(value), 1, 0)
+		if constant.BoolVal(value) {
+			e.Bits = 1
+		}
 	case t.IsSigned():
 		x, _ := constant.Int64Val(constant.ToInt(value))
 		e.Bits = uint64(x)

@@ -287,7 +287,9 @@ func (f *funcLowerer) declare(at ast.Node, object types.Object) *ir.Var {
 	case *types.Slice:
 		form, element = ir.Slice, t.Elem()
 	case *types.Array:
-		form, length, element = ir.Array, int(t.Len()), t.Elem()
+		form = ir.Array
+		length = int(t.Len())
+		element = t.Elem()
 	}
 	v := f.newVar(object.Name(), f.scalar(at, element))
 	v.Form, v.Len = form, length

@@ -101,7 +101,8 @@ func (f *funcLowerer) checkArray(at ast.Node, v *ir.Var) {
 		f.refuse(at, "the array %s must have from 1 to %d elements; use a slice argument for more", v.Name, maxShared/v.Type.Size())
 	}
 	if f.groupSize > 0 && !f.inPhase {
-		if f.shared += v.Len * v.Type.Size(); f.shared > maxShared {
+		f.shared += v.Len * v.Type.Size()
+		if f.shared > maxShared {
 			f.refuse(at, "the group's arrays come to %d bytes; make them fit in %d", f.shared, maxShared)
 		}
 	}
@@ -202,7 +203,8 @@ func (f *funcLowerer) rangeStmt(s *ast.RangeStmt) []ir.Stmt {
 		count = f.expr(s.X)
 	}
 	// The body may assign to the key or the bound without changing the rounds.
-	counter, limit := f.newVar("round", count.Type), f.newVar("rounds", count.Type)
+	counter := f.newVar("round", count.Type)
+	limit := f.newVar("rounds", count.Type)
 	counter.Read, limit.Read = true, true
 	loop := &ir.For{
 		Cond: f.binary(s, ir.Bool, token.LSS, valueOf(counter), valueOf(limit)),
@@ -227,7 +229,8 @@ func (f *funcLowerer) phase(s *ast.RangeStmt, key *ast.Ident) ir.Stmt {
 	if key != nil {
 		phase.Item = f.local(key)
 	}
-	if phase.Body = f.stmts(s.Body.List); f.groupSize > 1 {
+	phase.Body = f.stmts(s.Body.List)
+	if f.groupSize > 1 {
 		f.checkSharedWrites(s)
 	}
 	return phase
@@ -256,7 +259,8 @@ func (f *funcLowerer) switchStmt(s *ast.SwitchStmt) []ir.Stmt {
 			}
 			cond = test
 		}
-		if body := f.breakableBody(clause.Body); cond == nil {
+		body := f.breakableBody(clause.Body)
+		if cond == nil {
 			choice.Default = body
 		} else {
 			choice.Cases = append(choice.Cases, ir.Case{Cond: cond, Body: body})

@@ -28,7 +28,8 @@ type decoder struct {
 }
 
 func (d *decoder) fail(word string) {
-	if d.words = nil; d.err == nil {
+	d.words = nil
+	if d.err == nil {
 		d.err = fmt.Errorf("the kernel's generated file is damaged at %q; run accel gen again", word)
 	}
 }
@@ -72,7 +73,8 @@ func getList[T any](d *decoder, get func() T) (list []T) {
 
 func (d *decoder) function() *Func {
 	name := d.word()
-	if d.require(!d.open[name], name); d.funcs[name] == nil {
+	d.require(!d.open[name], name)
+	if d.funcs[name] == nil {
 		fn, outer := &Func{Name: name}, d.vars
 		d.funcs[name], d.open[name], d.vars = fn, true, map[string]*Var{}
 		fn.Params = getList(d, d.variable)
@@ -106,7 +108,8 @@ func (d *decoder) variable() *Var {
 
 func (d *decoder) expr() *Expr {
 	word := d.word()
-	x, operands := &Expr{Op: Op(d.parse(word))}, 1
+	x := &Expr{Op: Op(d.parse(word))}
+	operands := 1
 	if x.Op == Call {
 		x.Type = Scalar(d.number()) // 0 if there is no result
 	} else {

@@ -34,7 +34,8 @@ func putList[T any](e *encoder, list []T, put func(T)) {
 }
 
 func (e *encoder) function(fn *Func) {
-	if e.put("%s", fn.Name); e.funcs[fn] {
+	e.put("%s", fn.Name)
+	if e.funcs[fn] {
 		return
 	}
 	e.funcs[fn] = true
@@ -48,7 +49,8 @@ func (e *encoder) variable(v *Var) {
 		e.put("-")
 		return
 	}
-	if e.put("%s", v.Name); !e.vars[v] {
+	e.put("%s", v.Name)
+	if !e.vars[v] {
 		e.vars[v] = true
 		access := 0
 		if v.Read {
@@ -66,7 +68,8 @@ func (e *encoder) expr(x *Expr) {
 		e.put("-")
 		return
 	}
-	switch e.put("%d %d", x.Op, x.Type); x.Op {
+	e.put("%d %d", x.Op, x.Type)
+	switch x.Op {
 	case Const:
 		e.put("%d", int64(x.Bits))
 		return
@@ -102,7 +105,8 @@ func (e *encoder) stmt(s Stmt) {
 		putList(e, s.Else, e.stmt)
 	case *For:
 		e.put("for")
-		if e.expr(s.Cond); s.Post == nil {
+		e.expr(s.Cond)
+		if s.Post == nil {
 			e.put("-")
 		} else {
 			e.stmt(s.Post)

@@ -132,8 +132,10 @@ func (a *Allocator) Alloc(ctx context.Context, c *Cache, size int) (*Block, erro
 		r.stack = a.stacks.Capture(t.StackDepth)
 	}
 	a.mu.Lock()
-	if r.rounded = a.rules.round(size); r.rounded > smallLimit {
-		if r.class = Large; c.pool.id == 0 {
+	r.rounded = a.rules.round(size)
+	if r.rounded > smallLimit {
+		r.class = Large
+		if c.pool.id == 0 {
 			a.lookups++
 		}
 	}
@@ -225,7 +227,8 @@ func (a *Allocator) handOutLocked(b *Block, r *request) {
 	s.rise(Active, class, 1)
 	s.rise(ActiveBytes, class, b.size)
 	s.rise(RequestedBytes, class, r.size)
-	if b.isOversize = b.size >= a.rules.maxSplit; b.isOversize {
+	b.isOversize = b.size >= a.rules.maxSplit
+	if b.isOversize {
 		s.OversizeAllocations.add(1)
 	}
 	if a.trace != nil {

@@ -136,7 +136,8 @@ func (a *Allocator) splitLocked(b *Block, size int) *Block {
 	rest.size, rest.address, rest.Offset = b.size-size, b.address+uint64(size), b.Offset+size
 	rest.state, rest.isHole, rest.class, rest.LastUse = held, b.isHole, b.class, b.LastUse
 	rest.segment, rest.cache = b.segment, b.cache
-	if rest.prev, rest.next = b, b.next; b.next != nil {
+	rest.prev, rest.next = b, b.next
+	if b.next != nil {
 		b.next.prev = rest
 	}
 	b.next, b.size = rest, size
@@ -147,7 +148,8 @@ func (a *Allocator) splitLocked(b *Block, size int) *Block {
 func (a *Allocator) absorbNextLocked(b *Block) {
 	next := b.next
 	b.size, b.LastUse = b.size+next.size, max(b.LastUse, next.LastUse)
-	if b.next = next.next; b.next != nil {
+	b.next = next.next
+	if b.next != nil {
 		b.next.prev = b
 	}
 	next.next, a.spare = a.spare, next

@@ -24,7 +24,8 @@ type pendingFree struct {
 func (a *Allocator) Free(b *Block, uses []Use) {
 	var stack *callsite.Stack
 	if t := a.tracing.Load(); t != nil {
-		if stack = b.Stack; t.tracesFrees() {
+		stack = b.Stack
+		if t.tracesFrees() {
 			stack = a.stacks.Capture(t.StackDepth)
 		}
 	}
@@ -45,7 +46,8 @@ func (a *Allocator) Free(b *Block, uses []Use) {
 		}
 		i := slices.IndexFunc(a.pending, func(p pendingFrees) bool { return p.stream == use.Stream })
 		if i < 0 {
-			i, a.pending = len(a.pending), append(a.pending, pendingFrees{stream: use.Stream})
+			i = len(a.pending)
+			a.pending = append(a.pending, pendingFrees{stream: use.Stream})
 		}
 		a.pending[i].blocks = append(a.pending[i].blocks, pendingFree{b, use.Seq})
 		b.state, b.freedBy = pending, stack
@@ -63,7 +65,8 @@ func (a *Allocator) pollLocked() {
 		for len(p.blocks) > 0 && p.stream.Finished(p.blocks[0].seq) {
 			b := p.blocks[0].block
 			p.blocks = p.blocks[1:]
-			if b.waitingFor--; b.waitingFor == 0 {
+			b.waitingFor--
+			if b.waitingFor == 0 {
 				a.completeLocked(b, b.freedBy)
 			}
 		}

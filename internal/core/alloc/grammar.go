@@ -144,7 +144,10 @@ func findOption(key string) *option {
 // reset, and the others stay. Case, white space, a byte-order mark, quotes around the whole
 // and empty items make no difference.
 func (s Settings) Apply(text string) (Settings, error) {
-	s.MaxSplitSize, s.MaxNonSplitRounding, s.Divisions, s.GarbageCollectionThreshold = 0, 0, [divisionSlots]int{}, 0
+	s.MaxSplitSize = 0
+	s.MaxNonSplitRounding = 0
+	s.Divisions = [divisionSlots]int{}
+	s.GarbageCollectionThreshold = 0
 	for _, item := range splitItems(strings.Trim(strings.Join(strings.Fields(text), ""), "\ufeff\"'")) {
 		lower := strings.ToLower(item)
 		end := strings.IndexAny(lower+":", ":=")
@@ -168,7 +171,8 @@ func (s Settings) Apply(text string) (Settings, error) {
 func splitItems(text string) []string {
 	inList := false
 	return strings.FieldsFunc(strings.Map(func(r rune) rune {
-		if inList = r == '[' || inList && r != ']'; r == ',' && !inList {
+		inList = r == '[' || inList && r != ']'
+		if r == ',' && !inList {
 			return '\n'
 		}
 		return r
@@ -223,7 +227,8 @@ func parseDivisions(s *Settings, value string) bool {
 			if err != nil || !isPowerOfTwo(n) {
 				return false
 			}
-			if to = min(bits.Len(uint(n)), divisionSlots); next > 0 {
+			to = min(bits.Len(uint(n)), divisionSlots)
+			if next > 0 {
 				from = to - 1
 			}
 			next = to

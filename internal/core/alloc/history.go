@@ -50,7 +50,8 @@ func (a *Allocator) changeTracingLocked(change func(*tracing)) {
 	if old := a.tracing.Load(); old != nil {
 		t = *old
 	}
-	if change(&t); t.Stacks == NoStacks {
+	change(&t)
+	if t.Stacks == NoStacks {
 		t.StackDepth = suspectDepth
 	}
 	if t.Stacks == NoStacks && t.suspects == nil {
@@ -67,7 +68,8 @@ func (a *Allocator) Record(h History, forget bool) {
 	defer a.mu.Unlock()
 	a.changeTracingLocked(func(t *tracing) { t.History = h })
 	old := a.trace
-	if a.trace = nil; h.Events == 0 {
+	a.trace = nil
+	if h.Events == 0 {
 		return
 	}
 	a.trace = &trace{limit: h.Events, hasStacks: h.Stacks >= AllocStacks, label: &a.label}

@@ -20,7 +20,8 @@ func (e *Exhausted) Error() string { return fmt.Sprintf("%d more bytes are not t
 
 // climb serves a request that the cache could not, by ever more costly means.
 func (a *Allocator) climb(ctx context.Context, r *request) (*Block, error) {
-	if r.needed = r.rounded; r.size > a.config.Capacity {
+	r.needed = r.rounded
+	if r.size > a.config.Capacity {
 		return nil, a.exhausted(r)
 	}
 	if err := a.collectGarbage(ctx, r); err != nil {
@@ -62,9 +63,11 @@ func (a *Allocator) retry(ctx context.Context, r *request) (*Block, error) {
 		},
 		func() (bool, error) { return true, a.lastResort(ctx, r) },
 	} {
-		if helped, err := makeRoom(); err != nil {
+		helped, err := makeRoom()
+		if err != nil {
 			return nil, err
-		} else if !helped {
+		}
+		if !helped {
 			continue
 		}
 		if b, err := a.try(ctx, r); b != nil || err != nil {
@@ -95,7 +98,9 @@ func (a *Allocator) lastResort(ctx context.Context, r *request) error {
 func (a *Allocator) try(ctx context.Context, r *request) (*Block, error) {
 	for {
 		a.mu.Lock()
-		b, awaited, rules := a.reuseLocked(r), a.overdueLocked(r), a.rules
+		b := a.reuseLocked(r)
+		awaited := a.overdueLocked(r)
+		rules := a.rules
 		a.mu.Unlock()
 		var err error
 		switch {
@@ -131,7 +136,8 @@ func (a *Allocator) overdueLocked(r *request) Use {
 // promiseLocked sets bytes aside under the cap, which must have room for r.needed. The
 // caller takes them off a.promised once the source has answered.
 func (a *Allocator) promiseLocked(r *request, bytes int) error {
-	if r.capped = r.needed > a.rules.limit-a.stats.current(ReservedBytes)-a.promised; r.capped {
+	r.capped = r.needed > a.rules.limit-a.stats.current(ReservedBytes)-a.promised
+	if r.capped {
 		return driver.ErrOutOfMemory
 	}
 	a.promised += bytes
@@ -151,7 +157,8 @@ func (a *Allocator) newSegment(r *request, rules *rules) (*Block, error) {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.promised -= size; err != nil {
+	a.promised -= size
+	if err != nil {
 		return nil, err
 	}
 	s := &segment{memory: memory, class: r.class, pool: r.cache.pool, stack: r.stack, isOversize: size >= rules.maxSplit}

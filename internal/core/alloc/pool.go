@@ -53,7 +53,8 @@ func (p *Pool) cacheLocked(stream Stream, id uint64) *Cache {
 			p.byStream = map[Stream]*Cache{}
 		}
 		c = &Cache{pool: p, stream: stream, id: id}
-		p.caches, p.byStream[stream] = append(p.caches, c), c
+		p.caches = append(p.caches, c)
+		p.byStream[stream] = c
 	}
 	return c
 }

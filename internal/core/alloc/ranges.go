@@ -58,7 +58,8 @@ func (a *Allocator) borrowLocked(c *Cache, r *request) (best *Block) {
 	if best == nil {
 		return nil
 	}
-	if best.hold(); best.size > r.rounded && !c.pool.options.NoSplit {
+	best.hold()
+	if best.size > r.rounded && !c.pool.options.NoSplit {
 		a.shelveLocked(a.splitLocked(best, r.rounded))
 	}
 	best.cache, best.LastUse = c, 0
@@ -78,7 +79,8 @@ func (a *Allocator) grow(r *request, rules *rules) (*Block, error) {
 	if first == nil {
 		missing = roundUp(r.rounded, rules.pages[r.class])
 	}
-	if r.needed = missing; !in.isShared {
+	r.needed = missing
+	if !in.isShared {
 		r.needed = rules.segmentSize(r.rounded) // what PyTorch holds against the cap
 	}
 	if missing > 0 {
@@ -157,10 +159,12 @@ func eachWindow(first *Block, r *request, visit func(first *Block, missing int))
 	last, size, holes := first, 0, 0 // the sums are of the blocks before last
 	for ; ; first = first.next {
 		for size+last.size < r.rounded {
-			if size += last.size; last.isHole {
+			size += last.size
+			if last.isHole {
 				holes += last.size
 			}
-			if last = last.next; !last.isOpenTo(r.cache) {
+			last = last.next
+			if !last.isOpenTo(r.cache) {
 				return
 			}
 		}
@@ -170,10 +174,14 @@ func eachWindow(first *Block, r *request, visit func(first *Block, missing int))
 		}
 		visit(first, missing)
 		if first == last {
-			if last = last.next; !last.isOpenTo(r.cache) {
+			last = last.next
+			if !last.isOpenTo(r.cache) {
 				return
 			}
-		} else if size -= first.size; first.isHole {
+			continue
+		}
+		size -= first.size
+		if first.isHole {
 			holes -= first.size
 		}
 	}
@@ -191,7 +199,8 @@ func (a *Allocator) holdRunLocked(first *Block, size int) []*Block {
 		if b.size > size && (b.isHole || !b.segment.pool.options.NoSplit) {
 			a.shelveLocked(a.splitLocked(b, size))
 		}
-		run, size = append(run, b), size-b.size
+		run = append(run, b)
+		size -= b.size
 	}
 	return run
 }
@@ -222,12 +231,14 @@ func (a *Allocator) putBackLocked(blocks []*Block) {
 
 // addRangeUnlocking reserves addresses, with the lock released, and returns their hole.
 func (a *Allocator) addRangeUnlocking(in *arena, r *request, page int) (*Block, error) {
-	least, capacity := roundUp(r.rounded, page), a.config.Capacity
+	least := roundUp(r.rounded, page)
+	capacity := a.config.Capacity
 	size := capacity + capacity/8 // PyTorch's
 	if in.isShared {
 		// Blocks cannot span ranges, so the large ones of the default pool get one that is
 		// hard to fill. There may be thousands of private pools, and each starts modestly.
-		if size = 2 * capacity; r.class == Small || r.cache.pool.id != 0 {
+		size = 2 * capacity
+		if r.class == Small || r.cache.pool.id != 0 {
 			size = min(size, max(1<<30, 8*least, 4*in.size))
 		}
 	}

@@ -146,12 +146,14 @@ func (a *Allocator) holdPagesLocked(first *Block) (pages piece) {
 	for last.next.isFree() {
 		last = last.next
 	}
-	begin, end := roundUp(first.Offset, page), (last.Offset+last.size)/page*page
+	begin := roundUp(first.Offset, page)
+	end := (last.Offset + last.size) / page * page
 	for b := first; begin < end; b = b.next {
 		if b.Offset+b.size <= begin {
 			continue
 		}
-		if b.hold(); b.Offset < begin {
+		b.hold()
+		if b.Offset < begin {
 			head := b
 			b = a.splitLocked(head, begin-head.Offset)
 			a.shelveLocked(head)
@@ -159,7 +161,8 @@ func (a *Allocator) holdPagesLocked(first *Block) (pages piece) {
 		if b.Offset+b.size > end {
 			a.shelveLocked(a.splitLocked(b, end-b.Offset))
 		}
-		pages, begin = append(pages, b), b.Offset+b.size
+		pages = append(pages, b)
+		begin = b.Offset + b.size
 	}
 	return pages
 }
@@ -230,7 +233,8 @@ func (a *Allocator) releaseOversize(ctx context.Context, r *request) (bool, erro
 	var oversize []*Block
 	for b := range r.cache.free[r.class].all {
 		if b.size >= a.rules.maxSplit && b.isWholeSegment() {
-			if oversize = append(oversize, b); b.size >= wanted {
+			oversize = append(oversize, b)
+			if b.size >= wanted {
 				break
 			}
 		}
@@ -239,7 +243,8 @@ func (a *Allocator) releaseOversize(ctx context.Context, r *request) (bool, erro
 	for _, b := range slices.Backward(oversize) {
 		if wanted > 0 {
 			b.hold()
-			pieces, wanted = append(pieces, piece{b}), wanted-b.size
+			pieces = append(pieces, piece{b})
+			wanted -= b.size
 		}
 	}
 	a.mu.Unlock()
@@ -277,7 +282,8 @@ func (a *Allocator) holdGarbage() (pieces []piece) {
 				return false
 			}
 			b.hold()
-			pieces, excess = append(pieces, piece{b}), excess-b.size
+			pieces = append(pieces, piece{b})
+			excess -= b.size
 			return true
 		})
 	}

@@ -84,9 +84,11 @@ func (a *Allocator) rulesFor(s Settings) rules {
 		r.growth, r.pages = bySharedPages, [2]int{page, page}
 		return r
 	}
-	r.maxSplit, r.maxRounding = cmp.Or(s.MaxSplitSize, unlimited), cmp.Or(s.MaxNonSplitRounding, sizes.MaxNonSplitRounding)
+	r.maxSplit = cmp.Or(s.MaxSplitSize, unlimited)
+	r.maxRounding = cmp.Or(s.MaxNonSplitRounding, sizes.MaxNonSplitRounding)
 	if s.ExpandableSegments && a.page > 0 {
-		r.growth, r.pages = byOwnPages, [2]int{roundUp(smallSegment, a.page), roundUp(large, a.page)}
+		r.growth = byOwnPages
+		r.pages = [2]int{roundUp(smallSegment, a.page), roundUp(large, a.page)}
 	}
 	if r.limit != unlimited && s.GarbageCollectionThreshold > 0 {
 		r.collectAbove = int(s.GarbageCollectionThreshold * float64(r.limit))
@@ -156,6 +158,7 @@ func (a *Allocator) Configure(s Settings) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.settings, a.rules = s.clone(), a.rulesFor(s)
+	a.settings = s.clone()
+	a.rules = a.rulesFor(s)
 	return nil
 }

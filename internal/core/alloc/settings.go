@@ -60,7 +60,8 @@ func (s Settings) check() error {
 		{"garbage_collection_threshold", 0 <= s.GarbageCollectionThreshold && s.GarbageCollectionThreshold < 1},
 		{"roundup_power2_divisions", s.hasValidDivisions()},
 	} {
-		if o := findOption(rule.key); !rule.holds {
+		if !rule.holds {
+			o := findOption(rule.key)
 			return o.refuse(rule.key + ":" + o.format(&s))
 		}
 	}
@@ -91,7 +92,8 @@ func (s Settings) String() string {
 
 // Idle returns the keys of the settings that have no effect as things are, each with why.
 func (a *Allocator) Idle() (notes []string) {
-	s, policy := a.Settings(), a.Policy()
+	s := a.Settings()
+	policy := a.Policy()
 	for _, o := range options {
 		if o.format == nil || o.format(&s) == o.format(&Settings{}) {
 			continue

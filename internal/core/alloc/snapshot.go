@@ -47,13 +47,16 @@ func (s *segment) appendTo(segments []snapshot.Segment, stacks stackTable) []sna
 		}
 		block := snapshot.Block{Address: b.address, Size: int64(b.size)}
 		if b.state == live || b.state == pending {
-			block.Requested, block.State, block.Stack = int64(b.requested), snapshot.Allocated, stacks.of(b.Stack)
+			block.Requested = int64(b.requested)
+			block.State = snapshot.Allocated
+			block.Stack = stacks.of(b.Stack)
 		}
 		if b.state == pending {
 			block.State = snapshot.PendingFree
 		}
 		last := &segments[len(segments)-1]
-		last.Size, last.Blocks = last.Size+block.Size, append(last.Blocks, block)
+		last.Size += block.Size
+		last.Blocks = append(last.Blocks, block)
 	}
 	return segments
 }
@@ -62,7 +65,8 @@ func exportEvents(events []event, stacks stackTable) []snapshot.Event {
 	if len(events) == 0 {
 		return nil
 	}
-	exported, details := make([]snapshot.Event, len(events)), map[snapshot.Detail]*snapshot.Detail{{}: nil}
+	exported := make([]snapshot.Event, len(events))
+	details := map[snapshot.Detail]*snapshot.Detail{{}: nil}
 	for i, e := range events {
 		out, detail := &exported[i], snapshot.Detail{UserMetadata: e.label}
 		*out = snapshot.Event{Action: e.action, Address: e.address, Size: int64(e.size), UnixMicros: e.micros, Stack: stacks.of(e.stack)}
@@ -135,7 +139,8 @@ func (a *Allocator) Survey() Survey {
 				v.Holders[b.Stack] = Holding{v.Holders[b.Stack].Bytes + b.size, v.Holders[b.Stack].Blocks + 1}
 			}
 			if b.isFree() {
-				if v.LargestFree = max(v.LargestFree, b.size); !s.pool.isReleasable() {
+				v.LargestFree = max(v.LargestFree, b.size)
+				if !s.pool.isReleasable() {
 					v.FreeInPrivatePools += b.size
 				}
 			}

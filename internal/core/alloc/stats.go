@@ -75,7 +75,8 @@ func (s *Stats) add(q Quantity, class Class, change int) {
 
 func (s *Stat) rise(by int64) {
 	s.Allocated += by
-	if s.Current += by; s.Current > s.Peak {
+	s.Current += by
+	if s.Current > s.Peak {
 		s.Peak = s.Current
 	}
 }
@@ -136,7 +137,8 @@ func (a *Allocator) Stats() Stats {
 	a.pollLocked()
 	stats := a.stats
 	stats.each((*Stat).workOutFreed)
-	if stats.MaxSplitSize = a.rules.maxSplit; stats.MaxSplitSize == unlimited {
+	stats.MaxSplitSize = a.rules.maxSplit
+	if stats.MaxSplitSize == unlimited {
 		stats.MaxSplitSize = -1
 	}
 	for _, p := range a.pools[1:] {

@@ -10,7 +10,8 @@ func (b *Block) before(other *Block) bool {
 
 // toward returns the link below parent that leads to where b belongs, for a change there.
 func toward(parent, b *Block) **Block {
-	if parent.lowest = nil; b.before(parent) {
+	parent.lowest = nil
+	if b.before(parent) {
 		return &parent.left
 	}
 	return &parent.right
@@ -23,8 +24,11 @@ func (t *tree) insert(b *Block) {
 	}
 	// Split what hangs here into the blocks before b and those after.
 	rest, lesser, greater := *link, &b.left, &b.right
-	for *link, b.lowest = b, nil; rest != nil; {
-		if rest.lowest = nil; rest.before(b) {
+	*link = b
+	b.lowest = nil
+	for rest != nil {
+		rest.lowest = nil
+		if rest.before(b) {
 			*lesser = rest
 			lesser, rest = &rest.right, rest.right
 		} else {
@@ -50,7 +54,8 @@ func (t *tree) remove(b *Block) {
 			link, greater = &greater.left, greater.left
 		}
 	}
-	if *link = lesser; lesser == nil {
+	*link = lesser
+	if lesser == nil {
 		*link = greater
 	}
 }
@@ -71,7 +76,8 @@ func (t *tree) bestFit(size int) (best *Block) {
 func (t *tree) lowestFit(size int) (best *Block) {
 	for b := t.root; b != nil; {
 		if b.size >= size {
-			best, b = lower(best, lower(b, lowestUnder(b.right))), b.left
+			best = lower(best, lower(b, lowestUnder(b.right)))
+			b = b.left
 		} else {
 			b = b.right
 		}

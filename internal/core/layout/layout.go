@@ -84,7 +84,8 @@ func Extent(shape, strides []int) int {
 	extent := uint64(1)
 	for d, n := range shape {
 		high, low := bits.Mul64(uint64(n-1), uint64(strides[d]))
-		if extent += low; strides[d] < 0 || high != 0 || low > MaxCount || extent > MaxCount {
+		extent += low
+		if strides[d] < 0 || high != 0 || low > MaxCount || extent > MaxCount {
 			return -1
 		}
 	}

@@ -120,7 +120,8 @@ func (c *Cache) scan() ([]Entry, error) {
 func (c *Cache) shrink(limit int64) (removed []Entry, err error) {
 	entries, err := c.scan()
 	for _, entry := range entries {
-		if limit -= entry.Bytes; limit >= 0 {
+		limit -= entry.Bytes
+		if limit >= 0 {
 			continue
 		}
 		if failure := os.Remove(c.path(entry.key)); failure == nil {

@@ -24,7 +24,8 @@ func (b *Build) headers() (contents []string) {
 					continue
 				}
 				text, _ := os.ReadFile(path) // the compiler says so if it cannot be read
-				seen[path], contents = true, append(contents, string(text))
+				seen[path] = true
+				contents = append(contents, string(text))
 				follow(includedBy(string(text)), filepath.Dir(path))
 			}
 		}

@@ -26,7 +26,8 @@ var signals struct {
 func KeepSignals() (restore func()) {
 	signals.Lock()
 	defer signals.Unlock()
-	if signals.keepers++; signals.keepers == 1 {
+	signals.keepers++
+	if signals.keepers == 1 {
 		for signal := range keptSignals {
 			sigaction(signal, nil, &signals.saved[signal])
 		}

@@ -91,7 +91,8 @@ func (s stage) unset(environment []string) []string {
 // The devices are numbered in the order given, except on xpu, whose mask never reorders. An index past the end
 // of a mask is an error; whether the machine has that many devices is not known here.
 func (b Backend) Narrow(environment []string, indices ...int) ([]string, error) {
-	environment, all := slices.Clone(environment), b.stages()
+	environment = slices.Clone(environment)
+	all := b.stages()
 	if len(all) == 0 {
 		return environment, nil
 	}
@@ -110,11 +111,13 @@ func (b Backend) Narrow(environment []string, indices ...int) ([]string, error) 
 				return nil, fmt.Errorf("the device index %d is out of range: %s leaves %d", index, outer, count)
 			}
 		}
-		if chosen[i] = strconv.Itoa(index); isSet {
+		chosen[i] = strconv.Itoa(index)
+		if isSet {
 			chosen[i] = m.Entries()[index]
 		}
 	}
-	value, variables := strings.Join(chosen, ","), last.variables
+	value := strings.Join(chosen, ",")
+	variables := last.variables
 	if len(chosen) == 0 {
 		value = last.grammar.none
 	} else if len(last.grammar.parse(value)) != len(chosen) {

@@ -85,7 +85,8 @@ func (p *localPort) Send(peer, tag int, data []byte) {
 	if len(data) <= SmallMessage {
 		l.data = bytes.Clone(data)
 	} else {
-		l.lender, p.lent = p, append(p.lent, l)
+		l.lender = p
+		p.lent = append(p.lent, l)
 	}
 	m := &p.mailboxes[peer]
 	m.mu.Lock()

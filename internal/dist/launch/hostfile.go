@@ -57,7 +57,8 @@ func readHostfile(name string, notify func(string)) (nodes []node, err error) {
 	seen, total := map[string]int{}, 0
 	for i, line := range lineEnds.Split(string(bytes.ReplaceAll(text, []byte("\ufeff"), nil)), -1) {
 		n, bare, err := parseEntry(line)
-		if total += len(n.Slots); err == nil && n.Host == "" {
+		total += len(n.Slots)
+		if err == nil && n.Host == "" {
 			continue
 		}
 		switch key := strings.ToLower(n.Host); {
@@ -67,7 +68,8 @@ func readHostfile(name string, notify func(string)) (nodes []node, err error) {
 		case total > rankenv.MaxRanks:
 			err = fmt.Errorf("a job can have at most %d slots", rankenv.MaxRanks)
 		default:
-			seen[key], nodes = i+1, append(nodes, n)
+			seen[key] = i + 1
+			nodes = append(nodes, n)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w: %.200q", name, i+1, err, strings.TrimSpace(line))

@@ -91,8 +91,10 @@ func NewJob(o Options, command []string, notify func(string)) (*Job, error) {
 	if address == "localhost" && len(j.Nodes) == 1 {
 		address = "127.0.0.1"
 	}
-	j.Common["MASTER_ADDR"], j.Common["MASTER_PORT"] = cmp.Or(o.MasterAddr, address), strconv.Itoa(o.MasterPort)
-	j.Common["WORLD_SIZE"], j.Common["CROSS_SIZE"] = strconv.Itoa(j.size()), strconv.Itoa(len(j.Nodes))
+	j.Common["MASTER_ADDR"] = cmp.Or(o.MasterAddr, address)
+	j.Common["MASTER_PORT"] = strconv.Itoa(o.MasterPort)
+	j.Common["WORLD_SIZE"] = strconv.Itoa(j.size())
+	j.Common["CROSS_SIZE"] = strconv.Itoa(len(j.Nodes))
 
 	var inherited []string // an outer mask must reach the other machines too
 	for _, mask := range masksOf(a) {

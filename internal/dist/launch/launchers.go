@@ -30,7 +30,8 @@ func (j *Job) isLocal() bool {
 }
 
 func (j *Job) chooseStarter(ctx context.Context, name string) (starter, error) {
-	switch name = strings.ToLower(name); {
+	name = strings.ToLower(name)
+	switch {
 	case name == "impi" || name == "mvapich":
 		name = string(rankenv.MPICH)
 	case !slices.Contains(Launchers, name):
@@ -90,7 +91,8 @@ func (s starter) command(j *Job, folder string) (args []string, defaults map[str
 			fmt.Fprintf(&hosts, "%s:%d\n", n.Host, len(n.Slots))
 		}
 	}
-	hostfile, size := filepath.Join(folder, "hosts"), strconv.Itoa(j.size())
+	hostfile := filepath.Join(folder, "hosts")
+	size := strconv.Itoa(j.size())
 	err = os.WriteFile(hostfile, []byte(hosts.String()), 0o600)
 
 	// Nothing is bound to a core, since a rank has many threads. On one machine nothing leaves loopback.

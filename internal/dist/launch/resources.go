@@ -121,7 +121,8 @@ func (o *Options) firstOf(all []node) (nodes []node, err error) {
 		if o.Ranks > 0 {
 			n.Slots = n.Slots[:min(len(n.Slots), o.Ranks-total)]
 		}
-		if total += len(n.Slots); len(n.Slots) > 0 {
+		total += len(n.Slots)
+		if len(n.Slots) > 0 {
 			nodes = append(nodes, n)
 		}
 	}

@@ -61,10 +61,12 @@ func (j *Job) Run(ctx context.Context, launcher string) error {
 		}
 	}
 	for _, cmd := range commands {
-		cmd.Stdout, cmd.Stderr = os.Stdout, &lines{each: func(line []byte) {
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = &lines{each: func(line []byte) {
 			text, note, isNote := bytes.Cut(line, mark)
 			_, _ = os.Stderr.Write(text) // there is nowhere to tell of that
-			if status, reason, _ := bytes.Cut(bytes.TrimSpace(note), []byte(" ")); isNote {
+			if isNote {
+				status, reason, _ := bytes.Cut(bytes.TrimSpace(note), []byte(" "))
 				f := &Failure{Status: 1, Reason: string(reason)}
 				_, _ = fmt.Sscan(string(status), &f.Status)
 				fail(f)
@@ -85,7 +87,8 @@ func (j *Job) commands(s starter, folder string) (commands []*exec.Cmd, err erro
 	if err != nil {
 		return nil, err
 	}
-	if j.Launcher = s.kind; s.kind == rankenv.OpenMPI || s.kind == rankenv.MPICH {
+	j.Launcher = s.kind
+	if s.kind == rankenv.OpenMPI || s.kind == rankenv.MPICH {
 		j.Common[rankenv.HomeVariable] = s.home()
 	}
 	encoded, err := j.encode()
@@ -126,14 +129,16 @@ func runAll(commands []*exec.Cmd, grace time.Duration, failures chan *Failure, e
 	var running sync.WaitGroup
 	var started []*os.Process
 	for _, cmd := range commands {
-		cmd.SysProcAttr, cmd.WaitDelay = childAttributes(), time.Second // a process that it left may hold its output open
+		cmd.SysProcAttr = childAttributes()
+		cmd.WaitDelay = time.Second // a process that it left may hold its output open
 		if err := cmd.Start(); err != nil {
 			ended(cmd, &Failure{127, "did not start: " + err.Error()})
 			break
 		}
 		started = append(started, cmd.Process)
 		running.Go(func() {
-			if _ = cmd.Wait(); !cmd.ProcessState.Success() { // the state has all that matters
+			_ = cmd.Wait()
+			if !cmd.ProcessState.Success() { // the state has all that matters
 				ended(cmd, failureOf(cmd.ProcessState))
 			}
 			for _, w := range []io.Writer{cmd.Stdout, cmd.Stderr} {
@@ -173,7 +178,8 @@ func failureOf(state *os.ProcessState) *Failure {
 
 // stopAll asks the children to end, and once they have, whatever they left. After the grace it kills them all.
 func stopAll(children []*os.Process, grace time.Duration) {
-	asked, deadline := map[int]bool{}, time.Now().Add(grace)
+	asked := map[int]bool{}
+	deadline := time.Now().Add(grace)
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		left := survivors(children)
 		if len(left) == 0 || time.Since(deadline) > 5*time.Second { // one that is stuck in the kernel does not die

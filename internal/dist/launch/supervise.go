@@ -89,7 +89,8 @@ func (j *Job) command(r Rank) (*exec.Cmd, error) {
 		}
 		cmd.Stdout, cmd.Stderr = log, log
 	case j.Prefix:
-		cmd.Stdout, cmd.Stderr = prefixed(os.Stdout, r.Rank), prefixed(os.Stderr, r.Rank)
+		cmd.Stdout = prefixed(os.Stdout, r.Rank)
+		cmd.Stderr = prefixed(os.Stderr, r.Rank)
 	}
 	return cmd, nil
 }

@@ -33,7 +33,8 @@ func survivors(started []*os.Process) (left []*os.Process) {
 		if _, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent); err != nil || parent != os.Getpid() {
 			continue
 		}
-		switch p, _ := os.FindProcess(pid); { // which does not fail on Linux
+		p, _ := os.FindProcess(pid) // which does not fail on Linux
+		switch {
 		case state == "Z" && !isStarted(pid):
 			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
 		case isStarted(pid):

@@ -95,12 +95,15 @@ func read(getenv func(string) string, all []convention) (p Place, err error) {
 			continue
 		}
 		if p.Source == "" {
-			p.Source, p.Size, p.sizeUnknown = key+"="+text(key), number(c.size, 1), c.size == ""
+			p.Source = key + "=" + text(key)
+			p.Size = number(c.size, 1)
+			p.sizeUnknown = c.size == ""
 		}
 		if p.Launcher == "" {
 			p.Launcher = c.launcher
 		}
-		ranks, localRanks = append(ranks, c.rank), append(localRanks, c.localRanks...)
+		ranks = append(ranks, c.rank)
+		localRanks = append(localRanks, c.localRanks...)
 	}
 	first := func(names []string) string {
 		if i := slices.IndexFunc(names, func(name string) bool { return text(name) != "" }); i >= 0 {
@@ -108,7 +111,8 @@ func read(getenv func(string) string, all []convention) (p Place, err error) {
 		}
 		return ""
 	}
-	p.Rank, p.LocalRank = number(first(ranks), 0), number(first(localRanks), 0)
+	p.Rank = number(first(ranks), 0)
+	p.LocalRank = number(first(localRanks), 0)
 	p.Device = number(DeviceVariable, p.LocalRank)
 	switch {
 	case err != nil:

@@ -57,7 +57,8 @@ func Find() (*Compiler, error) {
 }
 
 func nonEmpty(output string) error {
-	if output = strings.TrimSpace(output); output != "" {
+	output = strings.TrimSpace(output)
+	if output != "" {
 		return errors.New(output)
 	}
 	return nil

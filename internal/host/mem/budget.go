@@ -36,7 +36,8 @@ func newBudget(machine int, files fs.FS, goHeap func() (now, growth int)) *Budge
 	b := &Budget{total: machine, files: files, goHeap: goHeap}
 	for _, g := range findCgroups(files) {
 		if limit, ok := g.limit(); ok && limit < machine {
-			b.groups, b.total = append(b.groups, g), min(b.total, limit-margin(limit))
+			b.groups = append(b.groups, g)
+			b.total = min(b.total, limit-margin(limit))
 		}
 	}
 	return b
@@ -53,7 +54,8 @@ func goHeap() (now, growth int) {
 		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/goal:bytes"},
 	}
 	metrics.Read(samples)
-	objects, goal := samples[2].Value.Uint64(), samples[3].Value.Uint64()
+	objects := samples[2].Value.Uint64()
+	goal := samples[3].Value.Uint64()
 	return int(samples[0].Value.Uint64() - samples[1].Value.Uint64()), int(min(max(goal, objects)-objects, objects))
 }
 

@@ -29,7 +29,8 @@ func findCgroups(files fs.FS) (groups []cgroup) {
 		}
 		mount, inner := findMount(files, fields[2], isV1)
 		for ; mount != ""; inner = path.Dir(inner) {
-			if groups = append(groups, cgroup{files, path.Join(mount, inner)[1:], isV1}); inner == "/" {
+			groups = append(groups, cgroup{files, path.Join(mount, inner)[1:], isV1})
+			if inner == "/" {
 				break
 			}
 		}
@@ -43,7 +44,8 @@ func findMount(files fs.FS, group string, isV1 bool) (mount, inner string) {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
 	for line := range strings.Lines(readText(files, "proc/self/mountinfo")) {
 		before, after, _ := strings.Cut(line, " - ")
-		place, system := strings.Fields(before), strings.Fields(after)
+		place := strings.Fields(before)
+		system := strings.Fields(after)
 		if len(place) < 5 || len(system) < 3 {
 			continue
 		}

@@ -48,7 +48,9 @@ func (q *Queue) runAtOnce(runner exec.Runner, call *driver.Call) bool {
 		e.Loop(&b.worker.Frame)
 		return true
 	}
-	b.call.Shape, b.call.Count, b.call.Args = call.Shape, countOf(call), b.args[:len(call.Args)]
+	b.call.Shape = call.Shape
+	b.call.Count = countOf(call)
+	b.call.Args = b.args[:len(call.Args)]
 	for i := range call.Args {
 		q.resolve(&b.args[i], &call.Args[i])
 		b.args[i].Strides = call.Args[i].Strides
@@ -66,7 +68,8 @@ func (q *Queue) frameInPlace(f *kernel.Frame, params []kernel.Param, call *drive
 		if arg.Memory == nil || arg.Strides != nil || arg.DType != params[i].DType || params[i].Role != kernel.Element {
 			return false
 		}
-		values[i].Data, values[i].Len = unsafe.Pointer(&q.bytes(arg.Memory)[arg.Offset]), count
+		values[i].Data = unsafe.Pointer(&q.bytes(arg.Memory)[arg.Offset])
+		values[i].Len = count
 	}
 	f.Args, f.Begin, f.End, f.Count = values, 0, count, count
 	return len(call.Shape) == 1

@@ -134,7 +134,8 @@ func countOf(call *driver.Call) int { return layout.Product(call.Shape) }
 func (q *Queue) resolve(to *exec.Arg, from *driver.Arg) {
 	to.Bits, to.DType, to.Data, to.Len = from.Bits, from.DType, nil, 0
 	if from.Memory != nil {
-		to.Data, to.Len = unsafe.Pointer(&q.bytes(from.Memory)[from.Offset]), from.DType.Count(from.Size)
+		to.Data = unsafe.Pointer(&q.bytes(from.Memory)[from.Offset])
+		to.Len = from.DType.Count(from.Size)
 	}
 }
 
@@ -167,7 +168,8 @@ func (q *Queue) Record(event driver.Event) error {
 	q.mu.Lock()
 	q.recordings++
 	c := command{tag: q.recordings}
-	if e.place(&q.timeline, c.tag); e.timing {
+	e.place(&q.timeline, c.tag)
+	if e.timing {
 		c.timed = e
 	}
 	if q.active.Load() || q.timeline.failure() != nil {

@@ -30,7 +30,8 @@ func (q *Queue) execute(w *workers.Worker, commands []command) (size int) {
 		c := &commands[i]
 		for j := range c.calls {
 			p := part{c, &c.calls[j], c.runner.Split(&c.calls[j], w.Threads())}
-			t.parts, pieces = append(t.parts, p), pieces+p.pieces
+			t.parts = append(t.parts, p)
+			pieces += p.pieces
 			for k := range p.call.Args {
 				size += p.call.Args[k].Len
 			}

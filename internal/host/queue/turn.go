@@ -22,7 +22,8 @@ func (q *Queue) takeTurn(w *workers.Worker) {
 			}
 		}
 		if sinceCheck >= elementsPerCheck {
-			if w.Yield(); w.Wanted() {
+			w.Yield()
+			if w.Wanted() {
 				workers.Submit(&q.lane)
 				return
 			}

@@ -104,7 +104,9 @@ func genericMatrix[T kernel.Float]() Matrix[T] {
 func twoRows[T kernel.Float](a0, a1, b *T, k, aCol, bRow int) (upper, lower [4]T) {
 	var u0, u1, u2, u3, l0, l1, l2, l3 T
 	for i := range k {
-		x, y, row := *step(a0, i*aCol), *step(a1, i*aCol), (*[4]T)(unsafe.Pointer(step(b, i*bRow)))
+		x := *step(a0, i*aCol)
+		y := *step(a1, i*aCol)
+		row := (*[4]T)(unsafe.Pointer(step(b, i*bRow)))
 		u0, l0 = u0+x*row[0], l0+y*row[0]
 		u1, l1 = u1+x*row[1], l1+y*row[1]
 		u2, l2 = u2+x*row[2], l2+y*row[2]

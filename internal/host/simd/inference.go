@@ -72,7 +72,10 @@ func absorbLane(scores, mixed, peak, sum *float32, keys, width, row int) {
 	for key := range keys {
 		*peak = max(*peak, *step(scores, key*row))
 	}
-	shift := kernel.Select(*peak == -kernel.Inf[float32](), 0, *peak)
+	shift := *peak
+	if shift == -kernel.Inf[float32]() {
+		shift = 0
+	}
 	weight := func(score float32) float32 {
 		if score-shift < NegligibleExponent {
 			return 0

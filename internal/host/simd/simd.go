@@ -143,7 +143,11 @@ type Halves struct {
 // Widen fills dst from elements of type from, which is F16 or BF16.
 func (h *Halves) Widen(dst []float32, source unsafe.Pointer, from dtype.DType) {
 	src := unsafe.Slice((*uint16)(source), len(dst))
-	if bulk := kernel.Select(from == dtype.F16, h.fromF16, h.fromBF16); bulk != nil {
+	bulk := h.fromBF16
+	if from == dtype.F16 {
+		bulk = h.fromF16
+	}
+	if bulk != nil {
 		n := len(dst) &^ 15
 		bulk(dst[:n], src)
 		dst, src = dst[n:], src[n:]
@@ -160,7 +164,11 @@ func (h *Halves) Widen(dst []float32, source unsafe.Pointer, from dtype.DType) {
 // Narrow stores src as elements of type to, which is F16 or BF16.
 func (h *Halves) Narrow(destination unsafe.Pointer, src []float32, to dtype.DType) {
 	dst := unsafe.Slice((*uint16)(destination), len(src))
-	if bulk := kernel.Select(to == dtype.F16, h.toF16, h.toBF16); bulk != nil {
+	bulk := h.toBF16
+	if to == dtype.F16 {
+		bulk = h.toF16
+	}
+	if bulk != nil {
 		n := len(dst) &^ 15
 		bulk(dst[:n], src)
 		dst, src = dst[n:], src[n:]

@@ -58,7 +58,8 @@ var pool struct {
 func Submit(lane *Lane) {
 	pool.mu.Lock()
 	queue := &pool.ready[lane.Priority-HighestPriority]
-	if lane.next = nil; queue.first == nil {
+	lane.next = nil
+	if queue.first == nil {
 		queue.first = lane
 	} else {
 		queue.last.next = lane
@@ -96,7 +97,8 @@ func takeLaneLocked() *Lane {
 
 func (w *Worker) work() {
 	debug.SetPanicOnFault(true)
-	w.threads, w.lastYield = runtime.GOMAXPROCS(0), now()
+	w.threads = runtime.GOMAXPROCS(0)
+	w.lastYield = now()
 	for patient := true; ; {
 		pool.mu.Lock()
 		var lane *Lane
@@ -104,7 +106,8 @@ func (w *Worker) work() {
 		var seat int
 		surplus := pool.running > w.threads
 		if !surplus {
-			if lane = takeLaneLocked(); lane == nil {
+			lane = takeLaneLocked()
+			if lane == nil {
 				job, seat = joinJobLocked()
 			}
 		}

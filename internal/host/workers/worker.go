@@ -76,7 +76,9 @@ func (w *Worker) yield() {
 	if !pollNetwork(now()) {
 		runtime.Gosched()
 	}
-	w.threads, w.lastYield, w.woke = runtime.GOMAXPROCS(0), now(), false
+	w.threads = runtime.GOMAXPROCS(0)
+	w.lastYield = now()
+	w.woke = false
 }
 
 // Woke notes that the worker made a goroutine runnable. That goroutine is next

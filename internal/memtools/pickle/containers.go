@@ -25,7 +25,11 @@ func (d *Decoder) begin(isDict bool) {
 	index := d.spare[len(d.spare)-1]
 	d.spare = d.spare[:len(d.spare)-1]
 	c := &d.containers[index]
-	c.items, c.isDict, c.depth, c.position, c.number = c.items[:0], isDict, 0, len(d.stack), -1
+	c.items = c.items[:0]
+	c.isDict = isDict
+	c.depth = 0
+	c.position = len(d.stack)
+	c.number = -1
 	d.push(Ref(unfinished, index))
 }
 
@@ -88,7 +92,9 @@ func (d *Decoder) collect(position int, isDict bool) {
 	d.stack = d.stack[:last]
 	items, depth := d.popFrom(position, isDict)
 	c := &d.containers[v.Index()]
-	c.items, c.depth, c.position = append(c.items, items...), depth, position
+	c.items = append(c.items, items...)
+	c.depth = depth
+	c.position = position
 	d.push(v)
 }
 
@@ -109,7 +115,8 @@ func (d *Decoder) extend(position int, isDict bool) {
 	if len(c.items)+len(items) > MaxItems {
 		failLong()
 	}
-	c.items, c.depth = append(c.items, items...), max(c.depth, depth)
+	c.items = append(c.items, items...)
+	c.depth = max(c.depth, depth)
 }
 
 func failLong() { fail("the pickle has a list longer than the limit of %d items", MaxItems) }

@@ -124,7 +124,8 @@ func (d *Decoder) run() {
 			if len(d.marks) > MaxDepth {
 				failDeep()
 			}
-			d.marks, d.floor = append(d.marks, d.floor), len(d.stack)
+			d.marks = append(d.marks, d.floor)
+			d.floor = len(d.stack)
 		case opAppend:
 			d.extend(len(d.stack)-1, false)
 		case opSetItem:

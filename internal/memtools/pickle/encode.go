@@ -123,7 +123,8 @@ func (e *Encoder) List(n int, item func(i int)) {
 	for start := 0; start < n && e.err == nil; start += batchSize {
 		e.frame = append(e.frame, opMark)
 		for i := start; i < min(n, start+batchSize); i++ {
-			if item(i); len(e.frame) >= frameTarget {
+			item(i)
+			if len(e.frame) >= frameTarget {
 				e.flush()
 			}
 		}

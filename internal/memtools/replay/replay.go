@@ -81,7 +81,8 @@ func (t *Trace) Replay(ctx context.Context, o Options) (Result, error) {
 }
 
 func (t *Trace) replayOOM(ctx context.Context, o Options) (_ *OutOfMemory, err error) {
-	r, until := &OutOfMemory{Request: t.oom.size, Capacity: cmp.Or(o.Capacity, t.oom.capacity)}, t.untilOOM()
+	r := &OutOfMemory{Request: t.oom.size, Capacity: cmp.Or(o.Capacity, t.oom.capacity)}
+	until := t.untilOOM()
 	if r.Capacity > 0 {
 		outcome, err := until.run(ctx, o.Settings, r.Capacity)
 		if err != nil {
@@ -111,7 +112,8 @@ func (t *Trace) run(ctx context.Context, settings alloc.Settings, capacity int) 
 	if err := a.Configure(settings); err != nil {
 		return outcome{}, err
 	}
-	caches, pools := make([]*alloc.Cache, len(t.places)), map[snapshot.PoolID]*alloc.Pool{{}: a.DefaultPool()}
+	caches := make([]*alloc.Cache, len(t.places))
+	pools := map[snapshot.PoolID]*alloc.Pool{{}: a.DefaultPool()}
 	for i, p := range t.places {
 		if pools[p.pool] == nil {
 			pools[p.pool] = a.NewPool(alloc.PoolOptions{})
@@ -180,7 +182,8 @@ func (t *Trace) findEdge(ctx context.Context, settings alloc.Settings) (int, err
 	for stride := fails/16 + 1; finishes == 0 || finishes > fails+1; stride *= 2 {
 		pages := (fails + finishes) / 2
 		if finishes == 0 {
-			if pages = fails + stride; pages > MaxCapacity/page {
+			pages = fails + stride
+			if pages > MaxCapacity/page {
 				return 0, errFitsNowhere
 			}
 		}

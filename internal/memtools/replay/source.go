@@ -55,7 +55,8 @@ func (c *counter) PageSize() int { return page }
 
 func (c *counter) Reserve(size int) (driver.Memory, error) {
 	first := c.next
-	if c.next += uint64(size); c.next < first {
+	c.next += uint64(size)
+	if c.next < first {
 		c.next = first
 		return nil, driver.ErrOutOfMemory
 	}

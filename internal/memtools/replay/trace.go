@@ -52,7 +52,8 @@ func placeOf(e *snapshot.Event) place {
 // NewTrace begins with the blocks that predate the history, in address order, and then follows
 // its allocations and completed frees.
 func NewTrace(d *snapshot.Device) (*Trace, error) {
-	b, start := builder{live: map[uint64]step{}, indexOf: map[place]int32{}}, trace.Start(d)
+	b := builder{live: map[uint64]step{}, indexOf: map[place]int32{}}
+	start := trace.Start(d)
 	for _, address := range slices.Sorted(maps.Keys(start.Live)) {
 		old := start.Live[address]
 		b.alloc(address, old.Size, place{old.Stream, old.Pool}, -1)
@@ -87,7 +88,8 @@ type builder struct {
 
 func (b *builder) index(p place) int32 {
 	if _, ok := b.indexOf[p]; !ok {
-		b.indexOf[p], b.places = int32(len(b.places)), append(b.places, p)
+		b.indexOf[p] = int32(len(b.places))
+		b.places = append(b.places, p)
 	}
 	return b.indexOf[p]
 }
@@ -98,10 +100,13 @@ func (b *builder) alloc(address uint64, size int64, p place, event int) {
 		return
 	}
 	if len(b.vacant) == 0 {
-		b.vacant, b.slots = append(b.vacant, int32(b.slots)), b.slots+1
+		b.vacant = append(b.vacant, int32(b.slots))
+		b.slots++
 	}
 	s := step{size: int(min(size, maxRequest)), slot: b.vacant[len(b.vacant)-1], place: b.index(p), event: event}
-	b.vacant, b.live[address], b.steps = b.vacant[:len(b.vacant)-1], s, append(b.steps, s)
+	b.vacant = b.vacant[:len(b.vacant)-1]
+	b.live[address] = s
+	b.steps = append(b.steps, s)
 	b.requested += s.size
 	b.peak = max(b.peak, b.requested)
 }
@@ -109,7 +114,9 @@ func (b *builder) alloc(address uint64, size int64, p place, event int) {
 func (b *builder) free(address uint64, event int) {
 	if s, ok := b.live[address]; ok {
 		delete(b.live, address)
-		b.vacant, b.steps, b.requested = append(b.vacant, s.slot), append(b.steps, step{slot: s.slot, event: event}), b.requested-s.size
+		b.vacant = append(b.vacant, s.slot)
+		b.steps = append(b.steps, step{slot: s.slot, event: event})
+		b.requested -= s.size
 	}
 }
 

@@ -103,7 +103,8 @@ func (s *Sites) Of(stack *snapshot.Stack) Site {
 		switch {
 		case o <= best:
 		case o == backward:
-			site, best = Site{Function: backwardNode.FindString(f.Function)}, o
+			site = Site{Function: backwardNode.FindString(f.Function)}
+			best = o
 		default:
 			site, best = Site{f.File, f.Line, f.Function}, o
 		}

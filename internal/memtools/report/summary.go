@@ -62,7 +62,8 @@ func measure(d *snapshot.Device, sites *Sites) (t Totals, bySite holders) {
 				free, t.LargestFree = free+b.Size, max(t.LargestFree, b.Size)
 			}
 		}
-		if t.Reserved, t.Free = t.Reserved+s.Size, t.Free+free; free < s.Size {
+		t.Reserved, t.Free = t.Reserved+s.Size, t.Free+free
+		if free < s.Size {
 			t.Fragmented += free
 		}
 	}
@@ -71,7 +72,8 @@ func measure(d *snapshot.Device, sites *Sites) (t Totals, bySite holders) {
 
 // Summarize explains a device. A capacity above 0 stands in for the device's size, which PyTorch does not record.
 func Summarize(d *snapshot.Device, fromAccel bool, capacity int64) Summary {
-	sites, start := NewSites(), trace.Start(d)
+	sites := NewSites()
+	start := trace.Start(d)
 	totals, bySite := measure(d, sites)
 	s := Summary{Device: d.Index, Events: len(d.Events), Totals: totals, Sites: bySite.largestFirst(), OOMs: []Failure{}}
 	s.Fragmentation = float64(s.Fragmented) / float64(max(s.Reserved, 1))
@@ -82,15 +84,18 @@ func Summarize(d *snapshot.Device, fromAccel bool, capacity int64) Summary {
 	s.PeakRequested, s.PeakReserved, s.PeakEvent = state.Requested, state.Reserved, -1
 	for i := range d.Events {
 		e := &d.Events[i]
-		if state.Apply(e, i); state.Requested > s.PeakRequested {
+		state.Apply(e, i)
+		if state.Requested > s.PeakRequested {
 			s.PeakRequested, s.PeakEvent = state.Requested, i
 		}
-		if s.PeakReserved = max(s.PeakReserved, state.Reserved); e.Action == snapshot.OutOfMemory {
+		s.PeakReserved = max(s.PeakReserved, state.Reserved)
+		if e.Action == snapshot.OutOfMemory {
 			f := Failure{Event: i, Site: sites.Of(e.Stack), Request: e.Size, InUse: state.Requested, Reserved: state.Reserved, DeviceFree: -1}
 			if e.Detail != nil {
 				f.DeviceFree = e.Detail.DeviceFree
 			}
-			s.OOMCount, s.OOMs = s.OOMCount+1, append(s.OOMs[max(len(s.OOMs)+1-maxFailures, 0):], f)
+			s.OOMCount++
+			s.OOMs = append(s.OOMs[max(len(s.OOMs)+1-maxFailures, 0):], f)
 			s.OOMs[len(s.OOMs)-1].mostReserved = s.PeakReserved
 		}
 	}

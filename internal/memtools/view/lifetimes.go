@@ -41,14 +41,19 @@ func newColumns() columns {
 }
 
 func (c *columns) add(born, died int, address uint64, size int64, stack int) int {
-	c.Born, c.Died, c.Size, c.Stack = append(c.Born, born), append(c.Died, died), append(c.Size, size), append(c.Stack, stack)
+	c.Born = append(c.Born, born)
+	c.Died = append(c.Died, died)
+	c.Size = append(c.Size, size)
+	c.Stack = append(c.Stack, stack)
 	c.addresses = append(c.addresses, address)
 	return len(c.Born) - 1
 }
 
 func (d *data) device(from *snapshot.Device, summary *report.Summary, w Window) device {
 	out := device{Index: from.Index, Events: len(from.Events), Peak: summary.PeakEvent + 1 - w.From, Window: w, Blocks: newColumns(), Segments: newColumns(), OOMs: summary.OOMs}
-	state, never, rows := trace.Start(from), w.To-w.From+1, map[uint64]int{}
+	state := trace.Start(from)
+	never := w.To - w.From + 1
+	rows := map[uint64]int{}
 	for i := range from.Events[:w.From] {
 		state.Apply(&from.Events[i], i)
 	}
@@ -101,7 +106,9 @@ func locate(tables ...*columns) (regions []string) {
 	for _, r := range runs {
 		address, size := r.table.addresses[r.row], r.table.Size[r.row]
 		if len(regions) == 0 || address-base >= length {
-			base, length, regions = address, 0, append(regions, fmt.Sprintf("%#x", address))
+			base = address
+			length = 0
+			regions = append(regions, fmt.Sprintf("%#x", address))
 		}
 		length = max(length, address-base+uint64(max(size, -size)))
 		r.table.Region[r.row], r.table.Offset[r.row] = len(regions)-1, int64(address-base)

@@ -62,7 +62,8 @@ func intern[K comparable, V any](index map[K]int, list *[]V, key K, value func()
 	at, known := index[key]
 	if !known {
 		v := value()
-		at, *list = len(*list), append(*list, v)
+		at = len(*list)
+		*list = append(*list, v)
 		index[key] = at
 	}
 	return at

@@ -22,11 +22,14 @@ var All = []Benchmark{
 	{"matmul/f32/2048", "GFLOP/s", matMul(dtype.F32, 2048)},
 	{"matmul/bf16/2048", "GFLOP/s", matMul(dtype.BF16, 2048)},
 	{"add/into", "GB/s", func(t *setup) (func(), float64) {
-		a, b, c := uniform(t, large), uniform(t, large), t.Zeros(dtype.F32, large)
+		a := uniform(t, large)
+		b := uniform(t, large)
+		c := t.Zeros(dtype.F32, large)
 		return func() { t.Into(c).Add(a, b) }, 12 * large / 1e9
 	}},
 	{"add/fresh", "GB/s", func(t *setup) (func(), float64) {
-		a, b := uniform(t, large), uniform(t, large)
+		a := uniform(t, large)
+		b := uniform(t, large)
 		return func() { t.Free(t.Add(a, b)) }, 12 * large / 1e9
 	}},
 	{"sum", "GB/s", func(t *setup) (func(), float64) {
@@ -34,11 +37,13 @@ var All = []Benchmark{
 		return func() { t.Free(t.Sum(x)) }, 4 * large / 1e9
 	}},
 	{"cast/bf16", "GB/s", func(t *setup) (func(), float64) {
-		x, y := uniform(t, large), t.Zeros(dtype.BF16, large)
+		x := uniform(t, large)
+		y := t.Zeros(dtype.BF16, large)
 		return func() { t.Copy(y, x) }, 6 * large / 1e9
 	}},
 	{"softmax", "GB/s", func(t *setup) (func(), float64) {
-		x, y := normal(t, dtype.F32, 16384, 1024), t.Zeros(dtype.F32, 16384, 1024)
+		x := normal(t, dtype.F32, 16384, 1024)
+		y := t.Zeros(dtype.F32, 16384, 1024)
 		return func() { t.Into(y).Softmax(x, -1) }, 8 * float64(x.Len()) / 1e9
 	}},
 	{"rand", "Gsamples/s", func(t *setup) (func(), float64) {
@@ -50,13 +55,15 @@ var All = []Benchmark{
 		return func() { t.Normal(x, 0, 1) }, medium / 1e9
 	}},
 	{"adamw", "Gparams/s", func(t *setup) (func(), float64) {
-		params, grads := []*tensor.Tensor{normal(t, dtype.F32, medium)}, []*tensor.Tensor{normal(t, dtype.F32, medium)}
+		params := []*tensor.Tensor{normal(t, dtype.F32, medium)}
+		grads := []*tensor.Tensor{normal(t, dtype.F32, medium)}
 		optimizer := adamW(t, params, 1e-3)
 		return func() { optimizer.Step(t.Scope, grads) }, medium / 1e9
 	}},
 	{"launch", "Mops/s", func(t *setup) (func(), float64) {
 		const launches = 1000
-		a, b := uniform(t, 1), uniform(t, 1)
+		a := uniform(t, 1)
+		b := uniform(t, 1)
 		return func() {
 			for range launches {
 				t.Into(a).Add(a, b)
@@ -87,7 +94,9 @@ func normal(t *setup, element dtype.DType, shape ...int) *tensor.Tensor {
 
 func matMul(element dtype.DType, n int) func(*setup) (func(), float64) {
 	return func(t *setup) (func(), float64) {
-		a, b, c := normal(t, element, n, n), normal(t, element, n, n), t.Zeros(element, n, n)
+		a := normal(t, element, n, n)
+		b := normal(t, element, n, n)
+		c := t.Zeros(element, n, n)
 		return func() { t.Into(c).MatMul(a, b) }, 2 * math.Pow(float64(n), 3) / 1e9
 	}
 }
@@ -134,7 +143,8 @@ func gradients(t *tensor.Scope, params []*tensor.Tensor, x, labels, loss *tensor
 	grads := make([]*tensor.Tensor, len(params))
 	grad := t.CrossEntropyBackward(tensor.Scalar(1), x, labels)
 	for i, input := range slices.Backward(inputs) {
-		grads[2*i], grads[2*i+1] = t.MatMul(input.T(), grad), t.Sum(grad, 0)
+		grads[2*i] = t.MatMul(input.T(), grad)
+		grads[2*i+1] = t.Sum(grad, 0)
 		if i > 0 {
 			grad = t.ReLUBackward(t.MatMul(grad, params[2*i].T()), input)
 		}

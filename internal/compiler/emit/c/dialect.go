@@ -110,7 +110,10 @@ func standardC(d dialect) *dialect {
 	d.header += `#include <math.h>
 typedef int64_t i64; typedef int32_t i32; typedef uint64_t u64; typedef uint32_t u32; typedef uint16_t u16; typedef uint8_t u8; typedef float f32;
 `
-	d.serial, d.doubleHeader, d.inline, d.floatSuffix = true, "typedef double f64;\n", "static inline", "f"
+	d.serial = true
+	d.doubleHeader = "typedef double f64;\n"
+	d.inline = "static inline"
+	d.floatSuffix = "f"
 	d.atomicAdd = anyWidth("__atomic_fetch_add(%s, %s, __ATOMIC_RELAXED)")
 	d.atomicExchange = anyWidth("__atomic_exchange_n(%s, %s, __ATOMIC_RELAXED)")
 	d.compareExchange = anyWidth("__sync_val_compare_and_swap(%s, %s, %s)")

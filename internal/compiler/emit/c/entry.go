@@ -121,7 +121,7 @@ func (e *entryPrinter) device(layout *Layout, items int) {
 	for _, v := range e.sharedArrays() { // only an entry point may declare them, in its outermost block
 		e.line("%s%s %s[%d];", e.sharedArray, e.typeName(v.Type), name(v), v.Len)
 	}
-	e.line("accel_fault fault = {0, 0, 0}, *f = &fault;\nconst i64 count = words.w[0];\n%s {\n%s}", e.share(), body)
+	e.line("accel_fault fault = {0, 0, 0}, *f = &fault;\nconst i64 count = words.w[0];\n%s {\n%s}", e.distribute(), body)
 }
 
 func (e *entryPrinter) sharedArrays() []*ir.Var {
@@ -131,8 +131,8 @@ func (e *entryPrinter) sharedArrays() []*ir.Var {
 	return e.fn.SharedArrays()
 }
 
-// share heads the block that gives i each of the elements or groups that fall to this item or task.
-func (e *entryPrinter) share() string {
+// distribute heads the block that gives i each of the elements or groups that fall to this item or task.
+func (e *entryPrinter) distribute() string {
 	switch {
 	case e.needsOneTask:
 		return fmt.Sprintf("for (i64 i = 0; %s == 0 && i < count; i++)", e.task)
@@ -140,25 +140,36 @@ func (e *entryPrinter) share() string {
 		return fmt.Sprintf("const i64 each = (count + %[2]s - 1) / %[2]s, first = each * %[1]s;\nfor (i64 i = first; i < first + each && i < count; i++)", e.task, e.tasks)
 	case e.kernel.GroupSize() == 0:
 		return fmt.Sprintf("const i64 i = %s;\nif (i < count)", e.globalItem)
+	case e.group == cudaGroup: // whose grid may have more groups than were asked for
+		return fmt.Sprintf("const i64 i = %s;\nif (i < count)", e.group)
 	}
-	return fmt.Sprintf("const i64 i = %s;\n%s", e.group, kernel.Select(e.group == cudaGroup, "if (i < count)", ""))
+	return fmt.Sprintf("const i64 i = %s;\n", e.group)
 }
 
 // run calls the kernel's function for element or group i.
 func (e *entryPrinter) run(elements []element) {
 	params, results := e.kernel.Params(), len(e.fn.Results)
 	builtins := len(e.fn.Params) + results - len(params)
-	args, spaces := append([]string{"f"}, []string{"i", "count"}[:builtins]...), make([]space, builtins)
+	args := append([]string{"f"}, []string{"i", "count"}[:builtins]...)
+	spaces := make([]space, builtins)
 	var stores []string
 	store := func(n int, value string) {
 		stores = append(stores, fmt.Sprintf("%s = %s;", elements[n].place, e.convert(elements[n].storage, ir.ScalarOf(params[n].DType), value)))
 	}
-	for n := range results {
-		store(n, kernel.Select(results == 1, "result", fmt.Sprint("result.r", n)))
+	if results == 1 {
+		store(0, "result")
+	} else {
+		for n := range results {
+			store(n, fmt.Sprint("result.r", n))
+		}
 	}
 	for i, v := range e.fn.Params[builtins:] {
 		n := results + i
-		spaces = append(spaces, kernel.Select(v.Form == ir.Slice, global, private))
+		in := private
+		if v.Form == ir.Slice {
+			in = global
+		}
+		spaces = append(spaces, in)
 		switch {
 		case params[n].Role == kernel.Uniform:
 			args = append(args, fmt.Sprint("a", n))
@@ -166,7 +177,11 @@ func (e *entryPrinter) run(elements []element) {
 			args = append(args, fmt.Sprintf("a%d, a%[1]d_len", n))
 		default:
 			e.line("%s e%d = %s;", e.typeName(v.Type), n, e.convert(v.Type, elements[n].storage, elements[n].place))
-			args = append(args, fmt.Sprint(kernel.Select(v.Form == ir.Pointer, "&e", "e"), n))
+			arg := fmt.Sprint("e", n)
+			if v.Form == ir.Pointer {
+				arg = "&" + arg
+			}
+			args = append(args, arg)
 			if params[n].Write {
 				store(n, fmt.Sprint("e", n))
 			}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/compiler/ir"
-	"github.com/accel/accel/kernel"
 )
 
 func (f *funcPrinter) exprs(list []*ir.Expr) string {
@@ -24,9 +23,15 @@ func (f *funcPrinter) expr(e *ir.Expr) string {
 	case ir.Const:
 		return f.constant(e)
 	case ir.Load:
-		return kernel.Select(e.Var.Form == ir.Pointer, "(*"+name(e.Var)+")", name(e.Var))
+		if e.Var.Form == ir.Pointer {
+			return "(*" + name(e.Var) + ")"
+		}
+		return name(e.Var)
 	case ir.Ref:
-		return kernel.Select(e.Var.Form == ir.Pointer, name(e.Var), name(e.Var)+", "+length(e.Var))
+		if e.Var.Form == ir.Pointer {
+			return name(e.Var)
+		}
+		return name(e.Var) + ", " + length(e.Var)
 	case ir.Len:
 		return length(e.Var)
 	case ir.Index:
@@ -45,7 +50,8 @@ func (f *funcPrinter) expr(e *ir.Expr) string {
 	}
 	spaces, args := make([]space, len(e.Args)), "f"
 	for i, arg := range e.Args {
-		if args += ", " + f.expr(arg); arg.Op == ir.Ref {
+		args += ", " + f.expr(arg)
+		if arg.Op == ir.Ref {
 			spaces[i] = f.spaceOf[arg.Var]
 		}
 	}
@@ -60,9 +66,14 @@ func (f *funcPrinter) isInRange(e *ir.Expr) bool {
 }
 
 func (p *printer) constant(e *ir.Expr) string {
-	switch t := p.typeName(e.Type); {
+	t := p.typeName(e.Type)
+	switch {
 	case e.Type.IsFloat():
-		return "(" + strconv.FormatFloat(math.Float64frombits(e.Bits), 'x', -1, 64) + kernel.Select(e.Type == ir.F32, "f)", ")")
+		literal := strconv.FormatFloat(math.Float64frombits(e.Bits), 'x', -1, 64)
+		if e.Type == ir.F32 {
+			literal += "f"
+		}
+		return "(" + literal + ")"
 	case e.Bits <= math.MaxInt32:
 		return fmt.Sprintf("((%s)%d)", t, e.Bits)
 	default:
@@ -80,7 +91,9 @@ func (f *funcPrinter) unary(e *ir.Expr) string {
 
 func (f *funcPrinter) binary(e *ir.Expr) string {
 	right := e.Args[1]
-	t, x, y := f.typeName(e.Type), f.expr(e.Args[0]), f.expr(right)
+	t := f.typeName(e.Type)
+	x := f.expr(e.Args[0])
+	y := f.expr(right)
 	if e.Type.IsFloat() || e.Type == ir.Bool {
 		return fmt.Sprintf("(%s %s %s)", x, e.Name, y)
 	}
@@ -140,5 +153,8 @@ func (f *funcPrinter) intrinsic(e *ir.Expr) string {
 		return fmt.Sprintf("%s(f, %s)", f.atomic(operation, e.Type, f.spaceOf[e.Args[0].Var]), f.exprs(e.Args))
 	}
 	function := strings.NewReplacer("abs", "fabs", "round", "rint").Replace(strings.ToLower(e.Name))
-	return function + kernel.Select(e.Type == ir.F32, f.floatSuffix, "") + "(" + f.exprs(e.Args) + ")"
+	if e.Type == ir.F32 {
+		function += f.floatSuffix
+	}
+	return function + "(" + f.exprs(e.Args) + ")"
 }

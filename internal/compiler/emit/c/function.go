@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/compiler/ir"
-	"github.com/accel/accel/kernel"
 )
 
 // funcPrinter writes one function. Each takes f, where its checks record the first fault. A slice
@@ -92,7 +91,8 @@ func (p *printer) resultType(results []ir.Scalar) string {
 	}
 	cName, fields := "accel_tuple", ""
 	for i, t := range results {
-		cName, fields = cName+"_"+p.typeName(t), fmt.Sprintf("%s %s r%d;", fields, p.typeName(t), i)
+		cName += "_" + p.typeName(t)
+		fields = fmt.Sprintf("%s %s r%d;", fields, p.typeName(t), i)
 	}
 	return p.define(cName, func() string { return fmt.Sprintf("typedef struct {%s } %s;", fields, cName) })
 }
@@ -118,7 +118,8 @@ func (f *funcPrinter) stmt(s ir.Stmt) {
 	case *ir.Block:
 		f.block("", s.Body)
 	case *ir.If:
-		if f.block("if ("+f.expr(s.Cond)+") ", s.Then); len(s.Else) > 0 {
+		f.block("if ("+f.expr(s.Cond)+") ", s.Then)
+		if len(s.Else) > 0 {
 			f.block("else ", s.Else)
 		}
 	case *ir.For:
@@ -136,7 +137,11 @@ func (f *funcPrinter) stmt(s ir.Stmt) {
 	case *ir.Break:
 		f.line("break;")
 	case *ir.Continue:
-		f.line("%s;", kernel.Select(f.continueVia == "", "continue", "goto "+f.continueVia))
+		if f.continueVia == "" {
+			f.line("continue;")
+		} else {
+			f.line("goto %s;", f.continueVia)
+		}
 	case *ir.Return:
 		if len(s.Values) > 1 {
 			f.line("{ const %s results = {%s}; return results; }", f.resultType(f.fn.Results), f.exprs(s.Values))
@@ -258,7 +263,10 @@ func (f *funcPrinter) phase(s *ir.Phase) {
 		})
 		return true
 	})
-	barrier := kernel.Select(touchesGlobal, f.barrierAndFence, f.barrier)
+	barrier := f.barrier
+	if touchesGlobal {
+		barrier = f.barrierAndFence
+	}
 	if s.Overtakes(f.fn) {
 		f.line("%s", barrier)
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/compiler/ir"
-	"github.com/accel/accel/kernel"
 )
 
 // The methods of this file define a C function if it is not yet defined, and return its name.
@@ -39,12 +38,15 @@ func (p *printer) load(t ir.Scalar, in space) string {
 }
 
 func (p *printer) divide(t ir.Scalar, operator string) string {
-	// C traps on the most negative number over -1.
-	result := "a " + operator + " b"
-	if t.IsSigned() {
-		result = "b == -1 ? " + kernel.Select(operator == "/", "($T)-($U)a", "0") + " : " + result
+	operation, byMinusOne := "quotient", "($T)-($U)a"
+	if operator == "%" {
+		operation, byMinusOne = "remainder", "0"
 	}
-	return p.helper(kernel.Select(operator == "/", "quotient", "remainder"), t,
+	result := "a " + operator + " b"
+	if t.IsSigned() { // C traps on the most negative number over -1
+		result = "b == -1 ? " + byMinusOne + " : " + result
+	}
+	return p.helper(operation, t,
 		fmt.Sprintf("$T $name(accel_fault *f, $T a, $T b) { return b == 0 ? %s(f, %d, 0, 0) : %s; }", p.fail(), DivisionFault, result))
 }
 
@@ -64,11 +66,14 @@ func (p *printer) shift(t ir.Scalar, operator string) string {
 
 // extreme follows Go: a NaN wins, and -0 is below +0.
 func (p *printer) extreme(t ir.Scalar, which string) string {
-	wins := kernel.Select(which == "min", "a < b", "a > b")
+	wins, mergeSigns := "a < b", " | "
+	if which == "max" {
+		wins, mergeSigns = "a > b", " & "
+	}
 	if !t.IsFloat() {
 		return p.helper(which, t, "$T $name($T a, $T b) { return "+wins+" ? a : b; }")
 	}
-	tie := p.fromBits(t, p.toBits(t, "a")+kernel.Select(which == "min", " | ", " & ")+p.toBits(t, "b"))
+	tie := p.fromBits(t, p.toBits(t, "a")+mergeSigns+p.toBits(t, "b"))
 	return p.helper(which, t, "$T $name($T a, $T b) { return a == b ? "+tie+" : (("+wins+") | (a != a)) ? a : b; }")
 }
 
@@ -124,13 +129,20 @@ func (p *printer) narrow(to ir.Scalar) string {
 }
 
 func (p *printer) atomic(operation string, t ir.Scalar, in space) string {
-	width, word := t.Size(), kernel.Select(t.IsFloat(), "$U", "$T")
+	width := t.Size()
+	word, sum := "$T", "($T)(($U)old + ($U)value)"
+	if t.IsFloat() {
+		word, sum = "$U", "old + value"
+	}
 	if width == 8 {
 		p.define("wide atomics", func() string { return p.wideAtomicsHeader })
 	}
-	params := kernel.Select(operation == "CompareExchange", "$T expected, $T value", "$T value")
+	params := "$T value"
+	if operation == "CompareExchange" {
+		params = "$T expected, $T value"
+	}
 	changed := map[string]string{
-		"Add": kernel.Select(t.IsFloat(), "old + value", "($T)(($U)old + ($U)value)"), "Min": "old < value ? old : value",
+		"Add": sum, "Min": "old < value ? old : value",
 		"Max": "old > value ? old : value", "Exchange": "value", "CompareExchange": "old == expected ? value : old",
 	}[operation]
 

@@ -94,7 +94,8 @@ func goVariable(e *ir.Expr) string {
 
 func goBinary(e *ir.Expr) string {
 	x, y := e.Args[0], e.Args[1]
-	left, right := goExpr(x), goExpr(y)
+	left := goExpr(x)
+	right := goExpr(y)
 	isShift := e.Name == "<<" || e.Name == ">>"
 	if isConstant(x) && (isConstant(y) || isShift) {
 		left = goVariable(x)

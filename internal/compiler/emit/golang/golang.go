@@ -33,9 +33,10 @@ func (p *goPrinter) line(format string, args ...any) { fmt.Fprintf(p, format+"\n
 func Print(pkg *ir.Package, launchers bool) ([]byte, error) {
 	var body goPrinter
 	for _, family := range pkg.Families {
-		if body.family(family); launchers {
+		body.family(family)
+		if launchers {
 			body.launcher(family)
-			body.mention(family)
+			body.markUsed(family)
 		}
 	}
 	if !launchers {

@@ -35,12 +35,14 @@ func (p *goPrinter) launcher(family *ir.Family) {
 			selectors = append(selectors, "dtype.Of["+param.Name+"]()")
 		}
 		if param.Selects || slices.Contains(family.ArgTypes, param.Name) {
-			typeParams, taken = append(typeParams, param.Name+" "+strings.Join(allowed, " | ")), append(taken, param.Name)
+			typeParams = append(typeParams, param.Name+" "+strings.Join(allowed, " | "))
+			taken = append(taken, param.Name)
 		}
 	}
 	instance, generics := family.Name+"Kernel", ""
 	if family.Generic {
-		instance, generics = instance+".For("+strings.Join(selectors, ", ")+")", "["+strings.Join(typeParams, ", ")+"]"
+		instance += ".For(" + strings.Join(selectors, ", ") + ")"
+		generics = "[" + strings.Join(typeParams, ", ") + "]"
 	}
 
 	// The kernel's own names come first, and the others make way.
@@ -54,8 +56,11 @@ func (p *goPrinter) launcher(family *ir.Family) {
 		taken = append(taken, name)
 		return name
 	}
-	on, extent := fresh("on"), fresh("shape")
-	params, args, over := []string{on + " accel.Launcher", extent + " []int"}, []string{on, instance, extent}, "each element of a shape"
+	on := fresh("on")
+	extent := fresh("shape")
+	params := []string{on + " accel.Launcher", extent + " []int"}
+	args := []string{on, instance, extent}
+	over := "each element of a shape"
 	if k.GroupSize > 0 {
 		extent = fresh("groups")
 		params[1], args[2], over = extent+" int", "[]int{"+extent+"}", "a number of groups"
@@ -63,9 +68,11 @@ func (p *goPrinter) launcher(family *ir.Family) {
 	add := func(name, typeParam string, t ir.Scalar, uniform bool) {
 		goType := cmp.Or(typeParam, t.GoName())
 		if uniform {
-			params, args = append(params, name+" "+goType), append(args, "accel.Value("+name+")")
+			params = append(params, name+" "+goType)
+			args = append(args, "accel.Value("+name+")")
 		} else {
-			params, args = append(params, fmt.Sprintf("%s accel.Typed[%s]", name, goType)), append(args, name+".Arg")
+			params = append(params, fmt.Sprintf("%s accel.Typed[%s]", name, goType))
+			args = append(args, name+".Arg")
 		}
 	}
 	for i, t := range k.Func.Results {
@@ -81,8 +88,8 @@ func (p *goPrinter) launcher(family *ir.Family) {
 	p.line("return accel.LaunchV1(%s)\n}\n", strings.Join(args, ", "))
 }
 
-// mention keeps linters from calling an unexported kernel unused, since only its lowered form is called.
-func (p *goPrinter) mention(family *ir.Family) {
+// markUsed keeps linters from calling an unexported kernel unused, since only its lowered form is called.
+func (p *goPrinter) markUsed(family *ir.Family) {
 	if token.IsExported(family.Name) {
 		return
 	}

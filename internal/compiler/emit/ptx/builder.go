@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/compiler/ir"
-	"github.com/accel/accel/kernel"
 )
 
 // value is a register. Every type of up to 32 bits has one of 32. A narrower signed integer is sign-extended in it, and
@@ -120,7 +119,10 @@ func (b *builder) bits(t ir.Scalar, bits uint64) value {
 func (b *builder) integer(t ir.Scalar, n int) value { return b.bits(t, uint64(n)) }
 
 func (b *builder) float(t ir.Scalar, x float64) value {
-	return b.bits(t, kernel.Select(isWide(t), math.Float64bits(x), uint64(math.Float32bits(float32(x)))))
+	if isWide(t) {
+		return b.bits(t, math.Float64bits(x))
+	}
+	return b.bits(t, uint64(math.Float32bits(float32(x))))
 }
 
 // as reinterprets a value's bits.
@@ -128,7 +130,10 @@ func as(t ir.Scalar, x value) value { return value{x.name, t} }
 
 // rounded gives a float operation a rounding of its own, which keeps the assembler from fusing it.
 func (b *builder) rounded(instruction string, x, y value) value {
-	return b.typed(instruction+kernel.Select(x.t.IsFloat(), ".rn", ""), x, y)
+	if x.t.IsFloat() {
+		instruction += ".rn"
+	}
+	return b.typed(instruction, x, y)
 }
 
 func (b *builder) add(x, y value) value    { return b.rounded("add", x, y) }
@@ -137,7 +142,10 @@ func (b *builder) div(x, y value) value    { return b.rounded("div", x, y) }
 func (b *builder) fma(x, y, z value) value { return b.typed("fma.rn", x, y, z) }
 
 func (b *builder) mul(x, y value) value {
-	return b.rounded(kernel.Select(x.t.IsFloat(), "mul", "mul.lo"), x, y)
+	if x.t.IsFloat() {
+		return b.rounded("mul", x, y)
+	}
+	return b.typed("mul.lo", x, y)
 }
 
 func (b *builder) neg(x value) value {
@@ -158,6 +166,14 @@ func (b *builder) compare(x value, relation string, y value) predicate {
 	p := predicate(b.fresh("%p"))
 	b.line("setp.%s.%s %s, %s, %s", relation, typeOf(x.t), p, x, y)
 	return p
+}
+
+// notEqual is the relation for Go's !=, which holds of a NaN.
+func notEqual(t ir.Scalar) string {
+	if t.IsFloat() {
+		return "neu"
+	}
+	return "ne"
 }
 
 func (b *builder) isNaN(x value) predicate  { return b.compare(x, "neu", x) }
@@ -211,7 +227,7 @@ func (b *builder) convert(to ir.Scalar, x value) value {
 	case to == ir.BF16:
 		return b.toBF16(b.convert(ir.F32, x))
 	case to == ir.Bool:
-		return b.truth(b.compare(x, kernel.Select(from.IsFloat(), "neu", "ne"), b.bits(from, 0)))
+		return b.truth(b.compare(x, notEqual(from), b.bits(from, 0)))
 	case from.IsFloat() && !to.IsFloat():
 		whole := b.choose(b.isNaN(x), b.bits(to, 0), b.op(to, "cvt.rzi"+types, x)) // which saturates to the register
 		return b.clamp(whole)
@@ -225,7 +241,8 @@ func (b *builder) convert(to ir.Scalar, x value) value {
 
 // toBF16 does without the instruction, which came only with Ampere.
 func (b *builder) toBF16(x value) value {
-	bits, half := as(ir.U32, x), b.count(16)
+	bits := as(ir.U32, x)
+	half := b.count(16)
 	upper := b.shiftRight(bits, half)
 	nearest := b.shiftRight(b.add(b.add(bits, b.count(0x7fff)), b.bitwise("and", upper, b.count(1))), half)
 	return as(ir.BF16, b.choose(b.isNaN(x), b.bitwise("or", upper, b.count(0x40)), nearest))

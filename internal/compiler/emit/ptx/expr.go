@@ -6,7 +6,6 @@ import (
 
 	"github.com/accel/accel/internal/compiler/emit/c"
 	"github.com/accel/accel/internal/compiler/ir"
-	"github.com/accel/accel/kernel"
 )
 
 // expr returns a register that no later statement changes.
@@ -52,7 +51,9 @@ func (f frame) callHelper(e *ir.Expr) []value {
 
 // access returns what an instruction gives for an element of an array, or 0 if the index is out of range.
 func (f frame) access(v *ir.Var, index *ir.Expr, instruction string, operands ...*ir.Expr) value {
-	array, i, rest := f.vars[v], f.convert(ir.Int, f.expr(index)), ""
+	array := f.vars[v]
+	i := f.convert(ir.Int, f.expr(index))
+	rest := ""
 	for _, operand := range operands {
 		rest += ", " + f.expr(operand).name
 	}
@@ -66,8 +67,12 @@ func (f frame) atomic(operation string, e *ir.Expr) value {
 	if f.vars[v].isLocal {
 		return f.updateLocal(operation, e)
 	}
+	addType := typeOf(t)
+	if isWide(t) {
+		addType = "u64" // the instruction has no s64
+	}
 	instruction := map[string]string{
-		"Add": "add." + kernel.Select(isWide(t), "u64", typeOf(t)), "Min": "min." + typeOf(t), "Max": "max." + typeOf(t),
+		"Add": "add." + addType, "Min": "min." + typeOf(t), "Max": "max." + typeOf(t),
 		"Exchange": "exch." + bitsType(t), "CompareExchange": "cas." + bitsType(t),
 	}[operation]
 	return f.access(v, e.Args[1], "atom."+instruction, e.Args[2:]...)
@@ -75,8 +80,13 @@ func (f frame) atomic(operation string, e *ir.Expr) value {
 
 // updateLocal is atomic for an item's own array, which the instruction does not take.
 func (f frame) updateLocal(operation string, e *ir.Expr) value {
-	array, index, operands := f.vars[e.Args[0].Var], f.convert(ir.Int, f.expr(e.Args[1])), f.values(e.Args[2:])
-	ok, address, old, next := f.inRange(index, array.length), f.addressOf(array, index), f.bits(e.Type, 0), operands[0]
+	array := f.vars[e.Args[0].Var]
+	index := f.convert(ir.Int, f.expr(e.Args[1]))
+	operands := f.values(e.Args[2:])
+	ok := f.inRange(index, array.length)
+	address := f.addressOf(array, index)
+	old := f.bits(e.Type, 0)
+	next := operands[0]
 	f.line("@%s ld.%s %s, [%s]", ok, storedType(e.Type), old, address)
 	switch operation {
 	case "Add", "Min", "Max":
@@ -105,15 +115,23 @@ var relations = map[string]string{"==": "eq", "!=": "ne", "<": "lt", "<=": "le",
 func (f frame) binary(e *ir.Expr) value {
 	x := f.expr(e.Args[0])
 	if e.Name == "&&" || e.Name == "||" {
-		result, end := f.bitwise("mov", x), f.label()
-		f.jumpUnless(f.compare(x, kernel.Select(e.Name == "&&", "ne", "eq"), f.bits(ir.Bool, 0)), end)
+		result := f.bitwise("mov", x)
+		end := f.label()
+		undecided := "ne" // how x compares with false when the right side is needed
+		if e.Name == "||" {
+			undecided = "eq"
+		}
+		f.jumpUnless(f.compare(x, undecided, f.bits(ir.Bool, 0)), end)
 		f.move(result, f.expr(e.Args[1]))
 		f.place(end)
 		return result
 	}
 	y, right := f.expr(e.Args[1]), e.Args[1]
 	if relation, ok := relations[e.Name]; ok {
-		return f.truth(f.compare(x, kernel.Select(relation == "ne" && x.t.IsFloat(), "neu", relation), y))
+		if e.Name == "!=" {
+			relation = notEqual(x.t)
+		}
+		return f.truth(f.compare(x, relation, y))
 	}
 	isPositive := right.Op == ir.Const && int64(right.Bits) > 0
 	switch e.Name {
@@ -124,7 +142,10 @@ func (f frame) binary(e *ir.Expr) value {
 	case "*":
 		return f.wrap(f.mul(x, y))
 	case "/", "%":
-		instruction := kernel.Select(e.Name == "/", "div", "rem")
+		instruction := "div"
+		if e.Name == "%" {
+			instruction = "rem"
+		}
 		if x.t.IsFloat() || isPositive {
 			return f.rounded(instruction, x, y)
 		}
@@ -141,11 +162,14 @@ func (f frame) binary(e *ir.Expr) value {
 
 // divide keeps from the instruction the divisors for which it is not defined.
 func (f frame) divide(instruction string, x, y value) value {
-	zero, one, none := f.integer(x.t, 0), f.integer(x.t, 1), f.integer(ir.I64, 0)
+	zero := f.integer(x.t, 0)
+	one := f.integer(x.t, 1)
+	none := f.integer(ir.I64, 0)
 	ok := f.require(f.isTrue(y), c.DivisionFault, none, none)
 	if x.t.IsSigned() {
 		isMinusOne := f.compare(y, "eq", f.integer(x.t, -1))
-		x, y = f.choose(isMinusOne, f.wrap(f.neg(x)), x), f.choose(isMinusOne, one, y)
+		x = f.choose(isMinusOne, f.wrap(f.neg(x)), x)
+		y = f.choose(isMinusOne, one, y)
 	}
 	return f.choose(ok, f.typed(instruction, x, f.choose(ok, y, one)), zero)
 }
@@ -164,8 +188,12 @@ func (b *builder) extreme(which string, x, y value) value {
 	if !x.t.IsFloat() {
 		return b.typed(which, x, y)
 	}
-	tie := b.bitwise(kernel.Select(which == "min", "or", "and"), x, y)
-	winner := b.choose(b.isNaN(x), x, b.choose(b.compare(x, kernel.Select(which == "min", "lt", "gt"), y), x, y))
+	wins, mergeSigns := "lt", "or"
+	if which == "max" {
+		wins, mergeSigns = "gt", "and"
+	}
+	tie := b.bitwise(mergeSigns, x, y)
+	winner := b.choose(b.isNaN(x), x, b.choose(b.compare(x, wins, y), x, y))
 	return b.choose(b.compare(x, "eq", y), tie, winner)
 }
 
@@ -180,7 +208,7 @@ func (f frame) intrinsic(name string, t ir.Scalar, args []value) value {
 	case "Inf":
 		return f.float(t, math.Inf(1))
 	case "IsNaN":
-		return f.truth(f.compare(args[0], kernel.Select(args[0].t.IsFloat(), "neu", "ne"), args[0]))
+		return f.truth(f.compare(args[0], notEqual(args[0].t), args[0]))
 	case "Select":
 		return f.choose(f.isTrue(args[0]), args[1], args[2])
 	case "Bound":

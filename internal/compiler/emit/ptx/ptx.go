@@ -67,7 +67,9 @@ func (p *printer) special(name string) value {
 }
 
 func (p *printer) entry(k *kernel.Kernel, fn *ir.Func, layout *driver.Layout) {
-	count, faultPlace, end := p.word(ir.Int), p.word(ir.U64), p.label()
+	count := p.word(ir.Int)
+	faultPlace := p.word(ir.U64)
+	end := p.label()
 	for i := range p.fault {
 		p.fault[i] = p.integer(ir.I64, 0)
 	}
@@ -78,7 +80,8 @@ func (p *printer) entry(k *kernel.Kernel, fn *ir.Func, layout *driver.Layout) {
 	}
 	p.jumpUnless(p.compare(index, "lt", count), end)
 
-	params, position := k.Params(), p.position(index, layout.Rank())
+	params := k.Params()
+	position := p.position(index, layout.Rank())
 	args, elements := make([]variable, len(params)), make([]variable, len(params))
 	for n := range params {
 		args[n], elements[n] = p.argument(&params[n], n, layout, index, position, n >= len(fn.Results))
@@ -107,7 +110,8 @@ func (p *printer) position(index value, rank int) []value {
 		sizes[d] = p.word(ir.Int)
 	}
 	for d := rank - 1; d > 0; d-- {
-		position[d], index = p.typed("rem", index, sizes[d]), p.div(index, sizes[d])
+		position[d] = p.typed("rem", index, sizes[d])
+		index = p.div(index, sizes[d])
 	}
 	if rank > 0 {
 		position[0] = index
@@ -126,7 +130,8 @@ func (p *printer) argument(param *kernel.Param, n int, layout *driver.Layout, in
 	if storage != 0 {
 		array.element = ir.ScalarOf(storage)
 	}
-	if array.address = p.addressOf(array, p.word(ir.Int)); param.Role == kernel.Slice {
+	array.address = p.addressOf(array, p.word(ir.Int))
+	if param.Role == kernel.Slice {
 		array.length = p.word(ir.Int)
 		return array, variable{}
 	}
@@ -136,7 +141,8 @@ func (p *printer) argument(param *kernel.Param, n int, layout *driver.Layout, in
 			index = p.add(index, p.mul(at, p.word(ir.Int)))
 		}
 	}
-	if array.address = p.addressOf(array, index); isInput {
+	array.address = p.addressOf(array, index)
+	if isInput {
 		arg.value = p.register(array.element)
 		p.line("ld.%s %s, [%s]", storedType(array.element), arg.value, array.address)
 		arg.value = p.convert(t, arg.value)

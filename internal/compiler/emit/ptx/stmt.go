@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/accel/accel/internal/compiler/ir"
-	"github.com/accel/accel/kernel"
 )
 
 // variable is a register, or else an array in memory.
@@ -27,15 +26,16 @@ type frame struct {
 	vars    map[*ir.Var]variable
 	results []value
 
-	isGroupWide            bool // every item of the group is running this alike
-	end, onBreak, nextTurn string
+	isGroupWide              bool // every item of the group is running this alike
+	end, onBreak, onContinue string
 }
 
 // call writes out a function's body. A pointer is the register that holds its element.
 func (p *printer) call(fn *ir.Func, args []variable, isGroupWide bool) []value {
 	f := frame{printer: p, fn: fn, vars: map[*ir.Var]variable{}, isGroupWide: isGroupWide, end: p.label()}
 	for i, param := range fn.Params {
-		if f.vars[param] = args[i]; param.Form == ir.Value {
+		f.vars[param] = args[i]
+		if param.Form == ir.Value {
 			f.vars[param] = variable{value: as(param.Type, p.bitwise("mov", args[i].value))}
 		}
 	}
@@ -73,7 +73,7 @@ func (f frame) stmt(s ir.Stmt) {
 	case *ir.Break:
 		f.jump(f.onBreak)
 	case *ir.Continue:
-		f.jump(f.nextTurn)
+		f.jump(f.onContinue)
 	case *ir.Return:
 		for i, result := range f.values(s.Values) {
 			f.move(f.results[i], result)
@@ -96,12 +96,15 @@ func (f frame) firstOf(cases []ir.Case, otherwise []ir.Stmt, end string) {
 
 func (f frame) loop(s *ir.For) {
 	top := f.label()
-	f.onBreak, f.nextTurn = f.label(), f.label()
-	if f.place(top); s.Cond != nil {
+	f.onBreak = f.label()
+	f.onContinue = f.label()
+	f.place(top)
+	if s.Cond != nil {
 		f.jumpUnless(f.isTrue(f.expr(s.Cond)), f.onBreak)
 	}
 	f.stmts(s.Body)
-	if f.place(f.nextTurn); s.Post != nil {
+	f.place(f.onContinue)
+	if s.Post != nil {
 		f.assign(s.Post)
 	}
 	f.jump(top)
@@ -117,9 +120,9 @@ func (f frame) phase(s *ir.Phase) {
 	if s.Item != nil {
 		f.vars[s.Item] = variable{value: f.bitwise("mov", f.item)}
 	}
-	f.isGroupWide, f.nextTurn = false, f.label()
+	f.isGroupWide, f.onContinue = false, f.label()
 	f.stmts(s.Body)
-	f.place(f.nextTurn)
+	f.place(f.onContinue)
 	f.barrier()
 }
 
@@ -128,12 +131,19 @@ func (f frame) declare(v *ir.Var) {
 		f.vars[v] = variable{value: f.bits(v.Type, 0)}
 		return
 	}
-	name, space := f.fresh("array"), kernel.Select(f.isGroupWide, "shared", "local")
+	name := f.fresh("array")
+	space := "local"
+	if f.isGroupWide {
+		space = "shared"
+	}
 	fmt.Fprintf(&f.arrays, ".%s .align 8 .b8 %s[%d];\n", space, name, max(v.Len, 1)*v.Type.Size())
 	array := variable{address: f.op(ir.U64, "cvta."+space+".u64", value{name: name}), length: f.integer(ir.Int, v.Len), element: v.Type, isLocal: !f.isGroupWide}
 	f.vars[v] = array
 
-	index, step, top, end := f.integer(ir.Int, 0), 1, f.label(), f.label()
+	index := f.integer(ir.Int, 0)
+	step := 1
+	top := f.label()
+	end := f.label()
 	if f.isGroupWide { // some item may still be reading the last round's
 		f.barrier()
 		defer f.barrier()

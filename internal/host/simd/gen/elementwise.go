@@ -102,7 +102,8 @@ func (v *isa) activations() {
 	}
 	v.unary("GELUTanh", long, func(x vec) vec { return v.mul(x, gate(x)) })
 	v.binary("GELUTanhBackward", long, func(grad, x vec) vec {
-		s, slope := gate(x), v.polynomial(v.mul(x, x), []float64{scale, 3 * scale * cubic})
+		s := gate(x)
+		slope := v.polynomial(v.mul(x, x), []float64{scale, 3 * scale * cubic})
 		return v.mul(v.mul(grad, s), v.fma(v.mul(x, oneLess(s)), slope, v.constant(1)))
 	})
 }
@@ -137,7 +138,8 @@ func (v *isa) optimizers() {
 	})
 
 	v.update("Adagrad", 3, []string{"sign", "l2", "stepL2", "rate", "epsilon"}, func(w window, a []Mem, u func(string) vec) {
-		p, grad := w.get(a[0]), w.get(a[1])
+		p := w.get(a[0])
+		grad := w.get(a[1])
 		g := mix(u("sign"), grad, u("l2"), p)
 		sum := v.add(w.get(a[2]), v.mul(g, g))
 		w.put(a[2], sum)

@@ -10,7 +10,8 @@ func (v *isa) halves() {
 	const widening, narrowing = "func(dst []float32, src []uint16)", "func(dst []uint16, src []float32)"
 	convert := func(name, signature string, body func(dst, src Mem)) {
 		entry("%s: %s,", name, v.begin("_"+name, signature))
-		dst, src := base("dst"), base("src")
+		dst := base("dst")
+		src := base("src")
 		full, half := dst, src
 		if signature == narrowing {
 			full, half = src, dst

@@ -19,7 +19,8 @@ func (v *isa) inference() {
 
 // downRows runs body over the rows of the matrix that a parameter points to, unroll at a time and then singly.
 func downRows(label, matrix, count string, row reg.Register, unroll int, body func(at Mem, slot int)) {
-	at, n := pointer(matrix), integer(count)
+	at := pointer(matrix)
+	n := integer(count)
 	for _, rows := range []int{unroll, 1} {
 		label += "_"
 		countDown(label, n, rows, func() {
@@ -74,7 +75,9 @@ func (v *isa) weigher(shift vec) func(x vec) vec {
 
 func (v *isa) absorb() {
 	v.field("Absorb", "func(scores, mixed, peaks, sums *float32, keys, width, row int)")
-	row, peaks, sums := integer("row"), pointer("peaks"), pointer("sums")
+	row := integer("row")
+	peaks := pointer("peaks")
+	sums := pointer("sums")
 
 	// A NaN may miss the peak, but its weight is NaN all the same.
 	before := v.load(peaks)
@@ -98,7 +101,11 @@ func (v *isa) absorb() {
 
 func (v *isa) selection() {
 	entry("Select: selectWith(%s),", v.begin("Select", "func(out, a, b []float32, condition []bool)"))
-	out, a, b, condition, zero := base("out"), base("a"), base("b"), base("condition"), v.constant(0)
+	out := base("out")
+	a := base("a")
+	b := base("b")
+	condition := base("condition")
+	zero := v.constant(0)
 	countDown("vector", length("out"), v.lanes(), func() {
 		chosen := v.mask()
 		VPCMPGTD(zero, v.apply(VPMOVZXBD, condition), chosen)
@@ -111,9 +118,13 @@ func (v *isa) selection() {
 
 func (v *isa) skipAtMost() {
 	v.field("SkipAtMost", "func(x []float32, sign, limit float32) int")
-	x, left, sign, limit := base("x"), length("x"), v.broadcast(paramAt("sign")), v.broadcast(paramAt("limit"))
+	x := base("x")
+	left := length("x")
+	sign := v.broadcast(paramAt("sign"))
+	limit := v.broadcast(paramAt("limit"))
 	countDown("vector", left, v.lanes(), func() {
-		if beyond := v.compare(v.apply(VMULPS, x, sign), notLessEqual, limit); v.wide() {
+		beyond := v.compare(v.apply(VMULPS, x, sign), notLessEqual, limit)
+		if v.wide() {
 			KORTESTW(beyond, beyond)
 		} else {
 			VTESTPS(beyond, beyond)

@@ -40,7 +40,8 @@ func (v *isa) matrix(field string, ops floatOps, transpose string) {
 		}
 		entry("{%s},", strings.Join(names, ", "))
 	}
-	if entry("},"); field == "F32" {
+	entry("},")
+	if field == "F32" {
 		v.strips()
 		v.copyRows()
 	}
@@ -72,13 +73,18 @@ func (r rowsOf) at(row int) Mem {
 }
 
 func (v *isa) tile(ops floatOps, rows, vectors int) {
-	a, c := newRows(pointer("a"), integer("aRow")), newRows(pointer("c"), integer("cRow"))
-	b, k, aCol, bRow := pointer("b"), integer("k"), integer("aCol"), integer("bRow")
+	a := newRows(pointer("a"), integer("aRow"))
+	c := newRows(pointer("c"), integer("cRow"))
+	b := pointer("b")
+	k := integer("k")
+	aCol := integer("aCol")
+	bRow := integer("bRow")
 
 	vector, taken := func() reg.Register { return v.vec() }, 0
 	if ops.physical {
 		vector = func() reg.Register {
-			if taken++; taken > 32 { // only broadcasts come so late, and each is soon done with
+			taken++
+			if taken > 32 { // only broadcasts come so late, and each is soon done with
 				taken -= 4
 			}
 			return reg.Vector.Lookup(reg.Index(taken-1), reg.S512)
@@ -131,14 +137,19 @@ func (v *isa) tile(ops floatOps, rows, vectors int) {
 func transpose8() {
 	v := &isa{bytes: 32}
 	v.begin("transpose8", "func(dst, src *float32, dstRow, srcRow, srcRows, srcCols int)")
-	dst, src, dstRow, srcRow := pointer("dst"), pointer("src"), integer("dstRow"), integer("srcRow")
+	dst := pointer("dst")
+	src := pointer("src")
+	dstRow := integer("dstRow")
+	srcRow := integer("srcRow")
 	fourRows := func(start Mem, stride reg.Register) (rows [4]Mem, next Mem) {
-		r, beyond := newRows(start, stride), GP64()
+		r := newRows(start, stride)
+		beyond := GP64()
 		LEAQ(start.Idx(stride, 4), beyond)
 		return [4]Mem{r.at(0), r.at(1), r.at(2), r.at(3)}, Mem{Base: beyond}
 	}
 	countDown("band", integer("srcRows"), 8, func() {
-		from, to := Mem{Base: GP64()}, Mem{Base: GP64()}
+		from := Mem{Base: GP64()}
+		to := Mem{Base: GP64()}
 		MOVQ(src.Base, from.Base)
 		MOVQ(dst.Base, to.Base)
 		countDown("block", integer("srcCols"), 4, func() {
@@ -150,8 +161,10 @@ func transpose8() {
 				VMOVUPS(top[i], x[i].AsX())
 				VINSERTF128(U8(1), bottom.at(i), x[i], x[i])
 			}
-			low01, high01 := v.apply(VUNPCKLPS, x[1], x[0]), v.apply(VUNPCKHPS, x[1], x[0])
-			low23, high23 := v.apply(VUNPCKLPS, x[3], x[2]), v.apply(VUNPCKHPS, x[3], x[2])
+			low01 := v.apply(VUNPCKLPS, x[1], x[0])
+			high01 := v.apply(VUNPCKHPS, x[1], x[0])
+			low23 := v.apply(VUNPCKLPS, x[3], x[2])
+			high23 := v.apply(VUNPCKHPS, x[3], x[2])
 			out, next := fourRows(to, dstRow)
 			VMOVUPS(v.shuffle(low01, low23, 0x44), out[0])
 			VMOVUPS(v.shuffle(low01, low23, 0xee), out[1])

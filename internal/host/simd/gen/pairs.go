@@ -14,7 +14,9 @@ func pairs() {
 	v.matrix("Matrix", pairOps, "transpose8")
 
 	entry("interleave: %s,\n}", v.begin("Interleave", "func(dst []float32, even, odd *uint16)"))
-	dst, even, odd := base("dst"), pointer("even"), pointer("odd")
+	dst := base("dst")
+	even := pointer("even")
+	odd := pointer("odd")
 	countDown("vector", length("dst"), v.lanes(), func() {
 		v.store(dst, v.or(v.apply(VPMOVZXWD, even), v.shiftLeft(v.apply(VPMOVZXWD, odd), 16)))
 		advance(v.bytes, dst)
@@ -27,7 +29,9 @@ func pairs() {
 // EVEX.512.F3.0F38.W0 52 /r, in which the high bits of the registers' numbers are stored inverted.
 func dotBF16Pairs(operands ...Op) {
 	number := func(i int) uint32 { return uint32(operands[i].(reg.Physical).PhysicalIndex()) }
-	rm, vvvv, sum := number(0), number(1), number(2)
+	rm := number(0)
+	vvvv := number(1)
+	sum := number(2)
 	inverse := func(n uint32, bit int) uint32 { return ^n >> bit & 1 }
 	p0 := inverse(sum, 3)<<7 | inverse(rm, 4)<<6 | inverse(rm, 3)<<5 | inverse(sum, 4)<<4 | 0b10
 	p1 := ^vvvv&15<<3 | 0b110

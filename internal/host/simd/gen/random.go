@@ -20,8 +20,10 @@ func (v *isa) draws() {
 	unit := func(words vec) vec { return v.mul(v.toFloat(v.shiftRight(words, 8)), v.constant(0x1p-24)) }
 
 	v.field("Uniform", "func(out []float32, words []uint32, low, high float32)")
-	out, words := base("out"), base("words")
-	low, high := v.broadcast(paramAt("low")), v.broadcast(paramAt("high"))
+	out := base("out")
+	words := base("words")
+	low := v.broadcast(paramAt("low"))
+	high := v.broadcast(paramAt("high"))
 	span := v.sub(high, low)
 	v.sweep(length("out"), 2, []Mem{out, words}, func(w window) {
 		x := v.add(v.mul(unit(w.get(words)), span), low)
@@ -30,14 +32,19 @@ func (v *isa) draws() {
 	end()
 
 	v.field("Normal", "func(out []float32, words []uint32, mean, std float32)")
-	out, words = base("out"), base("words")
-	mean, std := v.broadcast(paramAt("mean")), v.broadcast(paramAt("std"))
+	out = base("out")
+	words = base("words")
+	mean := v.broadcast(paramAt("mean"))
+	std := v.broadcast(paramAt("std"))
 	countDown("pair", length("out"), 2*v.lanes(), func() {
-		a, b := v.load(words), v.load(words.Offset(v.bytes))
-		even, odd := unit(v.shuffle(a, b, 0x88)), unit(v.shuffle(a, b, 0xdd))
+		a := v.load(words)
+		b := v.load(words.Offset(v.bytes))
+		even := unit(v.shuffle(a, b, 0x88))
+		odd := unit(v.shuffle(a, b, 0xdd))
 		radius := v.mul(v.sqrt(v.mul(v.logNormal(v.sub(v.constant(1), even)), v.constant(-2))), std)
 		sin, cos := v.sinCosTurns(odd)
-		first, second := v.fma(radius, cos, mean), v.fma(radius, sin, mean)
+		first := v.fma(radius, cos, mean)
+		second := v.fma(radius, sin, mean)
 		v.store(out, v.apply(VUNPCKLPS, second, first))
 		v.store(out.Offset(v.bytes), v.apply(VUNPCKHPS, second, first))
 		advance(2*v.bytes, out, words)
@@ -49,10 +56,13 @@ func (v *isa) draws() {
 // VPMULUDQ takes it from and whatever lies above it does no harm.
 func (v *isa) philox() {
 	v.field("Philox", "func(words []uint32, seed, first uint64)")
-	words, blocks, chains := base("words"), v.bytes/8, v.bytes/16
+	words := base("words")
+	blocks := v.bytes / 8
+	chains := v.bytes / 16
 
 	keys := AllocLocal(8 * philoxRounds)
-	k0, k1 := GP64(), GP64()
+	k0 := GP64()
+	k1 := GP64()
 	MOVQ(paramAt("seed"), k0)
 	MOVQ(paramAt("seed"), k1)
 	SHRQ(U8(32), k1)
@@ -80,16 +90,20 @@ func (v *isa) philox() {
 			VPADDQ(v.apply(VPBROADCASTQ, stride), counter, counter)
 		}
 		for round := range philoxRounds {
-			key0, key1 := v.broadcast(keys.Offset(8*round)), v.broadcast(keys.Offset(8*round+4))
-			mul0, mul1 := v.bits(philoxMul0), v.bits(philoxMul1)
+			key0 := v.broadcast(keys.Offset(8 * round))
+			key1 := v.broadcast(keys.Offset(8*round + 4))
+			mul0 := v.bits(philoxMul0)
+			mul1 := v.bits(philoxMul1)
 			for i, c := range state {
-				p, q := v.apply(VPMULUDQ, mul0, c[0]), v.apply(VPMULUDQ, mul1, c[2])
+				p := v.apply(VPMULUDQ, mul0, c[0])
+				q := v.apply(VPMULUDQ, mul1, c[2])
 				state[i] = [4]vec{v.xorInto(high(q), c[1], key0), q, v.xorInto(high(p), c[3], key1), p}
 			}
 		}
 		for i, c := range state {
 			// Each holds two words of each of two blocks within 128 bits.
-			front, back := v.shuffle(c[0], c[1], 0x88), v.shuffle(c[2], c[3], 0x88)
+			front := v.shuffle(c[0], c[1], 0x88)
+			back := v.shuffle(c[2], c[3], 0x88)
 			VMOVUPS(v.shuffle(front, back, 0x88), words.Offset(2*i*v.bytes))
 			VMOVUPS(v.shuffle(front, back, 0xdd), words.Offset((2*i+1)*v.bytes))
 		}

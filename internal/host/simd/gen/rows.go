@@ -55,18 +55,22 @@ func (v *isa) rowLoops() {
 	plain("Min", math.Inf(1), v.min)
 
 	v.field("Dot", "func(x, y []float32) float32")
-	x, y := base("x"), base("y")
+	x := base("x")
+	y := base("y")
 	v.reduce("x", []Mem{x, y}, cheap, 0, v.add, func(w window) vec { return v.mul(w.get(x), w.get(y)) })
 
 	v.field("Deviation", "func(x []float32, centre float32) float32")
-	x, centre := base("x"), v.broadcast(paramAt("centre"))
+	x = base("x")
+	centre := v.broadcast(paramAt("centre"))
 	v.reduce("x", []Mem{x}, cheap, 0, v.add, func(w window) vec {
 		deviation := v.sub(w.get(x), centre)
 		return v.mul(deviation, deviation)
 	})
 
 	v.field("ExpSum", "func(out, x []float32, shift float32) float32")
-	out, x, shift := base("out"), base("x"), v.broadcast(paramAt("shift"))
+	out := base("out")
+	x = base("x")
+	shift := v.broadcast(paramAt("shift"))
 	v.reduce("out", []Mem{out, x}, 2, 0, v.add, func(w window) vec {
 		power := v.exp(v.add(w.get(x), shift))
 		w.put(out, power)
@@ -75,7 +79,9 @@ func (v *isa) rowLoops() {
 
 	pairwise := func(name string, f func(a, b vec) vec) {
 		v.field(name, "func(out, a, b []float32)")
-		out, a, b := base("out"), base("a"), base("b")
+		out := base("out")
+		a := base("a")
+		b := base("b")
 		v.sweep(length("out"), cheap, []Mem{out, a, b}, func(w window) { w.put(out, f(w.get(a), w.get(b))) })
 		end()
 	}
@@ -106,10 +112,15 @@ func (v *isa) sumQuarters() {
 // sumDown keeps the sums of a band of columns in registers.
 func (v *isa) sumDown() {
 	v.field("SumDown", "func(out, x []float32, rows, stride int)")
-	out, x, n, stride := base("out"), base("x"), length("out"), integer("stride")
+	out := base("out")
+	x := base("x")
+	n := length("out")
+	stride := integer("stride")
 	SHLQ(U8(2), stride)
 	band := func(label string, vectors int, active mask) {
-		row, rest, sums := Mem{Base: GP64()}, integer("rows"), make([]vec, vectors)
+		row := Mem{Base: GP64()}
+		rest := integer("rows")
+		sums := make([]vec, vectors)
 		MOVQ(x.Base, row.Base)
 		for i := range sums {
 			sums[i] = window{v, i, active}.get(row)
@@ -137,8 +148,10 @@ func (v *isa) sumDown() {
 
 func (v *isa) affine() {
 	v.field("Affine", "func(out, x []float32, shift, scale float32)")
-	out, x := base("out"), base("x")
-	shift, scale := v.broadcast(paramAt("shift")), v.broadcast(paramAt("scale"))
+	out := base("out")
+	x := base("x")
+	shift := v.broadcast(paramAt("shift"))
+	scale := v.broadcast(paramAt("scale"))
 	v.sweep(length("out"), cheap, []Mem{out, x}, func(w window) { w.put(out, v.mul(v.add(w.get(x), shift), scale)) })
 	end()
 }

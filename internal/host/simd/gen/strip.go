@@ -96,7 +96,8 @@ func (s *strip) terms() {
 				continue
 			}
 			right[i] = s.load(b.Offset(i * s.bytes))
-			if VMOVUPS(right[i], home); i*s.bytes%64 == 0 {
+			VMOVUPS(right[i], home)
+			if i*s.bytes%64 == 0 {
 				PREFETCHT1(b.Offset(i*s.bytes + width)) // for the next tile
 			}
 		}
@@ -175,7 +176,8 @@ func (s *strip) finish() {
 	optionally("gated", "gate", CMPQ, func() {
 		zero := s.constant(0)
 		s.eachSum("gate", func(sum reg.Register, home Mem) {
-			if open := s.compare(s.load(home), notLessEqual, zero); s.wide() {
+			open := s.compare(s.load(home), notLessEqual, zero)
+			if s.wide() {
 				VMOVAPS_Z(sum, open, sum)
 			} else {
 				VANDPS(open, sum, sum)
@@ -188,7 +190,10 @@ func (s *strip) finish() {
 // copyRows reads no further than each row, and writes whole vectors.
 func (v *isa) copyRows() {
 	v.field("CopyRows", "func(dst, src *float32, dstRow, srcRow, rows, cols int)")
-	dst, src, whole, rest := pointer("dst"), pointer("src"), integer("cols"), integer("cols")
+	dst := pointer("dst")
+	src := pointer("src")
+	whole := integer("cols")
+	rest := integer("cols")
 	ANDQ(I8(v.lanes()-1), rest)
 	SUBQ(rest, whole)
 	last := window{isa: v, active: v.firstLanes(rest)}
