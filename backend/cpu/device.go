@@ -61,7 +61,7 @@ func (*device) SharesHostMemory() bool { return true }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
 	q := queue.New(priority, bytesOf)
-	q.RunBriefWorkAtOnce()
+	q.EnableInline()
 	return q, nil
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-var guests = sync.Pool{New: func() any { return workers.NewGuest(exec.ScratchFor(kernel.MaxArgs)) }}
+var externalWorkers = sync.Pool{New: func() any { return workers.NewExternal(exec.ScratchFor(kernel.MaxArgs)) }}
 
 // Run does one call of k on the calling goroutine, whatever the layout of its arguments. Bytes gives all of an
 // allocation's contents. The error is the kernel's fault, for a [driver.Fault].
@@ -31,8 +31,8 @@ func Run(k *kernel.Kernel, call driver.Call, bytes func(driver.Memory) []byte) e
 		}
 		whole.call.Args = append(whole.call.Args, arg)
 	}
-	w := guests.Get().(*workers.Worker)
-	defer guests.Put(w)
+	w := externalWorkers.Get().(*workers.Worker)
+	defer externalWorkers.Put(w)
 	_, err := w.Parallel(whole, 1)
 	return err
 }

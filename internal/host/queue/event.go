@@ -21,10 +21,10 @@ type Event struct {
 // NewEvent returns an event that has not been recorded.
 func NewEvent(timing bool) *Event { return &Event{timing: timing} }
 
-func (e *Event) place(line *timeline, point uint64) {
+func (e *Event) place(t *timeline, point uint64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.timeline, e.point = line, point
+	e.timeline, e.point = t, point
 }
 
 func (e *Event) position() (*timeline, uint64) {
@@ -34,10 +34,10 @@ func (e *Event) position() (*timeline, uint64) {
 }
 
 // stamp notes the time, unless the event has since been recorded again.
-func (e *Event) stamp(line *timeline, point uint64) {
+func (e *Event) stamp(t *timeline, point uint64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.timeline == line && e.point == point {
+	if e.timeline == t && e.point == point {
 		e.reached = time.Now()
 	}
 }
@@ -50,14 +50,14 @@ func (e *Event) time() time.Time {
 
 // Query implements driver.Event.
 func (e *Event) Query() (bool, error) {
-	line, point := e.position()
-	return line.reached.Load() >= point, line.failure()
+	t, point := e.position()
+	return t.reached.Load() >= point, t.failure()
 }
 
 // Wait implements driver.Event.
 func (e *Event) Wait(ctx context.Context) error {
-	line, point := e.position()
-	return line.wait(ctx, point)
+	t, point := e.position()
+	return t.wait(ctx, point)
 }
 
 // Since implements driver.Event.

@@ -17,7 +17,7 @@ type hostWork func() error
 func (hostWork) Split(*exec.Call, int) int { return 1 }
 
 func (f hostWork) Run(w *workers.Worker, _ *exec.Call, _ int) {
-	if err := w.Away(f); err != nil {
+	if err := w.RunBlocking(f); err != nil {
 		panic(err) // how a runner reports a fault
 	}
 }

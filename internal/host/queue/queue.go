@@ -1,6 +1,6 @@
 // Package queue implements driver.Queue and driver.Event on the worker pool,
-// for the backends that run on the CPU. A queue that waits for another is set
-// aside; it never holds a worker.
+// for the backends that run on the CPU. A queue that waits for another is
+// parked; it never holds a worker.
 package queue
 
 import (
@@ -19,9 +19,9 @@ import (
 // Queue implements driver.Queue for programs of type *exec.Program.
 type Queue struct {
 	bytes    func(driver.Memory) []byte
-	lane     workers.Lane
-	timeline timeline // counts the recordings that have been reached
-	brief    *brief   // or nil
+	source   workers.Source
+	timeline timeline     // counts the recordings that have been reached
+	inline   *inlineState // or nil
 
 	transferring struct { // the call that a copy or fill is being queued as
 		calls [1]driver.Call
@@ -31,27 +31,27 @@ type Queue struct {
 
 	mu         sync.Mutex
 	incoming   *batch
-	active     atomic.Bool // it has work, and so is submitted, running or set aside; written under mu
+	active     atomic.Bool // it has work, and so is submitted, running or parked; written under mu
 	recordings uint64
 	faults     []driver.Fault
 
 	_ [64]byte // keeps the producer's fields off the worker's cache lines
 
-	turn    sync.Mutex // held by the worker whose turn it is
-	current *batch
-	next    int // in current
-	task    task
-	aborted atomic.Bool
+	draining sync.Mutex // held by the worker that is draining the queue
+	current  *batch
+	next     int // in current
+	task     task
+	aborted  atomic.Bool
 }
 
 // command is work if it has a runner, and otherwise a wait or a recording.
 type command struct {
-	runner exec.Runner
-	kernel *kernel.Kernel // of a launch
-	calls  []exec.Call
-	tag    uint64 // of a launch; for the others, the point on the timeline
-	brief  bool   // its caller would have run it, had the queue been idle
-	beside bool   // it may run with the commands before it, back to one that is not beside
+	runner     exec.Runner
+	kernel     *kernel.Kernel // of a launch
+	calls      []exec.Call
+	tag        uint64 // of a launch; for the others, the point on the timeline
+	inline     bool   // its caller would have run it, had the queue been idle
+	concurrent bool   // it may run with the commands before it, back to one that is not concurrent
 
 	awaited *timeline
 	timed   *Event
@@ -81,7 +81,7 @@ func (b *batch) keep(ints []int) []int {
 // New returns a queue that finds an allocation's contents through bytes.
 func New(priority int, bytes func(driver.Memory) []byte) *Queue {
 	q := &Queue{bytes: bytes, incoming: &batch{}, current: &batch{}}
-	q.lane = workers.Lane{Priority: priority, Turn: q.takeTurn}
+	q.source = workers.Source{Priority: priority, Run: q.drain}
 	return q
 }
 
@@ -99,17 +99,17 @@ func (q *Queue) transfer(runner exec.Runner, dst driver.Span, second, third driv
 	t := &q.transferring
 	t.shape[0], t.args = dst.Size, [3]driver.Arg{{Span: dst, DType: dtype.U8}, second, third}
 	t.calls[0] = driver.Call{Shape: t.shape[:], Args: t.args[:]}
-	return q.run(runner, nil, t.calls[:], 0, q.isBriefTransfer(dst))
+	return q.run(runner, nil, t.calls[:], 0, q.canInlineTransfer(dst))
 }
 
 // Launch implements driver.Queue.
 func (q *Queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
 	program := p.(*exec.Program)
-	return q.run(program.Runner, program.Source, calls, tag, q.isBrief(program, calls))
+	return q.run(program.Runner, program.Source, calls, tag, q.canInline(program, calls))
 }
 
-func (q *Queue) run(runner exec.Runner, k *kernel.Kernel, calls []driver.Call, tag uint64, brief bool) error {
-	if brief && q.runAtOnce(runner, &calls[0]) {
+func (q *Queue) run(runner exec.Runner, k *kernel.Kernel, calls []driver.Call, tag uint64, inline bool) error {
+	if inline && q.runInline(runner, &calls[0]) {
 		return nil
 	}
 	q.mu.Lock()
@@ -125,7 +125,7 @@ func (q *Queue) run(runner exec.Runner, k *kernel.Kernel, calls []driver.Call, t
 		}
 		b.calls = append(b.calls, exec.Call{Shape: b.keep(call.Shape), Count: countOf(call), Args: b.args[len(b.args)-len(call.Args):]})
 	}
-	return q.pushAndUnlock(command{runner: runner, kernel: k, calls: b.calls[len(b.calls)-len(calls):], tag: tag, brief: brief})
+	return q.pushAndUnlock(command{runner: runner, kernel: k, calls: b.calls[len(b.calls)-len(calls):], tag: tag, inline: inline})
 }
 
 func countOf(call *driver.Call) int { return layout.Product(call.Shape) }
@@ -157,7 +157,7 @@ func (q *Queue) submitAndUnlock() error {
 	}
 	q.mu.Unlock()
 	if !wasActive {
-		workers.Submit(&q.lane)
+		workers.Submit(&q.source)
 	}
 	return nil
 }
@@ -175,16 +175,16 @@ func (q *Queue) Record(event driver.Event) error {
 	if q.active.Load() || q.timeline.failure() != nil {
 		return q.pushAndUnlock(c)
 	}
-	q.reach(&c) // nothing is ahead of it
+	q.signal(&c) // nothing is ahead of it
 	q.mu.Unlock()
 	return nil
 }
 
 // Wait implements driver.Queue.
 func (q *Queue) Wait(event driver.Event) error {
-	line, point := event.(*Event).position()
+	t, point := event.(*Event).position()
 	q.mu.Lock()
-	return q.pushAndUnlock(command{awaited: line, tag: point})
+	return q.pushAndUnlock(command{awaited: t, tag: point})
 }
 
 // Hold keeps later work from starting until release is called.
@@ -207,7 +207,7 @@ func (q *Queue) Faults() ([]driver.Fault, error) {
 // Whoever waits for the queue is woken, and every later call fails with err.
 func (q *Queue) Abort(err error) {
 	q.aborted.Store(true)
-	q.turn.Lock()
-	defer q.turn.Unlock()
+	q.draining.Lock()
+	defer q.draining.Unlock()
 	q.timeline.fail(err)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/accel/accel/internal/host/workers"
 )
 
-// timeline is a counter that only rises, which goroutines and lanes can wait for.
+// timeline is a counter that only rises, which goroutines and sources can wait for.
 type timeline struct {
 	reached atomic.Uint64 // written under mu
 	err     atomic.Pointer[error]
@@ -19,11 +19,11 @@ type timeline struct {
 	waiters []waiter
 }
 
-// waiter is a lane to submit, or else a goroutine to wake.
+// waiter is a source to submit, or else a goroutine to wake.
 type waiter struct {
-	point uint64
-	lane  *workers.Lane
-	wake  chan struct{}
+	point  uint64
+	source *workers.Source
+	wake   chan struct{}
 }
 
 var wakeChannels = sync.Pool{New: func() any { return make(chan struct{}, 1) }}
@@ -44,8 +44,8 @@ func (t *timeline) advance(point uint64) (woke bool) {
 		switch {
 		case w.point > point:
 			return false
-		case w.lane != nil:
-			workers.Submit(w.lane)
+		case w.source != nil:
+			workers.Submit(w.source)
 		default:
 			w.wake <- struct{}{}
 			woke = true
@@ -61,8 +61,8 @@ func (t *timeline) fail(err error) {
 	t.advance(math.MaxUint64)
 }
 
-// enlist adds a waiter unless its point has been reached.
-func (t *timeline) enlist(w waiter) bool {
+// addWaiter adds a waiter unless its point has been reached.
+func (t *timeline) addWaiter(w waiter) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.reached.Load() >= w.point {
@@ -72,16 +72,16 @@ func (t *timeline) enlist(w waiter) bool {
 	return true
 }
 
-// setAside reports whether the lane must wait. If so it is submitted again once
+// park reports whether the source must wait. If so it is submitted again once
 // the point is reached.
-func (t *timeline) setAside(point uint64, lane *workers.Lane) bool {
-	return t.enlist(waiter{point: point, lane: lane})
+func (t *timeline) park(point uint64, source *workers.Source) bool {
+	return t.addWaiter(waiter{point: point, source: source})
 }
 
 func (t *timeline) wait(ctx context.Context, point uint64) error {
 	wake := wakeChannels.Get().(chan struct{})
 	defer wakeChannels.Put(wake)
-	if !t.enlist(waiter{point: point, wake: wake}) {
+	if !t.addWaiter(waiter{point: point, wake: wake}) {
 		return t.failure()
 	}
 	select {

@@ -26,7 +26,7 @@ type share struct {
 type job struct {
 	task   Task
 	shares []share
-	seats  int // members that have joined; guarded by pool.mu
+	joined int // members that have joined; guarded by pool.mu
 
 	members     atomic.Int32  // the owner and its helpers
 	helpersLeft chan struct{} // signalled by the last member, unless that is the owner
@@ -58,10 +58,10 @@ func (w *Worker) Parallel(task Task, pieces int) (failed int, err error) {
 
 	j.members.Store(1)
 	pool.mu.Lock()
-	j.seats = 1
+	j.joined = 1
 	pool.jobs = append(pool.jobs, j)
 	pool.openJobs.Add(1)
-	hireLocked(int(pool.readyLanes.Load()) + count - 1)
+	spawnLocked(int(pool.readySources.Load()) + count - 1)
 	pool.mu.Unlock()
 
 	j.runShares(w, 0, false)
@@ -76,32 +76,32 @@ func (w *Worker) Parallel(task Task, pieces int) (failed int, err error) {
 	return j.failedPiece, j.err
 }
 
-// joinJobLocked takes a seat in the oldest open job, if there is one.
-func joinJobLocked() (j *job, seat int) {
+// joinJobLocked joins the oldest open job, if there is one, and returns the share to start on.
+func joinJobLocked() (j *job, firstShare int) {
 	if len(pool.jobs) == 0 {
 		return nil, 0
 	}
 	j = pool.jobs[0]
 	j.members.Add(1)
-	j.seats++
-	return j, j.seats - 1
+	j.joined++
+	return j, j.joined - 1
 }
 
-func (j *job) help(w *Worker, seat int) {
-	j.runShares(w, seat, true)
+func (j *job) help(w *Worker, firstShare int) {
+	j.runShares(w, firstShare, true)
 	if j.members.Add(-1) == 0 {
 		j.helpersLeft <- struct{}{}
 	}
 }
 
 // runShares runs pieces until none is left to start, and closes the job. A
-// helper leaves early for a lane that waits, so that one long operation does not
+// helper leaves early for a source that waits, so that one long operation does not
 // hold up other streams.
-func (j *job) runShares(w *Worker, seat int, isHelper bool) {
+func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 	for i := range j.shares {
-		s := &j.shares[(seat+i)%len(j.shares)]
+		s := &j.shares[(firstShare+i)%len(j.shares)]
 		for s.next.Load() < s.end {
-			if isHelper && w.Wanted() {
+			if isHelper && w.Contended() {
 				return
 			}
 			piece := s.next.Add(1) - 1

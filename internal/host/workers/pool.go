@@ -29,48 +29,48 @@ const (
 	spinYieldTime = 10 * time.Microsecond
 )
 
-// Lane is serial work that takes turns on the pool. It must be submitted only
-// while it is neither waiting for a turn nor taking one.
-type Lane struct {
+// Source is a source of tasks that run one at a time, such as a stream's queue. It must not be
+// submitted while it is in a run queue, nor while it runs, except as the last thing that Run does.
+type Source struct {
 	Priority int
 
-	// Turn does what can be done without blocking, or less if [Worker.Wanted].
-	Turn func(*Worker)
+	// Run does what can be done without blocking, or less if [Worker.Contended].
+	Run func(*Worker)
 
-	next *Lane
+	next *Source
 }
 
-type laneQueue struct{ first, last *Lane }
+type runQueue struct{ first, last *Source }
 
 var pool struct {
 	mu      sync.Mutex
-	ready   [LowestPriority - HighestPriority + 1]laneQueue
+	ready   [LowestPriority - HighestPriority + 1]runQueue
 	jobs    []*job // those that want helpers
 	running int    // workers in all
 	idle    int    // those that are looking for work
 	spare   []*Worker
 
 	// Written under mu, and polled without it.
-	readyLanes, openJobs atomic.Int32
+	readySources, openJobs atomic.Int32
 }
 
-// Submit gives the lane a turn, after others of its own or a higher priority.
-func Submit(lane *Lane) {
+// Submit has a worker run the source once, after others of its own or a higher priority.
+func Submit(source *Source) {
 	pool.mu.Lock()
-	queue := &pool.ready[lane.Priority-HighestPriority]
-	lane.next = nil
+	queue := &pool.ready[source.Priority-HighestPriority]
+	source.next = nil
 	if queue.first == nil {
-		queue.first = lane
+		queue.first = source
 	} else {
-		queue.last.next = lane
+		queue.last.next = source
 	}
-	queue.last = lane
-	hireLocked(int(pool.readyLanes.Add(1)))
+	queue.last = source
+	spawnLocked(int(pool.readySources.Add(1)))
 	pool.mu.Unlock()
 }
 
-// hireLocked starts workers until that many are idle, or the limit is reached.
-func hireLocked(wanted int) {
+// spawnLocked starts workers until that many are idle, or the limit is reached.
+func spawnLocked(wanted int) {
 	for pool.idle < wanted && pool.running < runtime.GOMAXPROCS(0) {
 		var w *Worker
 		if last := len(pool.spare) - 1; last >= 0 {
@@ -84,12 +84,12 @@ func hireLocked(wanted int) {
 	}
 }
 
-func takeLaneLocked() *Lane {
+func popSourceLocked() *Source {
 	for i := range pool.ready {
-		if lane := pool.ready[i].first; lane != nil {
-			pool.ready[i].first = lane.next
-			pool.readyLanes.Add(-1)
-			return lane
+		if source := pool.ready[i].first; source != nil {
+			pool.ready[i].first = source.next
+			pool.readySources.Add(-1)
+			return source
 		}
 	}
 	return nil
@@ -99,40 +99,40 @@ func (w *Worker) work() {
 	debug.SetPanicOnFault(true)
 	w.threads = runtime.GOMAXPROCS(0)
 	w.lastYield = now()
-	for patient := true; ; {
+	for maySpin := true; ; {
 		pool.mu.Lock()
-		var lane *Lane
+		var source *Source
 		var job *job
-		var seat int
+		var firstShare int
 		surplus := pool.running > w.threads
 		if !surplus {
-			lane = takeLaneLocked()
-			if lane == nil {
-				job, seat = joinJobLocked()
+			source = popSourceLocked()
+			if source == nil {
+				job, firstShare = joinJobLocked()
 			}
 		}
-		if lane == nil && job == nil {
-			if patient && !surplus {
+		if source == nil && job == nil {
+			if maySpin && !surplus {
 				pool.mu.Unlock()
-				patient = w.spin()
+				maySpin = w.spin()
 				continue
 			}
 			pool.running--
 			pool.idle--
 			pool.spare = append(pool.spare, w)
-			hireLocked(int(pool.readyLanes.Load())) // the limit may have risen since w read it
+			spawnLocked(int(pool.readySources.Load())) // the limit may have risen since w read it
 			pool.mu.Unlock()
 			return
 		}
 		pool.idle--
 		pool.mu.Unlock()
 
-		if lane != nil {
-			lane.Turn(w)
+		if source != nil {
+			source.Run(w)
 		} else {
-			job.help(w, seat)
+			job.help(w, firstShare)
 		}
-		patient = true
+		maySpin = true
 
 		pool.mu.Lock()
 		pool.idle++
@@ -140,12 +140,12 @@ func (w *Worker) work() {
 	}
 }
 
-func workWaits() bool { return pool.readyLanes.Load() > 0 || pool.openJobs.Load() > 0 }
+func hasWork() bool { return pool.readySources.Load() > 0 || pool.openJobs.Load() > 0 }
 
 // spin reports whether work arrived within spinTime. Even on the only thread that pays, since a new worker must
 // grow its stack again.
 func (w *Worker) spin() bool {
-	for start := now(); !workWaits(); relax() {
+	for start := now(); !hasWork(); relax() {
 		t := now()
 		if t-start > spinTime {
 			return false

@@ -24,8 +24,8 @@ type Worker struct {
 	scratch   *mem.Region
 	job       job
 
-	guestScratch []byte
-	guestSize    int // or 0 for a worker of the pool
+	externalScratch []byte
+	externalSize    int // or 0 for a worker of the pool
 }
 
 func newWorker() *Worker {
@@ -35,9 +35,9 @@ func newWorker() *Worker {
 	return w
 }
 
-// NewGuest returns a worker for a goroutine outside the pool to run single pieces on. Its scratch memory has the
+// NewExternal returns a worker for a goroutine outside the pool to run single pieces on. Its scratch memory has the
 // given size, and no alignment.
-func NewGuest(scratchSize int) *Worker { return &Worker{threads: 1, guestSize: scratchSize} }
+func NewExternal(scratchSize int) *Worker { return &Worker{threads: 1, externalSize: scratchSize} }
 
 // Threads returns the most workers that there can be.
 func (w *Worker) Threads() int { return w.threads }
@@ -45,11 +45,11 @@ func (w *Worker) Threads() int { return w.threads }
 // Scratch returns ScratchSize bytes, aligned to a page, with any contents. It
 // panics if the system has no memory for them.
 func (w *Worker) Scratch() []byte {
-	if w.guestSize > 0 {
-		if w.guestScratch == nil {
-			w.guestScratch = make([]byte, w.guestSize)
+	if w.externalSize > 0 {
+		if w.externalScratch == nil {
+			w.externalScratch = make([]byte, w.externalSize)
 		}
-		return w.guestScratch
+		return w.externalScratch
 	}
 	if w.scratch == nil {
 		region, err := mem.Map(ScratchSize)
@@ -81,22 +81,22 @@ func (w *Worker) yield() {
 	w.woke = false
 }
 
-// Woke notes that the worker made a goroutine runnable. That goroutine is next
+// NoteWakeup notes that the worker made a goroutine runnable. That goroutine is next
 // on this thread, so the worker gives way as soon as it has nothing to do.
-func (w *Worker) Woke() { w.woke = true }
+func (w *Worker) NoteWakeup() { w.woke = true }
 
-// Wanted reports whether another lane is waiting for a turn.
-func (w *Worker) Wanted() bool { return pool.readyLanes.Load() > 0 }
+// Contended reports whether a source is waiting for a worker.
+func (w *Worker) Contended() bool { return pool.readySources.Load() > 0 }
 
-// Linger lets a few microseconds pass if nothing else needs the worker, so that
+// Coalesce lets a few microseconds pass if nothing else needs the worker, so that
 // a producer of tiny operations hands them over in batches, not one at a time.
-func (w *Worker) Linger() {
-	const linger = 4 * time.Microsecond
+func (w *Worker) Coalesce() {
+	const window = 4 * time.Microsecond
 	if w.threads == 1 || w.woke {
 		return
 	}
-	for start := w.Yield(); !workWaits(); relax() {
-		if now()-start > linger {
+	for start := w.Yield(); !hasWork(); relax() {
+		if now()-start > window {
 			return
 		}
 	}

@@ -19,7 +19,7 @@ func (f taskFunc) Run(_ *Worker, piece int) { f(piece) }
 
 func parallel(pieces int, task taskFunc) error {
 	done := make(chan error)
-	Submit(&Lane{Turn: func(w *Worker) {
+	Submit(&Source{Run: func(w *Worker) {
 		_, err := w.Parallel(task, pieces)
 		done <- err
 	}})
@@ -32,14 +32,14 @@ func TestEachPieceRunsOnceOnNoMoreThanGOMAXPROCSWorkers(t *testing.T) {
 	var runs [8][100]atomic.Int32
 	var active atomic.Int32
 	var group sync.WaitGroup
-	for lane := range runs {
+	for source := range runs {
 		group.Go(func() {
-			err := parallel(len(runs[lane]), func(piece int) {
+			err := parallel(len(runs[source]), func(piece int) {
 				if n := active.Add(1); n > 3 {
 					t.Errorf("%d workers are running", n)
 				}
 				runtime.Gosched()
-				runs[lane][piece].Add(1)
+				runs[source][piece].Add(1)
 				active.Add(-1)
 			})
 			if err != nil {
@@ -48,9 +48,9 @@ func TestEachPieceRunsOnceOnNoMoreThanGOMAXPROCSWorkers(t *testing.T) {
 		})
 	}
 	group.Wait()
-	for lane := range runs {
-		for piece := range runs[lane] {
-			if n := runs[lane][piece].Load(); n != 1 {
+	for source := range runs {
+		for piece := range runs[source] {
+			if n := runs[source][piece].Load(); n != 1 {
 				t.Fatalf("piece %d ran %d times", piece, n)
 			}
 		}
@@ -72,13 +72,13 @@ func TestHigherPriorityGoesFirst(t *testing.T) {
 	goleak.VerifyNone(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	order := make(chan int, 3)
-	Submit(&Lane{Turn: func(*Worker) {
+	Submit(&Source{Run: func(*Worker) {
 		for _, priority := range []int{1, 0, -1} {
-			Submit(&Lane{Priority: priority, Turn: func(*Worker) { order <- priority }})
+			Submit(&Source{Priority: priority, Run: func(*Worker) { order <- priority }})
 		}
 	}})
 	if got := [...]int{<-order, <-order, <-order}; got != [...]int{-1, 0, 1} {
-		t.Errorf("the lanes ran in the order %v", got)
+		t.Errorf("the sources ran in the order %v", got)
 	}
 }
 

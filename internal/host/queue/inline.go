@@ -12,38 +12,38 @@ import (
 // Handing an operation to a worker moves several cache lines between cores, and may wake a thread. One that takes
 // less time than that is run by its caller, if nothing is ahead of it.
 const (
-	briefElements = 1024
-	briefBytes    = 16 << 10
-	briefArgs     = 4
+	inlineElements = 1024
+	inlineBytes    = 16 << 10
+	inlineArgs     = 4
 )
 
-// brief is what the caller needs to run an operation. Calls on a queue never overlap, so no lock guards it.
-type brief struct {
+// inlineState is what the caller needs to run an operation. Calls on a queue never overlap, so no lock guards it.
+type inlineState struct {
 	worker *workers.Worker
 	call   exec.Call
-	args   [briefArgs]exec.Arg
-	values [briefArgs]kernel.Value
+	args   [inlineArgs]exec.Arg
+	values [inlineArgs]kernel.Value
 }
 
-// RunBriefWorkAtOnce lets the queue's callers run its smallest operations. The host must be able to touch its memory.
-func (q *Queue) RunBriefWorkAtOnce() {
-	q.brief = &brief{worker: workers.NewGuest(exec.ScratchFor(briefArgs))}
+// EnableInline lets the queue's callers run its smallest operations. The host must be able to touch its memory.
+func (q *Queue) EnableInline() {
+	q.inline = &inlineState{worker: workers.NewExternal(exec.ScratchFor(inlineArgs))}
 }
 
-func (q *Queue) isBrief(p *exec.Program, calls []driver.Call) bool {
-	return q.brief != nil && p.Bounded && len(calls) == 1 && len(calls[0].Args) <= briefArgs && countOf(&calls[0]) <= briefElements
+func (q *Queue) canInline(p *exec.Program, calls []driver.Call) bool {
+	return q.inline != nil && p.Bounded && len(calls) == 1 && len(calls[0].Args) <= inlineArgs && countOf(&calls[0]) <= inlineElements
 }
 
-func (q *Queue) isBriefTransfer(span driver.Span) bool {
-	return q.brief != nil && span.Size <= briefBytes
+func (q *Queue) canInlineTransfer(span driver.Span) bool {
+	return q.inline != nil && span.Size <= inlineBytes
 }
 
-// runAtOnce runs a call that is one piece and cannot fault, unless the queue has work.
-func (q *Queue) runAtOnce(runner exec.Runner, call *driver.Call) bool {
+// runInline has the caller run a call that is one piece and cannot fault, unless the queue has work.
+func (q *Queue) runInline(runner exec.Runner, call *driver.Call) bool {
 	if q.active.Load() {
 		return false
 	}
-	b := q.brief
+	b := q.inline
 	if e, ok := runner.(*exec.Elementwise); ok && q.frameInPlace(&b.worker.Frame, e.Params, call) {
 		e.Loop(&b.worker.Frame)
 		return true
@@ -62,7 +62,7 @@ func (q *Queue) runAtOnce(runner exec.Runner, call *driver.Call) bool {
 
 // frameInPlace fills a frame for a loop, unless some argument is not an array that the loop can take where it lies.
 func (q *Queue) frameInPlace(f *kernel.Frame, params []kernel.Param, call *driver.Call) bool {
-	count, values := call.Shape[0], q.brief.values[:len(params)]
+	count, values := call.Shape[0], q.inline.values[:len(params)]
 	for i := range values {
 		arg := &call.Args[i]
 		if arg.Memory == nil || arg.Strides != nil || arg.DType != params[i].DType || params[i].Role != kernel.Element {

@@ -8,14 +8,14 @@ import (
 // costs as much as a tiny operation. Each operation counts for at least 1/32 of it.
 const elementsPerCheck = 1024
 
-// takeTurn runs commands until the queue is empty, must wait, or should make way.
-func (q *Queue) takeTurn(w *workers.Worker) {
-	q.turn.Lock()
-	defer q.turn.Unlock()
-	for sinceCheck, mayLinger := 0, false; !q.aborted.Load(); {
+// drain runs commands until the queue is empty, must wait, or should make way.
+func (q *Queue) drain(w *workers.Worker) {
+	q.draining.Lock()
+	defer q.draining.Unlock()
+	for sinceCheck, mayCoalesce := 0, false; !q.aborted.Load(); {
 		if q.next == len(q.current.commands) {
-			if mayLinger {
-				w.Linger()
+			if mayCoalesce {
+				w.Coalesce()
 			}
 			if !q.swapBatches() {
 				return
@@ -23,8 +23,8 @@ func (q *Queue) takeTurn(w *workers.Worker) {
 		}
 		if sinceCheck >= elementsPerCheck {
 			w.Yield()
-			if w.Wanted() {
-				workers.Submit(&q.lane)
+			if w.Contended() {
+				workers.Submit(&q.source)
 				return
 			}
 			sinceCheck = 0
@@ -32,20 +32,20 @@ func (q *Queue) takeTurn(w *workers.Worker) {
 
 		c := &q.current.commands[q.next]
 		q.next++
-		mayLinger = c.runner != nil && !c.brief
+		mayCoalesce = c.runner != nil && !c.inline
 		switch {
 		case c.runner != nil:
 			first := q.next - 1
-			for q.next < len(q.current.commands) && q.current.commands[q.next].beside {
+			for q.next < len(q.current.commands) && q.current.commands[q.next].concurrent {
 				q.next++
 			}
 			sinceCheck += q.execute(w, q.current.commands[first:q.next])
 		case c.awaited != nil:
-			if c.awaited.setAside(c.tag, &q.lane) {
+			if c.awaited.park(c.tag, &q.source) {
 				return
 			}
-		case q.reach(c):
-			w.Woke()
+		case q.signal(c):
+			w.NoteWakeup()
 		}
 	}
 }
@@ -65,8 +65,8 @@ func (q *Queue) swapBatches() bool {
 	return false
 }
 
-// reach completes a recording, and reports whether that woke a goroutine.
-func (q *Queue) reach(c *command) bool {
+// signal completes a recording, and reports whether that woke a goroutine.
+func (q *Queue) signal(c *command) bool {
 	if c.timed != nil {
 		c.timed.stamp(&q.timeline, c.tag)
 	}
