@@ -69,9 +69,9 @@ func (e *exchange) incoming(rank int) []byte {
 	return nil
 }
 
-func rides(data []byte) bool { return len(data) <= ridingSize }
+func isEager(data []byte) bool { return len(data) <= eagerSize }
 
-// run needs the turn. A rank whose input is spoiled still takes its part, so that the others stay in step.
+// run needs the sequencer held. A rank whose input is spoiled still takes its part, so that the others stay in step.
 func (e *exchange) run(ranks []int, inputFault error) error {
 	for _, rank := range ranks {
 		h := e.headerFor(rank)
@@ -79,28 +79,28 @@ func (e *exchange) run(ranks []int, inputFault error) error {
 		if inputFault != nil && (e.kind != transfer || rank == e.to) {
 			h.status = spoiled
 		}
-		if !rides(payload) {
+		if !isEager(payload) {
 			payload = nil
 		}
-		e.greet(rank, h, payload)
+		e.exchangeHeader(rank, h, payload)
 	}
-	if err := e.agree(ranks); err != nil {
+	if err := e.awaitAgreement(ranks); err != nil {
 		return err
 	}
-	var unsound []int
+	var spoiledRanks []int
 	for _, rank := range ranks {
-		if e.peers[rank].heard.status == spoiled {
-			unsound = append(unsound, rank)
+		if e.peers[rank].received.status == spoiled {
+			spoiledRanks = append(spoiledRanks, rank)
 		}
 	}
-	if err := e.move(ranks); err != nil || unsound == nil {
+	if err := e.move(ranks); err != nil || spoiledRanks == nil {
 		return err
 	}
-	return fmt.Errorf("an earlier %w spoiled the input of %s", accel.ErrFault, nameRanks(unsound))
+	return fmt.Errorf("an earlier %w spoiled the input of %s", accel.ErrFault, nameRanks(spoiledRanks))
 }
 
 func (e *exchange) move(ranks []int) (err error) {
-	switch small := max(e.in.length, e.out.length) <= ridingSize; {
+	switch small := max(e.in.length, e.out.length) <= eagerSize; {
 	case small && e.kind.reduces():
 		for _, rank := range ranks {
 			e.parts[rank] = e.peers[rank].payload
@@ -127,9 +127,9 @@ func (e *exchange) move(ranks []int) (err error) {
 	}
 	// Bulk data is read straight from a tensor. If its rank gave up meanwhile, the tensor may have changed.
 	for _, rank := range ranks {
-		e.greet(rank, header{terms: terms{kind: finished}, call: e.header.call}, nil)
+		e.exchangeHeader(rank, header{signature: signature{kind: finished}, call: e.header.call}, nil)
 	}
-	return e.agree(ranks)
+	return e.awaitAgreement(ranks)
 }
 
 // deliver moves each block directly, and returns the ranks with which that takes more than the header.
@@ -137,15 +137,15 @@ func (e *exchange) deliver(ranks []int) (bulky []int) {
 	for _, rank := range ranks {
 		room := e.incoming(rank)
 		data := e.outgoing(rank)
-		if rides(room) {
+		if isEager(room) {
 			copy(room, e.peers[rank].payload)
 		} else {
 			e.receive(rank, room)
 		}
-		if !rides(data) {
+		if !isEager(data) {
 			e.send(rank, data)
 		}
-		if !rides(room) || !rides(data) {
+		if !isEager(room) || !isEager(data) {
 			bulky = append(bulky, rank)
 		}
 	}
@@ -169,13 +169,13 @@ func (e *exchange) pieces() blocks {
 }
 
 // round gives each rank the bytes that it is to reduce, and reduces this rank's.
-func (e *exchange) round(result []byte, dealt func(rank int) []byte) error {
-	own := dealt(e.self())
+func (e *exchange) round(result []byte, partFor func(rank int) []byte) error {
+	own := partFor(e.self())
 	pieces := e.pieces()
 	for _, rank := range e.others {
 		e.parts[rank] = pieces.at(rank)[:len(own)]
 		e.receive(rank, e.parts[rank])
-		e.send(rank, dealt(rank))
+		e.send(rank, partFor(rank))
 	}
 	err := e.wait(&e.header)
 	if err == nil {

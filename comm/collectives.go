@@ -15,7 +15,7 @@ import (
 
 // AllReduce replaces x on every rank with the reduction of all the ranks' x, and returns it.
 func (g *Group) AllReduce(t *tensor.Scope, x *tensor.Tensor, op Op) *tensor.Tensor {
-	g.do(t, "AllReduce", terms{kind: allReduce, op: op}, operands{dst: x, src: x, writes: 1, reads: 1, inPlace: true})
+	g.do(t, "AllReduce", signature{kind: allReduce, op: op}, operands{dst: x, src: x, writes: 1, reads: 1, inPlace: true})
 	return x
 }
 
@@ -25,7 +25,7 @@ func (g *Group) Reduce(t *tensor.Scope, x *tensor.Tensor, op Op, root int) *tens
 	if g.Rank() == root {
 		o.dst, o.writes, o.inPlace = x, 1, true
 	}
-	g.do(t, "Reduce", terms{kind: reduce, op: op, root: root}, o)
+	g.do(t, "Reduce", signature{kind: reduce, op: op, root: root}, o)
 	return x
 }
 
@@ -35,51 +35,51 @@ func (g *Group) Broadcast(t *tensor.Scope, x *tensor.Tensor, root int) *tensor.T
 	if g.Rank() == root {
 		o = operands{src: x, reads: 1}
 	}
-	g.do(t, "Broadcast", terms{kind: broadcast, root: root}, o)
+	g.do(t, "Broadcast", signature{kind: broadcast, root: root}, o)
 	return x
 }
 
 // AllGather fills dst with every rank's src, in the order of the ranks, and returns it. Src may be a part of dst.
 func (g *Group) AllGather(t *tensor.Scope, dst, src *tensor.Tensor) *tensor.Tensor {
-	g.do(t, "AllGather", terms{kind: allGather}, operands{dst: dst, src: src, writes: g.Size(), reads: 1})
+	g.do(t, "AllGather", signature{kind: allGather}, operands{dst: dst, src: src, writes: g.Size(), reads: 1})
 	return dst
 }
 
 // ReduceScatter takes src as one equal block for each rank, fills dst with the reduction of all the ranks' blocks for
 // this one, and returns it. Dst may be a part of src.
 func (g *Group) ReduceScatter(t *tensor.Scope, dst, src *tensor.Tensor, op Op) *tensor.Tensor {
-	g.do(t, "ReduceScatter", terms{kind: reduceScatter, op: op}, operands{dst: dst, src: src, writes: 1, reads: g.Size()})
+	g.do(t, "ReduceScatter", signature{kind: reduceScatter, op: op}, operands{dst: dst, src: src, writes: 1, reads: g.Size()})
 	return dst
 }
 
 // AllToAll takes src as one equal block for each rank, fills dst with every rank's block for this one, in the order of
 // the ranks, and returns it. The two may be one tensor.
 func (g *Group) AllToAll(t *tensor.Scope, dst, src *tensor.Tensor) *tensor.Tensor {
-	g.do(t, "AllToAll", terms{kind: allToAll}, operands{dst: dst, src: src, writes: g.Size(), reads: g.Size()})
+	g.do(t, "AllToAll", signature{kind: allToAll}, operands{dst: dst, src: src, writes: g.Size(), reads: g.Size()})
 	return dst
 }
 
 // Send gives x to another rank, whose next call that involves this one must receive it. The stream waits for that, so
 // ranks that both send and receive, as in a ring, should use [Group.SendReceive].
 func (g *Group) Send(t *tensor.Scope, x *tensor.Tensor, to int) {
-	g.do(t, "Send", terms{kind: transfer}, operands{src: x, reads: 1, to: to})
+	g.do(t, "Send", signature{kind: transfer}, operands{src: x, reads: 1, to: to})
 }
 
 // Receive fills x with what another rank sends, and returns it.
 func (g *Group) Receive(t *tensor.Scope, x *tensor.Tensor, from int) *tensor.Tensor {
-	g.do(t, "Receive", terms{kind: transfer}, operands{dst: x, writes: 1, from: from})
+	g.do(t, "Receive", signature{kind: transfer}, operands{dst: x, writes: 1, from: from})
 	return x
 }
 
 // SendReceive sends src to one rank while it receives dst from another, or the same, and returns dst. The two may be
 // one tensor.
 func (g *Group) SendReceive(t *tensor.Scope, dst *tensor.Tensor, from int, src *tensor.Tensor, to int) *tensor.Tensor {
-	g.do(t, "SendReceive", terms{kind: transfer}, operands{dst: dst, src: src, writes: 1, reads: 1, to: to, from: from})
+	g.do(t, "SendReceive", signature{kind: transfer}, operands{dst: dst, src: src, writes: 1, reads: 1, to: to, from: from})
 	return dst
 }
 
 // Barrier holds the stream until every rank's has reached its own. To hold the host, synchronize the stream.
-func (g *Group) Barrier(t *tensor.Scope) { g.do(t, "Barrier", terms{kind: barrier}, operands{}) }
+func (g *Group) Barrier(t *tensor.Scope) { g.do(t, "Barrier", signature{kind: barrier}, operands{}) }
 
 // operands are a call's tensors, with how many blocks each is made of. One with no blocks is absent.
 type operands struct {
@@ -101,7 +101,7 @@ type call struct {
 	pair   [2]int // backs the ranks of a transfer
 }
 
-func (g *Group) do(t *tensor.Scope, name string, terms terms, o operands) {
+func (g *Group) do(t *tensor.Scope, name string, signature signature, o operands) {
 	if err := g.enter(); err != nil {
 		t.Fail(failure(name, g.Device(), err))
 		return
@@ -113,8 +113,8 @@ func (g *Group) do(t *tensor.Scope, name string, terms terms, o operands) {
 	if o.writes == 0 {
 		o.from = nobody
 	}
-	c := &call{header: header{terms: terms, call: g.calls}, operands: o, group: g, name: name}
-	issued, err := g.turns.issued, t.Err()
+	c := &call{header: header{signature: signature, call: g.calls}, operands: o, group: g, name: name}
+	issued, err := g.sequencer.issued, t.Err()
 	if err == nil {
 		err = c.check(t)
 	}
@@ -124,7 +124,7 @@ func (g *Group) do(t *tensor.Scope, name string, terms terms, o operands) {
 	switch {
 	case err == nil:
 		return
-	case g.turns.issued == issued:
+	case g.sequencer.issued == issued:
 		c.refuse(err)
 	default: // some of it is queued
 		err = g.fail(err)
@@ -132,7 +132,7 @@ func (g *Group) do(t *tensor.Scope, name string, terms terms, o operands) {
 	t.Fail(failure(name, g.device, err))
 }
 
-// check also completes the terms.
+// check also completes the signature.
 func (c *call) check(t *tensor.Scope) (err error) {
 	g := c.group
 	if d := t.Stream().Device(); d != g.device {
@@ -141,10 +141,10 @@ func (c *call) check(t *tensor.Scope) (err error) {
 	if t.Stream().IsCapturing() {
 		return fmt.Errorf("%w: a graph cannot hold a collective; make it between two replays", accel.ErrCapture)
 	}
-	if c.sends, err = c.loadOf(c.src, c.reads); err != nil {
+	if c.sends, err = c.extentOf(c.src, c.reads); err != nil {
 		return err
 	}
-	if c.receives, err = c.loadOf(c.dst, c.writes); err != nil {
+	if c.receives, err = c.extentOf(c.dst, c.writes); err != nil {
 		return err
 	}
 	if c.kind == transfer {
@@ -156,7 +156,7 @@ func (c *call) check(t *tensor.Scope) (err error) {
 	case c.writes == 0:
 		c.receives = c.sends
 	case c.sends != c.receives:
-		return invalid("among %d ranks the source %s needs a destination of %s, not %s", g.Size(), c.src, load{c.sends.dtype, c.sends.count * c.writes}, c.dst)
+		return invalid("among %d ranks the source %s needs a destination of %s, not %s", g.Size(), c.src, extent{c.sends.dtype, c.sends.count * c.writes}, c.dst)
 	}
 	switch {
 	case !c.kind.reduces():
@@ -170,18 +170,18 @@ func (c *call) check(t *tensor.Scope) (err error) {
 	return g.checkRank(c.root)
 }
 
-func (c *call) loadOf(x *tensor.Tensor, blocks int) (load, error) {
+func (c *call) extentOf(x *tensor.Tensor, blocks int) (extent, error) {
 	switch g := c.group; {
 	case blocks == 0:
-		return load{}, nil
+		return extent{}, nil
 	case x.Err() != nil:
-		return load{}, x.Err()
+		return extent{}, x.Err()
 	case x.Device() != g.device && !x.IsPinned():
-		return load{}, invalid("the tensor, %s, is not on this rank's device, %s", x, g.device)
+		return extent{}, invalid("the tensor, %s, is not on this rank's device, %s", x, g.device)
 	case x.Len()%blocks != 0:
-		return load{}, invalid("the %d elements of %s do not divide among %d ranks", x.Len(), x, blocks)
+		return extent{}, invalid("the %d elements of %s do not divide among %d ranks", x.Len(), x, blocks)
 	}
-	return load{x.DType(), x.Len() / blocks}, nil
+	return extent{x.DType(), x.Len() / blocks}, nil
 }
 
 func (c *call) checkTransfer() error {
@@ -214,7 +214,7 @@ func (c *call) ranks(offset int) []int {
 		return g.link.others
 	}
 	ranks := c.pair[:0]
-	add := func(rank int, l load) {
+	add := func(rank int, l extent) {
 		if rank >= 0 && rank < g.Size() && rank != g.rank && (offset == 0 || offset < l.size()) && (len(ranks) == 0 || ranks[0] != rank) {
 			ranks = append(ranks, rank)
 		}
@@ -227,10 +227,10 @@ func (c *call) ranks(offset int) []int {
 func (c *call) headerFor(rank int) header {
 	h := c.header
 	if c.kind == transfer && rank != c.to {
-		h.sends = load{}
+		h.sends = extent{}
 	}
 	if c.kind == transfer && rank != c.from {
-		h.receives = load{}
+		h.receives = extent{}
 	}
 	return h
 }
@@ -242,24 +242,24 @@ func (c *call) refuse(cause error) {
 	if g.Size() == 1 {
 		return
 	}
-	ticket := g.turns.take()
-	h := header{terms{kind: c.kind}, refused, c.call}
+	ticket := g.sequencer.take()
+	h := header{signature{kind: c.kind}, refused, c.call}
 	reason := []byte(cause.Error())
 	go func() { // the stream may be what is wrong
-		_ = g.meet(ticket, c.ranks(0), func(int) header { return h }, reason) // later calls return it
+		_ = g.rendezvous(ticket, c.ranks(0), func(int) header { return h }, reason) // later calls return it
 	}()
 }
 
-// meet takes a turn to exchange headers, and nothing else.
-func (g *Group) meet(ticket uint64, ranks []int, headerFor func(rank int) header, payload []byte) error {
-	if err := g.awaitTurn(ticket); err != nil {
+// rendezvous waits for its ticket and exchanges headers, and nothing else.
+func (g *Group) rendezvous(ticket uint64, ranks []int, headerFor func(rank int) header, payload []byte) error {
+	if err := g.acquire(ticket); err != nil {
 		return err
 	}
-	defer g.endTurn()
+	defer g.release()
 	for _, rank := range ranks {
-		g.link.greet(rank, headerFor(rank), payload)
+		g.link.exchangeHeader(rank, headerFor(rank), payload)
 	}
-	return g.link.agree(ranks)
+	return g.link.awaitAgreement(ranks)
 }
 
 // isAlone reports whether no other rank takes part.

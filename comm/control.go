@@ -41,7 +41,7 @@ func (w *world) joinByID(ctx context.Context, id []byte, rank, size int) (g *Gro
 	}
 	if c.slots, err = c.stream.Alloc(len(c.host)); err == nil {
 		if c.communicator, err = g.connect(id); err == nil {
-			err = g.startCarrier()
+			err = g.startDeviceComm()
 		}
 	}
 	if err != nil {

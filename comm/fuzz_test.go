@@ -10,8 +10,8 @@ import (
 
 func FuzzHeader(f *testing.F) {
 	for _, h := range []header{
-		{terms: terms{kind: reduce, root: 1, sends: load{dtype.F32, 3}, receives: load{dtype.F32, 3}}, call: 2},
-		{terms: terms{kind: transfer, sends: load{dtype.U8, 1}}, status: refused},
+		{signature: signature{kind: reduce, root: 1, sends: extent{dtype.F32, 3}, receives: extent{dtype.F32, 3}}, call: 2},
+		{signature: signature{kind: transfer, sends: extent{dtype.U8, 1}}, status: refused},
 	} {
 		message := make([]byte, fabric.SmallMessage)
 		f.Add(message[:h.put(message, []byte("why"))])
@@ -20,7 +20,7 @@ func FuzzHeader(f *testing.F) {
 		room, again := make([]byte, fabric.SmallMessage), make([]byte, fabric.SmallMessage)
 		copy(room, sent)
 		h, payload := parse(room)
-		if h.describe(payload) == "" || room[0] != headerVersion && h.status != gaveUp {
+		if h.describe(payload) == "" || room[0] != headerVersion && h.status != aborted {
 			t.Fatalf("%x is taken for %+v", sent, h)
 		}
 		h.put(again, payload)

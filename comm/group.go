@@ -43,21 +43,21 @@ var (
 // so one goroutine at a time may use it. Its calls run in that order, whichever streams they are on.
 type Group struct {
 	*world
-	network fabric.Network
-	carrier *carrier // nil if tensors go over the network
-	rank    int
-	members []member
+	network    fabric.Network
+	deviceComm *deviceComm // nil if tensors go over the network
+	rank       int
+	members    []member
 
-	life context.Context // ends when the group fails or is left
-	end  context.CancelCauseFunc
+	ctx    context.Context // ends when the group fails or is left
+	cancel context.CancelCauseFunc
 
 	inUse     atomic.Bool
 	calls     uint64
-	turns     turns
+	sequencer sequencer
 	staging   staging
 	subgroups []*Group
 
-	link link // belongs to whoever has the turn
+	link link // belongs to whoever holds the sequencer
 }
 
 // world is what a rank's groups share.
@@ -84,7 +84,7 @@ func (w *world) start(network fabric.Network) *Group {
 
 func (w *world) newGroup(network fabric.Network, rank int, members []member) *Group {
 	g := &Group{world: w, network: network, rank: rank, members: members}
-	g.life, g.end = context.WithCancelCause(context.Background())
+	g.ctx, g.cancel = context.WithCancelCause(context.Background())
 	g.link.init(g)
 	return g
 }
@@ -131,10 +131,10 @@ func (g *Group) Err() error {
 	switch {
 	case g.isNil():
 		return invalid("the group is nil")
-	case g.life.Err() == nil:
+	case g.ctx.Err() == nil:
 		return nil
 	}
-	return context.Cause(g.life)
+	return context.Cause(g.ctx)
 }
 
 // fail stops the group unless it has stopped, and returns why it did. It tells the other ranks, which would
@@ -147,7 +147,7 @@ func (g *Group) fail(cause error) error {
 		cause = fmt.Errorf("%w: %w", ErrFailed, cause)
 	}
 	_, isControl := g.network.(*control) // whose sends would wait
-	g.end(cause)
+	g.cancel(cause)
 	if g.Err() == cause && !isControl { //nolint:errorlint // whether this call was the first
 		_ = g.announce(header{status: statusOf(cause)}, cause.Error()) // their deadlines remain
 	}

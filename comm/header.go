@@ -12,11 +12,11 @@ import (
 	"github.com/accel/accel/internal/dist/fabric"
 )
 
-// Every call begins with each rank sending a header to each other rank in it. A small payload rides along.
+// Every call begins with each rank sending a header to each other rank in it. A small payload is sent eagerly, with it.
 const (
 	headerVersion = 1
 	headerSize    = 40
-	ridingSize    = fabric.SmallMessage - headerSize
+	eagerSize     = fabric.SmallMessage - headerSize
 )
 
 type kind uint8
@@ -43,41 +43,41 @@ var kindNames = map[kind]string{
 
 func (k kind) reduces() bool { return k == allReduce || k == reduce || k == reduceScatter }
 
-// load is the elements of one block. The zero value is no block at all.
-type load struct {
+// extent is the elements of one block. The zero value is no block at all.
+type extent struct {
 	dtype dtype.DType
 	count int
 }
 
-func (l load) size() int      { return l.count * l.dtype.Size() }
-func (l load) String() string { return fmt.Sprintf("%d %s elements", l.count, l.dtype) }
+func (l extent) size() int      { return l.count * l.dtype.Size() }
+func (l extent) String() string { return fmt.Sprintf("%d %s elements", l.count, l.dtype) }
 
-// terms are what two ranks must agree on.
-type terms struct {
+// signature is what two ranks must agree on.
+type signature struct {
 	kind     kind
 	op       Op
 	root     int // for a subgroup, a hash of its ranks
-	sends    load
-	receives load // differs from sends only in a transfer
+	sends    extent
+	receives extent // differs from sends only in a transfer
 }
 
-func (t terms) mirrored() terms {
+func (t signature) mirrored() signature {
 	t.sends, t.receives = t.receives, t.sends
 	return t
 }
 
-func (t terms) String() string {
+func (t signature) String() string {
 	text := kindNames[t.kind]
 	switch {
 	case t.kind == subgroup:
 		return fmt.Sprintf("%s of the ranks with checksum %04x", text, uint16(t.root))
-	case t.kind == transfer && t.sends != load{} && t.receives != load{}:
+	case t.kind == transfer && t.sends != extent{} && t.receives != extent{}:
 		return fmt.Sprintf("SendReceive of %s for %s", t.sends, t.receives)
-	case t.kind == transfer && t.sends != load{}:
+	case t.kind == transfer && t.sends != extent{}:
 		return "Send of " + t.sends.String()
-	case t.kind == transfer && t.receives != load{}:
+	case t.kind == transfer && t.receives != extent{}:
 		return "Receive of " + t.receives.String()
-	case t.sends == load{}:
+	case t.sends == extent{}:
 		return text
 	case t.kind.reduces():
 		text += " (" + t.op.String() + ")"
@@ -95,35 +95,35 @@ func (t terms) String() string {
 
 type status uint8
 
-// From refused on, the payload is the reason. From gaveUp on, the header is all that its sender will send.
+// From refused on, the payload is the reason. From aborted on, the header is all that its sender will send.
 const (
 	sound   status = iota
 	spoiled        // by a fault in what the sender's call reads
 	refused        // by the sender's own checks
-	gaveUp
-	gaveUpOnMismatch
-	gaveUpOnTimeout
+	aborted
+	abortedOnMismatch
+	abortedOnTimeout
 )
 
 func statusOf(cause error) status {
 	switch {
 	case errors.Is(cause, ErrMismatch):
-		return gaveUpOnMismatch
+		return abortedOnMismatch
 	case errors.Is(cause, ErrTimeout):
-		return gaveUpOnTimeout
+		return abortedOnTimeout
 	}
-	return gaveUp
+	return aborted
 }
 
 type header struct {
-	terms
+	signature
 	status status
 	call   uint64 // the sender's count, for errors
 }
 
 // put writes a message, and returns its length.
 func (h *header) put(message, payload []byte) int {
-	payload = payload[:min(len(payload), ridingSize)]
+	payload = payload[:min(len(payload), eagerSize)]
 	copy(message, []byte{headerVersion, byte(h.kind), byte(h.op), byte(h.status), byte(h.sends.dtype), byte(h.receives.dtype)})
 	binary.LittleEndian.PutUint16(message[6:], uint16(len(payload)))
 	for i, word := range [...]uint64{h.call, uint64(h.root), uint64(h.sends.count), uint64(h.receives.count)} {
@@ -135,20 +135,20 @@ func (h *header) put(message, payload []byte) int {
 // parse takes the room in which a message arrived.
 func parse(message []byte) (header, []byte) {
 	if message[0] != headerVersion {
-		return header{status: gaveUp}, fmt.Appendf(nil, "it speaks version %d of accel's collectives, and this rank %d", message[0], headerVersion)
+		return header{status: aborted}, fmt.Appendf(nil, "it speaks version %d of accel's collectives, and this rank %d", message[0], headerVersion)
 	}
 	word := func(i int) int { return int(binary.LittleEndian.Uint64(message[8+8*i:])) }
-	t := terms{kind(message[1]), Op(message[2]), word(1), load{dtype.DType(message[4]), word(2)}, load{dtype.DType(message[5]), word(3)}}
-	length := min(int(binary.LittleEndian.Uint16(message[6:])), ridingSize)
+	t := signature{kind(message[1]), Op(message[2]), word(1), extent{dtype.DType(message[4]), word(2)}, extent{dtype.DType(message[5]), word(3)}}
+	length := min(int(binary.LittleEndian.Uint16(message[6:])), eagerSize)
 	return header{t, status(message[3]), uint64(word(0))}, message[headerSize:][:length]
 }
 
-// answers reports whether the two headers are of one call.
-func (h *header) answers(other *header) bool {
+// matches reports whether the two headers are of one call.
+func (h *header) matches(other *header) bool {
 	if h.status >= refused || other.status >= refused {
 		return h.status == other.status && h.kind == other.kind
 	}
-	return h.terms == other.mirrored()
+	return h.signature == other.mirrored()
 }
 
 func (h *header) describe(payload []byte) string {
@@ -158,7 +158,7 @@ func (h *header) describe(payload []byte) string {
 	case h.status == refused:
 		return fmt.Sprintf("could not make call %d, %s (%s)", h.call, kindNames[h.kind], payload)
 	}
-	return fmt.Sprintf("made call %d, %s", h.call, h.terms)
+	return fmt.Sprintf("made call %d, %s", h.call, h.signature)
 }
 
 // nameRanks returns text such as "rank 2" or "ranks 0-3, 7".

@@ -133,7 +133,7 @@ func joinLaunched(ctx context.Context, o Options) (*Group, error) {
 		return w.start(fabric.Local(1)[0]), nil
 	}
 	var network fabric.Network
-	err = w.patiently(ctx, "starting MPI", func(ctx context.Context) (err error) {
+	err = w.withTimeout(ctx, "starting MPI", func(ctx context.Context) (err error) {
 		network, err = fabric.StartMPI(ctx)
 		return err
 	})
@@ -160,7 +160,7 @@ func (g *Group) chooseLibrary() error {
 			offer = []byte(name + " " + card)
 		}
 	}
-	if err := g.meet(g.turns.take(), g.link.others, func(int) header { return header{terms: terms{kind: join}} }, offer); err != nil {
+	if err := g.rendezvous(g.sequencer.take(), g.link.others, func(int) header { return header{signature: signature{kind: join}} }, offer); err != nil {
 		return err
 	}
 	cards := map[string]bool{card: true}
@@ -175,7 +175,7 @@ func (g *Group) chooseLibrary() error {
 	if library == nil {
 		return nil
 	}
-	return g.startCarrier()
+	return g.startDeviceComm()
 }
 
 func openLibrary(d *accel.Device) (fabric.Library, error) {

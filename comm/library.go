@@ -69,8 +69,8 @@ func (c *communicator) abort(cause error) {
 	c.Abort()
 }
 
-// carrier moves a group's tensors over a vendor's library.
-type carrier struct {
+// deviceComm moves a group's tensors over a vendor's library.
+type deviceComm struct {
 	*communicator
 	token  *accel.Buffer // what a barrier reduces
 	last   *accel.Event  // after the latest call
@@ -81,7 +81,7 @@ type carrier struct {
 // connect waits for the group's other ranks. The result is aborted if the group fails.
 func (g *Group) connect(id []byte) (*communicator, error) {
 	c := &communicator{}
-	err := g.patiently(g.life, "connecting", func(ctx context.Context) error {
+	err := g.withTimeout(g.ctx, "connecting", func(ctx context.Context) error {
 		return fabric.Detach(ctx, func() error {
 			return g.device.CallNative(func(h accel.NativeHandles) (err error) {
 				c.Communicator, err = g.library.Connect(id, g.rank, g.Size(), h.Ordinal)
@@ -92,7 +92,7 @@ func (g *Group) connect(id []byte) (*communicator, error) {
 	if err != nil {
 		return nil, g.fail(err)
 	}
-	context.AfterFunc(g.life, func() {
+	context.AfterFunc(g.ctx, func() {
 		if cause := g.Err(); !errors.Is(cause, errLeft) {
 			c.abort(cause)
 		}
@@ -100,23 +100,23 @@ func (g *Group) connect(id []byte) (*communicator, error) {
 	return c, nil
 }
 
-// startCarrier connects with an id that rank 0 makes.
-func (g *Group) startCarrier() error {
-	id, err := g.shareID(g.link.others, 0, header{terms: terms{kind: join}})
+// startDeviceComm connects with an id that rank 0 makes.
+func (g *Group) startDeviceComm() error {
+	id, err := g.shareID(g.link.others, 0, header{signature: signature{kind: join}})
 	if err != nil {
 		return err
 	}
-	c := &carrier{queued: make(chan *accel.Event, 4096), idle: make(chan struct{})}
+	c := &deviceComm{queued: make(chan *accel.Event, 4096), idle: make(chan struct{})}
 	if c.communicator, err = g.connect(id); err != nil {
 		return err
 	}
 	if c.token, err = g.device.DefaultStream().Alloc(1); err != nil {
 		return g.fail(err)
 	}
-	if err := errors.Join(g.device.DefaultStream().Fill(c.token, []byte{0}), g.device.DefaultStream().Synchronize(g.life)); err != nil {
+	if err := errors.Join(g.device.DefaultStream().Fill(c.token, []byte{0}), g.device.DefaultStream().Synchronize(g.ctx)); err != nil {
 		return g.fail(err)
 	}
-	g.carrier = c
+	g.deviceComm = c
 	go g.watch()
 	return nil
 }
@@ -128,7 +128,7 @@ func (g *Group) shareID(others []int, maker int, h header) (id []byte, err error
 			return nil, g.fail(err)
 		}
 	}
-	if err := g.meet(g.turns.take(), others, func(int) header { return h }, id); err != nil || g.rank == maker {
+	if err := g.rendezvous(g.sequencer.take(), others, func(int) header { return h }, id); err != nil || g.rank == maker {
 		return id, err
 	}
 	return append(id, g.link.peers[maker].payload...), nil
@@ -136,11 +136,11 @@ func (g *Group) shareID(others []int, maker int, h header) (id []byte, err error
 
 // watch gives each call the group's timeout, from when the one before it finished.
 func (g *Group) watch() {
-	c := g.carrier
+	c := g.deviceComm
 	defer close(c.idle)
 	for {
 		select {
-		case <-g.life.Done():
+		case <-g.ctx.Done():
 			return
 		case event, more := <-c.queued:
 			if !more {
@@ -157,13 +157,13 @@ func (g *Group) watch() {
 
 func (g *Group) awaitCall(event *accel.Event) error {
 	for start := time.Now(); time.Since(start) < g.timeout; {
-		ctx, cancel := context.WithTimeout(g.life, watchEvery)
+		ctx, cancel := context.WithTimeout(g.ctx, watchEvery)
 		err := event.Synchronize(ctx)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
-		if err := g.carrier.use(nil, g.carrier.Err); err != nil {
+		if err := g.deviceComm.use(nil, g.deviceComm.Err); err != nil {
 			return err
 		}
 	}
@@ -183,24 +183,24 @@ func (g *Group) enqueue(c *communicator, s *accel.Stream, name string, watched b
 	}, uses...)
 }
 
-// carry waits for the other ranks to make the call, and queues it.
-func (c *call) carry(s *accel.Stream, dst, src *accel.Buffer) (err error) {
-	g, carrier := c.group, c.group.carrier
-	if err := g.meet(g.turns.take(), c.ranks(0), c.headerFor, nil); err != nil {
+// queueOnLibrary waits for the other ranks to make the call, and queues it.
+func (c *call) queueOnLibrary(s *accel.Stream, dst, src *accel.Buffer) (err error) {
+	g, deviceComm := c.group, c.group.deviceComm
+	if err := g.rendezvous(g.sequencer.take(), c.ranks(0), c.headerFor, nil); err != nil {
 		return err
 	}
 	if c.kind == barrier {
-		dst = carrier.token
-		src = carrier.token
+		dst = deviceComm.token
+		src = deviceComm.token
 		c.inPlace = true
 		c.op = Max
-		c.sends = load{dtype.U8, 1}
+		c.sends = extent{dtype.U8, 1}
 	}
 	if c.blockSize() == 0 {
 		return nil
 	}
-	if carrier.last != nil {
-		if err := s.WaitEvent(carrier.last); err != nil {
+	if deviceComm.last != nil {
+		if err := s.WaitEvent(deviceComm.last); err != nil {
 			return err
 		}
 	}
@@ -210,15 +210,15 @@ func (c *call) carry(s *accel.Stream, dst, src *accel.Buffer) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := g.enqueue(carrier.communicator, s, c.name, true, c.steps(dst.Address(), src.Address()), c.uses(dst, src)...); err != nil {
+	if err := g.enqueue(deviceComm.communicator, s, c.name, true, c.steps(dst.Address(), src.Address()), c.uses(dst, src)...); err != nil {
 		return err
 	}
-	if carrier.last, err = s.RecordEvent(); err != nil {
+	if deviceComm.last, err = s.RecordEvent(); err != nil {
 		return err
 	}
 	select {
-	case carrier.queued <- carrier.last:
-	case <-g.life.Done():
+	case deviceComm.queued <- deviceComm.last:
+	case <-g.ctx.Done():
 		return g.Err()
 	}
 	if c.op != Mean || g.library.HasMean() || dst == nil {
@@ -229,7 +229,7 @@ func (c *call) carry(s *accel.Stream, dst, src *accel.Buffer) (err error) {
 
 func (c *call) steps(dst, src uint64) (steps []fabric.Step) {
 	whole := fabric.Step{Dst: cmp.Or(dst, src), Src: cmp.Or(src, dst), Type: dtype.U8, Count: c.sends.size(), Peer: c.root}
-	between := func(verb fabric.Verb, peer, block int, l load) {
+	between := func(verb fabric.Verb, peer, block int, l extent) {
 		if l.size() > 0 {
 			offset := uint64(block * l.size())
 			steps = append(steps, fabric.Step{Verb: verb, Dst: dst + offset, Src: src + offset, Type: dtype.U8, Count: l.size(), Peer: peer})
@@ -263,15 +263,15 @@ func (c *call) steps(dst, src uint64) (steps []fabric.Step) {
 	return []fabric.Step{whole}
 }
 
-// closeCarrier waits until every rank's calls have finished, since until then another may be using this one's part.
-func (g *Group) closeCarrier() error {
-	close(g.carrier.queued)
-	<-g.carrier.idle
-	if err := g.meet(g.turns.take(), g.link.others, func(int) header { return header{terms: terms{kind: leave}, call: g.calls} }, nil); err != nil {
+// closeDeviceComm waits until every rank's calls have finished, since until then another may be using this one's part.
+func (g *Group) closeDeviceComm() error {
+	close(g.deviceComm.queued)
+	<-g.deviceComm.idle
+	if err := g.rendezvous(g.sequencer.take(), g.link.others, func(int) header { return header{signature: signature{kind: leave}, call: g.calls} }, nil); err != nil {
 		return err
 	}
-	g.end(errLeft)
-	err := g.carrier.use(nil, g.carrier.Close)
+	g.cancel(errLeft)
+	err := g.deviceComm.use(nil, g.deviceComm.Close)
 	if c, ok := g.network.(*control); ok {
 		err = errors.Join(err, c.close())
 	}

@@ -25,9 +25,9 @@ type link struct {
 
 // peer is what was last said to one rank, and by it.
 type peer struct {
-	told, heard   header
-	payload       []byte
-	outbox, inbox []byte
+	sent, received header
+	payload        []byte
+	outbox, inbox  []byte
 }
 
 func (l *link) init(g *Group) {
@@ -39,8 +39,8 @@ func (l *link) init(g *Group) {
 	}
 }
 
-// listen adds a rank's next header to the batch.
-func (l *link) listen(rank int) {
+// receiveHeader adds a rank's next header to the batch.
+func (l *link) receiveHeader(rank int) {
 	g, p := l.group, &l.peers[rank]
 	if p.inbox == nil {
 		p.inbox, p.outbox = make([]byte, fabric.SmallMessage), make([]byte, fabric.SmallMessage)
@@ -48,11 +48,11 @@ func (l *link) listen(rank int) {
 	l.port.Receive(g.members[rank].address, g.members[g.rank].tag, p.inbox)
 }
 
-// greet adds a header each way to the batch.
-func (l *link) greet(rank int, h header, payload []byte) {
-	l.listen(rank)
+// exchangeHeader adds a header each way to the batch.
+func (l *link) exchangeHeader(rank int, h header, payload []byte) {
+	l.receiveHeader(rank)
 	p, m := &l.peers[rank], l.group.members[rank]
-	p.told = h
+	p.sent = h
 	l.port.Send(m.address, m.tag, p.outbox[:h.put(p.outbox, payload)])
 }
 
@@ -73,7 +73,7 @@ func (l *link) receive(rank int, room []byte) {
 
 // wait ends the batch. An error fails the group.
 func (l *link) wait(h *header) error {
-	silent, err := l.waitFor(l.group.life)
+	silent, err := l.waitFor(l.group.ctx)
 	if len(silent) > 0 {
 		err = l.timedOut(h, silent)
 	}
@@ -102,18 +102,18 @@ func (l *link) waitFor(ctx context.Context) (silent []int, err error) {
 
 func (l *link) timedOut(h *header, silent []int) error {
 	g := l.group
-	return fmt.Errorf("%w: rank %d had no answer from %s for %v in call %d, %s", ErrTimeout, g.rank, nameRanks(silent), g.timeout, h.call, h.terms)
+	return fmt.Errorf("%w: rank %d had no answer from %s for %v in call %d, %s", ErrTimeout, g.rank, nameRanks(silent), g.timeout, h.call, h.signature)
 }
 
-// agree ends a batch of greetings, and checks the answers. An error fails the group.
-func (l *link) agree(ranks []int) error {
-	if err := l.judge(l.group.life, ranks); err != nil {
+// awaitAgreement ends a batch of headers, and checks that they match. An error fails the group.
+func (l *link) awaitAgreement(ranks []int) error {
+	if err := l.checkHeaders(l.group.ctx, ranks); err != nil {
 		return l.group.fail(err)
 	}
 	return nil
 }
 
-func (l *link) judge(ctx context.Context, ranks []int) error {
+func (l *link) checkHeaders(ctx context.Context, ranks []int) error {
 	silent, err := l.waitFor(ctx)
 	if err != nil {
 		return err
@@ -122,70 +122,70 @@ func (l *link) judge(ctx context.Context, ranks []int) error {
 	for _, rank := range ranks {
 		if !slices.Contains(silent, rank) {
 			p := &l.peers[rank]
-			p.heard, p.payload = parse(p.inbox)
-			agreed = agreed && p.heard.answers(&p.told)
+			p.received, p.payload = parse(p.inbox)
+			agreed = agreed && p.received.matches(&p.sent)
 		}
 	}
 	switch {
 	case !agreed:
 		return l.disagreement(slices.DeleteFunc(slices.Clone(ranks), func(rank int) bool { return slices.Contains(silent, rank) }))
 	case len(silent) > 0:
-		return l.timedOut(&l.peers[silent[0]].told, silent)
+		return l.timedOut(&l.peers[silent[0]].sent, silent)
 	}
 	return nil
 }
 
 // disagreement says what each rank did, in the same words on all that saw the same.
 func (l *link) disagreement(ranks []int) error {
-	stories := map[int]string{}
+	descriptions := map[int]string{}
 	for _, rank := range ranks {
 		p := &l.peers[rank]
-		if p.heard.status >= gaveUp {
-			return hearsay{rank, p.heard.status, string(p.payload)}
+		if p.received.status >= aborted {
+			return remoteError{rank, p.received.status, string(p.payload)}
 		}
-		if agrees := p.heard.answers(&p.told); !agrees || p.told.kind != transfer {
+		if agrees := p.received.matches(&p.sent); !agrees || p.sent.kind != transfer {
 			_, reason := parse(p.outbox)
-			stories[rank] = p.heard.describe(p.payload)
-			stories[l.group.rank] = p.told.describe(reason)
+			descriptions[rank] = p.received.describe(p.payload)
+			descriptions[l.group.rank] = p.sent.describe(reason)
 		}
 	}
 	var order []string
-	tellers := map[string][]int{}
+	ranksOf := map[string][]int{}
 	for rank := range l.peers {
-		if story, told := stories[rank]; told {
-			tellers[story] = append(tellers[story], rank)
-			if len(tellers[story]) == 1 {
-				order = append(order, story)
+		if description, sent := descriptions[rank]; sent {
+			ranksOf[description] = append(ranksOf[description], rank)
+			if len(ranksOf[description]) == 1 {
+				order = append(order, description)
 			}
 		}
 	}
-	for i, story := range order {
-		order[i] = nameRanks(tellers[story]) + " " + story
+	for i, description := range order {
+		order[i] = nameRanks(ranksOf[description]) + " " + description
 	}
 	return fmt.Errorf("%w: %s", ErrMismatch, strings.Join(order, "; "))
 }
 
-// hearsay is the failure of the group on another rank.
-type hearsay struct {
+// remoteError is the failure of the group on another rank.
+type remoteError struct {
 	rank   int
 	status status
 	text   string
 }
 
-func (h hearsay) Error() string { return fmt.Sprintf("rank %d reports: %s", h.rank, h.text) }
+func (h remoteError) Error() string { return fmt.Sprintf("rank %d reports: %s", h.rank, h.text) }
 
-func (h hearsay) Unwrap() error {
+func (h remoteError) Unwrap() error {
 	switch h.status {
-	case gaveUpOnMismatch:
+	case abortedOnMismatch:
 		return ErrMismatch
-	case gaveUpOnTimeout:
+	case abortedOnTimeout:
 		return ErrTimeout
 	default:
 		return ErrFailed
 	}
 }
 
-// announce sends the other ranks a last header, and does not wait for them to read it. It needs no turn.
+// announce sends the other ranks a last header, and does not wait for them to read it. It needs no ticket.
 func (g *Group) announce(h header, reason string) error {
 	message := make([]byte, fabric.SmallMessage)
 	port := g.network.NewPort()
@@ -195,9 +195,9 @@ func (g *Group) announce(h header, reason string) error {
 			port.Send(m.address, m.tag, message)
 		}
 	}
-	patience := g.timeout
-	if h.status >= gaveUp {
-		patience = min(patience, time.Second)
+	timeout := g.timeout
+	if h.status >= aborted {
+		timeout = min(timeout, time.Second)
 	}
-	return port.Wait(context.Background(), patience)
+	return port.Wait(context.Background(), timeout)
 }

@@ -40,7 +40,7 @@ func (g *Group) subgroup(ranks []int) (*Group, error) {
 	}
 	checksum := fnv.New64a()
 	fmt.Fprint(checksum, ranks)
-	h := header{terms: terms{kind: subgroup, root: int(checksum.Sum64())}, call: g.calls}
+	h := header{signature: signature{kind: subgroup, root: int(checksum.Sum64())}, call: g.calls}
 
 	others := slices.Delete(slices.Clone(ranks), self, self+1)
 	if _, isControl := g.network.(*control); isControl {
@@ -48,12 +48,12 @@ func (g *Group) subgroup(ranks []int) (*Group, error) {
 		if err != nil {
 			return nil, err
 		}
-		return g.adopt(g.joinByID(g.life, id, self, len(ranks)))
+		return g.adopt(g.joinByID(g.ctx, id, self, len(ranks)))
 	}
 
 	// Each rank picks the tags that it listens on, so no two of its groups share one.
 	tag := g.lastTag.Add(2)
-	if err := g.meet(g.turns.take(), others, func(int) header { return h }, binary.LittleEndian.AppendUint32(nil, uint32(tag))); err != nil {
+	if err := g.rendezvous(g.sequencer.take(), others, func(int) header { return h }, binary.LittleEndian.AppendUint32(nil, uint32(tag))); err != nil {
 		return nil, err
 	}
 	members := make([]member, len(ranks))
@@ -67,8 +67,8 @@ func (g *Group) subgroup(ranks []int) (*Group, error) {
 	if g.library == nil {
 		return g.adopt(sub, nil)
 	}
-	defer sub.failWith(g.life)()
-	return g.adopt(sub, sub.startCarrier())
+	defer sub.failWith(g.ctx)()
+	return g.adopt(sub, sub.startDeviceComm())
 }
 
 func (g *Group) adopt(sub *Group, err error) (*Group, error) {
@@ -94,7 +94,7 @@ func (g *Group) Leave(ctx context.Context) error {
 	err := g.depart(ctx)
 	if network, must := g.network.(fabric.Finisher); must && g == g.root && err == nil {
 		if err = g.awaitDepartures(ctx); err == nil {
-			err = g.patiently(ctx, "shutting down", network.Finish)
+			err = g.withTimeout(ctx, "shutting down", network.Finish)
 		}
 	}
 	return failure("Leave", g.device, err)
@@ -119,21 +119,21 @@ func (g *Group) depart(ctx context.Context) error {
 }
 
 func (g *Group) finish() error {
-	if g.carrier != nil {
-		return g.closeCarrier()
+	if g.deviceComm != nil {
+		return g.closeDeviceComm()
 	}
-	if err := g.awaitTurn(g.turns.take()); err != nil {
+	if err := g.acquire(g.sequencer.take()); err != nil {
 		return err
 	}
-	g.end(errLeft)
+	g.cancel(errLeft)
 	g.link.scratch = nil
-	return g.announce(header{terms: terms{kind: leave}}, "")
+	return g.announce(header{signature: signature{kind: leave}}, "")
 }
 
 func (g *Group) free() {
 	g.staging.free()
-	if g.carrier != nil {
-		g.carrier.token.Free()
+	if g.deviceComm != nil {
+		g.deviceComm.token.Free()
 	}
 	if c, ok := g.network.(*control); ok {
 		c.free()
@@ -143,22 +143,22 @@ func (g *Group) free() {
 // awaitDepartures reads what the other ranks announced, so that no message is left on the network.
 func (g *Group) awaitDepartures(ctx context.Context) error {
 	l := &g.link
-	if g.carrier != nil { // those ranks have met instead
+	if g.deviceComm != nil { // those ranks have met instead
 		return nil
 	}
 	for _, rank := range l.others {
-		l.listen(rank)
-		l.peers[rank].told = header{terms: terms{kind: leave}, call: g.calls}
+		l.receiveHeader(rank)
+		l.peers[rank].sent = header{signature: signature{kind: leave}, call: g.calls}
 	}
-	err := l.judge(ctx, l.others)
+	err := l.checkHeaders(ctx, l.others)
 	for i := 0; i < len(g.subgroups) && err == nil; i++ {
 		err = g.subgroups[i].awaitDepartures(ctx)
 	}
 	return err
 }
 
-// patiently gives a step that waits for the other ranks the group's timeout.
-func (w *world) patiently(ctx context.Context, doing string, step func(context.Context) error) error {
+// withTimeout gives a step that waits for the other ranks the group's timeout.
+func (w *world) withTimeout(ctx context.Context, doing string, step func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, w.timeout, fmt.Errorf("%w: not every rank got as far as %s in %v", ErrTimeout, doing, w.timeout))
 	defer cancel()
 	return step(ctx)

@@ -28,7 +28,7 @@ func (c *call) arrange(t *tensor.Scope) error {
 		}
 	}
 	unfit := func(x *tensor.Tensor) bool {
-		return x != nil && (!x.IsContiguous() || x.IsPinned() && c.group.carrier != nil)
+		return x != nil && (!x.IsContiguous() || x.IsPinned() && c.group.deviceComm != nil)
 	}
 	scattered := unfit(dst)
 	gathered := unfit(src) || !c.inPlace && overlap(to, from)
@@ -73,8 +73,8 @@ func (c *call) queue(s *accel.Stream, dst, src *accel.Buffer) error {
 		return nil
 	case c.isAlone():
 		return s.Copy(dst, src)
-	case c.group.carrier != nil:
-		return c.carry(s, dst, src)
+	case c.group.deviceComm != nil:
+		return c.queueOnLibrary(s, dst, src)
 	case reachable(dst) && reachable(src):
 		return c.runOnHost(s, dst, src, c.runWhole)
 	}
@@ -94,7 +94,7 @@ func (c *call) segmentPart() int {
 }
 
 // partAt returns the bytes of a block that are in the segment at an offset.
-func (c *call) partAt(offset int, l load) int { return min(max(l.size()-offset, 0), c.segmentPart()) }
+func (c *call) partAt(offset int, l extent) int { return min(max(l.size()-offset, 0), c.segmentPart()) }
 
 // uses lists the operands that are present.
 func (c *call) uses(dst, src *accel.Buffer) []accel.Use {
@@ -110,11 +110,11 @@ func (c *call) uses(dst, src *accel.Buffer) []accel.Use {
 
 // runOnHost takes the next ticket for work, which is lent the bytes of those.
 func (c *call) runOnHost(s *accel.Stream, dst, src *accel.Buffer, work accel.HostFunc) error {
-	turns := &c.group.turns
-	c.ticket = turns.issued
+	sequencer := &c.group.sequencer
+	c.ticket = sequencer.issued
 	err := s.RunOnHost(c.name, work, c.uses(dst, src)...)
 	if err == nil {
-		turns.take()
+		sequencer.take()
 	}
 	return err
 }
@@ -134,10 +134,10 @@ func (c *call) lent(bytes [][]byte) (dst, src []byte) {
 func (c *call) runWhole(ctx context.Context, bytes [][]byte, inputFault error) (first error) {
 	g := c.group
 	defer g.failWith(ctx)()
-	if err := g.awaitTurn(c.ticket); err != nil {
+	if err := g.acquire(c.ticket); err != nil {
 		return err
 	}
-	defer g.endTurn()
+	defer g.release()
 	dst, src := c.lent(bytes)
 	for offset := 0; offset == 0 || offset < c.blockSize(); offset += c.segmentPart() {
 		e := exchange{
@@ -175,13 +175,13 @@ func (c *call) stage(s *accel.Stream, dst, src *accel.Buffer, offset int) (err e
 	if err := copyBlocks(s, c.reads, in, place{stagedIn, 0, in}, place{src, offset, c.sends.size()}); err != nil {
 		return err
 	}
-	ticket := g.turns.issued
+	ticket := g.sequencer.issued
 	err = c.runOnHost(s, stagedOut, stagedIn, func(ctx context.Context, bytes [][]byte, inputFault error) error {
 		defer g.failWith(ctx)()
-		if err := g.awaitTurn(ticket); err != nil {
+		if err := g.acquire(ticket); err != nil {
 			return err
 		}
-		defer g.endTurn()
+		defer g.release()
 		dst, src := c.lent(bytes)
 		e := exchange{&g.link, c, blocks{src, in, in}, blocks{dst, out, out}}
 		return e.run(c.ranks(offset), inputFault)

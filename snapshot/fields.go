@@ -38,14 +38,14 @@ func (f *fields) get(k key) pickle.Value {
 	return f.values[k]
 }
 
-func (f *fields) blame(fault string) {
+func (f *fields) fail(fault string) {
 	if f.fault == "" {
 		f.fault = fault
 	}
 }
 
-func (f *fields) wrong(k key, want string) {
-	f.blame(fmt.Sprintf("%q is %s, not %s", keyNames[k], describe(f.values[k]), want))
+func (f *fields) failType(k key, want string) {
+	f.fail(fmt.Sprintf("%q is %s, not %s", keyNames[k], describe(f.values[k]), want))
 }
 
 func (f *fields) integer(k key) (bits uint64, negative bool) {
@@ -59,7 +59,7 @@ func (f *fields) integer(k key) (bits uint64, negative bool) {
 		}
 		fallthrough
 	default:
-		f.wrong(k, "an integer")
+		f.failType(k, "an integer")
 	}
 	return 0, false
 }
@@ -82,7 +82,7 @@ func (f *fields) clamped(k key) int64 {
 func (f *fields) bounded(k key, limit int64) int64 {
 	n := f.clamped(k)
 	if n < 0 || n > limit {
-		f.blame(fmt.Sprintf("%q is %d, outside 0 to %d", keyNames[k], n, limit))
+		f.fail(fmt.Sprintf("%q is %d, outside 0 to %d", keyNames[k], n, limit))
 		return 0
 	}
 	return n
@@ -94,7 +94,7 @@ func (f *fields) device() int { return int(f.bounded(keyDevice, maxDevices-1)) }
 
 func (f *fields) text(k key) string {
 	if f.has(k) && f.values[k].Kind() != pickle.String {
-		f.wrong(k, "a string")
+		f.failType(k, "a string")
 	}
 	return f.label(k)
 }

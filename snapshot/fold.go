@@ -158,10 +158,10 @@ func (f *folder) expect(k key, kind pickle.Kind) pickle.Value {
 	case kind:
 		return v
 	case kindFault:
-		f.blame(fmt.Sprintf("in %q, %s", keyNames[k], *f.faults.at(v)))
+		f.fail(fmt.Sprintf("in %q, %s", keyNames[k], *f.faults.at(v)))
 	default:
 		if v != 0 && v.Kind() != kindEmpty {
-			f.wrong(k, kindNames[kind])
+			f.failType(k, kindNames[kind])
 		}
 	}
 	return 0
@@ -175,7 +175,7 @@ func (f *folder) listOf(k key, kind pickle.Kind) list {
 	}
 	l := *f.lists.at(v)
 	if first := l.runs[0].first; first.Kind() != kind && (kind != kindList || !isList(first.Kind())) {
-		f.blame(fmt.Sprintf("%q holds %s, not %s", keyNames[k], describe(first), describe(pickle.Ref(kind, 0))))
+		f.fail(fmt.Sprintf("%q holds %s, not %s", keyNames[k], describe(first), describe(pickle.Ref(kind, 0))))
 		return list{}
 	}
 	return l

@@ -135,10 +135,10 @@ func (f *folder) foldBlock() pickle.Value {
 	case "active_pending_free", "active_awaiting_free":
 		block.State = PendingFree
 	default:
-		f.blame(fmt.Sprintf("a block has the unknown state %.40q", state))
+		f.fail(fmt.Sprintf("a block has the unknown state %.40q", state))
 	}
 	if !f.has(keySize) {
-		f.blame(`a block has no "size"`)
+		f.fail(`a block has no "size"`)
 	}
 	block.Requested = block.Size
 	if history := f.listOf(keyHistory, kindHistory); history.length > 0 {
@@ -203,7 +203,7 @@ func (f *folder) foldSettings(pairs []pickle.Value) pickle.Value {
 
 func (f *folder) foldMark() pickle.Value {
 	if version := f.clamped(keyFormatVersion); version > formatVersion {
-		f.blame(fmt.Sprintf("the format has version %d, and this release reads up to %d: upgrade accel", version, formatVersion))
+		f.fail(fmt.Sprintf("the format has version %d, and this release reads up to %d: upgrade accel", version, formatVersion))
 	}
 	return f.marks.add(kindMark, markRecord{f.label(keyBackend), f.label(keyPolicy), f.listOf(keyDevices, kindDevice)})
 }

@@ -9,16 +9,16 @@ import (
 	"sync/atomic"
 )
 
-// witness is either a byte that the kernel zeroes in a child, or a process id.
-type witness struct {
+// marker is either a byte that the kernel zeroes in a child, or a process id.
+type marker struct {
 	canary *byte
 	pid    int
 }
 
-var watched atomic.Pointer[witness]
+var watched atomic.Pointer[marker]
 
 // Watch marks this process as the parent.
-var Watch = sync.OnceFunc(func() { watched.Store(&witness{canary: newCanary(), pid: os.Getpid()}) })
+var Watch = sync.OnceFunc(func() { watched.Store(&marker{canary: newCanary(), pid: os.Getpid()}) })
 
 // InChild reports whether the process was forked after Watch.
 func InChild() bool {

@@ -70,7 +70,7 @@ type Allocator struct {
 	// releasing is held while memory is on its way back to the source, so that nobody
 	// reports exhaustion in the meantime.
 	releasing chan struct{}
-	refused   []func() // see surrender; guarded by releasing
+	deferred  []func() // see releaseOrDefer; guarded by releasing
 
 	tracing atomic.Pointer[tracing] // nil while no stack is wanted; stored under mu
 	stacks  callsite.Stacks
@@ -82,7 +82,7 @@ type Allocator struct {
 	lastPool uint64
 	segments map[*segment]struct{}
 	pending  []pendingFrees
-	promised int    // bytes that the source is being asked for
+	inFlight int    // bytes that the source is being asked for
 	lookups  uint64 // in the default large pool, which is the clock for a block's age
 	spare    *Block // unused nodes, linked by next
 	nodes    uint64 // ever made
@@ -144,7 +144,7 @@ func (a *Allocator) Alloc(ctx context.Context, c *Cache, size int) (*Block, erro
 	if b != nil {
 		return b, nil
 	}
-	return a.climb(ctx, &r)
+	return a.allocSlow(ctx, &r)
 }
 
 // reuseLocked serves a request from memory that the allocator already has, or returns nil.
@@ -159,10 +159,10 @@ func (a *Allocator) reuseFromLocked(c *Cache, r *request) *Block {
 	b := a.fitLocked(c, r)
 	if b != nil {
 		c.free[r.class].remove(b)
-	} else if b = a.borrowLocked(c, r); b == nil {
+	} else if b = a.stealLocked(c, r); b == nil {
 		return nil
 	}
-	a.handOutLocked(b, r)
+	a.allocFromLocked(b, r)
 	return b
 }
 
@@ -185,7 +185,7 @@ func (a *Allocator) fitLocked(c *Cache, r *request) *Block {
 		// A block that could grow counts as that much larger, so it is used last.
 		for b != nil && b.next != nil && b.next.isHole {
 			next := free.after(b)
-			if next == nil || next.reach() >= b.reach() {
+			if next == nil || next.growableSize() >= b.growableSize() {
 				break
 			}
 			b = next
@@ -200,9 +200,9 @@ func (a *Allocator) fitLocked(c *Cache, r *request) *Block {
 	return b
 }
 
-// handOutLocked gives r the low end of b, which is in no tree, and puts the rest back if it
+// allocFromLocked gives r the low end of b, which is in no tree, and puts the rest back if it
 // is worth keeping.
-func (a *Allocator) handOutLocked(b *Block, r *request) {
+func (a *Allocator) allocFromLocked(b *Block, r *request) {
 	s, class, isRange := &a.stats, r.class, b.segment.isRange()
 	splitBlocks, splitBytes := 0, 0
 	if b.isSplit() {
@@ -211,7 +211,7 @@ func (a *Allocator) handOutLocked(b *Block, r *request) {
 	rest := b.size - r.rounded
 	if (class == Small || isRange) && rest >= blockUnit || rest > smallLimit && r.rounded < a.rules.maxSplit {
 		if !b.cache.pool.options.NoSplit {
-			a.shelveLocked(a.splitLocked(b, r.rounded))
+			a.insertIdleLocked(a.splitLocked(b, r.rounded))
 			splitBlocks, splitBytes = splitBlocks+1, splitBytes+rest
 		}
 	}

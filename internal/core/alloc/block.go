@@ -54,7 +54,7 @@ type Block struct {
 
 	requested  int
 	waitingFor int    // uses on other streams, while pending
-	shelvedAt  uint64 // by the clock of lookups
+	idleSince  uint64 // by the clock of lookups
 	freedBy    *callsite.Stack
 
 	Records hazard.InlineRecords // the holder's to write; blocks are reused, so it makes no garbage
@@ -72,8 +72,8 @@ func (b *Block) span() driver.Span {
 	return driver.Span{Memory: b.segment.memory, Offset: b.Offset, Size: b.size}
 }
 
-// reach is the size that b could grow to in place.
-func (b *Block) reach() int {
+// growableSize is the size that b could grow to in place.
+func (b *Block) growableSize() int {
 	if b.next != nil && b.next.isHole {
 		return b.size + b.next.size
 	}
@@ -93,29 +93,29 @@ func (b *Block) hold() {
 	b.state = held
 }
 
-// shelveLocked makes b idle as it is.
-func (a *Allocator) shelveLocked(b *Block) {
-	b.state, b.shelvedAt = idle, a.lookups
+// insertIdleLocked makes b idle as it is.
+func (a *Allocator) insertIdleLocked(b *Block) {
+	b.state, b.idleSince = idle, a.lookups
 	b.tree().insert(b)
 }
 
-// joins reports whether a neighbour of b, which may be nil, is idle and of its kind. Free
+// canMerge reports whether a neighbour of b, which may be nil, is idle and of its kind. Free
 // blocks of different streams stay apart, since each is safe only on its own.
-func (b *Block) joins(neighbour *Block) bool {
+func (b *Block) canMerge(neighbour *Block) bool {
 	return neighbour != nil && neighbour.state == idle && neighbour.cache == b.cache
 }
 
-// settleLocked joins b, which is in no tree, with its neighbours and makes the result idle.
-func (a *Allocator) settleLocked(b *Block) {
+// coalesceLocked merges b, which is in no tree, with its neighbours and makes the result idle.
+func (a *Allocator) coalesceLocked(b *Block) {
 	size, joined := b.size, 0
-	if next := b.next; b.joins(next) {
+	if next := b.next; b.canMerge(next) {
 		next.tree().remove(next)
-		a.absorbNextLocked(b)
+		a.mergeNextLocked(b)
 		joined++
 	}
-	if prev := b.prev; b.joins(prev) {
+	if prev := b.prev; b.canMerge(prev) {
 		prev.tree().remove(prev)
-		a.absorbNextLocked(prev)
+		a.mergeNextLocked(prev)
 		b = prev
 		joined++
 	}
@@ -127,7 +127,7 @@ func (a *Allocator) settleLocked(b *Block) {
 		a.stats.add(InactiveSplit, b.class, splitBlocks)
 		a.stats.add(InactiveSplitBytes, b.class, splitBytes)
 	}
-	a.shelveLocked(b)
+	a.insertIdleLocked(b)
 }
 
 // splitLocked cuts b, which is in no tree, down to size and returns the rest, held.
@@ -144,8 +144,8 @@ func (a *Allocator) splitLocked(b *Block, size int) *Block {
 	return rest
 }
 
-// absorbNextLocked grows b over the block after it. Neither is in a tree.
-func (a *Allocator) absorbNextLocked(b *Block) {
+// mergeNextLocked grows b over the block after it. Neither is in a tree.
+func (a *Allocator) mergeNextLocked(b *Block) {
 	next := b.next
 	b.size, b.LastUse = b.size+next.size, max(b.LastUse, next.LastUse)
 	b.next = next.next

@@ -82,5 +82,5 @@ func (a *Allocator) completeLocked(b *Block, stack *callsite.Stack) {
 	if a.trace != nil {
 		a.trace.add(snapshot.FreeCompleted, b.address, b.requested, b.cache, stack)
 	}
-	a.settleLocked(b)
+	a.coalesceLocked(b)
 }

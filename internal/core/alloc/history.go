@@ -63,7 +63,7 @@ func (a *Allocator) changeTracingLocked(change func(*tracing)) {
 
 // Record changes what is recorded. The newest events stay, as many as fit, unless they are
 // to be forgotten.
-func (a *Allocator) Record(h History, forget bool) {
+func (a *Allocator) Record(h History, released bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.changeTracingLocked(func(t *tracing) { t.History = h })
@@ -76,7 +76,7 @@ func (a *Allocator) Record(h History, forget bool) {
 	for _, action := range h.Skip {
 		a.trace.skipped |= 1 << action
 	}
-	if old != nil && !forget {
+	if old != nil && !released {
 		events := old.inOrder()
 		lost := max(len(events)-h.Events, 0)
 		a.trace.events, a.trace.dropped = events[lost:], old.dropped+int64(lost)

@@ -220,7 +220,7 @@ func (m *model) checkBooks() {
 			oversize++
 		}
 	}
-	Equal(m.t, [...]int64{want[Allocation][All], want[AllocatedBytes][All], stats.OversizeAllocations.Current, want[ReservedBytes][All], stats.OOMs, int64(m.promised)},
+	Equal(m.t, [...]int64{want[Allocation][All], want[AllocatedBytes][All], stats.OversizeAllocations.Current, want[ReservedBytes][All], stats.OOMs, int64(m.inFlight)},
 		[...]int64{int64(len(m.live)), allocated, oversize, int64(m.source.used), m.ooms, 0},
 		"live blocks, their bytes, oversize ones, reserved bytes, failures and promises")
 	m.checkStructure()
@@ -233,7 +233,7 @@ func (m *model) checkStructure() {
 			if b.state == held || b.next != nil && b.next.prev != b {
 				m.t.Fatalf("the block %+v is held or badly linked", b)
 			}
-			if b.state == idle && (b.joins(b.next) || !slices.Contains(slices.Collect(b.tree().all), b)) {
+			if b.state == idle && (b.canMerge(b.next) || !slices.Contains(slices.Collect(b.tree().all), b)) {
 				m.t.Fatalf("the idle block %+v is unjoined or in no tree", b)
 			}
 			if b.state == idle {

@@ -93,12 +93,12 @@ func (p *Pool) Release() {
 
 func (p *Pool) isReleasable() bool { return p.id == 0 || p.users == 0 }
 
-// isSpent reports whether the pool is closed and has no block in use, by the program or by queued work.
-func (p *Pool) isSpent() bool {
+// isDrained reports whether the pool is closed and has no block in use, by the program or by queued work.
+func (p *Pool) isDrained() bool {
 	if p.users > 0 || p.active > 0 {
 		return false
 	}
-	p.forgetBusy()
+	p.resetBusy()
 	return !slices.ContainsFunc(append(p.freeBlocks(Small), p.freeBlocks(Large)...), func(b *Block) bool { return !b.isSafe() })
 }
 

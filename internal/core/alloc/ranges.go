@@ -17,7 +17,7 @@ type arena struct {
 }
 
 // isSafe reports whether any stream may have a free block now. A search asks each busy
-// stream as little as it can, so it begins with forgetBusy.
+// stream as little as it can, so it begins with resetBusy.
 func (b *Block) isSafe() bool {
 	c := b.cache
 	if c.stream == nil || b.LastUse == 0 {
@@ -29,7 +29,7 @@ func (b *Block) isSafe() bool {
 	return b.LastUse < c.busyFrom
 }
 
-func (p *Pool) forgetBusy() {
+func (p *Pool) resetBusy() {
 	for _, c := range p.caches {
 		c.busyFrom = math.MaxUint64
 	}
@@ -42,13 +42,13 @@ func (b *Block) isOpenTo(c *Cache) bool {
 	return b != nil && b.state == idle && (b.isHole || b.cache == c || b.isShared() && b.isSafe())
 }
 
-// borrowLocked is the paged policy's way to reuse memory across streams. It returns a held
+// stealLocked is the paged policy's way to reuse memory across streams. It returns a held
 // block of c for r, cut from the best fit that another stream has finished with, or nil.
-func (a *Allocator) borrowLocked(c *Cache, r *request) (best *Block) {
+func (a *Allocator) stealLocked(c *Cache, r *request) (best *Block) {
 	if a.rules.growth != bySharedPages || len(c.pool.caches) == 1 {
 		return nil
 	}
-	c.pool.forgetBusy()
+	c.pool.resetBusy()
 	for _, other := range c.pool.caches {
 		b := other.free[r.class].bestFit(r.rounded)
 		if b != nil && (best == nil || b.before(best)) && b.isShared() && b.isSafe() {
@@ -60,7 +60,7 @@ func (a *Allocator) borrowLocked(c *Cache, r *request) (best *Block) {
 	}
 	best.hold()
 	if best.size > r.rounded && !c.pool.options.NoSplit {
-		a.shelveLocked(a.splitLocked(best, r.rounded))
+		a.insertIdleLocked(a.splitLocked(best, r.rounded))
 	}
 	best.cache, best.LastUse = c, 0
 	return best
@@ -84,10 +84,10 @@ func (a *Allocator) grow(r *request, rules *rules) (*Block, error) {
 		r.needed = rules.segmentSize(r.rounded) // what PyTorch holds against the cap
 	}
 	if missing > 0 {
-		if err := a.promiseLocked(r, missing); err != nil {
+		if err := a.chargeLocked(r, missing); err != nil {
 			return nil, err
 		}
-		defer func() { a.promised -= missing }()
+		defer func() { a.inFlight -= missing }()
 	}
 	if first == nil {
 		var err error
@@ -101,14 +101,14 @@ func (a *Allocator) grow(r *request, rules *rules) (*Block, error) {
 			continue
 		}
 		if err := a.mapUnlocking(b.span()); err != nil {
-			a.putBackLocked(run)
+			a.unholdLocked(run)
 			return nil, err
 		}
 		b.isHole, b.cache, b.LastUse = false, r.cache, 0
 		a.accountLocked(snapshot.SegmentMap, b, r.stack)
 	}
-	b := a.joinLocked(run, r.cache)
-	a.handOutLocked(b, r)
+	b := a.mergeRunLocked(run, r.cache)
+	a.allocFromLocked(b, r)
 	return b, nil
 }
 
@@ -122,7 +122,7 @@ func (a *Allocator) mapUnlocking(pages driver.Span) error {
 // for it, or nil. PyTorch takes the lowest address; the paged policy maps the least.
 func (a *Allocator) findRunLocked(in *arena, r *request) (best *Block, least int) {
 	c := r.cache
-	c.pool.forgetBusy()
+	c.pool.resetBusy()
 	consider := func(first *Block, missing int) {
 		if best == nil || in.isShared && missing < least || (!in.isShared || missing == least) && first.address < best.address {
 			best, least = first, missing
@@ -197,7 +197,7 @@ func (a *Allocator) holdRunLocked(first *Block, size int) []*Block {
 			size = roundUp(size, b.segment.page)
 		}
 		if b.size > size && (b.isHole || !b.segment.pool.options.NoSplit) {
-			a.shelveLocked(a.splitLocked(b, size))
+			a.insertIdleLocked(a.splitLocked(b, size))
 		}
 		run = append(run, b)
 		size -= b.size
@@ -205,8 +205,8 @@ func (a *Allocator) holdRunLocked(first *Block, size int) []*Block {
 	return run
 }
 
-// joinLocked makes one block of c from a held run of blocks that are c's or safe.
-func (a *Allocator) joinLocked(run []*Block, c *Cache) *Block {
+// mergeRunLocked makes one block of c from a held run of blocks that are c's or safe.
+func (a *Allocator) mergeRunLocked(run []*Block, c *Cache) *Block {
 	for _, b := range run {
 		if b.cache != c {
 			b.cache, b.LastUse = c, 0
@@ -214,18 +214,18 @@ func (a *Allocator) joinLocked(run []*Block, c *Cache) *Block {
 	}
 	b := run[0]
 	for range run[1:] {
-		a.absorbNextLocked(b)
+		a.mergeNextLocked(b)
 	}
-	if b.joins(b.next) && !c.pool.options.NoSplit { // or the rest of the last page would lie beside it, unjoined
+	if b.canMerge(b.next) && !c.pool.options.NoSplit { // or the rest of the last page would lie beside it, unmerged
 		b.next.hold()
-		a.absorbNextLocked(b)
+		a.mergeNextLocked(b)
 	}
 	return b
 }
 
-func (a *Allocator) putBackLocked(blocks []*Block) {
+func (a *Allocator) unholdLocked(blocks []*Block) {
 	for _, b := range blocks {
-		a.settleLocked(b)
+		a.coalesceLocked(b)
 	}
 }
 
@@ -248,7 +248,7 @@ func (a *Allocator) addRangeUnlocking(in *arena, r *request, page int) (*Block, 
 	}
 	hole := a.addSegmentLocked(&segment{memory: memory, class: r.class, pool: r.cache.pool, stack: r.stack, arena: in, page: page}, size)
 	hole.isHole, in.size = true, in.size+size
-	a.shelveLocked(hole)
+	a.insertIdleLocked(hole)
 	return hole, nil
 }
 

@@ -176,7 +176,7 @@ func (r *rerun) restore(s snapshot.Segment, blocks []snapshot.Block) {
 	}
 	for i, recorded := range blocks {
 		if gap := int(recorded.Address - rest.address); gap > 0 {
-			r.shelveLocked(cut(gap))
+			r.insertIdleLocked(cut(gap))
 		}
 		size, next := int(recorded.Size), end
 		if i+1 < len(blocks) {
@@ -193,6 +193,6 @@ func (r *rerun) restore(s snapshot.Segment, blocks []snapshot.Block) {
 		b.state, r.live[b.address] = live, b
 	}
 	if rest != nil {
-		r.shelveLocked(rest)
+		r.insertIdleLocked(rest)
 	}
 }

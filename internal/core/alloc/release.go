@@ -44,9 +44,9 @@ func (a *Allocator) releaseAll(ctx context.Context, stack *callsite.Stack) error
 	if err := waitAll(ctx, a.lastPendingUses()); err != nil {
 		return err
 	}
-	refused := a.refused
-	a.refused = nil
-	for _, again := range refused {
+	deferred := a.deferred
+	a.deferred = nil
+	for _, again := range deferred {
 		again()
 	}
 	return a.releaseFrom(ctx, (*Pool).isReleasable, stack)
@@ -54,12 +54,12 @@ func (a *Allocator) releaseAll(ctx context.Context, stack *callsite.Stack) error
 
 // releaseFrom gives back the unused memory and addresses of the pools that are chosen, under the lock.
 func (a *Allocator) releaseFrom(ctx context.Context, chosen func(*Pool) bool, stack *callsite.Stack) error {
-	if err := a.giveBack(ctx, a.holdUnused(chosen), stack); err != nil {
+	if err := a.releasePieces(ctx, a.holdUnused(chosen), stack); err != nil {
 		return err
 	}
 	var failures []error
 	for _, s := range a.takeEmptyRanges(chosen) {
-		failures = append(failures, a.surrender(func() error { return a.virtual.Unreserve(s.memory) }, func() {}))
+		failures = append(failures, a.releaseOrDefer(func() error { return a.virtual.Unreserve(s.memory) }, func() {}))
 	}
 	return errors.Join(failures...)
 }
@@ -69,20 +69,20 @@ func (a *Allocator) releaseClosedPools(ctx context.Context, stack *callsite.Stac
 	select {
 	case a.releasing <- struct{}{}:
 		defer a.endRelease()
-		return a.releaseFrom(ctx, (*Pool).isSpent, stack)
+		return a.releaseFrom(ctx, (*Pool).isDrained, stack)
 	default:
 		return nil
 	}
 }
 
-// surrender makes a call that gives something back to the source, and then calls forget. What the source
+// releaseOrDefer makes a call that gives something back to the source, and then calls released. What the source
 // refuses stays held, and is offered again, quietly, whenever the cache is emptied.
-func (a *Allocator) surrender(call func() error, forget func()) error {
+func (a *Allocator) releaseOrDefer(call func() error, released func()) error {
 	err := call()
 	if err == nil || errors.Is(err, driver.ErrDeviceLost) {
-		forget()
+		released()
 	} else {
-		a.refused = append(a.refused, func() { _ = a.surrender(call, forget) })
+		a.deferred = append(a.deferred, func() { _ = a.releaseOrDefer(call, released) })
 	}
 	return err
 }
@@ -156,10 +156,10 @@ func (a *Allocator) holdPagesLocked(first *Block) (pages piece) {
 		if b.Offset < begin {
 			head := b
 			b = a.splitLocked(head, begin-head.Offset)
-			a.shelveLocked(head)
+			a.insertIdleLocked(head)
 		}
 		if b.Offset+b.size > end {
-			a.shelveLocked(a.splitLocked(b, end-b.Offset))
+			a.insertIdleLocked(a.splitLocked(b, end-b.Offset))
 		}
 		pages = append(pages, b)
 		begin = b.Offset + b.size
@@ -167,9 +167,9 @@ func (a *Allocator) holdPagesLocked(first *Block) (pages piece) {
 	return pages
 }
 
-// giveBack waits for the work on each piece and releases it. If a wait fails, the rest are
+// releasePieces waits for the work on each piece and releases it. If a wait fails, the rest are
 // cached again.
-func (a *Allocator) giveBack(ctx context.Context, pieces []piece, stack *callsite.Stack) error {
+func (a *Allocator) releasePieces(ctx context.Context, pieces []piece, stack *callsite.Stack) error {
 	var failures []error
 	for i, blocks := range pieces {
 		span, uses := blocks[0].span(), make([]Use, len(blocks))
@@ -179,19 +179,19 @@ func (a *Allocator) giveBack(ctx context.Context, pieces []piece, stack *callsit
 		if err := waitAll(ctx, uses); err != nil {
 			a.mu.Lock()
 			defer a.mu.Unlock()
-			a.putBackLocked(slices.Concat(pieces[i:]...))
+			a.unholdLocked(slices.Concat(pieces[i:]...))
 			return err
 		}
 		call := func() error { return a.source.Free(span.Memory) }
 		if blocks[0].segment.isRange() {
 			call = func() error { return a.virtual.Unmap(span) }
 		}
-		failures = append(failures, a.surrender(call, func() { a.forget(blocks, stack) }))
+		failures = append(failures, a.releaseOrDefer(call, func() { a.dropReleased(blocks, stack) }))
 	}
 	return errors.Join(failures...)
 }
 
-func (a *Allocator) forget(blocks piece, stack *callsite.Stack) {
+func (a *Allocator) dropReleased(blocks piece, stack *callsite.Stack) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	b := blocks[0]
@@ -204,11 +204,11 @@ func (a *Allocator) forget(blocks piece, stack *callsite.Stack) {
 		return
 	}
 	for range blocks[1:] {
-		a.absorbNextLocked(b)
+		a.mergeNextLocked(b)
 	}
 	a.accountLocked(snapshot.SegmentUnmap, b, stack)
 	b.isHole, b.cache, b.LastUse = true, nil, 0
-	a.settleLocked(b)
+	a.coalesceLocked(b)
 }
 
 func (a *Allocator) takeEmptyRanges(chosen func(*Pool) bool) (empty []*segment) {
@@ -248,7 +248,7 @@ func (a *Allocator) releaseOversize(ctx context.Context, r *request) (bool, erro
 		}
 	}
 	a.mu.Unlock()
-	return wanted <= 0, a.giveBack(ctx, pieces, r.stack)
+	return wanted <= 0, a.releasePieces(ctx, pieces, r.stack)
 }
 
 // collectGarbage gives back the longest unused segments while too much is reserved.
@@ -263,7 +263,7 @@ func (a *Allocator) collectGarbage(ctx context.Context, r *request) error {
 		return err
 	}
 	defer a.endRelease()
-	return a.giveBack(ctx, a.holdGarbage(), r.stack)
+	return a.releasePieces(ctx, a.holdGarbage(), r.stack)
 }
 
 func (a *Allocator) holdGarbage() (pieces []piece) {
@@ -274,11 +274,11 @@ func (a *Allocator) holdGarbage() (pieces []piece) {
 	for excess > 0 && len(candidates) > 0 {
 		var ages uint64
 		for _, b := range candidates {
-			ages += a.lookups - b.shelvedAt
+			ages += a.lookups - b.idleSince
 		}
 		count := uint64(len(candidates))
 		candidates = slices.DeleteFunc(candidates, func(b *Block) bool {
-			if (a.lookups-b.shelvedAt)*count < ages { // younger than the mean
+			if (a.lookups-b.idleSince)*count < ages { // younger than the mean
 				return false
 			}
 			b.hold()

@@ -38,8 +38,8 @@ type mailbox struct {
 type routeKey struct{ from, tag int }
 
 type route struct {
-	letters  []*letter
-	listener *localPort
+	messages []*message
+	receiver *localPort
 }
 
 func (m *mailbox) routeLocked(key routeKey) *route {
@@ -49,17 +49,17 @@ func (m *mailbox) routeLocked(key routeKey) *route {
 	return m.routes[key]
 }
 
-// letter is a copy of a small message, or else a loan of the sender's bytes.
-type letter struct {
+// message holds a copy of a few bytes, or else the sender's own.
+type message struct {
 	to     int
-	lender *localPort
+	sender *localPort
 
 	mu    sync.Mutex // held while the bytes are copied
 	data  []byte
 	taken bool
 }
 
-type receipt struct {
+type postedReceive struct {
 	routeKey
 	room []byte
 }
@@ -67,8 +67,8 @@ type receipt struct {
 type localPort struct {
 	local
 	wake    chan struct{}
-	lent    []*letter
-	awaited []receipt
+	lent    []*message
+	awaited []postedReceive
 }
 
 func (p *localPort) notify() {
@@ -81,36 +81,36 @@ func (p *localPort) notify() {
 }
 
 func (p *localPort) Send(peer, tag int, data []byte) {
-	l := &letter{to: peer, data: data}
+	l := &message{to: peer, data: data}
 	if len(data) <= SmallMessage {
 		l.data = bytes.Clone(data)
 	} else {
-		l.lender = p
+		l.sender = p
 		p.lent = append(p.lent, l)
 	}
 	m := &p.mailboxes[peer]
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.routeLocked(routeKey{p.rank, tag})
-	r.letters = append(r.letters, l)
-	r.listener.notify()
+	r.messages = append(r.messages, l)
+	r.receiver.notify()
 }
 
 func (p *localPort) Receive(peer, tag int, room []byte) {
-	p.awaited = append(p.awaited, receipt{routeKey{peer, tag}, room})
+	p.awaited = append(p.awaited, postedReceive{routeKey{peer, tag}, room})
 }
 
 // progress reports whether the batch is over.
 func (p *localPort) progress() bool {
 	left := p.awaited[:0]
 	for _, r := range p.awaited {
-		overtakes := slices.ContainsFunc(left, func(earlier receipt) bool { return earlier.routeKey == r.routeKey })
+		overtakes := slices.ContainsFunc(left, func(earlier postedReceive) bool { return earlier.routeKey == r.routeKey })
 		if overtakes || !p.take(r) {
 			left = append(left, r)
 		}
 	}
 	p.awaited = left
-	p.lent = slices.DeleteFunc(p.lent, func(l *letter) bool {
+	p.lent = slices.DeleteFunc(p.lent, func(l *message) bool {
 		if !l.mu.TryLock() {
 			return false
 		}
@@ -120,24 +120,24 @@ func (p *localPort) progress() bool {
 	return len(p.awaited)+len(p.lent) == 0
 }
 
-func (p *localPort) take(wanted receipt) bool {
+func (p *localPort) take(wanted postedReceive) bool {
 	m := &p.mailboxes[p.rank]
 	m.mu.Lock()
 	r := m.routeLocked(wanted.routeKey)
-	if len(r.letters) == 0 {
-		r.listener = p
+	if len(r.messages) == 0 {
+		r.receiver = p
 		m.mu.Unlock()
 		return false
 	}
-	l := r.letters[0]
-	r.letters = slices.Delete(r.letters, 0, 1)
+	l := r.messages[0]
+	r.messages = slices.Delete(r.messages, 0, 1)
 	m.mu.Unlock()
 
 	l.mu.Lock()
 	copy(wanted.room, l.data)
 	l.taken = true
 	l.mu.Unlock()
-	l.lender.notify()
+	l.sender.notify()
 	return true
 }
 

@@ -56,7 +56,7 @@ type OutOfMemory struct {
 
 // Replay runs the trace. It gives up when ctx ends.
 func (t *Trace) Replay(ctx context.Context, o Options) (Result, error) {
-	outcome, err := t.run(ctx, o.Settings, cmp.Or(o.Capacity, t.roomy()))
+	outcome, err := t.run(ctx, o.Settings, cmp.Or(o.Capacity, t.ampleCapacity()))
 	if err != nil {
 		return Result{}, err
 	}
@@ -96,8 +96,8 @@ func (t *Trace) replayOOM(ctx context.Context, o Options) (_ *OutOfMemory, err e
 	return r, err
 }
 
-// roomy returns a capacity that no policy's waste could fill.
-func (t *Trace) roomy() int { return min(max(1<<44, 64*t.peak), MaxCapacity) }
+// ampleCapacity returns a capacity that no policy's waste could fill.
+func (t *Trace) ampleCapacity() int { return min(max(1<<44, 64*t.peak), MaxCapacity) }
 
 type outcome struct {
 	policy      alloc.Policy

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// turns runs a group's exchanges one at a time, in the order of their tickets.
-type turns struct {
+// sequencer runs a group's exchanges one at a time, in the order of their tickets.
+type sequencer struct {
 	issued uint64 // belongs to the group's user
 	served atomic.Uint64
 
@@ -16,14 +16,14 @@ type turns struct {
 	waiting map[uint64]chan struct{}
 }
 
-func (t *turns) take() uint64 {
+func (t *sequencer) take() uint64 {
 	t.issued++
 	return t.issued - 1
 }
 
-// awaitTurn blocks only for a call on another stream than the one before it. If it succeeds, endTurn must follow.
-func (g *Group) awaitTurn(ticket uint64) error {
-	t := &g.turns
+// acquire blocks only for a call on another stream than the one before it. If it succeeds, release must follow.
+func (g *Group) acquire(ticket uint64) error {
+	t := &g.sequencer
 	if err := g.Err(); err != nil || t.served.Load() == ticket {
 		return err
 	}
@@ -39,15 +39,15 @@ func (g *Group) awaitTurn(ticket uint64) error {
 	t.mu.Unlock()
 
 	// Twice the timeout, so that an earlier call which waits for a peer gets to say so.
-	patience := time.NewTicker(2 * g.timeout)
-	defer patience.Stop()
+	timeout := time.NewTicker(2 * g.timeout)
+	defer timeout.Stop()
 	for served != ticket {
 		select {
 		case <-ready:
 			return nil
-		case <-g.life.Done():
+		case <-g.ctx.Done():
 			return g.Err()
-		case <-patience.C:
+		case <-timeout.C:
 			before := served
 			served = t.served.Load()
 			if served == before {
@@ -58,8 +58,8 @@ func (g *Group) awaitTurn(ticket uint64) error {
 	return nil
 }
 
-func (g *Group) endTurn() {
-	t := &g.turns
+func (g *Group) release() {
+	t := &g.sequencer
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if next := t.served.Add(1); t.waiting[next] != nil {

@@ -18,8 +18,8 @@ type Exhausted struct {
 
 func (e *Exhausted) Error() string { return fmt.Sprintf("%d more bytes are not to be had", e.Needed) }
 
-// climb serves a request that the cache could not, by ever more costly means.
-func (a *Allocator) climb(ctx context.Context, r *request) (*Block, error) {
+// allocSlow serves a request that the cache could not, by ever more costly means.
+func (a *Allocator) allocSlow(ctx context.Context, r *request) (*Block, error) {
 	r.needed = r.rounded
 	if r.size > a.config.Capacity {
 		return nil, a.exhausted(r)
@@ -99,7 +99,7 @@ func (a *Allocator) try(ctx context.Context, r *request) (*Block, error) {
 	for {
 		a.mu.Lock()
 		b := a.reuseLocked(r)
-		awaited := a.overdueLocked(r)
+		awaited := a.backPressureLocked(r)
 		rules := a.rules
 		a.mu.Unlock()
 		var err error
@@ -123,8 +123,8 @@ func (a *Allocator) try(ctx context.Context, r *request) (*Block, error) {
 	}
 }
 
-// overdueLocked returns the pending free to wait for, if there are too many.
-func (a *Allocator) overdueLocked(r *request) Use {
+// backPressureLocked returns the pending free to wait for, if there are too many.
+func (a *Allocator) backPressureLocked(r *request) Use {
 	// Two blocks of this size may be in flight in any case, so that streams can overlap.
 	waiting := a.stats.current(ActiveBytes) - a.stats.current(AllocatedBytes)
 	if limit := a.config.PendingLimit; limit > 0 && waiting > limit && waiting > 2*r.rounded {
@@ -133,14 +133,14 @@ func (a *Allocator) overdueLocked(r *request) Use {
 	return Use{}
 }
 
-// promiseLocked sets bytes aside under the cap, which must have room for r.needed. The
-// caller takes them off a.promised once the source has answered.
-func (a *Allocator) promiseLocked(r *request, bytes int) error {
-	r.capped = r.needed > a.rules.limit-a.stats.current(ReservedBytes)-a.promised
+// chargeLocked sets bytes aside under the cap, which must have room for r.needed. The
+// caller takes them off a.inFlight once the source has answered.
+func (a *Allocator) chargeLocked(r *request, bytes int) error {
+	r.capped = r.needed > a.rules.limit-a.stats.current(ReservedBytes)-a.inFlight
 	if r.capped {
 		return driver.ErrOutOfMemory
 	}
-	a.promised += bytes
+	a.inFlight += bytes
 	return nil
 }
 
@@ -148,7 +148,7 @@ func (a *Allocator) newSegment(r *request, rules *rules) (*Block, error) {
 	size := rules.segmentSize(r.rounded)
 	r.needed = size
 	a.mu.Lock()
-	err := a.promiseLocked(r, size)
+	err := a.chargeLocked(r, size)
 	a.mu.Unlock()
 	if err != nil {
 		return nil, err
@@ -157,7 +157,7 @@ func (a *Allocator) newSegment(r *request, rules *rules) (*Block, error) {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.promised -= size
+	a.inFlight -= size
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +165,7 @@ func (a *Allocator) newSegment(r *request, rules *rules) (*Block, error) {
 	b := a.addSegmentLocked(s, size)
 	b.cache = r.cache
 	a.accountLocked(snapshot.SegmentAlloc, b, r.stack)
-	a.handOutLocked(b, r)
+	a.allocFromLocked(b, r)
 	return b, nil
 }
 
