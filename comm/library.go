@@ -2,11 +2,7 @@ package comm
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"sync"
-	"time"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
@@ -17,58 +13,6 @@ import (
 // A vendor's library checks nothing, and waits for ever. So the ranks' hosts agree on each call before it is queued,
 // and a watchdog ends one that does not finish.
 
-const watchEvery = 100 * time.Millisecond
-
-// communicator is one of the vendor's, with the calls on it that may not have finished.
-type communicator struct {
-	fabric.Communicator
-	calling sync.Mutex // held across a call of the library
-
-	mu      sync.Mutex
-	stopped error
-	running []func(error) // each makes a fault of its call
-}
-
-func (c *communicator) use(register func(error), call func() error) error {
-	c.calling.Lock()
-	defer c.calling.Unlock()
-	c.mu.Lock()
-	err := c.stopped
-	if err == nil && register != nil {
-		c.running = append(c.running, register)
-	}
-	c.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	return call()
-}
-
-func (c *communicator) oldestFinished() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.running = c.running[1:]
-}
-
-// abort spoils the calls before it ends them, so that nobody reads their results.
-func (c *communicator) abort(cause error) {
-	c.mu.Lock()
-	c.stopped = cause
-	for _, fail := range c.running {
-		fail(cause)
-	}
-	c.mu.Unlock()
-	// A call that is stuck, as in connecting to a dead rank, is ended only by the abort.
-	for start := time.Now(); !c.calling.TryLock(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > time.Second {
-			c.Abort()
-			return
-		}
-	}
-	defer c.calling.Unlock()
-	c.Abort()
-}
-
 // deviceComm moves a group's tensors over a vendor's library.
 type deviceComm struct {
 	*communicator
@@ -76,28 +20,6 @@ type deviceComm struct {
 	last   *accel.Event  // after the latest call
 	queued chan *accel.Event
 	idle   chan struct{} // closed when the watchdog has ended
-}
-
-// connect waits for the group's other ranks. The result is aborted if the group fails.
-func (g *Group) connect(id []byte) (*communicator, error) {
-	c := &communicator{}
-	err := g.withTimeout(g.ctx, "connecting", func(ctx context.Context) error {
-		return fabric.Detach(ctx, func() error {
-			return g.device.CallNative(func(h accel.NativeHandles) (err error) {
-				c.Communicator, err = g.library.Connect(id, g.rank, g.Size(), h.Ordinal)
-				return err
-			})
-		})
-	})
-	if err != nil {
-		return nil, g.fail(err)
-	}
-	context.AfterFunc(g.ctx, func() {
-		if cause := g.Err(); !errors.Is(cause, errLeft) {
-			c.abort(cause)
-		}
-	})
-	return c, nil
 }
 
 // startDeviceComm connects with an id that rank 0 makes.
@@ -132,55 +54,6 @@ func (g *Group) shareID(others []int, maker int, h header) (id []byte, err error
 		return id, err
 	}
 	return append(id, g.link.peers[maker].payload...), nil
-}
-
-// watch gives each call the group's timeout, from when the one before it finished.
-func (g *Group) watch() {
-	c := g.deviceComm
-	defer close(c.idle)
-	for {
-		select {
-		case <-g.ctx.Done():
-			return
-		case event, more := <-c.queued:
-			if !more {
-				return
-			}
-			if err := g.awaitCall(event); err != nil {
-				_ = g.fail(err) // which spoils the call
-				return
-			}
-			c.oldestFinished()
-		}
-	}
-}
-
-func (g *Group) awaitCall(event *accel.Event) error {
-	for start := time.Now(); time.Since(start) < g.timeout; {
-		ctx, cancel := context.WithTimeout(g.ctx, watchEvery)
-		err := event.Synchronize(ctx)
-		cancel()
-		if !errors.Is(err, context.DeadlineExceeded) {
-			return err
-		}
-		if err := g.deviceComm.use(nil, g.deviceComm.Err); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("%w: a call that the ranks had agreed on did not finish on rank %d in %v", ErrTimeout, g.rank, g.timeout)
-}
-
-// enqueue puts steps on a stream. If they are watched, an abort spoils them.
-func (g *Group) enqueue(c *communicator, s *accel.Stream, name string, watched bool, steps []fabric.Step, uses ...accel.Use) error {
-	defer time.AfterFunc(g.timeout, func() {
-		_ = g.fail(fmt.Errorf("%w: %s did not return from %s on rank %d in %v", ErrTimeout, g.Transport(), name, g.rank, g.timeout))
-	}).Stop()
-	return s.RunNative(name, func(h accel.NativeHandles, fail func(error)) error {
-		if !watched {
-			fail = nil
-		}
-		return c.use(fail, func() error { return c.Enqueue(h.Stream, steps) })
-	}, uses...)
 }
 
 // queueOnLibrary waits for the other ranks to make the call, and queues it.

@@ -1,23 +1,17 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/base/bytesize"
 )
 
 type machineReport struct {
@@ -82,37 +76,6 @@ func reportCommand() *cobra.Command {
 		return unusable
 	}
 	return cmd
-}
-
-// askEach returns an answer for each backend, in the order of detection.
-func (p prober) askEach(ctx context.Context) []answer {
-	failed := func(name string, err error) answer {
-		return answer{Backend: backendReport{Name: name, Built: true, Reason: err.Error(), Devices: []deviceReport{}}, Unusable: name + ": " + err.Error()}
-	}
-	environment := os.Environ()
-	listing, listErr := p.ask(ctx, askNames, "", environment)
-	if listErr != nil { // only a plugin can do that
-		environment = append(environment, "ACCEL_PLUGINS=")
-		listing, _ = p.ask(ctx, askNames, "", environment)
-	}
-	answers := make([]answer, len(listing.Names))
-	var probes sync.WaitGroup
-	for i, name := range listing.Names {
-		probes.Go(func() {
-			a, err := p.ask(ctx, askAll, name, environment)
-			if err != nil {
-				a = failed(name, err)
-			}
-			a.Backend.Masks = p.explainMasks(ctx, &a.Backend, environment)
-			answers[i] = a
-		})
-	}
-	probes.Wait()
-	if listErr != nil {
-		answers = append(answers, failed("plugin", fmt.Errorf("a library of ACCEL_PLUGINS does not load: %w", listErr)))
-	}
-	listCardsOnce(answers)
-	return answers
 }
 
 func newReport(answers []answer) (r machineReport, unusable error) {
@@ -190,54 +153,4 @@ func cause(err error) string {
 		return e.Err.Error()
 	}
 	return err.Error()
-}
-
-func printReport(w io.Writer, r machineReport) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "accel %s, %s, %s, GOMAXPROCS %d\n", r.Version, r.Go, r.Platform, r.MaxProcs)
-	for _, name := range slices.Sorted(maps.Keys(r.Environment)) {
-		fmt.Fprintf(table, "%s=%q\n", name, r.Environment[name])
-	}
-
-	fmt.Fprintln(table, "\nBACKEND\tDEVICES\tSTATUS")
-	for _, b := range r.Backends {
-		status := "available"
-		switch {
-		case !b.Available:
-			status = b.Reason
-		case b.Name == r.Selected:
-			status = "selected"
-		case len(b.Devices) == 0:
-			status = "available; its cards are listed under another backend"
-		}
-		fmt.Fprintf(table, "%s\t%d\t%s\n", b.Name, len(b.Devices), status)
-	}
-
-	for _, b := range r.Backends {
-		printMasks(table, b)
-	}
-
-	fmt.Fprintln(table)
-	printOps(table, r.Ops)
-
-	for _, b := range r.Backends {
-		for _, d := range b.Devices {
-			if d.Error != "" {
-				fmt.Fprintf(table, "\n%s: %s\n", d.Device, d.Error)
-				continue
-			}
-			fmt.Fprintf(table, "\n%s: %s (%s)\n", d.Device, d.Name, d.Vendor)
-			fmt.Fprintf(table, "  memory\t%s free of %s\n", bytesize.Format(d.FreeMemory), bytesize.Format(d.TotalMemory))
-			fmt.Fprintf(table, "  allocator\t%s\n", d.Allocator)
-			fmt.Fprintf(table, "  capability\t%d.%d\n  compute units\t%d\n", d.Capability.Major, d.Capability.Minor, d.ComputeUnits)
-			fmt.Fprintf(table, "  dtypes\t%s\n", strings.Trim(fmt.Sprintf("%v", d.DTypes), "[]"))
-			if d.UUID != "" {
-				fmt.Fprintf(table, "  uuid\t%s\n", d.UUID)
-			}
-			for _, key := range slices.Sorted(maps.Keys(d.Extra)) {
-				fmt.Fprintf(table, "  %s\t%s\n", strings.ReplaceAll(key, "_", " "), d.Extra[key])
-			}
-		}
-	}
-	return table.Flush()
 }

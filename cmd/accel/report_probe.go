@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -117,4 +118,35 @@ func (p prober) ask(ctx context.Context, q question, backend string, environment
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
 	return a, fmt.Errorf("its driver crashed (%w: %.200q); reinstall it, and check that it matches the kernel's module", err, first)
+}
+
+// askEach returns an answer for each backend, in the order of detection.
+func (p prober) askEach(ctx context.Context) []answer {
+	failed := func(name string, err error) answer {
+		return answer{Backend: backendReport{Name: name, Built: true, Reason: err.Error(), Devices: []deviceReport{}}, Unusable: name + ": " + err.Error()}
+	}
+	environment := os.Environ()
+	listing, listErr := p.ask(ctx, askNames, "", environment)
+	if listErr != nil { // only a plugin can do that
+		environment = append(environment, "ACCEL_PLUGINS=")
+		listing, _ = p.ask(ctx, askNames, "", environment)
+	}
+	answers := make([]answer, len(listing.Names))
+	var probes sync.WaitGroup
+	for i, name := range listing.Names {
+		probes.Go(func() {
+			a, err := p.ask(ctx, askAll, name, environment)
+			if err != nil {
+				a = failed(name, err)
+			}
+			a.Backend.Masks = p.explainMasks(ctx, &a.Backend, environment)
+			answers[i] = a
+		})
+	}
+	probes.Wait()
+	if listErr != nil {
+		answers = append(answers, failed("plugin", fmt.Errorf("a library of ACCEL_PLUGINS does not load: %w", listErr)))
+	}
+	listCardsOnce(answers)
+	return answers
 }

@@ -2,7 +2,6 @@ package alloc
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"math/bits"
 
@@ -134,31 +133,3 @@ func (r *rules) segmentSize(rounded int) int {
 }
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
-
-// Settings returns what the allocator was last given.
-func (a *Allocator) Settings() Settings {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.settings.clone()
-}
-
-// Policy returns the policy in force.
-func (a *Allocator) Policy() Policy { return a.policyFor(a.Settings()) }
-
-// CanPage reports whether the paged policy could be put in force.
-func (a *Allocator) CanPage() bool { return a.policyFor(Settings{}) == Paged }
-
-// Configure applies settings to later allocations, or changes nothing if they are wrong.
-func (a *Allocator) Configure(s Settings) error {
-	if err := s.check(); err != nil {
-		return err
-	}
-	if s.Policy == Paged && a.page == 0 {
-		return errors.New("policy:paged needs virtual memory, which this device's driver lacks; use policy:pytorch")
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.settings = s.clone()
-	a.rules = a.rulesFor(s)
-	return nil
-}

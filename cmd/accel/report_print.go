@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/accel/accel/internal/base/bytesize"
+)
+
+func printReport(w io.Writer, r machineReport) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "accel %s, %s, %s, GOMAXPROCS %d\n", r.Version, r.Go, r.Platform, r.MaxProcs)
+	for _, name := range slices.Sorted(maps.Keys(r.Environment)) {
+		fmt.Fprintf(table, "%s=%q\n", name, r.Environment[name])
+	}
+
+	fmt.Fprintln(table, "\nBACKEND\tDEVICES\tSTATUS")
+	for _, b := range r.Backends {
+		status := "available"
+		switch {
+		case !b.Available:
+			status = b.Reason
+		case b.Name == r.Selected:
+			status = "selected"
+		case len(b.Devices) == 0:
+			status = "available; its cards are listed under another backend"
+		}
+		fmt.Fprintf(table, "%s\t%d\t%s\n", b.Name, len(b.Devices), status)
+	}
+
+	for _, b := range r.Backends {
+		printMasks(table, b)
+	}
+
+	fmt.Fprintln(table)
+	printOps(table, r.Ops)
+
+	for _, b := range r.Backends {
+		for _, d := range b.Devices {
+			if d.Error != "" {
+				fmt.Fprintf(table, "\n%s: %s\n", d.Device, d.Error)
+				continue
+			}
+			fmt.Fprintf(table, "\n%s: %s (%s)\n", d.Device, d.Name, d.Vendor)
+			fmt.Fprintf(table, "  memory\t%s free of %s\n", bytesize.Format(d.FreeMemory), bytesize.Format(d.TotalMemory))
+			fmt.Fprintf(table, "  allocator\t%s\n", d.Allocator)
+			fmt.Fprintf(table, "  capability\t%d.%d\n  compute units\t%d\n", d.Capability.Major, d.Capability.Minor, d.ComputeUnits)
+			fmt.Fprintf(table, "  dtypes\t%s\n", strings.Trim(fmt.Sprintf("%v", d.DTypes), "[]"))
+			if d.UUID != "" {
+				fmt.Fprintf(table, "  uuid\t%s\n", d.UUID)
+			}
+			for _, key := range slices.Sorted(maps.Keys(d.Extra)) {
+				fmt.Fprintf(table, "  %s\t%s\n", strings.ReplaceAll(key, "_", " "), d.Extra[key])
+			}
+		}
+	}
+	return table.Flush()
+}
