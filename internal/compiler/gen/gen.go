@@ -9,10 +9,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/accel/accel/internal/base/atomicfile"
 	"github.com/accel/accel/internal/compiler/emit/golang"
 	"github.com/accel/accel/internal/compiler/frontend"
 )
@@ -40,12 +42,10 @@ func Write(dir string, options Options) error {
 	if err != nil || bytes.Equal(source, previous) {
 		return err
 	}
-	// The go command ignores a name that starts with a dot.
-	temporary := filepath.Join(dir, "."+OutputName)
-	if err := os.WriteFile(temporary, source, 0o666); err != nil {
-		return errors.Join(err, os.Remove(temporary))
-	}
-	return os.Rename(temporary, output)
+	return atomicfile.Write(output, func(w io.Writer) error {
+		_, err := w.Write(source)
+		return err
+	})
 }
 
 // Check fails unless [Write] would leave the output as it is.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/accel/accel/internal/base/atomicfile"
 )
 
 // An entry's file is named for its key. It has four lines and then the binary: the format, a digest of the key
@@ -17,7 +19,7 @@ import (
 const (
 	format        = "accel build 1\n"
 	entrySuffix   = ".bin"
-	partialSuffix = ".partial"
+	partialSuffix = atomicfile.PartialSuffix
 
 	// abandoned is the age at which a partial file's writer must have died.
 	abandoned = time.Hour
@@ -79,16 +81,8 @@ func (c *Cache) write(key string, b *Build, binary []byte) error {
 	case int64(len(data)) > c.Limit:
 		return errors.New("it is larger than ACCEL_CACHE_SIZE")
 	}
-	file, err := os.CreateTemp(c.Dir, "*"+partialSuffix)
-	if err != nil {
+	if err := atomicfile.WriteCached(c.path(key), data); err != nil {
 		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), c.path(key))
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
 	}
 	c.touch(key)             // by the same clock as a hit
 	_, _ = c.shrink(c.Limit) // the next write tries again
