@@ -6,11 +6,8 @@
 package cpu
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/host/exec"
@@ -25,13 +22,7 @@ func init() { driver.Register(New("")) }
 func New(instructionSet string) driver.Backend { return backend{instructionSet, os.DirFS("/")} }
 
 // InstructionSets returns those that this CPU can run, fastest first.
-func InstructionSets() []string {
-	var names []string
-	for _, set := range simd.Supported() {
-		names = append(names, set.Name)
-	}
-	return names
-}
+func InstructionSets() []string { return simd.Names() }
 
 type backend struct {
 	instructionSet string
@@ -49,29 +40,14 @@ func (backend) Info() driver.Info {
 func (backend) Count() (int, error) { return 1, nil }
 
 func (b backend) Init() error {
-	_, err := b.loops()
+	_, err := simd.Choose(b.instructionSet)
 	return err
 }
 
 func (b backend) Open(int) (driver.Device, error) {
-	loops, err := b.loops()
+	loops, err := simd.Choose(b.instructionSet)
 	if err != nil {
 		return nil, err
 	}
 	return openDevice(loops, b.root)
-}
-
-func (b backend) loops() (*simd.Set, error) {
-	name, source := b.instructionSet, "instruction set "
-	if name == "" {
-		name, source = os.Getenv("ACCEL_CPU"), "ACCEL_CPU="
-	}
-	known, i := InstructionSets(), 0
-	if wanted := strings.ToLower(strings.TrimSpace(name)); wanted != "" {
-		i = slices.Index(known, wanted)
-	}
-	if i < 0 {
-		return nil, fmt.Errorf("%s%q is not one that this CPU can run; use %s", source, name, strings.Join(known, ", "))
-	}
-	return simd.Supported()[i], nil
 }
