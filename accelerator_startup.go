@@ -109,7 +109,8 @@ func (s *startup) next() (call deferredCall, ok bool) {
 	defer s.mu.Unlock()
 	for _, list := range []*[]deferredCall{&s.queue, &s.seeds} {
 		if len(*list) > 0 {
-			call, *list = (*list)[0], (*list)[1:]
+			call = (*list)[0]
+			*list = (*list)[1:]
 			return call, true
 		}
 	}
@@ -141,8 +142,10 @@ func (a *Accelerator) deferCall(call deferredCall, isSeed bool) error {
 		return call.run()
 	}
 	defer s.mu.Unlock()
-	if call.site = callsite.Find(); isSeed {
-		s.seeds = append(slices.DeleteFunc(s.seeds, func(old deferredCall) bool { return old.target == call.target }), call)
+	call.site = callsite.Find()
+	if isSeed {
+		s.seeds = slices.DeleteFunc(s.seeds, func(old deferredCall) bool { return old.target == call.target })
+		s.seeds = append(s.seeds, call)
 	} else {
 		s.queue = append(s.queue, call)
 	}

@@ -69,7 +69,8 @@ func (w *leakWatch) armLocked() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.promoteLocked(len(w.nursery))
-		if w.armed = false; len(w.watched) > 0 {
+		w.armed = false
+		if len(w.watched) > 0 {
 			w.armLocked()
 		}
 	}, w)
@@ -96,10 +97,12 @@ func (w *leakWatch) sweep() {
 }
 
 func (w *leakWatch) reclaim(b watchedBuffer) {
-	h, site := b.storage.heap, ""
+	h := b.storage.heap
+	site := ""
 	if block := b.storage.block; block != nil {
 		// A leak is seldom alone, so the next buffers of its size will say where they are made.
-		if site = block.Stack.Site(); block.Stack == nil {
+		site = block.Stack.Site()
+		if block.Stack == nil {
 			h.allocator.Suspect(b.size)
 		}
 	}

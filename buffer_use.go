@@ -13,11 +13,11 @@ type Use struct {
 	Reads, Writes bool
 }
 
-func (a Use) mode() (mode hazard.Mode) {
-	if a.Reads {
+func accessMode(reads, writes bool) (mode hazard.Mode) {
+	if reads {
 		mode |= hazard.Read
 	}
-	if a.Writes {
+	if writes {
 		mode |= hazard.Write
 	}
 	return mode
@@ -30,7 +30,7 @@ func (s *Stream) accessesOf(uses []Use) ([]hazard.Access, error) {
 			return nil, fmt.Errorf("argument %d: %w", i, err)
 		}
 		if b := use.Buffer; b.size > 0 {
-			accesses = append(accesses, b.access(0, b.size, use.mode()))
+			accesses = append(accesses, b.access(0, b.size, accessMode(use.Reads, use.Writes)))
 		}
 	}
 	return accesses, nil
@@ -41,15 +41,16 @@ func (s *Stream) checkUse(arg Use, earlier []Use) error {
 	switch err := b.check(); {
 	case err != nil:
 		return err
-	case arg.mode() == 0:
+	case !arg.Reads && !arg.Writes:
 		return invalid("it is neither read nor written")
 	case !s.reaches(b):
 		return invalid("the buffer belongs to %s", b.Device())
 	}
-	if i := slices.IndexFunc(earlier, func(other Use) bool {
+	conflicts := func(other Use) bool {
 		o := other.Buffer
 		return (arg.Writes || other.Writes) && o.storage == b.storage && max(o.offset, b.offset) < min(o.offset+o.size, b.offset+b.size)
-	}); i >= 0 {
+	}
+	if i := slices.IndexFunc(earlier, conflicts); i >= 0 {
 		return fmt.Errorf("%w: with argument %d", ErrOverlap, i)
 	}
 	return nil

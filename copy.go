@@ -27,7 +27,7 @@ func (s *Stream) Copy(dst, src *Buffer) error {
 		case dst.storage == src.storage && dst.offset < src.offset+src.size && src.offset < dst.offset+dst.size:
 			return fmt.Errorf("%w: %d bytes from offset %d to offset %d of one buffer", ErrOverlap, src.size, src.offset, dst.offset)
 		case !s.reaches(dst) || !s.reaches(src):
-			return s.relay(dst, src)
+			return s.copyThroughHost(dst, src)
 		}
 		return s.copy("Stream.Copy", dst, 0, src, 0, src.size)
 	})
@@ -76,9 +76,9 @@ func (s *Stream) move(op string, node driver.Node, accesses []hazard.Access) err
 	return s.submit(op, accesses, node.Queue)
 }
 
-// relay copies through the host. Where it borrows another device's stream, that is
+// copyThroughHost downloads and uploads. Where it borrows another device's stream, that is
 // first ordered after s, and s after it.
-func (s *Stream) relay(dst, src *Buffer) error {
+func (s *Stream) copyThroughHost(dst, src *Buffer) error {
 	const op = "Stream.Copy"
 	if s.capturing != nil {
 		return fmt.Errorf("%w: a copy from %s to %s passes through the host", ErrCapture, src.place(), dst.place())

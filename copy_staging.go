@@ -64,7 +64,8 @@ func (s *Stream) upload(op string, dst *Buffer, offset int, src []byte) error {
 		if err := s.uploadChunk(op, dst, offset, src[:size]); err != nil {
 			return err
 		}
-		offset, src = offset+size, src[size:]
+		offset += size
+		src = src[size:]
 	}
 	return nil
 }
@@ -84,7 +85,8 @@ func (s *Stream) download(op string, src *Buffer, take func(offset int, bytes []
 	var arriving *Buffer
 	defer func() { arriving.Free() }()
 	fetch := func(offset int) (err error) {
-		if arriving = nil; offset >= src.size {
+		arriving = nil
+		if offset >= src.size {
 			return nil
 		}
 		if arriving, err = s.Device().allocPinned(s.ctx, min(stagingChunk, src.size-offset)); err != nil {

@@ -123,7 +123,8 @@ func (d *Device) Index() int { return d.orZero().index }
 // Properties returns a copy of what is known of the device.
 func (d *Device) Properties() Properties {
 	p := d.orZero().properties
-	p.DTypes, p.Extra = slices.Clone(p.DTypes), maps.Clone(p.Extra)
+	p.DTypes = slices.Clone(p.DTypes)
+	p.Extra = maps.Clone(p.Extra)
 	return p
 }
 

@@ -29,7 +29,7 @@ type eventState struct {
 	id       uint64
 	point    hazard.Point
 	timer    *timer
-	captured *captured // in place of point
+	captured *capturePoint // in place of point
 	closed   bool
 }
 
@@ -127,9 +127,12 @@ func (s *Stream) Record(e *Event) error {
 			return err
 		}
 		if e.state.device == nil {
-			e.state.device, e.state.id = s.Device(), lastEventID.Add(1)
+			e.state.device = s.Device()
+			e.state.id = lastEventID.Add(1)
 		}
-		e.state.point, e.state.timer, e.state.captured = state.point, state.timer, s.capturing.now()
+		e.state.point = state.point
+		e.state.timer = state.timer
+		e.state.captured = s.capturing.now()
 		return nil
 	})
 }
@@ -225,9 +228,11 @@ func (e *Event) elapsed(end *Event) (time.Duration, error) {
 		return 0, invalid("the events are of %s and %s, whose clocks differ", from.device, to.device)
 	}
 	for _, state := range []eventState{from, to} {
-		if reached, err := queryPoint(state.point); err != nil {
+		reached, err := queryPoint(state.point)
+		if err != nil {
 			return 0, err
-		} else if !reached {
+		}
+		if !reached {
 			return 0, fmt.Errorf("event %d: %w", state.id, ErrNotReady)
 		}
 	}

@@ -135,7 +135,8 @@ func (s *twisterState) reseed(seed uint64) {
 }
 
 func (s *twisterState) next32() uint32 {
-	if s.Left--; s.Left == 0 {
+	s.Left--
+	if s.Left == 0 {
 		for i := range s.Words {
 			joined := s.Words[i]&(1<<31) | s.Words[(i+1)%twisterWords]&(1<<31-1)
 			s.Words[i] = s.Words[(i+twisterShift)%twisterWords] ^ joined>>1 ^ joined&1*0x9908b0df

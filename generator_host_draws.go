@@ -77,7 +77,10 @@ func hostUniform[T kernel.Float](s *twisterState, dst []T, low, high T) error {
 	}
 	for i := range dst {
 		x := scaled(hostUnit[T](s), high-low, low)
-		dst[i] = kernel.Select(x == high, low, x)
+		if x == high {
+			x = low
+		}
+		dst[i] = x
 	}
 	return nil
 }
@@ -100,13 +103,15 @@ func hostNormal[T kernel.Float](s *twisterState, dst []T, mean, std T) error {
 		}
 		for ; len(part) >= group; part = part[group:] {
 			for i := range group / 2 {
-				radius, angle := kernel.Sqrt(-2*kernel.Log(1-part[i])), 2*math.Pi*part[i+group/2]
+				radius := kernel.Sqrt(-2 * kernel.Log(1-part[i]))
+				angle := 2 * math.Pi * part[i+group/2]
 				part[i] = scaled(radius*kernel.Cos(angle), std, mean)
 				part[i+group/2] = scaled(radius*kernel.Sin(angle), std, mean)
 			}
 		}
 	}
-	if fill(dst); len(dst)%group != 0 {
+	fill(dst)
+	if len(dst)%group != 0 {
 		fill(dst[len(dst)-group:])
 	}
 	return nil
@@ -121,6 +126,7 @@ func (s *twisterState) nextNormal() float64 {
 	}
 	angle := 2 * math.Pi * hostUnit[float64](s)
 	radius := math.Sqrt(-2 * math.Log1p(-hostUnit[float64](s)))
-	s.Spare, s.HasSpare = radius*math.Sin(angle), 1
+	s.Spare = radius * math.Sin(angle)
+	s.HasSpare = 1
 	return radius * math.Cos(angle)
 }

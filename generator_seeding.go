@@ -30,7 +30,10 @@ func (a *Accelerator) ManualSeed(index int, seed uint64) error {
 	if index == everyDevice {
 		return failure("Accelerator.ManualSeed", a.Name(), invalid("device index %d is negative", index))
 	}
-	set := a.onGenerator("Accelerator.ManualSeed", index, func(g *Generator) error { g.ManualSeed(seed); return nil })
+	set := a.onGenerator("Accelerator.ManualSeed", index, func(g *Generator) error {
+		g.ManualSeed(seed)
+		return nil
+	})
 	return a.deferCall(deferredCall{run: set, target: index}, true)
 }
 
@@ -42,7 +45,10 @@ func (a *Accelerator) ManualSeedAll(seed uint64) error {
 
 // Reseed gives one device a seed that nobody can predict.
 func (a *Accelerator) Reseed(index int) error {
-	return a.Defer(a.onGenerator("Accelerator.Reseed", index, func(g *Generator) error { g.Reseed(); return nil }))
+	return a.Defer(a.onGenerator("Accelerator.Reseed", index, func(g *Generator) error {
+		g.Reseed()
+		return nil
+	}))
 }
 
 // ReseedAll gives every device the same seed, one that nobody can predict.

@@ -60,7 +60,8 @@ func (r *graphResources) release() {
 	for _, m := range r.held {
 		m.Unref()
 	}
-	if r.pool.Close(); len(r.natives) == 0 {
+	r.pool.Close()
+	if len(r.natives) == 0 {
 		return
 	}
 	go func() {

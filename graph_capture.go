@@ -83,8 +83,8 @@ type captureStream struct {
 	at graph.Position // guarded by the capture's lock
 }
 
-// captured is a point in a capture.
-type captured struct {
+// capturePoint is a point in a capture.
+type capturePoint struct {
 	capture *capture
 	at      graph.Position
 }
@@ -94,7 +94,8 @@ func (c *capture) fork(s *Stream) *Stream {
 	defer c.mu.Unlock()
 	fork := *s
 	fork.capturing = &captureStream{capture: c, at: graph.Position{Lane: c.streams}}
-	if c.streams++; s.capturing != nil {
+	c.streams++
+	if s.capturing != nil {
 		fork.capturing.at = fork.capturing.at.Joined(s.capturing.at)
 	}
 	return &fork
@@ -129,7 +130,8 @@ func (c *capture) end() error {
 
 // abandon undoes a capture that has not become a graph.
 func (c *capture) abandon() {
-	if _ = c.end(); c.resources != nil {
+	_ = c.end()
+	if c.resources != nil {
 		for _, b := range c.allocated {
 			b.Free()
 		}
@@ -138,17 +140,17 @@ func (c *capture) abandon() {
 	c.nodes, c.updates, c.allocated, c.uses, c.resources = nil, nil, nil, nil, nil
 }
 
-func (cs *captureStream) now() *captured {
+func (cs *captureStream) now() *capturePoint {
 	if cs == nil {
 		return nil
 	}
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	return &captured{cs.capture, cs.at}
+	return &capturePoint{cs.capture, cs.at}
 }
 
 // follow makes the stream wait for a point. Either may be nil, for work that is not captured.
-func (cs *captureStream) follow(p *captured) error {
+func (cs *captureStream) follow(p *capturePoint) error {
 	if cs == nil || p == nil || p.capture != cs.capture {
 		return fmt.Errorf("%w: captured work and other work cannot wait for each other; use Stream.Fork for more streams", ErrCapture)
 	}
@@ -170,7 +172,7 @@ func (cs *captureStream) add(node graph.Node, accesses []hazard.Access) error {
 			return err
 		}
 		for _, a := range accesses {
-			if err := cs.hold(a.Memory); err != nil {
+			if err := cs.ref(a.Memory); err != nil {
 				return err
 			}
 		}
@@ -179,17 +181,19 @@ func (cs *captureStream) add(node graph.Node, accesses []hazard.Access) error {
 				cs.uses[a.Memory].add(a, mode)
 			}
 		}
-		cs.nodes, cs.at = append(cs.nodes, node), node.Position
+		cs.nodes = append(cs.nodes, node)
+		cs.at = node.Position
 		return nil
 	})
 }
 
-func (c *capture) hold(m *hazard.Memory) error {
+func (c *capture) ref(m *hazard.Memory) error {
 	if c.uses[m] == nil {
 		if !m.Ref() {
 			return ErrFreed
 		}
-		c.uses[m], c.resources.held = &footprint{}, append(c.resources.held, m)
+		c.uses[m] = &footprint{}
+		c.resources.held = append(c.resources.held, m)
 	}
 	return nil
 }
@@ -213,7 +217,7 @@ func (c *capture) alloc(size int) (b *Buffer, err error) {
 		s.capture.Store(c)
 		b = &Buffer{storage: s, size: size}
 		c.allocated = append(c.allocated, b)
-		return c.hold(&s.state)
+		return c.ref(&s.state)
 	})
 	return b, err
 }

@@ -36,11 +36,13 @@ func (c *capture) instantiate(ctx context.Context, fuse bool) (*Graph, error) {
 	}
 
 	for _, b := range c.allocated {
-		if b.storage.capture.Store(nil); b.storage.block != nil {
+		b.storage.capture.Store(nil)
+		if b.storage.block != nil {
 			c.device.leaks.watch(b)
 		}
 	}
-	g.cleanup, c.resources = runtime.AddCleanup(g, (*graphResources).release, g.resources), nil
+	g.cleanup = runtime.AddCleanup(g, (*graphResources).release, g.resources)
+	c.resources = nil
 	return g, nil
 }
 

@@ -37,8 +37,11 @@ func (c *capture) placeKept(ctx context.Context) error {
 		if err != nil {
 			return s.heap.explain(b.size, err)
 		}
-		s.block, s.memory, s.offset = block, block.Memory(), block.Offset
-		if temp.Place = b.span(0, b.size); timeline.On() {
+		s.block = block
+		s.memory = block.Memory()
+		s.offset = block.Offset
+		temp.Place = b.span(0, b.size)
+		if timeline.On() {
 			s.heap.noteMemory("alloc", b.size)
 		}
 	}
@@ -52,8 +55,8 @@ type arenaList struct {
 	arenas []*Buffer
 }
 
-// holdAll returns the arenas that still have memory, for the caller to let go of.
-func (l *arenaList) holdAll() []*Buffer {
+// refAll returns the arenas that still have memory, for the caller to Unref.
+func (l *arenaList) refAll() []*Buffer {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.arenas = slices.DeleteFunc(l.arenas, func(b *Buffer) bool { return !b.storage.state.Ref() })
@@ -68,7 +71,7 @@ func (l *arenaList) add(b *Buffer) {
 
 func (g *Graph) placeTemporaries(ctx context.Context) error {
 	r := g.resources
-	buffers := r.pool.arenas.holdAll()
+	buffers := r.pool.arenas.refAll()
 	var sizes []int
 	for _, b := range buffers {
 		defer b.storage.state.Unref()
@@ -89,7 +92,8 @@ func (g *Graph) placeTemporaries(ctx context.Context) error {
 			slot.Place = b.span(slot.Offset, slot.Size)
 		}
 		if arena.Size > 0 && b.storage.state.Ref() {
-			r.held, g.temporaries = append(r.held, &b.storage.state), g.temporaries+arena.Size
+			r.held = append(r.held, &b.storage.state)
+			g.temporaries += arena.Size
 			g.accesses = append(g.accesses, b.access(0, b.size, hazard.Write|hazard.Private))
 		}
 	}

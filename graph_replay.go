@@ -36,7 +36,8 @@ func (s *Stream) Replay(g *Graph) error {
 			r = &replay{Graph: g, values: make([]Arg, g.values), accesses: slices.Clone(g.accesses)}
 		}
 		defer g.scratch.Store(r)
-		if r.timedOn = nil; timeline.On() {
+		r.timedOn = nil
+		if timeline.On() {
 			r.timedOn = s
 			g.device.clock.Prepare()
 		}
@@ -59,15 +60,19 @@ type replay struct {
 func (r *replay) enqueue(q driver.Queue, seq uint64) (err error) {
 	bits, natives := r.bits, r.resources.natives
 	for i := 0; i < len(r.nodes); {
-		n, count := &r.nodes[i], 1
+		n := &r.nodes[i]
+		count := 1
 		for _, v := range n.Varying {
-			n.Calls[v.Call].Args[v.Arg].Bits, bits = bits[0], bits[1:]
+			n.Calls[v.Call].Args[v.Arg].Bits = bits[0]
+			bits = bits[1:]
 		}
 		switch {
 		case r.timedOn != nil:
 			err = r.timedOn.timed(q, n.Name, n.Bytes(), func() error { return n.Queue(q, seq) })
 		case len(natives) > 0 && natives[0].first == i:
-			err, count, natives = natives[0].Launch(q, seq), natives[0].count, natives[1:]
+			err = natives[0].Launch(q, seq)
+			count = natives[0].count
+			natives = natives[1:]
 		default:
 			err = n.Queue(q, seq)
 		}

@@ -26,7 +26,8 @@ func (s *Stream) Vary(values []Arg, set func(values []Arg) error) error {
 			for i := range values {
 				values[i] = Arg{kind: varyingArg, bits: int64(c.id)<<32 | int64(c.values+i)}
 			}
-			c.updates, c.values = append(c.updates, update{c.values, len(values), set}), c.values+len(values)
+			c.updates = append(c.updates, update{c.values, len(values), set})
+			c.values += len(values)
 			return nil
 		})
 	})

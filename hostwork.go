@@ -39,10 +39,12 @@ func (s *Stream) RunOnHost(name string, work HostFunc, args ...Use) error {
 			return err
 		}
 		for i, arg := range args {
-			var bytes []byte
-			if b := arg.Buffer; !b.IsPinned() && !b.Device().SharesHostMemory() {
+			b := arg.Buffer
+			if !b.IsPinned() && !b.Device().SharesHostMemory() {
 				return invalid("argument %d: the host cannot reach the memory of %s; copy it to a pinned buffer", i, b.Device())
-			} else if b.size > 0 {
+			}
+			var bytes []byte
+			if b.size > 0 {
 				bytes = b.pinnedBytes()
 			}
 			call.bytes = append(call.bytes, bytes)
@@ -58,10 +60,11 @@ func (s *Stream) submitToHost(name string, accesses []hazard.Access, call *hostC
 	}
 	queued := false
 	err := s.submit(name, accesses, func(q driver.Queue, seq uint64) error {
-		var caller driver.HostCaller
-		if caller, queued = q.(driver.HostCaller); !queued {
+		caller, ok := q.(driver.HostCaller)
+		if !ok {
 			return nil
 		}
+		queued = true
 		call.seq = seq
 		return caller.CallHost(call.runQueued, seq)
 	})

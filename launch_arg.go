@@ -132,7 +132,8 @@ func (a *Arg) bounds() (offset, size int, contiguous bool, err error) {
 	case extent == 0:
 		return 0, 0, true, nil
 	}
-	if contiguous = layout.IsContiguous(a.shape, a.strides); !contiguous {
+	contiguous = layout.IsContiguous(a.shape, a.strides)
+	if !contiguous {
 		extent = layout.Extent(a.shape, a.strides)
 	}
 	first := int(a.bits)

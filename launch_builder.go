@@ -37,8 +37,16 @@ type accessSource struct {
 }
 
 func (lb *launchBuilder) reset(s *Stream, k *kernel.Kernel) {
-	lb.device, lb.capture, lb.kernel, lb.added, lb.varying = s.state.device, s.capture(), k, 0, lb.varying[:0]
-	lb.calls, lb.args, lb.ints, lb.accesses, lb.sources = lb.calls[:0], lb.args[:0], lb.ints[:0], lb.accesses[:0], lb.sources[:0]
+	lb.device = s.state.device
+	lb.capture = s.capture()
+	lb.kernel = k
+	lb.added = 0
+	lb.varying = lb.varying[:0]
+	lb.calls = lb.calls[:0]
+	lb.args = lb.args[:0]
+	lb.ints = lb.ints[:0]
+	lb.accesses = lb.accesses[:0]
+	lb.sources = lb.sources[:0]
 }
 
 func (lb *launchBuilder) newInts(n int) []int {
@@ -59,7 +67,8 @@ func (lb *launchBuilder) add(shape []int, args []Arg) error {
 	}
 
 	firstAccess, firstVarying := len(lb.accesses), len(lb.varying)
-	lb.args, lb.strided = slices.Grow(lb.args, len(args))[:len(lb.args)+len(args)], lb.strided[:0]
+	lb.args = slices.Grow(lb.args, len(args))[:len(lb.args)+len(args)]
+	lb.strided = lb.strided[:0]
 	bound := lb.args[len(lb.args)-len(args):]
 	for i := range args {
 		if lb.bindPlain(&bound[i], &args[i], &params[i], i, count) {
@@ -69,8 +78,11 @@ func (lb *launchBuilder) add(shape []int, args []Arg) error {
 			return fmt.Errorf("argument %s: %w", params[i].Name, err)
 		}
 	}
-	if lb.added++; count == 0 {
-		lb.accesses, lb.sources, lb.varying = lb.accesses[:firstAccess], lb.sources[:firstAccess], lb.varying[:firstVarying]
+	lb.added++
+	if count == 0 {
+		lb.accesses = lb.accesses[:firstAccess]
+		lb.sources = lb.sources[:firstAccess]
+		lb.varying = lb.varying[:firstVarying]
 		return nil
 	}
 	if err := lb.checkOverlaps(firstAccess, bound); err != nil {
@@ -91,7 +103,8 @@ func (lb *launchBuilder) bindPlain(to *driver.Arg, arg *Arg, param *kernel.Param
 	if s == nil || s.heap != &lb.device.memory || b.size != count*arg.dtype.Size() || s.state.Closed() || s.capture.Load() != nil {
 		return false
 	}
-	to.Memory, to.Offset, to.Size, to.DType, to.Strides, to.Bits = s.memory, s.offset, b.size, arg.dtype, nil, 0
+	to.Memory, to.Offset, to.Size = s.memory, s.offset, b.size
+	to.DType, to.Strides, to.Bits = arg.dtype, nil, 0
 	if last := len(lb.accesses) - 1; last >= 0 && lb.accesses[last].Memory == &s.state && lb.isInPlace(last, param, count) {
 		lb.accesses[last].Mode |= hazard.Read
 	} else {
@@ -109,10 +122,11 @@ func (lb *launchBuilder) isInPlace(access int, param *kernel.Param, count int) b
 // touch notes an access. It sets each field where it lies, which is quicker than copying a small struct that has
 // just been built.
 func (lb *launchBuilder) touch(m *hazard.Memory, begin, end int, gaps uint32, param *kernel.Param, index int, plain bool) {
-	lb.accesses, lb.sources = append(lb.accesses, hazard.Access{}), append(lb.sources, accessSource{lb.added, index, plain})
+	lb.accesses = append(lb.accesses, hazard.Access{})
+	lb.sources = append(lb.sources, accessSource{lb.added, index, plain})
 	a := &lb.accesses[len(lb.accesses)-1]
 	a.Memory, a.Begin, a.End, a.Gaps = m, begin, end, gaps
-	a.Mode = kernel.Select(param.Read, hazard.Read, 0) | kernel.Select(param.Write, hazard.Write, 0)
+	a.Mode = accessMode(param.Read, param.Write)
 }
 
 func (lb *launchBuilder) bind(to *driver.Arg, arg *Arg, index int, shape []int, count int) (err error) {
@@ -164,7 +178,8 @@ func (lb *launchBuilder) bind(to *driver.Arg, arg *Arg, index int, shape []int, 
 			gaps = hashLayout(arg)
 		}
 	}
-	if to.DType = arg.dtype; size > 0 {
+	to.DType = arg.dtype
+	if size > 0 {
 		to.Span = b.span(offset, size)
 		lb.touch(&b.storage.state, b.offset+offset, b.offset+offset+size, gaps, param, index, false)
 	}

@@ -33,7 +33,9 @@ func (d *Device) initHeaps() error {
 	if err != nil {
 		return err
 	}
-	d.memory.device, d.pinned.device, d.pinned.isPinned = d, d, true
+	d.memory.device = d
+	d.pinned.device = d
+	d.pinned.isPinned = true
 	total := d.properties.TotalMemory
 	config := alloc.Config{Capacity: total, PendingLimit: min(total/16, 256<<20), Collect: d.leaks.collect, Exact: exact}
 	d.memory.allocator = alloc.New(d.driver, config)
@@ -52,20 +54,24 @@ func (h *heap) alloc(ctx context.Context, cache *alloc.Cache, queue *hazard.Queu
 	case size >= alloc.MaxRequest:
 		return nil, invalid("%d bytes are 1 EiB or more, which no device has", size)
 	}
-	s, inherited := &storage{heap: h}, hazard.Use{}
-	var room *hazard.InlineRecords
+	s := &storage{heap: h}
+	inherited := hazard.Use{}
+	var records *hazard.InlineRecords
 	if size > 0 {
 		block, err := h.allocator.Alloc(ctx, cache, size)
 		if err != nil {
 			return nil, h.explain(size, err)
 		}
-		s.block, s.memory, s.offset = block, block.Memory(), block.Offset
-		inherited, room = hazard.Use{Queue: queue, Seq: block.LastUse}, &block.Records
+		s.block = block
+		s.memory = block.Memory()
+		s.offset = block.Offset
+		inherited = hazard.Use{Queue: queue, Seq: block.LastUse}
+		records = &block.Records
 		if timeline.On() {
 			h.noteMemory("alloc", size)
 		}
 	}
-	s.state.Init(s, size, inherited, room)
+	s.state.Init(s, size, inherited, records)
 	b := &Buffer{storage: s, size: size}
 	h.device.leaks.watch(b)
 	return b, nil

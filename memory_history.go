@@ -66,11 +66,13 @@ func (d *Device) recordHistory(o HistoryOptions) error {
 	}
 	var history alloc.History
 	if o.Mode != HistoryOff {
-		history.Stacks, history.StackDepth = alloc.AllStacks-alloc.Stacks(o.Stacks), cmp.Or(o.StackDepth, 32)
+		history.Stacks = alloc.AllStacks - alloc.Stacks(o.Stacks)
+		history.StackDepth = cmp.Or(o.StackDepth, 32)
 	}
 	d.pinned.allocator.Record(history, true) // for its leaks and errors; it has no events
 	if o.Mode == HistoryFull {
-		history.Events, history.Skip = cmp.Or(o.MaxEvents, 1<<20), o.Skip
+		history.Events = cmp.Or(o.MaxEvents, 1<<20)
+		history.Skip = o.Skip
 	}
 	d.memory.allocator.Record(history, o.Clear)
 	return nil

@@ -31,7 +31,8 @@ func (d *Device) snapshot(op string, withEvents bool) (*snapshot.Snapshot, error
 	}}
 	if policy == alloc.PyTorch {
 		s.Settings.ExpandableSegments = settings.ExpandableSegments && a.CanPage()
-		s.Settings.MaxSplitBytes, s.Settings.GarbageCollectionThreshold = int64(settings.MaxSplitSize), settings.GarbageCollectionThreshold
+		s.Settings.MaxSplitBytes = int64(settings.MaxSplitSize)
+		s.Settings.GarbageCollectionThreshold = settings.GarbageCollectionThreshold
 	}
 	return s, nil
 }
@@ -48,7 +49,8 @@ func (a *Accelerator) MemorySnapshot() (*snapshot.Snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
-		all.Devices, all.Settings = append(one.Devices, all.Devices...), one.Settings
+		all.Devices = append(one.Devices, all.Devices...)
+		all.Settings = one.Settings
 	}
 	return all, nil
 }

@@ -45,7 +45,8 @@ func (s *Stream) RunNative(name string, enqueue func(h NativeHandles, fail func(
 		defer runtime.KeepAlive(uses)
 		if _, err := s.Device().native(); err != nil {
 			return err
-		} else if enqueue == nil {
+		}
+		if enqueue == nil {
 			return errNil("function")
 		}
 		accesses, err := s.accessesOf(uses)

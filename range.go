@@ -32,7 +32,8 @@ type rangeKey struct{}
 //
 // A range is the host's, so a graph does not replay it.
 func (s *Stream) StartRange(ctx context.Context, name string) (context.Context, *Range) {
-	if ctx = orBackground(ctx); s.check() != nil {
+	ctx = orBackground(ctx)
+	if s.check() != nil {
 		return ctx, nil
 	}
 	var endVendor func()
@@ -50,8 +51,11 @@ func (s *Stream) StartRange(ctx context.Context, name string) (context.Context, 
 	}
 	if recording {
 		parent, _ := ctx.Value(rangeKey{}).(*timeline.Nest)
-		r.stream, r.name, r.nest = s, name, timeline.Open(parent)
-		if r.start = timeline.Now(); s.capturing == nil {
+		r.stream = s
+		r.name = name
+		r.nest = timeline.Open(parent)
+		r.start = timeline.Now()
+		if s.capturing == nil {
 			r.timer = s.beginSpan(timeline.StreamRange, name)
 		}
 		ctx = context.WithValue(ctx, rangeKey{}, r.nest)

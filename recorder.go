@@ -82,7 +82,8 @@ func (l *recording) Add(e *timeline.Entry) {
 	} else {
 		l.entries[l.added%l.limit] = *e
 	}
-	if l.added++; e.Kind == timeline.Operation {
+	l.added++
+	if e.Kind == timeline.Operation {
 		key := [2]string{e.Name, e.Device}
 		t := l.times[key]
 		l.times[key] = OperationTime{e.Name, e.Device, t.Count + 1, t.Total + e.Duration, max(t.Max, e.Duration)}
@@ -115,7 +116,8 @@ func (r *Recorder) write(op string, w io.Writer, write func() error) error {
 // WriteTable prints [Recorder.Operations] for people to read.
 func (r *Recorder) WriteTable(w io.Writer) error {
 	return r.write("Recorder.WriteTable", w, func() error {
-		operations, all := r.Operations(), time.Duration(0)
+		operations := r.Operations()
+		all := time.Duration(0)
 		for _, t := range operations {
 			all += t.Total
 		}
@@ -144,7 +146,8 @@ func (r *Recorder) WriteTrace(w io.Writer) error {
 			chrome.Note(entries[0].Start, fmt.Sprintf("%d earlier entries were dropped", dropped))
 		}
 		for i := range entries {
-			if chrome.Add(&entries[i]); len(chrome.Text) > 1<<16 {
+			chrome.Add(&entries[i])
+			if len(chrome.Text) > 1<<16 {
 				if _, err := w.Write(chrome.Text); err != nil {
 					return err
 				}

@@ -2,6 +2,7 @@ package accel_test
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -241,11 +242,15 @@ func TestReadersCannotStarveAWriter(t *testing.T) {
 	// One read overtakes the writer during its first wait. The one that comes during its second cannot.
 	var lateRead sync.WaitGroup
 	var lateError error
+	duringSecondWait := func() error {
+		lateRead.Go(func() { lateError = m.read(reader, late) })
+		for range 10_000 { // it gets every chance
+			runtime.Gosched()
+		}
+		return nil
+	}
 	m.hooks.beforeWait.Store(new(func() error {
-		m.hooks.beforeWait.Store(new(func() error {
-			lateRead.Go(func() { lateError = m.read(reader, late) })
-			return nil
-		}))
+		m.hooks.beforeWait.Store(&duringSecondWait)
 		return m.read(reader, early)
 	}))
 	OK(t, writer.Fill(m.weights, []byte{9, 0, 0, 0}))

@@ -46,9 +46,18 @@ func (p *streamPool) all() []*pooledQueue {
 	return slices.Clone(p.queues)
 }
 
-// takeIdle prefers the queue that was used last, whose cache is warm. In strict
-// mode its work counts as over only if the program has waited for it: a new stream that
-// merely came after it on the same queue would hide a race.
+// isDrained reports whether the queue's work is over. In strict mode the program must have waited for it: a new
+// stream that merely came after it on the same queue would hide a race.
+func (pooled *pooledQueue) isDrained(strict bool) bool {
+	end := pooled.queue.Now()
+	if end.Observed() {
+		return true
+	}
+	return !strict && pooled.queue.Finished(end.Seq())
+}
+
+// takeIdle prefers the queue that was used last, whose cache is warm. It returns nil if a new
+// queue should be made.
 func (p *streamPool) takeIdle(priority int, strict bool) *pooledQueue {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -58,7 +67,7 @@ func (p *streamPool) takeIdle(priority int, strict bool) *pooledQueue {
 			continue
 		}
 		choice = i
-		if end := pooled.queue.Now(); end.Observed() || !strict && pooled.queue.Finished(end.Seq()) {
+		if pooled.isDrained(strict) {
 			draining = maxDraining
 			break
 		}
@@ -117,7 +126,8 @@ func (d *Device) adoptStream(handle uintptr, queue driver.Queue) (*Stream, error
 }
 
 func (d *Device) openStreamLocked(pooled *pooledQueue) *Stream {
-	p, state := &d.streams, &streamState{device: d, pooled: pooled}
+	p := &d.streams
+	state := &streamState{device: d, pooled: pooled}
 	state.primary = Stream{state: state, ctx: context.Background()}
 	if p.open == nil {
 		p.open = map[uint64]weak.Pointer[streamState]{}

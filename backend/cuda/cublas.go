@@ -6,7 +6,6 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/device/cudalike"
-	"github.com/accel/accel/kernel"
 )
 
 var blasTypes = map[dtype.DType]uintptr{dtype.F32: typeF32, dtype.F64: typeF64, dtype.F16: typeF16, dtype.BF16: typeBF16}
@@ -20,10 +19,11 @@ func openBLAS(driverVersion int) *cudalike.BLAS {
 	if err != nil {
 		return nil
 	}
-	if blas := bindBLAS(library); len(library.Missing) == 0 {
-		return blas
+	blas := bindBLAS(library)
+	if len(library.Missing) > 0 {
+		return nil
 	}
-	return nil
+	return blas
 }
 
 func explainBLAS(l *cudalike.Library, status int32) error {
@@ -36,7 +36,6 @@ func explainBLAS(l *cudalike.Library, status int32) error {
 // bindBLAS leaves TF32 off, as the default is.
 func bindBLAS(l *cudalike.Library) *cudalike.BLAS {
 	setMathMode, gemm := l.Function("cublasSetMathMode"), l.Function("cublasGemmStridedBatchedEx")
-	operation := func(x *cudalike.Matrix) uintptr { return kernel.Select[uintptr](x.Transposed, transposed, asItIs) }
 	return &cudalike.BLAS{
 		Create: l.Function("cublasCreate_v2"), SetStream: l.Function("cublasSetStream_v2"), Destroy: l.Function("cublasDestroy_v2"),
 		// Ampere brought bf16 to cuBLAS.
@@ -44,10 +43,21 @@ func bindBLAS(l *cudalike.Library) *cudalike.BLAS {
 		Configure: func(handle uintptr) error { return setMathMode.DoQuick(handle, sumAtFullWidth) },
 		Multiply: func(handle uintptr, p *cudalike.Product) error {
 			t := blasTypes[p.Type]
+			sumIn := uintptr(sumInF32)
+			if p.Type == dtype.F64 {
+				sumIn = sumInF64
+			}
 			return gemm.DoQuick(handle, operation(&p.A), operation(&p.B), p.M, p.N, p.K,
 				p.One, p.A.Address, t, p.A.Leading, p.A.Batch, p.B.Address, t, p.B.Leading, p.B.Batch,
 				p.Zero, p.C.Address, t, p.C.Leading, p.C.Batch,
-				p.Batches, kernel.Select[uintptr](p.Type == dtype.F64, sumInF64, sumInF32), defaultAlgorithm)
+				p.Batches, sumIn, defaultAlgorithm)
 		},
 	}
+}
+
+func operation(x *cudalike.Matrix) uintptr {
+	if x.Transposed {
+		return transposed
+	}
+	return asItIs
 }

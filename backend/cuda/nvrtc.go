@@ -39,19 +39,22 @@ func nvrtcToolchain(c *cudalike.Card, driverVersion int) (*cudalike.Toolchain, e
 	if err != nil {
 		return nil, err
 	}
-	if known = slices.DeleteFunc(known, func(arch int32) bool { return int(arch) > own }); len(known) == 0 {
+	known = slices.DeleteFunc(known, func(arch int32) bool { return int(arch) > own })
+	if len(known) == 0 {
 		return nil, fmt.Errorf("%s does not compile for %s; install an earlier one", library.Name, c.Architecture)
 	}
 	output, architecture := "CUBIN", c.Architecture
 	if nearest := int(slices.Max(known)); nearest != own {
-		output, architecture = "PTX", fmt.Sprint("compute_", nearest)
+		output = "PTX"
+		architecture = fmt.Sprint("compute_", nearest)
 	}
 	t, err := bindNVRTC(library, output).Toolchain("NVRTC", kernel.CUDAC)
 	if err != nil {
 		return nil, err
 	}
 	t.Target += " for " + architecture
-	t.GeneratedFlags, t.NativeFlags = []string{"--gpu-architecture=" + architecture, "--fmad=false", "-w"}, []string{"--gpu-architecture=" + architecture}
+	t.GeneratedFlags = []string{"--gpu-architecture=" + architecture, "--fmad=false", "-w"}
+	t.NativeFlags = []string{"--gpu-architecture=" + architecture}
 	for _, root := range toolkit.Roots() {
 		if _, err := os.Stat(filepath.Join(root, "include", "cuda_fp16.h")); err == nil {
 			t.NativeFlags = append(t.NativeFlags, "-I"+filepath.Join(root, "include"))

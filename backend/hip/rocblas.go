@@ -6,7 +6,6 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/device/cudalike"
-	"github.com/accel/accel/kernel"
 )
 
 const (
@@ -24,7 +23,6 @@ func openBLAS(runtime version) *cudalike.BLAS {
 		return nil
 	}
 	setAtomics, gemm := l.Function("rocblas_set_atomics_mode"), l.Function("rocblas_gemm_strided_batched_ex")
-	operation := func(x *cudalike.Matrix) uintptr { return kernel.Select[uintptr](x.Transposed, transposed, asItIs) }
 	blas := &cudalike.BLAS{
 		Create: l.Function("rocblas_create_handle"), SetStream: l.Function("rocblas_set_stream"), Destroy: l.Function("rocblas_destroy_handle"),
 		Configure: func(handle uintptr) error { return setAtomics.DoQuick(handle, noAtomics) },
@@ -36,7 +34,10 @@ func openBLAS(runtime version) *cudalike.BLAS {
 				p.Batches, blasTypes[p.Type.Wide()], 0, 0, 0)
 		},
 	}
-	return kernel.Select(len(l.Missing) == 0, blas, nil)
+	if len(l.Missing) > 0 {
+		return nil
+	}
+	return blas
 }
 
 func explainBLAS(l *cudalike.Library, status int32) error {
@@ -44,4 +45,11 @@ func explainBLAS(l *cudalike.Library, status int32) error {
 		return fmt.Errorf("%w for rocBLAS's workspace", driver.ErrOutOfMemory)
 	}
 	return cudalike.ExplainBy("rocblas_status_to_string")(l, status)
+}
+
+func operation(x *cudalike.Matrix) uintptr {
+	if x.Transposed {
+		return transposed
+	}
+	return asItIs
 }

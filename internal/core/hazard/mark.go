@@ -36,7 +36,8 @@ func (q *Queue) markLocked() error {
 		return err
 	}
 	q.spare = q.spare[:len(q.spare)-1]
-	m.Point, m.refs = q.nowLocked(), 1
+	m.Point = q.nowLocked()
+	m.refs = 1
 	*q.marks.push() = m
 	return nil
 }

@@ -222,7 +222,8 @@ func (q *Queue) Fault() error {
 func (q *Queue) IgnoreFaults() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.unreported, q.ignoreUpTo = nil, q.issued
+	q.unreported = nil
+	q.ignoreUpTo = q.issued
 }
 
 func (q *Queue) retireIfLost(err error) bool {

@@ -62,15 +62,19 @@ func (c *Chrome) Note(at time.Duration, text string) {
 }
 
 func (c *Chrome) event(format string, args ...any) {
-	if c.events++; c.events > 1 {
+	c.events++
+	if c.events > 1 {
 		c.Text = append(c.Text, ',')
 	}
-	c.Text = append(fmt.Appendf(append(c.Text, "\n{"...), format, args...), '}')
+	c.Text = append(c.Text, "\n{"...)
+	c.Text = fmt.Appendf(c.Text, format, args...)
+	c.Text = append(c.Text, '}')
 }
 
 func (c *Chrome) process(name string) int {
 	if c.processes == nil {
-		c.processes, c.threads = map[string]int{}, map[[2]uint64]bool{}
+		c.processes = map[string]int{}
+		c.threads = map[[2]uint64]bool{}
 	}
 	if c.processes[name] == 0 {
 		c.processes[name] = len(c.processes) + 1
@@ -81,7 +85,8 @@ func (c *Chrome) process(name string) int {
 
 // thread numbers threads apart from processes, since Perfetto takes one of the same number for the main thread.
 func (c *Chrome) thread(processName, kind string, track uint64) (process int, thread uint64) {
-	process, thread = c.process(processName), 1000+track
+	process = c.process(processName)
+	thread = 1000 + track
 	if key := [2]uint64{uint64(process), thread}; !c.threads[key] {
 		c.threads[key] = true
 		c.event(`"ph":"M","name":"thread_name","pid":%d,"tid":%d,"args":{"name":"%s %d"}`, process, thread, kind, track)

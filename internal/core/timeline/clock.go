@@ -52,7 +52,8 @@ func (c *Clock) Begin(q driver.Queue, e Entry) *Timer {
 	if t == nil {
 		return nil
 	}
-	t.entry, t.entry.Queued = e, Now()
+	t.entry = e
+	t.entry.Queued = Now()
 	if q.Record(t.begin) != nil {
 		t.Abandon()
 		return nil
@@ -70,7 +71,10 @@ func (t *Timer) End(q driver.Queue) {
 	defer mu.Unlock()
 	if len(sinks) == 0 {
 		t.Abandon()
-	} else if pending = append(pending, t); len(pending) >= sweepAt {
+		return
+	}
+	pending = append(pending, t)
+	if len(pending) >= sweepAt {
 		sweepLocked()
 	}
 }

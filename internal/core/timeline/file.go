@@ -29,7 +29,8 @@ func CreateFile(path string, limit int) (*File, error) {
 
 // Add implements [Sink].
 func (f *File) Add(e *Entry) {
-	switch f.room--; {
+	f.room--
+	switch {
 	case f.room >= 0:
 		f.chrome.Add(e)
 	case f.room == -1:
@@ -43,17 +44,20 @@ func (f *File) Add(e *Entry) {
 // Flush implements [Sink]. A failure is printed, since no call of the program's is to blame.
 func (f *File) Flush() {
 	text := f.chrome.Text
-	if f.chrome.Text = text[:0]; len(text) == 0 || f.file == nil {
+	f.chrome.Text = text[:0]
+	if len(text) == 0 || f.file == nil {
 		return
 	}
 	var err error
 	if f.size == 0 {
-		text, err = append([]byte(ChromeHead), text...), f.file.Truncate(0)
+		text = append([]byte(ChromeHead), text...)
+		err = f.file.Truncate(0)
 	}
 	if err == nil {
 		_, err = f.file.WriteAt(append(text, ChromeTail...), f.size)
 	}
-	if f.size += int64(len(text)); err != nil {
+	f.size += int64(len(text))
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "accel: the trace is cut short:", err)
 		_ = f.file.Close()
 		f.file, f.room = nil, -1

@@ -33,7 +33,8 @@ func Open(parent *Nest) *Nest {
 	case parent != nil && parent.track != nil && parent.track.open[len(parent.track.open)-1] == parent:
 		n.track = parent.track
 	case last >= 0:
-		n.track, tracks.idle = tracks.idle[last], tracks.idle[:last]
+		n.track = tracks.idle[last]
+		tracks.idle = tracks.idle[:last]
 	default:
 		n.track = newTrackLocked()
 	}
@@ -46,7 +47,9 @@ func (n *Nest) Close() uint64 {
 	tracks.Lock()
 	defer tracks.Unlock()
 	t, at := n.track, slices.Index(n.track.open, n)
-	if n.track, t.open = nil, slices.Delete(t.open, at, at+1); len(t.open) == 0 {
+	n.track = nil
+	t.open = slices.Delete(t.open, at, at+1)
+	if len(t.open) == 0 {
 		tracks.idle = append(tracks.idle, t)
 	}
 	if at < len(t.open) {

@@ -82,7 +82,8 @@ func Detach(ctx context.Context, s Sink) error {
 	defer mu.Unlock()
 	pending = append(awaited, pending...)
 	sweepLocked()
-	if sinks = slices.DeleteFunc(sinks, func(other Sink) bool { return other == s }); len(sinks) == 0 {
+	sinks = slices.DeleteFunc(sinks, func(other Sink) bool { return other == s })
+	if len(sinks) == 0 {
 		on.Store(false)
 		for _, t := range pending {
 			t.Abandon()

@@ -63,7 +63,10 @@ func (b *Backend) discover() ([]*Card, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, b.remedy())
 	}
-	b.api, b.cards, b.ranges, b.blas = api, cards, sync.OnceValue(api.Ranges), func() *BLAS { return nil }
+	b.api = api
+	b.cards = cards
+	b.ranges = sync.OnceValue(api.Ranges)
+	b.blas = func() *BLAS { return nil }
 	if api.BLAS != nil {
 		b.blas = sync.OnceValue(api.BLAS)
 	}
@@ -112,7 +115,8 @@ func (c *Card) describe() (err error) {
 	if err != nil {
 		return err
 	}
-	c.Name, c.TotalMemory = Text(name[:]), int(total)
+	c.Name = Text(name[:])
+	c.TotalMemory = int(total)
 	c.Capability = driver.Capability{Major: c.Attribute(api.CapabilityMajor), Minor: c.Attribute(api.CapabilityMinor)}
 	c.Extra["pci_address"] = fmt.Sprintf("%04x:%02x:%02x.0", c.Attribute(api.PCIDomain), c.Attribute(api.PCIBus), c.Attribute(api.PCIDevice))
 	var uuid [16]byte

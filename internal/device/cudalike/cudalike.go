@@ -54,7 +54,8 @@ func CUDAChecker(functionAttribute, paramInfo Function) func(uintptr, *kernel.Na
 			err := paramInfo.Do(function, uintptr(len(sizes)), uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size)))
 			if errors.Is(err, errors.ErrUnsupported) {
 				return nil
-			} else if err != nil { // there are no more
+			}
+			if err != nil { // there are no more
 				return checkSizes(native, sizes)
 			}
 			sizes = append(sizes, size)
@@ -67,7 +68,11 @@ func checkSizes(native *kernel.Native, sizes []int) error {
 		return fmt.Errorf("%s takes %d arguments, and %d are declared", native.Entry, len(sizes), len(native.Params))
 	}
 	for i, p := range native.Params {
-		if declared := kernel.Select(p.Role == kernel.Slice, 8, p.DType.Size()); declared != sizes[i] {
+		declared := p.DType.Size()
+		if p.Role == kernel.Slice {
+			declared = 8 // a pointer
+		}
+		if declared != sizes[i] {
 			return fmt.Errorf("argument %s of %s has %d bytes, and is declared with %d", p.Name, native.Entry, sizes[i], declared)
 		}
 	}

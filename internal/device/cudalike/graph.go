@@ -92,7 +92,8 @@ func (g *graph) build(nodes []driver.Node) error {
 	}
 	g.records = memoryOf(records)
 
-	origin, c := g.streams[0].handle, capture{graph: g}
+	origin := g.streams[0].handle
+	c := capture{graph: g}
 	defer c.close()
 	if err := api.BeginCapture.Do(origin, api.RelaxedCapture); err != nil {
 		return err

@@ -77,7 +77,8 @@ func (x *Matrix) describe(span driver.Span, rows, cols, batch, row, col int) boo
 	case (col == 1 || cols == 1) && (row >= cols || rows == 1):
 		leading = leadingDimension(rows, cols, row)
 	case (row == 1 || rows == 1) && (col >= rows || cols == 1):
-		leading, x.Transposed = leadingDimension(cols, rows, col), true
+		leading = leadingDimension(cols, rows, col)
+		x.Transposed = true
 	default:
 		return false
 	}

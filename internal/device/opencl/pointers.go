@@ -71,7 +71,8 @@ func (u *usm) symbols() map[string]*function {
 func newUSM(d *device) *usm {
 	u := &usm{device: d}
 	for name, f := range u.symbols() {
-		f.Name, f.Address = name, cl.getExtensionFunction.Call(d.platform, uintptr(unsafe.Pointer(dl.CString(name))))
+		f.Name = name
+		f.Address = cl.getExtensionFunction.Call(d.platform, uintptr(unsafe.Pointer(dl.CString(name))))
 		if f.Address == 0 {
 			return nil
 		}
