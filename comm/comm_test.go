@@ -30,10 +30,7 @@ func simulated(count int, timeout time.Duration) []*comm.Group {
 
 func TestConformance(t *testing.T) {
 	cpu, delayed := Must(accel.OpenDevice("cpu")), accel.NewAccelerator(sim.New(sim.Config{MaxDelay: 20 * time.Microsecond}))
-	longest := 200_000
-	if Exhaustive() {
-		longest = 4_200_000 // more than a segment
-	}
+	longest := Effort(200_000, 4_200_000) // the second is more than a segment
 	for name, c := range map[string]struct {
 		groups  []*comm.Group
 		longest int

@@ -33,9 +33,10 @@ func TestFromPTXOnTheStandIn(t *testing.T) {
 	t.Setenv("ACCEL_NO_BLAS", "1")
 	a, _ := backendtest.OnStandIn(t, "cuda")
 	OK(t, a.SetCompileBackend("ptx"))
-	backendtest.Conformance(t, a)
-	t.Run("operations", func(t *testing.T) {
-		Sweep(t, "it compiles a kernel for each operation")
+	backendtest.Model(t, Must(a.Device(0)))
+	t.Run("sweep", func(t *testing.T) {
+		Sweep(t, "it compiles every kernel")
+		backendtest.Conformance(t, a)
 		opcases.Run(t, Must(a.Device(0)), opcases.Main())
 	})
 }

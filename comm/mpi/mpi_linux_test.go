@@ -129,14 +129,19 @@ func TestARankThatIsKilledOrFrozenEndsTheJob(t *testing.T) {
 	onEachLibrary(t, func(t *testing.T, library string) {
 		t.Setenv("ACCEL_COMM_TIMEOUT", "3s")
 		for role, story := range map[string]string{"die": "rank 1 on localhost ended on a signal: killed", "freeze": "rank 0 had no answer from rank 1 for 3s"} {
-			output, err := launched(t, library, "cpu", "2", role)
-			says(t, output, err, false, story)
-			pids := regexp.MustCompile(`pid (\d+)`).FindAllStringSubmatch(output, -1)
-			for _, pid := range pids {
-				if _, err := os.Stat("/proc/" + pid[1]); !errors.Is(err, os.ErrNotExist) || len(pids) != 2 {
-					t.Errorf("%s: process %s of %d is left", role, pid[1], len(pids))
+			t.Run(role, func(t *testing.T) {
+				if role == "freeze" {
+					Sweep(t, "it waits for a timeout")
 				}
-			}
+				output, err := launched(t, library, "cpu", "2", role)
+				says(t, output, err, false, story)
+				pids := regexp.MustCompile(`pid (\d+)`).FindAllStringSubmatch(output, -1)
+				for _, pid := range pids {
+					if _, err := os.Stat("/proc/" + pid[1]); !errors.Is(err, os.ErrNotExist) || len(pids) != 2 {
+						t.Errorf("process %s of %d is left", pid[1], len(pids))
+					}
+				}
+			})
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -19,10 +20,11 @@ import (
 	. "github.com/accel/accel/internal/testing/testenv"
 )
 
-var requests = flag.Int("requests", 2560, "how many requests the load test makes under each policy")
+var requests = flag.Int("requests", 0, "how many the load test makes under each policy (default: 768, or 2560 with ACCEL_TEST_ALL)")
 
 func TestUnderLoad(t *testing.T) {
 	const clients, stages = 64, 4
+	total := cmp.Or(*requests, Effort(768, 2560))
 	for _, policy := range []string{"paged", "pytorch"} {
 		t.Run(policy, func(t *testing.T) {
 			dev := newCPU()
@@ -37,7 +39,7 @@ func TestUnderLoad(t *testing.T) {
 			}
 
 			client := func(random *rand.Rand) {
-				for range *requests / clients / stages {
+				for range total / clients / stages {
 					i, ctx, cancel := random.IntN(len(bodies)), t.Context(), func() {}
 					body, wantStatus := bodies[i], http.StatusOK
 					switch random.IntN(10) {

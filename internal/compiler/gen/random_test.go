@@ -1,6 +1,7 @@
 package gen_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -27,14 +28,7 @@ var (
 
 // The program in testdata runs each kernel as plain Go, as its generated loop, as host C, as OpenCL C and as PTX.
 func TestRandomKernelsMatchGo(t *testing.T) {
-	count := *kernelCount
-	switch {
-	case count > 0:
-	case Exhaustive():
-		count = 18
-	default:
-		count = 3 // one of each kind
-	}
+	count := cmp.Or(*kernelCount, Effort(3, 18)) // three are one of each kind
 	source := randomKernels(*kernelSeed, count)
 	dir := userModule(t, map[string]string{"main.go": string(Must(os.ReadFile("testdata/compare.go.txt"))), "kernels.go": source})
 	if err := gen.Write(dir, gen.Options{}); err != nil {

@@ -12,17 +12,22 @@ import (
 )
 
 // Suite tests a device that compiles each kernel that it is given. An exhaustive run has the whole conformance suite.
-// Any other has the suite's cases of the runtime, which take few kernels. Both hold a small model against the CPU.
+// Any other has the suite's cases of the runtime, which take few kernels. Both have [Model].
 func Suite(t *testing.T, dev *accel.Device) {
-	t.Run("model", func(t *testing.T) {
-		Near(t, classify(t, dev), classify(t, Must(accel.OpenDevice("cpu"))), 1e-5, 0)
-	})
+	Model(t, dev)
 	if Exhaustive() {
 		drivertest.Run(t, dev)
 		return
 	}
 	runtimeCases(t, dev)
 	t.Run("kernels", func(t *testing.T) { Sweep(t, "the rest of the suite compiles every kernel") })
+}
+
+// Model holds a small model against the CPU.
+func Model(t *testing.T, dev *accel.Device) {
+	t.Run("model", func(t *testing.T) {
+		Near(t, classify(t, dev), classify(t, Must(accel.OpenDevice("cpu"))), 1e-5, 0)
+	})
 }
 
 // runtimeCases relies on the suite's order: it ends with the first case of kernels.

@@ -56,7 +56,11 @@ func Compile(t testing.TB, arguments ...string) string {
 		testenv.OK(t, os.WriteFile(library, binary.([]byte), 0o700))
 		return library
 	}
-	arguments = append([]string{"-O1", "-U_FORTIFY_SOURCE", "-Wall", "-Werror", "-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", "-o", library}, arguments...)
+	level := "-O0" // which halves the compiler's time
+	if testenv.Exhaustive() {
+		level = "-O1" // for the products of the long sweeps
+	}
+	arguments = append([]string{level, "-U_FORTIFY_SOURCE", "-Wall", "-Werror", "-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", "-o", library}, arguments...)
 	if output, err := exec.CommandContext(t.Context(), "cc", arguments...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

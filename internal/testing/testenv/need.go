@@ -31,8 +31,16 @@ func NeedPrograms(t testing.TB, names ...string) {
 }
 
 // Exhaustive reports whether the long sweeps are to run: ACCEL_TEST_ALL is set, and -short is not. A test that
-// has a quick form chooses with it. One that has none calls [Sweep].
+// has a quick form chooses with it or with [Effort]. One that has none calls [Sweep].
 func Exhaustive() bool { return os.Getenv(everything) != "" && !testing.Short() }
+
+// Effort returns the count or size that suits the run.
+func Effort(quick, exhaustive int) int {
+	if Exhaustive() {
+		return exhaustive
+	}
+	return quick
+}
 
 // Sweep skips a long test unless the run is [Exhaustive]. The reason says what takes the time.
 func Sweep(t testing.TB, reason string) {
