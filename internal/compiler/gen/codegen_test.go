@@ -20,6 +20,8 @@ func userModule(t *testing.T, files map[string]string) string {
 	const accel = "github.com/accel/accel"
 	requirements := strings.Replace(string(Must(os.ReadFile(filepath.Join(root, "go.mod")))), "module "+accel, "module user", 1)
 	files["go.mod"] = fmt.Sprintf("%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, accel, root)
+	// In a workspace accel is a main module, as it is for the tests, so that even -trimpath compiles none of it again.
+	files["go.work"] = fmt.Sprintf("%s\nuse .\nuse %q\n", regexp.MustCompile(`(?m)^go .*`).FindString(requirements), root)
 	files["go.sum"] = string(Must(os.ReadFile(filepath.Join(root, "go.sum"))))
 	for name, text := range files {
 		OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
