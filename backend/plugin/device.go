@@ -50,7 +50,7 @@ func (d *device) readDescription() error {
 	for _, t := range dtype.All() {
 		if slices.Contains(names, t.String()) {
 			d.properties.DTypes = append(d.properties.DTypes, t)
-		} else if t != dtype.F64 && !t.IsHalf() {
+		} else if slices.Contains(requiredTypes, t) {
 			return fmt.Errorf("its dtypes lack %s", t)
 		}
 	}
@@ -189,3 +189,6 @@ func (d *device) Map(pages driver.Span) error {
 func (d *device) Unmap(pages driver.Span) error {
 	return d.do(&d.unmap, d.index, addressOf(pages), uintptr(pages.Size))
 }
+
+// requiredTypes are those that every plugin's device must have. The list cannot grow, or older plugins would not load.
+var requiredTypes = []dtype.DType{dtype.F32, dtype.I64, dtype.I32, dtype.U8, dtype.Bool}
