@@ -2,7 +2,7 @@
 import re
 
 TYPES = {"f32": "float", "f64": "double", "f16": "_Float16", "s32": "int", "s64": "long", "u8": "unsigned char", "u16": "unsigned short",
-         "u32": "unsigned", "u64": "unsigned long", "b32": "unsigned", "b64": "unsigned long"}
+         "u32": "unsigned", "u64": "unsigned long", "b32": "unsigned", "b64": "unsigned long", "s8": "signed char", "s16": "short"}
 SPECIALS = {"%tid.x": "p->item", "%ntid.x": "p->items", "%ctaid.x": "p->column", "%nctaid.x": "p->columns", "%ctaid.y": "p->row"}
 OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^",
              "eq": "==", "neu": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
