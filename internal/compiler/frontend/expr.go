@@ -16,6 +16,7 @@ import (
 var intrinsics = []string{
 	"Abs", "Bound", "Ceil", "Cos", "Erf", "Erfc", "Exp", "Floor", "Inf", "IsNaN",
 	"Log", "Log1p", "Pow", "Round", "Select", "Sin", "Sqrt", "Tanh",
+	"FMA", "Float32bits", "Float32frombits", "Float64bits", "Float64frombits",
 }
 
 func (f *funcLowerer) typeOf(x ast.Expr) ir.Scalar { return f.scalar(x, f.info.TypeOf(x)) }

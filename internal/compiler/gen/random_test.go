@@ -314,7 +314,7 @@ func (a *author) expr(t string, depth int) string {
 		return a.condition(depth - 1)
 	}
 	x, y := a.expr(t, depth-1), "("+a.operand(t, depth-1)+")"
-	switch choice := a.IntN(12); {
+	switch choice := a.IntN(14); {
 	case choice < 2:
 		return fmt.Sprintf("(%s %s %s)", x, pick(a, "+", "-", "*"), y)
 	case choice == 2:
@@ -329,6 +329,10 @@ func (a *author) expr(t string, depth int) string {
 				return fmt.Sprintf("%s(%s, %s)", h.name, a.expr(h.first, depth-1), a.expr(h.second, depth-1))
 			}
 		}
+	case choice == 7 && slices.Contains(floats, t):
+		return fmt.Sprintf("k.FMA(%s, %s, %s)", x, y, pick(a, a.operand(t, depth-1), "-("+x+"*"+y+")"))
+	case choice == 8 && sameWidth[t] != "":
+		return a.bitCast(t, depth-1)
 	case choice == 6:
 		for _, array := range a.arrays {
 			if array.element == t {
@@ -340,6 +344,18 @@ func (a *author) expr(t string, depth int) string {
 		return pick(a, "("+x+" / "+y+")", "("+x+"*"+y+" + "+a.expr(t, 0)+")", "k."+pick(a, "Sqrt", "Floor", "Ceil", "Round", "Abs")+"("+x+")", "(-"+x+")")
 	}
 	return a.integerOperation(x, y, depth-1)
+}
+
+// sameWidth pairs each float with the type of its bits.
+var sameWidth = map[string]string{"float32": "uint32", "uint32": "float32", "float64": "uint64", "uint64": "float64"}
+
+// bitCast never takes the bits of a NaN, which differ between devices.
+func (a *author) bitCast(to string, depth int) string {
+	x, width := a.expr(sameWidth[to], depth), to[len(to)-2:]
+	if slices.Contains(floats, to) {
+		return fmt.Sprintf("k.Float%sfrombits(%s)", width, x)
+	}
+	return fmt.Sprintf("k.Float%sbits(k.Select(k.IsNaN(%s), 1, %[2]s))", width, x)
 }
 
 func (a *author) integerOperation(x, y string, depth int) string {

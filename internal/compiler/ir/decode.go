@@ -138,6 +138,7 @@ func (d *decoder) expr() *Expr {
 	passesMemory := slices.ContainsFunc(x.Args, func(arg *Expr) bool { return arg.Op == Ref })
 	if x.Op == Intrinsic {
 		d.require((len(x.Args) == 0) == (x.Name == "Inf"), x.Name)
+		d.require(x.Name != "FMA" || len(x.Args) == 3, x.Name)
 	} else {
 		d.require(len(x.Args) == operands && (x.Op == Call || !passesMemory), word)
 	}

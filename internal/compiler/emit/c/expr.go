@@ -138,6 +138,10 @@ func (f *funcPrinter) intrinsic(e *ir.Expr) string {
 		return x
 	case "Inf":
 		return "((" + f.typeName(e.Type) + ")INFINITY)"
+	case "Float32bits", "Float64bits":
+		return f.toBits(e.Args[0].Type, f.exprs(e.Args))
+	case "Float32frombits", "Float64frombits":
+		return f.fromBits(e.Type, f.exprs(e.Args))
 	case "IsNaN":
 		return f.helper("isnan", e.Args[0].Type, "u8 $name($T x) { return x != x; }") + "(" + f.exprs(e.Args) + ")"
 	case "Select":

@@ -207,6 +207,10 @@ func (f frame) intrinsic(name string, t ir.Scalar, args []value) value {
 		return x
 	case "Inf":
 		return f.float(t, math.Inf(1))
+	case "FMA":
+		return f.fma(args[0], args[1], args[2])
+	case "Float32bits", "Float32frombits", "Float64bits", "Float64frombits":
+		return as(t, args[0])
 	case "IsNaN":
 		return f.truth(f.compare(args[0], notEqual(args[0].t), args[0]))
 	case "Select":
