@@ -24,9 +24,8 @@ func TestMain(m *testing.M) {
 
 // pickled returns what Python makes of a value, after running some lines.
 func pickled(t *testing.T, lines, value, protocol string) []byte {
-	NeedPrograms(t, "python3")
 	program := "import pickle, sys, collections, os\n" + lines + "\nsys.stdout.buffer.write(pickle.dumps(" + value + ", " + protocol + "))"
-	return Must(exec.CommandContext(t.Context(), "python3", "-c", program).Output())
+	return Must(exec.CommandContext(t.Context(), Python(t), "-IS", "-c", program).Output())
 }
 
 func zipped(data []byte) []byte {
@@ -134,8 +133,7 @@ func TestEventsSurviveWriting(t *testing.T) {
 
 // PyTorch's viewer has an unpickler of its own, which knows only these.
 func TestOnlyTheViewersOpcodesAreWritten(t *testing.T) {
-	NeedPrograms(t, "python3")
-	cmd := exec.CommandContext(t.Context(), "python3", "-c", `
+	cmd := exec.CommandContext(t.Context(), Python(t), "-IS", "-c", `
 import pickletools, sys
 known = """PROTO FRAME STOP MARK NONE NEWTRUE NEWFALSE BININT BININT1 BININT2 LONG1 BINFLOAT BINUNICODE SHORT_BINUNICODE EMPTY_LIST LIST APPEND
 APPENDS EMPTY_DICT DICT SETITEM SETITEMS EMPTY_TUPLE TUPLE TUPLE1 TUPLE2 TUPLE3 MEMOIZE BINPUT LONG_BINPUT BINGET LONG_BINGET""".split()

@@ -50,6 +50,9 @@ func TestItFollowsTheEquation(t *testing.T) {
 func TestDevicesAgreeExactly(t *testing.T) {
 	for _, backend := range []string{"sim", "opencl"} {
 		t.Run(backend, func(t *testing.T) {
+			if backend == "opencl" {
+				Sweep(t, "it compiles the example's kernels")
+			}
 			if diff := cmp.Diff(historyOn(t, "cpu"), historyOn(t, backend)); diff != "" {
 				t.Error(diff)
 			}

@@ -58,8 +58,10 @@ func prepare(t *testing.T, path string) {
 	case compileBackend == "cc":
 		Need(t, ErrorOf(cc.Find()))
 	case backend == "opencl":
+		Sweep(t, "the driver takes seconds over each kernel")
 		Need(t, Must(accel.LookupAccelerator(backend)).Unavailable())
 	case backend == "cuda":
+		Sweep(t, "the stand-in takes seconds over each kernel")
 		standin.Install(t, backend)
 	}
 }

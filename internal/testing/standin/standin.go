@@ -91,9 +91,7 @@ type Driver struct {
 // driver of its own. The kernels' cache is then the test's, since a stand-in's binaries suit no real card.
 func Install(t testing.TB, vendor string) Driver {
 	t.Helper()
-	testenv.NeedPrograms(t, "python3")
-	python, err := exec.CommandContext(t.Context(), "python3", "-c", "import sys; print(sys.executable, end='')").Output()
-	testenv.Need(t, err)
+	python := testenv.Python(t)
 	sources := filepath.Join(testenv.Root(), "internal", "testing", "standin", "testdata")
 	arguments := append(HeaderFlags(t, vendor), fmt.Sprintf("-DSOURCES=%q", sources), fmt.Sprintf("-DPYTHON=%q", python))
 	if vendor != "mlu" {

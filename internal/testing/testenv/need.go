@@ -1,9 +1,11 @@
 package testenv
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -29,6 +31,23 @@ func NeedPrograms(t testing.TB, names ...string) {
 		Need(t, ErrorOf(exec.LookPath(name)))
 	}
 }
+
+// Python returns the path of the interpreter itself, or skips the test. The python3 on the PATH may be a version
+// manager's script, which is slow to start and may have no interpreter behind it.
+func Python(t testing.TB) string {
+	t.Helper()
+	path, err := findPython()
+	Need(t, err)
+	return string(path)
+}
+
+var findPython = sync.OnceValues(func() ([]byte, error) {
+	path, err := exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output()
+	if err != nil {
+		return nil, fmt.Errorf("python3 does not run: %w", err)
+	}
+	return path, nil
+})
 
 // Exhaustive reports whether the long sweeps are to run: ACCEL_TEST_ALL is set, and -short is not. A test that
 // has a quick form chooses with it or with [Effort]. One that has none calls [Sweep].
