@@ -83,7 +83,7 @@ func edgeValues(element dtype.DType) (edges []accuracy.Value) {
 	smallestNormal := smallest / accuracy.ULP(element.Wide(), 1)
 	nearOverflow := math.Log(largest) - 0.1
 	for _, x := range []float64{
-		0, math.Copysign(0, -1), 1, -1, 0.5, -2.5, 1e-5, -1e-30, 20, -20, 88, -100, 255, 256, 65520, 3e9, -1e19,
+		0, math.Copysign(0, -1), 1, -1, 0.5, -2.5, 1e-5, -1e-30, 20, -20, 88, -100, 255, 256, 65520, 3e9, -1e19, 3e19,
 		smallest, -smallestNormal, largest, nearOverflow, math.Inf(1), math.Inf(-1), math.NaN(),
 	} {
 		edges = append(edges, accuracy.Float(x))

@@ -2368,6 +2368,8 @@ single:
 	VADDPS       Y4, Y2, Y2
 	VDIVPS       Y2, Y3, Y2
 	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS bits7149f2ca<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
 	VBROADCASTSS bits3e5b33b6<>+0(SB), Y4
 	VBROADCASTSS bits3fcc422a<>+0(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
@@ -2445,6 +2447,8 @@ single_done:
 	VADDPS       Y5, Y3, Y3
 	VDIVPS       Y3, Y4, Y3
 	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS bits7149f2ca<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
 	VBROADCASTSS bits3e5b33b6<>+0(SB), Y5
 	VBROADCASTSS bits3fcc422a<>+0(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
@@ -2461,6 +2465,9 @@ single_done:
 done:
 	VZEROUPPER
 	RET
+
+DATA bits7149f2ca<>+0(SB)/4, $0x7149f2ca
+GLOBL bits7149f2ca<>(SB), RODATA|NOPTR, $4
 
 DATA bits3e5b33b6<>+0(SB)/4, $0x3e5b33b6
 GLOBL bits3e5b33b6<>(SB), RODATA|NOPTR, $4
@@ -5416,6 +5423,8 @@ single:
 	VADDPS       Y4, Y2, Y2
 	VDIVPS       Y2, Y3, Y2
 	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS bits7149f2ca<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
 	VBROADCASTSS bits3e5b33b6<>+0(SB), Y4
 	VBROADCASTSS bits3fcc422a<>+0(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
@@ -5493,6 +5502,8 @@ single_done:
 	VADDPS       Y5, Y3, Y3
 	VDIVPS       Y3, Y4, Y3
 	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS bits7149f2ca<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
 	VBROADCASTSS bits3e5b33b6<>+0(SB), Y5
 	VBROADCASTSS bits3fcc422a<>+0(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
@@ -14015,6 +14026,8 @@ single:
 	VADDPS       Z4, Z2, Z2
 	VDIVPS       Z2, Z3, Z2
 	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS bits7149f2ca<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
 	VBROADCASTSS bits3e5b33b6<>+0(SB), Z4
 	VBROADCASTSS bits3fcc422a<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
@@ -14083,6 +14096,8 @@ single_done:
 	VADDPS       Z4, Z2, Z2
 	VDIVPS       Z2, Z3, Z2
 	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS bits7149f2ca<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
 	VBROADCASTSS bits3e5b33b6<>+0(SB), Z4
 	VBROADCASTSS bits3fcc422a<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
@@ -16700,6 +16715,8 @@ single:
 	VADDPS       Z4, Z2, Z2
 	VDIVPS       Z2, Z3, Z2
 	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS bits7149f2ca<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
 	VBROADCASTSS bits3e5b33b6<>+0(SB), Z4
 	VBROADCASTSS bits3fcc422a<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
@@ -16768,6 +16785,8 @@ single_done:
 	VADDPS       Z4, Z2, Z2
 	VDIVPS       Z2, Z3, Z2
 	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS bits7149f2ca<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
 	VBROADCASTSS bits3e5b33b6<>+0(SB), Z4
 	VBROADCASTSS bits3fcc422a<>+0(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4

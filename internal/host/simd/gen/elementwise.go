@@ -103,7 +103,8 @@ func (v *isa) activations() {
 	v.unary("GELUTanh", long, func(x vec) vec { return v.mul(x, gate(x)) })
 	v.binary("GELUTanhBackward", long, func(grad, x vec) vec {
 		s := gate(x)
-		slope := v.polynomial(v.mul(x, x), []float64{scale, 3 * scale * cubic})
+		square := v.atMost(v.mul(x, x), 1e30) // an infinite slope would turn the 0 of 1-s into NaN
+		slope := v.polynomial(square, []float64{scale, 3 * scale * cubic})
 		return v.mul(v.mul(grad, s), v.fma(v.mul(x, oneLess(s)), slope, v.constant(1)))
 	})
 }
