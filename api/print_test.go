@@ -83,7 +83,8 @@ func (p *printer) named(t *types.Named) {
 	}
 	onValues := types.NewMethodSet(t)
 	for selection := range types.NewMethodSet(types.NewPointer(t)).Methods() {
-		method, receiver := selection.Obj().(*types.Func), t.Obj().Name()
+		method := selection.Obj().(*types.Func)
+		receiver := t.Obj().Name()
 		isPromoted := len(selection.Index()) > 1 && t.Underlying().(*types.Struct).Field(selection.Index()[0]).Exported()
 		if onValues.Lookup(method.Pkg(), method.Name()) == nil {
 			receiver = "*" + receiver
@@ -99,7 +100,8 @@ func (p *printer) fields(s *types.Struct) {
 	fmt.Fprintln(p, "struct {")
 	hidden := ""
 	for i := range s.NumFields() {
-		f, tag := s.Field(i), ""
+		f := s.Field(i)
+		tag := ""
 		if s.Tag(i) != "" {
 			tag = " `" + s.Tag(i) + "`"
 		}

@@ -40,7 +40,8 @@ var bufferCases = []testCase{
 		const size = 1<<20 + 4096
 		for _, b := range []*accel.Buffer{t.alloc(t.s, size), t.pinned(size)} {
 			for _, width := range []int{1, 2, 4, 8} {
-				pattern, want := noise(width, 4), noise(size, 5)
+				pattern := noise(width, 4)
+				want := noise(size, 5)
 				t.ok(t.s.Upload(b, want))
 				t.ok(t.s.Fill(must(b.View(3*width, size-8*width)), pattern))
 				copy(want[3*width:], bytes.Repeat(pattern, size/width-8))
@@ -51,14 +52,23 @@ var bufferCases = []testCase{
 
 	{"buffer/pinned", func(t *trial) {
 		want := noise(70000, 6)
-		in, device, out, last := t.pinned(len(want)), t.alloc(t.s, len(want)), t.pinned(len(want)), t.pinned(len(want))
+		in := t.pinned(len(want))
+		device := t.alloc(t.s, len(want))
+		out := t.pinned(len(want))
+		last := t.pinned(len(want))
 		t.require(in.IsPinned() && must(in.View(1, 1)).IsPinned() && !device.IsPinned(), "IsPinned is wrong")
-		t.ok(in.WritePinned(t.ctx, func(b []byte) error { copy(b, want); return nil }))
+		t.ok(in.WritePinned(t.ctx, func(b []byte) error {
+			copy(b, want)
+			return nil
+		}))
 		t.delay(t.s)
 		t.ok(t.s.Copy(device, in))
 		t.ok(t.s.Copy(out, device))
 		t.ok(t.s.Copy(last, out))
-		t.ok(in.WritePinned(t.ctx, func(b []byte) error { clear(b); return nil })) // waits for the first copy
+		t.ok(in.WritePinned(t.ctx, func(b []byte) error {
+			clear(b)
+			return nil
+		})) // waits for the first copy
 		t.ok(last.ReadPinned(t.ctx, func(got []byte) error {
 			same(t, "the bytes that came back", got, want)
 			t.fails(t.s.Copy(last, device), accel.ErrBusy)
@@ -67,10 +77,12 @@ var bufferCases = []testCase{
 	}},
 
 	{"buffer/copy-between-devices", func(t *trial) {
-		other, want := t.stream(t.otherDevice()), noise(2<<20+5, 7)
+		other := t.stream(t.otherDevice())
+		want := noise(2<<20+5, 7)
 		for _, s := range []*accel.Stream{t.s, other} {
 			t.delay(t.s)
-			src, dst := upload(t, t.s, want), t.alloc(other, len(want))
+			src := upload(t, t.s, want)
+			dst := t.alloc(other, len(want))
 			t.ok(s.Copy(dst, src))
 			t.ok(t.s.Fill(src, []byte{0}))
 			same(t, "a copy on "+s.String(), download[byte](t, other, dst), want)
@@ -78,7 +90,8 @@ var bufferCases = []testCase{
 	}},
 
 	{"buffer/use-after-free", func(t *trial) {
-		b, live := t.filled(t.s, 8, 1), t.filled(t.s, 8, 2)
+		b := t.filled(t.s, 8, 1)
+		live := t.filled(t.s, 8, 2)
 		view := must(b.View(0, 32))
 		b.Free()
 		b.Free()

@@ -22,7 +22,9 @@ var eventCases = []testCase{
 
 	{"event/elapsed", func(t *trial) {
 		timed := accel.EventOptions{Timing: true}
-		start, middle, end := accel.NewEvent(timed), accel.NewEvent(timed), accel.NewEvent(timed)
+		start := accel.NewEvent(timed)
+		middle := accel.NewEvent(timed)
+		end := accel.NewEvent(timed)
 		t.fails(errorOf(start.Elapsed(end)), accel.ErrInvalid, "recorded")
 		t.fails(errorOf(start.Elapsed(must(t.s.RecordEvent()))), accel.ErrInvalid, "Timing")
 		for _, e := range []*accel.Event{start, middle, end} {
@@ -30,7 +32,8 @@ var eventCases = []testCase{
 			t.delay(t.s)
 		}
 		t.ok(end.Synchronize(t.ctx))
-		part, whole := must(start.Elapsed(middle)), must(start.Elapsed(end))
+		part := must(start.Elapsed(middle))
+		whole := must(start.Elapsed(end))
 		t.require(part > 0 && whole > part, "the first of two kernels took %v, and both %v", part, whole)
 	}},
 
@@ -46,7 +49,9 @@ var eventCases = []testCase{
 // waitsForEvent has a stream of dev wait for an event that is then recorded again. Strict mode
 // keeps accel from ordering the two itself.
 func waitsForEvent(t *trial, dev *accel.Device) {
-	b, result, waiter := t.filled(t.s, 1000, 1), t.pinned(4000), t.stream(dev)
+	b := t.filled(t.s, 1000, 1)
+	result := t.pinned(4000)
+	waiter := t.stream(dev)
 	staged := t.pinned(4000)
 	dev.SetStrict(true)
 	t.delay(t.s)

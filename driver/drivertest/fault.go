@@ -9,8 +9,12 @@ import (
 
 var faultCases = []testCase{
 	{"fault/spoils-only-its-results", func(t *trial) {
-		table, index, unrelated := t.filled(t.s, 4, 7), t.filled(t.s, 4, 1<<30), t.filled(t.s, 4, 1)
-		spoiled, derived, other := t.alloc(t.s, 16), t.alloc(t.s, 16), t.stream(t.dev)
+		table := t.filled(t.s, 4, 7)
+		index := t.filled(t.s, 4, 1<<30)
+		unrelated := t.filled(t.s, 4, 1)
+		spoiled := t.alloc(t.s, 16)
+		derived := t.alloc(t.s, 16)
+		other := t.stream(t.dev)
 		t.ok(t.s.Launch(testkernels.LookupKernel, []int{4}, accel.Array(spoiled, dtype.I32), accel.Array(index, dtype.I32), accel.Array(table, dtype.I32)))
 		t.ok(other.Copy(derived, spoiled))
 		t.ok(step(t.s, unrelated, 2, 0))
@@ -28,8 +32,11 @@ var faultCases = []testCase{
 
 	{"fault/among-many-launches", func(t *trial) {
 		const launches = 1300
-		table, good, bad := t.filled(t.s, 1, 7), t.filled(t.s, 1, 0), t.filled(t.s, 1, 1)
-		results, faulty := t.alloc(t.s, 4*launches), func(i int) bool { return i%512 == 511 || i == 3 }
+		table := t.filled(t.s, 1, 7)
+		good := t.filled(t.s, 1, 0)
+		bad := t.filled(t.s, 1, 1)
+		results := t.alloc(t.s, 4*launches)
+		faulty := func(i int) bool { return i%512 == 511 || i == 3 }
 		for i := range launches {
 			index := good
 			if faulty(i) {

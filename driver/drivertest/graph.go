@@ -9,7 +9,8 @@ import (
 
 var graphCases = []testCase{
 	{"graph/replay", func(t *trial) {
-		b, other := t.filled(t.s, 1000, 1), t.stream(t.dev)
+		b := t.filled(t.s, 1000, 1)
+		other := t.stream(t.dev)
 		g := t.capture(func(s *accel.Stream) {
 			for range 10 {
 				t.ok(step(s, b, 1, 1))
@@ -23,7 +24,8 @@ var graphCases = []testCase{
 		t.holds("after two replays", other, b, 21)
 	}},
 	{"graph/copies-and-fills", func(t *trial) {
-		in, out := t.pinned(400), t.pinned(400)
+		in := t.pinned(400)
+		out := t.pinned(400)
 		g := t.capture(func(s *accel.Stream) {
 			temporary := must(s.Alloc(400))
 			defer temporary.Free()
@@ -40,7 +42,9 @@ var graphCases = []testCase{
 		}
 	}},
 	{"graph/forks", func(t *trial) {
-		a, b, state := t.filled(t.s, 64, 1), t.filled(t.s, 64, 0), t.alloc(t.s, 8)
+		a := t.filled(t.s, 64, 1)
+		b := t.filled(t.s, 64, 0)
+		state := t.alloc(t.s, 8)
 		g := t.capture(func(s *accel.Stream) {
 			side := must(s.Fork())
 			t.ok(side.Launch(testkernels.ChurnKernel, []int{1}, accel.Array(state, dtype.I64), accel.Value(2_000_000)))
@@ -55,10 +59,15 @@ var graphCases = []testCase{
 		t.holds("the second", t.s, b, 60)
 	}},
 	{"graph/varying-values", func(t *trial) {
-		b, digit := t.filled(t.s, 8, 0), 0
+		b := t.filled(t.s, 8, 0)
+		digit := 0
 		g := t.capture(func(s *accel.Stream) {
 			term := make([]accel.Arg, 1)
-			t.ok(s.Vary(term, func(values []accel.Arg) error { digit++; values[0] = accel.Value(digit); return nil }))
+			t.ok(s.Vary(term, func(values []accel.Arg) error {
+				digit++
+				values[0] = accel.Value(digit)
+				return nil
+			}))
 			t.ok(step(s, b, 5, 0))
 			t.ok(step(s, b, 2, 0))
 			t.ok(s.Launch(testkernels.StepKernel, []int{8}, accel.Array(b, dtype.I32), accel.Value(1), term[0]))
@@ -71,7 +80,8 @@ var graphCases = []testCase{
 	}},
 	{"graph/draws", func(t *trial) {
 		t.do(func(s *tensor.Scope) {
-			generator, x := accel.NewGenerator(5), s.Empty(dtype.F32, 2, 37)
+			generator := accel.NewGenerator(5)
+			x := s.Empty(dtype.F32, 2, 37)
 			s.UseGenerator(generator)
 			draw := func(s *tensor.Scope) {
 				s.Uniform(x.Select(0, 0), 0, 1)
@@ -93,7 +103,9 @@ var graphCases = []testCase{
 		})
 	}},
 	{"graph/fault", func(t *trial) {
-		index, table, out := t.filled(t.s, 4, 0), t.filled(t.s, 2, 7), t.alloc(t.s, 16)
+		index := t.filled(t.s, 4, 0)
+		table := t.filled(t.s, 2, 7)
+		out := t.alloc(t.s, 16)
 		g := t.capture(func(s *accel.Stream) {
 			t.ok(s.Launch(testkernels.LookupKernel, []int{4}, accel.Array(out, dtype.I32), accel.Array(index, dtype.I32), accel.Array(table, dtype.I32)))
 			t.ok(step(s, out, 2, 0))
@@ -112,7 +124,10 @@ var graphCases = []testCase{
 	{"graph/fused", func(t *trial) {
 		t.do(func(s *tensor.Scope) {
 			random := func(shape ...int) *tensor.Tensor { return s.Uniform(s.Empty(dtype.F32, shape...), -1, 1) }
-			x, w, bias, out := random(35, 19), random(19, 33), random(33), random(35, 33)
+			x := random(35, 19)
+			w := random(19, 33)
+			bias := random(33)
+			out := random(35, 33)
 			layer := func(s *tensor.Scope) {
 				h := s.ReLU(s.Add(s.MatMul(x, w), bias))
 				s.Into(out).Sub(s.Mul(s.Softmax(h, -1), tensor.Scalar(3)), bias)
@@ -131,7 +146,10 @@ var graphCases = []testCase{
 }
 
 func (t *trial) capture(record func(*accel.Stream)) *accel.Graph {
-	g := must(t.s.Capture(accel.GraphOptions{}, func(s *accel.Stream) error { record(s); return nil }))
+	g := must(t.s.Capture(accel.GraphOptions{}, func(s *accel.Stream) error {
+		record(s)
+		return nil
+	}))
 	t.later(g.Close)
 	return g
 }

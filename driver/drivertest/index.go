@@ -14,7 +14,8 @@ var indexCases = []testCase{
 		for _, size := range [][4]int{{2, 5, 3, 6}, {1, 70, 1, 131}, {1, 9, 67, 4}} {
 			outer, length, inner, picks := size[0], size[1], size[2], size[3]
 			x := c.random(outer, length, inner)
-			shared, each := c.indices(length, picks), c.indices(length, outer, picks, inner)
+			shared := c.indices(length, picks)
+			each := c.indices(length, outer, picks, inner)
 			var selected, gathered []float64
 			for at := range positions(outer, picks, inner) {
 				selected = append(selected, x.at(at[0], int(shared.at(at[1])), at[2]))
@@ -28,7 +29,8 @@ var indexCases = []testCase{
 	{"tensor/scatter-add", forNumbers(func(c *comparison) {
 		for _, size := range [][4]int{{1, 1, 1, 1}, {2, 5, 3, 12}, {1, 7, 1, 300}, {3, 4, 43, 9}} {
 			outer, length, inner, picks := size[0], size[1], size[2], size[3]
-			x, src := c.random(outer, length, inner), c.random(outer, picks, inner)
+			x := c.random(outer, length, inner)
+			src := c.random(outer, picks, inner)
 			checkScatterAdd(c, x, c.indices(length, outer, picks, inner), src)
 			shared := c.indices(length, 1, picks, 1)
 			checkScatterAdd(c, x, shared.view(shared.Expand(outer, picks, inner)), src)

@@ -41,9 +41,13 @@ var kernelCases = []testCase{
 	{"kernel/atomics", func(t *trial) {
 		const count = 20000
 		t.do(func(s *tensor.Scope) {
-			won, received := s.Empty(dtype.Bool, count), s.Empty(dtype.I64, count)
-			counts, sums, extremes := s.Zeros(dtype.I32, 4), s.Zeros(dtype.F32, 4), s.Zeros(dtype.I64, 2)
-			claim, token := s.Zeros(dtype.I32, 1), s.Zeros(dtype.I64, 1)
+			won := s.Empty(dtype.Bool, count)
+			received := s.Empty(dtype.I64, count)
+			counts := s.Zeros(dtype.I32, 4)
+			sums := s.Zeros(dtype.F32, 4)
+			extremes := s.Zeros(dtype.I64, 2)
+			claim := s.Zeros(dtype.I32, 1)
+			token := s.Zeros(dtype.I64, 1)
 			x := make([]int32, count)
 			for i := range x {
 				x[i] = int32(i + 1)

@@ -10,7 +10,9 @@ var layoutCases = []testCase{
 	{"tensor/layouts", forFloats(func(c *comparison) {
 		for _, size := range [][2]int{{1, 1}, {3, 5}, {70, 130}, {1100, 3}} {
 			rows, cols := size[0], size[1]
-			a, b, dst := c.random(cols, rows), c.random(cols), c.random(rows, 2*cols)
+			a := c.random(cols, rows)
+			b := c.random(cols)
+			dst := c.random(rows, 2*cols)
 			a = a.view(a.T())
 			var turned, sums []float64
 			for at := range positions(rows, cols) {

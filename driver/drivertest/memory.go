@@ -39,7 +39,8 @@ var memoryCases = []testCase{
 	}},
 
 	{"memory/out-of-memory", func(t *trial) {
-		b, size := t.filled(t.s, 100, 7), t.dev.Properties().TotalMemory+1
+		b := t.filled(t.s, 100, 7)
+		size := t.dev.Properties().TotalMemory + 1
 		oom, ok := errors.AsType[*accel.OutOfMemoryError](errorOf(t.s.Alloc(size)))
 		t.require(ok && oom.Requested == size && oom.Allocated >= 400, "asking for more than the device has gave %+v", oom)
 		t.fails(errorOf(t.s.Alloc(800000000<<30)), accel.ErrOutOfMemory, "800000000.00 GiB", t.dev.String())
@@ -49,7 +50,8 @@ var memoryCases = []testCase{
 	}},
 
 	{"memory/addresses", func(t *trial) {
-		a, b := t.alloc(t.s, 30*mib).Address(), t.alloc(t.s, 30*mib).Address()
+		a := t.alloc(t.s, 30*mib).Address()
+		b := t.alloc(t.s, 30*mib).Address()
 		t.require(max(a, b)-min(a, b) >= 30*mib, "two buffers of 30 MiB are at %#x and %#x", a, b)
 	}},
 
@@ -87,12 +89,19 @@ var memoryCases = []testCase{
 	}},
 
 	{"memory/pinned-in-flight", func(t *trial) {
-		src, dst := t.pinned(4096), t.alloc(t.s, 4096)
-		t.ok(src.WritePinned(t.ctx, func(b []byte) error { copy(b, noise(4096, 8)); return nil }))
+		src := t.pinned(4096)
+		dst := t.alloc(t.s, 4096)
+		t.ok(src.WritePinned(t.ctx, func(b []byte) error {
+			copy(b, noise(4096, 8))
+			return nil
+		}))
 		t.delay(t.s)
 		t.ok(t.s.Copy(dst, src))
 		src.Free()
-		t.ok(t.pinned(4096).WritePinned(t.ctx, func(b []byte) error { clear(b); return nil }))
+		t.ok(t.pinned(4096).WritePinned(t.ctx, func(b []byte) error {
+			clear(b)
+			return nil
+		}))
 		same(t, "a copy from freed pinned memory", download[byte](t, t.s, dst), noise(4096, 8))
 	}},
 
@@ -112,7 +121,8 @@ var memoryCases = []testCase{
 
 // churn allocates, fills and frees at random on two streams, and checks what each buffer holds.
 func churn(t *trial) {
-	random, streams := rand.New(rand.NewPCG(1, 2)), []*accel.Stream{t.s, t.stream(t.dev)}
+	random := rand.New(rand.NewPCG(1, 2))
+	streams := []*accel.Stream{t.s, t.stream(t.dev)}
 	type tagged struct {
 		*accel.Buffer
 		tag int32

@@ -176,7 +176,8 @@ func TestBoundsAreThoseStated(t *testing.T) {
 		{kernels.ExpKernel, 3}, {kernels.LogKernel, 3}, {kernels.Log1pKernel, 2}, {kernels.SinKernel, 4}, {kernels.CosKernel, 4},
 		{kernels.TanhKernel, 5}, {kernels.ErfKernel, 16}, {kernels.PowKernel, 16},
 	} {
-		narrow, wide := c.family.For(dtype.F32), c.family.For(dtype.F64)
+		narrow := c.family.For(dtype.F32)
+		wide := c.family.For(dtype.F64)
 		if result := check(narrow, offByULPs[float32](max(c.ulps-1, 0))); result.Status != drivertest.Passed {
 			t.Errorf("within its bound: %+v", result)
 		}

@@ -11,7 +11,8 @@ var orderingCases = []testCase{
 	}},
 
 	{"ordering/write-after-read", func(t *trial) {
-		b, copied := t.filled(t.s, 1000, 1), t.alloc(t.s, 4000)
+		b := t.filled(t.s, 1000, 1)
+		copied := t.alloc(t.s, 4000)
 		t.delay(t.s)
 		t.ok(t.s.Copy(copied, b))
 		t.ok(step(t.stream(t.dev), b, 0, 9))
@@ -19,7 +20,8 @@ var orderingCases = []testCase{
 	}},
 
 	{"ordering/write-after-write", func(t *trial) {
-		b, other := t.filled(t.s, 1000, 1), t.stream(t.dev)
+		b := t.filled(t.s, 1000, 1)
+		other := t.stream(t.dev)
 		t.delay(t.s)
 		t.ok(t.s.Fill(b, []byte{0}))
 		t.ok(other.Fill(b, bytesOf([]int32{3})))
@@ -28,7 +30,9 @@ var orderingCases = []testCase{
 	}},
 
 	{"ordering/no-needless-waits", func(t *trial) {
-		b, shared, other := t.filled(t.s, 2000, 1), t.filled(t.s, 1000, 4), t.stream(t.dev)
+		b := t.filled(t.s, 2000, 1)
+		shared := t.filled(t.s, 1000, 4)
+		other := t.stream(t.dev)
 		before := t.dev.StreamStats().InsertedWaits
 		t.delay(t.s)
 		t.ok(t.s.Copy(must(b.View(0, 4000)), shared))
@@ -39,7 +43,9 @@ var orderingCases = []testCase{
 
 	// A side stream still reads, through a view, a buffer that is freed and allocated again.
 	{"ordering/freed-while-in-use", func(t *trial) {
-		b, copied, side := t.filled(t.s, 1000, 6), t.filled(t.s, 500, 0), t.stream(t.dev)
+		b := t.filled(t.s, 1000, 6)
+		copied := t.filled(t.s, 500, 0)
+		side := t.stream(t.dev)
 		t.delay(side)
 		t.ok(side.Copy(copied, must(b.View(2000, 2000))))
 		b.Free()
@@ -49,7 +55,9 @@ var orderingCases = []testCase{
 
 	// A block is reused while its stream still reads it, and then written on another.
 	{"ordering/reused-block", func(t *trial) {
-		copied, b, side := t.filled(t.s, 1000, 0), t.filled(t.s, 1000, 6), t.stream(t.dev)
+		copied := t.filled(t.s, 1000, 0)
+		b := t.filled(t.s, 1000, 6)
+		side := t.stream(t.dev)
 		t.delay(t.s)
 		t.ok(t.s.Copy(copied, b))
 		b.Free()
@@ -58,7 +66,9 @@ var orderingCases = []testCase{
 	}},
 
 	{"ordering/strict", func(t *trial) {
-		b, second, third := t.filled(t.s, 10, 1), t.stream(t.dev), t.stream(t.dev)
+		b := t.filled(t.s, 10, 1)
+		second := t.stream(t.dev)
+		third := t.stream(t.dev)
 		t.dev.SetStrict(true)
 		t.ok(step(t.s, b, 2, 0))
 		t.fails(second.Fill(b, []byte{0}), accel.ErrRace, "Step on "+t.s.String(), "Stream.Fill on "+second.String(), "trial.go:", "ordering.go:")

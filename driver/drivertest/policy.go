@@ -60,8 +60,11 @@ var policyCases = []testCase{
 	{"paging/holes", func(t *trial) {
 		t.usePolicy(paged)
 		t.alloc(t.s, 14*mib).Free()
-		left, middle, right := t.tagged(t.s, 3*mib, 1), t.alloc(t.s, 8*mib), t.tagged(t.s, 3*mib, 2)
-		address, before := middle.Address(), t.reserved()
+		left := t.tagged(t.s, 3*mib, 1)
+		middle := t.alloc(t.s, 8*mib)
+		right := t.tagged(t.s, 3*mib, 2)
+		address := middle.Address()
+		before := t.reserved()
 		t.delay(t.s)
 		t.ok(step(t.s, right, 1, 1))
 		middle.Free()
@@ -78,7 +81,8 @@ var policyCases = []testCase{
 
 	{"paging/between-streams", func(t *trial) {
 		t.usePolicy(paged)
-		other, first := t.stream(t.dev), t.alloc(t.s, 8*mib)
+		other := t.stream(t.dev)
+		first := t.alloc(t.s, 8*mib)
 		t.delay(t.s)
 		t.ok(t.s.Fill(first, []byte{0xff}))
 		first.Free()

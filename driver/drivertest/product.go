@@ -7,12 +7,14 @@ var productCases = []testCase{
 		sizes := [][4]int{{1, 1, 1, 1}, {1, 7, 10, 5}, {3, 13, 33, 17}, {1, 50, 70, 40}, {1, 5, 48, 530}, {2, 9, 270, 3}, {1, 1, 65, 64}, {1, 32, 1, 129}}
 		for i, size := range sizes {
 			batches, m, n, k := size[0], size[1], size[2], size[3]
-			a, b := c.whole(batches, m, k), c.whole(batches, k, n)
+			a := c.whole(batches, m, k)
+			b := c.whole(batches, k, n)
 			c.exactly("MatMul of whole numbers", c.MatMul(a.Tensor, b.Tensor), valuesOf(matMul(a, b)))
 			if !c.element.IsFloat() {
 				continue
 			}
-			a, b = c.random(batches, m, k), c.random(batches, k, n)
+			a = c.random(batches, m, k)
+			b = c.random(batches, k, n)
 			c.within("MatMul", c.MatMul(a.Tensor, b.Tensor), matMul(a, b))
 			if i%2 == 0 {
 				a = c.random(batches, k, m)

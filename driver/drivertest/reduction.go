@@ -77,8 +77,10 @@ func checkExtremes(c *comparison, x operand) {
 			return float64(slices.IndexFunc(line, func(x float64) bool { return cmp.Compare(x, value) == 0 }))
 		}
 		peak, low := slices.Max(line), slices.Min(line)
-		peaks, peakPlaces = append(peaks, peak), append(peakPlaces, place(peak))
-		lows, lowPlaces = append(lows, low), append(lowPlaces, place(low))
+		peaks = append(peaks, peak)
+		peakPlaces = append(peakPlaces, place(peak))
+		lows = append(lows, low)
+		lowPlaces = append(lowPlaces, place(low))
 	}
 	c.exactly("Max", c.Max(x.Tensor, 1), peaks)
 	c.exactly("Min", c.Min(x.Tensor, 1), lows)

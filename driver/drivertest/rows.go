@@ -37,7 +37,8 @@ func softmax(scores []estimate) (chances, logs []estimate) {
 	}
 	total := sumOf(powers)
 	logTotal := total.log()
-	chances, logs = make([]estimate, len(scores)), slices.Clone(scores)
+	chances = make([]estimate, len(scores))
+	logs = slices.Clone(scores)
 	for i, score := range scores {
 		if !isLeftOut(score) {
 			chances[i] = powers[i].over(total)
@@ -64,7 +65,8 @@ func checkSoftmax(c *comparison, x operand) {
 	dLogits = mapped(dLogits, share.times)
 	loss := mean(rows, func(row int) estimate { return losses[row] })
 
-	y, logY := c.Softmax(x.Tensor, -1), c.LogSoftmax(x.Tensor, -1)
+	y := c.Softmax(x.Tensor, -1)
+	logY := c.LogSoftmax(x.Tensor, -1)
 	c.within("Softmax", y, chances)
 	c.within("LogSoftmax", logY, logs)
 	c.within("CrossEntropy", c.CrossEntropy(x.Tensor, labels.Tensor), []estimate{loss})
@@ -98,8 +100,10 @@ func normalized(row []estimate) (unit []estimate, root estimate) {
 }
 
 func checkLayerNorm(c *comparison, rows, width int) {
-	x, grad := c.random(rows, width), c.random(rows, width)
-	weight, bias := c.random(width), c.random(width)
+	x := c.random(rows, width)
+	grad := c.random(rows, width)
+	weight := c.random(width)
+	bias := c.random(width)
 	var plain, ys, dxs []estimate
 	for row := range rows {
 		line := x.memory[row*width:][:width]
@@ -120,7 +124,8 @@ func checkLayerNorm(c *comparison, rows, width int) {
 }
 
 func checkRMSNorm(c *comparison, rows, width int) {
-	x, weight := c.random(rows, width), c.random(width)
+	x := c.random(rows, width)
+	weight := c.random(width)
 	var plain, ys []estimate
 	for line := range slices.Chunk(x.memory, width) {
 		unit, _ := normalized(mapped(line, exact))

@@ -34,7 +34,8 @@ var streamCases = []testCase{
 	}},
 
 	{"stream/order", func(t *trial) {
-		b, want := t.filled(t.s, 3, 1), int32(1)
+		b := t.filled(t.s, 3, 1)
+		want := int32(1)
 		for i := range int32(1200) {
 			t.ok(step(t.s, b, 3, i))
 			want = want*3 + i
@@ -44,7 +45,8 @@ var streamCases = []testCase{
 	}},
 
 	{"stream/close-finishes-work", func(t *trial) {
-		s, b := t.stream(t.dev), t.filled(t.s, 100, 5)
+		s := t.stream(t.dev)
+		b := t.filled(t.s, 100, 5)
 		t.delay(s)
 		t.ok(step(s, b, 2, 1))
 		s.Close()

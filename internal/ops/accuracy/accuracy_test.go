@@ -77,7 +77,8 @@ func TestBoundsFollowTheFormula(t *testing.T) {
 		{kernels.SigmoidKernel, []float64{-50}, 12, 32},
 		{kernels.GELUKernel, []float64{-10}, 100, 1000}, // Erfc amplifies the rounding of its argument
 	} {
-		k, args := c.family.For(dtype.F32), []Value{{}}
+		k := c.family.For(dtype.F32)
+		args := []Value{{}}
 		for _, x := range c.args {
 			args = append(args, Float(x))
 		}

@@ -160,7 +160,8 @@ func (m maths) log1p(x value) value {
 }
 
 func (m maths) pow(x, y value) value {
-	size, one := m.abs(x), m.number(1)
+	size := m.abs(x)
+	one := m.number(1)
 	upper, lower := m.logParts(size)
 	upper = m.logOrSpecial(size, upper)
 	product := m.mul(y, upper)
@@ -175,7 +176,8 @@ func (m maths) pow(x, y value) value {
 
 // erf sums its series below 1. Above, it takes the complement from the trapezoid rule of Chiarella and Reichel.
 func (m maths) erf(x value, complement bool) value {
-	size, one := m.extreme("min", m.abs(x), m.number(30)), m.number(1)
+	size := m.extreme("min", m.abs(x), m.number(30))
+	one := m.number(1)
 	square := m.mul(size, size)
 	small := m.mul(x, m.series(square, byWidth(m, 11, 19), func(k float64) float64 {
 		return 2 / math.SqrtPi * math.Pow(-1, k) / (factorial(k) * (2*k + 1))

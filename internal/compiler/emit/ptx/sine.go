@@ -69,7 +69,8 @@ func (m maths) quarterTurns(x value) (quarters, r value) {
 var twoOverPi = sync.OnceValue(func() string {
 	const words, precision = 20, 64 * 21
 	arctangent := func(times, inverse int64) *big.Int {
-		sum, term := new(big.Int), new(big.Int).Lsh(big.NewInt(times*inverse), precision)
+		sum := new(big.Int)
+		term := new(big.Int).Lsh(big.NewInt(times*inverse), precision)
 		for k := int64(1); term.Sign() != 0; k += 2 {
 			term.Quo(term, big.NewInt(-inverse*inverse))
 			sum.Sub(sum, new(big.Int).Quo(term, big.NewInt(k)))
