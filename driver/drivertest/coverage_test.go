@@ -25,13 +25,25 @@ func (q recordsLaunches) Launch(p driver.Program, calls []driver.Call, tag uint6
 	return q.Queue.Launch(p, calls, tag)
 }
 
+// tellsLimits is given the kernels of every plan.
+type tellsLimits struct{ broken }
+
+func (b tellsLimits) Open(index int) (_ driver.Device, err error) {
+	b.Device, err = b.Backend.Open(index)
+	return b, err
+}
+
+func (tellsLimits) Limits() driver.Limits {
+	return driver.Limits{GroupSize: 256, SerialGroups: true, Atomics32: true, Atomics64: true}
+}
+
 func TestEveryBuiltInKernelIsLaunched(t *testing.T) {
 	var launched sync.Map
 	backend := broken{
 		Backend: sim.New(sim.Config{Capacity: 256 << 20}),
 		wrap:    func(q driver.Queue) driver.Queue { return recordsLaunches{q, &launched} },
 	}
-	for result := range drivertest.Check(t.Context(), Must(accel.NewAccelerator(backend).Device(0))) {
+	for result := range drivertest.Check(t.Context(), Must(accel.NewAccelerator(tellsLimits{backend}).Device(0))) {
 		if result.Status == drivertest.Failed {
 			t.Errorf("%s: %s", result.Name, result.Detail)
 		}
@@ -42,7 +54,7 @@ func TestEveryBuiltInKernelIsLaunched(t *testing.T) {
 	}
 	for _, family := range kernels.AllKernels {
 		if !slices.ContainsFunc(family, wasLaunched) {
-			t.Errorf("no case launches %s; add one, as the comment on comparison says", family[0].Name())
+			t.Errorf("no case launches %s; add one, like those of product.go or plan.go", family[0].Name())
 		}
 	}
 }
