@@ -1,6 +1,10 @@
 package hazard
 
-import "github.com/accel/accel/driver"
+import (
+	"sort"
+
+	"github.com/accel/accel/driver"
+)
 
 // mark is an event recorded just after an operation.
 type mark struct {
@@ -61,15 +65,13 @@ func (q *Queue) findMarkLocked(seq uint64) (*mark, error) {
 	if q.Retired(seq) {
 		return nil, nil
 	}
-	for i := range q.marks.size {
-		if m := *q.marks.at(i); m.seq >= seq {
-			return m, nil
+	if n := q.marks.size; n == 0 || (*q.marks.at(n - 1)).seq < seq {
+		if err := q.markLocked(); err != nil {
+			return nil, err
 		}
 	}
-	if err := q.markLocked(); err != nil {
-		return nil, err
-	}
-	return *q.marks.at(q.marks.size - 1), nil
+	first := sort.Search(q.marks.size-1, func(i int) bool { return (*q.marks.at(i)).seq >= seq })
+	return *q.marks.at(first), nil
 }
 
 func (q *Queue) releaseMark(m *mark) {
