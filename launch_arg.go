@@ -103,6 +103,13 @@ func (a *Arg) valueBits(to dtype.DType) (uint64, error) {
 	case dtype.BF16:
 		return kernel.Bits(dtype.ToBFloat16(float32(float))), nil
 	}
+	// Nearly every integer argument is one of these two, which spares looking up a range.
+	switch {
+	case fits && to == dtype.I64:
+		return uint64(integer), nil
+	case fits && to == dtype.I32 && int64(int32(integer)) == integer:
+		return uint64(uint32(integer)), nil
+	}
 	if !fits || !numeric.Fits(to, integer) {
 		return 0, invalid("the value %v does not fit %s", float, to)
 	}
