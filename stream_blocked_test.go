@@ -242,7 +242,7 @@ func TestReadersCannotStarveAWriter(t *testing.T) {
 	// One read overtakes the writer during its first wait. The one that comes during its second cannot.
 	var lateRead sync.WaitGroup
 	var lateError error
-	duringSecondWait := func() error {
+	duringSecondWait := func() error { //nolint:unparam // a hook may fail
 		lateRead.Go(func() { lateError = m.read(reader, late) })
 		for range 10_000 { // it gets every chance
 			runtime.Gosched()
