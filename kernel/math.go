@@ -24,22 +24,47 @@ func Round[T Float](x T) T { return T(math.RoundToEven(float64(x))) }
 func Sqrt[T Float](x T) T { return T(math.Sqrt(float64(x))) }
 
 // Exp returns e to the power x.
-func Exp[T Float](x T) T { return T(math.Exp(float64(x))) }
+func Exp[T Float](x T) T {
+	if isFloat64(x) {
+		return T(exp64(float64(x)))
+	}
+	return T(math.Exp(float64(x)))
+}
 
 // Log returns the natural logarithm of x.
-func Log[T Float](x T) T { return T(math.Log(float64(x))) }
+func Log[T Float](x T) T {
+	if isFloat64(x) {
+		return T(log64(float64(x)))
+	}
+	return T(math.Log(float64(x)))
+}
 
 // Log1p returns Log(1+x), accurately for x near zero.
 func Log1p[T Float](x T) T { return T(math.Log1p(float64(x))) }
 
 // Pow returns x to the power y.
-func Pow[T Float](x, y T) T { return T(math.Pow(float64(x), float64(y))) }
+func Pow[T Float](x, y T) T {
+	if isFloat64(x) {
+		return T(pow64(float64(x), float64(y)))
+	}
+	return T(math.Pow(float64(x), float64(y)))
+}
 
 // Sin returns the sine of x radians.
-func Sin[T Float](x T) T { return T(math.Sin(float64(x))) }
+func Sin[T Float](x T) T {
+	if isFloat64(x) {
+		return T(sin64(float64(x)))
+	}
+	return T(math.Sin(float64(x)))
+}
 
 // Cos returns the cosine of x radians.
-func Cos[T Float](x T) T { return T(math.Cos(float64(x))) }
+func Cos[T Float](x T) T {
+	if isFloat64(x) {
+		return T(cos64(float64(x)))
+	}
+	return T(math.Cos(float64(x)))
+}
 
 // Tanh returns the hyperbolic tangent of x.
 func Tanh[T Float](x T) T { return T(math.Tanh(float64(x))) }

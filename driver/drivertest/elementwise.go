@@ -89,7 +89,7 @@ func checkElements(t *trial, k *kernel.Kernel, flushes bool) {
 		}
 		for element, got := range decodeValues(p.DType, download[byte](t, t.s, buffers[i])) {
 			want := after[element][i]
-			if !want.Allows(got) && !isGoResult(k, before[element], i, got) {
+			if !want.Allows(got) {
 				t.failf("%s of %s: %s is %s, want %s", k, describeInputs(params, before[element]), p.Name, describe(p.DType, got), want)
 			}
 		}
