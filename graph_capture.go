@@ -93,7 +93,7 @@ func (c *capture) fork(s *Stream) *Stream {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	fork := *s
-	fork.capturing = &captureStream{capture: c, at: graph.Position{Lane: c.streams}}
+	fork.capturing = &captureStream{capture: c, at: graph.Position{Stream: c.streams}}
 	c.streams++
 	if s.capturing != nil {
 		fork.capturing.at = fork.capturing.at.Joined(s.capturing.at)

@@ -80,7 +80,8 @@ func (bw *blockWork[T]) loadRight(b operand, rows int) {
 			if bw.cols-col < width {
 				clear(panel)
 			}
-			if cols := min(width, bw.cols-col); bw.pairs != nil {
+			cols := min(width, bw.cols-col)
+			if bw.pairs != nil {
 				bw.pairDown(asFloat32(panel), width, b.from(2*term, col), min(2*terms, bw.terms-2*term), cols)
 			} else {
 				bw.gather(panel, width, b.from(term, col), terms, cols)

@@ -43,7 +43,8 @@ func (bw *blockWork[T]) gather(dst []T, dstRow int, src operand, rows, cols int)
 		bw.widen(dst, dstRow, src, rows, cols)
 		return
 	}
-	switch from := inPlace[T](src).data; {
+	from := inPlace[T](src).data
+	switch {
 	case src.col == 1 && bw.loops.CopyRows != nil:
 		_, _ = dst[(rows-1)*dstRow+ceilDiv(cols, bw.loops.Lanes)*bw.loops.Lanes-1], from[(rows-1)*src.row+cols-1]
 		bw.loops.CopyRows(&dst[0], &from[0], dstRow*bw.size(), src.row*bw.size(), rows, cols)

@@ -9,13 +9,13 @@ import (
 
 var dotEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "&", "&amp;")
 
-// DOT draws linked nodes in Graphviz's language, with a column for each lane.
+// DOT draws linked nodes in Graphviz's language, with a column for each stream.
 func DOT(title string, nodes []Node) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "digraph {\n\tlabel=\"%s\"\n\tlabelloc=t\n\tnode [shape=box]\n", dotEscaper.Replace(title))
 	for i := range nodes {
 		n := &nodes[i]
-		fmt.Fprintf(&text, "\tn%d [label=\"%s\", group=stream%d]\n", i, dotEscaper.Replace(n.describe()), n.Lane)
+		fmt.Fprintf(&text, "\tn%d [label=\"%s\", group=stream%d]\n", i, dotEscaper.Replace(n.describe()), n.Stream)
 		for _, earlier := range n.After {
 			fmt.Fprintf(&text, "\tn%d -> n%d\n", earlier, i)
 		}

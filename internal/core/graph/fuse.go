@@ -10,7 +10,7 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// Fuse merges each run of elementwise launches on one lane, and a matrix product with those that finish its
+// Fuse merges each run of elementwise launches on one stream, and a matrix product with those that finish its
 // result. A temporary that is needed only within a run is then never stored. The results keep their bits.
 func Fuse(nodes []Node, device driver.Device) (fused []Node) {
 	library, _ := device.(driver.LibraryUser)
@@ -41,22 +41,22 @@ type fuser struct {
 func (f *fuser) merge(first int) (_ Node, count int) {
 	n := &f.nodes[first]
 	if fuse.IsProduct(n.Kernel) && len(n.Calls) == 1 {
-		for _, g := range slices.Backward(f.groups(first+1, n.Lane)) {
+		for _, g := range slices.Backward(f.groups(first+1, n.Stream)) {
 			if node, ok := f.product(n, g, first+len(g.stages)); ok {
 				return node, 1 + len(g.stages)
 			}
 		}
 	}
-	if groups := f.groups(first, n.Lane); len(groups) > 1 {
+	if groups := f.groups(first, n.Stream); len(groups) > 1 {
 		return f.chain(groups[len(groups)-1], first+len(groups)-1), len(groups)
 	}
 	return *n, 1
 }
 
 // groups returns each group that starts at a node, the longest last.
-func (f *fuser) groups(first, lane int) (groups []*group) {
+func (f *fuser) groups(first, stream int) (groups []*group) {
 	var g *group
-	for i := first; i < len(f.nodes) && f.nodes[i].Lane == lane; i++ {
+	for i := first; i < len(f.nodes) && f.nodes[i].Stream == stream; i++ {
 		if g = g.extended(&f.nodes[i]); g == nil {
 			break
 		}

@@ -27,27 +27,27 @@ type Varying struct{ Call, Arg, Index int }
 
 // Position is a place in the order that the program asked for.
 type Position struct {
-	Lane    int   // the stream of the capture
-	Seq     int   // from 1, across all lanes
-	Follows []int // by lane, the latest Seq that is waited for; never changed
+	Stream  int   // which of the capture's, from 0
+	Seq     int   // from 1, across all streams
+	Follows []int // by stream, the latest Seq that is waited for; never changed
 }
 
 // IsAfter reports whether the program has ordered p after other.
 func (p Position) IsAfter(other Position) bool {
-	if p.Lane == other.Lane {
+	if p.Stream == other.Stream {
 		return p.Seq > other.Seq
 	}
-	return other.Lane < len(p.Follows) && p.Follows[other.Lane] >= other.Seq
+	return other.Stream < len(p.Follows) && p.Follows[other.Stream] >= other.Seq
 }
 
 // Joined returns p once it has waited for other.
 func (p Position) Joined(other Position) Position {
-	follows := make([]int, max(len(p.Follows), len(other.Follows), other.Lane+1))
+	follows := make([]int, max(len(p.Follows), len(other.Follows), other.Stream+1))
 	copy(follows, p.Follows)
-	for lane, seq := range other.Follows {
-		follows[lane] = max(follows[lane], seq)
+	for stream, seq := range other.Follows {
+		follows[stream] = max(follows[stream], seq)
 	}
-	follows[other.Lane] = max(follows[other.Lane], other.Seq)
+	follows[other.Stream] = max(follows[other.Stream], other.Seq)
 	p.Follows = follows
 	return p
 }
@@ -105,24 +105,24 @@ func Conflicts(a, b *Node) bool {
 	return false
 }
 
-// Link sets what each node must follow: the one before it in its lane, and the last of each other lane
+// Link sets what each node must follow: the one before it in its stream, and the last of each other stream
 // that it conflicts with, unless it follows that already.
 func Link(nodes []Node) {
-	var lanes [][]int
-	var followed []map[int]int // by lane, how many of each other lane's nodes
+	var streams [][]int
+	var followed []map[int]int // by stream, how many of each other stream's nodes
 	for i := range nodes {
 		n := &nodes[i]
-		for len(lanes) <= n.Lane {
-			lanes, followed = append(lanes, nil), append(followed, map[int]int{})
+		for len(streams) <= n.Stream {
+			streams, followed = append(streams, nil), append(followed, map[int]int{})
 		}
-		for lane, earlier := range lanes {
-			for j := len(earlier) - 1; j >= followed[n.Lane][lane]; j-- {
-				if lane == n.Lane || Conflicts(&nodes[earlier[j]], n) {
-					n.After, followed[n.Lane][lane] = append(n.After, earlier[j]), j+1
+		for stream, earlier := range streams {
+			for j := len(earlier) - 1; j >= followed[n.Stream][stream]; j-- {
+				if stream == n.Stream || Conflicts(&nodes[earlier[j]], n) {
+					n.After, followed[n.Stream][stream] = append(n.After, earlier[j]), j+1
 				}
 			}
 		}
-		lanes[n.Lane] = append(lanes[n.Lane], i)
+		streams[n.Stream] = append(streams[n.Stream], i)
 	}
 }
 

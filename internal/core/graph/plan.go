@@ -27,7 +27,7 @@ type Slot struct {
 	*Temp
 	Offset int
 
-	firsts, lasts []Position // of its uses, in each lane that has any
+	firsts, lasts []Position // of its uses, in each stream that has any
 }
 
 // endsBefore reports whether all uses of s come before all of other. It goes by the program's order and not
@@ -97,8 +97,8 @@ func lifetimes(nodes []Node) (slots []Slot) {
 				indexOf[t], slots = len(slots), append(slots, Slot{Temp: t})
 			}
 			s := &slots[indexOf[t]]
-			if lane := slices.IndexFunc(s.lasts, func(p Position) bool { return p.Lane == at.Lane }); lane >= 0 {
-				s.lasts[lane] = at
+			if stream := slices.IndexFunc(s.lasts, func(p Position) bool { return p.Stream == at.Stream }); stream >= 0 {
+				s.lasts[stream] = at
 			} else {
 				s.firsts, s.lasts = append(s.firsts, at), append(s.lasts, at)
 			}
