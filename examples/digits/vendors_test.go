@@ -5,12 +5,16 @@ import (
 	"math"
 	"testing"
 
+	"github.com/accel/accel"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"
 )
 
 func TestOnTheStandInsAndAPlugin(t *testing.T) {
 	Sweep(t, "it compiles every kernel of a training step for each backend")
+	if Must(accel.DefaultAccelerator()).Name() != "cpu" {
+		t.Skip("detection would choose this machine's GPU")
+	}
 	want := trained(t, "--device=cpu", "--epochs=1")
 	for _, backend := range []string{"cuda", "hip", "mlu", "mtia"} {
 		t.Run(backend, func(t *testing.T) {
