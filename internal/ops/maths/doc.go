@@ -13,6 +13,8 @@
 // costs one test while no lane enters it. Nothing reads memory or can fault, and the float32 functions use only 32-bit
 // types. A name that ends in Low is the rounding error of its namesake: the two add up to a more precise number.
 //
+// The bounds are those of the kernels. Called as plain Go, a function may have its products fused by the compiler.
+//
 // The polynomials and the long constants come from coefficients.py.
 package maths
 

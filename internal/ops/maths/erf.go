@@ -6,7 +6,7 @@ import "github.com/accel/accel/kernel"
 // no exponential. By erfLimit it rounds to 1.
 const erfLimit32, erfLimit64 = 4, 6
 
-// Erf32 returns the error function of x, within 2 ulps.
+// Erf32 returns the error function of x, within 1.5 ulps.
 //
 //accel:elementwise
 func Erf32(x float32) float32 {
@@ -16,7 +16,7 @@ func Erf32(x float32) float32 {
 	return timesSign32(kernel.Select(a < 1, near, far), x)
 }
 
-// Erf64 returns the error function of x, within 2 ulps.
+// Erf64 returns the error function of x, within 1.5 ulps.
 //
 //accel:elementwise
 func Erf64(x float64) float64 {

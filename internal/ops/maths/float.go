@@ -39,6 +39,6 @@ func fastTwoSum[T kernel.Float](a, b T) (T, T) {
 
 // twoProduct returns a·b and its rounding error.
 func twoProduct[T kernel.Float](a, b T) (T, T) {
-	product := T(a * b)
+	product := a * b
 	return product, kernel.FMA(a, b, -product)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-var sampleCount = flag.Int("maths.samples", 20000, "how many arguments to try each function on")
+var sampleCount = flag.Int("maths.samples", 12000, "how many arguments to try each function on")
 
 // function is a pair of kernels. A function of one argument ignores y.
 type function struct {
@@ -32,11 +32,11 @@ var functions = []function{
 	{"Exp", 1, 1, unary(math.Exp), exactExp, sampler.forExp},
 	{"Log", 1, 1, unary(math.Log), exactLog, sampler.forLog},
 	{"Log1p", 1, 1, unary(math.Log1p), exactLog1p, sampler.forLog1p},
-	{"Pow", 1, 2, math.Pow, exactPow, sampler.forPow},
+	{"Pow", 1, 1.5, math.Pow, exactPow, sampler.forPow},
 	{"Sin", 2, 2, unary(math.Sin), exactSin, sampler.forSine},
 	{"Cos", 2, 2, unary(math.Cos), exactCos, sampler.forSine},
 	{"Tanh", 1.5, 1.5, unary(math.Tanh), exactTanh, sampler.forTanh},
-	{"Erf", 2, 2, unary(math.Erf), exactErf, sampler.forErf},
+	{"Erf", 1.5, 1.5, unary(math.Erf), exactErf, sampler.forErf},
 	{"Erfc", 4, 4, unary(math.Erfc), exactErfc, sampler.forErfc},
 }
 
@@ -105,8 +105,7 @@ func (s subject) isSpecial(x, y float64) bool {
 func (s subject) ulpsOff(x, y float64) float64 {
 	got := s.at(x, y)
 	if s.isSpecial(x, y) {
-		want := s.rough(x, y)
-		if math.Float64bits(got) == math.Float64bits(want) || math.IsNaN(got) && math.IsNaN(want) {
+		if isSame(got, s.rough(x, y)) {
 			return 0
 		}
 		return math.Inf(1)

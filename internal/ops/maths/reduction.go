@@ -13,7 +13,7 @@ func reduceHuge32(size float32, quarters uint32) (float32, uint32) {
 	bits := kernel.Float32bits(size)
 	start := bits>>fractionBits32 - (bias32 + fractionBits32 - 31) // the first bit of 1/π that counts
 	var a, b, c, d uint32
-	for i := uint32(0); i < 4; i++ {
+	for i := range uint32(4) {
 		a, b, c, d = b, c, d, inversePiWord32(start>>5+i)
 	}
 	parity, high, low := halfTurns(bits&fractionMask32|1<<fractionBits32, a, b, c, d, start&31, quarters, 32)
@@ -27,7 +27,7 @@ func reduceHuge64(size float64, quarters uint64) (float64, uint64) {
 	bits := kernel.Float64bits(size)
 	start := bits>>fractionBits64 - (bias64 + fractionBits64 - 63)
 	var a, b, c, d uint64
-	for i := uint64(0); i < 4; i++ {
+	for i := range uint64(4) {
 		a, b, c, d = b, c, d, inversePiWord64(start>>6+i)
 	}
 	parity, high, low := halfTurns(bits&fractionMask64|1<<fractionBits64, a, b, c, d, start&63, quarters, 64)

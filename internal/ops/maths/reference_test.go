@@ -44,7 +44,9 @@ type exact struct {
 	scale int
 }
 
-func (x exact) unscaled() double { return double{math.Ldexp(x.high, x.scale), math.Ldexp(x.low, x.scale)} }
+func (x exact) unscaled() double {
+	return double{math.Ldexp(x.high, x.scale), math.Ldexp(x.low, x.scale)}
+}
 
 // series sums the terms that begin with 1, where term k is the one before it times x/divisor(k).
 func series(x double, divisor func(k float64) float64) double {
