@@ -1,0 +1,135 @@
+package lower
+
+import (
+	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/internal/compiler/ssa"
+	"github.com/accel/accel/kernel"
+)
+
+// The ranges of a count of elements, which the core bounds, and of a dimension.
+var (
+	counts     = ssa.Range{Lo: 0, Hi: 1 << 59}
+	dimensions = ssa.Range{Lo: 1, Hi: counts.Hi}
+)
+
+// entry builds the loop over a launch's elements or groups.
+func (l *lowerer) entry(fn *ir.Func) {
+	kind := ssa.Elements
+	if l.kernel.GroupSize() > 0 {
+		kind = ssa.Groups
+	}
+	rounds := ssa.Counter{Start: l.countInput(ssa.Begin), Limit: l.countInput(ssa.End), Step: l.Int(ssa.I64, 1)}
+	l.For(kind, rounds, nil, func(index *ssa.Value, _ []*ssa.Value) []*ssa.Value {
+		l.round(fn, index)
+		return nil
+	})
+}
+
+func (l *lowerer) countInput(kind ssa.InputKind) *ssa.Value {
+	return l.Input(ssa.Source{Kind: kind}, ssa.I64, l.layout.Count.within(counts))
+}
+
+// round runs the kernel's function for one element or group. Every element is loaded before any is stored, since a
+// result may lie where an operand does.
+func (l *lowerer) round(fn *ir.Func, index *ssa.Value) {
+	params, f := l.kernel.Params(), newFrame()
+	f.sharesArrays = l.kernel.GroupSize() > 0
+	builtins := len(fn.Params) + len(fn.Results) - len(params)
+	for i, v := range []*ssa.Value{index, l.countInput(ssa.Count)}[:builtins] {
+		f.slots[fn.Params[i]] = l.newSlot(v)
+	}
+	position := l.position(index)
+	own := fn.Params[builtins:]
+	elements := make([]element, len(params))
+	for n := range params {
+		if params[n].Role == kernel.Element && l.layout.Operands[n].Form != Value {
+			elements[n] = l.element(n, index, position)
+		}
+	}
+
+	for i, v := range own {
+		n := len(fn.Results) + i
+		switch e := elements[n]; {
+		case v.Form == ir.Slice:
+			length := l.Input(ssa.Source{Kind: ssa.ArgLen, Arg: n}, ssa.I64, l.layout.Operands[n].Size.within(counts))
+			f.arrays[v] = array{l.global(n, v.Type), length}
+		case e.array == nil:
+			f.slots[v] = l.newSlot(l.value(n, v.Type))
+		default:
+			f.slots[v] = l.newSlot(l.convert(v.Type, e.stored, l.Load(e.array, e.index)))
+		}
+	}
+	results := l.inline(fn, f)
+	for _, v := range own {
+		results = append(results, l.slots[f.slots[v]])
+	}
+	for n, e := range elements {
+		if e.array != nil && params[n].Write {
+			l.Store(e.array, e.index, l.convert(e.stored, ir.ScalarOf(params[n].DType), results[n]))
+		}
+	}
+}
+
+// value returns an argument that is a number.
+func (l *lowerer) value(n int, t ir.Scalar) *ssa.Value {
+	r := l.layout.Operands[n].Size.within(ssa.Int64Range)
+	switch {
+	case t == ir.Bool && r.Lo == r.Hi:
+		return l.Bool(r.Lo != 0)
+	case t.IsHalf():
+		r = ssa.StoredU16.Range()
+	}
+	return l.wrap(t, l.Input(ssa.Source{Kind: ssa.ArgValue, Arg: n}, typeOf(t), r))
+}
+
+func (l *lowerer) global(n int, stored ir.Scalar) *ssa.Array {
+	return &ssa.Array{Name: l.kernel.Params()[n].Name, Storage: storageOf(stored), Arg: n, Small: l.layout.Operands[n].Size != Unknown}
+}
+
+// element is where one element argument lies.
+type element struct {
+	array  *ssa.Array
+	index  *ssa.Value
+	stored ir.Scalar
+}
+
+func (l *lowerer) element(n int, index *ssa.Value, position []*ssa.Value) element {
+	operand := l.layout.Operands[n]
+	stored := ir.ScalarOf(l.kernel.Params()[n].DType)
+	if operand.Storage != 0 {
+		stored = ir.ScalarOf(operand.Storage)
+	}
+	if operand.Form == Contiguous {
+		return element{l.global(n, stored), index, stored}
+	}
+	offset := l.Int(ssa.I64, 0)
+	for d, at := range position {
+		strides := operand.Size.within(counts)
+		if d == len(position)-1 && operand.Form == Rows {
+			strides = ssa.Range{Lo: 1, Hi: 1}
+		} else if d == len(position)-1 && operand.Form == RepeatedRow {
+			strides = ssa.Range{}
+		}
+		stride := l.Input(ssa.Source{Kind: ssa.ArgStride, Arg: n, Dim: d}, ssa.I64, strides)
+		offset = l.Op(ssa.Add, offset, l.Op(ssa.Mul, at, stride))
+	}
+	return element{l.global(n, stored), offset, stored}
+}
+
+// position returns an element's index along each dimension, if any argument is strided.
+func (l *lowerer) position(index *ssa.Value) []*ssa.Value {
+	position := make([]*ssa.Value, l.layout.Rank)
+	for d := len(position) - 1; d > 0; d-- {
+		magnitude := min(l.layout.Count, Small)
+		if d == len(position)-1 {
+			magnitude = l.layout.Row
+		}
+		size := l.Input(ssa.Source{Kind: ssa.Dim, Dim: d}, ssa.I64, magnitude.within(dimensions))
+		position[d] = l.Op(ssa.Rem, index, size)
+		index = l.Op(ssa.Div, index, size)
+	}
+	if len(position) > 0 {
+		position[0] = index
+	}
+	return position
+}

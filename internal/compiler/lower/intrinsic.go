@@ -1,0 +1,113 @@
+package lower
+
+import (
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/internal/compiler/ssa"
+	"github.com/accel/accel/internal/ops/maths"
+)
+
+var (
+	// simpleIntrinsics are those that are one operation.
+	simpleIntrinsics = map[string]ssa.Op{
+		"Select": ssa.Select, "Sqrt": ssa.Sqrt, "Floor": ssa.Floor, "Ceil": ssa.Ceil, "Round": ssa.Round, "FMA": ssa.FMA,
+		"Float32bits": ssa.Bitcast, "Float32frombits": ssa.Bitcast, "Float64bits": ssa.Bitcast, "Float64frombits": ssa.Bitcast,
+	}
+
+	atomics = map[string]ssa.AtomicOp{
+		"AtomicAdd": ssa.AtomicAdd, "AtomicMin": ssa.AtomicMin, "AtomicMax": ssa.AtomicMax,
+		"AtomicExchange": ssa.AtomicExchange, "AtomicCompareExchange": ssa.AtomicCompareExchange,
+	}
+)
+
+func (l *lowerer) intrinsic(e *ir.Expr) *ssa.Value {
+	if op, ok := atomics[e.Name]; ok {
+		return l.atomic(op, e.Args)
+	}
+	args := l.values(e.Args)
+	if op, ok := simpleIntrinsics[e.Name]; ok {
+		return l.To(typeOf(e.Type), op, args...)
+	}
+	switch e.Name {
+	case "Inf":
+		return l.Float(typeOf(e.Type), math.Inf(1))
+	case "IsNaN":
+		return l.Op(ssa.Not, l.Op(ssa.Equal, args[0], args[0]))
+	case "Bound":
+		l.checkIndex(args[0], args[1])
+		return args[0]
+	case "Abs":
+		return l.abs(e.Type, args[0])
+	case "min", "max":
+		x := args[0]
+		for _, y := range args[1:] {
+			x = l.extreme(e.Name, e.Type, x, y)
+		}
+		return x
+	}
+	return l.maths(fmt.Sprint(e.Name, 8*e.Type.Size()), args)
+}
+
+func (l *lowerer) abs(t ir.Scalar, x *ssa.Value) *ssa.Value {
+	switch {
+	case t.IsFloat():
+		return l.Op(ssa.Abs, x)
+	case t.IsSigned():
+		return l.wrap(t, l.Op(ssa.Max, x, l.Op(ssa.Sub, l.Like(x, 0), x)))
+	}
+	return x
+}
+
+func (l *lowerer) extreme(which string, t ir.Scalar, x, y *ssa.Value) *ssa.Value {
+	isSigned := t.IsFloat() || t.IsSigned() || x.Range.Lo >= 0 && y.Range.Lo >= 0
+	switch {
+	case isSigned && which == "min":
+		return l.Op(ssa.Min, x, y)
+	case isSigned:
+		return l.Op(ssa.Max, x, y)
+	case which == "min":
+		return l.Op(ssa.Select, l.Op(ssa.LessUnsigned, x, y), x, y)
+	}
+	return l.Op(ssa.Select, l.Op(ssa.LessUnsigned, x, y), y, x)
+}
+
+func (l *lowerer) atomic(op ssa.AtomicOp, args []*ir.Expr) *ssa.Value {
+	a, operands := l.frame.arrays[args[0].Var], l.values(args[1:])
+	l.checkIndex(operands[0], a.len)
+	if op == ssa.AtomicCompareExchange {
+		index, expected, value := operands[0], operands[1], operands[2]
+		return l.Atomic(op, a.Array, index, value, expected)
+	}
+	return l.Atomic(op, a.Array, operands...)
+}
+
+// library has the functions of package maths by name. Each is decoded when it is first needed, and never changed.
+var library = sync.OnceValue(func() map[string]func() (*ir.Func, error) {
+	functions := map[string]func() (*ir.Func, error){}
+	for _, family := range maths.AllKernels {
+		functions[family[0].Name()] = sync.OnceValues(func() (*ir.Func, error) { return ir.Decode(family[0].Body()) })
+	}
+	return functions
+})
+
+// maths inlines a function of the library, such as Exp32.
+func (l *lowerer) maths(name string, args []*ssa.Value) *ssa.Value {
+	decode := library()[name]
+	if decode == nil {
+		panic(fmt.Errorf("it calls the unknown function %s", name))
+	}
+	fn, err := decode()
+	if err != nil {
+		panic(err)
+	}
+	f, inScope := newFrame(), len(l.slots)
+	for i, param := range fn.Params {
+		f.slots[param] = l.newSlot(args[i])
+	}
+	result := l.inline(fn, f)[0]
+	l.slots = l.slots[:inScope]
+	return result
+}
