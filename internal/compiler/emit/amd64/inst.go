@@ -1,0 +1,141 @@
+package amd64
+
+// reg is a register: none, one of the machine's, or from firstVirtual on a virtual one.
+type reg int32
+
+// The machine's registers, in the order of their numbers.
+const (
+	none reg = iota
+	rax
+	rcx
+	rdx
+	rbx
+	rsp
+	rbp
+	rsi
+	rdi
+	r8
+	r9
+	r10
+	r11
+	r12
+	r13
+	r14
+	r15
+	ymm0
+	ymm14        = ymm0 + 14
+	ymm15        = ymm0 + 15
+	firstVirtual = ymm0 + 16
+)
+
+// The registers that have a job of their own. Besides these, rax, rdx, ymm14 and ymm15 hold a value only within the
+// few instructions of one operation.
+const (
+	budget = r14
+	state  = r15
+)
+
+func (r reg) isVirtual() bool { return r >= firstVirtual }
+
+// number returns a machine register's, as instructions encode it.
+func (r reg) number() byte {
+	if r == none {
+		return 0
+	}
+	return byte(r-rax) & 15
+}
+
+// class is the kind of a register.
+type class uint8
+
+const (
+	general class = iota
+	vector
+)
+
+// operand is a register, or if that is none, memory.
+type operand struct {
+	reg         reg
+	base, index reg   // with no base, disp is an offset in the pool of constants
+	scale       uint8 // of the index
+	disp        int32
+}
+
+func direct(r reg) operand { return operand{reg: r} }
+
+func inState(offset int) operand { return operand{base: state, disp: int32(offset)} }
+
+func (o operand) plus(bytes int) operand {
+	o.disp += int32(bytes)
+	return o
+}
+
+// inst is an instruction. Its operands are named for where they are encoded.
+type inst struct {
+	op  *opcode
+	r   reg     // ModRM.reg
+	v   reg     // VEX.vvvv
+	m   operand // ModRM.rm
+	x   reg     // the upper half of the immediate
+	imm int64   // or a label
+
+	cc        condition // of a conditional instruction
+	cold      uint8     // how many seldom-taken branches it is within
+	tied      bool      // it is needed only if the next one is
+	frequency float32
+}
+
+// condition is the state of the flags that an instruction tests.
+type condition uint8
+
+const (
+	below        condition = 2
+	aboveOrEqual condition = 3
+	equal        condition = 4
+	notEqual     condition = 5
+	above        condition = 7
+	noParity     condition = 11
+	less         condition = 12
+	notLess      condition = 13
+	greater      condition = 15
+)
+
+func (c condition) not() condition { return c ^ 1 }
+
+// label is a place in the code.
+type label int64
+
+// access is what an instruction does with a register.
+type access uint8
+
+const (
+	read access = 1 << iota
+	write
+)
+
+// registers calls visit for each that the instruction names.
+func (in *inst) registers(visit func(r *reg, how access)) {
+	if in.m.reg != none {
+		visit(&in.m.reg, in.op.m)
+	}
+	if in.m.base != none {
+		visit(&in.m.base, read)
+	}
+	if in.m.index != none {
+		visit(&in.m.index, read)
+	}
+	if in.x != none {
+		visit(&in.x, read)
+	}
+	if in.v != none {
+		visit(&in.v, in.op.v)
+	}
+	if in.r != none {
+		visit(&in.r, in.op.r)
+	}
+}
+
+// isMove reports whether the instruction copies a whole register to another.
+func (in *inst) isMove() bool {
+	return (in.op == moveGeneral || in.op == moveVector) && in.m.reg != none
+}

@@ -1,0 +1,206 @@
+package amd64
+
+import "github.com/accel/accel/internal/compiler/ssa"
+
+// loadAddresses makes an input of each argument that is used as an array.
+func (s *selector) loadAddresses() {
+	s.fn.Body.Walk(func(v *ssa.Value) {
+		if v.Array == nil || v.Array.Space != ssa.Global || s.addresses[v.Array.Arg] != none {
+			return
+		}
+		s.addresses[v.Array.Arg] = s.toGeneral(moveGeneral, inState(InputsOffset+8*len(s.inputs)))
+		s.inputs = append(s.inputs, ssa.Source{Kind: ssa.ArgAddress, Arg: v.Array.Arg})
+	})
+}
+
+// clearStep is how many bytes of an array are zeroed at a time. Its room is a multiple of that.
+const clearStep = 2 * vectorSize
+
+func roomFor(a *ssa.Array) int {
+	return (a.Len*a.Storage.Size() + clearStep - 1) / clearStep * clearStep
+}
+
+// start returns the first element of an array.
+func (s *selector) start(a *ssa.Array) operand {
+	if a.Space == ssa.Global {
+		return operand{base: s.addresses[a.Arg]}
+	}
+	if _, ok := s.arrays[a]; !ok {
+		s.arrays[a] = inState(s.reserve(roomFor(a)))
+	}
+	return s.arrays[a]
+}
+
+// element returns one at a scalar index.
+func (s *selector) element(a *ssa.Array, index *ssa.Value) operand {
+	const reach = 1 << 20
+	isNear := func(v *ssa.Value) bool { return v.IsConst() && v.Range.In(ssa.Range{Lo: -reach, Hi: reach}) }
+	m, size := s.start(a), a.Storage.Size()
+	if isNear(index) {
+		return m.plus(size * int(index.Int()))
+	}
+	if index.Op == ssa.Add && isNear(index.Args[1]) && s.uses[index.ID] == 1 {
+		m = m.plus(size * int(index.Args[1].Int()))
+		index = index.Args[0]
+	}
+	m.index, m.scale = s.reg(index, 0), uint8(size)
+	return m
+}
+
+func (s *selector) access(v *ssa.Value) {
+	switch {
+	case v.Op == ssa.Clear:
+		s.clear(v.Array)
+	case v.Op == ssa.Gather:
+		s.gather(v)
+	case v.Op == ssa.Atomic:
+		s.places[v.ID].parts[0] = s.atomic(v)
+	case v.Op == ssa.Load && v.Vector:
+		s.loadVector(v, s.element(v.Array, v.Args[0]))
+	case v.Op == ssa.Load:
+		s.loadScalar(v, s.element(v.Array, v.Args[0]))
+	case v.Vector:
+		s.storeVector(v, s.element(v.Array, v.Args[0]))
+	default:
+		s.emit(inst{op: scalarStores[v.Array.Storage], m: s.element(v.Array, v.Args[0]), r: s.reg(v.Args[1], 0)})
+	}
+}
+
+// The instructions for each kind of storage.
+var (
+	scalarLoads = [...]*opcode{
+		ssa.StoredBool: movzx8, ssa.StoredU8: movzx8, ssa.StoredI8: movsx8, ssa.StoredU16: movzx16, ssa.StoredI16: movsx16,
+		ssa.StoredI32: move32, ssa.StoredI64: moveGeneral, ssa.StoredF32: loadFloat[0], ssa.StoredF64: loadFloat[1],
+	}
+	scalarStores = [...]*opcode{
+		ssa.StoredBool: store8, ssa.StoredU8: store8, ssa.StoredI8: store8, ssa.StoredU16: store16, ssa.StoredI16: store16,
+		ssa.StoredI32: storeGeneral[0], ssa.StoredI64: storeGeneral[1], ssa.StoredF32: storeFloat[0], ssa.StoredF64: storeFloat[1],
+	}
+	narrowLoads = [...]*opcode{
+		ssa.StoredBool: vpmovzxbd, ssa.StoredU8: vpmovzxbd, ssa.StoredI8: vpmovsxbd, ssa.StoredU16: vpmovzxwd, ssa.StoredI16: vpmovsxwd,
+	}
+)
+
+func (s *selector) loadScalar(v *ssa.Value, m operand) {
+	at := &s.places[v.ID]
+	at.parts[0] = s.newReg(classOf(v))
+	s.emit(inst{op: scalarLoads[v.Array.Storage], r: at.parts[0], m: m})
+	if v.Array.Storage.Size() >= 4 && s.uses[v.ID] == 1 {
+		at.broadcast = s.apply(vpbroadcast.of(v.Type), none, m)
+	}
+}
+
+func (s *selector) loadVector(v *ssa.Value, m operand) {
+	storage := v.Array.Storage
+	if storage.Size() == 2 {
+		s.places[v.ID].packed = s.apply(load128, none, m)
+	}
+	s.define(v, func(part int) reg {
+		switch {
+		case storage == ssa.StoredBool:
+			return s.apply(vpcmpgt[0], s.apply(narrowLoads[storage], none, m), s.repeated(ssa.I32, 0))
+		case storage.Size() < 4:
+			return s.apply(narrowLoads[storage], none, m)
+		case len(v.Args) > 1:
+			return s.apply(maskedLoad.of(v.Type), s.maskFor(v.Args[1], v.Type, part), m.plus(vectorSize*part))
+		}
+		return s.apply(moveVector, none, m.plus(vectorSize*part))
+	})
+}
+
+func (s *selector) storeVector(v *ssa.Value, m operand) {
+	x := v.Args[1]
+	bytes := func(words reg, pack *opcode) { s.emit(inst{op: store64, r: s.apply(pack, words, direct(words)), m: m}) }
+	switch v.Array.Storage {
+	case ssa.StoredU16:
+		s.emit(inst{op: store128, r: s.packed(x, vpackusdw), m: m})
+	case ssa.StoredI16:
+		s.emit(inst{op: store128, r: s.packed(x, vpackssdw), m: m})
+	case ssa.StoredU8:
+		bytes(s.packed(x, vpackusdw), vpackuswb)
+	case ssa.StoredI8:
+		bytes(s.packed(x, vpackssdw), vpacksswb)
+	case ssa.StoredBool:
+		bytes(s.apply(vpand, s.packed(x, vpackssdw), s.repeated(ssa.I32, 0x0001_0001)), vpackuswb)
+	default:
+		for part := range partsOf(x) {
+			in := inst{op: storeVector, r: s.reg(x, part), m: m.plus(vectorSize * part)}
+			if len(v.Args) > 2 {
+				in.op, in.v = maskedStore.of(x.Type), s.maskFor(v.Args[2], x.Type, part)
+			}
+			s.emit(in)
+		}
+	}
+}
+
+// gather takes all eight lanes at once only if indices and elements are both of 32 bits.
+func (s *selector) gather(v *ssa.Value) {
+	indices := v.Args[0]
+	op := gathers[indices.Type.Bits()/64].of(v.Type)
+	some := func(part int, index operand) reg {
+		mask := s.ones()
+		switch {
+		case len(v.Args) == 1:
+		case partsOf(v) == 1 && partsOf(indices) == 2:
+			mask = s.half(v.Args[1], part)
+		default:
+			mask = direct(s.maskFor(v.Args[1], v.Type, part))
+		}
+		m := s.start(v.Array)
+		m.index, m.scale = s.pin(vector, index), uint8(v.Array.Storage.Size())
+		s.emit(inst{op: moveVector, r: ymm15, m: mask}) // the instruction clears it
+		s.emit(inst{op: vpxor, r: ymm14, v: ymm15, m: direct(ymm15)})
+		s.emit(inst{op: op, r: ymm14, v: ymm15, m: m})
+		return s.apply(moveVector, none, direct(ymm14))
+	}
+	s.define(v, func(part int) reg {
+		switch {
+		case partsOf(indices) == partsOf(v):
+			return some(part, s.operand(indices, part))
+		case partsOf(v) == 2:
+			return some(part, s.half(indices, part))
+		}
+		return s.joinHalves(some(0, s.operand(indices, 0)), some(1, s.operand(indices, 1)))
+	})
+}
+
+func (s *selector) atomic(v *ssa.Value) reg {
+	m, value := s.element(v.Array, v.Args[0]), v.Args[1]
+	if ssa.AtomicOp(v.Aux) != ssa.AtomicCompareExchange {
+		op := xadd
+		if ssa.AtomicOp(v.Aux) == ssa.AtomicExchange {
+			op = xchg
+		}
+		r := s.copyOf(value, 0)
+		s.emit(inst{op: op.of(v.Type), r: r, m: m})
+		return r
+	}
+	// The instruction takes rax, so no operand may need a scratch register.
+	address := s.pin(general, direct(s.toGeneral(lea[1], m)))
+	replacement := s.pin(general, s.operand(value, 0))
+	s.move(rax, v.Args[2], 0)
+	s.emit(inst{op: cmpxchg.of(v.Type), r: replacement, m: operand{base: address}})
+	return s.toGeneral(moveGeneral, direct(rax))
+}
+
+func (s *selector) clear(a *ssa.Array) {
+	const longestUnrolled = 4 * clearStep
+	m, size := s.start(a), roomFor(a)
+	s.emit(inst{op: vpxor, r: ymm14, v: ymm14, m: direct(ymm14)})
+	zero := func(bytes int) {
+		for offset := 0; offset < bytes; offset += vectorSize {
+			s.emit(inst{op: storeVector, r: ymm14, m: m.plus(offset)})
+		}
+	}
+	if size <= longestUnrolled {
+		zero(size)
+		return
+	}
+	top := s.newLabel()
+	m.index, m.scale = rax, 1
+	s.emit(inst{op: moveImm, m: direct(rax), imm: int64(size - clearStep)})
+	s.place(top)
+	zero(clearStep)
+	s.emit(inst{op: integerOps[ssa.Sub].constant[1], m: direct(rax), imm: clearStep})
+	s.jumpOn(notLess, top)
+}

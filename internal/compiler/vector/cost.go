@@ -1,0 +1,110 @@
+package vector
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/accel/accel/internal/compiler/ssa"
+)
+
+// usualRounds is how many a loop is taken to have when nothing says.
+const usualRounds = 32
+
+// brief marks a loop as having at most as many rounds as there are lanes, and usually so many.
+func brief(loop *ssa.Value, rounds float32) *ssa.Value {
+	loop.Brief, loop.Rounds = true, rounds
+	return loop
+}
+
+// constantRounds returns how many a loop has, if that is known.
+func constantRounds(loop *ssa.Value) (rounds int64, known bool) {
+	if loop.Op != ssa.For {
+		return 0, false
+	}
+	return ssa.CounterOf(loop).Trips()
+}
+
+func guessRounds(loop *ssa.Value) float64 {
+	if rounds, known := constantRounds(loop); known {
+		return float64(rounds)
+	}
+	return float64(cmp.Or(loop.Rounds, usualRounds))
+}
+
+// costOfRound returns about how many cycles one round of a loop takes.
+func costOfRound(loop *ssa.Value) float64 { return cycles(loop, guessRounds) }
+
+// cycles is costOfRound with the inner loops counted as having the rounds that a function gives.
+func cycles(owner *ssa.Value, rounds func(loop *ssa.Value) float64) float64 {
+	total := 0.5 // for the jump
+	for _, block := range owner.Blocks {
+		if block.Cold {
+			continue
+		}
+		for _, v := range block.Values {
+			switch v.Op {
+			case ssa.If:
+				total += 0.75 * cycles(v, rounds)
+			case ssa.For, ssa.Loop:
+				total += rounds(v) * cycles(v, rounds)
+			default:
+				total += cyclesOf(v)
+			}
+		}
+	}
+	return total
+}
+
+// chargeLoops sets the Rounds and Cycles of each loop, inner ones first. Machine code counts those cycles to know when
+// to give way, except in a loop that is sure to be over soon.
+func chargeLoops(block *ssa.Block) {
+	const soon = 2000
+	for _, v := range block.Values {
+		for _, inner := range v.Blocks {
+			chargeLoops(inner)
+		}
+		if v.Op != ssa.For && v.Op != ssa.Loop {
+			continue
+		}
+		v.Rounds = float32(guessRounds(v))
+		own := cycles(v, func(inner *ssa.Value) float64 {
+			if inner.Cycles > 0 {
+				return 0
+			}
+			return float64(inner.Rounds)
+		})
+		_, known := constantRounds(v)
+		if !known && !v.Brief || own*float64(v.Rounds) > soon {
+			v.Cycles = int32(min(own+1, math.MaxInt32))
+		}
+	}
+}
+
+// cyclesOf returns the share of a modern core's time that an operation takes.
+func cyclesOf(v *ssa.Value) float64 {
+	registers := 1.0
+	if v.Vector && (v.Type.Bits() == 64 || len(v.Args) > 0 && v.Args[len(v.Args)-1].Type.Bits() == 64 && v.Op != ssa.Load) {
+		registers = 2
+	}
+	switch {
+	case v.Op == ssa.Atomic:
+		return 20
+	case v.Op == ssa.Clear:
+		return float64(v.Array.Len*v.Array.Storage.Size()) / 32
+	case v.Op == ssa.Gather:
+		return 12
+	case v.Op == ssa.Store && len(v.Args) == 3: // masked
+		return 8 * registers
+	case v.Op == ssa.Load && v.Vector && v.Array.Space == ssa.Lanes:
+		return 12 // it waits for the scalar stores
+	case v.Op.IsDivision() && v.Type.IsInteger():
+		return 8
+	case v.Op == ssa.Div || v.Op == ssa.Sqrt:
+		return 4 * registers
+	case v.Op == ssa.Mul && v.Vector && v.Type == ssa.I64:
+		return 5
+	case !v.Vector && !v.Type.IsFloat() && v.Op != ssa.Store:
+		return 0.3
+	}
+	return 0.5 * registers
+}
