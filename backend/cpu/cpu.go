@@ -10,7 +10,9 @@ import (
 	"os"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/jit"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/kernel"
 )
@@ -29,10 +31,20 @@ type backend struct {
 	root           fs.FS // where a container's limits are found
 }
 
-func (backend) Info() driver.Info {
-	info := driver.Info{Name: "cpu", CompileBackends: []string{"go"}, Traits: driver.Traits{HostTimers: true}}
+// The compile backends.
+const (
+	machineCode = "jit"
+	goLoops     = "go"
+	hostC       = "cc"
+)
+
+func (b backend) Info() driver.Info {
+	info := driver.Info{Name: "cpu", CompileBackends: []string{goLoops}, Traits: driver.Traits{HostTimers: true}}
+	if set, err := simd.Choose(b.instructionSet); err == nil && jit.Unavailable(set) == nil {
+		info.CompileBackends = []string{machineCode, goLoops}
+	}
 	if exec.CC != nil {
-		info.CompileBackends, info.Dialect = append(info.CompileBackends, "cc"), kernel.HostC
+		info.CompileBackends, info.Dialect = append(info.CompileBackends, hostC), kernel.HostC
 	}
 	return info
 }
@@ -40,6 +52,9 @@ func (backend) Info() driver.Info {
 func (backend) Count() (int, error) { return 1, nil }
 
 func (b backend) Init() error {
+	if _, err := setting.Bool(jit.PrintSetting); err != nil {
+		return err
+	}
 	_, err := simd.Choose(b.instructionSet)
 	return err
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/jit"
 	"github.com/accel/accel/internal/host/mem"
 	"github.com/accel/accel/internal/host/queue"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
-	"github.com/accel/accel/kernel"
 )
 
 type device struct {
@@ -40,6 +40,10 @@ func (d *device) Properties() driver.Properties {
 		}
 		return otherwise
 	}
+	extra := map[string]string{"instruction_set": d.loops.Name, "architecture": runtime.GOARCH, "machine_code": "avx2"}
+	if err := jit.Unavailable(d.loops); err != nil {
+		extra["machine_code"] = "none: " + err.Error()
+	}
 	return driver.Properties{
 		Name:            field("model name", runtime.GOARCH+" CPU"),
 		Vendor:          field("vendor_id", "unknown"),
@@ -49,7 +53,7 @@ func (d *device) Properties() driver.Properties {
 		DTypes:          dtype.All(),
 		LowestPriority:  workers.LowestPriority,
 		HighestPriority: workers.HighestPriority,
-		Extra:           map[string]string{"instruction_set": d.loops.Name, "architecture": runtime.GOARCH},
+		Extra:           extra,
 	}
 }
 
@@ -70,39 +74,3 @@ func (*device) BuildGraph(nodes []driver.Node) (driver.Graph, error) {
 }
 
 func (d *device) NewEvent(timing bool) (driver.Event, error) { return queue.NewEvent(timing), nil }
-
-func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {
-	if fused, err := d.loadFused(k, compileBackend); fused != nil {
-		return &exec.Program{Source: k, Runner: fused}, err
-	}
-	loop, err := d.loop(k, compileBackend)
-	if err != nil {
-		return nil, err
-	}
-	program := exec.Portable(k, loop)
-	program.Runner, _ = tune(d.loops, k, program.Runner)
-	_, isElementwise := program.Runner.(*exec.Elementwise)
-	program.Bounded = isElementwise && tunedLoop(d.loops, &d.loops.Writers, k) != nil
-	return program, nil
-}
-
-// loop returns k's portable loop.
-func (d *device) loop(k *kernel.Kernel, compileBackend string) (func(*kernel.Frame), error) {
-	if d.compiles(k, compileBackend) {
-		return exec.CC.Load(k)
-	}
-	return k.Run, nil
-}
-
-// compiles reports whether k needs the C compiler. One with a tuned path does not.
-func (d *device) compiles(k *kernel.Kernel, compileBackend string) bool {
-	if k.Native() != nil {
-		return true
-	}
-	_, tuned := tune(d.loops, k, exec.Portable(k, k.Run).Runner)
-	return compileBackend == "cc" && !tuned
-}
-
-func (d *device) IsCompiled(k *kernel.Kernel, compileBackend string) bool {
-	return !d.compiles(k, compileBackend) || exec.CC.IsCompiled(k)
-}

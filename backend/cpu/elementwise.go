@@ -11,16 +11,17 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// vectorise gives the portable runner of an elementwise kernel the set's loops, and reports whether it has one for k.
-func vectorise(e *exec.Elementwise, set *simd.Set, k *kernel.Kernel) bool {
+// tuneElementwise gives e, which takes a kernel's loop over tiles, the set's loops. It returns the best runner for k:
+// e, the one that is compiled, or each for some calls. It also returns e if callers may run that.
+func tuneElementwise(set *simd.Set, k *kernel.Kernel, e *exec.Elementwise, compiled exec.Runner) (inline *exec.Elementwise, best exec.Runner) {
 	e.Set = set
 	if k == kernels.FlagOverflowKernel.For(dtype.F32) { // it has no output to stream
 		e.Loop, e.Grain = flagOverflow, 4*grain
-		return true
+		return nil, e
 	}
 	loop := tunedLoop(set, &set.Writers, k)
 	if loop == nil {
-		return false
+		return nil, compiled
 	}
 	e.Loop, e.Grain = loop, grain
 	if set.Streaming != nil {
@@ -29,7 +30,30 @@ func vectorise(e *exec.Elementwise, set *simd.Set, k *kernel.Kernel) bool {
 	if optimizerLoop(&set.Writers, k) != nil {
 		e.Grain = grain / 4 // an update takes several times as long as a sum
 	}
-	return true
+	best = e
+	if !hasOwnMaths(set, k) {
+		best = orElse(direct{e}, compiled)
+	}
+	if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
+		best = orElse(&transposingCopy{&set.F32}, best)
+	}
+	return e, best
+}
+
+// direct is a tuned loop for the calls that need no tile. Compiled code is quicker for the others.
+type direct struct{ *exec.Elementwise }
+
+func (d direct) takes(c *exec.Call) bool { return d.IsDirect(c) }
+
+// ownMaths are the kernels whose tuned loops round otherwise than package maths does. So that a result does not depend
+// on the layout or on fusion, nothing else may run them.
+var ownMaths = []kernel.Family{
+	kernels.ExpKernel, kernels.LogKernel, kernels.SigmoidKernel, kernels.TanhKernel, kernels.SiLUKernel, kernels.SiLUBackwardKernel,
+	kernels.GELUKernel, kernels.GELUBackwardKernel, kernels.GELUTanhKernel, kernels.GELUTanhBackwardKernel,
+}
+
+func hasOwnMaths(set *simd.Set, k *kernel.Kernel) bool {
+	return set.Loops[k.Name()] != nil && slices.ContainsFunc(ownMaths, func(family kernel.Family) bool { return k == family.For(dtype.F32) })
 }
 
 // tunedLoop returns nil for an elementwise kernel that has none.

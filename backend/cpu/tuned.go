@@ -44,22 +44,20 @@ var tunedPaths = []tunedPath{
 	{kernels.MaskedSoftmaxKernel, widenedRows(maskedSoftmaxRows)},
 }
 
-// tune returns the fastest runner for k, and whether that is more than the portable one.
-func tune(set *simd.Set, k *kernel.Kernel, portable exec.Runner) (_ exec.Runner, tuned bool) {
-	runner := tunedRunner(set, k)
-	if elementwise, ok := portable.(*exec.Elementwise); ok && runner == nil {
-		tuned = vectorise(elementwise, set, k)
-		if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
-			runner = &transposingCopy{&set.F32}
-		}
-	}
-	switch runner := runner.(type) {
+// isTuned reports whether k has a runner or a loop of its own.
+func isTuned(set *simd.Set, k *kernel.Kernel) bool {
+	return tunedRunner(set, k) != nil || tunedLoop(set, &set.Writers, k) != nil || k == kernels.FlagOverflowKernel.For(dtype.F32)
+}
+
+// orElse returns a runner that uses the tuned one, which may be nil, for the calls that it takes.
+func orElse(tuned, portable exec.Runner) exec.Runner {
+	switch tuned := tuned.(type) {
 	case nil:
-		return portable, tuned
+		return portable
 	case partialRunner:
-		return &fallback{runner, portable}, true
+		return &fallback{tuned, portable}
 	}
-	return runner, true
+	return tuned
 }
 
 // tunedRunner returns nil for a kernel that has no runner of its own.

@@ -35,8 +35,9 @@ func TestConformance(t *testing.T) {
 
 func TestCompileBackends(t *testing.T) {
 	a := accel.NewAccelerator(cpu.New(""))
+	before := a.CompileBackend()
 	Fails(t, a.SetCompileBackend("inductor"), accel.ErrInvalid, `"inductor"`, "cpu", "go, cc")
-	if a.CompileBackend() != "go" || a.Traits().CompilesKernels {
+	if a.CompileBackend() != before || a.Traits().CompilesKernels != (before == "jit") {
 		t.Errorf("a refusal left it at %s", a.CompileBackend())
 	}
 

@@ -15,11 +15,14 @@ import (
 )
 
 // userModule returns a module outside the checkout that has the given files.
-func userModule(t *testing.T, files map[string]string) string {
+const accelPath = "github.com/accel/accel"
+
+func userModule(t *testing.T, files map[string]string) string { return moduleNamed(t, "user", files) }
+
+func moduleNamed(t *testing.T, name string, files map[string]string) string {
 	dir, root := t.TempDir(), Root()
-	const accel = "github.com/accel/accel"
-	requirements := strings.Replace(string(Must(os.ReadFile(filepath.Join(root, "go.mod")))), "module "+accel, "module user", 1)
-	files["go.mod"] = fmt.Sprintf("%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, accel, root)
+	requirements := strings.Replace(string(Must(os.ReadFile(filepath.Join(root, "go.mod")))), "module "+accelPath, "module "+name, 1)
+	files["go.mod"] = fmt.Sprintf("%s\nrequire %s v0.0.0\nreplace %[2]s => %q\n", requirements, accelPath, root)
 	// In a workspace accel is a main module, as it is for the tests, so that even -trimpath compiles none of it again.
 	files["go.work"] = fmt.Sprintf("%s\nuse .\nuse %q\n", regexp.MustCompile(`(?m)^go .*`).FindString(requirements), root)
 	files["go.sum"] = string(Must(os.ReadFile(filepath.Join(root, "go.sum"))))

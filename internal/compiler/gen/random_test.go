@@ -16,6 +16,8 @@ import (
 	_ "github.com/accel/accel/backend/opencl"
 	"github.com/accel/accel/internal/compiler/gen"
 	"github.com/accel/accel/internal/host/cc"
+	"github.com/accel/accel/internal/host/jit"
+	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"
 )
@@ -23,23 +25,14 @@ import (
 var (
 	kernelSeed  = flag.Uint64("kernels.seed", 1, "the seed of the random kernels")
 	kernelCount = flag.Int("kernels.count", 0, "how many random kernels to compare (default: 3, or 18 with ACCEL_TEST_ALL)")
-	kernelPaths = flag.String("kernels.on", "cpu/go cpu/cc opencl/opencl cuda/ptx", "the devices and compile backends to run them on")
+	kernelPaths = flag.String("kernels.on", "cpu/jit cpu/go cpu/cc opencl/opencl cuda/ptx", "the devices and compile backends to run them on")
 )
 
-// The program in testdata runs each kernel as plain Go, as its generated loop, as host C, as OpenCL C and as PTX.
+// The program in testdata runs each kernel as plain Go, as machine code, as its generated loop, as host C, as OpenCL C and as PTX.
 func TestRandomKernelsMatchGo(t *testing.T) {
 	count := cmp.Or(*kernelCount, Effort(3, 18)) // three are one of each kind
 	source := randomKernels(*kernelSeed, count)
-	dir := userModule(t, map[string]string{"main.go": string(Must(os.ReadFile("testdata/compare.go.txt"))), "kernels.go": source})
-	if err := gen.Write(dir, gen.Options{}); err != nil {
-		t.Fatalf("%v\n%s", err, source)
-	}
-	program := filepath.Join(dir, "compare.exe")
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s", "-o", program)
-	build.Dir = dir
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s\n%s", err, output, source)
-	}
+	program := buildWith(t, "user", "testdata/compare.go.txt", source)
 	for path := range strings.FieldsSeq(*kernelPaths) {
 		t.Run(path, func(t *testing.T) {
 			prepare(t, path)
@@ -52,9 +45,26 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	}
 }
 
+// buildWith generates some kernels in a module of that name, and returns the program made of them and a main file.
+func buildWith(t *testing.T, module, main, kernels string) string {
+	dir := moduleNamed(t, module, map[string]string{"main.go": string(Must(os.ReadFile(main))), "kernels.go": kernels})
+	if err := gen.Write(dir, gen.Options{}); err != nil {
+		t.Fatalf("%v\n%s", err, kernels)
+	}
+	program := filepath.Join(dir, "compare.exe")
+	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s", "-o", program)
+	build.Dir = dir
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s\n%s", err, output, kernels)
+	}
+	return program
+}
+
 // prepare sets up the driver of a path such as "cuda/ptx", or skips the test.
 func prepare(t *testing.T, path string) {
 	switch backend, compileBackend, _ := strings.Cut(path, "/"); {
+	case compileBackend == "jit":
+		needMachineCode(t)
 	case compileBackend == "cc":
 		Need(t, ErrorOf(cc.Find()))
 	case backend == "opencl":
@@ -63,6 +73,13 @@ func prepare(t *testing.T, path string) {
 	case backend == "cuda":
 		Sweep(t, "the stand-in takes seconds over each kernel")
 		standin.Install(t, backend)
+	}
+}
+
+// needMachineCode skips a test on a machine that cannot run it, which no installing would mend.
+func needMachineCode(t *testing.T) {
+	if err := jit.Unavailable(Must(simd.Choose(""))); err != nil {
+		t.Skipf("there is no machine code: %v", err)
 	}
 }
 

@@ -50,15 +50,31 @@ func (e *Elementwise) Run(w *workers.Worker, c *Call, piece int) {
 		defer e.Set.Fence()
 	}
 	for i := range c.Args {
-		if p, arg := &e.Params[i], &c.Args[i]; p.Role == kernel.Element {
-			if arg.Data == nil || arg.Strides != nil || arg.DType != p.DType {
-				e.runTiles(w, c, f, loop)
-				return
-			}
+		if e.needsTile(c, i) {
+			e.runTiles(w, c, f, loop)
+			return
+		}
+		if e.Params[i].Role == kernel.Element {
+			arg := &c.Args[i]
 			f.Args[i].Data, f.Args[i].Len = unsafe.Add(arg.Data, f.Begin*arg.DType.Size()), f.End-f.Begin
 		}
 	}
 	loop(f)
+}
+
+// IsDirect reports whether the loop takes a call's arguments where they lie, or stores its result past the cache.
+func (e *Elementwise) IsDirect(c *Call) bool {
+	for i := range c.Args {
+		if e.needsTile(c, i) {
+			return e.streams(c)
+		}
+	}
+	return true
+}
+
+func (e *Elementwise) needsTile(c *Call, i int) bool {
+	p, arg := &e.Params[i], &c.Args[i]
+	return p.Role == kernel.Element && (arg.Data == nil || arg.Strides != nil || arg.DType != p.DType)
 }
 
 // streams reports whether every tile of the output can be stored past the cache,

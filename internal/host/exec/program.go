@@ -31,8 +31,9 @@ type Program struct {
 	Runner
 	Source *kernel.Kernel
 
-	// Bounded promises an [Elementwise] runner that cannot fault, and spends about a nanosecond on an element.
-	Bounded bool
+	// Inline, unless it is nil, gives the same results, cannot fault, and spends about a nanosecond on an element. So
+	// the caller of a small launch may run it.
+	Inline *Elementwise
 }
 
 // Kernel implements driver.Program.

@@ -31,3 +31,5 @@ func AddressesAreLimited() bool {
 	var limit unix.Rlimit
 	return unix.Getrlimit(unix.RLIMIT_AS, &limit) == nil && limit.Cur < 1<<46
 }
+
+func makeExecutable(pages []byte) error { return unix.Mprotect(pages, unix.PROT_READ|unix.PROT_EXEC) }

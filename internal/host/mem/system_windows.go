@@ -52,3 +52,8 @@ func machineMemory() (available, total int, err error) {
 	}
 	return int(status.available), int(status.total), nil
 }
+
+func makeExecutable(pages []byte) error {
+	var before uint32
+	return windows.VirtualProtect(uintptr(address(pages)), uintptr(len(pages)), windows.PAGE_EXECUTE_READ, &before)
+}

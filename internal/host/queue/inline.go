@@ -31,7 +31,7 @@ func (q *Queue) EnableInline() {
 }
 
 func (q *Queue) canInline(p *exec.Program, calls []driver.Call) bool {
-	return q.inline != nil && p.Bounded && len(calls) == 1 && len(calls[0].Args) <= inlineArgs && countOf(&calls[0]) <= inlineElements
+	return q.inline != nil && p.Inline != nil && len(calls) == 1 && len(calls[0].Args) <= inlineArgs && countOf(&calls[0]) <= inlineElements
 }
 
 func (q *Queue) canInlineTransfer(span driver.Span) bool {

@@ -105,7 +105,10 @@ func (q *Queue) transfer(runner exec.Runner, dst driver.Span, second, third driv
 // Launch implements driver.Queue.
 func (q *Queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
 	program := p.(*exec.Program)
-	return q.run(program.Runner, program.Source, calls, tag, q.canInline(program, calls))
+	if q.canInline(program, calls) {
+		return q.run(program.Inline, program.Source, calls, tag, true)
+	}
+	return q.run(program.Runner, program.Source, calls, tag, false)
 }
 
 func (q *Queue) run(runner exec.Runner, k *kernel.Kernel, calls []driver.Call, tag uint64, inline bool) error {

@@ -1,0 +1,85 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/compiler/fuse"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/jit"
+	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/kernel"
+)
+
+func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {
+	if chain, product := fuse.Parts(k); chain != nil || product != nil {
+		runner, err := d.loadFused(k, chain, product, compileBackend)
+		return &exec.Program{Source: k, Runner: runner}, err
+	}
+	loop := k.Run
+	if d.needsCC(k, compileBackend) {
+		var err error
+		if loop, err = exec.CC.Load(k); err != nil {
+			return nil, err
+		}
+	}
+	program := exec.Portable(k, loop)
+	portable := program.Runner
+	if compileBackend == machineCode && k.Native() == nil {
+		portable = jit.New(k, portable)
+	}
+	tuned := tunedRunner(d.loops, k)
+	if elementwise, ok := program.Runner.(*exec.Elementwise); ok && tuned == nil {
+		program.Inline, portable = tuneElementwise(d.loops, k, elementwise, portable)
+	}
+	program.Runner = orElse(tuned, portable)
+	return program, nil
+}
+
+// needsCC reports whether k needs the C compiler. One with a tuned path does not.
+func (d *device) needsCC(k *kernel.Kernel, compileBackend string) bool {
+	return k.Native() != nil || compileBackend == hostC && !isTuned(d.loops, k)
+}
+
+func (d *device) IsCompiled(k *kernel.Kernel, compileBackend string) bool {
+	return !d.needsCC(k, compileBackend) || exec.CC.IsCompiled(k)
+}
+
+// loadFused takes a kernel that is made of others, and gives it the bits that those would give by themselves. A chain
+// is compiled whole if that does so. Otherwise it takes tiles through the very loops that its stages would run.
+func (d *device) loadFused(k *kernel.Kernel, chain *fuse.Chain, product *fuse.Product, compileBackend string) (runner exec.Runner, err error) {
+	loopOf := func(stage *kernel.Kernel) func(*kernel.Frame) {
+		loop, failure := d.stageLoop(stage, compileBackend)
+		if failure != nil {
+			err = failure
+		}
+		return loop
+	}
+	var stages []fuse.Stage
+	if chain != nil {
+		stages = chain.Stages
+		runner = &exec.Elementwise{Params: k.Params(), Loop: chain.Loop(loopOf), Grain: max(grain/len(stages), 2048) &^ 63, Set: d.loops}
+	} else {
+		tuned := newMatMul(d.loops, elementOf(kernels.MatMulKernel, product.MatMul), product.Finisher(loopOf), product.Epilogue())
+		if tuned != nil {
+			return tuned, err
+		}
+		runner = exec.Portable(k, k.Run).Runner
+	}
+	if compileBackend == machineCode && !slices.ContainsFunc(stages, func(s fuse.Stage) bool { return hasOwnMaths(d.loops, s.Kernel) }) {
+		runner = jit.New(k, runner)
+	}
+	return runner, err
+}
+
+func (d *device) stageLoop(k *kernel.Kernel, compileBackend string) (func(*kernel.Frame), error) {
+	switch loop := tunedLoop(d.loops, &d.loops.Writers, k); {
+	case loop != nil:
+		return loop, nil
+	case d.needsCC(k, compileBackend):
+		return exec.CC.Load(k)
+	case compileBackend == machineCode:
+		return jit.New(k, nil).Loop, nil
+	}
+	return k.Run, nil
+}

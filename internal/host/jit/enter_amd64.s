@@ -1,0 +1,7 @@
+#include "textflag.h"
+
+// func enter(code uintptr, state *amd64.Header)
+TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ code+0(FP), AX
+	MOVQ state+8(FP), R15
+	JMP  AX

@@ -1,0 +1,195 @@
+// Package jit runs kernels as machine code, which it compiles for each layout of arguments when it first meets that.
+package jit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/accel/accel/internal/base/setting"
+	"github.com/accel/accel/internal/compiler/emit/amd64"
+	"github.com/accel/accel/internal/compiler/lower"
+	"github.com/accel/accel/internal/compiler/vector"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/mem"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
+	"github.com/accel/accel/kernel"
+)
+
+// Unavailable returns why machine code cannot be used with an instruction set in this process, or nil if it can.
+func Unavailable(set *simd.Set) error {
+	if set == simd.Generic {
+		return errors.New("it needs AVX2")
+	}
+	return refusal()
+}
+
+var refusal = sync.OnceValue(func() error {
+	code, err := mem.MapCode(make([]byte, 1))
+	if err != nil {
+		return fmt.Errorf("the system refuses executable pages: %w", err)
+	}
+	return code.Release()
+})
+
+// Kernel is an [exec.Runner] for a generated kernel. Its code is freed once it is unreachable.
+type Kernel struct {
+	source   *kernel.Kernel
+	fallback exec.Runner     // for a layout that cannot be compiled
+	profiled context.Context // has the label that names the kernel in profiles
+
+	decisive func() argSet
+
+	compiling sync.Mutex
+	variants  atomic.Pointer[[]*variant] // only ever extended
+}
+
+// New compiles nothing yet. The fallback must leave a call's Step[1] alone.
+func New(source *kernel.Kernel, fallback exec.Runner) *Kernel {
+	k := &Kernel{
+		source: source, fallback: fallback,
+		profiled: pprof.WithLabels(context.Background(), pprof.Labels("accel.kernel", source.String())),
+		decisive: sync.OnceValue(func() argSet { return decisiveArgs(source) }),
+	}
+	k.variants.Store(new([]*variant))
+	return k
+}
+
+// variant is the kernel for one layout.
+type variant struct {
+	layout lower.Layout
+	code   *amd64.Code // or nil if it cannot be compiled
+	pages  mem.Code
+
+	// cost is the cycles for 64 elements or groups: first a guess, and then what recent pieces have counted.
+	cost atomic.Int64
+}
+
+// variantFor returns the number of the one for a call. It blocks while that is compiled.
+func (k *Kernel) variantFor(c *exec.Call) int {
+	layout := k.layoutOf(c)
+	number := k.find(&layout)
+	if number < 0 && len(*k.variants.Load()) >= manyVariants {
+		layout = inexact(layout)
+		number = k.find(&layout)
+	}
+	if number >= 0 {
+		return number
+	}
+	k.compiling.Lock()
+	defer k.compiling.Unlock()
+	if number := k.find(&layout); number >= 0 {
+		return number
+	}
+	v := &variant{layout: layout}
+	if err := v.compile(k.source); err != nil && printsKernels() {
+		fmt.Fprintf(os.Stderr, "accel: %s runs its Go loop: %v\n", k.source, err)
+	}
+	variants := append(slices.Clip(*k.variants.Load()), v)
+	k.variants.Store(&variants)
+	return len(variants) - 1
+}
+
+func (k *Kernel) find(layout *lower.Layout) int {
+	return slices.IndexFunc(*k.variants.Load(), func(v *variant) bool { return v.layout == *layout })
+}
+
+// PrintSetting is the variable that has each kernel printed to stderr as it is compiled.
+const PrintSetting = "ACCEL_PRINT_KERNELS"
+
+func printsKernels() bool {
+	on, _ := setting.Bool(PrintSetting) // the cpu backend has refused a value that it cannot read
+	return on
+}
+
+// maxState bounds the memory for a kernel's arrays, of which it has a copy for each lane.
+const maxState = 16 << 20
+
+func (v *variant) compile(source *kernel.Kernel) error {
+	fn, err := lower.Kernel(source, &v.layout)
+	if err != nil {
+		return err
+	}
+	fn = vector.Vectorise(fn, amd64.Lanes)
+	if printsKernels() {
+		fmt.Fprint(os.Stderr, fn)
+	}
+	if err := fn.Verify(); err != nil {
+		return err
+	}
+	code := amd64.Compile(fn)
+	if code.StateSize > maxState {
+		return fmt.Errorf("its arrays would take %d bytes", code.StateSize)
+	}
+	v.pages, err = mem.MapCode(code.Text)
+	if err != nil {
+		return err
+	}
+	runtime.AddCleanup(v, func(pages mem.Code) { _ = pages.Release() }, v.pages)
+	v.code = &amd64.Code{Inputs: code.Inputs, StateSize: code.StateSize}
+	v.cost.Store(int64(64 * fn.Cycles))
+	return nil
+}
+
+// Split implements [exec.Runner], and sets Step[1] to the variant. A piece has a fixed cost, not a fixed count.
+func (k *Kernel) Split(c *exec.Call, threads int) int {
+	const (
+		pieceCycles  = 32 << 10
+		mostElements = 32 << 10 // which take longer than that to come from memory
+	)
+	c.Step[1] = k.variantFor(c)
+	v := (*k.variants.Load())[c.Step[1]]
+	if v.code == nil {
+		return k.fallback.Split(c, threads)
+	}
+	step := min(64*pieceCycles/int(max(v.cost.Load(), 1)), mostElements)
+	if k.source.GroupSize() == 0 {
+		step = max(step&^(amd64.Lanes-1), amd64.Lanes)
+	}
+	if step > 64 { // pieces then share no cache line
+		step &^= 63
+	}
+	return c.SplitEvenly(c.Count, step)
+}
+
+// Run implements [exec.Runner].
+func (k *Kernel) Run(w *workers.Worker, c *exec.Call, piece int) {
+	v := (*k.variants.Load())[c.Step[1]]
+	if v.code == nil {
+		k.fallback.Run(w, c, piece)
+		return
+	}
+	pprof.SetGoroutineLabels(k.profiled)
+	defer pprof.SetGoroutineLabels(context.Background())
+	begin, end := c.Piece(c.Count, piece)
+	s := states.Get().(*state)
+	cycles := s.run(v, c, span{begin: begin, end: end}, func() { w.Yield() })
+	states.Put(s)
+	if piece == 0 || piece%16 == 7 { // often enough, and without every core writing to it
+		v.cost.Store((v.cost.Load() + 64*cycles/int64(end-begin)) / 2)
+	}
+}
+
+// Loop is the kernel's loop for a frame, with the bits that [Kernel.Run] gives.
+func (k *Kernel) Loop(f *kernel.Frame) {
+	s := states.Get().(*state)
+	c, params := &s.call, k.source.Params()
+	c.Count, c.Args = max(f.Count, f.End), c.Args[:0]
+	for i, arg := range f.Args {
+		c.Args = append(c.Args, exec.Arg{Value: arg, DType: params[i].DType})
+	}
+	number := k.variantFor(c)
+	if v := (*k.variants.Load())[number]; v.code != nil {
+		s.run(v, c, span{begin: f.Begin, end: f.End, startAtBegin: params}, runtime.Gosched)
+	} else {
+		k.source.Run(f)
+	}
+	states.Put(s)
+}

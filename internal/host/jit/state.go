@@ -1,0 +1,95 @@
+package jit
+
+import (
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/compiler/emit/amd64"
+	"github.com/accel/accel/internal/compiler/ssa"
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/kernel"
+)
+
+// TimeSlice is the cycles after which code gives way: some tens of microseconds. Only tests change it.
+var TimeSlice int64 = 64 << 10
+
+// state is the memory of one run of machine code.
+type state struct {
+	words []uint64  // aligned to a cache line
+	call  exec.Call // for a frame to be turned into
+}
+
+var states = sync.Pool{New: func() any { return new(state) }}
+
+// span is the elements or groups to run.
+type span struct {
+	begin, end int
+
+	// startAtBegin is the kernel's parameters if its element arguments point at element begin, as a frame's do, and not
+	// at the first.
+	startAtBegin []kernel.Param
+}
+
+// run returns the cycles that the code counted. It calls yield now and then, and panics for a fault, as a Go loop does.
+func (s *state) run(v *variant, c *exec.Call, part span, yield func()) (cycles int64) {
+	s.grow(v.code.StateSize)
+	inputs := s.words[amd64.InputsOffset/8:]
+	for i, source := range v.code.Inputs {
+		inputs[i] = part.input(source, c)
+	}
+	header := (*amd64.Header)(unsafe.Pointer(&s.words[0]))
+	header.Resume, header.Fault = 0, 0
+	for {
+		header.Budget = TimeSlice
+		enter(v.pages.Address(), header)
+		cycles += TimeSlice - header.Budget
+		if header.Resume == 0 {
+			break
+		}
+		yield()
+	}
+	runtime.KeepAlive(v)
+	runtime.KeepAlive(c)
+	if header.Fault != 0 {
+		panic((&driver.FaultRecord{Kind: int64(header.Fault), Index: header.Index, Size: header.Size}).Err())
+	}
+	return cycles
+}
+
+func (s *state) grow(size int) {
+	if 8*len(s.words) >= size {
+		return
+	}
+	const line = 64
+	words := make([]uint64, (size+line)/8+1)
+	s.words = words[-uintptr(unsafe.Pointer(&words[0]))%line/8:]
+}
+
+func (part *span) input(source ssa.Source, c *exec.Call) uint64 {
+	switch source.Kind {
+	case ssa.Begin:
+		return uint64(part.begin)
+	case ssa.End:
+		return uint64(part.end)
+	case ssa.Count:
+		return uint64(c.Count)
+	case ssa.Dim:
+		return uint64(c.Shape[source.Dim])
+	}
+	arg := &c.Args[source.Arg]
+	switch source.Kind {
+	case ssa.ArgValue:
+		return arg.Bits
+	case ssa.ArgLen:
+		return uint64(arg.Len)
+	case ssa.ArgStride:
+		return uint64(arg.Strides[source.Dim])
+	}
+	address := uint64(uintptr(arg.Data))
+	if part.startAtBegin != nil && part.startAtBegin[source.Arg].Role == kernel.Element {
+		address -= uint64(part.begin * arg.DType.Size())
+	}
+	return address
+}
