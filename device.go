@@ -18,9 +18,6 @@ import (
 // Properties describes a device.
 type Properties = driver.Properties
 
-// Limits are the bounds and features of a device's kernels.
-type Limits = driver.Limits
-
 // Device is one processor with its memory. It stays open until the process ends.
 type Device struct {
 	accelerator *Accelerator
@@ -70,8 +67,8 @@ func (e *deviceEntry) open(a *Accelerator, index int) (*Device, error) {
 		accelerator: a, index: index, name: DeviceName{a.Name(), index}.String(),
 		driver: e.opened, properties: e.opened.Properties(), generator: e.generator,
 	}
-	if reporter, ok := e.opened.(driver.LimitReporter); ok {
-		d.limits = reporter.Limits()
+	if d.limits, err = limitsOf(e.opened); err != nil {
+		return nil, err
 	}
 	d.clock.Device = e.opened
 	d.strict.Store(strict)
@@ -127,9 +124,6 @@ func (d *Device) Properties() Properties {
 	p.Extra = maps.Clone(p.Extra)
 	return p
 }
-
-// Limits returns what the device's kernels may use, or the zero value if its driver does not tell.
-func (d *Device) Limits() Limits { return d.orZero().limits }
 
 // Supports reports whether the device's kernels can use an element type.
 func (d *Device) Supports(t dtype.DType) bool {

@@ -104,3 +104,19 @@ func TestAGroupOverTheLimitIsRefused(t *testing.T) {
 	Fails(t, reverse(small), accel.ErrInvalid, "at most 63 items", "not 64")
 	Fails(t, small.Load(testkernels.ReverseKernel), accel.ErrInvalid, "at most 63 items", "not 64")
 }
+
+func TestAKernelThatNeedsMoreThanTheDeviceHasIsRefused(t *testing.T) {
+	OK(t, openWithLimits(driver.Limits{GroupSize: 64, SharedMemory: 256}).Load(testkernels.ReverseKernel))
+	Fails(t, openWithLimits(driver.Limits{GroupSize: 64, SharedMemory: 255}).Load(testkernels.ReverseKernel), accel.ErrInvalid, "at most 255 bytes", "not 256")
+
+	OK(t, openWithLimits(driver.Limits{GroupSize: 1, Atomics32: true, Atomics64: true}).Load(testkernels.TallyKernel))
+	Fails(t, openWithLimits(driver.Limits{GroupSize: 1, Atomics32: true}).Load(testkernels.TallyKernel), accel.ErrInvalid, "atomics on int64")
+	Fails(t, openWithLimits(driver.Limits{GroupSize: 1, Atomics64: true}).Load(testkernels.TallyKernel), accel.ErrInvalid, "atomics on int32")
+}
+
+func TestADeviceWithImpossibleLimitsDoesNotOpen(t *testing.T) {
+	for _, limits := range []driver.Limits{{GroupSize: -1}, {SharedMemory: 1024}, {GroupSize: 64, SharedMemory: -1}, {GroupSize: 64, SubgroupSize: -4}} {
+		_, err := accel.NewAccelerator(releasedBackend{sim.New(sim.Config{}), limits}).Device(0)
+		Fails(t, err, nil, "the driver tells the limits")
+	}
+}

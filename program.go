@@ -101,15 +101,12 @@ func (d *Device) checkKernel(k *kernel.Kernel) error {
 	default:
 		return invalid("the kernel is %s, and this device takes %s", native.Dialect, cmp.Or(own, "no native code"))
 	}
-	if limit := d.limits.GroupSize; limit > 0 && k.GroupSize() > limit {
-		return invalid("%s can have at most %d items in a group on this device, not %d", k, limit, k.GroupSize())
-	}
 	for _, param := range k.Params() {
 		if !d.Supports(param.DType) {
 			return invalid("the device does not support %s, the type of %s", param.DType, param.Name)
 		}
 	}
-	return nil
+	return d.checkLimits(k)
 }
 
 func (d *Device) program(k *kernel.Kernel) (*program, error) {

@@ -8,8 +8,9 @@ type LimitReporter interface {
 }
 
 // Limits are the bounds and features of a device's kernels. The zero value is that of a device which does not tell.
+// Any other has a GroupSize, and no negative number, or the device does not open.
 type Limits struct {
-	GroupSize    int `json:"group_size"`    // the most items in a group
+	GroupSize    int `json:"group_size"`    // the most items in a group; the built-in kernels need 64
 	SharedMemory int `json:"shared_memory"` // the most bytes in a group's shared arrays, or 0 for no bound of the device's own
 	SubgroupSize int `json:"subgroup_size"` // the items that run in step, as a warp does, or 0 if there is no fixed number
 

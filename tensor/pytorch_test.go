@@ -1,8 +1,11 @@
 package tensor_test
 
 import (
+	"os"
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/accel/accel"
@@ -24,7 +27,18 @@ func TestEveryOperationIsComparedWithPyTorch(t *testing.T) {
 	for method := range reflect.TypeFor[tensor.Ops]().Methods() {
 		isRandom := method.Name == "Permutation"
 		if !isRandom && !slices.ContainsFunc(cases, func(c opcases.Case) bool { return c.Op == method.Name }) {
-			t.Errorf("%s has no case", method.Name)
+			t.Errorf("%s has no case; add one to internal/testing/opcases/testdata/make_cases.py, and run that", method.Name)
+		}
+	}
+}
+
+func TestEveryOperationIsInTheManual(t *testing.T) {
+	manual := string(Must(os.ReadFile("../docs/tensors.md")))
+	for method := range reflect.TypeFor[tensor.Ops]().Methods() {
+		// One row lists the operations that have backward forms.
+		forward := regexp.MustCompile(`(Weight|Bias)?Backward$`).ReplaceAllString(method.Name, "")
+		if !strings.Contains(manual, "`"+forward+"`") && !strings.Contains(manual, "`t."+forward+"`") {
+			t.Errorf("docs/tensors.md does not list %s", method.Name)
 		}
 	}
 }

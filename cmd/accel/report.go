@@ -41,6 +41,7 @@ type deviceReport struct {
 	Device string `json:"device"`
 	Index  int    `json:"index"`
 	accel.Properties
+	Limits     accel.Limits          `json:"limits,omitzero"`
 	FreeMemory int                   `json:"free_memory"`
 	Allocator  accel.AllocatorReport `json:"allocator,omitzero"`
 	Error      string                `json:"error,omitempty"` // why it could not be opened or read
@@ -136,6 +137,7 @@ func describeBackend(a *accel.Accelerator) backendReport {
 		dev, err := a.Device(index)
 		if err == nil {
 			d.Properties = dev.Properties()
+			d.Limits = dev.Limits()
 			d.Allocator = dev.AllocatorReport()
 			d.FreeMemory, _, err = dev.MemoryInfo()
 		}

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/accel/accel"
 	"github.com/accel/accel/internal/base/bytesize"
 )
 
@@ -50,6 +52,12 @@ func printReport(w io.Writer, r machineReport) error {
 			fmt.Fprintf(table, "  allocator\t%s\n", d.Allocator)
 			fmt.Fprintf(table, "  capability\t%d.%d\n  compute units\t%d\n", d.Capability.Major, d.Capability.Minor, d.ComputeUnits)
 			fmt.Fprintf(table, "  dtypes\t%s\n", strings.Trim(fmt.Sprintf("%v", d.DTypes), "[]"))
+			if d.Limits != (accel.Limits{}) {
+				fmt.Fprintf(table, "  limits\t%s\n", describeLimits(d.Limits))
+			}
+			if len(b.CompileBackends) > 0 {
+				fmt.Fprintf(table, "  compile backend\t%s\n", b.CompileBackends[0])
+			}
 			if d.UUID != "" {
 				fmt.Fprintf(table, "  uuid\t%s\n", d.UUID)
 			}
@@ -59,4 +67,27 @@ func printReport(w io.Writer, r machineReport) error {
 		}
 	}
 	return table.Flush()
+}
+
+func describeLimits(l accel.Limits) string {
+	parts := []string{fmt.Sprint("groups of ", l.GroupSize)}
+	if l.GroupSize == math.MaxInt32 {
+		parts[0] = "groups of any size"
+	}
+	if l.SerialGroups {
+		parts[0] += " on one thread"
+	}
+	if l.SubgroupSize > 0 {
+		parts = append(parts, fmt.Sprint("subgroups of ", l.SubgroupSize))
+	}
+	if l.SharedMemory > 0 {
+		parts = append(parts, bytesize.Format(l.SharedMemory)+" shared")
+	}
+	if l.Atomics32 {
+		parts = append(parts, "32-bit atomics")
+	}
+	if l.Atomics64 {
+		parts = append(parts, "64-bit atomics")
+	}
+	return strings.Join(parts, ", ")
 }

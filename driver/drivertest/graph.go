@@ -135,6 +135,7 @@ var graphCases = []testCase{
 			g := s.Capture(accel.GraphOptions{Fuse: true}, layer)
 			defer g.Close()
 			s.Replay(g)
+			t.ok(s.Err())
 			fused := must(tensor.Read[float32](t.ctx, t.s, out))
 			s.Do(layer)
 			same(t, "the fused result", fused, must(tensor.Read[float32](t.ctx, t.s, out)))

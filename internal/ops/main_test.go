@@ -20,10 +20,10 @@ func TestMain(m *testing.M) {
 // The limits of some kinds of device.
 var (
 	untold      = driver.Limits{}
-	processor   = driver.Limits{GroupSize: 4096, SharedMemory: 32 << 10, SerialGroups: true}
-	warps       = driver.Limits{GroupSize: 1024, SharedMemory: 48 << 10, SubgroupSize: 32}
-	wavefronts  = driver.Limits{GroupSize: 1024, SharedMemory: 64 << 10, SubgroupSize: 64}
-	smallMemory = driver.Limits{GroupSize: 256, SharedMemory: 4 << 10, SerialGroups: true}
+	processor   = driver.Limits{GroupSize: 4096, SharedMemory: 32 << 10, SerialGroups: true, Atomics32: true}
+	warps       = driver.Limits{GroupSize: 1024, SharedMemory: 48 << 10, SubgroupSize: 32, Atomics32: true}
+	wavefronts  = driver.Limits{GroupSize: 1024, SharedMemory: 64 << 10, SubgroupSize: 64, Atomics32: true}
+	smallMemory = driver.Limits{GroupSize: 256, SharedMemory: 4 << 10, SerialGroups: true, Atomics32: true}
 )
 
 var everyKind = map[string]driver.Limits{

@@ -8,7 +8,8 @@
 //   - It depends only on the descriptor and the device's limits, so results are the same bits on every run.
 //   - Only its last launch writes a result. So an operation that is refused has changed nothing, and a result that
 //     overlaps an operand is either harmless or refused with [accel.ErrOverlap].
-//   - A device that tells no limits gets only kernels of the first release, since its backend may know no others.
+//   - On a device that tells no limits, an operation of the first release keeps that release's kernels, since the
+//     backend may have tuned code for them.
 package ops
 
 import (

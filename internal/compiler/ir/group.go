@@ -19,6 +19,14 @@ func (fn *Func) SharedArrays() (arrays []*Var) {
 	return arrays
 }
 
+// SharedBytes returns the size of all of those.
+func (fn *Func) SharedBytes() (bytes int) {
+	for _, v := range fn.SharedArrays() {
+		bytes += v.Len * v.Type.Size()
+	}
+	return bytes
+}
+
 // Overtakes reports whether a phase of fn writes memory that a slower item may still be reading outside the
 // phases. It then needs a barrier before it too.
 func (p *Phase) Overtakes(fn *Func) (overtakes bool) {

@@ -1,5 +1,7 @@
 package ir
 
+import "strings"
+
 // Walk calls visit for each statement of a body, outer ones first. Where that returns
 // false it leaves out the statements within.
 func Walk(body []Stmt, visit func(Stmt) bool) {
@@ -80,4 +82,27 @@ func Writes(body []Stmt, visit func(*Var)) {
 		Exprs(s, func(e *Expr) { e.Effects(visit) })
 		return true
 	})
+}
+
+// AtomicTypes returns the type of each atomic operation in a function and in those that it calls.
+func (fn *Func) AtomicTypes() (types []Scalar) {
+	seen := map[*Func]bool{nil: true}
+	var visit func(*Func)
+	visit = func(fn *Func) {
+		if seen[fn] {
+			return
+		}
+		seen[fn] = true
+		Walk(fn.Body, func(s Stmt) bool {
+			Exprs(s, func(e *Expr) {
+				visit(e.Func)
+				if e.Op == Intrinsic && strings.HasPrefix(e.Name, "Atomic") {
+					types = append(types, e.Type)
+				}
+			})
+			return true
+		})
+	}
+	visit(fn)
+	return types
 }
