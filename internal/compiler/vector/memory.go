@@ -71,13 +71,12 @@ func (l *lanewise) load(from *ssa.Value) *ssa.Value {
 
 func (l *lanewise) store(from *ssa.Value) {
 	a, value := l.addressOf(from), from.Args[1]
-	oneByOne := func() []*ssa.Value {
+	oneByOne := func() {
 		index, element := l.lanesOf(a.index, a.shape), l.lanesOf(l.Get(value), l.of(value))
 		l.eachLane(ssa.Void, func(lane *ssa.Value) *ssa.Value {
 			l.Store(a.array, index(lane), element(lane))
 			return nil
 		})
-		return nil
 	}
 	switch {
 	case a.shape == uniform && l.of(value) == uniform:
@@ -94,9 +93,10 @@ func (l *lanewise) store(from *ssa.Value) {
 		return nil
 	}, func() []*ssa.Value {
 		if a.array.Storage.Size() < 4 {
-			return oneByOne()
+			oneByOne()
+		} else {
+			l.Access(ssa.Store, a.array, true, a.index, elements, l.mask)
 		}
-		l.Access(ssa.Store, a.array, true, a.index, elements, l.mask)
 		return nil
 	})
 }
