@@ -9,8 +9,17 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"syscall"
+	"time"
 
 	"github.com/accel/accel/internal/dist/rankenv"
+)
+
+// A rank that is killed can take longer to vanish than its peers take to crash for want of it. So every other kind of
+// failure is told a little later, and the kill gets the blame.
+const (
+	killedStatus    = 128 + int(syscall.SIGKILL)
+	killedHeadStart = 300 * time.Millisecond
 )
 
 // Supervise runs this process's rank of the job in its environment, ends whatever that leaves, and returns the status
@@ -23,6 +32,9 @@ func Supervise() int {
 	}
 	who, failures := "a rank", make(chan *Failure, 1)
 	tell := func(_ *exec.Cmd, f *Failure) {
+		if j.size() > 1 && f.Status != killedStatus {
+			time.Sleep(killedHeadStart)
+		}
 		fmt.Fprintf(os.Stderr, "%s %d %s %s\n", j.ID, f.Status, who, f.Reason)
 		failures <- f
 	}
