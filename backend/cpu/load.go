@@ -25,7 +25,7 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 	}
 	program := exec.Portable(k, loop)
 	portable := program.Runner
-	if compileBackend == machineCode && k.Native() == nil {
+	if compileBackend == machineCode && isWorthCompiling(k) {
 		portable = jit.New(k, portable)
 	}
 	tuned := tunedRunner(d.loops, k)
@@ -34,6 +34,12 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 	}
 	program.Runner = orElse(tuned, portable)
 	return program, nil
+}
+
+// isWorthCompiling leaves out the kernels that compute an optimizer's coefficients, which only ever have one element.
+func isWorthCompiling(k *kernel.Kernel) bool {
+	lone := slices.Concat(kernels.PlanAdamKernel, kernels.PlanAdagradKernel, kernels.PlanSGDKernel, kernels.PlanMomentumKernel)
+	return k.Native() == nil && !slices.Contains(lone, k)
 }
 
 // needsCC reports whether k needs the C compiler. One with a tuned path does not.
@@ -78,7 +84,7 @@ func (d *device) stageLoop(k *kernel.Kernel, compileBackend string) (func(*kerne
 		return loop, nil
 	case d.needsCC(k, compileBackend):
 		return exec.CC.Load(k)
-	case compileBackend == machineCode:
+	case compileBackend == machineCode && isWorthCompiling(k):
 		return jit.New(k, nil).Loop, nil
 	}
 	return k.Run, nil
