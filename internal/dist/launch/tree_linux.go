@@ -35,11 +35,9 @@ func survivors(started []*os.Process) (left []*os.Process) {
 		}
 		p, _ := os.FindProcess(pid) // which does not fail on Linux
 		switch {
-		case state == "Z" && !isStarted(pid):
-			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
 		case isStarted(pid):
 			left = append(left, p)
-		default:
+		case state != "Z" || !reap(pid):
 			orphans = append(orphans, p)
 		}
 	}
@@ -47,4 +45,10 @@ func survivors(started []*os.Process) (left []*os.Process) {
 		return left
 	}
 	return orphans
+}
+
+// reap reports whether a child is gone. One shows as a zombie once its first thread has ended, while others may run on.
+func reap(pid int) bool {
+	reaped, err := unix.Wait4(pid, nil, unix.WNOHANG, nil)
+	return reaped == pid || err != nil
 }
