@@ -32,8 +32,9 @@ type AttentionOptions struct {
 //	result  [..., heads, queries, width]
 //
 // Each of the shared heads serves heads/shared neighbouring heads of q, and the dimensions before the heads
-// broadcast. A query that sees no key gives zeros. Operands are used where they lie if their rows are
-// contiguous, and so is a destination whose heads and queries have been transposed.
+// broadcast. A query that sees no key gives zeros. Masked keys may be skipped, so a NaN among them need not reach
+// the result. Operands are used where they lie if their rows are contiguous, and so is a destination whose heads and
+// queries have been transposed.
 func (o Ops) Attention(q, k, v *Tensor, options AttentionOptions) *Tensor {
 	return o.runStored("Attention", func(t *Scope) *Tensor {
 		t.autocast(lowPrecision, &q, &k, &v)

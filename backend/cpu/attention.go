@@ -6,7 +6,6 @@ import (
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/kernel"
 )
 
 // attention is kernels.Attention, computed in float32.
@@ -24,9 +23,7 @@ func newAttention(set *simd.Set, element dtype.DType) exec.Runner {
 }
 
 const (
-	keyBlock     = 96   // the scores of a panel then stay in the first-level cache
-	longKeyBlock = 1024 // for a lone query
-	longestHead  = 512  // the depth and width that scratch memory has room for
+	keyBlock = 96 // the scores of a panel then stay in the first-level cache
 
 	attentionPieceTerms = 1 << 18
 )
@@ -44,7 +41,7 @@ type attentionWork struct {
 
 func (*attention) takes(c *exec.Call) bool {
 	args := kernels.AttentionArgsOf(c.Args, exec.Bits)
-	return args.Keys > 0 && args.Depth > 0 && max(args.Depth, args.Width) <= longestHead
+	return args.Keys > 0 && args.Depth > 0
 }
 
 func (a *attention) work(w *workers.Worker, c *exec.Call) attentionWork {
@@ -97,10 +94,29 @@ func (a *attentionWork) selectHead(batch, head int) {
 	a.maskAt = batch*a.MaskBatch + head*a.MaskHead
 }
 
+// room returns memory for so many queries at a time. It is scratch memory, unless a head has thousands of elements.
+func (a *attentionWork) room(queries int) arena {
+	head := max(a.Depth, a.Width, keyBlock) + 16
+	need := (4*queries+keyBlock)*head + longKeyBlock
+	if room := arenaOf(a.worker); need <= len(room) {
+		return room
+	}
+	return make(arena, need)
+}
+
+// visible returns how many of n keys from start are left once those at their end that no query sees are dropped.
+func (a *attentionWork) visible(top, count, start, n int) (most int) {
+	for query := top + count - 1; query >= top && most < n; query-- {
+		most += a.mask.visible(a.maskAt+query*a.mask.row+start+most, n-most)
+	}
+	return most
+}
+
 // attendPanel computes count queries from top.
 func (a *attentionWork) attendPanel(top, count int) {
-	loops, room := &a.set.F32, arenaOf(a.worker)
+	loops := &a.set.F32
 	lanes, stride := loops.Lanes, panelWidth(loops)
+	room := a.room(stride)
 	p := panel{loops, ceilDiv(count, lanes)}
 	queries, scores, mixed := room.take(a.Depth*stride), room.take(keyBlock*stride), room.take(a.Width*stride)
 	peaks, sums, spare := room.take(stride), room.take(stride), []float32(room)
@@ -114,24 +130,31 @@ func (a *attentionWork) attendPanel(top, count int) {
 	copy(peaks, minusInfinities)
 	clear(sums)
 
-	seen := min(a.Keys, top+count+a.Reach)
+	seen, begun := min(a.Keys, top+count+a.Reach), false
 	for start := 0; start < seen; start += keyBlock {
 		if start > 0 {
 			a.worker.Yield()
 		}
-		n := min(keyBlock, seen-start)
+		n := a.visible(top, count, start, min(keyBlock, seen-start))
+		if n == 0 {
+			continue
+		}
 		k, kRow := a.k.matrix(a.kAt+start*a.KRow, n, a.Depth, a.KRow, spare)
 		p.multiply(scores, k, queries, n, a.Depth, kRow, 1, false)
 		a.maskPanel(scores, spare, top, count, start, n)
 		rescaled := 0 // rows of mixed, which the first block has yet to write
-		if start > 0 {
+		if begun {
 			rescaled = a.Width
 		}
 		for lane := 0; lane < count; lane += lanes {
 			a.set.Absorb(&scores[lane], &mixed[lane], &peaks[lane], &sums[lane], n, rescaled, 4*stride)
 		}
 		v, vRow := a.v.matrix(a.vAt+start*a.VRow, n, a.Width, a.VRow, spare)
-		p.multiply(mixed, v, scores, a.Width, n, 1, vRow, start > 0)
+		p.multiply(mixed, v, scores, a.Width, n, 1, vRow, begun)
+		begun = true
+	}
+	if !begun {
+		clear(mixed)
 	}
 
 	transpose(loops, spare, mixed, a.Width, stride, a.Width, p.vectors*lanes)
@@ -155,37 +178,6 @@ func (a *attentionWork) maskPanel(scores, spare []float32, top, count, start, n 
 	for key := max(start, top+a.Reach+1); key < start+n; key++ {
 		copy(scores[(key-start)*stride:][:key-a.Reach-top], minusInfinities)
 	}
-}
-
-// attendAlone computes one query, as in decoding, where a panel would leave most of its lanes idle. The
-// width is whole vectors.
-func (a *attentionWork) attendAlone(query int) {
-	loops, room := &a.set.F32, arenaOf(a.worker)
-	q, scores, mixed, spare := room.take(a.Depth), room.take(longKeyBlock), room.take(a.Width), []float32(room)
-	a.set.Affine(q, a.q.get(a.qAt+query*a.QRow, a.Depth, spare), 0, a.scale)
-	clear(mixed)
-	peak, sum := minusInfinity, float32(0)
-	seen := min(a.Keys, query+1+a.Reach)
-	for start := 0; start < seen; start += longKeyBlock {
-		a.worker.Yield()
-		line := scores[:min(longKeyBlock, seen-start)]
-		k, kRow := a.k.matrix(a.kAt+start*a.KRow, len(line), a.Depth, a.KRow, spare)
-		for i := range line {
-			line[i] = a.set.Dot(q, k[i*kRow:][:a.Depth])
-		}
-		a.mask.apply(a.row, line, line, a.maskAt+query*a.mask.row+start)
-		before := peak
-		peak = max(peak, a.set.Max(line))
-		decay := kernel.Exp(before - finiteShift(peak))
-		sum = float32(sum*decay) + a.set.ExpSum(line, line, -finiteShift(peak))
-		a.set.Affine(mixed, mixed, 0, decay)
-		v, vRow := a.v.matrix(a.vAt+start*a.VRow, len(line), a.Width, a.VRow, spare)
-		for col := 0; col < a.Width; col += panelWidth(loops) {
-			tile := loops.Tiles[0][min(panelWidth(loops), a.Width-col)/loops.Lanes-1]
-			tile(&mixed[col], &line[0], &v[col], len(line), 0, 0, 4, 4*vRow, true)
-		}
-	}
-	a.finish(query, mixed, sum)
 }
 
 // finish stores a query's result, and may overwrite mixed.

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/host/exec"
@@ -69,7 +67,7 @@ func productOf(call *exec.Call) product {
 	}
 }
 
-func (*matMul[T]) size() int        { return int(unsafe.Sizeof(T(0))) }
+func (*matMul[T]) size() int        { return sizeOf[T]() }
 func (mm *matMul[T]) tileCols() int { return mm.loops.Lanes * len(mm.loops.Tiles[0]) }
 
 // packing returns how many of the product's terms the loops take as one.
@@ -92,7 +90,10 @@ func (mm *matMul[T]) Split(call *exec.Call, threads int) int {
 	}
 	panels := ceilDiv(p.n, mm.tileCols())
 	across := ceilDiv(p.n*mm.size(), blockWidth)
-	if p.m < p.n || mm.loops.Strips != nil && p.a.row != 1 || !mm.isDirect(p.b, min(p.k, blockDepth)) {
+	if mm.streamsB(&p) {
+		// Nothing is packed, so a piece may be wide, which keeps to the order of memory.
+		across = min(panels, max(wanted, ceilDiv(p.n, streamWidth)))
+	} else if p.m < p.n || mm.loops.Strips != nil && p.a.row != 1 || !mm.isDirect(p.b, min(p.k, blockDepth)) {
 		across = min(panels, max(wanted, across))
 	}
 	cols := ceilDiv(panels, across) * mm.tileCols()
@@ -100,6 +101,9 @@ func (mm *matMul[T]) Split(call *exec.Call, threads int) int {
 	rows := ceilDiv(ceilDiv(p.m, simd.TileRows), max(wanted/across, 1)) * simd.TileRows
 	if p.c.DType.IsHalf() {
 		rows = min(rows, narrowRows)
+	}
+	if mm.streamsA(&p) {
+		rows = min(ceilDiv(ceilDiv(p.m, wanted), streamBand)*streamBand, streamWidth)
 	}
 	call.Step = [2]int{rows, cols}
 	return batches * ceilDiv(p.m, rows) * across
@@ -118,12 +122,32 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *exec.Call, piece int) {
 	rows, cols = min(rows, p.m-top), min(cols, p.n-left)
 	p.a.offset, p.b.offset, p.c.offset = batch*p.aBatch, batch*p.bBatch, batch*p.m*p.n
 
+	a, b, c := p.a.from(top, 0), p.b.from(0, left), p.c.from(top, left)
+	var streamedRows, streamedCols, finished int
+	switch {
+	case mm.streamsA(&p):
+		streamedRows = rows - rows%simd.StreamColumns
+		mm.stream(w, c.transposed(), b.transposed(), a.transposed(), cols, streamedRows, p.k)
+	case mm.streamsB(&p):
+		streamedCols = cols - cols%simd.StreamColumns
+		mm.stream(w, c, a, b, rows, streamedCols, p.k)
+	}
+	if streamedRows < rows && streamedCols < cols {
+		finished = mm.byBlocks(w, call, &p, top+streamedRows, left+streamedCols, rows-streamedRows, cols-streamedCols)
+	}
+	if mm.finish != nil && finished < cols {
+		mm.finish(call.Frame(w).Args, batch*p.m+top, left+finished, rows, cols-finished)
+	}
+}
+
+// byBlocks computes part of the result from packed blocks of b. It returns how many of its columns have had the
+// epilogue, which is none unless there are more rows and columns than a stream takes.
+func (mm *matMul[T]) byBlocks(w *workers.Worker, call *exec.Call, p *product, top, left, rows, cols int) (finished int) {
 	work := blockWork[T]{matMul: mm, worker: w, cols: cols}
 	work.carve(scratchOf[T](w.Scratch()))
 	if mm.loops.Strips != nil && rows > simd.TileRows {
 		work.stripCols = cols - cols%mm.tileCols()
 	}
-	finished := 0 // columns
 	result := p.c.from(top, left)
 	sums := block[T]{work.wide, cols, 1}
 	if !result.DType.IsHalf() {
@@ -140,11 +164,7 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *exec.Call, piece int) {
 		work.multiply(sums, p.a.from(top, term), rows)
 	}
 	if result.DType.IsHalf() {
-		for row := range rows {
-			mm.halves.Narrow(result.from(row, 0).address(), asFloat32(sums.data[row*cols:][:cols]), result.DType)
-		}
+		mm.store(result, sums, rows, cols)
 	}
-	if mm.finish != nil && finished < cols {
-		mm.finish(call.Frame(w).Args, batch*p.m+top, left+finished, rows, cols-finished)
-	}
+	return finished
 }

@@ -32,6 +32,14 @@ type block[T kernel.Float] struct {
 	row, col int
 }
 
+// from returns the part of the block that starts at an element.
+func (b block[T]) from(row, col int) block[T] {
+	b.data = b.data[row*b.row+col*b.col:]
+	return b
+}
+
+func sizeOf[T kernel.Float]() int { return int(unsafe.Sizeof(T(0))) }
+
 func inPlace[T kernel.Float](o operand) block[T] {
 	return block[T]{exec.Slice[T](o.Arg)[o.offset:], o.row, o.col}
 }

@@ -5,6 +5,150 @@ package simd
 //go:noescape
 func transpose8(dst *float32, src *float32, dstRow int, srcRow int, srcRows int, srcCols int)
 
+//go:noescape
+func streamF32ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF32ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamBF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByColumns_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByColumns_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByColumns_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByColumns_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByColumns_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByColumns_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByRows_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByRows_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByRows_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByRows_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByRows_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func streamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
 func fence()
 
 func hasF16C() bool

@@ -21,39 +21,39 @@ band:
 	JL   block_done
 
 block:
-	LEAQ        (DI)(BX*2), R10
-	ADDQ        BX, R10
-	LEAQ        (DI)(BX*4), R11
-	LEAQ        (R11)(BX*2), R12
-	ADDQ        BX, R12
-	VMOVUPS     (DI), X0
-	VINSERTF128 $0x01, (R11), Y0, Y0
-	VMOVUPS     (DI)(BX*1), X1
-	VINSERTF128 $0x01, (R11)(BX*1), Y1, Y1
-	VMOVUPS     (DI)(BX*2), X2
-	VINSERTF128 $0x01, (R11)(BX*2), Y2, Y2
-	VMOVUPS     (R10), X3
-	VINSERTF128 $0x01, (R12), Y3, Y3
-	VUNPCKLPS   Y1, Y0, Y4
-	VUNPCKHPS   Y1, Y0, Y5
-	VUNPCKLPS   Y3, Y2, Y6
-	VUNPCKHPS   Y3, Y2, Y7
-	LEAQ        (R8)(DX*2), R10
-	ADDQ        DX, R10
-	LEAQ        (R8)(DX*4), R11
-	VSHUFPS     $0x44, Y6, Y4, Y8
-	VMOVUPS     Y8, (R8)
-	VSHUFPS     $0xee, Y6, Y4, Y4
-	VMOVUPS     Y4, (R8)(DX*1)
-	VSHUFPS     $0x44, Y7, Y5, Y4
-	VMOVUPS     Y4, (R8)(DX*2)
-	VSHUFPS     $0xee, Y7, Y5, Y4
-	VMOVUPS     Y4, (R10)
-	MOVQ        R11, R8
-	ADDQ        $+16, DI
-	SUBQ        $+4, R9
-	CMPQ        R9, $+4
-	JGE         block
+	LEAQ           (DI)(BX*2), R10
+	ADDQ           BX, R10
+	LEAQ           (DI)(BX*4), R11
+	LEAQ           (R11)(BX*2), R12
+	ADDQ           BX, R12
+	LEAQ           (R8)(DX*2), R13
+	ADDQ           DX, R13
+	LEAQ           (R8)(DX*4), R14
+	VBROADCASTF128 (DI), Y0
+	VINSERTF128    $0x01, (R11), Y0, Y0
+	VBROADCASTF128 (DI)(BX*1), Y1
+	VINSERTF128    $0x01, (R11)(BX*1), Y1, Y1
+	VUNPCKLPS      Y1, Y0, Y2
+	VUNPCKHPS      Y1, Y0, Y0
+	VBROADCASTF128 (DI)(BX*2), Y1
+	VINSERTF128    $0x01, (R11)(BX*2), Y1, Y1
+	VBROADCASTF128 (R10), Y3
+	VINSERTF128    $0x01, (R12), Y3, Y3
+	VUNPCKLPS      Y3, Y1, Y4
+	VUNPCKHPS      Y3, Y1, Y1
+	VSHUFPS        $0x44, Y4, Y2, Y3
+	VMOVUPS        Y3, (R8)
+	VSHUFPS        $0xee, Y4, Y2, Y2
+	VMOVUPS        Y2, (R8)(DX*1)
+	VSHUFPS        $0x44, Y1, Y0, Y2
+	VMOVUPS        Y2, (R8)(DX*2)
+	VSHUFPS        $0xee, Y1, Y0, Y0
+	VMOVUPS        Y0, (R13)
+	MOVQ           R14, R8
+	ADDQ           $+16, DI
+	SUBQ           $+4, R9
+	CMPQ           R9, $+4
+	JGE            block
 
 block_done:
 	LEAQ (CX)(BX*8), CX
@@ -63,6 +63,6129 @@ block_done:
 	JGE  band
 
 band_done:
+	VZEROUPPER
+	RET
+
+// func streamF32ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF32ByColumns_1(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	MOVQ    $+16, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R10), Y1, Y1
+	VBROADCASTF128 (R9)(AX*1), Y2
+	VINSERTF128    $0x01, (R10)(AX*1), Y2, Y2
+	VUNPCKLPS      Y2, Y1, Y3
+	VUNPCKHPS      Y2, Y1, Y1
+	VBROADCASTF128 (R9)(AX*2), Y2
+	VINSERTF128    $0x01, (R10)(AX*2), Y2, Y2
+	VBROADCASTF128 (R9)(CX*1), Y4
+	VINSERTF128    $0x01, (R10)(CX*1), Y4, Y4
+	VUNPCKLPS      Y4, Y2, Y5
+	VUNPCKHPS      Y4, Y2, Y2
+	VSHUFPS        $0x44, Y5, Y3, Y4
+	VBROADCASTSS   (R11), Y6
+	VFMADD231PS    Y4, Y6, Y0
+	VSHUFPS        $0xee, Y5, Y3, Y3
+	VBROADCASTSS   4(R11), Y4
+	VFMADD231PS    Y3, Y4, Y0
+	VSHUFPS        $0x44, Y2, Y1, Y3
+	VBROADCASTSS   8(R11), Y4
+	VFMADD231PS    Y3, Y4, Y0
+	VSHUFPS        $0xee, Y2, Y1, Y1
+	VBROADCASTSS   12(R11), Y2
+	VFMADD231PS    Y1, Y2, Y0
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	ADDQ           $+16, R12
+	SUBQ           $+4, R8
+	CMPQ           R8, $+4
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+16, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF32ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF32ByColumns_2(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	MOVQ    $+16, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y2
+	VINSERTF128    $0x01, (R10), Y2, Y2
+	VBROADCASTF128 (R9)(AX*1), Y3
+	VINSERTF128    $0x01, (R10)(AX*1), Y3, Y3
+	VUNPCKLPS      Y3, Y2, Y4
+	VUNPCKHPS      Y3, Y2, Y2
+	VBROADCASTF128 (R9)(AX*2), Y3
+	VINSERTF128    $0x01, (R10)(AX*2), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y5
+	VINSERTF128    $0x01, (R10)(CX*1), Y5, Y5
+	VUNPCKLPS      Y5, Y3, Y6
+	VUNPCKHPS      Y5, Y3, Y3
+	VSHUFPS        $0x44, Y6, Y4, Y5
+	VBROADCASTSS   (R11), Y7
+	VFMADD231PS    Y5, Y7, Y0
+	VBROADCASTSS   (R11)(DX*1), Y7
+	VFMADD231PS    Y5, Y7, Y1
+	VSHUFPS        $0xee, Y6, Y4, Y4
+	VBROADCASTSS   4(R11), Y5
+	VFMADD231PS    Y4, Y5, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y5
+	VFMADD231PS    Y4, Y5, Y1
+	VSHUFPS        $0x44, Y3, Y2, Y4
+	VBROADCASTSS   8(R11), Y5
+	VFMADD231PS    Y4, Y5, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y5
+	VFMADD231PS    Y4, Y5, Y1
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VBROADCASTSS   12(R11), Y3
+	VFMADD231PS    Y2, Y3, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	ADDQ           $+16, R12
+	SUBQ           $+4, R8
+	CMPQ           R8, $+4
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+16, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF32ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF32ByColumns_3(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	MOVQ    $+16, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(AX*1), Y4
+	VINSERTF128    $0x01, (R10)(AX*1), Y4, Y4
+	VUNPCKLPS      Y4, Y3, Y5
+	VUNPCKHPS      Y4, Y3, Y3
+	VBROADCASTF128 (R9)(AX*2), Y4
+	VINSERTF128    $0x01, (R10)(AX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VUNPCKLPS      Y6, Y4, Y7
+	VUNPCKHPS      Y6, Y4, Y4
+	VSHUFPS        $0x44, Y7, Y5, Y6
+	VBROADCASTSS   (R11), Y8
+	VFMADD231PS    Y6, Y8, Y0
+	VBROADCASTSS   (R11)(DX*1), Y8
+	VFMADD231PS    Y6, Y8, Y1
+	VBROADCASTSS   (R11)(DX*2), Y8
+	VFMADD231PS    Y6, Y8, Y2
+	VSHUFPS        $0xee, Y7, Y5, Y5
+	VBROADCASTSS   4(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y1
+	VBROADCASTSS   4(R11)(DX*2), Y6
+	VFMADD231PS    Y5, Y6, Y2
+	VSHUFPS        $0x44, Y4, Y3, Y5
+	VBROADCASTSS   8(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y1
+	VBROADCASTSS   8(R11)(DX*2), Y6
+	VFMADD231PS    Y5, Y6, Y2
+	VSHUFPS        $0xee, Y4, Y3, Y3
+	VBROADCASTSS   12(R11), Y4
+	VFMADD231PS    Y3, Y4, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y4
+	VFMADD231PS    Y3, Y4, Y1
+	VBROADCASTSS   12(R11)(DX*2), Y4
+	VFMADD231PS    Y3, Y4, Y2
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	ADDQ           $+16, R12
+	SUBQ           $+4, R8
+	CMPQ           R8, $+4
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+16, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF32ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF32ByColumns_4(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	MOVQ    $+16, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R10), Y4, Y4
+	VBROADCASTF128 (R9)(AX*1), Y5
+	VINSERTF128    $0x01, (R10)(AX*1), Y5, Y5
+	VUNPCKLPS      Y5, Y4, Y6
+	VUNPCKHPS      Y5, Y4, Y4
+	VBROADCASTF128 (R9)(AX*2), Y5
+	VINSERTF128    $0x01, (R10)(AX*2), Y5, Y5
+	VBROADCASTF128 (R9)(CX*1), Y7
+	VINSERTF128    $0x01, (R10)(CX*1), Y7, Y7
+	VUNPCKLPS      Y7, Y5, Y8
+	VUNPCKHPS      Y7, Y5, Y5
+	VSHUFPS        $0x44, Y8, Y6, Y7
+	VBROADCASTSS   (R11), Y9
+	VFMADD231PS    Y7, Y9, Y0
+	VBROADCASTSS   (R11)(DX*1), Y9
+	VFMADD231PS    Y7, Y9, Y1
+	VBROADCASTSS   (R11)(DX*2), Y9
+	VFMADD231PS    Y7, Y9, Y2
+	VBROADCASTSS   (R12), Y9
+	VFMADD231PS    Y7, Y9, Y3
+	VSHUFPS        $0xee, Y8, Y6, Y6
+	VBROADCASTSS   4(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VBROADCASTSS   4(R11)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y2
+	VBROADCASTSS   4(R12), Y7
+	VFMADD231PS    Y6, Y7, Y3
+	VSHUFPS        $0x44, Y5, Y4, Y6
+	VBROADCASTSS   8(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VBROADCASTSS   8(R11)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y2
+	VBROADCASTSS   8(R12), Y7
+	VFMADD231PS    Y6, Y7, Y3
+	VSHUFPS        $0xee, Y5, Y4, Y4
+	VBROADCASTSS   12(R11), Y5
+	VFMADD231PS    Y4, Y5, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y5
+	VFMADD231PS    Y4, Y5, Y1
+	VBROADCASTSS   12(R11)(DX*2), Y5
+	VFMADD231PS    Y4, Y5, Y2
+	VBROADCASTSS   12(R12), Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	ADDQ           $+16, R12
+	SUBQ           $+4, R8
+	CMPQ           R8, $+4
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+16, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF32ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF32ByColumns_5(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y4
+	MOVQ    $+16, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y5
+	VINSERTF128    $0x01, (R10), Y5, Y5
+	VBROADCASTF128 (R9)(AX*1), Y6
+	VINSERTF128    $0x01, (R10)(AX*1), Y6, Y6
+	VUNPCKLPS      Y6, Y5, Y7
+	VUNPCKHPS      Y6, Y5, Y5
+	VBROADCASTF128 (R9)(AX*2), Y6
+	VINSERTF128    $0x01, (R10)(AX*2), Y6, Y6
+	VBROADCASTF128 (R9)(CX*1), Y8
+	VINSERTF128    $0x01, (R10)(CX*1), Y8, Y8
+	VUNPCKLPS      Y8, Y6, Y9
+	VUNPCKHPS      Y8, Y6, Y6
+	VSHUFPS        $0x44, Y9, Y7, Y8
+	VBROADCASTSS   (R11), Y10
+	VFMADD231PS    Y8, Y10, Y0
+	VBROADCASTSS   (R11)(DX*1), Y10
+	VFMADD231PS    Y8, Y10, Y1
+	VBROADCASTSS   (R11)(DX*2), Y10
+	VFMADD231PS    Y8, Y10, Y2
+	VBROADCASTSS   (R12), Y10
+	VFMADD231PS    Y8, Y10, Y3
+	VBROADCASTSS   (R12)(DX*1), Y10
+	VFMADD231PS    Y8, Y10, Y4
+	VSHUFPS        $0xee, Y9, Y7, Y7
+	VBROADCASTSS   4(R11), Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VBROADCASTSS   4(R11)(DX*2), Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VBROADCASTSS   4(R12), Y8
+	VFMADD231PS    Y7, Y8, Y3
+	VBROADCASTSS   4(R12)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y4
+	VSHUFPS        $0x44, Y6, Y5, Y7
+	VBROADCASTSS   8(R11), Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VBROADCASTSS   8(R11)(DX*2), Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VBROADCASTSS   8(R12), Y8
+	VFMADD231PS    Y7, Y8, Y3
+	VBROADCASTSS   8(R12)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y4
+	VSHUFPS        $0xee, Y6, Y5, Y5
+	VBROADCASTSS   12(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y1
+	VBROADCASTSS   12(R11)(DX*2), Y6
+	VFMADD231PS    Y5, Y6, Y2
+	VBROADCASTSS   12(R12), Y6
+	VFMADD231PS    Y5, Y6, Y3
+	VBROADCASTSS   12(R12)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y4
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	ADDQ           $+16, R12
+	SUBQ           $+4, R8
+	CMPQ           R8, $+4
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+16, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF32ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF32ByColumns_6(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y4
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y5
+	MOVQ    $+16, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y6
+	VINSERTF128    $0x01, (R10), Y6, Y6
+	VBROADCASTF128 (R9)(AX*1), Y7
+	VINSERTF128    $0x01, (R10)(AX*1), Y7, Y7
+	VUNPCKLPS      Y7, Y6, Y8
+	VUNPCKHPS      Y7, Y6, Y6
+	VBROADCASTF128 (R9)(AX*2), Y7
+	VINSERTF128    $0x01, (R10)(AX*2), Y7, Y7
+	VBROADCASTF128 (R9)(CX*1), Y9
+	VINSERTF128    $0x01, (R10)(CX*1), Y9, Y9
+	VUNPCKLPS      Y9, Y7, Y10
+	VUNPCKHPS      Y9, Y7, Y7
+	VSHUFPS        $0x44, Y10, Y8, Y9
+	VBROADCASTSS   (R11), Y11
+	VFMADD231PS    Y9, Y11, Y0
+	VBROADCASTSS   (R11)(DX*1), Y11
+	VFMADD231PS    Y9, Y11, Y1
+	VBROADCASTSS   (R11)(DX*2), Y11
+	VFMADD231PS    Y9, Y11, Y2
+	VBROADCASTSS   (R12), Y11
+	VFMADD231PS    Y9, Y11, Y3
+	VBROADCASTSS   (R12)(DX*1), Y11
+	VFMADD231PS    Y9, Y11, Y4
+	VBROADCASTSS   (R12)(DX*2), Y11
+	VFMADD231PS    Y9, Y11, Y5
+	VSHUFPS        $0xee, Y10, Y8, Y8
+	VBROADCASTSS   4(R11), Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VBROADCASTSS   4(R11)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VBROADCASTSS   4(R12), Y9
+	VFMADD231PS    Y8, Y9, Y3
+	VBROADCASTSS   4(R12)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y4
+	VBROADCASTSS   4(R12)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y5
+	VSHUFPS        $0x44, Y7, Y6, Y8
+	VBROADCASTSS   8(R11), Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VBROADCASTSS   8(R11)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VBROADCASTSS   8(R12), Y9
+	VFMADD231PS    Y8, Y9, Y3
+	VBROADCASTSS   8(R12)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y4
+	VBROADCASTSS   8(R12)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y5
+	VSHUFPS        $0xee, Y7, Y6, Y6
+	VBROADCASTSS   12(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VBROADCASTSS   12(R11)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y2
+	VBROADCASTSS   12(R12), Y7
+	VFMADD231PS    Y6, Y7, Y3
+	VBROADCASTSS   12(R12)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y4
+	VBROADCASTSS   12(R12)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y5
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	ADDQ           $+16, R12
+	SUBQ           $+4, R8
+	CMPQ           R8, $+4
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y5, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+16, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF32ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF32ByRows_1(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*2), R8
+	ADDQ AX, R8
+	MOVQ cols+32(FP), R9
+	CMPQ R9, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      (DI), Y1
+	VBROADCASTSS (DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      (DI)(AX*1), Y1
+	VBROADCASTSS 4(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      (DI)(AX*2), Y1
+	VBROADCASTSS 8(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      (R8), Y1
+	VBROADCASTSS 12(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         BX, R10
+	VMOVUPS      Y0, (R10)
+	ADDQ         $+32, BX
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	SUBQ         $+8, R9
+	CMPQ         R9, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), BX
+	LEAQ (BX)(AX*4), BX
+	MOVQ BX, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*2), R8
+	ADDQ AX, R8
+	MOVQ cols+32(FP), R9
+	CMPQ R9, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      (DI), Y1
+	VBROADCASTSS (DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         BX, R10
+	VMOVUPS      Y0, (R10)
+	ADDQ         $+32, BX
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	SUBQ         $+8, R9
+	CMPQ         R9, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ BX, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF32ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF32ByRows_2(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	VMOVUPS      (R8), Y2
+	VBROADCASTSS (DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VMOVUPS      (R8)(AX*1), Y2
+	VBROADCASTSS 4(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VMOVUPS      (R8)(AX*2), Y2
+	VBROADCASTSS 8(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VMOVUPS      (R9), Y2
+	VBROADCASTSS 12(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	VMOVUPS      (R8), Y2
+	VBROADCASTSS (DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF32ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF32ByRows_3(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	VMOVUPS      (R8), Y3
+	VBROADCASTSS (DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VMOVUPS      (R8)(AX*1), Y3
+	VBROADCASTSS 4(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VMOVUPS      (R8)(AX*2), Y3
+	VBROADCASTSS 8(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VMOVUPS      (R9), Y3
+	VBROADCASTSS 12(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	VMOVUPS      (R8), Y3
+	VBROADCASTSS (DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF32ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF32ByRows_4(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	VMOVUPS      (R8), Y4
+	VBROADCASTSS (DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VMOVUPS      (R8)(AX*1), Y4
+	VBROADCASTSS 4(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 4(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VMOVUPS      (R8)(AX*2), Y4
+	VBROADCASTSS 8(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 8(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VMOVUPS      (R9), Y4
+	VBROADCASTSS 12(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 12(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	VMOVUPS      (R8), Y4
+	VBROADCASTSS (DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF32ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF32ByRows_5(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	VMOVUPS      (R8), Y5
+	VBROADCASTSS (DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VMOVUPS      (R8)(AX*1), Y5
+	VBROADCASTSS 4(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 4(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VMOVUPS      (R8)(AX*2), Y5
+	VBROADCASTSS 8(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 8(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 8(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VMOVUPS      (R9), Y5
+	VBROADCASTSS 12(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 12(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 12(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	VMOVUPS      (R8), Y5
+	VBROADCASTSS (DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF32ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF32ByRows_6(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y5
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS (DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VMOVUPS      (R8)(AX*1), Y6
+	VBROADCASTSS 4(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 4(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VMOVUPS      (R8)(AX*2), Y6
+	VBROADCASTSS 8(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 8(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VMOVUPS      (R9), Y6
+	VBROADCASTSS 12(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 12(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y5, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y5
+	VMOVUPS      (R8), Y6
+	VBROADCASTSS (DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y5, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, F16C, FMA3
+TEXT ·streamF16ByColumns_1(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VMOVQ        (R9), X1
+	VMOVHPS      (R10), X1, X1
+	VCVTPH2PS    X1, Y1
+	VMOVQ        (R9)(AX*1), X2
+	VMOVHPS      (R10)(AX*1), X2, X2
+	VCVTPH2PS    X2, Y2
+	VUNPCKLPS    Y2, Y1, Y3
+	VUNPCKHPS    Y2, Y1, Y1
+	VMOVQ        (R9)(AX*2), X2
+	VMOVHPS      (R10)(AX*2), X2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVQ        (R9)(CX*1), X4
+	VMOVHPS      (R10)(CX*1), X4, X4
+	VCVTPH2PS    X4, Y4
+	VUNPCKLPS    Y4, Y2, Y5
+	VUNPCKHPS    Y4, Y2, Y2
+	VSHUFPS      $0x44, Y5, Y3, Y4
+	VBROADCASTSS (R11), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VSHUFPS      $0xee, Y5, Y3, Y3
+	VBROADCASTSS 4(R11), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VSHUFPS      $0x44, Y2, Y1, Y3
+	VBROADCASTSS 8(R11), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VSHUFPS      $0xee, Y2, Y1, Y1
+	VBROADCASTSS 12(R11), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, F16C, FMA3
+TEXT ·streamF16ByColumns_2(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VMOVQ        (R9), X2
+	VMOVHPS      (R10), X2, X2
+	VCVTPH2PS    X2, Y2
+	VMOVQ        (R9)(AX*1), X3
+	VMOVHPS      (R10)(AX*1), X3, X3
+	VCVTPH2PS    X3, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y2
+	VMOVQ        (R9)(AX*2), X3
+	VMOVHPS      (R10)(AX*2), X3, X3
+	VCVTPH2PS    X3, Y3
+	VMOVQ        (R9)(CX*1), X5
+	VMOVHPS      (R10)(CX*1), X5, X5
+	VCVTPH2PS    X5, Y5
+	VUNPCKLPS    Y5, Y3, Y6
+	VUNPCKHPS    Y5, Y3, Y3
+	VSHUFPS      $0x44, Y6, Y4, Y5
+	VBROADCASTSS (R11), Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VBROADCASTSS (R11)(DX*1), Y7
+	VFMADD231PS  Y5, Y7, Y1
+	VSHUFPS      $0xee, Y6, Y4, Y4
+	VBROADCASTSS 4(R11), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 4(R11)(DX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VSHUFPS      $0x44, Y3, Y2, Y4
+	VBROADCASTSS 8(R11), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 8(R11)(DX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VSHUFPS      $0xee, Y3, Y2, Y2
+	VBROADCASTSS 12(R11), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 12(R11)(DX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, F16C, FMA3
+TEXT ·streamF16ByColumns_3(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VMOVQ        (R9), X3
+	VMOVHPS      (R10), X3, X3
+	VCVTPH2PS    X3, Y3
+	VMOVQ        (R9)(AX*1), X4
+	VMOVHPS      (R10)(AX*1), X4, X4
+	VCVTPH2PS    X4, Y4
+	VUNPCKLPS    Y4, Y3, Y5
+	VUNPCKHPS    Y4, Y3, Y3
+	VMOVQ        (R9)(AX*2), X4
+	VMOVHPS      (R10)(AX*2), X4, X4
+	VCVTPH2PS    X4, Y4
+	VMOVQ        (R9)(CX*1), X6
+	VMOVHPS      (R10)(CX*1), X6, X6
+	VCVTPH2PS    X6, Y6
+	VUNPCKLPS    Y6, Y4, Y7
+	VUNPCKHPS    Y6, Y4, Y4
+	VSHUFPS      $0x44, Y7, Y5, Y6
+	VBROADCASTSS (R11), Y8
+	VFMADD231PS  Y6, Y8, Y0
+	VBROADCASTSS (R11)(DX*1), Y8
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS (R11)(DX*2), Y8
+	VFMADD231PS  Y6, Y8, Y2
+	VSHUFPS      $0xee, Y7, Y5, Y5
+	VBROADCASTSS 4(R11), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 4(R11)(DX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 4(R11)(DX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VSHUFPS      $0x44, Y4, Y3, Y5
+	VBROADCASTSS 8(R11), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 8(R11)(DX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 8(R11)(DX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VSHUFPS      $0xee, Y4, Y3, Y3
+	VBROADCASTSS 12(R11), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 12(R11)(DX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 12(R11)(DX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, F16C, FMA3
+TEXT ·streamF16ByColumns_4(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VMOVQ        (R9), X4
+	VMOVHPS      (R10), X4, X4
+	VCVTPH2PS    X4, Y4
+	VMOVQ        (R9)(AX*1), X5
+	VMOVHPS      (R10)(AX*1), X5, X5
+	VCVTPH2PS    X5, Y5
+	VUNPCKLPS    Y5, Y4, Y6
+	VUNPCKHPS    Y5, Y4, Y4
+	VMOVQ        (R9)(AX*2), X5
+	VMOVHPS      (R10)(AX*2), X5, X5
+	VCVTPH2PS    X5, Y5
+	VMOVQ        (R9)(CX*1), X7
+	VMOVHPS      (R10)(CX*1), X7, X7
+	VCVTPH2PS    X7, Y7
+	VUNPCKLPS    Y7, Y5, Y8
+	VUNPCKHPS    Y7, Y5, Y5
+	VSHUFPS      $0x44, Y8, Y6, Y7
+	VBROADCASTSS (R11), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VBROADCASTSS (R11)(DX*1), Y9
+	VFMADD231PS  Y7, Y9, Y1
+	VBROADCASTSS (R11)(DX*2), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VBROADCASTSS (R12), Y9
+	VFMADD231PS  Y7, Y9, Y3
+	VSHUFPS      $0xee, Y8, Y6, Y6
+	VBROADCASTSS 4(R11), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 4(R11)(DX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 4(R11)(DX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 4(R12), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VSHUFPS      $0x44, Y5, Y4, Y6
+	VBROADCASTSS 8(R11), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 8(R11)(DX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 8(R11)(DX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 8(R12), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VSHUFPS      $0xee, Y5, Y4, Y4
+	VBROADCASTSS 12(R11), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 12(R11)(DX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 12(R11)(DX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 12(R12), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, F16C, FMA3
+TEXT ·streamF16ByColumns_5(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y4
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VMOVQ        (R9), X5
+	VMOVHPS      (R10), X5, X5
+	VCVTPH2PS    X5, Y5
+	VMOVQ        (R9)(AX*1), X6
+	VMOVHPS      (R10)(AX*1), X6, X6
+	VCVTPH2PS    X6, Y6
+	VUNPCKLPS    Y6, Y5, Y7
+	VUNPCKHPS    Y6, Y5, Y5
+	VMOVQ        (R9)(AX*2), X6
+	VMOVHPS      (R10)(AX*2), X6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVQ        (R9)(CX*1), X8
+	VMOVHPS      (R10)(CX*1), X8, X8
+	VCVTPH2PS    X8, Y8
+	VUNPCKLPS    Y8, Y6, Y9
+	VUNPCKHPS    Y8, Y6, Y6
+	VSHUFPS      $0x44, Y9, Y7, Y8
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VBROADCASTSS (R11)(DX*1), Y10
+	VFMADD231PS  Y8, Y10, Y1
+	VBROADCASTSS (R11)(DX*2), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VBROADCASTSS (R12), Y10
+	VFMADD231PS  Y8, Y10, Y3
+	VBROADCASTSS (R12)(DX*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VSHUFPS      $0xee, Y9, Y7, Y7
+	VBROADCASTSS 4(R11), Y8
+	VFMADD231PS  Y7, Y8, Y0
+	VBROADCASTSS 4(R11)(DX*1), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS 4(R11)(DX*2), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VBROADCASTSS 4(R12), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS 4(R12)(DX*1), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VSHUFPS      $0x44, Y6, Y5, Y7
+	VBROADCASTSS 8(R11), Y8
+	VFMADD231PS  Y7, Y8, Y0
+	VBROADCASTSS 8(R11)(DX*1), Y8
+	VFMADD231PS  Y7, Y8, Y1
+	VBROADCASTSS 8(R11)(DX*2), Y8
+	VFMADD231PS  Y7, Y8, Y2
+	VBROADCASTSS 8(R12), Y8
+	VFMADD231PS  Y7, Y8, Y3
+	VBROADCASTSS 8(R12)(DX*1), Y8
+	VFMADD231PS  Y7, Y8, Y4
+	VSHUFPS      $0xee, Y6, Y5, Y5
+	VBROADCASTSS 12(R11), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 12(R11)(DX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 12(R11)(DX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 12(R12), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 12(R12)(DX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, F16C, FMA3
+TEXT ·streamF16ByColumns_6(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y4
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y5
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+4
+	JL      term_done
+
+term:
+	VMOVQ        (R9), X6
+	VMOVHPS      (R10), X6, X6
+	VCVTPH2PS    X6, Y6
+	VMOVQ        (R9)(AX*1), X7
+	VMOVHPS      (R10)(AX*1), X7, X7
+	VCVTPH2PS    X7, Y7
+	VUNPCKLPS    Y7, Y6, Y8
+	VUNPCKHPS    Y7, Y6, Y6
+	VMOVQ        (R9)(AX*2), X7
+	VMOVHPS      (R10)(AX*2), X7, X7
+	VCVTPH2PS    X7, Y7
+	VMOVQ        (R9)(CX*1), X9
+	VMOVHPS      (R10)(CX*1), X9, X9
+	VCVTPH2PS    X9, Y9
+	VUNPCKLPS    Y9, Y7, Y10
+	VUNPCKHPS    Y9, Y7, Y7
+	VSHUFPS      $0x44, Y10, Y8, Y9
+	VBROADCASTSS (R11), Y11
+	VFMADD231PS  Y9, Y11, Y0
+	VBROADCASTSS (R11)(DX*1), Y11
+	VFMADD231PS  Y9, Y11, Y1
+	VBROADCASTSS (R11)(DX*2), Y11
+	VFMADD231PS  Y9, Y11, Y2
+	VBROADCASTSS (R12), Y11
+	VFMADD231PS  Y9, Y11, Y3
+	VBROADCASTSS (R12)(DX*1), Y11
+	VFMADD231PS  Y9, Y11, Y4
+	VBROADCASTSS (R12)(DX*2), Y11
+	VFMADD231PS  Y9, Y11, Y5
+	VSHUFPS      $0xee, Y10, Y8, Y8
+	VBROADCASTSS 4(R11), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS 4(R11)(DX*1), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 4(R11)(DX*2), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS 4(R12), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS 4(R12)(DX*1), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS 4(R12)(DX*2), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VSHUFPS      $0x44, Y7, Y6, Y8
+	VBROADCASTSS 8(R11), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS 8(R11)(DX*1), Y9
+	VFMADD231PS  Y8, Y9, Y1
+	VBROADCASTSS 8(R11)(DX*2), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VBROADCASTSS 8(R12), Y9
+	VFMADD231PS  Y8, Y9, Y3
+	VBROADCASTSS 8(R12)(DX*1), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VBROADCASTSS 8(R12)(DX*2), Y9
+	VFMADD231PS  Y8, Y9, Y5
+	VSHUFPS      $0xee, Y7, Y6, Y6
+	VBROADCASTSS 12(R11), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 12(R11)(DX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 12(R11)(DX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 12(R12), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 12(R12)(DX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 12(R12)(DX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, R12
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y5, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, F16C, FMA3
+TEXT ·streamF16ByRows_1(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*2), R8
+	ADDQ AX, R8
+	MOVQ cols+32(FP), R9
+	CMPQ R9, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VCVTPH2PS    (DI), Y1
+	VBROADCASTSS (DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VCVTPH2PS    (DI)(AX*1), Y1
+	VBROADCASTSS 4(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VCVTPH2PS    (DI)(AX*2), Y1
+	VBROADCASTSS 8(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VCVTPH2PS    (R8), Y1
+	VBROADCASTSS 12(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         BX, R10
+	VMOVUPS      Y0, (R10)
+	ADDQ         $+32, BX
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+8, R9
+	CMPQ         R9, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), BX
+	LEAQ (BX)(AX*4), BX
+	MOVQ BX, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*2), R8
+	ADDQ AX, R8
+	MOVQ cols+32(FP), R9
+	CMPQ R9, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VCVTPH2PS    (DI), Y1
+	VBROADCASTSS (DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         BX, R10
+	VMOVUPS      Y0, (R10)
+	ADDQ         $+32, BX
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+8, R9
+	CMPQ         R9, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ BX, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, F16C, FMA3
+TEXT ·streamF16ByRows_2(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	VCVTPH2PS    (R8), Y2
+	VBROADCASTSS (DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VCVTPH2PS    (R8)(AX*1), Y2
+	VBROADCASTSS 4(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VCVTPH2PS    (R8)(AX*2), Y2
+	VBROADCASTSS 8(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VCVTPH2PS    (R9), Y2
+	VBROADCASTSS 12(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	VCVTPH2PS    (R8), Y2
+	VBROADCASTSS (DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, F16C, FMA3
+TEXT ·streamF16ByRows_3(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	VCVTPH2PS    (R8), Y3
+	VBROADCASTSS (DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VCVTPH2PS    (R8)(AX*1), Y3
+	VBROADCASTSS 4(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VCVTPH2PS    (R8)(AX*2), Y3
+	VBROADCASTSS 8(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VCVTPH2PS    (R9), Y3
+	VBROADCASTSS 12(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	VCVTPH2PS    (R8), Y3
+	VBROADCASTSS (DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, F16C, FMA3
+TEXT ·streamF16ByRows_4(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	VCVTPH2PS    (R8), Y4
+	VBROADCASTSS (DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VCVTPH2PS    (R8)(AX*1), Y4
+	VBROADCASTSS 4(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 4(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VCVTPH2PS    (R8)(AX*2), Y4
+	VBROADCASTSS 8(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 8(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VCVTPH2PS    (R9), Y4
+	VBROADCASTSS 12(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 12(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	VCVTPH2PS    (R8), Y4
+	VBROADCASTSS (DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, F16C, FMA3
+TEXT ·streamF16ByRows_5(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	VCVTPH2PS    (R8), Y5
+	VBROADCASTSS (DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VCVTPH2PS    (R8)(AX*1), Y5
+	VBROADCASTSS 4(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 4(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VCVTPH2PS    (R8)(AX*2), Y5
+	VBROADCASTSS 8(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 8(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 8(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VCVTPH2PS    (R9), Y5
+	VBROADCASTSS 12(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 12(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 12(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	VCVTPH2PS    (R8), Y5
+	VBROADCASTSS (DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, F16C, FMA3
+TEXT ·streamF16ByRows_6(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y5
+	VCVTPH2PS    (R8), Y6
+	VBROADCASTSS (DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VCVTPH2PS    (R8)(AX*1), Y6
+	VBROADCASTSS 4(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 4(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VCVTPH2PS    (R8)(AX*2), Y6
+	VBROADCASTSS 8(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 8(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VCVTPH2PS    (R9), Y6
+	VBROADCASTSS 12(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 12(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y5, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y5
+	VCVTPH2PS    (R8), Y6
+	VBROADCASTSS (DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y5, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamBF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·streamBF16ByColumns_1(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+8
+	JL      term_done
+
+term:
+	VBROADCASTSS   bitsffff0000<>+0(SB), Y1
+	VBROADCASTF128 (R9), Y2
+	VINSERTF128    $0x01, (R10), Y2, Y2
+	VBROADCASTF128 (R9)(AX*1), Y3
+	VINSERTF128    $0x01, (R10)(AX*1), Y3, Y3
+	VUNPCKLPS      Y3, Y2, Y4
+	VUNPCKHPS      Y3, Y2, Y2
+	VBROADCASTF128 (R9)(AX*2), Y3
+	VINSERTF128    $0x01, (R10)(AX*2), Y3, Y3
+	VBROADCASTF128 (R9)(CX*1), Y5
+	VINSERTF128    $0x01, (R10)(CX*1), Y5, Y5
+	VUNPCKLPS      Y5, Y3, Y6
+	VUNPCKHPS      Y5, Y3, Y3
+	VSHUFPS        $0x44, Y6, Y4, Y5
+	VPSLLD         $0x10, Y5, Y7
+	VBROADCASTSS   (R11), Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VANDPS         Y1, Y5, Y5
+	VBROADCASTSS   4(R11), Y7
+	VFMADD231PS    Y5, Y7, Y0
+	VSHUFPS        $0xee, Y6, Y4, Y4
+	VPSLLD         $0x10, Y4, Y5
+	VBROADCASTSS   8(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VANDPS         Y1, Y4, Y4
+	VBROADCASTSS   12(R11), Y5
+	VFMADD231PS    Y4, Y5, Y0
+	VSHUFPS        $0x44, Y3, Y2, Y4
+	VPSLLD         $0x10, Y4, Y5
+	VBROADCASTSS   16(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VANDPS         Y1, Y4, Y4
+	VBROADCASTSS   20(R11), Y5
+	VFMADD231PS    Y4, Y5, Y0
+	VSHUFPS        $0xee, Y3, Y2, Y2
+	VPSLLD         $0x10, Y2, Y3
+	VBROADCASTSS   24(R11), Y4
+	VFMADD231PS    Y3, Y4, Y0
+	VANDPS         Y1, Y2, Y1
+	VBROADCASTSS   28(R11), Y2
+	VFMADD231PS    Y1, Y2, Y0
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+32, R11
+	ADDQ           $+32, R12
+	SUBQ           $+8, R8
+	CMPQ           R8, $+8
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+DATA bitsffff0000<>+0(SB)/4, $0xffff0000
+GLOBL bitsffff0000<>(SB), RODATA|NOPTR, $4
+
+// func streamBF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·streamBF16ByColumns_2(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+8
+	JL      term_done
+
+term:
+	VBROADCASTSS   bitsffff0000<>+0(SB), Y2
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R10), Y3, Y3
+	VBROADCASTF128 (R9)(AX*1), Y4
+	VINSERTF128    $0x01, (R10)(AX*1), Y4, Y4
+	VUNPCKLPS      Y4, Y3, Y5
+	VUNPCKHPS      Y4, Y3, Y3
+	VBROADCASTF128 (R9)(AX*2), Y4
+	VINSERTF128    $0x01, (R10)(AX*2), Y4, Y4
+	VBROADCASTF128 (R9)(CX*1), Y6
+	VINSERTF128    $0x01, (R10)(CX*1), Y6, Y6
+	VUNPCKLPS      Y6, Y4, Y7
+	VUNPCKHPS      Y6, Y4, Y4
+	VSHUFPS        $0x44, Y7, Y5, Y6
+	VPSLLD         $0x10, Y6, Y8
+	VBROADCASTSS   (R11), Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VBROADCASTSS   (R11)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VANDPS         Y2, Y6, Y6
+	VBROADCASTSS   4(R11), Y8
+	VFMADD231PS    Y6, Y8, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y8
+	VFMADD231PS    Y6, Y8, Y1
+	VSHUFPS        $0xee, Y7, Y5, Y5
+	VPSLLD         $0x10, Y5, Y6
+	VBROADCASTSS   8(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VANDPS         Y2, Y5, Y5
+	VBROADCASTSS   12(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y1
+	VSHUFPS        $0x44, Y4, Y3, Y5
+	VPSLLD         $0x10, Y5, Y6
+	VBROADCASTSS   16(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   16(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VANDPS         Y2, Y5, Y5
+	VBROADCASTSS   20(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VBROADCASTSS   20(R11)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y1
+	VSHUFPS        $0xee, Y4, Y3, Y3
+	VPSLLD         $0x10, Y3, Y4
+	VBROADCASTSS   24(R11), Y5
+	VFMADD231PS    Y4, Y5, Y0
+	VBROADCASTSS   24(R11)(DX*1), Y5
+	VFMADD231PS    Y4, Y5, Y1
+	VANDPS         Y2, Y3, Y2
+	VBROADCASTSS   28(R11), Y3
+	VFMADD231PS    Y2, Y3, Y0
+	VBROADCASTSS   28(R11)(DX*1), Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+32, R11
+	ADDQ           $+32, R12
+	SUBQ           $+8, R8
+	CMPQ           R8, $+8
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamBF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·streamBF16ByColumns_3(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+8
+	JL      term_done
+
+term:
+	VBROADCASTSS   bitsffff0000<>+0(SB), Y3
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R10), Y4, Y4
+	VBROADCASTF128 (R9)(AX*1), Y5
+	VINSERTF128    $0x01, (R10)(AX*1), Y5, Y5
+	VUNPCKLPS      Y5, Y4, Y6
+	VUNPCKHPS      Y5, Y4, Y4
+	VBROADCASTF128 (R9)(AX*2), Y5
+	VINSERTF128    $0x01, (R10)(AX*2), Y5, Y5
+	VBROADCASTF128 (R9)(CX*1), Y7
+	VINSERTF128    $0x01, (R10)(CX*1), Y7, Y7
+	VUNPCKLPS      Y7, Y5, Y8
+	VUNPCKHPS      Y7, Y5, Y5
+	VSHUFPS        $0x44, Y8, Y6, Y7
+	VPSLLD         $0x10, Y7, Y9
+	VBROADCASTSS   (R11), Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VBROADCASTSS   (R11)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VBROADCASTSS   (R11)(DX*2), Y10
+	VFMADD231PS    Y9, Y10, Y2
+	VANDPS         Y3, Y7, Y7
+	VBROADCASTSS   4(R11), Y9
+	VFMADD231PS    Y7, Y9, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y9
+	VFMADD231PS    Y7, Y9, Y1
+	VBROADCASTSS   4(R11)(DX*2), Y9
+	VFMADD231PS    Y7, Y9, Y2
+	VSHUFPS        $0xee, Y8, Y6, Y6
+	VPSLLD         $0x10, Y6, Y7
+	VBROADCASTSS   8(R11), Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VBROADCASTSS   8(R11)(DX*2), Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VANDPS         Y3, Y6, Y6
+	VBROADCASTSS   12(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VBROADCASTSS   12(R11)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y2
+	VSHUFPS        $0x44, Y5, Y4, Y6
+	VPSLLD         $0x10, Y6, Y7
+	VBROADCASTSS   16(R11), Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VBROADCASTSS   16(R11)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VBROADCASTSS   16(R11)(DX*2), Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VANDPS         Y3, Y6, Y6
+	VBROADCASTSS   20(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   20(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VBROADCASTSS   20(R11)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y2
+	VSHUFPS        $0xee, Y5, Y4, Y4
+	VPSLLD         $0x10, Y4, Y5
+	VBROADCASTSS   24(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VBROADCASTSS   24(R11)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y1
+	VBROADCASTSS   24(R11)(DX*2), Y6
+	VFMADD231PS    Y5, Y6, Y2
+	VANDPS         Y3, Y4, Y3
+	VBROADCASTSS   28(R11), Y4
+	VFMADD231PS    Y3, Y4, Y0
+	VBROADCASTSS   28(R11)(DX*1), Y4
+	VFMADD231PS    Y3, Y4, Y1
+	VBROADCASTSS   28(R11)(DX*2), Y4
+	VFMADD231PS    Y3, Y4, Y2
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+32, R11
+	ADDQ           $+32, R12
+	SUBQ           $+8, R8
+	CMPQ           R8, $+8
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamBF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·streamBF16ByColumns_4(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+8
+	JL      term_done
+
+term:
+	VBROADCASTSS   bitsffff0000<>+0(SB), Y4
+	VBROADCASTF128 (R9), Y5
+	VINSERTF128    $0x01, (R10), Y5, Y5
+	VBROADCASTF128 (R9)(AX*1), Y6
+	VINSERTF128    $0x01, (R10)(AX*1), Y6, Y6
+	VUNPCKLPS      Y6, Y5, Y7
+	VUNPCKHPS      Y6, Y5, Y5
+	VBROADCASTF128 (R9)(AX*2), Y6
+	VINSERTF128    $0x01, (R10)(AX*2), Y6, Y6
+	VBROADCASTF128 (R9)(CX*1), Y8
+	VINSERTF128    $0x01, (R10)(CX*1), Y8, Y8
+	VUNPCKLPS      Y8, Y6, Y9
+	VUNPCKHPS      Y8, Y6, Y6
+	VSHUFPS        $0x44, Y9, Y7, Y8
+	VPSLLD         $0x10, Y8, Y10
+	VBROADCASTSS   (R11), Y11
+	VFMADD231PS    Y10, Y11, Y0
+	VBROADCASTSS   (R11)(DX*1), Y11
+	VFMADD231PS    Y10, Y11, Y1
+	VBROADCASTSS   (R11)(DX*2), Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VBROADCASTSS   (R12), Y11
+	VFMADD231PS    Y10, Y11, Y3
+	VANDPS         Y4, Y8, Y8
+	VBROADCASTSS   4(R11), Y10
+	VFMADD231PS    Y8, Y10, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y10
+	VFMADD231PS    Y8, Y10, Y1
+	VBROADCASTSS   4(R11)(DX*2), Y10
+	VFMADD231PS    Y8, Y10, Y2
+	VBROADCASTSS   4(R12), Y10
+	VFMADD231PS    Y8, Y10, Y3
+	VSHUFPS        $0xee, Y9, Y7, Y7
+	VPSLLD         $0x10, Y7, Y8
+	VBROADCASTSS   8(R11), Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VBROADCASTSS   8(R11)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VBROADCASTSS   8(R12), Y9
+	VFMADD231PS    Y8, Y9, Y3
+	VANDPS         Y4, Y7, Y7
+	VBROADCASTSS   12(R11), Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VBROADCASTSS   12(R11)(DX*2), Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VBROADCASTSS   12(R12), Y8
+	VFMADD231PS    Y7, Y8, Y3
+	VSHUFPS        $0x44, Y6, Y5, Y7
+	VPSLLD         $0x10, Y7, Y8
+	VBROADCASTSS   16(R11), Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VBROADCASTSS   16(R11)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VBROADCASTSS   16(R11)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VBROADCASTSS   16(R12), Y9
+	VFMADD231PS    Y8, Y9, Y3
+	VANDPS         Y4, Y7, Y7
+	VBROADCASTSS   20(R11), Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VBROADCASTSS   20(R11)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VBROADCASTSS   20(R11)(DX*2), Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VBROADCASTSS   20(R12), Y8
+	VFMADD231PS    Y7, Y8, Y3
+	VSHUFPS        $0xee, Y6, Y5, Y5
+	VPSLLD         $0x10, Y5, Y6
+	VBROADCASTSS   24(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   24(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VBROADCASTSS   24(R11)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y2
+	VBROADCASTSS   24(R12), Y7
+	VFMADD231PS    Y6, Y7, Y3
+	VANDPS         Y4, Y5, Y4
+	VBROADCASTSS   28(R11), Y5
+	VFMADD231PS    Y4, Y5, Y0
+	VBROADCASTSS   28(R11)(DX*1), Y5
+	VFMADD231PS    Y4, Y5, Y1
+	VBROADCASTSS   28(R11)(DX*2), Y5
+	VFMADD231PS    Y4, Y5, Y2
+	VBROADCASTSS   28(R12), Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+32, R11
+	ADDQ           $+32, R12
+	SUBQ           $+8, R8
+	CMPQ           R8, $+8
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamBF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·streamBF16ByColumns_5(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y4
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+8
+	JL      term_done
+
+term:
+	VBROADCASTSS   bitsffff0000<>+0(SB), Y5
+	VBROADCASTF128 (R9), Y6
+	VINSERTF128    $0x01, (R10), Y6, Y6
+	VBROADCASTF128 (R9)(AX*1), Y7
+	VINSERTF128    $0x01, (R10)(AX*1), Y7, Y7
+	VUNPCKLPS      Y7, Y6, Y8
+	VUNPCKHPS      Y7, Y6, Y6
+	VBROADCASTF128 (R9)(AX*2), Y7
+	VINSERTF128    $0x01, (R10)(AX*2), Y7, Y7
+	VBROADCASTF128 (R9)(CX*1), Y9
+	VINSERTF128    $0x01, (R10)(CX*1), Y9, Y9
+	VUNPCKLPS      Y9, Y7, Y10
+	VUNPCKHPS      Y9, Y7, Y7
+	VSHUFPS        $0x44, Y10, Y8, Y9
+	VPSLLD         $0x10, Y9, Y11
+	VBROADCASTSS   (R11), Y12
+	VFMADD231PS    Y11, Y12, Y0
+	VBROADCASTSS   (R11)(DX*1), Y12
+	VFMADD231PS    Y11, Y12, Y1
+	VBROADCASTSS   (R11)(DX*2), Y12
+	VFMADD231PS    Y11, Y12, Y2
+	VBROADCASTSS   (R12), Y12
+	VFMADD231PS    Y11, Y12, Y3
+	VBROADCASTSS   (R12)(DX*1), Y12
+	VFMADD231PS    Y11, Y12, Y4
+	VANDPS         Y5, Y9, Y9
+	VBROADCASTSS   4(R11), Y11
+	VFMADD231PS    Y9, Y11, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y11
+	VFMADD231PS    Y9, Y11, Y1
+	VBROADCASTSS   4(R11)(DX*2), Y11
+	VFMADD231PS    Y9, Y11, Y2
+	VBROADCASTSS   4(R12), Y11
+	VFMADD231PS    Y9, Y11, Y3
+	VBROADCASTSS   4(R12)(DX*1), Y11
+	VFMADD231PS    Y9, Y11, Y4
+	VSHUFPS        $0xee, Y10, Y8, Y8
+	VPSLLD         $0x10, Y8, Y9
+	VBROADCASTSS   8(R11), Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VBROADCASTSS   8(R11)(DX*2), Y10
+	VFMADD231PS    Y9, Y10, Y2
+	VBROADCASTSS   8(R12), Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VBROADCASTSS   8(R12)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VANDPS         Y5, Y8, Y8
+	VBROADCASTSS   12(R11), Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VBROADCASTSS   12(R11)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VBROADCASTSS   12(R12), Y9
+	VFMADD231PS    Y8, Y9, Y3
+	VBROADCASTSS   12(R12)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y4
+	VSHUFPS        $0x44, Y7, Y6, Y8
+	VPSLLD         $0x10, Y8, Y9
+	VBROADCASTSS   16(R11), Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VBROADCASTSS   16(R11)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VBROADCASTSS   16(R11)(DX*2), Y10
+	VFMADD231PS    Y9, Y10, Y2
+	VBROADCASTSS   16(R12), Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VBROADCASTSS   16(R12)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VANDPS         Y5, Y8, Y8
+	VBROADCASTSS   20(R11), Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VBROADCASTSS   20(R11)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VBROADCASTSS   20(R11)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VBROADCASTSS   20(R12), Y9
+	VFMADD231PS    Y8, Y9, Y3
+	VBROADCASTSS   20(R12)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y4
+	VSHUFPS        $0xee, Y7, Y6, Y6
+	VPSLLD         $0x10, Y6, Y7
+	VBROADCASTSS   24(R11), Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VBROADCASTSS   24(R11)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VBROADCASTSS   24(R11)(DX*2), Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VBROADCASTSS   24(R12), Y8
+	VFMADD231PS    Y7, Y8, Y3
+	VBROADCASTSS   24(R12)(DX*1), Y8
+	VFMADD231PS    Y7, Y8, Y4
+	VANDPS         Y5, Y6, Y5
+	VBROADCASTSS   28(R11), Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VBROADCASTSS   28(R11)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y1
+	VBROADCASTSS   28(R11)(DX*2), Y6
+	VFMADD231PS    Y5, Y6, Y2
+	VBROADCASTSS   28(R12), Y6
+	VFMADD231PS    Y5, Y6, Y3
+	VBROADCASTSS   28(R12)(DX*1), Y6
+	VFMADD231PS    Y5, Y6, Y4
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+32, R11
+	ADDQ           $+32, R12
+	SUBQ           $+8, R8
+	CMPQ           R8, $+8
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamBF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·streamBF16ByColumns_6(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+8
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y4
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y5
+	MOVQ    $+32, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	LEAQ    (R9)(AX*4), R10
+	MOVQ    a+8(FP), R11
+	LEAQ    (R11)(DX*2), R12
+	ADDQ    DX, R12
+	CMPQ    R8, $+8
+	JL      term_done
+
+term:
+	VBROADCASTSS   bitsffff0000<>+0(SB), Y6
+	VBROADCASTF128 (R9), Y7
+	VINSERTF128    $0x01, (R10), Y7, Y7
+	VBROADCASTF128 (R9)(AX*1), Y8
+	VINSERTF128    $0x01, (R10)(AX*1), Y8, Y8
+	VUNPCKLPS      Y8, Y7, Y9
+	VUNPCKHPS      Y8, Y7, Y7
+	VBROADCASTF128 (R9)(AX*2), Y8
+	VINSERTF128    $0x01, (R10)(AX*2), Y8, Y8
+	VBROADCASTF128 (R9)(CX*1), Y10
+	VINSERTF128    $0x01, (R10)(CX*1), Y10, Y10
+	VUNPCKLPS      Y10, Y8, Y11
+	VUNPCKHPS      Y10, Y8, Y8
+	VSHUFPS        $0x44, Y11, Y9, Y10
+	VPSLLD         $0x10, Y10, Y12
+	VBROADCASTSS   (R11), Y13
+	VFMADD231PS    Y12, Y13, Y0
+	VBROADCASTSS   (R11)(DX*1), Y13
+	VFMADD231PS    Y12, Y13, Y1
+	VBROADCASTSS   (R11)(DX*2), Y13
+	VFMADD231PS    Y12, Y13, Y2
+	VBROADCASTSS   (R12), Y13
+	VFMADD231PS    Y12, Y13, Y3
+	VBROADCASTSS   (R12)(DX*1), Y13
+	VFMADD231PS    Y12, Y13, Y4
+	VBROADCASTSS   (R12)(DX*2), Y13
+	VFMADD231PS    Y12, Y13, Y5
+	VANDPS         Y6, Y10, Y10
+	VBROADCASTSS   4(R11), Y12
+	VFMADD231PS    Y10, Y12, Y0
+	VBROADCASTSS   4(R11)(DX*1), Y12
+	VFMADD231PS    Y10, Y12, Y1
+	VBROADCASTSS   4(R11)(DX*2), Y12
+	VFMADD231PS    Y10, Y12, Y2
+	VBROADCASTSS   4(R12), Y12
+	VFMADD231PS    Y10, Y12, Y3
+	VBROADCASTSS   4(R12)(DX*1), Y12
+	VFMADD231PS    Y10, Y12, Y4
+	VBROADCASTSS   4(R12)(DX*2), Y12
+	VFMADD231PS    Y10, Y12, Y5
+	VSHUFPS        $0xee, Y11, Y9, Y9
+	VPSLLD         $0x10, Y9, Y10
+	VBROADCASTSS   8(R11), Y11
+	VFMADD231PS    Y10, Y11, Y0
+	VBROADCASTSS   8(R11)(DX*1), Y11
+	VFMADD231PS    Y10, Y11, Y1
+	VBROADCASTSS   8(R11)(DX*2), Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VBROADCASTSS   8(R12), Y11
+	VFMADD231PS    Y10, Y11, Y3
+	VBROADCASTSS   8(R12)(DX*1), Y11
+	VFMADD231PS    Y10, Y11, Y4
+	VBROADCASTSS   8(R12)(DX*2), Y11
+	VFMADD231PS    Y10, Y11, Y5
+	VANDPS         Y6, Y9, Y9
+	VBROADCASTSS   12(R11), Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VBROADCASTSS   12(R11)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VBROADCASTSS   12(R11)(DX*2), Y10
+	VFMADD231PS    Y9, Y10, Y2
+	VBROADCASTSS   12(R12), Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VBROADCASTSS   12(R12)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VBROADCASTSS   12(R12)(DX*2), Y10
+	VFMADD231PS    Y9, Y10, Y5
+	VSHUFPS        $0x44, Y8, Y7, Y9
+	VPSLLD         $0x10, Y9, Y10
+	VBROADCASTSS   16(R11), Y11
+	VFMADD231PS    Y10, Y11, Y0
+	VBROADCASTSS   16(R11)(DX*1), Y11
+	VFMADD231PS    Y10, Y11, Y1
+	VBROADCASTSS   16(R11)(DX*2), Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VBROADCASTSS   16(R12), Y11
+	VFMADD231PS    Y10, Y11, Y3
+	VBROADCASTSS   16(R12)(DX*1), Y11
+	VFMADD231PS    Y10, Y11, Y4
+	VBROADCASTSS   16(R12)(DX*2), Y11
+	VFMADD231PS    Y10, Y11, Y5
+	VANDPS         Y6, Y9, Y9
+	VBROADCASTSS   20(R11), Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VBROADCASTSS   20(R11)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VBROADCASTSS   20(R11)(DX*2), Y10
+	VFMADD231PS    Y9, Y10, Y2
+	VBROADCASTSS   20(R12), Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VBROADCASTSS   20(R12)(DX*1), Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VBROADCASTSS   20(R12)(DX*2), Y10
+	VFMADD231PS    Y9, Y10, Y5
+	VSHUFPS        $0xee, Y8, Y7, Y7
+	VPSLLD         $0x10, Y7, Y8
+	VBROADCASTSS   24(R11), Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VBROADCASTSS   24(R11)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VBROADCASTSS   24(R11)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VBROADCASTSS   24(R12), Y9
+	VFMADD231PS    Y8, Y9, Y3
+	VBROADCASTSS   24(R12)(DX*1), Y9
+	VFMADD231PS    Y8, Y9, Y4
+	VBROADCASTSS   24(R12)(DX*2), Y9
+	VFMADD231PS    Y8, Y9, Y5
+	VANDPS         Y6, Y7, Y6
+	VBROADCASTSS   28(R11), Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VBROADCASTSS   28(R11)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VBROADCASTSS   28(R11)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y2
+	VBROADCASTSS   28(R12), Y7
+	VFMADD231PS    Y6, Y7, Y3
+	VBROADCASTSS   28(R12)(DX*1), Y7
+	VFMADD231PS    Y6, Y7, Y4
+	VBROADCASTSS   28(R12)(DX*2), Y7
+	VFMADD231PS    Y6, Y7, Y5
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+32, R11
+	ADDQ           $+32, R12
+	SUBQ           $+8, R8
+	CMPQ           R8, $+8
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y5, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*8), SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+128, a+8(FP)
+	SUBQ $+32, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamBF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·streamBF16ByRows_1(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*2), R8
+	ADDQ AX, R8
+	MOVQ cols+32(FP), R9
+	CMPQ R9, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VPMOVZXWD    (DI), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VBROADCASTSS (DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VPMOVZXWD    (DI)(AX*1), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VBROADCASTSS 4(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VPMOVZXWD    (DI)(AX*2), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VBROADCASTSS 8(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VPMOVZXWD    (R8), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VBROADCASTSS 12(DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         BX, R10
+	VMOVUPS      Y0, (R10)
+	ADDQ         $+32, BX
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+8, R9
+	CMPQ         R9, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), BX
+	LEAQ (BX)(AX*4), BX
+	MOVQ BX, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*2), R8
+	ADDQ AX, R8
+	MOVQ cols+32(FP), R9
+	CMPQ R9, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VPMOVZXWD    (DI), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VBROADCASTSS (DX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         BX, R10
+	VMOVUPS      Y0, (R10)
+	ADDQ         $+32, BX
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	SUBQ         $+8, R9
+	CMPQ         R9, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ BX, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamBF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·streamBF16ByRows_2(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	VPMOVZXWD    (R8), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VBROADCASTSS (DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VPMOVZXWD    (R8)(AX*1), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VBROADCASTSS 4(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VPMOVZXWD    (R8)(AX*2), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VBROADCASTSS 8(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VPMOVZXWD    (R9), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VBROADCASTSS 12(DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	VPMOVZXWD    (R8), Y2
+	VPSLLD       $0x10, Y2, Y2
+	VBROADCASTSS (DX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (DX)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamBF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·streamBF16ByRows_3(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	VPMOVZXWD    (R8), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VBROADCASTSS (DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VPMOVZXWD    (R8)(AX*1), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VBROADCASTSS 4(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VPMOVZXWD    (R8)(AX*2), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VBROADCASTSS 8(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VPMOVZXWD    (R9), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VBROADCASTSS 12(DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	VPMOVZXWD    (R8), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VBROADCASTSS (DX), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (DX)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DX)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamBF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·streamBF16ByRows_4(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	VPMOVZXWD    (R8), Y4
+	VPSLLD       $0x10, Y4, Y4
+	VBROADCASTSS (DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VPMOVZXWD    (R8)(AX*1), Y4
+	VPSLLD       $0x10, Y4, Y4
+	VBROADCASTSS 4(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 4(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VPMOVZXWD    (R8)(AX*2), Y4
+	VPSLLD       $0x10, Y4, Y4
+	VBROADCASTSS 8(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 8(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VPMOVZXWD    (R9), Y4
+	VPSLLD       $0x10, Y4, Y4
+	VBROADCASTSS 12(DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 12(SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	VPMOVZXWD    (R8), Y4
+	VPSLLD       $0x10, Y4, Y4
+	VBROADCASTSS (DX), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (DX)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (DX)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamBF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·streamBF16ByRows_5(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	VPMOVZXWD    (R8), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VBROADCASTSS (DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VPMOVZXWD    (R8)(AX*1), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VBROADCASTSS 4(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 4(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VPMOVZXWD    (R8)(AX*2), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VBROADCASTSS 8(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 8(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 8(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	VPMOVZXWD    (R9), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VBROADCASTSS 12(DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 12(SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 12(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	VPMOVZXWD    (R8), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VBROADCASTSS (DX), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (DX)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (DX)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamBF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·streamBF16ByRows_6(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y5
+	VPMOVZXWD    (R8), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VBROADCASTSS (DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VPMOVZXWD    (R8)(AX*1), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VBROADCASTSS 4(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 4(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 4(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 4(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VPMOVZXWD    (R8)(AX*2), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VBROADCASTSS 8(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 8(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 8(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 8(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	VPMOVZXWD    (R9), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VBROADCASTSS 12(DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 12(DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 12(DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 12(SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y5, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+16, DX
+	ADDQ $+16, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+8
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y5
+	VPMOVZXWD    (R8), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VBROADCASTSS (DX), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (DX)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (DX)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y5, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+4, DX
+	ADDQ $+4, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF64ByColumns_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF64ByColumns_1(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+4
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	MOVQ    $+8, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	MOVQ    a+8(FP), R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	CMPQ    R8, $+2
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y1
+	VINSERTF128    $0x01, (R9)(AX*2), Y1, Y1
+	VBROADCASTF128 (R9)(AX*1), Y2
+	VINSERTF128    $0x01, (R9)(CX*1), Y2, Y2
+	VUNPCKLPD      Y2, Y1, Y3
+	VBROADCASTSD   (R10), Y4
+	VFMADD231PD    Y3, Y4, Y0
+	VUNPCKHPD      Y2, Y1, Y1
+	VBROADCASTSD   8(R10), Y2
+	VFMADD231PD    Y1, Y2, Y0
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	SUBQ           $+2, R8
+	CMPQ           R8, $+2
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*4), SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+8, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF64ByColumns_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF64ByColumns_2(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+4
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	MOVQ    $+8, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	MOVQ    a+8(FP), R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	CMPQ    R8, $+2
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y2
+	VINSERTF128    $0x01, (R9)(AX*2), Y2, Y2
+	VBROADCASTF128 (R9)(AX*1), Y3
+	VINSERTF128    $0x01, (R9)(CX*1), Y3, Y3
+	VUNPCKLPD      Y3, Y2, Y4
+	VBROADCASTSD   (R10), Y5
+	VFMADD231PD    Y4, Y5, Y0
+	VBROADCASTSD   (R10)(DX*1), Y5
+	VFMADD231PD    Y4, Y5, Y1
+	VUNPCKHPD      Y3, Y2, Y2
+	VBROADCASTSD   8(R10), Y3
+	VFMADD231PD    Y2, Y3, Y0
+	VBROADCASTSD   8(R10)(DX*1), Y3
+	VFMADD231PD    Y2, Y3, Y1
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	SUBQ           $+2, R8
+	CMPQ           R8, $+2
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*4), SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+8, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF64ByColumns_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF64ByColumns_3(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+4
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	MOVQ    $+8, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	MOVQ    a+8(FP), R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	CMPQ    R8, $+2
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y3
+	VINSERTF128    $0x01, (R9)(AX*2), Y3, Y3
+	VBROADCASTF128 (R9)(AX*1), Y4
+	VINSERTF128    $0x01, (R9)(CX*1), Y4, Y4
+	VUNPCKLPD      Y4, Y3, Y5
+	VBROADCASTSD   (R10), Y6
+	VFMADD231PD    Y5, Y6, Y0
+	VBROADCASTSD   (R10)(DX*1), Y6
+	VFMADD231PD    Y5, Y6, Y1
+	VBROADCASTSD   (R10)(DX*2), Y6
+	VFMADD231PD    Y5, Y6, Y2
+	VUNPCKHPD      Y4, Y3, Y3
+	VBROADCASTSD   8(R10), Y4
+	VFMADD231PD    Y3, Y4, Y0
+	VBROADCASTSD   8(R10)(DX*1), Y4
+	VFMADD231PD    Y3, Y4, Y1
+	VBROADCASTSD   8(R10)(DX*2), Y4
+	VFMADD231PD    Y3, Y4, Y2
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	SUBQ           $+2, R8
+	CMPQ           R8, $+2
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*4), SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+8, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF64ByColumns_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF64ByColumns_4(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+4
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	MOVQ    $+8, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	MOVQ    a+8(FP), R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	CMPQ    R8, $+2
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y4
+	VINSERTF128    $0x01, (R9)(AX*2), Y4, Y4
+	VBROADCASTF128 (R9)(AX*1), Y5
+	VINSERTF128    $0x01, (R9)(CX*1), Y5, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VBROADCASTSD   (R10), Y7
+	VFMADD231PD    Y6, Y7, Y0
+	VBROADCASTSD   (R10)(DX*1), Y7
+	VFMADD231PD    Y6, Y7, Y1
+	VBROADCASTSD   (R10)(DX*2), Y7
+	VFMADD231PD    Y6, Y7, Y2
+	VBROADCASTSD   (R11), Y7
+	VFMADD231PD    Y6, Y7, Y3
+	VUNPCKHPD      Y5, Y4, Y4
+	VBROADCASTSD   8(R10), Y5
+	VFMADD231PD    Y4, Y5, Y0
+	VBROADCASTSD   8(R10)(DX*1), Y5
+	VFMADD231PD    Y4, Y5, Y1
+	VBROADCASTSD   8(R10)(DX*2), Y5
+	VFMADD231PD    Y4, Y5, Y2
+	VBROADCASTSD   8(R11), Y5
+	VFMADD231PD    Y4, Y5, Y3
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	SUBQ           $+2, R8
+	CMPQ           R8, $+2
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*4), SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+8, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF64ByColumns_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF64ByColumns_5(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+4
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y4
+	MOVQ    $+8, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	MOVQ    a+8(FP), R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	CMPQ    R8, $+2
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y5
+	VINSERTF128    $0x01, (R9)(AX*2), Y5, Y5
+	VBROADCASTF128 (R9)(AX*1), Y6
+	VINSERTF128    $0x01, (R9)(CX*1), Y6, Y6
+	VUNPCKLPD      Y6, Y5, Y7
+	VBROADCASTSD   (R10), Y8
+	VFMADD231PD    Y7, Y8, Y0
+	VBROADCASTSD   (R10)(DX*1), Y8
+	VFMADD231PD    Y7, Y8, Y1
+	VBROADCASTSD   (R10)(DX*2), Y8
+	VFMADD231PD    Y7, Y8, Y2
+	VBROADCASTSD   (R11), Y8
+	VFMADD231PD    Y7, Y8, Y3
+	VBROADCASTSD   (R11)(DX*1), Y8
+	VFMADD231PD    Y7, Y8, Y4
+	VUNPCKHPD      Y6, Y5, Y5
+	VBROADCASTSD   8(R10), Y6
+	VFMADD231PD    Y5, Y6, Y0
+	VBROADCASTSD   8(R10)(DX*1), Y6
+	VFMADD231PD    Y5, Y6, Y1
+	VBROADCASTSD   8(R10)(DX*2), Y6
+	VFMADD231PD    Y5, Y6, Y2
+	VBROADCASTSD   8(R11), Y6
+	VFMADD231PD    Y5, Y6, Y3
+	VBROADCASTSD   8(R11)(DX*1), Y6
+	VFMADD231PD    Y5, Y6, Y4
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	SUBQ           $+2, R8
+	CMPQ           R8, $+2
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*4), SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+8, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF64ByColumns_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, CMOV, FMA3
+TEXT ·streamF64ByColumns_6(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	LEAQ (AX)(AX*2), CX
+	MOVQ aRow+48(FP), DX
+
+line:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ cols+32(FP), DI
+	CMPQ DI, $+4
+	JL   vector_done
+
+vector:
+	MOVQ    BX, R8
+	VMOVUPS (R8), Y0
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y1
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y2
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y3
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y4
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS (R8), Y5
+	MOVQ    $+8, R8
+	CMPQ    R8, terms+24(FP)
+	CMOVQGT terms+24(FP), R8
+	MOVQ    SI, R9
+	MOVQ    a+8(FP), R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	CMPQ    R8, $+2
+	JL      term_done
+
+term:
+	VBROADCASTF128 (R9), Y6
+	VINSERTF128    $0x01, (R9)(AX*2), Y6, Y6
+	VBROADCASTF128 (R9)(AX*1), Y7
+	VINSERTF128    $0x01, (R9)(CX*1), Y7, Y7
+	VUNPCKLPD      Y7, Y6, Y8
+	VBROADCASTSD   (R10), Y9
+	VFMADD231PD    Y8, Y9, Y0
+	VBROADCASTSD   (R10)(DX*1), Y9
+	VFMADD231PD    Y8, Y9, Y1
+	VBROADCASTSD   (R10)(DX*2), Y9
+	VFMADD231PD    Y8, Y9, Y2
+	VBROADCASTSD   (R11), Y9
+	VFMADD231PD    Y8, Y9, Y3
+	VBROADCASTSD   (R11)(DX*1), Y9
+	VFMADD231PD    Y8, Y9, Y4
+	VBROADCASTSD   (R11)(DX*2), Y9
+	VFMADD231PD    Y8, Y9, Y5
+	VUNPCKHPD      Y7, Y6, Y6
+	VBROADCASTSD   8(R10), Y7
+	VFMADD231PD    Y6, Y7, Y0
+	VBROADCASTSD   8(R10)(DX*1), Y7
+	VFMADD231PD    Y6, Y7, Y1
+	VBROADCASTSD   8(R10)(DX*2), Y7
+	VFMADD231PD    Y6, Y7, Y2
+	VBROADCASTSD   8(R11), Y7
+	VFMADD231PD    Y6, Y7, Y3
+	VBROADCASTSD   8(R11)(DX*1), Y7
+	VFMADD231PD    Y6, Y7, Y4
+	VBROADCASTSD   8(R11)(DX*2), Y7
+	VFMADD231PD    Y6, Y7, Y5
+	ADDQ           $+16, R9
+	ADDQ           $+16, R10
+	ADDQ           $+16, R11
+	SUBQ           $+2, R8
+	CMPQ           R8, $+2
+	JGE            term
+
+term_done:
+	MOVQ    BX, R8
+	VMOVUPS Y0, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y1, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y2, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y3, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y4, (R8)
+	ADDQ    sumsRow+40(FP), R8
+	VMOVUPS Y5, (R8)
+	ADDQ    $+32, BX
+	LEAQ    (SI)(AX*4), SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
+	JGE     vector
+
+vector_done:
+	ADDQ $+64, b+16(FP)
+	ADDQ $+64, a+8(FP)
+	SUBQ $+8, terms+24(FP)
+	JG   line
+	VZEROUPPER
+	RET
+
+// func streamF64ByRows_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF64ByRows_1(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*2), R8
+	ADDQ AX, R8
+	MOVQ cols+32(FP), R9
+	CMPQ R9, $+4
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      (DI), Y1
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	VMOVUPS      (DI)(AX*1), Y1
+	VBROADCASTSD 8(DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	VMOVUPS      (DI)(AX*2), Y1
+	VBROADCASTSD 16(DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	VMOVUPS      (R8), Y1
+	VBROADCASTSD 24(DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	MOVQ         BX, R10
+	VMOVUPS      Y0, (R10)
+	ADDQ         $+32, BX
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+32, DX
+	ADDQ $+32, SI
+	MOVQ b+16(FP), BX
+	LEAQ (BX)(AX*4), BX
+	MOVQ BX, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), BX
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*2), R8
+	ADDQ AX, R8
+	MOVQ cols+32(FP), R9
+	CMPQ R9, $+4
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         BX, R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      (DI), Y1
+	VBROADCASTSD (DX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	MOVQ         BX, R10
+	VMOVUPS      Y0, (R10)
+	ADDQ         $+32, BX
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+8, DX
+	ADDQ $+8, SI
+	MOVQ b+16(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ BX, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF64ByRows_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF64ByRows_2(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	VMOVUPS      (R8), Y2
+	VBROADCASTSD (DX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (DX)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	VMOVUPS      (R8)(AX*1), Y2
+	VBROADCASTSD 8(DX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 8(DX)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	VMOVUPS      (R8)(AX*2), Y2
+	VBROADCASTSD 16(DX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 16(DX)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	VMOVUPS      (R9), Y2
+	VBROADCASTSD 24(DX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 24(DX)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+32, DX
+	ADDQ $+32, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	VMOVUPS      (R8), Y2
+	VBROADCASTSD (DX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (DX)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+8, DX
+	ADDQ $+8, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF64ByRows_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF64ByRows_3(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	VMOVUPS      (R8), Y3
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (DX)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (DX)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	VMOVUPS      (R8)(AX*1), Y3
+	VBROADCASTSD 8(DX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 8(DX)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 8(DX)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	VMOVUPS      (R8)(AX*2), Y3
+	VBROADCASTSD 16(DX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 16(DX)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 16(DX)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	VMOVUPS      (R9), Y3
+	VBROADCASTSD 24(DX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 24(DX)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 24(DX)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+32, DX
+	ADDQ $+32, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	VMOVUPS      (R8), Y3
+	VBROADCASTSD (DX), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (DX)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (DX)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+8, DX
+	ADDQ $+8, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF64ByRows_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF64ByRows_4(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	VMOVUPS      (R8), Y4
+	VBROADCASTSD (DX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (DX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (DX)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	VMOVUPS      (R8)(AX*1), Y4
+	VBROADCASTSD 8(DX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 8(DX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 8(DX)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 8(SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	VMOVUPS      (R8)(AX*2), Y4
+	VBROADCASTSD 16(DX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 16(DX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 16(DX)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 16(SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	VMOVUPS      (R9), Y4
+	VBROADCASTSD 24(DX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 24(DX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 24(DX)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 24(SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+32, DX
+	ADDQ $+32, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	VMOVUPS      (R8), Y4
+	VBROADCASTSD (DX), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (DX)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (DX)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+8, DX
+	ADDQ $+8, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF64ByRows_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF64ByRows_5(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	VMOVUPS      (R8), Y5
+	VBROADCASTSD (DX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (DX)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (DX)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	VMOVUPS      (R8)(AX*1), Y5
+	VBROADCASTSD 8(DX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 8(DX)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 8(DX)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 8(SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 8(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	VMOVUPS      (R8)(AX*2), Y5
+	VBROADCASTSD 16(DX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 16(DX)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 16(DX)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 16(SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 16(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	VMOVUPS      (R9), Y5
+	VBROADCASTSD 24(DX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 24(DX)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 24(DX)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 24(SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 24(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+32, DX
+	ADDQ $+32, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	VMOVUPS      (R8), Y5
+	VBROADCASTSD (DX), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (DX)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (DX)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+8, DX
+	ADDQ $+8, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
+	VZEROUPPER
+	RET
+
+// func streamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+// Requires: AVX, FMA3
+TEXT ·streamF64ByRows_6(SB), NOSPLIT, $0-64
+	MOVQ stride+56(FP), AX
+	MOVQ terms+24(FP), CX
+	MOVQ a+8(FP), DX
+	MOVQ aRow+48(FP), BX
+	LEAQ (DX)(BX*2), SI
+	ADDQ BX, SI
+	CMPQ CX, $+4
+	JL   terms4_done
+
+terms4:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms4_vector_done
+
+terms4_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y5
+	VMOVUPS      (R8), Y6
+	VBROADCASTSD (DX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (DX)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (DX)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	VMOVUPS      (R8)(AX*1), Y6
+	VBROADCASTSD 8(DX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 8(DX)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 8(DX)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 8(SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 8(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 8(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	VMOVUPS      (R8)(AX*2), Y6
+	VBROADCASTSD 16(DX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 16(DX)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 16(DX)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 16(SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 16(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 16(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	VMOVUPS      (R9), Y6
+	VBROADCASTSD 24(DX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 24(DX)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 24(DX)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 24(SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 24(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 24(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y5, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms4_vector
+
+terms4_vector_done:
+	ADDQ $+32, DX
+	ADDQ $+32, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*4), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+4, CX
+	CMPQ CX, $+4
+	JGE  terms4
+
+terms4_done:
+	CMPQ CX, $+1
+	JL   terms1_done
+
+terms1:
+	MOVQ sums+0(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (R8)(AX*2), R9
+	ADDQ AX, R9
+	MOVQ cols+32(FP), R10
+	CMPQ R10, $+4
+	JL   terms1_vector_done
+
+terms1_vector:
+	MOVQ         DI, R11
+	VMOVUPS      (R11), Y0
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y1
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y2
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y3
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y4
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      (R11), Y5
+	VMOVUPS      (R8), Y6
+	VBROADCASTSD (DX), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (DX)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (DX)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         DI, R11
+	VMOVUPS      Y0, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y1, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y2, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y3, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y4, (R11)
+	ADDQ         sumsRow+40(FP), R11
+	VMOVUPS      Y5, (R11)
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          terms1_vector
+
+terms1_vector_done:
+	ADDQ $+8, DX
+	ADDQ $+8, SI
+	MOVQ b+16(FP), DI
+	LEAQ (DI)(AX*1), DI
+	MOVQ DI, b+16(FP)
+	SUBQ $+1, CX
+	CMPQ CX, $+1
+	JGE  terms1
+
+terms1_done:
 	VZEROUPPER
 	RET
 

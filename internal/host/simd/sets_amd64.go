@@ -2,7 +2,36 @@
 
 package simd
 
-import "github.com/accel/accel/kernel"
+import (
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/kernel"
+)
+
+var streams32 = map[dtype.DType]*Streams[float32]{
+	dtype.F32: {
+		Step:      4,
+		ByColumns: [TileRows]Stream[float32]{streamF32ByColumns_1, streamF32ByColumns_2, streamF32ByColumns_3, streamF32ByColumns_4, streamF32ByColumns_5, streamF32ByColumns_6},
+		ByRows:    [TileRows]Stream[float32]{streamF32ByRows_1, streamF32ByRows_2, streamF32ByRows_3, streamF32ByRows_4, streamF32ByRows_5, streamF32ByRows_6},
+	},
+	dtype.F16: {
+		Step:      4,
+		ByColumns: [TileRows]Stream[float32]{streamF16ByColumns_1, streamF16ByColumns_2, streamF16ByColumns_3, streamF16ByColumns_4, streamF16ByColumns_5, streamF16ByColumns_6},
+		ByRows:    [TileRows]Stream[float32]{streamF16ByRows_1, streamF16ByRows_2, streamF16ByRows_3, streamF16ByRows_4, streamF16ByRows_5, streamF16ByRows_6},
+	},
+	dtype.BF16: {
+		Step:      8,
+		ByColumns: [TileRows]Stream[float32]{streamBF16ByColumns_1, streamBF16ByColumns_2, streamBF16ByColumns_3, streamBF16ByColumns_4, streamBF16ByColumns_5, streamBF16ByColumns_6},
+		ByRows:    [TileRows]Stream[float32]{streamBF16ByRows_1, streamBF16ByRows_2, streamBF16ByRows_3, streamBF16ByRows_4, streamBF16ByRows_5, streamBF16ByRows_6},
+	},
+}
+
+var streams64 = map[dtype.DType]*Streams[float64]{
+	dtype.F64: {
+		Step:      2,
+		ByColumns: [TileRows]Stream[float64]{streamF64ByColumns_1, streamF64ByColumns_2, streamF64ByColumns_3, streamF64ByColumns_4, streamF64ByColumns_5, streamF64ByColumns_6},
+		ByRows:    [TileRows]Stream[float64]{streamF64ByRows_1, streamF64ByRows_2, streamF64ByRows_3, streamF64ByRows_4, streamF64ByRows_5, streamF64ByRows_6},
+	},
+}
 
 var avx2 = &Set{
 	Name:  "avx2",
@@ -113,6 +142,7 @@ var avx2 = &Set{
 			{avx2TileF32_5x1, avx2TileF32_5x2},
 			{avx2TileF32_6x1, avx2TileF32_6x2},
 		},
+		Streams:       streams32,
 		Strips:        []Strip[float32]{3: avx2Strip3, avx2Strip4, avx2Strip5, avx2Strip6},
 		PackingStrips: []Strip[float32]{3: avx2PackingStrip3, avx2PackingStrip4, avx2PackingStrip5, avx2PackingStrip6},
 		CopyRows:      avx2CopyRows,
@@ -128,6 +158,7 @@ var avx2 = &Set{
 			{avx2TileF64_5x1, avx2TileF64_5x2},
 			{avx2TileF64_6x1, avx2TileF64_6x2},
 		},
+		Streams: streams64,
 	},
 }
 
@@ -239,6 +270,7 @@ var avx512 = &Set{
 			{avx512TileF32_5x1, avx512TileF32_5x2, avx512TileF32_5x3, avx512TileF32_5x4},
 			{avx512TileF32_6x1, avx512TileF32_6x2, avx512TileF32_6x3, avx512TileF32_6x4},
 		},
+		Streams:       streams32,
 		Strips:        []Strip[float32]{3: avx512Strip3, avx512Strip4, avx512Strip5, avx512Strip6},
 		PackingStrips: []Strip[float32]{3: avx512PackingStrip3, avx512PackingStrip4, avx512PackingStrip5, avx512PackingStrip6},
 		CopyRows:      avx512CopyRows,
@@ -254,6 +286,7 @@ var avx512 = &Set{
 			{avx512TileF64_5x1, avx512TileF64_5x2, avx512TileF64_5x3, avx512TileF64_5x4},
 			{avx512TileF64_6x1, avx512TileF64_6x2, avx512TileF64_6x3, avx512TileF64_6x4},
 		},
+		Streams: streams64,
 	},
 }
 

@@ -116,6 +116,25 @@ type Tile[T kernel.Float] func(c, a, b *T, k, cRow, aRow, aCol, bRow int, accumu
 // is zero or less. Each of those is left out if it is nil or false.
 type Strip[T kernel.Float] func(c, a, panels, unpacked, bias, gate *T, terms, tiles, cRow, aRow, aCol, bRow int, accumulate, relu bool)
 
+// Stream adds a*b to the sums, a term at a time and in order, as a [Tile] does. It reads b once, where it lies. The
+// rows of a and of the sums are contiguous, the strides are in bytes, terms is at least 1, and cols is a multiple of
+// [StreamColumns].
+type Stream[T kernel.Float] func(sums, a *T, b *byte, terms, cols, sumsRow, aRow, stride int)
+
+// StreamColumns is the fewest columns that a [Stream] takes.
+const StreamColumns = 8
+
+// Streams are for a b that is stored as one type. Each array is by a's rows, less one.
+type Streams[T kernel.Float] struct {
+	// ByRows are for a b whose rows are contiguous, and stride apart.
+	ByRows [TileRows]Stream[T]
+
+	// ByColumns are for one whose columns are. They take a multiple of Step terms, and read from all their columns at
+	// once, so they should be given few.
+	ByColumns [TileRows]Stream[T]
+	Step      int
+}
+
 // Matrix is the loops of a matrix product.
 type Matrix[T kernel.Float] struct {
 	// Tiles[r-1][v-1] is for a block of r rows and v*Lanes columns.
@@ -124,6 +143,9 @@ type Matrix[T kernel.Float] struct {
 
 	// Strips and PackingStrips are by rows, from TileRows/2 up. They may be nil.
 	Strips, PackingStrips []Strip[T]
+
+	// Streams are by the type that b is stored as. The map may be nil.
+	Streams map[dtype.DType]*Streams[T]
 
 	// CopyRows fills out each row of dst to a multiple of Lanes, with zeros. The strides are in bytes. It may be nil.
 	CopyRows func(dst, src *T, dstRow, srcRow, rows, cols int)

@@ -25,8 +25,8 @@ func (v *isa) halves() {
 	}
 
 	entry("Halves: Halves{")
-	convert("fromF16", widening, func(dst, src Mem) { v.store(dst, v.apply(VCVTPH2PS, src)) })
-	convert("fromBF16", widening, func(dst, src Mem) { v.store(dst, v.shiftLeft(v.apply(VPMOVZXWD, src), 16)) })
+	convert("fromF16", widening, func(dst, src Mem) { v.store(dst, v.widenF16(src)) })
+	convert("fromBF16", widening, func(dst, src Mem) { v.store(dst, v.widenBF16(src)) })
 	convert("toF16", narrowing, func(dst, src Mem) {
 		narrow := v.lowerHalf(v.vec())
 		VCVTPS2PH(U8(0), v.load(src), narrow)
@@ -35,6 +35,9 @@ func (v *isa) halves() {
 	convert("toBF16", narrowing, func(dst, src Mem) { v.store(dst, v.pack16(v.roundToBF16(v.load(src)))) })
 	entry("},")
 }
+
+func (v *isa) widenF16(from Mem) vec  { return v.apply(VCVTPH2PS, from) }
+func (v *isa) widenBF16(from Mem) vec { return v.shiftLeft(v.apply(VPMOVZXWD, from), 16) }
 
 // roundToBF16 uses integers, since VCVTNEPS2BF16 flushes subnormals to zero.
 func (v *isa) roundToBF16(x vec) vec {

@@ -41,6 +41,9 @@ func (v *isa) matrix(field string, ops floatOps, transpose string) {
 		entry("{%s},", strings.Join(names, ", "))
 	}
 	entry("},")
+	if !ops.physical {
+		entry("Streams: streams%d,", 8*ops.size)
+	}
 	if field == "F32" {
 		v.strips()
 		v.copyRows()
@@ -155,21 +158,9 @@ func transpose8() {
 		countDown("block", integer("srcCols"), 4, func() {
 			top, middle := fourRows(from, srcRow)
 			bottom := newRows(middle, srcRow)
-			var x [4]vec
-			for i := range x {
-				x[i] = v.vec()
-				VMOVUPS(top[i], x[i].AsX())
-				VINSERTF128(U8(1), bottom.at(i), x[i], x[i])
-			}
-			low01 := v.apply(VUNPCKLPS, x[1], x[0])
-			high01 := v.apply(VUNPCKHPS, x[1], x[0])
-			low23 := v.apply(VUNPCKLPS, x[3], x[2])
-			high23 := v.apply(VUNPCKHPS, x[3], x[2])
 			out, next := fourRows(to, dstRow)
-			VMOVUPS(v.shuffle(low01, low23, 0x44), out[0])
-			VMOVUPS(v.shuffle(low01, low23, 0xee), out[1])
-			VMOVUPS(v.shuffle(high01, high23, 0x44), out[2])
-			VMOVUPS(v.shuffle(high01, high23, 0xee), out[3])
+			load := func(i int) vec { return v.twoColumns(top[i], bottom.at(i)) }
+			v.turn4(load, func(i int, x vec) { VMOVUPS(x, out[i]) })
 			MOVQ(next.Base, to.Base)
 			advance(16, from)
 		})
