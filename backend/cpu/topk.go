@@ -8,6 +8,9 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
+// isLarge reports whether counting finds k of a row sooner than a heap does.
+func isLarge(k, width int) bool { return k >= 64 && width/k < 100 }
+
 // newTopK returns kernels.TopK.
 func newTopK(set *simd.Set, element dtype.DType) exec.Runner {
 	run, ok := map[dtype.DType]func(band){
@@ -23,7 +26,11 @@ func newTopK(set *simd.Set, element dtype.DType) exec.Runner {
 func topKRows[T kernel.Number](b band) {
 	args := kernels.TopKArgsOf(b.args, exec.Bits)
 	for r := range b.rows {
-		topKRow[T](r, &args)
+		if isLarge(args.K, args.Width) {
+			selectAndSort[T](r, &args)
+		} else {
+			topKRow[T](r, &args)
+		}
 	}
 }
 
