@@ -33,6 +33,9 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 		program.Inline, portable = tuneElementwise(d.loops, k, elementwise, portable)
 	}
 	program.Runner = orElse(tuned, portable)
+	if compileBackend == machineCode {
+		program.Runner = withHostKernels(d.loops, k, program.Runner)
+	}
 	return program, nil
 }
 

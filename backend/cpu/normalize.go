@@ -14,17 +14,17 @@ func (r row) moments(x []float32, epsilon float32) (mean, scale float32) {
 
 func layerNormRows(b band) {
 	args := kernels.LayerNormArgsOf(b.args, exec.Bits)
-	weight, bias := exec.Slice[float32](args.Weight), exec.Slice[float32](args.Bias)
 	for r := range b.rows {
-		out, x := r.of(args.Out, args.Width), r.of(args.X, args.Width)
+		out, x, spare := r.widened(args.Out, args.X, args.Width)
 		mean, scale := r.moments(x, exec.Uniform[float32](args.Epsilon))
 		r.affine(out, x, -mean, scale)
-		if len(weight) > 0 {
-			r.mul(out, out, weight[:args.Width])
+		if args.Weight.Len > 0 {
+			r.mul(out, out, r.floats(args.Weight).get(0, args.Width, spare))
 		}
-		if len(bias) > 0 {
-			r.add(out, out, bias[:args.Width])
+		if args.Bias.Len > 0 {
+			r.add(out, out, r.floats(args.Bias).get(0, args.Width, spare))
 		}
+		r.floats(args.Out).put(r.index*args.Width, out)
 	}
 }
 

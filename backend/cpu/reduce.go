@@ -19,10 +19,14 @@ func newReduce(set *simd.Set, element dtype.DType) exec.Runner {
 	return &reduce{set}
 }
 
-// takes every operation but the product along rows, and the sum down columns.
 func (*reduce) takes(c *exec.Call) bool {
 	args := kernels.ReduceArgsOf(c.Args, exec.Bits)
-	return args.Op == kernels.ReduceSum || args.Inner == 1 && args.Op != kernels.ReduceProduct
+	return hasReducingLoop(&args)
+}
+
+// hasReducingLoop is true, in float32, of every operation but the product along rows, and of the sum down columns.
+func hasReducingLoop(args *kernels.ReduceArgs[*exec.Arg]) bool {
+	return args.X.DType == dtype.F32 && (args.Op == kernels.ReduceSum || args.Inner == 1 && args.Op != kernels.ReduceProduct)
 }
 
 // reduceColumns is how many columns are summed together.

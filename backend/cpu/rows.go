@@ -83,12 +83,13 @@ type narrowFloatRows struct{ rows }
 // takes reports whether two rows fit there.
 func (*narrowFloatRows) takes(c *exec.Call) bool { return widthOf(c) <= workers.ScratchSize/16 }
 
-// widenedRows returns a path for the instances of a kernel that are computed in float32.
-func widenedRows(run func(band)) func(*simd.Set, dtype.DType) exec.Runner {
+// widenedRows returns a path for the instances of a kernel that are computed in float32. Only float32 itself has
+// short rows.
+func widenedRows(run, short func(band)) func(*simd.Set, dtype.DType) exec.Runner {
 	return func(set *simd.Set, element dtype.DType) exec.Runner {
 		if element.IsHalf() {
 			return &narrowFloatRows{rows{set: set, run: run}}
 		}
-		return float32Rows(run, nil)(set, element)
+		return float32Rows(run, short)(set, element)
 	}
 }

@@ -11,9 +11,12 @@ import (
 func softmaxRows(b band) {
 	args := kernels.SoftmaxArgsOf(b.args, exec.Bits)
 	for r := range b.rows {
-		out, x := r.of(args.Out, args.Width), r.of(args.X, args.Width)
+		out, x, spare := r.widened(args.Out, args.X, args.Width)
 		work, last := out, r
-		if args.Width <= grain && r.set.Streams(unsafe.Pointer(&out[0]), 4*args.Out.Len) {
+		switch {
+		case spare != nil:
+			work = spare[:args.Width]
+		case args.Width <= grain && r.set.Streams(unsafe.Pointer(&out[0]), 4*args.Out.Len):
 			work = scratchOf[float32](r.worker.Scratch())[:args.Width]
 			last.streaming = true
 		}
@@ -25,6 +28,7 @@ func softmaxRows(b band) {
 		} else {
 			last.affine(out, work, 0, 1/sum)
 		}
+		r.floats(args.Out).put(r.index*args.Width, out)
 	}
 }
 
@@ -58,9 +62,10 @@ func maskedSoftmaxRows(b band) {
 
 func crossEntropyRows(b band) {
 	args := kernels.CrossEntropyArgsOf(b.args, exec.Bits)
-	unused := scratchOf[float32](b.first.worker.Scratch())[:grain]
+	room := arenaOf(b.first.worker)
+	unused := room.take(grain)
 	for r := range b.rows {
-		logits := r.of(args.Logits, args.Width)
+		logits := r.floats(args.Logits).get(r.index*args.Width, args.Width, room)
 		peak, sum := r.peak(logits), float32(0)
 		r.inRuns(len(logits), func(begin, end int) { sum += r.set.ExpSum(unused[:end-begin], logits[begin:end], -peak) })
 		r.of(args.Losses, 1)[0] = kernel.Log(sum) - (logits[r.label(args.Labels, args.Width)] - peak)
@@ -71,10 +76,12 @@ func crossEntropyBackwardRows(b band) {
 	args := kernels.CrossEntropyBackwardArgsOf(b.args, exec.Bits)
 	scale := exec.Slice[float32](args.Grad)[0] / float32(args.Labels.Len)
 	for r := range b.rows {
-		out, logits, label := r.of(args.Out, args.Width), r.of(args.Logits, args.Width), r.label(args.Labels, args.Width)
+		out, logits, _ := r.widened(args.Out, args.Logits, args.Width)
+		label := r.label(args.Labels, args.Width)
 		sum := r.expSum(out, logits, -r.peak(logits))
 		right := (out[label]/sum - 1) * scale
 		r.affine(out, out, 0, scale/sum)
 		out[label] = right
+		r.floats(args.Out).put(r.index*args.Width, out)
 	}
 }

@@ -34,14 +34,14 @@ var tunedPaths = []tunedPath{
 	{kernels.NormalKernel, newNormal},
 	{kernels.ReduceKernel, newReduce},
 	{kernels.ArgReduceKernel, newArgReduce},
-	{kernels.SoftmaxKernel, float32Rows(softmaxRows, softmaxShortRows)},
+	{kernels.SoftmaxKernel, widenedRows(softmaxRows, softmaxShortRows)},
 	{kernels.SoftmaxBackwardKernel, float32Rows(softmaxBackwardRows, nil)},
-	{kernels.CrossEntropyKernel, float32Rows(crossEntropyRows, crossEntropyShortRows)},
-	{kernels.CrossEntropyBackwardKernel, float32Rows(crossEntropyBackwardRows, crossEntropyBackwardShortRows)},
-	{kernels.LayerNormKernel, float32Rows(layerNormRows, nil)},
+	{kernels.CrossEntropyKernel, widenedRows(crossEntropyRows, crossEntropyShortRows)},
+	{kernels.CrossEntropyBackwardKernel, widenedRows(crossEntropyBackwardRows, crossEntropyBackwardShortRows)},
+	{kernels.LayerNormKernel, widenedRows(layerNormRows, nil)},
 	{kernels.LayerNormBackwardKernel, float32Rows(layerNormBackwardRows, nil)},
-	{kernels.RMSNormKernel, widenedRows(rmsNormRows)},
-	{kernels.MaskedSoftmaxKernel, widenedRows(maskedSoftmaxRows)},
+	{kernels.RMSNormKernel, widenedRows(rmsNormRows, nil)},
+	{kernels.MaskedSoftmaxKernel, widenedRows(maskedSoftmaxRows, nil)},
 }
 
 // isTuned reports whether k has a runner or a loop of its own.
