@@ -1,6 +1,7 @@
 package hip
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/accel/accel"
@@ -12,6 +13,10 @@ import (
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
 )
+
+// TestMain exits as an ordinary Go program does. Under the race detector os.Exit runs C's exit handlers, and that of
+// AMD's runtime 6.3 may then use a thread's state after it has been freed.
+func TestMain(m *testing.M) { syscall.Exit(m.Run()) }
 
 func TestOnTheStandIn(t *testing.T) {
 	a, standIn := backendtest.OnStandIn(t, "hip")
