@@ -30,6 +30,17 @@ var faultCases = []testCase{
 		t.holds("an overwritten result", t.s, spoiled, 7)
 	}},
 
+	{"fault/ends-a-loop", func(t *trial) {
+		t.do(func(s *tensor.Scope) {
+			edges, x := tensor.Upload(s, []int32{10, 20, 30}), tensor.Upload(s, []int32{5, 25, 99, 0, 1, 2, 3, 4})
+			found := s.Empty(dtype.I32, 8)
+			t.ok(t.s.Launch(testkernels.SearchKernel, []int{8}, found.Arg(), x.Arg(), edges.Arg()))
+			t.fails(t.s.Synchronize(t.ctx), accel.ErrFault, "Search", "3")
+			t.ok(t.s.Launch(testkernels.SearchInGroupsKernel, []int{1}, s.Empty(dtype.I32, 8).Arg(), x.Arg(), edges.Arg()))
+			t.fails(t.s.Synchronize(t.ctx), accel.ErrFault, "SearchInGroups", "3")
+		})
+	}},
+
 	{"fault/among-many-launches", func(t *trial) {
 		const launches = 1300
 		table := t.filled(t.s, 1, 7)

@@ -26,6 +26,33 @@ func Step(x *int32, factor, term int32) { *x = *x*factor + term }
 //accel:elementwise
 func Lookup(index int32, table []int32) int32 { return table[index] }
 
+// Search finds the first edge that is above x, and runs off the end if none is.
+//
+//accel:elementwise
+func Search(x int32, edges []int32) int32 { return firstAbove(edges, x) }
+
+// SearchInGroups is [Search] in a phase. The loop with barriers that follows needs all the items to go on alike.
+//
+//accel:group size=8
+func SearchInGroups(g kernel.Group, found, x, edges []int32) {
+	for item := range g.Size {
+		found[g.Index*g.Size+item] = firstAbove(edges, x[g.Index*g.Size+item])
+	}
+	for rounds := len(edges); rounds > 0; rounds /= 2 {
+		for item := range g.Size {
+			found[g.Index*g.Size+item]++
+		}
+	}
+}
+
+func firstAbove(edges []int32, x int32) int32 {
+	i := 0
+	for edges[i] <= x {
+		i++
+	}
+	return int32(i)
+}
+
 // Reverse reverses each run of 64 elements through the group's shared memory.
 //
 //accel:group size=64

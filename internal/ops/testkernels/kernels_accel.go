@@ -38,6 +38,28 @@ var LookupKernel = kernel.DefineV1("Lookup 0;result i32 element w;index i32 elem
 	}
 })
 
+// SearchKernel is [Search], ready to launch.
+var SearchKernel = kernel.DefineV1("Search 0;result i32 element w;x i32 element r;edges i32 slice r\naccel_Search 2 x 6 0 0 1 edges 6 2 0 1 1 6 1 return 1 9 6 accel_firstAbove 2 edges 6 2 0 1 x 6 0 0 1 1 6 4 var i 64 0 0 1 = 1 1 64 i 1 0 64 0 for 6 8 <= 2 3 6 edges 1 1 64 i 1 6 x - 1 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 return 1 7 6 1 1 64 i 2 2 6 edges 1 6 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int32](f, 0)[:n]
+	a1 := kernel.SliceAt[int32](f, 1)[:n]
+	a2 := kernel.SliceAt[int32](f, 2)
+	for i := range n {
+		a0[i] = accel_Search(a1[i], a2)
+	}
+})
+
+// SearchInGroupsKernel is [SearchInGroups], ready to launch.
+var SearchInGroupsKernel = kernel.DefineV1("SearchInGroups 8;found i32 slice rw;x i32 slice r;edges i32 slice r\naccel_SearchInGroups 5 group 64 0 0 0 groups 64 0 0 0 found 6 2 0 3 x 6 2 0 1 edges 6 2 0 1 0 4 phase 8 item 64 0 0 1 1 = 1 3 6 found 1 6 64 + 2 6 64 * 2 1 64 group 0 64 8 1 64 item 1 9 6 accel_firstAbove 2 edges 6 2 0 1 x 6 0 0 1 1 6 4 var i 64 0 0 1 = 1 1 64 i 1 0 64 0 for 6 8 <= 2 3 6 edges 1 1 64 i 1 6 x - 1 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 return 1 7 6 1 1 64 i 2 2 6 edges 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 8 1 64 item var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 edges for 6 8 > 2 1 64 rounds 0 64 0 = 1 1 64 rounds 1 6 64 / 2 1 64 rounds 0 64 2 1 phase 8 item2 64 0 0 1 1 = 1 3 6 found 1 6 64 + 2 6 64 * 2 1 64 group 0 64 8 1 64 item2 1 6 6 + 2 3 6 found 1 6 64 + 2 6 64 * 2 1 64 group 0 64 8 1 64 item2 0 6 1", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int32](f, 0)
+	a1 := kernel.SliceAt[int32](f, 1)
+	a2 := kernel.SliceAt[int32](f, 2)
+	for i := range n {
+		accel_SearchInGroups(f.Begin+i, f.Count, a0, a1, a2)
+	}
+})
+
 // ReverseKernel is [Reverse], ready to launch.
 var ReverseKernel = kernel.DefineV1("Reverse 64;x i32 slice rw\naccel_Reverse 3 group 64 0 0 0 groups 64 0 0 0 x 6 2 0 3 0 3 var run 6 3 64 3 phase 64 item 64 0 0 1 1 = 1 3 6 run 1 1 64 item 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item phase 64 item2 64 0 0 1 1 = 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item2 1 3 6 run 1 6 64 - 2 6 64 - 2 0 64 64 0 64 1 1 64 item2", func(f *kernel.Frame) {
 	n := f.End - f.Begin
@@ -79,6 +101,8 @@ var AllKernels = []kernel.Family{
 	{ChurnKernel},
 	{StepKernel},
 	{LookupKernel},
+	{SearchKernel},
+	{SearchInGroupsKernel},
 	{ReverseKernel},
 	{TallyKernel},
 	{SumRowsKernel},
@@ -102,6 +126,32 @@ func accel_Step(x *int32, factor int32, term int32) {
 
 func accel_Lookup(index int32, table []int32) int32 {
 	return table[index]
+}
+
+func accel_firstAbove(edges []int32, x int32) int32 {
+	var i int
+	i = 0
+	for edges[i] <= x {
+		i = (i + 1)
+	}
+	return int32(i)
+}
+
+func accel_Search(x int32, edges []int32) int32 {
+	return accel_firstAbove(edges, x)
+}
+
+func accel_SearchInGroups(group int, groups int, found []int32, x []int32, edges []int32) {
+	for item := range 8 {
+		found[((group * 8) + item)] = accel_firstAbove(edges, x[((group*8)+item)])
+	}
+	var rounds int
+	rounds = len(edges)
+	for ; rounds > 0; rounds = (rounds / 2) {
+		for item2 := range 8 {
+			found[((group * 8) + item2)] = (found[((group*8)+item2)] + int32(1))
+		}
+	}
 }
 
 func accel_Reverse(group int, groups int, x []int32) {

@@ -35,7 +35,7 @@ type dialect struct {
 	wideAtomicsHeader         string
 }
 
-const commonHeader = `typedef struct { i64 kind, index, size; } accel_fault;
+const commonHeader = `typedef struct { i64 kind, index, size; i32 stop; } accel_fault;
 `
 
 const wordTypes = `typedef long long i64; typedef int i32; typedef unsigned long long u64; typedef unsigned u32; typedef unsigned short u16; typedef unsigned char u8; typedef float f32;

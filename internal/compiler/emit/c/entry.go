@@ -24,8 +24,8 @@ type element struct {
 }
 
 func (e *entryPrinter) host() {
-	e.line("void %s(const accel_arg *args, i64 begin, i64 end, i64 count, accel_fault *report) {", Entry)
-	e.line("accel_fault fault = {0, 0, 0}, *f = &fault;")
+	e.line("void %s(const accel_arg *args, i64 begin, i64 end, i64 count, i64 *report) {", Entry)
+	e.line("accel_fault fault = {0, 0, 0, 0}, *f = &fault;")
 	params := e.kernel.Params()
 	elements := make([]element, len(params))
 	for n, p := range params {
@@ -46,7 +46,7 @@ func (e *entryPrinter) host() {
 	}
 	e.line("for (i64 i = begin; i < end; i++) {")
 	e.run(elements)
-	e.line("}\n*report = fault;\n}")
+	e.line("}\nreport[0] = fault.kind; report[1] = fault.index; report[2] = fault.size;\n}")
 }
 
 // device takes its arguments in the order that driver.Source documents.
@@ -121,7 +121,7 @@ func (e *entryPrinter) device(layout *Layout, items int) {
 	for _, v := range e.sharedArrays() { // only an entry point may declare them, in its outermost block
 		e.line("%s%s %s[%d];", e.sharedArray, e.typeName(v.Type), name(v), v.Len)
 	}
-	e.line("accel_fault fault = {0, 0, 0}, *f = &fault;\nconst i64 count = words.w[0];\n%s {\n%s}", e.distribute(), body)
+	e.line("accel_fault fault = {0, 0, 0, 0}, *f = &fault;\nconst i64 count = words.w[0];\n%s {\n%s}", e.distribute(), body)
 }
 
 func (e *entryPrinter) sharedArrays() []*ir.Var {

@@ -215,10 +215,14 @@ func (f *funcPrinter) loop(s *ir.For) {
 	outer := f.continueVia
 	f.loops++
 	defer func() { f.continueVia, f.loops = outer, f.loops-1 }()
-	cond := ""
+	var conditions []string
 	if s.Cond != nil {
-		cond = f.expr(s.Cond)
+		conditions = append(conditions, "("+f.expr(s.Cond)+")")
 	}
+	if !s.IsCounted() { // the zeros that faults give could keep it going for ever
+		conditions = append(conditions, "!f->stop")
+	}
+	cond := strings.Join(conditions, " && ")
 	f.continueVia = ""
 	switch post := s.Post; {
 	case post == nil:
@@ -270,6 +274,9 @@ func (f *funcPrinter) phase(s *ir.Phase) {
 	if s.Overtakes(f.fn) {
 		f.line("%s", barrier)
 	}
+	// Outside the phases all items must go the same way, so there only a fault that all have had stops a loop.
+	stopped := f.fresh("stopped")
+	f.line("{ const i32 %s = f->stop;", stopped)
 	f.block("do { "+declareItem(f.item), s.Body)
-	f.line("} while (0);\n%s", barrier)
+	f.line("} while (0);\nf->stop = %s; }\n%s", stopped, barrier)
 }

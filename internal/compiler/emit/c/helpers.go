@@ -20,11 +20,12 @@ func (p *printer) helper(operation string, t ir.Scalar, definition string) strin
 	})
 }
 
-// fail records a fault if it is the first, and gives 0.
+// fail records a fault if it is the first, has the item leave its loops, and gives 0.
 func (p *printer) fail() string {
 	p.fallible = true
 	return p.helper("fail", ir.Int, `i32 $name(accel_fault *f, i64 kind, i64 index, i64 size) {
   if (!f->kind) { f->kind = kind; f->index = index; f->size = size; }
+  f->stop = 1;
   return 0;
 }`)
 }

@@ -25,6 +25,7 @@ type printer struct {
 	pointers  []string // the parameters before the words
 
 	fault    [3]value // the kind, index and size of the first
+	stop     value    // not 0 once the item must leave its loops
 	fallible bool
 }
 
@@ -73,6 +74,7 @@ func (p *printer) entry(k *kernel.Kernel, fn *ir.Func, layout *driver.Layout) {
 	for i := range p.fault {
 		p.fault[i] = p.integer(ir.I64, 0)
 	}
+	p.stop = p.integer(ir.I32, 0)
 	p.item = p.special("%tid.x")
 	index := p.add(p.mul(p.special("%ctaid.y"), p.special("%nctaid.x")), p.special("%ctaid.x"))
 	if p.groupSize == 0 {
@@ -168,6 +170,7 @@ func (p *printer) require(ok predicate, kind int, index, size value) predicate {
 	p.fallible = true
 	sound := p.label()
 	p.line("@%s bra %s", ok, sound)
+	p.move(p.stop, p.integer(ir.I32, 1))
 	p.jumpUnless(p.compare(p.fault[0], "eq", p.integer(ir.I64, 0)), sound)
 	for i, part := range []value{p.integer(ir.I64, kind), index, size} {
 		p.move(p.fault[i], part)

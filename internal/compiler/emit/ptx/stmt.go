@@ -102,6 +102,9 @@ func (f frame) loop(s *ir.For) {
 	if s.Cond != nil {
 		f.jumpUnless(f.isTrue(f.expr(s.Cond)), f.onBreak)
 	}
+	if !s.IsCounted() { // the zeros that faults give could keep it going for ever
+		f.jumpUnless(f.compare(f.stop, "eq", f.integer(ir.I32, 0)), f.onBreak)
+	}
 	f.stmts(s.Body)
 	f.place(f.onContinue)
 	if s.Post != nil {
@@ -121,8 +124,11 @@ func (f frame) phase(s *ir.Phase) {
 		f.vars[s.Item] = variable{value: f.bitwise("mov", f.item)}
 	}
 	f.isGroupWide, f.onContinue = false, f.label()
+	// Outside the phases all items must go the same way, so there only a fault that all have had stops a loop.
+	stopped := f.bitwise("mov", f.stop)
 	f.stmts(s.Body)
 	f.place(f.onContinue)
+	f.move(f.stop, stopped)
 	f.barrier()
 }
 
