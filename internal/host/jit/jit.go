@@ -169,27 +169,33 @@ func (k *Kernel) Run(w *workers.Worker, c *exec.Call, piece int) {
 	pprof.SetGoroutineLabels(k.profiled)
 	defer pprof.SetGoroutineLabels(context.Background())
 	begin, end := c.Piece(c.Count, piece)
-	s := states.Get().(*state)
-	cycles := s.run(v, c, span{begin: begin, end: end}, func() { w.Yield() })
-	states.Put(s)
+	cycles := (*state)(&w.State).run(v, c, span{begin: begin, end: end}, func() { w.Yield() })
 	if piece == 0 || piece%16 == 7 { // often enough, and without every core writing to it
 		v.cost.Store((v.cost.Load() + 64*cycles/int64(end-begin)) / 2)
 	}
 }
 
+// loopRoom is the memory for one call of [Kernel.Loop], which has no worker.
+type loopRoom struct {
+	state state
+	call  exec.Call // for the frame to be turned into
+}
+
+var loopRooms = sync.Pool{New: func() any { return new(loopRoom) }}
+
 // Loop is the kernel's loop for a frame, with the bits that [Kernel.Run] gives.
 func (k *Kernel) Loop(f *kernel.Frame) {
-	s := states.Get().(*state)
-	c, params := &s.call, k.source.Params()
+	room := loopRooms.Get().(*loopRoom)
+	c, params := &room.call, k.source.Params()
 	c.Count, c.Args = max(f.Count, f.End), c.Args[:0]
 	for i, arg := range f.Args {
 		c.Args = append(c.Args, exec.Arg{Value: arg, DType: params[i].DType})
 	}
 	number := k.variantFor(c)
 	if v := (*k.variants.Load())[number]; v.code != nil {
-		s.run(v, c, span{begin: f.Begin, end: f.End, startAtBegin: params}, runtime.Gosched)
+		room.state.run(v, c, span{begin: f.Begin, end: f.End, startAtBegin: params}, runtime.Gosched)
 	} else {
 		k.source.Run(f)
 	}
-	states.Put(s)
+	loopRooms.Put(room)
 }

@@ -2,7 +2,6 @@ package jit
 
 import (
 	"runtime"
-	"sync"
 	"unsafe"
 
 	"github.com/accel/accel/driver"
@@ -15,13 +14,8 @@ import (
 // TimeSlice is the cycles after which code gives way: some tens of microseconds. Only tests change it.
 var TimeSlice int64 = 64 << 10
 
-// state is the memory of one run of machine code.
-type state struct {
-	words []uint64  // aligned to a cache line
-	call  exec.Call // for a frame to be turned into
-}
-
-var states = sync.Pool{New: func() any { return new(state) }}
+// state is the memory of one run of machine code, aligned to a cache line.
+type state []uint64
 
 // span is the elements or groups to run.
 type span struct {
@@ -35,11 +29,11 @@ type span struct {
 // run returns the cycles that the code counted. It calls yield now and then, and panics for a fault, as a Go loop does.
 func (s *state) run(v *variant, c *exec.Call, part span, yield func()) (cycles int64) {
 	s.grow(v.code.StateSize)
-	inputs := s.words[amd64.InputsOffset/8:]
+	inputs := (*s)[amd64.InputsOffset/8:]
 	for i, source := range v.code.Inputs {
 		inputs[i] = part.input(source, c)
 	}
-	header := (*amd64.Header)(unsafe.Pointer(&s.words[0]))
+	header := (*amd64.Header)(unsafe.Pointer(&(*s)[0]))
 	header.Resume, header.Fault = 0, 0
 	for {
 		header.Budget = TimeSlice
@@ -59,12 +53,12 @@ func (s *state) run(v *variant, c *exec.Call, part span, yield func()) (cycles i
 }
 
 func (s *state) grow(size int) {
-	if 8*len(s.words) >= size {
+	if 8*len(*s) >= size {
 		return
 	}
 	const line = 64
 	words := make([]uint64, (size+line)/8+1)
-	s.words = words[-uintptr(unsafe.Pointer(&words[0]))%line/8:]
+	*s = words[-uintptr(unsafe.Pointer(&words[0]))%line/8:]
 }
 
 func (part *span) input(source ssa.Source, c *exec.Call) uint64 {

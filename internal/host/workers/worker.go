@@ -17,6 +17,9 @@ type Worker struct {
 	// allocate one.
 	Frame kernel.Frame
 
+	// State is likewise for whoever runs machine code, and is theirs to grow.
+	State []uint64
+
 	start     func() // work, bound once so that starting it allocates nothing
 	threads   int
 	lastYield time.Duration
