@@ -19,8 +19,8 @@ type lanewise struct {
 	interleaved map[*ssa.Array]*ssa.Array // for an item's own array, that of all the lanes
 }
 
-// wholeVectors builds the loop for rounds that fill whole vectors. Its results are vectors, yet to be reduced.
-func (l *lanewise) wholeVectors(rounds ssa.Counter, initial []*ssa.Value) *ssa.Value {
+// accumulators returns the vectors from which the loop's carried values start.
+func (l *lanewise) accumulators(initial []*ssa.Value) []*ssa.Value {
 	accumulators := make([]*ssa.Value, len(initial))
 	for i, x := range initial {
 		accumulators[i] = l.Op(ssa.Splat, x)
@@ -29,13 +29,36 @@ func (l *lanewise) wholeVectors(rounds ssa.Counter, initial []*ssa.Value) *ssa.V
 			accumulators[i] = l.Op(ssa.Select, isFirst, accumulators[i], l.Like(accumulators[i], 0))
 		}
 	}
+	return accumulators
+}
+
+// wholeVectors builds the loop for rounds that fill whole vectors, as many at a time as its step has room for. Its
+// results are vectors, yet to be reduced.
+func (l *lanewise) wholeVectors(rounds ssa.Counter, accumulators []*ssa.Value) *ssa.Value {
 	body := l.loop.Blocks[0]
 	return l.For(ssa.Sequence, rounds, accumulators, func(first *ssa.Value, values []*ssa.Value) []*ssa.Value {
-		l.Set(body.Params[0], ssa.Within(first, body.Params[0].Range))
-		l.SetAll(body.Params[1:], values)
-		l.under(l.allLanes(), body)
-		return l.vectors(body.Yields)
+		for offset := int64(0); offset < rounds.Step.Int(); offset += l.lanes {
+			l.Set(body.Params[0], ssa.Within(l.Op(ssa.Add, first, l.Like(first, offset)), body.Params[0].Range))
+			l.SetAll(body.Params[1:], values)
+			l.under(l.allLanes(), body)
+			values = l.vectors(body.Yields)
+		}
+		return values
 	})
+}
+
+// unrolledVectors is wholeVectors as two loops, for several at a time and for those that are left. It is given the
+// usual number of vectors, or 0.
+func (l *lanewise) unrolledVectors(rounds ssa.Counter, accumulators []*ssa.Value, usual float32) []*ssa.Value {
+	step := unrolling * l.lanes
+	end := l.endOfRuns(rounds, step)
+	several := l.wholeVectors(ssa.Counter{Start: rounds.Start, Limit: end, Step: l.Like(end, step)}, accumulators)
+	several.Rounds = usual / unrolling
+	if end == rounds.Limit {
+		return several.Results
+	}
+	rounds.Start = end
+	return brief(l.wholeVectors(rounds, several.Results), unrolling/2).Results
 }
 
 func (l *lanewise) reduce(accumulators []*ssa.Value) []*ssa.Value {

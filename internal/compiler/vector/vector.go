@@ -12,7 +12,7 @@ import "github.com/accel/accel/internal/compiler/ssa"
 
 // Vectorise returns fn for vectors of so many lanes, a power of two.
 func Vectorise(fn *ssa.Func, lanes int) *ssa.Func {
-	fn = hoistChecks(splitRuns(interchange(fn)))
+	fn = hoistChecks(splitRuns(unrollShortLoops(interchange(fn), int64(lanes))))
 	v := &vectoriser{Copier: ssa.NewCopier(fn, lanes), lanes: int64(lanes), uses: fn.Uses()}
 	v.Rewrite = v.rewrite
 	v.Block(fn.Body)
@@ -62,8 +62,9 @@ func (v *vectoriser) loop(from *ssa.Value) {
 	}
 	v.Remove(scalar)
 	l := &lanewise{vectoriser: v, shapes: shapes, loop: from, reducers: reducers}
-	whole := ssa.Counter{Start: rounds.Start, Limit: v.endOfVectors(rounds), Step: v.Like(rounds.Start, v.lanes)}
-	vectors := l.wholeVectors(whole, initial)
+	whole := ssa.Counter{Start: rounds.Start, Limit: v.endOfRuns(rounds, v.lanes), Step: v.Like(rounds.Start, v.lanes)}
+	accumulators := l.accumulators(initial)
+	vectors := l.wholeVectors(whole, accumulators)
 	if ssa.ForKind(from.Aux) == ssa.Sequence {
 		vectors.Rounds = usualRounds / float32(v.lanes)
 	}
@@ -74,7 +75,12 @@ func (v *vectoriser) loop(from *ssa.Value) {
 		return
 	}
 
-	results := l.reduce(vectors.Results)
+	accumulated := vectors.Results
+	if trips, known := whole.Trips(); isLight(vectors) && (!known || trips >= unrolling) {
+		v.Remove(vectors)
+		accumulated = l.unrolledVectors(whole, accumulators, vectors.Rounds)
+	}
+	results := l.reduce(accumulated)
 	if whole.Limit == rounds.Limit {
 		v.SetAll(from.Results, results)
 		return
@@ -93,10 +99,10 @@ func (v *vectoriser) loop(from *ssa.Value) {
 	v.Append(scalar)
 }
 
-// endOfVectors returns where the rounds that fill whole vectors end.
-func (v *vectoriser) endOfVectors(rounds ssa.Counter) *ssa.Value {
+// endOfRuns returns where the rounds that fill whole runs of a length end. That is a power of two.
+func (v *vectoriser) endOfRuns(rounds ssa.Counter, length int64) *ssa.Value {
 	count := v.Op(ssa.Sub, v.Op(ssa.Max, rounds.Limit, rounds.Start), rounds.Start)
-	return v.Op(ssa.Add, rounds.Start, v.Op(ssa.And, count, v.Like(count, -v.lanes)))
+	return v.Op(ssa.Add, rounds.Start, v.Op(ssa.And, count, v.Like(count, -length)))
 }
 
 // analyse reports whether a loop's rounds may become lanes. If so it returns how each value varies among them, and the

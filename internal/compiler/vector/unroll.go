@@ -1,0 +1,50 @@
+package vector
+
+import "github.com/accel/accel/internal/compiler/ssa"
+
+// unrollShortLoops writes out each loop that has a few rounds, known in number, and little in them. It is too short
+// to fill a vector, and the loop around it may then be vectorised.
+func unrollShortLoops(fn *ssa.Func, lanes int64) *ssa.Func {
+	const mostCycles = 48
+	roundsOf := func(v *ssa.Value) int64 {
+		rounds, known := constantRounds(v)
+		if !known || ssa.ForKind(v.Aux) != ssa.Sequence || rounds >= lanes || float64(rounds)*costOfRound(v) > mostCycles {
+			return 0
+		}
+		if len(ownArrays(v.Blocks[0])) > 0 {
+			return 0
+		}
+		return rounds
+	}
+	needed := false
+	fn.Body.Walk(func(v *ssa.Value) { needed = needed || roundsOf(v) > 0 })
+	if !needed {
+		return fn
+	}
+	c := ssa.NewCopier(fn, 0)
+	c.Rewrite = func(from *ssa.Value) bool {
+		rounds := roundsOf(from)
+		if rounds == 0 {
+			return false
+		}
+		counter, body := ssa.CounterOf(from), from.Blocks[0]
+		values := c.GetAll(from.Args[3:])
+		for round := range rounds {
+			c.Set(body.Params[0], c.Like(counter.Start, counter.Start.Int()+round*counter.Step.Int()))
+			c.SetAll(body.Params[1:], values)
+			values = c.Block(body)
+		}
+		c.SetAll(from.Results, values)
+		return true
+	}
+	c.Block(fn.Body)
+	return c.Finish()
+}
+
+// unrolling is how many vectors a round takes, in a loop so light that counting its rounds would cost much of its time.
+const unrolling = 4
+
+func isLight(vectors *ssa.Value) bool {
+	const mostCycles = 8
+	return costOfRound(vectors) <= mostCycles
+}
