@@ -29,7 +29,7 @@ const (
 
 var update = flag.Bool("update", false, "add what is new to the listings")
 
-var private = regexp.MustCompile(`^/(api|cmd|docs|examples)(/|$)|/internal(/|$)`)
+var private = regexp.MustCompile(`^/(api|bench|cmd|docs|examples)(/|$)|/internal(/|$)`)
 
 // load returns the module's packages and all that they import, by path.
 var load = sync.OnceValue(func() map[string]*packages.Package {

@@ -31,7 +31,7 @@ var (
 		"accel gen": "examples/nbody", "accel gen --check": "examples/nbody", "accel launch": "-n 1 -- echo rank",
 		"accel mem replay": "memory.pickle", "accel mem summary": "memory.pickle", "accel mem view": "memory.pickle -o page.html",
 		"go tool pprof":   "-top device.pprof",
-		"bench/versus.py": "--help", "bench/snapshots.py": "accel 1000",
+		"bench/versus.py": "--help", "bench/sweep.py": "--help", "bench/kernels.py": "--help", "bench/snapshots.py": "accel 1000",
 	}
 )
 
