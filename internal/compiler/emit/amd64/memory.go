@@ -39,7 +39,7 @@ func (s *selector) element(a *ssa.Array, index *ssa.Value) operand {
 	if isNear(index) {
 		return m.plus(size * int(index.Int()))
 	}
-	if index.Op == ssa.Add && isNear(index.Args[1]) && s.uses[index.ID] == 1 {
+	if index.Op == ssa.Add && isNear(index.Args[1]) {
 		m = m.plus(size * int(index.Args[1].Int()))
 		index = index.Args[0]
 	}
@@ -95,6 +95,9 @@ func (s *selector) loadVector(v *ssa.Value, m operand) {
 	if storage.Size() == 2 {
 		s.places[v.ID].packed = s.apply(load128, none, m)
 	}
+	if storage == ssa.StoredU8 || storage == ssa.StoredI8 {
+		s.places[v.ID].bytes = s.apply(loadFloat[1], none, m)
+	}
 	s.define(v, func(part int) reg {
 		switch {
 		case storage == ssa.StoredBool:
@@ -110,6 +113,12 @@ func (s *selector) loadVector(v *ssa.Value, m operand) {
 
 func (s *selector) storeVector(v *ssa.Value, m operand) {
 	x := v.Args[1]
+	if v.Array.Storage == ssa.StoredU8 || v.Array.Storage == ssa.StoredI8 {
+		if low := s.lowBytes(x, 0); low != none {
+			s.emit(inst{op: store64, r: low, m: m})
+			return
+		}
+	}
 	bytes := func(words reg, pack *opcode) { s.emit(inst{op: store64, r: s.apply(pack, words, direct(words)), m: m}) }
 	switch v.Array.Storage {
 	case ssa.StoredU16:

@@ -43,6 +43,7 @@ type place struct {
 
 	wide      [2]reg // of a vector of Bool: the mask for 64-bit elements, if that is at hand
 	packed    reg    // of a vector of I32: the lanes as 16 bits each, likewise
+	bytes     reg    // of a vector that was loaded from bytes: those
 	broadcast reg    // of a scalar: it in every lane, likewise
 }
 
