@@ -46,7 +46,7 @@ type direct struct{ *exec.Elementwise }
 func (d direct) takes(c *exec.Call) bool { return d.IsDirect(c) }
 
 // ownMaths are the kernels whose tuned loops round otherwise than package maths does. So that a result does not depend
-// on the layout or on fusion, nothing else may run them.
+// on the layout or on fusion, nothing else may run them where those loops are used.
 var ownMaths = []kernel.Family{
 	kernels.ExpKernel, kernels.LogKernel, kernels.SigmoidKernel, kernels.TanhKernel, kernels.SiLUKernel, kernels.SiLUBackwardKernel,
 	kernels.GELUKernel, kernels.GELUBackwardKernel, kernels.GELUTanhKernel, kernels.GELUTanhBackwardKernel,

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/compiler/emit/amd64"
 	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/jit"
@@ -29,7 +30,7 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 		portable = jit.New(k, portable)
 	}
 	tuned := tunedRunner(d.loops, k)
-	if elementwise, ok := program.Runner.(*exec.Elementwise); ok && tuned == nil {
+	if elementwise, ok := program.Runner.(*exec.Elementwise); ok && tuned == nil && !d.isOutdone(k, compileBackend) {
 		program.Inline, portable = tuneElementwise(d.loops, k, elementwise, portable)
 	}
 	program.Runner = orElse(tuned, portable)
@@ -37,6 +38,24 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 		program.Runner = withHostKernels(d.loops, k, program.Runner)
 	}
 	return program, nil
+}
+
+// outdoneMaths are the kernels whose loops for AVX2 are slower than compiled code.
+var outdoneMaths = slices.Concat(
+	kernels.ExpKernel, kernels.LogKernel, kernels.TanhKernel, kernels.SiLUKernel, kernels.SiLUBackwardKernel,
+	kernels.GELUKernel, kernels.GELUTanhKernel,
+)
+
+// isOutdone reports whether k is compiled though it may have a tuned loop, which serves the other compile backends.
+// Compiled code is AVX2, so the loops for AVX-512 keep their place.
+func (d *device) isOutdone(k *kernel.Kernel, compileBackend string) bool {
+	if compileBackend != machineCode {
+		return false
+	}
+	if slices.Contains(kernels.WhereKernel, k) {
+		return kernels.WhereArgsOf(k.Params()).Result.DType.Size() != 4 // those loops are plain Go
+	}
+	return d.loops.F32.Lanes == amd64.Lanes && slices.Contains(outdoneMaths, k)
 }
 
 // isWorthCompiling leaves out the kernels that compute an optimizer's coefficients, which only ever have one element.
@@ -75,7 +94,10 @@ func (d *device) loadFused(k *kernel.Kernel, chain *fuse.Chain, product *fuse.Pr
 		}
 		runner = exec.Portable(k, k.Run).Runner
 	}
-	if compileBackend == machineCode && !slices.ContainsFunc(stages, func(s fuse.Stage) bool { return hasOwnMaths(d.loops, s.Kernel) }) {
+	needsOwnLoop := func(s fuse.Stage) bool {
+		return hasOwnMaths(d.loops, s.Kernel) && !d.isOutdone(s.Kernel, compileBackend)
+	}
+	if compileBackend == machineCode && !slices.ContainsFunc(stages, needsOwnLoop) {
 		runner = jit.New(k, runner)
 	}
 	return runner, err
@@ -83,7 +105,7 @@ func (d *device) loadFused(k *kernel.Kernel, chain *fuse.Chain, product *fuse.Pr
 
 func (d *device) stageLoop(k *kernel.Kernel, compileBackend string) (func(*kernel.Frame), error) {
 	switch loop := tunedLoop(d.loops, &d.loops.Writers, k); {
-	case loop != nil:
+	case loop != nil && !d.isOutdone(k, compileBackend):
 		return loop, nil
 	case d.needsCC(k, compileBackend):
 		return exec.CC.Load(k)
