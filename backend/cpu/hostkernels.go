@@ -40,7 +40,8 @@ func withHostKernels(set *simd.Set, k *kernel.Kernel, rest exec.Runner) exec.Run
 			continue
 		}
 		if form := path.form.For(elementOf(path.family, k)); form != nil {
-			rest = &fallback{&hostKernel{jit.New(form, exec.Portable(form, form.Run).Runner), set, path.groups}, rest}
+			compiled := jit.New(form, exec.Portable(form, form.Run).Runner)
+			rest = orElse(&hostKernel{compiled, set, path.groups}, rest)
 		}
 	}
 	return rest

@@ -58,10 +58,11 @@ func (d *device) isOutdone(k *kernel.Kernel, compileBackend string) bool {
 	return d.loops.F32.Lanes == amd64.Lanes && slices.Contains(outdoneMaths, k)
 }
 
-// isWorthCompiling leaves out the kernels that compute an optimizer's coefficients, which only ever have one element.
+// loneKernels compute an optimizer's coefficients, and only ever have one element.
+var loneKernels = slices.Concat(kernels.PlanAdamKernel, kernels.PlanAdagradKernel, kernels.PlanSGDKernel, kernels.PlanMomentumKernel)
+
 func isWorthCompiling(k *kernel.Kernel) bool {
-	lone := slices.Concat(kernels.PlanAdamKernel, kernels.PlanAdagradKernel, kernels.PlanSGDKernel, kernels.PlanMomentumKernel)
-	return k.Native() == nil && !slices.Contains(lone, k)
+	return k.Native() == nil && !slices.Contains(loneKernels, k)
 }
 
 // needsCC reports whether k needs the C compiler. One with a tuned path does not.
