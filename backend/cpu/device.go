@@ -40,7 +40,7 @@ func (d *device) Properties() driver.Properties {
 		}
 		return otherwise
 	}
-	extra := map[string]string{"instruction_set": d.loops.Name, "architecture": runtime.GOARCH, "machine_code": "avx2"}
+	extra := map[string]string{"instruction_set": d.loops.Name, "architecture": runtime.GOARCH, "machine_code": jit.InstructionSet(d.loops).String()}
 	if err := jit.Unavailable(d.loops); err != nil {
 		extra["machine_code"] = "none: " + err.Error()
 	}

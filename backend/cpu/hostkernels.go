@@ -40,7 +40,7 @@ func withHostKernels(set *simd.Set, k *kernel.Kernel, rest exec.Runner) exec.Run
 			continue
 		}
 		if form := path.form.For(elementOf(path.family, k)); form != nil {
-			compiled := jit.New(form, exec.Portable(form, form.Run).Runner)
+			compiled := jit.New(form, set, exec.Portable(form, form.Run).Runner)
 			rest = orElse(&hostKernel{compiled, set, path.groups}, rest)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/compiler/emit/amd64"
 	"github.com/accel/accel/internal/compiler/fuse"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/jit"
@@ -27,7 +26,7 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 	program := exec.Portable(k, loop)
 	portable := program.Runner
 	if compileBackend == machineCode && isWorthCompiling(k) {
-		portable = jit.New(k, portable)
+		portable = jit.New(k, d.loops, portable)
 	}
 	tuned := tunedRunner(d.loops, k)
 	if elementwise, ok := program.Runner.(*exec.Elementwise); ok && tuned == nil && !d.isOutdone(k, compileBackend) {
@@ -55,7 +54,7 @@ func (d *device) isOutdone(k *kernel.Kernel, compileBackend string) bool {
 	if slices.Contains(kernels.WhereKernel, k) {
 		return kernels.WhereArgsOf(k.Params()).Result.DType.Size() != 4 // those loops are plain Go
 	}
-	return d.loops.F32.Lanes == amd64.Lanes && slices.Contains(outdoneMaths, k)
+	return slices.Contains(outdoneMaths, k)
 }
 
 // loneKernels compute an optimizer's coefficients, and only ever have one element.
@@ -99,7 +98,7 @@ func (d *device) loadFused(k *kernel.Kernel, chain *fuse.Chain, product *fuse.Pr
 		return hasOwnMaths(d.loops, s.Kernel) && !d.isOutdone(s.Kernel, compileBackend)
 	}
 	if compileBackend == machineCode && !slices.ContainsFunc(stages, needsOwnLoop) {
-		runner = jit.New(k, runner)
+		runner = jit.New(k, d.loops, runner)
 	}
 	return runner, err
 }
@@ -111,7 +110,7 @@ func (d *device) stageLoop(k *kernel.Kernel, compileBackend string) (func(*kerne
 	case d.needsCC(k, compileBackend):
 		return exec.CC.Load(k)
 	case compileBackend == machineCode && isWorthCompiling(k):
-		return jit.New(k, nil).Loop, nil
+		return jit.New(k, d.loops, nil).Loop, nil
 	}
 	return k.Run, nil
 }

@@ -72,6 +72,18 @@ func (v *Value) Int() int64 { return int64(v.Aux) }
 // Is reports whether v is the integer constant n, or for 1 and 0 true and false.
 func (v *Value) Is(n int64) bool { return v.Op == Const && !v.Type.IsFloat() && v.Int() == n }
 
+// Mask returns that of an access to memory, or nil if it has none.
+func (v *Value) Mask() *Value {
+	operands := 1
+	if v.Op == Store {
+		operands = 2
+	}
+	if !v.Vector || len(v.Args) == operands {
+		return nil
+	}
+	return v.Args[operands]
+}
+
 // Block is a list of operations that run in order.
 type Block struct {
 	Params []*Value
@@ -188,6 +200,14 @@ const (
 type Source struct {
 	Kind     InputKind
 	Arg, Dim int
+}
+
+// Target is what a CPU's vectors can do.
+type Target struct {
+	Lanes int // a power of two
+
+	// Predicated is true if a load or a store of any size takes a mask at no cost, and I64 converts to and from floats.
+	Predicated bool
 }
 
 // Func is a kernel, for one layout of its arguments.

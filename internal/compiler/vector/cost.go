@@ -7,6 +7,12 @@ import (
 	"github.com/accel/accel/internal/compiler/ssa"
 )
 
+// machine is a target, and a model of what code costs on it.
+type machine struct {
+	lanes      int64
+	predicated bool
+}
+
 // usualRounds is how many a loop is taken to have when nothing says.
 const usualRounds = 32
 
@@ -32,10 +38,10 @@ func guessRounds(loop *ssa.Value) float64 {
 }
 
 // costOfRound returns about how many cycles one round of a loop takes.
-func costOfRound(loop *ssa.Value) float64 { return cycles(loop, guessRounds) }
+func (m machine) costOfRound(loop *ssa.Value) float64 { return m.cycles(loop, guessRounds) }
 
 // cycles is costOfRound with the inner loops counted as having the rounds that a function gives.
-func cycles(owner *ssa.Value, rounds func(loop *ssa.Value) float64) float64 {
+func (m machine) cycles(owner *ssa.Value, rounds func(loop *ssa.Value) float64) float64 {
 	total := 0.5 // for the jump
 	for _, block := range owner.Blocks {
 		if block.Cold {
@@ -44,11 +50,11 @@ func cycles(owner *ssa.Value, rounds func(loop *ssa.Value) float64) float64 {
 		for _, v := range block.Values {
 			switch v.Op {
 			case ssa.If:
-				total += 0.75 * cycles(v, rounds)
+				total += 0.75 * m.cycles(v, rounds)
 			case ssa.For, ssa.Loop:
-				total += rounds(v) * cycles(v, rounds)
+				total += rounds(v) * m.cycles(v, rounds)
 			default:
-				total += cyclesOf(v)
+				total += m.cyclesOf(v)
 			}
 		}
 	}
@@ -57,17 +63,17 @@ func cycles(owner *ssa.Value, rounds func(loop *ssa.Value) float64) float64 {
 
 // chargeLoops sets the Rounds and Cycles of each loop, inner ones first. Machine code counts those cycles to know when
 // to give way, except in a loop that is sure to be over soon.
-func chargeLoops(block *ssa.Block) {
+func (m machine) chargeLoops(block *ssa.Block) {
 	const soon = 2000
 	for _, v := range block.Values {
 		for _, inner := range v.Blocks {
-			chargeLoops(inner)
+			m.chargeLoops(inner)
 		}
 		if v.Op != ssa.For && v.Op != ssa.Loop {
 			continue
 		}
 		v.Rounds = float32(guessRounds(v))
-		own := cycles(v, func(inner *ssa.Value) float64 {
+		own := m.cycles(v, func(inner *ssa.Value) float64 {
 			if inner.Cycles > 0 {
 				return 0
 			}
@@ -81,7 +87,7 @@ func chargeLoops(block *ssa.Block) {
 }
 
 // cyclesOf returns the share of a modern core's time that an operation takes.
-func cyclesOf(v *ssa.Value) float64 {
+func (m machine) cyclesOf(v *ssa.Value) float64 {
 	registers := 1.0
 	if v.Vector && (v.Type.Bits() == 64 || len(v.Args) > 0 && v.Args[len(v.Args)-1].Type.Bits() == 64 && v.Op != ssa.Load) {
 		registers = 2
@@ -90,10 +96,10 @@ func cyclesOf(v *ssa.Value) float64 {
 	case v.Op == ssa.Atomic:
 		return 20
 	case v.Op == ssa.Clear:
-		return float64(v.Array.Len*v.Array.Storage.Size()) / 32
+		return float64(v.Array.Len*v.Array.Storage.Size()) / float64(4*m.lanes)
 	case v.Op == ssa.Gather:
-		return 12
-	case v.Op == ssa.Store && len(v.Args) == 3: // masked
+		return 1.5 * float64(m.lanes)
+	case v.Op == ssa.Store && v.Mask() != nil && !m.predicated:
 		return 8 * registers
 	case v.Op == ssa.Load && v.Vector && v.Array.Space == ssa.Lanes:
 		return 12 // it waits for the scalar stores
@@ -101,7 +107,7 @@ func cyclesOf(v *ssa.Value) float64 {
 		return 8
 	case v.Op == ssa.Div || v.Op == ssa.Sqrt:
 		return 4 * registers
-	case v.Op == ssa.Mul && v.Vector && v.Type == ssa.I64:
+	case v.Op == ssa.Mul && v.Vector && v.Type == ssa.I64 && !m.predicated:
 		return 5
 	case !v.Vector && !v.Type.IsFloat() && v.Op != ssa.Store:
 		return 0.3

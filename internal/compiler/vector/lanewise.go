@@ -70,13 +70,15 @@ func (l *lanewise) reduce(accumulators []*ssa.Value) []*ssa.Value {
 }
 
 // partialVector builds a loop, of no round or one, for fewer rounds than there are lanes.
-func (l *lanewise) partialVector(start, limit *ssa.Value) *ssa.Value {
+func (l *lanewise) partialVector(start, limit *ssa.Value, accumulators []*ssa.Value) *ssa.Value {
 	body := l.loop.Blocks[0]
 	rounds := ssa.Counter{Start: start, Limit: limit, Step: l.Op(ssa.Sub, limit, start)}
-	return brief(l.For(ssa.Sequence, rounds, nil, func(first *ssa.Value, _ []*ssa.Value) []*ssa.Value {
+	return brief(l.For(ssa.Sequence, rounds, accumulators, func(first *ssa.Value, values []*ssa.Value) []*ssa.Value {
 		l.Set(body.Params[0], ssa.Within(first, body.Params[0].Range))
-		l.under(l.Op(ssa.Less, l.Iota(ssa.I32), l.Op(ssa.Splat, l.narrow(rounds.Step))), body)
-		return nil
+		l.SetAll(body.Params[1:], values)
+		mask := l.Op(ssa.Less, l.Iota(ssa.I32), l.Op(ssa.Splat, l.narrow(rounds.Step)))
+		l.under(mask, body)
+		return l.blend(mask, l.vectors(body.Yields), values)
 	}), 1)
 }
 

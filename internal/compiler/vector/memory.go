@@ -55,7 +55,7 @@ func (l *lanewise) load(from *ssa.Value) *ssa.Value {
 	switch {
 	case a.shape == uniform:
 		return l.Load(a.array, a.index)
-	case a.shape == consecutive && isWide:
+	case a.shape == consecutive && (isWide || l.predicated):
 		return l.Access(ssa.Load, a.array, true, l.withMask(a.index)...)
 	case a.shape == consecutive:
 		return l.usually(l.all(l.mask), func() *ssa.Value { return l.Access(ssa.Load, a.array, true, a.index) }, oneByOne)
@@ -87,6 +87,10 @@ func (l *lanewise) store(from *ssa.Value) {
 		return
 	}
 	elements := l.vector(value)
+	if l.predicated {
+		l.Access(ssa.Store, a.array, true, l.withMask(a.index, elements)...)
+		return
+	}
 	// Some CPUs are many times slower with a mask, even a full one.
 	l.If(l.all(l.mask), func() []*ssa.Value {
 		l.Store(a.array, a.index, elements)

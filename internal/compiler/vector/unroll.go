@@ -4,11 +4,11 @@ import "github.com/accel/accel/internal/compiler/ssa"
 
 // unrollShortLoops writes out each loop that has a few rounds, known in number, and little in them. It is too short
 // to fill a vector, and the loop around it may then be vectorised.
-func unrollShortLoops(fn *ssa.Func, lanes int64) *ssa.Func {
+func (m machine) unrollShortLoops(fn *ssa.Func) *ssa.Func {
 	const mostCycles = 48
 	roundsOf := func(v *ssa.Value) int64 {
 		rounds, known := constantRounds(v)
-		if !known || ssa.ForKind(v.Aux) != ssa.Sequence || rounds >= lanes || float64(rounds)*costOfRound(v) > mostCycles {
+		if !known || ssa.ForKind(v.Aux) != ssa.Sequence || rounds >= m.lanes || float64(rounds)*m.costOfRound(v) > mostCycles {
 			return 0
 		}
 		if len(ownArrays(v.Blocks[0])) > 0 {
@@ -44,7 +44,7 @@ func unrollShortLoops(fn *ssa.Func, lanes int64) *ssa.Func {
 // unrolling is how many vectors a round takes, in a loop so light that counting its rounds would cost much of its time.
 const unrolling = 4
 
-func isLight(vectors *ssa.Value) bool {
+func (m machine) isLight(vectors *ssa.Value) bool {
 	const mostCycles = 8
-	return costOfRound(vectors) <= mostCycles
+	return m.costOfRound(vectors) <= mostCycles
 }

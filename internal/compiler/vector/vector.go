@@ -2,34 +2,34 @@
 // that would mostly gather, an item's own inner loops are vectorised if that keeps their results, and the rest stays
 // scalar.
 //
-// What it returns has only scalar conditions and plain For loops, and just the vector operations that every such CPU
-// has. Gathers and masked accesses are of 32 or 64 bits. There is no scatter, and a vector is never divided as
-// integers or converted between I64 and a float. Atomics are on global arrays, and are an integer addition, an
-// exchange or a compare-and-exchange.
+// What it returns has only scalar conditions and plain For loops, and just the vector operations that its target has.
+// Gathers are of 32 or 64 bits. There is no scatter, and a vector is never divided as integers. Atomics are on global
+// arrays, and are an integer addition, an exchange or a compare-and-exchange.
 package vector
 
 import "github.com/accel/accel/internal/compiler/ssa"
 
-// Vectorise returns fn for vectors of so many lanes, a power of two.
-func Vectorise(fn *ssa.Func, lanes int) *ssa.Func {
-	fn = hoistChecks(splitRuns(unrollShortLoops(interchange(fn), int64(lanes))))
-	v := &vectoriser{Copier: ssa.NewCopier(fn, lanes), lanes: int64(lanes), uses: fn.Uses()}
+// Vectorise returns fn for a target.
+func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
+	m := machine{int64(target.Lanes), target.Predicated}
+	fn = hoistChecks(splitRuns(m.unrollShortLoops(interchange(fn))))
+	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses()}
 	v.Rewrite = v.rewrite
 	v.Block(fn.Body)
 	fn = v.Finish()
 	fn.Sink()
-	fn.Cycles = v.cycles
-	chargeLoops(fn.Body)
+	fn.Cycles = v.roundCycles
+	m.chargeLoops(fn.Body)
 	return fn
 }
 
 // vectoriser copies scalar code, and tries each loop whose rounds may run side by side as vectors.
 type vectoriser struct {
 	*ssa.Copier
-	lanes int64
-	uses  []int // of the source's values
+	machine
+	uses []int // of the source's values
 
-	cycles float64 // for a round of the last loop to be built, which in the end is the outermost
+	roundCycles float64 // for a round of the last loop to be built, which in the end is the outermost
 }
 
 func (v *vectoriser) rewrite(from *ssa.Value) bool {
@@ -53,8 +53,8 @@ func (v *vectoriser) loop(from *ssa.Value) {
 	scalar := v.CopyFor(from, rounds, initial)
 	scalar.Aux = uint64(ssa.Sequence)
 	v.SetAll(from.Results, scalar.Results)
-	scalarCost := costOfRound(scalar)
-	v.cycles = scalarCost
+	scalarCost := v.costOfRound(scalar)
+	v.roundCycles = scalarCost
 
 	shapes, reducers, ok := v.analyse(from)
 	if !ok {
@@ -68,31 +68,33 @@ func (v *vectoriser) loop(from *ssa.Value) {
 	if ssa.ForKind(from.Aux) == ssa.Sequence {
 		vectors.Rounds = usualRounds / float32(v.lanes)
 	}
-	v.cycles = min(costOfRound(vectors)/float64(v.lanes), scalarCost)
-	if v.cycles == scalarCost {
+	v.roundCycles = min(v.costOfRound(vectors)/float64(v.lanes), scalarCost)
+	if v.roundCycles == scalarCost {
 		v.Remove(vectors)
 		v.Append(scalar)
 		return
 	}
 
 	accumulated := vectors.Results
-	if trips, known := whole.Trips(); isLight(vectors) && (!known || trips >= unrolling) {
+	if trips, known := whole.Trips(); v.isLight(vectors) && (!known || trips >= unrolling) {
 		v.Remove(vectors)
 		accumulated = l.unrolledVectors(whole, accumulators, vectors.Rounds)
 	}
-	results := l.reduce(accumulated)
 	if whole.Limit == rounds.Limit {
-		v.SetAll(from.Results, results)
+		v.SetAll(from.Results, l.reduce(accumulated))
 		return
 	}
-	if len(results) == 0 {
-		// What is left over is half a vector, on average.
-		masked := l.partialVector(whole.Limit, rounds.Limit)
-		if costOfRound(masked) < float64(v.lanes/2)*scalarCost {
-			return
-		}
-		v.Remove(masked)
+	leftOver := float64(v.lanes / 2) // on average
+	if trips, known := rounds.Trips(); known {
+		leftOver = float64(trips % v.lanes)
 	}
+	masked := l.partialVector(whole.Limit, rounds.Limit, accumulated)
+	if v.costOfRound(masked) < leftOver*scalarCost {
+		v.SetAll(from.Results, l.reduce(masked.Results))
+		return
+	}
+	v.Remove(masked)
+	results := l.reduce(accumulated)
 	scalar.Args[0] = whole.Limit
 	brief(scalar, float32(v.lanes/2))
 	copy(scalar.Args[3:], results)
@@ -105,11 +107,14 @@ func (v *vectoriser) endOfRuns(rounds ssa.Counter, length int64) *ssa.Value {
 	return v.Op(ssa.Add, rounds.Start, v.Op(ssa.And, count, v.Like(count, -length)))
 }
 
+// fewestRounds is how many a loop must have to be worth a vector.
+const fewestRounds = 4
+
 // analyse reports whether a loop's rounds may become lanes. If so it returns how each value varies among them, and the
 // operation by which each carried value is reduced.
 func (v *vectoriser) analyse(loop *ssa.Value) (_ shapes, reducers []ssa.Op, ok bool) {
 	switch trips, known := ssa.CounterOf(loop).Trips(); {
-	case known && trips < v.lanes/2:
+	case known && trips < fewestRounds:
 		return nil, nil, false
 	case ssa.ForKind(loop.Aux) == ssa.Groups:
 		return nil, nil, false

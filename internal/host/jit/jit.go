@@ -31,6 +31,14 @@ func Unavailable(set *simd.Set) error {
 	return refusal()
 }
 
+// InstructionSet returns that of the machine code which goes with a set of loops.
+func InstructionSet(set *simd.Set) amd64.InstructionSet {
+	if set.Level >= 4 {
+		return amd64.AVX512
+	}
+	return amd64.AVX2
+}
+
 var refusal = sync.OnceValue(func() error {
 	code, err := mem.MapCode(make([]byte, 1))
 	if err != nil {
@@ -42,6 +50,7 @@ var refusal = sync.OnceValue(func() error {
 // Kernel is an [exec.Runner] for a generated kernel. Its code is freed once it is unreachable.
 type Kernel struct {
 	source   *kernel.Kernel
+	set      amd64.InstructionSet
 	fallback exec.Runner     // for a layout that cannot be compiled
 	profiled context.Context // has the label that names the kernel in profiles
 
@@ -52,9 +61,9 @@ type Kernel struct {
 }
 
 // New compiles nothing yet. The fallback must leave a call's Step[1] alone.
-func New(source *kernel.Kernel, fallback exec.Runner) *Kernel {
+func New(source *kernel.Kernel, set *simd.Set, fallback exec.Runner) *Kernel {
 	k := &Kernel{
-		source: source, fallback: fallback,
+		source: source, set: InstructionSet(set), fallback: fallback,
 		profiled: pprof.WithLabels(context.Background(), pprof.Labels("accel.kernel", source.String())),
 		decisive: sync.OnceValue(func() argSet { return decisiveArgs(source) }),
 	}
@@ -89,7 +98,7 @@ func (k *Kernel) variantFor(c *exec.Call) int {
 		return number
 	}
 	v := &variant{layout: layout}
-	if err := v.compile(k.source); err != nil && printsKernels() {
+	if err := v.compile(k.source, k.set); err != nil && printsKernels() {
 		fmt.Fprintf(os.Stderr, "accel: %s runs its Go loop: %v\n", k.source, err)
 	}
 	variants := append(slices.Clip(*k.variants.Load()), v)
@@ -112,19 +121,19 @@ func printsKernels() bool {
 // maxState bounds the memory for a kernel's arrays, of which it has a copy for each lane.
 const maxState = 16 << 20
 
-func (v *variant) compile(source *kernel.Kernel) error {
+func (v *variant) compile(source *kernel.Kernel, set amd64.InstructionSet) error {
 	fn, err := lower.Kernel(source, &v.layout)
 	if err != nil {
 		return err
 	}
-	fn = vector.Vectorise(fn, amd64.Lanes)
+	fn = vector.Vectorise(fn, set.Target())
 	if printsKernels() {
 		fmt.Fprint(os.Stderr, fn)
 	}
 	if err := fn.Verify(); err != nil {
 		return err
 	}
-	code := amd64.Compile(fn)
+	code := amd64.Compile(fn, set)
 	if code.StateSize > maxState {
 		return fmt.Errorf("its arrays would take %d bytes", code.StateSize)
 	}
@@ -151,7 +160,8 @@ func (k *Kernel) Split(c *exec.Call, threads int) int {
 	}
 	step := min(64*pieceCycles/int(max(v.cost.Load(), 1)), mostElements)
 	if k.source.GroupSize() == 0 {
-		step = max(step&^(amd64.Lanes-1), amd64.Lanes)
+		lanes := k.set.Target().Lanes
+		step = max(step&^(lanes-1), lanes)
 	}
 	if step > 64 { // pieces then share no cache line
 		step &^= 63

@@ -22,7 +22,7 @@ func newKernel(t *testing.T, source *kernel.Kernel) *Kernel {
 	if err := Unavailable(simd.Supported()[0]); err != nil {
 		t.Skipf("there is no machine code: %v", err)
 	}
-	return New(source, nil)
+	return New(source, simd.Supported()[0], nil)
 }
 
 func array[T dtype.Element](x []T) exec.Arg {
@@ -47,7 +47,7 @@ func run(k *Kernel, c *exec.Call) (pieces int, fault error) {
 
 func TestAnEndlessKernelGivesWayAgainAndAgain(t *testing.T) {
 	k := newKernel(t, testkernels.ChurnKernel)
-	for _, count := range []int{1, 8} { // as scalar code, and as vectors
+	for _, count := range []int{1, 16} { // as scalar code, and as vectors
 		c := callOf(count, array(make([]int64, count)), integer(math.MaxInt64))
 		number, turns, done := k.variantFor(c), 0, make(chan struct{})
 		go func() {
@@ -88,7 +88,7 @@ func TestWorkIsSplitByItsCost(t *testing.T) {
 		return pieces
 	}
 	Equal(t, piecesFor(16), 1, "light elements")
-	Equal(t, piecesFor(10000), 32, "heavy elements, a vector to a piece")
+	Equal(t, piecesFor(10000), 256/InstructionSet(simd.Supported()[0]).Target().Lanes, "heavy elements, a vector to a piece")
 }
 
 func TestAKernelHasFewVariants(t *testing.T) {

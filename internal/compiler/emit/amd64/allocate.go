@@ -144,7 +144,17 @@ func (s *selector) coalesce() {
 
 var allocatable = [...][]reg{
 	general: {rcx, rbx, rsi, rdi, r8, r9, r10, r11, r12, r13},
-	vector:  {ymm0, ymm0 + 1, ymm0 + 2, ymm0 + 3, ymm0 + 4, ymm0 + 5, ymm0 + 6, ymm0 + 7, ymm0 + 8, ymm0 + 9, ymm0 + 10, ymm0 + 11, ymm0 + 12, ymm0 + 13},
+	vector:  consecutive(ymm0, 14),
+	zmm:     slices.Concat(consecutive(ymm0+16, 16), consecutive(ymm0, 14)), // first those that a scalar cannot have
+	opmask:  consecutive(k0+1, 6),
+}
+
+func consecutive(first reg, count int) []reg {
+	registers := make([]reg, count)
+	for i := range registers {
+		registers[i] = first + reg(i)
+	}
+	return registers
 }
 
 // priority favours a register that is named often. Of two that are named as often it favours the shorter.
@@ -174,8 +184,10 @@ func (s *selector) assign() {
 	})
 
 	var busy [firstVirtual]positionSet
-	for _, r := range slices.Concat(allocatable[:]...) {
-		busy[r] = make(positionSet, len(s.insts)/32+1)
+	words := len(s.insts)/32 + 1
+	all := make(positionSet, len(busy)*words)
+	for r := range busy {
+		busy[r] = all[r*words:][:words]
 	}
 	for _, v := range order {
 		isFree := func(r reg) bool { return r != none && !busy[r].meets(v.first, v.last) }
@@ -185,7 +197,7 @@ func (s *selector) assign() {
 			v.home = allocatable[v.class][i]
 		}
 		if v.home == none {
-			v.slot = int32(s.reserve([...]int{general: 8, vector: vectorSize}[v.class]))
+			v.slot = int32(s.reserve(registerSizes[v.class]))
 			continue
 		}
 		busy[v.home].add(v.first, v.last)

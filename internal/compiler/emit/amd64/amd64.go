@@ -1,4 +1,4 @@
-// Package amd64 turns a vectorised kernel into machine code for x86-64 with AVX2, FMA, F16C and BMI2.
+// Package amd64 turns a vectorised kernel into machine code for x86-64 with AVX2 or AVX-512.
 //
 // The code is a leaf with no stack frame. It is entered with R15 pointing at its state, which is aligned to 64 bytes,
 // and may change any register but RSP and RBP. The state is a [Header], then a word for each input, and then room for
@@ -15,8 +15,26 @@ import (
 	"github.com/accel/accel/internal/compiler/ssa"
 )
 
-// Lanes is how many a vector has. One of 64-bit elements takes two registers.
-const Lanes = 8
+// InstructionSet is what the code may use.
+type InstructionSet uint8
+
+// The instruction sets.
+const (
+	AVX2   InstructionSet = iota // with FMA, F16C and BMI2
+	AVX512                       // that, and AVX-512 F, DQ, BW and VL
+)
+
+func (set InstructionSet) String() string { return [...]string{AVX2: "avx2", AVX512: "avx512"}[set] }
+
+// Target returns what the set's vectors can do. One of 64-bit elements takes two registers.
+func (set InstructionSet) Target() ssa.Target {
+	return ssa.Target{Lanes: set.vectorSize() / 4, Predicated: set == AVX512}
+}
+
+// vectorSize returns the bytes in a register.
+func (set InstructionSet) vectorSize() int { return registerSizes[set.vectorClass()] }
+
+func (set InstructionSet) vectorClass() class { return [...]class{AVX2: vector, AVX512: zmm}[set] }
 
 // Header is the start of the state.
 type Header struct {
@@ -29,7 +47,8 @@ type Header struct {
 
 	_       [3]uint64
 	general [16]uint64
-	vectors [16][4]uint64
+	masks   [8]uint64
+	vectors [32][8]uint64
 }
 
 // InputsOffset is where the first input lies in the state.
@@ -45,13 +64,13 @@ type Code struct {
 	poolOffset int // where the instructions end and the constants start
 }
 
-// Compile takes a function as package vector leaves it.
-func Compile(fn *ssa.Func) *Code {
-	s := newSelector(fn)
+// Compile takes a function as package vector leaves it for the set's target.
+func Compile(fn *ssa.Func, set InstructionSet) *Code {
+	s := newSelector(fn, set)
 	s.function()
 	s.removeDead()
 	s.allocate()
 	text, listing := s.assemble()
-	slack := make([]byte, vectorSize) // half of a constant may be loaded as a whole vector
+	slack := make([]byte, set.vectorSize()) // half of a constant may be loaded as a whole vector
 	return &Code{Text: slices.Concat(text, s.pool, slack), Inputs: s.inputs, StateSize: s.stateSize, listing: listing, poolOffset: len(text)}
 }

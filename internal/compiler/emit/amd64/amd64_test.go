@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,18 +41,24 @@ func awkwardLayout(k *kernel.Kernel) *lower.Layout {
 	return layout
 }
 
-func compile(t testing.TB, k *kernel.Kernel, layout *lower.Layout) *Code {
+func compile(t testing.TB, k *kernel.Kernel, layout *lower.Layout, set InstructionSet) *Code {
 	fn, err := lower.Kernel(k, layout)
 	OK(t, err)
-	fn = vectoriser.Vectorise(fn, Lanes)
+	fn = vectoriser.Vectorise(fn, set.Target())
 	OK(t, fn.Verify())
-	return Compile(fn)
+	return Compile(fn, set)
 }
 
-var disassembled = regexp.MustCompile(`(?m)^ *([0-9a-f]+):\t(?:rex |lock )?(\S+)`)
+var disassembled = regexp.MustCompile(`(?m)^ *([0-9a-f]+):\t(?:rex |lock |\{evex\} )?(\S+) *(.*)`)
 
 // An instruction that is encoded wrongly is read as another, or with another length, which moves all that follow.
 func TestEveryBuiltInKernelCompilesToWhatADisassemblerReads(t *testing.T) {
+	for _, set := range []InstructionSet{AVX2, AVX512} {
+		t.Run(set.String(), func(t *testing.T) { testDisassembly(t, set) })
+	}
+}
+
+func testDisassembly(t *testing.T, set InstructionSet) {
 	var text []byte
 	var listing []placed
 	for i, k := range slices.Concat(slices.Concat(kernels.AllKernels, testkernels.AllKernels)...) {
@@ -60,9 +67,9 @@ func TestEveryBuiltInKernelCompilesToWhatADisassemblerReads(t *testing.T) {
 			layouts = layouts[i%2:][:1]
 		}
 		for _, layout := range layouts {
-			code := compile(t, k, layout)
+			code := compile(t, k, layout, set)
 			for _, p := range code.listing {
-				listing = append(listing, placed{len(text) + p.offset, p.op})
+				listing = append(listing, placed{len(text) + p.offset, p.inst})
 			}
 			text = append(text, code.Text[:code.poolOffset]...)
 		}
@@ -73,23 +80,49 @@ func TestEveryBuiltInKernelCompilesToWhatADisassemblerReads(t *testing.T) {
 	OK(t, os.WriteFile(path, text, 0o600))
 	output, err := exec.CommandContext(t.Context(), "objdump", "-D", "-b", "binary", "-m", "i386:x86-64", "-M", "intel", "--no-show-raw-insn", path).Output()
 	Need(t, err) // one for another architecture does not know this
-	names := map[int]string{}
-	for line := range strings.Lines(string(output)) {
-		if match := disassembled.FindStringSubmatch(line); match != nil {
-			names[int(Must(strconv.ParseInt(match[1], 16, 64)))] = match[2]
+	type line struct{ name, operands string }
+	lines := map[int]line{}
+	for text := range strings.Lines(string(output)) {
+		if match := disassembled.FindStringSubmatch(text); match != nil {
+			lines[int(Must(strconv.ParseInt(match[1], 16, 64)))] = line{match[2], match[3]}
 		}
 	}
 	for _, p := range listing {
-		if name := names[p.offset]; !isSpelling(name, p.op) {
-			t.Fatalf("at %#x, %s is read as %q", p.offset, p.op.name, name)
+		if read := lines[p.offset]; !isSpelling(read.name, p.inst.op) || !hasOperands(read.operands, p.inst) {
+			t.Fatalf("at %#x, %s %+v is read as %q", p.offset, p.inst.op.name, *p.inst, read)
 		}
 	}
 }
 
+var generalNames = [...]string{"ax", "cx", "dx", "bx", "sp", "bp", "si", "di", "8", "9", "10", "11", "12", "13", "14", "15"}
+
+// hasOperands reports whether a disassembler's text names each register of an instruction, and its displacement.
+func hasOperands(text string, in *inst) bool {
+	found := strings.Contains(text, "{z}") == in.zeroes
+	in.registers(func(r *reg, _ access) {
+		name := fmt.Sprint("k", r.number())
+		switch {
+		case *r < ymm0 && in.op.byteRegister, *r < ymm0 && in.op == setcc, *r < ymm0 && in.op == movzx8:
+			name = strings.TrimSuffix(generalNames[r.number()], "x")
+		case *r < ymm0:
+			name = generalNames[r.number()]
+		case *r < k0:
+			name = fmt.Sprint("mm", r.number())
+		}
+		found = found && strings.Contains(text, name)
+	})
+	if in.m.base != none && in.m.disp != 0 {
+		found = found && strings.Contains(text, fmt.Sprintf("%+#x]", in.m.disp))
+	}
+	return found
+}
+
 // isSpelling allows for the condition or the predicate that a disassembler puts in a name.
 func isSpelling(name string, op *opcode) bool {
-	if suffix, isComparison := strings.CutPrefix(op.name, "vcmp"); isComparison {
-		return strings.HasPrefix(name, "vcmp") && strings.HasSuffix(name, suffix)
+	for _, stem := range []string{"vcmp", "vpcmp"} {
+		if suffix, isComparison := strings.CutPrefix(op.name, stem); isComparison {
+			return strings.HasPrefix(name, stem) && strings.HasSuffix(name, suffix)
+		}
 	}
 	return name == op.name || op.conditional && strings.HasPrefix(name, op.name)
 }
@@ -101,7 +134,7 @@ func BenchmarkCompile(b *testing.B) {
 	} {
 		b.Run(k.String(), func(b *testing.B) {
 			for b.Loop() {
-				compile(b, k, usualLayout())
+				compile(b, k, usualLayout(), AVX512)
 			}
 		})
 	}

@@ -2,21 +2,17 @@ package amd64
 
 import "github.com/accel/accel/internal/compiler/ssa"
 
-// byteOps are those whose result's low byte follows from the low bytes of their operands.
-var byteOps = map[ssa.Op]*opcode{
-	ssa.Add: avx("vpaddb", p66, e0F, 0xFC).xmm(),
-	ssa.Sub: avx("vpsubb", p66, e0F, 0xF8).xmm(),
-	ssa.And: vpand.xmm(), ssa.Or: vpor.xmm(), ssa.Xor: vpxor.xmm(),
-}
-
 // lowBytes returns the low byte of each lane of a vector of I32, side by side, if a few operations on bytes that were
 // loaded give that. Otherwise it returns none. Widening bytes and packing them again costs more than such work does.
 func (s *selector) lowBytes(v *ssa.Value, depth int) reg {
 	const deepest = 6
-	op := byteOps[v.Op]
+	op := byteOps[v.Op] // the low byte of its result follows from those of its operands
+	if s.set == AVX512 {
+		op = zmmByteOps[v.Op]
+	}
 	switch {
 	case v.Op == ssa.Const:
-		return s.apply(load128, none, s.repeated(ssa.I32, v.Aux&0xff*0x01010101))
+		return s.apply(loadWhole[s.set.vectorClass()], none, s.repeatedByte(byte(v.Aux)))
 	case v.Op == ssa.Load:
 		return s.places[v.ID].bytes
 	case op == nil || depth == deepest:

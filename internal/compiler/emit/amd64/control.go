@@ -9,14 +9,20 @@ import (
 
 // The fields of the state's header.
 var (
-	resumeField  = inState(int(unsafe.Offsetof(Header{}.Resume)))
-	budgetField  = inState(int(unsafe.Offsetof(Header{}.Budget)))
-	faultField   = inState(int(unsafe.Offsetof(Header{}.Fault)))
-	indexField   = inState(int(unsafe.Offsetof(Header{}.Index)))
-	sizeField    = inState(int(unsafe.Offsetof(Header{}.Size)))
-	savedGeneral = inState(int(unsafe.Offsetof(Header{}.general)))
-	savedVectors = inState(int(unsafe.Offsetof(Header{}.vectors)))
+	resumeField = inState(int(unsafe.Offsetof(Header{}.Resume)))
+	budgetField = inState(int(unsafe.Offsetof(Header{}.Budget)))
+	faultField  = inState(int(unsafe.Offsetof(Header{}.Fault)))
+	indexField  = inState(int(unsafe.Offsetof(Header{}.Index)))
+	sizeField   = inState(int(unsafe.Offsetof(Header{}.Size)))
 )
+
+// savedRegisters are where each class lies while the code has given way.
+var savedRegisters = [...]operand{
+	general: inState(int(unsafe.Offsetof(Header{}.general))),
+	vector:  inState(int(unsafe.Offsetof(Header{}.vectors))),
+	zmm:     inState(int(unsafe.Offsetof(Header{}.vectors))),
+	opmask:  inState(int(unsafe.Offsetof(Header{}.masks))),
+}
 
 func (s *selector) newLabel() label {
 	s.labels++
@@ -69,12 +75,11 @@ func (s *selector) function() {
 }
 
 // moveAll saves or restores every register that may hold a value.
-func (s *selector) moveAll(moves [2]*opcode) {
-	for _, r := range allocatable[general] {
-		s.emit(inst{op: moves[general], r: r, m: savedGeneral.plus(8 * int(r.number()))})
-	}
-	for _, r := range allocatable[vector] {
-		s.emit(inst{op: moves[vector], r: r, m: savedVectors.plus(vectorSize * int(r.number()))})
+func (s *selector) moveAll(moves [4]*opcode) {
+	for _, c := range [...][]class{AVX2: {general, vector}, AVX512: {general, zmm, opmask}}[s.set] {
+		for _, r := range allocatable[c] {
+			s.emit(inst{op: moves[c], r: r, m: savedRegisters[c].plus(registerSizes[c] * int(r.number()))})
+		}
 	}
 }
 
@@ -117,7 +122,7 @@ func (s *selector) check(v *ssa.Value) {
 // declare gives each value registers of its own, for moves to fill.
 func (s *selector) declare(values []*ssa.Value) {
 	for _, v := range values {
-		s.define(v, func(int) reg { return s.newReg(classOf(v)) })
+		s.define(v, func(int) reg { return s.newReg(s.classOf(v)) })
 	}
 }
 
@@ -138,7 +143,7 @@ func (s *selector) assignAll(targets, values []*ssa.Value) {
 	for i, v := range values {
 		for part, to := range s.places[targets[i].ID].parts[:partsOf(v)] {
 			if saved[i][part] != none {
-				s.emit(inst{op: loadWhole[classOf(v)], r: to, m: direct(saved[i][part])})
+				s.emit(inst{op: loadWhole[s.classOf(v)], r: to, m: direct(saved[i][part])})
 			} else {
 				s.move(to, v, part)
 			}

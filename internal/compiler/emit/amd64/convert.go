@@ -9,7 +9,7 @@ func (s *selector) half(v *ssa.Value, part int) operand {
 	case part == 0:
 		return whole
 	case whole.reg == none:
-		return whole.plus(vectorSize / 2)
+		return whole.plus(s.set.vectorSize() / 2)
 	}
 	return direct(s.extract(vector, vextracti128, whole.reg, 1))
 }

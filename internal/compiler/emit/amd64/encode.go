@@ -8,7 +8,7 @@ import (
 // placed is an instruction with its offset in the code.
 type placed struct {
 	offset int
-	op     *opcode
+	inst   *inst
 }
 
 // assembler encodes instructions whose registers are all the machine's.
@@ -37,7 +37,7 @@ func (s *selector) assemble() ([]byte, []placed) {
 		}
 	}
 	const trap = 0xCC
-	for len(a.text)%vectorSize != 0 {
+	for len(a.text)%s.set.vectorSize() != 0 {
 		a.text = append(a.text, trap)
 	}
 	for _, f := range a.fixups {
@@ -58,7 +58,7 @@ func (a *assembler) inst(in *inst) {
 	if op.form == pseudo {
 		return
 	}
-	a.listing = append(a.listing, placed{len(a.text), op})
+	a.listing = append(a.listing, placed{len(a.text), in})
 	fixups, code := len(a.fixups), op.code
 	if op.conditional {
 		code += byte(in.cc)
@@ -66,6 +66,8 @@ func (a *assembler) inst(in *inst) {
 	switch op.form {
 	case vex, bareVEX:
 		a.vex(in)
+	case evex:
+		a.evex(in)
 	default:
 		a.legacyPrefixes(in)
 	}
@@ -103,7 +105,7 @@ func extensions(in *inst) byte {
 	if in.op.form == withReg {
 		return in.r.number() >> 3
 	}
-	return in.r.number()>>3<<2 | in.m.index.number()>>3<<1 | (in.m.base.number()|in.m.reg.number())>>3
+	return in.r.number()>>3&1<<2 | in.m.index.number()>>3&1<<1 | (in.m.base.number()|in.m.reg.number())>>3&1
 }
 
 func bit(set bool) byte {
@@ -131,12 +133,23 @@ func (a *assembler) legacyPrefixes(in *inst) {
 
 func (a *assembler) vex(in *inst) {
 	op, rxb := in.op, extensions(in)
-	last := ^in.v.number()&15<<3 | bit(op.long)<<2 | byte(op.prefix)
+	last := ^in.v.number()&15<<3 | byte(op.length)<<2 | byte(op.prefix)
 	if op.escape == e0F && !op.wide && rxb&3 == 0 {
 		a.text = append(a.text, 0xC5, ^rxb&4<<5|last)
 		return
 	}
 	a.text = append(a.text, 0xC4, ^rxb<<5|byte(op.escape), bit(op.wide)<<7|last)
+}
+
+// evex also holds the fifth bit of each vector register's number, inverted like the fourth.
+func (a *assembler) evex(in *inst) {
+	op := in.op
+	rxb := extensions(in) | in.m.reg.number()>>4<<1
+	fifthOfV := (in.v.number() | in.m.index.number()) >> 4 // a gather has no v
+	a.text = append(a.text, 0x62,
+		^rxb<<5|^in.r.number()&16|byte(op.escape),
+		bit(op.wide)<<7|^in.v.number()&15<<3|4|byte(op.prefix),
+		bit(in.zeroes)<<7|byte(op.length)<<5|^fifthOfV&1<<3|in.k.number())
 }
 
 // Values of ModRM.rm that are not a base.
@@ -159,7 +172,7 @@ func (a *assembler) modRM(in *inst) {
 	base, mod := m.base.number()&7, byte(2)
 	if m.disp == 0 && base != fromRIP {
 		mod = 0
-	} else if m.disp == int32(int8(m.disp)) {
+	} else if m.disp == int32(int8(m.disp)) && in.op.form != evex { // which would scale it
 		mod = 1
 	}
 	switch {

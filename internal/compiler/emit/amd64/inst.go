@@ -22,14 +22,16 @@ const (
 	r13
 	r14
 	r15
-	ymm0
+	ymm0         // each of these is also the xmm and the zmm register of its number
 	ymm14        = ymm0 + 14
 	ymm15        = ymm0 + 15
-	firstVirtual = ymm0 + 16
+	k0           = ymm0 + 32
+	k7           = k0 + 7
+	firstVirtual = k0 + 8
 )
 
-// The registers that have a job of their own. Besides these, rax, rdx, ymm14 and ymm15 hold a value only within the
-// few instructions of one operation.
+// The registers that have a job of their own. Besides these, rax, rdx, ymm14, ymm15, k0 and k7 hold a value only
+// within the few instructions of one operation.
 const (
 	budget = r14
 	state  = r15
@@ -39,10 +41,15 @@ func (r reg) isVirtual() bool { return r >= firstVirtual }
 
 // number returns a machine register's, as instructions encode it.
 func (r reg) number() byte {
-	if r == none {
-		return 0
+	switch {
+	case r >= k0:
+		return byte(r - k0)
+	case r >= ymm0:
+		return byte(r - ymm0)
+	case r >= rax:
+		return byte(r - rax)
 	}
-	return byte(r-rax) & 15
+	return 0
 }
 
 // class is the kind of a register.
@@ -50,8 +57,12 @@ type class uint8
 
 const (
 	general class = iota
-	vector
+	vector        // a scalar float, or a vector of AVX2
+	zmm
+	opmask
 )
+
+var registerSizes = [...]int{general: 8, vector: 32, zmm: 64, opmask: 8}
 
 // operand is a register, or if that is none, memory.
 type operand struct {
@@ -77,8 +88,10 @@ type inst struct {
 	v   reg     // VEX.vvvv
 	m   operand // ModRM.rm
 	x   reg     // the upper half of the immediate
+	k   reg     // EVEX.aaa, the mask of the lanes that it touches
 	imm int64   // or a label
 
+	zeroes    bool      // the lanes that k leaves out
 	cc        condition // of a conditional instruction
 	cold      uint8     // how many seldom-taken branches it is within
 	tied      bool      // it is needed only if the next one is
@@ -115,6 +128,9 @@ const (
 
 // registers calls visit for each that the instruction names.
 func (in *inst) registers(visit func(r *reg, how access)) {
+	if in.k != none { // first, so that if it is spilled it does not pass through k0, which stands for no mask
+		visit(&in.k, read)
+	}
 	if in.m.reg != none {
 		visit(&in.m.reg, in.op.m)
 	}
@@ -137,5 +153,5 @@ func (in *inst) registers(visit func(r *reg, how access)) {
 
 // isMove reports whether the instruction copies a whole register to another.
 func (in *inst) isMove() bool {
-	return (in.op == moveGeneral || in.op == moveVector) && in.m.reg != none
+	return in.m.reg != none && in.k == none && in.op == loadWhole[in.op.gives]
 }

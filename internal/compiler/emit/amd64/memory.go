@@ -14,7 +14,7 @@ func (s *selector) loadAddresses() {
 }
 
 // clearStep is how many bytes of an array are zeroed at a time. Its room is a multiple of that.
-const clearStep = 2 * vectorSize
+const clearStep = 64
 
 func roomFor(a *ssa.Array) int {
 	return (a.Len*a.Storage.Size() + clearStep - 1) / clearStep * clearStep
@@ -83,10 +83,10 @@ var (
 
 func (s *selector) loadScalar(v *ssa.Value, m operand) {
 	at := &s.places[v.ID]
-	at.parts[0] = s.newReg(classOf(v))
+	at.parts[0] = s.newReg(s.classOf(v))
 	s.emit(inst{op: scalarLoads[v.Array.Storage], r: at.parts[0], m: m})
 	if v.Array.Storage.Size() >= 4 && s.uses[v.ID] == 1 {
-		at.broadcast = s.apply(vpbroadcast.of(v.Type), none, m)
+		at.broadcast = s.apply([...]sized{AVX2: vpbroadcast, AVX512: zmmBroadcast}[s.set].of(v.Type), none, m)
 	}
 }
 
@@ -105,9 +105,9 @@ func (s *selector) loadVector(v *ssa.Value, m operand) {
 		case storage.Size() < 4:
 			return s.apply(narrowLoads[storage], none, m)
 		case len(v.Args) > 1:
-			return s.apply(maskedLoad.of(v.Type), s.maskFor(v.Args[1], v.Type, part), m.plus(vectorSize*part))
+			return s.apply(maskedLoad.of(v.Type), s.maskFor(v.Args[1], v.Type, part), m.plus(s.set.vectorSize()*part))
 		}
-		return s.apply(moveVector, none, m.plus(vectorSize*part))
+		return s.apply(moveVector, none, m.plus(s.set.vectorSize()*part))
 	})
 }
 
@@ -133,7 +133,7 @@ func (s *selector) storeVector(v *ssa.Value, m operand) {
 		bytes(s.apply(vpand, s.packed(x, vpackssdw), s.repeated(ssa.I32, 0x0001_0001)), vpackuswb)
 	default:
 		for part := range partsOf(x) {
-			in := inst{op: storeVector, r: s.reg(x, part), m: m.plus(vectorSize * part)}
+			in := inst{op: storeVector, r: s.reg(x, part), m: m.plus(s.set.vectorSize() * part)}
 			if len(v.Args) > 2 {
 				in.op, in.v = maskedStore.of(x.Type), s.maskFor(v.Args[2], x.Type, part)
 			}
@@ -197,8 +197,8 @@ func (s *selector) clear(a *ssa.Array) {
 	m, size := s.start(a), roomFor(a)
 	s.emit(inst{op: vpxor, r: ymm14, v: ymm14, m: direct(ymm14)})
 	zero := func(bytes int) {
-		for offset := 0; offset < bytes; offset += vectorSize {
-			s.emit(inst{op: storeVector, r: ymm14, m: m.plus(offset)})
+		for offset := 0; offset < bytes; offset += s.set.vectorSize() {
+			s.emit(inst{op: storeWhole[s.set.vectorClass()], r: ymm14, m: m.plus(offset)})
 		}
 	}
 	if size <= longestUnrolled {

@@ -9,11 +9,12 @@ type opcode struct {
 	prefix  prefix
 	escape  escape
 	code    byte
-	digit   byte  // in place of ModRM.reg, if the instruction has no r
-	wide    bool  // REX.W or VEX.W
-	long    bool  // VEX.L
+	digit   byte // in place of ModRM.reg, if the instruction has no r
+	wide    bool // REX.W or VEX.W
+	length  length
 	immSize uint8 // bytes
 	r, v, m access
+	gives   class // in r
 
 	lock         bool
 	byteRegister bool // r names a low byte
@@ -27,6 +28,7 @@ type form uint8
 const (
 	legacy  form = iota
 	vex          // with ModRM
+	evex         // likewise
 	bare         // no operand
 	bareVEX      // likewise
 	withReg      // r is added to the code
@@ -34,10 +36,17 @@ const (
 	pseudo       // it makes no code
 )
 
-// prefix and escape are numbered as VEX has them.
+// These are numbered as VEX and EVEX have them.
 type (
+	length uint8
 	prefix uint8
 	escape uint8
+)
+
+const (
+	bits128 length = iota
+	bits256
+	bits512
 )
 
 const (
@@ -62,7 +71,8 @@ func (o *opcode) with(change func(*opcode)) *opcode {
 }
 
 func (o *opcode) w() *opcode          { return o.with(func(o *opcode) { o.wide = true }) }
-func (o *opcode) xmm() *opcode        { return o.with(func(o *opcode) { o.long = false }) }
+func (o *opcode) xmm() *opcode        { return o.with(func(o *opcode) { o.length = bits128 }) }
+func (o *opcode) ymm() *opcode        { return o.with(func(o *opcode) { o.length = bits256 }) }
 func (o *opcode) imm(n uint8) *opcode { return o.with(func(o *opcode) { o.immSize = n }) }
 func (o *opcode) effect() *opcode     { return o.with(func(o *opcode) { o.hasEffect = true }) }
 
@@ -88,7 +98,7 @@ func onM(name string, code, digit byte, m access, immSize uint8) *opcode {
 
 // avx returns a 256-bit instruction that writes r, and reads m and any v.
 func avx(name string, p prefix, e escape, code byte) *opcode {
-	return &opcode{name: name, form: vex, prefix: p, escape: e, code: code, long: true, r: write, v: read, m: read}
+	return &opcode{name: name, form: vex, prefix: p, escape: e, code: code, length: bits256, gives: vector, r: write, v: read, m: read}
 }
 
 // The instructions that make no code.
@@ -159,28 +169,38 @@ var integerOps = map[ssa.Op]integerOp{
 	ssa.ShiftLeft: shift("shl", p66, 4), ssa.ShiftRight: shift("shr", pF2, 5), ssa.ShiftRightSigned: shift("sar", pF3, 7),
 }
 
-// floatOp is an instruction for vectors of F32 and of F64, and then for scalars of each.
-type floatOp [4]*opcode
+// floatOp is an instruction for scalars, for vectors of AVX2 and for those of AVX-512.
+type floatOp struct{ scalar, ymm, zmm sized }
 
-func (f floatOp) of(v *ssa.Value) *opcode {
-	if v.Vector {
-		return f[v.Type.Bits()/64]
-	}
-	return f[2+v.Type.Bits()/64]
+// packedAs returns the instruction with those forms for scalars and for AVX2. That for AVX-512 has the same code.
+func packedAs(scalar, ymm sized) floatOp {
+	forms := ymm.with(func(o *opcode) { o.form, o.length, o.gives = evex, bits512, zmm })
+	return floatOp{scalar, ymm, sized{forms[0], forms[1].w()}}
 }
 
 func floats(name string, code byte, immSize uint8) floatOp {
-	return floatOp{
-		avx(name+"ps", noPrefix, e0F, code).imm(immSize), avx(name+"pd", p66, e0F, code).imm(immSize),
-		avx(name+"ss", pF3, e0F, code).imm(immSize).xmm(), avx(name+"sd", pF2, e0F, code).imm(immSize).xmm(),
-	}
+	form := func(suffix string, p prefix) *opcode { return avx(name+suffix, p, e0F, code).imm(immSize) }
+	return packedAs(sized{form("ss", pF3).xmm(), form("sd", pF2).xmm()}, sized{form("ps", noPrefix), form("pd", p66)})
+}
+
+func comparison() floatOp {
+	op := floats("vcmp", 0xC2, 1)
+	op.zmm = op.zmm.with(givesMask)
+	return op
+}
+
+func rounding() floatOp {
+	form := func(suffix string, code byte) *opcode { return avx("vround"+suffix, p66, e0F3A, code).imm(1) }
+	op := packedAs(sized{form("ss", 0x0A).xmm(), form("sd", 0x0B).xmm()}, sized{form("ps", 0x08), form("pd", 0x09)})
+	op.zmm[0].name, op.zmm[1].name = "vrndscaleps", "vrndscalepd"
+	return op
 }
 
 func fused(order string, code byte) floatOp {
 	form := func(suffix string, code byte) *opcode {
-		return avx("vfmadd"+order+suffix, p66, e0F38, code).with(func(o *opcode) { o.r = read | write })
+		return avx("vfmadd"+order+suffix, p66, e0F38, code).with(updatesResult)
 	}
-	return floatOp{form("ps", code), form("pd", code).w(), form("ss", code+1).xmm(), form("sd", code+1).xmm().w()}
+	return packedAs(sized{form("ss", code+1).xmm(), form("sd", code+1).xmm().w()}, sized{form("ps", code), form("pd", code).w()})
 }
 
 // Floats.
@@ -188,14 +208,11 @@ var (
 	floatOps = map[ssa.Op]floatOp{
 		ssa.Add: floats("vadd", 0x58, 0), ssa.Sub: floats("vsub", 0x5C, 0), ssa.Mul: floats("vmul", 0x59, 0), ssa.Div: floats("vdiv", 0x5E, 0),
 	}
-	vmin   = floats("vmin", 0x5D, 0) // v < m ? v : m
-	vmax   = floats("vmax", 0x5F, 0) // v > m ? v : m
-	vsqrt  = floats("vsqrt", 0x51, 0)
-	vcmp   = floats("vcmp", 0xC2, 1)
-	vround = floatOp{
-		avx("vroundps", p66, e0F3A, 0x08).imm(1), avx("vroundpd", p66, e0F3A, 0x09).imm(1),
-		avx("vroundss", p66, e0F3A, 0x0A).imm(1).xmm(), avx("vroundsd", p66, e0F3A, 0x0B).imm(1).xmm(),
-	}
+	vmin      = floats("vmin", 0x5D, 0) // v < m ? v : m
+	vmax      = floats("vmax", 0x5F, 0) // v > m ? v : m
+	vsqrt     = floats("vsqrt", 0x51, 0)
+	vcmp      = comparison()
+	vround    = rounding()
 	vfmadd132 = fused("132", 0x98) // r*m + v
 	vfmadd213 = fused("213", 0xA8) // v*r + m
 	vfmadd231 = fused("231", 0xB8) // v*m + r
@@ -209,7 +226,7 @@ var (
 	vorps     = avx("vorps", noPrefix, e0F, 0x56)
 	vxorps    = avx("vxorps", noPrefix, e0F, 0x57)
 	vblendvps = avx("vblendvps", p66, e0F3A, 0x4A).imm(1) // x ? m : v
-	vmovmskps = avx("vmovmskps", noPrefix, e0F, 0x50).with(func(o *opcode) { o.needsReg = true })
+	vmovmskps = avx("vmovmskps", noPrefix, e0F, 0x50).with(needsRegister)
 )
 
 // Vectors of integers, with the forms for 32 and for 64 bits. Those that AVX2 lacks are nil.
@@ -230,6 +247,11 @@ var (
 		ssa.ShiftLeft:        {shiftByConstant("vpslld", 0x72, 6), shiftByConstant("vpsllq", 0x73, 6)},
 		ssa.ShiftRight:       {shiftByConstant("vpsrld", 0x72, 2), shiftByConstant("vpsrlq", 0x73, 2)},
 		ssa.ShiftRightSigned: {shiftByConstant("vpsrad", 0x72, 4)},
+	}
+	byteOps = map[ssa.Op]*opcode{
+		ssa.Add: avx("vpaddb", p66, e0F, 0xFC).xmm(),
+		ssa.Sub: avx("vpsubb", p66, e0F, 0xF8).xmm(),
+		ssa.And: vpand.xmm(), ssa.Or: vpor.xmm(), ssa.Xor: vpxor.xmm(),
 	}
 	vpand    = avx("vpand", p66, e0F, 0xDB)
 	vpandn   = avx("vpandn", p66, e0F, 0xDF) // ^v & m

@@ -125,6 +125,11 @@ func (s *selector) setFlags(v *ssa.Value) condition {
 		return notEqual
 	}
 	x, y := v.Args[0], v.Args[1]
+	if v.Op == ssa.Equal && x.Op == ssa.LaneBits && y.Is(0) && s.set == AVX512 && x.Block == v.Block {
+		mask := s.reg(x.Args[0], 0)
+		s.emit(inst{op: kortestw, r: mask, m: direct(mask), tied: true})
+		return equal
+	}
 	if !x.Type.IsFloat() {
 		s.compareIntegers(x, y)
 		return [...]condition{ssa.Equal: equal, ssa.Less: less, ssa.LessUnsigned: below}[v.Op]
@@ -144,4 +149,11 @@ func (s *selector) materialise(v *ssa.Value) reg {
 	cc := s.setFlags(v)
 	s.emit(inst{op: setcc, cc: cc, m: direct(rax), tied: true})
 	return s.toGeneral(movzx8, direct(rax))
+}
+
+// allBitsIf returns a general register whose every bit is a scalar Bool.
+func (s *selector) allBitsIf(condition *ssa.Value) reg {
+	word := s.toGeneral(move32, s.operand(condition, 0))
+	s.emit(inst{op: neg[1], m: direct(word)})
+	return word
 }

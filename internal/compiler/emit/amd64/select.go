@@ -1,18 +1,15 @@
 package amd64
 
 import (
-	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/accel/accel/internal/compiler/ssa"
 )
 
-const vectorSize = 32
-
 // selector chooses the instructions for a function, on virtual registers.
 type selector struct {
 	fn     *ssa.Func
+	set    InstructionSet
 	uses   []int
 	places []place // by value
 
@@ -26,7 +23,7 @@ type selector struct {
 	coldest   uint8
 
 	pool      []byte
-	constants map[[4]uint64]int32 // offsets in the pool
+	constants map[words]int32 // offsets in the pool
 
 	inputs    []ssa.Source
 	addresses map[int]reg            // of the arguments that are arrays
@@ -38,7 +35,7 @@ type selector struct {
 
 // place is where a value is. All of its forms are computed, and those that nothing reads are then dropped.
 type place struct {
-	// parts has one register, or for a vector of 64-bit elements its first four lanes and then the others.
+	// parts has one register, or for a vector of 64-bit elements the first half of its lanes and then the others.
 	parts [2]reg
 
 	wide      [2]reg // of a vector of Bool: the mask for 64-bit elements, if that is at hand
@@ -47,11 +44,11 @@ type place struct {
 	broadcast reg    // of a scalar: it in every lane, likewise
 }
 
-func newSelector(fn *ssa.Func) *selector {
+func newSelector(fn *ssa.Func, set InstructionSet) *selector {
 	return &selector{
-		fn: fn, uses: fn.Uses(), places: make([]place, fn.Values), frequency: 1,
+		fn: fn, set: set, uses: fn.Uses(), places: make([]place, fn.Values), frequency: 1,
 		insts:     make([]inst, 0, fn.Values+128),
-		constants: map[[4]uint64]int32{}, addresses: map[int]reg{}, arrays: map[*ssa.Array]operand{},
+		constants: map[words]int32{}, addresses: map[int]reg{}, arrays: map[*ssa.Array]operand{},
 		inputs: slices.Clone(fn.Inputs),
 	}
 }
@@ -82,8 +79,13 @@ func (s *selector) emit(in inst) {
 	s.insts = append(s.insts, in)
 }
 
-func classOf(v *ssa.Value) class {
-	if v.Vector || v.Type.IsFloat() {
+func (s *selector) classOf(v *ssa.Value) class {
+	switch {
+	case v.Vector && v.Type == ssa.Bool && s.set == AVX512:
+		return opmask
+	case v.Vector:
+		return s.set.vectorClass()
+	case v.Type.IsFloat():
 		return vector
 	}
 	return general
@@ -97,31 +99,6 @@ func partsOf(v *ssa.Value) int {
 	return 1
 }
 
-// constant returns a vector in the pool.
-func (s *selector) constant(words [4]uint64) operand {
-	offset, ok := s.constants[words]
-	if !ok {
-		offset = int32(len(s.pool))
-		s.constants[words] = offset
-		for _, word := range words {
-			s.pool = binary.LittleEndian.AppendUint64(s.pool, word)
-		}
-	}
-	return operand{disp: offset}
-}
-
-// repeated returns a vector in the pool whose every element, of a type, has those bits.
-func (s *selector) repeated(t ssa.Type, bits uint64) operand {
-	if t.Bits() == 32 {
-		bits = bits<<32 | bits&math.MaxUint32
-	}
-	return s.constant([4]uint64{bits, bits, bits, bits})
-}
-
-func (s *selector) signBits(t ssa.Type) operand { return s.repeated(t, 1<<(t.Bits()-1)) }
-
-func (s *selector) ones() operand { return s.repeated(ssa.I64, math.MaxUint64) }
-
 func isConstant(v *ssa.Value) bool { return v.Op == ssa.Const || v.Op == ssa.Undef }
 
 // immediate returns a scalar integer as one, if it can be.
@@ -132,11 +109,8 @@ func immediate(v *ssa.Value) (int64, bool) {
 // operand returns one part of a value, in a register or in the pool.
 func (s *selector) operand(v *ssa.Value, part int) operand {
 	switch {
-	case v.Op == ssa.Iota && v.Type == ssa.I64:
-		first := uint64(4 * part)
-		return s.constant([4]uint64{first, first + 1, first + 2, first + 3})
 	case v.Op == ssa.Iota:
-		return s.constant([4]uint64{1 << 32, 3<<32 | 2, 5<<32 | 4, 7<<32 | 6})
+		return s.sequence(v.Type, part*s.fn.Lanes/2, 1)
 	case !isConstant(v):
 		return direct(s.places[v.ID].parts[part])
 	case v.Type == ssa.Bool && v.Vector:
@@ -150,7 +124,7 @@ func (s *selector) reg(v *ssa.Value, part int) reg {
 	if !isConstant(v) && v.Op != ssa.Iota {
 		return s.places[v.ID].parts[part]
 	}
-	r := s.newReg(classOf(v))
+	r := s.newReg(s.classOf(v))
 	s.move(r, v, part)
 	return r
 }
@@ -158,8 +132,8 @@ func (s *selector) reg(v *ssa.Value, part int) reg {
 // move sets a register to one part of a value. It changes no flag.
 func (s *selector) move(to reg, v *ssa.Value, part int) {
 	switch imm, fits := immediate(v); {
-	case classOf(v) == vector || !isConstant(v):
-		s.emit(inst{op: loadWhole[classOf(v)], r: to, m: s.operand(v, part)})
+	case s.classOf(v) != general || !isConstant(v):
+		s.emit(inst{op: loadWhole[s.classOf(v)], r: to, m: s.operand(v, part)})
 	case fits:
 		s.emit(inst{op: moveImm, m: direct(to), imm: imm})
 	default:
@@ -169,7 +143,7 @@ func (s *selector) move(to reg, v *ssa.Value, part int) {
 
 // copyOf returns a new register with one part of a value, for an instruction that overwrites its operand.
 func (s *selector) copyOf(v *ssa.Value, part int) reg {
-	r := s.newReg(classOf(v))
+	r := s.newReg(s.classOf(v))
 	s.move(r, v, part)
 	return r
 }
@@ -182,11 +156,11 @@ func (s *selector) inReg(o operand) reg {
 	return s.apply(moveVector, none, o)
 }
 
-// apply adds an instruction that gives a new vector register.
+// apply adds an instruction that gives a new vector or mask register.
 func (s *selector) apply(op *opcode, v reg, m operand) reg { return s.applyImm(op, v, m, 0) }
 
 func (s *selector) applyImm(op *opcode, v reg, m operand, imm int64) reg {
-	r := s.newReg(vector)
+	r := s.newReg(op.gives)
 	s.emit(inst{op: op, r: r, v: v, m: m, imm: imm})
 	return r
 }
@@ -231,13 +205,15 @@ func (s *selector) value(v *ssa.Value) {
 		s.loop(v)
 	case v.Op == ssa.Check:
 		s.check(v)
+	case s.set == AVX512 && touchesVectors(v):
+		zmmSelector{s}.value(v)
 	case v.Array != nil:
 		s.access(v)
 	case v.Op >= ssa.Extend:
 		s.conversion(v)
 	case v.Type == ssa.Bool && v.Vector:
 		s.mask(v)
-	case v.Op == ssa.Select && classOf(v) == vector:
+	case v.Op == ssa.Select && s.classOf(v) == vector:
 		s.define(v, func(part int) reg { return s.blend(v, part) })
 	case v.Type.IsFloat():
 		s.define(v, func(part int) reg { return s.float(v, part) })

@@ -2,9 +2,9 @@ package amd64
 
 // The registers through which spilled ones pass, and the moves that take them there and back, by class.
 var (
-	scratch    = [...][2]reg{general: {rax, rdx}, vector: {ymm14, ymm15}}
-	loadWhole  = [...]*opcode{general: moveGeneral, vector: moveVector}
-	storeWhole = [...]*opcode{general: storeGeneral[1], vector: storeVector}
+	scratch    = [...][2]reg{general: {rax, rdx}, vector: {ymm14, ymm15}, zmm: {ymm14, ymm15}, opmask: {k7, k0}}
+	loadWhole  = [...]*opcode{general: moveGeneral, vector: moveVector, zmm: moveZMM, opmask: moveMask}
+	storeWhole = [...]*opcode{general: storeGeneral[1], vector: storeVector, zmm: storeZMM, opmask: storeMask}
 )
 
 // rewrite replaces the virtual registers with the machine's. One that is spilled is used where it lies if the

@@ -4,83 +4,8 @@ import (
 	"github.com/accel/accel/internal/compiler/ssa"
 )
 
-// The methods of this file work in vector registers, on vectors and on scalar floats. Most give one part of a value.
-
-// pair returns the two operands of v as an instruction takes them.
-func (s *selector) pair(v *ssa.Value, part int) (reg, operand) {
-	x, y := v.Args[0], v.Args[1]
-	if v.Op.Commutes() && isConstant(x) {
-		x, y = y, x
-	}
-	return s.reg(x, part), s.operand(y, part)
-}
-
-func (s *selector) float(v *ssa.Value, part int) reg {
-	x := v.Args[0]
-	switch v.Op {
-	case ssa.Neg:
-		return s.apply(vxorps, s.reg(x, part), s.signBits(v.Type))
-	case ssa.Abs:
-		return s.apply(vandps, s.reg(x, part), s.repeated(v.Type, 1<<(v.Type.Bits()-1)-1))
-	case ssa.Sqrt:
-		return s.unary(vsqrt.of(v), v, part, 0)
-	case ssa.Round, ssa.Floor, ssa.Ceil:
-		const quietly = 8
-		return s.unary(vround.of(v), v, part, quietly|[...]int64{ssa.Round: 0, ssa.Floor: 1, ssa.Ceil: 2}[v.Op])
-	case ssa.FMA:
-		return s.fma(v, part)
-	}
-	a, b := s.pair(v, part)
-	if v.Op == ssa.Min || v.Op == ssa.Max {
-		return s.extremeFloat(v.Op, v, a, s.inReg(b))
-	}
-	return s.apply(floatOps[v.Op].of(v), a, b)
-}
-
-// unary gives a scalar instruction the operand again as the register whose other lanes it keeps, so that it waits for
-// no other.
-func (s *selector) unary(op *opcode, v *ssa.Value, part int, imm int64) reg {
-	if v.Vector {
-		return s.applyImm(op, none, s.operand(v.Args[0], part), imm)
-	}
-	x := s.reg(v.Args[0], 0)
-	return s.applyImm(op, x, direct(x), imm)
-}
-
-// extremeFloat follows Go. The machine gives its second operand for a NaN or for two zeros, so it is asked both ways
-// round. Or keeps a NaN and a minus sign. For a maximum, the signs that differ are then flipped.
-func (s *selector) extremeFloat(op ssa.Op, like *ssa.Value, x, y reg) reg {
-	pick := vmin.of(like)
-	if op == ssa.Max {
-		pick = vmax.of(like)
-	}
-	one, other := s.apply(pick, x, direct(y)), s.apply(pick, y, direct(x))
-	either := s.apply(vorps, one, direct(other))
-	if op == ssa.Min {
-		return either
-	}
-	differing := s.apply(vandps, s.apply(vxorps, one, direct(other)), s.signBits(like.Type))
-	return s.apply(vxorps, either, direct(differing))
-}
-
-// fma overwrites an operand that nothing else needs, if there is one, and takes a constant from memory.
-func (s *selector) fma(v *ssa.Value, part int) reg {
-	x, y, addend := v.Args[0], v.Args[1], v.Args[2]
-	isSpent := func(v *ssa.Value) bool { return !isConstant(v) && s.uses[v.ID] == 1 }
-	if isConstant(x) || isSpent(y) && !isSpent(x) {
-		x, y = y, x
-	}
-	op, overwritten, kept, last := vfmadd132, x, addend, y
-	switch {
-	case isSpent(addend), isConstant(addend) && isConstant(y):
-		op, overwritten, kept, last = vfmadd231, addend, x, y
-	case isConstant(addend):
-		op, kept, last = vfmadd213, y, addend
-	}
-	r := s.copyOf(overwritten, part)
-	s.emit(inst{op: op.of(v), r: r, v: s.reg(kept, part), m: s.operand(last, part)})
-	return r
-}
+// The methods of this file work on the integers and masks of AVX2, and blend its vectors and scalar floats. Most give
+// one part of a value.
 
 func (s *selector) integers(v *ssa.Value, part int) reg {
 	x, y := v.Args[0], v.Args[1]
@@ -115,7 +40,7 @@ func (s *selector) combine(op ssa.Op, like *ssa.Value, a reg, b operand) reg {
 }
 
 func (s *selector) shift(op *opcode, x reg, count int64) reg {
-	r := s.newReg(vector)
+	r := s.newReg(op.gives)
 	s.emit(inst{op: op, v: r, m: direct(x), imm: count})
 	return r
 }
@@ -147,14 +72,10 @@ func (s *selector) blendBy(mask reg, chosen operand, other reg) reg {
 
 // blend is a Select.
 func (s *selector) blend(v *ssa.Value, part int) reg {
-	condition, x, y := v.Args[0], v.Args[1], v.Args[2]
-	isLess := condition.Op == ssa.Less && v.Type.IsFloat()
-	switch {
-	case isLess && condition.Args[0] == x && condition.Args[1] == y:
-		return s.apply(vmin.of(v), s.reg(x, part), s.operand(y, part))
-	case isLess && condition.Args[0] == y && condition.Args[1] == x:
-		return s.apply(vmax.of(v), s.reg(x, part), s.operand(y, part))
+	if r := s.blendAsExtreme(v, part); r != none {
+		return r
 	}
+	condition, x, y := v.Args[0], v.Args[1], v.Args[2]
 	mask := s.maskFor(condition, v.Type, part)
 	switch {
 	case isConstant(y) && y.Aux == 0:
@@ -171,9 +92,7 @@ func (s *selector) maskFor(condition *ssa.Value, t ssa.Type, part int) reg {
 	case !condition.Vector && condition.Op.IsComparison() && condition.Args[0].Type == t && t.IsFloat():
 		return s.compareFloats(condition, 0)
 	case !condition.Vector:
-		word := s.toGeneral(move32, s.operand(condition, 0))
-		s.emit(inst{op: neg[1], m: direct(word)})
-		return s.apply(fromGeneral[1], none, direct(word))
+		return s.apply(fromGeneral[1], none, direct(s.allBitsIf(condition)))
 	case t.Bits() == 32 || isConstant(condition):
 		return s.reg(condition, 0)
 	case s.places[condition.ID].wide[part] != none:
@@ -183,14 +102,8 @@ func (s *selector) maskFor(condition *ssa.Value, t ssa.Type, part int) reg {
 }
 
 func (s *selector) compareFloats(v *ssa.Value, part int) reg {
-	const equalTo, lessThan, atMost, atLeast, greaterThan = 0, 1, 2, 13, 14
-	x, y := v.Args[0], v.Args[1]
-	predicate := [...]int64{ssa.Equal: equalTo, ssa.Less: lessThan, ssa.LessEqual: atMost}[v.Op]
-	if isConstant(x) {
-		x, y = y, x
-		predicate = [...]int64{ssa.Equal: equalTo, ssa.Less: greaterThan, ssa.LessEqual: atLeast}[v.Op]
-	}
-	return s.applyImm(vcmp.of(x), s.reg(x, part), s.operand(y, part), predicate)
+	x, y, predicate := floatPredicate(v)
+	return s.applyImm(s.floatForm(vcmp, x), s.reg(x, part), s.operand(y, part), predicate)
 }
 
 func (s *selector) compare(v *ssa.Value, part int) reg {
