@@ -58,6 +58,7 @@ func (l *lowerer) checkIndex(index, size *ssa.Value) {
 
 func (l *lowerer) call(e *ir.Expr) []*ssa.Value {
 	f, inScope := newFrame(), len(l.slots)
+	f.branchesAreRare = l.frame.branchesAreRare
 	for i, param := range e.Func.Params {
 		arg := e.Args[i]
 		switch param.Form {

@@ -104,6 +104,7 @@ func (l *lowerer) maths(name string, args []*ssa.Value) *ssa.Value {
 		panic(err)
 	}
 	f, inScope := newFrame(), len(l.slots)
+	f.branchesAreRare = true
 	for i, param := range fn.Params {
 		f.slots[param] = l.newSlot(args[i])
 	}

@@ -63,7 +63,8 @@ type frame struct {
 	flags            []slot
 	broke, continued slot // the innermost
 
-	sharesArrays bool // it is a group kernel's own function, outside its phases
+	sharesArrays    bool // it is a group kernel's own function, outside its phases
+	branchesAreRare bool // it is in the maths library, where only unusual arguments enter an if
 }
 
 type array struct {

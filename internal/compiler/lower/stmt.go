@@ -75,7 +75,12 @@ func (l *lowerer) stmt(s ir.Stmt) {
 	case *ir.Block:
 		l.stmts(s.Body)
 	case *ir.If:
-		l.branch(l.expr(s.Cond), func() { l.stmts(s.Then) }, func() { l.stmts(s.Else) })
+		l.branch(l.expr(s.Cond), func() {
+			if f.branchesAreRare {
+				l.MarkCold()
+			}
+			l.stmts(s.Then)
+		}, func() { l.stmts(s.Else) })
 	case *ir.Switch:
 		defer l.enter()()
 		f.broke = l.pushFlag()

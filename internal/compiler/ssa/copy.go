@@ -1,5 +1,7 @@
 package ssa
 
+import "slices"
+
 // Copier builds a function from another. It is the frame of a pass.
 type Copier struct {
 	*Builder
@@ -15,6 +17,11 @@ type Copier struct {
 // NewCopier starts a function whose vectors will have so many lanes.
 func NewCopier(from *Func, lanes int) *Copier {
 	return &Copier{Builder: NewBuilder(from.Name, lanes), From: from, copies: make([]*Value, from.Values)}
+}
+
+// Fork returns a copier for the same function that starts with the same copies, and then has its own.
+func (c *Copier) Fork() *Copier {
+	return &Copier{Builder: c.Builder, From: c.From, copies: slices.Clone(c.copies)}
 }
 
 // Get returns the latest copy of a value.

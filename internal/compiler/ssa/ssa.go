@@ -204,7 +204,8 @@ type Source struct {
 
 // Target is what a CPU's vectors can do.
 type Target struct {
-	Lanes int // a power of two
+	Lanes     int // a power of two
+	Registers int // for vectors
 
 	// Predicated is true if a load or a store of any size takes a mask at no cost, and I64 converts to and from floats.
 	Predicated bool

@@ -61,7 +61,7 @@ func (l *lanewise) blend(mask *ssa.Value, chosen, others []*ssa.Value) []*ssa.Va
 // isBrief reports whether a block may run with no active lane, and costs less than a branch that is often mispredicted.
 func isBrief(block *ssa.Block) bool {
 	const most = 16
-	return len(block.Values) <= most && !slices.ContainsFunc(block.Values, func(v *ssa.Value) bool {
+	return len(block.Values) <= most && !block.Cold && !slices.ContainsFunc(block.Values, func(v *ssa.Value) bool {
 		return !v.Op.IsPure() || v.Op.IsDivision() && v.Type.IsInteger()
 	})
 }

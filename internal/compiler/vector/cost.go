@@ -10,6 +10,7 @@ import (
 // machine is a target, and a model of what code costs on it.
 type machine struct {
 	lanes      int64
+	registers  int
 	predicated bool
 }
 
@@ -114,3 +115,6 @@ func (m machine) cyclesOf(v *ssa.Value) float64 {
 	}
 	return 0.5 * registers
 }
+
+// registersOf returns how many a vector takes.
+func registersOf(v *ssa.Value) int { return v.Type.Bits() / 32 }

@@ -24,7 +24,7 @@ func (l *lanewise) accumulators(initial []*ssa.Value) []*ssa.Value {
 	accumulators := make([]*ssa.Value, len(initial))
 	for i, x := range initial {
 		accumulators[i] = l.Op(ssa.Splat, x)
-		if op := l.reducers[i]; op == ssa.Add || op == ssa.Xor { // it must count only once
+		if l.countsEachTerm(i) {
 			isFirst := l.Op(ssa.Equal, l.Iota(ssa.I32), l.Const(ssa.I32, true, 0))
 			accumulators[i] = l.Op(ssa.Select, isFirst, accumulators[i], l.Like(accumulators[i], 0))
 		}
@@ -32,33 +32,26 @@ func (l *lanewise) accumulators(initial []*ssa.Value) []*ssa.Value {
 	return accumulators
 }
 
-// wholeVectors builds the loop for rounds that fill whole vectors, as many at a time as its step has room for. Its
-// results are vectors, yet to be reduced.
-func (l *lanewise) wholeVectors(rounds ssa.Counter, accumulators []*ssa.Value) *ssa.Value {
-	body := l.loop.Blocks[0]
-	return l.For(ssa.Sequence, rounds, accumulators, func(first *ssa.Value, values []*ssa.Value) []*ssa.Value {
-		for offset := int64(0); offset < rounds.Step.Int(); offset += l.lanes {
-			l.Set(body.Params[0], ssa.Within(l.Op(ssa.Add, first, l.Like(first, offset)), body.Params[0].Range))
-			l.SetAll(body.Params[1:], values)
-			l.under(l.allLanes(), body)
-			values = l.vectors(body.Yields)
-		}
-		return values
-	})
+// countsEachTerm reports whether a carried value would change if its start were taken in twice.
+func (l *lanewise) countsEachTerm(carried int) bool {
+	return l.reducers[carried] == ssa.Add || l.reducers[carried] == ssa.Xor
 }
 
-// unrolledVectors is wholeVectors as two loops, for several at a time and for those that are left. It is given the
-// usual number of vectors, or 0.
-func (l *lanewise) unrolledVectors(rounds ssa.Counter, accumulators []*ssa.Value, usual float32) []*ssa.Value {
-	step := unrolling * l.lanes
-	end := l.endOfRuns(rounds, step)
-	several := l.wholeVectors(ssa.Counter{Start: rounds.Start, Limit: end, Step: l.Like(end, step)}, accumulators)
-	several.Rounds = usual / unrolling
-	if end == rounds.Limit {
-		return several.Results
-	}
-	rounds.Start = end
-	return brief(l.wholeVectors(rounds, several.Results), unrolling/2).Results
+// vectorLoop builds the loop for a vector at a time. Unless the rounds fill whole vectors, those past the limit must be
+// masked. Its results are vectors, yet to be reduced.
+func (l *lanewise) vectorLoop(start, limit *ssa.Value, accumulators []*ssa.Value, masked bool) *ssa.Value {
+	body := l.loop.Blocks[0]
+	rounds := ssa.Counter{Start: start, Limit: limit, Step: l.Like(start, l.lanes)}
+	return l.For(ssa.Sequence, rounds, accumulators, func(first *ssa.Value, values []*ssa.Value) []*ssa.Value {
+		l.Set(body.Params[0], ssa.Within(first, body.Params[0].Range))
+		l.SetAll(body.Params[1:], values)
+		mask := l.allLanes()
+		if masked {
+			mask = l.Op(ssa.Less, l.Iota(ssa.I32), l.Op(ssa.Splat, l.narrow(l.Op(ssa.Sub, limit, first))))
+		}
+		l.under(mask, body)
+		return l.blend(mask, l.vectors(body.Yields), values)
+	})
 }
 
 func (l *lanewise) reduce(accumulators []*ssa.Value) []*ssa.Value {
@@ -67,19 +60,6 @@ func (l *lanewise) reduce(accumulators []*ssa.Value) []*ssa.Value {
 		results[i] = l.Reduce(l.reducers[i], x)
 	}
 	return results
-}
-
-// partialVector builds a loop, of no round or one, for fewer rounds than there are lanes.
-func (l *lanewise) partialVector(start, limit *ssa.Value, accumulators []*ssa.Value) *ssa.Value {
-	body := l.loop.Blocks[0]
-	rounds := ssa.Counter{Start: start, Limit: limit, Step: l.Op(ssa.Sub, limit, start)}
-	return brief(l.For(ssa.Sequence, rounds, accumulators, func(first *ssa.Value, values []*ssa.Value) []*ssa.Value {
-		l.Set(body.Params[0], ssa.Within(first, body.Params[0].Range))
-		l.SetAll(body.Params[1:], values)
-		mask := l.Op(ssa.Less, l.Iota(ssa.I32), l.Op(ssa.Splat, l.narrow(rounds.Step)))
-		l.under(mask, body)
-		return l.blend(mask, l.vectors(body.Yields), values)
-	}), 1)
 }
 
 func (l *lanewise) allLanes() *ssa.Value { return l.Const(ssa.Bool, true, 1) }

@@ -40,11 +40,3 @@ func (m machine) unrollShortLoops(fn *ssa.Func) *ssa.Func {
 	c.Block(fn.Body)
 	return c.Finish()
 }
-
-// unrolling is how many vectors a round takes, in a loop so light that counting its rounds would cost much of its time.
-const unrolling = 4
-
-func (m machine) isLight(vectors *ssa.Value) bool {
-	const mostCycles = 8
-	return m.costOfRound(vectors) <= mostCycles
-}

@@ -11,7 +11,7 @@ import "github.com/accel/accel/internal/compiler/ssa"
 
 // Vectorise returns fn for a target.
 func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
-	m := machine{int64(target.Lanes), target.Predicated}
+	m := machine{int64(target.Lanes), target.Registers, target.Predicated}
 	fn = hoistChecks(splitRuns(m.unrollShortLoops(interchange(fn))))
 	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses()}
 	v.Rewrite = v.rewrite
@@ -62,9 +62,8 @@ func (v *vectoriser) loop(from *ssa.Value) {
 	}
 	v.Remove(scalar)
 	l := &lanewise{vectoriser: v, shapes: shapes, loop: from, reducers: reducers}
-	whole := ssa.Counter{Start: rounds.Start, Limit: v.endOfRuns(rounds, v.lanes), Step: v.Like(rounds.Start, v.lanes)}
-	accumulators := l.accumulators(initial)
-	vectors := l.wholeVectors(whole, accumulators)
+	wholeEnd, accumulators := v.endOfRuns(rounds, v.lanes), l.accumulators(initial)
+	vectors := l.vectorLoop(rounds.Start, wholeEnd, accumulators, false)
 	if ssa.ForKind(from.Aux) == ssa.Sequence {
 		vectors.Rounds = usualRounds / float32(v.lanes)
 	}
@@ -75,30 +74,48 @@ func (v *vectoriser) loop(from *ssa.Value) {
 		return
 	}
 
-	accumulated := vectors.Results
-	if trips, known := whole.Trips(); v.isLight(vectors) && (!known || trips >= unrolling) {
-		v.Remove(vectors)
-		accumulated = l.unrolledVectors(whole, accumulators, vectors.Rounds)
-	}
-	if whole.Limit == rounds.Limit {
-		v.SetAll(from.Results, l.reduce(accumulated))
+	done, accumulators := l.mostRounds(rounds, vectors)
+	if done == rounds.Limit {
+		v.SetAll(from.Results, l.reduce(accumulators))
 		return
 	}
 	leftOver := float64(v.lanes / 2) // on average
 	if trips, known := rounds.Trips(); known {
 		leftOver = float64(trips % v.lanes)
 	}
-	masked := l.partialVector(whole.Limit, rounds.Limit, accumulated)
-	if v.costOfRound(masked) < leftOver*scalarCost {
+	masked := brief(l.vectorLoop(done, rounds.Limit, accumulators, true), 1)
+	if done != wholeEnd || v.costOfRound(masked) < leftOver*scalarCost {
 		v.SetAll(from.Results, l.reduce(masked.Results))
 		return
 	}
 	v.Remove(masked)
-	results := l.reduce(accumulated)
-	scalar.Args[0] = whole.Limit
-	brief(scalar, float32(v.lanes/2))
-	copy(scalar.Args[3:], results)
-	v.Append(scalar)
+	scalar.Args[0] = done
+	copy(scalar.Args[3:], l.reduce(accumulators))
+	v.Append(brief(scalar, float32(leftOver)))
+}
+
+// mostRounds takes a loop that has just been built for whole vectors, and may put one for several at a time in its
+// place or before it. It returns where those end, and their accumulators. Fewer vectors than that are left for a
+// masked loop, if masks cost nothing, and otherwise less than one.
+func (l *lanewise) mostRounds(rounds ssa.Counter, vectors *ssa.Value) (end *ssa.Value, accumulators []*ssa.Value) {
+	whole := ssa.CounterOf(vectors)
+	count, inTurns := l.strandsFor(vectors)
+	for trips, known := whole.Trips(); known && count > trips; {
+		count /= 2
+	}
+	if count < 2 {
+		return whole.Limit, vectors.Results
+	}
+	l.Remove(vectors)
+	end = l.endOfRuns(rounds, count*l.lanes)
+	several, accumulators := l.severalVectors(ssa.Counter{Start: rounds.Start, Limit: end, Step: l.Like(end, count*l.lanes)}, vectors.Args[3:], inTurns)
+	several.Rounds = vectors.Rounds / float32(count)
+	if end == whole.Limit || l.predicated {
+		return end, accumulators
+	}
+	vectors.Args[0] = end
+	copy(vectors.Args[3:], accumulators)
+	return whole.Limit, l.Append(brief(vectors, float32(count)/2)).Results
 }
 
 // endOfRuns returns where the rounds that fill whole runs of a length end. That is a power of two.

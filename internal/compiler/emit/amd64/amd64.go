@@ -28,7 +28,7 @@ func (set InstructionSet) String() string { return [...]string{AVX2: "avx2", AVX
 
 // Target returns what the set's vectors can do. One of 64-bit elements takes two registers.
 func (set InstructionSet) Target() ssa.Target {
-	return ssa.Target{Lanes: set.vectorSize() / 4, Predicated: set == AVX512}
+	return ssa.Target{Lanes: set.vectorSize() / 4, Registers: len(allocatable[set.vectorClass()]), Predicated: set == AVX512}
 }
 
 // vectorSize returns the bytes in a register.
