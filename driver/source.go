@@ -6,6 +6,8 @@ import (
 
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/compiler/emit/c"
+	"github.com/accel/accel/internal/compiler/lower"
+	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/kernel"
 )
 
@@ -33,7 +35,7 @@ func (e *CompileError) Error() string {
 
 // Layout is what generated source is specialised for: which element arguments are values, strided
 // or stored narrow. It is comparable, and the zero value has none of those.
-type Layout struct{ layout c.Layout }
+type Layout struct{ layout lower.Layout }
 
 // LayoutOf returns the layout of a call of k.
 func LayoutOf(k *kernel.Kernel, call *Call) (l Layout) {
@@ -42,10 +44,11 @@ func LayoutOf(k *kernel.Kernel, call *Call) (l Layout) {
 			continue
 		}
 		arg, operand := &call.Args[i], &l.layout.Operands[i]
-		operand.Value = arg.Memory == nil
-		operand.Strided = arg.Strides != nil
-		if operand.Strided {
-			l.layout.Rank = len(call.Shape)
+		if arg.Memory == nil {
+			operand.Form = lower.Value
+		} else if arg.Strides != nil {
+			operand.Form = lower.Strided
+			l.layout.Rank = uint8(len(call.Shape))
 		}
 		if arg.DType != p.DType {
 			operand.Storage = arg.DType
@@ -55,12 +58,12 @@ func LayoutOf(k *kernel.Kernel, call *Call) (l Layout) {
 }
 
 // Rank returns the dimensions of the shape if an argument is strided, and otherwise 0.
-func (l *Layout) Rank() int { return l.layout.Rank }
+func (l *Layout) Rank() int { return int(l.layout.Rank) }
 
 // Operand says how an element argument is given. The storage is 0 unless it is narrower than the parameter.
 func (l *Layout) Operand(index int) (isValue, isStrided bool, storage dtype.DType) {
 	operand := l.layout.Operands[index]
-	return operand.Value, operand.Strided, operand.Storage
+	return operand.Form == lower.Value, operand.Form == lower.Strided, operand.Storage
 }
 
 // Source is a generated kernel as C for a device. Its entry point takes, in order:
@@ -133,10 +136,10 @@ type FaultRecord struct {
 
 // Err describes the fault.
 func (r *FaultRecord) Err() error {
-	switch r.Kind {
-	case c.DivisionFault:
+	switch ssa.Fault(r.Kind) {
+	case ssa.DivisionFault:
 		return errors.New("integer divide by zero")
-	case c.ShiftFault:
+	case ssa.ShiftFault:
 		return fmt.Errorf("negative shift amount %d", r.Index)
 	}
 	return fmt.Errorf("index %d is out of range for size %d", r.Index, r.Size)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/compiler/emit/c"
+	"github.com/accel/accel/internal/compiler/lower"
 	"github.com/accel/accel/internal/device/cache"
 	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/host/cc"
@@ -38,7 +39,7 @@ func describe(k *kernel.Kernel) (*cc.Compiler, *cache.Build, error) {
 		b.Source, b.Flags = c.HostHeader+"#line 1\n"+native.Source, native.Flags
 		return cc, b, nil
 	}
-	printed, err := c.Print(k, kernel.HostC, nil, 0)
+	printed, err := c.Print(k, kernel.HostC, &lower.Layout{}, 0)
 	b.Source = printed.Text
 	return cc, b, err
 }
@@ -90,7 +91,7 @@ var reports = sync.Pool{New: func() any { return new(driver.FaultRecord) }}
 
 // run panics for a fault, as a kernel's Go loop does. The frame is a worker's, and so on the heap.
 func run(entry dl.Func, f *kernel.Frame) {
-	report := reports.Get().(*driver.FaultRecord)
+	report := reports.Get().(*driver.FaultRecord) // only one that holds no fault is put back
 	entry.Quick(uintptr(unsafe.Pointer(&f.Args[0])), uintptr(f.Begin), uintptr(f.End), uintptr(f.Count), uintptr(unsafe.Pointer(&report.Kind)))
 	if report.Kind != 0 {
 		panic(report.Err())

@@ -7,12 +7,13 @@ import (
 
 	"github.com/accel/accel/internal/compiler/emit/c"
 	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/internal/compiler/lower"
 	"github.com/accel/accel/internal/ops/testkernels"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 )
 
-// FuzzDecode requires that what is decoded can be encoded again, walked, and printed as C.
+// FuzzDecode requires that what is decoded can be encoded again, walked, and printed as C or else refused by name.
 func FuzzDecode(f *testing.F) {
 	for _, family := range testkernels.AllKernels {
 		f.Add(family[0].Body())
@@ -33,11 +34,13 @@ func FuzzDecode(f *testing.F) {
 			}
 		})
 		if count := len(fn.Results) + len(fn.Params); count <= kernel.MaxArgs {
-			signature := "f 64"
+			signature := "fuzzed 64"
 			for i := range count {
 				signature += fmt.Sprintf(";a%d f32 element rw", i)
 			}
-			OK(t, ErrorOf(c.Print(kernel.DefineV1(signature+"\n"+body, nil), kernel.OpenCLC, &c.Layout{}, 64)))
+			if _, err := c.Print(kernel.DefineV1(signature+"\n"+body, nil), kernel.OpenCLC, &lower.Layout{}, 64); err != nil {
+				Fails(t, err, nil, "fuzzed")
+			}
 		}
 	})
 }

@@ -26,14 +26,3 @@ func (fn *Func) SharedBytes() (bytes int) {
 	}
 	return bytes
 }
-
-// Overtakes reports whether a phase of fn writes memory that a slower item may still be reading outside the
-// phases. It then needs a barrier before it too.
-func (p *Phase) Overtakes(fn *Func) (overtakes bool) {
-	written := map[*Var]bool{}
-	Writes(p.Body, func(v *Var) { written[v] = v.Form != Value })
-	fn.outsidePhases(func(s Stmt) {
-		Exprs(s, func(e *Expr) { overtakes = overtakes || written[e.Var] && e.Op != Len })
-	})
-	return overtakes
-}

@@ -3,11 +3,9 @@ package lower
 import (
 	"fmt"
 	"math"
-	"sync"
 
 	"github.com/accel/accel/internal/compiler/ir"
 	"github.com/accel/accel/internal/compiler/ssa"
-	"github.com/accel/accel/internal/ops/maths"
 )
 
 var (
@@ -82,32 +80,4 @@ func (l *lowerer) atomic(op ssa.AtomicOp, args []*ir.Expr) *ssa.Value {
 		return l.Atomic(op, a.Array, index, value, expected)
 	}
 	return l.Atomic(op, a.Array, operands...)
-}
-
-// library has the functions of package maths by name. Each is decoded when it is first needed, and never changed.
-var library = sync.OnceValue(func() map[string]func() (*ir.Func, error) {
-	functions := map[string]func() (*ir.Func, error){}
-	for _, family := range maths.AllKernels {
-		functions[family[0].Name()] = sync.OnceValues(func() (*ir.Func, error) { return ir.Decode(family[0].Body()) })
-	}
-	return functions
-})
-
-// maths inlines a function of the library, such as Exp32.
-func (l *lowerer) maths(name string, args []*ssa.Value) *ssa.Value {
-	decode := library()[name]
-	if decode == nil {
-		panic(fmt.Errorf("it calls the unknown function %s", name))
-	}
-	fn, err := decode()
-	if err != nil {
-		panic(err)
-	}
-	f, inScope := newFrame(), len(l.slots)
-	for i, param := range fn.Params {
-		f.slots[param] = l.newSlot(args[i])
-	}
-	result := l.inline(fn, f)[0]
-	l.slots = l.slots[:inScope]
-	return result
 }

@@ -19,7 +19,17 @@ const maxValues = 1 << 17
 var ErrTooLarge = errors.New("with its helpers inlined it is too large")
 
 // Kernel lowers k for a layout. The function's last operation is a For over the elements or groups from Begin to End.
-func Kernel(k *kernel.Kernel, layout *Layout) (lowered *ssa.Func, err error) {
+func Kernel(k *kernel.Kernel, layout *Layout) (*ssa.Func, error) {
+	return (&lowerer{kernel: k, layout: layout}).run()
+}
+
+// KernelWithCalls is [Kernel] for a target that has a compiler of its own. It leaves the maths functions as callees.
+func KernelWithCalls(k *kernel.Kernel, layout *Layout) (*ssa.Func, error) {
+	return (&lowerer{kernel: k, layout: layout, callsMaths: true}).run()
+}
+
+func (l *lowerer) run() (lowered *ssa.Func, err error) {
+	k := l.kernel
 	fn, err := ir.Decode(k.Body())
 	if err != nil {
 		return nil, err
@@ -33,7 +43,7 @@ func Kernel(k *kernel.Kernel, layout *Layout) (lowered *ssa.Func, err error) {
 			panic(r)
 		}
 	}()
-	l := &lowerer{Builder: ssa.NewBuilder(k.String(), 0), kernel: k, layout: layout}
+	l.Builder = ssa.NewBuilder(k.String(), 0)
 	l.entry(fn)
 	lowered = l.Finish()
 	return lowered, lowered.Verify()
@@ -44,6 +54,8 @@ type lowerer struct {
 	*ssa.Builder
 	kernel *kernel.Kernel
 	layout *Layout
+
+	callsMaths bool
 
 	slots []*ssa.Value // the value of each variable that is in scope, and of each flag
 	frame *frame

@@ -85,7 +85,7 @@ func (b *Builder) branch(condition *Value, holds bool, build func() []*Value) *B
 func isTrivial(block *Block) bool {
 	const most = 3
 	return len(block.Values) <= most && !block.Cold && !slices.ContainsFunc(block.Values, func(v *Value) bool {
-		return !v.Op.IsPure() || v.Op.IsDivision() || v.Op == Sqrt
+		return !v.Op.IsPure() || v.Op.IsDivision() || v.Op == Sqrt || v.Op == Call
 	})
 }
 

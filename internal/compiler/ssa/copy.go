@@ -68,6 +68,8 @@ func (c *Copier) Copy(v *Value) {
 		c.Set(v, c.Access(v.Op, v.Array, false, args...))
 	case Atomic:
 		c.Set(v, c.Atomic(AtomicOp(v.Aux), v.Array, args...))
+	case Call:
+		c.Set(v, c.Call(c.From.Callees[v.Aux], args...))
 	case Check:
 		c.Check(Fault(v.Aux), args[0], args[1], args[2])
 	case If:

@@ -11,6 +11,7 @@ func removeDead(fn *Func) {
 			l.mark(v)
 		}
 	})
+	l.mark(fn.Body.Yields...)
 	l.sweep(fn.Body)
 }
 

@@ -52,6 +52,7 @@ const (
 	Bitcast        // between an integer and the float of its width
 	FromHalf       // the bits of an IEEE half to F32
 	ToHalf
+	Call // of floats; Aux is a number in the function's Callees
 
 	Splat         // a vector of one scalar
 	Iota          // each lane's number
@@ -67,6 +68,12 @@ const (
 	Store  // index, value
 	Atomic // index, value, and for CompareExchange the value expected; Aux is an [AtomicOp]; it gives the old element
 	Clear  // zeroes the whole of an array that is not Global
+
+	// These three are for a function that each item of a grid runs by itself.
+
+	Barrier // waits for the rest of the group; Aux is the [Space] as far as which it orders accesses, Shared or Global
+	Stop    // the item goes no further
+	Try     // runs a block, which is all that a failed Check in it leaves, and gives whether one did; a Stop must then follow
 
 	// Check takes a condition, and two I64 that a fault reports: an index and a size, or a shift's count. Unless the
 	// condition holds, the item goes no further.
@@ -141,6 +148,7 @@ var opNames = [...]string{
 	Resize: "resize", Bitcast: "bitcast", FromHalf: "fromhalf", ToHalf: "tohalf",
 	Splat: "splat", Iota: "iota", LaneBits: "lanebits", Reduce: "reduce", TrailingZeros: "trailingzeros",
 	Load: "load", Gather: "gather", Store: "store", Atomic: "atomic", Clear: "clear", Check: "check",
+	Call: "call", Barrier: "barrier", Stop: "stop", Try: "try",
 	If: "if", For: "for", Loop: "loop",
 }
 

@@ -15,6 +15,10 @@ func (s Source) String() string {
 	switch s.Kind {
 	case Begin, End, Count:
 		return [...]string{"begin", "end", "count"}[s.Kind]
+	case Position:
+		return "position"
+	case Item:
+		return "item"
 	case Dim:
 		return fmt.Sprintf("shape[%d]", s.Dim)
 	case ArgValue:
@@ -83,6 +87,11 @@ func (p *printer) value(v *Value) {
 	switch v.Op {
 	case Input:
 		p.line("%s%s", defined, p.fn.Inputs[v.Aux])
+	case Call:
+		p.line("%scall %s %s", defined, p.fn.Callees[v.Aux].Name, operands(v.Args))
+	case Try:
+		p.line("%stry", defined)
+		p.block(v.Blocks[0], "")
 	case Reduce:
 		p.line("%sreduce %s %s", defined, Op(v.Aux), v.Args[0])
 	case Atomic:

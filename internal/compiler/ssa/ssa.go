@@ -162,7 +162,7 @@ type Array struct {
 // Fault is what a failed [Check] reports.
 type Fault uint64
 
-// The faults.
+// The faults. Devices' fault records have these numbers, so none may change.
 const (
 	IndexFault Fault = iota + 1
 	DivisionFault
@@ -182,6 +182,8 @@ const (
 	ArgLen                      // the length of a slice
 	ArgStride                   // the stride of an element argument along a dimension
 	ArgAddress                  // the start of an array
+	Position                    // in a grid, the item's element or group, which may be beyond the last
+	Item                        // in a grid, the item's place in its group
 )
 
 // Source is a fact about a launch.
@@ -192,11 +194,12 @@ type Source struct {
 
 // Func is a kernel, for one layout of its arguments.
 type Func struct {
-	Name   string
-	Inputs []Source // by number
-	Body   *Block
-	Lanes  int // in each vector, or 0 if there is none
-	Values int // how many have been made
+	Name    string
+	Inputs  []Source // by number
+	Callees []*Func  // by number
+	Body    *Block
+	Lanes   int // in each vector, or 0 if there is none
+	Values  int // how many have been made
 
 	Cycles float64 // a guess at what an element or a group takes, once it has been prepared for a CPU
 }

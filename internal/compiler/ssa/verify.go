@@ -77,7 +77,7 @@ func allLike(values []*Value, count int, model *Value) bool {
 func wellTyped(v *Value) bool {
 	args := v.Args
 	switch op := v.Op; {
-	case op == Input || op == Iota || op == Clear:
+	case op == Input || op == Iota || op == Clear || op == Barrier || op == Stop || op == Try:
 		return len(args) == 0
 	case op == Loop || op == For || op == If:
 		return wellTypedControl(v)
@@ -92,6 +92,8 @@ func wellTyped(v *Value) bool {
 		return numbers && allLike(args, 2, args[0]) && v.Vector == args[0].Vector
 	case op == Select:
 		return args[0].Type == Bool && args[0].Vector == v.Vector && allLike(args[1:], 2, v)
+	case op == Call:
+		return v.Type.IsFloat() && allLike(args, len(args), v)
 	case op == FMA:
 		return v.Type.IsFloat() && allLike(args, 3, v)
 	case op == Not:

@@ -1,44 +1,41 @@
 package c
 
-import "github.com/accel/accel/kernel"
-
-// space is where an array lives.
-type space int
-
-const (
-	private space = iota
-	shared
-	global
+import (
+	"github.com/accel/accel/internal/compiler/grid"
+	"github.com/accel/accel/internal/compiler/ssa"
+	"github.com/accel/accel/kernel"
 )
 
 // dialect is how one kind of C spells things.
 type dialect struct {
-	onHost       bool // the entry point takes a range of elements or groups, and their arguments as an array
-	serial       bool // a phase is a loop, and one task runs many elements or groups
-	pointerArray bool // the entry point takes its pointers as an array, and is told which task it is
-	header       string
-	doubleHeader string // or "" if it has no doubles
-	inline       string
-	spaces       [3]string // of a pointer
-	sharedArray  string
+	onHost       bool        // the entry point takes a range of elements or groups, and their arguments as an array
+	serial       bool        // a phase is a loop, and one task runs many elements or groups
+	pointerArray bool        // the entry point takes its pointers as an array, and is told which task it is
+	target       grid.Target // unless it is serial
 
+	header       string
+	doubleHeader string    // or "" if it has no doubles
+	qualifiers   string    // of a function
+	entry        string    // and of the entry point, with $items for those in a group
+	spaces       [3]string // of a pointer, by [ssa.Space]
+	sharedArray  string
+	barriers     [2]string // by the [ssa.Space] that one reaches
+
+	wideSuffix  string // of a constant of 64 bits
 	floatSuffix string // of a maths function for float32
 
-	// Formats. The atomic ones take a pointer and then their operands, and give the old value.
-	entry                     string // takes the items in a group, unless they are serial
-	task, tasks               string
-	item, group, globalItem   string
-	barrier, barrierAndFence  string
+	task, tasks             string
+	item, group, globalItem string
+
+	// Formats, which take a pointer and then the operands, and give the old value.
 	atomicAdd, atomicExchange map[int]string // by width in bytes
 	compareExchange           map[int]string
 	floatAtomicAdd            string // or "" for a loop
 	wideAtomicsHeader         string
 }
 
-const commonHeader = `typedef struct { i64 kind, index, size; i32 stop; } accel_fault;
-`
-
-const wordTypes = `typedef long long i64; typedef int i32; typedef unsigned long long u64; typedef unsigned u32; typedef unsigned short u16; typedef unsigned char u8; typedef float f32;
+const wordTypes = `typedef long long i64; typedef int i32; typedef float f32;
+typedef unsigned long long u64; typedef unsigned u32; typedef unsigned short u16; typedef unsigned char u8;
 `
 
 // cudaGroup lets a launch fold more groups into two dimensions than one can hold.
@@ -46,43 +43,46 @@ const cudaGroup = "((i64)blockIdx.y * gridDim.x + blockIdx.x)"
 
 var dialects = map[kernel.Dialect]*dialect{
 	kernel.OpenCLC: {
+		target: grid.Target{SharedMemory: 32 << 10},
 		header: `#pragma OPENCL FP_CONTRACT OFF
-typedef long i64; typedef int i32; typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8; typedef float f32;
+typedef long i64; typedef int i32; typedef float f32;
+typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;
 `,
 		doubleHeader:      "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\ntypedef double f64;\n",
 		wideAtomicsHeader: "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable",
-		inline:            "static inline",
-		spaces:            [...]string{private: "", shared: "__local ", global: "__global "},
+		qualifiers:        "static inline",
+		wideSuffix:        "ul",
+		spaces:            [...]string{ssa.Global: "__global ", ssa.Shared: "__local ", ssa.Private: ""},
 		sharedArray:       "__local ",
-		entry:             "__kernel __attribute__((reqd_work_group_size(%d, 1, 1))) void",
+		entry:             "__kernel __attribute__((reqd_work_group_size($items, 1, 1))) void",
 		item:              "get_local_id(0)",
 		group:             "get_group_id(0)",
 		globalItem:        "get_global_id(0)",
-		barrier:           "barrier(CLK_LOCAL_MEM_FENCE);",
-		barrierAndFence:   "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+		barriers:          [...]string{ssa.Global: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);", ssa.Shared: "barrier(CLK_LOCAL_MEM_FENCE);"},
 		atomicAdd:         map[int]string{4: "atomic_add(%s, %s)", 8: "atom_add(%s, %s)"},
 		atomicExchange:    map[int]string{4: "atomic_xchg(%s, %s)", 8: "atom_xchg(%s, %s)"},
 		compareExchange:   map[int]string{4: "atomic_cmpxchg(%s, %s, %s)", 8: "atom_cmpxchg(%s, %s, %s)"},
 	},
 	kernel.CUDAC: { // the compiler's options turn contraction off
+		target: grid.CUDA,
 		header: `#ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #endif
 ` + wordTypes,
 		doubleHeader:    "typedef double f64;\n",
-		inline:          "static __device__ inline",
+		qualifiers:      "static __device__ inline",
+		wideSuffix:      "ull",
 		sharedArray:     "__shared__ ",
 		floatSuffix:     "f",
-		entry:           `extern "C" __global__ __launch_bounds__(%d) void`,
+		entry:           `extern "C" __global__ __launch_bounds__($items) void`,
 		item:            "threadIdx.x",
 		group:           cudaGroup,
 		globalItem:      cudaGroup + " * blockDim.x + threadIdx.x",
-		barrier:         "__syncthreads();",
-		barrierAndFence: "__syncthreads();",
-		atomicAdd:       map[int]string{4: "atomicAdd((u32 *)%s, (u32)%s)", 8: "atomicAdd((u64 *)%s, (u64)%s)"},
-		atomicExchange:  map[int]string{4: "atomicExch((u32 *)%s, (u32)%s)", 8: "atomicExch((u64 *)%s, (u64)%s)"},
-		compareExchange: map[int]string{4: "atomicCAS((u32 *)%s, (u32)%s, (u32)%s)", 8: "atomicCAS((u64 *)%s, (u64)%s, (u64)%s)"},
-		floatAtomicAdd:  "atomicAdd((f32 *)%s, %s)",
+		barriers:        [...]string{"__syncthreads();", "__syncthreads();"},
+		atomicAdd:       map[int]string{4: "atomicAdd((u32 *)%s, %s)", 8: "atomicAdd((u64 *)%s, %s)"},
+		atomicExchange:  map[int]string{4: "atomicExch((u32 *)%s, %s)", 8: "atomicExch((u64 *)%s, %s)"},
+		compareExchange: map[int]string{4: "atomicCAS((u32 *)%s, %s, %s)", 8: "atomicCAS((u64 *)%s, %s, %s)"},
+		floatAtomicAdd:  "atomicAdd(%s, %s)",
 	},
 	kernel.BANGC: {
 		serial: true,
@@ -94,7 +94,8 @@ typedef long i64; typedef int i32; typedef ulong u64; typedef uint u32; typedef 
   return old[0];
 }
 `,
-		inline:         "static __mlu_func__",
+		qualifiers:     "static __mlu_func__",
+		wideSuffix:     "ull",
 		floatSuffix:    "f",
 		entry:          `extern "C" __mlu_global__ void`,
 		task:           "taskId",
@@ -108,11 +109,13 @@ typedef long i64; typedef int i32; typedef ulong u64; typedef uint u32; typedef 
 // standardC completes a dialect for GCC or Clang.
 func standardC(d dialect) *dialect {
 	d.header += `#include <math.h>
-typedef int64_t i64; typedef int32_t i32; typedef uint64_t u64; typedef uint32_t u32; typedef uint16_t u16; typedef uint8_t u8; typedef float f32;
+typedef int64_t i64; typedef int32_t i32; typedef float f32;
+typedef uint64_t u64; typedef uint32_t u32; typedef uint16_t u16; typedef uint8_t u8;
 `
 	d.serial = true
 	d.doubleHeader = "typedef double f64;\n"
-	d.inline = "static inline"
+	d.qualifiers = "static inline"
+	d.wideSuffix = "ull"
 	d.floatSuffix = "f"
 	d.atomicAdd = anyWidth("__atomic_fetch_add(%s, %s, __ATOMIC_RELAXED)")
 	d.atomicExchange = anyWidth("__atomic_exchange_n(%s, %s, __ATOMIC_RELAXED)")

@@ -5,195 +5,216 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/internal/compiler/grid"
+	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/kernel"
 )
 
-// entryPrinter writes the function that unpacks a launch's arguments and calls the kernel. In it,
-// argument n is a<n>, and the element or group is i.
-type entryPrinter struct {
-	*funcPrinter
-	kernel *kernel.Kernel
-	fn     *ir.Func
+// entry writes the function that a launch calls.
+type entry struct {
+	*function
+	kernel   *kernel.Kernel
+	globals  map[int]*ssa.Array // by argument, those that the kernel touches
+	shared   []*ssa.Array       // those that the entry point declares
+	fallible bool
 }
 
-// element is how one element argument is reached.
-type element struct {
-	place   string
-	storage ir.Scalar
-}
-
-func (e *entryPrinter) host() {
-	e.line("void %s(const accel_arg *args, i64 begin, i64 end, i64 count, i64 *report) {", Entry)
-	e.line("accel_fault fault = {0, 0, 0, 0}, *f = &fault;")
-	params := e.kernel.Params()
-	elements := make([]element, len(params))
-	for n, p := range params {
-		t := e.typeName(ir.ScalarOf(p.DType))
-		if p.Role == kernel.Uniform {
-			member := t
-			if narrowSignedTypes[t] != "" { // accel_arg has only its unsigned twin
-				member = "u" + t[1:]
-			}
-			e.line("const %s a%d = args[%[2]d].%s;", t, n, member)
+func newEntry(f *file, k *kernel.Kernel, fn *ssa.Func) *entry {
+	e := &entry{function: newFunction(f, fn), kernel: k, globals: map[int]*ssa.Array{}, fallible: fn.Body.Has(ssa.Check)}
+	e.inputName = e.sourceName
+	locals := 0
+	for _, array := range fn.Body.Arrays() {
+		if array.Space == ssa.Global {
+			e.globals[array.Arg] = array
+			e.arrays[array] = e.argName(array.Arg)
 			continue
 		}
-		e.line("%s *const a%d = args[%[2]d].data; const i64 a%[2]d_len = args[%[2]d].len;", t, n)
-		elements[n] = element{fmt.Sprintf("a%d[i - begin]", n), ir.ScalarOf(p.DType)}
+		e.arrays[array] = fmt.Sprintf("m%d_%s", locals, identifier(array.Name))
+		locals++
+		if array.Space == ssa.Shared && !f.serial {
+			e.shared = append(e.shared, array)
+		}
 	}
-	if !slices.ContainsFunc(params, func(p kernel.Param) bool { return p.Role == kernel.Slice && p.Write }) {
-		e.line("#pragma GCC ivdep") // an output is either apart from an input or the same array
-	}
-	e.line("for (i64 i = begin; i < end; i++) {")
-	e.run(elements)
-	e.line("}\nreport[0] = fault.kind; report[1] = fault.index; report[2] = fault.size;\n}")
+	return e
 }
 
-// device takes its arguments in the order that driver.Source documents.
-func (e *entryPrinter) device(layout *Layout, items int) {
-	words := 2
-	next := func() string {
-		words++
-		return fmt.Sprintf("words.w[%d]", words-1)
-	}
-	if layout.Rank > 0 {
-		e.line("u64 at0 = i;")
-	}
-	for d := layout.Rank - 1; d > 0; d-- {
-		e.line("const u64 size%d = words.w[%d], at%[1]d = at0 %% size%[1]d; at0 /= size%[1]d;", d, 1+d)
-		words++
-	}
-
-	params := e.kernel.Params()
-	elements := make([]element, len(params))
-	var pointers []string
-	for n, p := range params {
-		operand, storage := layout.Operands[n], ir.ScalarOf(p.DType)
-		if p.Role == kernel.Uniform || operand.Value {
-			e.line("const %s a%d = %s;", e.typeName(storage), n, e.fromBits(storage, next()))
-			elements[n] = element{fmt.Sprint("a", n), storage}
-			continue
-		}
-		if operand.Storage != 0 {
-			storage = ir.ScalarOf(operand.Storage)
-		}
-		pointer := e.spaces[global] + e.typeName(storage) + " *"
-		pointers = append(pointers, fmt.Sprint(pointer, "p", n))
-		e.line("%sconst a%d = p%[2]d + %s;", pointer, n, next())
-		terms := []string{"i"}
-		if p.Role == kernel.Slice {
-			e.line("const i64 a%d_len = %s;", n, next())
-		} else if operand.Strided {
-			terms = nil
-			for d := range layout.Rank {
-				terms = append(terms, fmt.Sprintf("at%d * %s", d, next()))
-			}
-		}
-		elements[n] = element{fmt.Sprintf("a%d[%s]", n, strings.Join(terms, " + ")), storage}
-	}
-
-	e.run(elements)
-	e.line("}")
-	if e.fallible {
-		// The first item to find another launch's ticket in the record fills it in.
-		pointers = append(pointers, e.spaces[global]+"i64 *faults")
-		e.line("if (fault.kind) {\n%si64 *record = faults + 4 * (words.w[1] >> 32);\nconst u32 ticket = (u32)words.w[1];", e.spaces[global])
-		e.line("if (%s != ticket) { record[1] = fault.kind; record[2] = fault.index; record[3] = fault.size; }\n}",
-			fmt.Sprintf(e.atomicExchange[4], "(volatile "+e.spaces[global]+"u32 *)record", "ticket"))
-	}
-
-	body := e.String()
-	e.Reset()
-	e.line("typedef struct { i64 w[%d]; } accel_words;", words)
-	heading := e.entry
-	if !e.serial {
-		heading = fmt.Sprintf(e.entry, items)
-	}
-	if e.pointerArray {
-		e.line("void %s(void *const *pointers, const i64 *all, i64 task, i64 tasks) {", Entry)
-		e.line("accel_words words;\nfor (int w = 0; w < %d; w++) words.w[w] = all[w];", words)
-		for i, pointer := range pointers {
-			e.line("%s = pointers[%d];", pointer, i)
-		}
-	} else {
-		e.line("%s %s(%s) {", heading, Entry, strings.Join(append(pointers, "const accel_words words"), ", "))
-	}
-	for _, v := range e.sharedArrays() { // only an entry point may declare them, in its outermost block
-		e.line("%s%s %s[%d];", e.sharedArray, e.typeName(v.Type), name(v), v.Len)
-	}
-	e.line("accel_fault fault = {0, 0, 0, 0}, *f = &fault;\nconst i64 count = words.w[0];\n%s {\n%s}", e.distribute(), body)
+func (e *entry) argName(n int) string {
+	return fmt.Sprintf("a%d_%s", n, identifier(e.kernel.Params()[n].Name))
 }
 
-func (e *entryPrinter) sharedArrays() []*ir.Var {
-	if e.kernel.GroupSize() == 0 || e.serial {
-		return nil
+func (e *entry) sourceName(s ssa.Source) string {
+	switch s.Kind {
+	case ssa.Dim:
+		return fmt.Sprint("size", s.Dim)
+	case ssa.ArgValue:
+		return e.argName(s.Arg)
+	case ssa.ArgLen:
+		return e.argName(s.Arg) + "_len"
+	case ssa.ArgStride:
+		return fmt.Sprint(e.argName(s.Arg), "_stride", s.Dim)
 	}
-	return e.fn.SharedArrays()
+	return s.String()
 }
 
-// distribute heads the block that gives i each of the elements or groups that fall to this item or task.
-func (e *entryPrinter) distribute() string {
-	switch {
-	case e.needsOneTask:
-		return fmt.Sprintf("for (i64 i = 0; %s == 0 && i < count; i++)", e.task)
-	case e.serial:
-		return fmt.Sprintf("const i64 each = (count + %[2]s - 1) / %[2]s, first = each * %[1]s;\nfor (i64 i = first; i < first + each && i < count; i++)", e.task, e.tasks)
-	case e.kernel.GroupSize() == 0:
-		return fmt.Sprintf("const i64 i = %s;\nif (i < count)", e.globalItem)
-	case e.group == cudaGroup: // whose grid may have more groups than were asked for
-		return fmt.Sprintf("const i64 i = %s;\nif (i < count)", e.group)
-	}
-	return fmt.Sprintf("const i64 i = %s;\n", e.group)
-}
-
-// run calls the kernel's function for element or group i.
-func (e *entryPrinter) run(elements []element) {
-	params, results := e.kernel.Params(), len(e.fn.Results)
-	builtins := len(e.fn.Params) + results - len(params)
-	args := append([]string{"f"}, []string{"i", "count"}[:builtins]...)
-	spaces := make([]space, builtins)
-	var stores []string
-	store := func(n int, value string) {
-		stores = append(stores, fmt.Sprintf("%s = %s;", elements[n].place, e.convert(elements[n].storage, ir.ScalarOf(params[n].DType), value)))
-	}
-	if results == 1 {
-		store(0, "result")
-	} else {
-		for n := range results {
-			store(n, fmt.Sprint("result.r", n))
+// declareInputs gives each input its variable. The caller has declared those for which word returns "".
+func (e *entry) declareInputs(word func(ssa.Source) string) {
+	var inputs []*ssa.Value
+	e.fn.Body.Walk(func(v *ssa.Value) {
+		if v.Op == ssa.Input {
+			inputs = append(inputs, v)
 		}
-	}
-	for i, v := range e.fn.Params[builtins:] {
-		n := results + i
-		in := private
-		if v.Form == ir.Slice {
-			in = global
-		}
-		spaces = append(spaces, in)
+	})
+	slices.SortFunc(inputs, func(x, y *ssa.Value) int { return int(x.Aux) - int(y.Aux) })
+	for _, v := range inputs {
+		source := e.fn.Inputs[v.Aux]
+		text := word(source)
 		switch {
-		case params[n].Role == kernel.Uniform:
-			args = append(args, fmt.Sprint("a", n))
-		case v.Form == ir.Slice:
-			args = append(args, fmt.Sprintf("a%d, a%[1]d_len", n))
-		default:
-			e.line("%s e%d = %s;", e.typeName(v.Type), n, e.convert(v.Type, elements[n].storage, elements[n].place))
-			arg := fmt.Sprint("e", n)
-			if v.Form == ir.Pointer {
-				arg = "&" + arg
+		case text == "":
+			continue
+		case v.Type == ssa.Bool:
+			text = "(u8)" + text + " != 0"
+		case v.Type.IsFloat():
+			text = e.fromBits(v.Type, text)
+		}
+		e.line("const %s %s = %s;", e.typeName(v.Type), e.sourceName(source), text)
+	}
+}
+
+// run writes the kernel's body. A fault leaves it for what the caller writes next.
+func (e *entry) run() {
+	if !e.fallible {
+		e.block(e.fn.Body)
+		return
+	}
+	e.define("CHECK", func() string { return checkMacro })
+	e.line("i64 fault = 0, fault_index = 0, fault_size = 0;")
+	e.onStop, e.onFault = "report", "report"
+	e.nest("", func() { e.block(e.fn.Body) })
+	e.label("report")
+}
+
+const checkMacro = `#define CHECK(holds, kind, index, size, otherwise) \
+  if (!(holds)) { fault = kind; fault_index = index; fault_size = size; goto otherwise; }`
+
+func (e *entry) host() {
+	params := e.kernel.Params()
+	e.nest(fmt.Sprintf("void %s(const accel_arg *args, u64 begin, u64 end, u64 count, i64 *record)", Entry), func() {
+		for n, p := range params {
+			array := e.globals[n]
+			if array == nil {
+				continue
 			}
-			args = append(args, arg)
-			if params[n].Write {
-				store(n, fmt.Sprint("e", n))
+			e.line("%s *const %s = args[%d].data;", e.elementName(array.Storage), e.argName(n), n)
+			if p.Role == kernel.Element {
+				e.fromBegin = append(e.fromBegin, array)
 			}
 		}
-	}
-	for _, v := range e.sharedArrays() {
-		args = append(args, name(v))
-	}
+		e.declareInputs(func(s ssa.Source) string {
+			switch s.Kind {
+			case ssa.ArgValue:
+				return fmt.Sprintf("args[%d].i64", s.Arg)
+			case ssa.ArgLen:
+				return fmt.Sprintf("args[%d].len", s.Arg)
+			}
+			return ""
+		})
+		// An output is either apart from an input or the same array.
+		e.independent = !slices.ContainsFunc(params, func(p kernel.Param) bool { return p.Role == kernel.Slice && p.Write })
+		e.run()
+		if e.fallible {
+			e.line("record[0] = fault; record[1] = fault_index; record[2] = fault_size;")
+		}
+	})
+}
 
-	call := fmt.Sprintf("%s(%s);", e.function(e.fn, spaces, e.kernel.GroupSize()), strings.Join(args, ", "))
-	if results > 0 {
-		call = "const " + e.resultType(e.fn.Results) + " result = " + call
+func (e *entry) device(signature *grid.Signature, items int) {
+	pointers := e.pointers(signature)
+	words := "words.w"
+	var heading string
+	switch {
+	case e.pointerArray:
+		words = "words"
+		heading = fmt.Sprintf("void %s(void *const *pointers, const i64 *words, i64 task, i64 tasks)", Entry)
+	default:
+		e.line("typedef struct { i64 w[%d]; } accel_words;\n", signature.Words)
+		params := slices.Concat(pointers, []string{"const accel_words words"})
+		heading = fmt.Sprintf("%s %s(\n    %s)", strings.ReplaceAll(e.entry, "$items", fmt.Sprint(items)), Entry, strings.Join(params, ", "))
 	}
-	e.line("%s\n%s", call, strings.Join(stores, "\n"))
+	word := func(s ssa.Source) string { return fmt.Sprintf("%s[%d]", words, signature.WordOf[s]) }
+
+	e.nest(heading, func() {
+		for i, pointer := range pointers {
+			if e.pointerArray {
+				e.line("%s = pointers[%d];", pointer, i)
+			}
+		}
+		for _, array := range e.shared { // only an entry point may declare them, in its outermost block
+			e.line("%s%s %s[%d];", e.sharedArray, e.elementName(array.Storage), e.arrays[array], array.Len)
+		}
+		for _, n := range signature.Pointers {
+			if e.globals[n] != nil {
+				e.line("%s += %s;", e.argName(n), word(ssa.Source{Kind: ssa.ArgAddress, Arg: n}))
+			}
+		}
+		if e.serial {
+			e.shareAmongTasks(word(ssa.Source{Kind: ssa.Count}))
+		}
+		e.declareInputs(func(s ssa.Source) string {
+			switch {
+			case s.Kind == ssa.Begin || s.Kind == ssa.End:
+				return ""
+			case s.Kind == ssa.Item:
+				return e.item
+			case s.Kind == ssa.Position && e.kernel.GroupSize() > 0:
+				return e.group
+			case s.Kind == ssa.Position:
+				return e.globalItem
+			}
+			return word(s)
+		})
+		e.run()
+		if e.fallible {
+			e.report(fmt.Sprintf("%s[%d]", words, grid.FaultWord))
+		}
+	})
+}
+
+// pointers returns the declarations of those that the entry point takes.
+func (e *entry) pointers(signature *grid.Signature) (pointers []string) {
+	for _, n := range signature.Pointers {
+		element := "u8"
+		if array := e.globals[n]; array != nil {
+			element = e.elementName(array.Storage)
+		}
+		pointers = append(pointers, fmt.Sprintf("%s%s *%s", e.spaces[ssa.Global], element, e.argName(n)))
+	}
+	if e.fallible {
+		pointers = append(pointers, e.spaces[ssa.Global]+"i64 *faults")
+	}
+	return pointers
+}
+
+// shareAmongTasks declares which elements or groups fall to this task. The first takes them all if its atomics are
+// plain updates.
+func (e *entry) shareAmongTasks(count string) {
+	each := fmt.Sprintf("(%s + %s - 1) / %[2]s", count, e.tasks)
+	e.fn.Body.Walk(func(v *ssa.Value) {
+		if v.Op == ssa.Atomic && v.Array.Space == ssa.Global && e.atomicAdd == nil {
+			each = count
+		}
+	})
+	e.line("const u64 each = %s, begin = each * %s;", each, e.task)
+	e.line("const u64 end = begin + each < (u64)%s ? begin + each : %[1]s;", count)
+}
+
+// report has the first item to find another launch's ticket in the record fill it in.
+func (e *entry) report(place string) {
+	global := e.spaces[ssa.Global]
+	e.nest("if (fault)", func() {
+		e.line("%si64 *record = faults + 4 * (%s >> 32);", global, place)
+		e.line("const u32 ticket = %s;", place)
+		e.nest(fmt.Sprintf("if (%s != ticket)", fmt.Sprintf(e.atomicExchange[4], "(volatile "+global+"u32 *)record", "ticket")), func() {
+			e.line("record[1] = fault; record[2] = fault_index; record[3] = fault_size;")
+		})
+	})
 }

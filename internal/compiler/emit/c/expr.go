@@ -6,159 +6,270 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/internal/compiler/ssa"
 )
 
-func (f *funcPrinter) exprs(list []*ir.Expr) string {
-	printed := make([]string, len(list))
-	for i, e := range list {
-		printed[i] = f.expr(e)
-	}
-	return strings.Join(printed, ", ")
+// level is how loosely an expression binds. It is coarser than C's precedence, so that no reader need know all of that.
+type level int
+
+const (
+	primary level = iota
+	unary
+	multiplicative
+	additive
+	comparison
+	loose
+)
+
+// expr is an expression that has no effect.
+type expr struct {
+	text  string
+	level level
 }
 
-// expr returns C whose value is within e's type, and which needs no parentheses.
-func (f *funcPrinter) expr(e *ir.Expr) string {
-	switch e.Op {
-	case ir.Const:
-		return f.constant(e)
-	case ir.Load:
-		if e.Var.Form == ir.Pointer {
-			return "(*" + name(e.Var) + ")"
-		}
-		return name(e.Var)
-	case ir.Ref:
-		if e.Var.Form == ir.Pointer {
-			return name(e.Var)
-		}
-		return name(e.Var) + ", " + length(e.Var)
-	case ir.Len:
-		return length(e.Var)
-	case ir.Index:
-		if f.isInRange(e) {
-			return fmt.Sprintf("%s[%s]", name(e.Var), f.expr(e.Args[0]))
-		}
-		return fmt.Sprintf("%s(f, %s, %s, %s)", f.load(e.Type, f.spaceOf[e.Var]), name(e.Var), length(e.Var), f.expr(e.Args[0]))
-	case ir.Unary:
-		return f.unary(e)
-	case ir.Binary:
-		return f.binary(e)
-	case ir.Convert:
-		return f.convert(e.Type, e.Args[0].Type, f.expr(e.Args[0]))
-	case ir.Intrinsic:
-		return f.intrinsic(e)
+func (e expr) String() string { return e.text }
+
+// within returns the text, in parentheses if it binds more loosely than a level.
+func (e expr) within(l level) string {
+	if e.level > l {
+		return "(" + e.text + ")"
 	}
-	spaces, args := make([]space, len(e.Args)), "f"
-	for i, arg := range e.Args {
-		args += ", " + f.expr(arg)
-		if arg.Op == ir.Ref {
-			spaces[i] = f.spaceOf[arg.Var]
-		}
-	}
-	return fmt.Sprintf("%s(%s)", f.function(e.Func, spaces, 0), args)
+	return e.text
 }
 
-// isInRange knows of a constant, and of an item's own element of an array.
-func (f *funcPrinter) isInRange(e *ir.Expr) bool {
-	index := e.Args[0]
-	return e.Var.Form == ir.Array && (index.Op == ir.Const && index.Bits < uint64(e.Var.Len) ||
-		index.Op == ir.Load && f.below[index.Var] > 0 && f.below[index.Var] <= e.Var.Len)
-}
+func cast(to string, x expr) expr { return expr{"(" + to + ")" + x.within(unary), unary} }
 
-func (p *printer) constant(e *ir.Expr) string {
-	t := p.typeName(e.Type)
+func call(name, args string) expr { return expr{name + "(" + args + ")", primary} }
+
+// infix groups from the left at the two levels of arithmetic.
+func infix(x expr, operator string, y expr, l level) expr {
+	left, right := l-1, l-1
 	switch {
-	case e.Type.IsFloat():
-		literal := strconv.FormatFloat(math.Float64frombits(e.Bits), 'x', -1, 64)
-		if e.Type == ir.F32 {
-			literal += "f"
-		}
-		return "(" + literal + ")"
-	case e.Bits <= math.MaxInt32:
-		return fmt.Sprintf("((%s)%d)", t, e.Bits)
-	default:
-		return fmt.Sprintf("((%s)%#xu)", t, e.Bits)
+	case l <= additive:
+		left = l
+	case l == loose && operator != "&&" && operator != "||":
+		left, right = unary, unary
 	}
+	return expr{x.within(left) + " " + operator + " " + y.within(right), l}
 }
 
-func (f *funcPrinter) unary(e *ir.Expr) string {
-	x := f.expr(e.Args[0])
-	if e.Type.IsFloat() || e.Type == ir.Bool {
-		return "(" + e.Name + x + ")"
-	}
-	return fmt.Sprintf("((%s)%s(%s)%s)", f.typeName(e.Type), strings.Replace(e.Name, "^", "~", 1), unsigned(e.Type), x)
-}
-
-func (f *funcPrinter) binary(e *ir.Expr) string {
-	right := e.Args[1]
-	t := f.typeName(e.Type)
-	x := f.expr(e.Args[0])
-	y := f.expr(right)
-	if e.Type.IsFloat() || e.Type == ir.Bool {
-		return fmt.Sprintf("(%s %s %s)", x, e.Name, y)
-	}
-	switch e.Name {
-	case "/", "%":
-		if right.Op == ir.Const && right.Bits != 0 && right.Bits != math.MaxUint64 {
-			return fmt.Sprintf("((%s)(%s %s %s))", t, x, e.Name, y)
-		}
-		return fmt.Sprintf("%s(f, %s, %s)", f.divide(e.Type, e.Name), x, y)
-	case "<<", ">>":
-		if right.Type.IsSigned() && (right.Op != ir.Const || int64(right.Bits) < 0) {
-			y = fmt.Sprintf("%s(f, %s)", f.shiftCount(), y)
-		}
-		return fmt.Sprintf("%s(%s, %s)", f.shift(e.Type, e.Name), x, y)
-	}
-	return fmt.Sprintf("((%s)((%s)%s %s(%[2]s)%[5]s))", t, unsigned(e.Type), x, strings.Replace(e.Name, "&^", "& ~", 1), y)
-}
-
-func (p *printer) convert(to, from ir.Scalar, x string) string {
+// expr returns a value, with exactly its type.
+func (f *function) expr(v *ssa.Value) expr {
 	switch {
-	case to == from:
-		return x
-	case from.IsHalf():
-		return p.convert(to, ir.F32, p.widen(from)+"("+x+")")
-	case to.IsHalf():
-		return p.narrow(to) + "(" + p.convert(ir.F32, from, x) + ")"
-	case to == ir.Bool:
-		return "(" + x + " != 0)"
-	case from.IsFloat() && !to.IsFloat():
-		return p.saturate(to, from) + "(" + x + ")"
+	case v.IsConst() || v.Op == ssa.Undef:
+		return f.constant(v.Type, v.Aux)
+	case v.Op == ssa.Input:
+		return expr{f.inputName(f.fn.Inputs[v.Aux]), primary}
+	case f.inline[v.ID]:
+		return f.operation(v)
 	}
-	return "((" + p.typeName(to) + ")" + x + ")"
+	return expr{f.names[v.ID], primary}
 }
 
-func (f *funcPrinter) intrinsic(e *ir.Expr) string {
-	switch e.Name {
-	case "min", "max":
-		x := f.expr(e.Args[0])
-		for _, arg := range e.Args[1:] {
-			x = fmt.Sprintf("%s(%s, %s)", f.extreme(e.Type, e.Name), x, f.expr(arg))
-		}
-		return x
-	case "Inf":
-		return "((" + f.typeName(e.Type) + ")INFINITY)"
-	case "Float32bits", "Float64bits":
-		return f.toBits(e.Args[0].Type, f.exprs(e.Args))
-	case "Float32frombits", "Float64frombits":
-		return f.fromBits(e.Type, f.exprs(e.Args))
-	case "IsNaN":
-		return f.helper("isnan", e.Args[0].Type, "u8 $name($T x) { return x != x; }") + "(" + f.exprs(e.Args) + ")"
-	case "Select":
-		return f.helper("select", e.Type, "$T $name(u8 c, $T a, $T b) { return c ? a : b; }") + "(" + f.exprs(e.Args) + ")"
-	case "Bound":
-		return f.helper("bound", ir.Int, "i64 $name(accel_fault *f, i64 i, i64 n) { return "+f.check()+"(f, i, n) ? i : 0; }") + "(f, " + f.exprs(e.Args) + ")"
-	case "Abs":
-		if !e.Type.IsFloat() {
-			return f.helper("abs", e.Type, "$T $name($T x) { return x > 0 ? x : ($T)-($U)x; }") + "(" + f.exprs(e.Args) + ")"
-		}
+// converted returns a value for a place where C converts it to its type, so that a small integer needs no suffix.
+func (f *function) converted(v *ssa.Value) expr {
+	if v.IsConst() && v.Type.IsInteger() && v.Aux <= math.MaxUint16 {
+		return expr{strconv.FormatInt(v.Int(), 10), primary}
 	}
-	if operation, ok := strings.CutPrefix(e.Name, "Atomic"); ok {
-		return fmt.Sprintf("%s(f, %s)", f.atomic(operation, e.Type, f.spaceOf[e.Args[0].Var]), f.exprs(e.Args))
+	return f.expr(v)
+}
+
+func (f *function) plain(v *ssa.Value) string { return f.converted(v).text }
+
+func (f *function) list(values []*ssa.Value) string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = f.plain(v)
 	}
-	function := strings.NewReplacer("abs", "fabs", "round", "rint").Replace(strings.ToLower(e.Name))
-	if e.Type == ir.F32 {
-		function += f.floatSuffix
+	return strings.Join(texts, ", ")
+}
+
+// signed returns an integer as the signed type of its width.
+func (f *function) signed(v *ssa.Value) expr {
+	if v.IsConst() && v.Int() > math.MinInt32 && v.Int() <= math.MaxInt32 {
+		return expr{strconv.FormatInt(v.Int(), 10), unary}
 	}
-	return function + "(" + f.exprs(e.Args) + ")"
+	return cast(signedName(v.Type), f.expr(v))
+}
+
+func isNatural(v *ssa.Value) bool { return v.Range.Lo >= 0 }
+
+// pair spells an operator whose operands have one type.
+func (f *function) pair(x *ssa.Value, operator string, y *ssa.Value, l level) expr {
+	if y.IsConst() {
+		return infix(f.expr(x), operator, f.converted(y), l)
+	}
+	return infix(f.converted(x), operator, f.expr(y), l)
+}
+
+// signedPair is pair for an operator that takes integers as signed.
+func (f *function) signedPair(x *ssa.Value, operator string, y *ssa.Value, l level) expr {
+	if x.Type.IsFloat() || isNatural(x) && isNatural(y) {
+		return f.pair(x, operator, y, l)
+	}
+	return infix(f.signed(x), operator, f.signed(y), l)
+}
+
+func (f *file) constant(t ssa.Type, bits uint64) expr {
+	switch t {
+	case ssa.Bool:
+		return expr{strconv.FormatUint(bits, 10), primary}
+	case ssa.F32:
+		return f.floatConstant(t, float64(math.Float32frombits(uint32(bits))), bits)
+	case ssa.F64:
+		return f.floatConstant(t, math.Float64frombits(bits), bits)
+	}
+	suffix := f.wideSuffix
+	if t == ssa.I32 {
+		bits, suffix = uint64(uint32(bits)), "u"
+	}
+	if bits <= math.MaxUint16 {
+		return expr{fmt.Sprintf("%d%s", bits, suffix), primary}
+	}
+	return expr{fmt.Sprintf("%#x%s", bits, suffix), primary}
+}
+
+// floatConstant is decimal where that is short, and leaves a compiler nothing to round twice.
+func (f *file) floatConstant(t ssa.Type, x float64, bits uint64) expr {
+	name := f.typeName(t)
+	text := strconv.FormatFloat(x, 'f', -1, 64)
+	switch {
+	case math.IsNaN(x):
+		return expr{f.fromBits(t, fmt.Sprintf("%#xu", bits)), primary}
+	case math.IsInf(x, 1):
+		return cast(name, expr{text: "INFINITY"})
+	case math.IsInf(x, -1):
+		return cast(name, expr{text: "-INFINITY"})
+	case len(text) > 10:
+		text = strconv.FormatFloat(x, 'x', -1, 64)
+	case !strings.Contains(text, "."):
+		text += ".0"
+	}
+	if t == ssa.F32 {
+		text += "f"
+	}
+	return expr{text, unary}
+}
+
+// operation spells one that has no effect.
+func (f *function) operation(v *ssa.Value) expr {
+	x, y := v.Args[0], v.Args[len(v.Args)-1]
+	switch op := v.Op; {
+	case op == ssa.Add && y.IsConst() && y.Type.IsInteger() && y.Int() < 0 && y.Int() > math.MinInt32:
+		return infix(f.expr(x), "-", expr{text: strconv.FormatInt(-y.Int(), 10)}, additive)
+	case op == ssa.Add || op == ssa.Sub:
+		return f.pair(x, operators[op], y, additive)
+	case op == ssa.Mul || op == ssa.Div && v.Type.IsFloat():
+		return f.pair(x, operators[op], y, multiplicative)
+	case op.IsDivision():
+		return f.division(v)
+	case op == ssa.Min || op == ssa.Max:
+		return call(f.extreme(op, v.Type), f.list(v.Args))
+	case (op == ssa.And || op == ssa.Or) && v.Type == ssa.Bool:
+		return infix(f.expr(x), operators[op]+operators[op], f.expr(y), loose)
+	case op == ssa.And || op == ssa.Or || op == ssa.Xor:
+		return f.pair(x, operators[op], y, loose)
+	case op >= ssa.ShiftLeft && op <= ssa.ShiftRightSigned:
+		return f.shift(v)
+	case op.IsComparison():
+		return f.compare(v, operators[op])
+	case op == ssa.Not:
+		return f.not(x)
+	case op == ssa.Select:
+		return expr{fmt.Sprintf("%s ? %s : %s", f.expr(x).within(comparison), f.expr(v.Args[1]).within(additive), f.expr(y).within(additive)), loose}
+	case op == ssa.Neg:
+		return expr{"-" + f.expr(x).within(primary), unary}
+	case op == ssa.Call:
+		return call(f.callee(f.fn.Callees[v.Aux]), f.list(v.Args))
+	case floatFunctions[op] != "":
+		return call(f.floatFunction(floatFunctions[op], v.Type), f.list(v.Args))
+	}
+	return f.conversion(v)
+}
+
+var (
+	operators = map[ssa.Op]string{
+		ssa.Add: "+", ssa.Sub: "-", ssa.Mul: "*", ssa.Div: "/", ssa.DivUnsigned: "/", ssa.Rem: "%", ssa.RemUnsigned: "%",
+		ssa.And: "&", ssa.Or: "|", ssa.Xor: "^", ssa.ShiftLeft: "<<", ssa.ShiftRight: ">>", ssa.ShiftRightSigned: ">>",
+		ssa.Equal: "==", ssa.Less: "<", ssa.LessEqual: "<=", ssa.LessUnsigned: "<",
+	}
+
+	// Each of these is exact or correctly rounded, but for an OpenCL device's square root of a float32.
+	floatFunctions = map[ssa.Op]string{
+		ssa.Abs: "fabs", ssa.Sqrt: "sqrt", ssa.Floor: "floor", ssa.Ceil: "ceil", ssa.Round: "rint", ssa.FMA: "fma",
+	}
+)
+
+func (f *file) floatFunction(name string, t ssa.Type) string {
+	if t == ssa.F32 {
+		return name + f.floatSuffix
+	}
+	return name
+}
+
+func (f *function) compare(v *ssa.Value, operator string) expr {
+	if v.Op == ssa.Less {
+		return f.signedPair(v.Args[0], operator, v.Args[1], comparison)
+	}
+	return f.pair(v.Args[0], operator, v.Args[1], comparison)
+}
+
+// not returns the opposite of a condition.
+func (f *function) not(v *ssa.Value) expr {
+	switch {
+	case !f.inline[v.ID]:
+	case v.Op == ssa.Not:
+		return f.expr(v.Args[0])
+	case v.Op == ssa.Equal:
+		return f.compare(v, "!=")
+	case v.Op.IsComparison() && v.Args[0].Type.IsInteger():
+		return f.compare(v, ">=")
+	}
+	return expr{"!" + f.expr(v).within(primary), unary}
+}
+
+// division uses C's own where no divisor can trap. It may be computed ahead of the check of its divisor.
+func (f *function) division(v *ssa.Value) expr {
+	x, y := v.Args[0], v.Args[1]
+	isSigned := (v.Op == ssa.Div || v.Op == ssa.Rem) && (!isNatural(x) || !isNatural(y))
+	switch {
+	case y.Range.Lo <= 0:
+		return call(f.totalDivision(operators[v.Op], isSigned, v.Type), f.list(v.Args))
+	case isSigned:
+		return cast(bitsName(v.Type), f.signedPair(x, operators[v.Op], y, multiplicative))
+	}
+	return f.pair(x, operators[v.Op], y, multiplicative)
+}
+
+// shift masks a count that may be too long, for which C defines nothing.
+func (f *function) shift(v *ssa.Value) expr {
+	x, y := v.Args[0], v.Args[1]
+	longest := int64(v.Type.Bits() - 1)
+	count := f.converted(y)
+	if !y.Range.In(ssa.Range{Hi: longest}) {
+		count = infix(count, "&", expr{text: strconv.FormatInt(longest, 10)}, loose)
+	}
+	if v.Op == ssa.ShiftRightSigned && !isNatural(x) {
+		return cast(bitsName(v.Type), infix(cast(signedName(v.Type), f.expr(x)), ">>", count, loose))
+	}
+	return infix(f.expr(x), operators[v.Op], count, loose)
+}
+
+func (f *function) conversion(v *ssa.Value) expr {
+	x, to := v.Args[0], f.typeName(v.Type)
+	switch op := v.Op; {
+	case op == ssa.ToFloat, op == ssa.Extend && !isNatural(x):
+		return cast(to, f.signed(x))
+	case op == ssa.ToInteger:
+		return call(f.toInteger(v.Type, x.Type), f.plain(x))
+	case op == ssa.Bitcast && v.Type.IsFloat():
+		return expr{f.fromBits(v.Type, f.plain(x)), primary}
+	case op == ssa.Bitcast:
+		return expr{f.toBits(x.Type, f.plain(x)), primary}
+	case op == ssa.FromHalf:
+		return call(f.fromHalf(), f.plain(x))
+	case op == ssa.ToHalf:
+		return call(f.toHalf(), f.plain(x))
+	}
+	return cast(to, f.expr(x))
 }

@@ -5,278 +5,216 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/internal/compiler/ssa"
 )
 
-// funcPrinter writes one function. Each takes f, where its checks record the first fault. A slice
-// is a pointer and a length.
-type funcPrinter struct {
-	*printer
+// function writes the statements of one.
+type function struct {
+	*file
 	strings.Builder
-	fn      *ir.Func
-	spaceOf map[*ir.Var]space
-	below   map[*ir.Var]int // variables that are known to lie from 0 up to a number
-	names   int
+	fn    *ssa.Func
+	depth int // of braces
 
-	items       int // in the group, if this is a group kernel on a device
-	loops       int
-	continueVia string // a label, or "" for the statement
+	inline    []bool   // by ID: the value is spelt where it is used, and has no variable
+	names     []string // by ID
+	variables int
+	labels    int
+	arrays    map[*ssa.Array]string
+	inputName func(ssa.Source) string
+
+	onFault, onStop string // labels; with none for the second, the function returns
+
+	// Of host C.
+	fromBegin   []*ssa.Array // those that start at the first element to run
+	independent bool         // no element's round reads what another's writes
 }
 
-func (p *printer) newFunc() *funcPrinter {
-	return &funcPrinter{printer: p, spaceOf: map[*ir.Var]space{}, below: map[*ir.Var]int{}}
+func newFunction(f *file, fn *ssa.Func) *function {
+	return &function{file: f, fn: fn, inline: chooseInline(fn), names: make([]string, fn.Values), arrays: map[*ssa.Array]string{}}
 }
 
-func (f *funcPrinter) line(format string, args ...any) { fmt.Fprintf(f, format+"\n", args...) }
-
-func (f *funcPrinter) fresh(prefix string) string {
-	f.names++
-	return fmt.Sprint(prefix, f.names)
-}
-
-func name(v *ir.Var) string { return identifier("v_", v.Name) }
-
-func length(v *ir.Var) string {
-	if v.Form == ir.Array {
-		return fmt.Sprint(v.Len)
-	}
-	return identifier("n_", v.Name)
-}
-
-// function defines fn for parameters in those spaces, and returns its name.
-func (p *printer) function(fn *ir.Func, spaces []space, groupSize int) string {
-	cName := identifier("", fn.Name) + "_in"
-	for i, v := range fn.Params {
-		if v.Form == ir.Slice {
-			cName += fmt.Sprint(spaces[i])
+// callee defines a function of floats, and returns its name.
+func (f *file) callee(fn *ssa.Func) string {
+	name := "accel_" + strings.ToLower(fn.Name)
+	return f.define(name, func() string {
+		body, result := newFunction(f, fn), fn.Body.Yields[0]
+		body.inputName = func(s ssa.Source) string { return []string{"x", "y"}[s.Arg] }
+		t := f.typeName(result.Type)
+		var params []string
+		for _, source := range fn.Inputs {
+			params = append(params, t+" "+body.inputName(source))
 		}
+		body.nest(fmt.Sprintf("%s %s %s(%s)", f.qualifiers, t, name, strings.Join(params, ", ")), func() {
+			body.block(fn.Body)
+			body.line("return %s;", body.expr(result))
+		})
+		return strings.TrimSpace(body.String())
+	})
+}
+
+// chooseInline picks the operations without effects that are used once, in their own block, as long as the expression
+// stays short enough to read.
+func chooseInline(fn *ssa.Func) []bool {
+	const mostOperations = 5
+	inline, operations, uses := make([]bool, fn.Values), make([]int, fn.Values), fn.Uses()
+	for _, v := range fn.Body.Yields {
+		uses[v.ID]++
 	}
-	return p.define(cName, func() string {
-		f, params := p.newFunc(), []string{"accel_fault *f"}
-		f.fn = fn
-		for i, v := range fn.Params {
-			f.spaceOf[v] = spaces[i]
-			params = append(params, f.parameter(v))
-		}
-		if groupSize > 0 && !p.serial {
-			f.items = groupSize
-			for _, v := range fn.SharedArrays() {
-				f.spaceOf[v] = shared
-				params = append(params, f.parameter(v))
+	// take spells what it can of some operands in an expression, and returns how many operations that has.
+	take := func(block *ssa.Block, operands ...*ssa.Value) int {
+		total := 1
+		for _, x := range operands {
+			size := operations[x.ID]
+			if size > 0 && uses[x.ID] == 1 && x.Block == block && total+size <= mostOperations+1 {
+				inline[x.ID] = true
+				total += size
 			}
 		}
-		f.line("%s %s %s(%s) {", p.inline, p.resultType(fn.Results), cName, strings.Join(params, ", "))
-		f.stmts(fn.Body)
-		return f.String() + "}"
-	})
+		return total
+	}
+	var visit func(*ssa.Block)
+	visit = func(block *ssa.Block) {
+		for _, v := range block.Values {
+			switch {
+			case v.Op == ssa.Input:
+			case v.Op.IsPure():
+				operations[v.ID] = take(block, v.Args...)
+			case v.Op == ssa.For: // whose limit and step would be computed in each round
+				take(block, v.Args[0])
+				take(block, v.Args[3:]...)
+			default:
+				take(block, v.Args...)
+			}
+			for _, inner := range v.Blocks {
+				visit(inner)
+			}
+		}
+		for _, x := range block.Yields {
+			take(block, x)
+		}
+	}
+	visit(fn.Body)
+	return inline
 }
 
-func (f *funcPrinter) parameter(v *ir.Var) string {
-	t := f.spaces[f.spaceOf[v]] + f.typeName(v.Type)
-	switch v.Form {
-	case ir.Value:
-		return t + " " + name(v)
-	case ir.Slice:
-		return fmt.Sprintf("%s *%s, i64 %s", t, name(v), length(v))
-	}
-	return t + " *" + name(v)
+func (f *function) line(format string, args ...any) {
+	f.WriteString(strings.Repeat("  ", f.depth))
+	fmt.Fprintf(f, format+"\n", args...)
 }
 
-func (p *printer) resultType(results []ir.Scalar) string {
-	switch len(results) {
-	case 0:
-		return "void"
-	case 1:
-		return p.typeName(results[0])
-	}
-	cName, fields := "accel_tuple", ""
-	for i, t := range results {
-		cName += "_" + p.typeName(t)
-		fields = fmt.Sprintf("%s %s r%d;", fields, p.typeName(t), i)
-	}
-	return p.define(cName, func() string { return fmt.Sprintf("typedef struct {%s } %s;", fields, cName) })
+func (f *function) indented(write func()) {
+	f.depth++
+	write()
+	f.depth--
 }
 
-func (f *funcPrinter) stmts(list []ir.Stmt) {
-	for _, s := range list {
-		f.stmt(s)
-	}
-}
-
-func (f *funcPrinter) block(heading string, body []ir.Stmt) {
-	f.line("%s{", heading)
-	f.stmts(body)
+// nest writes a heading, which may be empty, and some statements in braces.
+func (f *function) nest(heading string, write func()) {
+	f.line("%s", strings.TrimSpace(heading+" {"))
+	f.indented(write)
 	f.line("}")
 }
 
-func (f *funcPrinter) stmt(s ir.Stmt) {
-	switch s := s.(type) {
-	case *ir.Declare:
-		f.declare(s.Var)
-	case *ir.Assign:
-		f.assign(s)
-	case *ir.Block:
-		f.block("", s.Body)
-	case *ir.If:
-		f.block("if ("+f.expr(s.Cond)+") ", s.Then)
-		if len(s.Else) > 0 {
-			f.block("else ", s.Else)
-		}
-	case *ir.For:
-		f.loop(s)
-	case *ir.Phase:
-		f.phase(s)
-	case *ir.Switch:
-		f.line("switch (0) { default:") // only for break to leave
-		for _, c := range s.Cases {
-			f.block("if ("+f.expr(c.Cond)+") ", c.Body)
-			f.line("else")
-		}
-		f.block("", s.Default)
-		f.line("}")
-	case *ir.Break:
-		f.line("break;")
-	case *ir.Continue:
-		if f.continueVia == "" {
-			f.line("continue;")
-		} else {
-			f.line("goto %s;", f.continueVia)
-		}
-	case *ir.Return:
-		if len(s.Values) > 1 {
-			f.line("{ const %s results = {%s}; return results; }", f.resultType(f.fn.Results), f.exprs(s.Values))
-		} else {
-			f.line("return %s;", f.exprs(s.Values))
-		}
-	}
+func (f *function) newLabel(prefix string) string {
+	f.labels++
+	return fmt.Sprint(prefix, f.labels)
 }
 
-func (f *funcPrinter) declare(v *ir.Var) {
-	switch {
-	case v.Form == ir.Value:
-		f.line("%s %s = 0;", f.typeName(v.Type), name(v))
-	case f.spaceOf[v] != shared:
-		f.line("%s %s[%d] = {0};", f.typeName(v.Type), name(v), v.Len)
-	default:
-		if f.loops > 0 { // some item may still be reading the last round's
-			f.line("%s", f.barrier)
-		}
-		f.line("for (int z = %s; z < %d; z += %d) %s[z] = 0;\n%s", f.item, v.Len, f.items, name(v), f.barrier)
-	}
+func (f *function) label(name string) {
+	f.depth--
+	f.line("%s:;", name)
+	f.depth++
 }
 
-// assign evaluates every index and value before it stores any, as Go does.
-func (f *funcPrinter) assign(s *ir.Assign) {
-	switch {
-	case len(s.Targets) == 0:
-		f.line("%s;", f.expr(s.Values[0]))
-		return
-	case len(s.Targets) == 1 && s.Targets[0] != nil && s.Targets[0].Op == ir.Load:
-		f.line("%s = %s;", f.expr(s.Targets[0]), f.expr(s.Values[0]))
-		return
-	}
-	f.line("{")
-	hold := func(cType string, e *ir.Expr) string {
-		temporary := f.fresh("t")
-		f.line("const %s %s = %s;", cType, temporary, f.expr(e))
-		return temporary
-	}
-	indices, values := make([]string, len(s.Targets)), make([]string, len(s.Targets))
-	for i, target := range s.Targets {
-		if target != nil && target.Op == ir.Index {
-			indices[i] = hold("i64", target.Args[0])
-		}
-	}
-	if len(s.Values) < len(s.Targets) {
-		tuple := hold(f.resultType(s.Values[0].Func.Results), s.Values[0])
-		for i := range values {
-			values[i] = fmt.Sprint(tuple, ".r", i)
-		}
+func (f *function) newName(prefix string) string {
+	f.variables++
+	return fmt.Sprint(prefix, f.variables)
+}
+
+// isDeep reports whether branches must be jumps, since compilers limit how deep braces go.
+func (f *function) isDeep() bool { return f.depth >= 40 }
+
+// declare returns a new variable that has a value. The qualifier may be empty.
+func (f *function) declare(qualifier string, t ssa.Type, value string) string {
+	name := f.newName("v")
+	if f.isDeep() { // C++ lets no jump pass an initialiser
+		f.line("%s %s; %[2]s = %s;", f.typeName(t), name, value)
 	} else {
-		for i, value := range s.Values {
-			values[i] = hold(f.typeName(value.Type), value)
-		}
+		f.line("%s%s %s = %s;", qualifier, f.typeName(t), name, value)
 	}
-	for i, target := range s.Targets {
-		switch {
-		case target == nil:
-		case target.Op == ir.Load:
-			f.line("%s = %s;", f.expr(target), values[i])
-		case f.isInRange(target):
-			f.line("%s[%s] = %s;", name(target.Var), indices[i], values[i])
-		default:
-			f.line("if (%s(f, %s, %s)) %s[%[2]s] = %[5]s;", f.check(), indices[i], length(target.Var), name(target.Var), values[i])
-		}
-	}
-	f.line("}")
+	return name
 }
 
-func (f *funcPrinter) loop(s *ir.For) {
-	outer := f.continueVia
-	f.loops++
-	defer func() { f.continueVia, f.loops = outer, f.loops-1 }()
-	var conditions []string
-	if s.Cond != nil {
-		conditions = append(conditions, "("+f.expr(s.Cond)+")")
+func (f *function) bind(v *ssa.Value, value string) {
+	f.names[v.ID] = f.declare("const ", v.Type, value)
+}
+
+// statements returns the operations of a block that are written as such.
+func (f *function) statements(block *ssa.Block) []*ssa.Value {
+	return slices.DeleteFunc(slices.Clone(block.Values), func(v *ssa.Value) bool { return f.inline[v.ID] || v.Op == ssa.Input })
+}
+
+func (f *function) block(block *ssa.Block) {
+	for _, v := range f.statements(block) {
+		f.statement(v)
 	}
-	if !s.IsCounted() { // the zeros that faults give could keep it going for ever
-		conditions = append(conditions, "!f->stop")
-	}
-	cond := strings.Join(conditions, " && ")
-	f.continueVia = ""
-	switch post := s.Post; {
-	case post == nil:
-		f.block("for (; "+cond+";) ", s.Body)
-	case len(post.Targets) == 1 && post.Targets[0] != nil && post.Targets[0].Op == ir.Load:
-		f.block(fmt.Sprintf("for (; %s; %s = %s) ", cond, f.expr(post.Targets[0]), f.expr(post.Values[0])), s.Body)
+}
+
+var faultNames = [...]string{ssa.IndexFault: "INDEX_FAULT", ssa.DivisionFault: "DIVISION_FAULT", ssa.ShiftFault: "SHIFT_FAULT"}
+
+func (f *function) statement(v *ssa.Value) {
+	switch v.Op {
+	case ssa.Load:
+		element := f.element(v)
+		if v.Type == ssa.Bool {
+			element += " != 0"
+		}
+		f.bind(v, element)
+	case ssa.Store:
+		f.line("%s = %s;", f.element(v), f.plain(v.Args[1]))
+	case ssa.Atomic:
+		f.bind(v, fmt.Sprintf("%s(&%s, %s)", f.atomic(v), f.element(v), f.list(v.Args[1:])))
+	case ssa.Clear:
+		f.clear(v.Array)
+	case ssa.Check:
+		kind := f.define(faultNames[v.Aux], func() string { return fmt.Sprintf("#define %s %d", faultNames[v.Aux], v.Aux) })
+		f.line("CHECK(%s, %s, %s, %s)", f.expr(v.Args[0]), kind, f.list(v.Args[1:]), f.onFault)
+	case ssa.Barrier:
+		f.line("%s", f.barriers[v.Aux])
+	case ssa.Stop:
+		f.line("%s", f.stop())
+	case ssa.Try:
+		f.try(v)
+	case ssa.If:
+		f.branch(v)
+	case ssa.For, ssa.Loop:
+		f.loop(v)
 	default:
-		f.continueVia = f.fresh("next")
-		f.block("for (; "+cond+";) { ", s.Body)
-		f.line("%s:;", f.continueVia)
-		f.assign(post)
-		f.line("}")
+		f.bind(v, f.operation(v).text)
 	}
 }
 
-func (f *funcPrinter) phase(s *ir.Phase) {
-	outer := f.continueVia
-	f.continueVia = ""
-	defer func() { f.continueVia = outer }()
+func (f *function) stop() string {
+	if f.onStop == "" {
+		return "return;"
+	}
+	return "goto " + f.onStop + ";"
+}
 
-	var written []*ir.Var
-	ir.Writes(s.Body, func(v *ir.Var) { written = append(written, v) })
-	declareItem := func(from string) string {
-		if s.Item == nil {
-			return ""
-		}
-		if !slices.Contains(written, s.Item) {
-			f.below[s.Item] = s.Size
-		}
-		return fmt.Sprintf("i64 %s = %s; ", name(s.Item), from)
+// element returns the one that a memory operation touches.
+func (f *function) element(v *ssa.Value) string {
+	if slices.Contains(f.fromBegin, v.Array) {
+		return fmt.Sprintf("%s[%s - begin]", f.arrays[v.Array], f.expr(v.Args[0]).within(additive))
 	}
-	if f.serial {
-		f.block(fmt.Sprintf("for (i64 item = 0; item < %d; item++) { %s", s.Size, declareItem("item")), s.Body)
-		f.line("}")
-		return
-	}
+	return fmt.Sprintf("%s[%s]", f.arrays[v.Array], f.plain(v.Args[0]))
+}
 
-	touchesGlobal := false
-	ir.Walk(s.Body, func(s ir.Stmt) bool {
-		ir.Exprs(s, func(e *ir.Expr) {
-			touchesGlobal = touchesGlobal || e.Var != nil && e.Var.Form == ir.Slice && e.Var.Written
-		})
-		return true
-	})
-	barrier := f.barrier
-	if touchesGlobal {
-		barrier = f.barrierAndFence
+// clear declares an array, which is where its life starts.
+func (f *function) clear(array *ssa.Array) {
+	declaration := fmt.Sprintf("%s %s[%d]", f.elementName(array.Storage), f.arrays[array], array.Len)
+	if f.isDeep() {
+		f.line("%s; for (int i = 0; i < %d; i++) %s[i] = 0;", declaration, array.Len, f.arrays[array])
+	} else {
+		f.line("%s = {0};", declaration)
 	}
-	if s.Overtakes(f.fn) {
-		f.line("%s", barrier)
-	}
-	// Outside the phases all items must go the same way, so there only a fault that all have had stops a loop.
-	stopped := f.fresh("stopped")
-	f.line("{ const i32 %s = f->stop;", stopped)
-	f.block("do { "+declareItem(f.item), s.Body)
-	f.line("} while (0);\nf->stop = %s; }\n%s", stopped, barrier)
 }

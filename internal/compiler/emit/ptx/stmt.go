@@ -3,195 +3,138 @@ package ptx
 import (
 	"fmt"
 
-	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/internal/compiler/ssa"
 )
 
-// variable is a register, or else an array in memory.
-type variable struct {
-	value
-
-	address, length value
-	element         ir.Scalar
-	isLocal         bool
-}
-
-func (p *printer) addressOf(array variable, index value) value {
-	return p.add(array.address, p.mul(index, p.integer(ir.Int, array.element.Size())))
-}
-
-// frame is one call of a function.
-type frame struct {
-	*printer
-	fn      *ir.Func
-	vars    map[*ir.Var]variable
-	results []value
-
-	isGroupWide              bool // every item of the group is running this alike
-	end, onBreak, onContinue string
-}
-
-// call writes out a function's body. A pointer is the register that holds its element.
-func (p *printer) call(fn *ir.Func, args []variable, isGroupWide bool) []value {
-	f := frame{printer: p, fn: fn, vars: map[*ir.Var]variable{}, isGroupWide: isGroupWide, end: p.label()}
-	for i, param := range fn.Params {
-		f.vars[param] = args[i]
-		if param.Form == ir.Value {
-			f.vars[param] = variable{value: as(param.Type, p.bitwise("mov", args[i].value))}
-		}
-	}
-	for _, t := range fn.Results {
-		f.results = append(f.results, p.register(t))
-	}
-	f.stmts(fn.Body)
-	p.place(f.end)
-	return f.results
-}
-
-func (f frame) stmts(list []ir.Stmt) {
-	for _, s := range list {
-		f.stmt(s)
+func (p *printer) block(block *ssa.Block) {
+	for _, v := range block.Values {
+		p.statement(v)
 	}
 }
 
-func (f frame) stmt(s ir.Stmt) {
-	switch s := s.(type) {
-	case *ir.Declare:
-		f.declare(s.Var)
-	case *ir.Assign:
-		f.assign(s)
-	case *ir.Block:
-		f.stmts(s.Body)
-	case *ir.If:
-		f.firstOf([]ir.Case{{Cond: s.Cond, Body: s.Then}}, s.Else, f.label())
-	case *ir.Switch:
-		f.onBreak = f.label()
-		f.firstOf(s.Cases, s.Default, f.onBreak)
-	case *ir.For:
-		f.loop(s)
-	case *ir.Phase:
-		f.phase(s)
-	case *ir.Break:
-		f.jump(f.onBreak)
-	case *ir.Continue:
-		f.jump(f.onContinue)
-	case *ir.Return:
-		for i, result := range f.values(s.Values) {
-			f.move(f.results[i], result)
-		}
-		f.jump(f.end)
+func (p *printer) statement(v *ssa.Value) {
+	switch v.Op {
+	case ssa.Input:
+		p.registers[v.ID] = p.input(v)
+	case ssa.Load:
+		p.registers[v.ID] = p.load(v.Array, p.element(v.Array, p.operand(v.Args[0])))
+	case ssa.Store:
+		p.store(v.Array, p.element(v.Array, p.operand(v.Args[0])), p.operand(v.Args[1]))
+	case ssa.Atomic:
+		p.registers[v.ID] = p.atomic(v)
+	case ssa.Clear:
+		p.clear(v.Array)
+	case ssa.Check:
+		p.check(v)
+	case ssa.Barrier:
+		p.line("bar.sync 0")
+	case ssa.Stop:
+		p.jump(p.onStop)
+	case ssa.Try:
+		p.try(v)
+	case ssa.If:
+		p.branch(v)
+	case ssa.For, ssa.Loop:
+		p.loop(v)
+	default:
+		p.registers[v.ID] = p.operation(v)
 	}
 }
 
-func (f frame) firstOf(cases []ir.Case, otherwise []ir.Stmt, end string) {
-	for _, c := range cases {
-		next := f.label()
-		f.jumpUnless(f.isTrue(f.expr(c.Cond)), next)
-		f.stmts(c.Body)
-		f.jump(end)
-		f.place(next)
-	}
-	f.stmts(otherwise)
-	f.place(end)
+func (p *printer) check(v *ssa.Value) {
+	sound := p.label()
+	p.jumpIf(p.operand(v.Args[0]), sound)
+	p.setFault(fmt.Sprint(v.Aux), p.operand(v.Args[1]), p.operand(v.Args[2]))
+	p.jump(p.onFault)
+	p.place(sound)
 }
 
-func (f frame) loop(s *ir.For) {
-	top := f.label()
-	f.onBreak = f.label()
-	f.onContinue = f.label()
-	f.place(top)
-	if s.Cond != nil {
-		f.jumpUnless(f.isTrue(f.expr(s.Cond)), f.onBreak)
+func (p *printer) setFault(parts ...string) {
+	for i, part := range parts {
+		p.move(ssa.I64, p.fault[i], part)
 	}
-	if !s.IsCounted() { // the zeros that faults give could keep it going for ever
-		f.jumpUnless(f.compare(f.stop, "eq", f.integer(ir.I32, 0)), f.onBreak)
-	}
-	f.stmts(s.Body)
-	f.place(f.onContinue)
-	if s.Post != nil {
-		f.assign(s.Post)
-	}
-	f.jump(top)
-	f.place(f.onBreak)
 }
 
-func (f frame) barrier() { f.line("bar.sync 0") }
-
-func (f frame) phase(s *ir.Phase) {
-	if s.Overtakes(f.fn) {
-		f.barrier()
-	}
-	if s.Item != nil {
-		f.vars[s.Item] = variable{value: f.bitwise("mov", f.item)}
-	}
-	f.isGroupWide, f.onContinue = false, f.label()
-	// Outside the phases all items must go the same way, so there only a fault that all have had stops a loop.
-	stopped := f.bitwise("mov", f.stop)
-	f.stmts(s.Body)
-	f.place(f.onContinue)
-	f.move(f.stop, stopped)
-	f.barrier()
-}
-
-func (f frame) declare(v *ir.Var) {
-	if v.Form == ir.Value {
-		f.vars[v] = variable{value: f.bits(v.Type, 0)}
+func (p *printer) try(v *ssa.Value) {
+	body := v.Blocks[0]
+	if !body.Has(ssa.Check) {
+		p.block(body)
+		p.registers[v.ID] = p.op(ssa.Bool, "mov.pred", "0")
 		return
 	}
-	name := f.fresh("array")
-	space := "local"
-	if f.isGroupWide {
-		space = "shared"
-	}
-	fmt.Fprintf(&f.arrays, ".%s .align 8 .b8 %s[%d];\n", space, name, max(v.Len, 1)*v.Type.Size())
-	array := variable{address: f.op(ir.U64, "cvta."+space+".u64", value{name: name}), length: f.integer(ir.Int, v.Len), element: v.Type, isLocal: !f.isGroupWide}
-	f.vars[v] = array
-
-	index := f.integer(ir.Int, 0)
-	step := 1
-	top := f.label()
-	end := f.label()
-	if f.isGroupWide { // some item may still be reading the last round's
-		f.barrier()
-		defer f.barrier()
-		f.move(index, f.item)
-		step = f.groupSize
-	}
-	f.place(top)
-	f.jumpUnless(f.compare(index, "lt", array.length), end)
-	f.line("st.%s [%s], %s", storedType(v.Type), f.addressOf(array, index), f.bits(v.Type, 0))
-	f.move(index, f.add(index, f.integer(ir.Int, step)))
-	f.jump(top)
-	f.place(end)
+	outer := p.onFault
+	p.onFault = p.label()
+	p.setFault("0", "0", "0") // as they are, but now they are not live between phases
+	p.block(body)
+	p.place(p.onFault)
+	p.onFault = outer
+	p.registers[v.ID] = p.op(ssa.Bool, "setp.ne.s64", p.fault[0], "0")
 }
 
-// values evaluates expressions, or one call that has any number of results.
-func (f frame) values(list []*ir.Expr) (values []value) {
-	if len(list) == 1 && list[0].Op == ir.Call {
-		return f.callHelper(list[0])
+// newRegisters gives each of some values one, which is assigned later.
+func (p *printer) newRegisters(values []*ssa.Value) {
+	for _, v := range values {
+		p.registers[v.ID] = p.register(v.Type)
 	}
-	for _, e := range list {
-		values = append(values, f.expr(e))
-	}
-	return values
 }
 
-// assign evaluates every index and value before it stores any, as Go does.
-func (f frame) assign(s *ir.Assign) {
-	indices := make([]value, len(s.Targets))
-	for i, target := range s.Targets {
-		if target != nil && target.Op == ir.Index {
-			indices[i] = f.convert(ir.Int, f.expr(target.Args[0]))
+// assign moves some values to the registers of others, all at once.
+func (p *printer) assign(to, from []*ssa.Value) {
+	sources := p.operands(from)
+	for i, v := range from {
+		if v.Op == ssa.Param {
+			sources[i] = p.op(v.Type, "mov."+bits(v.Type), sources[i])
 		}
 	}
-	values := f.values(s.Values)
-	for i, target := range s.Targets {
-		switch {
-		case target == nil:
-		case target.Op == ir.Load:
-			f.move(f.vars[target.Var].value, values[i])
-		default:
-			array := f.vars[target.Var]
-			f.line("@%s st.%s [%s], %s", f.inRange(indices[i], array.length), storedType(array.element), f.addressOf(array, indices[i]), values[i])
-		}
+	for i, v := range to {
+		p.move(v.Type, p.registers[v.ID], sources[i])
 	}
+}
+
+func (p *printer) branch(v *ssa.Value) {
+	yes, no := v.Blocks[0], v.Blocks[1]
+	p.newRegisters(v.Results)
+	end := p.label()
+	p.jumpUnless(p.operand(v.Args[0]), end)
+	p.block(yes)
+	p.assign(v.Results, yes.Yields)
+	if len(no.Values)+len(no.Yields) > 0 {
+		otherwise := end
+		end = p.label()
+		p.jump(end)
+		p.place(otherwise)
+		p.block(no)
+		p.assign(v.Results, no.Yields)
+	}
+	p.place(end)
+}
+
+// loop writes a For or a Loop. The register of each value that it carries is also that of the result.
+func (p *printer) loop(v *ssa.Value) {
+	head, body := v.Blocks[0], v.Blocks[len(v.Blocks)-1]
+	initial, params, next := v.Carried()
+	p.newRegisters(head.Params)
+	p.assign(params, initial)
+	for i, result := range v.Results {
+		p.registers[result.ID] = p.registers[params[i].ID]
+	}
+
+	top, end := p.label(), p.label()
+	if v.Op == ssa.Loop {
+		p.place(top)
+		p.block(head)
+		p.jumpUnless(p.operand(head.Yields[0]), end)
+		p.block(body)
+		p.assign(params, next)
+	} else {
+		rounds, counter := ssa.CounterOf(v), head.Params[0]
+		p.move(counter.Type, p.operand(counter), p.operand(rounds.Start))
+		p.place(top)
+		p.jumpUnless(p.op(ssa.Bool, "setp.lt."+signed(counter.Type), p.operand(counter), p.operand(rounds.Limit)), end)
+		p.block(body)
+		p.assign(params, next)
+		p.line("add.%s %s, %[2]s, %s", signed(counter.Type), p.operand(counter), p.operand(rounds.Step))
+	}
+	p.jump(top)
+	p.place(end)
 }

@@ -11,8 +11,7 @@ sys.path.insert(0, HERE)
 
 # Declared here, since reading math.h would take longer than all the rest.
 MATHS = "".join(f"double {f}({args}); float {f}f({args.replace('double', 'float')});\n" for f, args in [
-    *((f, "double") for f in "fabs floor ceil rint trunc sqrt exp log log1p sin cos tanh erf erfc".split()),
-    ("pow", "double, double"), ("fma", "double, double, double")])
+    *((f, "double") for f in "fabs floor ceil rint trunc sqrt".split()), ("fma", "double, double, double")])
 
 PRELUDES = {
     "cuda": """

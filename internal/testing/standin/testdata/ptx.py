@@ -46,6 +46,10 @@ def atomic(operation: str, t: str, address: str, x: list[str]) -> str:
 
 def expression(name: str, modifiers: list[str], operands: list[str]) -> str:
     t = modifiers[-1]
+    if t == "pred":
+        if name in OPERATORS:
+            return f"{operands[0]} {OPERATORS[name]} {operands[1]}"
+        return {"mov": "!!", "not": "!"}[name] + operands[0]
     width, suffix = int(t[1:]), "f" if t == "f32" else ""
     x = [get(t, o) for o in operands]
     match name:
@@ -72,8 +76,8 @@ def expression(name: str, modifiers: list[str], operands: list[str]) -> str:
             return put(t, f"fabs{suffix}({x[0]})" if t[0] == "f" else f"{x[0]} < 0 ? -({bits_of(t)}){x[0]} : {x[0]}")
         case "sqrt" | "fma":
             return put(t, f"{name}{suffix}({', '.join(x)})")
-        case "mul" if modifiers[0] == "hi":
-            return put(t, f"(unsigned __int128){x[0]} * {x[1]} >> {width}")
+        case "mad" if modifiers[0] == "lo":
+            return put(t, f"({bits_of(t)}){x[0]} * ({bits_of(t)}){x[1]} + ({bits_of(t)}){x[2]}")
         case "add" | "sub" | "mul" if t[0] == "s":
             return put(t, f"({bits_of(t)}){x[0]} {OPERATORS[name]} ({bits_of(t)}){x[1]}")
     return put(t, f"{x[0]} {OPERATORS[name]} {x[1]}")
@@ -109,9 +113,8 @@ def translate(source: str) -> str:
         raise SystemExit("the PTX has no entry point")
     name, declared, items, body = found.groups()
     params = re.findall(r"(\w+)(?:\[(\d+)\])?(?:,|$)", declared)
-    tables = [f"static const unsigned long {table};" for table in re.findall(r"\.global \.align 8 \.u64 (.*);", source)]
     described = ", ".join(f"{{{size or 8}, {int(not size)}}}" for _, size in params)
     return "\n".join([
-        *tables, "static void run(void *const *params, const place *p) {",
-        *(f"void *const {param} = params[{i}];" for i, (param, _) in enumerate(params)), *map(statement, body.splitlines()), "}",
+        "static void run(void *const *params, const place *p) {",
+        *(f"void *const {param} = params[{i}];" for i, (param, _) in enumerate(params)), *(statement(line.strip()) for line in body.splitlines()), "}",
         f"const entry standin_{name} = {{run, {int('bar.sync' in body)}, {items}, {len(params)}, {{{described}}}}};"])
