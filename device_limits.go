@@ -36,7 +36,7 @@ func (d *Device) checkLimits(k *kernel.Kernel) error {
 	case k.Native() != nil || limits.SharedMemory == 0 && limits.Atomics32 && limits.Atomics64:
 		return nil
 	}
-	fn, err := ir.Decode(k.Body())
+	fn, err := ir.Of(k)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/base/composed"
 )
 
 // Role says how a parameter takes its argument.
@@ -37,6 +38,7 @@ type Kernel struct {
 	params    []Param
 	loop      func(*Frame)
 	body      string
+	recipe    composed.Recipe // in place of a body
 	native    *Native
 }
 
@@ -44,6 +46,8 @@ type Kernel struct {
 const MaxArgs = 32
 
 var defined atomic.Int64
+
+func newID() int { return int(defined.Add(1) - 1) }
 
 // DefineV1 is the entry point of generated files, and is for them alone. The
 // form of description is private; DefineV1 panics if it is damaged.
@@ -53,7 +57,7 @@ func DefineV1(description string, loop func(*Frame)) *Kernel {
 	if err != nil {
 		panic(fmt.Sprintf("kernel: a generated file is damaged (run accel gen again): %v in %q", err, signature))
 	}
-	k.id, k.loop, k.body = int(defined.Add(1)-1), loop, body
+	k.id, k.loop, k.body = newID(), loop, body
 	return k
 }
 
@@ -127,7 +131,12 @@ func (k *Kernel) GroupSize() int { return k.groupSize }
 func (k *Kernel) Params() []Param { return k.params }
 
 // Body returns a generated kernel's code, in the private form that driver.Generate reads.
-func (k *Kernel) Body() string { return k.body }
+func (k *Kernel) Body() string {
+	if k.recipe != nil {
+		return k.recipe.Body()
+	}
+	return k.body
+}
 
 // Native returns the code of a kernel that [NewNative] made, or nil. The caller must not
 // change it.

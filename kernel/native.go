@@ -47,7 +47,7 @@ func NewNative(n Native) (*Kernel, error) {
 	n.Flags = slices.Clone(n.Flags)
 	n.Binary = slices.Clone(n.Binary)
 	n.Params = slices.Clone(n.Params)
-	return &Kernel{id: int(defined.Add(1) - 1), name: n.Entry, groupSize: n.GroupSize, params: n.Params, native: &n}, nil
+	return &Kernel{id: newID(), name: n.Entry, groupSize: n.GroupSize, params: n.Params, native: &n}, nil
 }
 
 func (n *Native) check() error {

@@ -18,10 +18,10 @@ func call(fn *ir.Func, args []*ir.Expr) *ir.Expr {
 	return e
 }
 
-// decode returns a copy of a kernel's function. It and its callees have a prefix on their names, since two
+// prefixed returns a copy of a kernel's function. It and its callees have a prefix on their names, since two
 // packages may each have a helper of one name.
-func decode(k *kernel.Kernel, prefix string) *ir.Func {
-	fn, _ := ir.Decode(k.Body()) // a damaged one has no signature, and is not fused
+func prefixed(k *kernel.Kernel, prefix string) *ir.Func {
+	fn, _ := ir.Of(k) // a damaged one has no signature, and is not fused
 	renamed := map[*ir.Func]bool{}
 	var rename func(*ir.Func)
 	rename = func(fn *ir.Func) {
@@ -37,6 +37,9 @@ func decode(k *kernel.Kernel, prefix string) *ir.Func {
 	rename(fn)
 	return fn
 }
+
+// Func implements [ir.Recipe].
+func (c *Chain) Func() *ir.Func { return c.function(false) }
 
 // function returns the chain as IR. It takes the element's index and then the parameters; or, to finish a
 // product, takes just those and returns the first.
@@ -61,7 +64,7 @@ func (c *Chain) function(finishes bool) *ir.Func {
 	callees := map[*kernel.Kernel]*ir.Func{}
 	for i, stage := range c.Stages {
 		if callees[stage.Kernel] == nil {
-			callees[stage.Kernel] = decode(stage.Kernel, fmt.Sprintf("s%d_", i))
+			callees[stage.Kernel] = prefixed(stage.Kernel, fmt.Sprintf("s%d_", i))
 		}
 		fn.Body = append(fn.Body, stage.statement(callees[stage.Kernel], index, vars))
 	}
@@ -100,9 +103,9 @@ func paramNamed(fn *ir.Func, name string) *ir.Var {
 	return fn.Params[slices.IndexFunc(fn.Params, func(v *ir.Var) bool { return v.Name == name })]
 }
 
-// function returns the product's IR with each store of a result passed through the chain.
-func (p *Product) function() *ir.Func {
-	fn := decode(p.MatMul, "product_")
+// Func implements [ir.Recipe]. It is the product's own, with each store of a result passed through the chain.
+func (p *Product) Func() *ir.Func {
+	fn := prefixed(p.MatMul, "product_")
 	result, columns := paramNamed(fn, "c"), paramNamed(fn, "n")
 	finish := p.Finish.function(true)
 	var operands []*ir.Var

@@ -71,59 +71,27 @@ func (c *Chain) key() string {
 	return key
 }
 
-// Kernel returns the chain as a kernel, which is the same one for equal chains.
+// Kernel returns the chain as a kernel, which is the same one for equal chains. The chain must not change afterwards.
 func (c *Chain) Kernel() *kernel.Kernel {
-	return define(c.key(), recipe{chain: c}, func() *kernel.Kernel {
-		return kernel.DefineV1(describe(c.names, 0, c.Params, c.function(false)), c.Loop(portable))
-	})
+	return share(c.key(), func() *kernel.Kernel { return compose(c.names, 0, c.Params, c.Loop(portable), c) })
 }
 
 func portable(k *kernel.Kernel) func(*kernel.Frame) { return k.Run }
 
-// describe writes what kernel.DefineV1 reads.
-func describe(names []string, groupSize int, params []kernel.Param, fn *ir.Func) string {
-	text := fmt.Sprint(strings.Join(names, "+"), " ", groupSize)
-	for i, p := range params {
-		role := []string{kernel.Uniform: "uniform", kernel.Element: "element", kernel.Slice: "slice"}[p.Role]
-		text += fmt.Sprintf(";v%d %s %s -", i, p.DType, role)
-		if p.Read {
-			text += "r"
-		}
-		if p.Write {
-			text += "w"
-		}
+// compose returns a kernel that is named for its parts, and whose parameters are named by number.
+func compose(names []string, groupSize int, params []kernel.Param, loop func(*kernel.Frame), recipe ir.Recipe) *kernel.Kernel {
+	params = slices.Clone(params)
+	for i := range params {
+		params[i].Name = fmt.Sprint("v", i)
 	}
-	return text + "\n" + ir.Encode(&ir.Kernel{Func: fn})
-}
-
-type recipe struct {
-	chain   *Chain
-	product *Product
-}
-
-// defined keeps each fused kernel for good, as a device keeps its program. They do not depend on shapes,
-// so a program has few.
-var defined = struct {
-	sync.Mutex
-	byKey   map[string]*kernel.Kernel
-	recipes map[*kernel.Kernel]recipe
-}{byKey: map[string]*kernel.Kernel{}, recipes: map[*kernel.Kernel]recipe{}}
-
-func define(key string, r recipe, build func() *kernel.Kernel) *kernel.Kernel {
-	defined.Lock()
-	defer defined.Unlock()
-	if defined.byKey[key] == nil {
-		k := build()
-		defined.byKey[key], defined.recipes[k] = k, r
-	}
-	return defined.byKey[key]
+	return ir.Compose(strings.Join(names, "+"), groupSize, params, loop, recipe)
 }
 
 // Parts returns what a kernel was made of. At most one result is not nil.
 func Parts(k *kernel.Kernel) (*Chain, *Product) {
-	defined.Lock()
-	defer defined.Unlock()
-	return defined.recipes[k].chain, defined.recipes[k].product
+	chain, _ := ir.RecipeOf(k).(*Chain)
+	product, _ := ir.RecipeOf(k).(*Product)
+	return chain, product
 }
 
 // signature is how a kernel's function takes its arguments.
@@ -132,14 +100,14 @@ type signature struct {
 	pointers   []bool // by parameter of the kernel
 }
 
-var signatures sync.Map // from *kernel.Kernel
+var signatures sync.Map // by a kernel's ID
 
 // signatureOf returns nil for a kernel that has no IR.
 func signatureOf(k *kernel.Kernel) *signature {
-	if s, ok := signatures.Load(k); ok {
+	if s, ok := signatures.Load(k.ID()); ok {
 		return s.(*signature)
 	}
-	fn, err := ir.Decode(k.Body())
+	fn, err := ir.Of(k)
 	if err != nil {
 		return nil
 	}
@@ -148,7 +116,7 @@ func signatureOf(k *kernel.Kernel) *signature {
 	for _, v := range fn.Params[builtins:] {
 		s.pointers = append(s.pointers, v.Form == ir.Pointer)
 	}
-	signatures.Store(k, s)
+	signatures.Store(k.ID(), s)
 	return s
 }
 

@@ -32,9 +32,9 @@ const (
 // IsProduct reports whether k is the built-in matrix product.
 func IsProduct(k *kernel.Kernel) bool { return slices.Contains(kernels.MatMulKernel, k) }
 
-// Kernel returns the product as a kernel, which is the same one for equal products.
+// Kernel returns the product as a kernel, which is the same one for equal products. The product must not change afterwards.
 func (p *Product) Kernel() *kernel.Kernel {
-	return define(fmt.Sprint(p.MatMul.ID(), p.Reaches, p.Finish.key()), recipe{product: p}, func() *kernel.Kernel {
+	return share(fmt.Sprint(p.MatMul.ID(), p.Reaches, p.Finish.key()), func() *kernel.Kernel {
 		params := slices.Clone(p.MatMul.Params())
 		for i, reach := range p.Reaches {
 			role := kernel.Slice
@@ -44,14 +44,15 @@ func (p *Product) Kernel() *kernel.Kernel {
 			params = append(params, kernel.Param{DType: p.Finish.Params[1+i].DType, Role: role, Read: reach != Value})
 		}
 		finish, names := p.Finisher(portable), append([]string{p.MatMul.Name()}, p.Finish.names...)
-		return kernel.DefineV1(describe(names, p.MatMul.GroupSize(), params, p.function()), func(f *kernel.Frame) {
+		loop := func(f *kernel.Frame) {
 			p.MatMul.Run(f)
 			args := kernels.MatMulArgsOf(f.Args, valueBits)
 			for group := f.Begin; group < f.End; group++ {
 				top, left, rows, cols := kernels.MatMulBlock(group, args.M, args.N)
 				finish(f.Args, top, left, rows, cols)
 			}
-		})
+		}
+		return compose(names, p.MatMul.GroupSize(), params, loop, p)
 	})
 }
 

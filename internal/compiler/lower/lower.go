@@ -30,7 +30,7 @@ func KernelWithCalls(k *kernel.Kernel, layout *Layout) (*ssa.Func, error) {
 
 func (l *lowerer) run() (lowered *ssa.Func, err error) {
 	k := l.kernel
-	fn, err := ir.Decode(k.Body())
+	fn, err := ir.Of(k)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ type Evaluator struct {
 
 // NewEvaluator fails if the kernel's generated file is damaged.
 func NewEvaluator(k *kernel.Kernel) (*Evaluator, error) {
-	fn, err := ir.Decode(k.Body())
+	fn, err := ir.Of(k)
 	return &Evaluator{fn: fn}, err
 }
 
