@@ -4,6 +4,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/testkernels"
+	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )
 
@@ -39,6 +40,26 @@ var faultCases = []testCase{
 			t.ok(t.s.Launch(testkernels.SearchInGroupsKernel, []int{1}, s.Empty(dtype.I32, 8).Arg(), x.Arg(), edges.Arg()))
 			t.fails(t.s.Synchronize(t.ctx), accel.ErrFault, "SearchInGroups", "3")
 		})
+	}},
+
+	{"fault/ends-a-group", func(t *trial) {
+		kernels := []*kernel.Kernel{testkernels.AwaitLookupsKernel}
+		if shared := t.dev.Limits().SharedMemory; shared == 0 || shared >= 32<<10 {
+			kernels = append(kernels, testkernels.AwaitLookupsInFullMemoryKernel)
+		}
+		table, sound, faulty := t.filled(t.s, 1, 2), t.filled(t.s, 8, 0), t.filled(t.s, 8, 0)
+		t.ok(t.s.Copy(must(faulty.View(0, 4)), table)) // so that only the first item faults
+		rounds := t.alloc(t.s, 4*8)
+		for _, k := range kernels {
+			launch := func(index *accel.Buffer) {
+				t.ok(t.s.Launch(k, []int{1}, accel.Array(rounds, dtype.I32), accel.Array(index, dtype.I32), accel.Array(table, dtype.I32)))
+			}
+			launch(sound)
+			t.holds("the count of rounds", t.s, rounds, 8)
+			launch(faulty)
+			t.fails(t.s.Synchronize(t.ctx), accel.ErrFault, k.Name(), "2")
+			t.ok(t.s.Fill(rounds, []byte{0}))
+		}
 	}},
 
 	{"fault/among-many-launches", func(t *trial) {

@@ -105,3 +105,46 @@ func SumRows(g kernel.Group, out, x []float32, length int) {
 		}
 	}
 }
+
+// AwaitLookups has each item look up a step, and then counts the rounds that the first item's takes to reach 8: once around
+// phases, and once within one. A step that was never written would take for ever.
+//
+//accel:group size=8
+func AwaitLookups(g kernel.Group, rounds, index, table []int32) {
+	var steps [8]int32
+	for item := range g.Size {
+		steps[item] = table[index[item]]
+	}
+	for item := range g.Size {
+		rounds[item] = roundsToEight(steps[0])
+	}
+	for reached := int32(0); reached < 8; reached += steps[0] {
+		for item := range g.Size {
+			rounds[item]++
+		}
+	}
+}
+
+// AwaitLookupsInFullMemory is the second half of [AwaitLookups], with all the shared memory that a kernel may have.
+//
+//accel:group size=8
+func AwaitLookupsInFullMemory(g kernel.Group, rounds, index, table []int32) {
+	var steps [8 << 10]float32
+	for item := range g.Size {
+		steps[item] = float32(table[index[item]])
+		rounds[item] = 0
+	}
+	for reached := float32(0); reached < 8; reached += steps[0] {
+		for item := range g.Size {
+			rounds[item] += 2
+		}
+	}
+}
+
+func roundsToEight(step int32) int32 {
+	var rounds int32
+	for reached := int32(0); reached < 8; reached += step {
+		rounds++
+	}
+	return rounds
+}

@@ -96,6 +96,28 @@ var SumRowsKernel = kernel.DefineV1("SumRows 64;out f32 slice w;x f32 slice r;le
 	}
 })
 
+// AwaitLookupsKernel is [AwaitLookups], ready to launch.
+var AwaitLookupsKernel = kernel.DefineV1("AwaitLookups 8;rounds i32 slice rw;index i32 slice r;table i32 slice r\naccel_AwaitLookups 5 group 64 0 0 0 groups 64 0 0 0 rounds 6 2 0 3 index 6 2 0 1 table 6 2 0 1 0 6 var steps 6 3 8 3 phase 8 item 64 0 0 1 1 = 1 3 6 steps 1 1 64 item 1 3 6 table 1 3 6 index 1 1 64 item phase 8 item2 64 0 0 1 1 = 1 3 6 rounds 1 1 64 item2 1 9 6 accel_roundsToEight 1 step 6 0 0 1 1 6 5 var rounds 6 0 0 1 var reached 6 0 0 1 = 1 1 6 reached 1 0 6 0 for 6 8 < 2 1 6 reached 0 6 8 = 1 1 6 reached 1 6 6 + 2 1 6 reached 1 6 step 1 = 1 1 6 rounds 1 6 6 + 2 1 6 rounds 0 6 1 return 1 1 6 rounds 1 3 6 steps 1 0 64 0 var reached 6 0 0 1 = 1 1 6 reached 1 0 6 0 for 6 8 < 2 1 6 reached 0 6 8 = 1 1 6 reached 1 6 6 + 2 1 6 reached 3 6 steps 1 0 64 0 1 phase 8 item3 64 0 0 1 1 = 1 3 6 rounds 1 1 64 item3 1 6 6 + 2 3 6 rounds 1 1 64 item3 0 6 1", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int32](f, 0)
+	a1 := kernel.SliceAt[int32](f, 1)
+	a2 := kernel.SliceAt[int32](f, 2)
+	for i := range n {
+		accel_AwaitLookups(f.Begin+i, f.Count, a0, a1, a2)
+	}
+})
+
+// AwaitLookupsInFullMemoryKernel is [AwaitLookupsInFullMemory], ready to launch.
+var AwaitLookupsInFullMemoryKernel = kernel.DefineV1("AwaitLookupsInFullMemory 8;rounds i32 slice rw;index i32 slice r;table i32 slice r\naccel_AwaitLookupsInFullMemory 5 group 64 0 0 0 groups 64 0 0 0 rounds 6 2 0 3 index 6 2 0 1 table 6 2 0 1 0 5 var steps 2 3 8192 3 phase 8 item 64 0 0 1 2 = 1 3 2 steps 1 1 64 item 1 7 2 1 3 6 table 1 3 6 index 1 1 64 item = 1 3 6 rounds 1 1 64 item 1 0 6 0 var reached 2 0 0 1 = 1 1 2 reached 1 0 2 0 for 6 8 < 2 1 2 reached 0 2 4620693217682128896 = 1 1 2 reached 1 6 2 + 2 1 2 reached 3 2 steps 1 0 64 0 1 phase 8 item2 64 0 0 1 1 = 1 3 6 rounds 1 1 64 item2 1 6 6 + 2 3 6 rounds 1 1 64 item2 0 6 2", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int32](f, 0)
+	a1 := kernel.SliceAt[int32](f, 1)
+	a2 := kernel.SliceAt[int32](f, 2)
+	for i := range n {
+		accel_AwaitLookupsInFullMemory(f.Begin+i, f.Count, a0, a1, a2)
+	}
+})
+
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{
 	{ChurnKernel},
@@ -106,6 +128,8 @@ var AllKernels = []kernel.Family{
 	{ReverseKernel},
 	{TallyKernel},
 	{SumRowsKernel},
+	{AwaitLookupsKernel},
+	{AwaitLookupsInFullMemoryKernel},
 }
 
 func accel_Churn(state *int64, rounds int) {
@@ -201,6 +225,48 @@ func accel_SumRows(group int, groups int, out []float32, x []float32, length int
 	for item3 := range 64 {
 		if item3 == 0 {
 			out[group] = partial[0]
+		}
+	}
+}
+
+func accel_roundsToEight(step int32) int32 {
+	var rounds int32
+	var reached int32
+	reached = int32(0)
+	for ; reached < int32(8); reached = (reached + step) {
+		rounds = (rounds + int32(1))
+	}
+	return rounds
+}
+
+func accel_AwaitLookups(group int, groups int, rounds []int32, index []int32, table []int32) {
+	var steps [8]int32
+	for item := range 8 {
+		steps[item] = table[index[item]]
+	}
+	for item2 := range 8 {
+		rounds[item2] = accel_roundsToEight(steps[0])
+	}
+	var reached int32
+	reached = int32(0)
+	for ; reached < int32(8); reached = (reached + steps[0]) {
+		for item3 := range 8 {
+			rounds[item3] = (rounds[item3] + int32(1))
+		}
+	}
+}
+
+func accel_AwaitLookupsInFullMemory(group int, groups int, rounds []int32, index []int32, table []int32) {
+	var steps [8192]float32
+	for item := range 8 {
+		steps[item] = float32(table[index[item]])
+		rounds[item] = int32(0)
+	}
+	var reached float32
+	reached = float32(0)
+	for ; reached < float32(8); reached = (reached + steps[0]) {
+		for item2 := range 8 {
+			rounds[item2] = (rounds[item2] + int32(2))
 		}
 	}
 }
