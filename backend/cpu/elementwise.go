@@ -5,73 +5,22 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
-// tuneElementwise gives e, which takes a kernel's loop over tiles, the set's loops. It returns the best runner for k:
-// e, the one that is compiled, or each for some calls. It also returns e if callers may run that.
-func tuneElementwise(set *simd.Set, k *kernel.Kernel, e *exec.Elementwise, compiled exec.Runner) (inline *exec.Elementwise, best exec.Runner) {
-	e.Set = set
-	if k == kernels.FlagOverflowKernel.For(dtype.F32) { // it has no output to stream
-		e.Loop, e.Grain = flagOverflow, 4*grain
-		return nil, e
-	}
-	loop := tunedLoop(set, &set.Writers, k)
-	if loop == nil {
-		return nil, compiled
-	}
-	e.Loop, e.Grain = loop, grain
-	if set.Streaming != nil {
-		e.Streaming = tunedLoop(set, set.Streaming, k)
-	}
-	if optimizerLoop(&set.Writers, k) != nil {
-		e.Grain = grain / 4 // an update takes several times as long as a sum
-	}
-	best = e
-	if !hasOwnMaths(set, k) {
-		best = orElse(direct{e}, compiled)
-	}
-	if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
-		best = orElse(&transposingCopy{&set.F32}, best)
-	}
-	return e, best
-}
-
-// direct is a tuned loop for the calls that need no tile. Compiled code is quicker for the others.
-type direct struct{ *exec.Elementwise }
-
-func (d direct) takes(c *exec.Call) bool { return d.IsDirect(c) }
-
-// ownMaths are the kernels whose tuned loops round otherwise than package maths does. So that a result does not depend
-// on the layout or on fusion, nothing else may run them where those loops are used.
-var ownMaths = []kernel.Family{
-	kernels.ExpKernel, kernels.LogKernel, kernels.SigmoidKernel, kernels.TanhKernel, kernels.SiLUKernel, kernels.SiLUBackwardKernel,
-	kernels.GELUKernel, kernels.GELUBackwardKernel, kernels.GELUTanhKernel, kernels.GELUTanhBackwardKernel,
-}
-
-func hasOwnMaths(set *simd.Set, k *kernel.Kernel) bool {
-	return set.Loops[k.Name()] != nil && slices.ContainsFunc(ownMaths, func(family kernel.Family) bool { return k == family.For(dtype.F32) })
-}
-
-// tunedLoop returns nil for an elementwise kernel that has none.
-func tunedLoop(set *simd.Set, writers *simd.Writers, k *kernel.Kernel) func(*kernel.Frame) {
-	if !kernels.IsBuiltIn(k) {
-		return nil
-	}
-	params := k.Params()
-	switch loop := writers.Loops[k.Name()]; {
-	case loop != nil && params[0].DType == dtype.F32:
-		return loop
+// tunedLoop returns a loop that is quicker than an elementwise kernel's generated one, for where there is no machine
+// code; or nil.
+func tunedLoop(set *simd.Set, k *kernel.Kernel) func(*kernel.Frame) {
+	switch {
 	case slices.Contains(kernels.WhereKernel, k):
-		return whereLoop(set, kernels.WhereArgsOf(params).Result.DType)
+		return whereLoop(set, kernels.WhereArgsOf(k.Params()).Result.DType)
 	case slices.Contains(kernels.ConvertKernel, k):
-		types := kernels.ConvertArgsOf(params)
-		return convertLoop(&writers.Halves, types.Result.DType, types.X.DType)
+		types := kernels.ConvertArgsOf(k.Params())
+		return convertLoop(&set.Halves, types.Result.DType, types.X.DType)
 	}
-	return optimizerLoop(writers, k)
+	return nil
 }
 
 // elementsOf returns an argument of a loop as elements of any type of its size.

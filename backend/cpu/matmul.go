@@ -19,14 +19,14 @@ import (
 type matMul[T kernel.Float] struct {
 	loops  *simd.Matrix[T]
 	halves *simd.Halves
-	pairs  *simd.Pairs   // if the loops are those; a term is then a pair
-	finish fuse.Finisher // of each piece, while it is in the cache; or nil
+	pairs  *simd.Pairs // if the loops are those; a term is then a pair
+	finish finisher    // of each piece, while it is in the cache; or nil
 
 	epilogue *fuse.Epilogue // finish in the form that a strip takes; or nil
 }
 
 // newMatMul returns nil for a product of integers.
-func newMatMul(set *simd.Set, element dtype.DType, finish fuse.Finisher, epilogue *fuse.Epilogue) exec.Runner {
+func newMatMul(set *simd.Set, element dtype.DType, finish finisher, epilogue *fuse.Epilogue) exec.Runner {
 	switch {
 	case element == dtype.BF16 && set.Pairs != nil:
 		return &matMul[float32]{&set.Pairs.Matrix, &set.Halves, set.Pairs, finish, nil}
@@ -136,7 +136,7 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *exec.Call, piece int) {
 		finished = mm.byBlocks(w, call, &p, top+streamedRows, left+streamedCols, rows-streamedRows, cols-streamedCols)
 	}
 	if mm.finish != nil && finished < cols {
-		mm.finish(call.Frame(w).Args, batch*p.m+top, left+finished, rows, cols-finished)
+		mm.finish(w, call, batch*p.m+top, left+finished, rows, cols-finished)
 	}
 }
 

@@ -46,7 +46,7 @@ var tunedPaths = []tunedPath{
 
 // isTuned reports whether k has a runner or a loop of its own.
 func isTuned(set *simd.Set, k *kernel.Kernel) bool {
-	return tunedRunner(set, k) != nil || tunedLoop(set, &set.Writers, k) != nil || k == kernels.FlagOverflowKernel.For(dtype.F32)
+	return tunedRunner(set, k) != nil || tunedLoop(set, k) != nil
 }
 
 // orElse returns a runner that uses the tuned one, which may be nil, for the calls that it takes.
@@ -62,6 +62,9 @@ func orElse(tuned, portable exec.Runner) exec.Runner {
 
 // tunedRunner returns nil for a kernel that has no runner of its own.
 func tunedRunner(set *simd.Set, k *kernel.Kernel) exec.Runner {
+	if k == kernels.ConvertKernel.For(dtype.F32, dtype.F32) {
+		return &transposingCopy{&set.F32}
+	}
 	for _, path := range tunedPaths {
 		if slices.Contains(path.family, k) {
 			return path.runner(set, elementOf(path.family, k))

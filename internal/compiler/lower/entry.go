@@ -83,7 +83,8 @@ func (l *lowerer) value(n int, t ir.Scalar) *ssa.Value {
 }
 
 func (l *lowerer) global(n int, stored ir.Scalar) *ssa.Array {
-	return &ssa.Array{Name: l.kernel.Params()[n].Name, Storage: storageOf(stored), Arg: n, Small: l.layout.Operands[n].Size != Unknown}
+	operand := l.layout.Operands[n]
+	return &ssa.Array{Name: l.kernel.Params()[n].Name, Storage: storageOf(stored), Arg: n, Small: operand.Size != Unknown, Traffic: operand.Traffic}
 }
 
 // element is where one element argument lies.

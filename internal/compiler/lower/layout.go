@@ -22,6 +22,7 @@ type Operand struct {
 	Form    Form        // of an element argument
 	Storage dtype.DType // of an element argument's array, if that is narrower than the parameter
 	Size    Magnitude   // of a uniform integer or Bool, or of the length of an array
+	Traffic ssa.Traffic
 }
 
 // Form is how an element argument is given.

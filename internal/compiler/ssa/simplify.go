@@ -45,6 +45,8 @@ func (b *Builder) fold(op Op, t Type, args []*Value) *Value {
 		return b.Const(t, true, x.Aux)
 	case op == Bitcast, op == ExtendUnsigned:
 		result = unsigned
+	case op == Equal && x.Type.IsFloat():
+		return b.boolean(x.Float() == y.Float(), x.Vector)
 	case op == Neg:
 		result = x.Aux ^ 1<<(t.Bits()-1)
 	case op == ToFloat && t == F32:

@@ -9,6 +9,8 @@
 // and builds another, and so gets all of that too.
 package ssa
 
+import "math"
+
 // Type is that of a value, or of each lane of a vector. Integers have no sign; operations do.
 type Type uint8
 
@@ -68,6 +70,14 @@ func (v *Value) IsConst() bool { return v.Op == Const }
 
 // Int returns an integer constant.
 func (v *Value) Int() int64 { return int64(v.Aux) }
+
+// Float returns a float constant.
+func (v *Value) Float() float64 {
+	if v.Type == F32 {
+		return float64(math.Float32frombits(uint32(v.Aux)))
+	}
+	return math.Float64frombits(v.Aux)
+}
 
 // Is reports whether v is the integer constant n, or for 1 and 0 true and false.
 func (v *Value) Is(n int64) bool { return v.Op == Const && !v.Type.IsFloat() && v.Int() == n }
@@ -169,7 +179,18 @@ type Array struct {
 	Arg     int  // which argument a Global one is
 	Len     int  // of any other
 	Small   bool // every index fits an I32
+	Traffic Traffic
 }
+
+// Traffic is a hint at how a launch passes over an array.
+type Traffic uint8
+
+// The kinds of traffic.
+const (
+	Cached      Traffic = iota // or nothing is known
+	Swept                      // it is too large for the cache, and is passed over in order
+	Overwritten                // likewise, and it is only written
+)
 
 // Fault is what a failed [Check] reports.
 type Fault uint64

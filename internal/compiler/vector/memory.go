@@ -1,6 +1,10 @@
 package vector
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"math"
+
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 // address is where the lanes of an access lie.
 type address struct {
@@ -107,6 +111,9 @@ func (l *lanewise) store(from *ssa.Value) {
 
 func (l *lanewise) atomicInLanes(from *ssa.Value) *ssa.Value {
 	a := l.addressOf(from)
+	if l.combinesAtomic(from, a) {
+		return nil
+	}
 	operands := []laneReader{l.lanesOf(a.index, a.shape)}
 	for _, arg := range from.Args[1:] {
 		operands = append(operands, l.lanesOf(l.Get(arg), l.of(arg)))
@@ -118,6 +125,24 @@ func (l *lanewise) atomicInLanes(from *ssa.Value) *ssa.Value {
 	return l.eachLane(result, func(lane *ssa.Value) *ssa.Value {
 		return l.atomic(ssa.AtomicOp(from.Aux), a.array, readAll(operands, lane))
 	})
+}
+
+// combinesAtomic makes one atomic operation serve all the lanes, if they share an element and none uses what it held.
+func (l *lanewise) combinesAtomic(from *ssa.Value, a address) bool {
+	op, value := ssa.AtomicOp(from.Aux), from.Args[1]
+	if a.shape != uniform || l.uses[from.ID] > 0 || op > ssa.AtomicMax || !value.Type.IsInteger() {
+		return false
+	}
+	reducer, identity := ssa.Add, int64(0)
+	switch highest := int64(math.MaxInt64) >> (64 - value.Type.Bits()); op {
+	case ssa.AtomicMin:
+		reducer, identity = ssa.Min, highest
+	case ssa.AtomicMax:
+		reducer, identity = ssa.Max, ^highest
+	}
+	terms := l.vector(value)
+	l.atomic(op, a.array, []*ssa.Value{a.index, l.Reduce(reducer, l.Op(ssa.Select, l.mask, terms, l.Like(terms, identity)))})
+	return true
 }
 
 // laneReader gives one lane of a value, by an I64.

@@ -70,7 +70,11 @@ func (v *vectoriser) atomic(op ssa.AtomicOp, array *ssa.Array, args []*ssa.Value
 	case value.Type.IsInteger() && op != ssa.AtomicMin && op != ssa.AtomicMax:
 		return v.Atomic(op, array, args...)
 	case value.Type.IsInteger():
-		return v.retry(array, index, updated)
+		// An extreme soon stops changing, and reading it does not take its cache line from the other cores.
+		seen := v.Load(array, index)
+		return v.If(v.Op(ssa.Equal, updated(seen), seen), func() []*ssa.Value { return []*ssa.Value{seen} }, func() []*ssa.Value {
+			return []*ssa.Value{v.retry(array, index, updated)}
+		})[0]
 	}
 	words := *array
 	words.Storage = ssa.StoredI32

@@ -151,6 +151,7 @@ func (f *fuser) product(matMul *Node, g *group, last int) (_ Node, ok bool) {
 		return Node{}, false
 	}
 	product.Finish = g.compose(append([]int{c}, operands...), map[int]int{out: 0})
+	product.Finish.Params[0].Write = true // it stands for out as well
 	args.C.Span = g.vars[out].Span
 	n := f.launch(product.Kernel(), last, call, g, operands)
 	for i := range n.Calls[0].Args {

@@ -20,38 +20,24 @@ const (
 
 // Elementwise runs a loop that knows only contiguous arrays of its own types.
 // An operand that is strided, broadcast, a value or stored narrow is brought to
-// that form a tile at a time, so one tuned loop serves every layout.
+// that form a tile at a time, so one loop serves every layout.
 type Elementwise struct {
 	Params []kernel.Param
 	Loop   func(*kernel.Frame)
 	Grain  int       // elements in a piece
 	Set    *simd.Set // for the conversions
-
-	// Streaming, if set, is Loop through Set.Streaming. The first argument is
-	// then the only one written.
-	Streaming func(*kernel.Frame)
 }
 
 // Split implements [Runner].
-func (e *Elementwise) Split(c *Call, _ int) int {
-	if e.streams(c) { // each piece then ends with a wait for memory
-		return c.SplitEvenly(c.Count, 4*e.Grain)
-	}
-	return c.SplitEvenly(c.Count, e.Grain)
-}
+func (e *Elementwise) Split(c *Call, _ int) int { return c.SplitEvenly(c.Count, e.Grain) }
 
 // Run implements [Runner].
 func (e *Elementwise) Run(w *workers.Worker, c *Call, piece int) {
 	f := c.Frame(w)
 	f.Begin, f.End = c.Piece(c.Count, piece)
-	loop := e.Loop
-	if e.streams(c) {
-		loop = e.Streaming
-		defer e.Set.Fence()
-	}
 	for i := range c.Args {
 		if e.needsTile(c, i) {
-			e.runTiles(w, c, f, loop)
+			e.runTiles(w, c, f)
 			return
 		}
 		if e.Params[i].Role == kernel.Element {
@@ -59,40 +45,12 @@ func (e *Elementwise) Run(w *workers.Worker, c *Call, piece int) {
 			f.Args[i].Data, f.Args[i].Len = unsafe.Add(arg.Data, f.Begin*arg.DType.Size()), f.End-f.Begin
 		}
 	}
-	loop(f)
-}
-
-// IsDirect reports whether the loop takes a call's arguments where they lie, or stores its result past the cache.
-func (e *Elementwise) IsDirect(c *Call) bool {
-	for i := range c.Args {
-		if e.needsTile(c, i) {
-			return e.streams(c)
-		}
-	}
-	return true
+	e.Loop(f)
 }
 
 func (e *Elementwise) needsTile(c *Call, i int) bool {
 	p, arg := &e.Params[i], &c.Args[i]
 	return p.Role == kernel.Element && (arg.Data == nil || arg.Strides != nil || arg.DType != p.DType)
-}
-
-// streams reports whether every tile of the output can be stored past the cache,
-// and would not be in the cache already as one of the inputs.
-func (e *Elementwise) streams(c *Call) bool {
-	if e.Streaming == nil {
-		return false
-	}
-	out := &c.Args[0]
-	if !e.Set.Streams(out.Data, c.Count*out.DType.Size()) {
-		return false
-	}
-	for i := range c.Args[1:] {
-		if c.Args[1+i].Data == out.Data {
-			return false
-		}
-	}
-	return out.Strides == nil && out.DType == e.Params[0].DType && (len(c.Shape) == 1 || c.Shape[len(c.Shape)-1]%64 == 0)
 }
 
 // ScratchFor returns the bytes of scratch memory that an [Elementwise] with so many arguments needs.
@@ -106,7 +64,7 @@ func tiles(scratch []byte, i int) (computed, stored unsafe.Pointer) {
 	return unsafe.Pointer(&pair[0]), unsafe.Pointer(&pair[tileBytes])
 }
 
-func (e *Elementwise) runTiles(w *workers.Worker, c *Call, f *kernel.Frame, loop func(*kernel.Frame)) {
+func (e *Elementwise) runTiles(w *workers.Worker, c *Call, f *kernel.Frame) {
 	scratch, end := w.Scratch(), f.End
 	for i := range c.Args {
 		if arg := &c.Args[i]; e.Params[i].Role == kernel.Element && arg.Data == nil {
@@ -131,7 +89,7 @@ func (e *Elementwise) runTiles(w *workers.Worker, c *Call, f *kernel.Frame, loop
 				}
 			}
 		}
-		loop(f)
+		e.Loop(f)
 		for i := range c.Args {
 			if p := &e.Params[i]; p.Role == kernel.Element && p.Write {
 				e.store(p, &c.Args[i], &at, n, scratch, i)

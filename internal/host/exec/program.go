@@ -26,14 +26,21 @@ type Runner interface {
 	Run(w *workers.Worker, c *Call, piece int)
 }
 
+// RunWhole does a call in one piece. The runner must split with [Call.SplitEvenly], by the call's count.
+func RunWhole(r Runner, w *workers.Worker, c *Call) {
+	r.Split(c, 1)
+	c.Step[0] = c.Count
+	r.Run(w, c, 0)
+}
+
 // Program is a kernel with the code that runs it.
 type Program struct {
 	Runner
 	Source *kernel.Kernel
 
-	// Inline, unless it is nil, gives the same results, cannot fault, and spends about a nanosecond on an element. So
-	// the caller of a small launch may run it.
-	Inline *Elementwise
+	// Inline, unless it is nil, gives the same results, cannot fault, and spends at most a few nanoseconds on an
+	// element. So the caller of a small launch may run it, with [RunWhole].
+	Inline Runner
 }
 
 // Kernel implements driver.Program.

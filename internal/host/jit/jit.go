@@ -15,6 +15,7 @@ import (
 	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/compiler/emit/amd64"
 	"github.com/accel/accel/internal/compiler/lower"
+	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/internal/compiler/vector"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/mem"
@@ -54,7 +55,7 @@ type Kernel struct {
 	fallback exec.Runner     // for a layout that cannot be compiled
 	profiled context.Context // has the label that names the kernel in profiles
 
-	decisive func() argSet
+	traits func() traits
 
 	compiling sync.Mutex
 	variants  atomic.Pointer[[]*variant] // only ever extended
@@ -65,11 +66,14 @@ func New(source *kernel.Kernel, set *simd.Set, fallback exec.Runner) *Kernel {
 	k := &Kernel{
 		source: source, set: InstructionSet(set), fallback: fallback,
 		profiled: pprof.WithLabels(context.Background(), pprof.Labels("accel.kernel", source.String())),
-		decisive: sync.OnceValue(func() argSet { return decisiveArgs(source) }),
+		traits:   sync.OnceValue(func() traits { return traitsOf(source) }),
 	}
 	k.variants.Store(new([]*variant))
 	return k
 }
+
+// IsQuick reports whether the kernel is elementwise, cannot fault, and takes at most a few nanoseconds over an element.
+func (k *Kernel) IsQuick() bool { return k.traits().isQuick }
 
 // variant is the kernel for one layout.
 type variant struct {
@@ -149,14 +153,18 @@ func (v *variant) compile(source *kernel.Kernel, set amd64.InstructionSet) error
 
 // Split implements [exec.Runner], and sets Step[1] to the variant. A piece has a fixed cost, not a fixed count.
 func (k *Kernel) Split(c *exec.Call, threads int) int {
-	const (
-		pieceCycles  = 32 << 10
-		mostElements = 32 << 10 // which take longer than that to come from memory
-	)
+	const pieceCycles = 32 << 10
 	c.Step[1] = k.variantFor(c)
 	v := (*k.variants.Load())[c.Step[1]]
 	if v.code == nil {
 		return k.fallback.Split(c, threads)
+	}
+	if c.Count == 1 {
+		return c.SplitEvenly(1, 1)
+	}
+	mostElements := 32 << 10 // which take longer than that to come from memory
+	if v.layout.Operands[0].Traffic == ssa.Overwritten {
+		mostElements *= 2 // a piece then ends with a wait for memory
 	}
 	step := min(64*pieceCycles/int(max(v.cost.Load(), 1)), mostElements)
 	if k.source.GroupSize() == 0 {
@@ -176,36 +184,13 @@ func (k *Kernel) Run(w *workers.Worker, c *exec.Call, piece int) {
 		k.fallback.Run(w, c, piece)
 		return
 	}
-	pprof.SetGoroutineLabels(k.profiled)
-	defer pprof.SetGoroutineLabels(context.Background())
+	if !w.IsExternal() { // whose goroutine has labels of its own
+		pprof.SetGoroutineLabels(k.profiled)
+		defer pprof.SetGoroutineLabels(context.Background())
+	}
 	begin, end := c.Piece(c.Count, piece)
 	cycles := (*state)(&w.State).run(v, c, span{begin: begin, end: end}, func() { w.Yield() })
-	if piece == 0 || piece%16 == 7 { // often enough, and without every core writing to it
+	if piece%16 == 7 || piece == 0 && !w.IsExternal() { // often enough, and without every core writing to it
 		v.cost.Store((v.cost.Load() + 64*cycles/int64(end-begin)) / 2)
 	}
-}
-
-// loopRoom is the memory for one call of [Kernel.Loop], which has no worker.
-type loopRoom struct {
-	state state
-	call  exec.Call // for the frame to be turned into
-}
-
-var loopRooms = sync.Pool{New: func() any { return new(loopRoom) }}
-
-// Loop is the kernel's loop for a frame, with the bits that [Kernel.Run] gives.
-func (k *Kernel) Loop(f *kernel.Frame) {
-	room := loopRooms.Get().(*loopRoom)
-	c, params := &room.call, k.source.Params()
-	c.Count, c.Args = max(f.Count, f.End), c.Args[:0]
-	for i, arg := range f.Args {
-		c.Args = append(c.Args, exec.Arg{Value: arg, DType: params[i].DType})
-	}
-	number := k.variantFor(c)
-	if v := (*k.variants.Load())[number]; v.code != nil {
-		room.state.run(v, c, span{begin: f.Begin, end: f.End, startAtBegin: params}, runtime.Gosched)
-	} else {
-		k.source.Run(f)
-	}
-	loopRooms.Put(room)
 }

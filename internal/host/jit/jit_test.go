@@ -40,7 +40,7 @@ func run(k *Kernel, c *exec.Call) (pieces int, fault error) {
 	defer func() { fault, _ = recover().(error) }()
 	pieces = k.Split(c, 1)
 	for piece := range pieces {
-		k.Run(workers.NewExternal(1), c, piece)
+		k.Run(new(workers.Worker), c, piece)
 	}
 	return pieces, nil
 }

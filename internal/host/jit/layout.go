@@ -4,6 +4,7 @@ import (
 	"github.com/accel/accel/internal/compiler/lower"
 	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/kernel"
 )
 
@@ -12,7 +13,7 @@ const manyVariants = 64
 
 // layoutOf returns what the code for a call may assume.
 func (k *Kernel) layoutOf(c *exec.Call) (layout lower.Layout) {
-	params, decisive := k.source.Params(), k.decisive()
+	params, decisive := k.source.Params(), k.traits().decisive
 	layout.Count = sizeOf(c.Count)
 	for i := range c.Args {
 		arg, operand := &c.Args[i], &layout.Operands[i]
@@ -32,11 +33,35 @@ func (k *Kernel) layoutOf(c *exec.Call) (layout lower.Layout) {
 			layout.Rank, layout.Row = uint8(len(c.Shape)), magnitudeOf(c.Shape[len(c.Shape)-1])
 			operand.Form, operand.Size = formOf(arg.Strides), sizeOf(arg.Len)
 		}
+		if params[i].Role == kernel.Element && arg.Len*arg.DType.Size() >= LargeSize {
+			operand.Traffic = trafficOf(c, i, params[i])
+		}
 		if arg.DType != params[i].DType {
 			operand.Storage = arg.DType
 		}
 	}
 	return layout
+}
+
+// LargeSize is the bytes in an array that would not stay in the cache. Only tests change it.
+var LargeSize = simd.StreamingSize
+
+// trafficOf takes an element argument that is so large.
+func trafficOf(c *exec.Call, i int, p kernel.Param) ssa.Traffic {
+	const line = 64
+	out := &c.Args[i]
+	switch {
+	case out.Strides != nil:
+		return ssa.Cached
+	case p.Read || uintptr(out.Data)%line != 0 || len(c.Shape) > 1 && c.Shape[len(c.Shape)-1]%line != 0:
+		return ssa.Swept
+	}
+	for j := range c.Args {
+		if j != i && c.Args[j].Data == out.Data { // its lines are in the cache by the time they are written
+			return ssa.Swept
+		}
+	}
+	return ssa.Overwritten
 }
 
 func magnitudeOf(n int) lower.Magnitude { return lower.MagnitudeOf(int64(n)) }
@@ -61,41 +86,4 @@ func formOf(strides []int) lower.Form {
 		return lower.Rows
 	}
 	return lower.Strided
-}
-
-// argSet has a bit for each argument.
-type argSet uint32
-
-// decisiveArgs returns those whose value or length changes what code is best: it goes into a divisor or the limit of
-// a loop, or is a flag or a mode.
-func decisiveArgs(k *kernel.Kernel) (found argSet) {
-	fn, err := lower.Kernel(k, &lower.Layout{})
-	if err != nil {
-		return 0
-	}
-	visited := make([]bool, fn.Values)
-	var visit func(*ssa.Value)
-	visit = func(v *ssa.Value) {
-		if visited[v.ID] || !v.Op.IsPure() {
-			return
-		}
-		visited[v.ID] = true
-		if v.Op == ssa.Input && (fn.Inputs[v.Aux].Kind == ssa.ArgValue || fn.Inputs[v.Aux].Kind == ssa.ArgLen) {
-			found |= 1 << fn.Inputs[v.Aux].Arg
-		}
-		for _, arg := range v.Args {
-			visit(arg)
-		}
-	}
-	fn.Body.Walk(func(v *ssa.Value) {
-		switch {
-		case v.Op.IsDivision() && v.Type.IsInteger(), v.Op == ssa.For:
-			visit(v.Args[1])
-		case v.Op == ssa.Equal && v.Args[0].Op == ssa.Input && v.Args[1].IsConst():
-			visit(v.Args[0])
-		case v.Op == ssa.Input && v.Type == ssa.Bool:
-			visit(v)
-		}
-	})
-	return found
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/accel/accel/internal/compiler/emit/amd64"
 	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/internal/host/exec"
-	"github.com/accel/accel/kernel"
 )
 
 // TimeSlice is the cycles after which code gives way: some tens of microseconds. Only tests change it.
@@ -18,13 +17,7 @@ var TimeSlice int64 = 64 << 10
 type state []uint64
 
 // span is the elements or groups to run.
-type span struct {
-	begin, end int
-
-	// startAtBegin is the kernel's parameters if its element arguments point at element begin, as a frame's do, and not
-	// at the first.
-	startAtBegin []kernel.Param
-}
+type span struct{ begin, end int }
 
 // run returns the cycles that the code counted. It calls yield now and then, and panics for a fault, as a Go loop does.
 func (s *state) run(v *variant, c *exec.Call, part span, yield func()) (cycles int64) {
@@ -81,9 +74,5 @@ func (part *span) input(source ssa.Source, c *exec.Call) uint64 {
 	case ssa.ArgStride:
 		return uint64(arg.Strides[source.Dim])
 	}
-	address := uint64(uintptr(arg.Data))
-	if part.startAtBegin != nil && part.startAtBegin[source.Arg].Role == kernel.Element {
-		address -= uint64(part.begin * arg.DType.Size())
-	}
-	return address
+	return uint64(uintptr(arg.Data))
 }

@@ -1,12 +1,9 @@
 package queue
 
 import (
-	"unsafe"
-
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/workers"
-	"github.com/accel/accel/kernel"
 )
 
 // Handing an operation to a worker moves several cache lines between cores, and may wake a thread. One that takes
@@ -22,7 +19,6 @@ type inlineState struct {
 	worker *workers.Worker
 	call   exec.Call
 	args   [inlineArgs]exec.Arg
-	values [inlineArgs]kernel.Value
 }
 
 // EnableInline lets the queue's callers run its smallest operations. The host must be able to touch its memory.
@@ -44,10 +40,6 @@ func (q *Queue) runInline(runner exec.Runner, call *driver.Call) bool {
 		return false
 	}
 	b := q.inline
-	if e, ok := runner.(*exec.Elementwise); ok && q.frameInPlace(&b.worker.Frame, e.Params, call) {
-		e.Loop(&b.worker.Frame)
-		return true
-	}
 	b.call.Shape = call.Shape
 	b.call.Count = countOf(call)
 	b.call.Args = b.args[:len(call.Args)]
@@ -55,22 +47,6 @@ func (q *Queue) runInline(runner exec.Runner, call *driver.Call) bool {
 		q.resolve(&b.args[i], &call.Args[i])
 		b.args[i].Strides = call.Args[i].Strides
 	}
-	b.call.Step[0] = b.call.Count
-	runner.Run(b.worker, &b.call, 0)
+	exec.RunWhole(runner, b.worker, &b.call)
 	return true
-}
-
-// frameInPlace fills a frame for a loop, unless some argument is not an array that the loop can take where it lies.
-func (q *Queue) frameInPlace(f *kernel.Frame, params []kernel.Param, call *driver.Call) bool {
-	count, values := call.Shape[0], q.inline.values[:len(params)]
-	for i := range values {
-		arg := &call.Args[i]
-		if arg.Memory == nil || arg.Strides != nil || arg.DType != params[i].DType || params[i].Role != kernel.Element {
-			return false
-		}
-		values[i].Data = unsafe.Pointer(&q.bytes(arg.Memory)[arg.Offset])
-		values[i].Len = count
-	}
-	f.Args, f.Begin, f.End, f.Count = values, 0, count, count
-	return len(call.Shape) == 1
 }

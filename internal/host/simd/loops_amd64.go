@@ -154,88 +154,22 @@ func fence()
 func hasF16C() bool
 
 //go:noescape
-func avx2AddLoop(args *byte, n int)
+func avx2Affine(out []float32, x []float32, shift float32, scale float32)
 
 //go:noescape
-func avx2SubLoop(args *byte, n int)
+func avx2Uniform(out []float32, words []uint32, low float32, high float32)
 
 //go:noescape
-func avx2MulLoop(args *byte, n int)
+func avx2Normal(out []float32, words []uint32, mean float32, std float32)
 
 //go:noescape
-func avx2DivLoop(args *byte, n int)
+func avx2StreamingAffine(out []float32, x []float32, shift float32, scale float32)
 
 //go:noescape
-func avx2MaximumLoop(args *byte, n int)
+func avx2StreamingUniform(out []float32, words []uint32, low float32, high float32)
 
 //go:noescape
-func avx2MinimumLoop(args *byte, n int)
-
-//go:noescape
-func avx2NegLoop(args *byte, n int)
-
-//go:noescape
-func avx2AbsLoop(args *byte, n int)
-
-//go:noescape
-func avx2SqrtLoop(args *byte, n int)
-
-//go:noescape
-func avx2RsqrtLoop(args *byte, n int)
-
-//go:noescape
-func avx2ExpLoop(args *byte, n int)
-
-//go:noescape
-func avx2LogLoop(args *byte, n int)
-
-//go:noescape
-func avx2ReLULoop(args *byte, n int)
-
-//go:noescape
-func avx2ReLUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2SigmoidLoop(args *byte, n int)
-
-//go:noescape
-func avx2SigmoidBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2TanhLoop(args *byte, n int)
-
-//go:noescape
-func avx2TanhBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2SiLULoop(args *byte, n int)
-
-//go:noescape
-func avx2SiLUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2GELULoop(args *byte, n int)
-
-//go:noescape
-func avx2GELUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2GELUTanhLoop(args *byte, n int)
-
-//go:noescape
-func avx2GELUTanhBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2AdamLoop(args *byte, n int)
-
-//go:noescape
-func avx2AdagradLoop(args *byte, n int)
-
-//go:noescape
-func avx2SGDLoop(args *byte, n int)
-
-//go:noescape
-func avx2MomentumLoop(args *byte, n int)
+func avx2StreamingNormal(out []float32, words []uint32, mean float32, std float32)
 
 //go:noescape
 func avx2_fromF16(dst []float32, src []uint16)
@@ -248,108 +182,6 @@ func avx2_toF16(dst []uint16, src []float32)
 
 //go:noescape
 func avx2_toBF16(dst []uint16, src []float32)
-
-//go:noescape
-func avx2Affine(out []float32, x []float32, shift float32, scale float32)
-
-//go:noescape
-func avx2Uniform(out []float32, words []uint32, low float32, high float32)
-
-//go:noescape
-func avx2Normal(out []float32, words []uint32, mean float32, std float32)
-
-//go:noescape
-func avx2StreamingAddLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingSubLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingMulLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingDivLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingMaximumLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingMinimumLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingNegLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingAbsLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingSqrtLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingRsqrtLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingExpLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingLogLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingReLULoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingReLUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingSigmoidLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingSigmoidBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingTanhLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingTanhBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingSiLULoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingSiLUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingGELULoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingGELUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingGELUTanhLoop(args *byte, n int)
-
-//go:noescape
-func avx2StreamingGELUTanhBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx2Streaming_fromF16(dst []float32, src []uint16)
-
-//go:noescape
-func avx2Streaming_fromBF16(dst []float32, src []uint16)
-
-//go:noescape
-func avx2Streaming_toF16(dst []uint16, src []float32)
-
-//go:noescape
-func avx2Streaming_toBF16(dst []uint16, src []float32)
-
-//go:noescape
-func avx2StreamingAffine(out []float32, x []float32, shift float32, scale float32)
-
-//go:noescape
-func avx2StreamingUniform(out []float32, words []uint32, low float32, high float32)
-
-//go:noescape
-func avx2StreamingNormal(out []float32, words []uint32, mean float32, std float32)
 
 //go:noescape
 func avx2Sum(x []float32) float32
@@ -493,88 +325,22 @@ func avx2TileF64_6x1(c *float64, a *float64, b *float64, k int, cRow int, aRow i
 func avx2TileF64_6x2(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512AddLoop(args *byte, n int)
+func avx512Affine(out []float32, x []float32, shift float32, scale float32)
 
 //go:noescape
-func avx512SubLoop(args *byte, n int)
+func avx512Uniform(out []float32, words []uint32, low float32, high float32)
 
 //go:noescape
-func avx512MulLoop(args *byte, n int)
+func avx512Normal(out []float32, words []uint32, mean float32, std float32)
 
 //go:noescape
-func avx512DivLoop(args *byte, n int)
+func avx512StreamingAffine(out []float32, x []float32, shift float32, scale float32)
 
 //go:noescape
-func avx512MaximumLoop(args *byte, n int)
+func avx512StreamingUniform(out []float32, words []uint32, low float32, high float32)
 
 //go:noescape
-func avx512MinimumLoop(args *byte, n int)
-
-//go:noescape
-func avx512NegLoop(args *byte, n int)
-
-//go:noescape
-func avx512AbsLoop(args *byte, n int)
-
-//go:noescape
-func avx512SqrtLoop(args *byte, n int)
-
-//go:noescape
-func avx512RsqrtLoop(args *byte, n int)
-
-//go:noescape
-func avx512ExpLoop(args *byte, n int)
-
-//go:noescape
-func avx512LogLoop(args *byte, n int)
-
-//go:noescape
-func avx512ReLULoop(args *byte, n int)
-
-//go:noescape
-func avx512ReLUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512SigmoidLoop(args *byte, n int)
-
-//go:noescape
-func avx512SigmoidBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512TanhLoop(args *byte, n int)
-
-//go:noescape
-func avx512TanhBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512SiLULoop(args *byte, n int)
-
-//go:noescape
-func avx512SiLUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512GELULoop(args *byte, n int)
-
-//go:noescape
-func avx512GELUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512GELUTanhLoop(args *byte, n int)
-
-//go:noescape
-func avx512GELUTanhBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512AdamLoop(args *byte, n int)
-
-//go:noescape
-func avx512AdagradLoop(args *byte, n int)
-
-//go:noescape
-func avx512SGDLoop(args *byte, n int)
-
-//go:noescape
-func avx512MomentumLoop(args *byte, n int)
+func avx512StreamingNormal(out []float32, words []uint32, mean float32, std float32)
 
 //go:noescape
 func avx512_fromF16(dst []float32, src []uint16)
@@ -587,108 +353,6 @@ func avx512_toF16(dst []uint16, src []float32)
 
 //go:noescape
 func avx512_toBF16(dst []uint16, src []float32)
-
-//go:noescape
-func avx512Affine(out []float32, x []float32, shift float32, scale float32)
-
-//go:noescape
-func avx512Uniform(out []float32, words []uint32, low float32, high float32)
-
-//go:noescape
-func avx512Normal(out []float32, words []uint32, mean float32, std float32)
-
-//go:noescape
-func avx512StreamingAddLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingSubLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingMulLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingDivLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingMaximumLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingMinimumLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingNegLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingAbsLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingSqrtLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingRsqrtLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingExpLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingLogLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingReLULoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingReLUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingSigmoidLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingSigmoidBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingTanhLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingTanhBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingSiLULoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingSiLUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingGELULoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingGELUBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingGELUTanhLoop(args *byte, n int)
-
-//go:noescape
-func avx512StreamingGELUTanhBackwardLoop(args *byte, n int)
-
-//go:noescape
-func avx512Streaming_fromF16(dst []float32, src []uint16)
-
-//go:noescape
-func avx512Streaming_fromBF16(dst []float32, src []uint16)
-
-//go:noescape
-func avx512Streaming_toF16(dst []uint16, src []float32)
-
-//go:noescape
-func avx512Streaming_toBF16(dst []uint16, src []float32)
-
-//go:noescape
-func avx512StreamingAffine(out []float32, x []float32, shift float32, scale float32)
-
-//go:noescape
-func avx512StreamingUniform(out []float32, words []uint32, low float32, high float32)
-
-//go:noescape
-func avx512StreamingNormal(out []float32, words []uint32, mean float32, std float32)
 
 //go:noescape
 func avx512Sum(x []float32) float32

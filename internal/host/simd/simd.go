@@ -22,6 +22,7 @@ type Set struct {
 	Level int // of the x86-64 psABI, or 1 for plain Go
 
 	Writers
+	Halves Halves
 
 	// Streaming stores past the cache, which saves reading each line before it
 	// is overwritten. Its outputs must be aligned to 64 bytes, and other cores
@@ -75,12 +76,6 @@ func (p *Pairs) Interleave(dst []float32, even, odd []uint16) {
 
 // Writers are the loops that fill an output.
 type Writers struct {
-	// Loops stand in for the float32 instances of the built-in elementwise
-	// kernels of the same names.
-	Loops map[string]func(*kernel.Frame)
-
-	Halves Halves
-
 	Affine func(out, x []float32, shift, scale float32) // out = (x+shift)*scale
 
 	// Uniform and Normal turn Philox's words into the draws of the kernels of
@@ -89,13 +84,13 @@ type Writers struct {
 	Normal  func(out []float32, words []uint32, mean, std float32) // a multiple of PhiloxStep
 }
 
-// streamingSize is the output that would not stay in the cache in any case.
-const streamingSize = 24 << 20
+// StreamingSize is the output that would not stay in the cache in any case.
+const StreamingSize = 24 << 20
 
 // Streams reports whether to use Streaming at an address within an output of
 // that many bytes.
 func (s *Set) Streams(address unsafe.Pointer, size int) bool {
-	return size >= streamingSize && s.Streaming != nil && uintptr(address)%64 == 0
+	return size >= StreamingSize && s.Streaming != nil && uintptr(address)%64 == 0
 }
 
 // PhiloxStep is how many words [Set.Philox] makes at a time.

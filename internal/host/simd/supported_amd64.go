@@ -1,12 +1,6 @@
 package simd
 
-import (
-	"unsafe"
-
-	"golang.org/x/sys/cpu"
-
-	"github.com/accel/accel/kernel"
-)
+import "golang.org/x/sys/cpu"
 
 func init() {
 	if cpu.X86.HasAVX512BF16 {
@@ -24,15 +18,4 @@ func Supported() []*Set {
 		return []*Set{avx2, Generic}
 	}
 	return []*Set{Generic}
-}
-
-// The assembly reads kernel.Value at these offsets.
-var (
-	_ [24]byte = [unsafe.Sizeof(kernel.Value{})]byte{}
-	_ [0]byte  = [unsafe.Offsetof(kernel.Value{}.Data)]byte{}
-	_ [16]byte = [unsafe.Offsetof(kernel.Value{}.Bits)]byte{}
-)
-
-func frameLoop(loop func(args *byte, n int)) func(*kernel.Frame) {
-	return func(f *kernel.Frame) { loop((*byte)(unsafe.Pointer(&f.Args[0])), f.End-f.Begin) }
 }

@@ -42,13 +42,16 @@ func newWorker() *Worker {
 // given size, and no alignment.
 func NewExternal(scratchSize int) *Worker { return &Worker{threads: 1, externalSize: scratchSize} }
 
+// IsExternal reports whether the worker came from [NewExternal].
+func (w *Worker) IsExternal() bool { return w.externalSize > 0 }
+
 // Threads returns the most workers that there can be.
 func (w *Worker) Threads() int { return w.threads }
 
 // Scratch returns ScratchSize bytes, aligned to a page, with any contents. It
 // panics if the system has no memory for them.
 func (w *Worker) Scratch() []byte {
-	if w.externalSize > 0 {
+	if w.IsExternal() {
 		if w.externalScratch == nil {
 			w.externalScratch = make([]byte, w.externalSize)
 		}

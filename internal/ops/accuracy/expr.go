@@ -149,6 +149,8 @@ func intrinsic(name string, t ir.Scalar, args []Value) Value {
 		return args[2]
 	case "Bound":
 		return wrapped(t, bound(args[0].integer, args[1].integer))
+	case "FMA":
+		return floatFMA(args[0], args[1], args[2])
 	case "Pow":
 		return floatPow(args[0], args[1])
 	case "Abs":

@@ -100,6 +100,18 @@ func floatPow(x, y Value) Value {
 	return image2(x.operand(), y.operand(), reference).widened(x.t, powULPs).roundedTo(x.t)
 }
 
+func floatFMA(x, y, z Value) Value {
+	result := noFloat()
+	for _, addend := range z.operand().extremes() {
+		some := image2(x.operand(), y.operand(), func(a, b float64) float64 { return math.FMA(a, b, addend) })
+		for _, extreme := range some.extremes() {
+			result = result.with(extreme)
+		}
+	}
+	result.rounded = true
+	return result.roundedTo(x.t)
+}
+
 var floatOperators = map[string]func(a, b float64) float64{
 	"+":   func(a, b float64) float64 { return a + b },
 	"-":   func(a, b float64) float64 { return a - b },

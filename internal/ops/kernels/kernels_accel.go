@@ -289,7 +289,7 @@ var SoftplusBackwardKernel = kernel.Family{
 
 // GELUKernel is [GELU], ready to launch.
 var GELUKernel = kernel.Family{
-	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r\naccel_GELU_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r\naccel_GELU_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 2 if 6 8 == 2 0 1 1 0 1 0 3 var tail 1 0 0 1 = 1 1 1 tail 1 9 1 accel_normalTail_f64 1 x 1 0 0 1 1 1 13 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x = 1 1 1 a 1 8 1 Select 3 6 8 < 2 0 1 4624633867356078080 1 1 a 0 1 4624633867356078080 1 1 a var above 1 0 0 1 = 1 1 1 above 1 8 1 FMA 3 1 1 a 0 1 4579919612451225600 0 1 4592719909925945344 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4599950620512747520 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4602678819172646912 var below 1 0 0 1 = 1 1 1 below 1 8 1 FMA 3 1 1 a 0 1 4585655360886407168 0 1 4598713966284242944 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4606430029113458688 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4609411649634304000 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4607182418800017408 return 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 6 1 / 2 1 1 above 1 1 below 1 1 1 x return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 tail 6 1 - 2 0 1 4607182418800017408 1 1 tail 0 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -297,7 +297,7 @@ var GELUKernel = kernel.Family{
 			a0[i] = accel_GELU_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r\naccel_GELU_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r\naccel_GELU_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 2 if 6 8 == 2 0 2 0 0 2 0 3 var tail 2 0 0 1 = 1 1 2 tail 1 9 2 accel_normalTail_f32 1 x 2 0 0 1 1 2 13 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4624633867356078080 1 2 a 0 2 4624633867356078080 1 2 a var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 4579919612451225600 0 2 4592719909925945344 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4599950620512747520 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4602678819172646912 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 tail 6 2 - 2 0 2 4607182418800017408 1 2 tail 0 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -309,7 +309,7 @@ var GELUKernel = kernel.Family{
 
 // GELUBackwardKernel is [GELUBackward], ready to launch.
 var GELUBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 2 if 6 8 == 2 0 1 1 0 1 0 3 var tail 1 0 0 1 = 1 1 1 tail 1 9 1 accel_normalTail_f64 1 x 1 0 0 1 1 1 13 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x = 1 1 1 a 1 8 1 Select 3 6 8 < 2 0 1 4624633867356078080 1 1 a 0 1 4624633867356078080 1 1 a var above 1 0 0 1 = 1 1 1 above 1 8 1 FMA 3 1 1 a 0 1 4579919612451225600 0 1 4592719909925945344 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4599950620512747520 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4602678819172646912 var below 1 0 0 1 = 1 1 1 below 1 8 1 FMA 3 1 1 a 0 1 4585655360886407168 0 1 4598713966284242944 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4606430029113458688 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4609411649634304000 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4607182418800017408 return 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 6 1 / 2 1 1 above 1 1 below 1 1 1 x return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 tail 6 1 - 2 0 1 4607182418800017408 1 1 tail 0 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -318,7 +318,7 @@ var GELUBackwardKernel = kernel.Family{
 			a0[i] = accel_GELUBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 2 if 6 8 == 2 0 2 0 0 2 0 3 var tail 2 0 0 1 = 1 1 2 tail 1 9 2 accel_normalTail_f32 1 x 2 0 0 1 1 2 13 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4624633867356078080 1 2 a 0 2 4624633867356078080 1 2 a var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 4579919612451225600 0 2 4592719909925945344 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4599950620512747520 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4602678819172646912 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 tail 6 2 - 2 0 2 4607182418800017408 1 2 tail 0 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -351,7 +351,7 @@ var GELUTanhKernel = kernel.Family{
 
 // GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
 var GELUTanhBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x return 1 6 1 * 2 6 1 * 2 1 1 grad 1 1 s 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 6 1 * 2 1 1 x 6 1 - 2 0 1 4607182418800017408 1 1 s 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4594001103266644345 1 1 x 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -360,7 +360,7 @@ var GELUTanhBackwardKernel = kernel.Family{
 			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x return 1 6 2 * 2 6 2 * 2 1 2 grad 1 2 s 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 6 2 * 2 1 2 x 6 2 - 2 0 2 4607182418800017408 1 2 s 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4594001103502180352 1 2 x 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -4414,7 +4414,28 @@ func accel_SoftplusBackward_f32(grad float32, x float32) float32 {
 	return float32(grad * accel_Sigmoid_f32(x))
 }
 
+func accel_normalTail_f64(x float64) float64 {
+	var a float64
+	a = kernel.Abs(x)
+	a = kernel.Select((float64(15) < a), float64(15), a)
+	var above float64
+	above = kernel.FMA(a, float64(0.01520656980574131), float64(0.11179237067699432))
+	above = kernel.FMA(above, a, float64(0.3485545516014099))
+	above = kernel.FMA(above, a, float64(0.5))
+	var below float64
+	below = kernel.FMA(a, float64(0.03812602907419205), float64(0.2799064517021179))
+	below = kernel.FMA(below, a, float64(0.9164679646492004))
+	below = kernel.FMA(below, a, float64(1.4949886798858643))
+	below = kernel.FMA(below, a, float64(1))
+	return float64(kernel.Exp(float64(float64(float64(-0.5)*x)*x)) * float64(above/below))
+}
+
 func accel_normalCDF_f64(x float64) float64 {
+	if [1]float64{float64(5e-324)}[0] == float64(0) {
+		var tail float64
+		tail = accel_normalTail_f64(x)
+		return kernel.Select((x < float64(0)), tail, (float64(1) - tail))
+	}
 	return float64(float64(0.5) * kernel.Erfc(float64(x*float64(-0.7071067811865476))))
 }
 
@@ -4422,7 +4443,28 @@ func accel_GELU_f64(x float64) float64 {
 	return float64(x * accel_normalCDF_f64(x))
 }
 
+func accel_normalTail_f32(x float32) float32 {
+	var a float32
+	a = kernel.Abs(x)
+	a = kernel.Select((float32(15) < a), float32(15), a)
+	var above float32
+	above = kernel.FMA(a, float32(0.01520657), float32(0.11179237))
+	above = kernel.FMA(above, a, float32(0.34855455))
+	above = kernel.FMA(above, a, float32(0.5))
+	var below float32
+	below = kernel.FMA(a, float32(0.03812603), float32(0.27990645))
+	below = kernel.FMA(below, a, float32(0.91646796))
+	below = kernel.FMA(below, a, float32(1.4949887))
+	below = kernel.FMA(below, a, float32(1))
+	return float32(kernel.Exp(float32(float32(float32(-0.5)*x)*x)) * float32(above/below))
+}
+
 func accel_normalCDF_f32(x float32) float32 {
+	if [1]float32{float32(0)}[0] == float32(0) {
+		var tail float32
+		tail = accel_normalTail_f32(x)
+		return kernel.Select((x < float32(0)), tail, (float32(1) - tail))
+	}
 	return float32(float32(0.5) * kernel.Erfc(float32(x*float32(-0.70710677))))
 }
 
@@ -4453,13 +4495,17 @@ func accel_GELUTanh_f32(x float32) float32 {
 func accel_GELUTanhBackward_f64(grad float64, x float64) float64 {
 	var s float64
 	s = accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x) * (float64(1) + float64(float64(float64(0.044715)*x)*x))))
-	return float64(float64(grad*s) * (float64(1) + float64(float64(float64(x*(float64(1)-s))*float64(1.5957691216057308))*(float64(1)+float64(float64(float64(0.134145)*x)*x)))))
+	var slope float64
+	slope = float64(float64(1.5957691216057308) * (float64(1) + float64(float64(0.134145)*min(float64(x*x), float64(1e+06)))))
+	return (float64(grad*s) + float64(grad*float64(float64(float64(s*(float64(1)-s))*slope)*x)))
 }
 
 func accel_GELUTanhBackward_f32(grad float32, x float32) float32 {
 	var s float32
 	s = accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x) * (float32(1) + float32(float32(float32(0.044715)*x)*x))))
-	return float32(float32(grad*s) * (float32(1) + float32(float32(float32(x*(float32(1)-s))*float32(1.5957692))*(float32(1)+float32(float32(float32(0.134145)*x)*x)))))
+	var slope float32
+	slope = float32(float32(1.5957692) * (float32(1) + float32(float32(0.134145)*min(float32(x*x), float32(1e+06)))))
+	return (float32(grad*s) + float32(grad*float32(float32(float32(s*(float32(1)-s))*slope)*x)))
 }
 
 func accel_Convert_f64_f64(x float64) float64 {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/compiler/lower"
+	"github.com/accel/accel/internal/compiler/ssa"
 	vectoriser "github.com/accel/accel/internal/compiler/vector"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/internal/ops/testkernels"
@@ -29,11 +30,12 @@ func usualLayout() *lower.Layout {
 	return layout
 }
 
-// awkwardLayout has every element argument strided, and stored narrow if it can be.
+// awkwardLayout has large arrays. Every second is strided, and each is stored narrow if it can be.
 func awkwardLayout(k *kernel.Kernel) *lower.Layout {
 	layout := &lower.Layout{Rank: 3}
 	for i, p := range k.Params() {
-		layout.Operands[i].Form = lower.Strided
+		layout.Operands[i].Form = [...]lower.Form{lower.Contiguous, lower.Strided}[i%2]
+		layout.Operands[i].Traffic = ssa.Overwritten
 		if p.Role == kernel.Element && p.DType == dtype.F32 {
 			layout.Operands[i].Storage = dtype.F16
 		}
@@ -98,6 +100,9 @@ var generalNames = [...]string{"ax", "cx", "dx", "bx", "sp", "bp", "si", "di", "
 
 // hasOperands reports whether a disassembler's text names each register of an instruction, and its displacement.
 func hasOperands(text string, in *inst) bool {
+	if in.op == sfence {
+		return text == ""
+	}
 	found := strings.Contains(text, "{z}") == in.zeroes
 	in.registers(func(r *reg, _ access) {
 		name := fmt.Sprint("k", r.number())

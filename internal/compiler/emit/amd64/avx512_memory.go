@@ -23,6 +23,7 @@ func (s zmmSelector) maskOf(access *ssa.Value, part int) reg {
 }
 
 func (s zmmSelector) load(v *ssa.Value, m operand) {
+	s.fetchAhead(v, m)
 	at, storage := &s.places[v.ID], v.Array.Storage
 	stored := func(op *opcode, part int) reg {
 		return s.under(s.maskOf(v, part), inst{op: op, m: m.plus(s.set.vectorSize() * part)})
@@ -47,7 +48,7 @@ func (s zmmSelector) store(v *ssa.Value, m operand) {
 	x := v.Args[1]
 	for part := range partsOf(x) {
 		elements := s.asStored(x, v.Array.Storage, part)
-		s.emit(inst{op: zmmStores[v.Array.Storage.Size()], r: elements, k: s.maskOf(v, part), m: m.plus(s.set.vectorSize() * part)})
+		s.storeRegister(v, inst{op: zmmStores[v.Array.Storage.Size()], r: elements, k: s.maskOf(v, part), m: m.plus(s.set.vectorSize() * part)})
 	}
 }
 

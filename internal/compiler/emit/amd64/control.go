@@ -59,6 +59,9 @@ func (s *selector) function() {
 	s.place(s.finish)
 	s.emit(inst{op: moveImm, m: resumeField})
 	s.place(leave)
+	if s.hasStreamed {
+		s.emit(inst{op: sfence, m: direct(rax)})
+	}
 	s.emit(inst{op: storeGeneral[1], r: budget, m: budgetField})
 	s.emit(inst{op: vzeroupper})
 	s.emit(inst{op: ret})

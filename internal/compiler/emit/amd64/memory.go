@@ -91,6 +91,7 @@ func (s *selector) loadScalar(v *ssa.Value, m operand) {
 }
 
 func (s *selector) loadVector(v *ssa.Value, m operand) {
+	s.fetchAhead(v, m)
 	storage := v.Array.Storage
 	if storage.Size() == 2 {
 		s.places[v.ID].packed = s.apply(load128, none, m)
@@ -122,9 +123,9 @@ func (s *selector) storeVector(v *ssa.Value, m operand) {
 	bytes := func(words reg, pack *opcode) { s.emit(inst{op: store64, r: s.apply(pack, words, direct(words)), m: m}) }
 	switch v.Array.Storage {
 	case ssa.StoredU16:
-		s.emit(inst{op: store128, r: s.packed(x, vpackusdw), m: m})
+		s.storeRegister(v, inst{op: store128, r: s.packed(x, vpackusdw), m: m})
 	case ssa.StoredI16:
-		s.emit(inst{op: store128, r: s.packed(x, vpackssdw), m: m})
+		s.storeRegister(v, inst{op: store128, r: s.packed(x, vpackssdw), m: m})
 	case ssa.StoredU8:
 		bytes(s.packed(x, vpackusdw), vpackuswb)
 	case ssa.StoredI8:
@@ -137,7 +138,7 @@ func (s *selector) storeVector(v *ssa.Value, m operand) {
 			if len(v.Args) > 2 {
 				in.op, in.v = maskedStore.of(x.Type), s.maskFor(v.Args[2], x.Type, part)
 			}
-			s.emit(in)
+			s.storeRegister(v, in)
 		}
 	}
 }

@@ -31,6 +31,7 @@ type selector struct {
 	stateSize int
 
 	finish, giveWay label
+	hasStreamed     bool // so other cores may not see its stores until a fence
 }
 
 // place is where a value is. All of its forms are computed, and those that nothing reads are then dropped.

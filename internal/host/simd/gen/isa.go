@@ -95,8 +95,6 @@ func (v *isa) and(a, b vec) vec { return v.apply(VANDPS, b, a) }
 func (v *isa) or(a, b vec) vec  { return v.apply(VORPS, b, a) }
 func (v *isa) xor(a, b vec) vec { return v.apply(VXORPS, b, a) }
 func (v *isa) sqrt(x vec) vec   { return v.apply(VSQRTPS, x) }
-func (v *isa) neg(x vec) vec    { return v.xor(x, v.bits(1<<31)) }
-func (v *isa) abs(x vec) vec    { return v.and(x, v.bits(1<<31-1)) }
 
 // atLeast and atMost limit x by a number, and keep a NaN.
 func (v *isa) atLeast(x vec, limit float64) vec { return v.apply(VMAXPS, x, v.constant(limit)) }

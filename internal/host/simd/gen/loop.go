@@ -98,6 +98,9 @@ func (w window) orElse(x vec, filler float64) vec {
 	return w.choose(w.active, x, w.constant(filler))
 }
 
+// cheap is how far to unroll a loop with little in it. One with more keeps the core busy as it is.
+const cheap = 4
+
 // sweep runs body over n elements of the float32 arrays: unroll vectors at a
 // time, then one, then the rest under a mask.
 func (v *isa) sweep(n reg.Register, unroll int, arrays []Mem, body func(window)) {

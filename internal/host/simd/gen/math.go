@@ -78,44 +78,6 @@ func (v *isa) logNormal(x vec) vec {
 	return v.fma(v.toFloat(exponent), v.constant(math.Ln2), v.mul(s, v.polynomial(v.mul(s, s), series)))
 }
 
-func (v *isa) log(x vec) vec {
-	tiny := v.compare(x, less, v.constant(0x1p-126))
-	y := v.logNormal(v.choose(tiny, v.mul(x, v.constant(0x1p24)), x))
-	y = v.choose(tiny, v.sub(y, v.constant(24*math.Ln2)), y)
-	y = v.choose(v.compare(x, equal, v.constant(0)), v.constant(math.Inf(-1)), y)
-	y = v.choose(v.compare(x, less, v.constant(0)), v.constant(math.NaN()), y)
-	return v.choose(v.compare(x, notLessEqual, v.constant(math.MaxFloat32)), x, y)
-}
-
-func (v *isa) sigmoid(x vec) vec {
-	return v.div(v.constant(1), v.add(v.exp(v.neg(x)), v.constant(1)))
-}
-
-func (v *isa) tanh(x vec) vec {
-	const small = 0.625 // below this, the form through exp loses digits
-	size := v.abs(x)
-	far := v.sub(v.constant(1), v.div(v.constant(2), v.add(v.exp(v.add(size, size)), v.constant(1))))
-	series := fit(ofSquare(func(x float64) float64 { return math.Tanh(x) / x }), 0, small*small, 5)
-	near := v.mul(size, v.polynomial(v.mul(size, size), series))
-	return v.or(v.choose(v.compare(size, less, v.constant(small)), near, far), v.and(x, v.bits(1<<31)))
-}
-
-// normal returns the standard normal distribution function, and e^(-x²/2). The
-// tail is that times a function which is smooth in t = 1/(1+|x|/4).
-func (v *isa) normal(x vec) (cdf, bell vec) {
-	const farthest = 15.0 // where the tail has underflowed
-	bell = v.exp(v.mul(v.mul(x, v.constant(-0.5)), x))
-	t := v.div(v.constant(1), v.fma(v.abs(x), v.constant(0.25), v.constant(1)))
-	const centre = 0.5 // centring t keeps the coefficients small
-	ratio := fit(func(u float64) float64 {
-		t := u + centre
-		x := 4 * (1/t - 1)
-		return math.Erfc(x/math.Sqrt2) / 2 * math.Exp(x*x/2) / t
-	}, 1/(1+farthest/4)-centre, 1-centre, 9)
-	tail := v.mul(v.mul(bell, t), v.polynomial(v.sub(t, v.constant(centre)), ratio))
-	return v.choose(v.compare(x, less, v.constant(0)), tail, v.sub(v.constant(1), tail)), bell
-}
-
 // sinCosTurns returns the sine and cosine of 2πu. Each half turn flips both.
 func (v *isa) sinCosTurns(u vec) (sin, cos vec) {
 	doubled := v.add(u, u)

@@ -1,0 +1,53 @@
+package amd64
+
+import "github.com/accel/accel/internal/compiler/ssa"
+
+// This file is about arrays that are too large for the cache.
+
+// fetchAhead asks for what a vector load will reach some rounds from now. A long round would otherwise fill the core's
+// window before it comes to the next line.
+func (s *selector) fetchAhead(v *ssa.Value, m operand) {
+	const distance, line = 1 << 10, 64
+	if v.Array.Traffic == ssa.Cached || v.Mask() != nil {
+		return
+	}
+	for offset := 0; offset < s.fn.Lanes*v.Array.Storage.Size(); offset += line {
+		s.emit(inst{op: prefetcht0, m: m.plus(distance + offset)})
+	}
+}
+
+// storeRegister adds the instruction that stores one register of v. If it can, it stores past the cache instead, which
+// saves reading each line before it is overwritten.
+func (s *selector) storeRegister(v *ssa.Value, in inst) {
+	size := min(s.fn.Lanes*v.Array.Storage.Size(), s.set.vectorSize())
+	streaming := streamingStores[s.set][size]
+	if v.Array.Traffic != ssa.Overwritten || v.Mask() != nil || streaming == nil {
+		s.emit(in)
+		return
+	}
+	unaligned, end := s.newLabel(), s.newLabel()
+	s.emit(inst{op: lea[1], r: rax, m: in.m})
+	s.emit(inst{op: integerOps[ssa.And].constant[0], m: direct(rax), imm: int64(size - 1)})
+	s.jumpOn(notEqual, unaligned)
+	s.emit(inst{op: streaming, r: in.r, m: in.m})
+	s.outOfLine(unaligned, func() {
+		s.emit(in)
+		s.jump(end)
+	})
+	s.place(end)
+	s.hasStreamed = true
+}
+
+var (
+	prefetcht0 = &opcode{name: "prefetcht0", escape: e0F, code: 0x18, digit: 1, hasEffect: true}
+	sfence     = &opcode{name: "sfence", escape: e0F, code: 0xAE, digit: 7, hasEffect: true} // its m is rax
+
+	streamYMM = avx("vmovntps", noPrefix, e0F, 0x2B).stores()
+	streamZMM = avx512("vmovntps", noPrefix, e0F, 0x2B).stores()
+
+	// streamingStores are by the bytes that they store.
+	streamingStores = [...]map[int]*opcode{
+		AVX2:   {16: streamYMM.xmm(), 32: streamYMM},
+		AVX512: {16: streamZMM.xmm(), 32: streamZMM.ymm(), 64: streamZMM},
+	}
+)
