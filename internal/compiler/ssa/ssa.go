@@ -232,6 +232,10 @@ type Target struct {
 
 	// Predicated is true if a load or a store of any size takes a mask at no cost, and I64 converts to and from floats.
 	Predicated bool
+
+	// Reassociates lets a loop add or multiply floats in a lane for each of several rounds. The result then depends on
+	// the target and on what is known of the number of rounds, and is not that of the Go loop.
+	Reassociates bool
 }
 
 // Func is a kernel, for one layout of its arguments.

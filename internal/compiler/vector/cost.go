@@ -9,9 +9,10 @@ import (
 
 // machine is a target, and a model of what code costs on it.
 type machine struct {
-	lanes      int64
-	registers  int
-	predicated bool
+	lanes        int64
+	registers    int
+	predicated   bool
+	reassociates bool
 }
 
 // usualRounds is how many a loop is taken to have when nothing says.

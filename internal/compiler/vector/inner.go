@@ -15,13 +15,14 @@ func isInnermost(body *ssa.Block) bool {
 }
 
 // reductionsOf returns the operation of each carried value, if all are only accumulated, by operations whose order
-// does not matter. That of a sum of floats does.
-func reductionsOf(loop *ssa.Value, uses []int) (reducers []ssa.Op, ok bool) {
+// does not matter. That of a sum of floats does, unless the target reassociates.
+func (v *vectoriser) reductionsOf(loop *ssa.Value) (reducers []ssa.Op, ok bool) {
 	_, params, next := loop.Carried()
 	for i, param := range params {
-		op := next[i].Op
-		anyOrder := op == ssa.Min || op == ssa.Max || param.Type.IsInteger() && (op == ssa.Add || op == ssa.And || op == ssa.Or || op == ssa.Xor)
-		if !anyOrder || !accumulates(next[i], param, uses) {
+		op := reducerOf(next[i])
+		isExact := op == ssa.Min || op == ssa.Max || param.Type.IsInteger() && (op == ssa.Add || op == ssa.And || op == ssa.Or || op == ssa.Xor)
+		anyOrder := isExact || v.reassociates && (op == ssa.Add || op == ssa.Mul)
+		if !anyOrder || !accumulates(next[i], param, v.uses) {
 			return nil, false
 		}
 		reducers = append(reducers, op)
@@ -31,9 +32,20 @@ func reductionsOf(loop *ssa.Value, uses []int) (reducers []ssa.Op, ok bool) {
 
 // accumulates reports whether v is param with terms combined into it by one operation, and nothing else sees those.
 func accumulates(v, param *ssa.Value, uses []int) bool {
-	return uses[v.ID] == 1 && slices.ContainsFunc(v.Args, func(arg *ssa.Value) bool {
-		return arg == param && uses[param.ID] == 1 || arg.Op == v.Op && accumulates(arg, param, uses)
+	operands := v.Args
+	if v.Op == ssa.FMA {
+		operands = v.Args[2:]
+	}
+	return uses[v.ID] == 1 && slices.ContainsFunc(operands, func(arg *ssa.Value) bool {
+		return arg == param && uses[param.ID] == 1 || reducerOf(arg) == reducerOf(v) && accumulates(arg, param, uses)
 	})
+}
+
+func reducerOf(v *ssa.Value) ssa.Op {
+	if v.Op == ssa.FMA {
+		return ssa.Add
+	}
+	return v.Op
 }
 
 // hasIndependentRounds reports whether no round can touch what another writes: each array that is written is reached

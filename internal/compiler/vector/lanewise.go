@@ -26,7 +26,7 @@ func (l *lanewise) accumulators(initial []*ssa.Value) []*ssa.Value {
 		accumulators[i] = l.Op(ssa.Splat, x)
 		if l.countsEachTerm(i) {
 			isFirst := l.Op(ssa.Equal, l.Iota(ssa.I32), l.Const(ssa.I32, true, 0))
-			accumulators[i] = l.Op(ssa.Select, isFirst, accumulators[i], l.Like(accumulators[i], 0))
+			accumulators[i] = l.Op(ssa.Select, isFirst, accumulators[i], l.identity(i, accumulators[i]))
 		}
 	}
 	return accumulators
@@ -34,7 +34,29 @@ func (l *lanewise) accumulators(initial []*ssa.Value) []*ssa.Value {
 
 // countsEachTerm reports whether a carried value would change if its start were taken in twice.
 func (l *lanewise) countsEachTerm(carried int) bool {
-	return l.reducers[carried] == ssa.Add || l.reducers[carried] == ssa.Xor
+	return l.reducers[carried] == ssa.Add || l.reducers[carried] == ssa.Xor || l.reducers[carried] == ssa.Mul
+}
+
+// identity returns a vector of what leaves such a carried value as it is.
+func (l *lanewise) identity(carried int, like *ssa.Value) *ssa.Value {
+	switch isProduct := l.reducers[carried] == ssa.Mul; {
+	case isProduct && like.Type.IsFloat():
+		return l.Op(ssa.Splat, l.Float(like.Type, 1))
+	case isProduct:
+		return l.Like(like, 1)
+	}
+	return l.Like(like, 0)
+}
+
+// changesRounding reports whether the loop reassociates. It is then vectorised whatever that costs, so that its result
+// does not follow from a guess.
+func (l *lanewise) changesRounding() bool {
+	for i, param := range l.loop.Blocks[0].Params[1:] {
+		if param.Type.IsFloat() && l.countsEachTerm(i) {
+			return true
+		}
+	}
+	return false
 }
 
 // vectorLoop builds the loop for a vector at a time. Unless the rounds fill whole vectors, those past the limit must be

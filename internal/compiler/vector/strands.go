@@ -80,7 +80,7 @@ func (l *lanewise) severalVectors(rounds ssa.Counter, accumulators []*ssa.Value,
 	for range len(s) - 1 {
 		for i, x := range accumulators {
 			if l.countsEachTerm(i) {
-				x = l.Like(x, 0)
+				x = l.identity(i, x)
 			}
 			initial = append(initial, x)
 		}

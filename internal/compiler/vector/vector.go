@@ -11,7 +11,7 @@ import "github.com/accel/accel/internal/compiler/ssa"
 
 // Vectorise returns fn for a target.
 func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
-	m := machine{int64(target.Lanes), target.Registers, target.Predicated}
+	m := machine{int64(target.Lanes), target.Registers, target.Predicated, target.Reassociates}
 	fn = hoistChecks(splitRuns(m.unrollShortLoops(interchange(fn))))
 	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses()}
 	v.Rewrite = v.rewrite
@@ -68,7 +68,7 @@ func (v *vectoriser) loop(from *ssa.Value) {
 		vectors.Rounds = usualRounds / float32(v.lanes)
 	}
 	v.roundCycles = min(v.costOfRound(vectors)/float64(v.lanes), scalarCost)
-	if v.roundCycles == scalarCost {
+	if v.roundCycles == scalarCost && !l.changesRounding() {
 		v.Remove(vectors)
 		v.Append(scalar)
 		return
@@ -84,7 +84,7 @@ func (v *vectoriser) loop(from *ssa.Value) {
 		leftOver = float64(trips % v.lanes)
 	}
 	masked := brief(l.vectorLoop(done, rounds.Limit, accumulators, true), 1)
-	if done != wholeEnd || v.costOfRound(masked) < leftOver*scalarCost {
+	if done != wholeEnd || l.changesRounding() || v.costOfRound(masked) < leftOver*scalarCost {
 		v.SetAll(from.Results, l.reduce(masked.Results))
 		return
 	}
@@ -138,7 +138,7 @@ func (v *vectoriser) analyse(loop *ssa.Value) (_ shapes, reducers []ssa.Op, ok b
 	case ssa.ForKind(loop.Aux) != ssa.Sequence:
 		return shapesOf(loop, v.From.Values), nil, true
 	}
-	reducers, ok = reductionsOf(loop, v.uses)
+	reducers, ok = v.reductionsOf(loop)
 	if !ok || !loop.Args[2].Is(1) || !isInnermost(loop.Blocks[0]) {
 		return nil, nil, false
 	}

@@ -52,6 +52,7 @@ var refusal = sync.OnceValue(func() error {
 type Kernel struct {
 	source   *kernel.Kernel
 	set      amd64.InstructionSet
+	target   ssa.Target
 	fallback exec.Runner     // for a layout that cannot be compiled
 	profiled context.Context // has the label that names the kernel in profiles
 
@@ -64,11 +65,19 @@ type Kernel struct {
 // New compiles nothing yet. The fallback must leave a call's Step[1] alone.
 func New(source *kernel.Kernel, set *simd.Set, fallback exec.Runner) *Kernel {
 	k := &Kernel{
-		source: source, set: InstructionSet(set), fallback: fallback,
+		source: source, set: InstructionSet(set), target: InstructionSet(set).Target(), fallback: fallback,
 		profiled: pprof.WithLabels(context.Background(), pprof.Labels("accel.kernel", source.String())),
 		traits:   sync.OnceValue(func() traits { return traitsOf(source) }),
 	}
 	k.variants.Store(new([]*variant))
+	return k
+}
+
+// NewReassociating is [New] for a kernel whose sums and products of floats may be taken in any order. The order that
+// they get depends only on the instruction set and the number of terms.
+func NewReassociating(source *kernel.Kernel, set *simd.Set, fallback exec.Runner) *Kernel {
+	k := New(source, set, fallback)
+	k.target.Reassociates = true
 	return k
 }
 
@@ -102,7 +111,7 @@ func (k *Kernel) variantFor(c *exec.Call) int {
 		return number
 	}
 	v := &variant{layout: layout}
-	if err := v.compile(k.source, k.set); err != nil && printsKernels() {
+	if err := v.compile(k); err != nil && printsKernels() {
 		fmt.Fprintf(os.Stderr, "accel: %s runs its Go loop: %v\n", k.source, err)
 	}
 	variants := append(slices.Clip(*k.variants.Load()), v)
@@ -125,19 +134,19 @@ func printsKernels() bool {
 // maxState bounds the memory for a kernel's arrays, of which it has a copy for each lane.
 const maxState = 16 << 20
 
-func (v *variant) compile(source *kernel.Kernel, set amd64.InstructionSet) error {
-	fn, err := lower.Kernel(source, &v.layout)
+func (v *variant) compile(k *Kernel) error {
+	fn, err := lower.Kernel(k.source, &v.layout)
 	if err != nil {
 		return err
 	}
-	fn = vector.Vectorise(fn, set.Target())
+	fn = vector.Vectorise(fn, k.target)
 	if printsKernels() {
 		fmt.Fprint(os.Stderr, fn)
 	}
 	if err := fn.Verify(); err != nil {
 		return err
 	}
-	code := amd64.Compile(fn, set)
+	code := amd64.Compile(fn, k.set)
 	if code.StateSize > maxState {
 		return fmt.Errorf("its arrays would take %d bytes", code.StateSize)
 	}
@@ -168,8 +177,7 @@ func (k *Kernel) Split(c *exec.Call, threads int) int {
 	}
 	step := min(64*pieceCycles/int(max(v.cost.Load(), 1)), mostElements)
 	if k.source.GroupSize() == 0 {
-		lanes := k.set.Target().Lanes
-		step = max(step&^(lanes-1), lanes)
+		step = max(step&^(k.target.Lanes-1), k.target.Lanes)
 	}
 	if step > 64 { // pieces then share no cache line
 		step &^= 63

@@ -24,8 +24,14 @@ func (s *selector) integers(v *ssa.Value, part int) reg {
 	return s.combine(v.Op, v, a, b)
 }
 
-// combine is an operation that has one instruction, or a minimum or a maximum.
+// combine is an operation that has one instruction, or one by which a vector may be reduced.
 func (s *selector) combine(op ssa.Op, like *ssa.Value, a reg, b operand) reg {
+	if arithmetic, ok := floatOps[op]; ok && like.Type.IsFloat() {
+		return s.apply(s.floatForm(arithmetic, like), a, b)
+	}
+	if op == ssa.Mul && like.Type == ssa.I64 {
+		return s.multiplyLongs(a, b, ssa.Int64Range, ssa.Int64Range)
+	}
 	if like.Type.IsFloat() {
 		return s.extremeFloat(op, like, a, s.inReg(b))
 	}

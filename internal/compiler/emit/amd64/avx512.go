@@ -48,10 +48,13 @@ func (s zmmSelector) float(v *ssa.Value, part int) reg {
 	return s.selector.float(v, part)
 }
 
-// combine is an operation by which a vector may be reduced. For floats it takes the steps of [selector.extremeFloat].
+// combine is an operation by which a vector may be reduced. For the extremes of floats it takes the steps of [selector.extremeFloat].
 func (s zmmSelector) combine(op ssa.Op, like *ssa.Value, x, y reg) reg {
 	if !like.Type.IsFloat() {
 		return s.apply(zmmOps[op].of(like.Type), x, direct(y))
+	}
+	if arithmetic, ok := floatOps[op]; ok {
+		return s.apply(s.floatForm(arithmetic, like), x, direct(y))
 	}
 	pick := s.floatForm(vmin, like)
 	if op == ssa.Max {
