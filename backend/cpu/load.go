@@ -14,7 +14,7 @@ import (
 func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {
 	if chain, product := fuse.Parts(k); chain != nil || product != nil {
 		runner, err := d.loadFused(k, chain, product, compileBackend)
-		return &exec.Program{Source: k, Runner: runner}, err
+		return &exec.Program{Source: k, Runner: runner, Bounded: isBounded(chain, product)}, err
 	}
 	loop, err := d.loopOf(k, compileBackend)
 	if err != nil {
@@ -35,6 +35,7 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 		}
 	}
 	program.Runner = orElse(tunedRunner(d.loops, k), program.Runner)
+	program.Bounded = program.Inline != nil || kernels.IsBuiltIn(k)
 	if compileBackend == machineCode {
 		program.Runner = withHostKernels(d.loops, k, program.Runner)
 	}
@@ -66,6 +67,14 @@ func (d *device) needsCC(k *kernel.Kernel, compileBackend string) bool {
 
 func (d *device) IsCompiled(k *kernel.Kernel, compileBackend string) bool {
 	return !d.needsCC(k, compileBackend) || exec.CC.IsCompiled(k)
+}
+
+// isBounded reports whether a fused kernel has only built-in parts.
+func isBounded(chain *fuse.Chain, product *fuse.Product) bool {
+	if product != nil {
+		chain = product.Finish
+	}
+	return !slices.ContainsFunc(chain.Stages, func(s fuse.Stage) bool { return !kernels.IsBuiltIn(s.Kernel) })
 }
 
 // loadFused takes a kernel that is made of others, and gives it the bits that those would give by themselves. Where

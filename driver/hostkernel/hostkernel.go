@@ -33,7 +33,7 @@ func Run(k *kernel.Kernel, call driver.Call, bytes func(driver.Memory) []byte) e
 	}
 	w := externalWorkers.Get().(*workers.Worker)
 	defer externalWorkers.Put(w)
-	_, err := w.Parallel(whole, 1)
+	_, err := w.Parallel(whole, 1, nil)
 	return err
 }
 

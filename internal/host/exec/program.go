@@ -41,6 +41,9 @@ type Program struct {
 	// Inline, unless it is nil, gives the same results, cannot fault, and spends at most a few nanoseconds on an
 	// element. So the caller of a small launch may run it, with [RunWhole].
 	Inline Runner
+
+	// Bounded is true if the time of a launch follows from the sizes of its arguments.
+	Bounded bool
 }
 
 // Kernel implements driver.Program.
@@ -91,6 +94,18 @@ func Uniform[T dtype.Element](a *Arg) T { return *(*T)(unsafe.Pointer(&a.Bits)) 
 func (c *Call) SplitEvenly(total, step int) int {
 	c.Step[0] = max(step, 1)
 	return max((total+c.Step[0]-1)/c.Step[0], 1)
+}
+
+// SplitAmong is [Call.SplitEvenly] with a step of up to most that gives each thread as much. The step is a multiple of
+// unit, and a total of under half of most is not split.
+func (c *Call) SplitAmong(threads, total, most, unit int) int {
+	most = max(most, unit)
+	if total <= most/2 {
+		return c.SplitEvenly(total, total)
+	}
+	pieces := ((total+most-1)/most + threads - 1) / threads * threads
+	step := max((total+pieces-1)/pieces, most/4)
+	return c.SplitEvenly(total, (step+unit-1)/unit*unit)
 }
 
 // Piece returns the part of total that a piece of [Call.SplitEvenly] covers.

@@ -176,13 +176,14 @@ func (k *Kernel) Split(c *exec.Call, threads int) int {
 		mostElements *= 2 // a piece then ends with a wait for memory
 	}
 	step := min(64*pieceCycles/int(max(v.cost.Load(), 1)), mostElements)
-	if k.source.GroupSize() == 0 {
-		step = max(step&^(k.target.Lanes-1), k.target.Lanes)
+	unit := 1
+	switch {
+	case step > 256: // pieces then share no cache line
+		unit = 64
+	case k.source.GroupSize() == 0:
+		unit = k.target.Lanes
 	}
-	if step > 64 { // pieces then share no cache line
-		step &^= 63
-	}
-	return c.SplitEvenly(c.Count, step)
+	return c.SplitAmong(threads, c.Count, step, unit)
 }
 
 // Run implements [exec.Runner].
@@ -198,7 +199,7 @@ func (k *Kernel) Run(w *workers.Worker, c *exec.Call, piece int) {
 	}
 	begin, end := c.Piece(c.Count, piece)
 	cycles := (*state)(&w.State).run(v, c, span{begin: begin, end: end}, func() { w.Yield() })
-	if piece%16 == 7 || piece == 0 && !w.IsExternal() { // often enough, and without every core writing to it
+	if piece%16 == 7 || piece == 0 && !k.traits().isQuick { // often enough, and without every core writing to it
 		v.cost.Store((v.cost.Load() + 64*cycles/int64(end-begin)) / 2)
 	}
 }

@@ -15,7 +15,7 @@ func (q *Queue) drain(w *workers.Worker) {
 	for sinceCheck, mayCoalesce := 0, false; !q.aborted.Load(); {
 		if q.next == len(q.current.commands) {
 			if mayCoalesce {
-				w.Coalesce()
+				w.Coalesce(&q.awaited)
 			}
 			if !q.swapBatches() {
 				return
@@ -58,6 +58,7 @@ func (q *Queue) swapBatches() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.current, q.incoming = q.incoming, q.current
+	q.awaited.Store(false)
 	if len(q.current.commands) > 0 {
 		return true
 	}

@@ -9,7 +9,7 @@ import (
 // CallHost implements driver.HostCaller. The worker that reaches the call leaves the pool to make it,
 // so that a run of them needs no handover between threads.
 func (q *Queue) CallHost(work func() error, tag uint64) error {
-	return q.run(hostWork(work), nil, []driver.Call{{}}, tag, false)
+	return q.run(command{runner: hostWork(work), tag: tag, unbounded: true}, []driver.Call{{}})
 }
 
 type hostWork func() error

@@ -9,7 +9,7 @@ import (
 // Handing an operation to a worker moves several cache lines between cores, and may wake a thread. One that takes
 // less time than that is run by its caller, if nothing is ahead of it.
 const (
-	inlineElements = 1024
+	inlineElements = 4096
 	inlineBytes    = 16 << 10
 	inlineArgs     = 4
 )

@@ -37,6 +37,8 @@ type Queue struct {
 
 	_ [64]byte // keeps the producer's fields off the worker's cache lines
 
+	awaited atomic.Bool // a recording is among the incoming commands
+
 	draining sync.Mutex // held by the worker that is draining the queue
 	current  *batch
 	next     int // in current
@@ -51,6 +53,7 @@ type command struct {
 	calls      []exec.Call
 	tag        uint64 // of a launch; for the others, the point on the timeline
 	inline     bool   // its caller would have run it, had the queue been idle
+	unbounded  bool   // a piece of it may take any time, however small its arguments are
 	concurrent bool   // it may run with the commands before it, back to one that is not concurrent
 
 	awaited *timeline
@@ -82,6 +85,7 @@ func (b *batch) keep(ints []int) []int {
 func New(priority int, bytes func(driver.Memory) []byte) *Queue {
 	q := &Queue{bytes: bytes, incoming: &batch{}, current: &batch{}}
 	q.source = workers.Source{Priority: priority, Run: q.drain}
+	q.timeline.source = &q.source
 	return q
 }
 
@@ -99,20 +103,22 @@ func (q *Queue) transfer(runner exec.Runner, dst driver.Span, second, third driv
 	t := &q.transferring
 	t.shape[0], t.args = dst.Size, [3]driver.Arg{{Span: dst, DType: dtype.U8}, second, third}
 	t.calls[0] = driver.Call{Shape: t.shape[:], Args: t.args[:]}
-	return q.run(runner, nil, t.calls[:], 0, q.canInlineTransfer(dst))
+	return q.run(command{runner: runner, inline: q.canInlineTransfer(dst)}, t.calls[:])
 }
 
 // Launch implements driver.Queue.
 func (q *Queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
 	program := p.(*exec.Program)
+	c := command{runner: program.Runner, kernel: program.Source, tag: tag, unbounded: !program.Bounded}
 	if q.canInline(program, calls) {
-		return q.run(program.Inline, program.Source, calls, tag, true)
+		c.runner, c.inline = program.Inline, true
 	}
-	return q.run(program.Runner, program.Source, calls, tag, false)
+	return q.run(c, calls)
 }
 
-func (q *Queue) run(runner exec.Runner, k *kernel.Kernel, calls []driver.Call, tag uint64, inline bool) error {
-	if inline && q.runInline(runner, &calls[0]) {
+// run takes a command that has yet to be given its calls.
+func (q *Queue) run(c command, calls []driver.Call) error {
+	if c.inline && q.runInline(c.runner, &calls[0]) {
 		return nil
 	}
 	q.mu.Lock()
@@ -128,7 +134,8 @@ func (q *Queue) run(runner exec.Runner, k *kernel.Kernel, calls []driver.Call, t
 		}
 		b.calls = append(b.calls, exec.Call{Shape: b.keep(call.Shape), Count: countOf(call), Args: b.args[len(b.args)-len(call.Args):]})
 	}
-	return q.pushAndUnlock(command{runner: runner, kernel: k, calls: b.calls[len(b.calls)-len(calls):], tag: tag, inline: inline})
+	c.calls = b.calls[len(b.calls)-len(calls):]
+	return q.pushAndUnlock(c)
 }
 
 func countOf(call *driver.Call) int { return layout.Product(call.Shape) }
@@ -176,6 +183,7 @@ func (q *Queue) Record(event driver.Event) error {
 		c.timed = e
 	}
 	if q.active.Load() || q.timeline.failure() != nil {
+		q.awaited.Store(true)
 		return q.pushAndUnlock(c)
 	}
 	q.signal(&c) // nothing is ahead of it

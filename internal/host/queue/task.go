@@ -22,12 +22,16 @@ type part struct {
 	pieces int
 }
 
+// briefSize is the most elements in the arguments of a task that a waiting goroutine helps with.
+const briefSize = 8 << 20
+
 // execute runs commands that are independent of one another, and returns a rough size of the work, in elements.
 func (q *Queue) execute(w *workers.Worker, commands []command) (size int) {
-	t, pieces := &q.task, 0
+	t, pieces, bounded := &q.task, 0, true
 	t.parts, t.ends = t.parts[:0], t.ends[:0]
 	for i := range commands {
 		c := &commands[i]
+		bounded = bounded && !c.unbounded
 		for j := range c.calls {
 			p := part{c, &c.calls[j], c.runner.Split(&c.calls[j], w.Threads())}
 			t.parts = append(t.parts, p)
@@ -43,7 +47,11 @@ func (q *Queue) execute(w *workers.Worker, commands []command) (size int) {
 		places += (p.pieces + t.shares - 1) / t.shares
 		t.ends = append(t.ends, places)
 	}
-	if index, err := w.Parallel(t, t.shares*places); err != nil {
+	var briefFor *workers.Source
+	if bounded && size <= briefSize {
+		briefFor = &q.source
+	}
+	if index, err := w.Parallel(t, t.shares*places, briefFor); err != nil {
 		failed := t.parts[t.partAt(index%places)]
 		q.mu.Lock()
 		q.faults = append(q.faults, driver.Fault{Tag: failed.tag, Kernel: failed.kernel, Err: err})

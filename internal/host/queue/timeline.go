@@ -14,6 +14,7 @@ import (
 type timeline struct {
 	reached atomic.Uint64 // written under mu
 	err     atomic.Pointer[error]
+	source  *workers.Source // what raises it, or nil
 
 	mu      sync.Mutex
 	waiters []waiter
@@ -79,6 +80,9 @@ func (t *timeline) park(point uint64, source *workers.Source) bool {
 }
 
 func (t *timeline) wait(ctx context.Context, point uint64) error {
+	if t.reached.Load() < point {
+		workers.Assist(t.source, func() bool { return t.reached.Load() >= point || ctx.Err() != nil })
+	}
 	wake := wakeChannels.Get().(chan struct{})
 	defer wakeChannels.Put(wake)
 	if !t.addWaiter(waiter{point: point, wake: wake}) {

@@ -24,9 +24,10 @@ type share struct {
 
 // job is a task that is open to helpers. Each worker owns one and reuses it.
 type job struct {
-	task   Task
-	shares []share
-	joined int // members that have joined; guarded by pool.mu
+	task     Task
+	shares   []share
+	briefFor *Source
+	joined   int // members that have joined; guarded by pool.mu
 
 	members     atomic.Int32  // the owner and its helpers
 	helpersLeft chan struct{} // signalled by the last member, unless that is the owner
@@ -39,12 +40,14 @@ type job struct {
 // Parallel runs every piece of the task, with the help of idle workers, and
 // returns when all have ended. A piece that panics does not stop the others; it
 // returns the first such piece, and its error.
-func (w *Worker) Parallel(task Task, pieces int) (failed int, err error) {
+//
+// If each piece is sure to end within milliseconds, briefFor is the source that the task is from, and otherwise nil.
+func (w *Worker) Parallel(task Task, pieces int, briefFor *Source) (failed int, err error) {
 	if pieces == 1 {
 		return 0, runPiece(w, task, 0)
 	}
 	j := &w.job
-	j.task, j.err = task, nil
+	j.task, j.briefFor, j.err = task, briefFor, nil
 	count := min(w.threads, pieces)
 	j.shares = slices.Grow(j.shares[:0], count)[:count]
 	for i := range j.shares {
@@ -101,7 +104,7 @@ func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 	for i := range j.shares {
 		s := &j.shares[(firstShare+i)%len(j.shares)]
 		for s.next.Load() < s.end {
-			if isHelper && w.Contended() {
+			if isHelper && (w.Contended() || w.done != nil && w.done()) {
 				return
 			}
 			piece := s.next.Add(1) - 1

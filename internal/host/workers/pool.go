@@ -50,6 +50,8 @@ var pool struct {
 	idle    int    // those that are looking for work
 	spare   []*Worker
 
+	hasGuest bool // one of the workers is a caller of Assist
+
 	// Written under mu, and polled without it.
 	readySources, openJobs atomic.Int32
 }
@@ -72,16 +74,26 @@ func Submit(source *Source) {
 // spawnLocked starts workers until that many are idle, or the limit is reached.
 func spawnLocked(wanted int) {
 	for pool.idle < wanted && pool.running < runtime.GOMAXPROCS(0) {
-		var w *Worker
-		if last := len(pool.spare) - 1; last >= 0 {
-			w, pool.spare = pool.spare[last], pool.spare[:last]
-		} else {
-			w = newWorker()
-		}
-		pool.running++
-		pool.idle++
-		go w.start()
+		go takeWorkerLocked().start()
 	}
+}
+
+// takeWorkerLocked returns one that counts as running and idle.
+func takeWorkerLocked() (w *Worker) {
+	pool.running++
+	pool.idle++
+	last := len(pool.spare) - 1
+	if last < 0 {
+		return newWorker()
+	}
+	w, pool.spare = pool.spare[last], pool.spare[:last]
+	return w
+}
+
+func returnWorkerLocked(w *Worker) {
+	pool.running--
+	pool.idle--
+	pool.spare = append(pool.spare, w)
 }
 
 func popSourceLocked() *Source {
@@ -117,9 +129,7 @@ func (w *Worker) work() {
 				maySpin = w.spin()
 				continue
 			}
-			pool.running--
-			pool.idle--
-			pool.spare = append(pool.spare, w)
+			returnWorkerLocked(w)
 			spawnLocked(int(pool.readySources.Load())) // the limit may have risen since w read it
 			pool.mu.Unlock()
 			return

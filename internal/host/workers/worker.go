@@ -2,6 +2,7 @@ package workers
 
 import (
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/accel/accel/internal/host/mem"
@@ -26,6 +27,7 @@ type Worker struct {
 	woke      bool
 	scratch   *mem.Region
 	job       job
+	done      func() bool // of a caller of Assist, or nil
 
 	externalScratch []byte
 	externalSize    int // or 0 for a worker of the pool
@@ -42,8 +44,8 @@ func newWorker() *Worker {
 // given size, and no alignment.
 func NewExternal(scratchSize int) *Worker { return &Worker{threads: 1, externalSize: scratchSize} }
 
-// IsExternal reports whether the worker came from [NewExternal].
-func (w *Worker) IsExternal() bool { return w.externalSize > 0 }
+// IsExternal reports whether the goroutine is not one that the pool started.
+func (w *Worker) IsExternal() bool { return w.externalSize > 0 || w.done != nil }
 
 // Threads returns the most workers that there can be.
 func (w *Worker) Threads() int { return w.threads }
@@ -51,7 +53,7 @@ func (w *Worker) Threads() int { return w.threads }
 // Scratch returns ScratchSize bytes, aligned to a page, with any contents. It
 // panics if the system has no memory for them.
 func (w *Worker) Scratch() []byte {
-	if w.IsExternal() {
+	if w.externalSize > 0 {
 		if w.externalScratch == nil {
 			w.externalScratch = make([]byte, w.externalSize)
 		}
@@ -95,13 +97,13 @@ func (w *Worker) NoteWakeup() { w.woke = true }
 func (w *Worker) Contended() bool { return pool.readySources.Load() > 0 }
 
 // Coalesce lets a few microseconds pass if nothing else needs the worker, so that
-// a producer of tiny operations hands them over in batches, not one at a time.
-func (w *Worker) Coalesce() {
+// a producer of tiny operations hands them over in batches, not one at a time. It ends once urgent is set.
+func (w *Worker) Coalesce(urgent *atomic.Bool) {
 	const window = 4 * time.Microsecond
 	if w.threads == 1 || w.woke {
 		return
 	}
-	for start := w.Yield(); !hasWork(); relax() {
+	for start := w.Yield(); !hasWork() && !urgent.Load(); relax() {
 		if now()-start > window {
 			return
 		}

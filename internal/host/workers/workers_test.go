@@ -20,7 +20,7 @@ func (f taskFunc) Run(_ *Worker, piece int) { f(piece) }
 func parallel(pieces int, task taskFunc) error {
 	done := make(chan error)
 	Submit(&Source{Run: func(w *Worker) {
-		_, err := w.Parallel(task, pieces)
+		_, err := w.Parallel(task, pieces, nil)
 		done <- err
 	}})
 	return <-done

@@ -1,0 +1,80 @@
+package workers
+
+import (
+	"runtime"
+	"runtime/debug"
+	"time"
+)
+
+// Assist is for a goroutine that is about to block until a source has got somewhere. For a while it takes the place of
+// a worker, and helps with that source's brief tasks. Blocking and waking would take longer than such a task does,
+// and would move the work from one core's cache to another's.
+//
+// It returns once done does, or when it sees anything else to do, or nothing. It runs no piece of any other task, so
+// it returns soon after done turns true.
+func Assist(source *Source, done func() bool) {
+	w := admitGuest()
+	if w == nil {
+		return
+	}
+	defer dismissGuest(w)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	w.done = done
+	for w.awaitJob() {
+		pool.mu.Lock()
+		if len(pool.jobs) == 0 {
+			pool.mu.Unlock()
+			continue
+		}
+		if pool.jobs[0].briefFor != source {
+			pool.mu.Unlock()
+			return
+		}
+		job, firstShare := joinJobLocked()
+		pool.idle--
+		pool.mu.Unlock()
+
+		job.help(w, firstShare)
+
+		pool.mu.Lock()
+		pool.idle++
+		pool.mu.Unlock()
+	}
+}
+
+// admitGuest counts the caller as an idle worker. It returns nil if there is a guest already, or no thread to spare.
+func admitGuest() *Worker {
+	threads := runtime.GOMAXPROCS(0)
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if pool.hasGuest || threads == 1 || pool.running-pool.idle >= threads {
+		return nil
+	}
+	w := takeWorkerLocked()
+	pool.hasGuest, w.threads, w.lastYield = true, threads, now()
+	return w
+}
+
+// dismissGuest also starts the workers that were not started on account of it.
+func dismissGuest(w *Worker) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.hasGuest, w.done = false, nil
+	returnWorkerLocked(w)
+	spawnLocked(int(pool.readySources.Load()) + len(pool.jobs)*(w.threads-1))
+}
+
+// awaitJob spins, and reports whether a job opened while the guest should stay.
+func (w *Worker) awaitJob() bool {
+	const pickUpTime = 3 * time.Microsecond // within which a spinning worker takes a source
+	for start := now(); !w.done(); relax() {
+		waited := w.Yield() - start
+		switch contended := w.Contended(); {
+		case waited > spinTime, contended && waited > pickUpTime:
+			return false
+		case !contended && pool.openJobs.Load() > 0:
+			return true
+		}
+	}
+	return false
+}
