@@ -2,7 +2,6 @@ package tensor
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops"
@@ -34,7 +33,7 @@ func (o Ops) Mean(x *Tensor, axes ...int) *Tensor {
 		t.requireFloats(x.dtype)
 		r := t.reductionOf(x, axes)
 		sum := t.reduceWide(ops.Sum, &r)
-		return o.mapElements(t.instance(kernels.DivKernel, x.dtype), x.dtype, sum, o.number(float64(r.Size)))
+		return o.mapElements(t.instance(kernels.DivKernel, x.dtype), x.dtype, sum, o.number(float64(r.size)))
 	}, x)
 }
 
@@ -53,45 +52,6 @@ func (o Ops) ArgMax(x *Tensor, axis int) *Tensor { return o.argExtreme("ArgMax",
 // ArgMin returns, as I64, where along an axis the smallest element first is. NaN wins.
 func (o Ops) ArgMin(x *Tensor, axis int) *Tensor { return o.argExtreme("ArgMin", false, x, axis) }
 
-// reduction is a contiguous tensor, with the axes to reduce brought together as one.
-type reduction struct {
-	x *Tensor
-	ops.Axis
-	dims [MaxRank]int // of the result
-	rank int
-}
-
-func (r *reduction) shape() []int { return r.dims[:r.rank] }
-
-// reductionOf copies x if the axes are not neighbours in memory.
-func (t *Scope) reductionOf(x *Tensor, axes []int) reduction {
-	r := reduction{Axis: ops.Axis{Outer: 1, Size: 1, Inner: 1}}
-	reduced, err := axisSet(axes, len(x.shape))
-	t.check(err)
-	kept, dropped := make([]int, 0, MaxRank), make([]int, 0, MaxRank)
-	for d, n := range x.shape {
-		if reduced[d] || len(axes) == 0 {
-			dropped = append(dropped, d)
-			r.Size *= n
-			continue
-		}
-		kept = append(kept, d)
-		r.dims[r.rank] = n
-		r.rank++
-		if len(dropped) == 0 {
-			r.Outer *= n
-		} else {
-			r.Inner *= n
-		}
-	}
-	if n := len(dropped); n > 0 && dropped[n-1]-dropped[0] >= n { // they are not neighbours
-		x = x.Permute(slices.Concat(kept, dropped)...)
-		r.Outer, r.Inner = r.Outer*r.Inner, 1
-	}
-	r.x = t.Contiguous(x)
-	return r
-}
-
 // orderingOf is reductionOf for a reduction that compares elements, and so needs some.
 func (t *Scope) orderingOf(x *Tensor, axes []int) reduction {
 	numbers := x
@@ -99,7 +59,7 @@ func (t *Scope) orderingOf(x *Tensor, axes []int) reduction {
 		numbers = t.Cast(x, dtype.U8)
 	}
 	r := t.reductionOf(numbers, axes)
-	if r.Size == 0 {
+	if r.size == 0 {
 		t.failf("%s has no element along the axes to reduce", x.describe())
 	}
 	return r
@@ -107,12 +67,16 @@ func (t *Scope) orderingOf(x *Tensor, axes []int) reduction {
 
 func (o Ops) accumulate(op string, reducer ops.Reducer, x *Tensor, axes []int) *Tensor {
 	return o.runStored(op, func(t *Scope) *Tensor {
-		terms := x
-		if !x.dtype.IsFloat() {
-			terms = t.as(x, dtype.I64)
+		r := t.reductionOf(x, axes)
+		switch {
+		case x.dtype.IsFloat():
+			return o.reduceAs(cmp.Or(t.autocastType(fullPrecision, x), x.dtype), reducer, &r)
+		case !t.planner().Lengthens():
+			r.x = t.as(x, dtype.I64)
+		case x.dtype == dtype.Bool:
+			r.x = t.Cast(x, dtype.U8)
 		}
-		r := t.reductionOf(terms, axes)
-		return o.reduceAs(cmp.Or(t.autocastType(fullPrecision, x), r.x.dtype), reducer, &r)
+		return o.reduceTo(dtype.I64, reducer, &r)
 	}, x)
 }
 
@@ -132,20 +96,59 @@ func (o Ops) reduceAs(element dtype.DType, reducer ops.Reducer, r *reduction) *T
 
 // reduceWide gives a result of the type that the elements are computed in.
 func (o Ops) reduceWide(reducer ops.Reducer, r *reduction) *Tensor {
+	return o.reduceTo(r.x.dtype.Wide(), reducer, r)
+}
+
+// reduceTo takes axes that are not neighbours in turn, the last first.
+func (o Ops) reduceTo(element dtype.DType, reducer ops.Reducer, r *reduction) *Tensor {
 	t := o.scope
-	return o.produce(r.x.dtype.Wide(), r.shape(), contiguous, func(out *Tensor) error {
-		if r.Size == 0 {
+	if t.err != nil {
+		return nil
+	}
+	if anyOrder := !element.IsFloat() || reducer == ops.Max || reducer == ops.Min; anyOrder {
+		if sorted, back, ok := r.inMemoryOrder(); ok {
+			return o.Clone(t.reduceTo(element, reducer, &sorted).Permute(back...))
+		}
+	}
+	return o.produce(element, r.shape(), contiguous, func(out *Tensor) error {
+		if r.size == 0 {
 			return t.Copy(out, Scalar(reducer == ops.Prod)).Err()
 		}
-		return t.planner().Reduction(ops.Reduction{Out: out.array(), X: r.x.array(), Axis: r.Axis, Reducer: reducer})
+		axis, first := r.lastAxes()
+		if first == nil {
+			stored := t.Contiguous(r.x)
+			if t.err != nil {
+				return t.err
+			}
+			return t.planner().Reduction(ops.Reduction{Out: out.array(), X: stored.array(), Axis: axis, Reducer: reducer})
+		}
+		rest := *r
+		rest.x, rest.size = t.reduceTo(element, reducer, first).Reshape(first.keptShape()...), r.size/axis.Size
+		if reducer == ops.SumSquares {
+			reducer = ops.Sum
+		}
+		return Ops{t, out}.reduceTo(element, reducer, &rest).Err()
 	})
 }
 
 func (o Ops) argExtreme(op string, largest bool, x *Tensor, axis int) *Tensor {
 	return o.runStored(op, func(t *Scope) *Tensor {
 		r := t.orderingOf(x, []int{axis})
-		return o.produce(dtype.I64, r.shape(), contiguous, func(out *Tensor) error {
-			return t.planner().ArgReduction(ops.ArgReduction{Out: out.array(), X: r.x.array(), Axis: r.Axis, Largest: largest})
-		})
+		if t.err != nil {
+			return nil
+		}
+		if sorted, back, ok := r.inMemoryOrder(); ok {
+			return o.Clone(t.placesOf(largest, &sorted).Permute(back...))
+		}
+		return o.placesOf(largest, &r)
 	}, x)
+}
+
+func (o Ops) placesOf(largest bool, r *reduction) *Tensor {
+	t := o.scope
+	axis, _ := r.lastAxes()
+	stored := t.Contiguous(r.x)
+	return o.produce(dtype.I64, r.shape(), contiguous, func(out *Tensor) error {
+		return t.planner().ArgReduction(ops.ArgReduction{Out: out.array(), X: stored.array(), Axis: axis, Largest: largest})
+	})
 }

@@ -16,6 +16,12 @@ func (o Ops) softmax(op string, logarithm bool, x *Tensor, axis int) *Tensor {
 		if !t.check(err) {
 			return nil
 		}
+		if columns := ops.AxisOf(x.shape, d); t.planner().TakesColumns(columns) {
+			stored := t.Contiguous(x)
+			return o.produce(x.dtype, x.shape, contiguous, func(out *Tensor) error {
+				return t.planner().ColumnSoftmax(ops.ColumnSoftmax{Out: out.array(), X: stored.array(), Axis: columns, Logarithm: logarithm})
+			})
+		}
 		if d != len(x.shape)-1 {
 			return o.Clone(t.softmax(op, logarithm, x.Transpose(d, -1), -1).Transpose(d, -1))
 		}

@@ -22,25 +22,23 @@ type hostPath struct {
 
 // No two of these take the same call.
 var hostPaths = []hostPath{
-	{kernels.ReduceKernel, hostkernels.ReduceRowsKernel, rowGroups},
-	{kernels.ReduceKernel, hostkernels.ReduceShortRowsKernel, shortRowGroups},
-	{kernels.ReduceKernel, hostkernels.ReduceColumnsKernel, columnGroups},
 	{kernels.MatMulKernel, hostkernels.TinyMatMulKernel, tinyProductGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerRowsKernel, integerRowGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerDotsKernel, integerDotGroups},
-	{kernels.ArgReduceKernel, hostkernels.ArgReduceRowsKernel, argRowGroups},
-	{kernels.SoftmaxKernel, hostkernels.SoftmaxShortRowsKernel, softmaxGroups},
-	{kernels.LayerNormKernel, hostkernels.LayerNormShortRowsKernel, layerNormGroups},
 }
 
 // withHostKernels returns a runner that leaves to rest the calls that no form of k takes.
 func withHostKernels(set *simd.Set, k *kernel.Kernel, rest exec.Runner) exec.Runner {
-	for _, path := range hostPaths {
+	for i, path := range slices.Concat(rowPaths, hostPaths) {
 		if !slices.Contains(path.family, k) {
 			continue
 		}
 		if form := path.form.For(elementOf(path.family, k)); form != nil {
-			compiled := jit.New(form, set, exec.Portable(form, form.Run).Runner)
+			compile := jit.New
+			if i < len(rowPaths) {
+				compile = jit.NewReassociating
+			}
+			compiled := compile(form, set, exec.Portable(form, form.Run).Runner)
 			rest = orElse(&hostKernel{compiled, set, path.groups}, rest)
 		}
 	}
@@ -60,34 +58,6 @@ func (h *hostKernel) takes(c *exec.Call) bool { return h.groups(h.set, c) > 0 }
 func (h *hostKernel) Split(c *exec.Call, threads int) int {
 	c.Count = h.groups(h.set, c)
 	return h.Kernel.Split(c, threads)
-}
-
-func hasShortRows(args *kernels.ReduceArgs[*exec.Arg]) bool {
-	return args.Inner == 1 && args.Size <= min(args.Length, hostkernels.RowLanes-1)
-}
-
-func rowGroups(_ *simd.Set, c *exec.Call) int {
-	args := kernels.ReduceArgsOf(c.Args, exec.Bits)
-	if args.Inner != 1 || hasShortRows(&args) || hasReducingLoop(&args) {
-		return 0
-	}
-	return args.Out.Len
-}
-
-func shortRowGroups(_ *simd.Set, c *exec.Call) int {
-	args := kernels.ReduceArgsOf(c.Args, exec.Bits)
-	if !hasShortRows(&args) {
-		return 0
-	}
-	return ceilDiv(args.Out.Len, hostkernels.Band)
-}
-
-func columnGroups(_ *simd.Set, c *exec.Call) int {
-	args := kernels.ReduceArgsOf(c.Args, exec.Bits)
-	if args.Inner == 1 || hasReducingLoop(&args) {
-		return 0
-	}
-	return args.Out.Len / args.Inner * ceilDiv(args.Inner, hostkernels.Band)
 }
 
 // tinyProductGroups takes the products that cost less than it does to set up a block, where it gives a block's bits.
@@ -114,29 +84,4 @@ func integerDotGroups(set *simd.Set, c *exec.Call) int {
 		return 0
 	}
 	return p.c.Len / p.n
-}
-
-func argRowGroups(_ *simd.Set, c *exec.Call) int {
-	args := kernels.ArgReduceArgsOf(c.Args, exec.Bits)
-	if args.Inner != 1 {
-		return 0
-	}
-	return args.Out.Len
-}
-
-func softmaxGroups(_ *simd.Set, c *exec.Call) int {
-	args := kernels.SoftmaxArgsOf(c.Args, exec.Bits)
-	return bandsOfShortRows(args.X, args.Width)
-}
-
-func layerNormGroups(_ *simd.Set, c *exec.Call) int {
-	args := kernels.LayerNormArgsOf(c.Args, exec.Bits)
-	return bandsOfShortRows(args.X, args.Width)
-}
-
-func bandsOfShortRows(x *exec.Arg, width int) int {
-	if width == 0 || width > hostkernels.ShortRow {
-		return 0
-	}
-	return ceilDiv(x.Len, hostkernels.ShortRows*width)
 }

@@ -34,6 +34,8 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 			program.Inline = compiled
 		}
 	}
+	_, isCompiled := program.Runner.(*jit.Kernel)
+	program.Runner = withTiles(d.loops, k, []fuse.Stage{{Kernel: k}}, program.Runner, isCompiled)
 	program.Runner = orElse(tunedRunner(d.loops, k), program.Runner)
 	program.Bounded = program.Inline != nil || kernels.IsBuiltIn(k)
 	if compileBackend == machineCode {
@@ -102,6 +104,9 @@ func (d *device) loadFused(k *kernel.Kernel, chain *fuse.Chain, product *fuse.Pr
 	}
 	if compileBackend == machineCode {
 		runner = jit.New(k, d.loops, runner)
+	}
+	if chain != nil {
+		runner = withTiles(d.loops, k, chain.Stages, runner, compileBackend == machineCode)
 	}
 	return runner, err
 }

@@ -6,18 +6,21 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// moments returns a row's mean, and the factor that brings its variance to 1.
-func (r row) moments(x []float32, epsilon float32) (mean, scale float32) {
-	mean = r.sum(x) / float32(len(x))
-	return mean, 1 / kernel.Sqrt(r.deviation(x, mean)/float32(len(x))+epsilon)
+// standardise brings x to mean 0 and variance 1, in out, and returns the factor that did so. What rounding keeps out of
+// the mean is taken off in a second step, as the portable kernel does.
+func (r row) standardise(out, x []float32, epsilon float32) (scale float32) {
+	r.affine(out, x, -r.sum(x)/float32(len(x)), 1)
+	rest := r.sum(out) / float32(len(x))
+	scale = 1 / kernel.Sqrt(r.deviation(out, rest)/float32(len(x))+epsilon)
+	r.affine(out, out, -rest, scale)
+	return scale
 }
 
 func layerNormRows(b band) {
 	args := kernels.LayerNormArgsOf(b.args, exec.Bits)
 	for r := range b.rows {
 		out, x, spare := r.widened(args.Out, args.X, args.Width)
-		mean, scale := r.moments(x, exec.Uniform[float32](args.Epsilon))
-		r.affine(out, x, -mean, scale)
+		r.standardise(out, x, exec.Uniform[float32](args.Epsilon))
 		if args.Weight.Len > 0 {
 			r.mul(out, out, r.floats(args.Weight).get(0, args.Width, spare))
 		}
@@ -32,8 +35,7 @@ func layerNormBackwardRows(b band) {
 	args := kernels.LayerNormBackwardArgsOf(b.args, exec.Bits)
 	for r := range b.rows {
 		out, grad, x := r.of(args.Out, args.Width), r.of(args.Grad, args.Width), r.of(args.X, args.Width)
-		mean, scale := r.moments(x, exec.Uniform[float32](args.Epsilon))
-		r.affine(out, x, -mean, scale)
+		scale := r.standardise(out, x, exec.Uniform[float32](args.Epsilon))
 		r.affine(out, out, 0, -r.dot(grad, out)/float32(args.Width))
 		r.add(out, out, grad)
 		r.affine(out, out, -r.sum(grad)/float32(args.Width), scale)

@@ -47,7 +47,7 @@ func widthOf(c *exec.Call) int {
 	for i := range c.Args {
 		longest = max(longest, c.Args[i].Len)
 	}
-	return longest / c.Count
+	return longest / c.Shape[0]
 }
 
 func (t *rows) isShort(c *exec.Call) bool { return t.short != nil && widthOf(c) <= shortRow }

@@ -107,7 +107,7 @@ func withSpecials(s *tensor.Scope, x *tensor.Tensor) *tensor.Tensor {
 func TestReductionsOfEachShapeMatchThePortableKernel(t *testing.T) {
 	nearPortable(t, 0, func(s *tensor.Scope) (all []*tensor.Tensor) {
 		for _, element := range []dtype.DType{dtype.F32, dtype.F64, dtype.BF16, dtype.I32, dtype.I64, dtype.U8} {
-			for _, shape := range [][]int{{1100, 3}, {7, 31}, {6, 32}, {261, 171}, {5, 1035}, {4, 16_390}} {
+			for _, shape := range [][]int{{1100, 3}, {7, 31}, {6, 32}, {261, 171}, {5, 1035}, {4, 16_390}, {700, 63}, {45, 64}} {
 				x := wholeNumbers(s, element, shape...)
 				if element.IsFloat() {
 					x = withSpecials(s, x)
@@ -116,7 +116,8 @@ func TestReductionsOfEachShapeMatchThePortableKernel(t *testing.T) {
 					all = append(all, s.Sum(x, axis), s.Max(x, axis), s.Min(x, axis), s.ArgMax(x, axis), s.ArgMin(x, axis))
 				}
 				spread := s.Cast(s.Integers(s.Empty(dtype.I32, shape...), 0, 30_000), element)
-				all = append(all, s.ArgMax(spread, 1), s.ArgMin(spread, 1), s.Max(spread, 0), s.Min(spread, 1))
+				all = append(all, s.ArgMax(spread, 1), s.ArgMin(spread, 1), s.Max(spread, 0), s.Min(spread, 1), s.ArgMax(spread, 0),
+					s.Max(spread.T(), 0), s.ArgMin(spread.T(), 1), s.Sum(x.T(), 0))
 			}
 			cube := wholeNumbers(s, element, 3, 5, 11)
 			all = append(all, s.Prod(cube, 1), s.Prod(cube, 2), s.Prod(s.Full(element, 1, 2, 200), 1))
@@ -125,17 +126,37 @@ func TestReductionsOfEachShapeMatchThePortableKernel(t *testing.T) {
 	})
 }
 
+func TestTransposedAndBroadcastOperandsMatchThePortableKernel(t *testing.T) {
+	matchPortable(t, func(s *tensor.Scope) (all []*tensor.Tensor) {
+		for _, element := range []dtype.DType{dtype.F32, dtype.F64, dtype.BF16, dtype.U8} {
+			random := func(shape ...int) *tensor.Tensor {
+				return s.Cast(s.Integers(s.Empty(dtype.I32, shape...), 0, 100), element)
+			}
+			for _, shape := range [][3]int{{1, 131, 70}, {1, 3, 3001}, {1, 3001, 3}, {2, 513, 5}, {3, 13, 257}, {40, 9, 12}} {
+				batches, rows, cols := shape[0], shape[1], shape[2]
+				x, turned, rotated := random(batches, rows, cols), random(batches, cols, rows).Transpose(1, 2), random(rows, cols, batches).Permute(2, 0, 1)
+				wide := s.Zeros(element, batches, rows, cols+1)
+				s.Copy(wide.Slice(2, 1, cols+1), turned)
+				all = append(all, wide, s.Clone(turned), s.Add(x, turned), s.Maximum(turned, rotated), s.Add(turned, random(cols)),
+					s.Less(turned, tensor.Scalar(50)), s.Cast(turned, dtype.I32), s.Add(x, random(cols)), s.Add(x, random(rows, 1)))
+			}
+		}
+		return all
+	})
+}
+
 func TestRowsOfEachWidthMatchThePortableKernels(t *testing.T) {
 	for element, tolerance := range map[dtype.DType]float64{dtype.F32: 1e-5, dtype.F64: 1e-12, dtype.F16: 2e-3, dtype.BF16: 1e-2} {
 		nearPortable(t, tolerance, func(s *tensor.Scope) (all []*tensor.Tensor) {
-			for _, width := range []int{1, 7, 25, 32, 33, 300} {
-				const rows = 37
+			for _, width := range []int{1, 7, 15, 16, 33, 300, 2100} {
+				rows := min(70, 9000/width)
 				random := func(shape ...int) *tensor.Tensor { return s.Uniform(s.Empty(element, shape...), -3, 3) }
 				x, labels := random(rows, width), s.Integers(s.Empty(dtype.I64, rows), 0, int64(width))
 				special := withSpecials(s, random(rows, width))
 				all = append(all, s.Softmax(special, 1), s.LogSoftmax(special, 1), s.CrossEntropy(x, labels),
 					s.CrossEntropyBackward(tensor.Scalar(rows), x, labels),
-					s.LayerNorm(x, random(width), random(width), 1e-3), s.LayerNorm(special, nil, nil, 1e-3))
+					s.LayerNorm(x, random(width), random(width), 1e-3), s.LayerNorm(special, nil, nil, 1e-3),
+					s.RMSNorm(x, random(width), 1e-3), s.SoftmaxBackward(x, s.Softmax(x, 1), 1), s.Softmax(special, 0))
 			}
 			return append(all, s.Softmax(s.Empty(element, 3, 0), 1))
 		})

@@ -13,7 +13,20 @@ var rowCases = []testCase{
 		spread := func() float64 { return 100 + 60*c.source.Float64() } // Exp would overflow, and most chances are tiny
 		checkSoftmax(c, c.generate(c.element, spread, rows, width))
 	})},
+	{"tensor/softmax-of-columns", forFloats(func(c *comparison) {
+		for _, shape := range [][]int{{1, 300, 9}, {2, 5, 131}, {3, 2, 1400}} {
+			checkColumnSoftmax(c, c.random(shape...))
+		}
+	})},
 	{"tensor/layer-norm", forRows(checkLayerNorm)},
+	{"tensor/layer-norm-of-flat-rows", forFloats(func(c *comparison) {
+		for _, width := range []int{7, 768} {
+			for _, level := range []float64{7.3, -1234.567} {
+				flat := c.Full(c.element, level, 2, width)
+				c.exactly("LayerNorm of a flat row", c.LayerNorm(flat, nil, nil, 1e-12), make([]float64, 2*width))
+			}
+		}
+	})},
 	{"tensor/rms-norm", forRows(checkRMSNorm)},
 }
 
@@ -72,6 +85,18 @@ func checkSoftmax(c *comparison, x operand) {
 	c.within("CrossEntropy", c.CrossEntropy(x.Tensor, labels.Tensor), []estimate{loss})
 	c.within("CrossEntropyBackward", c.CrossEntropyBackward(tensor.Scalar(3), x.Tensor, labels.Tensor), dLogits)
 	checkSoftmaxBackward(c, operand{y, c.read(y), y.Strides()}, operand{logY, c.read(logY), logY.Strides()})
+}
+
+// checkColumnSoftmax takes it along the middle of three axes.
+func checkColumnSoftmax(c *comparison, x operand) {
+	var chances, logs []estimate
+	for _, line := range lines(x) {
+		lineChances, lineLogs := softmax(mapped(line, exact))
+		chances = append(chances, lineChances...)
+		logs = append(logs, lineLogs...)
+	}
+	c.within("Softmax of columns", c.Softmax(x.Tensor, 1).Transpose(1, 2), chances)
+	c.within("LogSoftmax of columns", c.LogSoftmax(x.Tensor, 1).Transpose(1, 2), logs)
 }
 
 func checkSoftmaxBackward(c *comparison, y, logY operand) {

@@ -19,11 +19,14 @@ const (
 
 // Reduction combines floats or integers along an axis that is not empty.
 type Reduction struct {
-	Out Array // [Outer, Inner], of the type that X is computed in
+	Out Array // [Outer, Inner], of the type that X is computed in, or of I64 if the planner [Planner.Lengthens]
 	X   Array
 	Axis
 	Reducer Reducer
 }
+
+// Lengthens reports whether a sum or a product of narrower integers may have a result of I64.
+func (p Planner) Lengthens() bool { return p.Limits.SerialGroups }
 
 // Reduction queues one. A long axis is reduced in runs, and then their results are.
 func (p Planner) Reduction(d Reduction) error {
@@ -67,6 +70,12 @@ func (p Planner) reductionRun(axis Axis) int {
 
 // reduceRuns leaves in out the result of each run of d's axis.
 func (p Planner) reduceRuns(d *Reduction, out *Array, run int) error {
+	if out.DType != d.X.DType.Wide() {
+		flat := accel.Strided(out.Buffer, out.DType, out.Offset, []int{out.count()}, unitStride)
+		args := kernels.ReduceAsLongArgs[accel.Arg]{Result: flat, X: d.X.arg(), Op: int(d.Reducer), Size: d.Size, Length: run, Inner: d.Inner}
+		list := args.List(value)
+		return p.launch(kernels.ReduceAsLongKernel.For(d.X.DType), out.count(), list[:])
+	}
 	args := kernels.ReduceArgs[accel.Arg]{Out: out.arg(), X: d.X.arg(), Op: int(d.Reducer), Size: d.Size, Length: run, Inner: d.Inner}
 	list := args.List(value)
 	return p.launch(kernels.ReduceKernel.For(d.X.DType), kernels.ReduceGroups(out.count(), run, d.Inner), list[:])

@@ -22,6 +22,32 @@ func (p Planner) Softmax(d Softmax) error {
 	return p.launch(kernels.SoftmaxKernel.For(d.Out.DType), d.Count, list[:])
 }
 
+// ColumnSoftmax is a [Softmax] along the middle of an axis.
+type ColumnSoftmax struct {
+	Out, X Array
+	Axis
+	Logarithm bool
+}
+
+// TakesColumns reports whether a [ColumnSoftmax] is better than one of rows between two transpositions.
+func (p Planner) TakesColumns(axis Axis) bool {
+	const vector = 8
+	switch {
+	case p.Limits.GroupSize < kernels.ColumnItems || axis.Inner < vector:
+		return false
+	case p.class() == gpuClass:
+		return axis.Outer*axis.Inner >= busyItems/8
+	}
+	return true
+}
+
+// ColumnSoftmax queues one.
+func (p Planner) ColumnSoftmax(d ColumnSoftmax) error {
+	args := kernels.SoftmaxColumnsArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Size: d.Size, Inner: d.Inner, Logarithm: d.Logarithm}
+	list := args.List(value)
+	return p.launch(kernels.SoftmaxColumnsKernel.For(d.Out.DType), d.Outer*ceilDiv(d.Inner, kernels.ColumnItems), list[:])
+}
+
 // SoftmaxBackward is the gradient of the input of a [Softmax] whose output was Y.
 type SoftmaxBackward struct {
 	Out, Grad, Y Array

@@ -93,8 +93,19 @@ func (a *laneAuthor) groupKernel(name string) {
 		a.steps(a.IntN(2), 1)
 		a.line("k.AtomicAdd(bins[:], int(uint32(c)%%7), 1)\nshares[item] += %s\n}", laneDigest)
 	}
+	a.line("for item := range g.Size { if %s { shares[item] ^= int64(item + 5) } }", a.guard())
 	a.line("for half := g.Size / 2; half > 0; half /= 2 {\nfor item := range g.Size { if item < half { shares[item] += 3*shares[item+half] } }\n}")
 	a.line("for item := range g.Size { if item == 0 { sums[g.Index] = shares[0] + int64(bins[g.Index%%7]) } }\n}")
+}
+
+// guard returns a condition that holds for some range of a group's items.
+func (a *laneAuthor) guard() string {
+	one := func() string {
+		sides := []string{a.one("item", "first + item", "item - 3"), a.one("n", "w", "2", "len(picks)")}
+		a.Shuffle(2, func(i, j int) { sides[i], sides[j] = sides[j], sides[i] })
+		return strings.Join(sides, a.one(" < ", " <= ", " > ", " >= ", " == "))
+	}
+	return a.one(one(), one()+" && "+one(), "!("+one()+" || "+one()+")", one()+" && flag")
 }
 
 func (a *laneAuthor) steps(count, depth int) {
@@ -161,7 +172,7 @@ func (a *laneAuthor) step(depth int) {
 	case 1:
 		a.line("if w > 0 { out[at*w+%s] = k.Convert[%s](%s) }", a.one("0", "w-1", "int(uint32(c))%w"), a.out, a.one("f", "c", "h"))
 	case 2:
-		a.line("k.Atomic%s, h)", a.one("Add(totals, 0", "Max(totals, 1+at%2", "Min(totals, 3"))
+		a.line("k.Atomic%s, h)", a.one("Add(totals, 0", "Max(totals, 1", "Max(totals, 1+at%2", "Min(totals, 3"))
 	case 7:
 		a.line("if %s {", a.test())
 		a.steps(1+a.IntN(2), depth-1)

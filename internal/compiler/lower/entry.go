@@ -18,9 +18,26 @@ func (l *lowerer) entry(fn *ir.Func) {
 	if l.kernel.GroupSize() > 0 {
 		kind = ssa.Groups
 	}
-	rounds := ssa.Counter{Start: l.countInput(ssa.Begin), Limit: l.countInput(ssa.End), Step: l.Int(ssa.I64, 1)}
-	l.For(kind, rounds, nil, func(index *ssa.Value, _ []*ssa.Value) []*ssa.Value {
-		l.round(fn, index)
+	if l.layout.ByRows && l.layout.Row < exactly { // a row is long enough to be vectors by itself
+		kind = ssa.Groups
+	}
+	l.each(kind, l.countInput(ssa.Begin), l.countInput(ssa.End), func(index *ssa.Value) {
+		if !l.layout.ByRows {
+			l.round(fn, index, l.position(index, int(l.layout.Rank)))
+			return
+		}
+		last := int(l.layout.Rank) - 1
+		width, outer := l.dimension(last), l.position(index, last)
+		first := ssa.Within(l.Op(ssa.Mul, index, width), l.layout.Count.within(counts))
+		l.each(ssa.Elements, l.Like(width, 0), width, func(column *ssa.Value) {
+			l.round(fn, ssa.Within(l.Op(ssa.Add, first, column), l.layout.Count.within(counts)), append(outer, column))
+		})
+	})
+}
+
+func (l *lowerer) each(kind ssa.ForKind, start, limit *ssa.Value, round func(counter *ssa.Value)) {
+	l.For(kind, ssa.Counter{Start: start, Limit: limit, Step: l.Like(start, 1)}, nil, func(counter *ssa.Value, _ []*ssa.Value) []*ssa.Value {
+		round(counter)
 		return nil
 	})
 }
@@ -31,14 +48,13 @@ func (l *lowerer) countInput(kind ssa.InputKind) *ssa.Value {
 
 // round runs the kernel's function for one element or group. Every element is loaded before any is stored, since a
 // result may lie where an operand does.
-func (l *lowerer) round(fn *ir.Func, index *ssa.Value) {
+func (l *lowerer) round(fn *ir.Func, index *ssa.Value, position []*ssa.Value) {
 	params, f := l.kernel.Params(), newFrame()
 	f.sharesArrays = l.kernel.GroupSize() > 0
 	builtins := len(fn.Params) + len(fn.Results) - len(params)
 	for i, v := range []*ssa.Value{index, l.countInput(ssa.Count)}[:builtins] {
 		f.slots[fn.Params[i]] = l.newSlot(v)
 	}
-	position := l.position(index)
 	own := fn.Params[builtins:]
 	elements := make([]element, len(params))
 	for n := range params {
@@ -117,20 +133,23 @@ func (l *lowerer) element(n int, index *ssa.Value, position []*ssa.Value) elemen
 	return element{l.global(n, stored), offset, stored}
 }
 
-// position returns an element's index along each dimension, if any argument is strided.
-func (l *lowerer) position(index *ssa.Value) []*ssa.Value {
-	position := make([]*ssa.Value, l.layout.Rank)
-	for d := len(position) - 1; d > 0; d-- {
-		magnitude := min(l.layout.Count, Small)
-		if d == len(position)-1 {
-			magnitude = l.layout.Row
-		}
-		size := l.Input(ssa.Source{Kind: ssa.Dim, Dim: d}, ssa.I64, magnitude.within(dimensions))
-		position[d] = l.Op(ssa.Rem, index, size)
-		index = l.Op(ssa.Div, index, size)
+// position splits an index among the first so many dimensions.
+func (l *lowerer) position(index *ssa.Value, rank int) []*ssa.Value {
+	position := make([]*ssa.Value, rank)
+	for d := rank - 1; d > 0; d-- {
+		position[d] = l.Op(ssa.Rem, index, l.dimension(d))
+		index = l.Op(ssa.Div, index, l.dimension(d))
 	}
-	if len(position) > 0 {
+	if rank > 0 {
 		position[0] = index
 	}
 	return position
+}
+
+func (l *lowerer) dimension(d int) *ssa.Value {
+	magnitude := min(l.layout.Count, Small)
+	if d == int(l.layout.Rank)-1 {
+		magnitude = l.layout.Row
+	}
+	return l.Input(ssa.Source{Kind: ssa.Dim, Dim: d}, ssa.I64, magnitude.within(dimensions))
 }

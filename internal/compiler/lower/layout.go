@@ -14,6 +14,7 @@ type Layout struct {
 	Rank     uint8     // of the shape, if an argument is strided
 	Count    Magnitude // of the elements or groups
 	Row      Magnitude // of the shape's last dimension, if an argument is strided
+	ByRows   bool      // the launch is strided, and Begin and End count its rows
 	Operands [kernel.MaxArgs]Operand
 }
 

@@ -209,15 +209,15 @@ func (b *Builder) resolve(v *Value) *Value {
 	return v
 }
 
-// assume notes what a scalar condition is, for the rest of the block being built.
-func (b *Builder) assume(condition *Value, holds bool) {
+// Assume notes what a scalar condition is, for the rest of the block being built.
+func (b *Builder) Assume(condition *Value, holds bool) {
 	b.facts = append(b.facts, fact{condition, holds})
 	switch {
 	case condition.Op == Not:
-		b.assume(condition.Args[0], !holds)
+		b.Assume(condition.Args[0], !holds)
 	case condition.Op == And && holds, condition.Op == Or && !holds:
-		b.assume(condition.Args[0], holds)
-		b.assume(condition.Args[1], holds)
+		b.Assume(condition.Args[0], holds)
+		b.Assume(condition.Args[1], holds)
 	}
 }
 
@@ -258,6 +258,6 @@ func (b *Builder) Check(fault Fault, condition, index, size *Value) {
 	}
 	b.Append(b.newValue(Check, Void, false, []*Value{condition, index, size})).Aux = uint64(fault)
 	if !condition.IsConst() {
-		b.assume(condition, true)
+		b.Assume(condition, true)
 	}
 }

@@ -75,7 +75,7 @@ func (b *Builder) unconditionally(build func() []*Value) []*Value {
 func (b *Builder) branch(condition *Value, holds bool, build func() []*Value) *Block {
 	block := &Block{}
 	b.within(block, func() {
-		b.assume(condition, holds)
+		b.Assume(condition, holds)
 		block.Yields = build()
 	})
 	return block
@@ -124,7 +124,7 @@ func (b *Builder) For(kind ForKind, c Counter, initial []*Value, body func(count
 	counter := block.Params[0]
 	counter.Range = c.bounds()
 	b.within(block, func() {
-		b.assume(b.intern(Less, Bool, false, 0, counter, c.Limit), true)
+		b.Assume(b.intern(Less, Bool, false, 0, counter, c.Limit), true)
 		block.Yields = body(counter, block.Params[1:])
 	})
 	v := b.newValue(For, Void, false, slices.Concat([]*Value{c.Start, c.Limit, c.Step}, initial))
@@ -172,7 +172,7 @@ func (b *Builder) Loop(initial []*Value, head func(values []*Value) *Value, body
 		first.Yields = []*Value{condition}
 		b.within(second, func() {
 			if !condition.IsConst() {
-				b.assume(condition, true)
+				b.Assume(condition, true)
 			}
 			second.Yields = body()
 		})

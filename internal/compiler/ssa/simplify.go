@@ -245,13 +245,16 @@ func (b *Builder) reassociate(x, y *Value) *Value {
 		return nil
 	}
 	varies, stays := x.Args[0], x.Args[1]
-	bothConst := stays.IsConst() && y.IsConst()
-	bothLeave := !y.IsConst() && b.loopBetween(max(depthOf(stays), depthOf(y)), depthOf(varies))
-	if !bothConst && !bothLeave {
+	var sum *Value
+	switch {
+	case stays.IsConst() && !y.IsConst(): // an address takes in a constant that comes last
+		sum = b.Op(Add, b.Op(Add, varies, y), stays)
+	case stays.IsConst(), !y.IsConst() && b.loopBetween(max(depthOf(stays), depthOf(y)), depthOf(varies)):
+		sum = b.Op(Add, varies, b.Op(Add, stays, y))
+	default:
 		return nil
 	}
 	r := binaryRange(Add, x.Range, y.Range, x.Type.Bits())
-	sum := b.Op(Add, varies, b.Op(Add, stays, y))
 	if r.In(fullRange(x.Type)) {
 		Within(sum, r)
 	}

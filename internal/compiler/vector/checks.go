@@ -70,7 +70,8 @@ func isOfRisingIndex(check *ssa.Value, body *ssa.Block) bool {
 	most, rises := steepest(index, body)
 	const limit = 1 << 62 // the distance from the first index to the last must not overflow
 	rounds := float64(counter.Range.Hi) - float64(counter.Range.Lo)
-	return rises && most*rounds < limit && body.Outside(size) && (reported == index || body.Outside(reported))
+	isShort := most*rounds < limit || most == 1 && counter.Range.Lo >= 0
+	return rises && isShort && body.Outside(size) && (reported == index || body.Outside(reported))
 }
 
 // steepest reports whether v rises by the same amount in each round of a loop, or stays, and bounds that amount.

@@ -59,17 +59,17 @@ func (l *lanewise) changesRounding() bool {
 	return false
 }
 
-// vectorLoop builds the loop for a vector at a time. Unless the rounds fill whole vectors, those past the limit must be
-// masked. Its results are vectors, yet to be reduced.
-func (l *lanewise) vectorLoop(start, limit *ssa.Value, accumulators []*ssa.Value, masked bool) *ssa.Value {
+// vectorLoop builds the loop for a vector at a time. Unless the rounds fill whole vectors, left must say how many
+// there are from a vector's first. Its results are vectors, yet to be reduced.
+func (l *lanewise) vectorLoop(start, limit *ssa.Value, accumulators []*ssa.Value, left func(first *ssa.Value) *ssa.Value) *ssa.Value {
 	body := l.loop.Blocks[0]
 	rounds := ssa.Counter{Start: start, Limit: limit, Step: l.Like(start, l.lanes)}
 	return l.For(ssa.Sequence, rounds, accumulators, func(first *ssa.Value, values []*ssa.Value) []*ssa.Value {
 		l.Set(body.Params[0], ssa.Within(first, body.Params[0].Range))
 		l.SetAll(body.Params[1:], values)
 		mask := l.allLanes()
-		if masked {
-			mask = l.Op(ssa.Less, l.Iota(ssa.I32), l.Op(ssa.Splat, l.narrow(l.Op(ssa.Sub, limit, first))))
+		if left != nil {
+			mask = l.Op(ssa.Less, l.Iota(ssa.I32), l.Op(ssa.Splat, l.narrow(left(first))))
 		}
 		l.under(mask, body)
 		return l.blend(mask, l.vectors(body.Yields), values)

@@ -8,10 +8,12 @@ func (m machine) unrollShortLoops(fn *ssa.Func) *ssa.Func {
 	const mostCycles = 48
 	roundsOf := func(v *ssa.Value) int64 {
 		rounds, known := constantRounds(v)
-		if !known || ssa.ForKind(v.Aux) != ssa.Sequence || rounds >= m.lanes || float64(rounds)*m.costOfRound(v) > mostCycles {
+		kind := ssa.ForKind(v.Aux)
+		isShort := kind == ssa.Sequence && rounds < m.lanes || rounds < fewestRounds
+		if !known || kind == ssa.Groups || !isShort || rounds > 1 && float64(rounds)*m.costOfRound(v) > mostCycles {
 			return 0
 		}
-		if len(ownArrays(v.Blocks[0])) > 0 {
+		if len(ownArrays(v.Blocks[0])) > 0 || m.reassociates && rounds >= fewestRounds && m.predicated {
 			return 0
 		}
 		return rounds

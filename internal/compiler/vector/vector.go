@@ -12,7 +12,7 @@ import "github.com/accel/accel/internal/compiler/ssa"
 // Vectorise returns fn for a target.
 func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
 	m := machine{int64(target.Lanes), target.Registers, target.Predicated, target.Reassociates}
-	fn = hoistChecks(splitRuns(m.unrollShortLoops(interchange(fn))))
+	fn = hoistChecks(splitRuns(m.unrollShortLoops(clipGuards(interchange(fn)))))
 	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses()}
 	v.Rewrite = v.rewrite
 	v.Block(fn.Body)
@@ -63,7 +63,7 @@ func (v *vectoriser) loop(from *ssa.Value) {
 	v.Remove(scalar)
 	l := &lanewise{vectoriser: v, shapes: shapes, loop: from, reducers: reducers}
 	wholeEnd, accumulators := v.endOfRuns(rounds, v.lanes), l.accumulators(initial)
-	vectors := l.vectorLoop(rounds.Start, wholeEnd, accumulators, false)
+	vectors := l.vectorLoop(rounds.Start, wholeEnd, accumulators, nil)
 	if ssa.ForKind(from.Aux) == ssa.Sequence {
 		vectors.Rounds = usualRounds / float32(v.lanes)
 	}
@@ -83,7 +83,12 @@ func (v *vectoriser) loop(from *ssa.Value) {
 	if trips, known := rounds.Trips(); known {
 		leftOver = float64(trips % v.lanes)
 	}
-	masked := brief(l.vectorLoop(done, rounds.Limit, accumulators, true), 1)
+	masked := brief(l.vectorLoop(done, rounds.Limit, accumulators, func(first *ssa.Value) *ssa.Value {
+		if done == wholeEnd { // there is at most one round, so its mask may leave the loops around it
+			first = done
+		}
+		return v.Op(ssa.Sub, rounds.Limit, first)
+	}), 1)
 	if done != wholeEnd || l.changesRounding() || v.costOfRound(masked) < leftOver*scalarCost {
 		v.SetAll(from.Results, l.reduce(masked.Results))
 		return
@@ -102,6 +107,10 @@ func (l *lanewise) mostRounds(rounds ssa.Counter, vectors *ssa.Value) (end *ssa.
 	count, inTurns := l.strandsFor(vectors)
 	for trips, known := whole.Trips(); known && count > trips; {
 		count /= 2
+	}
+	if whole.Limit == whole.Start {
+		l.Remove(vectors)
+		return whole.Limit, vectors.Args[3:]
 	}
 	if count < 2 {
 		return whole.Limit, vectors.Results

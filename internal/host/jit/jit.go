@@ -111,7 +111,7 @@ func (k *Kernel) variantFor(c *exec.Call) int {
 		return number
 	}
 	v := &variant{layout: layout}
-	if err := v.compile(k); err != nil && printsKernels() {
+	if err := v.compile(k, c); err != nil && printsKernels() {
 		fmt.Fprintf(os.Stderr, "accel: %s runs its Go loop: %v\n", k.source, err)
 	}
 	variants := append(slices.Clip(*k.variants.Load()), v)
@@ -134,7 +134,7 @@ func printsKernels() bool {
 // maxState bounds the memory for a kernel's arrays, of which it has a copy for each lane.
 const maxState = 16 << 20
 
-func (v *variant) compile(k *Kernel) error {
+func (v *variant) compile(k *Kernel, first *exec.Call) error {
 	fn, err := lower.Kernel(k.source, &v.layout)
 	if err != nil {
 		return err
@@ -156,8 +156,24 @@ func (v *variant) compile(k *Kernel) error {
 	}
 	runtime.AddCleanup(v, func(pages mem.Code) { _ = pages.Release() }, v.pages)
 	v.code = &amd64.Code{Inputs: code.Inputs, StateSize: code.StateSize}
-	v.cost.Store(int64(64 * fn.Cycles))
+	v.cost.Store(int64(64*fn.Cycles) / int64(v.unitOf(first)))
 	return nil
+}
+
+// unitOf returns how many of a call's elements the code counts as one.
+func (v *variant) unitOf(c *exec.Call) int {
+	if v.layout.ByRows {
+		return c.Shape[len(c.Shape)-1]
+	}
+	return 1
+}
+
+// spanOf gives a row to the piece that has its last element.
+func (v *variant) spanOf(c *exec.Call, begin, end int) span {
+	if unit := v.unitOf(c); unit > 1 {
+		return span{begin / unit, end / unit}
+	}
+	return span{begin, end}
 }
 
 // Split implements [exec.Runner], and sets Step[1] to the variant. A piece has a fixed cost, not a fixed count.
@@ -198,7 +214,7 @@ func (k *Kernel) Run(w *workers.Worker, c *exec.Call, piece int) {
 		defer pprof.SetGoroutineLabels(context.Background())
 	}
 	begin, end := c.Piece(c.Count, piece)
-	cycles := (*state)(&w.State).run(v, c, span{begin: begin, end: end}, func() { w.Yield() })
+	cycles := (*state)(&w.State).run(v, c, v.spanOf(c, begin, end), func() { w.Yield() })
 	if piece%16 == 7 || piece == 0 && !k.traits().isQuick { // often enough, and without every core writing to it
 		v.cost.Store((v.cost.Load() + 64*cycles/int64(end-begin)) / 2)
 	}

@@ -11,6 +11,9 @@ import (
 // manyVariants is how many a kernel has before it gets no more for particular small numbers.
 const manyVariants = 64
 
+// shortRow is the longest that a piece is made of whole rows for, which saves a division for each.
+const shortRow = 256
+
 // layoutOf returns what the code for a call may assume.
 func (k *Kernel) layoutOf(c *exec.Call) (layout lower.Layout) {
 	params, decisive := k.source.Params(), k.traits().decisive
@@ -24,6 +27,9 @@ func (k *Kernel) layoutOf(c *exec.Call) (layout lower.Layout) {
 		switch {
 		case params[i].Role == kernel.Slice:
 			operand.Size = magnitude(arg.Len)
+			if k.target.Reassociates && arg.Len*arg.DType.Size() >= LargeSize/3 {
+				operand.Traffic = ssa.Swept
+			}
 		case arg.Data == nil:
 			operand.Form = lower.Value
 			if params[i].Role == kernel.Uniform && !arg.DType.IsFloat() {
@@ -31,6 +37,7 @@ func (k *Kernel) layoutOf(c *exec.Call) (layout lower.Layout) {
 			}
 		case arg.Strides != nil:
 			layout.Rank, layout.Row = uint8(len(c.Shape)), magnitudeOf(c.Shape[len(c.Shape)-1])
+			layout.ByRows = len(c.Shape) > 1 && c.Shape[len(c.Shape)-1] <= shortRow
 			operand.Form, operand.Size = formOf(arg.Strides), sizeOf(arg.Len)
 		}
 		if params[i].Role == kernel.Element && arg.Len*arg.DType.Size() >= LargeSize {

@@ -80,8 +80,8 @@ func (t *timeline) park(point uint64, source *workers.Source) bool {
 }
 
 func (t *timeline) wait(ctx context.Context, point uint64) error {
-	if t.reached.Load() < point {
-		workers.Assist(t.source, func() bool { return t.reached.Load() >= point || ctx.Err() != nil })
+	if t.source != nil && t.reached.Load() < point {
+		workers.Assist(workers.Goal{Source: t.source, Counter: &t.reached, Point: point, Context: ctx})
 	}
 	wake := wakeChannels.Get().(chan struct{})
 	defer wakeChannels.Put(wake)

@@ -1,32 +1,44 @@
 package workers
 
 import (
+	"context"
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 )
 
-// Assist is for a goroutine that is about to block until a source has got somewhere. For a while it takes the place of
-// a worker, and helps with that source's brief tasks. Blocking and waking would take longer than such a task does,
-// and would move the work from one core's cache to another's.
+// Goal is what a goroutine waits for: that a counter which a source raises reaches a point, or that a context ends.
+type Goal struct {
+	Source  *Source
+	Counter *atomic.Uint64
+	Point   uint64
+	Context context.Context
+}
+
+func (g *Goal) isMet() bool { return g.Counter.Load() >= g.Point || g.Context.Err() != nil }
+
+// Assist is for a goroutine that is about to block for a goal. For a while it takes the place of a worker, and helps
+// with the source's brief tasks. Blocking and waking would take longer than such a task does, and
+// would move the work from one core's cache to another's.
 //
-// It returns once done does, or when it sees anything else to do, or nothing. It runs no piece of any other task, so
-// it returns soon after done turns true.
-func Assist(source *Source, done func() bool) {
+// It returns once the goal is met, or when it sees anything else to do, or nothing. It runs no piece of any other task, so
+// it returns soon after that.
+func Assist(goal Goal) {
 	w := admitGuest()
 	if w == nil {
 		return
 	}
 	defer dismissGuest(w)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	w.done = done
+	w.goal = goal
 	for w.awaitJob() {
 		pool.mu.Lock()
 		if len(pool.jobs) == 0 {
 			pool.mu.Unlock()
 			continue
 		}
-		if pool.jobs[0].briefFor != source {
+		if pool.jobs[0].briefFor != goal.Source {
 			pool.mu.Unlock()
 			return
 		}
@@ -59,7 +71,7 @@ func admitGuest() *Worker {
 func dismissGuest(w *Worker) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
-	pool.hasGuest, w.done = false, nil
+	pool.hasGuest, w.goal = false, Goal{}
 	returnWorkerLocked(w)
 	spawnLocked(int(pool.readySources.Load()) + len(pool.jobs)*(w.threads-1))
 }
@@ -67,13 +79,13 @@ func dismissGuest(w *Worker) {
 // awaitJob spins, and reports whether a job opened while the guest should stay.
 func (w *Worker) awaitJob() bool {
 	const pickUpTime = 3 * time.Microsecond // within which a spinning worker takes a source
-	for start := now(); !w.done(); relax() {
+	for start := now(); !w.goal.isMet(); relax() {
 		waited := w.Yield() - start
 		switch contended := w.Contended(); {
-		case waited > spinTime, contended && waited > pickUpTime:
-			return false
 		case !contended && pool.openJobs.Load() > 0:
 			return true
+		case waited > spinTime, contended && waited > pickUpTime:
+			return false
 		}
 	}
 	return false

@@ -104,7 +104,7 @@ func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 	for i := range j.shares {
 		s := &j.shares[(firstShare+i)%len(j.shares)]
 		for s.next.Load() < s.end {
-			if isHelper && (w.Contended() || w.done != nil && w.done()) {
+			if isHelper && (w.Contended() || w.isGuest() && w.goal.isMet()) {
 				return
 			}
 			piece := s.next.Add(1) - 1

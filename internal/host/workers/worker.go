@@ -27,7 +27,7 @@ type Worker struct {
 	woke      bool
 	scratch   *mem.Region
 	job       job
-	done      func() bool // of a caller of Assist, or nil
+	goal      Goal // of a caller of Assist
 
 	externalScratch []byte
 	externalSize    int // or 0 for a worker of the pool
@@ -45,7 +45,9 @@ func newWorker() *Worker {
 func NewExternal(scratchSize int) *Worker { return &Worker{threads: 1, externalSize: scratchSize} }
 
 // IsExternal reports whether the goroutine is not one that the pool started.
-func (w *Worker) IsExternal() bool { return w.externalSize > 0 || w.done != nil }
+func (w *Worker) IsExternal() bool { return w.externalSize > 0 || w.isGuest() }
+
+func (w *Worker) isGuest() bool { return w.goal.Counter != nil }
 
 // Threads returns the most workers that there can be.
 func (w *Worker) Threads() int { return w.threads }

@@ -102,3 +102,46 @@ func BenchmarkSleepBesideBusyWorkers(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+type workerFunc func(w *Worker)
+
+func (f workerFunc) Run(w *Worker, _ int) { f(w) }
+
+// The task's owner holds on to its piece until the waiter has been back, and every other thread is taken.
+func TestAWaiterHelpsOnlyWithTheBriefTasksOfItsSource(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	own, other := new(Source), new(Source)
+	for name, briefFor := range map[string]*Source{"its own": own, "another's": other, "a long one": nil} {
+		goleak.VerifyNone(t)
+		var reached atomic.Uint64
+		var helped atomic.Bool
+		started, release, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
+		pool.mu.Lock()
+		placeholder := takeWorkerLocked() // it counts as idle, so no helper is started
+		pool.mu.Unlock()
+		Submit(&Source{Run: func(owner *Worker) {
+			defer close(ended)
+			begin := sync.OnceFunc(func() { close(started) })
+			_, _ = owner.Parallel(workerFunc(func(w *Worker) {
+				if w == owner {
+					begin()
+					<-release
+				}
+				helped.CompareAndSwap(false, w.IsExternal())
+			}), 2, briefFor)
+		}})
+		pool.mu.Lock()
+		spawnLocked(2)
+		pool.mu.Unlock()
+		<-started
+		Assist(Goal{Source: own, Counter: &reached, Point: 1, Context: t.Context()})
+		close(release)
+		<-ended
+		pool.mu.Lock()
+		returnWorkerLocked(placeholder)
+		pool.mu.Unlock()
+		if helped.Load() != (briefFor == own) {
+			t.Errorf("with %s, whether the waiter helped is %v", name, helped.Load())
+		}
+	}
+}

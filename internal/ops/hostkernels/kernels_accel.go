@@ -199,9 +199,245 @@ var IntegerDotsKernel = kernel.Family{
 	}),
 }
 
+// LayerNormKernel is [LayerNorm], ready to launch.
+var LayerNormKernel = kernel.Family{
+	kernel.DefineV1("LayerNorm 1 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 8 var centres 1 3 64 3 var rests 1 3 64 3 var scales 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 5 = 0 1 9 0 accel_moments_f64_f64 8 centres 1 2 0 3 rests 1 2 0 3 scales 1 2 0 3 x 1 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 1 centres 1 1 64 row - 1 9 1 accel_deviations_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 1 9 1 accel_deviations_f64_f64 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 1 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 1 scales 1 1 64 row3 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 3 1 scales 1 1 64 row3 6 1 * 2 3 1 rests 1 1 64 row3 3 1 rests 1 1 64 row3 0 1 0 1 1 epsilon 8 2 1 centres 2 1 rests 2 1 scales 2 1 x 1 64 first 1 64 rows 1 64 width 1 1 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 1 0 0 1 var rest 1 0 0 1 var scale 1 0 0 1 = 4 1 64 at 1 1 centre 1 1 rest 1 1 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 1 centres 1 1 64 row 3 1 rests 1 1 64 row 3 1 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 at 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[float64](f, 5)
+		for i := range n {
+			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("LayerNorm 1 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 5 = 0 1 9 0 accel_moments_f32_f32 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 2 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f32 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 2 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at 1 2 centre 1 2 rest 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 at 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		for i := range n {
+			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("LayerNorm 1 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 5 = 0 1 9 0 accel_moments_f32_f16 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 3 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f16 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 3 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at 1 2 centre 1 2 rest 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 at 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		for i := range n {
+			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("LayerNorm 1 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 5 = 0 1 9 0 accel_moments_f32_bf16 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 4 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_bf16 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 4 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at 1 2 centre 1 2 rest 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 at 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		for i := range n {
+			accel_LayerNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
+// LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
+var LayerNormBackwardKernel = kernel.Family{
+	kernel.DefineV1("LayerNormBackward 1 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 10 var centres 1 3 64 3 var rests 1 3 64 3 var scales 1 3 64 3 var grads 1 3 64 3 var products 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_moments_f64_f64 8 centres 1 2 0 3 rests 1 2 0 3 scales 1 2 0 3 x 1 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 1 centres 1 1 64 row - 1 9 1 accel_deviations_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 1 9 1 accel_deviations_f64_f64 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 1 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 1 scales 1 1 64 row3 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 3 1 scales 1 1 64 row3 6 1 * 2 3 1 rests 1 1 64 row3 3 1 rests 1 1 64 row3 0 1 0 1 1 epsilon 8 2 1 centres 2 1 rests 2 1 scales 2 1 x 1 64 first 1 64 rows 1 64 width 1 1 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 1 0 0 1 var rest 1 0 0 1 = 3 1 64 at 1 1 centre 1 1 rest 3 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 1 centres 1 1 64 row 3 1 rests 1 1 64 row var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var product 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var incoming 1 0 0 1 = 1 1 1 incoming 1 3 1 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 incoming = 1 1 1 product 1 8 1 FMA 3 1 1 incoming 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 start 1 64 i 1 1 centre 1 1 rest 1 1 product = 1 3 1 grads 1 1 64 row 1 6 1 + 2 3 1 grads 1 1 64 row 1 1 sum = 1 3 1 products 1 1 64 row 1 6 1 + 2 3 1 products 1 1 64 row 1 1 product var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 14 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var centre2 1 0 0 1 var rest2 1 0 0 1 var scale 1 0 0 1 = 4 1 64 at2 1 1 centre2 1 1 rest2 1 1 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 1 centres 1 1 64 row2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 3 1 grads 1 1 64 row2 7 1 1 1 64 width 6 1 * 2 6 1 * 2 6 1 / 2 3 1 products 1 1 64 row2 7 1 1 1 64 width 1 1 scale 1 1 scale var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 = 1 3 1 out 1 6 64 + 2 1 64 at2 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 6 64 + 2 1 64 at2 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 at2 1 64 i2 1 1 centre2 1 1 rest2 1 1 slope 1 1 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		for i := range n {
+			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("LayerNormBackward 1 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 10 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_moments_f32_f32 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 2 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f32 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 2 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 = 3 1 64 at 1 2 centre 1 2 rest 3 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 start 1 64 i 1 2 centre 1 2 rest 1 2 product = 1 3 2 grads 1 1 64 row 1 6 2 + 2 3 2 grads 1 1 64 row 1 2 sum = 1 3 2 products 1 1 64 row 1 6 2 + 2 3 2 products 1 1 64 row 1 2 product var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 14 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var centre2 2 0 0 1 var rest2 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at2 1 2 centre2 1 2 rest2 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 3 2 grads 1 1 64 row2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 3 2 products 1 1 64 row2 7 2 1 1 64 width 1 2 scale 1 2 scale var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 = 1 3 2 out 1 6 64 + 2 1 64 at2 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at2 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 at2 1 64 i2 1 2 centre2 1 2 rest2 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("LayerNormBackward 1 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 10 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_moments_f32_f16 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 3 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f16 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 3 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 = 3 1 64 at 1 2 centre 1 2 rest 3 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 start 1 64 i 1 2 centre 1 2 rest 1 2 product = 1 3 2 grads 1 1 64 row 1 6 2 + 2 3 2 grads 1 1 64 row 1 2 sum = 1 3 2 products 1 1 64 row 1 6 2 + 2 3 2 products 1 1 64 row 1 2 product var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 14 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var centre2 2 0 0 1 var rest2 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at2 1 2 centre2 1 2 rest2 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 3 2 grads 1 1 64 row2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 3 2 products 1 1 64 row2 7 2 1 1 64 width 1 2 scale 1 2 scale var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 = 1 3 3 out 1 6 64 + 2 1 64 at2 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at2 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at2 1 64 i2 1 2 centre2 1 2 rest2 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("LayerNormBackward 1 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 10 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_moments_f32_bf16 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 4 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_bf16 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 4 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 = 3 1 64 at 1 2 centre 1 2 rest 3 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 start 1 64 i 1 2 centre 1 2 rest 1 2 product = 1 3 2 grads 1 1 64 row 1 6 2 + 2 3 2 grads 1 1 64 row 1 2 sum = 1 3 2 products 1 1 64 row 1 6 2 + 2 3 2 products 1 1 64 row 1 2 product var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 14 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var centre2 2 0 0 1 var rest2 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at2 1 2 centre2 1 2 rest2 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 3 2 grads 1 1 64 row2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 3 2 products 1 1 64 row2 7 2 1 1 64 width 1 2 scale 1 2 scale var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 = 1 3 4 out 1 6 64 + 2 1 64 at2 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at2 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at2 1 64 i2 1 2 centre2 1 2 rest2 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_LayerNormBackward_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+}
+
+// RMSNormKernel is [RMSNorm], ready to launch.
+var RMSNormKernel = kernel.Family{
+	kernel.DefineV1("RMSNorm 1 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_RMSNorm_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 6 var scales 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 1 scales 1 1 64 row 1 9 1 accel_deviations_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 1 scales 1 1 64 row2 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 3 1 scales 1 1 64 row2 1 1 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var at 64 0 0 1 var scale 1 0 0 1 = 2 1 64 at 1 1 scale 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 1 scales 1 1 64 row3 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 at 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		for i := range n {
+			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 1 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 6 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 scales 1 1 64 row2 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var at 64 0 0 1 var scale 2 0 0 1 = 2 1 64 at 1 2 scale 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 scales 1 1 64 row3 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 at 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 1 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 6 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 scales 1 1 64 row2 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var at 64 0 0 1 var scale 2 0 0 1 = 2 1 64 at 1 2 scale 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 scales 1 1 64 row3 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 at 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 1 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 6 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 scales 1 1 64 row2 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var at 64 0 0 1 var scale 2 0 0 1 = 2 1 64 at 1 2 scale 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 scales 1 1 64 row3 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 at 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+}
+
+// ReduceRunsKernel is [ReduceRuns], ready to launch.
+var ReduceRunsKernel = kernel.Family{
+	kernel.DefineV1("ReduceRuns 1 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRuns_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 6 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs phase 1 - 1 = 1 3 1 out 1 1 64 group 1 9 1 accel_reduceRun_f64_f64 4 op 64 0 0 1 x 1 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 1 7 var total 1 0 0 1 = 1 1 1 total 1 9 1 accel_identity_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 1 element 0 return 1 0 1 0 2 1 64 op 3 1 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 total 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 1 1 total 9 1 accel_termOf_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var value 1 0 0 1 = 1 1 1 value 1 1 1 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 1 * 2 1 1 value 1 1 value 0 return 1 1 1 value 2 1 64 op 3 1 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 1 total 4 1 64 op 2 1 x 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ReduceRuns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ReduceRuns 1 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRuns_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 6 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs phase 1 - 1 = 1 3 2 out 1 1 64 group 1 9 2 accel_reduceRun_f32_f32 4 op 64 0 0 1 x 2 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 2 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 2 element 0 return 1 0 2 0 2 1 64 op 3 2 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 1 2 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 2 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 2 total 4 1 64 op 2 2 x 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ReduceRuns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ReduceRuns 1 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRuns_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 6 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs phase 1 - 1 = 1 3 2 out 1 1 64 group 1 9 2 accel_reduceRun_f32_f16 4 op 64 0 0 1 x 3 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 2 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 3 element 0 return 1 0 2 0 2 1 64 op 3 3 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 3 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 2 total 4 1 64 op 2 3 x 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ReduceRuns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ReduceRuns 1 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRuns_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 6 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs phase 1 - 1 = 1 3 2 out 1 1 64 group 1 9 2 accel_reduceRun_f32_bf16 4 op 64 0 0 1 x 4 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 2 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 4 element 0 return 1 0 2 0 2 1 64 op 3 4 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 4 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 2 total 4 1 64 op 2 4 x 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ReduceRuns_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ReduceRuns 1 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRuns_i64_i64 8 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 6 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs phase 1 - 1 = 1 3 5 out 1 1 64 group 1 9 5 accel_reduceRun_i64_i64 4 op 64 0 0 1 x 5 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 5 7 var total 5 0 0 1 = 1 1 5 total 1 9 5 accel_identity_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 5 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 5 element 0 return 1 0 5 0 2 1 64 op 3 5 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 9 5 accel_termOf_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var value 5 0 0 1 = 1 1 5 value 1 1 5 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 5 * 2 1 5 value 1 5 value 0 return 1 1 5 value 2 1 64 op 3 5 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 5 total 4 1 64 op 2 5 x 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ReduceRuns_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ReduceRuns 1 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRuns_i32_i32 8 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 2 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 6 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs phase 1 - 1 = 1 3 6 out 1 1 64 group 1 9 6 accel_reduceRun_i32_i32 4 op 64 0 0 1 x 6 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 6 7 var total 6 0 0 1 = 1 1 6 total 1 9 6 accel_identity_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 6 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 6 element 0 return 1 0 6 0 2 1 64 op 3 6 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 total 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 1 6 total 9 6 accel_termOf_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var value 6 0 0 1 = 1 1 6 value 1 1 6 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 6 * 2 1 6 value 1 6 value 0 return 1 1 6 value 2 1 64 op 3 6 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 6 total 4 1 64 op 2 6 x 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int32](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ReduceRuns_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ReduceRuns 1 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRuns_u8_u8 8 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 2 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 6 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs phase 1 - 1 = 1 3 7 out 1 1 64 group 1 9 7 accel_reduceRun_u8_u8 4 op 64 0 0 1 x 7 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 7 7 var total 7 0 0 1 = 1 1 7 total 1 9 7 accel_identity_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 7 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 7 element 0 return 1 0 7 0 2 1 64 op 3 7 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 7 total 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 1 7 total 9 7 accel_termOf_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var value 7 0 0 1 = 1 1 7 value 1 1 7 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 7 * 2 1 7 value 1 7 value 0 return 1 1 7 value 2 1 64 op 3 7 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 7 total 4 1 64 op 2 7 x 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint8](f, 0)
+		a1 := kernel.SliceAt[uint8](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ReduceRuns_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
 // ReduceRowsKernel is [ReduceRows], ready to launch.
 var ReduceRowsKernel = kernel.Family{
-	kernel.DefineV1("ReduceRows 1 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRows_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 10 var partial 1 3 32 3 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs var begin 64 0 0 1 var terms 64 0 0 1 = 2 1 64 begin 1 64 terms 2 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length phase 1 - 17 var start 1 0 0 1 = 1 1 1 start 1 9 1 accel_identity_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 1 element 0 return 1 0 1 0 2 1 64 op 3 1 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 1 partial 1 1 64 i 1 1 1 start var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 0 64 128 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 128 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 32 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 var first 1 0 0 1 = 1 1 1 first 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 9 1 accel_termOf_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var value 1 0 0 1 = 1 1 1 value 1 1 1 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 1 * 2 1 1 value 1 1 value 0 return 1 1 1 value 2 1 64 op 3 1 x 1 1 64 at 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 1 64 at 0 64 32 var second 1 0 0 1 = 1 1 1 second 1 9 1 accel_combine_f64 3 1 64 op 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 1 64 at 0 64 64 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 1 64 at 0 64 96 = 1 3 1 partial 1 1 64 i2 1 9 1 accel_combine_f64 3 1 64 op 3 1 partial 1 1 64 i2 9 1 accel_combine_f64 3 1 64 op 1 1 first 1 1 second for 6 8 < 2 1 64 done 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 min 2 0 64 32 6 64 - 2 1 64 terms 1 64 done var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 1 partial 1 1 64 i3 1 9 1 accel_combine_f64 3 1 64 op 3 1 partial 1 1 64 i3 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i3 var total 1 0 0 1 = 1 1 1 total 1 1 1 start var rounds4 64 0 0 1 = 1 1 64 rounds4 1 0 64 8 var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 7 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 var first2 1 0 0 1 = 1 1 1 first2 1 9 1 accel_combine_f64 3 1 64 op 3 1 partial 1 1 64 i4 3 1 partial 1 6 64 + 2 1 64 i4 0 64 8 var second2 1 0 0 1 = 1 1 1 second2 1 9 1 accel_combine_f64 3 1 64 op 3 1 partial 1 6 64 + 2 1 64 i4 0 64 16 3 1 partial 1 6 64 + 2 1 64 i4 0 64 24 = 1 1 1 total 1 9 1 accel_combine_f64 3 1 64 op 1 1 total 9 1 accel_combine_f64 3 1 64 op 1 1 first2 1 1 second2 = 1 3 1 out 1 1 64 group 1 1 1 total", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceRows 1 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceRows_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 1 phase 1 - 1 = 1 3 1 out 1 1 64 group 1 9 1 accel_reduceRun_f64_f64 4 op 64 0 0 1 x 1 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 1 7 var total 1 0 0 1 = 1 1 1 total 1 9 1 accel_identity_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 1 element 0 return 1 0 1 0 2 1 64 op 3 1 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 total 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 1 1 total 9 1 accel_termOf_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var value 1 0 0 1 = 1 1 1 value 1 1 1 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 1 * 2 1 1 value 1 1 value 0 return 1 1 1 value 2 1 64 op 3 1 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 1 total 4 1 64 op 2 1 x 6 64 * 2 1 64 group 1 64 size 1 64 size", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -213,7 +449,7 @@ var ReduceRowsKernel = kernel.Family{
 			accel_ReduceRows_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceRows 1 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRows_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 10 var partial 2 3 32 3 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs var begin 64 0 0 1 var terms 64 0 0 1 = 2 1 64 begin 1 64 terms 2 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length phase 1 - 17 var start 2 0 0 1 = 1 1 2 start 1 9 2 accel_identity_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 2 element 0 return 1 0 2 0 2 1 64 op 3 2 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 partial 1 1 64 i 1 1 2 start var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 0 64 128 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 128 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 32 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 var first 2 0 0 1 = 1 1 2 first 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 9 2 accel_termOf_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 1 2 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 2 x 1 1 64 at 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 1 64 at 0 64 32 var second 2 0 0 1 = 1 1 2 second 1 9 2 accel_combine_f32 3 1 64 op 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 1 64 at 0 64 64 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 1 64 at 0 64 96 = 1 3 2 partial 1 1 64 i2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i2 9 2 accel_combine_f32 3 1 64 op 1 2 first 1 2 second for 6 8 < 2 1 64 done 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 min 2 0 64 32 6 64 - 2 1 64 terms 1 64 done var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 partial 1 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i3 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i3 var total 2 0 0 1 = 1 1 2 total 1 1 2 start var rounds4 64 0 0 1 = 1 1 64 rounds4 1 0 64 8 var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 7 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 var first2 2 0 0 1 = 1 1 2 first2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i4 3 2 partial 1 6 64 + 2 1 64 i4 0 64 8 var second2 2 0 0 1 = 1 1 2 second2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 6 64 + 2 1 64 i4 0 64 16 3 2 partial 1 6 64 + 2 1 64 i4 0 64 24 = 1 1 2 total 1 9 2 accel_combine_f32 3 1 64 op 1 2 total 9 2 accel_combine_f32 3 1 64 op 1 2 first2 1 2 second2 = 1 3 2 out 1 1 64 group 1 1 2 total", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceRows 1 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceRows_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 1 phase 1 - 1 = 1 3 2 out 1 1 64 group 1 9 2 accel_reduceRun_f32_f32 4 op 64 0 0 1 x 2 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 2 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 2 element 0 return 1 0 2 0 2 1 64 op 3 2 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 1 2 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 2 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 2 total 4 1 64 op 2 2 x 6 64 * 2 1 64 group 1 64 size 1 64 size", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -225,7 +461,7 @@ var ReduceRowsKernel = kernel.Family{
 			accel_ReduceRows_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceRows 1 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRows_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 10 var partial 2 3 32 3 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs var begin 64 0 0 1 var terms 64 0 0 1 = 2 1 64 begin 1 64 terms 2 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length phase 1 - 17 var start 2 0 0 1 = 1 1 2 start 1 9 2 accel_identity_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 3 element 0 return 1 0 2 0 2 1 64 op 3 3 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 partial 1 1 64 i 1 1 2 start var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 0 64 128 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 128 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 32 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 var first 2 0 0 1 = 1 1 2 first 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 9 2 accel_termOf_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 3 x 1 1 64 at 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 1 64 at 0 64 32 var second 2 0 0 1 = 1 1 2 second 1 9 2 accel_combine_f32 3 1 64 op 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 1 64 at 0 64 64 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 1 64 at 0 64 96 = 1 3 2 partial 1 1 64 i2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i2 9 2 accel_combine_f32 3 1 64 op 1 2 first 1 2 second for 6 8 < 2 1 64 done 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 min 2 0 64 32 6 64 - 2 1 64 terms 1 64 done var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 partial 1 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i3 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i3 var total 2 0 0 1 = 1 1 2 total 1 1 2 start var rounds4 64 0 0 1 = 1 1 64 rounds4 1 0 64 8 var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 7 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 var first2 2 0 0 1 = 1 1 2 first2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i4 3 2 partial 1 6 64 + 2 1 64 i4 0 64 8 var second2 2 0 0 1 = 1 1 2 second2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 6 64 + 2 1 64 i4 0 64 16 3 2 partial 1 6 64 + 2 1 64 i4 0 64 24 = 1 1 2 total 1 9 2 accel_combine_f32 3 1 64 op 1 2 total 9 2 accel_combine_f32 3 1 64 op 1 2 first2 1 2 second2 = 1 3 2 out 1 1 64 group 1 1 2 total", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceRows 1 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceRows_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 1 phase 1 - 1 = 1 3 2 out 1 1 64 group 1 9 2 accel_reduceRun_f32_f16 4 op 64 0 0 1 x 3 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 2 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 3 element 0 return 1 0 2 0 2 1 64 op 3 3 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 3 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 2 total 4 1 64 op 2 3 x 6 64 * 2 1 64 group 1 64 size 1 64 size", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -237,7 +473,7 @@ var ReduceRowsKernel = kernel.Family{
 			accel_ReduceRows_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceRows 1 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRows_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 10 var partial 2 3 32 3 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs var begin 64 0 0 1 var terms 64 0 0 1 = 2 1 64 begin 1 64 terms 2 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length phase 1 - 17 var start 2 0 0 1 = 1 1 2 start 1 9 2 accel_identity_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 4 element 0 return 1 0 2 0 2 1 64 op 3 4 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 partial 1 1 64 i 1 1 2 start var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 0 64 128 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 128 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 32 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 var first 2 0 0 1 = 1 1 2 first 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 9 2 accel_termOf_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 4 x 1 1 64 at 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 1 64 at 0 64 32 var second 2 0 0 1 = 1 1 2 second 1 9 2 accel_combine_f32 3 1 64 op 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 1 64 at 0 64 64 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 1 64 at 0 64 96 = 1 3 2 partial 1 1 64 i2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i2 9 2 accel_combine_f32 3 1 64 op 1 2 first 1 2 second for 6 8 < 2 1 64 done 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 min 2 0 64 32 6 64 - 2 1 64 terms 1 64 done var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 partial 1 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i3 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i3 var total 2 0 0 1 = 1 1 2 total 1 1 2 start var rounds4 64 0 0 1 = 1 1 64 rounds4 1 0 64 8 var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 7 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 var first2 2 0 0 1 = 1 1 2 first2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 i4 3 2 partial 1 6 64 + 2 1 64 i4 0 64 8 var second2 2 0 0 1 = 1 1 2 second2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 6 64 + 2 1 64 i4 0 64 16 3 2 partial 1 6 64 + 2 1 64 i4 0 64 24 = 1 1 2 total 1 9 2 accel_combine_f32 3 1 64 op 1 2 total 9 2 accel_combine_f32 3 1 64 op 1 2 first2 1 2 second2 = 1 3 2 out 1 1 64 group 1 1 2 total", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceRows 1 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceRows_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 1 phase 1 - 1 = 1 3 2 out 1 1 64 group 1 9 2 accel_reduceRun_f32_bf16 4 op 64 0 0 1 x 4 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 2 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 4 element 0 return 1 0 2 0 2 1 64 op 3 4 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 4 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 2 total 4 1 64 op 2 4 x 6 64 * 2 1 64 group 1 64 size 1 64 size", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -249,7 +485,7 @@ var ReduceRowsKernel = kernel.Family{
 			accel_ReduceRows_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceRows 1 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRows_i64_i64 8 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 10 var partial 5 3 32 3 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs var begin 64 0 0 1 var terms 64 0 0 1 = 2 1 64 begin 1 64 terms 2 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length phase 1 - 17 var start 5 0 0 1 = 1 1 5 start 1 9 5 accel_identity_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 5 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 5 element 0 return 1 0 5 0 2 1 64 op 3 5 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 partial 1 1 64 i 1 1 5 start var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 0 64 128 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 128 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 32 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 var first 5 0 0 1 = 1 1 5 first 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 9 5 accel_termOf_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var value 5 0 0 1 = 1 1 5 value 1 1 5 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 5 * 2 1 5 value 1 5 value 0 return 1 1 5 value 2 1 64 op 3 5 x 1 1 64 at 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 1 64 at 0 64 32 var second 5 0 0 1 = 1 1 5 second 1 9 5 accel_combine_i64 3 1 64 op 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 1 64 at 0 64 64 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 1 64 at 0 64 96 = 1 3 5 partial 1 1 64 i2 1 9 5 accel_combine_i64 3 1 64 op 3 5 partial 1 1 64 i2 9 5 accel_combine_i64 3 1 64 op 1 5 first 1 5 second for 6 8 < 2 1 64 done 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 min 2 0 64 32 6 64 - 2 1 64 terms 1 64 done var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 5 partial 1 1 64 i3 1 9 5 accel_combine_i64 3 1 64 op 3 5 partial 1 1 64 i3 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i3 var total 5 0 0 1 = 1 1 5 total 1 1 5 start var rounds4 64 0 0 1 = 1 1 64 rounds4 1 0 64 8 var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 7 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 var first2 5 0 0 1 = 1 1 5 first2 1 9 5 accel_combine_i64 3 1 64 op 3 5 partial 1 1 64 i4 3 5 partial 1 6 64 + 2 1 64 i4 0 64 8 var second2 5 0 0 1 = 1 1 5 second2 1 9 5 accel_combine_i64 3 1 64 op 3 5 partial 1 6 64 + 2 1 64 i4 0 64 16 3 5 partial 1 6 64 + 2 1 64 i4 0 64 24 = 1 1 5 total 1 9 5 accel_combine_i64 3 1 64 op 1 5 total 9 5 accel_combine_i64 3 1 64 op 1 5 first2 1 5 second2 = 1 3 5 out 1 1 64 group 1 1 5 total", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceRows 1 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceRows_i64_i64 8 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 1 phase 1 - 1 = 1 3 5 out 1 1 64 group 1 9 5 accel_reduceRun_i64_i64 4 op 64 0 0 1 x 5 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 5 7 var total 5 0 0 1 = 1 1 5 total 1 9 5 accel_identity_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 5 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 5 element 0 return 1 0 5 0 2 1 64 op 3 5 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 9 5 accel_termOf_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var value 5 0 0 1 = 1 1 5 value 1 1 5 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 5 * 2 1 5 value 1 5 value 0 return 1 1 5 value 2 1 64 op 3 5 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 5 total 4 1 64 op 2 5 x 6 64 * 2 1 64 group 1 64 size 1 64 size", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -261,7 +497,7 @@ var ReduceRowsKernel = kernel.Family{
 			accel_ReduceRows_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceRows 1 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRows_i32_i32 8 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 2 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 10 var partial 6 3 32 3 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs var begin 64 0 0 1 var terms 64 0 0 1 = 2 1 64 begin 1 64 terms 2 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length phase 1 - 17 var start 6 0 0 1 = 1 1 6 start 1 9 6 accel_identity_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 6 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 6 element 0 return 1 0 6 0 2 1 64 op 3 6 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 partial 1 1 64 i 1 1 6 start var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 0 64 128 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 128 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 32 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 var first 6 0 0 1 = 1 1 6 first 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 9 6 accel_termOf_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var value 6 0 0 1 = 1 1 6 value 1 1 6 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 6 * 2 1 6 value 1 6 value 0 return 1 1 6 value 2 1 64 op 3 6 x 1 1 64 at 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 1 64 at 0 64 32 var second 6 0 0 1 = 1 1 6 second 1 9 6 accel_combine_i32 3 1 64 op 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 1 64 at 0 64 64 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 1 64 at 0 64 96 = 1 3 6 partial 1 1 64 i2 1 9 6 accel_combine_i32 3 1 64 op 3 6 partial 1 1 64 i2 9 6 accel_combine_i32 3 1 64 op 1 6 first 1 6 second for 6 8 < 2 1 64 done 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 min 2 0 64 32 6 64 - 2 1 64 terms 1 64 done var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 6 partial 1 1 64 i3 1 9 6 accel_combine_i32 3 1 64 op 3 6 partial 1 1 64 i3 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i3 var total 6 0 0 1 = 1 1 6 total 1 1 6 start var rounds4 64 0 0 1 = 1 1 64 rounds4 1 0 64 8 var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 7 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 var first2 6 0 0 1 = 1 1 6 first2 1 9 6 accel_combine_i32 3 1 64 op 3 6 partial 1 1 64 i4 3 6 partial 1 6 64 + 2 1 64 i4 0 64 8 var second2 6 0 0 1 = 1 1 6 second2 1 9 6 accel_combine_i32 3 1 64 op 3 6 partial 1 6 64 + 2 1 64 i4 0 64 16 3 6 partial 1 6 64 + 2 1 64 i4 0 64 24 = 1 1 6 total 1 9 6 accel_combine_i32 3 1 64 op 1 6 total 9 6 accel_combine_i32 3 1 64 op 1 6 first2 1 6 second2 = 1 3 6 out 1 1 64 group 1 1 6 total", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceRows 1 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceRows_i32_i32 8 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 2 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 1 phase 1 - 1 = 1 3 6 out 1 1 64 group 1 9 6 accel_reduceRun_i32_i32 4 op 64 0 0 1 x 6 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 6 7 var total 6 0 0 1 = 1 1 6 total 1 9 6 accel_identity_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 6 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 6 element 0 return 1 0 6 0 2 1 64 op 3 6 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 total 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 1 6 total 9 6 accel_termOf_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var value 6 0 0 1 = 1 1 6 value 1 1 6 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 6 * 2 1 6 value 1 6 value 0 return 1 1 6 value 2 1 64 op 3 6 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 6 total 4 1 64 op 2 6 x 6 64 * 2 1 64 group 1 64 size 1 64 size", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -273,7 +509,7 @@ var ReduceRowsKernel = kernel.Family{
 			accel_ReduceRows_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceRows 1 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;unused i64 uniform -\naccel_ReduceRows_u8_u8 8 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 2 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 unused 64 0 0 0 0 10 var partial 7 3 32 3 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var row 64 0 0 1 var run 64 0 0 1 = 2 1 64 row 1 64 run 2 6 64 / 2 1 64 group 1 64 runs 6 64 % 2 1 64 group 1 64 runs var begin 64 0 0 1 var terms 64 0 0 1 = 2 1 64 begin 1 64 terms 2 6 64 + 2 6 64 * 2 1 64 row 1 64 size 6 64 * 2 1 64 run 1 64 length 8 64 min 2 1 64 length 6 64 - 2 1 64 size 6 64 * 2 1 64 run 1 64 length phase 1 - 17 var start 7 0 0 1 = 1 1 7 start 1 9 7 accel_identity_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 7 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 7 element 0 return 1 0 7 0 2 1 64 op 3 7 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 7 partial 1 1 64 i 1 1 7 start var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 0 64 128 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 128 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 32 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 var first 7 0 0 1 = 1 1 7 first 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 9 7 accel_termOf_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var value 7 0 0 1 = 1 1 7 value 1 1 7 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 7 * 2 1 7 value 1 7 value 0 return 1 1 7 value 2 1 64 op 3 7 x 1 1 64 at 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 1 64 at 0 64 32 var second 7 0 0 1 = 1 1 7 second 1 9 7 accel_combine_u8 3 1 64 op 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 1 64 at 0 64 64 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 1 64 at 0 64 96 = 1 3 7 partial 1 1 64 i2 1 9 7 accel_combine_u8 3 1 64 op 3 7 partial 1 1 64 i2 9 7 accel_combine_u8 3 1 64 op 1 7 first 1 7 second for 6 8 < 2 1 64 done 1 64 terms = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 min 2 0 64 32 6 64 - 2 1 64 terms 1 64 done var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 7 partial 1 1 64 i3 1 9 7 accel_combine_u8 3 1 64 op 3 7 partial 1 1 64 i3 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i3 var total 7 0 0 1 = 1 1 7 total 1 1 7 start var rounds4 64 0 0 1 = 1 1 64 rounds4 1 0 64 8 var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 7 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 var first2 7 0 0 1 = 1 1 7 first2 1 9 7 accel_combine_u8 3 1 64 op 3 7 partial 1 1 64 i4 3 7 partial 1 6 64 + 2 1 64 i4 0 64 8 var second2 7 0 0 1 = 1 1 7 second2 1 9 7 accel_combine_u8 3 1 64 op 3 7 partial 1 6 64 + 2 1 64 i4 0 64 16 3 7 partial 1 6 64 + 2 1 64 i4 0 64 24 = 1 1 7 total 1 9 7 accel_combine_u8 3 1 64 op 1 7 total 9 7 accel_combine_u8 3 1 64 op 1 7 first2 1 7 second2 = 1 3 7 out 1 1 64 group 1 1 7 total", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceRows 1 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceRows_u8_u8 8 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 2 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 1 phase 1 - 1 = 1 3 7 out 1 1 64 group 1 9 7 accel_reduceRun_u8_u8 4 op 64 0 0 1 x 7 2 0 1 begin 64 0 0 1 terms 64 0 0 1 1 7 7 var total 7 0 0 1 = 1 1 7 total 1 9 7 accel_identity_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 7 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 7 element 0 return 1 0 7 0 2 1 64 op 3 7 x 1 1 64 begin var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 terms var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 7 total 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 1 7 total 9 7 accel_termOf_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var value 7 0 0 1 = 1 1 7 value 1 1 7 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 7 * 2 1 7 value 1 7 value 0 return 1 1 7 value 2 1 64 op 3 7 x 1 6 64 + 2 1 64 begin 1 64 i return 1 1 7 total 4 1 64 op 2 7 x 6 64 * 2 1 64 group 1 64 size 1 64 size", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -287,97 +523,9 @@ var ReduceRowsKernel = kernel.Family{
 	}),
 }
 
-// ReduceShortRowsKernel is [ReduceShortRows], ready to launch.
-var ReduceShortRowsKernel = kernel.Family{
-	kernel.DefineV1("ReduceShortRows 1 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceShortRows_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 0 64 1024 phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 first for 6 8 < 2 1 64 row 8 64 min 2 6 64 + 2 1 64 first 0 64 1024 4 64 out = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 7 var total 1 0 0 1 = 1 1 1 total 1 9 1 accel_identity_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 1 element 0 return 1 0 1 0 2 1 64 op 3 1 x 1 6 64 * 2 1 64 row 1 64 size var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 total 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 1 1 total 9 1 accel_termOf_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var value 1 0 0 1 = 1 1 1 value 1 1 1 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 1 * 2 1 1 value 1 1 value 0 return 1 1 1 value 2 1 64 op 3 1 x 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 i = 1 3 1 out 1 1 64 row 1 1 1 total", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)
-		a1 := kernel.SliceAt[float64](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[int](f, 5)
-		for i := range n {
-			accel_ReduceShortRows_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("ReduceShortRows 1 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceShortRows_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 0 64 1024 phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 first for 6 8 < 2 1 64 row 8 64 min 2 6 64 + 2 1 64 first 0 64 1024 4 64 out = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 2 element 0 return 1 0 2 0 2 1 64 op 3 2 x 1 6 64 * 2 1 64 row 1 64 size var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 1 2 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 2 x 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 i = 1 3 2 out 1 1 64 row 1 1 2 total", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[int](f, 5)
-		for i := range n {
-			accel_ReduceShortRows_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("ReduceShortRows 1 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceShortRows_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 0 64 1024 phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 first for 6 8 < 2 1 64 row 8 64 min 2 6 64 + 2 1 64 first 0 64 1024 4 64 out = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 3 element 0 return 1 0 2 0 2 1 64 op 3 3 x 1 6 64 * 2 1 64 row 1 64 size var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 3 x 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 i = 1 3 2 out 1 1 64 row 1 1 2 total", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[dtype.Float16](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[int](f, 5)
-		for i := range n {
-			accel_ReduceShortRows_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("ReduceShortRows 1 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceShortRows_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 0 64 1024 phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 first for 6 8 < 2 1 64 row 8 64 min 2 6 64 + 2 1 64 first 0 64 1024 4 64 out = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 4 element 0 return 1 0 2 0 2 1 64 op 3 4 x 1 6 64 * 2 1 64 row 1 64 size var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 4 x 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 i = 1 3 2 out 1 1 64 row 1 1 2 total", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[int](f, 5)
-		for i := range n {
-			accel_ReduceShortRows_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("ReduceShortRows 1 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceShortRows_i64_i64 8 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 0 64 1024 phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 first for 6 8 < 2 1 64 row 8 64 min 2 6 64 + 2 1 64 first 0 64 1024 4 64 out = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 7 var total 5 0 0 1 = 1 1 5 total 1 9 5 accel_identity_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 5 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 5 element 0 return 1 0 5 0 2 1 64 op 3 5 x 1 6 64 * 2 1 64 row 1 64 size var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 9 5 accel_termOf_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var value 5 0 0 1 = 1 1 5 value 1 1 5 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 5 * 2 1 5 value 1 5 value 0 return 1 1 5 value 2 1 64 op 3 5 x 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 i = 1 3 5 out 1 1 64 row 1 1 5 total", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[int64](f, 0)
-		a1 := kernel.SliceAt[int64](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[int](f, 5)
-		for i := range n {
-			accel_ReduceShortRows_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("ReduceShortRows 1 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceShortRows_i32_i32 8 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 2 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 0 64 1024 phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 first for 6 8 < 2 1 64 row 8 64 min 2 6 64 + 2 1 64 first 0 64 1024 4 64 out = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 7 var total 6 0 0 1 = 1 1 6 total 1 9 6 accel_identity_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 6 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 6 element 0 return 1 0 6 0 2 1 64 op 3 6 x 1 6 64 * 2 1 64 row 1 64 size var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 total 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 1 6 total 9 6 accel_termOf_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var value 6 0 0 1 = 1 1 6 value 1 1 6 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 6 * 2 1 6 value 1 6 value 0 return 1 1 6 value 2 1 64 op 3 6 x 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 i = 1 3 6 out 1 1 64 row 1 1 6 total", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[int32](f, 0)
-		a1 := kernel.SliceAt[int32](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[int](f, 5)
-		for i := range n {
-			accel_ReduceShortRows_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("ReduceShortRows 1 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;unused i64 uniform -;unused2 i64 uniform -\naccel_ReduceShortRows_u8_u8 8 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 2 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 unused 64 0 0 0 unused2 64 0 0 0 0 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 0 64 1024 phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 first for 6 8 < 2 1 64 row 8 64 min 2 6 64 + 2 1 64 first 0 64 1024 4 64 out = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 7 var total 7 0 0 1 = 1 1 7 total 1 9 7 accel_identity_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 7 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 7 element 0 return 1 0 7 0 2 1 64 op 3 7 x 1 6 64 * 2 1 64 row 1 64 size var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 7 total 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 1 7 total 9 7 accel_termOf_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var value 7 0 0 1 = 1 1 7 value 1 1 7 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 7 * 2 1 7 value 1 7 value 0 return 1 1 7 value 2 1 64 op 3 7 x 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 i = 1 3 7 out 1 1 64 row 1 1 7 total", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[uint8](f, 0)
-		a1 := kernel.SliceAt[uint8](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[int](f, 5)
-		for i := range n {
-			accel_ReduceShortRows_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-}
-
 // ReduceColumnsKernel is [ReduceColumns], ready to launch.
 var ReduceColumnsKernel = kernel.Family{
-	kernel.DefineV1("ReduceColumns 1 f64;out f64 slice rw;x f64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 3 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var to 64 0 0 1 var rows 64 0 0 1 = 3 1 64 from 1 64 to 1 64 rows 3 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var whole 64 0 0 1 = 1 1 64 whole 1 6 64 &^ 2 1 64 cols 0 64 7 phase 1 - 11 var i 64 0 0 1 = 1 1 64 i 1 1 64 whole for 6 8 < 2 1 64 i 1 64 cols = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var total 1 0 0 1 = 1 1 1 total 1 9 1 accel_identity_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 1 element 0 return 1 0 1 0 2 1 64 op 3 1 x 1 6 64 + 2 1 64 from 1 64 i var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 1 total 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 1 1 total 9 1 accel_termOf_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var value 1 0 0 1 = 1 1 1 value 1 1 1 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 1 * 2 1 1 value 1 1 value 0 return 1 1 1 value 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row 1 64 inner 1 64 i = 1 3 1 out 1 6 64 + 2 1 64 to 1 64 i 1 1 1 total var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 whole var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 1 out 1 6 64 + 2 1 64 to 1 64 i2 1 9 1 accel_identity_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 1 64 from 1 64 i2 var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 row2 0 64 4 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 4 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 whole var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var total2 1 0 0 1 = 1 1 1 total2 1 9 1 accel_combine_f64 3 1 64 op 3 1 out 1 6 64 + 2 1 64 to 1 64 i3 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 1 64 at 1 64 i3 = 1 1 1 total2 1 9 1 accel_combine_f64 3 1 64 op 1 1 total2 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 inner 1 64 i3 = 1 1 1 total2 1 9 1 accel_combine_f64 3 1 64 op 1 1 total2 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 inner 1 64 i3 = 1 3 1 out 1 6 64 + 2 1 64 to 1 64 i3 1 9 1 accel_combine_f64 3 1 64 op 1 1 total2 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 inner 1 64 i3 for 6 8 < 2 1 64 row2 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 whole var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 1 out 1 6 64 + 2 1 64 to 1 64 i4 1 9 1 accel_combine_f64 3 1 64 op 3 1 out 1 6 64 + 2 1 64 to 1 64 i4 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner 1 64 i4", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceColumns 1 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 19 var totals 1 3 1024 3 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var rows 64 0 0 1 = 2 1 64 from 1 64 rows 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 rows 0 64 32 0 64 16 0 64 1 var width 64 0 0 1 var stride 64 0 0 1 = 2 1 64 width 1 64 stride 2 6 64 * 2 1 64 together 1 64 cols 6 64 * 2 1 64 together 1 64 inner phase 1 - 17 var padded 64 0 0 1 = 1 1 64 padded 1 8 64 min 2 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 16 0 64 1 0 64 16 0 64 16 6 64 - 2 6 64 - 2 4 64 x 1 64 from 6 64 * 2 6 64 - 2 6 64 / 2 1 64 rows 1 64 together 0 64 1 1 64 stride var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 padded var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 1 totals 1 1 64 i 1 9 1 accel_identity_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 1 element 0 return 1 0 1 0 2 1 64 op 3 1 x 1 6 64 + 2 1 64 from 1 64 i var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var first 1 0 0 1 = 1 1 1 first 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 9 1 accel_termOf_f64_f64 2 op 64 0 0 1 element 1 0 0 1 1 1 4 var value 1 0 0 1 = 1 1 1 value 1 1 1 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 1 * 2 1 1 value 1 1 value 0 return 1 1 1 value 2 1 64 op 3 1 x 1 6 64 + 2 1 64 at 1 64 i2 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 stride 1 64 i2 var second 1 0 0 1 = 1 1 1 second 1 9 1 accel_combine_f64 3 1 64 op 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 stride 1 64 i2 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 stride 1 64 i2 = 1 3 1 totals 1 1 64 i2 1 9 1 accel_combine_f64 3 1 64 op 3 1 totals 1 1 64 i2 9 1 accel_combine_f64 3 1 64 op 1 1 first 1 1 second for 6 8 < 2 1 64 done 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 together 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 Select 3 6 8 <= 2 6 64 + 2 1 64 done 1 64 together 1 64 rows 1 64 padded 6 64 * 2 6 64 - 2 1 64 rows 1 64 done 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 1 totals 1 1 64 i3 1 9 1 accel_combine_f64 3 1 64 op 3 1 totals 1 1 64 i3 9 1 accel_termOf_f64_f64 2 1 64 op 3 1 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner 1 64 i3 var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 together 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 6 64 * 2 1 64 half 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 1 totals 1 1 64 i4 1 9 1 accel_combine_f64 3 1 64 op 3 1 totals 1 1 64 i4 3 1 totals 1 6 64 + 2 6 64 * 2 1 64 half 1 64 cols 1 64 i4 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 cols var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 3 1 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i5 1 3 1 totals 1 1 64 i5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -389,7 +537,7 @@ var ReduceColumnsKernel = kernel.Family{
 			accel_ReduceColumns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceColumns 1 f32;out f32 slice rw;x f32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 3 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var to 64 0 0 1 var rows 64 0 0 1 = 3 1 64 from 1 64 to 1 64 rows 3 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var whole 64 0 0 1 = 1 1 64 whole 1 6 64 &^ 2 1 64 cols 0 64 7 phase 1 - 11 var i 64 0 0 1 = 1 1 64 i 1 1 64 whole for 6 8 < 2 1 64 i 1 64 cols = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 2 element 0 return 1 0 2 0 2 1 64 op 3 2 x 1 6 64 + 2 1 64 from 1 64 i var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 1 2 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row 1 64 inner 1 64 i = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i 1 1 2 total var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 whole var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i2 1 9 2 accel_identity_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 1 64 from 1 64 i2 var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 row2 0 64 4 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 4 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 whole var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var total2 2 0 0 1 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 3 2 out 1 6 64 + 2 1 64 to 1 64 i3 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 1 64 at 1 64 i3 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 inner 1 64 i3 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 inner 1 64 i3 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 inner 1 64 i3 for 6 8 < 2 1 64 row2 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 whole var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i4 1 9 2 accel_combine_f32 3 1 64 op 3 2 out 1 6 64 + 2 1 64 to 1 64 i4 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner 1 64 i4", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceColumns 1 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 19 var totals 2 3 1024 3 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var rows 64 0 0 1 = 2 1 64 from 1 64 rows 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 rows 0 64 32 0 64 16 0 64 1 var width 64 0 0 1 var stride 64 0 0 1 = 2 1 64 width 1 64 stride 2 6 64 * 2 1 64 together 1 64 cols 6 64 * 2 1 64 together 1 64 inner phase 1 - 17 var padded 64 0 0 1 = 1 1 64 padded 1 8 64 min 2 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 16 0 64 1 0 64 16 0 64 16 6 64 - 2 6 64 - 2 4 64 x 1 64 from 6 64 * 2 6 64 - 2 6 64 / 2 1 64 rows 1 64 together 0 64 1 1 64 stride var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 padded var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 totals 1 1 64 i 1 9 2 accel_identity_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 2 element 0 return 1 0 2 0 2 1 64 op 3 2 x 1 6 64 + 2 1 64 from 1 64 i var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var first 2 0 0 1 = 1 1 2 first 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 9 2 accel_termOf_f32_f32 2 op 64 0 0 1 element 2 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 1 2 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 2 x 1 6 64 + 2 1 64 at 1 64 i2 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 stride 1 64 i2 var second 2 0 0 1 = 1 1 2 second 1 9 2 accel_combine_f32 3 1 64 op 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 stride 1 64 i2 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 stride 1 64 i2 = 1 3 2 totals 1 1 64 i2 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i2 9 2 accel_combine_f32 3 1 64 op 1 2 first 1 2 second for 6 8 < 2 1 64 done 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 together 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 Select 3 6 8 <= 2 6 64 + 2 1 64 done 1 64 together 1 64 rows 1 64 padded 6 64 * 2 6 64 - 2 1 64 rows 1 64 done 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 totals 1 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i3 9 2 accel_termOf_f32_f32 2 1 64 op 3 2 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner 1 64 i3 var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 together 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 6 64 * 2 1 64 half 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 totals 1 1 64 i4 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i4 3 2 totals 1 6 64 + 2 6 64 * 2 1 64 half 1 64 cols 1 64 i4 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 cols var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i5 1 3 2 totals 1 1 64 i5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -401,7 +549,7 @@ var ReduceColumnsKernel = kernel.Family{
 			accel_ReduceColumns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceColumns 1 f16;out f32 slice rw;x f16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 3 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var to 64 0 0 1 var rows 64 0 0 1 = 3 1 64 from 1 64 to 1 64 rows 3 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var whole 64 0 0 1 = 1 1 64 whole 1 6 64 &^ 2 1 64 cols 0 64 7 phase 1 - 11 var i 64 0 0 1 = 1 1 64 i 1 1 64 whole for 6 8 < 2 1 64 i 1 64 cols = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 3 element 0 return 1 0 2 0 2 1 64 op 3 3 x 1 6 64 + 2 1 64 from 1 64 i var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row 1 64 inner 1 64 i = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i 1 1 2 total var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 whole var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i2 1 9 2 accel_identity_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 1 64 from 1 64 i2 var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 row2 0 64 4 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 4 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 whole var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var total2 2 0 0 1 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 3 2 out 1 6 64 + 2 1 64 to 1 64 i3 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 1 64 at 1 64 i3 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 inner 1 64 i3 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 inner 1 64 i3 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 inner 1 64 i3 for 6 8 < 2 1 64 row2 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 whole var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i4 1 9 2 accel_combine_f32 3 1 64 op 3 2 out 1 6 64 + 2 1 64 to 1 64 i4 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner 1 64 i4", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceColumns 1 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 19 var totals 2 3 1024 3 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var rows 64 0 0 1 = 2 1 64 from 1 64 rows 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 rows 0 64 32 0 64 16 0 64 1 var width 64 0 0 1 var stride 64 0 0 1 = 2 1 64 width 1 64 stride 2 6 64 * 2 1 64 together 1 64 cols 6 64 * 2 1 64 together 1 64 inner phase 1 - 17 var padded 64 0 0 1 = 1 1 64 padded 1 8 64 min 2 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 16 0 64 1 0 64 16 0 64 16 6 64 - 2 6 64 - 2 4 64 x 1 64 from 6 64 * 2 6 64 - 2 6 64 / 2 1 64 rows 1 64 together 0 64 1 1 64 stride var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 padded var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 totals 1 1 64 i 1 9 2 accel_identity_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 3 element 0 return 1 0 2 0 2 1 64 op 3 3 x 1 6 64 + 2 1 64 from 1 64 i var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var first 2 0 0 1 = 1 1 2 first 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 9 2 accel_termOf_f32_f16 2 op 64 0 0 1 element 3 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 3 x 1 6 64 + 2 1 64 at 1 64 i2 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 stride 1 64 i2 var second 2 0 0 1 = 1 1 2 second 1 9 2 accel_combine_f32 3 1 64 op 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 stride 1 64 i2 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 stride 1 64 i2 = 1 3 2 totals 1 1 64 i2 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i2 9 2 accel_combine_f32 3 1 64 op 1 2 first 1 2 second for 6 8 < 2 1 64 done 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 together 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 Select 3 6 8 <= 2 6 64 + 2 1 64 done 1 64 together 1 64 rows 1 64 padded 6 64 * 2 6 64 - 2 1 64 rows 1 64 done 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 totals 1 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i3 9 2 accel_termOf_f32_f16 2 1 64 op 3 3 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner 1 64 i3 var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 together 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 6 64 * 2 1 64 half 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 totals 1 1 64 i4 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i4 3 2 totals 1 6 64 + 2 6 64 * 2 1 64 half 1 64 cols 1 64 i4 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 cols var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i5 1 3 2 totals 1 1 64 i5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -413,7 +561,7 @@ var ReduceColumnsKernel = kernel.Family{
 			accel_ReduceColumns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceColumns 1 bf16;out f32 slice rw;x bf16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 3 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var to 64 0 0 1 var rows 64 0 0 1 = 3 1 64 from 1 64 to 1 64 rows 3 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var whole 64 0 0 1 = 1 1 64 whole 1 6 64 &^ 2 1 64 cols 0 64 7 phase 1 - 11 var i 64 0 0 1 = 1 1 64 i 1 1 64 whole for 6 8 < 2 1 64 i 1 64 cols = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var total 2 0 0 1 = 1 1 2 total 1 9 2 accel_identity_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 4 element 0 return 1 0 2 0 2 1 64 op 3 4 x 1 6 64 + 2 1 64 from 1 64 i var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 9 2 accel_termOf_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row 1 64 inner 1 64 i = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i 1 1 2 total var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 whole var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i2 1 9 2 accel_identity_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 1 64 from 1 64 i2 var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 row2 0 64 4 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 4 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 whole var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var total2 2 0 0 1 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 3 2 out 1 6 64 + 2 1 64 to 1 64 i3 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 1 64 at 1 64 i3 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 inner 1 64 i3 = 1 1 2 total2 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 inner 1 64 i3 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 1 2 total2 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 inner 1 64 i3 for 6 8 < 2 1 64 row2 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 whole var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 out 1 6 64 + 2 1 64 to 1 64 i4 1 9 2 accel_combine_f32 3 1 64 op 3 2 out 1 6 64 + 2 1 64 to 1 64 i4 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner 1 64 i4", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceColumns 1 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 19 var totals 2 3 1024 3 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var rows 64 0 0 1 = 2 1 64 from 1 64 rows 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 rows 0 64 32 0 64 16 0 64 1 var width 64 0 0 1 var stride 64 0 0 1 = 2 1 64 width 1 64 stride 2 6 64 * 2 1 64 together 1 64 cols 6 64 * 2 1 64 together 1 64 inner phase 1 - 17 var padded 64 0 0 1 = 1 1 64 padded 1 8 64 min 2 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 16 0 64 1 0 64 16 0 64 16 6 64 - 2 6 64 - 2 4 64 x 1 64 from 6 64 * 2 6 64 - 2 6 64 / 2 1 64 rows 1 64 together 0 64 1 1 64 stride var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 padded var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 totals 1 1 64 i 1 9 2 accel_identity_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 7 2 1 1 4 element 0 return 1 0 2 0 2 1 64 op 3 4 x 1 6 64 + 2 1 64 from 1 64 i var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var first 2 0 0 1 = 1 1 2 first 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 9 2 accel_termOf_f32_bf16 2 op 64 0 0 1 element 4 0 0 1 1 2 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 2 * 2 1 2 value 1 2 value 0 return 1 1 2 value 2 1 64 op 3 4 x 1 6 64 + 2 1 64 at 1 64 i2 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 stride 1 64 i2 var second 2 0 0 1 = 1 1 2 second 1 9 2 accel_combine_f32 3 1 64 op 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 stride 1 64 i2 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 stride 1 64 i2 = 1 3 2 totals 1 1 64 i2 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i2 9 2 accel_combine_f32 3 1 64 op 1 2 first 1 2 second for 6 8 < 2 1 64 done 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 together 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 Select 3 6 8 <= 2 6 64 + 2 1 64 done 1 64 together 1 64 rows 1 64 padded 6 64 * 2 6 64 - 2 1 64 rows 1 64 done 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 totals 1 1 64 i3 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i3 9 2 accel_termOf_f32_bf16 2 1 64 op 3 4 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner 1 64 i3 var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 together 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 6 64 * 2 1 64 half 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 totals 1 1 64 i4 1 9 2 accel_combine_f32 3 1 64 op 3 2 totals 1 1 64 i4 3 2 totals 1 6 64 + 2 6 64 * 2 1 64 half 1 64 cols 1 64 i4 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 cols var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i5 1 3 2 totals 1 1 64 i5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -425,7 +573,7 @@ var ReduceColumnsKernel = kernel.Family{
 			accel_ReduceColumns_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceColumns 1 i64;out i64 slice rw;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_i64_i64 8 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 3 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var to 64 0 0 1 var rows 64 0 0 1 = 3 1 64 from 1 64 to 1 64 rows 3 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var whole 64 0 0 1 = 1 1 64 whole 1 6 64 &^ 2 1 64 cols 0 64 7 phase 1 - 11 var i 64 0 0 1 = 1 1 64 i 1 1 64 whole for 6 8 < 2 1 64 i 1 64 cols = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var total 5 0 0 1 = 1 1 5 total 1 9 5 accel_identity_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 5 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 5 element 0 return 1 0 5 0 2 1 64 op 3 5 x 1 6 64 + 2 1 64 from 1 64 i var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 9 5 accel_termOf_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var value 5 0 0 1 = 1 1 5 value 1 1 5 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 5 * 2 1 5 value 1 5 value 0 return 1 1 5 value 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row 1 64 inner 1 64 i = 1 3 5 out 1 6 64 + 2 1 64 to 1 64 i 1 1 5 total var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 whole var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 5 out 1 6 64 + 2 1 64 to 1 64 i2 1 9 5 accel_identity_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 1 64 from 1 64 i2 var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 row2 0 64 4 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 4 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 whole var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var total2 5 0 0 1 = 1 1 5 total2 1 9 5 accel_combine_i64 3 1 64 op 3 5 out 1 6 64 + 2 1 64 to 1 64 i3 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 1 64 at 1 64 i3 = 1 1 5 total2 1 9 5 accel_combine_i64 3 1 64 op 1 5 total2 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 inner 1 64 i3 = 1 1 5 total2 1 9 5 accel_combine_i64 3 1 64 op 1 5 total2 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 inner 1 64 i3 = 1 3 5 out 1 6 64 + 2 1 64 to 1 64 i3 1 9 5 accel_combine_i64 3 1 64 op 1 5 total2 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 inner 1 64 i3 for 6 8 < 2 1 64 row2 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 whole var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 out 1 6 64 + 2 1 64 to 1 64 i4 1 9 5 accel_combine_i64 3 1 64 op 3 5 out 1 6 64 + 2 1 64 to 1 64 i4 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner 1 64 i4", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceColumns 1 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_i64_i64 8 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 19 var totals 5 3 1024 3 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var rows 64 0 0 1 = 2 1 64 from 1 64 rows 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 rows 0 64 32 0 64 16 0 64 1 var width 64 0 0 1 var stride 64 0 0 1 = 2 1 64 width 1 64 stride 2 6 64 * 2 1 64 together 1 64 cols 6 64 * 2 1 64 together 1 64 inner phase 1 - 17 var padded 64 0 0 1 = 1 1 64 padded 1 8 64 min 2 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 16 0 64 1 0 64 16 0 64 16 6 64 - 2 6 64 - 2 4 64 x 1 64 from 6 64 * 2 6 64 - 2 6 64 / 2 1 64 rows 1 64 together 0 64 1 1 64 stride var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 padded var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 totals 1 1 64 i 1 9 5 accel_identity_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 5 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 5 element 0 return 1 0 5 0 2 1 64 op 3 5 x 1 6 64 + 2 1 64 from 1 64 i var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var first 5 0 0 1 = 1 1 5 first 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 9 5 accel_termOf_i64_i64 2 op 64 0 0 1 element 5 0 0 1 1 5 4 var value 5 0 0 1 = 1 1 5 value 1 1 5 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 5 * 2 1 5 value 1 5 value 0 return 1 1 5 value 2 1 64 op 3 5 x 1 6 64 + 2 1 64 at 1 64 i2 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 stride 1 64 i2 var second 5 0 0 1 = 1 1 5 second 1 9 5 accel_combine_i64 3 1 64 op 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 stride 1 64 i2 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 stride 1 64 i2 = 1 3 5 totals 1 1 64 i2 1 9 5 accel_combine_i64 3 1 64 op 3 5 totals 1 1 64 i2 9 5 accel_combine_i64 3 1 64 op 1 5 first 1 5 second for 6 8 < 2 1 64 done 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 together 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 Select 3 6 8 <= 2 6 64 + 2 1 64 done 1 64 together 1 64 rows 1 64 padded 6 64 * 2 6 64 - 2 1 64 rows 1 64 done 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 5 totals 1 1 64 i3 1 9 5 accel_combine_i64 3 1 64 op 3 5 totals 1 1 64 i3 9 5 accel_termOf_i64_i64 2 1 64 op 3 5 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner 1 64 i3 var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 together 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 6 64 * 2 1 64 half 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 totals 1 1 64 i4 1 9 5 accel_combine_i64 3 1 64 op 3 5 totals 1 1 64 i4 3 5 totals 1 6 64 + 2 6 64 * 2 1 64 half 1 64 cols 1 64 i4 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 cols var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 3 5 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i5 1 3 5 totals 1 1 64 i5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -437,7 +585,7 @@ var ReduceColumnsKernel = kernel.Family{
 			accel_ReduceColumns_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceColumns 1 i32;out i32 slice rw;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_i32_i32 8 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 3 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var to 64 0 0 1 var rows 64 0 0 1 = 3 1 64 from 1 64 to 1 64 rows 3 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var whole 64 0 0 1 = 1 1 64 whole 1 6 64 &^ 2 1 64 cols 0 64 7 phase 1 - 11 var i 64 0 0 1 = 1 1 64 i 1 1 64 whole for 6 8 < 2 1 64 i 1 64 cols = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var total 6 0 0 1 = 1 1 6 total 1 9 6 accel_identity_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 6 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 6 element 0 return 1 0 6 0 2 1 64 op 3 6 x 1 6 64 + 2 1 64 from 1 64 i var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 6 total 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 1 6 total 9 6 accel_termOf_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var value 6 0 0 1 = 1 1 6 value 1 1 6 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 6 * 2 1 6 value 1 6 value 0 return 1 1 6 value 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row 1 64 inner 1 64 i = 1 3 6 out 1 6 64 + 2 1 64 to 1 64 i 1 1 6 total var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 whole var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 out 1 6 64 + 2 1 64 to 1 64 i2 1 9 6 accel_identity_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 1 64 from 1 64 i2 var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 row2 0 64 4 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 4 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 whole var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var total2 6 0 0 1 = 1 1 6 total2 1 9 6 accel_combine_i32 3 1 64 op 3 6 out 1 6 64 + 2 1 64 to 1 64 i3 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 1 64 at 1 64 i3 = 1 1 6 total2 1 9 6 accel_combine_i32 3 1 64 op 1 6 total2 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 inner 1 64 i3 = 1 1 6 total2 1 9 6 accel_combine_i32 3 1 64 op 1 6 total2 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 inner 1 64 i3 = 1 3 6 out 1 6 64 + 2 1 64 to 1 64 i3 1 9 6 accel_combine_i32 3 1 64 op 1 6 total2 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 inner 1 64 i3 for 6 8 < 2 1 64 row2 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 whole var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 6 out 1 6 64 + 2 1 64 to 1 64 i4 1 9 6 accel_combine_i32 3 1 64 op 3 6 out 1 6 64 + 2 1 64 to 1 64 i4 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner 1 64 i4", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceColumns 1 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_i32_i32 8 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 2 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 19 var totals 6 3 1024 3 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var rows 64 0 0 1 = 2 1 64 from 1 64 rows 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 rows 0 64 32 0 64 16 0 64 1 var width 64 0 0 1 var stride 64 0 0 1 = 2 1 64 width 1 64 stride 2 6 64 * 2 1 64 together 1 64 cols 6 64 * 2 1 64 together 1 64 inner phase 1 - 17 var padded 64 0 0 1 = 1 1 64 padded 1 8 64 min 2 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 16 0 64 1 0 64 16 0 64 16 6 64 - 2 6 64 - 2 4 64 x 1 64 from 6 64 * 2 6 64 - 2 6 64 / 2 1 64 rows 1 64 together 0 64 1 1 64 stride var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 padded var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 totals 1 1 64 i 1 9 6 accel_identity_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 6 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 6 element 0 return 1 0 6 0 2 1 64 op 3 6 x 1 6 64 + 2 1 64 from 1 64 i var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var first 6 0 0 1 = 1 1 6 first 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 9 6 accel_termOf_i32_i32 2 op 64 0 0 1 element 6 0 0 1 1 6 4 var value 6 0 0 1 = 1 1 6 value 1 1 6 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 6 * 2 1 6 value 1 6 value 0 return 1 1 6 value 2 1 64 op 3 6 x 1 6 64 + 2 1 64 at 1 64 i2 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 stride 1 64 i2 var second 6 0 0 1 = 1 1 6 second 1 9 6 accel_combine_i32 3 1 64 op 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 stride 1 64 i2 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 stride 1 64 i2 = 1 3 6 totals 1 1 64 i2 1 9 6 accel_combine_i32 3 1 64 op 3 6 totals 1 1 64 i2 9 6 accel_combine_i32 3 1 64 op 1 6 first 1 6 second for 6 8 < 2 1 64 done 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 together 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 Select 3 6 8 <= 2 6 64 + 2 1 64 done 1 64 together 1 64 rows 1 64 padded 6 64 * 2 6 64 - 2 1 64 rows 1 64 done 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 6 totals 1 1 64 i3 1 9 6 accel_combine_i32 3 1 64 op 3 6 totals 1 1 64 i3 9 6 accel_termOf_i32_i32 2 1 64 op 3 6 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner 1 64 i3 var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 together 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 6 64 * 2 1 64 half 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 6 totals 1 1 64 i4 1 9 6 accel_combine_i32 3 1 64 op 3 6 totals 1 1 64 i4 3 6 totals 1 6 64 + 2 6 64 * 2 1 64 half 1 64 cols 1 64 i4 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 cols var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 3 6 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i5 1 3 6 totals 1 1 64 i5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -449,7 +597,7 @@ var ReduceColumnsKernel = kernel.Family{
 			accel_ReduceColumns_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceColumns 1 u8;out u8 slice rw;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_u8_u8 8 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 3 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var to 64 0 0 1 var rows 64 0 0 1 = 3 1 64 from 1 64 to 1 64 rows 3 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var whole 64 0 0 1 = 1 1 64 whole 1 6 64 &^ 2 1 64 cols 0 64 7 phase 1 - 11 var i 64 0 0 1 = 1 1 64 i 1 1 64 whole for 6 8 < 2 1 64 i 1 64 cols = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var total 7 0 0 1 = 1 1 7 total 1 9 7 accel_identity_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 7 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 7 element 0 return 1 0 7 0 2 1 64 op 3 7 x 1 6 64 + 2 1 64 from 1 64 i var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 7 total 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 1 7 total 9 7 accel_termOf_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var value 7 0 0 1 = 1 1 7 value 1 1 7 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 7 * 2 1 7 value 1 7 value 0 return 1 1 7 value 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row 1 64 inner 1 64 i = 1 3 7 out 1 6 64 + 2 1 64 to 1 64 i 1 1 7 total var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 whole var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 7 out 1 6 64 + 2 1 64 to 1 64 i2 1 9 7 accel_identity_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 1 64 from 1 64 i2 var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 row2 0 64 4 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 4 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 whole var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var total2 7 0 0 1 = 1 1 7 total2 1 9 7 accel_combine_u8 3 1 64 op 3 7 out 1 6 64 + 2 1 64 to 1 64 i3 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 1 64 at 1 64 i3 = 1 1 7 total2 1 9 7 accel_combine_u8 3 1 64 op 1 7 total2 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 inner 1 64 i3 = 1 1 7 total2 1 9 7 accel_combine_u8 3 1 64 op 1 7 total2 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 inner 1 64 i3 = 1 3 7 out 1 6 64 + 2 1 64 to 1 64 i3 1 9 7 accel_combine_u8 3 1 64 op 1 7 total2 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 inner 1 64 i3 for 6 8 < 2 1 64 row2 1 64 rows = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 whole var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 7 out 1 6 64 + 2 1 64 to 1 64 i4 1 9 7 accel_combine_u8 3 1 64 op 3 7 out 1 6 64 + 2 1 64 to 1 64 i4 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 row2 1 64 inner 1 64 i4", func(f *kernel.Frame) {
+	kernel.DefineV1("ReduceColumns 1 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceColumns_u8_u8 8 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 2 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 19 var totals 7 3 1024 3 var runs 64 0 0 1 var bands 64 0 0 1 = 2 1 64 runs 1 64 bands 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 * 2 6 64 % 2 1 64 result 1 64 runs 1 64 length 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var from 64 0 0 1 var rows 64 0 0 1 = 2 1 64 from 1 64 rows 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 result 1 64 runs 1 64 size 1 64 top 1 64 inner 1 64 left 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 top var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 rows 0 64 32 0 64 16 0 64 1 var width 64 0 0 1 var stride 64 0 0 1 = 2 1 64 width 1 64 stride 2 6 64 * 2 1 64 together 1 64 cols 6 64 * 2 1 64 together 1 64 inner phase 1 - 17 var padded 64 0 0 1 = 1 1 64 padded 1 8 64 min 2 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 16 0 64 1 0 64 16 0 64 16 6 64 - 2 6 64 - 2 4 64 x 1 64 from 6 64 * 2 6 64 - 2 6 64 / 2 1 64 rows 1 64 together 0 64 1 1 64 stride var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 padded var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 7 totals 1 1 64 i 1 9 7 accel_identity_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 return 1 0 7 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 return 1 1 7 element 0 return 1 0 7 0 2 1 64 op 3 7 x 1 6 64 + 2 1 64 from 1 64 i var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 <= 2 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 6 64 * 2 0 64 4 1 64 together 6 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var first 7 0 0 1 = 1 1 7 first 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 9 7 accel_termOf_u8_u8 2 op 64 0 0 1 element 7 0 0 1 1 7 4 var value 7 0 0 1 = 1 1 7 value 1 1 7 element if 6 8 == 2 1 64 op 0 64 1 1 return 1 6 7 * 2 1 7 value 1 7 value 0 return 1 1 7 value 2 1 64 op 3 7 x 1 6 64 + 2 1 64 at 1 64 i2 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 stride 1 64 i2 var second 7 0 0 1 = 1 1 7 second 1 9 7 accel_combine_u8 3 1 64 op 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 2 1 64 stride 1 64 i2 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 at 6 64 * 2 0 64 3 1 64 stride 1 64 i2 = 1 3 7 totals 1 1 64 i2 1 9 7 accel_combine_u8 3 1 64 op 3 7 totals 1 1 64 i2 9 7 accel_combine_u8 3 1 64 op 1 7 first 1 7 second for 6 8 < 2 1 64 done 1 64 rows = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 together 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 8 64 Select 3 6 8 <= 2 6 64 + 2 1 64 done 1 64 together 1 64 rows 1 64 padded 6 64 * 2 6 64 - 2 1 64 rows 1 64 done 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 7 totals 1 1 64 i3 1 9 7 accel_combine_u8 3 1 64 op 3 7 totals 1 1 64 i3 9 7 accel_termOf_u8_u8 2 1 64 op 3 7 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 done 1 64 inner 1 64 i3 var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 together 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 4 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 6 64 * 2 1 64 half 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 7 totals 1 1 64 i4 1 9 7 accel_combine_u8 3 1 64 op 3 7 totals 1 1 64 i4 3 7 totals 1 6 64 + 2 6 64 * 2 1 64 half 1 64 cols 1 64 i4 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 cols var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 3 7 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i5 1 3 7 totals 1 1 64 i5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -544,98 +692,267 @@ var ArgReduceRowsKernel = kernel.Family{
 	}),
 }
 
-// SoftmaxShortRowsKernel is [SoftmaxShortRows], ready to launch.
-var SoftmaxShortRowsKernel = kernel.Family{
-	kernel.DefineV1("SoftmaxShortRows 1 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxShortRows_f64_f64 6 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var shifted 1 3 512 3 var powers 1 3 512 3 var sums 1 3 512 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 * 2 1 64 group 0 64 16 1 64 width var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 * 2 0 64 16 1 64 width 6 64 - 2 4 64 x 1 64 begin phase 1 - 18 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 1 shifted 1 1 64 i 1 3 1 x 1 6 64 + 2 1 64 begin 1 64 i var at 64 0 0 1 = 1 1 64 at 1 0 64 0 for 6 8 < 2 1 64 at 1 64 count = 1 1 64 at 1 6 64 + 2 1 64 at 1 64 width 10 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shifted 1 1 64 at var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shifted 1 6 64 + 2 1 64 at 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 &^ 2 6 64 + 2 1 64 width 0 64 7 0 64 7 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 1 powers 1 6 64 + 2 1 64 at 1 64 i3 1 1 1 peak var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 4 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 1 shifted 1 1 64 i4 1 6 1 - 2 3 1 shifted 1 1 64 i4 3 1 powers 1 1 64 i4 = 1 3 1 powers 1 1 64 i4 1 8 1 Exp 1 3 1 shifted 1 1 64 i4 var at2 64 0 0 1 = 1 1 64 at2 1 0 64 0 for 6 8 < 2 1 64 at2 1 64 count = 1 1 64 at2 1 6 64 + 2 1 64 at2 1 64 width 9 var sum 1 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 powers 1 6 64 + 2 1 64 at2 1 64 i5 var rounds6 64 0 0 1 = 1 1 64 rounds6 1 6 64 &^ 2 6 64 + 2 1 64 width 0 64 7 0 64 7 var round6 64 0 0 1 for 6 8 < 2 1 64 round6 1 64 rounds6 = 1 1 64 round6 1 6 64 + 2 1 64 round6 0 64 1 3 var i6 64 0 0 1 = 1 1 64 i6 1 1 64 round6 = 1 3 1 sums 1 6 64 + 2 1 64 at2 1 64 i6 1 1 1 sum var rounds7 64 0 0 1 = 1 1 64 rounds7 1 1 64 count var round7 64 0 0 1 for 6 8 < 2 1 64 round7 1 64 rounds7 = 1 1 64 round7 1 6 64 + 2 1 64 round7 0 64 1 3 var i7 64 0 0 1 = 1 1 64 i7 1 1 64 round7 if 1 8 logarithm 1 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i7 1 6 1 - 2 3 1 shifted 1 1 64 i7 8 1 Log 1 3 1 sums 1 1 64 i7 1 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i7 1 6 1 / 2 3 1 powers 1 1 64 i7 3 1 sums 1 1 64 i7", func(f *kernel.Frame) {
+// ArgReduceColumnsKernel is [ArgReduceColumns], ready to launch.
+var ArgReduceColumnsKernel = kernel.Family{
+	kernel.DefineV1("ArgReduceColumns 1 f64;out i64 slice w;x f64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduceColumns_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 1 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 13 var best 1 3 1024 3 var tops 6 3 1024 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var from 64 0 0 1 var cols 64 0 0 1 = 2 1 64 from 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 1 64 result 1 64 size 1 64 inner 1 64 left 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 size 0 64 64 0 64 16 0 64 1 phase 1 - 14 var rounds 64 0 0 1 = 1 1 64 rounds 1 6 64 * 2 1 64 together 1 64 cols var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 1 best 1 1 64 i 1 3 1 x 1 6 64 + 2 1 64 from 1 64 i var top 64 0 0 1 = 1 1 64 top 1 1 64 together for 6 8 < 2 1 64 top 1 64 size = 1 1 64 top 1 6 64 + 2 1 64 top 1 64 together 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 6 64 * 2 8 64 min 2 1 64 together 6 64 - 2 1 64 size 1 64 top 1 64 cols var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var value 1 0 0 1 var held 1 0 0 1 var place 6 0 0 1 = 3 1 1 value 1 1 held 1 6 place 3 3 1 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 top 1 64 inner 1 64 i2 3 1 best 1 1 64 i2 3 6 tops 1 1 64 i2 var wins 8 0 0 1 = 1 1 8 wins 1 9 8 accel_beats_f64 3 largest 8 0 0 1 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 && 2 5 8 ! 1 8 8 Select 3 1 8 largest 6 8 <= 2 1 1 a 1 1 b 6 8 <= 2 1 1 b 1 1 a 5 8 ! 1 8 8 IsNaN 1 1 1 b 3 1 8 largest 1 1 value 1 1 held = 2 3 1 best 1 1 64 i2 3 6 tops 1 1 64 i2 2 8 1 Select 3 1 8 wins 1 1 value 1 1 held 8 6 Select 3 1 8 wins 7 6 1 1 64 top 1 6 place var row 64 0 0 1 = 1 1 64 row 1 0 64 1 for 6 8 < 2 1 64 row 1 64 together = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var value2 1 0 0 1 var place2 6 0 0 1 = 2 1 1 value2 1 6 place2 2 3 1 best 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 6 6 + 2 3 6 tops 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 7 6 1 1 64 row if 6 8 || 2 9 8 accel_beats_f64 3 1 8 largest 1 1 value2 3 1 best 1 1 64 i3 6 8 && 2 5 8 ! 1 9 8 accel_beats_f64 3 1 8 largest 3 1 best 1 1 64 i3 1 1 value2 6 8 < 2 1 6 place2 3 6 tops 1 1 64 i3 1 = 2 3 1 best 1 1 64 i3 3 6 tops 1 1 64 i3 2 1 1 value2 1 6 place2 0 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i4 1 7 5 1 3 6 tops 1 1 64 i4", func(f *kernel.Frame) {
 		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)
+		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[bool](f, 3)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
-			accel_SoftmaxShortRows_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
+			accel_ArgReduceColumns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxShortRows 1 f32;out f32 slice w;x f32 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxShortRows_f32_f32 6 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var shifted 2 3 512 3 var powers 2 3 512 3 var sums 2 3 512 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 * 2 1 64 group 0 64 16 1 64 width var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 * 2 0 64 16 1 64 width 6 64 - 2 4 64 x 1 64 begin phase 1 - 18 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 shifted 1 1 64 i 1 3 2 x 1 6 64 + 2 1 64 begin 1 64 i var at 64 0 0 1 = 1 1 64 at 1 0 64 0 for 6 8 < 2 1 64 at 1 64 count = 1 1 64 at 1 6 64 + 2 1 64 at 1 64 width 10 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shifted 1 1 64 at var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shifted 1 6 64 + 2 1 64 at 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 &^ 2 6 64 + 2 1 64 width 0 64 7 0 64 7 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i3 1 1 2 peak var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 4 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 shifted 1 1 64 i4 1 6 2 - 2 3 2 shifted 1 1 64 i4 3 2 powers 1 1 64 i4 = 1 3 2 powers 1 1 64 i4 1 8 2 Exp 1 3 2 shifted 1 1 64 i4 var at2 64 0 0 1 = 1 1 64 at2 1 0 64 0 for 6 8 < 2 1 64 at2 1 64 count = 1 1 64 at2 1 6 64 + 2 1 64 at2 1 64 width 9 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 1 64 at2 1 64 i5 var rounds6 64 0 0 1 = 1 1 64 rounds6 1 6 64 &^ 2 6 64 + 2 1 64 width 0 64 7 0 64 7 var round6 64 0 0 1 for 6 8 < 2 1 64 round6 1 64 rounds6 = 1 1 64 round6 1 6 64 + 2 1 64 round6 0 64 1 3 var i6 64 0 0 1 = 1 1 64 i6 1 1 64 round6 = 1 3 2 sums 1 6 64 + 2 1 64 at2 1 64 i6 1 1 2 sum var rounds7 64 0 0 1 = 1 1 64 rounds7 1 1 64 count var round7 64 0 0 1 for 6 8 < 2 1 64 round7 1 64 rounds7 = 1 1 64 round7 1 6 64 + 2 1 64 round7 0 64 1 3 var i7 64 0 0 1 = 1 1 64 i7 1 1 64 round7 if 1 8 logarithm 1 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i7 1 6 2 - 2 3 2 shifted 1 1 64 i7 8 2 Log 1 3 2 sums 1 1 64 i7 1 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i7 1 6 2 / 2 3 2 powers 1 1 64 i7 3 2 sums 1 1 64 i7", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduceColumns 1 f32;out i64 slice w;x f32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduceColumns_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 2 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 13 var best 2 3 1024 3 var tops 6 3 1024 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var from 64 0 0 1 var cols 64 0 0 1 = 2 1 64 from 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 1 64 result 1 64 size 1 64 inner 1 64 left 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 size 0 64 64 0 64 16 0 64 1 phase 1 - 14 var rounds 64 0 0 1 = 1 1 64 rounds 1 6 64 * 2 1 64 together 1 64 cols var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 best 1 1 64 i 1 3 2 x 1 6 64 + 2 1 64 from 1 64 i var top 64 0 0 1 = 1 1 64 top 1 1 64 together for 6 8 < 2 1 64 top 1 64 size = 1 1 64 top 1 6 64 + 2 1 64 top 1 64 together 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 6 64 * 2 8 64 min 2 1 64 together 6 64 - 2 1 64 size 1 64 top 1 64 cols var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var value 2 0 0 1 var held 2 0 0 1 var place 6 0 0 1 = 3 1 2 value 1 2 held 1 6 place 3 3 2 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 top 1 64 inner 1 64 i2 3 2 best 1 1 64 i2 3 6 tops 1 1 64 i2 var wins 8 0 0 1 = 1 1 8 wins 1 9 8 accel_beats_f32 3 largest 8 0 0 1 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 && 2 5 8 ! 1 8 8 Select 3 1 8 largest 6 8 <= 2 1 2 a 1 2 b 6 8 <= 2 1 2 b 1 2 a 5 8 ! 1 8 8 IsNaN 1 1 2 b 3 1 8 largest 1 2 value 1 2 held = 2 3 2 best 1 1 64 i2 3 6 tops 1 1 64 i2 2 8 2 Select 3 1 8 wins 1 2 value 1 2 held 8 6 Select 3 1 8 wins 7 6 1 1 64 top 1 6 place var row 64 0 0 1 = 1 1 64 row 1 0 64 1 for 6 8 < 2 1 64 row 1 64 together = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var value2 2 0 0 1 var place2 6 0 0 1 = 2 1 2 value2 1 6 place2 2 3 2 best 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 6 6 + 2 3 6 tops 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 7 6 1 1 64 row if 6 8 || 2 9 8 accel_beats_f32 3 1 8 largest 1 2 value2 3 2 best 1 1 64 i3 6 8 && 2 5 8 ! 1 9 8 accel_beats_f32 3 1 8 largest 3 2 best 1 1 64 i3 1 2 value2 6 8 < 2 1 6 place2 3 6 tops 1 1 64 i3 1 = 2 3 2 best 1 1 64 i3 3 6 tops 1 1 64 i3 2 1 2 value2 1 6 place2 0 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i4 1 7 5 1 3 6 tops 1 1 64 i4", func(f *kernel.Frame) {
 		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
+		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[bool](f, 3)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
-			accel_SoftmaxShortRows_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+			accel_ArgReduceColumns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxShortRows 1 f16;out f16 slice w;x f16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxShortRows_f16_f32 6 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var shifted 2 3 512 3 var powers 2 3 512 3 var sums 2 3 512 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 * 2 1 64 group 0 64 16 1 64 width var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 * 2 0 64 16 1 64 width 6 64 - 2 4 64 x 1 64 begin phase 1 - 18 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 shifted 1 1 64 i 1 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i var at 64 0 0 1 = 1 1 64 at 1 0 64 0 for 6 8 < 2 1 64 at 1 64 count = 1 1 64 at 1 6 64 + 2 1 64 at 1 64 width 10 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shifted 1 1 64 at var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shifted 1 6 64 + 2 1 64 at 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 &^ 2 6 64 + 2 1 64 width 0 64 7 0 64 7 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i3 1 1 2 peak var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 4 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 shifted 1 1 64 i4 1 6 2 - 2 3 2 shifted 1 1 64 i4 3 2 powers 1 1 64 i4 = 1 3 2 powers 1 1 64 i4 1 8 2 Exp 1 3 2 shifted 1 1 64 i4 var at2 64 0 0 1 = 1 1 64 at2 1 0 64 0 for 6 8 < 2 1 64 at2 1 64 count = 1 1 64 at2 1 6 64 + 2 1 64 at2 1 64 width 9 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 1 64 at2 1 64 i5 var rounds6 64 0 0 1 = 1 1 64 rounds6 1 6 64 &^ 2 6 64 + 2 1 64 width 0 64 7 0 64 7 var round6 64 0 0 1 for 6 8 < 2 1 64 round6 1 64 rounds6 = 1 1 64 round6 1 6 64 + 2 1 64 round6 0 64 1 3 var i6 64 0 0 1 = 1 1 64 i6 1 1 64 round6 = 1 3 2 sums 1 6 64 + 2 1 64 at2 1 64 i6 1 1 2 sum var rounds7 64 0 0 1 = 1 1 64 rounds7 1 1 64 count var round7 64 0 0 1 for 6 8 < 2 1 64 round7 1 64 rounds7 = 1 1 64 round7 1 6 64 + 2 1 64 round7 0 64 1 3 var i7 64 0 0 1 = 1 1 64 i7 1 1 64 round7 if 1 8 logarithm 1 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i7 1 7 3 1 6 2 - 2 3 2 shifted 1 1 64 i7 8 2 Log 1 3 2 sums 1 1 64 i7 1 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i7 1 7 3 1 6 2 / 2 3 2 powers 1 1 64 i7 3 2 sums 1 1 64 i7", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduceColumns 1 f16;out i64 slice w;x f16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduceColumns_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 3 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 13 var best 2 3 1024 3 var tops 6 3 1024 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var from 64 0 0 1 var cols 64 0 0 1 = 2 1 64 from 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 1 64 result 1 64 size 1 64 inner 1 64 left 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 size 0 64 64 0 64 16 0 64 1 phase 1 - 14 var rounds 64 0 0 1 = 1 1 64 rounds 1 6 64 * 2 1 64 together 1 64 cols var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 best 1 1 64 i 1 7 2 1 3 3 x 1 6 64 + 2 1 64 from 1 64 i var top 64 0 0 1 = 1 1 64 top 1 1 64 together for 6 8 < 2 1 64 top 1 64 size = 1 1 64 top 1 6 64 + 2 1 64 top 1 64 together 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 6 64 * 2 8 64 min 2 1 64 together 6 64 - 2 1 64 size 1 64 top 1 64 cols var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var value 2 0 0 1 var held 2 0 0 1 var place 6 0 0 1 = 3 1 2 value 1 2 held 1 6 place 3 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 top 1 64 inner 1 64 i2 3 2 best 1 1 64 i2 3 6 tops 1 1 64 i2 var wins 8 0 0 1 = 1 1 8 wins 1 9 8 accel_beats_f32 3 largest 8 0 0 1 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 && 2 5 8 ! 1 8 8 Select 3 1 8 largest 6 8 <= 2 1 2 a 1 2 b 6 8 <= 2 1 2 b 1 2 a 5 8 ! 1 8 8 IsNaN 1 1 2 b 3 1 8 largest 1 2 value 1 2 held = 2 3 2 best 1 1 64 i2 3 6 tops 1 1 64 i2 2 8 2 Select 3 1 8 wins 1 2 value 1 2 held 8 6 Select 3 1 8 wins 7 6 1 1 64 top 1 6 place var row 64 0 0 1 = 1 1 64 row 1 0 64 1 for 6 8 < 2 1 64 row 1 64 together = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var value2 2 0 0 1 var place2 6 0 0 1 = 2 1 2 value2 1 6 place2 2 3 2 best 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 6 6 + 2 3 6 tops 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 7 6 1 1 64 row if 6 8 || 2 9 8 accel_beats_f32 3 1 8 largest 1 2 value2 3 2 best 1 1 64 i3 6 8 && 2 5 8 ! 1 9 8 accel_beats_f32 3 1 8 largest 3 2 best 1 1 64 i3 1 2 value2 6 8 < 2 1 6 place2 3 6 tops 1 1 64 i3 1 = 2 3 2 best 1 1 64 i3 3 6 tops 1 1 64 i3 2 1 2 value2 1 6 place2 0 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i4 1 7 5 1 3 6 tops 1 1 64 i4", func(f *kernel.Frame) {
 		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[bool](f, 3)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
-			accel_SoftmaxShortRows_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+			accel_ArgReduceColumns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxShortRows 1 bf16;out bf16 slice w;x bf16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxShortRows_bf16_f32 6 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var shifted 2 3 512 3 var powers 2 3 512 3 var sums 2 3 512 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 * 2 1 64 group 0 64 16 1 64 width var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 * 2 0 64 16 1 64 width 6 64 - 2 4 64 x 1 64 begin phase 1 - 18 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 shifted 1 1 64 i 1 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i var at 64 0 0 1 = 1 1 64 at 1 0 64 0 for 6 8 < 2 1 64 at 1 64 count = 1 1 64 at 1 6 64 + 2 1 64 at 1 64 width 10 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shifted 1 1 64 at var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shifted 1 6 64 + 2 1 64 at 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 &^ 2 6 64 + 2 1 64 width 0 64 7 0 64 7 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i3 1 1 2 peak var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 4 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 2 shifted 1 1 64 i4 1 6 2 - 2 3 2 shifted 1 1 64 i4 3 2 powers 1 1 64 i4 = 1 3 2 powers 1 1 64 i4 1 8 2 Exp 1 3 2 shifted 1 1 64 i4 var at2 64 0 0 1 = 1 1 64 at2 1 0 64 0 for 6 8 < 2 1 64 at2 1 64 count = 1 1 64 at2 1 6 64 + 2 1 64 at2 1 64 width 9 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 1 64 at2 1 64 i5 var rounds6 64 0 0 1 = 1 1 64 rounds6 1 6 64 &^ 2 6 64 + 2 1 64 width 0 64 7 0 64 7 var round6 64 0 0 1 for 6 8 < 2 1 64 round6 1 64 rounds6 = 1 1 64 round6 1 6 64 + 2 1 64 round6 0 64 1 3 var i6 64 0 0 1 = 1 1 64 i6 1 1 64 round6 = 1 3 2 sums 1 6 64 + 2 1 64 at2 1 64 i6 1 1 2 sum var rounds7 64 0 0 1 = 1 1 64 rounds7 1 1 64 count var round7 64 0 0 1 for 6 8 < 2 1 64 round7 1 64 rounds7 = 1 1 64 round7 1 6 64 + 2 1 64 round7 0 64 1 3 var i7 64 0 0 1 = 1 1 64 i7 1 1 64 round7 if 1 8 logarithm 1 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i7 1 7 4 1 6 2 - 2 3 2 shifted 1 1 64 i7 8 2 Log 1 3 2 sums 1 1 64 i7 1 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i7 1 7 4 1 6 2 / 2 3 2 powers 1 1 64 i7 3 2 sums 1 1 64 i7", func(f *kernel.Frame) {
+	kernel.DefineV1("ArgReduceColumns 1 bf16;out i64 slice w;x bf16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduceColumns_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 4 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 13 var best 2 3 1024 3 var tops 6 3 1024 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var from 64 0 0 1 var cols 64 0 0 1 = 2 1 64 from 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 1 64 result 1 64 size 1 64 inner 1 64 left 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 size 0 64 64 0 64 16 0 64 1 phase 1 - 14 var rounds 64 0 0 1 = 1 1 64 rounds 1 6 64 * 2 1 64 together 1 64 cols var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 best 1 1 64 i 1 7 2 1 3 4 x 1 6 64 + 2 1 64 from 1 64 i var top 64 0 0 1 = 1 1 64 top 1 1 64 together for 6 8 < 2 1 64 top 1 64 size = 1 1 64 top 1 6 64 + 2 1 64 top 1 64 together 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 6 64 * 2 8 64 min 2 1 64 together 6 64 - 2 1 64 size 1 64 top 1 64 cols var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var value 2 0 0 1 var held 2 0 0 1 var place 6 0 0 1 = 3 1 2 value 1 2 held 1 6 place 3 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 top 1 64 inner 1 64 i2 3 2 best 1 1 64 i2 3 6 tops 1 1 64 i2 var wins 8 0 0 1 = 1 1 8 wins 1 9 8 accel_beats_f32 3 largest 8 0 0 1 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 && 2 5 8 ! 1 8 8 Select 3 1 8 largest 6 8 <= 2 1 2 a 1 2 b 6 8 <= 2 1 2 b 1 2 a 5 8 ! 1 8 8 IsNaN 1 1 2 b 3 1 8 largest 1 2 value 1 2 held = 2 3 2 best 1 1 64 i2 3 6 tops 1 1 64 i2 2 8 2 Select 3 1 8 wins 1 2 value 1 2 held 8 6 Select 3 1 8 wins 7 6 1 1 64 top 1 6 place var row 64 0 0 1 = 1 1 64 row 1 0 64 1 for 6 8 < 2 1 64 row 1 64 together = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var value2 2 0 0 1 var place2 6 0 0 1 = 2 1 2 value2 1 6 place2 2 3 2 best 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 6 6 + 2 3 6 tops 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 7 6 1 1 64 row if 6 8 || 2 9 8 accel_beats_f32 3 1 8 largest 1 2 value2 3 2 best 1 1 64 i3 6 8 && 2 5 8 ! 1 9 8 accel_beats_f32 3 1 8 largest 3 2 best 1 1 64 i3 1 2 value2 6 8 < 2 1 6 place2 3 6 tops 1 1 64 i3 1 = 2 3 2 best 1 1 64 i3 3 6 tops 1 1 64 i3 2 1 2 value2 1 6 place2 0 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i4 1 7 5 1 3 6 tops 1 1 64 i4", func(f *kernel.Frame) {
 		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
-		a2 := kernel.UniformAt[int](f, 2)
-		a3 := kernel.UniformAt[bool](f, 3)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
-			accel_SoftmaxShortRows_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+			accel_ArgReduceColumns_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("ArgReduceColumns 1 i64;out i64 slice w;x i64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduceColumns_i64_i64 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 13 var best 5 3 1024 3 var tops 6 3 1024 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var from 64 0 0 1 var cols 64 0 0 1 = 2 1 64 from 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 1 64 result 1 64 size 1 64 inner 1 64 left 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 size 0 64 64 0 64 16 0 64 1 phase 1 - 14 var rounds 64 0 0 1 = 1 1 64 rounds 1 6 64 * 2 1 64 together 1 64 cols var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 best 1 1 64 i 1 3 5 x 1 6 64 + 2 1 64 from 1 64 i var top 64 0 0 1 = 1 1 64 top 1 1 64 together for 6 8 < 2 1 64 top 1 64 size = 1 1 64 top 1 6 64 + 2 1 64 top 1 64 together 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 6 64 * 2 8 64 min 2 1 64 together 6 64 - 2 1 64 size 1 64 top 1 64 cols var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var value 5 0 0 1 var held 5 0 0 1 var place 6 0 0 1 = 3 1 5 value 1 5 held 1 6 place 3 3 5 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 top 1 64 inner 1 64 i2 3 5 best 1 1 64 i2 3 6 tops 1 1 64 i2 var wins 8 0 0 1 = 1 1 8 wins 1 9 8 accel_beats_i64 3 largest 8 0 0 1 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 && 2 5 8 ! 1 8 8 Select 3 1 8 largest 6 8 <= 2 1 5 a 1 5 b 6 8 <= 2 1 5 b 1 5 a 5 8 ! 1 8 8 IsNaN 1 1 5 b 3 1 8 largest 1 5 value 1 5 held = 2 3 5 best 1 1 64 i2 3 6 tops 1 1 64 i2 2 8 5 Select 3 1 8 wins 1 5 value 1 5 held 8 6 Select 3 1 8 wins 7 6 1 1 64 top 1 6 place var row 64 0 0 1 = 1 1 64 row 1 0 64 1 for 6 8 < 2 1 64 row 1 64 together = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var value2 5 0 0 1 var place2 6 0 0 1 = 2 1 5 value2 1 6 place2 2 3 5 best 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 6 6 + 2 3 6 tops 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 7 6 1 1 64 row if 6 8 || 2 9 8 accel_beats_i64 3 1 8 largest 1 5 value2 3 5 best 1 1 64 i3 6 8 && 2 5 8 ! 1 9 8 accel_beats_i64 3 1 8 largest 3 5 best 1 1 64 i3 1 5 value2 6 8 < 2 1 6 place2 3 6 tops 1 1 64 i3 1 = 2 3 5 best 1 1 64 i3 3 6 tops 1 1 64 i3 2 1 5 value2 1 6 place2 0 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i4 1 7 5 1 3 6 tops 1 1 64 i4", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_ArgReduceColumns_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("ArgReduceColumns 1 i32;out i64 slice w;x i32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduceColumns_i32_i32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 6 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 13 var best 6 3 1024 3 var tops 6 3 1024 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var from 64 0 0 1 var cols 64 0 0 1 = 2 1 64 from 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 1 64 result 1 64 size 1 64 inner 1 64 left 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 size 0 64 64 0 64 16 0 64 1 phase 1 - 14 var rounds 64 0 0 1 = 1 1 64 rounds 1 6 64 * 2 1 64 together 1 64 cols var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 best 1 1 64 i 1 3 6 x 1 6 64 + 2 1 64 from 1 64 i var top 64 0 0 1 = 1 1 64 top 1 1 64 together for 6 8 < 2 1 64 top 1 64 size = 1 1 64 top 1 6 64 + 2 1 64 top 1 64 together 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 6 64 * 2 8 64 min 2 1 64 together 6 64 - 2 1 64 size 1 64 top 1 64 cols var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var value 6 0 0 1 var held 6 0 0 1 var place 6 0 0 1 = 3 1 6 value 1 6 held 1 6 place 3 3 6 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 top 1 64 inner 1 64 i2 3 6 best 1 1 64 i2 3 6 tops 1 1 64 i2 var wins 8 0 0 1 = 1 1 8 wins 1 9 8 accel_beats_i32 3 largest 8 0 0 1 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 && 2 5 8 ! 1 8 8 Select 3 1 8 largest 6 8 <= 2 1 6 a 1 6 b 6 8 <= 2 1 6 b 1 6 a 5 8 ! 1 8 8 IsNaN 1 1 6 b 3 1 8 largest 1 6 value 1 6 held = 2 3 6 best 1 1 64 i2 3 6 tops 1 1 64 i2 2 8 6 Select 3 1 8 wins 1 6 value 1 6 held 8 6 Select 3 1 8 wins 7 6 1 1 64 top 1 6 place var row 64 0 0 1 = 1 1 64 row 1 0 64 1 for 6 8 < 2 1 64 row 1 64 together = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var value2 6 0 0 1 var place2 6 0 0 1 = 2 1 6 value2 1 6 place2 2 3 6 best 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 6 6 + 2 3 6 tops 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 7 6 1 1 64 row if 6 8 || 2 9 8 accel_beats_i32 3 1 8 largest 1 6 value2 3 6 best 1 1 64 i3 6 8 && 2 5 8 ! 1 9 8 accel_beats_i32 3 1 8 largest 3 6 best 1 1 64 i3 1 6 value2 6 8 < 2 1 6 place2 3 6 tops 1 1 64 i3 1 = 2 3 6 best 1 1 64 i3 3 6 tops 1 1 64 i3 2 1 6 value2 1 6 place2 0 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i4 1 7 5 1 3 6 tops 1 1 64 i4", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int32](f, 1)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_ArgReduceColumns_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("ArgReduceColumns 1 u8;out i64 slice w;x u8 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduceColumns_u8_u8 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 7 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 13 var best 7 3 1024 3 var tops 6 3 1024 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 1024 0 64 1 0 64 1024 var result 64 0 0 1 var left 64 0 0 1 = 2 1 64 result 1 64 left 2 6 64 / 2 1 64 group 1 64 bands 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 1024 var from 64 0 0 1 var cols 64 0 0 1 = 2 1 64 from 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 1 64 result 1 64 size 1 64 inner 1 64 left 8 64 min 2 0 64 1024 6 64 - 2 1 64 inner 1 64 left var together 64 0 0 1 = 1 1 64 together 1 8 64 Select 3 6 8 && 2 6 8 < 2 1 64 inner 0 64 64 6 8 >= 2 1 64 size 0 64 64 0 64 16 0 64 1 phase 1 - 14 var rounds 64 0 0 1 = 1 1 64 rounds 1 6 64 * 2 1 64 together 1 64 cols var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 7 best 1 1 64 i 1 3 7 x 1 6 64 + 2 1 64 from 1 64 i var top 64 0 0 1 = 1 1 64 top 1 1 64 together for 6 8 < 2 1 64 top 1 64 size = 1 1 64 top 1 6 64 + 2 1 64 top 1 64 together 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 6 64 * 2 8 64 min 2 1 64 together 6 64 - 2 1 64 size 1 64 top 1 64 cols var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var value 7 0 0 1 var held 7 0 0 1 var place 6 0 0 1 = 3 1 7 value 1 7 held 1 6 place 3 3 7 x 1 6 64 + 2 6 64 + 2 1 64 from 6 64 * 2 1 64 top 1 64 inner 1 64 i2 3 7 best 1 1 64 i2 3 6 tops 1 1 64 i2 var wins 8 0 0 1 = 1 1 8 wins 1 9 8 accel_beats_u8 3 largest 8 0 0 1 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 && 2 5 8 ! 1 8 8 Select 3 1 8 largest 6 8 <= 2 1 7 a 1 7 b 6 8 <= 2 1 7 b 1 7 a 5 8 ! 1 8 8 IsNaN 1 1 7 b 3 1 8 largest 1 7 value 1 7 held = 2 3 7 best 1 1 64 i2 3 6 tops 1 1 64 i2 2 8 7 Select 3 1 8 wins 1 7 value 1 7 held 8 6 Select 3 1 8 wins 7 6 1 1 64 top 1 6 place var row 64 0 0 1 = 1 1 64 row 1 0 64 1 for 6 8 < 2 1 64 row 1 64 together = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 cols var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var value2 7 0 0 1 var place2 6 0 0 1 = 2 1 7 value2 1 6 place2 2 3 7 best 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 6 6 + 2 3 6 tops 1 6 64 + 2 6 64 * 2 1 64 row 1 64 cols 1 64 i3 7 6 1 1 64 row if 6 8 || 2 9 8 accel_beats_u8 3 1 8 largest 1 7 value2 3 7 best 1 1 64 i3 6 8 && 2 5 8 ! 1 9 8 accel_beats_u8 3 1 8 largest 3 7 best 1 1 64 i3 1 7 value2 6 8 < 2 1 6 place2 3 6 tops 1 1 64 i3 1 = 2 3 7 best 1 1 64 i3 3 6 tops 1 1 64 i3 2 1 7 value2 1 6 place2 0 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 cols var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 out 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 result 1 64 inner 1 64 left 1 64 i4 1 7 5 1 3 6 tops 1 1 64 i4", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[uint8](f, 1)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_ArgReduceColumns_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
 }
 
-// LayerNormShortRowsKernel is [LayerNormShortRows], ready to launch.
-var LayerNormShortRowsKernel = kernel.Family{
-	kernel.DefineV1("LayerNormShortRows 1 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormShortRows_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 * 2 1 64 group 0 64 16 1 64 width phase 1 - 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 begin for 6 8 < 2 1 64 at 8 64 min 2 6 64 + 2 1 64 begin 6 64 * 2 0 64 16 1 64 width 4 64 x = 1 1 64 at 1 6 64 + 2 1 64 at 1 64 width 18 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 x 1 6 64 + 2 1 64 at 1 64 i var mean 1 0 0 1 = 1 1 1 mean 1 6 1 / 2 1 1 sum 7 1 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i2 1 1 mean = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 1 1 squares 7 1 1 1 64 width 1 1 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i3 1 1 mean 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i3 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i3 0 = 1 3 1 out 1 6 64 + 2 1 64 at 1 64 i3 1 1 1 y", func(f *kernel.Frame) {
+// SoftmaxKernel is [Softmax], ready to launch.
+var SoftmaxKernel = kernel.Family{
+	kernel.DefineV1("Softmax 1 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f64_f64 6 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 9 var peaks 1 3 64 3 var sums 1 3 64 3 var powers 1 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 = 2 1 64 begin 1 64 rows 2 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f64_f64 7 peaks 1 2 0 3 sums 1 2 0 3 powers 1 2 0 3 x 1 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 1 peaks 1 1 64 row 1 1 1 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f64_f64 7 peaks 1 2 0 1 sums 1 2 0 2 powers 1 2 0 3 x 1 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 1 0 0 1 = 1 1 1 peak 1 3 1 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 1 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 1 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 1 powers 1 1 64 i2 1 8 1 Exp 1 3 1 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 1 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 1 sums 1 1 64 row2 1 1 1 sum 7 2 1 peaks 2 1 sums 2 1 powers 2 1 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 1 0 0 1 = 2 1 64 at 1 1 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 1 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 1 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 1 0 0 1 = 1 1 1 power 1 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 1 peak2 = 1 3 1 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 1 power = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 power = 1 3 1 sums 1 1 64 row2 1 6 1 + 2 3 1 sums 1 1 64 row2 1 1 sum 7 2 1 peaks 2 1 sums 2 1 powers 2 1 x 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 1 sums 1 1 64 row 1 8 1 Select 3 1 8 logarithm 8 1 Log 1 3 1 sums 1 1 64 row 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 11 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var at 64 0 0 1 var peak 1 0 0 1 var sum 1 0 0 1 = 3 1 64 at 1 1 peak 1 1 sum 3 6 64 * 2 1 64 row2 1 64 width 3 1 peaks 1 1 64 row2 3 1 sums 1 1 64 row2 if 5 8 ! 1 1 8 logarithm 2 = 0 1 9 0 accel_scalePowers_f64_f64 8 out 1 2 0 2 x 1 2 0 1 powers 1 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 1 0 0 1 factor 1 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 1 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 6 1 * 2 3 1 powers 1 6 64 + 2 1 64 at 1 64 i 1 1 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i2 1 6 1 * 2 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 1 1 peak 1 1 factor 8 2 1 out 2 1 x 2 1 powers 1 64 begin 1 64 at 1 64 width 1 1 peak 1 1 sum continue 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round3 = 1 3 1 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 1 peak 1 1 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[bool](f, 3)
+		for i := range n {
+			accel_Softmax_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+	kernel.DefineV1("Softmax 1 f32;out f32 slice w;x f32 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f32_f32 6 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 9 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 = 2 1 64 begin 1 64 rows 2 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f32_f32 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 2 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_f32 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 2 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 2 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 2 x 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 sums 1 1 64 row 1 8 2 Select 3 1 8 logarithm 8 2 Log 1 3 2 sums 1 1 64 row 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 11 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var at 64 0 0 1 var peak 2 0 0 1 var sum 2 0 0 1 = 3 1 64 at 1 2 peak 1 2 sum 3 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 3 2 sums 1 1 64 row2 if 5 8 ! 1 1 8 logarithm 2 = 0 1 9 0 accel_scalePowers_f32_f32 8 out 2 2 0 2 x 2 2 0 1 powers 2 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 2 0 0 1 factor 2 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 6 2 * 2 3 2 powers 1 6 64 + 2 1 64 at 1 64 i 1 2 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i2 1 6 2 * 2 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i2 1 2 peak 1 2 factor 8 2 2 out 2 2 x 2 2 powers 1 64 begin 1 64 at 1 64 width 1 2 peak 1 2 sum continue 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round3 = 1 3 2 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 2 peak 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[bool](f, 3)
+		for i := range n {
+			accel_Softmax_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+	kernel.DefineV1("Softmax 1 f16;out f16 slice w;x f16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f16_f32 6 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 9 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 = 2 1 64 begin 1 64 rows 2 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f32_f16 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 3 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_f16 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 3 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 3 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 3 x 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 sums 1 1 64 row 1 8 2 Select 3 1 8 logarithm 8 2 Log 1 3 2 sums 1 1 64 row 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 11 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var at 64 0 0 1 var peak 2 0 0 1 var sum 2 0 0 1 = 3 1 64 at 1 2 peak 1 2 sum 3 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 3 2 sums 1 1 64 row2 if 5 8 ! 1 1 8 logarithm 2 = 0 1 9 0 accel_scalePowers_f32_f16 8 out 3 2 0 2 x 3 2 0 1 powers 2 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 2 0 0 1 factor 2 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 3 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 7 3 1 6 2 * 2 3 2 powers 1 6 64 + 2 1 64 at 1 64 i 1 2 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i2 1 7 3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i2 1 2 peak 1 2 factor 8 2 3 out 2 3 x 2 2 powers 1 64 begin 1 64 at 1 64 width 1 2 peak 1 2 sum continue 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round3 = 1 3 3 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 7 3 1 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 2 peak 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[bool](f, 3)
+		for i := range n {
+			accel_Softmax_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+	kernel.DefineV1("Softmax 1 bf16;out bf16 slice w;x bf16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_bf16_f32 6 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 9 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 = 2 1 64 begin 1 64 rows 2 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f32_bf16 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 4 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_bf16 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 4 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 4 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 4 x 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 sums 1 1 64 row 1 8 2 Select 3 1 8 logarithm 8 2 Log 1 3 2 sums 1 1 64 row 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 11 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var at 64 0 0 1 var peak 2 0 0 1 var sum 2 0 0 1 = 3 1 64 at 1 2 peak 1 2 sum 3 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 3 2 sums 1 1 64 row2 if 5 8 ! 1 1 8 logarithm 2 = 0 1 9 0 accel_scalePowers_f32_bf16 8 out 4 2 0 2 x 4 2 0 1 powers 2 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 2 0 0 1 factor 2 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 4 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 7 4 1 6 2 * 2 3 2 powers 1 6 64 + 2 1 64 at 1 64 i 1 2 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i2 1 7 4 1 6 2 * 2 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i2 1 2 peak 1 2 factor 8 2 4 out 2 4 x 2 2 powers 1 64 begin 1 64 at 1 64 width 1 2 peak 1 2 sum continue 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round3 = 1 3 4 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 7 4 1 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 2 peak 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[bool](f, 3)
+		for i := range n {
+			accel_Softmax_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+}
+
+// SoftmaxBackwardKernel is [SoftmaxBackward], ready to launch.
+var SoftmaxBackwardKernel = kernel.Family{
+	kernel.DefineV1("SoftmaxBackward 1 f64;out f64 slice w;grad f64 slice r;y f64 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 y 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 6 var sums 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 y 1 64 width 1 64 first phase 1 - 8 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 7 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 = 1 1 64 at 1 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 6 var sum 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 grad 1 6 64 + 2 6 64 + 2 1 64 at 1 64 start 1 64 i 8 1 Select 3 1 8 logarithm 0 1 4607182418800017408 3 1 y 1 6 64 + 2 6 64 + 2 1 64 at 1 64 start 1 64 i = 1 3 1 sums 1 1 64 row 1 6 1 + 2 3 1 sums 1 1 64 row 1 1 sum var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var sum2 1 0 0 1 = 2 1 64 at2 1 1 sum2 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 1 sums 1 1 64 row2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var incoming 1 0 0 1 var output 1 0 0 1 = 2 1 1 incoming 1 1 output 2 3 1 grad 1 6 64 + 2 1 64 at2 1 64 i2 3 1 y 1 6 64 + 2 1 64 at2 1 64 i2 = 1 3 1 out 1 6 64 + 2 1 64 at2 1 64 i2 1 8 1 Select 3 1 8 logarithm 6 1 - 2 1 1 incoming 6 1 * 2 8 1 Exp 1 1 1 output 1 1 sum2 6 1 * 2 1 1 output 6 1 - 2 1 1 incoming 1 1 sum2", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
 		a2 := kernel.SliceAt[float64](f, 2)
-		a3 := kernel.SliceAt[float64](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float64](f, 5)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[bool](f, 4)
 		for i := range n {
-			accel_LayerNormShortRows_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+			accel_SoftmaxBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormShortRows 1 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormShortRows_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 * 2 1 64 group 0 64 16 1 64 width phase 1 - 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 begin for 6 8 < 2 1 64 at 8 64 min 2 6 64 + 2 1 64 begin 6 64 * 2 0 64 16 1 64 width 4 64 x = 1 1 64 at 1 6 64 + 2 1 64 at 1 64 width 18 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 x 1 6 64 + 2 1 64 at 1 64 i var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 1 2 sum 7 2 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i2 1 2 mean = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 1 2 squares 7 2 1 1 64 width 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i3 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i3 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i3 0 = 1 3 2 out 1 6 64 + 2 1 64 at 1 64 i3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxBackward 1 f32;out f32 slice w;grad f32 slice r;y f32 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 y 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 6 var sums 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 y 1 64 width 1 64 first phase 1 - 8 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 7 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 = 1 1 64 at 1 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 6 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 grad 1 6 64 + 2 6 64 + 2 1 64 at 1 64 start 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 3 2 y 1 6 64 + 2 6 64 + 2 1 64 at 1 64 start 1 64 i = 1 3 2 sums 1 1 64 row 1 6 2 + 2 3 2 sums 1 1 64 row 1 2 sum var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var sum2 2 0 0 1 = 2 1 64 at2 1 2 sum2 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 sums 1 1 64 row2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 3 2 grad 1 6 64 + 2 1 64 at2 1 64 i2 3 2 y 1 6 64 + 2 1 64 at2 1 64 i2 = 1 3 2 out 1 6 64 + 2 1 64 at2 1 64 i2 1 8 2 Select 3 1 8 logarithm 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum2 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum2", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
 		a2 := kernel.SliceAt[float32](f, 2)
-		a3 := kernel.SliceAt[float32](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[bool](f, 4)
 		for i := range n {
-			accel_LayerNormShortRows_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+			accel_SoftmaxBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormShortRows 1 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormShortRows_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 * 2 1 64 group 0 64 16 1 64 width phase 1 - 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 begin for 6 8 < 2 1 64 at 8 64 min 2 6 64 + 2 1 64 begin 6 64 * 2 0 64 16 1 64 width 4 64 x = 1 1 64 at 1 6 64 + 2 1 64 at 1 64 width 18 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 3 x 1 6 64 + 2 1 64 at 1 64 i var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 1 2 sum 7 2 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at 1 64 i2 1 2 mean = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 1 2 squares 7 2 1 1 64 width 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at 1 64 i3 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i3 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i3 0 = 1 3 3 out 1 6 64 + 2 1 64 at 1 64 i3 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxBackward 1 f16;out f16 slice w;grad f16 slice r;y f16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 3 2 0 1 y 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 6 var sums 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 y 1 64 width 1 64 first phase 1 - 8 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 7 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 = 1 1 64 at 1 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 6 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 3 grad 1 6 64 + 2 6 64 + 2 1 64 at 1 64 start 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 3 y 1 6 64 + 2 6 64 + 2 1 64 at 1 64 start 1 64 i = 1 3 2 sums 1 1 64 row 1 6 2 + 2 3 2 sums 1 1 64 row 1 2 sum var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var sum2 2 0 0 1 = 2 1 64 at2 1 2 sum2 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 sums 1 1 64 row2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 3 grad 1 6 64 + 2 1 64 at2 1 64 i2 7 2 1 3 3 y 1 6 64 + 2 1 64 at2 1 64 i2 = 1 3 3 out 1 6 64 + 2 1 64 at2 1 64 i2 1 7 3 1 8 2 Select 3 1 8 logarithm 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum2 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum2", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
 		a2 := kernel.SliceAt[dtype.Float16](f, 2)
-		a3 := kernel.SliceAt[dtype.Float16](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[bool](f, 4)
 		for i := range n {
-			accel_LayerNormShortRows_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+			accel_SoftmaxBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormShortRows 1 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormShortRows_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 * 2 1 64 group 0 64 16 1 64 width phase 1 - 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 begin for 6 8 < 2 1 64 at 8 64 min 2 6 64 + 2 1 64 begin 6 64 * 2 0 64 16 1 64 width 4 64 x = 1 1 64 at 1 6 64 + 2 1 64 at 1 64 width 18 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 4 x 1 6 64 + 2 1 64 at 1 64 i var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 1 2 sum 7 2 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at 1 64 i2 1 2 mean = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 1 2 squares 7 2 1 1 64 width 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at 1 64 i3 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i3 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i3 0 = 1 3 4 out 1 6 64 + 2 1 64 at 1 64 i3 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxBackward 1 bf16;out bf16 slice w;grad bf16 slice r;y bf16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 4 2 0 1 y 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 6 var sums 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 y 1 64 width 1 64 first phase 1 - 8 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 7 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 = 1 1 64 at 1 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 6 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 4 grad 1 6 64 + 2 6 64 + 2 1 64 at 1 64 start 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 4 y 1 6 64 + 2 6 64 + 2 1 64 at 1 64 start 1 64 i = 1 3 2 sums 1 1 64 row 1 6 2 + 2 3 2 sums 1 1 64 row 1 2 sum var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var sum2 2 0 0 1 = 2 1 64 at2 1 2 sum2 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 sums 1 1 64 row2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 4 grad 1 6 64 + 2 1 64 at2 1 64 i2 7 2 1 3 4 y 1 6 64 + 2 1 64 at2 1 64 i2 = 1 3 4 out 1 6 64 + 2 1 64 at2 1 64 i2 1 7 4 1 8 2 Select 3 1 8 logarithm 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum2 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum2", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
 		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
-		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[bool](f, 4)
 		for i := range n {
-			accel_LayerNormShortRows_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+			accel_SoftmaxBackward_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+}
+
+// CrossEntropyKernel is [CrossEntropy], ready to launch.
+var CrossEntropyKernel = kernel.Family{
+	kernel.DefineV1("CrossEntropy 1 f64;losses f64 slice w;logits f64 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f64_f64 6 group 64 0 0 0 groups 64 0 0 0 losses 1 2 0 2 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 8 var peaks 1 3 64 3 var sums 1 3 64 3 var powers 1 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 4 64 labels 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f64_f64 7 peaks 1 2 0 3 sums 1 2 0 3 powers 1 2 0 3 x 1 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 1 peaks 1 1 64 row 1 1 1 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f64_f64 7 peaks 1 2 0 1 sums 1 2 0 2 powers 1 2 0 3 x 1 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 1 0 0 1 = 1 1 1 peak 1 3 1 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 1 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 1 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 1 powers 1 1 64 i2 1 8 1 Exp 1 3 1 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 1 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 1 sums 1 1 64 row2 1 1 1 sum 7 2 1 peaks 2 1 sums 2 1 powers 2 1 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 1 0 0 1 = 2 1 64 at 1 1 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 1 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 1 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 1 0 0 1 = 1 1 1 power 1 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 1 peak2 = 1 3 1 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 1 power = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 power = 1 3 1 sums 1 1 64 row2 1 6 1 + 2 3 1 sums 1 1 64 row2 1 1 sum 7 2 1 peaks 2 1 sums 2 1 powers 2 1 logits 6 64 * 2 1 64 first 1 64 width 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 6 64 + 2 1 64 first 1 64 row 1 64 width = 1 3 1 peaks 1 1 64 row 1 6 1 - 2 3 1 logits 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 label 3 1 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 1 losses 1 6 64 + 2 1 64 first 1 64 row2 1 6 1 - 2 8 1 Log 1 3 1 sums 1 1 64 row2 3 1 peaks 1 1 64 row2", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		for i := range n {
+			accel_CrossEntropy_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+	kernel.DefineV1("CrossEntropy 1 f32;losses f32 slice w;logits f32 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f32_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 8 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 4 64 labels 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f32_f32 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 2 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_f32 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 2 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 2 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 2 logits 6 64 * 2 1 64 first 1 64 width 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 6 64 + 2 1 64 first 1 64 row 1 64 width = 1 3 2 peaks 1 1 64 row 1 6 2 - 2 3 2 logits 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 label 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 losses 1 6 64 + 2 1 64 first 1 64 row2 1 6 2 - 2 8 2 Log 1 3 2 sums 1 1 64 row2 3 2 peaks 1 1 64 row2", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		for i := range n {
+			accel_CrossEntropy_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+	kernel.DefineV1("CrossEntropy 1 f16;losses f32 slice w;logits f16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f16_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 8 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 4 64 labels 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f32_f16 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 3 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_f16 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 3 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 3 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 3 logits 6 64 * 2 1 64 first 1 64 width 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 6 64 + 2 1 64 first 1 64 row 1 64 width = 1 3 2 peaks 1 1 64 row 1 6 2 - 2 7 2 1 3 3 logits 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 label 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 losses 1 6 64 + 2 1 64 first 1 64 row2 1 6 2 - 2 8 2 Log 1 3 2 sums 1 1 64 row2 3 2 peaks 1 1 64 row2", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		for i := range n {
+			accel_CrossEntropy_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+	kernel.DefineV1("CrossEntropy 1 bf16;losses f32 slice w;logits bf16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_bf16_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 8 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 4 64 labels 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f32_bf16 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 4 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_bf16 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 4 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 4 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 4 logits 6 64 * 2 1 64 first 1 64 width 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 6 64 + 2 1 64 first 1 64 row 1 64 width = 1 3 2 peaks 1 1 64 row 1 6 2 - 2 7 2 1 3 4 logits 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 label 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 losses 1 6 64 + 2 1 64 first 1 64 row2 1 6 2 - 2 8 2 Log 1 3 2 sums 1 1 64 row2 3 2 peaks 1 1 64 row2", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		for i := range n {
+			accel_CrossEntropy_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+}
+
+// CrossEntropyBackwardKernel is [CrossEntropyBackward], ready to launch.
+var CrossEntropyBackwardKernel = kernel.Family{
+	kernel.DefineV1("CrossEntropyBackward 1 f64;out f64 slice w;grad f64 slice r;logits f64 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 1 3 64 3 var sums 1 3 64 3 var powers 1 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 var scale 1 0 0 1 = 3 1 64 begin 1 64 rows 1 1 scale 3 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 4 64 labels 1 64 first 6 1 / 2 3 1 grad 1 0 64 0 7 1 1 4 64 labels phase 1 - 5 = 0 1 9 0 accel_exponentials_f64_f64 7 peaks 1 2 0 3 sums 1 2 0 3 powers 1 2 0 3 x 1 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 1 peaks 1 1 64 row 1 1 1 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f64_f64 7 peaks 1 2 0 1 sums 1 2 0 2 powers 1 2 0 3 x 1 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 1 0 0 1 = 1 1 1 peak 1 3 1 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 1 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 1 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 1 powers 1 1 64 i2 1 8 1 Exp 1 3 1 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 1 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 1 sums 1 1 64 row2 1 1 1 sum 7 2 1 peaks 2 1 sums 2 1 powers 2 1 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 1 0 0 1 = 2 1 64 at 1 1 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 1 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 1 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 1 0 0 1 = 1 1 1 power 1 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 1 peak2 = 1 3 1 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 1 power = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 power = 1 3 1 sums 1 1 64 row2 1 6 1 + 2 3 1 sums 1 1 64 row2 1 1 sum 7 2 1 peaks 2 1 sums 2 1 powers 2 1 logits 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 8 64 Bound 2 7 64 1 3 5 labels 1 6 64 + 2 1 64 first 1 64 row 1 64 width var power 1 0 0 1 = 1 1 1 power 1 3 1 powers 1 8 64 min 2 1 64 right 0 64 2047 if 6 8 > 2 1 64 width 0 64 2048 1 = 1 1 1 power 1 8 1 Exp 1 6 1 - 2 3 1 logits 1 6 64 + 2 1 64 begin 1 64 right 3 1 peaks 1 1 64 row 0 = 0 1 9 0 accel_scalePowers_f64_f64 8 out 1 2 0 2 x 1 2 0 1 powers 1 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 1 0 0 1 factor 1 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 1 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 6 1 * 2 3 1 powers 1 6 64 + 2 1 64 at 1 64 i 1 1 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i2 1 6 1 * 2 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 1 1 peak 1 1 factor 8 2 1 out 2 1 logits 2 1 powers 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 width 3 1 peaks 1 1 64 row 6 1 / 2 1 1 scale 3 1 sums 1 1 64 row = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 right 1 6 1 * 2 6 1 - 2 6 1 / 2 1 1 power 3 1 sums 1 1 64 row 0 1 4607182418800017408 1 1 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_CrossEntropyBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("CrossEntropyBackward 1 f32;out f32 slice w;grad f32 slice r;logits f32 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 var scale 2 0 0 1 = 3 1 64 begin 1 64 rows 1 2 scale 3 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 4 64 labels 1 64 first 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 4 64 labels phase 1 - 5 = 0 1 9 0 accel_exponentials_f32_f32 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 2 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_f32 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 2 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 2 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 2 logits 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 8 64 Bound 2 7 64 1 3 5 labels 1 6 64 + 2 1 64 first 1 64 row 1 64 width var power 2 0 0 1 = 1 1 2 power 1 3 2 powers 1 8 64 min 2 1 64 right 0 64 2047 if 6 8 > 2 1 64 width 0 64 2048 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 3 2 logits 1 6 64 + 2 1 64 begin 1 64 right 3 2 peaks 1 1 64 row 0 = 0 1 9 0 accel_scalePowers_f32_f32 8 out 2 2 0 2 x 2 2 0 1 powers 2 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 2 0 0 1 factor 2 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 6 2 * 2 3 2 powers 1 6 64 + 2 1 64 at 1 64 i 1 2 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i2 1 6 2 * 2 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i2 1 2 peak 1 2 factor 8 2 2 out 2 2 logits 2 2 powers 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 width 3 2 peaks 1 1 64 row 6 2 / 2 1 2 scale 3 2 sums 1 1 64 row = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 right 1 6 2 * 2 6 2 - 2 6 2 / 2 1 2 power 3 2 sums 1 1 64 row 0 2 4607182418800017408 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_CrossEntropyBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("CrossEntropyBackward 1 f16;out f16 slice w;grad f32 slice r;logits f16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 var scale 2 0 0 1 = 3 1 64 begin 1 64 rows 1 2 scale 3 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 4 64 labels 1 64 first 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 4 64 labels phase 1 - 5 = 0 1 9 0 accel_exponentials_f32_f16 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 3 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_f16 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 3 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 3 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 3 logits 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 8 64 Bound 2 7 64 1 3 5 labels 1 6 64 + 2 1 64 first 1 64 row 1 64 width var power 2 0 0 1 = 1 1 2 power 1 3 2 powers 1 8 64 min 2 1 64 right 0 64 2047 if 6 8 > 2 1 64 width 0 64 2048 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 7 2 1 3 3 logits 1 6 64 + 2 1 64 begin 1 64 right 3 2 peaks 1 1 64 row 0 = 0 1 9 0 accel_scalePowers_f32_f16 8 out 3 2 0 2 x 3 2 0 1 powers 2 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 2 0 0 1 factor 2 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 3 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 7 3 1 6 2 * 2 3 2 powers 1 6 64 + 2 1 64 at 1 64 i 1 2 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i2 1 7 3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i2 1 2 peak 1 2 factor 8 2 3 out 2 3 logits 2 2 powers 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 width 3 2 peaks 1 1 64 row 6 2 / 2 1 2 scale 3 2 sums 1 1 64 row = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 right 1 7 3 1 6 2 * 2 6 2 - 2 6 2 / 2 1 2 power 3 2 sums 1 1 64 row 0 2 4607182418800017408 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_CrossEntropyBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("CrossEntropyBackward 1 bf16;out bf16 slice w;grad f32 slice r;logits bf16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 64 3 var sums 2 3 64 3 var powers 2 3 2048 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 var scale 2 0 0 1 = 3 1 64 begin 1 64 rows 1 2 scale 3 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 4 64 labels 1 64 first 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 4 64 labels phase 1 - 5 = 0 1 9 0 accel_exponentials_f32_bf16 7 peaks 2 2 0 3 sums 2 2 0 3 powers 2 2 0 3 x 4 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 2 peaks 1 1 64 row 1 1 2 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f32_bf16 7 peaks 2 2 0 1 sums 2 2 0 2 powers 2 2 0 3 x 4 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 2 0 0 1 = 1 1 2 peak 1 3 2 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 2 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 2 powers 1 1 64 i2 1 8 2 Exp 1 3 2 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 2 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 2 sums 1 1 64 row2 1 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 4 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 2 0 0 1 = 2 1 64 at 1 2 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 2 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 6 var sum 2 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 2 peak2 = 1 3 2 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 2 power = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 power = 1 3 2 sums 1 1 64 row2 1 6 2 + 2 3 2 sums 1 1 64 row2 1 2 sum 7 2 2 peaks 2 2 sums 2 2 powers 2 4 logits 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 8 64 Bound 2 7 64 1 3 5 labels 1 6 64 + 2 1 64 first 1 64 row 1 64 width var power 2 0 0 1 = 1 1 2 power 1 3 2 powers 1 8 64 min 2 1 64 right 0 64 2047 if 6 8 > 2 1 64 width 0 64 2048 1 = 1 1 2 power 1 8 2 Exp 1 6 2 - 2 7 2 1 3 4 logits 1 6 64 + 2 1 64 begin 1 64 right 3 2 peaks 1 1 64 row 0 = 0 1 9 0 accel_scalePowers_f32_bf16 8 out 4 2 0 2 x 4 2 0 1 powers 2 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 2 0 0 1 factor 2 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 4 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 7 4 1 6 2 * 2 3 2 powers 1 6 64 + 2 1 64 at 1 64 i 1 2 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i2 1 7 4 1 6 2 * 2 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i2 1 2 peak 1 2 factor 8 2 4 out 2 4 logits 2 2 powers 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 width 3 2 peaks 1 1 64 row 6 2 / 2 1 2 scale 3 2 sums 1 1 64 row = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 right 1 7 4 1 6 2 * 2 6 2 - 2 6 2 / 2 1 2 power 3 2 sums 1 1 64 row 0 2 4607182418800017408 1 2 scale", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_CrossEntropyBackward_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
 }
@@ -645,12 +962,18 @@ var AllKernels = []kernel.Family{
 	TinyMatMulKernel,
 	IntegerRowsKernel,
 	IntegerDotsKernel,
+	LayerNormKernel,
+	LayerNormBackwardKernel,
+	RMSNormKernel,
+	ReduceRunsKernel,
 	ReduceRowsKernel,
-	ReduceShortRowsKernel,
 	ReduceColumnsKernel,
 	ArgReduceRowsKernel,
-	SoftmaxShortRowsKernel,
-	LayerNormShortRowsKernel,
+	ArgReduceColumnsKernel,
+	SoftmaxKernel,
+	SoftmaxBackwardKernel,
+	CrossEntropyKernel,
+	CrossEntropyBackwardKernel,
 }
 
 func accel_TinyMatMul_f64_f64(group int, groups int, c []float64, a []float64, b []float64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
@@ -983,6 +1306,850 @@ func accel_IntegerDots_u8(group int, groups int, c []uint8, a []uint8, b []uint8
 	}
 }
 
+func accel_BandRows(width int) int {
+	return min(max((2048/width), 1), 64)
+}
+
+func accel_deviations_f64_f64(x []float64, begin int, width int, centre float64) (float64, float64) {
+	var mean float64
+	var meanSquare float64
+	var start int
+	start = 0
+	for ; start < width; start = (start + 16384) {
+		var sum float64
+		var squares float64
+		var rounds int
+		rounds = min(16384, (width - start))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			var deviation float64
+			deviation = (x[((begin+start)+i)] - centre)
+			sum = (sum + deviation)
+			squares = kernel.FMA(deviation, deviation, squares)
+		}
+		mean = (mean + sum)
+		meanSquare = (meanSquare + squares)
+	}
+	return float64(mean / float64(width)), float64(meanSquare / float64(width))
+}
+
+func accel_moments_f64_f64(centres []float64, rests []float64, scales []float64, x []float64, first int, rows int, width int, epsilon float64) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		centres[row], _ = accel_deviations_f64_f64(x, ((first + row) * width), width, float64(0))
+	}
+	var rounds2 int
+	rounds2 = rows
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var row2 int
+		row2 = round2
+		rests[row2], scales[row2] = accel_deviations_f64_f64(x, ((first + row2) * width), width, centres[row2])
+	}
+	var rounds3 int
+	rounds3 = rows
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var row3 int
+		row3 = round3
+		scales[row3] = float64(float64(1) / kernel.Sqrt((max((scales[row3]-float64(rests[row3]*rests[row3])), float64(0)) + epsilon)))
+	}
+}
+
+func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
+	var centres [64]float64
+	var rests [64]float64
+	var scales [64]float64
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		accel_moments_f64_f64(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			var centre float64
+			var rest float64
+			var scale float64
+			at, centre, rest, scale = ((first + row) * width), centres[row], rests[row], scales[row]
+			var rounds2 int
+			rounds2 = width
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i int
+				i = round2
+				var y float64
+				y = float64(((x[(at+i)] - centre) - rest) * scale)
+				if len(weight) > 0 {
+					y = float64(y * weight[i])
+				}
+				if len(bias) > 0 {
+					y = (y + bias[i])
+				}
+				out[(at + i)] = y
+			}
+		}
+	}
+}
+
+func accel_deviations_f32_f32(x []float32, begin int, width int, centre float32) (float32, float32) {
+	var mean float32
+	var meanSquare float32
+	var start int
+	start = 0
+	for ; start < width; start = (start + 16384) {
+		var sum float32
+		var squares float32
+		var rounds int
+		rounds = min(16384, (width - start))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			var deviation float32
+			deviation = (x[((begin+start)+i)] - centre)
+			sum = (sum + deviation)
+			squares = kernel.FMA(deviation, deviation, squares)
+		}
+		mean = (mean + sum)
+		meanSquare = (meanSquare + squares)
+	}
+	return float32(mean / float32(width)), float32(meanSquare / float32(width))
+}
+
+func accel_moments_f32_f32(centres []float32, rests []float32, scales []float32, x []float32, first int, rows int, width int, epsilon float32) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		centres[row], _ = accel_deviations_f32_f32(x, ((first + row) * width), width, float32(0))
+	}
+	var rounds2 int
+	rounds2 = rows
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var row2 int
+		row2 = round2
+		rests[row2], scales[row2] = accel_deviations_f32_f32(x, ((first + row2) * width), width, centres[row2])
+	}
+	var rounds3 int
+	rounds3 = rows
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var row3 int
+		row3 = round3
+		scales[row3] = float32(float32(1) / kernel.Sqrt((max((scales[row3]-float32(rests[row3]*rests[row3])), float32(0)) + epsilon)))
+	}
+}
+
+func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
+	var centres [64]float32
+	var rests [64]float32
+	var scales [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		accel_moments_f32_f32(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			var centre float32
+			var rest float32
+			var scale float32
+			at, centre, rest, scale = ((first + row) * width), centres[row], rests[row], scales[row]
+			var rounds2 int
+			rounds2 = width
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i int
+				i = round2
+				var y float32
+				y = float32(((x[(at+i)] - centre) - rest) * scale)
+				if len(weight) > 0 {
+					y = float32(y * weight[i])
+				}
+				if len(bias) > 0 {
+					y = (y + bias[i])
+				}
+				out[(at + i)] = y
+			}
+		}
+	}
+}
+
+func accel_deviations_f32_f16(x []dtype.Float16, begin int, width int, centre float32) (float32, float32) {
+	var mean float32
+	var meanSquare float32
+	var start int
+	start = 0
+	for ; start < width; start = (start + 16384) {
+		var sum float32
+		var squares float32
+		var rounds int
+		rounds = min(16384, (width - start))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			var deviation float32
+			deviation = (x[((begin+start)+i)].Float32() - centre)
+			sum = (sum + deviation)
+			squares = kernel.FMA(deviation, deviation, squares)
+		}
+		mean = (mean + sum)
+		meanSquare = (meanSquare + squares)
+	}
+	return float32(mean / float32(width)), float32(meanSquare / float32(width))
+}
+
+func accel_moments_f32_f16(centres []float32, rests []float32, scales []float32, x []dtype.Float16, first int, rows int, width int, epsilon float32) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		centres[row], _ = accel_deviations_f32_f16(x, ((first + row) * width), width, float32(0))
+	}
+	var rounds2 int
+	rounds2 = rows
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var row2 int
+		row2 = round2
+		rests[row2], scales[row2] = accel_deviations_f32_f16(x, ((first + row2) * width), width, centres[row2])
+	}
+	var rounds3 int
+	rounds3 = rows
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var row3 int
+		row3 = round3
+		scales[row3] = float32(float32(1) / kernel.Sqrt((max((scales[row3]-float32(rests[row3]*rests[row3])), float32(0)) + epsilon)))
+	}
+}
+
+func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
+	var centres [64]float32
+	var rests [64]float32
+	var scales [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		accel_moments_f32_f16(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			var centre float32
+			var rest float32
+			var scale float32
+			at, centre, rest, scale = ((first + row) * width), centres[row], rests[row], scales[row]
+			var rounds2 int
+			rounds2 = width
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i int
+				i = round2
+				var y float32
+				y = float32(((x[(at+i)].Float32() - centre) - rest) * scale)
+				if len(weight) > 0 {
+					y = float32(y * weight[i].Float32())
+				}
+				if len(bias) > 0 {
+					y = (y + bias[i].Float32())
+				}
+				out[(at + i)] = dtype.ToFloat16(y)
+			}
+		}
+	}
+}
+
+func accel_deviations_f32_bf16(x []dtype.BFloat16, begin int, width int, centre float32) (float32, float32) {
+	var mean float32
+	var meanSquare float32
+	var start int
+	start = 0
+	for ; start < width; start = (start + 16384) {
+		var sum float32
+		var squares float32
+		var rounds int
+		rounds = min(16384, (width - start))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			var deviation float32
+			deviation = (x[((begin+start)+i)].Float32() - centre)
+			sum = (sum + deviation)
+			squares = kernel.FMA(deviation, deviation, squares)
+		}
+		mean = (mean + sum)
+		meanSquare = (meanSquare + squares)
+	}
+	return float32(mean / float32(width)), float32(meanSquare / float32(width))
+}
+
+func accel_moments_f32_bf16(centres []float32, rests []float32, scales []float32, x []dtype.BFloat16, first int, rows int, width int, epsilon float32) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		centres[row], _ = accel_deviations_f32_bf16(x, ((first + row) * width), width, float32(0))
+	}
+	var rounds2 int
+	rounds2 = rows
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var row2 int
+		row2 = round2
+		rests[row2], scales[row2] = accel_deviations_f32_bf16(x, ((first + row2) * width), width, centres[row2])
+	}
+	var rounds3 int
+	rounds3 = rows
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var row3 int
+		row3 = round3
+		scales[row3] = float32(float32(1) / kernel.Sqrt((max((scales[row3]-float32(rests[row3]*rests[row3])), float32(0)) + epsilon)))
+	}
+}
+
+func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
+	var centres [64]float32
+	var rests [64]float32
+	var scales [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		accel_moments_f32_bf16(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			var centre float32
+			var rest float32
+			var scale float32
+			at, centre, rest, scale = ((first + row) * width), centres[row], rests[row], scales[row]
+			var rounds2 int
+			rounds2 = width
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i int
+				i = round2
+				var y float32
+				y = float32(((x[(at+i)].Float32() - centre) - rest) * scale)
+				if len(weight) > 0 {
+					y = float32(y * weight[i].Float32())
+				}
+				if len(bias) > 0 {
+					y = (y + bias[i].Float32())
+				}
+				out[(at + i)] = dtype.ToBFloat16(y)
+			}
+		}
+	}
+}
+
+func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
+	var centres [64]float64
+	var rests [64]float64
+	var scales [64]float64
+	var grads [64]float64
+	var products [64]float64
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		accel_moments_f64_f64(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			var centre float64
+			var rest float64
+			at, centre, rest = ((first + row) * width), centres[row], rests[row]
+			var start int
+			start = at
+			for ; start < (at + width); start = (start + 16384) {
+				var sum float64
+				var product float64
+				var rounds2 int
+				rounds2 = min(16384, ((at + width) - start))
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var incoming float64
+					incoming = grad[(start + i)]
+					sum = (sum + incoming)
+					product = kernel.FMA(incoming, ((x[(start+i)] - centre) - rest), product)
+				}
+				grads[row] = (grads[row] + sum)
+				products[row] = (products[row] + product)
+			}
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row2 int
+			row2 = round3
+			var at2 int
+			var centre2 float64
+			var rest2 float64
+			var scale float64
+			at2, centre2, rest2, scale = ((first + row2) * width), centres[row2], rests[row2], scales[row2]
+			var meanGrad float64
+			var slope float64
+			meanGrad, slope = float64(grads[row2]/float64(width)), float64(float64(float64(products[row2]/float64(width))*scale)*scale)
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i2 int
+				i2 = round4
+				out[(at2 + i2)] = float64(((grad[(at2+i2)] - meanGrad) - float64(((x[(at2+i2)]-centre2)-rest2)*slope)) * scale)
+			}
+		}
+	}
+}
+
+func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
+	var centres [64]float32
+	var rests [64]float32
+	var scales [64]float32
+	var grads [64]float32
+	var products [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		accel_moments_f32_f32(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			var centre float32
+			var rest float32
+			at, centre, rest = ((first + row) * width), centres[row], rests[row]
+			var start int
+			start = at
+			for ; start < (at + width); start = (start + 16384) {
+				var sum float32
+				var product float32
+				var rounds2 int
+				rounds2 = min(16384, ((at + width) - start))
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var incoming float32
+					incoming = grad[(start + i)]
+					sum = (sum + incoming)
+					product = kernel.FMA(incoming, ((x[(start+i)] - centre) - rest), product)
+				}
+				grads[row] = (grads[row] + sum)
+				products[row] = (products[row] + product)
+			}
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row2 int
+			row2 = round3
+			var at2 int
+			var centre2 float32
+			var rest2 float32
+			var scale float32
+			at2, centre2, rest2, scale = ((first + row2) * width), centres[row2], rests[row2], scales[row2]
+			var meanGrad float32
+			var slope float32
+			meanGrad, slope = float32(grads[row2]/float32(width)), float32(float32(float32(products[row2]/float32(width))*scale)*scale)
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i2 int
+				i2 = round4
+				out[(at2 + i2)] = float32(((grad[(at2+i2)] - meanGrad) - float32(((x[(at2+i2)]-centre2)-rest2)*slope)) * scale)
+			}
+		}
+	}
+}
+
+func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
+	var centres [64]float32
+	var rests [64]float32
+	var scales [64]float32
+	var grads [64]float32
+	var products [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		accel_moments_f32_f16(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			var centre float32
+			var rest float32
+			at, centre, rest = ((first + row) * width), centres[row], rests[row]
+			var start int
+			start = at
+			for ; start < (at + width); start = (start + 16384) {
+				var sum float32
+				var product float32
+				var rounds2 int
+				rounds2 = min(16384, ((at + width) - start))
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var incoming float32
+					incoming = grad[(start + i)]
+					sum = (sum + incoming)
+					product = kernel.FMA(incoming, ((x[(start+i)].Float32() - centre) - rest), product)
+				}
+				grads[row] = (grads[row] + sum)
+				products[row] = (products[row] + product)
+			}
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row2 int
+			row2 = round3
+			var at2 int
+			var centre2 float32
+			var rest2 float32
+			var scale float32
+			at2, centre2, rest2, scale = ((first + row2) * width), centres[row2], rests[row2], scales[row2]
+			var meanGrad float32
+			var slope float32
+			meanGrad, slope = float32(grads[row2]/float32(width)), float32(float32(float32(products[row2]/float32(width))*scale)*scale)
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i2 int
+				i2 = round4
+				out[(at2 + i2)] = dtype.ToFloat16(float32(((grad[(at2+i2)] - meanGrad) - float32(((x[(at2+i2)].Float32()-centre2)-rest2)*slope)) * scale))
+			}
+		}
+	}
+}
+
+func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
+	var centres [64]float32
+	var rests [64]float32
+	var scales [64]float32
+	var grads [64]float32
+	var products [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		accel_moments_f32_bf16(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			var centre float32
+			var rest float32
+			at, centre, rest = ((first + row) * width), centres[row], rests[row]
+			var start int
+			start = at
+			for ; start < (at + width); start = (start + 16384) {
+				var sum float32
+				var product float32
+				var rounds2 int
+				rounds2 = min(16384, ((at + width) - start))
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var incoming float32
+					incoming = grad[(start + i)]
+					sum = (sum + incoming)
+					product = kernel.FMA(incoming, ((x[(start+i)].Float32() - centre) - rest), product)
+				}
+				grads[row] = (grads[row] + sum)
+				products[row] = (products[row] + product)
+			}
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row2 int
+			row2 = round3
+			var at2 int
+			var centre2 float32
+			var rest2 float32
+			var scale float32
+			at2, centre2, rest2, scale = ((first + row2) * width), centres[row2], rests[row2], scales[row2]
+			var meanGrad float32
+			var slope float32
+			meanGrad, slope = float32(grads[row2]/float32(width)), float32(float32(float32(products[row2]/float32(width))*scale)*scale)
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i2 int
+				i2 = round4
+				out[(at2 + i2)] = dtype.ToBFloat16(float32(((grad[(at2+i2)] - meanGrad) - float32(((x[(at2+i2)].Float32()-centre2)-rest2)*slope)) * scale))
+			}
+		}
+	}
+}
+
+func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
+	var scales [64]float64
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			_, scales[row] = accel_deviations_f64_f64(x, ((first + row) * width), width, float64(0))
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			scales[row2] = float64(float64(1) / kernel.Sqrt((scales[row2] + epsilon)))
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row3 int
+			row3 = round3
+			var at int
+			var scale float64
+			at, scale = ((first + row3) * width), scales[row3]
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i int
+				i = round4
+				var y float64
+				y = float64(x[(at+i)] * scale)
+				if len(weight) > 0 {
+					y = float64(y * weight[i])
+				}
+				out[(at + i)] = y
+			}
+		}
+	}
+}
+
+func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
+	var scales [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			_, scales[row] = accel_deviations_f32_f32(x, ((first + row) * width), width, float32(0))
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			scales[row2] = float32(float32(1) / kernel.Sqrt((scales[row2] + epsilon)))
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row3 int
+			row3 = round3
+			var at int
+			var scale float32
+			at, scale = ((first + row3) * width), scales[row3]
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i int
+				i = round4
+				var y float32
+				y = float32(x[(at+i)] * scale)
+				if len(weight) > 0 {
+					y = float32(y * weight[i])
+				}
+				out[(at + i)] = y
+			}
+		}
+	}
+}
+
+func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
+	var scales [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			_, scales[row] = accel_deviations_f32_f16(x, ((first + row) * width), width, float32(0))
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			scales[row2] = float32(float32(1) / kernel.Sqrt((scales[row2] + epsilon)))
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row3 int
+			row3 = round3
+			var at int
+			var scale float32
+			at, scale = ((first + row3) * width), scales[row3]
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i int
+				i = round4
+				var y float32
+				y = float32(x[(at+i)].Float32() * scale)
+				if len(weight) > 0 {
+					y = float32(y * weight[i].Float32())
+				}
+				out[(at + i)] = dtype.ToFloat16(y)
+			}
+		}
+	}
+}
+
+func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
+	var scales [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(x) / width) - first))
+	for range 1 {
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			_, scales[row] = accel_deviations_f32_bf16(x, ((first + row) * width), width, float32(0))
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			scales[row2] = float32(float32(1) / kernel.Sqrt((scales[row2] + epsilon)))
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row3 int
+			row3 = round3
+			var at int
+			var scale float32
+			at, scale = ((first + row3) * width), scales[row3]
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i int
+				i = round4
+				var y float32
+				y = float32(x[(at+i)].Float32() * scale)
+				if len(weight) > 0 {
+					y = float32(y * weight[i].Float32())
+				}
+				out[(at + i)] = dtype.ToBFloat16(y)
+			}
+		}
+	}
+}
+
 func accel_identity_f64_f64(op int, element float64) float64 {
 	var tag int
 	tag = op
@@ -1020,70 +2187,28 @@ func accel_termOf_f64_f64(op int, element float64) float64 {
 	return value
 }
 
-func accel_ReduceRows_f64_f64(group int, groups int, out []float64, x []float64, op int, size int, length int, unused int) {
-	var partial [32]float64
+func accel_reduceRun_f64_f64(op int, x []float64, begin int, terms int) float64 {
+	var total float64
+	total = accel_identity_f64_f64(op, x[begin])
+	var rounds int
+	rounds = terms
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		total = accel_combine_f64(op, total, accel_termOf_f64_f64(op, x[(begin+i)]))
+	}
+	return total
+}
+
+func accel_ReduceRuns_f64_f64(group int, groups int, out []float64, x []float64, op int, size int, length int, unused int) {
 	var runs int
 	runs = (((size + length) - 1) / length)
 	var row int
 	var run int
 	row, run = (group / runs), (group % runs)
-	var begin int
-	var terms int
-	begin, terms = ((row * size) + (run * length)), min(length, (size-(run*length)))
 	for range 1 {
-		var start float64
-		start = accel_identity_f64_f64(op, x[begin])
-		var rounds int
-		rounds = 32
-		var round int
-		for ; round < rounds; round = (round + 1) {
-			var i int
-			i = round
-			partial[i] = start
-		}
-		var done int
-		done = 0
-		for ; (done + 128) <= terms; done = (done + 128) {
-			var rounds2 int
-			rounds2 = 32
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				var at int
-				at = ((begin + done) + i2)
-				var first float64
-				first = accel_combine_f64(op, accel_termOf_f64_f64(op, x[at]), accel_termOf_f64_f64(op, x[(at+32)]))
-				var second float64
-				second = accel_combine_f64(op, accel_termOf_f64_f64(op, x[(at+64)]), accel_termOf_f64_f64(op, x[(at+96)]))
-				partial[i2] = accel_combine_f64(op, partial[i2], accel_combine_f64(op, first, second))
-			}
-		}
-		for ; done < terms; done = (done + 32) {
-			var rounds3 int
-			rounds3 = min(32, (terms - done))
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				partial[i3] = accel_combine_f64(op, partial[i3], accel_termOf_f64_f64(op, x[((begin+done)+i3)]))
-			}
-		}
-		var total float64
-		total = start
-		var rounds4 int
-		rounds4 = 8
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			var first2 float64
-			first2 = accel_combine_f64(op, partial[i4], partial[(i4+8)])
-			var second2 float64
-			second2 = accel_combine_f64(op, partial[(i4+16)], partial[(i4+24)])
-			total = accel_combine_f64(op, total, accel_combine_f64(op, first2, second2))
-		}
-		out[group] = total
+		out[group] = accel_reduceRun_f64_f64(op, x, ((row * size) + (run * length)), min(length, (size-(run*length))))
 	}
 }
 
@@ -1124,70 +2249,28 @@ func accel_termOf_f32_f32(op int, element float32) float32 {
 	return value
 }
 
-func accel_ReduceRows_f32_f32(group int, groups int, out []float32, x []float32, op int, size int, length int, unused int) {
-	var partial [32]float32
+func accel_reduceRun_f32_f32(op int, x []float32, begin int, terms int) float32 {
+	var total float32
+	total = accel_identity_f32_f32(op, x[begin])
+	var rounds int
+	rounds = terms
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		total = accel_combine_f32(op, total, accel_termOf_f32_f32(op, x[(begin+i)]))
+	}
+	return total
+}
+
+func accel_ReduceRuns_f32_f32(group int, groups int, out []float32, x []float32, op int, size int, length int, unused int) {
 	var runs int
 	runs = (((size + length) - 1) / length)
 	var row int
 	var run int
 	row, run = (group / runs), (group % runs)
-	var begin int
-	var terms int
-	begin, terms = ((row * size) + (run * length)), min(length, (size-(run*length)))
 	for range 1 {
-		var start float32
-		start = accel_identity_f32_f32(op, x[begin])
-		var rounds int
-		rounds = 32
-		var round int
-		for ; round < rounds; round = (round + 1) {
-			var i int
-			i = round
-			partial[i] = start
-		}
-		var done int
-		done = 0
-		for ; (done + 128) <= terms; done = (done + 128) {
-			var rounds2 int
-			rounds2 = 32
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				var at int
-				at = ((begin + done) + i2)
-				var first float32
-				first = accel_combine_f32(op, accel_termOf_f32_f32(op, x[at]), accel_termOf_f32_f32(op, x[(at+32)]))
-				var second float32
-				second = accel_combine_f32(op, accel_termOf_f32_f32(op, x[(at+64)]), accel_termOf_f32_f32(op, x[(at+96)]))
-				partial[i2] = accel_combine_f32(op, partial[i2], accel_combine_f32(op, first, second))
-			}
-		}
-		for ; done < terms; done = (done + 32) {
-			var rounds3 int
-			rounds3 = min(32, (terms - done))
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				partial[i3] = accel_combine_f32(op, partial[i3], accel_termOf_f32_f32(op, x[((begin+done)+i3)]))
-			}
-		}
-		var total float32
-		total = start
-		var rounds4 int
-		rounds4 = 8
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			var first2 float32
-			first2 = accel_combine_f32(op, partial[i4], partial[(i4+8)])
-			var second2 float32
-			second2 = accel_combine_f32(op, partial[(i4+16)], partial[(i4+24)])
-			total = accel_combine_f32(op, total, accel_combine_f32(op, first2, second2))
-		}
-		out[group] = total
+		out[group] = accel_reduceRun_f32_f32(op, x, ((row * size) + (run * length)), min(length, (size-(run*length))))
 	}
 }
 
@@ -1213,70 +2296,28 @@ func accel_termOf_f32_f16(op int, element dtype.Float16) float32 {
 	return value
 }
 
-func accel_ReduceRows_f16_f32(group int, groups int, out []float32, x []dtype.Float16, op int, size int, length int, unused int) {
-	var partial [32]float32
+func accel_reduceRun_f32_f16(op int, x []dtype.Float16, begin int, terms int) float32 {
+	var total float32
+	total = accel_identity_f32_f16(op, x[begin])
+	var rounds int
+	rounds = terms
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		total = accel_combine_f32(op, total, accel_termOf_f32_f16(op, x[(begin+i)]))
+	}
+	return total
+}
+
+func accel_ReduceRuns_f16_f32(group int, groups int, out []float32, x []dtype.Float16, op int, size int, length int, unused int) {
 	var runs int
 	runs = (((size + length) - 1) / length)
 	var row int
 	var run int
 	row, run = (group / runs), (group % runs)
-	var begin int
-	var terms int
-	begin, terms = ((row * size) + (run * length)), min(length, (size-(run*length)))
 	for range 1 {
-		var start float32
-		start = accel_identity_f32_f16(op, x[begin])
-		var rounds int
-		rounds = 32
-		var round int
-		for ; round < rounds; round = (round + 1) {
-			var i int
-			i = round
-			partial[i] = start
-		}
-		var done int
-		done = 0
-		for ; (done + 128) <= terms; done = (done + 128) {
-			var rounds2 int
-			rounds2 = 32
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				var at int
-				at = ((begin + done) + i2)
-				var first float32
-				first = accel_combine_f32(op, accel_termOf_f32_f16(op, x[at]), accel_termOf_f32_f16(op, x[(at+32)]))
-				var second float32
-				second = accel_combine_f32(op, accel_termOf_f32_f16(op, x[(at+64)]), accel_termOf_f32_f16(op, x[(at+96)]))
-				partial[i2] = accel_combine_f32(op, partial[i2], accel_combine_f32(op, first, second))
-			}
-		}
-		for ; done < terms; done = (done + 32) {
-			var rounds3 int
-			rounds3 = min(32, (terms - done))
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				partial[i3] = accel_combine_f32(op, partial[i3], accel_termOf_f32_f16(op, x[((begin+done)+i3)]))
-			}
-		}
-		var total float32
-		total = start
-		var rounds4 int
-		rounds4 = 8
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			var first2 float32
-			first2 = accel_combine_f32(op, partial[i4], partial[(i4+8)])
-			var second2 float32
-			second2 = accel_combine_f32(op, partial[(i4+16)], partial[(i4+24)])
-			total = accel_combine_f32(op, total, accel_combine_f32(op, first2, second2))
-		}
-		out[group] = total
+		out[group] = accel_reduceRun_f32_f16(op, x, ((row * size) + (run * length)), min(length, (size-(run*length))))
 	}
 }
 
@@ -1302,70 +2343,28 @@ func accel_termOf_f32_bf16(op int, element dtype.BFloat16) float32 {
 	return value
 }
 
-func accel_ReduceRows_bf16_f32(group int, groups int, out []float32, x []dtype.BFloat16, op int, size int, length int, unused int) {
-	var partial [32]float32
+func accel_reduceRun_f32_bf16(op int, x []dtype.BFloat16, begin int, terms int) float32 {
+	var total float32
+	total = accel_identity_f32_bf16(op, x[begin])
+	var rounds int
+	rounds = terms
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		total = accel_combine_f32(op, total, accel_termOf_f32_bf16(op, x[(begin+i)]))
+	}
+	return total
+}
+
+func accel_ReduceRuns_bf16_f32(group int, groups int, out []float32, x []dtype.BFloat16, op int, size int, length int, unused int) {
 	var runs int
 	runs = (((size + length) - 1) / length)
 	var row int
 	var run int
 	row, run = (group / runs), (group % runs)
-	var begin int
-	var terms int
-	begin, terms = ((row * size) + (run * length)), min(length, (size-(run*length)))
 	for range 1 {
-		var start float32
-		start = accel_identity_f32_bf16(op, x[begin])
-		var rounds int
-		rounds = 32
-		var round int
-		for ; round < rounds; round = (round + 1) {
-			var i int
-			i = round
-			partial[i] = start
-		}
-		var done int
-		done = 0
-		for ; (done + 128) <= terms; done = (done + 128) {
-			var rounds2 int
-			rounds2 = 32
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				var at int
-				at = ((begin + done) + i2)
-				var first float32
-				first = accel_combine_f32(op, accel_termOf_f32_bf16(op, x[at]), accel_termOf_f32_bf16(op, x[(at+32)]))
-				var second float32
-				second = accel_combine_f32(op, accel_termOf_f32_bf16(op, x[(at+64)]), accel_termOf_f32_bf16(op, x[(at+96)]))
-				partial[i2] = accel_combine_f32(op, partial[i2], accel_combine_f32(op, first, second))
-			}
-		}
-		for ; done < terms; done = (done + 32) {
-			var rounds3 int
-			rounds3 = min(32, (terms - done))
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				partial[i3] = accel_combine_f32(op, partial[i3], accel_termOf_f32_bf16(op, x[((begin+done)+i3)]))
-			}
-		}
-		var total float32
-		total = start
-		var rounds4 int
-		rounds4 = 8
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			var first2 float32
-			first2 = accel_combine_f32(op, partial[i4], partial[(i4+8)])
-			var second2 float32
-			second2 = accel_combine_f32(op, partial[(i4+16)], partial[(i4+24)])
-			total = accel_combine_f32(op, total, accel_combine_f32(op, first2, second2))
-		}
-		out[group] = total
+		out[group] = accel_reduceRun_f32_bf16(op, x, ((row * size) + (run * length)), min(length, (size-(run*length))))
 	}
 }
 
@@ -1406,70 +2405,28 @@ func accel_termOf_i64_i64(op int, element int64) int64 {
 	return value
 }
 
-func accel_ReduceRows_i64_i64(group int, groups int, out []int64, x []int64, op int, size int, length int, unused int) {
-	var partial [32]int64
+func accel_reduceRun_i64_i64(op int, x []int64, begin int, terms int) int64 {
+	var total int64
+	total = accel_identity_i64_i64(op, x[begin])
+	var rounds int
+	rounds = terms
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		total = accel_combine_i64(op, total, accel_termOf_i64_i64(op, x[(begin+i)]))
+	}
+	return total
+}
+
+func accel_ReduceRuns_i64_i64(group int, groups int, out []int64, x []int64, op int, size int, length int, unused int) {
 	var runs int
 	runs = (((size + length) - 1) / length)
 	var row int
 	var run int
 	row, run = (group / runs), (group % runs)
-	var begin int
-	var terms int
-	begin, terms = ((row * size) + (run * length)), min(length, (size-(run*length)))
 	for range 1 {
-		var start int64
-		start = accel_identity_i64_i64(op, x[begin])
-		var rounds int
-		rounds = 32
-		var round int
-		for ; round < rounds; round = (round + 1) {
-			var i int
-			i = round
-			partial[i] = start
-		}
-		var done int
-		done = 0
-		for ; (done + 128) <= terms; done = (done + 128) {
-			var rounds2 int
-			rounds2 = 32
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				var at int
-				at = ((begin + done) + i2)
-				var first int64
-				first = accel_combine_i64(op, accel_termOf_i64_i64(op, x[at]), accel_termOf_i64_i64(op, x[(at+32)]))
-				var second int64
-				second = accel_combine_i64(op, accel_termOf_i64_i64(op, x[(at+64)]), accel_termOf_i64_i64(op, x[(at+96)]))
-				partial[i2] = accel_combine_i64(op, partial[i2], accel_combine_i64(op, first, second))
-			}
-		}
-		for ; done < terms; done = (done + 32) {
-			var rounds3 int
-			rounds3 = min(32, (terms - done))
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				partial[i3] = accel_combine_i64(op, partial[i3], accel_termOf_i64_i64(op, x[((begin+done)+i3)]))
-			}
-		}
-		var total int64
-		total = start
-		var rounds4 int
-		rounds4 = 8
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			var first2 int64
-			first2 = accel_combine_i64(op, partial[i4], partial[(i4+8)])
-			var second2 int64
-			second2 = accel_combine_i64(op, partial[(i4+16)], partial[(i4+24)])
-			total = accel_combine_i64(op, total, accel_combine_i64(op, first2, second2))
-		}
-		out[group] = total
+		out[group] = accel_reduceRun_i64_i64(op, x, ((row * size) + (run * length)), min(length, (size-(run*length))))
 	}
 }
 
@@ -1510,70 +2467,28 @@ func accel_termOf_i32_i32(op int, element int32) int32 {
 	return value
 }
 
-func accel_ReduceRows_i32_i32(group int, groups int, out []int32, x []int32, op int, size int, length int, unused int) {
-	var partial [32]int32
+func accel_reduceRun_i32_i32(op int, x []int32, begin int, terms int) int32 {
+	var total int32
+	total = accel_identity_i32_i32(op, x[begin])
+	var rounds int
+	rounds = terms
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		total = accel_combine_i32(op, total, accel_termOf_i32_i32(op, x[(begin+i)]))
+	}
+	return total
+}
+
+func accel_ReduceRuns_i32_i32(group int, groups int, out []int32, x []int32, op int, size int, length int, unused int) {
 	var runs int
 	runs = (((size + length) - 1) / length)
 	var row int
 	var run int
 	row, run = (group / runs), (group % runs)
-	var begin int
-	var terms int
-	begin, terms = ((row * size) + (run * length)), min(length, (size-(run*length)))
 	for range 1 {
-		var start int32
-		start = accel_identity_i32_i32(op, x[begin])
-		var rounds int
-		rounds = 32
-		var round int
-		for ; round < rounds; round = (round + 1) {
-			var i int
-			i = round
-			partial[i] = start
-		}
-		var done int
-		done = 0
-		for ; (done + 128) <= terms; done = (done + 128) {
-			var rounds2 int
-			rounds2 = 32
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				var at int
-				at = ((begin + done) + i2)
-				var first int32
-				first = accel_combine_i32(op, accel_termOf_i32_i32(op, x[at]), accel_termOf_i32_i32(op, x[(at+32)]))
-				var second int32
-				second = accel_combine_i32(op, accel_termOf_i32_i32(op, x[(at+64)]), accel_termOf_i32_i32(op, x[(at+96)]))
-				partial[i2] = accel_combine_i32(op, partial[i2], accel_combine_i32(op, first, second))
-			}
-		}
-		for ; done < terms; done = (done + 32) {
-			var rounds3 int
-			rounds3 = min(32, (terms - done))
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				partial[i3] = accel_combine_i32(op, partial[i3], accel_termOf_i32_i32(op, x[((begin+done)+i3)]))
-			}
-		}
-		var total int32
-		total = start
-		var rounds4 int
-		rounds4 = 8
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			var first2 int32
-			first2 = accel_combine_i32(op, partial[i4], partial[(i4+8)])
-			var second2 int32
-			second2 = accel_combine_i32(op, partial[(i4+16)], partial[(i4+24)])
-			total = accel_combine_i32(op, total, accel_combine_i32(op, first2, second2))
-		}
-		out[group] = total
+		out[group] = accel_reduceRun_i32_i32(op, x, ((row * size) + (run * length)), min(length, (size-(run*length))))
 	}
 }
 
@@ -1614,228 +2529,75 @@ func accel_termOf_u8_u8(op int, element uint8) uint8 {
 	return value
 }
 
-func accel_ReduceRows_u8_u8(group int, groups int, out []uint8, x []uint8, op int, size int, length int, unused int) {
-	var partial [32]uint8
+func accel_reduceRun_u8_u8(op int, x []uint8, begin int, terms int) uint8 {
+	var total uint8
+	total = accel_identity_u8_u8(op, x[begin])
+	var rounds int
+	rounds = terms
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		total = accel_combine_u8(op, total, accel_termOf_u8_u8(op, x[(begin+i)]))
+	}
+	return total
+}
+
+func accel_ReduceRuns_u8_u8(group int, groups int, out []uint8, x []uint8, op int, size int, length int, unused int) {
 	var runs int
 	runs = (((size + length) - 1) / length)
 	var row int
 	var run int
 	row, run = (group / runs), (group % runs)
-	var begin int
-	var terms int
-	begin, terms = ((row * size) + (run * length)), min(length, (size-(run*length)))
 	for range 1 {
-		var start uint8
-		start = accel_identity_u8_u8(op, x[begin])
-		var rounds int
-		rounds = 32
-		var round int
-		for ; round < rounds; round = (round + 1) {
-			var i int
-			i = round
-			partial[i] = start
-		}
-		var done int
-		done = 0
-		for ; (done + 128) <= terms; done = (done + 128) {
-			var rounds2 int
-			rounds2 = 32
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				var at int
-				at = ((begin + done) + i2)
-				var first uint8
-				first = accel_combine_u8(op, accel_termOf_u8_u8(op, x[at]), accel_termOf_u8_u8(op, x[(at+32)]))
-				var second uint8
-				second = accel_combine_u8(op, accel_termOf_u8_u8(op, x[(at+64)]), accel_termOf_u8_u8(op, x[(at+96)]))
-				partial[i2] = accel_combine_u8(op, partial[i2], accel_combine_u8(op, first, second))
-			}
-		}
-		for ; done < terms; done = (done + 32) {
-			var rounds3 int
-			rounds3 = min(32, (terms - done))
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				partial[i3] = accel_combine_u8(op, partial[i3], accel_termOf_u8_u8(op, x[((begin+done)+i3)]))
-			}
-		}
-		var total uint8
-		total = start
-		var rounds4 int
-		rounds4 = 8
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			var first2 uint8
-			first2 = accel_combine_u8(op, partial[i4], partial[(i4+8)])
-			var second2 uint8
-			second2 = accel_combine_u8(op, partial[(i4+16)], partial[(i4+24)])
-			total = accel_combine_u8(op, total, accel_combine_u8(op, first2, second2))
-		}
-		out[group] = total
+		out[group] = accel_reduceRun_u8_u8(op, x, ((row * size) + (run * length)), min(length, (size-(run*length))))
 	}
 }
 
-func accel_ReduceShortRows_f64_f64(group int, groups int, out []float64, x []float64, op int, size int, unused int, unused2 int) {
-	var first int
-	first = (group * 1024)
+func accel_ReduceRows_f64_f64(group int, groups int, out []float64, x []float64, op int, size int, unused int, unused2 int) {
 	for range 1 {
-		var row int
-		row = first
-		for ; row < min((first+1024), len(out)); row = (row + 1) {
-			var total float64
-			total = accel_identity_f64_f64(op, x[(row*size)])
-			var rounds int
-			rounds = size
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				total = accel_combine_f64(op, total, accel_termOf_f64_f64(op, x[((row*size)+i)]))
-			}
-			out[row] = total
-		}
+		out[group] = accel_reduceRun_f64_f64(op, x, (group * size), size)
 	}
 }
 
-func accel_ReduceShortRows_f32_f32(group int, groups int, out []float32, x []float32, op int, size int, unused int, unused2 int) {
-	var first int
-	first = (group * 1024)
+func accel_ReduceRows_f32_f32(group int, groups int, out []float32, x []float32, op int, size int, unused int, unused2 int) {
 	for range 1 {
-		var row int
-		row = first
-		for ; row < min((first+1024), len(out)); row = (row + 1) {
-			var total float32
-			total = accel_identity_f32_f32(op, x[(row*size)])
-			var rounds int
-			rounds = size
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				total = accel_combine_f32(op, total, accel_termOf_f32_f32(op, x[((row*size)+i)]))
-			}
-			out[row] = total
-		}
+		out[group] = accel_reduceRun_f32_f32(op, x, (group * size), size)
 	}
 }
 
-func accel_ReduceShortRows_f16_f32(group int, groups int, out []float32, x []dtype.Float16, op int, size int, unused int, unused2 int) {
-	var first int
-	first = (group * 1024)
+func accel_ReduceRows_f16_f32(group int, groups int, out []float32, x []dtype.Float16, op int, size int, unused int, unused2 int) {
 	for range 1 {
-		var row int
-		row = first
-		for ; row < min((first+1024), len(out)); row = (row + 1) {
-			var total float32
-			total = accel_identity_f32_f16(op, x[(row*size)])
-			var rounds int
-			rounds = size
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				total = accel_combine_f32(op, total, accel_termOf_f32_f16(op, x[((row*size)+i)]))
-			}
-			out[row] = total
-		}
+		out[group] = accel_reduceRun_f32_f16(op, x, (group * size), size)
 	}
 }
 
-func accel_ReduceShortRows_bf16_f32(group int, groups int, out []float32, x []dtype.BFloat16, op int, size int, unused int, unused2 int) {
-	var first int
-	first = (group * 1024)
+func accel_ReduceRows_bf16_f32(group int, groups int, out []float32, x []dtype.BFloat16, op int, size int, unused int, unused2 int) {
 	for range 1 {
-		var row int
-		row = first
-		for ; row < min((first+1024), len(out)); row = (row + 1) {
-			var total float32
-			total = accel_identity_f32_bf16(op, x[(row*size)])
-			var rounds int
-			rounds = size
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				total = accel_combine_f32(op, total, accel_termOf_f32_bf16(op, x[((row*size)+i)]))
-			}
-			out[row] = total
-		}
+		out[group] = accel_reduceRun_f32_bf16(op, x, (group * size), size)
 	}
 }
 
-func accel_ReduceShortRows_i64_i64(group int, groups int, out []int64, x []int64, op int, size int, unused int, unused2 int) {
-	var first int
-	first = (group * 1024)
+func accel_ReduceRows_i64_i64(group int, groups int, out []int64, x []int64, op int, size int, unused int, unused2 int) {
 	for range 1 {
-		var row int
-		row = first
-		for ; row < min((first+1024), len(out)); row = (row + 1) {
-			var total int64
-			total = accel_identity_i64_i64(op, x[(row*size)])
-			var rounds int
-			rounds = size
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				total = accel_combine_i64(op, total, accel_termOf_i64_i64(op, x[((row*size)+i)]))
-			}
-			out[row] = total
-		}
+		out[group] = accel_reduceRun_i64_i64(op, x, (group * size), size)
 	}
 }
 
-func accel_ReduceShortRows_i32_i32(group int, groups int, out []int32, x []int32, op int, size int, unused int, unused2 int) {
-	var first int
-	first = (group * 1024)
+func accel_ReduceRows_i32_i32(group int, groups int, out []int32, x []int32, op int, size int, unused int, unused2 int) {
 	for range 1 {
-		var row int
-		row = first
-		for ; row < min((first+1024), len(out)); row = (row + 1) {
-			var total int32
-			total = accel_identity_i32_i32(op, x[(row*size)])
-			var rounds int
-			rounds = size
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				total = accel_combine_i32(op, total, accel_termOf_i32_i32(op, x[((row*size)+i)]))
-			}
-			out[row] = total
-		}
+		out[group] = accel_reduceRun_i32_i32(op, x, (group * size), size)
 	}
 }
 
-func accel_ReduceShortRows_u8_u8(group int, groups int, out []uint8, x []uint8, op int, size int, unused int, unused2 int) {
-	var first int
-	first = (group * 1024)
+func accel_ReduceRows_u8_u8(group int, groups int, out []uint8, x []uint8, op int, size int, unused int, unused2 int) {
 	for range 1 {
-		var row int
-		row = first
-		for ; row < min((first+1024), len(out)); row = (row + 1) {
-			var total uint8
-			total = accel_identity_u8_u8(op, x[(row*size)])
-			var rounds int
-			rounds = size
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				total = accel_combine_u8(op, total, accel_termOf_u8_u8(op, x[((row*size)+i)]))
-			}
-			out[row] = total
-		}
+		out[group] = accel_reduceRun_u8_u8(op, x, (group * size), size)
 	}
 }
 
 func accel_ReduceColumns_f64_f64(group int, groups int, out []float64, x []float64, op int, size int, length int, inner int) {
+	var totals [1024]float64
 	var runs int
 	var bands int
 	runs, bands = (((size + length) - 1) / length), (((inner + 1024) - 1) / 1024)
@@ -1846,67 +2608,77 @@ func accel_ReduceColumns_f64_f64(group int, groups int, out []float64, x []float
 	var cols int
 	top, cols = ((result % runs) * length), min(1024, (inner-left))
 	var from int
-	var to int
 	var rows int
-	from, to, rows = (((((result / runs) * size) + top) * inner) + left), ((result * inner) + left), min(length, (size-top))
-	var whole int
-	whole = (cols &^ 7)
+	from, rows = (((((result / runs) * size) + top) * inner) + left), min(length, (size-top))
+	var together int
+	together = kernel.Select(((inner < 64) && (rows >= 32)), 16, 1)
+	var width int
+	var stride int
+	width, stride = (together * cols), (together * inner)
 	for range 1 {
-		var i int
-		i = whole
-		for ; i < cols; i = (i + 1) {
-			var total float64
-			total = accel_identity_f64_f64(op, x[(from+i)])
-			var rounds int
-			rounds = rows
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var row int
-				row = round
-				total = accel_combine_f64(op, total, accel_termOf_f64_f64(op, x[((from+(row*inner))+i)]))
-			}
-			out[(to + i)] = total
+		var padded int
+		padded = min(((((width + 16) - 1) / 16) * 16), ((len(x) - from) - (((rows / together) - 1) * stride)))
+		var rounds int
+		rounds = padded
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			totals[i] = accel_identity_f64_f64(op, x[(from+i)])
 		}
-		var rounds2 int
-		rounds2 = whole
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var i2 int
-			i2 = round2
-			out[(to + i2)] = accel_identity_f64_f64(op, x[(from+i2)])
-		}
-		var row2 int
-		row2 = 0
-		for ; (row2 + 4) <= rows; row2 = (row2 + 4) {
+		var done int
+		done = 0
+		for ; (done + (4 * together)) <= rows; done = (done + (4 * together)) {
 			var at int
-			at = (from + (row2 * inner))
+			at = (from + (done * inner))
+			var rounds2 int
+			rounds2 = padded
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var first float64
+				first = accel_combine_f64(op, accel_termOf_f64_f64(op, x[(at+i2)]), accel_termOf_f64_f64(op, x[((at+stride)+i2)]))
+				var second float64
+				second = accel_combine_f64(op, accel_termOf_f64_f64(op, x[((at+(2*stride))+i2)]), accel_termOf_f64_f64(op, x[((at+(3*stride))+i2)]))
+				totals[i2] = accel_combine_f64(op, totals[i2], accel_combine_f64(op, first, second))
+			}
+		}
+		for ; done < rows; done = (done + together) {
 			var rounds3 int
-			rounds3 = whole
+			rounds3 = kernel.Select(((done + together) <= rows), padded, ((rows - done) * cols))
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
 				var i3 int
 				i3 = round3
-				var total2 float64
-				total2 = accel_combine_f64(op, out[(to+i3)], accel_termOf_f64_f64(op, x[(at+i3)]))
-				total2 = accel_combine_f64(op, total2, accel_termOf_f64_f64(op, x[((at+inner)+i3)]))
-				total2 = accel_combine_f64(op, total2, accel_termOf_f64_f64(op, x[((at+(2*inner))+i3)]))
-				out[(to + i3)] = accel_combine_f64(op, total2, accel_termOf_f64_f64(op, x[((at+(3*inner))+i3)]))
+				totals[i3] = accel_combine_f64(op, totals[i3], accel_termOf_f64_f64(op, x[((from+(done*inner))+i3)]))
 			}
 		}
-		for ; row2 < rows; row2 = (row2 + 1) {
+		var half int
+		half = (together / 2)
+		for ; half > 0; half = (half / 2) {
 			var rounds4 int
-			rounds4 = whole
+			rounds4 = (half * cols)
 			var round4 int
 			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i4 int
 				i4 = round4
-				out[(to + i4)] = accel_combine_f64(op, out[(to+i4)], accel_termOf_f64_f64(op, x[((from+(row2*inner))+i4)]))
+				totals[i4] = accel_combine_f64(op, totals[i4], totals[((half*cols)+i4)])
 			}
+		}
+		var rounds5 int
+		rounds5 = cols
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i5 int
+			i5 = round5
+			out[(((result * inner) + left) + i5)] = totals[i5]
 		}
 	}
 }
 
 func accel_ReduceColumns_f32_f32(group int, groups int, out []float32, x []float32, op int, size int, length int, inner int) {
+	var totals [1024]float32
 	var runs int
 	var bands int
 	runs, bands = (((size + length) - 1) / length), (((inner + 1024) - 1) / 1024)
@@ -1917,67 +2689,77 @@ func accel_ReduceColumns_f32_f32(group int, groups int, out []float32, x []float
 	var cols int
 	top, cols = ((result % runs) * length), min(1024, (inner-left))
 	var from int
-	var to int
 	var rows int
-	from, to, rows = (((((result / runs) * size) + top) * inner) + left), ((result * inner) + left), min(length, (size-top))
-	var whole int
-	whole = (cols &^ 7)
+	from, rows = (((((result / runs) * size) + top) * inner) + left), min(length, (size-top))
+	var together int
+	together = kernel.Select(((inner < 64) && (rows >= 32)), 16, 1)
+	var width int
+	var stride int
+	width, stride = (together * cols), (together * inner)
 	for range 1 {
-		var i int
-		i = whole
-		for ; i < cols; i = (i + 1) {
-			var total float32
-			total = accel_identity_f32_f32(op, x[(from+i)])
-			var rounds int
-			rounds = rows
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var row int
-				row = round
-				total = accel_combine_f32(op, total, accel_termOf_f32_f32(op, x[((from+(row*inner))+i)]))
-			}
-			out[(to + i)] = total
+		var padded int
+		padded = min(((((width + 16) - 1) / 16) * 16), ((len(x) - from) - (((rows / together) - 1) * stride)))
+		var rounds int
+		rounds = padded
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			totals[i] = accel_identity_f32_f32(op, x[(from+i)])
 		}
-		var rounds2 int
-		rounds2 = whole
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var i2 int
-			i2 = round2
-			out[(to + i2)] = accel_identity_f32_f32(op, x[(from+i2)])
-		}
-		var row2 int
-		row2 = 0
-		for ; (row2 + 4) <= rows; row2 = (row2 + 4) {
+		var done int
+		done = 0
+		for ; (done + (4 * together)) <= rows; done = (done + (4 * together)) {
 			var at int
-			at = (from + (row2 * inner))
+			at = (from + (done * inner))
+			var rounds2 int
+			rounds2 = padded
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var first float32
+				first = accel_combine_f32(op, accel_termOf_f32_f32(op, x[(at+i2)]), accel_termOf_f32_f32(op, x[((at+stride)+i2)]))
+				var second float32
+				second = accel_combine_f32(op, accel_termOf_f32_f32(op, x[((at+(2*stride))+i2)]), accel_termOf_f32_f32(op, x[((at+(3*stride))+i2)]))
+				totals[i2] = accel_combine_f32(op, totals[i2], accel_combine_f32(op, first, second))
+			}
+		}
+		for ; done < rows; done = (done + together) {
 			var rounds3 int
-			rounds3 = whole
+			rounds3 = kernel.Select(((done + together) <= rows), padded, ((rows - done) * cols))
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
 				var i3 int
 				i3 = round3
-				var total2 float32
-				total2 = accel_combine_f32(op, out[(to+i3)], accel_termOf_f32_f32(op, x[(at+i3)]))
-				total2 = accel_combine_f32(op, total2, accel_termOf_f32_f32(op, x[((at+inner)+i3)]))
-				total2 = accel_combine_f32(op, total2, accel_termOf_f32_f32(op, x[((at+(2*inner))+i3)]))
-				out[(to + i3)] = accel_combine_f32(op, total2, accel_termOf_f32_f32(op, x[((at+(3*inner))+i3)]))
+				totals[i3] = accel_combine_f32(op, totals[i3], accel_termOf_f32_f32(op, x[((from+(done*inner))+i3)]))
 			}
 		}
-		for ; row2 < rows; row2 = (row2 + 1) {
+		var half int
+		half = (together / 2)
+		for ; half > 0; half = (half / 2) {
 			var rounds4 int
-			rounds4 = whole
+			rounds4 = (half * cols)
 			var round4 int
 			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i4 int
 				i4 = round4
-				out[(to + i4)] = accel_combine_f32(op, out[(to+i4)], accel_termOf_f32_f32(op, x[((from+(row2*inner))+i4)]))
+				totals[i4] = accel_combine_f32(op, totals[i4], totals[((half*cols)+i4)])
 			}
+		}
+		var rounds5 int
+		rounds5 = cols
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i5 int
+			i5 = round5
+			out[(((result * inner) + left) + i5)] = totals[i5]
 		}
 	}
 }
 
 func accel_ReduceColumns_f16_f32(group int, groups int, out []float32, x []dtype.Float16, op int, size int, length int, inner int) {
+	var totals [1024]float32
 	var runs int
 	var bands int
 	runs, bands = (((size + length) - 1) / length), (((inner + 1024) - 1) / 1024)
@@ -1988,67 +2770,77 @@ func accel_ReduceColumns_f16_f32(group int, groups int, out []float32, x []dtype
 	var cols int
 	top, cols = ((result % runs) * length), min(1024, (inner-left))
 	var from int
-	var to int
 	var rows int
-	from, to, rows = (((((result / runs) * size) + top) * inner) + left), ((result * inner) + left), min(length, (size-top))
-	var whole int
-	whole = (cols &^ 7)
+	from, rows = (((((result / runs) * size) + top) * inner) + left), min(length, (size-top))
+	var together int
+	together = kernel.Select(((inner < 64) && (rows >= 32)), 16, 1)
+	var width int
+	var stride int
+	width, stride = (together * cols), (together * inner)
 	for range 1 {
-		var i int
-		i = whole
-		for ; i < cols; i = (i + 1) {
-			var total float32
-			total = accel_identity_f32_f16(op, x[(from+i)])
-			var rounds int
-			rounds = rows
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var row int
-				row = round
-				total = accel_combine_f32(op, total, accel_termOf_f32_f16(op, x[((from+(row*inner))+i)]))
-			}
-			out[(to + i)] = total
+		var padded int
+		padded = min(((((width + 16) - 1) / 16) * 16), ((len(x) - from) - (((rows / together) - 1) * stride)))
+		var rounds int
+		rounds = padded
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			totals[i] = accel_identity_f32_f16(op, x[(from+i)])
 		}
-		var rounds2 int
-		rounds2 = whole
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var i2 int
-			i2 = round2
-			out[(to + i2)] = accel_identity_f32_f16(op, x[(from+i2)])
-		}
-		var row2 int
-		row2 = 0
-		for ; (row2 + 4) <= rows; row2 = (row2 + 4) {
+		var done int
+		done = 0
+		for ; (done + (4 * together)) <= rows; done = (done + (4 * together)) {
 			var at int
-			at = (from + (row2 * inner))
+			at = (from + (done * inner))
+			var rounds2 int
+			rounds2 = padded
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var first float32
+				first = accel_combine_f32(op, accel_termOf_f32_f16(op, x[(at+i2)]), accel_termOf_f32_f16(op, x[((at+stride)+i2)]))
+				var second float32
+				second = accel_combine_f32(op, accel_termOf_f32_f16(op, x[((at+(2*stride))+i2)]), accel_termOf_f32_f16(op, x[((at+(3*stride))+i2)]))
+				totals[i2] = accel_combine_f32(op, totals[i2], accel_combine_f32(op, first, second))
+			}
+		}
+		for ; done < rows; done = (done + together) {
 			var rounds3 int
-			rounds3 = whole
+			rounds3 = kernel.Select(((done + together) <= rows), padded, ((rows - done) * cols))
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
 				var i3 int
 				i3 = round3
-				var total2 float32
-				total2 = accel_combine_f32(op, out[(to+i3)], accel_termOf_f32_f16(op, x[(at+i3)]))
-				total2 = accel_combine_f32(op, total2, accel_termOf_f32_f16(op, x[((at+inner)+i3)]))
-				total2 = accel_combine_f32(op, total2, accel_termOf_f32_f16(op, x[((at+(2*inner))+i3)]))
-				out[(to + i3)] = accel_combine_f32(op, total2, accel_termOf_f32_f16(op, x[((at+(3*inner))+i3)]))
+				totals[i3] = accel_combine_f32(op, totals[i3], accel_termOf_f32_f16(op, x[((from+(done*inner))+i3)]))
 			}
 		}
-		for ; row2 < rows; row2 = (row2 + 1) {
+		var half int
+		half = (together / 2)
+		for ; half > 0; half = (half / 2) {
 			var rounds4 int
-			rounds4 = whole
+			rounds4 = (half * cols)
 			var round4 int
 			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i4 int
 				i4 = round4
-				out[(to + i4)] = accel_combine_f32(op, out[(to+i4)], accel_termOf_f32_f16(op, x[((from+(row2*inner))+i4)]))
+				totals[i4] = accel_combine_f32(op, totals[i4], totals[((half*cols)+i4)])
 			}
+		}
+		var rounds5 int
+		rounds5 = cols
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i5 int
+			i5 = round5
+			out[(((result * inner) + left) + i5)] = totals[i5]
 		}
 	}
 }
 
 func accel_ReduceColumns_bf16_f32(group int, groups int, out []float32, x []dtype.BFloat16, op int, size int, length int, inner int) {
+	var totals [1024]float32
 	var runs int
 	var bands int
 	runs, bands = (((size + length) - 1) / length), (((inner + 1024) - 1) / 1024)
@@ -2059,67 +2851,77 @@ func accel_ReduceColumns_bf16_f32(group int, groups int, out []float32, x []dtyp
 	var cols int
 	top, cols = ((result % runs) * length), min(1024, (inner-left))
 	var from int
-	var to int
 	var rows int
-	from, to, rows = (((((result / runs) * size) + top) * inner) + left), ((result * inner) + left), min(length, (size-top))
-	var whole int
-	whole = (cols &^ 7)
+	from, rows = (((((result / runs) * size) + top) * inner) + left), min(length, (size-top))
+	var together int
+	together = kernel.Select(((inner < 64) && (rows >= 32)), 16, 1)
+	var width int
+	var stride int
+	width, stride = (together * cols), (together * inner)
 	for range 1 {
-		var i int
-		i = whole
-		for ; i < cols; i = (i + 1) {
-			var total float32
-			total = accel_identity_f32_bf16(op, x[(from+i)])
-			var rounds int
-			rounds = rows
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var row int
-				row = round
-				total = accel_combine_f32(op, total, accel_termOf_f32_bf16(op, x[((from+(row*inner))+i)]))
-			}
-			out[(to + i)] = total
+		var padded int
+		padded = min(((((width + 16) - 1) / 16) * 16), ((len(x) - from) - (((rows / together) - 1) * stride)))
+		var rounds int
+		rounds = padded
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			totals[i] = accel_identity_f32_bf16(op, x[(from+i)])
 		}
-		var rounds2 int
-		rounds2 = whole
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var i2 int
-			i2 = round2
-			out[(to + i2)] = accel_identity_f32_bf16(op, x[(from+i2)])
-		}
-		var row2 int
-		row2 = 0
-		for ; (row2 + 4) <= rows; row2 = (row2 + 4) {
+		var done int
+		done = 0
+		for ; (done + (4 * together)) <= rows; done = (done + (4 * together)) {
 			var at int
-			at = (from + (row2 * inner))
+			at = (from + (done * inner))
+			var rounds2 int
+			rounds2 = padded
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var first float32
+				first = accel_combine_f32(op, accel_termOf_f32_bf16(op, x[(at+i2)]), accel_termOf_f32_bf16(op, x[((at+stride)+i2)]))
+				var second float32
+				second = accel_combine_f32(op, accel_termOf_f32_bf16(op, x[((at+(2*stride))+i2)]), accel_termOf_f32_bf16(op, x[((at+(3*stride))+i2)]))
+				totals[i2] = accel_combine_f32(op, totals[i2], accel_combine_f32(op, first, second))
+			}
+		}
+		for ; done < rows; done = (done + together) {
 			var rounds3 int
-			rounds3 = whole
+			rounds3 = kernel.Select(((done + together) <= rows), padded, ((rows - done) * cols))
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
 				var i3 int
 				i3 = round3
-				var total2 float32
-				total2 = accel_combine_f32(op, out[(to+i3)], accel_termOf_f32_bf16(op, x[(at+i3)]))
-				total2 = accel_combine_f32(op, total2, accel_termOf_f32_bf16(op, x[((at+inner)+i3)]))
-				total2 = accel_combine_f32(op, total2, accel_termOf_f32_bf16(op, x[((at+(2*inner))+i3)]))
-				out[(to + i3)] = accel_combine_f32(op, total2, accel_termOf_f32_bf16(op, x[((at+(3*inner))+i3)]))
+				totals[i3] = accel_combine_f32(op, totals[i3], accel_termOf_f32_bf16(op, x[((from+(done*inner))+i3)]))
 			}
 		}
-		for ; row2 < rows; row2 = (row2 + 1) {
+		var half int
+		half = (together / 2)
+		for ; half > 0; half = (half / 2) {
 			var rounds4 int
-			rounds4 = whole
+			rounds4 = (half * cols)
 			var round4 int
 			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i4 int
 				i4 = round4
-				out[(to + i4)] = accel_combine_f32(op, out[(to+i4)], accel_termOf_f32_bf16(op, x[((from+(row2*inner))+i4)]))
+				totals[i4] = accel_combine_f32(op, totals[i4], totals[((half*cols)+i4)])
 			}
+		}
+		var rounds5 int
+		rounds5 = cols
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i5 int
+			i5 = round5
+			out[(((result * inner) + left) + i5)] = totals[i5]
 		}
 	}
 }
 
 func accel_ReduceColumns_i64_i64(group int, groups int, out []int64, x []int64, op int, size int, length int, inner int) {
+	var totals [1024]int64
 	var runs int
 	var bands int
 	runs, bands = (((size + length) - 1) / length), (((inner + 1024) - 1) / 1024)
@@ -2130,67 +2932,77 @@ func accel_ReduceColumns_i64_i64(group int, groups int, out []int64, x []int64, 
 	var cols int
 	top, cols = ((result % runs) * length), min(1024, (inner-left))
 	var from int
-	var to int
 	var rows int
-	from, to, rows = (((((result / runs) * size) + top) * inner) + left), ((result * inner) + left), min(length, (size-top))
-	var whole int
-	whole = (cols &^ 7)
+	from, rows = (((((result / runs) * size) + top) * inner) + left), min(length, (size-top))
+	var together int
+	together = kernel.Select(((inner < 64) && (rows >= 32)), 16, 1)
+	var width int
+	var stride int
+	width, stride = (together * cols), (together * inner)
 	for range 1 {
-		var i int
-		i = whole
-		for ; i < cols; i = (i + 1) {
-			var total int64
-			total = accel_identity_i64_i64(op, x[(from+i)])
-			var rounds int
-			rounds = rows
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var row int
-				row = round
-				total = accel_combine_i64(op, total, accel_termOf_i64_i64(op, x[((from+(row*inner))+i)]))
-			}
-			out[(to + i)] = total
+		var padded int
+		padded = min(((((width + 16) - 1) / 16) * 16), ((len(x) - from) - (((rows / together) - 1) * stride)))
+		var rounds int
+		rounds = padded
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			totals[i] = accel_identity_i64_i64(op, x[(from+i)])
 		}
-		var rounds2 int
-		rounds2 = whole
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var i2 int
-			i2 = round2
-			out[(to + i2)] = accel_identity_i64_i64(op, x[(from+i2)])
-		}
-		var row2 int
-		row2 = 0
-		for ; (row2 + 4) <= rows; row2 = (row2 + 4) {
+		var done int
+		done = 0
+		for ; (done + (4 * together)) <= rows; done = (done + (4 * together)) {
 			var at int
-			at = (from + (row2 * inner))
+			at = (from + (done * inner))
+			var rounds2 int
+			rounds2 = padded
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var first int64
+				first = accel_combine_i64(op, accel_termOf_i64_i64(op, x[(at+i2)]), accel_termOf_i64_i64(op, x[((at+stride)+i2)]))
+				var second int64
+				second = accel_combine_i64(op, accel_termOf_i64_i64(op, x[((at+(2*stride))+i2)]), accel_termOf_i64_i64(op, x[((at+(3*stride))+i2)]))
+				totals[i2] = accel_combine_i64(op, totals[i2], accel_combine_i64(op, first, second))
+			}
+		}
+		for ; done < rows; done = (done + together) {
 			var rounds3 int
-			rounds3 = whole
+			rounds3 = kernel.Select(((done + together) <= rows), padded, ((rows - done) * cols))
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
 				var i3 int
 				i3 = round3
-				var total2 int64
-				total2 = accel_combine_i64(op, out[(to+i3)], accel_termOf_i64_i64(op, x[(at+i3)]))
-				total2 = accel_combine_i64(op, total2, accel_termOf_i64_i64(op, x[((at+inner)+i3)]))
-				total2 = accel_combine_i64(op, total2, accel_termOf_i64_i64(op, x[((at+(2*inner))+i3)]))
-				out[(to + i3)] = accel_combine_i64(op, total2, accel_termOf_i64_i64(op, x[((at+(3*inner))+i3)]))
+				totals[i3] = accel_combine_i64(op, totals[i3], accel_termOf_i64_i64(op, x[((from+(done*inner))+i3)]))
 			}
 		}
-		for ; row2 < rows; row2 = (row2 + 1) {
+		var half int
+		half = (together / 2)
+		for ; half > 0; half = (half / 2) {
 			var rounds4 int
-			rounds4 = whole
+			rounds4 = (half * cols)
 			var round4 int
 			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i4 int
 				i4 = round4
-				out[(to + i4)] = accel_combine_i64(op, out[(to+i4)], accel_termOf_i64_i64(op, x[((from+(row2*inner))+i4)]))
+				totals[i4] = accel_combine_i64(op, totals[i4], totals[((half*cols)+i4)])
 			}
+		}
+		var rounds5 int
+		rounds5 = cols
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i5 int
+			i5 = round5
+			out[(((result * inner) + left) + i5)] = totals[i5]
 		}
 	}
 }
 
 func accel_ReduceColumns_i32_i32(group int, groups int, out []int32, x []int32, op int, size int, length int, inner int) {
+	var totals [1024]int32
 	var runs int
 	var bands int
 	runs, bands = (((size + length) - 1) / length), (((inner + 1024) - 1) / 1024)
@@ -2201,67 +3013,77 @@ func accel_ReduceColumns_i32_i32(group int, groups int, out []int32, x []int32, 
 	var cols int
 	top, cols = ((result % runs) * length), min(1024, (inner-left))
 	var from int
-	var to int
 	var rows int
-	from, to, rows = (((((result / runs) * size) + top) * inner) + left), ((result * inner) + left), min(length, (size-top))
-	var whole int
-	whole = (cols &^ 7)
+	from, rows = (((((result / runs) * size) + top) * inner) + left), min(length, (size-top))
+	var together int
+	together = kernel.Select(((inner < 64) && (rows >= 32)), 16, 1)
+	var width int
+	var stride int
+	width, stride = (together * cols), (together * inner)
 	for range 1 {
-		var i int
-		i = whole
-		for ; i < cols; i = (i + 1) {
-			var total int32
-			total = accel_identity_i32_i32(op, x[(from+i)])
-			var rounds int
-			rounds = rows
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var row int
-				row = round
-				total = accel_combine_i32(op, total, accel_termOf_i32_i32(op, x[((from+(row*inner))+i)]))
-			}
-			out[(to + i)] = total
+		var padded int
+		padded = min(((((width + 16) - 1) / 16) * 16), ((len(x) - from) - (((rows / together) - 1) * stride)))
+		var rounds int
+		rounds = padded
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			totals[i] = accel_identity_i32_i32(op, x[(from+i)])
 		}
-		var rounds2 int
-		rounds2 = whole
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var i2 int
-			i2 = round2
-			out[(to + i2)] = accel_identity_i32_i32(op, x[(from+i2)])
-		}
-		var row2 int
-		row2 = 0
-		for ; (row2 + 4) <= rows; row2 = (row2 + 4) {
+		var done int
+		done = 0
+		for ; (done + (4 * together)) <= rows; done = (done + (4 * together)) {
 			var at int
-			at = (from + (row2 * inner))
+			at = (from + (done * inner))
+			var rounds2 int
+			rounds2 = padded
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var first int32
+				first = accel_combine_i32(op, accel_termOf_i32_i32(op, x[(at+i2)]), accel_termOf_i32_i32(op, x[((at+stride)+i2)]))
+				var second int32
+				second = accel_combine_i32(op, accel_termOf_i32_i32(op, x[((at+(2*stride))+i2)]), accel_termOf_i32_i32(op, x[((at+(3*stride))+i2)]))
+				totals[i2] = accel_combine_i32(op, totals[i2], accel_combine_i32(op, first, second))
+			}
+		}
+		for ; done < rows; done = (done + together) {
 			var rounds3 int
-			rounds3 = whole
+			rounds3 = kernel.Select(((done + together) <= rows), padded, ((rows - done) * cols))
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
 				var i3 int
 				i3 = round3
-				var total2 int32
-				total2 = accel_combine_i32(op, out[(to+i3)], accel_termOf_i32_i32(op, x[(at+i3)]))
-				total2 = accel_combine_i32(op, total2, accel_termOf_i32_i32(op, x[((at+inner)+i3)]))
-				total2 = accel_combine_i32(op, total2, accel_termOf_i32_i32(op, x[((at+(2*inner))+i3)]))
-				out[(to + i3)] = accel_combine_i32(op, total2, accel_termOf_i32_i32(op, x[((at+(3*inner))+i3)]))
+				totals[i3] = accel_combine_i32(op, totals[i3], accel_termOf_i32_i32(op, x[((from+(done*inner))+i3)]))
 			}
 		}
-		for ; row2 < rows; row2 = (row2 + 1) {
+		var half int
+		half = (together / 2)
+		for ; half > 0; half = (half / 2) {
 			var rounds4 int
-			rounds4 = whole
+			rounds4 = (half * cols)
 			var round4 int
 			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i4 int
 				i4 = round4
-				out[(to + i4)] = accel_combine_i32(op, out[(to+i4)], accel_termOf_i32_i32(op, x[((from+(row2*inner))+i4)]))
+				totals[i4] = accel_combine_i32(op, totals[i4], totals[((half*cols)+i4)])
 			}
+		}
+		var rounds5 int
+		rounds5 = cols
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i5 int
+			i5 = round5
+			out[(((result * inner) + left) + i5)] = totals[i5]
 		}
 	}
 }
 
 func accel_ReduceColumns_u8_u8(group int, groups int, out []uint8, x []uint8, op int, size int, length int, inner int) {
+	var totals [1024]uint8
 	var runs int
 	var bands int
 	runs, bands = (((size + length) - 1) / length), (((inner + 1024) - 1) / 1024)
@@ -2272,62 +3094,71 @@ func accel_ReduceColumns_u8_u8(group int, groups int, out []uint8, x []uint8, op
 	var cols int
 	top, cols = ((result % runs) * length), min(1024, (inner-left))
 	var from int
-	var to int
 	var rows int
-	from, to, rows = (((((result / runs) * size) + top) * inner) + left), ((result * inner) + left), min(length, (size-top))
-	var whole int
-	whole = (cols &^ 7)
+	from, rows = (((((result / runs) * size) + top) * inner) + left), min(length, (size-top))
+	var together int
+	together = kernel.Select(((inner < 64) && (rows >= 32)), 16, 1)
+	var width int
+	var stride int
+	width, stride = (together * cols), (together * inner)
 	for range 1 {
-		var i int
-		i = whole
-		for ; i < cols; i = (i + 1) {
-			var total uint8
-			total = accel_identity_u8_u8(op, x[(from+i)])
-			var rounds int
-			rounds = rows
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var row int
-				row = round
-				total = accel_combine_u8(op, total, accel_termOf_u8_u8(op, x[((from+(row*inner))+i)]))
-			}
-			out[(to + i)] = total
+		var padded int
+		padded = min(((((width + 16) - 1) / 16) * 16), ((len(x) - from) - (((rows / together) - 1) * stride)))
+		var rounds int
+		rounds = padded
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			totals[i] = accel_identity_u8_u8(op, x[(from+i)])
 		}
-		var rounds2 int
-		rounds2 = whole
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var i2 int
-			i2 = round2
-			out[(to + i2)] = accel_identity_u8_u8(op, x[(from+i2)])
-		}
-		var row2 int
-		row2 = 0
-		for ; (row2 + 4) <= rows; row2 = (row2 + 4) {
+		var done int
+		done = 0
+		for ; (done + (4 * together)) <= rows; done = (done + (4 * together)) {
 			var at int
-			at = (from + (row2 * inner))
+			at = (from + (done * inner))
+			var rounds2 int
+			rounds2 = padded
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var first uint8
+				first = accel_combine_u8(op, accel_termOf_u8_u8(op, x[(at+i2)]), accel_termOf_u8_u8(op, x[((at+stride)+i2)]))
+				var second uint8
+				second = accel_combine_u8(op, accel_termOf_u8_u8(op, x[((at+(2*stride))+i2)]), accel_termOf_u8_u8(op, x[((at+(3*stride))+i2)]))
+				totals[i2] = accel_combine_u8(op, totals[i2], accel_combine_u8(op, first, second))
+			}
+		}
+		for ; done < rows; done = (done + together) {
 			var rounds3 int
-			rounds3 = whole
+			rounds3 = kernel.Select(((done + together) <= rows), padded, ((rows - done) * cols))
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
 				var i3 int
 				i3 = round3
-				var total2 uint8
-				total2 = accel_combine_u8(op, out[(to+i3)], accel_termOf_u8_u8(op, x[(at+i3)]))
-				total2 = accel_combine_u8(op, total2, accel_termOf_u8_u8(op, x[((at+inner)+i3)]))
-				total2 = accel_combine_u8(op, total2, accel_termOf_u8_u8(op, x[((at+(2*inner))+i3)]))
-				out[(to + i3)] = accel_combine_u8(op, total2, accel_termOf_u8_u8(op, x[((at+(3*inner))+i3)]))
+				totals[i3] = accel_combine_u8(op, totals[i3], accel_termOf_u8_u8(op, x[((from+(done*inner))+i3)]))
 			}
 		}
-		for ; row2 < rows; row2 = (row2 + 1) {
+		var half int
+		half = (together / 2)
+		for ; half > 0; half = (half / 2) {
 			var rounds4 int
-			rounds4 = whole
+			rounds4 = (half * cols)
 			var round4 int
 			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i4 int
 				i4 = round4
-				out[(to + i4)] = accel_combine_u8(op, out[(to+i4)], accel_termOf_u8_u8(op, x[((from+(row2*inner))+i4)]))
+				totals[i4] = accel_combine_u8(op, totals[i4], totals[((half*cols)+i4)])
 			}
+		}
+		var rounds5 int
+		rounds5 = cols
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i5 int
+			i5 = round5
+			out[(((result * inner) + left) + i5)] = totals[i5]
 		}
 	}
 }
@@ -2626,542 +3457,1618 @@ func accel_ArgReduceRows_u8_u8(group int, groups int, out []int64, x []uint8, la
 	}
 }
 
-func accel_SoftmaxShortRows_f64_f64(group int, groups int, out []float64, x []float64, width int, logarithm bool) {
-	var shifted [512]float64
-	var powers [512]float64
-	var sums [512]float64
-	var begin int
-	begin = ((group * 16) * width)
-	var count int
-	count = min((16 * width), (len(x) - begin))
+func accel_beats_f64(largest bool, a float64, b float64) bool {
+	return ((!kernel.Select(largest, (a <= b), (b <= a))) && (!kernel.IsNaN(b)))
+}
+
+func accel_ArgReduceColumns_f64_f64(group int, groups int, out []int64, x []float64, largest bool, size int, inner int) {
+	var best [1024]float64
+	var tops [1024]int32
+	var bands int
+	bands = (((inner + 1024) - 1) / 1024)
+	var result int
+	var left int
+	result, left = (group / bands), ((group % bands) * 1024)
+	var from int
+	var cols int
+	from, cols = (((result * size) * inner) + left), min(1024, (inner-left))
+	var together int
+	together = kernel.Select(((inner < 64) && (size >= 64)), 16, 1)
 	for range 1 {
 		var rounds int
-		rounds = count
+		rounds = (together * cols)
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			shifted[i] = x[(begin + i)]
+			best[i] = x[(from + i)]
 		}
+		var top int
+		top = together
+		for ; top < size; top = (top + together) {
+			var rounds2 int
+			rounds2 = (min(together, (size-top)) * cols)
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var value float64
+				var held float64
+				var place int32
+				value, held, place = x[((from+(top*inner))+i2)], best[i2], tops[i2]
+				var wins bool
+				wins = accel_beats_f64(largest, value, held)
+				best[i2], tops[i2] = kernel.Select(wins, value, held), kernel.Select(wins, int32(top), place)
+			}
+		}
+		var row int
+		row = 1
+		for ; row < together; row = (row + 1) {
+			var rounds3 int
+			rounds3 = cols
+			var round3 int
+			for ; round3 < rounds3; round3 = (round3 + 1) {
+				var i3 int
+				i3 = round3
+				var value2 float64
+				var place2 int32
+				value2, place2 = best[((row*cols)+i3)], (tops[((row*cols)+i3)] + int32(row))
+				if accel_beats_f64(largest, value2, best[i3]) || ((!accel_beats_f64(largest, best[i3], value2)) && (place2 < tops[i3])) {
+					best[i3], tops[i3] = value2, place2
+				}
+			}
+		}
+		var rounds4 int
+		rounds4 = cols
+		var round4 int
+		for ; round4 < rounds4; round4 = (round4 + 1) {
+			var i4 int
+			i4 = round4
+			out[(((result * inner) + left) + i4)] = int64(tops[i4])
+		}
+	}
+}
+
+func accel_beats_f32(largest bool, a float32, b float32) bool {
+	return ((!kernel.Select(largest, (a <= b), (b <= a))) && (!kernel.IsNaN(b)))
+}
+
+func accel_ArgReduceColumns_f32_f32(group int, groups int, out []int64, x []float32, largest bool, size int, inner int) {
+	var best [1024]float32
+	var tops [1024]int32
+	var bands int
+	bands = (((inner + 1024) - 1) / 1024)
+	var result int
+	var left int
+	result, left = (group / bands), ((group % bands) * 1024)
+	var from int
+	var cols int
+	from, cols = (((result * size) * inner) + left), min(1024, (inner-left))
+	var together int
+	together = kernel.Select(((inner < 64) && (size >= 64)), 16, 1)
+	for range 1 {
+		var rounds int
+		rounds = (together * cols)
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			best[i] = x[(from + i)]
+		}
+		var top int
+		top = together
+		for ; top < size; top = (top + together) {
+			var rounds2 int
+			rounds2 = (min(together, (size-top)) * cols)
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var value float32
+				var held float32
+				var place int32
+				value, held, place = x[((from+(top*inner))+i2)], best[i2], tops[i2]
+				var wins bool
+				wins = accel_beats_f32(largest, value, held)
+				best[i2], tops[i2] = kernel.Select(wins, value, held), kernel.Select(wins, int32(top), place)
+			}
+		}
+		var row int
+		row = 1
+		for ; row < together; row = (row + 1) {
+			var rounds3 int
+			rounds3 = cols
+			var round3 int
+			for ; round3 < rounds3; round3 = (round3 + 1) {
+				var i3 int
+				i3 = round3
+				var value2 float32
+				var place2 int32
+				value2, place2 = best[((row*cols)+i3)], (tops[((row*cols)+i3)] + int32(row))
+				if accel_beats_f32(largest, value2, best[i3]) || ((!accel_beats_f32(largest, best[i3], value2)) && (place2 < tops[i3])) {
+					best[i3], tops[i3] = value2, place2
+				}
+			}
+		}
+		var rounds4 int
+		rounds4 = cols
+		var round4 int
+		for ; round4 < rounds4; round4 = (round4 + 1) {
+			var i4 int
+			i4 = round4
+			out[(((result * inner) + left) + i4)] = int64(tops[i4])
+		}
+	}
+}
+
+func accel_ArgReduceColumns_f16_f32(group int, groups int, out []int64, x []dtype.Float16, largest bool, size int, inner int) {
+	var best [1024]float32
+	var tops [1024]int32
+	var bands int
+	bands = (((inner + 1024) - 1) / 1024)
+	var result int
+	var left int
+	result, left = (group / bands), ((group % bands) * 1024)
+	var from int
+	var cols int
+	from, cols = (((result * size) * inner) + left), min(1024, (inner-left))
+	var together int
+	together = kernel.Select(((inner < 64) && (size >= 64)), 16, 1)
+	for range 1 {
+		var rounds int
+		rounds = (together * cols)
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			best[i] = x[(from + i)].Float32()
+		}
+		var top int
+		top = together
+		for ; top < size; top = (top + together) {
+			var rounds2 int
+			rounds2 = (min(together, (size-top)) * cols)
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var value float32
+				var held float32
+				var place int32
+				value, held, place = x[((from+(top*inner))+i2)].Float32(), best[i2], tops[i2]
+				var wins bool
+				wins = accel_beats_f32(largest, value, held)
+				best[i2], tops[i2] = kernel.Select(wins, value, held), kernel.Select(wins, int32(top), place)
+			}
+		}
+		var row int
+		row = 1
+		for ; row < together; row = (row + 1) {
+			var rounds3 int
+			rounds3 = cols
+			var round3 int
+			for ; round3 < rounds3; round3 = (round3 + 1) {
+				var i3 int
+				i3 = round3
+				var value2 float32
+				var place2 int32
+				value2, place2 = best[((row*cols)+i3)], (tops[((row*cols)+i3)] + int32(row))
+				if accel_beats_f32(largest, value2, best[i3]) || ((!accel_beats_f32(largest, best[i3], value2)) && (place2 < tops[i3])) {
+					best[i3], tops[i3] = value2, place2
+				}
+			}
+		}
+		var rounds4 int
+		rounds4 = cols
+		var round4 int
+		for ; round4 < rounds4; round4 = (round4 + 1) {
+			var i4 int
+			i4 = round4
+			out[(((result * inner) + left) + i4)] = int64(tops[i4])
+		}
+	}
+}
+
+func accel_ArgReduceColumns_bf16_f32(group int, groups int, out []int64, x []dtype.BFloat16, largest bool, size int, inner int) {
+	var best [1024]float32
+	var tops [1024]int32
+	var bands int
+	bands = (((inner + 1024) - 1) / 1024)
+	var result int
+	var left int
+	result, left = (group / bands), ((group % bands) * 1024)
+	var from int
+	var cols int
+	from, cols = (((result * size) * inner) + left), min(1024, (inner-left))
+	var together int
+	together = kernel.Select(((inner < 64) && (size >= 64)), 16, 1)
+	for range 1 {
+		var rounds int
+		rounds = (together * cols)
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			best[i] = x[(from + i)].Float32()
+		}
+		var top int
+		top = together
+		for ; top < size; top = (top + together) {
+			var rounds2 int
+			rounds2 = (min(together, (size-top)) * cols)
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var value float32
+				var held float32
+				var place int32
+				value, held, place = x[((from+(top*inner))+i2)].Float32(), best[i2], tops[i2]
+				var wins bool
+				wins = accel_beats_f32(largest, value, held)
+				best[i2], tops[i2] = kernel.Select(wins, value, held), kernel.Select(wins, int32(top), place)
+			}
+		}
+		var row int
+		row = 1
+		for ; row < together; row = (row + 1) {
+			var rounds3 int
+			rounds3 = cols
+			var round3 int
+			for ; round3 < rounds3; round3 = (round3 + 1) {
+				var i3 int
+				i3 = round3
+				var value2 float32
+				var place2 int32
+				value2, place2 = best[((row*cols)+i3)], (tops[((row*cols)+i3)] + int32(row))
+				if accel_beats_f32(largest, value2, best[i3]) || ((!accel_beats_f32(largest, best[i3], value2)) && (place2 < tops[i3])) {
+					best[i3], tops[i3] = value2, place2
+				}
+			}
+		}
+		var rounds4 int
+		rounds4 = cols
+		var round4 int
+		for ; round4 < rounds4; round4 = (round4 + 1) {
+			var i4 int
+			i4 = round4
+			out[(((result * inner) + left) + i4)] = int64(tops[i4])
+		}
+	}
+}
+
+func accel_beats_i64(largest bool, a int64, b int64) bool {
+	return ((!kernel.Select(largest, (a <= b), (b <= a))) && (!kernel.IsNaN(b)))
+}
+
+func accel_ArgReduceColumns_i64_i64(group int, groups int, out []int64, x []int64, largest bool, size int, inner int) {
+	var best [1024]int64
+	var tops [1024]int32
+	var bands int
+	bands = (((inner + 1024) - 1) / 1024)
+	var result int
+	var left int
+	result, left = (group / bands), ((group % bands) * 1024)
+	var from int
+	var cols int
+	from, cols = (((result * size) * inner) + left), min(1024, (inner-left))
+	var together int
+	together = kernel.Select(((inner < 64) && (size >= 64)), 16, 1)
+	for range 1 {
+		var rounds int
+		rounds = (together * cols)
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			best[i] = x[(from + i)]
+		}
+		var top int
+		top = together
+		for ; top < size; top = (top + together) {
+			var rounds2 int
+			rounds2 = (min(together, (size-top)) * cols)
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var value int64
+				var held int64
+				var place int32
+				value, held, place = x[((from+(top*inner))+i2)], best[i2], tops[i2]
+				var wins bool
+				wins = accel_beats_i64(largest, value, held)
+				best[i2], tops[i2] = kernel.Select(wins, value, held), kernel.Select(wins, int32(top), place)
+			}
+		}
+		var row int
+		row = 1
+		for ; row < together; row = (row + 1) {
+			var rounds3 int
+			rounds3 = cols
+			var round3 int
+			for ; round3 < rounds3; round3 = (round3 + 1) {
+				var i3 int
+				i3 = round3
+				var value2 int64
+				var place2 int32
+				value2, place2 = best[((row*cols)+i3)], (tops[((row*cols)+i3)] + int32(row))
+				if accel_beats_i64(largest, value2, best[i3]) || ((!accel_beats_i64(largest, best[i3], value2)) && (place2 < tops[i3])) {
+					best[i3], tops[i3] = value2, place2
+				}
+			}
+		}
+		var rounds4 int
+		rounds4 = cols
+		var round4 int
+		for ; round4 < rounds4; round4 = (round4 + 1) {
+			var i4 int
+			i4 = round4
+			out[(((result * inner) + left) + i4)] = int64(tops[i4])
+		}
+	}
+}
+
+func accel_beats_i32(largest bool, a int32, b int32) bool {
+	return ((!kernel.Select(largest, (a <= b), (b <= a))) && (!kernel.IsNaN(b)))
+}
+
+func accel_ArgReduceColumns_i32_i32(group int, groups int, out []int64, x []int32, largest bool, size int, inner int) {
+	var best [1024]int32
+	var tops [1024]int32
+	var bands int
+	bands = (((inner + 1024) - 1) / 1024)
+	var result int
+	var left int
+	result, left = (group / bands), ((group % bands) * 1024)
+	var from int
+	var cols int
+	from, cols = (((result * size) * inner) + left), min(1024, (inner-left))
+	var together int
+	together = kernel.Select(((inner < 64) && (size >= 64)), 16, 1)
+	for range 1 {
+		var rounds int
+		rounds = (together * cols)
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			best[i] = x[(from + i)]
+		}
+		var top int
+		top = together
+		for ; top < size; top = (top + together) {
+			var rounds2 int
+			rounds2 = (min(together, (size-top)) * cols)
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var value int32
+				var held int32
+				var place int32
+				value, held, place = x[((from+(top*inner))+i2)], best[i2], tops[i2]
+				var wins bool
+				wins = accel_beats_i32(largest, value, held)
+				best[i2], tops[i2] = kernel.Select(wins, value, held), kernel.Select(wins, int32(top), place)
+			}
+		}
+		var row int
+		row = 1
+		for ; row < together; row = (row + 1) {
+			var rounds3 int
+			rounds3 = cols
+			var round3 int
+			for ; round3 < rounds3; round3 = (round3 + 1) {
+				var i3 int
+				i3 = round3
+				var value2 int32
+				var place2 int32
+				value2, place2 = best[((row*cols)+i3)], (tops[((row*cols)+i3)] + int32(row))
+				if accel_beats_i32(largest, value2, best[i3]) || ((!accel_beats_i32(largest, best[i3], value2)) && (place2 < tops[i3])) {
+					best[i3], tops[i3] = value2, place2
+				}
+			}
+		}
+		var rounds4 int
+		rounds4 = cols
+		var round4 int
+		for ; round4 < rounds4; round4 = (round4 + 1) {
+			var i4 int
+			i4 = round4
+			out[(((result * inner) + left) + i4)] = int64(tops[i4])
+		}
+	}
+}
+
+func accel_beats_u8(largest bool, a uint8, b uint8) bool {
+	return ((!kernel.Select(largest, (a <= b), (b <= a))) && (!kernel.IsNaN(b)))
+}
+
+func accel_ArgReduceColumns_u8_u8(group int, groups int, out []int64, x []uint8, largest bool, size int, inner int) {
+	var best [1024]uint8
+	var tops [1024]int32
+	var bands int
+	bands = (((inner + 1024) - 1) / 1024)
+	var result int
+	var left int
+	result, left = (group / bands), ((group % bands) * 1024)
+	var from int
+	var cols int
+	from, cols = (((result * size) * inner) + left), min(1024, (inner-left))
+	var together int
+	together = kernel.Select(((inner < 64) && (size >= 64)), 16, 1)
+	for range 1 {
+		var rounds int
+		rounds = (together * cols)
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			best[i] = x[(from + i)]
+		}
+		var top int
+		top = together
+		for ; top < size; top = (top + together) {
+			var rounds2 int
+			rounds2 = (min(together, (size-top)) * cols)
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				var value uint8
+				var held uint8
+				var place int32
+				value, held, place = x[((from+(top*inner))+i2)], best[i2], tops[i2]
+				var wins bool
+				wins = accel_beats_u8(largest, value, held)
+				best[i2], tops[i2] = kernel.Select(wins, value, held), kernel.Select(wins, int32(top), place)
+			}
+		}
+		var row int
+		row = 1
+		for ; row < together; row = (row + 1) {
+			var rounds3 int
+			rounds3 = cols
+			var round3 int
+			for ; round3 < rounds3; round3 = (round3 + 1) {
+				var i3 int
+				i3 = round3
+				var value2 uint8
+				var place2 int32
+				value2, place2 = best[((row*cols)+i3)], (tops[((row*cols)+i3)] + int32(row))
+				if accel_beats_u8(largest, value2, best[i3]) || ((!accel_beats_u8(largest, best[i3], value2)) && (place2 < tops[i3])) {
+					best[i3], tops[i3] = value2, place2
+				}
+			}
+		}
+		var rounds4 int
+		rounds4 = cols
+		var round4 int
+		for ; round4 < rounds4; round4 = (round4 + 1) {
+			var i4 int
+			i4 = round4
+			out[(((result * inner) + left) + i4)] = int64(tops[i4])
+		}
+	}
+}
+
+func accel_shortExponentials_f64_f64(peaks []float64, sums []float64, powers []float64, x []float64, begin int, rows int, width int) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var peak float64
+		peak = peaks[row]
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			powers[((row * width) + i)] = (x[((begin+(row*width))+i)] - peak)
+		}
+	}
+	var rounds3 int
+	rounds3 = (rows * width)
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var i2 int
+		i2 = round3
+		powers[i2] = kernel.Exp(powers[i2])
+	}
+	var rounds4 int
+	rounds4 = rows
+	var round4 int
+	for ; round4 < rounds4; round4 = (round4 + 1) {
+		var row2 int
+		row2 = round4
+		var sum float64
+		var rounds5 int
+		rounds5 = width
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i3 int
+			i3 = round5
+			sum = (sum + powers[((row2*width)+i3)])
+		}
+		sums[row2] = sum
+	}
+}
+
+func accel_exponentials_f64_f64(peaks []float64, sums []float64, powers []float64, x []float64, begin int, rows int, width int) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var peak float64
+		peak = (-kernel.Inf[float64]())
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			peak = max(peak, x[((begin+(row*width))+i)])
+		}
+		peaks[row] = peak
+	}
+	if width < 16 {
+		accel_shortExponentials_f64_f64(peaks, sums, powers, x, begin, rows, width)
+		return
+	}
+	var rounds3 int
+	rounds3 = rows
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var row2 int
+		row2 = round3
 		var at int
-		at = 0
-		for ; at < count; at = (at + width) {
+		var peak2 float64
+		at, peak2 = (row2 * width), peaks[row2]
+		var start int
+		start = 0
+		for ; start < width; start = (start + 2048) {
+			var sum float64
+			var rounds4 int
+			rounds4 = min(2048, (width - start))
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i2 int
+				i2 = round4
+				var power float64
+				power = kernel.Exp((x[(((begin+at)+start)+i2)] - peak2))
+				powers[(at + i2)] = power
+				sum = (sum + power)
+			}
+			sums[row2] = (sums[row2] + sum)
+		}
+	}
+}
+
+func accel_scalePowers_f64_f64(out []float64, x []float64, powers []float64, begin int, at int, width int, peak float64, factor float64) {
+	if width <= 2048 {
+		var rounds int
+		rounds = width
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			out[((begin + at) + i)] = float64(powers[(at+i)] * factor)
+		}
+		return
+	}
+	var rounds2 int
+	rounds2 = width
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var i2 int
+		i2 = round2
+		out[(begin + i2)] = float64(kernel.Exp((x[(begin+i2)] - peak)) * factor)
+	}
+}
+
+func accel_Softmax_f64_f64(group int, groups int, out []float64, x []float64, width int, logarithm bool) {
+	var peaks [64]float64
+	var sums [64]float64
+	var powers [2048]float64
+	var first int
+	first = (group * accel_BandRows(width))
+	var begin int
+	var rows int
+	begin, rows = (first * width), min(accel_BandRows(width), ((len(x)/width)-first))
+	for range 1 {
+		accel_exponentials_f64_f64(peaks[:], sums[:], powers[:], x, begin, rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			sums[row] = kernel.Select(logarithm, kernel.Log(sums[row]), float64(float64(1)/sums[row]))
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			var at int
 			var peak float64
-			peak = shifted[at]
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				peak = max(peak, shifted[(at+i2)])
-			}
-			var rounds3 int
-			rounds3 = ((width + 7) &^ 7)
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				powers[(at + i3)] = peak
-			}
-		}
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			shifted[i4] = (shifted[i4] - powers[i4])
-			powers[i4] = kernel.Exp(shifted[i4])
-		}
-		var at2 int
-		at2 = 0
-		for ; at2 < count; at2 = (at2 + width) {
 			var sum float64
-			var rounds5 int
-			rounds5 = width
-			var round5 int
-			for ; round5 < rounds5; round5 = (round5 + 1) {
-				var i5 int
-				i5 = round5
-				sum = (sum + powers[(at2+i5)])
+			at, peak, sum = (row2 * width), peaks[row2], sums[row2]
+			if !logarithm {
+				accel_scalePowers_f64_f64(out, x, powers[:], begin, at, width, peak, sum)
+				continue
 			}
-			var rounds6 int
-			rounds6 = ((width + 7) &^ 7)
-			var round6 int
-			for ; round6 < rounds6; round6 = (round6 + 1) {
-				var i6 int
-				i6 = round6
-				sums[(at2 + i6)] = sum
-			}
-		}
-		var rounds7 int
-		rounds7 = count
-		var round7 int
-		for ; round7 < rounds7; round7 = (round7 + 1) {
-			var i7 int
-			i7 = round7
-			if logarithm {
-				out[(begin + i7)] = (shifted[i7] - kernel.Log(sums[i7]))
-			} else {
-				out[(begin + i7)] = float64(powers[i7] / sums[i7])
+			var rounds3 int
+			rounds3 = width
+			var round3 int
+			for ; round3 < rounds3; round3 = (round3 + 1) {
+				var i int
+				i = round3
+				out[((begin + at) + i)] = ((x[((begin+at)+i)] - peak) - sum)
 			}
 		}
 	}
 }
 
-func accel_SoftmaxShortRows_f32_f32(group int, groups int, out []float32, x []float32, width int, logarithm bool) {
-	var shifted [512]float32
-	var powers [512]float32
-	var sums [512]float32
-	var begin int
-	begin = ((group * 16) * width)
-	var count int
-	count = min((16 * width), (len(x) - begin))
-	for range 1 {
+func accel_shortExponentials_f32_f32(peaks []float32, sums []float32, powers []float32, x []float32, begin int, rows int, width int) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var peak float32
+		peak = peaks[row]
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			powers[((row * width) + i)] = (x[((begin+(row*width))+i)] - peak)
+		}
+	}
+	var rounds3 int
+	rounds3 = (rows * width)
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var i2 int
+		i2 = round3
+		powers[i2] = kernel.Exp(powers[i2])
+	}
+	var rounds4 int
+	rounds4 = rows
+	var round4 int
+	for ; round4 < rounds4; round4 = (round4 + 1) {
+		var row2 int
+		row2 = round4
+		var sum float32
+		var rounds5 int
+		rounds5 = width
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i3 int
+			i3 = round5
+			sum = (sum + powers[((row2*width)+i3)])
+		}
+		sums[row2] = sum
+	}
+}
+
+func accel_exponentials_f32_f32(peaks []float32, sums []float32, powers []float32, x []float32, begin int, rows int, width int) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var peak float32
+		peak = (-kernel.Inf[float32]())
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			peak = max(peak, x[((begin+(row*width))+i)])
+		}
+		peaks[row] = peak
+	}
+	if width < 16 {
+		accel_shortExponentials_f32_f32(peaks, sums, powers, x, begin, rows, width)
+		return
+	}
+	var rounds3 int
+	rounds3 = rows
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var row2 int
+		row2 = round3
+		var at int
+		var peak2 float32
+		at, peak2 = (row2 * width), peaks[row2]
+		var start int
+		start = 0
+		for ; start < width; start = (start + 2048) {
+			var sum float32
+			var rounds4 int
+			rounds4 = min(2048, (width - start))
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i2 int
+				i2 = round4
+				var power float32
+				power = kernel.Exp((x[(((begin+at)+start)+i2)] - peak2))
+				powers[(at + i2)] = power
+				sum = (sum + power)
+			}
+			sums[row2] = (sums[row2] + sum)
+		}
+	}
+}
+
+func accel_scalePowers_f32_f32(out []float32, x []float32, powers []float32, begin int, at int, width int, peak float32, factor float32) {
+	if width <= 2048 {
 		var rounds int
-		rounds = count
+		rounds = width
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			shifted[i] = x[(begin + i)]
+			out[((begin + at) + i)] = float32(powers[(at+i)] * factor)
 		}
-		var at int
-		at = 0
-		for ; at < count; at = (at + width) {
+		return
+	}
+	var rounds2 int
+	rounds2 = width
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var i2 int
+		i2 = round2
+		out[(begin + i2)] = float32(kernel.Exp((x[(begin+i2)] - peak)) * factor)
+	}
+}
+
+func accel_Softmax_f32_f32(group int, groups int, out []float32, x []float32, width int, logarithm bool) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var begin int
+	var rows int
+	begin, rows = (first * width), min(accel_BandRows(width), ((len(x)/width)-first))
+	for range 1 {
+		accel_exponentials_f32_f32(peaks[:], sums[:], powers[:], x, begin, rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			sums[row] = kernel.Select(logarithm, kernel.Log(sums[row]), float32(float32(1)/sums[row]))
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			var at int
 			var peak float32
-			peak = shifted[at]
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				peak = max(peak, shifted[(at+i2)])
+			var sum float32
+			at, peak, sum = (row2 * width), peaks[row2], sums[row2]
+			if !logarithm {
+				accel_scalePowers_f32_f32(out, x, powers[:], begin, at, width, peak, sum)
+				continue
 			}
 			var rounds3 int
-			rounds3 = ((width + 7) &^ 7)
+			rounds3 = width
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				powers[(at + i3)] = peak
-			}
-		}
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			shifted[i4] = (shifted[i4] - powers[i4])
-			powers[i4] = kernel.Exp(shifted[i4])
-		}
-		var at2 int
-		at2 = 0
-		for ; at2 < count; at2 = (at2 + width) {
-			var sum float32
-			var rounds5 int
-			rounds5 = width
-			var round5 int
-			for ; round5 < rounds5; round5 = (round5 + 1) {
-				var i5 int
-				i5 = round5
-				sum = (sum + powers[(at2+i5)])
-			}
-			var rounds6 int
-			rounds6 = ((width + 7) &^ 7)
-			var round6 int
-			for ; round6 < rounds6; round6 = (round6 + 1) {
-				var i6 int
-				i6 = round6
-				sums[(at2 + i6)] = sum
-			}
-		}
-		var rounds7 int
-		rounds7 = count
-		var round7 int
-		for ; round7 < rounds7; round7 = (round7 + 1) {
-			var i7 int
-			i7 = round7
-			if logarithm {
-				out[(begin + i7)] = (shifted[i7] - kernel.Log(sums[i7]))
-			} else {
-				out[(begin + i7)] = float32(powers[i7] / sums[i7])
+				var i int
+				i = round3
+				out[((begin + at) + i)] = ((x[((begin+at)+i)] - peak) - sum)
 			}
 		}
 	}
 }
 
-func accel_SoftmaxShortRows_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, width int, logarithm bool) {
-	var shifted [512]float32
-	var powers [512]float32
-	var sums [512]float32
-	var begin int
-	begin = ((group * 16) * width)
-	var count int
-	count = min((16 * width), (len(x) - begin))
-	for range 1 {
+func accel_shortExponentials_f32_f16(peaks []float32, sums []float32, powers []float32, x []dtype.Float16, begin int, rows int, width int) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var peak float32
+		peak = peaks[row]
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			powers[((row * width) + i)] = (x[((begin+(row*width))+i)].Float32() - peak)
+		}
+	}
+	var rounds3 int
+	rounds3 = (rows * width)
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var i2 int
+		i2 = round3
+		powers[i2] = kernel.Exp(powers[i2])
+	}
+	var rounds4 int
+	rounds4 = rows
+	var round4 int
+	for ; round4 < rounds4; round4 = (round4 + 1) {
+		var row2 int
+		row2 = round4
+		var sum float32
+		var rounds5 int
+		rounds5 = width
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i3 int
+			i3 = round5
+			sum = (sum + powers[((row2*width)+i3)])
+		}
+		sums[row2] = sum
+	}
+}
+
+func accel_exponentials_f32_f16(peaks []float32, sums []float32, powers []float32, x []dtype.Float16, begin int, rows int, width int) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var peak float32
+		peak = (-kernel.Inf[float32]())
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			peak = max(peak, x[((begin+(row*width))+i)].Float32())
+		}
+		peaks[row] = peak
+	}
+	if width < 16 {
+		accel_shortExponentials_f32_f16(peaks, sums, powers, x, begin, rows, width)
+		return
+	}
+	var rounds3 int
+	rounds3 = rows
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var row2 int
+		row2 = round3
+		var at int
+		var peak2 float32
+		at, peak2 = (row2 * width), peaks[row2]
+		var start int
+		start = 0
+		for ; start < width; start = (start + 2048) {
+			var sum float32
+			var rounds4 int
+			rounds4 = min(2048, (width - start))
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i2 int
+				i2 = round4
+				var power float32
+				power = kernel.Exp((x[(((begin+at)+start)+i2)].Float32() - peak2))
+				powers[(at + i2)] = power
+				sum = (sum + power)
+			}
+			sums[row2] = (sums[row2] + sum)
+		}
+	}
+}
+
+func accel_scalePowers_f32_f16(out []dtype.Float16, x []dtype.Float16, powers []float32, begin int, at int, width int, peak float32, factor float32) {
+	if width <= 2048 {
 		var rounds int
-		rounds = count
+		rounds = width
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			shifted[i] = x[(begin + i)].Float32()
+			out[((begin + at) + i)] = dtype.ToFloat16(float32(powers[(at+i)] * factor))
 		}
-		var at int
-		at = 0
-		for ; at < count; at = (at + width) {
+		return
+	}
+	var rounds2 int
+	rounds2 = width
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var i2 int
+		i2 = round2
+		out[(begin + i2)] = dtype.ToFloat16(float32(kernel.Exp((x[(begin+i2)].Float32() - peak)) * factor))
+	}
+}
+
+func accel_Softmax_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, width int, logarithm bool) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var begin int
+	var rows int
+	begin, rows = (first * width), min(accel_BandRows(width), ((len(x)/width)-first))
+	for range 1 {
+		accel_exponentials_f32_f16(peaks[:], sums[:], powers[:], x, begin, rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			sums[row] = kernel.Select(logarithm, kernel.Log(sums[row]), float32(float32(1)/sums[row]))
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			var at int
 			var peak float32
-			peak = shifted[at]
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				peak = max(peak, shifted[(at+i2)])
+			var sum float32
+			at, peak, sum = (row2 * width), peaks[row2], sums[row2]
+			if !logarithm {
+				accel_scalePowers_f32_f16(out, x, powers[:], begin, at, width, peak, sum)
+				continue
 			}
 			var rounds3 int
-			rounds3 = ((width + 7) &^ 7)
+			rounds3 = width
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				powers[(at + i3)] = peak
-			}
-		}
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			shifted[i4] = (shifted[i4] - powers[i4])
-			powers[i4] = kernel.Exp(shifted[i4])
-		}
-		var at2 int
-		at2 = 0
-		for ; at2 < count; at2 = (at2 + width) {
-			var sum float32
-			var rounds5 int
-			rounds5 = width
-			var round5 int
-			for ; round5 < rounds5; round5 = (round5 + 1) {
-				var i5 int
-				i5 = round5
-				sum = (sum + powers[(at2+i5)])
-			}
-			var rounds6 int
-			rounds6 = ((width + 7) &^ 7)
-			var round6 int
-			for ; round6 < rounds6; round6 = (round6 + 1) {
-				var i6 int
-				i6 = round6
-				sums[(at2 + i6)] = sum
-			}
-		}
-		var rounds7 int
-		rounds7 = count
-		var round7 int
-		for ; round7 < rounds7; round7 = (round7 + 1) {
-			var i7 int
-			i7 = round7
-			if logarithm {
-				out[(begin + i7)] = dtype.ToFloat16((shifted[i7] - kernel.Log(sums[i7])))
-			} else {
-				out[(begin + i7)] = dtype.ToFloat16(float32(powers[i7] / sums[i7]))
+				var i int
+				i = round3
+				out[((begin + at) + i)] = dtype.ToFloat16(((x[((begin+at)+i)].Float32() - peak) - sum))
 			}
 		}
 	}
 }
 
-func accel_SoftmaxShortRows_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, width int, logarithm bool) {
-	var shifted [512]float32
-	var powers [512]float32
-	var sums [512]float32
-	var begin int
-	begin = ((group * 16) * width)
-	var count int
-	count = min((16 * width), (len(x) - begin))
-	for range 1 {
+func accel_shortExponentials_f32_bf16(peaks []float32, sums []float32, powers []float32, x []dtype.BFloat16, begin int, rows int, width int) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var peak float32
+		peak = peaks[row]
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			powers[((row * width) + i)] = (x[((begin+(row*width))+i)].Float32() - peak)
+		}
+	}
+	var rounds3 int
+	rounds3 = (rows * width)
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var i2 int
+		i2 = round3
+		powers[i2] = kernel.Exp(powers[i2])
+	}
+	var rounds4 int
+	rounds4 = rows
+	var round4 int
+	for ; round4 < rounds4; round4 = (round4 + 1) {
+		var row2 int
+		row2 = round4
+		var sum float32
+		var rounds5 int
+		rounds5 = width
+		var round5 int
+		for ; round5 < rounds5; round5 = (round5 + 1) {
+			var i3 int
+			i3 = round5
+			sum = (sum + powers[((row2*width)+i3)])
+		}
+		sums[row2] = sum
+	}
+}
+
+func accel_exponentials_f32_bf16(peaks []float32, sums []float32, powers []float32, x []dtype.BFloat16, begin int, rows int, width int) {
+	var rounds int
+	rounds = rows
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var peak float32
+		peak = (-kernel.Inf[float32]())
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			peak = max(peak, x[((begin+(row*width))+i)].Float32())
+		}
+		peaks[row] = peak
+	}
+	if width < 16 {
+		accel_shortExponentials_f32_bf16(peaks, sums, powers, x, begin, rows, width)
+		return
+	}
+	var rounds3 int
+	rounds3 = rows
+	var round3 int
+	for ; round3 < rounds3; round3 = (round3 + 1) {
+		var row2 int
+		row2 = round3
+		var at int
+		var peak2 float32
+		at, peak2 = (row2 * width), peaks[row2]
+		var start int
+		start = 0
+		for ; start < width; start = (start + 2048) {
+			var sum float32
+			var rounds4 int
+			rounds4 = min(2048, (width - start))
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
+				var i2 int
+				i2 = round4
+				var power float32
+				power = kernel.Exp((x[(((begin+at)+start)+i2)].Float32() - peak2))
+				powers[(at + i2)] = power
+				sum = (sum + power)
+			}
+			sums[row2] = (sums[row2] + sum)
+		}
+	}
+}
+
+func accel_scalePowers_f32_bf16(out []dtype.BFloat16, x []dtype.BFloat16, powers []float32, begin int, at int, width int, peak float32, factor float32) {
+	if width <= 2048 {
 		var rounds int
-		rounds = count
+		rounds = width
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			shifted[i] = x[(begin + i)].Float32()
+			out[((begin + at) + i)] = dtype.ToBFloat16(float32(powers[(at+i)] * factor))
 		}
-		var at int
-		at = 0
-		for ; at < count; at = (at + width) {
+		return
+	}
+	var rounds2 int
+	rounds2 = width
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var i2 int
+		i2 = round2
+		out[(begin + i2)] = dtype.ToBFloat16(float32(kernel.Exp((x[(begin+i2)].Float32() - peak)) * factor))
+	}
+}
+
+func accel_Softmax_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, width int, logarithm bool) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var begin int
+	var rows int
+	begin, rows = (first * width), min(accel_BandRows(width), ((len(x)/width)-first))
+	for range 1 {
+		accel_exponentials_f32_bf16(peaks[:], sums[:], powers[:], x, begin, rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			sums[row] = kernel.Select(logarithm, kernel.Log(sums[row]), float32(float32(1)/sums[row]))
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			var at int
 			var peak float32
-			peak = shifted[at]
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i2 int
-				i2 = round2
-				peak = max(peak, shifted[(at+i2)])
+			var sum float32
+			at, peak, sum = (row2 * width), peaks[row2], sums[row2]
+			if !logarithm {
+				accel_scalePowers_f32_bf16(out, x, powers[:], begin, at, width, peak, sum)
+				continue
 			}
 			var rounds3 int
-			rounds3 = ((width + 7) &^ 7)
+			rounds3 = width
 			var round3 int
 			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				powers[(at + i3)] = peak
-			}
-		}
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			shifted[i4] = (shifted[i4] - powers[i4])
-			powers[i4] = kernel.Exp(shifted[i4])
-		}
-		var at2 int
-		at2 = 0
-		for ; at2 < count; at2 = (at2 + width) {
-			var sum float32
-			var rounds5 int
-			rounds5 = width
-			var round5 int
-			for ; round5 < rounds5; round5 = (round5 + 1) {
-				var i5 int
-				i5 = round5
-				sum = (sum + powers[(at2+i5)])
-			}
-			var rounds6 int
-			rounds6 = ((width + 7) &^ 7)
-			var round6 int
-			for ; round6 < rounds6; round6 = (round6 + 1) {
-				var i6 int
-				i6 = round6
-				sums[(at2 + i6)] = sum
-			}
-		}
-		var rounds7 int
-		rounds7 = count
-		var round7 int
-		for ; round7 < rounds7; round7 = (round7 + 1) {
-			var i7 int
-			i7 = round7
-			if logarithm {
-				out[(begin + i7)] = dtype.ToBFloat16((shifted[i7] - kernel.Log(sums[i7])))
-			} else {
-				out[(begin + i7)] = dtype.ToBFloat16(float32(powers[i7] / sums[i7]))
+				var i int
+				i = round3
+				out[((begin + at) + i)] = dtype.ToBFloat16(((x[((begin+at)+i)].Float32() - peak) - sum))
 			}
 		}
 	}
 }
 
-func accel_LayerNormShortRows_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
-	var begin int
-	begin = ((group * 16) * width)
+func accel_SoftmaxBackward_f64_f64(group int, groups int, out []float64, grad []float64, y []float64, width int, logarithm bool) {
+	var sums [64]float64
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(y) / width) - first))
 	for range 1 {
-		var at int
-		at = begin
-		for ; at < min((begin+(16*width)), len(x)); at = (at + width) {
-			var sum float64
-			var squares float64
-			var rounds int
-			rounds = width
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				sum = (sum + x[(at+i)])
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			at = ((first + row) * width)
+			var start int
+			start = 0
+			for ; start < width; start = (start + 16384) {
+				var sum float64
+				var rounds2 int
+				rounds2 = min(16384, (width - start))
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					sum = (sum + float64(grad[((at+start)+i)]*kernel.Select(logarithm, float64(1), y[((at+start)+i)])))
+				}
+				sums[row] = (sums[row] + sum)
 			}
-			var mean float64
-			mean = float64(sum / float64(width))
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row2 int
+			row2 = round3
+			var at2 int
+			var sum2 float64
+			at2, sum2 = ((first + row2) * width), sums[row2]
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i2 int
-				i2 = round2
-				var deviation float64
-				deviation = (x[(at+i2)] - mean)
-				squares = (squares + float64(deviation*deviation))
-			}
-			var scale float64
-			scale = float64(float64(1) / kernel.Sqrt((float64(squares/float64(width)) + epsilon)))
-			var rounds3 int
-			rounds3 = width
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				var y float64
-				y = float64((x[(at+i3)] - mean) * scale)
-				if len(weight) > 0 {
-					y = float64(y * weight[i3])
-				}
-				if len(bias) > 0 {
-					y = (y + bias[i3])
-				}
-				out[(at + i3)] = y
+				i2 = round4
+				var incoming float64
+				var output float64
+				incoming, output = grad[(at2+i2)], y[(at2+i2)]
+				out[(at2 + i2)] = kernel.Select(logarithm, (incoming - float64(kernel.Exp(output)*sum2)), float64(output*(incoming-sum2)))
 			}
 		}
 	}
 }
 
-func accel_LayerNormShortRows_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
-	var begin int
-	begin = ((group * 16) * width)
+func accel_SoftmaxBackward_f32_f32(group int, groups int, out []float32, grad []float32, y []float32, width int, logarithm bool) {
+	var sums [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(y) / width) - first))
 	for range 1 {
-		var at int
-		at = begin
-		for ; at < min((begin+(16*width)), len(x)); at = (at + width) {
-			var sum float32
-			var squares float32
-			var rounds int
-			rounds = width
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				sum = (sum + x[(at+i)])
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			at = ((first + row) * width)
+			var start int
+			start = 0
+			for ; start < width; start = (start + 16384) {
+				var sum float32
+				var rounds2 int
+				rounds2 = min(16384, (width - start))
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					sum = (sum + float32(grad[((at+start)+i)]*kernel.Select(logarithm, float32(1), y[((at+start)+i)])))
+				}
+				sums[row] = (sums[row] + sum)
 			}
-			var mean float32
-			mean = float32(sum / float32(width))
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row2 int
+			row2 = round3
+			var at2 int
+			var sum2 float32
+			at2, sum2 = ((first + row2) * width), sums[row2]
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i2 int
-				i2 = round2
-				var deviation float32
-				deviation = (x[(at+i2)] - mean)
-				squares = (squares + float32(deviation*deviation))
-			}
-			var scale float32
-			scale = float32(float32(1) / kernel.Sqrt((float32(squares/float32(width)) + epsilon)))
-			var rounds3 int
-			rounds3 = width
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				var y float32
-				y = float32((x[(at+i3)] - mean) * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i3])
-				}
-				if len(bias) > 0 {
-					y = (y + bias[i3])
-				}
-				out[(at + i3)] = y
+				i2 = round4
+				var incoming float32
+				var output float32
+				incoming, output = grad[(at2+i2)], y[(at2+i2)]
+				out[(at2 + i2)] = kernel.Select(logarithm, (incoming - float32(kernel.Exp(output)*sum2)), float32(output*(incoming-sum2)))
 			}
 		}
 	}
 }
 
-func accel_LayerNormShortRows_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
-	var begin int
-	begin = ((group * 16) * width)
+func accel_SoftmaxBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []dtype.Float16, y []dtype.Float16, width int, logarithm bool) {
+	var sums [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(y) / width) - first))
 	for range 1 {
-		var at int
-		at = begin
-		for ; at < min((begin+(16*width)), len(x)); at = (at + width) {
-			var sum float32
-			var squares float32
-			var rounds int
-			rounds = width
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				sum = (sum + x[(at+i)].Float32())
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			at = ((first + row) * width)
+			var start int
+			start = 0
+			for ; start < width; start = (start + 16384) {
+				var sum float32
+				var rounds2 int
+				rounds2 = min(16384, (width - start))
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					sum = (sum + float32(grad[((at+start)+i)].Float32()*kernel.Select(logarithm, float32(1), y[((at+start)+i)].Float32())))
+				}
+				sums[row] = (sums[row] + sum)
 			}
-			var mean float32
-			mean = float32(sum / float32(width))
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row2 int
+			row2 = round3
+			var at2 int
+			var sum2 float32
+			at2, sum2 = ((first + row2) * width), sums[row2]
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i2 int
-				i2 = round2
-				var deviation float32
-				deviation = (x[(at+i2)].Float32() - mean)
-				squares = (squares + float32(deviation*deviation))
-			}
-			var scale float32
-			scale = float32(float32(1) / kernel.Sqrt((float32(squares/float32(width)) + epsilon)))
-			var rounds3 int
-			rounds3 = width
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				var y float32
-				y = float32((x[(at+i3)].Float32() - mean) * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i3].Float32())
-				}
-				if len(bias) > 0 {
-					y = (y + bias[i3].Float32())
-				}
-				out[(at + i3)] = dtype.ToFloat16(y)
+				i2 = round4
+				var incoming float32
+				var output float32
+				incoming, output = grad[(at2+i2)].Float32(), y[(at2+i2)].Float32()
+				out[(at2 + i2)] = dtype.ToFloat16(kernel.Select(logarithm, (incoming - float32(kernel.Exp(output)*sum2)), float32(output*(incoming-sum2))))
 			}
 		}
 	}
 }
 
-func accel_LayerNormShortRows_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
-	var begin int
-	begin = ((group * 16) * width)
+func accel_SoftmaxBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []dtype.BFloat16, y []dtype.BFloat16, width int, logarithm bool) {
+	var sums [64]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), ((len(y) / width) - first))
 	for range 1 {
-		var at int
-		at = begin
-		for ; at < min((begin+(16*width)), len(x)); at = (at + width) {
-			var sum float32
-			var squares float32
-			var rounds int
-			rounds = width
-			var round int
-			for ; round < rounds; round = (round + 1) {
-				var i int
-				i = round
-				sum = (sum + x[(at+i)].Float32())
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var at int
+			at = ((first + row) * width)
+			var start int
+			start = 0
+			for ; start < width; start = (start + 16384) {
+				var sum float32
+				var rounds2 int
+				rounds2 = min(16384, (width - start))
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					sum = (sum + float32(grad[((at+start)+i)].Float32()*kernel.Select(logarithm, float32(1), y[((at+start)+i)].Float32())))
+				}
+				sums[row] = (sums[row] + sum)
 			}
-			var mean float32
-			mean = float32(sum / float32(width))
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
+		}
+		var rounds3 int
+		rounds3 = rows
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var row2 int
+			row2 = round3
+			var at2 int
+			var sum2 float32
+			at2, sum2 = ((first + row2) * width), sums[row2]
+			var rounds4 int
+			rounds4 = width
+			var round4 int
+			for ; round4 < rounds4; round4 = (round4 + 1) {
 				var i2 int
-				i2 = round2
-				var deviation float32
-				deviation = (x[(at+i2)].Float32() - mean)
-				squares = (squares + float32(deviation*deviation))
+				i2 = round4
+				var incoming float32
+				var output float32
+				incoming, output = grad[(at2+i2)].Float32(), y[(at2+i2)].Float32()
+				out[(at2 + i2)] = dtype.ToBFloat16(kernel.Select(logarithm, (incoming - float32(kernel.Exp(output)*sum2)), float32(output*(incoming-sum2))))
 			}
-			var scale float32
-			scale = float32(float32(1) / kernel.Sqrt((float32(squares/float32(width)) + epsilon)))
-			var rounds3 int
-			rounds3 = width
-			var round3 int
-			for ; round3 < rounds3; round3 = (round3 + 1) {
-				var i3 int
-				i3 = round3
-				var y float32
-				y = float32((x[(at+i3)].Float32() - mean) * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i3].Float32())
-				}
-				if len(bias) > 0 {
-					y = (y + bias[i3].Float32())
-				}
-				out[(at + i3)] = dtype.ToBFloat16(y)
+		}
+	}
+}
+
+func accel_CrossEntropy_f64_f64(group int, groups int, losses []float64, logits []float64, labels []int64, width int) {
+	var peaks [64]float64
+	var sums [64]float64
+	var powers [2048]float64
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), (len(labels) - first))
+	for range 1 {
+		accel_exponentials_f64_f64(peaks[:], sums[:], powers[:], logits, (first * width), rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var label int
+			label = kernel.Bound(int(labels[(first+row)]), width)
+			peaks[row] = (logits[(((first+row)*width)+label)] - peaks[row])
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			losses[(first + row2)] = (kernel.Log(sums[row2]) - peaks[row2])
+		}
+	}
+}
+
+func accel_CrossEntropy_f32_f32(group int, groups int, losses []float32, logits []float32, labels []int64, width int) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), (len(labels) - first))
+	for range 1 {
+		accel_exponentials_f32_f32(peaks[:], sums[:], powers[:], logits, (first * width), rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var label int
+			label = kernel.Bound(int(labels[(first+row)]), width)
+			peaks[row] = (logits[(((first+row)*width)+label)] - peaks[row])
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			losses[(first + row2)] = (kernel.Log(sums[row2]) - peaks[row2])
+		}
+	}
+}
+
+func accel_CrossEntropy_f16_f32(group int, groups int, losses []float32, logits []dtype.Float16, labels []int64, width int) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), (len(labels) - first))
+	for range 1 {
+		accel_exponentials_f32_f16(peaks[:], sums[:], powers[:], logits, (first * width), rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var label int
+			label = kernel.Bound(int(labels[(first+row)]), width)
+			peaks[row] = (logits[(((first+row)*width)+label)].Float32() - peaks[row])
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			losses[(first + row2)] = (kernel.Log(sums[row2]) - peaks[row2])
+		}
+	}
+}
+
+func accel_CrossEntropy_bf16_f32(group int, groups int, losses []float32, logits []dtype.BFloat16, labels []int64, width int) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var rows int
+	rows = min(accel_BandRows(width), (len(labels) - first))
+	for range 1 {
+		accel_exponentials_f32_bf16(peaks[:], sums[:], powers[:], logits, (first * width), rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var label int
+			label = kernel.Bound(int(labels[(first+row)]), width)
+			peaks[row] = (logits[(((first+row)*width)+label)].Float32() - peaks[row])
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			losses[(first + row2)] = (kernel.Log(sums[row2]) - peaks[row2])
+		}
+	}
+}
+
+func accel_CrossEntropyBackward_f64_f64(group int, groups int, out []float64, grad []float64, logits []float64, labels []int64, width int) {
+	var peaks [64]float64
+	var sums [64]float64
+	var powers [2048]float64
+	var first int
+	first = (group * accel_BandRows(width))
+	var begin int
+	var rows int
+	var scale float64
+	begin, rows, scale = (first * width), min(accel_BandRows(width), (len(labels)-first)), float64(grad[0]/float64(len(labels)))
+	for range 1 {
+		accel_exponentials_f64_f64(peaks[:], sums[:], powers[:], logits, begin, rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var right int
+			right = ((row * width) + kernel.Bound(int(labels[(first+row)]), width))
+			var power float64
+			power = powers[min(right, 2047)]
+			if width > 2048 {
+				power = kernel.Exp((logits[(begin+right)] - peaks[row]))
 			}
+			accel_scalePowers_f64_f64(out, logits, powers[:], begin, (row * width), width, peaks[row], float64(scale/sums[row]))
+			out[(begin + right)] = float64((float64(power/sums[row]) - float64(1)) * scale)
+		}
+	}
+}
+
+func accel_CrossEntropyBackward_f32_f32(group int, groups int, out []float32, grad []float32, logits []float32, labels []int64, width int) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var begin int
+	var rows int
+	var scale float32
+	begin, rows, scale = (first * width), min(accel_BandRows(width), (len(labels)-first)), float32(grad[0]/float32(len(labels)))
+	for range 1 {
+		accel_exponentials_f32_f32(peaks[:], sums[:], powers[:], logits, begin, rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var right int
+			right = ((row * width) + kernel.Bound(int(labels[(first+row)]), width))
+			var power float32
+			power = powers[min(right, 2047)]
+			if width > 2048 {
+				power = kernel.Exp((logits[(begin+right)] - peaks[row]))
+			}
+			accel_scalePowers_f32_f32(out, logits, powers[:], begin, (row * width), width, peaks[row], float32(scale/sums[row]))
+			out[(begin + right)] = float32((float32(power/sums[row]) - float32(1)) * scale)
+		}
+	}
+}
+
+func accel_CrossEntropyBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []float32, logits []dtype.Float16, labels []int64, width int) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var begin int
+	var rows int
+	var scale float32
+	begin, rows, scale = (first * width), min(accel_BandRows(width), (len(labels)-first)), float32(grad[0]/float32(len(labels)))
+	for range 1 {
+		accel_exponentials_f32_f16(peaks[:], sums[:], powers[:], logits, begin, rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var right int
+			right = ((row * width) + kernel.Bound(int(labels[(first+row)]), width))
+			var power float32
+			power = powers[min(right, 2047)]
+			if width > 2048 {
+				power = kernel.Exp((logits[(begin+right)].Float32() - peaks[row]))
+			}
+			accel_scalePowers_f32_f16(out, logits, powers[:], begin, (row * width), width, peaks[row], float32(scale/sums[row]))
+			out[(begin + right)] = dtype.ToFloat16(float32((float32(power/sums[row]) - float32(1)) * scale))
+		}
+	}
+}
+
+func accel_CrossEntropyBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []float32, logits []dtype.BFloat16, labels []int64, width int) {
+	var peaks [64]float32
+	var sums [64]float32
+	var powers [2048]float32
+	var first int
+	first = (group * accel_BandRows(width))
+	var begin int
+	var rows int
+	var scale float32
+	begin, rows, scale = (first * width), min(accel_BandRows(width), (len(labels)-first)), float32(grad[0]/float32(len(labels)))
+	for range 1 {
+		accel_exponentials_f32_bf16(peaks[:], sums[:], powers[:], logits, begin, rows, width)
+		var rounds int
+		rounds = rows
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var right int
+			right = ((row * width) + kernel.Bound(int(labels[(first+row)]), width))
+			var power float32
+			power = powers[min(right, 2047)]
+			if width > 2048 {
+				power = kernel.Exp((logits[(begin+right)].Float32() - peaks[row]))
+			}
+			accel_scalePowers_f32_bf16(out, logits, powers[:], begin, (row * width), width, peaks[row], float32(scale/sums[row]))
+			out[(begin + right)] = dtype.ToBFloat16(float32((float32(power/sums[row]) - float32(1)) * scale))
 		}
 	}
 }

@@ -6,11 +6,12 @@ import (
 )
 
 const (
-	// RowLanes is how many partial results [ReduceRows] keeps.
-	RowLanes = 32
-
-	// Band is the most results that a group has, in the kernels that give it several.
+	// Band is the most columns that a group has, in the kernels that go down them.
 	Band = 1024
+
+	// Where there are fewer than narrow columns, those kernels take fold rows as one, which is whole vectors.
+	narrow = Band / fold
+	fold   = 16
 )
 
 func combine[W kernel.Number](op int, a, b W) W {
@@ -44,94 +45,72 @@ func identity[W kernel.Number, T kernel.StoredFloat | kernel.Integer](op int, el
 	return 0
 }
 
-// ReduceRows is [kernels.Reduce] for an inner of 1. It gives a group to each result.
+func reduceRun[W kernel.Number, T kernel.StoredFloat | kernel.Integer](op int, x []T, begin, terms int) W {
+	total := identity[W](op, x[begin])
+	for i := range terms {
+		total = combine(op, total, termOf[W](op, x[begin+i]))
+	}
+	return total
+}
+
+// ReduceRuns is [kernels.Reduce] for an inner of 1. It gives a group to each result.
 //
 //accel:group size=1 wide=W
-func ReduceRows[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []W, x []T, op, size, length, _ int) {
-	var partial [RowLanes]W
+func ReduceRuns[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []W, x []T, op, size, length, _ int) {
 	runs := (size + length - 1) / length
 	row, run := g.Index/runs, g.Index%runs
-	begin, terms := row*size+run*length, min(length, size-run*length)
 	for range g.Size {
-		start := identity[W](op, x[begin])
-		for i := range RowLanes {
-			partial[i] = start
-		}
-		done := 0
-		for ; done+4*RowLanes <= terms; done += 4 * RowLanes {
-			for i := range RowLanes {
-				at := begin + done + i
-				first := combine(op, termOf[W](op, x[at]), termOf[W](op, x[at+RowLanes]))
-				second := combine(op, termOf[W](op, x[at+2*RowLanes]), termOf[W](op, x[at+3*RowLanes]))
-				partial[i] = combine(op, partial[i], combine(op, first, second))
-			}
-		}
-		for ; done < terms; done += RowLanes {
-			for i := range min(RowLanes, terms-done) {
-				partial[i] = combine(op, partial[i], termOf[W](op, x[begin+done+i]))
-			}
-		}
-		total := start
-		for i := range RowLanes / 4 {
-			first := combine(op, partial[i], partial[i+RowLanes/4])
-			second := combine(op, partial[i+RowLanes/2], partial[i+3*RowLanes/4])
-			total = combine(op, total, combine(op, first, second))
-		}
-		out[g.Index] = total
+		out[g.Index] = reduceRun[W](op, x, row*size+run*length, min(length, size-run*length))
 	}
 }
 
-// ReduceShortRows is [ReduceRows] for rows that are one run. It gives a group to each [Band] of results.
+// ReduceRows is [ReduceRuns] for rows that are one run.
 //
 //accel:group size=1 wide=W
-func ReduceShortRows[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []W, x []T, op, size, _, _ int) {
-	first := g.Index * Band
+func ReduceRows[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []W, x []T, op, size, _, _ int) {
 	for range g.Size {
-		for row := first; row < min(first+Band, len(out)); row++ {
-			total := identity[W](op, x[row*size])
-			for i := range size {
-				total = combine(op, total, termOf[W](op, x[row*size+i]))
-			}
-			out[row] = total
-		}
+		out[g.Index] = reduceRun[W](op, x, g.Index*size, size)
 	}
 }
 
-// ReduceColumns is [kernels.Reduce] with a group to each [Band] of a run's columns. It combines a column's elements
-// in order.
+// ReduceColumns is [kernels.Reduce] with a group to each [Band] of a run's columns.
 //
 //accel:group size=1 wide=W
 func ReduceColumns[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []W, x []T, op, size, length, inner int) {
+	var totals [Band]W
 	runs, bands := (size+length-1)/length, (inner+Band-1)/Band
 	result, left := g.Index/bands, g.Index%bands*Band
 	top, cols := result%runs*length, min(Band, inner-left)
-	from, to, rows := (result/runs*size+top)*inner+left, result*inner+left, min(length, size-top)
-	whole := cols &^ 7 // vectors. A part of one would cost more than its columns do one by one.
+	from, rows := (result/runs*size+top)*inner+left, min(length, size-top)
+	together := kernel.Select(inner < narrow && rows >= 2*fold, fold, 1)
+	width, stride := together*cols, together*inner
 	for range g.Size {
-		for i := whole; i < cols; i++ {
-			total := identity[W](op, x[from+i])
-			for row := range rows {
-				total = combine(op, total, termOf[W](op, x[from+row*inner+i]))
-			}
-			out[to+i] = total
+		// A vector that ends past the band takes elements of the next row, whose totals are never used.
+		padded := min((width+fold-1)/fold*fold, len(x)-from-(rows/together-1)*stride)
+		for i := range padded {
+			totals[i] = identity[W](op, x[from+i])
 		}
-		for i := range whole {
-			out[to+i] = identity[W](op, x[from+i])
-		}
-		row := 0
-		for ; row+4 <= rows; row += 4 {
-			at := from + row*inner
-			for i := range whole {
-				total := combine(op, out[to+i], termOf[W](op, x[at+i]))
-				total = combine(op, total, termOf[W](op, x[at+inner+i]))
-				total = combine(op, total, termOf[W](op, x[at+2*inner+i]))
-				out[to+i] = combine(op, total, termOf[W](op, x[at+3*inner+i]))
+		done := 0
+		for ; done+4*together <= rows; done += 4 * together {
+			at := from + done*inner
+			for i := range padded {
+				first := combine(op, termOf[W](op, x[at+i]), termOf[W](op, x[at+stride+i]))
+				second := combine(op, termOf[W](op, x[at+2*stride+i]), termOf[W](op, x[at+3*stride+i]))
+				totals[i] = combine(op, totals[i], combine(op, first, second))
 			}
 		}
-		for ; row < rows; row++ {
-			for i := range whole {
-				out[to+i] = combine(op, out[to+i], termOf[W](op, x[from+row*inner+i]))
+		for ; done < rows; done += together {
+			for i := range kernel.Select(done+together <= rows, padded, (rows-done)*cols) {
+				totals[i] = combine(op, totals[i], termOf[W](op, x[from+done*inner+i]))
 			}
+		}
+		for half := together / 2; half > 0; half /= 2 {
+			for i := range half * cols {
+				totals[i] = combine(op, totals[i], totals[half*cols+i])
+			}
+		}
+		for i := range cols {
+			out[result*inner+left+i] = totals[i]
 		}
 	}
 }
@@ -162,5 +141,45 @@ func ArgReduceRows[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g ker
 			place = min(place, kernel.Select(value == winner || kernel.IsNaN(value), int32(i), run))
 		}
 		out[g.Index] = int64(start) + int64(place)
+	}
+}
+
+// beats reports whether a wins over b: a NaN over any number, and neither of two equals.
+func beats[W kernel.Number](largest bool, a, b W) bool {
+	return !kernel.Select(largest, a <= b, b <= a) && !kernel.IsNaN(b)
+}
+
+// ArgReduceColumns is [kernels.ArgReduce] with a group to each [Band] of columns. The size fits an int32.
+//
+//accel:group size=1 wide=W
+func ArgReduceColumns[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []int64, x []T, largest bool, size, inner int) {
+	var best [Band]W
+	var tops [Band]int32 // the first of the rows that were taken as one with each winner's
+	bands := (inner + Band - 1) / Band
+	result, left := g.Index/bands, g.Index%bands*Band
+	from, cols := result*size*inner+left, min(Band, inner-left)
+	together := kernel.Select(inner < narrow && size >= 4*fold, fold, 1)
+	for range g.Size {
+		for i := range together * cols {
+			best[i] = kernel.Convert[W](x[from+i])
+		}
+		for top := together; top < size; top += together {
+			for i := range min(together, size-top) * cols {
+				value, held, place := kernel.Convert[W](x[from+top*inner+i]), best[i], tops[i]
+				wins := beats(largest, value, held)
+				best[i], tops[i] = kernel.Select(wins, value, held), kernel.Select(wins, int32(top), place)
+			}
+		}
+		for row := 1; row < together; row++ {
+			for i := range cols {
+				value, place := best[row*cols+i], tops[row*cols+i]+int32(row)
+				if beats(largest, value, best[i]) || !beats(largest, best[i], value) && place < tops[i] {
+					best[i], tops[i] = value, place
+				}
+			}
+		}
+		for i := range cols {
+			out[result*inner+left+i] = int64(tops[i])
+		}
 	}
 }

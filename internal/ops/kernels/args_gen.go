@@ -1511,6 +1511,26 @@ func ReduceArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) ReduceArgs[*Arg] 
 	return ReduceArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5]))}
 }
 
+// ReduceAsLongArgs are the arguments of [ReduceAsLong].
+type ReduceAsLongArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+	Op     int
+	Size   int
+	Length int
+	Inner  int
+}
+
+// List returns them in the order of a launch.
+func (a *ReduceAsLongArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Result, a.X, value(a.Op), value(a.Size), value(a.Length), value(a.Inner)}
+}
+
+// ReduceAsLongArgsOf names the arguments of a call.
+func ReduceAsLongArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) ReduceAsLongArgs[*Arg] {
+	return ReduceAsLongArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5]))}
+}
+
 // ArgReduceArgs are the arguments of [ArgReduce].
 type ArgReduceArgs[Arg any] struct {
 	Out     Arg
@@ -1546,6 +1566,25 @@ func (a *SoftmaxArgs[Arg]) List(value func(int) Arg) [4]Arg {
 // SoftmaxArgsOf names the arguments of a call.
 func SoftmaxArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) SoftmaxArgs[*Arg] {
 	return SoftmaxArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), bits(&args[3]) != 0}
+}
+
+// SoftmaxColumnsArgs are the arguments of [SoftmaxColumns].
+type SoftmaxColumnsArgs[Arg any] struct {
+	Out       Arg
+	X         Arg
+	Size      int
+	Inner     int
+	Logarithm bool
+}
+
+// List returns them in the order of a launch.
+func (a *SoftmaxColumnsArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Out, a.X, value(a.Size), value(a.Inner), value(zeroOrOne(a.Logarithm))}
+}
+
+// SoftmaxColumnsArgsOf names the arguments of a call.
+func SoftmaxColumnsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) SoftmaxColumnsArgs[*Arg] {
+	return SoftmaxColumnsArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), bits(&args[4]) != 0}
 }
 
 // SoftmaxBackwardArgs are the arguments of [SoftmaxBackward].

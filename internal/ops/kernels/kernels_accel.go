@@ -3669,6 +3669,46 @@ var ReduceKernel = kernel.Family{
 	}),
 }
 
+// ReduceAsLongKernel is [ReduceAsLong], ready to launch.
+var ReduceAsLongKernel = kernel.Family{
+	kernel.DefineV1("ReduceAsLong 0 i64;result i64 element w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceAsLong_i64 6 result 64 0 0 1 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 3 5 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			a0[i] = accel_ReduceAsLong_i64(f.Begin+i, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ReduceAsLong 0 i32;result i64 element w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceAsLong_i32 6 result 64 0 0 1 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 7 5 1 3 6 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			a0[i] = accel_ReduceAsLong_i32(f.Begin+i, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ReduceAsLong 0 u8;result i64 element w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceAsLong_u8 6 result 64 0 0 1 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 7 5 1 3 7 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint8](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			a0[i] = accel_ReduceAsLong_u8(f.Begin+i, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
 // ArgReduceKernel is [ArgReduce], ready to launch.
 var ArgReduceKernel = kernel.Family{
 	kernel.DefineV1("ArgReduce 64 f64;out i64 slice w;x f64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 1 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 1 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 1 0 0 1 var at 64 0 0 1 = 2 1 1 winner 1 64 at 2 3 1 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 1 0 0 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 8 8 IsNaN 1 1 1 a 0 if 6 8 || 2 6 8 == 2 1 1 a 1 1 b 8 8 IsNaN 1 1 1 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 1 a 1 1 b 1 8 largest 5 1 8 largest 1 1 value 1 64 k 1 1 winner 1 64 at 1 = 2 1 1 winner 1 64 at 2 1 1 value 1 64 k 0 = 2 3 1 best 1 1 64 item 3 64 position 1 1 64 item 2 1 1 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f64 5 1 8 largest 3 1 best 1 1 64 rival 3 64 position 1 1 64 rival 3 1 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 1 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 1 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
@@ -3790,6 +3830,54 @@ var SoftmaxKernel = kernel.Family{
 		a3 := kernel.UniformAt[bool](f, 3)
 		for i := range n {
 			accel_Softmax_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
+		}
+	}),
+}
+
+// SoftmaxColumnsKernel is [SoftmaxColumns], ready to launch.
+var SoftmaxColumnsKernel = kernel.Family{
+	kernel.DefineV1("SoftmaxColumns 128 f64;out f64 slice w;x f64 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 1 3 128 3 var sums 1 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 1 peaks 1 1 64 item 1 1 1 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 1 0 0 1 = 1 1 1 peak2 1 3 1 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 1 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 1 peak2 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 1 1 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 1 0 0 1 var scale 1 0 0 1 var logSum 1 0 0 1 = 3 1 1 peak3 1 1 scale 1 1 logSum 3 3 1 peaks 1 1 64 item3 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 item3 8 1 Log 1 3 1 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 at 1 1 peak3 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 at 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 at 1 6 1 * 2 8 1 Exp 1 1 1 shifted 1 1 scale 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[bool](f, 4)
+		for i := range n {
+			accel_SoftmaxColumns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("SoftmaxColumns 128 f32;out f32 slice w;x f32 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 at 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 at 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[bool](f, 4)
+		for i := range n {
+			accel_SoftmaxColumns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("SoftmaxColumns 128 f16;out f16 slice w;x f16 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[bool](f, 4)
+		for i := range n {
+			accel_SoftmaxColumns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("SoftmaxColumns 128 bf16;out bf16 slice w;x bf16 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[bool](f, 4)
+		for i := range n {
+			accel_SoftmaxColumns_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
 }
@@ -3936,7 +4024,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 
 // LayerNormKernel is [LayerNorm], ready to launch.
 var LayerNormKernel = kernel.Family{
-	kernel.DefineV1("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 12 var sums 1 3 32 3 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var mean 1 0 0 1 = 1 1 1 mean 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 mean var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 mean 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 15 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 centre var rest 1 0 0 1 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3948,7 +4036,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var sums 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 mean var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3960,7 +4048,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var sums 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 mean var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3972,7 +4060,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var sums 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 mean var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 mean 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3988,7 +4076,7 @@ var LayerNormKernel = kernel.Family{
 
 // LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
 var LayerNormBackwardKernel = kernel.Family{
-	kernel.DefineV1("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 17 var sums 1 3 32 3 var squares 1 3 32 3 var grads 1 3 32 3 var products 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var mean 1 0 0 1 = 1 1 1 mean 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 mean = 1 3 1 squares 1 1 64 item2 1 6 1 + 2 3 1 squares 1 1 64 item2 6 1 * 2 1 1 deviation 1 1 deviation = 1 3 1 grads 1 1 64 item2 1 6 1 + 2 3 1 grads 1 1 64 item2 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item2 1 6 1 + 2 3 1 products 1 1 64 item2 6 1 * 2 3 1 grad 1 1 64 i 1 1 deviation var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width 6 1 * 2 6 1 * 2 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width 1 1 scale 1 1 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 3 1 x 1 1 64 i2 1 1 mean 1 1 slope 1 1 scale", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 20 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var grads 1 3 32 3 var products 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 3 1 rests 1 1 64 item2 1 6 1 + 2 3 1 rests 1 1 64 item2 1 1 deviation = 1 3 1 squares 1 1 64 item2 1 6 1 + 2 3 1 squares 1 1 64 item2 6 1 * 2 1 1 deviation 1 1 deviation = 1 3 1 grads 1 1 64 item2 1 6 1 + 2 3 1 grads 1 1 64 item2 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item2 1 6 1 + 2 3 1 products 1 1 64 item2 6 1 * 2 3 1 grad 1 1 64 i 1 1 deviation var rest 1 0 0 1 var meanGrad 1 0 0 1 = 2 1 1 rest 1 1 meanGrad 2 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 6 1 * 2 6 1 - 2 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width 6 1 * 2 1 1 meanGrad 1 1 rest 1 1 scale 1 1 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 1 64 i2 1 1 centre 1 1 rest 1 1 slope 1 1 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3999,7 +4087,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 mean = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 3 2 x 1 1 64 i2 1 2 mean 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4010,7 +4098,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 mean = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 7 2 1 3 3 x 1 1 64 i2 1 2 mean 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4021,7 +4109,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var mean 2 0 0 1 = 1 1 2 mean 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 mean = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 7 2 1 3 4 x 1 1 64 i2 1 2 mean 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4288,8 +4376,10 @@ var AllKernels = []kernel.Family{
 	BernoulliKernel,
 	{PermutationKernel},
 	ReduceKernel,
+	ReduceAsLongKernel,
 	ArgReduceKernel,
 	SoftmaxKernel,
+	SoftmaxColumnsKernel,
 	SoftmaxBackwardKernel,
 	CrossEntropyKernel,
 	CrossEntropyBackwardKernel,
@@ -8186,6 +8276,69 @@ func accel_Reduce_u8_u8(group int, groups int, out []uint8, x []uint8, op int, s
 	}
 }
 
+func accel_ReduceAsLong_i64(result int, x []int64, op int, size int, length int, inner int) int64 {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (result / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (result % inner))
+	var total int64
+	total = kernel.Select((op == 2), int64(1), int64(0))
+	var rounds int
+	rounds = min(length, (size - begin))
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		total = accel_combine_i64(op, total, x[(first+(k*inner))])
+	}
+	return total
+}
+
+func accel_ReduceAsLong_i32(result int, x []int32, op int, size int, length int, inner int) int64 {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (result / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (result % inner))
+	var total int64
+	total = kernel.Select((op == 2), int64(1), int64(0))
+	var rounds int
+	rounds = min(length, (size - begin))
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		total = accel_combine_i64(op, total, int64(x[(first+(k*inner))]))
+	}
+	return total
+}
+
+func accel_ReduceAsLong_u8(result int, x []uint8, op int, size int, length int, inner int) int64 {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (result / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (result % inner))
+	var total int64
+	total = kernel.Select((op == 2), int64(1), int64(0))
+	var rounds int
+	rounds = min(length, (size - begin))
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		total = accel_combine_i64(op, total, int64(x[(first+(k*inner))]))
+	}
+	return total
+}
+
 func accel_beats_f64(largest bool, a float64, i int, b float64, j int) bool {
 	if kernel.IsNaN(a) != kernel.IsNaN(b) {
 		return kernel.IsNaN(a)
@@ -8781,6 +8934,274 @@ func accel_Softmax_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dty
 	}
 }
 
+func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []float64, size int, inner int, logarithm bool) {
+	var peaks [128]float64
+	var sums [128]float64
+	var bands int
+	bands = (((inner + 128) - 1) / 128)
+	var left int
+	left = ((group % bands) * 128)
+	var top int
+	top = ((((group / bands) * size) * inner) + left)
+	for item := range 128 {
+		if item < (inner - left) {
+			var peak float64
+			peak = (-kernel.Inf[float64]())
+			var rounds int
+			rounds = size
+			var round int
+			for ; round < rounds; round = (round + 1) {
+				var row int
+				row = round
+				peak = max(peak, x[((top+(row*inner))+item)])
+			}
+			peaks[item] = peak
+		}
+	}
+	for item2 := range 128 {
+		if item2 < (inner - left) {
+			var peak2 float64
+			peak2 = peaks[item2]
+			var start int
+			start = 0
+			for ; start < size; start = (start + 256) {
+				var sum float64
+				var row2 int
+				row2 = start
+				for ; row2 < min((start+256), size); row2 = (row2 + 1) {
+					sum = (sum + kernel.Exp((x[((top+(row2*inner))+item2)] - peak2)))
+				}
+				sums[item2] = (sums[item2] + sum)
+			}
+		}
+	}
+	for item3 := range 128 {
+		if item3 < (inner - left) {
+			var peak3 float64
+			var scale float64
+			var logSum float64
+			peak3, scale, logSum = peaks[item3], float64(float64(1)/sums[item3]), kernel.Log(sums[item3])
+			var rounds2 int
+			rounds2 = size
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var row3 int
+				row3 = round2
+				var at int
+				at = ((top + (row3 * inner)) + item3)
+				var shifted float64
+				shifted = (x[at] - peak3)
+				if logarithm {
+					out[at] = (shifted - logSum)
+				} else {
+					out[at] = float64(kernel.Exp(shifted) * scale)
+				}
+			}
+		}
+	}
+}
+
+func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []float32, size int, inner int, logarithm bool) {
+	var peaks [128]float32
+	var sums [128]float32
+	var bands int
+	bands = (((inner + 128) - 1) / 128)
+	var left int
+	left = ((group % bands) * 128)
+	var top int
+	top = ((((group / bands) * size) * inner) + left)
+	for item := range 128 {
+		if item < (inner - left) {
+			var peak float32
+			peak = (-kernel.Inf[float32]())
+			var rounds int
+			rounds = size
+			var round int
+			for ; round < rounds; round = (round + 1) {
+				var row int
+				row = round
+				peak = max(peak, x[((top+(row*inner))+item)])
+			}
+			peaks[item] = peak
+		}
+	}
+	for item2 := range 128 {
+		if item2 < (inner - left) {
+			var peak2 float32
+			peak2 = peaks[item2]
+			var start int
+			start = 0
+			for ; start < size; start = (start + 256) {
+				var sum float32
+				var row2 int
+				row2 = start
+				for ; row2 < min((start+256), size); row2 = (row2 + 1) {
+					sum = (sum + kernel.Exp((x[((top+(row2*inner))+item2)] - peak2)))
+				}
+				sums[item2] = (sums[item2] + sum)
+			}
+		}
+	}
+	for item3 := range 128 {
+		if item3 < (inner - left) {
+			var peak3 float32
+			var scale float32
+			var logSum float32
+			peak3, scale, logSum = peaks[item3], float32(float32(1)/sums[item3]), kernel.Log(sums[item3])
+			var rounds2 int
+			rounds2 = size
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var row3 int
+				row3 = round2
+				var at int
+				at = ((top + (row3 * inner)) + item3)
+				var shifted float32
+				shifted = (x[at] - peak3)
+				if logarithm {
+					out[at] = (shifted - logSum)
+				} else {
+					out[at] = float32(kernel.Exp(shifted) * scale)
+				}
+			}
+		}
+	}
+}
+
+func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, size int, inner int, logarithm bool) {
+	var peaks [128]float32
+	var sums [128]float32
+	var bands int
+	bands = (((inner + 128) - 1) / 128)
+	var left int
+	left = ((group % bands) * 128)
+	var top int
+	top = ((((group / bands) * size) * inner) + left)
+	for item := range 128 {
+		if item < (inner - left) {
+			var peak float32
+			peak = (-kernel.Inf[float32]())
+			var rounds int
+			rounds = size
+			var round int
+			for ; round < rounds; round = (round + 1) {
+				var row int
+				row = round
+				peak = max(peak, x[((top+(row*inner))+item)].Float32())
+			}
+			peaks[item] = peak
+		}
+	}
+	for item2 := range 128 {
+		if item2 < (inner - left) {
+			var peak2 float32
+			peak2 = peaks[item2]
+			var start int
+			start = 0
+			for ; start < size; start = (start + 256) {
+				var sum float32
+				var row2 int
+				row2 = start
+				for ; row2 < min((start+256), size); row2 = (row2 + 1) {
+					sum = (sum + kernel.Exp((x[((top+(row2*inner))+item2)].Float32() - peak2)))
+				}
+				sums[item2] = (sums[item2] + sum)
+			}
+		}
+	}
+	for item3 := range 128 {
+		if item3 < (inner - left) {
+			var peak3 float32
+			var scale float32
+			var logSum float32
+			peak3, scale, logSum = peaks[item3], float32(float32(1)/sums[item3]), kernel.Log(sums[item3])
+			var rounds2 int
+			rounds2 = size
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var row3 int
+				row3 = round2
+				var at int
+				at = ((top + (row3 * inner)) + item3)
+				var shifted float32
+				shifted = (x[at].Float32() - peak3)
+				if logarithm {
+					out[at] = dtype.ToFloat16((shifted - logSum))
+				} else {
+					out[at] = dtype.ToFloat16(float32(kernel.Exp(shifted) * scale))
+				}
+			}
+		}
+	}
+}
+
+func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, size int, inner int, logarithm bool) {
+	var peaks [128]float32
+	var sums [128]float32
+	var bands int
+	bands = (((inner + 128) - 1) / 128)
+	var left int
+	left = ((group % bands) * 128)
+	var top int
+	top = ((((group / bands) * size) * inner) + left)
+	for item := range 128 {
+		if item < (inner - left) {
+			var peak float32
+			peak = (-kernel.Inf[float32]())
+			var rounds int
+			rounds = size
+			var round int
+			for ; round < rounds; round = (round + 1) {
+				var row int
+				row = round
+				peak = max(peak, x[((top+(row*inner))+item)].Float32())
+			}
+			peaks[item] = peak
+		}
+	}
+	for item2 := range 128 {
+		if item2 < (inner - left) {
+			var peak2 float32
+			peak2 = peaks[item2]
+			var start int
+			start = 0
+			for ; start < size; start = (start + 256) {
+				var sum float32
+				var row2 int
+				row2 = start
+				for ; row2 < min((start+256), size); row2 = (row2 + 1) {
+					sum = (sum + kernel.Exp((x[((top+(row2*inner))+item2)].Float32() - peak2)))
+				}
+				sums[item2] = (sums[item2] + sum)
+			}
+		}
+	}
+	for item3 := range 128 {
+		if item3 < (inner - left) {
+			var peak3 float32
+			var scale float32
+			var logSum float32
+			peak3, scale, logSum = peaks[item3], float32(float32(1)/sums[item3]), kernel.Log(sums[item3])
+			var rounds2 int
+			rounds2 = size
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var row3 int
+				row3 = round2
+				var at int
+				at = ((top + (row3 * inner)) + item3)
+				var shifted float32
+				shifted = (x[at].Float32() - peak3)
+				if logarithm {
+					out[at] = dtype.ToBFloat16((shifted - logSum))
+				} else {
+					out[at] = dtype.ToBFloat16(float32(kernel.Exp(shifted) * scale))
+				}
+			}
+		}
+	}
+}
+
 func accel_SoftmaxBackward_f64_f64(group int, groups int, out []float64, grad []float64, y []float64, width int, logarithm bool) {
 	var sums [32]float64
 	var begin int
@@ -9127,8 +9548,13 @@ func accel_deviationShares_f64_f64(x []float64, begin int, end int, centre float
 	return sum, squares
 }
 
+func accel_inverseDeviation_f64(meanSquare float64, rest float64, epsilon float64) float64 {
+	return float64(float64(1) / kernel.Sqrt((max((meanSquare-float64(rest*rest)), float64(0)) + epsilon)))
+}
+
 func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
 	var sums [32]float64
+	var rests [32]float64
 	var squares [32]float64
 	var begin int
 	var end int
@@ -9136,19 +9562,21 @@ func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, 
 	for item := range 32 {
 		sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
 	}
-	var mean float64
-	mean = float64(accel_total_f64(sums[:]) / float64(width))
+	var centre float64
+	centre = float64(accel_total_f64(sums[:]) / float64(width))
 	for item2 := range 32 {
-		_, squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, mean)
+		rests[item2], squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, centre)
 	}
+	var rest float64
+	rest = float64(accel_total_f64(rests[:]) / float64(width))
 	var scale float64
-	scale = float64(float64(1) / kernel.Sqrt((float64(accel_total_f64(squares[:])/float64(width)) + epsilon)))
+	scale = accel_inverseDeviation_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, epsilon)
 	for item3 := range 32 {
 		var i int
 		i = item3
 		for ; i < width; i = (i + 32) {
 			var y float64
-			y = float64((x[(begin+i)] - mean) * scale)
+			y = float64(((x[(begin+i)] - centre) - rest) * scale)
 			if len(weight) > 0 {
 				y = float64(y * weight[i])
 			}
@@ -9174,8 +9602,13 @@ func accel_deviationShares_f32_f32(x []float32, begin int, end int, centre float
 	return sum, squares
 }
 
+func accel_inverseDeviation_f32(meanSquare float32, rest float32, epsilon float32) float32 {
+	return float32(float32(1) / kernel.Sqrt((max((meanSquare-float32(rest*rest)), float32(0)) + epsilon)))
+}
+
 func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
 	var sums [32]float32
+	var rests [32]float32
 	var squares [32]float32
 	var begin int
 	var end int
@@ -9183,19 +9616,21 @@ func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, 
 	for item := range 32 {
 		sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
 	}
-	var mean float32
-	mean = float32(accel_total_f32(sums[:]) / float32(width))
+	var centre float32
+	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
-		_, squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, mean)
+		rests[item2], squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, centre)
 	}
+	var rest float32
+	rest = float32(accel_total_f32(rests[:]) / float32(width))
 	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
 	for item3 := range 32 {
 		var i int
 		i = item3
 		for ; i < width; i = (i + 32) {
 			var y float32
-			y = float32((x[(begin+i)] - mean) * scale)
+			y = float32(((x[(begin+i)] - centre) - rest) * scale)
 			if len(weight) > 0 {
 				y = float32(y * weight[i])
 			}
@@ -9223,6 +9658,7 @@ func accel_deviationShares_f32_f16(x []dtype.Float16, begin int, end int, centre
 
 func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
 	var sums [32]float32
+	var rests [32]float32
 	var squares [32]float32
 	var begin int
 	var end int
@@ -9230,19 +9666,21 @@ func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dty
 	for item := range 32 {
 		sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
 	}
-	var mean float32
-	mean = float32(accel_total_f32(sums[:]) / float32(width))
+	var centre float32
+	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
-		_, squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, mean)
+		rests[item2], squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, centre)
 	}
+	var rest float32
+	rest = float32(accel_total_f32(rests[:]) / float32(width))
 	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
 	for item3 := range 32 {
 		var i int
 		i = item3
 		for ; i < width; i = (i + 32) {
 			var y float32
-			y = float32((x[(begin+i)].Float32() - mean) * scale)
+			y = float32(((x[(begin+i)].Float32() - centre) - rest) * scale)
 			if len(weight) > 0 {
 				y = float32(y * weight[i].Float32())
 			}
@@ -9270,6 +9708,7 @@ func accel_deviationShares_f32_bf16(x []dtype.BFloat16, begin int, end int, cent
 
 func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
 	var sums [32]float32
+	var rests [32]float32
 	var squares [32]float32
 	var begin int
 	var end int
@@ -9277,19 +9716,21 @@ func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []d
 	for item := range 32 {
 		sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
 	}
-	var mean float32
-	mean = float32(accel_total_f32(sums[:]) / float32(width))
+	var centre float32
+	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
-		_, squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, mean)
+		rests[item2], squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, centre)
 	}
+	var rest float32
+	rest = float32(accel_total_f32(rests[:]) / float32(width))
 	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
 	for item3 := range 32 {
 		var i int
 		i = item3
 		for ; i < width; i = (i + 32) {
 			var y float32
-			y = float32((x[(begin+i)].Float32() - mean) * scale)
+			y = float32(((x[(begin+i)].Float32() - centre) - rest) * scale)
 			if len(weight) > 0 {
 				y = float32(y * weight[i].Float32())
 			}
@@ -9303,6 +9744,7 @@ func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []d
 
 func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
 	var sums [32]float64
+	var rests [32]float64
 	var squares [32]float64
 	var grads [32]float64
 	var products [32]float64
@@ -9312,35 +9754,39 @@ func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad 
 	for item := range 32 {
 		sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
 	}
-	var mean float64
-	mean = float64(accel_total_f64(sums[:]) / float64(width))
+	var centre float64
+	centre = float64(accel_total_f64(sums[:]) / float64(width))
 	for item2 := range 32 {
 		var i int
 		i = (begin + item2)
 		for ; i < end; i = (i + 32) {
 			var deviation float64
-			deviation = (x[i] - mean)
+			deviation = (x[i] - centre)
+			rests[item2] = (rests[item2] + deviation)
 			squares[item2] = (squares[item2] + float64(deviation*deviation))
 			grads[item2] = (grads[item2] + grad[i])
 			products[item2] = (products[item2] + float64(grad[i]*deviation))
 		}
 	}
-	var scale float64
-	scale = float64(float64(1) / kernel.Sqrt((float64(accel_total_f64(squares[:])/float64(width)) + epsilon)))
+	var rest float64
 	var meanGrad float64
+	rest, meanGrad = float64(accel_total_f64(rests[:])/float64(width)), float64(accel_total_f64(grads[:])/float64(width))
+	var scale float64
+	scale = accel_inverseDeviation_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, epsilon)
 	var slope float64
-	meanGrad, slope = float64(accel_total_f64(grads[:])/float64(width)), float64(float64(float64(accel_total_f64(products[:])/float64(width))*scale)*scale)
+	slope = float64(float64((float64(accel_total_f64(products[:])/float64(width))-float64(meanGrad*rest))*scale) * scale)
 	for item3 := range 32 {
 		var i2 int
 		i2 = (begin + item3)
 		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = float64(((grad[i2] - meanGrad) - float64((x[i2]-mean)*slope)) * scale)
+			out[i2] = float64(((grad[i2] - meanGrad) - float64(((x[i2]-centre)-rest)*slope)) * scale)
 		}
 	}
 }
 
 func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
 	var sums [32]float32
+	var rests [32]float32
 	var squares [32]float32
 	var grads [32]float32
 	var products [32]float32
@@ -9350,35 +9796,39 @@ func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad 
 	for item := range 32 {
 		sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
 	}
-	var mean float32
-	mean = float32(accel_total_f32(sums[:]) / float32(width))
+	var centre float32
+	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
 		var i int
 		i = (begin + item2)
 		for ; i < end; i = (i + 32) {
 			var deviation float32
-			deviation = (x[i] - mean)
+			deviation = (x[i] - centre)
+			rests[item2] = (rests[item2] + deviation)
 			squares[item2] = (squares[item2] + float32(deviation*deviation))
 			grads[item2] = (grads[item2] + grad[i])
 			products[item2] = (products[item2] + float32(grad[i]*deviation))
 		}
 	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	var rest float32
 	var meanGrad float32
+	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
+	var scale float32
+	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
 	var slope float32
-	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(float32(float32(accel_total_f32(products[:])/float32(width))*scale)*scale)
+	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
 	for item3 := range 32 {
 		var i2 int
 		i2 = (begin + item3)
 		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = float32(((grad[i2] - meanGrad) - float32((x[i2]-mean)*slope)) * scale)
+			out[i2] = float32(((grad[i2] - meanGrad) - float32(((x[i2]-centre)-rest)*slope)) * scale)
 		}
 	}
 }
 
 func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
 	var sums [32]float32
+	var rests [32]float32
 	var squares [32]float32
 	var grads [32]float32
 	var products [32]float32
@@ -9388,35 +9838,39 @@ func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16,
 	for item := range 32 {
 		sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
 	}
-	var mean float32
-	mean = float32(accel_total_f32(sums[:]) / float32(width))
+	var centre float32
+	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
 		var i int
 		i = (begin + item2)
 		for ; i < end; i = (i + 32) {
 			var deviation float32
-			deviation = (x[i].Float32() - mean)
+			deviation = (x[i].Float32() - centre)
+			rests[item2] = (rests[item2] + deviation)
 			squares[item2] = (squares[item2] + float32(deviation*deviation))
 			grads[item2] = (grads[item2] + grad[i])
 			products[item2] = (products[item2] + float32(grad[i]*deviation))
 		}
 	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	var rest float32
 	var meanGrad float32
+	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
+	var scale float32
+	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
 	var slope float32
-	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(float32(float32(accel_total_f32(products[:])/float32(width))*scale)*scale)
+	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
 	for item3 := range 32 {
 		var i2 int
 		i2 = (begin + item3)
 		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = dtype.ToFloat16(float32(((grad[i2] - meanGrad) - float32((x[i2].Float32()-mean)*slope)) * scale))
+			out[i2] = dtype.ToFloat16(float32(((grad[i2] - meanGrad) - float32(((x[i2].Float32()-centre)-rest)*slope)) * scale))
 		}
 	}
 }
 
 func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
 	var sums [32]float32
+	var rests [32]float32
 	var squares [32]float32
 	var grads [32]float32
 	var products [32]float32
@@ -9426,29 +9880,32 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 	for item := range 32 {
 		sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
 	}
-	var mean float32
-	mean = float32(accel_total_f32(sums[:]) / float32(width))
+	var centre float32
+	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
 		var i int
 		i = (begin + item2)
 		for ; i < end; i = (i + 32) {
 			var deviation float32
-			deviation = (x[i].Float32() - mean)
+			deviation = (x[i].Float32() - centre)
+			rests[item2] = (rests[item2] + deviation)
 			squares[item2] = (squares[item2] + float32(deviation*deviation))
 			grads[item2] = (grads[item2] + grad[i])
 			products[item2] = (products[item2] + float32(grad[i]*deviation))
 		}
 	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
+	var rest float32
 	var meanGrad float32
+	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
+	var scale float32
+	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
 	var slope float32
-	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(float32(float32(accel_total_f32(products[:])/float32(width))*scale)*scale)
+	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
 	for item3 := range 32 {
 		var i2 int
 		i2 = (begin + item3)
 		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = dtype.ToBFloat16(float32(((grad[i2] - meanGrad) - float32((x[i2].Float32()-mean)*slope)) * scale))
+			out[i2] = dtype.ToBFloat16(float32(((grad[i2] - meanGrad) - float32(((x[i2].Float32()-centre)-rest)*slope)) * scale))
 		}
 	}
 }

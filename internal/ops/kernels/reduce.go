@@ -92,6 +92,21 @@ func Reduce[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Gro
 	}
 }
 
+// ReduceAsLong is the sum or the product of [Reduce] for integers that are narrower than their result. An item takes a
+// run, which suits a CPU.
+//
+//accel:elementwise uniform=op,size,length,inner
+func ReduceAsLong[T kernel.Integer](result kernel.Index, x []T, op, size, length, inner int) int64 {
+	runs, line := (size+length-1)/length, int(result)/inner
+	begin := line % runs * length
+	first := (line/runs*size+begin)*inner + int(result)%inner
+	total := kernel.Select[int64](op == ReduceProduct, 1, 0)
+	for k := range min(length, size-begin) {
+		total = combine(op, total, int64(x[first+k*inner]))
+	}
+	return total
+}
+
 // beats reports whether a at position i wins over b at position j: a NaN over
 // any number, and the earlier of two equals.
 func beats[T kernel.Number](largest bool, a T, i int, b T, j int) bool {

@@ -68,6 +68,56 @@ func Softmax[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, w
 	}
 }
 
+// ColumnItems is the size of a group of [SoftmaxColumns].
+const ColumnItems = 128
+
+// SoftmaxColumns is [Softmax] along the middle axis of x, seen as [outer, size, inner]. An item takes a column, and each
+// of the outer matrices has groups of its own.
+//
+//accel:group size=128 wide=W
+func SoftmaxColumns[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, size, inner int, logarithm bool) {
+	var peaks, sums [ColumnItems]W
+	bands := (inner + ColumnItems - 1) / ColumnItems
+	left := g.Index % bands * ColumnItems
+	top := g.Index/bands*size*inner + left
+	for item := range g.Size {
+		if item < inner-left {
+			peak := -kernel.Inf[W]()
+			for row := range size {
+				peak = max(peak, kernel.Convert[W](x[top+row*inner+item]))
+			}
+			peaks[item] = peak
+		}
+	}
+	for item := range g.Size {
+		if item < inner-left {
+			const run = 256 // a longer one would lose precision
+			peak := peaks[item]
+			for start := 0; start < size; start += run {
+				var sum W
+				for row := start; row < min(start+run, size); row++ {
+					sum += kernel.Exp(kernel.Convert[W](x[top+row*inner+item]) - peak)
+				}
+				sums[item] += sum
+			}
+		}
+	}
+	for item := range g.Size {
+		if item < inner-left {
+			peak, scale, logSum := peaks[item], 1/sums[item], kernel.Log(sums[item])
+			for row := range size {
+				at := top + row*inner + item
+				shifted := kernel.Convert[W](x[at]) - peak
+				if logarithm {
+					out[at] = kernel.Convert[T](shifted - logSum)
+				} else {
+					out[at] = kernel.Convert[T](kernel.Exp(shifted) * scale)
+				}
+			}
+		}
+	}
+}
+
 // SoftmaxBackward takes y, the output of [Softmax].
 //
 //accel:group size=32 wide=W
@@ -148,24 +198,31 @@ func deviationShares[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int
 	return sum, squares
 }
 
+// inverseDeviation takes the mean square of x-centre, and its mean. That rest is what rounding kept out of the centre,
+// which is the computed mean. In a flat row it is all that there is of x-centre, so it must not count as deviation.
+func inverseDeviation[W kernel.Float](meanSquare, rest, epsilon W) W {
+	return 1 / kernel.Sqrt(max(meanSquare-rest*rest, 0)+epsilon)
+}
+
 // LayerNorm brings each row to mean 0 and variance 1, then applies weight and
 // bias, either of which may be empty.
 //
 //accel:group size=32 wide=W
 func LayerNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weight, bias []T, width int, epsilon W) {
-	var sums, squares [rowItems]W
+	var sums, rests, squares [rowItems]W
 	begin, end := g.Index*width, (g.Index+1)*width
 	for item := range g.Size {
 		sums[item], _ = deviationShares(x, begin+item, end, W(0))
 	}
-	mean := total(sums[:]) / W(width)
+	centre := total(sums[:]) / W(width)
 	for item := range g.Size {
-		_, squares[item] = deviationShares(x, begin+item, end, mean)
+		rests[item], squares[item] = deviationShares(x, begin+item, end, centre)
 	}
-	scale := 1 / kernel.Sqrt(total(squares[:])/W(width)+epsilon)
+	rest := total(rests[:]) / W(width)
+	scale := inverseDeviation(total(squares[:])/W(width), rest, epsilon)
 	for item := range g.Size {
 		for i := item; i < width; i += rowItems {
-			y := (kernel.Convert[W](x[begin+i]) - mean) * scale
+			y := (kernel.Convert[W](x[begin+i]) - centre - rest) * scale
 			if len(weight) > 0 {
 				y *= kernel.Convert[W](weight[i])
 			}
@@ -182,25 +239,27 @@ func LayerNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, wei
 //
 //accel:group size=32 wide=W
 func LayerNormBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out []T, grad []W, x []T, width int, epsilon W) {
-	var sums, squares, grads, products [rowItems]W
+	var sums, rests, squares, grads, products [rowItems]W
 	begin, end := g.Index*width, (g.Index+1)*width
 	for item := range g.Size {
 		sums[item], _ = deviationShares(x, begin+item, end, W(0))
 	}
-	mean := total(sums[:]) / W(width)
+	centre := total(sums[:]) / W(width)
 	for item := range g.Size {
 		for i := begin + item; i < end; i += rowItems {
-			deviation := kernel.Convert[W](x[i]) - mean
+			deviation := kernel.Convert[W](x[i]) - centre
+			rests[item] += deviation
 			squares[item] += deviation * deviation
 			grads[item] += grad[i]
 			products[item] += grad[i] * deviation
 		}
 	}
-	scale := 1 / kernel.Sqrt(total(squares[:])/W(width)+epsilon)
-	meanGrad, slope := total(grads[:])/W(width), total(products[:])/W(width)*scale*scale
+	rest, meanGrad := total(rests[:])/W(width), total(grads[:])/W(width)
+	scale := inverseDeviation(total(squares[:])/W(width), rest, epsilon)
+	slope := (total(products[:])/W(width) - meanGrad*rest) * scale * scale
 	for item := range g.Size {
 		for i := begin + item; i < end; i += rowItems {
-			out[i] = kernel.Convert[T]((grad[i] - meanGrad - (kernel.Convert[W](x[i])-mean)*slope) * scale)
+			out[i] = kernel.Convert[T]((grad[i] - meanGrad - (kernel.Convert[W](x[i])-centre-rest)*slope) * scale)
 		}
 	}
 }

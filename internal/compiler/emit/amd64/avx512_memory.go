@@ -45,6 +45,7 @@ func (s zmmSelector) load(v *ssa.Value, m operand) {
 }
 
 func (s zmmSelector) store(v *ssa.Value, m operand) {
+	s.fetchAhead(v, m)
 	x := v.Args[1]
 	for part := range partsOf(x) {
 		elements := s.asStored(x, v.Array.Storage, part)

@@ -2,13 +2,19 @@ package amd64
 
 import "github.com/accel/accel/internal/compiler/ssa"
 
-// This file is about arrays that are too large for the cache.
+// This file is about memory that is not in the cache.
 
-// fetchAhead asks for what a vector load will reach some rounds from now. A long round would otherwise fill the core's
-// window before it comes to the next line.
+// fetchAhead asks for what an access of a vector will reach some rounds from now. In a large array a long round would
+// otherwise fill the core's window before it comes to the next line. And some CPUs fetch nothing ahead of masked
+// accesses, which are all that a short row has.
 func (s *selector) fetchAhead(v *ssa.Value, m operand) {
-	const distance, line = 1 << 10, 64
-	if v.Array.Traffic == ssa.Cached || v.Mask() != nil {
+	const line = 64
+	distance := 4 << 10
+	switch {
+	case v.Op == ssa.Load && v.Array.Traffic != ssa.Cached:
+	case v.Mask() != nil && v.Array.Space == ssa.Global:
+		distance = 1 << 10
+	default:
 		return
 	}
 	for offset := 0; offset < s.fn.Lanes*v.Array.Storage.Size(); offset += line {
