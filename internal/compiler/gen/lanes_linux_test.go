@@ -120,7 +120,8 @@ func (a *laneAuthor) position() string {
 	if len(a.counters) > 0 && a.IntN(3) > 0 {
 		x = a.one(a.counters...)
 	}
-	forms := []string{"%s", "%s", "%s + 1", "%s - 3", "2*%s + 1", "200 - %s", "%s + at*w", "%s / 3", "%s %% 20", "%s / 16", "%s >> 2", "int(int32(%s) + 2)", "%s & 63"}
+	forms := []string{"%s", "%s", "%s + 1", "%s - 3", "2*%s + 1", "200 - %s", "%s + at*w", "%s / 3", "%s %% 20", "%s / 16", "%s >> 2", "int(int32(%s) + 2)", "%s & 63",
+		"3*%s + 2", "4*%s", "%s >> 4", "(%s - 40) / 4", "(%s - 40) %% 8"}
 	if a.mayFault {
 		forms = append(forms, "%s / n", "%s %% n", "%s / n %% w", "int(picks[%s])", "%s << w")
 	}
@@ -166,7 +167,7 @@ func (a *laneAuthor) inLoopOf(heading string, depth int) {
 
 func (a *laneAuthor) step(depth int) {
 	j := a.fresh()
-	switch a.IntN(7 + 7*min(depth, 1)) {
+	switch a.IntN(7 + 10*min(depth, 1)) {
 	case 0:
 		a.line("h ^= int64(%s)\nf += float32(%s)", a.position(), a.position())
 	case 1:
@@ -188,6 +189,12 @@ func (a *laneAuthor) step(depth int) {
 		a.line("for %s := range min(w, len(a)) { out[at*w+%[1]s] = k.Convert[%s](k.Convert[float32](a[%[1]s]) + f) }", j, a.out)
 	case 12:
 		a.line("var own%s [6]int32\nfor j := range 6 { own%[1]s[(j+int(c&1))%%6] += int32(j) * c }\nc += own%[1]s[at%%6] + own%[1]s[2]", j)
+	case 14: // heavy terms that must be added in order
+		a.line("for %s := range min(w, len(a)-at*w) { f += k.Tanh(k.Convert[float32](a[at*w+%[1]s])) * 3 }", j)
+	case 15: // the fields of a structure
+		a.line("if w == %d { out[at*%[1]d+%d] = k.Convert[%s](f) }", 3, a.IntN(3), a.out)
+	case 16: // a row of its own in every lane, whose order matters
+		a.line("for %s := range min(w, len(a)/150) { %s }", j, a.mix("a[at%150*min(w, len(a)/150)+"+j+"]")+"; f /= 2")
 	case 13:
 		a.line("h += int64(firstAbove(picks, %s, c&7))", a.position())
 	default:

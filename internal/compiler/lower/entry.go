@@ -99,8 +99,11 @@ func (l *lowerer) value(n int, t ir.Scalar) *ssa.Value {
 }
 
 func (l *lowerer) global(n int, stored ir.Scalar) *ssa.Array {
-	operand := l.layout.Operands[n]
-	return &ssa.Array{Name: l.kernel.Params()[n].Name, Storage: storageOf(stored), Arg: n, Small: operand.Size != Unknown, Traffic: operand.Traffic}
+	operand, param := l.layout.Operands[n], l.kernel.Params()[n]
+	return &ssa.Array{
+		Name: param.Name, Storage: storageOf(stored), Arg: n, Small: operand.Size != Unknown, Traffic: operand.Traffic,
+		Constant: param.Role == kernel.Slice && !param.Write,
+	}
 }
 
 // element is where one element argument lies.

@@ -7,11 +7,12 @@ import (
 
 // Builder makes a function. Its methods return a value that equals the one asked for, which may be an earlier one.
 type Builder struct {
-	fn    *Func
-	stack []*Block // the blocks being built, outermost first
-	pure  map[key]*Value
-	facts []fact // conditions that hold in the block being built
-	slab  []Value
+	fn     *Func
+	stack  []*Block // the blocks being built, outermost first
+	pure   map[key]*Value
+	loaded map[element]*Value // from constant arrays
+	facts  []fact             // conditions that hold in the block being built
+	slab   []Value
 }
 
 // key is all that tells one operation without effects from another.
@@ -23,6 +24,12 @@ type key struct {
 	aux    uint64
 }
 
+type element struct {
+	array  *Array
+	index  *Value
+	vector bool
+}
+
 type fact struct {
 	condition *Value
 	holds     bool
@@ -31,7 +38,7 @@ type fact struct {
 // NewBuilder starts a function whose vectors, if it will have any, have so many lanes.
 func NewBuilder(name string, lanes int) *Builder {
 	body := &Block{open: true}
-	return &Builder{fn: &Func{Name: name, Body: body, Lanes: lanes}, stack: []*Block{body}, pure: make(map[key]*Value, 128)}
+	return &Builder{fn: &Func{Name: name, Body: body, Lanes: lanes}, stack: []*Block{body}, pure: make(map[key]*Value, 128), loaded: map[element]*Value{}}
 }
 
 // Finish returns the function, without what nothing uses.
@@ -221,14 +228,24 @@ func (b *Builder) Assume(condition *Value, holds bool) {
 	}
 }
 
-// Access appends a [Load], [Gather], [Store] or [Clear]. A result is a vector if vector is true.
+// Access appends a [Load], [Gather], [Store] or [Clear]. A result is a vector if vector is true. It may return an
+// earlier load of a constant array instead.
 func (b *Builder) Access(op Op, array *Array, vector bool, args ...*Value) *Value {
 	t := Void
-	if op == Load || op == Gather {
+	if op == Load || op == Gather || op == GatherQuads {
 		t = array.Storage.Type()
+	}
+	isShared := op == Load && array.Constant && len(args) == 1
+	if isShared {
+		if v := b.loaded[element{array, args[0], vector}]; v != nil && v.Block.open {
+			return v
+		}
 	}
 	v := b.newValue(op, t, vector, args)
 	v.Array = array
+	if isShared {
+		b.loaded[element{array, args[0], vector}] = v
+	}
 	if t == I32 {
 		v.Range = array.Storage.Range()
 	}

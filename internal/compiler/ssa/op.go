@@ -56,15 +56,23 @@ const (
 
 	Splat         // a vector of one scalar
 	Iota          // each lane's number
+	Permute       // a vector, and integers as wide as its elements: the lane of it to take, modulo their number
+	ZipLow        // of two vectors of 32-bit elements: within each four lanes, the first two of each by turns
+	ZipHigh       // likewise the last two
 	LaneBits      // an I32 with a bit for each lane of a vector of Bool
 	Reduce        // a vector's lanes combined by the operation Aux
 	TrailingZeros // of an I32 that is not 0
 
-	// The operations on an Array, whose indices are in range. Those on vectors may end with a mask, and then touch
-	// only the lanes that it has.
+	// The operations on an Array, whose indices are in range. A load or a store of a vector may end with a
+	// mask, and then touches only the lanes that it has.
 
 	Load   // index; a vector is the elements from that index on
 	Gather // a vector of indices, I32 or I64
+
+	// GatherQuads takes a vector of I64 and a scalar to add to them. For each four lanes it gives four 32-bit elements
+	// in a row, from the index in the one of those lanes that Aux names.
+	GatherQuads
+
 	Store  // index, value
 	Atomic // index, value, and for CompareExchange the value expected; Aux is an [AtomicOp]; it gives the old element
 	Clear  // zeroes the whole of an array that is not Global
@@ -146,8 +154,8 @@ var opNames = [...]string{
 	FMA:    "fma",
 	Extend: "extend", ExtendUnsigned: "uextend", Truncate: "truncate", ToFloat: "tofloat", ToInteger: "tointeger",
 	Resize: "resize", Bitcast: "bitcast", FromHalf: "fromhalf", ToHalf: "tohalf",
-	Splat: "splat", Iota: "iota", LaneBits: "lanebits", Reduce: "reduce", TrailingZeros: "trailingzeros",
-	Load: "load", Gather: "gather", Store: "store", Atomic: "atomic", Clear: "clear", Check: "check",
+	Splat: "splat", Iota: "iota", Permute: "permute", ZipLow: "ziplow", ZipHigh: "ziphigh", LaneBits: "lanebits", Reduce: "reduce", TrailingZeros: "trailingzeros",
+	Load: "load", Gather: "gather", GatherQuads: "gatherquads", Store: "store", Atomic: "atomic", Clear: "clear", Check: "check",
 	Call: "call", Barrier: "barrier", Stop: "stop", Try: "try",
 	If: "if", For: "for", Loop: "loop",
 }

@@ -73,10 +73,12 @@ func rangeOf(v *Value, lanes int) Range {
 		r = Range{0, 31}
 	case ToHalf:
 		r = StoredU16.Range()
-	case Splat, Extend, Truncate:
+	case Splat, Extend, Truncate, Permute:
 		r = v.Args[0].Range
 	case ExtendUnsigned:
 		r = Uint32Range
+	case ZipLow, ZipHigh:
+		r = joinRanges(v.Args[0], v.Args[1])
 	case Select:
 		r = joinRanges(v.Args[1], v.Args[2])
 	default:

@@ -15,6 +15,8 @@ func (b *Builder) simplify(op Op, t Type, args []*Value) *Value {
 		}
 	}
 	switch {
+	case op == Permute, op == ZipLow, op == ZipHigh:
+		return nil
 	case op == Select:
 		return b.simplifySelect(b.resolve(x), args[1], args[2])
 	case len(args) == 1:
@@ -207,6 +209,13 @@ func (b *Builder) simplifyDivision(op Op, x, y *Value) *Value {
 		return b.Op(ShiftRight, x, b.Like(x, int64(bits.TrailingZeros64(y.Aux))))
 	case powerOfTwo && (natural || isUnsigned):
 		return b.Op(And, x, b.Like(x, y.Int()-1))
+	case powerOfTwo && y.Int() > 1: // a negative dividend is raised first, so that the shift rounds toward zero
+		raised := b.Op(Add, x, b.Op(And, b.Op(ShiftRightSigned, x, b.Like(x, int64(x.Type.Bits()-1))), b.Like(x, y.Int()-1)))
+		Within(raised, Range{x.Range.Lo, max(x.Range.Hi, y.Int())})
+		if isQuotient {
+			return b.Op(ShiftRightSigned, raised, b.Like(x, int64(bits.TrailingZeros64(y.Aux))))
+		}
+		return Within(b.Op(Sub, x, b.Op(And, raised, b.Like(x, -y.Int()))), Range{1 - y.Int(), y.Int() - 1})
 	case natural && op == DivUnsigned:
 		return b.Op(Div, x, y)
 	case natural && op == RemUnsigned:

@@ -88,7 +88,7 @@ func (v *Value) Mask() *Value {
 	if v.Op == Store {
 		operands = 2
 	}
-	if !v.Vector || len(v.Args) == operands {
+	if !v.Vector || len(v.Args) == operands || v.Op == GatherQuads {
 		return nil
 	}
 	return v.Args[operands]
@@ -180,6 +180,8 @@ type Array struct {
 	Len     int  // of any other
 	Small   bool // every index fits an I32
 	Traffic Traffic
+
+	Constant bool // nothing writes it while the kernel runs
 }
 
 // Traffic is a hint at how a launch passes over an array.

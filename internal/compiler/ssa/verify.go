@@ -94,6 +94,10 @@ func wellTyped(v *Value) bool {
 		return args[0].Type == Bool && args[0].Vector == v.Vector && allLike(args[1:], 2, v)
 	case op == Call:
 		return v.Type.IsFloat() && allLike(args, len(args), v)
+	case op == Permute:
+		return v.Vector && len(args) == 2 && alike(args[0], v) && args[1].Type.IsInteger() && args[1].Type.Bits() == v.Type.Bits()
+	case op == ZipLow || op == ZipHigh:
+		return v.Vector && v.Type.Bits() == 32 && allLike(args, 2, v)
 	case op == FMA:
 		return v.Type.IsFloat() && allLike(args, 3, v)
 	case op == Not:
@@ -141,6 +145,9 @@ func wellTypedConversion(v, x *Value) bool {
 
 func wellTypedAccess(v *Value) bool {
 	index, rest := v.Args[0], v.Args[1:]
+	if v.Op == GatherQuads {
+		return index.Vector && index.Type == I64 && len(rest) == 1 && isScalar(rest[0], I64) && v.Array.Storage.Size() == 4
+	}
 	if v.Op == Gather && (!index.Vector || !index.Type.IsInteger()) || v.Op != Gather && !isScalar(index, I64) {
 		return false
 	}

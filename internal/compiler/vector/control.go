@@ -79,12 +79,17 @@ func (l *lanewise) innerLoop(from *ssa.Value) {
 		l.divergentFor(from, values)
 	default:
 		bounds := l.GetAll(from.Args[:3])
-		l.SetAll(from.Results, l.uniformFor(from, ssa.Counter{Start: bounds[0], Limit: bounds[1], Step: bounds[2]}, values, false))
+		rounds := ssa.Counter{Start: bounds[0], Limit: bounds[1], Step: bounds[2]}
+		if loads := l.rowLoads(from); len(loads) > 0 {
+			l.SetAll(from.Results, l.forAlongRows(from, rounds, values, loads))
+			return
+		}
+		l.SetAll(from.Results, l.uniformFor(from, rounds, values, false).Results)
 	}
 }
 
 // uniformFor copies rounds that every active lane takes. If asked, its last result is the counter after them.
-func (l *lanewise) uniformFor(from *ssa.Value, rounds ssa.Counter, initial []*ssa.Value, givesCounter bool) []*ssa.Value {
+func (l *lanewise) uniformFor(from *ssa.Value, rounds ssa.Counter, initial []*ssa.Value, givesCounter bool) *ssa.Value {
 	body := from.Blocks[0]
 	_, params, next := from.Carried()
 	if givesCounter {
@@ -101,7 +106,7 @@ func (l *lanewise) uniformFor(from *ssa.Value, rounds ssa.Counter, initial []*ss
 			return append(l.shapedAs(next, params), l.Op(ssa.Add, counter, rounds.Step))
 		}
 		return l.shapedAs(next, params)
-	}).Results
+	})
 }
 
 func (l *lanewise) uniformLoop(from *ssa.Value, initial []*ssa.Value) {
@@ -135,6 +140,7 @@ func (l *lanewise) untilNoLane(from *ssa.Value, initial []*ssa.Value, head func(
 		values := body(active)
 		return slices.Concat(values, []*ssa.Value{active}, l.blend(active, l.vectors(next), kept))
 	})
+	loop.Rounds = 1.5 * usualRounds // it goes on until its slowest lane ends
 	l.SetAll(from.Results, loop.Results[count+1:])
 	return loop
 }
@@ -161,7 +167,7 @@ func (l *lanewise) divergentFor(from *ssa.Value, initial []*ssa.Value) {
 	if peeled {
 		lowest := l.Like(start, math.MinInt64>>(64-start.Type.Bits())+l.lanes)
 		limit := l.Op(ssa.Sub, l.Op(ssa.Max, l.Get(rounds.Limit), lowest), l.Like(start, l.lanes-1))
-		results := l.uniformFor(from, ssa.Counter{Start: start, Limit: limit, Step: l.Get(rounds.Step)}, initial, true)
+		results := l.uniformFor(from, ssa.Counter{Start: start, Limit: limit, Step: l.Get(rounds.Step)}, initial, true).Results
 		initial, start = results[:len(params)], results[len(params)]
 	}
 
@@ -194,13 +200,14 @@ func (l *lanewise) check(from *ssa.Value) {
 		})
 	}
 	tested := testedIndex(from)
-	if tested == nil || l.of(tested).varies || l.of(tested).stride < 0 || l.of(size) != uniform {
+	if tested == nil || l.of(tested).varies || l.of(size) != uniform {
 		each(l.vector(condition))
 		return
 	}
 	s, first, length := l.of(tested), l.Get(tested), l.Get(size)
-	room := l.Op(ssa.Max, l.Op(ssa.Sub, length, l.Like(length, s.stride*(l.lanes-1))), l.Like(length, 0))
-	l.rarely(l.Op(ssa.Not, l.Op(ssa.LessUnsigned, first, room)), func() {
+	lowest, span := l.cover(address{shape: s})
+	room := l.Op(ssa.Max, l.Op(ssa.Sub, length, l.Like(length, span-1)), l.Like(length, 0))
+	l.rarely(l.Op(ssa.Not, l.Op(ssa.LessUnsigned, l.Op(ssa.Add, first, l.Like(first, lowest)), room)), func() {
 		each(l.Op(ssa.LessUnsigned, l.spread(first, s), l.spread(length, uniform)))
 	})
 }

@@ -100,7 +100,9 @@ func (m machine) cyclesOf(v *ssa.Value) float64 {
 	case v.Op == ssa.Clear:
 		return float64(v.Array.Len*v.Array.Storage.Size()) / float64(4*m.lanes)
 	case v.Op == ssa.Gather:
-		return 1.5 * float64(m.lanes)
+		return float64(m.lanes)
+	case v.Op == ssa.GatherQuads:
+		return float64(m.lanes) / 4
 	case v.Op == ssa.Store && v.Mask() != nil && !m.predicated:
 		return 8 * registers
 	case v.Op == ssa.Load && v.Vector && v.Array.Space == ssa.Lanes:

@@ -51,26 +51,26 @@ func (l *lanewise) withMask(args ...*ssa.Value) []*ssa.Value {
 
 func (l *lanewise) load(from *ssa.Value) *ssa.Value {
 	a := l.addressOf(from)
-	isWide := a.array.Storage.Size() >= 4
-	oneByOne := func() *ssa.Value {
-		index := l.lanesOf(a.index, a.shape)
-		return l.eachLane(from.Type, func(lane *ssa.Value) *ssa.Value { return l.Load(a.array, index(lane)) })
-	}
 	switch {
 	case a.shape == uniform:
 		return l.Load(a.array, a.index)
-	case a.shape == consecutive && (isWide || l.predicated):
+	case a.shape == consecutive && (a.array.Storage.Size() >= 4 || l.predicated):
 		return l.Access(ssa.Load, a.array, true, l.withMask(a.index)...)
 	case a.shape == consecutive:
-		return l.usually(l.all(l.mask), func() *ssa.Value { return l.Access(ssa.Load, a.array, true, a.index) }, oneByOne)
-	case !isWide:
-		return oneByOne()
+		return l.usually(l.all(l.mask), func() *ssa.Value { return l.Access(ssa.Load, a.array, true, a.index) }, func() *ssa.Value { return l.gather(a) })
+	case l.isClose(a):
+		return l.loadClose(a)
 	}
+	return l.gather(a)
+}
+
+// gather gives inactive lanes the first element, which there is since some lane is active.
+func (l *lanewise) gather(a address) *ssa.Value {
 	indices := l.spread(a.index, a.shape)
 	if a.array.Small {
 		indices = l.To(ssa.I32, ssa.Truncate, indices)
 	}
-	return l.Access(ssa.Gather, a.array, true, l.withMask(indices)...)
+	return l.Access(ssa.Gather, a.array, true, l.Op(ssa.Select, l.mask, indices, l.Like(indices, 0)))
 }
 
 func (l *lanewise) store(from *ssa.Value) {
@@ -85,6 +85,9 @@ func (l *lanewise) store(from *ssa.Value) {
 	switch {
 	case a.shape == uniform && l.of(value) == uniform:
 		l.Store(a.array, a.index, l.Get(value))
+		return
+	case l.isClose(a) && (a.shape.stride == -1 || a.shape.stride > 1 && l.predicated):
+		l.storeClose(a, l.vector(value))
 		return
 	case a.shape != consecutive:
 		oneByOne()

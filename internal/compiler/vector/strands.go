@@ -127,7 +127,7 @@ func (s strands) block(block *ssa.Block) {
 		switch {
 		case from.Op == ssa.If && !s[0].diverges(from):
 			s.branch(from)
-		case from.Op == ssa.For && !s[0].diverges(from):
+		case from.Op == ssa.For && !s[0].diverges(from) && len(s[0].rowLoads(from)) == 0:
 			s.innerLoop(from)
 		case from.Op == ssa.Load && s[0].of(from) == uniform:
 			s[0].operation(from)

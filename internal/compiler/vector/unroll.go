@@ -1,15 +1,19 @@
 package vector
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 // unrollShortLoops writes out each loop that has a few rounds, known in number, and little in them. It is too short
 // to fill a vector, and the loop around it may then be vectorised.
 func (m machine) unrollShortLoops(fn *ssa.Func) *ssa.Func {
-	const mostCycles = 48
+	const mostCycles = 64
 	roundsOf := func(v *ssa.Value) int64 {
 		rounds, known := constantRounds(v)
 		kind := ssa.ForKind(v.Aux)
-		isShort := kind == ssa.Sequence && rounds < m.lanes || rounds < fewestRounds
+		isShort := kind == ssa.Sequence && (rounds < m.lanes || rounds <= 16 && carriesFloats(v) && !m.reassociates) || rounds < fewestRounds
 		if !known || kind == ssa.Groups || !isShort || rounds > 1 && float64(rounds)*m.costOfRound(v) > mostCycles {
 			return 0
 		}
@@ -41,4 +45,8 @@ func (m machine) unrollShortLoops(fn *ssa.Func) *ssa.Func {
 	}
 	c.Block(fn.Body)
 	return c.Finish()
+}
+
+func carriesFloats(loop *ssa.Value) bool {
+	return slices.ContainsFunc(loop.Results, func(v *ssa.Value) bool { return v.Type.IsFloat() })
 }

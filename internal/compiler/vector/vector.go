@@ -3,7 +3,7 @@
 // scalar.
 //
 // What it returns has only scalar conditions and plain For loops, and just the vector operations that its target has.
-// Gathers are of 32 or 64 bits. There is no scatter, and a vector is never divided as integers. Atomics are on global
+// Only a predicated one permutes 64-bit elements or masks narrow ones. There is no scatter, and a vector is never divided as integers. Atomics are on global
 // arrays, and are an integer addition, an exchange or a compare-and-exchange.
 package vector
 
@@ -12,7 +12,8 @@ import "github.com/accel/accel/internal/compiler/ssa"
 // Vectorise returns fn for a target.
 func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
 	m := machine{int64(target.Lanes), target.Registers, target.Predicated, target.Reassociates}
-	fn = hoistChecks(splitRuns(m.unrollShortLoops(clipGuards(interchange(fn)))))
+	fn = splitRuns(m.unrollShortLoops(clipGuards(interchange(fn))))
+	fn = m.splitOrdered(hoistLoads(hoistChecks(fn)))
 	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses()}
 	v.Rewrite = v.rewrite
 	v.Block(fn.Body)
@@ -142,7 +143,7 @@ func (v *vectoriser) analyse(loop *ssa.Value) (_ shapes, reducers []ssa.Op, ok b
 	switch trips, known := ssa.CounterOf(loop).Trips(); {
 	case known && trips < fewestRounds:
 		return nil, nil, false
-	case ssa.ForKind(loop.Aux) == ssa.Groups:
+	case ssa.ForKind(loop.Aux) == ssa.Groups, ssa.ForKind(loop.Aux) != ssa.Sequence && passesTerms(loop):
 		return nil, nil, false
 	case ssa.ForKind(loop.Aux) != ssa.Sequence:
 		return shapesOf(loop, v.From.Values), nil, true

@@ -14,6 +14,8 @@ func (s zmmSelector) value(v *ssa.Value) {
 	switch {
 	case v.Array != nil:
 		s.access(v)
+	case v.Op == ssa.Permute:
+		s.define(v, func(part int) reg { return s.permute(v.Args[0], s.reg(v.Args[1], part)) })
 	case v.Op >= ssa.Extend:
 		s.conversion(v)
 	case v.Type == ssa.Bool:
@@ -84,6 +86,15 @@ func (s zmmSelector) integers(v *ssa.Value, part int) reg {
 	}
 	a, b := s.pair(v, part)
 	return s.apply(op, a, b)
+}
+
+func (s zmmSelector) permute(x *ssa.Value, lanes reg) reg {
+	if partsOf(x) == 1 {
+		return s.apply(zpermd, lanes, s.operand(x, 0))
+	}
+	r := s.copyOf(x, 0)
+	s.emit(inst{op: vpermt2[1], r: r, v: lanes, m: s.operand(x, 1)})
+	return r
 }
 
 // blend is a Select.

@@ -3,14 +3,12 @@ package amd64
 import "github.com/accel/accel/internal/compiler/ssa"
 
 func (s zmmSelector) access(v *ssa.Value) {
-	switch v.Op {
-	case ssa.Gather:
-		s.gather(v)
-	case ssa.Load:
-		s.load(v, s.element(v.Array, v.Args[0]))
-	default:
-		s.store(v, s.element(v.Array, v.Args[0]))
+	m := s.element(v.Array, v.Args[0])
+	if v.Op == ssa.Load {
+		s.load(v, m)
+		return
 	}
+	s.store(v, m)
 }
 
 // maskOf returns that of an access for one part of its elements, or none.
@@ -67,39 +65,4 @@ func (s zmmSelector) asStored(x *ssa.Value, storage ssa.Storage, part int) reg {
 		return low
 	}
 	return s.extract(zmm, vpmovdb, s.reg(x, 0), 0)
-}
-
-// gather takes all sixteen lanes at once only if indices and elements are both of 32 bits.
-func (s zmmSelector) gather(v *ssa.Value) {
-	indices := v.Args[0]
-	op := zmmGathers[indices.Type.Bits()/64].of(v.Type)
-	some := func(part int, index operand) reg {
-		mask := s.ones()
-		if v.Mask() != nil {
-			mask = direct(s.maskFor(v.Mask(), max(widthOf(v), widthOf(indices)), part))
-		}
-		m := s.start(v.Array)
-		m.index, m.scale = s.pin(zmm, index), uint8(v.Array.Storage.Size())
-		s.emit(inst{op: moveMask, r: k7, m: mask}) // the instruction clears it
-		s.emit(inst{op: vpxor, r: ymm14, v: ymm14, m: direct(ymm14)})
-		s.emit(inst{op: op, r: ymm14, k: k7, m: m})
-		return s.apply(moveZMM, none, direct(ymm14))
-	}
-	s.define(v, func(part int) reg {
-		switch {
-		case partsOf(indices) == partsOf(v):
-			return some(part, s.operand(indices, part))
-		case partsOf(v) == 2:
-			return some(part, s.half(indices, part))
-		}
-		return s.joinHalves(some(0, s.operand(indices, 0)), some(1, s.operand(indices, 1)))
-	})
-}
-
-// widthOf returns the integer type that is as wide as a value's.
-func widthOf(v *ssa.Value) ssa.Type {
-	if v.Type.Bits() == 64 {
-		return ssa.I64
-	}
-	return ssa.I32
 }

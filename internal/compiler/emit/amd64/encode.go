@@ -145,11 +145,10 @@ func (a *assembler) vex(in *inst) {
 func (a *assembler) evex(in *inst) {
 	op := in.op
 	rxb := extensions(in) | in.m.reg.number()>>4<<1
-	fifthOfV := (in.v.number() | in.m.index.number()) >> 4 // a gather has no v
 	a.text = append(a.text, 0x62,
 		^rxb<<5|^in.r.number()&16|byte(op.escape),
 		bit(op.wide)<<7|^in.v.number()&15<<3|4|byte(op.prefix),
-		bit(in.zeroes)<<7|byte(op.length)<<5|^fifthOfV&1<<3|in.k.number())
+		bit(in.zeroes)<<7|byte(op.length)<<5|^in.v.number()&16>>1|in.k.number())
 }
 
 // Values of ModRM.rm that are not a base.

@@ -35,6 +35,8 @@ var (
 		ssa.Min: dq("vpmins", e0F38, 0x39), ssa.Max: dq("vpmaxs", e0F38, 0x3D),
 		ssa.And: dq("vpand", e0F, 0xDB), ssa.Or: dq("vpor", e0F, 0xEB), ssa.Xor: dq("vpxor", e0F, 0xEF),
 
+		ssa.ZipLow: {avx512("vpunpckldq", p66, e0F, 0x62)}, ssa.ZipHigh: {avx512("vpunpckhdq", p66, e0F, 0x6A)},
+
 		ssa.ShiftLeft: dq("vpsllv", e0F38, 0x47), ssa.ShiftRight: dq("vpsrlv", e0F38, 0x45), ssa.ShiftRightSigned: dq("vpsrav", e0F38, 0x46),
 	}
 	zmmShifts = map[ssa.Op]sized{
@@ -105,15 +107,11 @@ var (
 	zmmToFloat          = moveZMM.xmm().with(func(o *opcode) { o.gives = vector })
 	zmmToGeneral        = sized{avx512("vmovd", p66, e0F, 0x7E).xmm().stores(), avx512("vmovq", p66, e0F, 0x7E).xmm().w().stores()}
 
-	// zmmGathers are by the width of the index, and then of the element.
-	zmmGathers = [2]sized{
-		dq("vpgatherd", e0F38, 0x90).with(func(o *opcode) { o.hasEffect = true }),
-		dq("vpgatherq", e0F38, 0x91).with(func(o *opcode) { o.hasEffect = true }),
-	}
-
 	vextracti64x4 = avx512("vextracti64x4", p66, e0F3A, 0x3B).w().imm(1).stores()
 	vinserti64x4  = avx512("vinserti64x4", p66, e0F3A, 0x3A).w().imm(1)
+	vinserti32x4  = avx512("vinserti32x4", p66, e0F3A, 0x38).imm(1)
 	valignd       = avx512("valignd", p66, e0F3A, 0x03).imm(1)
+	zpermd        = avx512("vpermd", p66, e0F38, 0x36)             // v has indices into m
 	vpermt2       = dq("vpermt2", e0F38, 0x7E).with(updatesResult) // v has indices into r and then m
 
 	zpmovsxdq = avx512("vpmovsxdq", p66, e0F38, 0x25)

@@ -51,8 +51,6 @@ func (s *selector) access(v *ssa.Value) {
 	switch {
 	case v.Op == ssa.Clear:
 		s.clear(v.Array)
-	case v.Op == ssa.Gather:
-		s.gather(v)
 	case v.Op == ssa.Atomic:
 		s.places[v.ID].parts[0] = s.atomic(v)
 	case v.Op == ssa.Load && v.Vector:
@@ -141,37 +139,6 @@ func (s *selector) storeVector(v *ssa.Value, m operand) {
 			s.storeRegister(v, in)
 		}
 	}
-}
-
-// gather takes all eight lanes at once only if indices and elements are both of 32 bits.
-func (s *selector) gather(v *ssa.Value) {
-	indices := v.Args[0]
-	op := gathers[indices.Type.Bits()/64].of(v.Type)
-	some := func(part int, index operand) reg {
-		mask := s.ones()
-		switch {
-		case len(v.Args) == 1:
-		case partsOf(v) == 1 && partsOf(indices) == 2:
-			mask = s.half(v.Args[1], part)
-		default:
-			mask = direct(s.maskFor(v.Args[1], v.Type, part))
-		}
-		m := s.start(v.Array)
-		m.index, m.scale = s.pin(vector, index), uint8(v.Array.Storage.Size())
-		s.emit(inst{op: moveVector, r: ymm15, m: mask}) // the instruction clears it
-		s.emit(inst{op: vpxor, r: ymm14, v: ymm15, m: direct(ymm15)})
-		s.emit(inst{op: op, r: ymm14, v: ymm15, m: m})
-		return s.apply(moveVector, none, direct(ymm14))
-	}
-	s.define(v, func(part int) reg {
-		switch {
-		case partsOf(indices) == partsOf(v):
-			return some(part, s.operand(indices, part))
-		case partsOf(v) == 2:
-			return some(part, s.half(indices, part))
-		}
-		return s.joinHalves(some(0, s.operand(indices, 0)), some(1, s.operand(indices, 1)))
-	})
 }
 
 func (s *selector) atomic(v *ssa.Value) reg {

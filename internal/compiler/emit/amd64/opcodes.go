@@ -239,6 +239,8 @@ var (
 		ssa.Max: {avx("vpmaxsd", p66, e0F38, 0x3D)},
 		ssa.And: {vpand, vpand}, ssa.Or: {vpor, vpor}, ssa.Xor: {vpxor, vpxor},
 
+		ssa.ZipLow: {avx("vpunpckldq", p66, e0F, 0x62)}, ssa.ZipHigh: {avx("vpunpckhdq", p66, e0F, 0x6A)},
+
 		ssa.ShiftLeft:        {avx("vpsllvd", p66, e0F38, 0x47), avx("vpsllvq", p66, e0F38, 0x47).w()},
 		ssa.ShiftRight:       {avx("vpsrlvd", p66, e0F38, 0x45), avx("vpsrlvq", p66, e0F38, 0x45).w()},
 		ssa.ShiftRightSigned: {avx("vpsravd", p66, e0F38, 0x46)},
@@ -283,16 +285,11 @@ var (
 	maskedLoad  = sized{avx("vpmaskmovd", p66, e0F38, 0x8C), avx("vpmaskmovq", p66, e0F38, 0x8C).w()}
 	maskedStore = sized{avx("vpmaskmovd", p66, e0F38, 0x8E).stores(), avx("vpmaskmovq", p66, e0F38, 0x8E).w().stores()}
 
-	// gathers are by the width of the index, and then of the element.
-	gathers = [2]sized{
-		{avx("vpgatherdd", p66, e0F38, 0x90).effect(), avx("vpgatherdq", p66, e0F38, 0x90).w().effect()},
-		{avx("vpgatherqd", p66, e0F38, 0x91).effect(), avx("vpgatherqq", p66, e0F38, 0x91).w().effect()},
-	}
-
 	vextracti128 = avx("vextracti128", p66, e0F3A, 0x39).imm(1).stores()
 	vinserti128  = avx("vinserti128", p66, e0F3A, 0x38).imm(1)
 	vshufps      = avx("vshufps", noPrefix, e0F, 0xC6).imm(1)
 	vpshufd      = avx("vpshufd", p66, e0F, 0x70).imm(1)
+	vpermd       = avx("vpermd", p66, e0F38, 0x36) // v has indices into m
 	vpermq       = avx("vpermq", p66, e0F3A, 0x00).w().imm(1)
 	vpackusdw    = avx("vpackusdw", p66, e0F38, 0x2B).xmm()
 	vpackssdw    = avx("vpackssdw", p66, e0F, 0x6B).xmm()

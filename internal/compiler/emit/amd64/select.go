@@ -28,6 +28,7 @@ type selector struct {
 	inputs    []ssa.Source
 	addresses map[int]reg            // of the arguments that are arrays
 	arrays    map[*ssa.Array]operand // the others
+	laneRoom  operand                // through which the indices of a gather pass
 	stateSize int
 
 	finish, giveWay label
@@ -206,10 +207,19 @@ func (s *selector) value(v *ssa.Value) {
 		s.loop(v)
 	case v.Op == ssa.Check:
 		s.check(v)
+	case v.Op == ssa.Gather:
+		s.gather(v)
+	case v.Op == ssa.GatherQuads:
+		s.places[v.ID].parts[0] = s.gatherQuads(v)
+	case v.Op == ssa.ZipLow || v.Op == ssa.ZipHigh:
+		op := [...]map[ssa.Op]sized{AVX2: vectorOps, AVX512: zmmOps}[s.set][v.Op][0]
+		s.places[v.ID].parts[0] = s.apply(op, s.reg(v.Args[0], 0), s.operand(v.Args[1], 0))
 	case s.set == AVX512 && touchesVectors(v):
 		zmmSelector{s}.value(v)
 	case v.Array != nil:
 		s.access(v)
+	case v.Op == ssa.Permute:
+		s.places[v.ID].parts[0] = s.apply(vpermd, s.reg(v.Args[1], 0), s.operand(v.Args[0], 0))
 	case v.Op >= ssa.Extend:
 		s.conversion(v)
 	case v.Type == ssa.Bool && v.Vector:
