@@ -27,8 +27,8 @@ func (k *Kernel) layoutOf(c *exec.Call) (layout lower.Layout) {
 		switch {
 		case params[i].Role == kernel.Slice:
 			operand.Size = magnitude(arg.Len)
-			if k.target.Reassociates && arg.Len*arg.DType.Size() >= LargeSize/3 {
-				operand.Traffic = ssa.Swept
+			if k.target.Reassociates { // such a kernel goes along its arrays
+				operand.Traffic = sliceTraffic(arg, params[i])
 			}
 		case arg.Data == nil:
 			operand.Form = lower.Value
@@ -52,6 +52,16 @@ func (k *Kernel) layoutOf(c *exec.Call) (layout lower.Layout) {
 
 // LargeSize is the bytes in an array that would not stay in the cache. Only tests change it.
 var LargeSize = simd.StreamingSize
+
+func sliceTraffic(arg *exec.Arg, p kernel.Param) ssa.Traffic {
+	switch size := arg.Len * arg.DType.Size(); {
+	case size >= LargeSize && !p.Read:
+		return ssa.Overwritten
+	case size >= LargeSize/3:
+		return ssa.Swept
+	}
+	return ssa.Cached
+}
 
 // trafficOf takes an element argument that is so large.
 func trafficOf(c *exec.Call, i int, p kernel.Param) ssa.Traffic {

@@ -75,7 +75,7 @@ func TestBoundsFollowTheFormula(t *testing.T) {
 		{kernels.AddKernel, []float64{1, 0x1p-30}, 0, 0},
 		{kernels.ExpKernel, []float64{-50}, 6, 6},
 		{kernels.SigmoidKernel, []float64{-50}, 12, 32},
-		{kernels.GELUKernel, []float64{-10}, 100, 1000}, // Erfc amplifies the rounding of its argument
+		{kernels.GELUKernel, []float64{-10}, 100, 1000}, // the exponential amplifies the rounding of its argument
 	} {
 		k := c.family.For(dtype.F32)
 		args := []Value{{}}

@@ -151,6 +151,10 @@ func intrinsic(name string, t ir.Scalar, args []Value) Value {
 		return wrapped(t, bound(args[0].integer, args[1].integer))
 	case "FMA":
 		return floatFMA(args[0], args[1], args[2])
+	case "Float32bits":
+		return floatBits(args[0])
+	case "Float32frombits":
+		return Float(float64(math.Float32frombits(uint32(args[0].integer)))).roundedTo(t)
 	case "Pow":
 		return floatPow(args[0], args[1])
 	case "Abs":

@@ -100,6 +100,14 @@ func floatPow(x, y Value) Value {
 	return image2(x.operand(), y.operand(), reference).widened(x.t, powULPs).roundedTo(x.t)
 }
 
+// floatBits has an answer only for a float32 that is known exactly.
+func floatBits(x Value) Value {
+	if x.low != x.high || x.maybeNaN {
+		panic(noAnswer{})
+	}
+	return wrapped(ir.U32, int64(math.Float32bits(float32(x.low))))
+}
+
 func floatFMA(x, y, z Value) Value {
 	result := noFloat()
 	for _, addend := range z.operand().extremes() {
@@ -108,7 +116,6 @@ func floatFMA(x, y, z Value) Value {
 			result = result.with(extreme)
 		}
 	}
-	result.rounded = true
 	return result.roundedTo(x.t)
 }
 

@@ -1,10 +1,6 @@
 package kernels
 
-import (
-	"math"
-
-	"github.com/accel/accel/kernel"
-)
+import "github.com/accel/accel/kernel"
 
 // ReLU returns max(x, 0).
 //
@@ -70,63 +66,3 @@ func Softplus[T kernel.Float](x T) T { return max(x, 0) + kernel.Log1p(kernel.Ex
 //
 //accel:elementwise
 func SoftplusBackward[T kernel.Float](grad, x T) T { return grad * Sigmoid(x) }
-
-// normalCDF is the standard normal distribution function.
-func normalCDF[T kernel.Float](x T) T {
-	if T(math.SmallestNonzeroFloat64) == 0 { // T is float32
-		tail := normalTail(x)
-		return kernel.Select(x < 0, tail, 1-tail)
-	}
-	return 0.5 * kernel.Erfc(x*(-1/math.Sqrt2))
-}
-
-// normalTail is the chance that a standard normal is above |x|, to the precision of float32, in half the steps that Erfc
-// takes. That is e^(-x²/2) times a ratio of polynomials, which is a minimax fit up to where the tail has underflowed.
-// Its relative error is under 2^-22.7·(1 + x²/8), which grows as that of the rounded x² does.
-func normalTail[T kernel.Float](x T) T {
-	const farthest = 15
-	a := kernel.Abs(x)
-	a = kernel.Select(farthest < a, farthest, a)
-	above := kernel.FMA(a, 0x1.f249f4p-7, 0x1.c9e6ccp-4)
-	above = kernel.FMA(above, a, 0x1.64eb7cp-2)
-	above = kernel.FMA(above, a, 0.5)
-	below := kernel.FMA(a, 0x1.385414p-5, 0x1.1e9fccp-2)
-	below = kernel.FMA(below, a, 0x1.d53b4ap-1)
-	below = kernel.FMA(below, a, 0x1.7eb794p+0)
-	below = kernel.FMA(below, a, 1)
-	return kernel.Exp(-0.5*x*x) * (above / below)
-}
-
-// GELU returns x times the chance that a standard normal is below x.
-//
-//accel:elementwise
-func GELU[T kernel.Float](x T) T { return x * normalCDF(x) }
-
-// GELUBackward takes the input x.
-//
-//accel:elementwise
-func GELUBackward[T kernel.Float](grad, x T) T {
-	density := kernel.Exp(-0.5*x*x) * (1 / (math.Sqrt2 * math.SqrtPi))
-	return grad * (normalCDF(x) + x*density)
-}
-
-// The tanh form of GELU is x*Sigmoid(geluScale*(x + geluCubic*x^3)).
-const (
-	geluScale = 2 * math.Sqrt2 / math.SqrtPi
-	geluCubic = 0.044715
-)
-
-// GELUTanh is the approximation of [GELU] through tanh.
-//
-//accel:elementwise
-func GELUTanh[T kernel.Float](x T) T { return x * Sigmoid(geluScale*x*(1+geluCubic*x*x)) }
-
-// GELUTanhBackward takes the input x.
-//
-//accel:elementwise
-func GELUTanhBackward[T kernel.Float](grad, x T) T {
-	s := Sigmoid(geluScale * x * (1 + geluCubic*x*x))
-	const saturated = 1e6 // s is 0 or 1 long before, and an infinite slope would turn that 0 into NaN
-	slope := geluScale * (1 + 3*geluCubic*min(x*x, saturated))
-	return grad*s + grad*(s*(1-s)*slope*x)
-}

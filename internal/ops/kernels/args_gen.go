@@ -202,72 +202,6 @@ func SoftplusBackwardArgsOf[Arg any](args []Arg) SoftplusBackwardArgs[*Arg] {
 	return SoftplusBackwardArgs[*Arg]{&args[0], &args[1], &args[2]}
 }
 
-// GELUArgs are the arguments of [GELU].
-type GELUArgs[Arg any] struct {
-	Result Arg
-	X      Arg
-}
-
-// List returns them in the order of a launch.
-func (a *GELUArgs[Arg]) List() [2]Arg {
-	return [...]Arg{a.Result, a.X}
-}
-
-// GELUArgsOf names the arguments of a call.
-func GELUArgsOf[Arg any](args []Arg) GELUArgs[*Arg] {
-	return GELUArgs[*Arg]{&args[0], &args[1]}
-}
-
-// GELUBackwardArgs are the arguments of [GELUBackward].
-type GELUBackwardArgs[Arg any] struct {
-	Result Arg
-	Grad   Arg
-	X      Arg
-}
-
-// List returns them in the order of a launch.
-func (a *GELUBackwardArgs[Arg]) List() [3]Arg {
-	return [...]Arg{a.Result, a.Grad, a.X}
-}
-
-// GELUBackwardArgsOf names the arguments of a call.
-func GELUBackwardArgsOf[Arg any](args []Arg) GELUBackwardArgs[*Arg] {
-	return GELUBackwardArgs[*Arg]{&args[0], &args[1], &args[2]}
-}
-
-// GELUTanhArgs are the arguments of [GELUTanh].
-type GELUTanhArgs[Arg any] struct {
-	Result Arg
-	X      Arg
-}
-
-// List returns them in the order of a launch.
-func (a *GELUTanhArgs[Arg]) List() [2]Arg {
-	return [...]Arg{a.Result, a.X}
-}
-
-// GELUTanhArgsOf names the arguments of a call.
-func GELUTanhArgsOf[Arg any](args []Arg) GELUTanhArgs[*Arg] {
-	return GELUTanhArgs[*Arg]{&args[0], &args[1]}
-}
-
-// GELUTanhBackwardArgs are the arguments of [GELUTanhBackward].
-type GELUTanhBackwardArgs[Arg any] struct {
-	Result Arg
-	Grad   Arg
-	X      Arg
-}
-
-// List returns them in the order of a launch.
-func (a *GELUTanhBackwardArgs[Arg]) List() [3]Arg {
-	return [...]Arg{a.Result, a.Grad, a.X}
-}
-
-// GELUTanhBackwardArgsOf names the arguments of a call.
-func GELUTanhBackwardArgsOf[Arg any](args []Arg) GELUTanhBackwardArgs[*Arg] {
-	return GELUTanhBackwardArgs[*Arg]{&args[0], &args[1], &args[2]}
-}
-
 // ConvertArgs are the arguments of [Convert].
 type ConvertArgs[Arg any] struct {
 	Result Arg
@@ -902,6 +836,72 @@ func (a *SumPartialsArgs[Arg]) List() [2]Arg {
 // SumPartialsArgsOf names the arguments of a call.
 func SumPartialsArgsOf[Arg any](args []Arg) SumPartialsArgs[*Arg] {
 	return SumPartialsArgs[*Arg]{&args[0], &args[1]}
+}
+
+// GELUArgs are the arguments of [GELU].
+type GELUArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *GELUArgs[Arg]) List() [2]Arg {
+	return [...]Arg{a.Result, a.X}
+}
+
+// GELUArgsOf names the arguments of a call.
+func GELUArgsOf[Arg any](args []Arg) GELUArgs[*Arg] {
+	return GELUArgs[*Arg]{&args[0], &args[1]}
+}
+
+// GELUBackwardArgs are the arguments of [GELUBackward].
+type GELUBackwardArgs[Arg any] struct {
+	Result Arg
+	Grad   Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *GELUBackwardArgs[Arg]) List() [3]Arg {
+	return [...]Arg{a.Result, a.Grad, a.X}
+}
+
+// GELUBackwardArgsOf names the arguments of a call.
+func GELUBackwardArgsOf[Arg any](args []Arg) GELUBackwardArgs[*Arg] {
+	return GELUBackwardArgs[*Arg]{&args[0], &args[1], &args[2]}
+}
+
+// GELUTanhArgs are the arguments of [GELUTanh].
+type GELUTanhArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *GELUTanhArgs[Arg]) List() [2]Arg {
+	return [...]Arg{a.Result, a.X}
+}
+
+// GELUTanhArgsOf names the arguments of a call.
+func GELUTanhArgsOf[Arg any](args []Arg) GELUTanhArgs[*Arg] {
+	return GELUTanhArgs[*Arg]{&args[0], &args[1]}
+}
+
+// GELUTanhBackwardArgs are the arguments of [GELUTanhBackward].
+type GELUTanhBackwardArgs[Arg any] struct {
+	Result Arg
+	Grad   Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *GELUTanhBackwardArgs[Arg]) List() [3]Arg {
+	return [...]Arg{a.Result, a.Grad, a.X}
+}
+
+// GELUTanhBackwardArgsOf names the arguments of a call.
+func GELUTanhBackwardArgsOf[Arg any](args []Arg) GELUTanhBackwardArgs[*Arg] {
+	return GELUTanhBackwardArgs[*Arg]{&args[0], &args[1], &args[2]}
 }
 
 // ArangeArgs are the arguments of [Arange].

@@ -287,90 +287,6 @@ var SoftplusBackwardKernel = kernel.Family{
 	}),
 }
 
-// GELUKernel is [GELU], ready to launch.
-var GELUKernel = kernel.Family{
-	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r\naccel_GELU_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 2 if 6 8 == 2 0 1 1 0 1 0 3 var tail 1 0 0 1 = 1 1 1 tail 1 9 1 accel_normalTail_f64 1 x 1 0 0 1 1 1 13 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x = 1 1 1 a 1 8 1 Select 3 6 8 < 2 0 1 4624633867356078080 1 1 a 0 1 4624633867356078080 1 1 a var above 1 0 0 1 = 1 1 1 above 1 8 1 FMA 3 1 1 a 0 1 4579919612451225600 0 1 4592719909925945344 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4599950620512747520 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4602678819172646912 var below 1 0 0 1 = 1 1 1 below 1 8 1 FMA 3 1 1 a 0 1 4585655360886407168 0 1 4598713966284242944 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4606430029113458688 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4609411649634304000 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4607182418800017408 return 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 6 1 / 2 1 1 above 1 1 below 1 1 1 x return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 tail 6 1 - 2 0 1 4607182418800017408 1 1 tail 0 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)[:n]
-		a1 := kernel.SliceAt[float64](f, 1)[:n]
-		for i := range n {
-			a0[i] = accel_GELU_f64(a1[i])
-		}
-	}),
-	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r\naccel_GELU_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 2 if 6 8 == 2 0 2 0 0 2 0 3 var tail 2 0 0 1 = 1 1 2 tail 1 9 2 accel_normalTail_f32 1 x 2 0 0 1 1 2 13 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4624633867356078080 1 2 a 0 2 4624633867356078080 1 2 a var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 4579919612451225600 0 2 4592719909925945344 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4599950620512747520 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4602678819172646912 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 tail 6 2 - 2 0 2 4607182418800017408 1 2 tail 0 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
-		a1 := kernel.SliceAt[float32](f, 1)[:n]
-		for i := range n {
-			a0[i] = accel_GELU_f32(a1[i])
-		}
-	}),
-}
-
-// GELUBackwardKernel is [GELUBackward], ready to launch.
-var GELUBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 2 if 6 8 == 2 0 1 1 0 1 0 3 var tail 1 0 0 1 = 1 1 1 tail 1 9 1 accel_normalTail_f64 1 x 1 0 0 1 1 1 13 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x = 1 1 1 a 1 8 1 Select 3 6 8 < 2 0 1 4624633867356078080 1 1 a 0 1 4624633867356078080 1 1 a var above 1 0 0 1 = 1 1 1 above 1 8 1 FMA 3 1 1 a 0 1 4579919612451225600 0 1 4592719909925945344 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4599950620512747520 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4602678819172646912 var below 1 0 0 1 = 1 1 1 below 1 8 1 FMA 3 1 1 a 0 1 4585655360886407168 0 1 4598713966284242944 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4606430029113458688 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4609411649634304000 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4607182418800017408 return 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 6 1 / 2 1 1 above 1 1 below 1 1 1 x return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 tail 6 1 - 2 0 1 4607182418800017408 1 1 tail 0 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)[:n]
-		a1 := kernel.SliceAt[float64](f, 1)[:n]
-		a2 := kernel.SliceAt[float64](f, 2)[:n]
-		for i := range n {
-			a0[i] = accel_GELUBackward_f64(a1[i], a2[i])
-		}
-	}),
-	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 2 if 6 8 == 2 0 2 0 0 2 0 3 var tail 2 0 0 1 = 1 1 2 tail 1 9 2 accel_normalTail_f32 1 x 2 0 0 1 1 2 13 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4624633867356078080 1 2 a 0 2 4624633867356078080 1 2 a var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 4579919612451225600 0 2 4592719909925945344 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4599950620512747520 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4602678819172646912 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 tail 6 2 - 2 0 2 4607182418800017408 1 2 tail 0 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
-		a1 := kernel.SliceAt[float32](f, 1)[:n]
-		a2 := kernel.SliceAt[float32](f, 2)[:n]
-		for i := range n {
-			a0[i] = accel_GELUBackward_f32(a1[i], a2[i])
-		}
-	}),
-}
-
-// GELUTanhKernel is [GELUTanh], ready to launch.
-var GELUTanhKernel = kernel.Family{
-	kernel.DefineV1("GELUTanh 0 f64;result f64 element w;x f64 element r\naccel_GELUTanh_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)[:n]
-		a1 := kernel.SliceAt[float64](f, 1)[:n]
-		for i := range n {
-			a0[i] = accel_GELUTanh_f64(a1[i])
-		}
-	}),
-	kernel.DefineV1("GELUTanh 0 f32;result f32 element w;x f32 element r\naccel_GELUTanh_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
-		a1 := kernel.SliceAt[float32](f, 1)[:n]
-		for i := range n {
-			a0[i] = accel_GELUTanh_f32(a1[i])
-		}
-	}),
-}
-
-// GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
-var GELUTanhBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)[:n]
-		a1 := kernel.SliceAt[float64](f, 1)[:n]
-		a2 := kernel.SliceAt[float64](f, 2)[:n]
-		for i := range n {
-			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
-		}
-	}),
-	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
-		a1 := kernel.SliceAt[float32](f, 1)[:n]
-		a2 := kernel.SliceAt[float32](f, 2)[:n]
-		for i := range n {
-			a0[i] = accel_GELUTanhBackward_f32(a1[i], a2[i])
-		}
-	}),
-}
-
 // ConvertKernel is [Convert], ready to launch.
 var ConvertKernel = kernel.Family{
 	kernel.DefineV1("Convert 0 f64 f64;result f64 element w;x f64 element r\naccel_Convert_f64_f64 1 x 1 0 0 1 1 1 1 return 1 1 1 x", func(f *kernel.Frame) {
@@ -2307,6 +2223,90 @@ var SumPartialsKernel = kernel.Family{
 		a1 := kernel.SliceAt[float32](f, 1)
 		for i := range n {
 			accel_SumPartials_bf16_f32(f.Begin+i, a0, a1)
+		}
+	}),
+}
+
+// GELUKernel is [GELU], ready to launch.
+var GELUKernel = kernel.Family{
+	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r\naccel_GELU_f64 1 x 1 0 0 1 1 1 2 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 x 6 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 7 2 1 1 1 x return 1 7 1 1 8 2 FMA 3 6 2 * 2 6 2 * 2 1 2 a 1 2 bell 1 2 lessTail 1 2 scale 8 2 Select 3 6 8 < 2 7 2 1 1 1 x 0 2 0 0 2 0 7 2 1 1 1 x 0 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_GELU_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r\naccel_GELU_f32 1 x 2 0 0 1 1 2 2 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 x 6 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 FMA 3 6 2 * 2 6 2 * 2 1 2 a 1 2 bell 1 2 lessTail 1 2 scale 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 0 2 0 1 2 x 0 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_GELU_f32(a1[i])
+		}
+	}),
+}
+
+// GELUBackwardKernel is [GELUBackward], ready to launch.
+var GELUBackwardKernel = kernel.Family{
+	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 x 8 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 7 2 1 1 1 x var excess 1 0 0 1 = 1 1 1 excess 1 7 1 1 6 2 * 2 6 2 * 2 8 2 FMA 3 1 2 a 0 2 4600858325343535104 1 2 lessTail 1 2 bell 1 2 scale return 1 6 1 * 2 1 1 grad 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 5 1 - 1 1 1 excess 6 1 + 2 0 1 4607182418800017408 1 1 excess 0 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_GELUBackward_f64(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 x 8 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 1 2 x var excess 2 0 0 1 = 1 1 2 excess 1 6 2 * 2 6 2 * 2 8 2 FMA 3 1 2 a 0 2 4600858325343535104 1 2 lessTail 1 2 bell 1 2 scale return 1 6 2 * 2 1 2 grad 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 5 2 - 1 1 2 excess 6 2 + 2 0 2 4607182418800017408 1 2 excess 0 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_GELUBackward_f32(a1[i], a2[i])
+		}
+	}),
+}
+
+// GELUTanhKernel is [GELUTanh], ready to launch.
+var GELUTanhKernel = kernel.Family{
+	kernel.DefineV1("GELUTanh 0 f64;result f64 element w;x f64 element r\naccel_GELUTanh_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_GELUTanh_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("GELUTanh 0 f32;result f32 element w;x f32 element r\naccel_GELUTanh_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_GELUTanh_f32(a1[i])
+		}
+	}),
+}
+
+// GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
+var GELUTanhBackwardKernel = kernel.Family{
+	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_GELUTanhBackward_f32(a1[i], a2[i])
 		}
 	}),
 }
@@ -4308,10 +4308,6 @@ var AllKernels = []kernel.Family{
 	SiLUBackwardKernel,
 	SoftplusKernel,
 	SoftplusBackwardKernel,
-	GELUKernel,
-	GELUBackwardKernel,
-	GELUTanhKernel,
-	GELUTanhBackwardKernel,
 	ConvertKernel,
 	WhereKernel,
 	AddKernel,
@@ -4347,6 +4343,10 @@ var AllKernels = []kernel.Family{
 	Conv1DKernel,
 	DotProductsKernel,
 	SumPartialsKernel,
+	GELUKernel,
+	GELUBackwardKernel,
+	GELUTanhKernel,
+	GELUTanhBackwardKernel,
 	ArangeKernel,
 	GatherKernel,
 	IndexSelectKernel,
@@ -4502,100 +4502,6 @@ func accel_SoftplusBackward_f64(grad float64, x float64) float64 {
 
 func accel_SoftplusBackward_f32(grad float32, x float32) float32 {
 	return float32(grad * accel_Sigmoid_f32(x))
-}
-
-func accel_normalTail_f64(x float64) float64 {
-	var a float64
-	a = kernel.Abs(x)
-	a = kernel.Select((float64(15) < a), float64(15), a)
-	var above float64
-	above = kernel.FMA(a, float64(0.01520656980574131), float64(0.11179237067699432))
-	above = kernel.FMA(above, a, float64(0.3485545516014099))
-	above = kernel.FMA(above, a, float64(0.5))
-	var below float64
-	below = kernel.FMA(a, float64(0.03812602907419205), float64(0.2799064517021179))
-	below = kernel.FMA(below, a, float64(0.9164679646492004))
-	below = kernel.FMA(below, a, float64(1.4949886798858643))
-	below = kernel.FMA(below, a, float64(1))
-	return float64(kernel.Exp(float64(float64(float64(-0.5)*x)*x)) * float64(above/below))
-}
-
-func accel_normalCDF_f64(x float64) float64 {
-	if [1]float64{float64(5e-324)}[0] == float64(0) {
-		var tail float64
-		tail = accel_normalTail_f64(x)
-		return kernel.Select((x < float64(0)), tail, (float64(1) - tail))
-	}
-	return float64(float64(0.5) * kernel.Erfc(float64(x*float64(-0.7071067811865476))))
-}
-
-func accel_GELU_f64(x float64) float64 {
-	return float64(x * accel_normalCDF_f64(x))
-}
-
-func accel_normalTail_f32(x float32) float32 {
-	var a float32
-	a = kernel.Abs(x)
-	a = kernel.Select((float32(15) < a), float32(15), a)
-	var above float32
-	above = kernel.FMA(a, float32(0.01520657), float32(0.11179237))
-	above = kernel.FMA(above, a, float32(0.34855455))
-	above = kernel.FMA(above, a, float32(0.5))
-	var below float32
-	below = kernel.FMA(a, float32(0.03812603), float32(0.27990645))
-	below = kernel.FMA(below, a, float32(0.91646796))
-	below = kernel.FMA(below, a, float32(1.4949887))
-	below = kernel.FMA(below, a, float32(1))
-	return float32(kernel.Exp(float32(float32(float32(-0.5)*x)*x)) * float32(above/below))
-}
-
-func accel_normalCDF_f32(x float32) float32 {
-	if [1]float32{float32(0)}[0] == float32(0) {
-		var tail float32
-		tail = accel_normalTail_f32(x)
-		return kernel.Select((x < float32(0)), tail, (float32(1) - tail))
-	}
-	return float32(float32(0.5) * kernel.Erfc(float32(x*float32(-0.70710677))))
-}
-
-func accel_GELU_f32(x float32) float32 {
-	return float32(x * accel_normalCDF_f32(x))
-}
-
-func accel_GELUBackward_f64(grad float64, x float64) float64 {
-	var density float64
-	density = float64(kernel.Exp(float64(float64(float64(-0.5)*x)*x)) * float64(0.3989422804014327))
-	return float64(grad * (accel_normalCDF_f64(x) + float64(x*density)))
-}
-
-func accel_GELUBackward_f32(grad float32, x float32) float32 {
-	var density float32
-	density = float32(kernel.Exp(float32(float32(float32(-0.5)*x)*x)) * float32(0.3989423))
-	return float32(grad * (accel_normalCDF_f32(x) + float32(x*density)))
-}
-
-func accel_GELUTanh_f64(x float64) float64 {
-	return float64(x * accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x)*(float64(1)+float64(float64(float64(0.044715)*x)*x)))))
-}
-
-func accel_GELUTanh_f32(x float32) float32 {
-	return float32(x * accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x)*(float32(1)+float32(float32(float32(0.044715)*x)*x)))))
-}
-
-func accel_GELUTanhBackward_f64(grad float64, x float64) float64 {
-	var s float64
-	s = accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x) * (float64(1) + float64(float64(float64(0.044715)*x)*x))))
-	var slope float64
-	slope = float64(float64(1.5957691216057308) * (float64(1) + float64(float64(0.134145)*min(float64(x*x), float64(1e+06)))))
-	return (float64(grad*s) + float64(grad*float64(float64(float64(s*(float64(1)-s))*slope)*x)))
-}
-
-func accel_GELUTanhBackward_f32(grad float32, x float32) float32 {
-	var s float32
-	s = accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x) * (float32(1) + float32(float32(float32(0.044715)*x)*x))))
-	var slope float32
-	slope = float32(float32(1.5957692) * (float32(1) + float32(float32(0.134145)*min(float32(x*x), float32(1e+06)))))
-	return (float32(grad*s) + float32(grad*float32(float32(float32(s*(float32(1)-s))*slope)*x)))
 }
 
 func accel_Convert_f64_f64(x float64) float64 {
@@ -6362,6 +6268,134 @@ func accel_SumPartials_bf16_f32(i int, c []dtype.BFloat16, partials []float32) {
 		sum = (sum + partials[at])
 	}
 	c[i] = dtype.ToBFloat16(sum)
+}
+
+func accel_isFloat32_f64(unused float64) bool {
+	return ([1]float64{float64(5e-324)}[0] == float64(0))
+}
+
+func accel_normalTail(x float32) (float32, float32, float32, float32) {
+	var a float32
+	var bell float32
+	var scale float32
+	_ = scale
+	var lessTail float32
+	_ = lessTail
+	a = kernel.Abs(x)
+	a = kernel.Select((float32(13.27) < a), float32(13.27), a)
+	var square float32
+	square = float32(a * a)
+	var exponent float32
+	exponent = kernel.FMA(square, float32(-0.7213475), float32(1.2583039e+07))
+	var fraction float32
+	fraction = kernel.FMA(square, float32(-0.7213475), (float32(1.2583039e+07) - exponent))
+	bell = kernel.FMA(fraction, float32(0.0013251868), float32(0.0096715))
+	bell = kernel.FMA(bell, fraction, float32(0.05550778))
+	bell = kernel.FMA(bell, fraction, float32(0.24022242))
+	bell = kernel.FMA(bell, fraction, float32(0.69314694))
+	bell = kernel.FMA(bell, fraction, float32(1))
+	var above float32
+	above = kernel.FMA(a, float32(-0.01520657), float32(-0.11179237))
+	above = kernel.FMA(above, a, float32(-0.34855455))
+	above = kernel.FMA(above, a, float32(-0.5))
+	var below float32
+	below = kernel.FMA(a, float32(0.03812603), float32(0.27990645))
+	below = kernel.FMA(below, a, float32(0.91646796))
+	below = kernel.FMA(below, a, float32(1.4949887))
+	below = kernel.FMA(below, a, float32(1))
+	return a, bell, kernel.Float32frombits((kernel.Float32bits(exponent) << 23)), float32(above / below)
+}
+
+func accel_normalCDF_f64(x float64) float64 {
+	return float64(float64(0.5) * kernel.Erfc(float64(x*float64(-0.7071067811865476))))
+}
+
+func accel_GELU_f64(x float64) float64 {
+	if accel_isFloat32_f64(x) {
+		var a float32
+		var bell float32
+		var scale float32
+		var lessTail float32
+		a, bell, scale, lessTail = accel_normalTail(float32(x))
+		return float64(kernel.FMA(float32(float32(a*bell)*lessTail), scale, kernel.Select((float32(x) < float32(0)), float32(0), float32(x))))
+	}
+	return float64(x * accel_normalCDF_f64(x))
+}
+
+func accel_isFloat32_f32(unused float32) bool {
+	return ([1]float32{float32(0)}[0] == float32(0))
+}
+
+func accel_normalCDF_f32(x float32) float32 {
+	return float32(float32(0.5) * kernel.Erfc(float32(x*float32(-0.70710677))))
+}
+
+func accel_GELU_f32(x float32) float32 {
+	if accel_isFloat32_f32(x) {
+		var a float32
+		var bell float32
+		var scale float32
+		var lessTail float32
+		a, bell, scale, lessTail = accel_normalTail(x)
+		return kernel.FMA(float32(float32(a*bell)*lessTail), scale, kernel.Select((x < float32(0)), float32(0), x))
+	}
+	return float32(x * accel_normalCDF_f32(x))
+}
+
+func accel_GELUBackward_f64(grad float64, x float64) float64 {
+	if accel_isFloat32_f64(x) {
+		var a float32
+		var bell float32
+		var scale float32
+		var lessTail float32
+		a, bell, scale, lessTail = accel_normalTail(float32(x))
+		var excess float64
+		excess = float64(float32(float32(kernel.FMA(a, float32(0.3989423), lessTail)*bell) * scale))
+		return float64(grad * kernel.Select((x < float64(0)), (-excess), (float64(1)+excess)))
+	}
+	var density float64
+	density = float64(kernel.Exp(float64(float64(float64(-0.5)*x)*x)) * float64(0.3989422804014327))
+	return float64(grad * (accel_normalCDF_f64(x) + float64(x*density)))
+}
+
+func accel_GELUBackward_f32(grad float32, x float32) float32 {
+	if accel_isFloat32_f32(x) {
+		var a float32
+		var bell float32
+		var scale float32
+		var lessTail float32
+		a, bell, scale, lessTail = accel_normalTail(x)
+		var excess float32
+		excess = float32(float32(kernel.FMA(a, float32(0.3989423), lessTail)*bell) * scale)
+		return float32(grad * kernel.Select((x < float32(0)), (-excess), (float32(1)+excess)))
+	}
+	var density float32
+	density = float32(kernel.Exp(float32(float32(float32(-0.5)*x)*x)) * float32(0.3989423))
+	return float32(grad * (accel_normalCDF_f32(x) + float32(x*density)))
+}
+
+func accel_GELUTanh_f64(x float64) float64 {
+	return float64(x * accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x)*(float64(1)+float64(float64(float64(0.044715)*x)*x)))))
+}
+
+func accel_GELUTanh_f32(x float32) float32 {
+	return float32(x * accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x)*(float32(1)+float32(float32(float32(0.044715)*x)*x)))))
+}
+
+func accel_GELUTanhBackward_f64(grad float64, x float64) float64 {
+	var s float64
+	s = accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x) * (float64(1) + float64(float64(float64(0.044715)*x)*x))))
+	var slope float64
+	slope = float64(float64(1.5957691216057308) * (float64(1) + float64(float64(0.134145)*min(float64(x*x), float64(1e+06)))))
+	return (float64(grad*s) + float64(grad*float64(float64(float64(s*(float64(1)-s))*slope)*x)))
+}
+
+func accel_GELUTanhBackward_f32(grad float32, x float32) float32 {
+	var s float32
+	s = accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x) * (float32(1) + float32(float32(float32(0.044715)*x)*x))))
+	var slope float32
+	slope = float32(float32(1.5957692) * (float32(1) + float32(float32(0.134145)*min(float32(x*x), float32(1e+06)))))
+	return (float32(grad*s) + float32(grad*float32(float32(float32(s*(float32(1)-s))*slope)*x)))
 }
 
 func accel_Arange_f64(i int, start float64, step float64) float64 {

@@ -45,3 +45,29 @@ func TestEveryPermutationIsAsLikely(t *testing.T) {
 		t.Errorf("%d orders came up, with a chi-square of %.0f", len(counts), chiSquare)
 	}
 }
+
+func TestGELUInFloat32KeepsItsPrecisionFarToTheLeft(t *testing.T) {
+	for x := float32(-13); x < 9; x += 1.0 / 997 {
+		wide := float64(x)
+		cdf, density := math.Erfc(-wide/math.Sqrt2)/2, math.Exp(-wide*wide/2)*peakDensity
+		bound := 0x1p-24 * (10 + 1.5*wide*wide)
+		if got := float64(GELU(x)); math.Abs(got-wide*cdf) > bound*math.Abs(wide*cdf) {
+			t.Fatalf("GELU(%v) is %v, want %v", x, got, wide*cdf)
+		}
+		if got := float64(GELUBackward(1, x)); math.Abs(got-cdf-wide*density) > bound*(cdf+math.Abs(wide*density)) {
+			t.Fatalf("the slope at %v is %v, want %v", x, got, cdf+wide*density)
+		}
+	}
+}
+
+func TestGELUsAtTheEnds(t *testing.T) {
+	for _, x := range []float32{14, 1e6, 1.3e13, 1e20, math.MaxFloat32} {
+		got := [...]float32{GELU(x), GELU(-x), GELUBackward(1, x), GELUBackward(1, -x), GELUTanhBackward(1, x), GELUTanhBackward(1, -x)}
+		if want := [...]float32{x, 0, 1, 0, 1, 0}; got != want {
+			t.Errorf("at ±%v: got %v, want %v", x, got, want)
+		}
+	}
+	if nan := float32(math.NaN()); !kernel.IsNaN(GELU(nan)) || !kernel.IsNaN(GELUBackward(1, nan)) {
+		t.Error("a NaN is lost")
+	}
+}

@@ -24,6 +24,10 @@ func (s zmmSelector) packed(v *ssa.Value) reg {
 	if r := s.places[v.ID].packed; r != none {
 		return r
 	}
+	if v.Op == ssa.ShiftRight && v.Args[1].Is(16) { // as a bfloat16 is made
+		oddWords := s.elements(ssa.I32, func(lane int) uint64 { return uint64(4*lane+3)<<16 | uint64(4*lane+1) })
+		return s.apply(vpermw, s.apply(moveZMM, none, oddWords), s.operand(v.Args[0], 0))
+	}
 	return s.extract(zmm, vpmovdw, s.reg(v, 0), 0)
 }
 

@@ -112,6 +112,7 @@ var (
 	vinserti32x4  = avx512("vinserti32x4", p66, e0F3A, 0x38).imm(1)
 	valignd       = avx512("valignd", p66, e0F3A, 0x03).imm(1)
 	zpermd        = avx512("vpermd", p66, e0F38, 0x36)             // v has indices into m
+	vpermw        = avx512("vpermw", p66, e0F38, 0x8D).w()         // likewise
 	vpermt2       = dq("vpermt2", e0F38, 0x7E).with(updatesResult) // v has indices into r and then m
 
 	zpmovsxdq = avx512("vpmovsxdq", p66, e0F38, 0x25)

@@ -13,9 +13,10 @@ type selector struct {
 	uses   []int
 	places []place // by value
 
-	insts    []inst
-	virtuals []virtual
-	labels   int
+	insts     []inst
+	virtuals  []virtual
+	labels    int
+	lastLabel int // how many instructions there were when one was placed
 
 	// Of the instructions being added.
 	frequency float32
@@ -43,6 +44,7 @@ type place struct {
 	wide      [2]reg // of a vector of Bool: the mask for 64-bit elements, if that is at hand
 	packed    reg    // of a vector of I32: the lanes as 16 bits each, likewise
 	bytes     reg    // of a vector that was loaded from bytes: those
+	loadedAt  int    // of a constant: how many instructions there were when it was last put in parts
 	broadcast reg    // of a scalar: it in every lane, likewise
 }
 
@@ -79,6 +81,9 @@ func (s *selector) pin(c class, from operand) reg {
 func (s *selector) emit(in inst) {
 	in.frequency, in.cold = s.frequency, s.cold
 	s.insts = append(s.insts, in)
+	if in.op == placeLabel {
+		s.lastLabel = len(s.insts)
+	}
 }
 
 func (s *selector) classOf(v *ssa.Value) class {
@@ -117,8 +122,22 @@ func (s *selector) operand(v *ssa.Value, part int) operand {
 		return direct(s.places[v.ID].parts[part])
 	case v.Type == ssa.Bool && v.Vector:
 		return s.repeated(ssa.I32, -v.Aux)
+	case v.Vector && s.set == AVX512 && s.uses[v.ID] >= 4:
+		return direct(s.shared(v))
 	}
 	return s.repeated(v.Type, v.Aux)
+}
+
+// shared returns a constant in a register that nearby instructions also use, as those of interleaved vectors do. They
+// would otherwise be held back by their loads.
+func (s *selector) shared(constant *ssa.Value) reg {
+	const reach = 16 // instructions
+	at := &s.places[constant.ID]
+	if at.loadedAt <= s.lastLabel || len(s.insts)-at.loadedAt > reach {
+		at.parts[0] = s.apply(moveZMM, none, s.repeated(constant.Type, constant.Aux))
+		at.loadedAt = len(s.insts)
+	}
+	return at.parts[0]
 }
 
 // reg returns one part of a value in a register.
