@@ -1,189 +1,195 @@
 package cpu
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/kernel"
 )
 
-// attention is kernels.Attention, computed in float32.
+// attention is kernels.Attention, computed in T.
 //
-// It takes a panel of one head's queries over the keys a block at a time, and keeps the scores and the
-// result transposed, with a lane for each query. So the softmax needs no step across lanes, and k and v
-// are the left operands of both products, which are read where they lie.
-type attention struct{ set *simd.Set }
+// The queries of all the heads that share a head of keys are taken together, so those keys are read once. A unit of
+// work is a band of such queries, which goes over the keys a block at a time: as a panel, or in a scan if they are few.
+type attention[T kernel.Float] struct {
+	loops  *simd.Attention[T]
+	matrix *simd.Matrix[T]
+	halves *simd.Halves
+	scans  []simd.Scan[T] // or nil
+	lowest []T            // a panel's width of -Inf
+}
 
 func newAttention(set *simd.Set, element dtype.DType) exec.Runner {
-	if element.Wide() != dtype.F32 {
-		return nil
+	if element == dtype.F64 {
+		return attentionOf(&set.AttentionF64, &set.F64, &set.Halves, element)
 	}
-	return &attention{set}
+	return attentionOf(&set.AttentionF32, &set.F32, &set.Halves, element)
 }
 
-const (
-	keyBlock = 96 // the scores of a panel then stay in the first-level cache
+func attentionOf[T kernel.Float](loops *simd.Attention[T], matrix *simd.Matrix[T], halves *simd.Halves, element dtype.DType) *attention[T] {
+	return &attention[T]{loops, matrix, halves, loops.Scans[element], slices.Repeat([]T{-kernel.Inf[T]()}, panelWidth(matrix))}
+}
 
-	attentionPieceTerms = 1 << 18
-)
+// widestBand is the most queries in a band.
+const widestBand = 64
 
-// attentionWork is a call, and the head that is being computed.
-type attentionWork struct {
+// attentionWork is a call, and the band that is being computed.
+type attentionWork[T kernel.Float] struct {
+	*attention[T]
 	kernels.AttentionArgs[*exec.Arg]
-	row
-	out, q, k, v floats
-	mask         mask
-	scale        float32
+	worker       *workers.Worker
+	out, q, k, v floatsOf[T]
 
-	outAt, qAt, kAt, vAt, maskAt int
+	kAt, vAt int
+	room     []T // what is left of the band's memory
 }
 
-func (*attention) takes(c *exec.Call) bool {
+// query is where one's rows begin, and how many keys it reaches. Those of a band reach ever more.
+type query struct{ outAt, qAt, maskAt, reach int }
+
+func (*attention[T]) takes(c *exec.Call) bool {
 	args := kernels.AttentionArgsOf(c.Args, exec.Bits)
 	return args.Keys > 0 && args.Depth > 0
 }
 
-func (a *attention) work(w *workers.Worker, c *exec.Call) attentionWork {
-	args, halves := kernels.AttentionArgsOf(c.Args, exec.Bits), &a.set.Halves
-	return attentionWork{
-		AttentionArgs: args,
-		row:           row{set: a.set, worker: w},
-		out:           floats{args.Out, halves}, q: floats{args.Q, halves}, k: floats{args.K, halves}, v: floats{args.V, halves},
-		mask:  maskOf(args.Keep, args.Bias, strides{args.MaskBatch, args.MaskHead, args.MaskRow}),
-		scale: exec.Uniform[float32](args.Scale),
+// Split sets Step[1] to the queries in a band.
+func (a *attention[T]) Split(c *exec.Call, threads int) int {
+	const (
+		pieceTerms   = 1 << 18
+		fewestPanels = 4 // not the threads, since a panel's queries decide which masked keys it skips
+	)
+	args := kernels.AttentionArgsOf(c.Args, exec.Bits)
+	queries := args.Share * args.Queries
+	keyHeads := args.Out.Len / (queries * args.Width)
+	step, most, units := a.matrix.Lanes, panelWidth(a.matrix), fewestPanels
+	if a.prefersScan(&args) {
+		step, most, units = a.scanHeight(queries), queries, threads
+	}
+	band := min(step*ceilDiv(queries, step*ceilDiv(units, keyHeads)), most)
+	c.Step[1] = band
+	return c.SplitEvenly(keyHeads*ceilDiv(queries, band), pieceTerms/(max(band, 4)*args.Keys*(args.Depth+args.Width)))
+}
+
+func (a *attention[T]) Run(w *workers.Worker, c *exec.Call, piece int) {
+	args := kernels.AttentionArgsOf(c.Args, exec.Bits)
+	work := attentionWork[T]{
+		attention: a, AttentionArgs: args, worker: w,
+		out: floatsOf[T]{args.Out, a.halves}, q: floatsOf[T]{args.Q, a.halves},
+		k: floatsOf[T]{args.K, a.halves}, v: floatsOf[T]{args.V, a.halves},
+	}
+	queries, height := args.Share*args.Queries, c.Step[1]
+	memory, scans := work.memory(max(height, panelWidth(a.matrix))), a.prefersScan(&args)
+	bands := ceilDiv(queries, height)
+	begin, end := c.Piece(args.Out.Len/(queries*args.Width)*bands, piece)
+	var all [widestBand]query
+	for unit := begin; unit < end; unit++ {
+		top := (bands - 1 - unit%bands) * height // the last queries see the most keys, and so start first
+		band := all[:min(height, queries-top)]
+		work.locate(band, unit/bands*args.Share, top)
+		work.room = memory
+		if scans {
+			work.attendInScan(band)
+		} else {
+			work.attendInPanel(band)
+		}
 	}
 }
 
-// panels returns those in a head, and in the whole call.
-func (a *attentionWork) panels() (each, all int) {
-	each = ceilDiv(a.Queries, panelWidth(&a.set.F32))
-	return each, each * (a.out.Len / (a.Queries * a.Width))
+// locate fills a band with the queries from top, of the heads from one that is counted through the batches.
+func (a *attentionWork[T]) locate(band []query, firstHead, top int) {
+	batch, first := firstHead/a.Heads, firstHead%a.Heads
+	a.kAt = batch*a.KBatch + first/a.Share*a.KHead
+	a.vAt = batch*a.VBatch + first/a.Share*a.VHead
+	row, head := top/a.Share, first+top%a.Share
+	for i := range band {
+		band[i] = query{
+			outAt:  batch*a.Heads*a.Queries*a.Width + head*a.OutHead + row*a.OutRow,
+			qAt:    batch*a.QBatch + head*a.QHead + row*a.QRow,
+			maskAt: batch*a.MaskBatch + head*a.MaskHead + row*a.MaskRow,
+			reach:  min(a.Keys, row+1+a.Reach),
+		}
+		head++
+		if head == first+a.Share {
+			row, head = row+1, first
+		}
+	}
 }
 
-func (a *attention) Split(c *exec.Call, _ int) int {
-	work := a.work(nil, c)
-	_, all := work.panels()
-	lanes := min(max(work.Queries, 4), panelWidth(&a.set.F32))
-	return c.SplitEvenly(all, attentionPieceTerms/(lanes*work.Keys*(work.Depth+work.Width)))
+// memory returns enough for a band of so many queries. It is scratch memory, unless a head has thousands of elements.
+func (a *attentionWork[T]) memory(queries int) []T {
+	head := max(a.Depth, a.Width, simd.ScanKeys) + 16
+	need := (4*queries + keyBlock) * head
+	if scratch := scratchOf[T](a.worker.Scratch()); need <= len(scratch) {
+		return scratch
+	}
+	return make([]T, need)
 }
 
-func (a *attention) Run(w *workers.Worker, c *exec.Call, piece int) {
-	work, width, lanes := a.work(w, c), panelWidth(&a.set.F32), a.set.F32.Lanes
-	each, all := work.panels()
-	begin, end := c.Piece(all, piece)
-	for unit := begin; unit < end; unit++ {
-		work.selectHead(unit/each/work.Heads, unit/each%work.Heads)
-		top := (each - 1 - unit%each) * width // the last queries see the most keys, and so start first
-		count := min(width, work.Queries-top)
-		if count > max(lanes/8, 1) || work.Width%lanes != 0 {
-			work.attendPanel(top, count)
+// take returns n elements of the room, which start on a cache line.
+func (a *attentionWork[T]) take(n int) []T {
+	part := a.room[:n:n]
+	a.room = a.room[(n+15)&^15:]
+	return part
+}
+
+// stage copies the queries into rows that are a stride apart, and scales them.
+func (a *attentionWork[T]) stage(rows []T, stride int, band []query) {
+	for i, q := range band {
+		row := rows[i*stride:][:a.Depth]
+		a.loops.Scale(row, a.q.get(q.qAt, a.Depth, row), exec.Uniform[T](a.Scale))
+	}
+}
+
+// visible returns how many of n keys from start are left once those at their end that the mask hides from the whole
+// band are dropped.
+func (a *attentionWork[T]) visible(band []query, start, n int) (most int) {
+	keep, bias, lowest := exec.Slice[uint8](a.Keep), exec.Slice[T](a.Bias), a.lowest[0]
+	for i := len(band) - 1; i >= 0 && most < n; i-- {
+		at, left := band[i].maskAt+start, n
+		if len(keep) > 0 && bytes.IndexByte(keep[at+most:at+n], 1) < 0 {
 			continue
 		}
-		for query := top; query < top+count; query++ {
-			work.attendAlone(query)
+		for len(keep) > 0 && keep[at+left-1] == 0 {
+			left--
 		}
-	}
-}
-
-func (a *attentionWork) selectHead(batch, head int) {
-	a.outAt = batch*a.Heads*a.Queries*a.Width + head*a.OutHead
-	a.qAt = batch*a.QBatch + head*a.QHead
-	a.kAt = batch*a.KBatch + head/a.Share*a.KHead
-	a.vAt = batch*a.VBatch + head/a.Share*a.VHead
-	a.maskAt = batch*a.MaskBatch + head*a.MaskHead
-}
-
-// room returns memory for so many queries at a time. It is scratch memory, unless a head has thousands of elements.
-func (a *attentionWork) room(queries int) arena {
-	head := max(a.Depth, a.Width, keyBlock) + 16
-	need := (4*queries+keyBlock)*head + longKeyBlock
-	if room := arenaOf(a.worker); need <= len(room) {
-		return room
-	}
-	return make(arena, need)
-}
-
-// visible returns how many of n keys from start are left once those at their end that no query sees are dropped.
-func (a *attentionWork) visible(top, count, start, n int) (most int) {
-	for query := top + count - 1; query >= top && most < n; query-- {
-		most += a.mask.visible(a.maskAt+query*a.mask.row+start+most, n-most)
+		for len(bias) > 0 && left > most && bias[at+left-1] == lowest {
+			left--
+		}
+		most = left
 	}
 	return most
 }
 
-// attendPanel computes count queries from top.
-func (a *attentionWork) attendPanel(top, count int) {
-	loops := &a.set.F32
-	lanes, stride := loops.Lanes, panelWidth(loops)
-	room := a.room(stride)
-	p := panel{loops, ceilDiv(count, lanes)}
-	queries, scores, mixed := room.take(a.Depth*stride), room.take(keyBlock*stride), room.take(a.Width*stride)
-	peaks, sums, spare := room.take(stride), room.take(stride), []float32(room)
-
-	if count < stride {
-		clear(queries)
+// isMasked reports whether the mask may change any of a band's scores for n keys from start.
+func (a *attentionWork[T]) isMasked(band []query, start, n int) bool {
+	keep := exec.Slice[uint8](a.Keep)
+	if len(keep) == 0 {
+		return a.Bias.Len > 0
 	}
-	q, qRow := a.q.matrix(a.qAt+top*a.QRow, count, a.Depth, a.QRow, spare)
-	transpose(loops, queries, q, stride, qRow, count, a.Depth)
-	a.set.Affine(queries, queries, 0, a.scale)
-	copy(peaks, minusInfinities)
-	clear(sums)
+	return slices.ContainsFunc(band, func(q query) bool { return bytes.IndexByte(keep[q.maskAt+start:][:n], 0) >= 0 })
+}
 
-	seen, begun := min(a.Keys, top+count+a.Reach), false
-	for start := 0; start < seen; start += keyBlock {
-		if start > 0 {
-			a.worker.Yield()
-		}
-		n := a.visible(top, count, start, min(keyBlock, seen-start))
-		if n == 0 {
-			continue
-		}
-		k, kRow := a.k.matrix(a.kAt+start*a.KRow, n, a.Depth, a.KRow, spare)
-		p.multiply(scores, k, queries, n, a.Depth, kRow, 1, false)
-		a.maskPanel(scores, spare, top, count, start, n)
-		rescaled := 0 // rows of mixed, which the first block has yet to write
-		if begun {
-			rescaled = a.Width
-		}
-		for lane := 0; lane < count; lane += lanes {
-			a.set.Absorb(&scores[lane], &mixed[lane], &peaks[lane], &sums[lane], n, rescaled, 4*stride)
-		}
-		v, vRow := a.v.matrix(a.vAt+start*a.VRow, n, a.Width, a.VRow, spare)
-		p.multiply(mixed, v, scores, a.Width, n, 1, vRow, begun)
-		begun = true
-	}
-	if !begun {
-		clear(mixed)
-	}
-
-	transpose(loops, spare, mixed, a.Width, stride, a.Width, p.vectors*lanes)
-	for i := range count {
-		a.finish(top+i, spare[i*a.Width:][:a.Width], sums[i])
+// mask applies the mask to a query's scores for the keys from start.
+func (a *attentionWork[T]) mask(scores []T, q query, start int) {
+	switch {
+	case a.Keep.Len > 0:
+		a.loops.Hide(scores, exec.Slice[bool](a.Keep)[q.maskAt+start:][:len(scores)])
+	case a.Bias.Len > 0:
+		a.loops.Add(scores, exec.Slice[T](a.Bias)[q.maskAt+start:][:len(scores)])
 	}
 }
 
-// maskPanel masks the scores of n keys from start, for count queries from top.
-func (a *attentionWork) maskPanel(scores, spare []float32, top, count, start, n int) {
-	loops, stride := &a.set.F32, panelWidth(&a.set.F32)
-	if len(a.mask.keep)+len(a.mask.bias) > 0 {
-		// A mask's rows run along the keys, so the scores are turned to meet them, and back.
-		transpose(loops, spare, scores, keyBlock, stride, n, count)
-		for i := range count {
-			line := spare[i*keyBlock:][:n]
-			a.mask.apply(a.row, line, line, a.maskAt+(top+i)*a.mask.row+start)
-		}
-		transpose(loops, scores, spare, stride, keyBlock, count, n)
+// finish stores a query's result, and may overwrite mixed. One that saw no key gives zeros.
+func (a *attentionWork[T]) finish(q query, mixed []T, sum T) {
+	if sum != 0 {
+		sum = 1 / sum
 	}
-	for key := max(start, top+a.Reach+1); key < start+n; key++ {
-		copy(scores[(key-start)*stride:][:key-a.Reach-top], minusInfinities)
-	}
-}
-
-// finish stores a query's result, and may overwrite mixed.
-func (a *attentionWork) finish(query int, mixed []float32, sum float32) {
-	at := a.outAt + query*a.OutRow
-	out := a.out.room(at, a.Width, mixed)
-	a.set.Affine(out, mixed, 0, reciprocal(sum))
-	a.out.put(at, out)
+	out := a.out.room(q.outAt, a.Width, mixed)
+	a.loops.Scale(out, mixed, sum)
+	a.out.put(q.outAt, out)
 }

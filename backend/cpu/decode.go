@@ -1,68 +1,93 @@
 package cpu
 
 import (
+	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
-// longKeyBlock is how many keys a lone query takes at a time.
-const longKeyBlock = 1024
+// prefersScan reports whether so few queries share their keys, as in decoding, that a panel would leave too many of its
+// lanes idle. A scan adds up the lanes of each score, which matters less the longer the keys are.
+func (a *attention[T]) prefersScan(args *kernels.AttentionArgs[*exec.Arg]) bool {
+	most := min(8+args.Depth/4, 32)
+	return a.scans != nil && min(args.Depth, args.Width) >= a.matrix.Lanes && args.Share*args.Queries <= most
+}
 
-// attendAlone computes one query, as in decoding, where a panel would leave most of its lanes idle. The
-// width is whole vectors.
-func (a *attentionWork) attendAlone(query int) {
-	room := a.room(1)
-	q, scores, mixed, spare := room.take(a.Depth), room.take(longKeyBlock), room.take(a.Width), []float32(room)
-	a.set.Affine(q, a.q.get(a.qAt+query*a.QRow, a.Depth, spare), 0, a.scale)
-	clear(mixed)
-	peak, sum := minusInfinity, float32(0)
-	seen := min(a.Keys, query+1+a.Reach)
-	for start := 0; start < seen; start += longKeyBlock {
-		a.worker.Yield()
-		line := scores[:a.visible(query, 1, start, min(longKeyBlock, seen-start))]
-		if len(line) == 0 {
-			continue
+// scanHeight returns how many of the queries that share their keys are scanned at a time.
+func (a *attention[T]) scanHeight(queries int) int { return ceilDiv(queries, ceilDiv(queries, len(a.scans))) }
+
+// scanned is some queries' state in a scan. Each has a row of queries and of mixed, and a vector of peaks and of sums.
+type scanned[T kernel.Float] struct {
+	queries, mixed, peaks, sums []T
+	depth, width                int // of those rows, which are whole vectors
+}
+
+// attendInScan gives each block of keys to a few of the band's queries at a time.
+func (a *attentionWork[T]) attendInScan(band []query) {
+	lanes := a.matrix.Lanes
+	s := scanned[T]{depth: lanes * ceilDiv(a.Depth, lanes), width: lanes * ceilDiv(a.Width, lanes)}
+	s.queries, s.mixed = a.take(len(band)*s.depth), a.take(len(band)*s.width)
+	s.peaks, s.sums = a.take(len(band)*lanes), a.take(len(band)*lanes)
+	scores := a.take(len(a.scans) * simd.ScanKeys)
+
+	a.stage(s.queries, s.depth, band)
+	clear(s.mixed)
+	clear(s.sums)
+	for i := range band {
+		copy(s.peaks[i*lanes:][:lanes], a.lowest)
+	}
+
+	height := a.scanHeight(a.Share * a.Queries)
+	for start := 0; start < band[len(band)-1].reach; start += simd.ScanKeys {
+		for first := 0; first < len(band); first += height {
+			a.scanBlock(&s, scores, band[first:min(first+height, len(band))], first, start)
 		}
-		a.score(line, q, spare, start)
-		a.mask.apply(a.row, line, line, a.maskAt+query*a.mask.row+start)
-		before := peak
-		peak = max(peak, a.set.Max(line))
-		decay := kernel.Exp(before - finiteShift(peak))
-		sum = float32(sum*decay) + a.set.ExpSum(line, line, -finiteShift(peak))
-		a.set.Affine(mixed, mixed, 0, decay)
-		a.mix(mixed, line, spare, start)
+		a.worker.Yield()
 	}
-	a.finish(query, mixed, sum)
-}
 
-// score fills a line with the products of q and the keys from start.
-func (a *attentionWork) score(line, q, spare []float32, start int) {
-	keys, streamed := operand{a.K, a.kAt + start*a.KRow, 1, a.KRow}, 0
-	if canStream(&a.set.F32, keys, a.Depth) && len(line) >= simd.StreamColumns {
-		streamed = len(line) - len(line)%simd.StreamColumns
-		clear(line)
-		streamerFor(&a.set.F32, keys, a.worker).add(rowOf(line), rowOf(q), keys, 1, a.Depth, streamed)
-	}
-	for i := streamed; i < len(line); i++ {
-		line[i] = a.set.Dot(q, a.k.get(a.kAt+(start+i)*a.KRow, a.Depth, spare))
+	for i, q := range band {
+		var sum T
+		for _, part := range s.sums[i*lanes:][:lanes] {
+			sum += part
+		}
+		mixed := s.mixed[i*s.width:][:s.width]
+		copy(mixed[a.Width-lanes:], mixed[s.width-lanes:])
+		a.finish(q, mixed[:a.Width], sum)
 	}
 }
 
-// mix adds to mixed the values from start, each times its weight.
-func (a *attentionWork) mix(mixed, weights, spare []float32, start int) {
-	loops, values := &a.set.F32, operand{a.V, a.vAt + start*a.VRow, a.VRow, 1}
-	if canStream(loops, values, len(weights)) {
-		streamerFor(loops, values, a.worker).add(rowOf(mixed), rowOf(weights), values, 1, len(weights), a.Width)
+// scanBlock takes a few queries, which are the band's from first, over the block of keys from start.
+func (a *attentionWork[T]) scanBlock(s *scanned[T], scores []T, few []query, first, start int) {
+	n := a.visible(few, start, min(simd.ScanKeys, few[len(few)-1].reach-start))
+	if n <= 0 {
 		return
 	}
-	for first := 0; first < len(weights); first += keyBlock {
-		n := min(keyBlock, len(weights)-first)
-		v, vRow := a.v.matrix(values.from(first, 0).offset, n, a.Width, a.VRow, spare)
-		for col := 0; col < a.Width; col += panelWidth(loops) {
-			tile := loops.Tiles[0][min(panelWidth(loops), a.Width-col)/loops.Lanes-1]
-			tile(&mixed[col], &weights[first], &v[col], n, 0, 0, 4, 4*vRow, true)
+	scan, lanes, size := a.scans[len(few)-1], a.matrix.Lanes, sizeOf[T]()
+	vectors := ceilDiv(n, lanes)
+
+	keys, stride, ahead := rowsToScan(a.K, a.kAt+start*a.KRow, n, a.Depth, a.KRow, first == 0)
+	scan.Score(&scores[0], &s.queries[first*s.depth], keys, n, a.Depth, s.depth*size, stride, ahead)
+	for i, q := range few {
+		line, at := scores[i*simd.ScanKeys:][:vectors*lanes], first+i
+		reached := max(min(n, q.reach-start), 0)
+		a.mask(line[:reached], q, start)
+		for key := reached; key < len(line); key++ {
+			line[key] = a.lowest[0]
 		}
+		a.loops.Absorb(&line[0], &s.mixed[at*s.width], &s.peaks[at*lanes], &s.sums[at*lanes], vectors, s.width/lanes, lanes*size, true)
 	}
+	values, stride, ahead := rowsToScan(a.V, a.vAt+start*a.VRow, n, a.Width, a.VRow, first == 0)
+	scan.Mix(&scores[0], &s.mixed[first*s.width], values, n, a.Width, s.width*size, stride, ahead)
 }
 
-func rowOf(x []float32) block[float32] { return block[float32]{x, len(x), 1} }
+// rowsToScan returns some rows of an argument as a [simd.Scan] takes them.
+func rowsToScan(arg *exec.Arg, begin, rows, cols, row int, prefetch bool) (first *byte, stride, ahead int) {
+	const distance = 4 << 10 // bytes of rows
+	kernel.Bound(begin+(rows-1)*row+cols-1, arg.Len)
+	size := arg.DType.Size()
+	if prefetch {
+		ahead = ceilDiv(distance, cols*size) * row * size
+	}
+	return (*byte)(operand{Arg: arg, offset: begin}.address()), row * size, ahead
+}

@@ -6,33 +6,53 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/kernel"
 )
 
-// floats is an argument that is computed in float32, however it is stored.
-type floats struct {
+// floatsOf is an argument that is computed in T, however it is stored.
+type floatsOf[T kernel.Float] struct {
 	*exec.Arg
 	halves *simd.Halves
 }
 
-func (f floats) isNarrow() bool { return f.DType != dtype.F32 }
+type floats = floatsOf[float32]
 
-func (f floats) narrow(begin, n int) unsafe.Pointer {
+func (f floatsOf[T]) isNarrow() bool { return f.DType.IsHalf() }
+
+func (f floatsOf[T]) narrow(begin, n int) unsafe.Pointer {
 	return unsafe.Pointer(unsafe.SliceData(exec.Slice[dtype.Float16](f.Arg)[begin:][:n]))
 }
 
 // get returns n elements where they lie, or else widened into spare.
-func (f floats) get(begin, n int, spare []float32) []float32 {
+func (f floatsOf[T]) get(begin, n int, spare []T) []T {
 	if !f.isNarrow() {
-		return exec.Slice[float32](f.Arg)[begin:][:n]
+		return exec.Slice[T](f.Arg)[begin:][:n]
 	}
-	f.halves.Widen(spare[:n], f.narrow(begin, n), f.DType)
+	wide := asFloat32(spare[:n])
+	bulk := bulkOf(n)
+	f.halves.Widen(wide[:bulk], f.narrow(begin, n), f.DType)
+	if bulk < n {
+		f.halves.Widen(wide[n-bulkStep:], f.narrow(begin+n-bulkStep, bulkStep), f.DType)
+	}
 	return spare[:n]
 }
 
+// bulkStep is how many elements are converted at a time. Any that are left over are many times slower, so it is better
+// to convert the last few again.
+const bulkStep = 16
+
+// bulkOf returns how many of n elements to convert first.
+func bulkOf(n int) int {
+	if n < bulkStep {
+		return n
+	}
+	return n - n%bulkStep
+}
+
 // matrix is get for rows that are a stride apart. It returns their stride too.
-func (f floats) matrix(begin, rows, cols, stride int, spare []float32) ([]float32, int) {
-	if !f.isNarrow() {
-		return f.get(begin, (rows-1)*stride+cols, nil), stride
+func (f floatsOf[T]) matrix(begin, rows, cols, stride int, spare []T) ([]T, int) {
+	if !f.isNarrow() || stride == cols {
+		return f.get(begin, (rows-1)*stride+cols, spare), stride
 	}
 	for row := range rows {
 		f.get(begin+row*stride, cols, spare[row*cols:])
@@ -41,15 +61,21 @@ func (f floats) matrix(begin, rows, cols, stride int, spare []float32) ([]float3
 }
 
 // room returns where to compute n elements, which put then stores.
-func (f floats) room(begin, n int, spare []float32) []float32 {
+func (f floatsOf[T]) room(begin, n int, spare []T) []T {
 	if f.isNarrow() {
 		return spare[:n]
 	}
 	return f.get(begin, n, nil)
 }
 
-func (f floats) put(begin int, room []float32) {
-	if f.isNarrow() {
-		f.halves.Narrow(f.narrow(begin, len(room)), room, f.DType)
+func (f floatsOf[T]) put(begin int, room []T) {
+	if !f.isNarrow() {
+		return
+	}
+	wide, n := asFloat32(room), len(room)
+	bulk := bulkOf(n)
+	f.halves.Narrow(f.narrow(begin, n), wide[:bulk], f.DType)
+	if bulk < n {
+		f.halves.Narrow(f.narrow(begin+n-bulkStep, bulkStep), wide[n-bulkStep:], f.DType)
 	}
 }

@@ -25,6 +25,8 @@ var hostPaths = []hostPath{
 	{kernels.ReduceKernel, hostkernels.ReduceRowsKernel, rowGroups},
 	{kernels.ReduceKernel, hostkernels.ReduceShortRowsKernel, shortRowGroups},
 	{kernels.ReduceKernel, hostkernels.ReduceColumnsKernel, columnGroups},
+	{kernels.TopKKernel, hostkernels.TopKNarrowKernel, topKGroups},
+	{kernels.TopKKernel, hostkernels.TopKWideKernel, topKGroups},
 	{kernels.MatMulKernel, hostkernels.TinyMatMulKernel, tinyProductGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerRowsKernel, integerRowGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerDotsKernel, integerDotGroups},

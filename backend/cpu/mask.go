@@ -42,17 +42,6 @@ func (m *mask) apply(r row, out, scores []float32, at int) []float32 {
 	return out
 }
 
-// visible returns how many of n keys are left once the masked ones at their end are dropped.
-func (m *mask) visible(at, n int) int {
-	for len(m.keep) > 0 && n > 0 && !m.keep[at+n-1] {
-		n--
-	}
-	for len(m.bias) > 0 && n > 0 && m.bias[at+n-1] == minusInfinity {
-		n--
-	}
-	return n
-}
-
 // finiteShift returns what to take from scores whose largest is peak. With reciprocal, it makes a row that has no
 // score left give zeros.
 func finiteShift(peak float32) float32 {

@@ -52,19 +52,10 @@ func topKRow[T kernel.Number](r row, args *kernels.TopKArgs[*exec.Arg]) {
 		place(i, k, x[i], i)
 	}
 
-	sign := float32(-1)
-	if largest {
-		sign = 1
-	}
 	r.inRuns(width-k, func(begin, end int) {
-		for i, end := k+begin, k+end; i < end; {
-			if args.X.DType == dtype.F32 {
-				i += r.set.SkipAtMost(r.of(args.X, width)[i:end], sign, sign*float32(h.values[0]))
-			}
-			for stop := min(i+r.set.F32.Lanes, end); i < stop; i++ {
-				if kernels.Precedes(largest, x[i], i, h.values[0], int(h.indices[0])) {
-					place(0, k, x[i], i)
-				}
+		for i := k + begin; i < k+end; i++ {
+			if kernels.Precedes(largest, x[i], i, h.values[0], int(h.indices[0])) {
+				place(0, k, x[i], i)
 			}
 		}
 	})

@@ -214,13 +214,103 @@ func avx2SumDown(out []float32, x []float32, rows int, stride int)
 func avx2SumQuarters(x []float32) float32
 
 //go:noescape
-func avx2Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
-
-//go:noescape
 func avx2Select(out []float32, a []float32, b []float32, condition []bool)
 
 //go:noescape
-func avx2SkipAtMost(x []float32, sign float32, limit float32) int
+func avx2AbsorbF32(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int, oneQuery bool)
+
+//go:noescape
+func avx2ScaleF32(out []float32, x []float32, factor float32)
+
+//go:noescape
+func avx2AddBiasF32(scores []float32, bias []float32)
+
+//go:noescape
+func avx2HideF32(scores []float32, keep []bool)
+
+//go:noescape
+func avx2ScoreF32_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF32_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreF32_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF32_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreF32_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF32_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreF16_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF16_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreF16_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF16_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreF16_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF16_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreBF16_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixBF16_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreBF16_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixBF16_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreBF16_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixBF16_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2AbsorbF64(scores *float64, mixed *float64, peaks *float64, sums *float64, keys int, width int, row int, oneQuery bool)
+
+//go:noescape
+func avx2ScaleF64(out []float64, x []float64, factor float64)
+
+//go:noescape
+func avx2AddBiasF64(scores []float64, bias []float64)
+
+//go:noescape
+func avx2HideF64(scores []float64, keep []bool)
+
+//go:noescape
+func avx2ScoreF64_1(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF64_1(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreF64_2(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF64_2(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx2ScoreF64_3(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx2MixF64_3(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
 
 //go:noescape
 func avx2Philox(words []uint32, seed uint64, first uint64)
@@ -382,13 +472,127 @@ func avx512Mul(out []float32, a []float32, b []float32)
 func avx512SumDown(out []float32, x []float32, rows int, stride int)
 
 //go:noescape
-func avx512Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
-
-//go:noescape
 func avx512Select(out []float32, a []float32, b []float32, condition []bool)
 
 //go:noescape
-func avx512SkipAtMost(x []float32, sign float32, limit float32) int
+func avx512AbsorbF32(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int, oneQuery bool)
+
+//go:noescape
+func avx512ScaleF32(out []float32, x []float32, factor float32)
+
+//go:noescape
+func avx512AddBiasF32(scores []float32, bias []float32)
+
+//go:noescape
+func avx512HideF32(scores []float32, keep []bool)
+
+//go:noescape
+func avx512ScoreF32_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF32_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF32_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF32_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF32_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF32_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF32_4(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF32_4(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF16_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF16_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF16_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF16_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF16_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF16_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF16_4(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF16_4(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreBF16_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixBF16_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreBF16_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixBF16_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreBF16_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixBF16_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreBF16_4(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixBF16_4(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512AbsorbF64(scores *float64, mixed *float64, peaks *float64, sums *float64, keys int, width int, row int, oneQuery bool)
+
+//go:noescape
+func avx512ScaleF64(out []float64, x []float64, factor float64)
+
+//go:noescape
+func avx512AddBiasF64(scores []float64, bias []float64)
+
+//go:noescape
+func avx512HideF64(scores []float64, keep []bool)
+
+//go:noescape
+func avx512ScoreF64_1(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF64_1(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF64_2(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF64_2(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF64_3(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF64_3(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+
+//go:noescape
+func avx512ScoreF64_4(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+
+//go:noescape
+func avx512MixF64_4(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
 
 //go:noescape
 func avx512Philox(words []uint32, seed uint64, first uint64)

@@ -7921,9 +7921,40 @@ line_done:
 	VZEROUPPER
 	RET
 
-// func avx2Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
+// func avx2Select(out []float32, a []float32, b []float32, condition []bool)
+// Requires: AVX, AVX2
+TEXT ·avx2Select(SB), NOSPLIT, $0-96
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         condition_base+72(FP), BX
+	VBROADCASTSS bits00000000<>+0(SB), Y0
+	MOVQ         out_len+8(FP), SI
+	CMPQ         SI, $+8
+	JL           vector_done
+
+vector:
+	VPMOVZXBD (BX), Y1
+	VPCMPGTD  Y0, Y1, Y1
+	VMOVUPS   (CX), Y2
+	VMOVUPS   (DX), Y3
+	VBLENDVPS Y1, Y2, Y3, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $+8, BX
+	SUBQ      $+8, SI
+	CMPQ      SI, $+8
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx2AbsorbF32(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int, oneQuery bool)
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2Absorb(SB), NOSPLIT, $0-56
+TEXT ·avx2AbsorbF32(SB), NOSPLIT, $0-57
 	MOVQ    row+48(FP), AX
 	MOVQ    peaks+16(FP), CX
 	MOVQ    sums+24(FP), DX
@@ -7962,9 +7993,20 @@ peak__:
 	JGE    peak__
 
 peak___done:
-	VMAXPS       Y1, Y2, Y1
-	VMAXPS       Y3, Y4, Y2
-	VMAXPS       Y1, Y2, Y1
+	VMAXPS     Y1, Y2, Y1
+	VMAXPS     Y3, Y4, Y2
+	VMAXPS     Y1, Y2, Y1
+	CMPB       oneQuery+56(FP), $0x00
+	JE         found
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VMAXPS     Y1, Y2, Y1
+	VSHUFPS    $0x4e, Y1, Y1, Y2
+	VMAXPS     Y1, Y2, Y1
+	VSHUFPS    $0xb1, Y1, Y1, Y2
+	VMAXPS     Y1, Y2, Y1
+	VMOVAPS    Y1, Y1
+
+found:
 	VMOVUPS      Y1, (CX)
 	VBROADCASTSS bitsff800000<>+0(SB), Y2
 	VCMPPS       $0x00, Y2, Y1, Y2
@@ -7975,34 +8017,34 @@ peak___done:
 	VCMPPS       $0x16, Y2, Y0, Y2
 	VBROADCASTSS bitsc2a00000<>+0(SB), Y3
 	VMAXPS       Y0, Y3, Y0
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y3
+	VMOVAPS      Y0, Y3
 	VBROADCASTSS bits4b400000<>+0(SB), Y4
-	VMOVAPS      Y0, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS bits4b400000<>+0(SB), Y3
-	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS bitsbf318000<>+0(SB), Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS bits395e8083<>+0(SB), Y4
-	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS bits3ab6a18b<>+0(SB), Y3
-	VMOVAPS      Y3, Y3
-	VBROADCASTSS bits3c091ec1<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS bits3d2aaa75<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS bits3f000000<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
-	VBROADCASTSS bits3f800000<>+0(SB), Y4
-	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VFMADD213PS  Y4, Y5, Y3
+	VBROADCASTSS bits4b400000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS bitsbf318000<>+0(SB), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS bits395e8083<>+0(SB), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS bits3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS bits3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
 	VBROADCASTSS bits0000007f<>+0(SB), Y0
-	VPADDD       Y0, Y5, Y0
+	VPADDD       Y3, Y0, Y0
 	VPSLLD       $0x17, Y0, Y0
-	VMULPS       Y0, Y3, Y0
+	VMULPS       Y4, Y0, Y0
 	VANDPS       Y2, Y0, Y0
 	VBROADCASTSS bits00000000<>+0(SB), Y2
 	MOVQ         scores+0(FP), CX
@@ -8017,34 +8059,34 @@ weigh_:
 	VCMPPS       $0x16, Y4, Y3, Y4
 	VBROADCASTSS bitsc2a00000<>+0(SB), Y5
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y3, Y5
 	VBROADCASTSS bits4b400000<>+0(SB), Y6
-	VMOVAPS      Y3, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VBROADCASTSS bits4b400000<>+0(SB), Y5
-	VSUBPS       Y5, Y7, Y5
-	VBROADCASTSS bitsbf318000<>+0(SB), Y6
-	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS bits395e8083<>+0(SB), Y6
-	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
-	VMOVAPS      Y5, Y5
-	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y7
+	VFMADD213PS  Y6, Y7, Y5
+	VBROADCASTSS bits4b400000<>+0(SB), Y6
+	VSUBPS       Y6, Y5, Y6
+	VBROADCASTSS bitsbf318000<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
 	VBROADCASTSS bits0000007f<>+0(SB), Y3
-	VPADDD       Y3, Y7, Y3
+	VPADDD       Y5, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y3, Y5, Y3
+	VMULPS       Y6, Y3, Y3
 	VANDPS       Y4, Y3, Y3
 	VMOVUPS      Y3, (CX)
 	VADDPS       Y3, Y2, Y2
@@ -8055,34 +8097,34 @@ weigh_:
 	VCMPPS       $0x16, Y4, Y3, Y4
 	VBROADCASTSS bitsc2a00000<>+0(SB), Y5
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y3, Y5
 	VBROADCASTSS bits4b400000<>+0(SB), Y6
-	VMOVAPS      Y3, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VBROADCASTSS bits4b400000<>+0(SB), Y5
-	VSUBPS       Y5, Y7, Y5
-	VBROADCASTSS bitsbf318000<>+0(SB), Y6
-	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS bits395e8083<>+0(SB), Y6
-	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
-	VMOVAPS      Y5, Y5
-	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y7
+	VFMADD213PS  Y6, Y7, Y5
+	VBROADCASTSS bits4b400000<>+0(SB), Y6
+	VSUBPS       Y6, Y5, Y6
+	VBROADCASTSS bitsbf318000<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
 	VBROADCASTSS bits0000007f<>+0(SB), Y3
-	VPADDD       Y3, Y7, Y3
+	VPADDD       Y5, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y3, Y5, Y3
+	VMULPS       Y6, Y3, Y3
 	VANDPS       Y4, Y3, Y3
 	VMOVUPS      Y3, (CX)
 	VADDPS       Y3, Y2, Y2
@@ -8102,34 +8144,34 @@ weigh__:
 	VCMPPS       $0x16, Y4, Y3, Y4
 	VBROADCASTSS bitsc2a00000<>+0(SB), Y5
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y5
+	VMOVAPS      Y3, Y5
 	VBROADCASTSS bits4b400000<>+0(SB), Y6
-	VMOVAPS      Y3, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VBROADCASTSS bits4b400000<>+0(SB), Y5
-	VSUBPS       Y5, Y7, Y5
-	VBROADCASTSS bitsbf318000<>+0(SB), Y6
-	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS bits395e8083<>+0(SB), Y6
-	VFMADD231PS  Y6, Y5, Y3
-	VBROADCASTSS bits3ab6a18b<>+0(SB), Y5
-	VMOVAPS      Y5, Y5
-	VBROADCASTSS bits3c091ec1<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3d2aaa75<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f000000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS bits3f800000<>+0(SB), Y6
-	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS bits3fb8aa3b<>+0(SB), Y7
+	VFMADD213PS  Y6, Y7, Y5
+	VBROADCASTSS bits4b400000<>+0(SB), Y6
+	VSUBPS       Y6, Y5, Y6
+	VBROADCASTSS bitsbf318000<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS bits395e8083<>+0(SB), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	VBROADCASTSS bits3ab6a18b<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VBROADCASTSS bits3c091ec1<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3d2aaa75<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3e2aaa3e<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
+	VBROADCASTSS bits3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y3, Y6
 	VBROADCASTSS bits0000007f<>+0(SB), Y3
-	VPADDD       Y3, Y7, Y3
+	VPADDD       Y5, Y3, Y3
 	VPSLLD       $0x17, Y3, Y3
-	VMULPS       Y3, Y5, Y3
+	VMULPS       Y6, Y3, Y3
 	VANDPS       Y4, Y3, Y3
 	VMOVUPS      Y3, (CX)
 	VADDPS       Y3, Y2, Y2
@@ -8139,10 +8181,8 @@ weigh__:
 	JGE          weigh__
 
 weigh___done:
-	VMOVUPS     (DX), Y1
-	VMOVAPS     Y1, Y1
-	VFMADD213PS Y2, Y0, Y1
-	VMOVUPS     Y1, (DX)
+	VFMADD231PS (DX), Y0, Y2
+	VMOVUPS     Y2, (DX)
 	MOVQ        mixed+8(FP), CX
 	MOVQ        width+40(FP), DX
 	CMPQ        DX, $+4
@@ -8187,61 +8227,4847 @@ GLOBL bitsc2a00000<>(SB), RODATA|NOPTR, $4
 DATA bits4b400000<>+0(SB)/4, $0x4b400000
 GLOBL bits4b400000<>(SB), RODATA|NOPTR, $4
 
-// func avx2Select(out []float32, a []float32, b []float32, condition []bool)
+// func avx2ScaleF32(out []float32, x []float32, factor float32)
 // Requires: AVX, AVX2
-TEXT ·avx2Select(SB), NOSPLIT, $0-96
+TEXT ·avx2ScaleF32(SB), NOSPLIT, $0-52
 	MOVQ         out_base+0(FP), AX
-	MOVQ         a_base+24(FP), CX
-	MOVQ         b_base+48(FP), DX
-	MOVQ         condition_base+72(FP), BX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS factor+48(FP), Y0
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+32
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)
+	VMOVUPS 32(CX), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS 64(CX), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(AX)
+	VMOVUPS 96(CX), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Y1
+	VMOVUPS      laneNumbers<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   (CX), Y1, Y2
+	VMULPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2AddBiasF32(scores []float32, bias []float32)
+// Requires: AVX, AVX2
+TEXT ·avx2AddBiasF32(SB), NOSPLIT, $0-48
+	MOVQ scores_base+0(FP), AX
+	MOVQ bias_base+24(FP), CX
+	MOVQ scores_len+8(FP), DX
+	CMPQ DX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VADDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2HideF32(scores []float32, keep []bool)
+// Requires: AVX, AVX2
+TEXT ·avx2HideF32(SB), NOSPLIT, $0-48
+	MOVQ         scores_base+0(FP), AX
+	MOVQ         keep_base+24(FP), CX
 	VBROADCASTSS bits00000000<>+0(SB), Y0
-	MOVQ         out_len+8(FP), SI
-	CMPQ         SI, $+8
+	VBROADCASTSS bitsff800000<>+0(SB), Y1
+	MOVQ         scores_len+8(FP), DX
+	CMPQ         DX, $+8
 	JL           vector_done
 
 vector:
-	VPMOVZXBD (BX), Y1
-	VPCMPGTD  Y0, Y1, Y1
-	VMOVUPS   (CX), Y2
-	VMOVUPS   (DX), Y3
-	VBLENDVPS Y1, Y2, Y3, Y1
-	VMOVUPS   Y1, (AX)
+	VPMOVZXBD (CX), Y2
+	VPCMPEQD  Y0, Y2, Y2
+	VMOVUPS   (AX), Y3
+	VBLENDVPS Y2, Y1, Y3, Y2
+	VMOVUPS   Y2, (AX)
 	ADDQ      $+32, AX
-	ADDQ      $+32, CX
-	ADDQ      $+32, DX
-	ADDQ      $+8, BX
-	SUBQ      $+8, SI
-	CMPQ      SI, $+8
+	ADDQ      $+8, CX
+	SUBQ      $+8, DX
+	CMPQ      DX, $+8
 	JGE       vector
 
 vector_done:
 	VZEROUPPER
 	RET
 
-// func avx2SkipAtMost(x []float32, sign float32, limit float32) int
-// Requires: AVX
-TEXT ·avx2SkipAtMost(SB), NOSPLIT, $0-40
-	MOVQ         x_base+0(FP), AX
-	MOVQ         x_len+8(FP), CX
-	VBROADCASTSS sign+24(FP), Y0
-	VBROADCASTSS limit+28(FP), Y1
-	CMPQ         CX, $+8
+// func avx2ScoreF32_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2ScoreF32_1(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ keys+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ length+32(FP), R8
+	LEAQ zerosThenOnes<>+0(SB), DI
+	ANDQ $+7, R8
+	LEAQ 32(DI)(R8*4), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 (R9)(BX*2)
+	PREFETCHT0 (R9)(SI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+16, R10
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R9
+	LEAQ    -32(CX)(R9*4), R9
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(DX)(R10*4), R10
+	VMOVUPS (R9), Y0
+	VMOVUPS (R10), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS (R10)(BX*1), Y2
+	VMULPS  Y0, Y2, Y2
+	VMOVUPS (R10)(BX*2), Y3
+	VMULPS  Y0, Y3, Y3
+	VMOVUPS (R10)(SI*1), Y4
+	VMULPS  Y0, Y4, Y0
+	TESTQ   $+7, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (DI), Y4
+	VANDPS  Y4, Y1, Y1
+	VANDPS  Y4, Y2, Y2
+	VANDPS  Y4, Y3, Y3
+	VANDPS  Y4, Y0, Y0
+
+rows4_whole:
+	MOVQ CX, R9
+	MOVQ DX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Y4
+	VMOVUPS     (R10), Y5
+	VFMADD231PS Y4, Y5, Y1
+	VMOVUPS     (R10)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS     (R10)(BX*2), Y5
+	VFMADD231PS Y4, Y5, Y3
+	VMOVUPS     (R10)(SI*1), Y5
+	VFMADD231PS Y4, Y5, Y0
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y2, Y1, Y4
+	VUNPCKHPS    Y2, Y1, Y1
+	VADDPS       Y4, Y1, Y1
+	VUNPCKLPS    Y0, Y3, Y2
+	VUNPCKHPS    Y0, Y3, Y0
+	VADDPS       Y2, Y0, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $+16, AX
+	LEAQ         (DX)(BX*4), DX
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), SI
+	LEAQ    -32(CX)(SI*4), SI
+	MOVQ    length+32(FP), R9
+	LEAQ    -32(DX)(R9*4), R9
+	VMOVUPS (SI), Y0
+	VMOVUPS (R9), Y1
+	VMULPS  Y0, Y1, Y0
+	TESTQ   $+7, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (DI), Y1
+	VANDPS  Y1, Y0, Y0
+
+rows1_whole:
+	MOVQ CX, SI
+	MOVQ DX, R9
+	MOVQ length+32(FP), R10
+	DECQ R10
+	CMPQ R10, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (SI), Y1
+	VMOVUPS     (R9), Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $+32, SI
+	ADDQ        $+32, R9
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y1
+	VUNPCKHPS    Y0, Y0, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPS    Y0, Y0, Y2
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $+4, AX
+	LEAQ         (DX)(BX*1), DX
+	SUBQ         $+1, R8
+	CMPQ         R8, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+DATA zerosThenOnes<>+0(SB)/8, $+0
+DATA zerosThenOnes<>+8(SB)/8, $+0
+DATA zerosThenOnes<>+16(SB)/8, $+0
+DATA zerosThenOnes<>+24(SB)/8, $+0
+DATA zerosThenOnes<>+32(SB)/8, $+0
+DATA zerosThenOnes<>+40(SB)/8, $+0
+DATA zerosThenOnes<>+48(SB)/8, $+0
+DATA zerosThenOnes<>+56(SB)/8, $+0
+DATA zerosThenOnes<>+64(SB)/8, $-1
+DATA zerosThenOnes<>+72(SB)/8, $-1
+DATA zerosThenOnes<>+80(SB)/8, $-1
+DATA zerosThenOnes<>+88(SB)/8, $-1
+DATA zerosThenOnes<>+96(SB)/8, $-1
+DATA zerosThenOnes<>+104(SB)/8, $-1
+DATA zerosThenOnes<>+112(SB)/8, $-1
+DATA zerosThenOnes<>+120(SB)/8, $-1
+GLOBL zerosThenOnes<>(SB), RODATA|NOPTR, $128
+
+// func avx2MixF32_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2MixF32_1(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ values+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ count+24(FP), DI
+	CMPQ DI, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R8
+	ADDQ ahead+56(FP), R8
+	MOVQ length+32(FP), R9
+
+fetch:
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R8)(BX*2)
+	PREFETCHT0 (R8)(SI*1)
+	ADDQ       $+64, R8
+	SUBQ       $+16, R9
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Y4
+	VMULPS      Y4, Y0, Y4
+	VMOVUPS     (R9)(BX*1), Y5
+	VFMADD231PS Y5, Y1, Y4
+	VMOVUPS     (R9)(BX*2), Y5
+	VFMADD231PS Y5, Y2, Y4
+	VMOVUPS     (R9)(SI*1), Y5
+	VFMADD231PS Y5, Y3, Y4
+	VADDPS      (R8), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R9
+	LEAQ        -32(DX)(R9*4), R9
+	VMOVUPS     (R9), Y4
+	VMULPS      Y4, Y0, Y0
+	VMOVUPS     (R9)(BX*1), Y4
+	VFMADD231PS Y4, Y1, Y0
+	VMOVUPS     (R9)(BX*2), Y1
+	VFMADD231PS Y1, Y2, Y0
+	VMOVUPS     (R9)(SI*1), Y1
+	VFMADD231PS Y1, Y3, Y0
+	VADDPS      (R8), Y0, Y0
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+16, AX
+	LEAQ        (DX)(BX*4), DX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ DI, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	MOVQ         CX, SI
+	MOVQ         DX, R8
+	MOVQ         length+32(FP), R9
+	DECQ         R9
+	CMPQ         R9, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R8), Y1
+	VMULPS  Y1, Y0, Y1
+	VADDPS  (SI), Y1, Y1
+	VMOVUPS Y1, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, R9
+	CMPQ    R9, $+8
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R8
+	LEAQ    -32(DX)(R8*4), R8
+	VMOVUPS (R8), Y1
+	VMULPS  Y1, Y0, Y0
+	VADDPS  (SI), Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+4, AX
+	LEAQ    (DX)(BX*1), DX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreF32_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2ScoreF32_2(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+7, R9
+	LEAQ 32(R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+16, R11
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(CX)(R10*4), R10
+	MOVQ    length+32(FP), R11
+	LEAQ    -32(BX)(R11*4), R11
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(DX*1), Y1
+	VMOVUPS (R11), Y2
+	VMULPS  Y0, Y2, Y3
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS (R11)(SI*1), Y4
+	VMULPS  Y0, Y4, Y5
+	VMULPS  Y1, Y4, Y4
+	VMOVUPS (R11)(SI*2), Y6
+	VMULPS  Y0, Y6, Y7
+	VMULPS  Y1, Y6, Y6
+	VMOVUPS (R11)(DI*1), Y8
+	VMULPS  Y0, Y8, Y0
+	VMULPS  Y1, Y8, Y1
+	TESTQ   $+7, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R8), Y8
+	VANDPS  Y8, Y3, Y3
+	VANDPS  Y8, Y5, Y5
+	VANDPS  Y8, Y7, Y7
+	VANDPS  Y8, Y0, Y0
+	VANDPS  Y8, Y2, Y2
+	VANDPS  Y8, Y4, Y4
+	VANDPS  Y8, Y6, Y6
+	VANDPS  Y8, Y1, Y1
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y8
+	VMOVUPS     (R10)(DX*1), Y9
+	VMOVUPS     (R11), Y10
+	VFMADD231PS Y8, Y10, Y3
+	VFMADD231PS Y9, Y10, Y2
+	VMOVUPS     (R11)(SI*1), Y10
+	VFMADD231PS Y8, Y10, Y5
+	VFMADD231PS Y9, Y10, Y4
+	VMOVUPS     (R11)(SI*2), Y10
+	VFMADD231PS Y8, Y10, Y7
+	VFMADD231PS Y9, Y10, Y6
+	VMOVUPS     (R11)(DI*1), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y9, Y10, Y1
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y5, Y3, Y8
+	VUNPCKHPS    Y5, Y3, Y3
+	VADDPS       Y8, Y3, Y3
+	VUNPCKLPS    Y0, Y7, Y5
+	VUNPCKHPS    Y0, Y7, Y0
+	VADDPS       Y5, Y0, Y0
+	VUNPCKLPD    Y0, Y3, Y5
+	VUNPCKHPD    Y0, Y3, Y0
+	VADDPS       Y5, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X0, X3, X3
+	VMOVUPS      X3, (AX)
+	VUNPCKLPS    Y4, Y2, Y0
+	VUNPCKHPS    Y4, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VUNPCKLPS    Y1, Y6, Y2
+	VUNPCKHPS    Y1, Y6, Y1
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	ADDQ         $+16, AX
+	LEAQ         (BX)(SI*4), BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), DI
+	LEAQ    -32(CX)(DI*4), DI
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(BX)(R10*4), R10
+	VMOVUPS (DI), Y0
+	VMOVUPS (DI)(DX*1), Y1
+	VMOVUPS (R10), Y2
+	VMULPS  Y0, Y2, Y0
+	VMULPS  Y1, Y2, Y1
+	TESTQ   $+7, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R8), Y2
+	VANDPS  Y2, Y0, Y0
+	VANDPS  Y2, Y1, Y1
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Y2
+	VMOVUPS     (DI)(DX*1), Y3
+	VMOVUPS     (R10), Y4
+	VFMADD231PS Y2, Y4, Y0
+	VFMADD231PS Y3, Y4, Y1
+	ADDQ        $+32, DI
+	ADDQ        $+32, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y2
+	VUNPCKHPS    Y0, Y0, Y3
+	VADDPS       Y2, Y3, Y2
+	VUNPCKLPS    Y0, Y0, Y3
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VUNPCKLPD    Y0, Y2, Y3
+	VUNPCKHPD    Y0, Y2, Y0
+	VADDPS       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X0, X2, X2
+	VMOVUPS      X2, (AX)
+	VUNPCKLPS    Y1, Y1, Y0
+	VUNPCKHPS    Y1, Y1, Y2
+	VADDPS       Y0, Y2, Y0
+	VUNPCKLPS    Y1, Y1, Y2
+	VUNPCKHPS    Y1, Y1, Y1
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	ADDQ         $+4, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixF32_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2MixF32_2(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+16, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 512(AX), Y4
+	VBROADCASTSS 516(AX), Y5
+	VBROADCASTSS 520(AX), Y6
+	VBROADCASTSS 524(AX), Y7
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y8
+	VMULPS      Y8, Y0, Y9
+	VMULPS      Y8, Y4, Y8
+	VMOVUPS     (R10)(SI*1), Y10
+	VFMADD231PS Y10, Y1, Y9
+	VFMADD231PS Y10, Y5, Y8
+	VMOVUPS     (R10)(SI*2), Y10
+	VFMADD231PS Y10, Y2, Y9
+	VFMADD231PS Y10, Y6, Y8
+	VMOVUPS     (R10)(DI*1), Y10
+	VFMADD231PS Y10, Y3, Y9
+	VFMADD231PS Y10, Y7, Y8
+	VADDPS      (R9), Y9, Y9
+	VMOVUPS     Y9, (R9)
+	VADDPS      (R9)(DX*1), Y8, Y8
+	VMOVUPS     Y8, (R9)(DX*1)
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -32(BX)(R10*4), R10
+	VMOVUPS     (R10), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y4, Y4
+	VMOVUPS     (R10)(SI*1), Y8
+	VFMADD231PS Y8, Y1, Y0
+	VFMADD231PS Y8, Y5, Y4
+	VMOVUPS     (R10)(SI*2), Y1
+	VFMADD231PS Y1, Y2, Y0
+	VFMADD231PS Y1, Y6, Y4
+	VMOVUPS     (R10)(DI*1), Y1
+	VFMADD231PS Y1, Y3, Y0
+	VFMADD231PS Y1, Y7, Y4
+	VADDPS      (R9), Y0, Y0
+	VMOVUPS     Y0, (R9)
+	VADDPS      (R9)(DX*1), Y4, Y4
+	VMOVUPS     Y4, (R9)(DX*1)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 512(AX), Y1
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R9), Y2
+	VMULPS  Y2, Y0, Y3
+	VMULPS  Y2, Y1, Y2
+	VADDPS  (DI), Y3, Y3
+	VMOVUPS Y3, (DI)
+	VADDPS  (DI)(DX*1), Y2, Y2
+	VMOVUPS Y2, (DI)(DX*1)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R9
+	SUBQ    $+8, R10
+	CMPQ    R10, $+8
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R9
+	LEAQ    -32(BX)(R9*4), R9
+	VMOVUPS (R9), Y2
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y2, Y1, Y1
+	VADDPS  (DI), Y0, Y0
+	VMOVUPS Y0, (DI)
+	VADDPS  (DI)(DX*1), Y1, Y1
+	VMOVUPS Y1, (DI)(DX*1)
+	ADDQ    $+4, AX
+	LEAQ    (BX)(SI*1), BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreF32_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2ScoreF32_3(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+7, R9
+	LEAQ 32(R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+16, R11
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(CX)(R10*4), R10
+	MOVQ    length+32(FP), R11
+	LEAQ    -32(BX)(R11*4), R11
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(DX*1), Y1
+	VMOVUPS (R10)(DX*2), Y2
+	VMOVUPS (R11), Y3
+	VMULPS  Y0, Y3, Y4
+	VMULPS  Y1, Y3, Y5
+	VMULPS  Y2, Y3, Y3
+	VMOVUPS (R11)(SI*1), Y6
+	VMULPS  Y0, Y6, Y7
+	VMULPS  Y1, Y6, Y8
+	VMULPS  Y2, Y6, Y6
+	VMOVUPS (R11)(SI*2), Y9
+	VMULPS  Y0, Y9, Y10
+	VMULPS  Y1, Y9, Y11
+	VMULPS  Y2, Y9, Y9
+	VMOVUPS (R11)(DI*1), Y12
+	VMULPS  Y0, Y12, Y0
+	VMULPS  Y1, Y12, Y1
+	VMULPS  Y2, Y12, Y2
+	TESTQ   $+7, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R8), Y12
+	VANDPS  Y12, Y4, Y4
+	VANDPS  Y12, Y7, Y7
+	VANDPS  Y12, Y10, Y10
+	VANDPS  Y12, Y0, Y0
+	VANDPS  Y12, Y5, Y5
+	VANDPS  Y12, Y8, Y8
+	VANDPS  Y12, Y11, Y11
+	VANDPS  Y12, Y1, Y1
+	VANDPS  Y12, Y3, Y3
+	VANDPS  Y12, Y6, Y6
+	VANDPS  Y12, Y9, Y9
+	VANDPS  Y12, Y2, Y2
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y12
+	VMOVUPS     (R10)(DX*1), Y13
+	VMOVUPS     (R10)(DX*2), Y14
+	VMOVUPS     (R11), Y15
+	VFMADD231PS Y12, Y15, Y4
+	VFMADD231PS Y13, Y15, Y5
+	VFMADD231PS Y14, Y15, Y3
+	VMOVUPS     (R11)(SI*1), Y15
+	VFMADD231PS Y12, Y15, Y7
+	VFMADD231PS Y13, Y15, Y8
+	VFMADD231PS Y14, Y15, Y6
+	VMOVUPS     (R11)(SI*2), Y15
+	VFMADD231PS Y12, Y15, Y10
+	VFMADD231PS Y13, Y15, Y11
+	VFMADD231PS Y14, Y15, Y9
+	VMOVUPS     (R11)(DI*1), Y15
+	VFMADD231PS Y12, Y15, Y0
+	VFMADD231PS Y13, Y15, Y1
+	VFMADD231PS Y14, Y15, Y2
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y7, Y4, Y12
+	VUNPCKHPS    Y7, Y4, Y4
+	VADDPS       Y12, Y4, Y4
+	VUNPCKLPS    Y0, Y10, Y7
+	VUNPCKHPS    Y0, Y10, Y0
+	VADDPS       Y7, Y0, Y0
+	VUNPCKLPD    Y0, Y4, Y7
+	VUNPCKHPD    Y0, Y4, Y0
+	VADDPS       Y7, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X0, X4, X4
+	VMOVUPS      X4, (AX)
+	VUNPCKLPS    Y8, Y5, Y0
+	VUNPCKHPS    Y8, Y5, Y4
+	VADDPS       Y0, Y4, Y0
+	VUNPCKLPS    Y1, Y11, Y4
+	VUNPCKHPS    Y1, Y11, Y1
+	VADDPS       Y4, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y4
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	VUNPCKLPS    Y6, Y3, Y0
+	VUNPCKHPS    Y6, Y3, Y1
+	VADDPS       Y0, Y1, Y0
+	VUNPCKLPS    Y2, Y9, Y1
+	VUNPCKHPS    Y2, Y9, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 1024(AX)
+	ADDQ         $+16, AX
+	LEAQ         (BX)(SI*4), BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), DI
+	LEAQ    -32(CX)(DI*4), DI
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(BX)(R10*4), R10
+	VMOVUPS (DI), Y0
+	VMOVUPS (DI)(DX*1), Y1
+	VMOVUPS (DI)(DX*2), Y2
+	VMOVUPS (R10), Y3
+	VMULPS  Y0, Y3, Y0
+	VMULPS  Y1, Y3, Y1
+	VMULPS  Y2, Y3, Y2
+	TESTQ   $+7, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R8), Y3
+	VANDPS  Y3, Y0, Y0
+	VANDPS  Y3, Y1, Y1
+	VANDPS  Y3, Y2, Y2
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (DI)(DX*1), Y4
+	VMOVUPS     (DI)(DX*2), Y5
+	VMOVUPS     (R10), Y6
+	VFMADD231PS Y3, Y6, Y0
+	VFMADD231PS Y4, Y6, Y1
+	VFMADD231PS Y5, Y6, Y2
+	ADDQ        $+32, DI
+	ADDQ        $+32, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y3
+	VUNPCKHPS    Y0, Y0, Y4
+	VADDPS       Y3, Y4, Y3
+	VUNPCKLPS    Y0, Y0, Y4
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VUNPCKLPD    Y0, Y3, Y4
+	VUNPCKHPD    Y0, Y3, Y0
+	VADDPS       Y4, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X0, X3, X3
+	VMOVUPS      X3, (AX)
+	VUNPCKLPS    Y1, Y1, Y0
+	VUNPCKHPS    Y1, Y1, Y3
+	VADDPS       Y0, Y3, Y0
+	VUNPCKLPS    Y1, Y1, Y3
+	VUNPCKHPS    Y1, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y3
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	VUNPCKLPS    Y2, Y2, Y0
+	VUNPCKHPS    Y2, Y2, Y1
+	VADDPS       Y0, Y1, Y0
+	VUNPCKLPS    Y2, Y2, Y1
+	VUNPCKHPS    Y2, Y2, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 1024(AX)
+	ADDQ         $+4, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixF32_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2MixF32_3(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+16, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 512(AX), Y4
+	VBROADCASTSS 516(AX), Y5
+	VBROADCASTSS 520(AX), Y6
+	VBROADCASTSS 524(AX), Y7
+	VBROADCASTSS 1024(AX), Y8
+	VBROADCASTSS 1028(AX), Y9
+	VBROADCASTSS 1032(AX), Y10
+	VBROADCASTSS 1036(AX), Y11
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y12
+	VMULPS      Y12, Y0, Y13
+	VMULPS      Y12, Y4, Y14
+	VMULPS      Y12, Y8, Y12
+	VMOVUPS     (R10)(SI*1), Y15
+	VFMADD231PS Y15, Y1, Y13
+	VFMADD231PS Y15, Y5, Y14
+	VFMADD231PS Y15, Y9, Y12
+	VMOVUPS     (R10)(SI*2), Y15
+	VFMADD231PS Y15, Y2, Y13
+	VFMADD231PS Y15, Y6, Y14
+	VFMADD231PS Y15, Y10, Y12
+	VMOVUPS     (R10)(DI*1), Y15
+	VFMADD231PS Y15, Y3, Y13
+	VFMADD231PS Y15, Y7, Y14
+	VFMADD231PS Y15, Y11, Y12
+	VADDPS      (R9), Y13, Y13
+	VMOVUPS     Y13, (R9)
+	VADDPS      (R9)(DX*1), Y14, Y14
+	VMOVUPS     Y14, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Y12, Y12
+	VMOVUPS     Y12, (R9)(DX*2)
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -32(BX)(R10*4), R10
+	VMOVUPS     (R10), Y12
+	VMULPS      Y12, Y0, Y0
+	VMULPS      Y12, Y4, Y4
+	VMULPS      Y12, Y8, Y8
+	VMOVUPS     (R10)(SI*1), Y12
+	VFMADD231PS Y12, Y1, Y0
+	VFMADD231PS Y12, Y5, Y4
+	VFMADD231PS Y12, Y9, Y8
+	VMOVUPS     (R10)(SI*2), Y1
+	VFMADD231PS Y1, Y2, Y0
+	VFMADD231PS Y1, Y6, Y4
+	VFMADD231PS Y1, Y10, Y8
+	VMOVUPS     (R10)(DI*1), Y1
+	VFMADD231PS Y1, Y3, Y0
+	VFMADD231PS Y1, Y7, Y4
+	VFMADD231PS Y1, Y11, Y8
+	VADDPS      (R9), Y0, Y0
+	VMOVUPS     Y0, (R9)
+	VADDPS      (R9)(DX*1), Y4, Y4
+	VMOVUPS     Y4, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Y8, Y8
+	VMOVUPS     Y8, (R9)(DX*2)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 512(AX), Y1
+	VBROADCASTSS 1024(AX), Y2
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R9), Y3
+	VMULPS  Y3, Y0, Y4
+	VMULPS  Y3, Y1, Y5
+	VMULPS  Y3, Y2, Y3
+	VADDPS  (DI), Y4, Y4
+	VMOVUPS Y4, (DI)
+	VADDPS  (DI)(DX*1), Y5, Y5
+	VMOVUPS Y5, (DI)(DX*1)
+	VADDPS  (DI)(DX*2), Y3, Y3
+	VMOVUPS Y3, (DI)(DX*2)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R9
+	SUBQ    $+8, R10
+	CMPQ    R10, $+8
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R9
+	LEAQ    -32(BX)(R9*4), R9
+	VMOVUPS (R9), Y3
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y3, Y2, Y2
+	VADDPS  (DI), Y0, Y0
+	VMOVUPS Y0, (DI)
+	VADDPS  (DI)(DX*1), Y1, Y1
+	VMOVUPS Y1, (DI)(DX*1)
+	VADDPS  (DI)(DX*2), Y2, Y2
+	VMOVUPS Y2, (DI)(DX*2)
+	ADDQ    $+4, AX
+	LEAQ    (BX)(SI*1), BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreF16_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·avx2ScoreF16_1(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ keys+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ length+32(FP), R8
+	LEAQ zerosThenOnes<>+0(SB), DI
+	ANDQ $+7, R8
+	LEAQ 32(DI)(R8*4), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 (R9)(BX*2)
+	PREFETCHT0 (R9)(SI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R9
+	LEAQ      -32(CX)(R9*4), R9
+	MOVQ      length+32(FP), R10
+	LEAQ      -16(DX)(R10*2), R10
+	VMOVUPS   (R9), Y0
+	VCVTPH2PS (R10), Y1
+	VMULPS    Y0, Y1, Y1
+	VCVTPH2PS (R10)(BX*1), Y2
+	VMULPS    Y0, Y2, Y2
+	VCVTPH2PS (R10)(BX*2), Y3
+	VMULPS    Y0, Y3, Y3
+	VCVTPH2PS (R10)(SI*1), Y4
+	VMULPS    Y0, Y4, Y0
+	TESTQ     $+7, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (DI), Y4
+	VANDPS    Y4, Y1, Y1
+	VANDPS    Y4, Y2, Y2
+	VANDPS    Y4, Y3, Y3
+	VANDPS    Y4, Y0, Y0
+
+rows4_whole:
+	MOVQ CX, R9
+	MOVQ DX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Y4
+	VCVTPH2PS   (R10), Y5
+	VFMADD231PS Y4, Y5, Y1
+	VCVTPH2PS   (R10)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y2
+	VCVTPH2PS   (R10)(BX*2), Y5
+	VFMADD231PS Y4, Y5, Y3
+	VCVTPH2PS   (R10)(SI*1), Y5
+	VFMADD231PS Y4, Y5, Y0
+	ADDQ        $+32, R9
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y2, Y1, Y4
+	VUNPCKHPS    Y2, Y1, Y1
+	VADDPS       Y4, Y1, Y1
+	VUNPCKLPS    Y0, Y3, Y2
+	VUNPCKHPS    Y0, Y3, Y0
+	VADDPS       Y2, Y0, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $+16, AX
+	LEAQ         (DX)(BX*4), DX
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), SI
+	LEAQ      -32(CX)(SI*4), SI
+	MOVQ      length+32(FP), R9
+	LEAQ      -16(DX)(R9*2), R9
+	VMOVUPS   (SI), Y0
+	VCVTPH2PS (R9), Y1
+	VMULPS    Y0, Y1, Y0
+	TESTQ     $+7, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (DI), Y1
+	VANDPS    Y1, Y0, Y0
+
+rows1_whole:
+	MOVQ CX, SI
+	MOVQ DX, R9
+	MOVQ length+32(FP), R10
+	DECQ R10
+	CMPQ R10, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (SI), Y1
+	VCVTPH2PS   (R9), Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $+32, SI
+	ADDQ        $+16, R9
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y1
+	VUNPCKHPS    Y0, Y0, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPS    Y0, Y0, Y2
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $+4, AX
+	LEAQ         (DX)(BX*1), DX
+	SUBQ         $+1, R8
+	CMPQ         R8, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixF16_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·avx2MixF16_1(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ values+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ count+24(FP), DI
+	CMPQ DI, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R8
+	ADDQ ahead+56(FP), R8
+	MOVQ length+32(FP), R9
+
+fetch:
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R8)(BX*2)
+	PREFETCHT0 (R8)(SI*1)
+	ADDQ       $+64, R8
+	SUBQ       $+32, R9
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VCVTPH2PS   (R9), Y4
+	VMULPS      Y4, Y0, Y4
+	VCVTPH2PS   (R9)(BX*1), Y5
+	VFMADD231PS Y5, Y1, Y4
+	VCVTPH2PS   (R9)(BX*2), Y5
+	VFMADD231PS Y5, Y2, Y4
+	VCVTPH2PS   (R9)(SI*1), Y5
+	VFMADD231PS Y5, Y3, Y4
+	VADDPS      (R8), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	ADDQ        $+32, R8
+	ADDQ        $+16, R9
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R9
+	LEAQ        -16(DX)(R9*2), R9
+	VCVTPH2PS   (R9), Y4
+	VMULPS      Y4, Y0, Y0
+	VCVTPH2PS   (R9)(BX*1), Y4
+	VFMADD231PS Y4, Y1, Y0
+	VCVTPH2PS   (R9)(BX*2), Y1
+	VFMADD231PS Y1, Y2, Y0
+	VCVTPH2PS   (R9)(SI*1), Y1
+	VFMADD231PS Y1, Y3, Y0
+	VADDPS      (R8), Y0, Y0
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+16, AX
+	LEAQ        (DX)(BX*4), DX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ DI, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	MOVQ         CX, SI
+	MOVQ         DX, R8
+	MOVQ         length+32(FP), R9
+	DECQ         R9
+	CMPQ         R9, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VCVTPH2PS (R8), Y1
+	VMULPS    Y1, Y0, Y1
+	VADDPS    (SI), Y1, Y1
+	VMOVUPS   Y1, (SI)
+	ADDQ      $+32, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, R9
+	CMPQ      R9, $+8
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R8
+	LEAQ      -16(DX)(R8*2), R8
+	VCVTPH2PS (R8), Y1
+	VMULPS    Y1, Y0, Y0
+	VADDPS    (SI), Y0, Y0
+	VMOVUPS   Y0, (SI)
+	ADDQ      $+4, AX
+	LEAQ      (DX)(BX*1), DX
+	SUBQ      $+1, DI
+	CMPQ      DI, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreF16_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·avx2ScoreF16_2(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+7, R9
+	LEAQ 32(R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(CX)(R10*4), R10
+	MOVQ      length+32(FP), R11
+	LEAQ      -16(BX)(R11*2), R11
+	VMOVUPS   (R10), Y0
+	VMOVUPS   (R10)(DX*1), Y1
+	VCVTPH2PS (R11), Y2
+	VMULPS    Y0, Y2, Y3
+	VMULPS    Y1, Y2, Y2
+	VCVTPH2PS (R11)(SI*1), Y4
+	VMULPS    Y0, Y4, Y5
+	VMULPS    Y1, Y4, Y4
+	VCVTPH2PS (R11)(SI*2), Y6
+	VMULPS    Y0, Y6, Y7
+	VMULPS    Y1, Y6, Y6
+	VCVTPH2PS (R11)(DI*1), Y8
+	VMULPS    Y0, Y8, Y0
+	VMULPS    Y1, Y8, Y1
+	TESTQ     $+7, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R8), Y8
+	VANDPS    Y8, Y3, Y3
+	VANDPS    Y8, Y5, Y5
+	VANDPS    Y8, Y7, Y7
+	VANDPS    Y8, Y0, Y0
+	VANDPS    Y8, Y2, Y2
+	VANDPS    Y8, Y4, Y4
+	VANDPS    Y8, Y6, Y6
+	VANDPS    Y8, Y1, Y1
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y8
+	VMOVUPS     (R10)(DX*1), Y9
+	VCVTPH2PS   (R11), Y10
+	VFMADD231PS Y8, Y10, Y3
+	VFMADD231PS Y9, Y10, Y2
+	VCVTPH2PS   (R11)(SI*1), Y10
+	VFMADD231PS Y8, Y10, Y5
+	VFMADD231PS Y9, Y10, Y4
+	VCVTPH2PS   (R11)(SI*2), Y10
+	VFMADD231PS Y8, Y10, Y7
+	VFMADD231PS Y9, Y10, Y6
+	VCVTPH2PS   (R11)(DI*1), Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y9, Y10, Y1
+	ADDQ        $+32, R10
+	ADDQ        $+16, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y5, Y3, Y8
+	VUNPCKHPS    Y5, Y3, Y3
+	VADDPS       Y8, Y3, Y3
+	VUNPCKLPS    Y0, Y7, Y5
+	VUNPCKHPS    Y0, Y7, Y0
+	VADDPS       Y5, Y0, Y0
+	VUNPCKLPD    Y0, Y3, Y5
+	VUNPCKHPD    Y0, Y3, Y0
+	VADDPS       Y5, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X0, X3, X3
+	VMOVUPS      X3, (AX)
+	VUNPCKLPS    Y4, Y2, Y0
+	VUNPCKHPS    Y4, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VUNPCKLPS    Y1, Y6, Y2
+	VUNPCKHPS    Y1, Y6, Y1
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	ADDQ         $+16, AX
+	LEAQ         (BX)(SI*4), BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), DI
+	LEAQ      -32(CX)(DI*4), DI
+	MOVQ      length+32(FP), R10
+	LEAQ      -16(BX)(R10*2), R10
+	VMOVUPS   (DI), Y0
+	VMOVUPS   (DI)(DX*1), Y1
+	VCVTPH2PS (R10), Y2
+	VMULPS    Y0, Y2, Y0
+	VMULPS    Y1, Y2, Y1
+	TESTQ     $+7, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R8), Y2
+	VANDPS    Y2, Y0, Y0
+	VANDPS    Y2, Y1, Y1
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Y2
+	VMOVUPS     (DI)(DX*1), Y3
+	VCVTPH2PS   (R10), Y4
+	VFMADD231PS Y2, Y4, Y0
+	VFMADD231PS Y3, Y4, Y1
+	ADDQ        $+32, DI
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y2
+	VUNPCKHPS    Y0, Y0, Y3
+	VADDPS       Y2, Y3, Y2
+	VUNPCKLPS    Y0, Y0, Y3
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VUNPCKLPD    Y0, Y2, Y3
+	VUNPCKHPD    Y0, Y2, Y0
+	VADDPS       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X0, X2, X2
+	VMOVUPS      X2, (AX)
+	VUNPCKLPS    Y1, Y1, Y0
+	VUNPCKHPS    Y1, Y1, Y2
+	VADDPS       Y0, Y2, Y0
+	VUNPCKLPS    Y1, Y1, Y2
+	VUNPCKHPS    Y1, Y1, Y1
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	ADDQ         $+4, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixF16_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·avx2MixF16_2(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 512(AX), Y4
+	VBROADCASTSS 516(AX), Y5
+	VBROADCASTSS 520(AX), Y6
+	VBROADCASTSS 524(AX), Y7
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VCVTPH2PS   (R10), Y8
+	VMULPS      Y8, Y0, Y9
+	VMULPS      Y8, Y4, Y8
+	VCVTPH2PS   (R10)(SI*1), Y10
+	VFMADD231PS Y10, Y1, Y9
+	VFMADD231PS Y10, Y5, Y8
+	VCVTPH2PS   (R10)(SI*2), Y10
+	VFMADD231PS Y10, Y2, Y9
+	VFMADD231PS Y10, Y6, Y8
+	VCVTPH2PS   (R10)(DI*1), Y10
+	VFMADD231PS Y10, Y3, Y9
+	VFMADD231PS Y10, Y7, Y8
+	VADDPS      (R9), Y9, Y9
+	VMOVUPS     Y9, (R9)
+	VADDPS      (R9)(DX*1), Y8, Y8
+	VMOVUPS     Y8, (R9)(DX*1)
+	ADDQ        $+32, R9
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -16(BX)(R10*2), R10
+	VCVTPH2PS   (R10), Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y4, Y4
+	VCVTPH2PS   (R10)(SI*1), Y8
+	VFMADD231PS Y8, Y1, Y0
+	VFMADD231PS Y8, Y5, Y4
+	VCVTPH2PS   (R10)(SI*2), Y1
+	VFMADD231PS Y1, Y2, Y0
+	VFMADD231PS Y1, Y6, Y4
+	VCVTPH2PS   (R10)(DI*1), Y1
+	VFMADD231PS Y1, Y3, Y0
+	VFMADD231PS Y1, Y7, Y4
+	VADDPS      (R9), Y0, Y0
+	VMOVUPS     Y0, (R9)
+	VADDPS      (R9)(DX*1), Y4, Y4
+	VMOVUPS     Y4, (R9)(DX*1)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 512(AX), Y1
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VCVTPH2PS (R9), Y2
+	VMULPS    Y2, Y0, Y3
+	VMULPS    Y2, Y1, Y2
+	VADDPS    (DI), Y3, Y3
+	VMOVUPS   Y3, (DI)
+	VADDPS    (DI)(DX*1), Y2, Y2
+	VMOVUPS   Y2, (DI)(DX*1)
+	ADDQ      $+32, DI
+	ADDQ      $+16, R9
+	SUBQ      $+8, R10
+	CMPQ      R10, $+8
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R9
+	LEAQ      -16(BX)(R9*2), R9
+	VCVTPH2PS (R9), Y2
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y2, Y1, Y1
+	VADDPS    (DI), Y0, Y0
+	VMOVUPS   Y0, (DI)
+	VADDPS    (DI)(DX*1), Y1, Y1
+	VMOVUPS   Y1, (DI)(DX*1)
+	ADDQ      $+4, AX
+	LEAQ      (BX)(SI*1), BX
+	SUBQ      $+1, R8
+	CMPQ      R8, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreF16_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·avx2ScoreF16_3(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+7, R9
+	LEAQ 32(R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(CX)(R10*4), R10
+	MOVQ      length+32(FP), R11
+	LEAQ      -16(BX)(R11*2), R11
+	VMOVUPS   (R10), Y0
+	VMOVUPS   (R10)(DX*1), Y1
+	VMOVUPS   (R10)(DX*2), Y2
+	VCVTPH2PS (R11), Y3
+	VMULPS    Y0, Y3, Y4
+	VMULPS    Y1, Y3, Y5
+	VMULPS    Y2, Y3, Y3
+	VCVTPH2PS (R11)(SI*1), Y6
+	VMULPS    Y0, Y6, Y7
+	VMULPS    Y1, Y6, Y8
+	VMULPS    Y2, Y6, Y6
+	VCVTPH2PS (R11)(SI*2), Y9
+	VMULPS    Y0, Y9, Y10
+	VMULPS    Y1, Y9, Y11
+	VMULPS    Y2, Y9, Y9
+	VCVTPH2PS (R11)(DI*1), Y12
+	VMULPS    Y0, Y12, Y0
+	VMULPS    Y1, Y12, Y1
+	VMULPS    Y2, Y12, Y2
+	TESTQ     $+7, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R8), Y12
+	VANDPS    Y12, Y4, Y4
+	VANDPS    Y12, Y7, Y7
+	VANDPS    Y12, Y10, Y10
+	VANDPS    Y12, Y0, Y0
+	VANDPS    Y12, Y5, Y5
+	VANDPS    Y12, Y8, Y8
+	VANDPS    Y12, Y11, Y11
+	VANDPS    Y12, Y1, Y1
+	VANDPS    Y12, Y3, Y3
+	VANDPS    Y12, Y6, Y6
+	VANDPS    Y12, Y9, Y9
+	VANDPS    Y12, Y2, Y2
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y12
+	VMOVUPS     (R10)(DX*1), Y13
+	VMOVUPS     (R10)(DX*2), Y14
+	VCVTPH2PS   (R11), Y15
+	VFMADD231PS Y12, Y15, Y4
+	VFMADD231PS Y13, Y15, Y5
+	VFMADD231PS Y14, Y15, Y3
+	VCVTPH2PS   (R11)(SI*1), Y15
+	VFMADD231PS Y12, Y15, Y7
+	VFMADD231PS Y13, Y15, Y8
+	VFMADD231PS Y14, Y15, Y6
+	VCVTPH2PS   (R11)(SI*2), Y15
+	VFMADD231PS Y12, Y15, Y10
+	VFMADD231PS Y13, Y15, Y11
+	VFMADD231PS Y14, Y15, Y9
+	VCVTPH2PS   (R11)(DI*1), Y15
+	VFMADD231PS Y12, Y15, Y0
+	VFMADD231PS Y13, Y15, Y1
+	VFMADD231PS Y14, Y15, Y2
+	ADDQ        $+32, R10
+	ADDQ        $+16, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y7, Y4, Y12
+	VUNPCKHPS    Y7, Y4, Y4
+	VADDPS       Y12, Y4, Y4
+	VUNPCKLPS    Y0, Y10, Y7
+	VUNPCKHPS    Y0, Y10, Y0
+	VADDPS       Y7, Y0, Y0
+	VUNPCKLPD    Y0, Y4, Y7
+	VUNPCKHPD    Y0, Y4, Y0
+	VADDPS       Y7, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X0, X4, X4
+	VMOVUPS      X4, (AX)
+	VUNPCKLPS    Y8, Y5, Y0
+	VUNPCKHPS    Y8, Y5, Y4
+	VADDPS       Y0, Y4, Y0
+	VUNPCKLPS    Y1, Y11, Y4
+	VUNPCKHPS    Y1, Y11, Y1
+	VADDPS       Y4, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y4
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	VUNPCKLPS    Y6, Y3, Y0
+	VUNPCKHPS    Y6, Y3, Y1
+	VADDPS       Y0, Y1, Y0
+	VUNPCKLPS    Y2, Y9, Y1
+	VUNPCKHPS    Y2, Y9, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 1024(AX)
+	ADDQ         $+16, AX
+	LEAQ         (BX)(SI*4), BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), DI
+	LEAQ      -32(CX)(DI*4), DI
+	MOVQ      length+32(FP), R10
+	LEAQ      -16(BX)(R10*2), R10
+	VMOVUPS   (DI), Y0
+	VMOVUPS   (DI)(DX*1), Y1
+	VMOVUPS   (DI)(DX*2), Y2
+	VCVTPH2PS (R10), Y3
+	VMULPS    Y0, Y3, Y0
+	VMULPS    Y1, Y3, Y1
+	VMULPS    Y2, Y3, Y2
+	TESTQ     $+7, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R8), Y3
+	VANDPS    Y3, Y0, Y0
+	VANDPS    Y3, Y1, Y1
+	VANDPS    Y3, Y2, Y2
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (DI)(DX*1), Y4
+	VMOVUPS     (DI)(DX*2), Y5
+	VCVTPH2PS   (R10), Y6
+	VFMADD231PS Y3, Y6, Y0
+	VFMADD231PS Y4, Y6, Y1
+	VFMADD231PS Y5, Y6, Y2
+	ADDQ        $+32, DI
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y3
+	VUNPCKHPS    Y0, Y0, Y4
+	VADDPS       Y3, Y4, Y3
+	VUNPCKLPS    Y0, Y0, Y4
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VUNPCKLPD    Y0, Y3, Y4
+	VUNPCKHPD    Y0, Y3, Y0
+	VADDPS       Y4, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X0, X3, X3
+	VMOVUPS      X3, (AX)
+	VUNPCKLPS    Y1, Y1, Y0
+	VUNPCKHPS    Y1, Y1, Y3
+	VADDPS       Y0, Y3, Y0
+	VUNPCKLPS    Y1, Y1, Y3
+	VUNPCKHPS    Y1, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y3
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	VUNPCKLPS    Y2, Y2, Y0
+	VUNPCKHPS    Y2, Y2, Y1
+	VADDPS       Y0, Y1, Y0
+	VUNPCKLPS    Y2, Y2, Y1
+	VUNPCKHPS    Y2, Y2, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 1024(AX)
+	ADDQ         $+4, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixF16_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·avx2MixF16_3(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 512(AX), Y4
+	VBROADCASTSS 516(AX), Y5
+	VBROADCASTSS 520(AX), Y6
+	VBROADCASTSS 524(AX), Y7
+	VBROADCASTSS 1024(AX), Y8
+	VBROADCASTSS 1028(AX), Y9
+	VBROADCASTSS 1032(AX), Y10
+	VBROADCASTSS 1036(AX), Y11
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VCVTPH2PS   (R10), Y12
+	VMULPS      Y12, Y0, Y13
+	VMULPS      Y12, Y4, Y14
+	VMULPS      Y12, Y8, Y12
+	VCVTPH2PS   (R10)(SI*1), Y15
+	VFMADD231PS Y15, Y1, Y13
+	VFMADD231PS Y15, Y5, Y14
+	VFMADD231PS Y15, Y9, Y12
+	VCVTPH2PS   (R10)(SI*2), Y15
+	VFMADD231PS Y15, Y2, Y13
+	VFMADD231PS Y15, Y6, Y14
+	VFMADD231PS Y15, Y10, Y12
+	VCVTPH2PS   (R10)(DI*1), Y15
+	VFMADD231PS Y15, Y3, Y13
+	VFMADD231PS Y15, Y7, Y14
+	VFMADD231PS Y15, Y11, Y12
+	VADDPS      (R9), Y13, Y13
+	VMOVUPS     Y13, (R9)
+	VADDPS      (R9)(DX*1), Y14, Y14
+	VMOVUPS     Y14, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Y12, Y12
+	VMOVUPS     Y12, (R9)(DX*2)
+	ADDQ        $+32, R9
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -16(BX)(R10*2), R10
+	VCVTPH2PS   (R10), Y12
+	VMULPS      Y12, Y0, Y0
+	VMULPS      Y12, Y4, Y4
+	VMULPS      Y12, Y8, Y8
+	VCVTPH2PS   (R10)(SI*1), Y12
+	VFMADD231PS Y12, Y1, Y0
+	VFMADD231PS Y12, Y5, Y4
+	VFMADD231PS Y12, Y9, Y8
+	VCVTPH2PS   (R10)(SI*2), Y1
+	VFMADD231PS Y1, Y2, Y0
+	VFMADD231PS Y1, Y6, Y4
+	VFMADD231PS Y1, Y10, Y8
+	VCVTPH2PS   (R10)(DI*1), Y1
+	VFMADD231PS Y1, Y3, Y0
+	VFMADD231PS Y1, Y7, Y4
+	VFMADD231PS Y1, Y11, Y8
+	VADDPS      (R9), Y0, Y0
+	VMOVUPS     Y0, (R9)
+	VADDPS      (R9)(DX*1), Y4, Y4
+	VMOVUPS     Y4, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Y8, Y8
+	VMOVUPS     Y8, (R9)(DX*2)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 512(AX), Y1
+	VBROADCASTSS 1024(AX), Y2
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VCVTPH2PS (R9), Y3
+	VMULPS    Y3, Y0, Y4
+	VMULPS    Y3, Y1, Y5
+	VMULPS    Y3, Y2, Y3
+	VADDPS    (DI), Y4, Y4
+	VMOVUPS   Y4, (DI)
+	VADDPS    (DI)(DX*1), Y5, Y5
+	VMOVUPS   Y5, (DI)(DX*1)
+	VADDPS    (DI)(DX*2), Y3, Y3
+	VMOVUPS   Y3, (DI)(DX*2)
+	ADDQ      $+32, DI
+	ADDQ      $+16, R9
+	SUBQ      $+8, R10
+	CMPQ      R10, $+8
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R9
+	LEAQ      -16(BX)(R9*2), R9
+	VCVTPH2PS (R9), Y3
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y3, Y1, Y1
+	VMULPS    Y3, Y2, Y2
+	VADDPS    (DI), Y0, Y0
+	VMOVUPS   Y0, (DI)
+	VADDPS    (DI)(DX*1), Y1, Y1
+	VMOVUPS   Y1, (DI)(DX*1)
+	VADDPS    (DI)(DX*2), Y2, Y2
+	VMOVUPS   Y2, (DI)(DX*2)
+	ADDQ      $+4, AX
+	LEAQ      (BX)(SI*1), BX
+	SUBQ      $+1, R8
+	CMPQ      R8, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreBF16_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2ScoreBF16_1(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ keys+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ length+32(FP), R8
+	LEAQ zerosThenOnes<>+0(SB), DI
+	ANDQ $+7, R8
+	LEAQ 32(DI)(R8*4), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 (R9)(BX*2)
+	PREFETCHT0 (R9)(SI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R9
+	LEAQ      -32(CX)(R9*4), R9
+	MOVQ      length+32(FP), R10
+	LEAQ      -16(DX)(R10*2), R10
+	VMOVUPS   (R9), Y0
+	VPMOVZXWD (R10), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y0, Y1, Y1
+	VPMOVZXWD (R10)(BX*1), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y0, Y2, Y2
+	VPMOVZXWD (R10)(BX*2), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y0, Y3, Y3
+	VPMOVZXWD (R10)(SI*1), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y0, Y4, Y0
+	TESTQ     $+7, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (DI), Y4
+	VANDPS    Y4, Y1, Y1
+	VANDPS    Y4, Y2, Y2
+	VANDPS    Y4, Y3, Y3
+	VANDPS    Y4, Y0, Y0
+
+rows4_whole:
+	MOVQ CX, R9
+	MOVQ DX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Y4
+	VPMOVZXWD   (R10), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y4, Y5, Y1
+	VPMOVZXWD   (R10)(BX*1), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y4, Y5, Y2
+	VPMOVZXWD   (R10)(BX*2), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y4, Y5, Y3
+	VPMOVZXWD   (R10)(SI*1), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y4, Y5, Y0
+	ADDQ        $+32, R9
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y2, Y1, Y4
+	VUNPCKHPS    Y2, Y1, Y1
+	VADDPS       Y4, Y1, Y1
+	VUNPCKLPS    Y0, Y3, Y2
+	VUNPCKHPS    Y0, Y3, Y0
+	VADDPS       Y2, Y0, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $+16, AX
+	LEAQ         (DX)(BX*4), DX
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), SI
+	LEAQ      -32(CX)(SI*4), SI
+	MOVQ      length+32(FP), R9
+	LEAQ      -16(DX)(R9*2), R9
+	VMOVUPS   (SI), Y0
+	VPMOVZXWD (R9), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y0, Y1, Y0
+	TESTQ     $+7, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (DI), Y1
+	VANDPS    Y1, Y0, Y0
+
+rows1_whole:
+	MOVQ CX, SI
+	MOVQ DX, R9
+	MOVQ length+32(FP), R10
+	DECQ R10
+	CMPQ R10, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (SI), Y1
+	VPMOVZXWD   (R9), Y2
+	VPSLLD      $0x10, Y2, Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $+32, SI
+	ADDQ        $+16, R9
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y1
+	VUNPCKHPS    Y0, Y0, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPS    Y0, Y0, Y2
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, (AX)
+	ADDQ         $+4, AX
+	LEAQ         (DX)(BX*1), DX
+	SUBQ         $+1, R8
+	CMPQ         R8, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixBF16_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2MixBF16_1(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ values+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ count+24(FP), DI
+	CMPQ DI, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R8
+	ADDQ ahead+56(FP), R8
+	MOVQ length+32(FP), R9
+
+fetch:
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R8)(BX*2)
+	PREFETCHT0 (R8)(SI*1)
+	ADDQ       $+64, R8
+	SUBQ       $+32, R9
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VPMOVZXWD   (R9), Y4
+	VPSLLD      $0x10, Y4, Y4
+	VMULPS      Y4, Y0, Y4
+	VPMOVZXWD   (R9)(BX*1), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y1, Y4
+	VPMOVZXWD   (R9)(BX*2), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y2, Y4
+	VPMOVZXWD   (R9)(SI*1), Y5
+	VPSLLD      $0x10, Y5, Y5
+	VFMADD231PS Y5, Y3, Y4
+	VADDPS      (R8), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	ADDQ        $+32, R8
+	ADDQ        $+16, R9
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R9
+	LEAQ        -16(DX)(R9*2), R9
+	VPMOVZXWD   (R9), Y4
+	VPSLLD      $0x10, Y4, Y4
+	VMULPS      Y4, Y0, Y0
+	VPMOVZXWD   (R9)(BX*1), Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y4, Y1, Y0
+	VPMOVZXWD   (R9)(BX*2), Y1
+	VPSLLD      $0x10, Y1, Y1
+	VFMADD231PS Y1, Y2, Y0
+	VPMOVZXWD   (R9)(SI*1), Y1
+	VPSLLD      $0x10, Y1, Y1
+	VFMADD231PS Y1, Y3, Y0
+	VADDPS      (R8), Y0, Y0
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+16, AX
+	LEAQ        (DX)(BX*4), DX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ DI, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	MOVQ         CX, SI
+	MOVQ         DX, R8
+	MOVQ         length+32(FP), R9
+	DECQ         R9
+	CMPQ         R9, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VPMOVZXWD (R8), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y1
+	VADDPS    (SI), Y1, Y1
+	VMOVUPS   Y1, (SI)
+	ADDQ      $+32, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, R9
+	CMPQ      R9, $+8
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R8
+	LEAQ      -16(DX)(R8*2), R8
+	VPMOVZXWD (R8), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y0
+	VADDPS    (SI), Y0, Y0
+	VMOVUPS   Y0, (SI)
+	ADDQ      $+4, AX
+	LEAQ      (DX)(BX*1), DX
+	SUBQ      $+1, DI
+	CMPQ      DI, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreBF16_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2ScoreBF16_2(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+7, R9
+	LEAQ 32(R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(CX)(R10*4), R10
+	MOVQ      length+32(FP), R11
+	LEAQ      -16(BX)(R11*2), R11
+	VMOVUPS   (R10), Y0
+	VMOVUPS   (R10)(DX*1), Y1
+	VPMOVZXWD (R11), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y0, Y2, Y3
+	VMULPS    Y1, Y2, Y2
+	VPMOVZXWD (R11)(SI*1), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VMULPS    Y0, Y4, Y5
+	VMULPS    Y1, Y4, Y4
+	VPMOVZXWD (R11)(SI*2), Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y0, Y6, Y7
+	VMULPS    Y1, Y6, Y6
+	VPMOVZXWD (R11)(DI*1), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VMULPS    Y0, Y8, Y0
+	VMULPS    Y1, Y8, Y1
+	TESTQ     $+7, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R8), Y8
+	VANDPS    Y8, Y3, Y3
+	VANDPS    Y8, Y5, Y5
+	VANDPS    Y8, Y7, Y7
+	VANDPS    Y8, Y0, Y0
+	VANDPS    Y8, Y2, Y2
+	VANDPS    Y8, Y4, Y4
+	VANDPS    Y8, Y6, Y6
+	VANDPS    Y8, Y1, Y1
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y8
+	VMOVUPS     (R10)(DX*1), Y9
+	VPMOVZXWD   (R11), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y8, Y10, Y3
+	VFMADD231PS Y9, Y10, Y2
+	VPMOVZXWD   (R11)(SI*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y8, Y10, Y5
+	VFMADD231PS Y9, Y10, Y4
+	VPMOVZXWD   (R11)(SI*2), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y8, Y10, Y7
+	VFMADD231PS Y9, Y10, Y6
+	VPMOVZXWD   (R11)(DI*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y8, Y10, Y0
+	VFMADD231PS Y9, Y10, Y1
+	ADDQ        $+32, R10
+	ADDQ        $+16, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y5, Y3, Y8
+	VUNPCKHPS    Y5, Y3, Y3
+	VADDPS       Y8, Y3, Y3
+	VUNPCKLPS    Y0, Y7, Y5
+	VUNPCKHPS    Y0, Y7, Y0
+	VADDPS       Y5, Y0, Y0
+	VUNPCKLPD    Y0, Y3, Y5
+	VUNPCKHPD    Y0, Y3, Y0
+	VADDPS       Y5, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X0, X3, X3
+	VMOVUPS      X3, (AX)
+	VUNPCKLPS    Y4, Y2, Y0
+	VUNPCKHPS    Y4, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VUNPCKLPS    Y1, Y6, Y2
+	VUNPCKHPS    Y1, Y6, Y1
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	ADDQ         $+16, AX
+	LEAQ         (BX)(SI*4), BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), DI
+	LEAQ      -32(CX)(DI*4), DI
+	MOVQ      length+32(FP), R10
+	LEAQ      -16(BX)(R10*2), R10
+	VMOVUPS   (DI), Y0
+	VMOVUPS   (DI)(DX*1), Y1
+	VPMOVZXWD (R10), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y0, Y2, Y0
+	VMULPS    Y1, Y2, Y1
+	TESTQ     $+7, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R8), Y2
+	VANDPS    Y2, Y0, Y0
+	VANDPS    Y2, Y1, Y1
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Y2
+	VMOVUPS     (DI)(DX*1), Y3
+	VPMOVZXWD   (R10), Y4
+	VPSLLD      $0x10, Y4, Y4
+	VFMADD231PS Y2, Y4, Y0
+	VFMADD231PS Y3, Y4, Y1
+	ADDQ        $+32, DI
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y2
+	VUNPCKHPS    Y0, Y0, Y3
+	VADDPS       Y2, Y3, Y2
+	VUNPCKLPS    Y0, Y0, Y3
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VUNPCKLPD    Y0, Y2, Y3
+	VUNPCKHPD    Y0, Y2, Y0
+	VADDPS       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X0, X2, X2
+	VMOVUPS      X2, (AX)
+	VUNPCKLPS    Y1, Y1, Y0
+	VUNPCKHPS    Y1, Y1, Y2
+	VADDPS       Y0, Y2, Y0
+	VUNPCKLPS    Y1, Y1, Y2
+	VUNPCKHPS    Y1, Y1, Y1
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	ADDQ         $+4, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixBF16_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2MixBF16_2(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 512(AX), Y4
+	VBROADCASTSS 516(AX), Y5
+	VBROADCASTSS 520(AX), Y6
+	VBROADCASTSS 524(AX), Y7
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VPMOVZXWD   (R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VMULPS      Y8, Y0, Y9
+	VMULPS      Y8, Y4, Y8
+	VPMOVZXWD   (R10)(SI*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y1, Y9
+	VFMADD231PS Y10, Y5, Y8
+	VPMOVZXWD   (R10)(SI*2), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y2, Y9
+	VFMADD231PS Y10, Y6, Y8
+	VPMOVZXWD   (R10)(DI*1), Y10
+	VPSLLD      $0x10, Y10, Y10
+	VFMADD231PS Y10, Y3, Y9
+	VFMADD231PS Y10, Y7, Y8
+	VADDPS      (R9), Y9, Y9
+	VMOVUPS     Y9, (R9)
+	VADDPS      (R9)(DX*1), Y8, Y8
+	VMOVUPS     Y8, (R9)(DX*1)
+	ADDQ        $+32, R9
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -16(BX)(R10*2), R10
+	VPMOVZXWD   (R10), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VMULPS      Y8, Y0, Y0
+	VMULPS      Y8, Y4, Y4
+	VPMOVZXWD   (R10)(SI*1), Y8
+	VPSLLD      $0x10, Y8, Y8
+	VFMADD231PS Y8, Y1, Y0
+	VFMADD231PS Y8, Y5, Y4
+	VPMOVZXWD   (R10)(SI*2), Y1
+	VPSLLD      $0x10, Y1, Y1
+	VFMADD231PS Y1, Y2, Y0
+	VFMADD231PS Y1, Y6, Y4
+	VPMOVZXWD   (R10)(DI*1), Y1
+	VPSLLD      $0x10, Y1, Y1
+	VFMADD231PS Y1, Y3, Y0
+	VFMADD231PS Y1, Y7, Y4
+	VADDPS      (R9), Y0, Y0
+	VMOVUPS     Y0, (R9)
+	VADDPS      (R9)(DX*1), Y4, Y4
+	VMOVUPS     Y4, (R9)(DX*1)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 512(AX), Y1
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VPMOVZXWD (R9), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y2, Y0, Y3
+	VMULPS    Y2, Y1, Y2
+	VADDPS    (DI), Y3, Y3
+	VMOVUPS   Y3, (DI)
+	VADDPS    (DI)(DX*1), Y2, Y2
+	VMOVUPS   Y2, (DI)(DX*1)
+	ADDQ      $+32, DI
+	ADDQ      $+16, R9
+	SUBQ      $+8, R10
+	CMPQ      R10, $+8
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R9
+	LEAQ      -16(BX)(R9*2), R9
+	VPMOVZXWD (R9), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y2, Y1, Y1
+	VADDPS    (DI), Y0, Y0
+	VMOVUPS   Y0, (DI)
+	VADDPS    (DI)(DX*1), Y1, Y1
+	VMOVUPS   Y1, (DI)(DX*1)
+	ADDQ      $+4, AX
+	LEAQ      (BX)(SI*1), BX
+	SUBQ      $+1, R8
+	CMPQ      R8, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreBF16_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2ScoreBF16_3(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+7, R9
+	LEAQ 32(R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(CX)(R10*4), R10
+	MOVQ      length+32(FP), R11
+	LEAQ      -16(BX)(R11*2), R11
+	VMOVUPS   (R10), Y0
+	VMOVUPS   (R10)(DX*1), Y1
+	VMOVUPS   (R10)(DX*2), Y2
+	VPMOVZXWD (R11), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y0, Y3, Y4
+	VMULPS    Y1, Y3, Y5
+	VMULPS    Y2, Y3, Y3
+	VPMOVZXWD (R11)(SI*1), Y6
+	VPSLLD    $0x10, Y6, Y6
+	VMULPS    Y0, Y6, Y7
+	VMULPS    Y1, Y6, Y8
+	VMULPS    Y2, Y6, Y6
+	VPMOVZXWD (R11)(SI*2), Y9
+	VPSLLD    $0x10, Y9, Y9
+	VMULPS    Y0, Y9, Y10
+	VMULPS    Y1, Y9, Y11
+	VMULPS    Y2, Y9, Y9
+	VPMOVZXWD (R11)(DI*1), Y12
+	VPSLLD    $0x10, Y12, Y12
+	VMULPS    Y0, Y12, Y0
+	VMULPS    Y1, Y12, Y1
+	VMULPS    Y2, Y12, Y2
+	TESTQ     $+7, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R8), Y12
+	VANDPS    Y12, Y4, Y4
+	VANDPS    Y12, Y7, Y7
+	VANDPS    Y12, Y10, Y10
+	VANDPS    Y12, Y0, Y0
+	VANDPS    Y12, Y5, Y5
+	VANDPS    Y12, Y8, Y8
+	VANDPS    Y12, Y11, Y11
+	VANDPS    Y12, Y1, Y1
+	VANDPS    Y12, Y3, Y3
+	VANDPS    Y12, Y6, Y6
+	VANDPS    Y12, Y9, Y9
+	VANDPS    Y12, Y2, Y2
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y12
+	VMOVUPS     (R10)(DX*1), Y13
+	VMOVUPS     (R10)(DX*2), Y14
+	VPMOVZXWD   (R11), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y12, Y15, Y4
+	VFMADD231PS Y13, Y15, Y5
+	VFMADD231PS Y14, Y15, Y3
+	VPMOVZXWD   (R11)(SI*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y12, Y15, Y7
+	VFMADD231PS Y13, Y15, Y8
+	VFMADD231PS Y14, Y15, Y6
+	VPMOVZXWD   (R11)(SI*2), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y12, Y15, Y10
+	VFMADD231PS Y13, Y15, Y11
+	VFMADD231PS Y14, Y15, Y9
+	VPMOVZXWD   (R11)(DI*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y12, Y15, Y0
+	VFMADD231PS Y13, Y15, Y1
+	VFMADD231PS Y14, Y15, Y2
+	ADDQ        $+32, R10
+	ADDQ        $+16, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS    Y7, Y4, Y12
+	VUNPCKHPS    Y7, Y4, Y4
+	VADDPS       Y12, Y4, Y4
+	VUNPCKLPS    Y0, Y10, Y7
+	VUNPCKHPS    Y0, Y10, Y0
+	VADDPS       Y7, Y0, Y0
+	VUNPCKLPD    Y0, Y4, Y7
+	VUNPCKHPD    Y0, Y4, Y0
+	VADDPS       Y7, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X0, X4, X4
+	VMOVUPS      X4, (AX)
+	VUNPCKLPS    Y8, Y5, Y0
+	VUNPCKHPS    Y8, Y5, Y4
+	VADDPS       Y0, Y4, Y0
+	VUNPCKLPS    Y1, Y11, Y4
+	VUNPCKHPS    Y1, Y11, Y1
+	VADDPS       Y4, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y4
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	VUNPCKLPS    Y6, Y3, Y0
+	VUNPCKHPS    Y6, Y3, Y1
+	VADDPS       Y0, Y1, Y0
+	VUNPCKLPS    Y2, Y9, Y1
+	VUNPCKHPS    Y2, Y9, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 1024(AX)
+	ADDQ         $+16, AX
+	LEAQ         (BX)(SI*4), BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), DI
+	LEAQ      -32(CX)(DI*4), DI
+	MOVQ      length+32(FP), R10
+	LEAQ      -16(BX)(R10*2), R10
+	VMOVUPS   (DI), Y0
+	VMOVUPS   (DI)(DX*1), Y1
+	VMOVUPS   (DI)(DX*2), Y2
+	VPMOVZXWD (R10), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y0, Y3, Y0
+	VMULPS    Y1, Y3, Y1
+	VMULPS    Y2, Y3, Y2
+	TESTQ     $+7, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R8), Y3
+	VANDPS    Y3, Y0, Y0
+	VANDPS    Y3, Y1, Y1
+	VANDPS    Y3, Y2, Y2
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (DI)(DX*1), Y4
+	VMOVUPS     (DI)(DX*2), Y5
+	VPMOVZXWD   (R10), Y6
+	VPSLLD      $0x10, Y6, Y6
+	VFMADD231PS Y3, Y6, Y0
+	VFMADD231PS Y4, Y6, Y1
+	VFMADD231PS Y5, Y6, Y2
+	ADDQ        $+32, DI
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS    Y0, Y0, Y3
+	VUNPCKHPS    Y0, Y0, Y4
+	VADDPS       Y3, Y4, Y3
+	VUNPCKLPS    Y0, Y0, Y4
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VUNPCKLPD    Y0, Y3, Y4
+	VUNPCKHPD    Y0, Y3, Y0
+	VADDPS       Y4, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X0, X3, X3
+	VMOVUPS      X3, (AX)
+	VUNPCKLPS    Y1, Y1, Y0
+	VUNPCKHPS    Y1, Y1, Y3
+	VADDPS       Y0, Y3, Y0
+	VUNPCKLPS    Y1, Y1, Y3
+	VUNPCKHPS    Y1, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y3
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 512(AX)
+	VUNPCKLPS    Y2, Y2, Y0
+	VUNPCKHPS    Y2, Y2, Y1
+	VADDPS       Y0, Y1, Y0
+	VUNPCKLPS    Y2, Y2, Y1
+	VUNPCKHPS    Y2, Y2, Y2
+	VADDPS       Y1, Y2, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X0, X1, X1
+	VMOVUPS      X1, 1024(AX)
+	ADDQ         $+4, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixBF16_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2MixBF16_3(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 4(AX), Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VBROADCASTSS 512(AX), Y4
+	VBROADCASTSS 516(AX), Y5
+	VBROADCASTSS 520(AX), Y6
+	VBROADCASTSS 524(AX), Y7
+	VBROADCASTSS 1024(AX), Y8
+	VBROADCASTSS 1028(AX), Y9
+	VBROADCASTSS 1032(AX), Y10
+	VBROADCASTSS 1036(AX), Y11
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VPMOVZXWD   (R10), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VMULPS      Y12, Y0, Y13
+	VMULPS      Y12, Y4, Y14
+	VMULPS      Y12, Y8, Y12
+	VPMOVZXWD   (R10)(SI*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y1, Y13
+	VFMADD231PS Y15, Y5, Y14
+	VFMADD231PS Y15, Y9, Y12
+	VPMOVZXWD   (R10)(SI*2), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y2, Y13
+	VFMADD231PS Y15, Y6, Y14
+	VFMADD231PS Y15, Y10, Y12
+	VPMOVZXWD   (R10)(DI*1), Y15
+	VPSLLD      $0x10, Y15, Y15
+	VFMADD231PS Y15, Y3, Y13
+	VFMADD231PS Y15, Y7, Y14
+	VFMADD231PS Y15, Y11, Y12
+	VADDPS      (R9), Y13, Y13
+	VMOVUPS     Y13, (R9)
+	VADDPS      (R9)(DX*1), Y14, Y14
+	VMOVUPS     Y14, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Y12, Y12
+	VMOVUPS     Y12, (R9)(DX*2)
+	ADDQ        $+32, R9
+	ADDQ        $+16, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -16(BX)(R10*2), R10
+	VPMOVZXWD   (R10), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VMULPS      Y12, Y0, Y0
+	VMULPS      Y12, Y4, Y4
+	VMULPS      Y12, Y8, Y8
+	VPMOVZXWD   (R10)(SI*1), Y12
+	VPSLLD      $0x10, Y12, Y12
+	VFMADD231PS Y12, Y1, Y0
+	VFMADD231PS Y12, Y5, Y4
+	VFMADD231PS Y12, Y9, Y8
+	VPMOVZXWD   (R10)(SI*2), Y1
+	VPSLLD      $0x10, Y1, Y1
+	VFMADD231PS Y1, Y2, Y0
+	VFMADD231PS Y1, Y6, Y4
+	VFMADD231PS Y1, Y10, Y8
+	VPMOVZXWD   (R10)(DI*1), Y1
+	VPSLLD      $0x10, Y1, Y1
+	VFMADD231PS Y1, Y3, Y0
+	VFMADD231PS Y1, Y7, Y4
+	VFMADD231PS Y1, Y11, Y8
+	VADDPS      (R9), Y0, Y0
+	VMOVUPS     Y0, (R9)
+	VADDPS      (R9)(DX*1), Y4, Y4
+	VMOVUPS     Y4, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Y8, Y8
+	VMOVUPS     Y8, (R9)(DX*2)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS 512(AX), Y1
+	VBROADCASTSS 1024(AX), Y2
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VPMOVZXWD (R9), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y0, Y4
+	VMULPS    Y3, Y1, Y5
+	VMULPS    Y3, Y2, Y3
+	VADDPS    (DI), Y4, Y4
+	VMOVUPS   Y4, (DI)
+	VADDPS    (DI)(DX*1), Y5, Y5
+	VMOVUPS   Y5, (DI)(DX*1)
+	VADDPS    (DI)(DX*2), Y3, Y3
+	VMOVUPS   Y3, (DI)(DX*2)
+	ADDQ      $+32, DI
+	ADDQ      $+16, R9
+	SUBQ      $+8, R10
+	CMPQ      R10, $+8
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R9
+	LEAQ      -16(BX)(R9*2), R9
+	VPMOVZXWD (R9), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y3, Y1, Y1
+	VMULPS    Y3, Y2, Y2
+	VADDPS    (DI), Y0, Y0
+	VMOVUPS   Y0, (DI)
+	VADDPS    (DI)(DX*1), Y1, Y1
+	VMOVUPS   Y1, (DI)(DX*1)
+	VADDPS    (DI)(DX*2), Y2, Y2
+	VMOVUPS   Y2, (DI)(DX*2)
+	ADDQ      $+4, AX
+	LEAQ      (BX)(SI*1), BX
+	SUBQ      $+1, R8
+	CMPQ      R8, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2AbsorbF64(scores *float64, mixed *float64, peaks *float64, sums *float64, keys int, width int, row int, oneQuery bool)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2AbsorbF64(SB), NOSPLIT, $0-57
+	MOVQ    row+48(FP), AX
+	MOVQ    peaks+16(FP), CX
+	MOVQ    sums+24(FP), DX
+	VMOVUPS (CX), Y0
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	MOVQ    scores+0(FP), BX
+	MOVQ    keys+32(FP), SI
+	CMPQ    SI, $+4
+	JL      peak__done
+
+peak_:
+	VMAXPD (BX), Y1, Y1
+	ADDQ   AX, BX
+	VMAXPD (BX), Y2, Y2
+	ADDQ   AX, BX
+	VMAXPD (BX), Y3, Y3
+	ADDQ   AX, BX
+	VMAXPD (BX), Y4, Y4
+	ADDQ   AX, BX
+	SUBQ   $+4, SI
+	CMPQ   SI, $+4
+	JGE    peak_
+
+peak__done:
+	CMPQ SI, $+1
+	JL   peak___done
+
+peak__:
+	VMAXPD (BX), Y1, Y1
+	ADDQ   AX, BX
+	SUBQ   $+1, SI
+	CMPQ   SI, $+1
+	JGE    peak__
+
+peak___done:
+	VMAXPD  Y1, Y2, Y1
+	VMAXPD  Y3, Y4, Y2
+	VMAXPD  Y1, Y2, Y1
+	CMPB    oneQuery+56(FP), $0x00
+	JE      found
+	VPERMPD $0x4e, Y1, Y2
+	VMAXPD  Y1, Y2, Y1
+	VSHUFPS $0x4e, Y1, Y1, Y2
+	VMAXPD  Y1, Y2, Y1
+	VMOVAPS Y1, Y1
+
+found:
+	VMOVUPS      Y1, (CX)
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y2
+	VCMPPD       $0x00, Y2, Y1, Y2
+	VBROADCASTSD bits0000000000000000<>+0(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VSUBPD       Y1, Y0, Y0
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y2
+	VCMPPD       $0x16, Y2, Y0, Y2
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVAPS      Y0, Y3
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y4
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y5
+	VFMADD213PD  Y4, Y5, Y3
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VBROADCASTSD bits3e5c1169dd2ff827<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VBROADCASTSD bits3e928b9ab21f1e73<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3ec71d44d08c476f<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3efa0198f9987a34<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3f2a01a053b3f9a7<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3f56c16c186e129c<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3f811111110924c2<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3fa555555555011f<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3fc55555555556a0<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3fe000000000000a<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y5
+	VFMADD213PD  Y5, Y0, Y4
+	VBROADCASTSD bits00000000000003ff<>+0(SB), Y0
+	VPADDQ       Y3, Y0, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y4, Y0, Y0
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSD bits0000000000000000<>+0(SB), Y2
+	MOVQ         scores+0(FP), CX
+	MOVQ         keys+32(FP), BX
+	CMPQ         BX, $+2
+	JL           weigh__done
+
+weigh_:
+	VMOVUPS      (CX), Y3
+	VSUBPD       Y1, Y3, Y3
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y4
+	VCMPPD       $0x16, Y4, Y3, Y4
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VMOVAPS      Y3, Y5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y7
+	VFMADD213PD  Y6, Y7, Y5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y6
+	VSUBPD       Y6, Y5, Y6
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD bits3e5c1169dd2ff827<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VBROADCASTSD bits3e928b9ab21f1e73<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ec71d44d08c476f<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3efa0198f9987a34<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f2a01a053b3f9a7<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f56c16c186e129c<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f811111110924c2<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fa555555555011f<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fc55555555556a0<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fe000000000000a<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits00000000000003ff<>+0(SB), Y3
+	VPADDQ       Y5, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y6, Y3, Y3
+	VANDPS       Y4, Y3, Y3
+	VMOVUPS      Y3, (CX)
+	VADDPD       Y3, Y2, Y2
+	ADDQ         AX, CX
+	VMOVUPS      (CX), Y3
+	VSUBPD       Y1, Y3, Y3
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y4
+	VCMPPD       $0x16, Y4, Y3, Y4
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VMOVAPS      Y3, Y5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y7
+	VFMADD213PD  Y6, Y7, Y5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y6
+	VSUBPD       Y6, Y5, Y6
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD bits3e5c1169dd2ff827<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VBROADCASTSD bits3e928b9ab21f1e73<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ec71d44d08c476f<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3efa0198f9987a34<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f2a01a053b3f9a7<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f56c16c186e129c<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f811111110924c2<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fa555555555011f<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fc55555555556a0<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fe000000000000a<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits00000000000003ff<>+0(SB), Y3
+	VPADDQ       Y5, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y6, Y3, Y3
+	VANDPS       Y4, Y3, Y3
+	VMOVUPS      Y3, (CX)
+	VADDPD       Y3, Y2, Y2
+	ADDQ         AX, CX
+	SUBQ         $+2, BX
+	CMPQ         BX, $+2
+	JGE          weigh_
+
+weigh__done:
+	CMPQ BX, $+1
+	JL   weigh___done
+
+weigh__:
+	VMOVUPS      (CX), Y3
+	VSUBPD       Y1, Y3, Y3
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y4
+	VCMPPD       $0x16, Y4, Y3, Y4
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VMOVAPS      Y3, Y5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y6
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Y7
+	VFMADD213PD  Y6, Y7, Y5
+	VBROADCASTSD bits4338000000000000<>+0(SB), Y6
+	VSUBPD       Y6, Y5, Y6
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VBROADCASTSD bits3e5c1169dd2ff827<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VBROADCASTSD bits3e928b9ab21f1e73<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ec71d44d08c476f<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3efa0198f9987a34<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f2a01a053b3f9a7<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f56c16c186e129c<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3f811111110924c2<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fa555555555011f<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fc55555555556a0<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3fe000000000000a<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Y7
+	VFMADD213PD  Y7, Y3, Y6
+	VBROADCASTSD bits00000000000003ff<>+0(SB), Y3
+	VPADDQ       Y5, Y3, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y6, Y3, Y3
+	VANDPS       Y4, Y3, Y3
+	VMOVUPS      Y3, (CX)
+	VADDPD       Y3, Y2, Y2
+	ADDQ         AX, CX
+	SUBQ         $+1, BX
+	CMPQ         BX, $+1
+	JGE          weigh__
+
+weigh___done:
+	VFMADD231PD (DX), Y0, Y2
+	VMOVUPS     Y2, (DX)
+	MOVQ        mixed+8(FP), CX
+	MOVQ        width+40(FP), DX
+	CMPQ        DX, $+4
+	JL          decay__done
+
+decay_:
+	VMULPD  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	VMULPD  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	VMULPD  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	VMULPD  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     decay_
+
+decay__done:
+	CMPQ DX, $+1
+	JL   decay___done
+
+decay__:
+	VMULPD  (CX), Y0, Y1
+	VMOVUPS Y1, (CX)
+	ADDQ    AX, CX
+	SUBQ    $+1, DX
+	CMPQ    DX, $+1
+	JGE     decay__
+
+decay___done:
+	VZEROUPPER
+	RET
+
+DATA bitsfff0000000000000<>+0(SB)/8, $0xfff0000000000000
+GLOBL bitsfff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits0000000000000000<>+0(SB)/8, $0x0000000000000000
+GLOBL bits0000000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsc085e00000000000<>+0(SB)/8, $0xc085e00000000000
+GLOBL bitsc085e00000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits4338000000000000<>+0(SB)/8, $0x4338000000000000
+GLOBL bits4338000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
+GLOBL bits3ff71547652b82fe<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbfe62e42fee00000<>+0(SB)/8, $0xbfe62e42fee00000
+GLOBL bitsbfe62e42fee00000<>(SB), RODATA|NOPTR, $8
+
+DATA bitsbdea39ef35793c76<>+0(SB)/8, $0xbdea39ef35793c76
+GLOBL bitsbdea39ef35793c76<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e5c1169dd2ff827<>+0(SB)/8, $0x3e5c1169dd2ff827
+GLOBL bits3e5c1169dd2ff827<>(SB), RODATA|NOPTR, $8
+
+DATA bits3e928b9ab21f1e73<>+0(SB)/8, $0x3e928b9ab21f1e73
+GLOBL bits3e928b9ab21f1e73<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ec71d44d08c476f<>+0(SB)/8, $0x3ec71d44d08c476f
+GLOBL bits3ec71d44d08c476f<>(SB), RODATA|NOPTR, $8
+
+DATA bits3efa0198f9987a34<>+0(SB)/8, $0x3efa0198f9987a34
+GLOBL bits3efa0198f9987a34<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f2a01a053b3f9a7<>+0(SB)/8, $0x3f2a01a053b3f9a7
+GLOBL bits3f2a01a053b3f9a7<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f56c16c186e129c<>+0(SB)/8, $0x3f56c16c186e129c
+GLOBL bits3f56c16c186e129c<>(SB), RODATA|NOPTR, $8
+
+DATA bits3f811111110924c2<>+0(SB)/8, $0x3f811111110924c2
+GLOBL bits3f811111110924c2<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fa555555555011f<>+0(SB)/8, $0x3fa555555555011f
+GLOBL bits3fa555555555011f<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fc55555555556a0<>+0(SB)/8, $0x3fc55555555556a0
+GLOBL bits3fc55555555556a0<>(SB), RODATA|NOPTR, $8
+
+DATA bits3fe000000000000a<>+0(SB)/8, $0x3fe000000000000a
+GLOBL bits3fe000000000000a<>(SB), RODATA|NOPTR, $8
+
+DATA bits3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+GLOBL bits3ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA bits00000000000003ff<>+0(SB)/8, $0x00000000000003ff
+GLOBL bits00000000000003ff<>(SB), RODATA|NOPTR, $8
+
+// func avx2ScaleF64(out []float64, x []float64, factor float64)
+// Requires: AVX, AVX2
+TEXT ·avx2ScaleF64(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD factor+48(FP), Y0
+	MOVQ         out_len+8(FP), DX
+	ADDQ         DX, DX
+	CMPQ         DX, $+32
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS (CX), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)
+	VMOVUPS 32(CX), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS 64(CX), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(AX)
+	VMOVUPS 96(CX), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS (CX), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Y1
+	VMOVUPS      laneNumbers<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y1
+	VMASKMOVPS   (CX), Y1, Y2
+	VMULPD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2AddBiasF64(scores []float64, bias []float64)
+// Requires: AVX, AVX2
+TEXT ·avx2AddBiasF64(SB), NOSPLIT, $0-48
+	MOVQ scores_base+0(FP), AX
+	MOVQ bias_base+24(FP), CX
+	MOVQ scores_len+8(FP), DX
+	ADDQ DX, DX
+	CMPQ DX, $+32
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 32(CX), Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS 64(CX), Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 96(CX), Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VADDPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      laneNumbers<>+0(SB), Y1
+	VPCMPGTD     Y1, Y0, Y0
+	VMASKMOVPS   (AX), Y0, Y1
+	VMASKMOVPS   (CX), Y0, Y2
+	VADDPD       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx2HideF64(scores []float64, keep []bool)
+// Requires: AVX, AVX2
+TEXT ·avx2HideF64(SB), NOSPLIT, $0-48
+	MOVQ         scores_base+0(FP), AX
+	MOVQ         keep_base+24(FP), CX
+	VBROADCASTSD bits0000000000000000<>+0(SB), Y0
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Y1
+	MOVQ         scores_len+8(FP), DX
+	CMPQ         DX, $+4
 	JL           vector_done
 
 vector:
-	VMULPS  (AX), Y0, Y2
-	VCMPPS  $0x16, Y1, Y2, Y2
-	VTESTPS Y2, Y2
-	JNZ     vector_done
-	ADDQ    $+32, AX
-	SUBQ    $+8, CX
-	CMPQ    CX, $+8
-	JGE     vector
+	VPMOVZXBQ (CX), Y2
+	VPCMPEQQ  Y0, Y2, Y2
+	VMOVUPS   (AX), Y3
+	VBLENDVPS Y2, Y1, Y3, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+4, CX
+	SUBQ      $+4, DX
+	CMPQ      DX, $+4
+	JGE       vector
 
 vector_done:
-	MOVQ x_len+8(FP), AX
-	SUBQ CX, AX
-	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func avx2ScoreF64_1(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2ScoreF64_1(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ keys+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ length+32(FP), R8
+	LEAQ zerosThenOnes<>+0(SB), DI
+	ANDQ $+3, R8
+	LEAQ 32(DI)(R8*8), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 (R9)(BX*2)
+	PREFETCHT0 (R9)(SI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+8, R10
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R9
+	LEAQ    -32(CX)(R9*8), R9
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(DX)(R10*8), R10
+	VMOVUPS (R9), Y0
+	VMOVUPS (R10), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS (R10)(BX*1), Y2
+	VMULPD  Y0, Y2, Y2
+	VMOVUPS (R10)(BX*2), Y3
+	VMULPD  Y0, Y3, Y3
+	VMOVUPS (R10)(SI*1), Y4
+	VMULPD  Y0, Y4, Y0
+	TESTQ   $+3, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (DI), Y4
+	VANDPS  Y4, Y1, Y1
+	VANDPS  Y4, Y2, Y2
+	VANDPS  Y4, Y3, Y3
+	VANDPS  Y4, Y0, Y0
+
+rows4_whole:
+	MOVQ CX, R9
+	MOVQ DX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+4
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Y4
+	VMOVUPS     (R10), Y5
+	VFMADD231PD Y4, Y5, Y1
+	VMOVUPS     (R10)(BX*1), Y5
+	VFMADD231PD Y4, Y5, Y2
+	VMOVUPS     (R10)(BX*2), Y5
+	VFMADD231PD Y4, Y5, Y3
+	VMOVUPS     (R10)(SI*1), Y5
+	VFMADD231PD Y4, Y5, Y0
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPD    Y2, Y1, Y4
+	VUNPCKHPD    Y2, Y1, Y1
+	VADDPD       Y4, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPD       X1, X2, X2
+	VMOVUPS      X2, (AX)
+	VUNPCKLPD    Y0, Y3, Y1
+	VUNPCKHPD    Y0, Y3, Y0
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 16(AX)
+	ADDQ         $+32, AX
+	LEAQ         (DX)(BX*4), DX
+	SUBQ         $+4, R8
+	CMPQ         R8, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), SI
+	LEAQ    -32(CX)(SI*8), SI
+	MOVQ    length+32(FP), R9
+	LEAQ    -32(DX)(R9*8), R9
+	VMOVUPS (SI), Y0
+	VMOVUPS (R9), Y1
+	VMULPD  Y0, Y1, Y0
+	TESTQ   $+3, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (DI), Y1
+	VANDPS  Y1, Y0, Y0
+
+rows1_whole:
+	MOVQ CX, SI
+	MOVQ DX, R9
+	MOVQ length+32(FP), R10
+	DECQ R10
+	CMPQ R10, $+4
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (SI), Y1
+	VMOVUPS     (R9), Y2
+	VFMADD231PD Y1, Y2, Y0
+	ADDQ        $+32, SI
+	ADDQ        $+32, R9
+	SUBQ        $+4, R10
+	CMPQ        R10, $+4
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPD    Y0, Y0, Y1
+	VUNPCKHPD    Y0, Y0, Y2
+	VADDPD       Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPD       X1, X2, X2
+	VMOVUPS      X2, (AX)
+	VUNPCKLPD    Y0, Y0, Y1
+	VUNPCKHPD    Y0, Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 16(AX)
+	ADDQ         $+8, AX
+	LEAQ         (DX)(BX*1), DX
+	SUBQ         $+1, R8
+	CMPQ         R8, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixF64_1(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2MixF64_1(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ values+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ count+24(FP), DI
+	CMPQ DI, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R8
+	ADDQ ahead+56(FP), R8
+	MOVQ length+32(FP), R9
+
+fetch:
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R8)(BX*2)
+	PREFETCHT0 (R8)(SI*1)
+	ADDQ       $+64, R8
+	SUBQ       $+8, R9
+	JG         fetch
+
+fetched:
+	VBROADCASTSD (AX), Y0
+	VBROADCASTSD 8(AX), Y1
+	VBROADCASTSD 16(AX), Y2
+	VBROADCASTSD 24(AX), Y3
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+4
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Y4
+	VMULPD      Y4, Y0, Y4
+	VMOVUPS     (R9)(BX*1), Y5
+	VFMADD231PD Y5, Y1, Y4
+	VMOVUPS     (R9)(BX*2), Y5
+	VFMADD231PD Y5, Y2, Y4
+	VMOVUPS     (R9)(SI*1), Y5
+	VFMADD231PD Y5, Y3, Y4
+	VADDPD      (R8), Y4, Y4
+	VMOVUPS     Y4, (R8)
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	SUBQ        $+4, R10
+	CMPQ        R10, $+4
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R9
+	LEAQ        -32(DX)(R9*8), R9
+	VMOVUPS     (R9), Y4
+	VMULPD      Y4, Y0, Y0
+	VMOVUPS     (R9)(BX*1), Y4
+	VFMADD231PD Y4, Y1, Y0
+	VMOVUPS     (R9)(BX*2), Y1
+	VFMADD231PD Y1, Y2, Y0
+	VMOVUPS     (R9)(SI*1), Y1
+	VFMADD231PD Y1, Y3, Y0
+	VADDPD      (R8), Y0, Y0
+	VMOVUPS     Y0, (R8)
+	ADDQ        $+32, AX
+	LEAQ        (DX)(BX*4), DX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ DI, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSD (AX), Y0
+	MOVQ         CX, SI
+	MOVQ         DX, R8
+	MOVQ         length+32(FP), R9
+	DECQ         R9
+	CMPQ         R9, $+4
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R8), Y1
+	VMULPD  Y1, Y0, Y1
+	VADDPD  (SI), Y1, Y1
+	VMOVUPS Y1, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+4, R9
+	CMPQ    R9, $+4
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R8
+	LEAQ    -32(DX)(R8*8), R8
+	VMOVUPS (R8), Y1
+	VMULPD  Y1, Y0, Y0
+	VADDPD  (SI), Y0, Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+8, AX
+	LEAQ    (DX)(BX*1), DX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreF64_2(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2ScoreF64_2(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+3, R9
+	LEAQ 32(R8)(R9*8), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+8, R11
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(CX)(R10*8), R10
+	MOVQ    length+32(FP), R11
+	LEAQ    -32(BX)(R11*8), R11
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(DX*1), Y1
+	VMOVUPS (R11), Y2
+	VMULPD  Y0, Y2, Y3
+	VMULPD  Y1, Y2, Y2
+	VMOVUPS (R11)(SI*1), Y4
+	VMULPD  Y0, Y4, Y5
+	VMULPD  Y1, Y4, Y4
+	VMOVUPS (R11)(SI*2), Y6
+	VMULPD  Y0, Y6, Y7
+	VMULPD  Y1, Y6, Y6
+	VMOVUPS (R11)(DI*1), Y8
+	VMULPD  Y0, Y8, Y0
+	VMULPD  Y1, Y8, Y1
+	TESTQ   $+3, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R8), Y8
+	VANDPS  Y8, Y3, Y3
+	VANDPS  Y8, Y5, Y5
+	VANDPS  Y8, Y7, Y7
+	VANDPS  Y8, Y0, Y0
+	VANDPS  Y8, Y2, Y2
+	VANDPS  Y8, Y4, Y4
+	VANDPS  Y8, Y6, Y6
+	VANDPS  Y8, Y1, Y1
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+4
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y8
+	VMOVUPS     (R10)(DX*1), Y9
+	VMOVUPS     (R11), Y10
+	VFMADD231PD Y8, Y10, Y3
+	VFMADD231PD Y9, Y10, Y2
+	VMOVUPS     (R11)(SI*1), Y10
+	VFMADD231PD Y8, Y10, Y5
+	VFMADD231PD Y9, Y10, Y4
+	VMOVUPS     (R11)(SI*2), Y10
+	VFMADD231PD Y8, Y10, Y7
+	VFMADD231PD Y9, Y10, Y6
+	VMOVUPS     (R11)(DI*1), Y10
+	VFMADD231PD Y8, Y10, Y0
+	VFMADD231PD Y9, Y10, Y1
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	SUBQ        $+4, R12
+	CMPQ        R12, $+4
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPD    Y5, Y3, Y8
+	VUNPCKHPD    Y5, Y3, Y3
+	VADDPD       Y8, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X5
+	VADDPD       X3, X5, X5
+	VMOVUPS      X5, (AX)
+	VUNPCKLPD    Y0, Y7, Y3
+	VUNPCKHPD    Y0, Y7, Y0
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPD       X0, X3, X3
+	VMOVUPS      X3, 16(AX)
+	VUNPCKLPD    Y4, Y2, Y0
+	VUNPCKHPD    Y4, Y2, Y2
+	VADDPD       Y0, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPD       X0, X2, X2
+	VMOVUPS      X2, 1024(AX)
+	VUNPCKLPD    Y1, Y6, Y0
+	VUNPCKHPD    Y1, Y6, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 1040(AX)
+	ADDQ         $+32, AX
+	LEAQ         (BX)(SI*4), BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), DI
+	LEAQ    -32(CX)(DI*8), DI
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(BX)(R10*8), R10
+	VMOVUPS (DI), Y0
+	VMOVUPS (DI)(DX*1), Y1
+	VMOVUPS (R10), Y2
+	VMULPD  Y0, Y2, Y0
+	VMULPD  Y1, Y2, Y1
+	TESTQ   $+3, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R8), Y2
+	VANDPS  Y2, Y0, Y0
+	VANDPS  Y2, Y1, Y1
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+4
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Y2
+	VMOVUPS     (DI)(DX*1), Y3
+	VMOVUPS     (R10), Y4
+	VFMADD231PD Y2, Y4, Y0
+	VFMADD231PD Y3, Y4, Y1
+	ADDQ        $+32, DI
+	ADDQ        $+32, R10
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPD    Y0, Y0, Y2
+	VUNPCKHPD    Y0, Y0, Y3
+	VADDPD       Y2, Y3, Y2
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPD       X2, X3, X3
+	VMOVUPS      X3, (AX)
+	VUNPCKLPD    Y0, Y0, Y2
+	VUNPCKHPD    Y0, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPD       X0, X2, X2
+	VMOVUPS      X2, 16(AX)
+	VUNPCKLPD    Y1, Y1, Y0
+	VUNPCKHPD    Y1, Y1, Y2
+	VADDPD       Y0, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPD       X0, X2, X2
+	VMOVUPS      X2, 1024(AX)
+	VUNPCKLPD    Y1, Y1, Y0
+	VUNPCKHPD    Y1, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 1040(AX)
+	ADDQ         $+8, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixF64_2(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2MixF64_2(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+8, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSD (AX), Y0
+	VBROADCASTSD 8(AX), Y1
+	VBROADCASTSD 16(AX), Y2
+	VBROADCASTSD 24(AX), Y3
+	VBROADCASTSD 1024(AX), Y4
+	VBROADCASTSD 1032(AX), Y5
+	VBROADCASTSD 1040(AX), Y6
+	VBROADCASTSD 1048(AX), Y7
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+4
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y8
+	VMULPD      Y8, Y0, Y9
+	VMULPD      Y8, Y4, Y8
+	VMOVUPS     (R10)(SI*1), Y10
+	VFMADD231PD Y10, Y1, Y9
+	VFMADD231PD Y10, Y5, Y8
+	VMOVUPS     (R10)(SI*2), Y10
+	VFMADD231PD Y10, Y2, Y9
+	VFMADD231PD Y10, Y6, Y8
+	VMOVUPS     (R10)(DI*1), Y10
+	VFMADD231PD Y10, Y3, Y9
+	VFMADD231PD Y10, Y7, Y8
+	VADDPD      (R9), Y9, Y9
+	VMOVUPS     Y9, (R9)
+	VADDPD      (R9)(DX*1), Y8, Y8
+	VMOVUPS     Y8, (R9)(DX*1)
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -32(BX)(R10*8), R10
+	VMOVUPS     (R10), Y8
+	VMULPD      Y8, Y0, Y0
+	VMULPD      Y8, Y4, Y4
+	VMOVUPS     (R10)(SI*1), Y8
+	VFMADD231PD Y8, Y1, Y0
+	VFMADD231PD Y8, Y5, Y4
+	VMOVUPS     (R10)(SI*2), Y1
+	VFMADD231PD Y1, Y2, Y0
+	VFMADD231PD Y1, Y6, Y4
+	VMOVUPS     (R10)(DI*1), Y1
+	VFMADD231PD Y1, Y3, Y0
+	VFMADD231PD Y1, Y7, Y4
+	VADDPD      (R9), Y0, Y0
+	VMOVUPS     Y0, (R9)
+	VADDPD      (R9)(DX*1), Y4, Y4
+	VMOVUPS     Y4, (R9)(DX*1)
+	ADDQ        $+32, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSD (AX), Y0
+	VBROADCASTSD 1024(AX), Y1
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+4
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R9), Y2
+	VMULPD  Y2, Y0, Y3
+	VMULPD  Y2, Y1, Y2
+	VADDPD  (DI), Y3, Y3
+	VMOVUPS Y3, (DI)
+	VADDPD  (DI)(DX*1), Y2, Y2
+	VMOVUPS Y2, (DI)(DX*1)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R9
+	SUBQ    $+4, R10
+	CMPQ    R10, $+4
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R9
+	LEAQ    -32(BX)(R9*8), R9
+	VMOVUPS (R9), Y2
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y2, Y1, Y1
+	VADDPD  (DI), Y0, Y0
+	VMOVUPS Y0, (DI)
+	VADDPD  (DI)(DX*1), Y1, Y1
+	VMOVUPS Y1, (DI)(DX*1)
+	ADDQ    $+8, AX
+	LEAQ    (BX)(SI*1), BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2ScoreF64_3(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2ScoreF64_3(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+3, R9
+	LEAQ 32(R8)(R9*8), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+8, R11
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(CX)(R10*8), R10
+	MOVQ    length+32(FP), R11
+	LEAQ    -32(BX)(R11*8), R11
+	VMOVUPS (R10), Y0
+	VMOVUPS (R10)(DX*1), Y1
+	VMOVUPS (R10)(DX*2), Y2
+	VMOVUPS (R11), Y3
+	VMULPD  Y0, Y3, Y4
+	VMULPD  Y1, Y3, Y5
+	VMULPD  Y2, Y3, Y3
+	VMOVUPS (R11)(SI*1), Y6
+	VMULPD  Y0, Y6, Y7
+	VMULPD  Y1, Y6, Y8
+	VMULPD  Y2, Y6, Y6
+	VMOVUPS (R11)(SI*2), Y9
+	VMULPD  Y0, Y9, Y10
+	VMULPD  Y1, Y9, Y11
+	VMULPD  Y2, Y9, Y9
+	VMOVUPS (R11)(DI*1), Y12
+	VMULPD  Y0, Y12, Y0
+	VMULPD  Y1, Y12, Y1
+	VMULPD  Y2, Y12, Y2
+	TESTQ   $+3, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R8), Y12
+	VANDPS  Y12, Y4, Y4
+	VANDPS  Y12, Y7, Y7
+	VANDPS  Y12, Y10, Y10
+	VANDPS  Y12, Y0, Y0
+	VANDPS  Y12, Y5, Y5
+	VANDPS  Y12, Y8, Y8
+	VANDPS  Y12, Y11, Y11
+	VANDPS  Y12, Y1, Y1
+	VANDPS  Y12, Y3, Y3
+	VANDPS  Y12, Y6, Y6
+	VANDPS  Y12, Y9, Y9
+	VANDPS  Y12, Y2, Y2
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+4
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y12
+	VMOVUPS     (R10)(DX*1), Y13
+	VMOVUPS     (R10)(DX*2), Y14
+	VMOVUPS     (R11), Y15
+	VFMADD231PD Y12, Y15, Y4
+	VFMADD231PD Y13, Y15, Y5
+	VFMADD231PD Y14, Y15, Y3
+	VMOVUPS     (R11)(SI*1), Y15
+	VFMADD231PD Y12, Y15, Y7
+	VFMADD231PD Y13, Y15, Y8
+	VFMADD231PD Y14, Y15, Y6
+	VMOVUPS     (R11)(SI*2), Y15
+	VFMADD231PD Y12, Y15, Y10
+	VFMADD231PD Y13, Y15, Y11
+	VFMADD231PD Y14, Y15, Y9
+	VMOVUPS     (R11)(DI*1), Y15
+	VFMADD231PD Y12, Y15, Y0
+	VFMADD231PD Y13, Y15, Y1
+	VFMADD231PD Y14, Y15, Y2
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	SUBQ        $+4, R12
+	CMPQ        R12, $+4
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPD    Y7, Y4, Y12
+	VUNPCKHPD    Y7, Y4, Y4
+	VADDPD       Y12, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X7
+	VADDPD       X4, X7, X7
+	VMOVUPS      X7, (AX)
+	VUNPCKLPD    Y0, Y10, Y4
+	VUNPCKHPD    Y0, Y10, Y0
+	VADDPD       Y4, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPD       X0, X4, X4
+	VMOVUPS      X4, 16(AX)
+	VUNPCKLPD    Y8, Y5, Y0
+	VUNPCKHPD    Y8, Y5, Y4
+	VADDPD       Y0, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPD       X0, X4, X4
+	VMOVUPS      X4, 1024(AX)
+	VUNPCKLPD    Y1, Y11, Y0
+	VUNPCKHPD    Y1, Y11, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 1040(AX)
+	VUNPCKLPD    Y6, Y3, Y0
+	VUNPCKHPD    Y6, Y3, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 2048(AX)
+	VUNPCKLPD    Y2, Y9, Y0
+	VUNPCKHPD    Y2, Y9, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 2064(AX)
+	ADDQ         $+32, AX
+	LEAQ         (BX)(SI*4), BX
+	SUBQ         $+4, R9
+	CMPQ         R9, $+4
+	JGE          rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), DI
+	LEAQ    -32(CX)(DI*8), DI
+	MOVQ    length+32(FP), R10
+	LEAQ    -32(BX)(R10*8), R10
+	VMOVUPS (DI), Y0
+	VMOVUPS (DI)(DX*1), Y1
+	VMOVUPS (DI)(DX*2), Y2
+	VMOVUPS (R10), Y3
+	VMULPD  Y0, Y3, Y0
+	VMULPD  Y1, Y3, Y1
+	VMULPD  Y2, Y3, Y2
+	TESTQ   $+3, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R8), Y3
+	VANDPS  Y3, Y0, Y0
+	VANDPS  Y3, Y1, Y1
+	VANDPS  Y3, Y2, Y2
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+4
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Y3
+	VMOVUPS     (DI)(DX*1), Y4
+	VMOVUPS     (DI)(DX*2), Y5
+	VMOVUPS     (R10), Y6
+	VFMADD231PD Y3, Y6, Y0
+	VFMADD231PD Y4, Y6, Y1
+	VFMADD231PD Y5, Y6, Y2
+	ADDQ        $+32, DI
+	ADDQ        $+32, R10
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPD    Y0, Y0, Y3
+	VUNPCKHPD    Y0, Y0, Y4
+	VADDPD       Y3, Y4, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPD       X3, X4, X4
+	VMOVUPS      X4, (AX)
+	VUNPCKLPD    Y0, Y0, Y3
+	VUNPCKHPD    Y0, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPD       X0, X3, X3
+	VMOVUPS      X3, 16(AX)
+	VUNPCKLPD    Y1, Y1, Y0
+	VUNPCKHPD    Y1, Y1, Y3
+	VADDPD       Y0, Y3, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPD       X0, X3, X3
+	VMOVUPS      X3, 1024(AX)
+	VUNPCKLPD    Y1, Y1, Y0
+	VUNPCKHPD    Y1, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 1040(AX)
+	VUNPCKLPD    Y2, Y2, Y0
+	VUNPCKHPD    Y2, Y2, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 2048(AX)
+	VUNPCKLPD    Y2, Y2, Y0
+	VUNPCKHPD    Y2, Y2, Y1
+	VADDPD       Y0, Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X0, X1, X1
+	VMOVUPS      X1, 2064(AX)
+	ADDQ         $+8, AX
+	LEAQ         (BX)(SI*1), BX
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
+	JGE          rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx2MixF64_3(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2MixF64_3(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+8, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSD (AX), Y0
+	VBROADCASTSD 8(AX), Y1
+	VBROADCASTSD 16(AX), Y2
+	VBROADCASTSD 24(AX), Y3
+	VBROADCASTSD 1024(AX), Y4
+	VBROADCASTSD 1032(AX), Y5
+	VBROADCASTSD 1040(AX), Y6
+	VBROADCASTSD 1048(AX), Y7
+	VBROADCASTSD 2048(AX), Y8
+	VBROADCASTSD 2056(AX), Y9
+	VBROADCASTSD 2064(AX), Y10
+	VBROADCASTSD 2072(AX), Y11
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+4
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Y12
+	VMULPD      Y12, Y0, Y13
+	VMULPD      Y12, Y4, Y14
+	VMULPD      Y12, Y8, Y12
+	VMOVUPS     (R10)(SI*1), Y15
+	VFMADD231PD Y15, Y1, Y13
+	VFMADD231PD Y15, Y5, Y14
+	VFMADD231PD Y15, Y9, Y12
+	VMOVUPS     (R10)(SI*2), Y15
+	VFMADD231PD Y15, Y2, Y13
+	VFMADD231PD Y15, Y6, Y14
+	VFMADD231PD Y15, Y10, Y12
+	VMOVUPS     (R10)(DI*1), Y15
+	VFMADD231PD Y15, Y3, Y13
+	VFMADD231PD Y15, Y7, Y14
+	VFMADD231PD Y15, Y11, Y12
+	VADDPD      (R9), Y13, Y13
+	VMOVUPS     Y13, (R9)
+	VADDPD      (R9)(DX*1), Y14, Y14
+	VMOVUPS     Y14, (R9)(DX*1)
+	VADDPD      (R9)(DX*2), Y12, Y12
+	VMOVUPS     Y12, (R9)(DX*2)
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	SUBQ        $+4, R11
+	CMPQ        R11, $+4
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -32(BX)(R10*8), R10
+	VMOVUPS     (R10), Y12
+	VMULPD      Y12, Y0, Y0
+	VMULPD      Y12, Y4, Y4
+	VMULPD      Y12, Y8, Y8
+	VMOVUPS     (R10)(SI*1), Y12
+	VFMADD231PD Y12, Y1, Y0
+	VFMADD231PD Y12, Y5, Y4
+	VFMADD231PD Y12, Y9, Y8
+	VMOVUPS     (R10)(SI*2), Y1
+	VFMADD231PD Y1, Y2, Y0
+	VFMADD231PD Y1, Y6, Y4
+	VFMADD231PD Y1, Y10, Y8
+	VMOVUPS     (R10)(DI*1), Y1
+	VFMADD231PD Y1, Y3, Y0
+	VFMADD231PD Y1, Y7, Y4
+	VFMADD231PD Y1, Y11, Y8
+	VADDPD      (R9), Y0, Y0
+	VMOVUPS     Y0, (R9)
+	VADDPD      (R9)(DX*1), Y4, Y4
+	VMOVUPS     Y4, (R9)(DX*1)
+	VADDPD      (R9)(DX*2), Y8, Y8
+	VMOVUPS     Y8, (R9)(DX*2)
+	ADDQ        $+32, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSD (AX), Y0
+	VBROADCASTSD 1024(AX), Y1
+	VBROADCASTSD 2048(AX), Y2
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+4
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R9), Y3
+	VMULPD  Y3, Y0, Y4
+	VMULPD  Y3, Y1, Y5
+	VMULPD  Y3, Y2, Y3
+	VADDPD  (DI), Y4, Y4
+	VMOVUPS Y4, (DI)
+	VADDPD  (DI)(DX*1), Y5, Y5
+	VMOVUPS Y5, (DI)(DX*1)
+	VADDPD  (DI)(DX*2), Y3, Y3
+	VMOVUPS Y3, (DI)(DX*2)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R9
+	SUBQ    $+4, R10
+	CMPQ    R10, $+4
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R9
+	LEAQ    -32(BX)(R9*8), R9
+	VMOVUPS (R9), Y3
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMULPD  Y3, Y2, Y2
+	VADDPD  (DI), Y0, Y0
+	VMOVUPS Y0, (DI)
+	VADDPD  (DI)(DX*1), Y1, Y1
+	VMOVUPS Y1, (DI)(DX*1)
+	VADDPD  (DI)(DX*2), Y2, Y2
+	VMOVUPS Y2, (DI)(DX*2)
+	ADDQ    $+8, AX
+	LEAQ    (BX)(SI*1), BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
+	JGE     rows1
+
+rows1_done:
 	VZEROUPPER
 	RET
 
@@ -14644,9 +19470,40 @@ done:
 	VZEROUPPER
 	RET
 
-// func avx512Absorb(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int)
+// func avx512Select(out []float32, a []float32, b []float32, condition []bool)
 // Requires: AVX, AVX512F
-TEXT ·avx512Absorb(SB), NOSPLIT, $0-56
+TEXT ·avx512Select(SB), NOSPLIT, $0-96
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         condition_base+72(FP), BX
+	VBROADCASTSS bits00000000<>+0(SB), Z0
+	MOVQ         out_len+8(FP), SI
+	CMPQ         SI, $+16
+	JL           vector_done
+
+vector:
+	VPMOVZXBD (BX), Z1
+	VPCMPGTD  Z0, Z1, K1
+	VMOVUPS   (CX), Z1
+	VMOVUPS   (DX), Z3
+	VBLENDMPS Z1, Z3, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+16, BX
+	SUBQ      $+16, SI
+	CMPQ      SI, $+16
+	JGE       vector
+
+vector_done:
+	VZEROUPPER
+	RET
+
+// func avx512AbsorbF32(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int, oneQuery bool)
+// Requires: AVX, AVX512F
+TEXT ·avx512AbsorbF32(SB), NOSPLIT, $0-57
 	MOVQ    row+48(FP), AX
 	MOVQ    peaks+16(FP), CX
 	MOVQ    sums+24(FP), DX
@@ -14685,9 +19542,22 @@ peak__:
 	JGE    peak__
 
 peak___done:
-	VMAXPS       Z1, Z2, Z1
-	VMAXPS       Z3, Z4, Z2
-	VMAXPS       Z1, Z2, Z1
+	VMAXPS     Z1, Z2, Z1
+	VMAXPS     Z3, Z4, Z2
+	VMAXPS     Z1, Z2, Z1
+	CMPB       oneQuery+56(FP), $0x00
+	JE         found
+	VSHUFF32X4 $0x4e, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFPS    $0x4e, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VSHUFPS    $0xb1, Z1, Z1, Z2
+	VMAXPS     Z1, Z2, Z1
+	VMOVAPS    Z1, Z1
+
+found:
 	VMOVUPS      Z1, (CX)
 	VBROADCASTSS bitsff800000<>+0(SB), Z2
 	VCMPPS       $0x00, Z2, Z1, K1
@@ -14802,10 +19672,8 @@ weigh__:
 	JGE         weigh__
 
 weigh___done:
-	VMOVUPS     (DX), Z1
-	VMOVAPS     Z1, Z1
-	VFMADD213PS Z14, Z0, Z1
-	VMOVUPS     Z1, (DX)
+	VFMADD231PS (DX), Z0, Z14
+	VMOVUPS     Z14, (DX)
 	MOVQ        mixed+8(FP), CX
 	MOVQ        width+40(FP), DX
 	CMPQ        DX, $+4
@@ -14844,61 +19712,6814 @@ decay___done:
 	VZEROUPPER
 	RET
 
-// func avx512Select(out []float32, a []float32, b []float32, condition []bool)
+// func avx512ScaleF32(out []float32, x []float32, factor float32)
 // Requires: AVX, AVX512F
-TEXT ·avx512Select(SB), NOSPLIT, $0-96
+TEXT ·avx512ScaleF32(SB), NOSPLIT, $0-52
 	MOVQ         out_base+0(FP), AX
-	MOVQ         a_base+24(FP), CX
-	MOVQ         b_base+48(FP), DX
-	MOVQ         condition_base+72(FP), BX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS factor+48(FP), Z0
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+64
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS (CX), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)
+	VMOVUPS 64(CX), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS 128(CX), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(AX)
+	VMOVUPS 192(CX), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS (CX), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
+	VMOVUPS      laneNumbers<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS.Z    (CX), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512AddBiasF32(scores []float32, bias []float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512AddBiasF32(SB), NOSPLIT, $0-48
+	MOVQ scores_base+0(FP), AX
+	MOVQ bias_base+24(FP), CX
+	MOVQ scores_len+8(FP), DX
+	CMPQ DX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, 64(AX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, 128(AX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VMOVUPS.Z    (CX), K1, Z1
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512HideF32(scores []float32, keep []bool)
+// Requires: AVX, AVX512F
+TEXT ·avx512HideF32(SB), NOSPLIT, $0-48
+	MOVQ         scores_base+0(FP), AX
+	MOVQ         keep_base+24(FP), CX
 	VBROADCASTSS bits00000000<>+0(SB), Z0
-	MOVQ         out_len+8(FP), SI
-	CMPQ         SI, $+16
+	VBROADCASTSS bitsff800000<>+0(SB), Z1
+	MOVQ         scores_len+8(FP), DX
+	CMPQ         DX, $+16
 	JL           vector_done
 
 vector:
-	VPMOVZXBD (BX), Z1
-	VPCMPGTD  Z0, Z1, K1
-	VMOVUPS   (CX), Z1
-	VMOVUPS   (DX), Z3
-	VBLENDMPS Z1, Z3, K1, Z2
-	VMOVUPS   Z2, (AX)
+	VPMOVZXBD (CX), Z2
+	VPCMPEQD  Z0, Z2, K1
+	VMOVUPS   (AX), Z2
+	VBLENDMPS Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (AX)
 	ADDQ      $+64, AX
-	ADDQ      $+64, CX
-	ADDQ      $+64, DX
-	ADDQ      $+16, BX
-	SUBQ      $+16, SI
-	CMPQ      SI, $+16
+	ADDQ      $+16, CX
+	SUBQ      $+16, DX
+	CMPQ      DX, $+16
 	JGE       vector
 
 vector_done:
 	VZEROUPPER
 	RET
 
-// func avx512SkipAtMost(x []float32, sign float32, limit float32) int
+// func avx512ScoreF32_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF32_1(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ keys+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ length+32(FP), R8
+	LEAQ zerosThenOnes<>+0(SB), DI
+	ANDQ $+15, R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 (R9)(BX*2)
+	PREFETCHT0 (R9)(SI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+16, R10
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R9
+	LEAQ    -64(CX)(R9*4), R9
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(DX)(R10*4), R10
+	VMOVUPS (R9), Z0
+	VMOVUPS (R10), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS (R10)(BX*1), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS (R10)(BX*2), Z3
+	VMULPS  Z0, Z3, Z3
+	VMOVUPS (R10)(SI*1), Z4
+	VMULPS  Z0, Z4, Z0
+	TESTQ   $+15, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (DI), Z4
+	VANDPS  Z4, Z1, Z1
+	VANDPS  Z4, Z2, Z2
+	VANDPS  Z4, Z3, Z3
+	VANDPS  Z4, Z0, Z0
+
+rows4_whole:
+	MOVQ CX, R9
+	MOVQ DX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (R10), Z5
+	VFMADD231PS Z4, Z5, Z1
+	VMOVUPS     (R10)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z2
+	VMOVUPS     (R10)(BX*2), Z5
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS     (R10)(SI*1), Z5
+	VFMADD231PS Z4, Z5, Z0
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z2, Z1, Z4
+	VUNPCKHPS     Z2, Z1, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPS     Z0, Z3, Z2
+	VUNPCKHPS     Z0, Z3, Z0
+	VADDPS        Z2, Z0, Z0
+	VUNPCKLPD     Z0, Z1, Z2
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $+16, AX
+	LEAQ          (DX)(BX*4), DX
+	SUBQ          $+4, R8
+	CMPQ          R8, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), SI
+	LEAQ    -64(CX)(SI*4), SI
+	MOVQ    length+32(FP), R9
+	LEAQ    -64(DX)(R9*4), R9
+	VMOVUPS (SI), Z0
+	VMOVUPS (R9), Z1
+	VMULPS  Z0, Z1, Z0
+	TESTQ   $+15, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (DI), Z1
+	VANDPS  Z1, Z0, Z0
+
+rows1_whole:
+	MOVQ CX, SI
+	MOVQ DX, R9
+	MOVQ length+32(FP), R10
+	DECQ R10
+	CMPQ R10, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (SI), Z1
+	VMOVUPS     (R9), Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $+64, SI
+	ADDQ        $+64, R9
+	SUBQ        $+16, R10
+	CMPQ        R10, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z1
+	VUNPCKHPS     Z0, Z0, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPS     Z0, Z0, Z2
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VUNPCKLPD     Z0, Z1, Z2
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $+4, AX
+	LEAQ          (DX)(BX*1), DX
+	SUBQ          $+1, R8
+	CMPQ          R8, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF32_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF32_1(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ values+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ count+24(FP), DI
+	CMPQ DI, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R8
+	ADDQ ahead+56(FP), R8
+	MOVQ length+32(FP), R9
+
+fetch:
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R8)(BX*2)
+	PREFETCHT0 (R8)(SI*1)
+	ADDQ       $+64, R8
+	SUBQ       $+16, R9
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Z4
+	VMULPS      Z4, Z0, Z4
+	VMOVUPS     (R9)(BX*1), Z5
+	VFMADD231PS Z5, Z1, Z4
+	VMOVUPS     (R9)(BX*2), Z5
+	VFMADD231PS Z5, Z2, Z4
+	VMOVUPS     (R9)(SI*1), Z5
+	VFMADD231PS Z5, Z3, Z4
+	VADDPS      (R8), Z4, Z4
+	VMOVUPS     Z4, (R8)
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+16, R10
+	CMPQ        R10, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R9
+	LEAQ        -64(DX)(R9*4), R9
+	VMOVUPS     (R9), Z4
+	VMULPS      Z4, Z0, Z0
+	VMOVUPS     (R9)(BX*1), Z4
+	VFMADD231PS Z4, Z1, Z0
+	VMOVUPS     (R9)(BX*2), Z1
+	VFMADD231PS Z1, Z2, Z0
+	VMOVUPS     (R9)(SI*1), Z1
+	VFMADD231PS Z1, Z3, Z0
+	VADDPS      (R8), Z0, Z0
+	VMOVUPS     Z0, (R8)
+	ADDQ        $+16, AX
+	LEAQ        (DX)(BX*4), DX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ DI, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	MOVQ         CX, SI
+	MOVQ         DX, R8
+	MOVQ         length+32(FP), R9
+	DECQ         R9
+	CMPQ         R9, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R8), Z1
+	VMULPS  Z1, Z0, Z1
+	VADDPS  (SI), Z1, Z1
+	VMOVUPS Z1, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+16, R9
+	CMPQ    R9, $+16
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R8
+	LEAQ    -64(DX)(R8*4), R8
+	VMOVUPS (R8), Z1
+	VMULPS  Z1, Z0, Z0
+	VADDPS  (SI), Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+4, AX
+	LEAQ    (DX)(BX*1), DX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF32_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF32_2(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+15, R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+16, R11
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(CX)(R10*4), R10
+	MOVQ    length+32(FP), R11
+	LEAQ    -64(BX)(R11*4), R11
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(DX*1), Z1
+	VMOVUPS (R11), Z2
+	VMULPS  Z0, Z2, Z3
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS (R11)(SI*1), Z4
+	VMULPS  Z0, Z4, Z5
+	VMULPS  Z1, Z4, Z4
+	VMOVUPS (R11)(SI*2), Z6
+	VMULPS  Z0, Z6, Z7
+	VMULPS  Z1, Z6, Z6
+	VMOVUPS (R11)(DI*1), Z8
+	VMULPS  Z0, Z8, Z0
+	VMULPS  Z1, Z8, Z1
+	TESTQ   $+15, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R8), Z8
+	VANDPS  Z8, Z3, Z3
+	VANDPS  Z8, Z5, Z5
+	VANDPS  Z8, Z7, Z7
+	VANDPS  Z8, Z0, Z0
+	VANDPS  Z8, Z2, Z2
+	VANDPS  Z8, Z4, Z4
+	VANDPS  Z8, Z6, Z6
+	VANDPS  Z8, Z1, Z1
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z8
+	VMOVUPS     (R10)(DX*1), Z9
+	VMOVUPS     (R11), Z10
+	VFMADD231PS Z8, Z10, Z3
+	VFMADD231PS Z9, Z10, Z2
+	VMOVUPS     (R11)(SI*1), Z10
+	VFMADD231PS Z8, Z10, Z5
+	VFMADD231PS Z9, Z10, Z4
+	VMOVUPS     (R11)(SI*2), Z10
+	VFMADD231PS Z8, Z10, Z7
+	VFMADD231PS Z9, Z10, Z6
+	VMOVUPS     (R11)(DI*1), Z10
+	VFMADD231PS Z8, Z10, Z0
+	VFMADD231PS Z9, Z10, Z1
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z5, Z3, Z8
+	VUNPCKHPS     Z5, Z3, Z3
+	VADDPS        Z8, Z3, Z3
+	VUNPCKLPS     Z0, Z7, Z5
+	VUNPCKHPS     Z0, Z7, Z0
+	VADDPS        Z5, Z0, Z0
+	VUNPCKLPD     Z0, Z3, Z5
+	VUNPCKHPD     Z0, Z3, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPS        X3, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z4, Z2, Z0
+	VUNPCKHPS     Z4, Z2, Z2
+	VADDPS        Z0, Z2, Z0
+	VUNPCKLPS     Z1, Z6, Z2
+	VUNPCKHPS     Z1, Z6, Z1
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	ADDQ          $+16, AX
+	LEAQ          (BX)(SI*4), BX
+	SUBQ          $+4, R9
+	CMPQ          R9, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), DI
+	LEAQ    -64(CX)(DI*4), DI
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(BX)(R10*4), R10
+	VMOVUPS (DI), Z0
+	VMOVUPS (DI)(DX*1), Z1
+	VMOVUPS (R10), Z2
+	VMULPS  Z0, Z2, Z0
+	VMULPS  Z1, Z2, Z1
+	TESTQ   $+15, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R8), Z2
+	VANDPS  Z2, Z0, Z0
+	VANDPS  Z2, Z1, Z1
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     (DI)(DX*1), Z3
+	VMOVUPS     (R10), Z4
+	VFMADD231PS Z2, Z4, Z0
+	VFMADD231PS Z3, Z4, Z1
+	ADDQ        $+64, DI
+	ADDQ        $+64, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z2
+	VUNPCKHPS     Z0, Z0, Z3
+	VADDPS        Z2, Z3, Z2
+	VUNPCKLPS     Z0, Z0, Z3
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z3, Z0, Z0
+	VUNPCKLPD     Z0, Z2, Z3
+	VUNPCKHPD     Z0, Z2, Z0
+	VADDPS        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y0, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VADDPS        X2, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z2
+	VADDPS        Z0, Z2, Z0
+	VUNPCKLPS     Z1, Z1, Z2
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	ADDQ          $+4, AX
+	LEAQ          (BX)(SI*1), BX
+	SUBQ          $+1, R9
+	CMPQ          R9, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF32_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF32_2(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+16, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z8
+	VMULPS      Z8, Z0, Z9
+	VMULPS      Z8, Z4, Z8
+	VMOVUPS     (R10)(SI*1), Z10
+	VFMADD231PS Z10, Z1, Z9
+	VFMADD231PS Z10, Z5, Z8
+	VMOVUPS     (R10)(SI*2), Z10
+	VFMADD231PS Z10, Z2, Z9
+	VFMADD231PS Z10, Z6, Z8
+	VMOVUPS     (R10)(DI*1), Z10
+	VFMADD231PS Z10, Z3, Z9
+	VFMADD231PS Z10, Z7, Z8
+	VADDPS      (R9), Z9, Z9
+	VMOVUPS     Z9, (R9)
+	VADDPS      (R9)(DX*1), Z8, Z8
+	VMOVUPS     Z8, (R9)(DX*1)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -64(BX)(R10*4), R10
+	VMOVUPS     (R10), Z8
+	VMULPS      Z8, Z0, Z0
+	VMULPS      Z8, Z4, Z4
+	VMOVUPS     (R10)(SI*1), Z8
+	VFMADD231PS Z8, Z1, Z0
+	VFMADD231PS Z8, Z5, Z4
+	VMOVUPS     (R10)(SI*2), Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VMOVUPS     (R10)(DI*1), Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VADDPS      (R9), Z0, Z0
+	VMOVUPS     Z0, (R9)
+	VADDPS      (R9)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R9)(DX*1)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R9), Z2
+	VMULPS  Z2, Z0, Z3
+	VMULPS  Z2, Z1, Z2
+	VADDPS  (DI), Z3, Z3
+	VMOVUPS Z3, (DI)
+	VADDPS  (DI)(DX*1), Z2, Z2
+	VMOVUPS Z2, (DI)(DX*1)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R9
+	SUBQ    $+16, R10
+	CMPQ    R10, $+16
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R9
+	LEAQ    -64(BX)(R9*4), R9
+	VMOVUPS (R9), Z2
+	VMULPS  Z2, Z0, Z0
+	VMULPS  Z2, Z1, Z1
+	VADDPS  (DI), Z0, Z0
+	VMOVUPS Z0, (DI)
+	VADDPS  (DI)(DX*1), Z1, Z1
+	VMOVUPS Z1, (DI)(DX*1)
+	ADDQ    $+4, AX
+	LEAQ    (BX)(SI*1), BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF32_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF32_3(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+15, R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+16, R11
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(CX)(R10*4), R10
+	MOVQ    length+32(FP), R11
+	LEAQ    -64(BX)(R11*4), R11
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(DX*1), Z1
+	VMOVUPS (R10)(DX*2), Z2
+	VMOVUPS (R11), Z3
+	VMULPS  Z0, Z3, Z4
+	VMULPS  Z1, Z3, Z5
+	VMULPS  Z2, Z3, Z3
+	VMOVUPS (R11)(SI*1), Z6
+	VMULPS  Z0, Z6, Z7
+	VMULPS  Z1, Z6, Z8
+	VMULPS  Z2, Z6, Z6
+	VMOVUPS (R11)(SI*2), Z9
+	VMULPS  Z0, Z9, Z10
+	VMULPS  Z1, Z9, Z11
+	VMULPS  Z2, Z9, Z9
+	VMOVUPS (R11)(DI*1), Z12
+	VMULPS  Z0, Z12, Z0
+	VMULPS  Z1, Z12, Z1
+	VMULPS  Z2, Z12, Z2
+	TESTQ   $+15, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R8), Z12
+	VANDPS  Z12, Z4, Z4
+	VANDPS  Z12, Z7, Z7
+	VANDPS  Z12, Z10, Z10
+	VANDPS  Z12, Z0, Z0
+	VANDPS  Z12, Z5, Z5
+	VANDPS  Z12, Z8, Z8
+	VANDPS  Z12, Z11, Z11
+	VANDPS  Z12, Z1, Z1
+	VANDPS  Z12, Z3, Z3
+	VANDPS  Z12, Z6, Z6
+	VANDPS  Z12, Z9, Z9
+	VANDPS  Z12, Z2, Z2
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z12
+	VMOVUPS     (R10)(DX*1), Z13
+	VMOVUPS     (R10)(DX*2), Z14
+	VMOVUPS     (R11), Z15
+	VFMADD231PS Z12, Z15, Z4
+	VFMADD231PS Z13, Z15, Z5
+	VFMADD231PS Z14, Z15, Z3
+	VMOVUPS     (R11)(SI*1), Z15
+	VFMADD231PS Z12, Z15, Z7
+	VFMADD231PS Z13, Z15, Z8
+	VFMADD231PS Z14, Z15, Z6
+	VMOVUPS     (R11)(SI*2), Z15
+	VFMADD231PS Z12, Z15, Z10
+	VFMADD231PS Z13, Z15, Z11
+	VFMADD231PS Z14, Z15, Z9
+	VMOVUPS     (R11)(DI*1), Z15
+	VFMADD231PS Z12, Z15, Z0
+	VFMADD231PS Z13, Z15, Z1
+	VFMADD231PS Z14, Z15, Z2
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z7, Z4, Z12
+	VUNPCKHPS     Z7, Z4, Z4
+	VADDPS        Z12, Z4, Z4
+	VUNPCKLPS     Z0, Z10, Z7
+	VUNPCKHPS     Z0, Z10, Z0
+	VADDPS        Z7, Z0, Z0
+	VUNPCKLPD     Z0, Z4, Z7
+	VUNPCKHPD     Z0, Z4, Z0
+	VADDPS        Z7, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPS        X4, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z8, Z5, Z0
+	VUNPCKHPS     Z8, Z5, Z4
+	VADDPS        Z0, Z4, Z0
+	VUNPCKLPS     Z1, Z11, Z4
+	VUNPCKHPS     Z1, Z11, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z4
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z6, Z3, Z0
+	VUNPCKHPS     Z6, Z3, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z9, Z1
+	VUNPCKHPS     Z2, Z9, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	ADDQ          $+16, AX
+	LEAQ          (BX)(SI*4), BX
+	SUBQ          $+4, R9
+	CMPQ          R9, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), DI
+	LEAQ    -64(CX)(DI*4), DI
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(BX)(R10*4), R10
+	VMOVUPS (DI), Z0
+	VMOVUPS (DI)(DX*1), Z1
+	VMOVUPS (DI)(DX*2), Z2
+	VMOVUPS (R10), Z3
+	VMULPS  Z0, Z3, Z0
+	VMULPS  Z1, Z3, Z1
+	VMULPS  Z2, Z3, Z2
+	TESTQ   $+15, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R8), Z3
+	VANDPS  Z3, Z0, Z0
+	VANDPS  Z3, Z1, Z1
+	VANDPS  Z3, Z2, Z2
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     (DI)(DX*1), Z4
+	VMOVUPS     (DI)(DX*2), Z5
+	VMOVUPS     (R10), Z6
+	VFMADD231PS Z3, Z6, Z0
+	VFMADD231PS Z4, Z6, Z1
+	VFMADD231PS Z5, Z6, Z2
+	ADDQ        $+64, DI
+	ADDQ        $+64, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z3
+	VUNPCKHPS     Z0, Z0, Z4
+	VADDPS        Z3, Z4, Z3
+	VUNPCKLPS     Z0, Z0, Z4
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VUNPCKLPD     Z0, Z3, Z4
+	VUNPCKHPD     Z0, Z3, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPS        X3, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z3
+	VADDPS        Z0, Z3, Z0
+	VUNPCKLPS     Z1, Z1, Z3
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z3, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z3
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	ADDQ          $+4, AX
+	LEAQ          (BX)(SI*1), BX
+	SUBQ          $+1, R9
+	CMPQ          R9, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF32_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF32_3(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+16, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	VBROADCASTSS 1024(AX), Z8
+	VBROADCASTSS 1028(AX), Z9
+	VBROADCASTSS 1032(AX), Z10
+	VBROADCASTSS 1036(AX), Z11
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z12
+	VMULPS      Z12, Z0, Z13
+	VMULPS      Z12, Z4, Z14
+	VMULPS      Z12, Z8, Z12
+	VMOVUPS     (R10)(SI*1), Z15
+	VFMADD231PS Z15, Z1, Z13
+	VFMADD231PS Z15, Z5, Z14
+	VFMADD231PS Z15, Z9, Z12
+	VMOVUPS     (R10)(SI*2), Z15
+	VFMADD231PS Z15, Z2, Z13
+	VFMADD231PS Z15, Z6, Z14
+	VFMADD231PS Z15, Z10, Z12
+	VMOVUPS     (R10)(DI*1), Z15
+	VFMADD231PS Z15, Z3, Z13
+	VFMADD231PS Z15, Z7, Z14
+	VFMADD231PS Z15, Z11, Z12
+	VADDPS      (R9), Z13, Z13
+	VMOVUPS     Z13, (R9)
+	VADDPS      (R9)(DX*1), Z14, Z14
+	VMOVUPS     Z14, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Z12, Z12
+	VMOVUPS     Z12, (R9)(DX*2)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -64(BX)(R10*4), R10
+	VMOVUPS     (R10), Z12
+	VMULPS      Z12, Z0, Z0
+	VMULPS      Z12, Z4, Z4
+	VMULPS      Z12, Z8, Z8
+	VMOVUPS     (R10)(SI*1), Z12
+	VFMADD231PS Z12, Z1, Z0
+	VFMADD231PS Z12, Z5, Z4
+	VFMADD231PS Z12, Z9, Z8
+	VMOVUPS     (R10)(SI*2), Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VFMADD231PS Z1, Z10, Z8
+	VMOVUPS     (R10)(DI*1), Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VFMADD231PS Z1, Z11, Z8
+	VADDPS      (R9), Z0, Z0
+	VMOVUPS     Z0, (R9)
+	VADDPS      (R9)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Z8, Z8
+	VMOVUPS     Z8, (R9)(DX*2)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	VBROADCASTSS 1024(AX), Z2
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R9), Z3
+	VMULPS  Z3, Z0, Z4
+	VMULPS  Z3, Z1, Z5
+	VMULPS  Z3, Z2, Z3
+	VADDPS  (DI), Z4, Z4
+	VMOVUPS Z4, (DI)
+	VADDPS  (DI)(DX*1), Z5, Z5
+	VMOVUPS Z5, (DI)(DX*1)
+	VADDPS  (DI)(DX*2), Z3, Z3
+	VMOVUPS Z3, (DI)(DX*2)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R9
+	SUBQ    $+16, R10
+	CMPQ    R10, $+16
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R9
+	LEAQ    -64(BX)(R9*4), R9
+	VMOVUPS (R9), Z3
+	VMULPS  Z3, Z0, Z0
+	VMULPS  Z3, Z1, Z1
+	VMULPS  Z3, Z2, Z2
+	VADDPS  (DI), Z0, Z0
+	VMOVUPS Z0, (DI)
+	VADDPS  (DI)(DX*1), Z1, Z1
+	VMOVUPS Z1, (DI)(DX*1)
+	VADDPS  (DI)(DX*2), Z2, Z2
+	VMOVUPS Z2, (DI)(DX*2)
+	ADDQ    $+4, AX
+	LEAQ    (BX)(SI*1), BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF32_4(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF32_4(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), SI
+	MOVQ stride+48(FP), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ length+32(FP), R10
+	LEAQ zerosThenOnes<>+0(SB), R9
+	ANDQ $+15, R10
+	LEAQ (R9)(R10*4), R9
+	MOVQ count+24(FP), R10
+	CMPQ R10, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ SI, R11
+	ADDQ ahead+56(FP), R11
+	MOVQ length+32(FP), R12
+
+fetch:
+	PREFETCHT0 (R11)
+	PREFETCHT0 (R11)(DI*1)
+	PREFETCHT0 (R11)(DI*2)
+	PREFETCHT0 (R11)(R8*1)
+	ADDQ       $+64, R11
+	SUBQ       $+16, R12
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R11
+	LEAQ    -64(CX)(R11*4), R11
+	MOVQ    length+32(FP), R12
+	LEAQ    -64(SI)(R12*4), R12
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(DX*1), Z1
+	VMOVUPS (R11)(DX*2), Z2
+	VMOVUPS (R11)(BX*1), Z3
+	VMOVUPS (R12), Z4
+	VMULPS  Z0, Z4, Z5
+	VMULPS  Z1, Z4, Z6
+	VMULPS  Z2, Z4, Z7
+	VMULPS  Z3, Z4, Z4
+	VMOVUPS (R12)(DI*1), Z8
+	VMULPS  Z0, Z8, Z9
+	VMULPS  Z1, Z8, Z10
+	VMULPS  Z2, Z8, Z11
+	VMULPS  Z3, Z8, Z8
+	VMOVUPS (R12)(DI*2), Z12
+	VMULPS  Z0, Z12, Z13
+	VMULPS  Z1, Z12, Z14
+	VMULPS  Z2, Z12, Z15
+	VMULPS  Z3, Z12, Z12
+	VMOVUPS (R12)(R8*1), Z16
+	VMULPS  Z0, Z16, Z0
+	VMULPS  Z1, Z16, Z1
+	VMULPS  Z2, Z16, Z2
+	VMULPS  Z3, Z16, Z3
+	TESTQ   $+15, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R9), Z16
+	VANDPS  Z16, Z5, Z5
+	VANDPS  Z16, Z9, Z9
+	VANDPS  Z16, Z13, Z13
+	VANDPS  Z16, Z0, Z0
+	VANDPS  Z16, Z6, Z6
+	VANDPS  Z16, Z10, Z10
+	VANDPS  Z16, Z14, Z14
+	VANDPS  Z16, Z1, Z1
+	VANDPS  Z16, Z7, Z7
+	VANDPS  Z16, Z11, Z11
+	VANDPS  Z16, Z15, Z15
+	VANDPS  Z16, Z2, Z2
+	VANDPS  Z16, Z4, Z4
+	VANDPS  Z16, Z8, Z8
+	VANDPS  Z16, Z12, Z12
+	VANDPS  Z16, Z3, Z3
+
+rows4_whole:
+	MOVQ CX, R11
+	MOVQ SI, R12
+	MOVQ length+32(FP), R13
+	DECQ R13
+	CMPQ R13, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R11), Z16
+	VMOVUPS     (R11)(DX*1), Z17
+	VMOVUPS     (R11)(DX*2), Z18
+	VMOVUPS     (R11)(BX*1), Z19
+	VMOVUPS     (R12), Z20
+	VFMADD231PS Z16, Z20, Z5
+	VFMADD231PS Z17, Z20, Z6
+	VFMADD231PS Z18, Z20, Z7
+	VFMADD231PS Z19, Z20, Z4
+	VMOVUPS     (R12)(DI*1), Z20
+	VFMADD231PS Z16, Z20, Z9
+	VFMADD231PS Z17, Z20, Z10
+	VFMADD231PS Z18, Z20, Z11
+	VFMADD231PS Z19, Z20, Z8
+	VMOVUPS     (R12)(DI*2), Z20
+	VFMADD231PS Z16, Z20, Z13
+	VFMADD231PS Z17, Z20, Z14
+	VFMADD231PS Z18, Z20, Z15
+	VFMADD231PS Z19, Z20, Z12
+	VMOVUPS     (R12)(R8*1), Z20
+	VFMADD231PS Z16, Z20, Z0
+	VFMADD231PS Z17, Z20, Z1
+	VFMADD231PS Z18, Z20, Z2
+	VFMADD231PS Z19, Z20, Z3
+	ADDQ        $+64, R11
+	ADDQ        $+64, R12
+	SUBQ        $+16, R13
+	CMPQ        R13, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z9, Z5, Z16
+	VUNPCKHPS     Z9, Z5, Z5
+	VADDPS        Z16, Z5, Z5
+	VUNPCKLPS     Z0, Z13, Z9
+	VUNPCKHPS     Z0, Z13, Z0
+	VADDPS        Z9, Z0, Z0
+	VUNPCKLPD     Z0, Z5, Z9
+	VUNPCKHPD     Z0, Z5, Z0
+	VADDPS        Z9, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y0, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X0
+	VADDPS        X5, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z10, Z6, Z0
+	VUNPCKHPS     Z10, Z6, Z5
+	VADDPS        Z0, Z5, Z0
+	VUNPCKLPS     Z1, Z14, Z5
+	VUNPCKHPS     Z1, Z14, Z1
+	VADDPS        Z5, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z5
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z11, Z7, Z0
+	VUNPCKHPS     Z11, Z7, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z15, Z1
+	VUNPCKHPS     Z2, Z15, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPS     Z8, Z4, Z0
+	VUNPCKHPS     Z8, Z4, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z3, Z12, Z1
+	VUNPCKHPS     Z3, Z12, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1536(AX)
+	ADDQ          $+16, AX
+	LEAQ          (SI)(DI*4), SI
+	SUBQ          $+4, R10
+	CMPQ          R10, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R10, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), R8
+	LEAQ    -64(CX)(R8*4), R8
+	MOVQ    length+32(FP), R11
+	LEAQ    -64(SI)(R11*4), R11
+	VMOVUPS (R8), Z0
+	VMOVUPS (R8)(DX*1), Z1
+	VMOVUPS (R8)(DX*2), Z2
+	VMOVUPS (R8)(BX*1), Z3
+	VMOVUPS (R11), Z4
+	VMULPS  Z0, Z4, Z0
+	VMULPS  Z1, Z4, Z1
+	VMULPS  Z2, Z4, Z2
+	VMULPS  Z3, Z4, Z3
+	TESTQ   $+15, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R9), Z4
+	VANDPS  Z4, Z0, Z0
+	VANDPS  Z4, Z1, Z1
+	VANDPS  Z4, Z2, Z2
+	VANDPS  Z4, Z3, Z3
+
+rows1_whole:
+	MOVQ CX, R8
+	MOVQ SI, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (R8), Z4
+	VMOVUPS     (R8)(DX*1), Z5
+	VMOVUPS     (R8)(DX*2), Z6
+	VMOVUPS     (R8)(BX*1), Z7
+	VMOVUPS     (R11), Z8
+	VFMADD231PS Z4, Z8, Z0
+	VFMADD231PS Z5, Z8, Z1
+	VFMADD231PS Z6, Z8, Z2
+	VFMADD231PS Z7, Z8, Z3
+	ADDQ        $+64, R8
+	ADDQ        $+64, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z4
+	VUNPCKHPS     Z0, Z0, Z5
+	VADDPS        Z4, Z5, Z4
+	VUNPCKLPS     Z0, Z0, Z5
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z5, Z0, Z0
+	VUNPCKLPD     Z0, Z4, Z5
+	VUNPCKHPD     Z0, Z4, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPS        X4, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z4
+	VADDPS        Z0, Z4, Z0
+	VUNPCKLPS     Z1, Z1, Z4
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z4
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPS     Z3, Z3, Z0
+	VUNPCKHPS     Z3, Z3, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z3, Z3, Z1
+	VUNPCKHPS     Z3, Z3, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1536(AX)
+	ADDQ          $+4, AX
+	LEAQ          (SI)(DI*1), SI
+	SUBQ          $+1, R10
+	CMPQ          R10, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF32_4(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF32_4(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), SI
+	MOVQ stride+48(FP), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ SI, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(DI*1)
+	PREFETCHT0 (R10)(DI*2)
+	PREFETCHT0 (R10)(R8*1)
+	ADDQ       $+64, R10
+	SUBQ       $+16, R11
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	VBROADCASTSS 1024(AX), Z8
+	VBROADCASTSS 1028(AX), Z9
+	VBROADCASTSS 1032(AX), Z10
+	VBROADCASTSS 1036(AX), Z11
+	VBROADCASTSS 1536(AX), Z12
+	VBROADCASTSS 1540(AX), Z13
+	VBROADCASTSS 1544(AX), Z14
+	VBROADCASTSS 1548(AX), Z15
+	MOVQ         CX, R10
+	MOVQ         SI, R11
+	MOVQ         length+32(FP), R12
+	DECQ         R12
+	CMPQ         R12, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R11), Z16
+	VMULPS      Z16, Z0, Z17
+	VMULPS      Z16, Z4, Z18
+	VMULPS      Z16, Z8, Z19
+	VMULPS      Z16, Z12, Z16
+	VMOVUPS     (R11)(DI*1), Z20
+	VFMADD231PS Z20, Z1, Z17
+	VFMADD231PS Z20, Z5, Z18
+	VFMADD231PS Z20, Z9, Z19
+	VFMADD231PS Z20, Z13, Z16
+	VMOVUPS     (R11)(DI*2), Z20
+	VFMADD231PS Z20, Z2, Z17
+	VFMADD231PS Z20, Z6, Z18
+	VFMADD231PS Z20, Z10, Z19
+	VFMADD231PS Z20, Z14, Z16
+	VMOVUPS     (R11)(R8*1), Z20
+	VFMADD231PS Z20, Z3, Z17
+	VFMADD231PS Z20, Z7, Z18
+	VFMADD231PS Z20, Z11, Z19
+	VFMADD231PS Z20, Z15, Z16
+	VADDPS      (R10), Z17, Z17
+	VMOVUPS     Z17, (R10)
+	VADDPS      (R10)(DX*1), Z18, Z18
+	VMOVUPS     Z18, (R10)(DX*1)
+	VADDPS      (R10)(DX*2), Z19, Z19
+	VMOVUPS     Z19, (R10)(DX*2)
+	VADDPS      (R10)(BX*1), Z16, Z16
+	VMOVUPS     Z16, (R10)(BX*1)
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R11
+	LEAQ        -64(SI)(R11*4), R11
+	VMOVUPS     (R11), Z16
+	VMULPS      Z16, Z0, Z0
+	VMULPS      Z16, Z4, Z4
+	VMULPS      Z16, Z8, Z8
+	VMULPS      Z16, Z12, Z12
+	VMOVUPS     (R11)(DI*1), Z16
+	VFMADD231PS Z16, Z1, Z0
+	VFMADD231PS Z16, Z5, Z4
+	VFMADD231PS Z16, Z9, Z8
+	VFMADD231PS Z16, Z13, Z12
+	VMOVUPS     (R11)(DI*2), Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VFMADD231PS Z1, Z10, Z8
+	VFMADD231PS Z1, Z14, Z12
+	VMOVUPS     (R11)(R8*1), Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VFMADD231PS Z1, Z11, Z8
+	VFMADD231PS Z1, Z15, Z12
+	VADDPS      (R10), Z0, Z0
+	VMOVUPS     Z0, (R10)
+	VADDPS      (R10)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R10)(DX*1)
+	VADDPS      (R10)(DX*2), Z8, Z8
+	VMOVUPS     Z8, (R10)(DX*2)
+	VADDPS      (R10)(BX*1), Z12, Z12
+	VMOVUPS     Z12, (R10)(BX*1)
+	ADDQ        $+16, AX
+	LEAQ        (SI)(DI*4), SI
+	SUBQ        $+4, R9
+	CMPQ        R9, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	VBROADCASTSS 1024(AX), Z2
+	VBROADCASTSS 1536(AX), Z3
+	MOVQ         CX, R8
+	MOVQ         SI, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R10), Z4
+	VMULPS  Z4, Z0, Z5
+	VMULPS  Z4, Z1, Z6
+	VMULPS  Z4, Z2, Z7
+	VMULPS  Z4, Z3, Z4
+	VADDPS  (R8), Z5, Z5
+	VMOVUPS Z5, (R8)
+	VADDPS  (R8)(DX*1), Z6, Z6
+	VMOVUPS Z6, (R8)(DX*1)
+	VADDPS  (R8)(DX*2), Z7, Z7
+	VMOVUPS Z7, (R8)(DX*2)
+	VADDPS  (R8)(BX*1), Z4, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+	SUBQ    $+16, R11
+	CMPQ    R11, $+16
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(SI)(R10*4), R10
+	VMOVUPS (R10), Z4
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z4, Z1, Z1
+	VMULPS  Z4, Z2, Z2
+	VMULPS  Z4, Z3, Z3
+	VADDPS  (R8), Z0, Z0
+	VMOVUPS Z0, (R8)
+	VADDPS  (R8)(DX*1), Z1, Z1
+	VMOVUPS Z1, (R8)(DX*1)
+	VADDPS  (R8)(DX*2), Z2, Z2
+	VMOVUPS Z2, (R8)(DX*2)
+	VADDPS  (R8)(BX*1), Z3, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	ADDQ    $+4, AX
+	LEAQ    (SI)(DI*1), SI
+	SUBQ    $+1, R9
+	CMPQ    R9, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF16_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF16_1(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ keys+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ length+32(FP), R8
+	LEAQ zerosThenOnes<>+0(SB), DI
+	ANDQ $+15, R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 (R9)(BX*2)
+	PREFETCHT0 (R9)(SI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R9
+	LEAQ      -64(CX)(R9*4), R9
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(DX)(R10*2), R10
+	VMOVUPS   (R9), Z0
+	VCVTPH2PS (R10), Z1
+	VMULPS    Z0, Z1, Z1
+	VCVTPH2PS (R10)(BX*1), Z2
+	VMULPS    Z0, Z2, Z2
+	VCVTPH2PS (R10)(BX*2), Z3
+	VMULPS    Z0, Z3, Z3
+	VCVTPH2PS (R10)(SI*1), Z4
+	VMULPS    Z0, Z4, Z0
+	TESTQ     $+15, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (DI), Z4
+	VANDPS    Z4, Z1, Z1
+	VANDPS    Z4, Z2, Z2
+	VANDPS    Z4, Z3, Z3
+	VANDPS    Z4, Z0, Z0
+
+rows4_whole:
+	MOVQ CX, R9
+	MOVQ DX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Z4
+	VCVTPH2PS   (R10), Z5
+	VFMADD231PS Z4, Z5, Z1
+	VCVTPH2PS   (R10)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z2
+	VCVTPH2PS   (R10)(BX*2), Z5
+	VFMADD231PS Z4, Z5, Z3
+	VCVTPH2PS   (R10)(SI*1), Z5
+	VFMADD231PS Z4, Z5, Z0
+	ADDQ        $+64, R9
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z2, Z1, Z4
+	VUNPCKHPS     Z2, Z1, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPS     Z0, Z3, Z2
+	VUNPCKHPS     Z0, Z3, Z0
+	VADDPS        Z2, Z0, Z0
+	VUNPCKLPD     Z0, Z1, Z2
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $+16, AX
+	LEAQ          (DX)(BX*4), DX
+	SUBQ          $+4, R8
+	CMPQ          R8, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), SI
+	LEAQ      -64(CX)(SI*4), SI
+	MOVQ      length+32(FP), R9
+	LEAQ      -32(DX)(R9*2), R9
+	VMOVUPS   (SI), Z0
+	VCVTPH2PS (R9), Z1
+	VMULPS    Z0, Z1, Z0
+	TESTQ     $+15, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (DI), Z1
+	VANDPS    Z1, Z0, Z0
+
+rows1_whole:
+	MOVQ CX, SI
+	MOVQ DX, R9
+	MOVQ length+32(FP), R10
+	DECQ R10
+	CMPQ R10, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (SI), Z1
+	VCVTPH2PS   (R9), Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $+64, SI
+	ADDQ        $+32, R9
+	SUBQ        $+16, R10
+	CMPQ        R10, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z1
+	VUNPCKHPS     Z0, Z0, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPS     Z0, Z0, Z2
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VUNPCKLPD     Z0, Z1, Z2
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $+4, AX
+	LEAQ          (DX)(BX*1), DX
+	SUBQ          $+1, R8
+	CMPQ          R8, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF16_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF16_1(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ values+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ count+24(FP), DI
+	CMPQ DI, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R8
+	ADDQ ahead+56(FP), R8
+	MOVQ length+32(FP), R9
+
+fetch:
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R8)(BX*2)
+	PREFETCHT0 (R8)(SI*1)
+	ADDQ       $+64, R8
+	SUBQ       $+32, R9
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VCVTPH2PS   (R9), Z4
+	VMULPS      Z4, Z0, Z4
+	VCVTPH2PS   (R9)(BX*1), Z5
+	VFMADD231PS Z5, Z1, Z4
+	VCVTPH2PS   (R9)(BX*2), Z5
+	VFMADD231PS Z5, Z2, Z4
+	VCVTPH2PS   (R9)(SI*1), Z5
+	VFMADD231PS Z5, Z3, Z4
+	VADDPS      (R8), Z4, Z4
+	VMOVUPS     Z4, (R8)
+	ADDQ        $+64, R8
+	ADDQ        $+32, R9
+	SUBQ        $+16, R10
+	CMPQ        R10, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R9
+	LEAQ        -32(DX)(R9*2), R9
+	VCVTPH2PS   (R9), Z4
+	VMULPS      Z4, Z0, Z0
+	VCVTPH2PS   (R9)(BX*1), Z4
+	VFMADD231PS Z4, Z1, Z0
+	VCVTPH2PS   (R9)(BX*2), Z1
+	VFMADD231PS Z1, Z2, Z0
+	VCVTPH2PS   (R9)(SI*1), Z1
+	VFMADD231PS Z1, Z3, Z0
+	VADDPS      (R8), Z0, Z0
+	VMOVUPS     Z0, (R8)
+	ADDQ        $+16, AX
+	LEAQ        (DX)(BX*4), DX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ DI, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	MOVQ         CX, SI
+	MOVQ         DX, R8
+	MOVQ         length+32(FP), R9
+	DECQ         R9
+	CMPQ         R9, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VCVTPH2PS (R8), Z1
+	VMULPS    Z1, Z0, Z1
+	VADDPS    (SI), Z1, Z1
+	VMOVUPS   Z1, (SI)
+	ADDQ      $+64, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, R9
+	CMPQ      R9, $+16
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R8
+	LEAQ      -32(DX)(R8*2), R8
+	VCVTPH2PS (R8), Z1
+	VMULPS    Z1, Z0, Z0
+	VADDPS    (SI), Z0, Z0
+	VMOVUPS   Z0, (SI)
+	ADDQ      $+4, AX
+	LEAQ      (DX)(BX*1), DX
+	SUBQ      $+1, DI
+	CMPQ      DI, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF16_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF16_2(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+15, R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R10
+	LEAQ      -64(CX)(R10*4), R10
+	MOVQ      length+32(FP), R11
+	LEAQ      -32(BX)(R11*2), R11
+	VMOVUPS   (R10), Z0
+	VMOVUPS   (R10)(DX*1), Z1
+	VCVTPH2PS (R11), Z2
+	VMULPS    Z0, Z2, Z3
+	VMULPS    Z1, Z2, Z2
+	VCVTPH2PS (R11)(SI*1), Z4
+	VMULPS    Z0, Z4, Z5
+	VMULPS    Z1, Z4, Z4
+	VCVTPH2PS (R11)(SI*2), Z6
+	VMULPS    Z0, Z6, Z7
+	VMULPS    Z1, Z6, Z6
+	VCVTPH2PS (R11)(DI*1), Z8
+	VMULPS    Z0, Z8, Z0
+	VMULPS    Z1, Z8, Z1
+	TESTQ     $+15, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R8), Z8
+	VANDPS    Z8, Z3, Z3
+	VANDPS    Z8, Z5, Z5
+	VANDPS    Z8, Z7, Z7
+	VANDPS    Z8, Z0, Z0
+	VANDPS    Z8, Z2, Z2
+	VANDPS    Z8, Z4, Z4
+	VANDPS    Z8, Z6, Z6
+	VANDPS    Z8, Z1, Z1
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z8
+	VMOVUPS     (R10)(DX*1), Z9
+	VCVTPH2PS   (R11), Z10
+	VFMADD231PS Z8, Z10, Z3
+	VFMADD231PS Z9, Z10, Z2
+	VCVTPH2PS   (R11)(SI*1), Z10
+	VFMADD231PS Z8, Z10, Z5
+	VFMADD231PS Z9, Z10, Z4
+	VCVTPH2PS   (R11)(SI*2), Z10
+	VFMADD231PS Z8, Z10, Z7
+	VFMADD231PS Z9, Z10, Z6
+	VCVTPH2PS   (R11)(DI*1), Z10
+	VFMADD231PS Z8, Z10, Z0
+	VFMADD231PS Z9, Z10, Z1
+	ADDQ        $+64, R10
+	ADDQ        $+32, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z5, Z3, Z8
+	VUNPCKHPS     Z5, Z3, Z3
+	VADDPS        Z8, Z3, Z3
+	VUNPCKLPS     Z0, Z7, Z5
+	VUNPCKHPS     Z0, Z7, Z0
+	VADDPS        Z5, Z0, Z0
+	VUNPCKLPD     Z0, Z3, Z5
+	VUNPCKHPD     Z0, Z3, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPS        X3, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z4, Z2, Z0
+	VUNPCKHPS     Z4, Z2, Z2
+	VADDPS        Z0, Z2, Z0
+	VUNPCKLPS     Z1, Z6, Z2
+	VUNPCKHPS     Z1, Z6, Z1
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	ADDQ          $+16, AX
+	LEAQ          (BX)(SI*4), BX
+	SUBQ          $+4, R9
+	CMPQ          R9, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), DI
+	LEAQ      -64(CX)(DI*4), DI
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(BX)(R10*2), R10
+	VMOVUPS   (DI), Z0
+	VMOVUPS   (DI)(DX*1), Z1
+	VCVTPH2PS (R10), Z2
+	VMULPS    Z0, Z2, Z0
+	VMULPS    Z1, Z2, Z1
+	TESTQ     $+15, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R8), Z2
+	VANDPS    Z2, Z0, Z0
+	VANDPS    Z2, Z1, Z1
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     (DI)(DX*1), Z3
+	VCVTPH2PS   (R10), Z4
+	VFMADD231PS Z2, Z4, Z0
+	VFMADD231PS Z3, Z4, Z1
+	ADDQ        $+64, DI
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z2
+	VUNPCKHPS     Z0, Z0, Z3
+	VADDPS        Z2, Z3, Z2
+	VUNPCKLPS     Z0, Z0, Z3
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z3, Z0, Z0
+	VUNPCKLPD     Z0, Z2, Z3
+	VUNPCKHPD     Z0, Z2, Z0
+	VADDPS        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y0, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VADDPS        X2, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z2
+	VADDPS        Z0, Z2, Z0
+	VUNPCKLPS     Z1, Z1, Z2
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	ADDQ          $+4, AX
+	LEAQ          (BX)(SI*1), BX
+	SUBQ          $+1, R9
+	CMPQ          R9, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF16_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF16_2(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VCVTPH2PS   (R10), Z8
+	VMULPS      Z8, Z0, Z9
+	VMULPS      Z8, Z4, Z8
+	VCVTPH2PS   (R10)(SI*1), Z10
+	VFMADD231PS Z10, Z1, Z9
+	VFMADD231PS Z10, Z5, Z8
+	VCVTPH2PS   (R10)(SI*2), Z10
+	VFMADD231PS Z10, Z2, Z9
+	VFMADD231PS Z10, Z6, Z8
+	VCVTPH2PS   (R10)(DI*1), Z10
+	VFMADD231PS Z10, Z3, Z9
+	VFMADD231PS Z10, Z7, Z8
+	VADDPS      (R9), Z9, Z9
+	VMOVUPS     Z9, (R9)
+	VADDPS      (R9)(DX*1), Z8, Z8
+	VMOVUPS     Z8, (R9)(DX*1)
+	ADDQ        $+64, R9
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -32(BX)(R10*2), R10
+	VCVTPH2PS   (R10), Z8
+	VMULPS      Z8, Z0, Z0
+	VMULPS      Z8, Z4, Z4
+	VCVTPH2PS   (R10)(SI*1), Z8
+	VFMADD231PS Z8, Z1, Z0
+	VFMADD231PS Z8, Z5, Z4
+	VCVTPH2PS   (R10)(SI*2), Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VCVTPH2PS   (R10)(DI*1), Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VADDPS      (R9), Z0, Z0
+	VMOVUPS     Z0, (R9)
+	VADDPS      (R9)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R9)(DX*1)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VCVTPH2PS (R9), Z2
+	VMULPS    Z2, Z0, Z3
+	VMULPS    Z2, Z1, Z2
+	VADDPS    (DI), Z3, Z3
+	VMOVUPS   Z3, (DI)
+	VADDPS    (DI)(DX*1), Z2, Z2
+	VMOVUPS   Z2, (DI)(DX*1)
+	ADDQ      $+64, DI
+	ADDQ      $+32, R9
+	SUBQ      $+16, R10
+	CMPQ      R10, $+16
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R9
+	LEAQ      -32(BX)(R9*2), R9
+	VCVTPH2PS (R9), Z2
+	VMULPS    Z2, Z0, Z0
+	VMULPS    Z2, Z1, Z1
+	VADDPS    (DI), Z0, Z0
+	VMOVUPS   Z0, (DI)
+	VADDPS    (DI)(DX*1), Z1, Z1
+	VMOVUPS   Z1, (DI)(DX*1)
+	ADDQ      $+4, AX
+	LEAQ      (BX)(SI*1), BX
+	SUBQ      $+1, R8
+	CMPQ      R8, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF16_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF16_3(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+15, R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R10
+	LEAQ      -64(CX)(R10*4), R10
+	MOVQ      length+32(FP), R11
+	LEAQ      -32(BX)(R11*2), R11
+	VMOVUPS   (R10), Z0
+	VMOVUPS   (R10)(DX*1), Z1
+	VMOVUPS   (R10)(DX*2), Z2
+	VCVTPH2PS (R11), Z3
+	VMULPS    Z0, Z3, Z4
+	VMULPS    Z1, Z3, Z5
+	VMULPS    Z2, Z3, Z3
+	VCVTPH2PS (R11)(SI*1), Z6
+	VMULPS    Z0, Z6, Z7
+	VMULPS    Z1, Z6, Z8
+	VMULPS    Z2, Z6, Z6
+	VCVTPH2PS (R11)(SI*2), Z9
+	VMULPS    Z0, Z9, Z10
+	VMULPS    Z1, Z9, Z11
+	VMULPS    Z2, Z9, Z9
+	VCVTPH2PS (R11)(DI*1), Z12
+	VMULPS    Z0, Z12, Z0
+	VMULPS    Z1, Z12, Z1
+	VMULPS    Z2, Z12, Z2
+	TESTQ     $+15, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R8), Z12
+	VANDPS    Z12, Z4, Z4
+	VANDPS    Z12, Z7, Z7
+	VANDPS    Z12, Z10, Z10
+	VANDPS    Z12, Z0, Z0
+	VANDPS    Z12, Z5, Z5
+	VANDPS    Z12, Z8, Z8
+	VANDPS    Z12, Z11, Z11
+	VANDPS    Z12, Z1, Z1
+	VANDPS    Z12, Z3, Z3
+	VANDPS    Z12, Z6, Z6
+	VANDPS    Z12, Z9, Z9
+	VANDPS    Z12, Z2, Z2
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z12
+	VMOVUPS     (R10)(DX*1), Z13
+	VMOVUPS     (R10)(DX*2), Z14
+	VCVTPH2PS   (R11), Z15
+	VFMADD231PS Z12, Z15, Z4
+	VFMADD231PS Z13, Z15, Z5
+	VFMADD231PS Z14, Z15, Z3
+	VCVTPH2PS   (R11)(SI*1), Z15
+	VFMADD231PS Z12, Z15, Z7
+	VFMADD231PS Z13, Z15, Z8
+	VFMADD231PS Z14, Z15, Z6
+	VCVTPH2PS   (R11)(SI*2), Z15
+	VFMADD231PS Z12, Z15, Z10
+	VFMADD231PS Z13, Z15, Z11
+	VFMADD231PS Z14, Z15, Z9
+	VCVTPH2PS   (R11)(DI*1), Z15
+	VFMADD231PS Z12, Z15, Z0
+	VFMADD231PS Z13, Z15, Z1
+	VFMADD231PS Z14, Z15, Z2
+	ADDQ        $+64, R10
+	ADDQ        $+32, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z7, Z4, Z12
+	VUNPCKHPS     Z7, Z4, Z4
+	VADDPS        Z12, Z4, Z4
+	VUNPCKLPS     Z0, Z10, Z7
+	VUNPCKHPS     Z0, Z10, Z0
+	VADDPS        Z7, Z0, Z0
+	VUNPCKLPD     Z0, Z4, Z7
+	VUNPCKHPD     Z0, Z4, Z0
+	VADDPS        Z7, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPS        X4, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z8, Z5, Z0
+	VUNPCKHPS     Z8, Z5, Z4
+	VADDPS        Z0, Z4, Z0
+	VUNPCKLPS     Z1, Z11, Z4
+	VUNPCKHPS     Z1, Z11, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z4
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z6, Z3, Z0
+	VUNPCKHPS     Z6, Z3, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z9, Z1
+	VUNPCKHPS     Z2, Z9, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	ADDQ          $+16, AX
+	LEAQ          (BX)(SI*4), BX
+	SUBQ          $+4, R9
+	CMPQ          R9, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), DI
+	LEAQ      -64(CX)(DI*4), DI
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(BX)(R10*2), R10
+	VMOVUPS   (DI), Z0
+	VMOVUPS   (DI)(DX*1), Z1
+	VMOVUPS   (DI)(DX*2), Z2
+	VCVTPH2PS (R10), Z3
+	VMULPS    Z0, Z3, Z0
+	VMULPS    Z1, Z3, Z1
+	VMULPS    Z2, Z3, Z2
+	TESTQ     $+15, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R8), Z3
+	VANDPS    Z3, Z0, Z0
+	VANDPS    Z3, Z1, Z1
+	VANDPS    Z3, Z2, Z2
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     (DI)(DX*1), Z4
+	VMOVUPS     (DI)(DX*2), Z5
+	VCVTPH2PS   (R10), Z6
+	VFMADD231PS Z3, Z6, Z0
+	VFMADD231PS Z4, Z6, Z1
+	VFMADD231PS Z5, Z6, Z2
+	ADDQ        $+64, DI
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z3
+	VUNPCKHPS     Z0, Z0, Z4
+	VADDPS        Z3, Z4, Z3
+	VUNPCKLPS     Z0, Z0, Z4
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VUNPCKLPD     Z0, Z3, Z4
+	VUNPCKHPD     Z0, Z3, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPS        X3, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z3
+	VADDPS        Z0, Z3, Z0
+	VUNPCKLPS     Z1, Z1, Z3
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z3, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z3
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	ADDQ          $+4, AX
+	LEAQ          (BX)(SI*1), BX
+	SUBQ          $+1, R9
+	CMPQ          R9, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF16_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF16_3(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	VBROADCASTSS 1024(AX), Z8
+	VBROADCASTSS 1028(AX), Z9
+	VBROADCASTSS 1032(AX), Z10
+	VBROADCASTSS 1036(AX), Z11
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VCVTPH2PS   (R10), Z12
+	VMULPS      Z12, Z0, Z13
+	VMULPS      Z12, Z4, Z14
+	VMULPS      Z12, Z8, Z12
+	VCVTPH2PS   (R10)(SI*1), Z15
+	VFMADD231PS Z15, Z1, Z13
+	VFMADD231PS Z15, Z5, Z14
+	VFMADD231PS Z15, Z9, Z12
+	VCVTPH2PS   (R10)(SI*2), Z15
+	VFMADD231PS Z15, Z2, Z13
+	VFMADD231PS Z15, Z6, Z14
+	VFMADD231PS Z15, Z10, Z12
+	VCVTPH2PS   (R10)(DI*1), Z15
+	VFMADD231PS Z15, Z3, Z13
+	VFMADD231PS Z15, Z7, Z14
+	VFMADD231PS Z15, Z11, Z12
+	VADDPS      (R9), Z13, Z13
+	VMOVUPS     Z13, (R9)
+	VADDPS      (R9)(DX*1), Z14, Z14
+	VMOVUPS     Z14, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Z12, Z12
+	VMOVUPS     Z12, (R9)(DX*2)
+	ADDQ        $+64, R9
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -32(BX)(R10*2), R10
+	VCVTPH2PS   (R10), Z12
+	VMULPS      Z12, Z0, Z0
+	VMULPS      Z12, Z4, Z4
+	VMULPS      Z12, Z8, Z8
+	VCVTPH2PS   (R10)(SI*1), Z12
+	VFMADD231PS Z12, Z1, Z0
+	VFMADD231PS Z12, Z5, Z4
+	VFMADD231PS Z12, Z9, Z8
+	VCVTPH2PS   (R10)(SI*2), Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VFMADD231PS Z1, Z10, Z8
+	VCVTPH2PS   (R10)(DI*1), Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VFMADD231PS Z1, Z11, Z8
+	VADDPS      (R9), Z0, Z0
+	VMOVUPS     Z0, (R9)
+	VADDPS      (R9)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Z8, Z8
+	VMOVUPS     Z8, (R9)(DX*2)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	VBROADCASTSS 1024(AX), Z2
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VCVTPH2PS (R9), Z3
+	VMULPS    Z3, Z0, Z4
+	VMULPS    Z3, Z1, Z5
+	VMULPS    Z3, Z2, Z3
+	VADDPS    (DI), Z4, Z4
+	VMOVUPS   Z4, (DI)
+	VADDPS    (DI)(DX*1), Z5, Z5
+	VMOVUPS   Z5, (DI)(DX*1)
+	VADDPS    (DI)(DX*2), Z3, Z3
+	VMOVUPS   Z3, (DI)(DX*2)
+	ADDQ      $+64, DI
+	ADDQ      $+32, R9
+	SUBQ      $+16, R10
+	CMPQ      R10, $+16
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R9
+	LEAQ      -32(BX)(R9*2), R9
+	VCVTPH2PS (R9), Z3
+	VMULPS    Z3, Z0, Z0
+	VMULPS    Z3, Z1, Z1
+	VMULPS    Z3, Z2, Z2
+	VADDPS    (DI), Z0, Z0
+	VMOVUPS   Z0, (DI)
+	VADDPS    (DI)(DX*1), Z1, Z1
+	VMOVUPS   Z1, (DI)(DX*1)
+	VADDPS    (DI)(DX*2), Z2, Z2
+	VMOVUPS   Z2, (DI)(DX*2)
+	ADDQ      $+4, AX
+	LEAQ      (BX)(SI*1), BX
+	SUBQ      $+1, R8
+	CMPQ      R8, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF16_4(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF16_4(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), SI
+	MOVQ stride+48(FP), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ length+32(FP), R10
+	LEAQ zerosThenOnes<>+0(SB), R9
+	ANDQ $+15, R10
+	LEAQ (R9)(R10*4), R9
+	MOVQ count+24(FP), R10
+	CMPQ R10, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ SI, R11
+	ADDQ ahead+56(FP), R11
+	MOVQ length+32(FP), R12
+
+fetch:
+	PREFETCHT0 (R11)
+	PREFETCHT0 (R11)(DI*1)
+	PREFETCHT0 (R11)(DI*2)
+	PREFETCHT0 (R11)(R8*1)
+	ADDQ       $+64, R11
+	SUBQ       $+32, R12
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R11
+	LEAQ      -64(CX)(R11*4), R11
+	MOVQ      length+32(FP), R12
+	LEAQ      -32(SI)(R12*2), R12
+	VMOVUPS   (R11), Z0
+	VMOVUPS   (R11)(DX*1), Z1
+	VMOVUPS   (R11)(DX*2), Z2
+	VMOVUPS   (R11)(BX*1), Z3
+	VCVTPH2PS (R12), Z4
+	VMULPS    Z0, Z4, Z5
+	VMULPS    Z1, Z4, Z6
+	VMULPS    Z2, Z4, Z7
+	VMULPS    Z3, Z4, Z4
+	VCVTPH2PS (R12)(DI*1), Z8
+	VMULPS    Z0, Z8, Z9
+	VMULPS    Z1, Z8, Z10
+	VMULPS    Z2, Z8, Z11
+	VMULPS    Z3, Z8, Z8
+	VCVTPH2PS (R12)(DI*2), Z12
+	VMULPS    Z0, Z12, Z13
+	VMULPS    Z1, Z12, Z14
+	VMULPS    Z2, Z12, Z15
+	VMULPS    Z3, Z12, Z12
+	VCVTPH2PS (R12)(R8*1), Z16
+	VMULPS    Z0, Z16, Z0
+	VMULPS    Z1, Z16, Z1
+	VMULPS    Z2, Z16, Z2
+	VMULPS    Z3, Z16, Z3
+	TESTQ     $+15, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R9), Z16
+	VANDPS    Z16, Z5, Z5
+	VANDPS    Z16, Z9, Z9
+	VANDPS    Z16, Z13, Z13
+	VANDPS    Z16, Z0, Z0
+	VANDPS    Z16, Z6, Z6
+	VANDPS    Z16, Z10, Z10
+	VANDPS    Z16, Z14, Z14
+	VANDPS    Z16, Z1, Z1
+	VANDPS    Z16, Z7, Z7
+	VANDPS    Z16, Z11, Z11
+	VANDPS    Z16, Z15, Z15
+	VANDPS    Z16, Z2, Z2
+	VANDPS    Z16, Z4, Z4
+	VANDPS    Z16, Z8, Z8
+	VANDPS    Z16, Z12, Z12
+	VANDPS    Z16, Z3, Z3
+
+rows4_whole:
+	MOVQ CX, R11
+	MOVQ SI, R12
+	MOVQ length+32(FP), R13
+	DECQ R13
+	CMPQ R13, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R11), Z16
+	VMOVUPS     (R11)(DX*1), Z17
+	VMOVUPS     (R11)(DX*2), Z18
+	VMOVUPS     (R11)(BX*1), Z19
+	VCVTPH2PS   (R12), Z20
+	VFMADD231PS Z16, Z20, Z5
+	VFMADD231PS Z17, Z20, Z6
+	VFMADD231PS Z18, Z20, Z7
+	VFMADD231PS Z19, Z20, Z4
+	VCVTPH2PS   (R12)(DI*1), Z20
+	VFMADD231PS Z16, Z20, Z9
+	VFMADD231PS Z17, Z20, Z10
+	VFMADD231PS Z18, Z20, Z11
+	VFMADD231PS Z19, Z20, Z8
+	VCVTPH2PS   (R12)(DI*2), Z20
+	VFMADD231PS Z16, Z20, Z13
+	VFMADD231PS Z17, Z20, Z14
+	VFMADD231PS Z18, Z20, Z15
+	VFMADD231PS Z19, Z20, Z12
+	VCVTPH2PS   (R12)(R8*1), Z20
+	VFMADD231PS Z16, Z20, Z0
+	VFMADD231PS Z17, Z20, Z1
+	VFMADD231PS Z18, Z20, Z2
+	VFMADD231PS Z19, Z20, Z3
+	ADDQ        $+64, R11
+	ADDQ        $+32, R12
+	SUBQ        $+16, R13
+	CMPQ        R13, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z9, Z5, Z16
+	VUNPCKHPS     Z9, Z5, Z5
+	VADDPS        Z16, Z5, Z5
+	VUNPCKLPS     Z0, Z13, Z9
+	VUNPCKHPS     Z0, Z13, Z0
+	VADDPS        Z9, Z0, Z0
+	VUNPCKLPD     Z0, Z5, Z9
+	VUNPCKHPD     Z0, Z5, Z0
+	VADDPS        Z9, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y0, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X0
+	VADDPS        X5, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z10, Z6, Z0
+	VUNPCKHPS     Z10, Z6, Z5
+	VADDPS        Z0, Z5, Z0
+	VUNPCKLPS     Z1, Z14, Z5
+	VUNPCKHPS     Z1, Z14, Z1
+	VADDPS        Z5, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z5
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z11, Z7, Z0
+	VUNPCKHPS     Z11, Z7, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z15, Z1
+	VUNPCKHPS     Z2, Z15, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPS     Z8, Z4, Z0
+	VUNPCKHPS     Z8, Z4, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z3, Z12, Z1
+	VUNPCKHPS     Z3, Z12, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1536(AX)
+	ADDQ          $+16, AX
+	LEAQ          (SI)(DI*4), SI
+	SUBQ          $+4, R10
+	CMPQ          R10, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R10, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), R8
+	LEAQ      -64(CX)(R8*4), R8
+	MOVQ      length+32(FP), R11
+	LEAQ      -32(SI)(R11*2), R11
+	VMOVUPS   (R8), Z0
+	VMOVUPS   (R8)(DX*1), Z1
+	VMOVUPS   (R8)(DX*2), Z2
+	VMOVUPS   (R8)(BX*1), Z3
+	VCVTPH2PS (R11), Z4
+	VMULPS    Z0, Z4, Z0
+	VMULPS    Z1, Z4, Z1
+	VMULPS    Z2, Z4, Z2
+	VMULPS    Z3, Z4, Z3
+	TESTQ     $+15, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R9), Z4
+	VANDPS    Z4, Z0, Z0
+	VANDPS    Z4, Z1, Z1
+	VANDPS    Z4, Z2, Z2
+	VANDPS    Z4, Z3, Z3
+
+rows1_whole:
+	MOVQ CX, R8
+	MOVQ SI, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (R8), Z4
+	VMOVUPS     (R8)(DX*1), Z5
+	VMOVUPS     (R8)(DX*2), Z6
+	VMOVUPS     (R8)(BX*1), Z7
+	VCVTPH2PS   (R11), Z8
+	VFMADD231PS Z4, Z8, Z0
+	VFMADD231PS Z5, Z8, Z1
+	VFMADD231PS Z6, Z8, Z2
+	VFMADD231PS Z7, Z8, Z3
+	ADDQ        $+64, R8
+	ADDQ        $+32, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z4
+	VUNPCKHPS     Z0, Z0, Z5
+	VADDPS        Z4, Z5, Z4
+	VUNPCKLPS     Z0, Z0, Z5
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z5, Z0, Z0
+	VUNPCKLPD     Z0, Z4, Z5
+	VUNPCKHPD     Z0, Z4, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPS        X4, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z4
+	VADDPS        Z0, Z4, Z0
+	VUNPCKLPS     Z1, Z1, Z4
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z4
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPS     Z3, Z3, Z0
+	VUNPCKHPS     Z3, Z3, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z3, Z3, Z1
+	VUNPCKHPS     Z3, Z3, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1536(AX)
+	ADDQ          $+4, AX
+	LEAQ          (SI)(DI*1), SI
+	SUBQ          $+1, R10
+	CMPQ          R10, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF16_4(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF16_4(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), SI
+	MOVQ stride+48(FP), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ SI, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(DI*1)
+	PREFETCHT0 (R10)(DI*2)
+	PREFETCHT0 (R10)(R8*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	VBROADCASTSS 1024(AX), Z8
+	VBROADCASTSS 1028(AX), Z9
+	VBROADCASTSS 1032(AX), Z10
+	VBROADCASTSS 1036(AX), Z11
+	VBROADCASTSS 1536(AX), Z12
+	VBROADCASTSS 1540(AX), Z13
+	VBROADCASTSS 1544(AX), Z14
+	VBROADCASTSS 1548(AX), Z15
+	MOVQ         CX, R10
+	MOVQ         SI, R11
+	MOVQ         length+32(FP), R12
+	DECQ         R12
+	CMPQ         R12, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VCVTPH2PS   (R11), Z16
+	VMULPS      Z16, Z0, Z17
+	VMULPS      Z16, Z4, Z18
+	VMULPS      Z16, Z8, Z19
+	VMULPS      Z16, Z12, Z16
+	VCVTPH2PS   (R11)(DI*1), Z20
+	VFMADD231PS Z20, Z1, Z17
+	VFMADD231PS Z20, Z5, Z18
+	VFMADD231PS Z20, Z9, Z19
+	VFMADD231PS Z20, Z13, Z16
+	VCVTPH2PS   (R11)(DI*2), Z20
+	VFMADD231PS Z20, Z2, Z17
+	VFMADD231PS Z20, Z6, Z18
+	VFMADD231PS Z20, Z10, Z19
+	VFMADD231PS Z20, Z14, Z16
+	VCVTPH2PS   (R11)(R8*1), Z20
+	VFMADD231PS Z20, Z3, Z17
+	VFMADD231PS Z20, Z7, Z18
+	VFMADD231PS Z20, Z11, Z19
+	VFMADD231PS Z20, Z15, Z16
+	VADDPS      (R10), Z17, Z17
+	VMOVUPS     Z17, (R10)
+	VADDPS      (R10)(DX*1), Z18, Z18
+	VMOVUPS     Z18, (R10)(DX*1)
+	VADDPS      (R10)(DX*2), Z19, Z19
+	VMOVUPS     Z19, (R10)(DX*2)
+	VADDPS      (R10)(BX*1), Z16, Z16
+	VMOVUPS     Z16, (R10)(BX*1)
+	ADDQ        $+64, R10
+	ADDQ        $+32, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R11
+	LEAQ        -32(SI)(R11*2), R11
+	VCVTPH2PS   (R11), Z16
+	VMULPS      Z16, Z0, Z0
+	VMULPS      Z16, Z4, Z4
+	VMULPS      Z16, Z8, Z8
+	VMULPS      Z16, Z12, Z12
+	VCVTPH2PS   (R11)(DI*1), Z16
+	VFMADD231PS Z16, Z1, Z0
+	VFMADD231PS Z16, Z5, Z4
+	VFMADD231PS Z16, Z9, Z8
+	VFMADD231PS Z16, Z13, Z12
+	VCVTPH2PS   (R11)(DI*2), Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VFMADD231PS Z1, Z10, Z8
+	VFMADD231PS Z1, Z14, Z12
+	VCVTPH2PS   (R11)(R8*1), Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VFMADD231PS Z1, Z11, Z8
+	VFMADD231PS Z1, Z15, Z12
+	VADDPS      (R10), Z0, Z0
+	VMOVUPS     Z0, (R10)
+	VADDPS      (R10)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R10)(DX*1)
+	VADDPS      (R10)(DX*2), Z8, Z8
+	VMOVUPS     Z8, (R10)(DX*2)
+	VADDPS      (R10)(BX*1), Z12, Z12
+	VMOVUPS     Z12, (R10)(BX*1)
+	ADDQ        $+16, AX
+	LEAQ        (SI)(DI*4), SI
+	SUBQ        $+4, R9
+	CMPQ        R9, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	VBROADCASTSS 1024(AX), Z2
+	VBROADCASTSS 1536(AX), Z3
+	MOVQ         CX, R8
+	MOVQ         SI, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VCVTPH2PS (R10), Z4
+	VMULPS    Z4, Z0, Z5
+	VMULPS    Z4, Z1, Z6
+	VMULPS    Z4, Z2, Z7
+	VMULPS    Z4, Z3, Z4
+	VADDPS    (R8), Z5, Z5
+	VMOVUPS   Z5, (R8)
+	VADDPS    (R8)(DX*1), Z6, Z6
+	VMOVUPS   Z6, (R8)(DX*1)
+	VADDPS    (R8)(DX*2), Z7, Z7
+	VMOVUPS   Z7, (R8)(DX*2)
+	VADDPS    (R8)(BX*1), Z4, Z4
+	VMOVUPS   Z4, (R8)(BX*1)
+	ADDQ      $+64, R8
+	ADDQ      $+32, R10
+	SUBQ      $+16, R11
+	CMPQ      R11, $+16
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(SI)(R10*2), R10
+	VCVTPH2PS (R10), Z4
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z4, Z1, Z1
+	VMULPS    Z4, Z2, Z2
+	VMULPS    Z4, Z3, Z3
+	VADDPS    (R8), Z0, Z0
+	VMOVUPS   Z0, (R8)
+	VADDPS    (R8)(DX*1), Z1, Z1
+	VMOVUPS   Z1, (R8)(DX*1)
+	VADDPS    (R8)(DX*2), Z2, Z2
+	VMOVUPS   Z2, (R8)(DX*2)
+	VADDPS    (R8)(BX*1), Z3, Z3
+	VMOVUPS   Z3, (R8)(BX*1)
+	ADDQ      $+4, AX
+	LEAQ      (SI)(DI*1), SI
+	SUBQ      $+1, R9
+	CMPQ      R9, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreBF16_1(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreBF16_1(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ keys+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ length+32(FP), R8
+	LEAQ zerosThenOnes<>+0(SB), DI
+	ANDQ $+15, R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 (R9)(BX*2)
+	PREFETCHT0 (R9)(SI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R9
+	LEAQ      -64(CX)(R9*4), R9
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(DX)(R10*2), R10
+	VMOVUPS   (R9), Z0
+	VPMOVZXWD (R10), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VMULPS    Z0, Z1, Z1
+	VPMOVZXWD (R10)(BX*1), Z2
+	VPSLLD    $0x10, Z2, Z2
+	VMULPS    Z0, Z2, Z2
+	VPMOVZXWD (R10)(BX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VMULPS    Z0, Z3, Z3
+	VPMOVZXWD (R10)(SI*1), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VMULPS    Z0, Z4, Z0
+	TESTQ     $+15, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (DI), Z4
+	VANDPS    Z4, Z1, Z1
+	VANDPS    Z4, Z2, Z2
+	VANDPS    Z4, Z3, Z3
+	VANDPS    Z4, Z0, Z0
+
+rows4_whole:
+	MOVQ CX, R9
+	MOVQ DX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Z4
+	VPMOVZXWD   (R10), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z4, Z5, Z1
+	VPMOVZXWD   (R10)(BX*1), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z4, Z5, Z2
+	VPMOVZXWD   (R10)(BX*2), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z4, Z5, Z3
+	VPMOVZXWD   (R10)(SI*1), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z4, Z5, Z0
+	ADDQ        $+64, R9
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z2, Z1, Z4
+	VUNPCKHPS     Z2, Z1, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPS     Z0, Z3, Z2
+	VUNPCKHPS     Z0, Z3, Z0
+	VADDPS        Z2, Z0, Z0
+	VUNPCKLPD     Z0, Z1, Z2
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $+16, AX
+	LEAQ          (DX)(BX*4), DX
+	SUBQ          $+4, R8
+	CMPQ          R8, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), SI
+	LEAQ      -64(CX)(SI*4), SI
+	MOVQ      length+32(FP), R9
+	LEAQ      -32(DX)(R9*2), R9
+	VMOVUPS   (SI), Z0
+	VPMOVZXWD (R9), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VMULPS    Z0, Z1, Z0
+	TESTQ     $+15, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (DI), Z1
+	VANDPS    Z1, Z0, Z0
+
+rows1_whole:
+	MOVQ CX, SI
+	MOVQ DX, R9
+	MOVQ length+32(FP), R10
+	DECQ R10
+	CMPQ R10, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (SI), Z1
+	VPMOVZXWD   (R9), Z2
+	VPSLLD      $0x10, Z2, Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $+64, SI
+	ADDQ        $+32, R9
+	SUBQ        $+16, R10
+	CMPQ        R10, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z1
+	VUNPCKHPS     Z0, Z0, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPS     Z0, Z0, Z2
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VUNPCKLPD     Z0, Z1, Z2
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $+4, AX
+	LEAQ          (DX)(BX*1), DX
+	SUBQ          $+1, R8
+	CMPQ          R8, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixBF16_1(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixBF16_1(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ values+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ count+24(FP), DI
+	CMPQ DI, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R8
+	ADDQ ahead+56(FP), R8
+	MOVQ length+32(FP), R9
+
+fetch:
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R8)(BX*2)
+	PREFETCHT0 (R8)(SI*1)
+	ADDQ       $+64, R8
+	SUBQ       $+32, R9
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VPMOVZXWD   (R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VMULPS      Z4, Z0, Z4
+	VPMOVZXWD   (R9)(BX*1), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z1, Z4
+	VPMOVZXWD   (R9)(BX*2), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z2, Z4
+	VPMOVZXWD   (R9)(SI*1), Z5
+	VPSLLD      $0x10, Z5, Z5
+	VFMADD231PS Z5, Z3, Z4
+	VADDPS      (R8), Z4, Z4
+	VMOVUPS     Z4, (R8)
+	ADDQ        $+64, R8
+	ADDQ        $+32, R9
+	SUBQ        $+16, R10
+	CMPQ        R10, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R9
+	LEAQ        -32(DX)(R9*2), R9
+	VPMOVZXWD   (R9), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VMULPS      Z4, Z0, Z0
+	VPMOVZXWD   (R9)(BX*1), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS Z4, Z1, Z0
+	VPMOVZXWD   (R9)(BX*2), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VFMADD231PS Z1, Z2, Z0
+	VPMOVZXWD   (R9)(SI*1), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VFMADD231PS Z1, Z3, Z0
+	VADDPS      (R8), Z0, Z0
+	VMOVUPS     Z0, (R8)
+	ADDQ        $+16, AX
+	LEAQ        (DX)(BX*4), DX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ DI, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	MOVQ         CX, SI
+	MOVQ         DX, R8
+	MOVQ         length+32(FP), R9
+	DECQ         R9
+	CMPQ         R9, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VPMOVZXWD (R8), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VMULPS    Z1, Z0, Z1
+	VADDPS    (SI), Z1, Z1
+	VMOVUPS   Z1, (SI)
+	ADDQ      $+64, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, R9
+	CMPQ      R9, $+16
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R8
+	LEAQ      -32(DX)(R8*2), R8
+	VPMOVZXWD (R8), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VMULPS    Z1, Z0, Z0
+	VADDPS    (SI), Z0, Z0
+	VMOVUPS   Z0, (SI)
+	ADDQ      $+4, AX
+	LEAQ      (DX)(BX*1), DX
+	SUBQ      $+1, DI
+	CMPQ      DI, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreBF16_2(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreBF16_2(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+15, R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R10
+	LEAQ      -64(CX)(R10*4), R10
+	MOVQ      length+32(FP), R11
+	LEAQ      -32(BX)(R11*2), R11
+	VMOVUPS   (R10), Z0
+	VMOVUPS   (R10)(DX*1), Z1
+	VPMOVZXWD (R11), Z2
+	VPSLLD    $0x10, Z2, Z2
+	VMULPS    Z0, Z2, Z3
+	VMULPS    Z1, Z2, Z2
+	VPMOVZXWD (R11)(SI*1), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VMULPS    Z0, Z4, Z5
+	VMULPS    Z1, Z4, Z4
+	VPMOVZXWD (R11)(SI*2), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VMULPS    Z0, Z6, Z7
+	VMULPS    Z1, Z6, Z6
+	VPMOVZXWD (R11)(DI*1), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VMULPS    Z0, Z8, Z0
+	VMULPS    Z1, Z8, Z1
+	TESTQ     $+15, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R8), Z8
+	VANDPS    Z8, Z3, Z3
+	VANDPS    Z8, Z5, Z5
+	VANDPS    Z8, Z7, Z7
+	VANDPS    Z8, Z0, Z0
+	VANDPS    Z8, Z2, Z2
+	VANDPS    Z8, Z4, Z4
+	VANDPS    Z8, Z6, Z6
+	VANDPS    Z8, Z1, Z1
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z8
+	VMOVUPS     (R10)(DX*1), Z9
+	VPMOVZXWD   (R11), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z8, Z10, Z3
+	VFMADD231PS Z9, Z10, Z2
+	VPMOVZXWD   (R11)(SI*1), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z8, Z10, Z5
+	VFMADD231PS Z9, Z10, Z4
+	VPMOVZXWD   (R11)(SI*2), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z8, Z10, Z7
+	VFMADD231PS Z9, Z10, Z6
+	VPMOVZXWD   (R11)(DI*1), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z8, Z10, Z0
+	VFMADD231PS Z9, Z10, Z1
+	ADDQ        $+64, R10
+	ADDQ        $+32, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z5, Z3, Z8
+	VUNPCKHPS     Z5, Z3, Z3
+	VADDPS        Z8, Z3, Z3
+	VUNPCKLPS     Z0, Z7, Z5
+	VUNPCKHPS     Z0, Z7, Z0
+	VADDPS        Z5, Z0, Z0
+	VUNPCKLPD     Z0, Z3, Z5
+	VUNPCKHPD     Z0, Z3, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPS        X3, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z4, Z2, Z0
+	VUNPCKHPS     Z4, Z2, Z2
+	VADDPS        Z0, Z2, Z0
+	VUNPCKLPS     Z1, Z6, Z2
+	VUNPCKHPS     Z1, Z6, Z1
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	ADDQ          $+16, AX
+	LEAQ          (BX)(SI*4), BX
+	SUBQ          $+4, R9
+	CMPQ          R9, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), DI
+	LEAQ      -64(CX)(DI*4), DI
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(BX)(R10*2), R10
+	VMOVUPS   (DI), Z0
+	VMOVUPS   (DI)(DX*1), Z1
+	VPMOVZXWD (R10), Z2
+	VPSLLD    $0x10, Z2, Z2
+	VMULPS    Z0, Z2, Z0
+	VMULPS    Z1, Z2, Z1
+	TESTQ     $+15, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R8), Z2
+	VANDPS    Z2, Z0, Z0
+	VANDPS    Z2, Z1, Z1
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     (DI)(DX*1), Z3
+	VPMOVZXWD   (R10), Z4
+	VPSLLD      $0x10, Z4, Z4
+	VFMADD231PS Z2, Z4, Z0
+	VFMADD231PS Z3, Z4, Z1
+	ADDQ        $+64, DI
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z2
+	VUNPCKHPS     Z0, Z0, Z3
+	VADDPS        Z2, Z3, Z2
+	VUNPCKLPS     Z0, Z0, Z3
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z3, Z0, Z0
+	VUNPCKLPD     Z0, Z2, Z3
+	VUNPCKHPD     Z0, Z2, Z0
+	VADDPS        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y0, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VADDPS        X2, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z2
+	VADDPS        Z0, Z2, Z0
+	VUNPCKLPS     Z1, Z1, Z2
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	ADDQ          $+4, AX
+	LEAQ          (BX)(SI*1), BX
+	SUBQ          $+1, R9
+	CMPQ          R9, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixBF16_2(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixBF16_2(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VPMOVZXWD   (R10), Z8
+	VPSLLD      $0x10, Z8, Z8
+	VMULPS      Z8, Z0, Z9
+	VMULPS      Z8, Z4, Z8
+	VPMOVZXWD   (R10)(SI*1), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z1, Z9
+	VFMADD231PS Z10, Z5, Z8
+	VPMOVZXWD   (R10)(SI*2), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z2, Z9
+	VFMADD231PS Z10, Z6, Z8
+	VPMOVZXWD   (R10)(DI*1), Z10
+	VPSLLD      $0x10, Z10, Z10
+	VFMADD231PS Z10, Z3, Z9
+	VFMADD231PS Z10, Z7, Z8
+	VADDPS      (R9), Z9, Z9
+	VMOVUPS     Z9, (R9)
+	VADDPS      (R9)(DX*1), Z8, Z8
+	VMOVUPS     Z8, (R9)(DX*1)
+	ADDQ        $+64, R9
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -32(BX)(R10*2), R10
+	VPMOVZXWD   (R10), Z8
+	VPSLLD      $0x10, Z8, Z8
+	VMULPS      Z8, Z0, Z0
+	VMULPS      Z8, Z4, Z4
+	VPMOVZXWD   (R10)(SI*1), Z8
+	VPSLLD      $0x10, Z8, Z8
+	VFMADD231PS Z8, Z1, Z0
+	VFMADD231PS Z8, Z5, Z4
+	VPMOVZXWD   (R10)(SI*2), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VPMOVZXWD   (R10)(DI*1), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VADDPS      (R9), Z0, Z0
+	VMOVUPS     Z0, (R9)
+	VADDPS      (R9)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R9)(DX*1)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VPMOVZXWD (R9), Z2
+	VPSLLD    $0x10, Z2, Z2
+	VMULPS    Z2, Z0, Z3
+	VMULPS    Z2, Z1, Z2
+	VADDPS    (DI), Z3, Z3
+	VMOVUPS   Z3, (DI)
+	VADDPS    (DI)(DX*1), Z2, Z2
+	VMOVUPS   Z2, (DI)(DX*1)
+	ADDQ      $+64, DI
+	ADDQ      $+32, R9
+	SUBQ      $+16, R10
+	CMPQ      R10, $+16
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R9
+	LEAQ      -32(BX)(R9*2), R9
+	VPMOVZXWD (R9), Z2
+	VPSLLD    $0x10, Z2, Z2
+	VMULPS    Z2, Z0, Z0
+	VMULPS    Z2, Z1, Z1
+	VADDPS    (DI), Z0, Z0
+	VMOVUPS   Z0, (DI)
+	VADDPS    (DI)(DX*1), Z1, Z1
+	VMOVUPS   Z1, (DI)(DX*1)
+	ADDQ      $+4, AX
+	LEAQ      (BX)(SI*1), BX
+	SUBQ      $+1, R8
+	CMPQ      R8, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreBF16_3(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreBF16_3(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+15, R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R10
+	LEAQ      -64(CX)(R10*4), R10
+	MOVQ      length+32(FP), R11
+	LEAQ      -32(BX)(R11*2), R11
+	VMOVUPS   (R10), Z0
+	VMOVUPS   (R10)(DX*1), Z1
+	VMOVUPS   (R10)(DX*2), Z2
+	VPMOVZXWD (R11), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VMULPS    Z0, Z3, Z4
+	VMULPS    Z1, Z3, Z5
+	VMULPS    Z2, Z3, Z3
+	VPMOVZXWD (R11)(SI*1), Z6
+	VPSLLD    $0x10, Z6, Z6
+	VMULPS    Z0, Z6, Z7
+	VMULPS    Z1, Z6, Z8
+	VMULPS    Z2, Z6, Z6
+	VPMOVZXWD (R11)(SI*2), Z9
+	VPSLLD    $0x10, Z9, Z9
+	VMULPS    Z0, Z9, Z10
+	VMULPS    Z1, Z9, Z11
+	VMULPS    Z2, Z9, Z9
+	VPMOVZXWD (R11)(DI*1), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VMULPS    Z0, Z12, Z0
+	VMULPS    Z1, Z12, Z1
+	VMULPS    Z2, Z12, Z2
+	TESTQ     $+15, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R8), Z12
+	VANDPS    Z12, Z4, Z4
+	VANDPS    Z12, Z7, Z7
+	VANDPS    Z12, Z10, Z10
+	VANDPS    Z12, Z0, Z0
+	VANDPS    Z12, Z5, Z5
+	VANDPS    Z12, Z8, Z8
+	VANDPS    Z12, Z11, Z11
+	VANDPS    Z12, Z1, Z1
+	VANDPS    Z12, Z3, Z3
+	VANDPS    Z12, Z6, Z6
+	VANDPS    Z12, Z9, Z9
+	VANDPS    Z12, Z2, Z2
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z12
+	VMOVUPS     (R10)(DX*1), Z13
+	VMOVUPS     (R10)(DX*2), Z14
+	VPMOVZXWD   (R11), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z12, Z15, Z4
+	VFMADD231PS Z13, Z15, Z5
+	VFMADD231PS Z14, Z15, Z3
+	VPMOVZXWD   (R11)(SI*1), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z12, Z15, Z7
+	VFMADD231PS Z13, Z15, Z8
+	VFMADD231PS Z14, Z15, Z6
+	VPMOVZXWD   (R11)(SI*2), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z12, Z15, Z10
+	VFMADD231PS Z13, Z15, Z11
+	VFMADD231PS Z14, Z15, Z9
+	VPMOVZXWD   (R11)(DI*1), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z12, Z15, Z0
+	VFMADD231PS Z13, Z15, Z1
+	VFMADD231PS Z14, Z15, Z2
+	ADDQ        $+64, R10
+	ADDQ        $+32, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z7, Z4, Z12
+	VUNPCKHPS     Z7, Z4, Z4
+	VADDPS        Z12, Z4, Z4
+	VUNPCKLPS     Z0, Z10, Z7
+	VUNPCKHPS     Z0, Z10, Z0
+	VADDPS        Z7, Z0, Z0
+	VUNPCKLPD     Z0, Z4, Z7
+	VUNPCKHPD     Z0, Z4, Z0
+	VADDPS        Z7, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPS        X4, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z8, Z5, Z0
+	VUNPCKHPS     Z8, Z5, Z4
+	VADDPS        Z0, Z4, Z0
+	VUNPCKLPS     Z1, Z11, Z4
+	VUNPCKHPS     Z1, Z11, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z4
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z6, Z3, Z0
+	VUNPCKHPS     Z6, Z3, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z9, Z1
+	VUNPCKHPS     Z2, Z9, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	ADDQ          $+16, AX
+	LEAQ          (BX)(SI*4), BX
+	SUBQ          $+4, R9
+	CMPQ          R9, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), DI
+	LEAQ      -64(CX)(DI*4), DI
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(BX)(R10*2), R10
+	VMOVUPS   (DI), Z0
+	VMOVUPS   (DI)(DX*1), Z1
+	VMOVUPS   (DI)(DX*2), Z2
+	VPMOVZXWD (R10), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VMULPS    Z0, Z3, Z0
+	VMULPS    Z1, Z3, Z1
+	VMULPS    Z2, Z3, Z2
+	TESTQ     $+15, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R8), Z3
+	VANDPS    Z3, Z0, Z0
+	VANDPS    Z3, Z1, Z1
+	VANDPS    Z3, Z2, Z2
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     (DI)(DX*1), Z4
+	VMOVUPS     (DI)(DX*2), Z5
+	VPMOVZXWD   (R10), Z6
+	VPSLLD      $0x10, Z6, Z6
+	VFMADD231PS Z3, Z6, Z0
+	VFMADD231PS Z4, Z6, Z1
+	VFMADD231PS Z5, Z6, Z2
+	ADDQ        $+64, DI
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z3
+	VUNPCKHPS     Z0, Z0, Z4
+	VADDPS        Z3, Z4, Z3
+	VUNPCKLPS     Z0, Z0, Z4
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VUNPCKLPD     Z0, Z3, Z4
+	VUNPCKHPD     Z0, Z3, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPS        X3, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z3
+	VADDPS        Z0, Z3, Z0
+	VUNPCKLPS     Z1, Z1, Z3
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z3, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z3
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	ADDQ          $+4, AX
+	LEAQ          (BX)(SI*1), BX
+	SUBQ          $+1, R9
+	CMPQ          R9, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixBF16_3(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixBF16_3(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+32, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	VBROADCASTSS 1024(AX), Z8
+	VBROADCASTSS 1028(AX), Z9
+	VBROADCASTSS 1032(AX), Z10
+	VBROADCASTSS 1036(AX), Z11
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VPMOVZXWD   (R10), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VMULPS      Z12, Z0, Z13
+	VMULPS      Z12, Z4, Z14
+	VMULPS      Z12, Z8, Z12
+	VPMOVZXWD   (R10)(SI*1), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z1, Z13
+	VFMADD231PS Z15, Z5, Z14
+	VFMADD231PS Z15, Z9, Z12
+	VPMOVZXWD   (R10)(SI*2), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z2, Z13
+	VFMADD231PS Z15, Z6, Z14
+	VFMADD231PS Z15, Z10, Z12
+	VPMOVZXWD   (R10)(DI*1), Z15
+	VPSLLD      $0x10, Z15, Z15
+	VFMADD231PS Z15, Z3, Z13
+	VFMADD231PS Z15, Z7, Z14
+	VFMADD231PS Z15, Z11, Z12
+	VADDPS      (R9), Z13, Z13
+	VMOVUPS     Z13, (R9)
+	VADDPS      (R9)(DX*1), Z14, Z14
+	VMOVUPS     Z14, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Z12, Z12
+	VMOVUPS     Z12, (R9)(DX*2)
+	ADDQ        $+64, R9
+	ADDQ        $+32, R10
+	SUBQ        $+16, R11
+	CMPQ        R11, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -32(BX)(R10*2), R10
+	VPMOVZXWD   (R10), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VMULPS      Z12, Z0, Z0
+	VMULPS      Z12, Z4, Z4
+	VMULPS      Z12, Z8, Z8
+	VPMOVZXWD   (R10)(SI*1), Z12
+	VPSLLD      $0x10, Z12, Z12
+	VFMADD231PS Z12, Z1, Z0
+	VFMADD231PS Z12, Z5, Z4
+	VFMADD231PS Z12, Z9, Z8
+	VPMOVZXWD   (R10)(SI*2), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VFMADD231PS Z1, Z10, Z8
+	VPMOVZXWD   (R10)(DI*1), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VFMADD231PS Z1, Z11, Z8
+	VADDPS      (R9), Z0, Z0
+	VMOVUPS     Z0, (R9)
+	VADDPS      (R9)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R9)(DX*1)
+	VADDPS      (R9)(DX*2), Z8, Z8
+	VMOVUPS     Z8, (R9)(DX*2)
+	ADDQ        $+16, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	VBROADCASTSS 1024(AX), Z2
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VPMOVZXWD (R9), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VMULPS    Z3, Z0, Z4
+	VMULPS    Z3, Z1, Z5
+	VMULPS    Z3, Z2, Z3
+	VADDPS    (DI), Z4, Z4
+	VMOVUPS   Z4, (DI)
+	VADDPS    (DI)(DX*1), Z5, Z5
+	VMOVUPS   Z5, (DI)(DX*1)
+	VADDPS    (DI)(DX*2), Z3, Z3
+	VMOVUPS   Z3, (DI)(DX*2)
+	ADDQ      $+64, DI
+	ADDQ      $+32, R9
+	SUBQ      $+16, R10
+	CMPQ      R10, $+16
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R9
+	LEAQ      -32(BX)(R9*2), R9
+	VPMOVZXWD (R9), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VMULPS    Z3, Z0, Z0
+	VMULPS    Z3, Z1, Z1
+	VMULPS    Z3, Z2, Z2
+	VADDPS    (DI), Z0, Z0
+	VMOVUPS   Z0, (DI)
+	VADDPS    (DI)(DX*1), Z1, Z1
+	VMOVUPS   Z1, (DI)(DX*1)
+	VADDPS    (DI)(DX*2), Z2, Z2
+	VMOVUPS   Z2, (DI)(DX*2)
+	ADDQ      $+4, AX
+	LEAQ      (BX)(SI*1), BX
+	SUBQ      $+1, R8
+	CMPQ      R8, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreBF16_4(scores *float32, queries *float32, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreBF16_4(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), SI
+	MOVQ stride+48(FP), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ length+32(FP), R10
+	LEAQ zerosThenOnes<>+0(SB), R9
+	ANDQ $+15, R10
+	LEAQ (R9)(R10*4), R9
+	MOVQ count+24(FP), R10
+	CMPQ R10, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ SI, R11
+	ADDQ ahead+56(FP), R11
+	MOVQ length+32(FP), R12
+
+fetch:
+	PREFETCHT0 (R11)
+	PREFETCHT0 (R11)(DI*1)
+	PREFETCHT0 (R11)(DI*2)
+	PREFETCHT0 (R11)(R8*1)
+	ADDQ       $+64, R11
+	SUBQ       $+32, R12
+	JG         fetch
+
+fetched:
+	MOVQ      length+32(FP), R11
+	LEAQ      -64(CX)(R11*4), R11
+	MOVQ      length+32(FP), R12
+	LEAQ      -32(SI)(R12*2), R12
+	VMOVUPS   (R11), Z0
+	VMOVUPS   (R11)(DX*1), Z1
+	VMOVUPS   (R11)(DX*2), Z2
+	VMOVUPS   (R11)(BX*1), Z3
+	VPMOVZXWD (R12), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VMULPS    Z0, Z4, Z5
+	VMULPS    Z1, Z4, Z6
+	VMULPS    Z2, Z4, Z7
+	VMULPS    Z3, Z4, Z4
+	VPMOVZXWD (R12)(DI*1), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VMULPS    Z0, Z8, Z9
+	VMULPS    Z1, Z8, Z10
+	VMULPS    Z2, Z8, Z11
+	VMULPS    Z3, Z8, Z8
+	VPMOVZXWD (R12)(DI*2), Z12
+	VPSLLD    $0x10, Z12, Z12
+	VMULPS    Z0, Z12, Z13
+	VMULPS    Z1, Z12, Z14
+	VMULPS    Z2, Z12, Z15
+	VMULPS    Z3, Z12, Z12
+	VPMOVZXWD (R12)(R8*1), Z16
+	VPSLLD    $0x10, Z16, Z16
+	VMULPS    Z0, Z16, Z0
+	VMULPS    Z1, Z16, Z1
+	VMULPS    Z2, Z16, Z2
+	VMULPS    Z3, Z16, Z3
+	TESTQ     $+15, length+32(FP)
+	JZ        rows4_whole
+	VMOVUPS   (R9), Z16
+	VANDPS    Z16, Z5, Z5
+	VANDPS    Z16, Z9, Z9
+	VANDPS    Z16, Z13, Z13
+	VANDPS    Z16, Z0, Z0
+	VANDPS    Z16, Z6, Z6
+	VANDPS    Z16, Z10, Z10
+	VANDPS    Z16, Z14, Z14
+	VANDPS    Z16, Z1, Z1
+	VANDPS    Z16, Z7, Z7
+	VANDPS    Z16, Z11, Z11
+	VANDPS    Z16, Z15, Z15
+	VANDPS    Z16, Z2, Z2
+	VANDPS    Z16, Z4, Z4
+	VANDPS    Z16, Z8, Z8
+	VANDPS    Z16, Z12, Z12
+	VANDPS    Z16, Z3, Z3
+
+rows4_whole:
+	MOVQ CX, R11
+	MOVQ SI, R12
+	MOVQ length+32(FP), R13
+	DECQ R13
+	CMPQ R13, $+16
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R11), Z16
+	VMOVUPS     (R11)(DX*1), Z17
+	VMOVUPS     (R11)(DX*2), Z18
+	VMOVUPS     (R11)(BX*1), Z19
+	VPMOVZXWD   (R12), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z16, Z20, Z5
+	VFMADD231PS Z17, Z20, Z6
+	VFMADD231PS Z18, Z20, Z7
+	VFMADD231PS Z19, Z20, Z4
+	VPMOVZXWD   (R12)(DI*1), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z16, Z20, Z9
+	VFMADD231PS Z17, Z20, Z10
+	VFMADD231PS Z18, Z20, Z11
+	VFMADD231PS Z19, Z20, Z8
+	VPMOVZXWD   (R12)(DI*2), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z16, Z20, Z13
+	VFMADD231PS Z17, Z20, Z14
+	VFMADD231PS Z18, Z20, Z15
+	VFMADD231PS Z19, Z20, Z12
+	VPMOVZXWD   (R12)(R8*1), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z16, Z20, Z0
+	VFMADD231PS Z17, Z20, Z1
+	VFMADD231PS Z18, Z20, Z2
+	VFMADD231PS Z19, Z20, Z3
+	ADDQ        $+64, R11
+	ADDQ        $+32, R12
+	SUBQ        $+16, R13
+	CMPQ        R13, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPS     Z9, Z5, Z16
+	VUNPCKHPS     Z9, Z5, Z5
+	VADDPS        Z16, Z5, Z5
+	VUNPCKLPS     Z0, Z13, Z9
+	VUNPCKHPS     Z0, Z13, Z0
+	VADDPS        Z9, Z0, Z0
+	VUNPCKLPD     Z0, Z5, Z9
+	VUNPCKHPD     Z0, Z5, Z0
+	VADDPS        Z9, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y0, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X0
+	VADDPS        X5, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z10, Z6, Z0
+	VUNPCKHPS     Z10, Z6, Z5
+	VADDPS        Z0, Z5, Z0
+	VUNPCKLPS     Z1, Z14, Z5
+	VUNPCKHPS     Z1, Z14, Z1
+	VADDPS        Z5, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z5
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z11, Z7, Z0
+	VUNPCKHPS     Z11, Z7, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z15, Z1
+	VUNPCKHPS     Z2, Z15, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPS     Z8, Z4, Z0
+	VUNPCKHPS     Z8, Z4, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z3, Z12, Z1
+	VUNPCKHPS     Z3, Z12, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1536(AX)
+	ADDQ          $+16, AX
+	LEAQ          (SI)(DI*4), SI
+	SUBQ          $+4, R10
+	CMPQ          R10, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R10, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ      length+32(FP), R8
+	LEAQ      -64(CX)(R8*4), R8
+	MOVQ      length+32(FP), R11
+	LEAQ      -32(SI)(R11*2), R11
+	VMOVUPS   (R8), Z0
+	VMOVUPS   (R8)(DX*1), Z1
+	VMOVUPS   (R8)(DX*2), Z2
+	VMOVUPS   (R8)(BX*1), Z3
+	VPMOVZXWD (R11), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VMULPS    Z0, Z4, Z0
+	VMULPS    Z1, Z4, Z1
+	VMULPS    Z2, Z4, Z2
+	VMULPS    Z3, Z4, Z3
+	TESTQ     $+15, length+32(FP)
+	JZ        rows1_whole
+	VMOVUPS   (R9), Z4
+	VANDPS    Z4, Z0, Z0
+	VANDPS    Z4, Z1, Z1
+	VANDPS    Z4, Z2, Z2
+	VANDPS    Z4, Z3, Z3
+
+rows1_whole:
+	MOVQ CX, R8
+	MOVQ SI, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+16
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (R8), Z4
+	VMOVUPS     (R8)(DX*1), Z5
+	VMOVUPS     (R8)(DX*2), Z6
+	VMOVUPS     (R8)(BX*1), Z7
+	VPMOVZXWD   (R11), Z8
+	VPSLLD      $0x10, Z8, Z8
+	VFMADD231PS Z4, Z8, Z0
+	VFMADD231PS Z5, Z8, Z1
+	VFMADD231PS Z6, Z8, Z2
+	VFMADD231PS Z7, Z8, Z3
+	ADDQ        $+64, R8
+	ADDQ        $+32, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPS     Z0, Z0, Z4
+	VUNPCKHPS     Z0, Z0, Z5
+	VADDPS        Z4, Z5, Z4
+	VUNPCKLPS     Z0, Z0, Z5
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z5, Z0, Z0
+	VUNPCKLPD     Z0, Z4, Z5
+	VUNPCKHPD     Z0, Z4, Z0
+	VADDPS        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPS        X4, X0, X0
+	VMOVUPS       X0, (AX)
+	VUNPCKLPS     Z1, Z1, Z0
+	VUNPCKHPS     Z1, Z1, Z4
+	VADDPS        Z0, Z4, Z0
+	VUNPCKLPS     Z1, Z1, Z4
+	VUNPCKHPS     Z1, Z1, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z4
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 512(AX)
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPS     Z3, Z3, Z0
+	VUNPCKHPS     Z3, Z3, Z1
+	VADDPS        Z0, Z1, Z0
+	VUNPCKLPS     Z3, Z3, Z1
+	VUNPCKHPS     Z3, Z3, Z2
+	VADDPS        Z1, Z2, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X1, X0, X0
+	VMOVUPS       X0, 1536(AX)
+	ADDQ          $+4, AX
+	LEAQ          (SI)(DI*1), SI
+	SUBQ          $+1, R10
+	CMPQ          R10, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixBF16_4(weights *float32, mixed *float32, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixBF16_4(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), SI
+	MOVQ stride+48(FP), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ SI, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(DI*1)
+	PREFETCHT0 (R10)(DI*2)
+	PREFETCHT0 (R10)(R8*1)
+	ADDQ       $+64, R10
+	SUBQ       $+32, R11
+	JG         fetch
+
+fetched:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 4(AX), Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VBROADCASTSS 512(AX), Z4
+	VBROADCASTSS 516(AX), Z5
+	VBROADCASTSS 520(AX), Z6
+	VBROADCASTSS 524(AX), Z7
+	VBROADCASTSS 1024(AX), Z8
+	VBROADCASTSS 1028(AX), Z9
+	VBROADCASTSS 1032(AX), Z10
+	VBROADCASTSS 1036(AX), Z11
+	VBROADCASTSS 1536(AX), Z12
+	VBROADCASTSS 1540(AX), Z13
+	VBROADCASTSS 1544(AX), Z14
+	VBROADCASTSS 1548(AX), Z15
+	MOVQ         CX, R10
+	MOVQ         SI, R11
+	MOVQ         length+32(FP), R12
+	DECQ         R12
+	CMPQ         R12, $+16
+	JL           rows4_vector_done
+
+rows4_vector:
+	VPMOVZXWD   (R11), Z16
+	VPSLLD      $0x10, Z16, Z16
+	VMULPS      Z16, Z0, Z17
+	VMULPS      Z16, Z4, Z18
+	VMULPS      Z16, Z8, Z19
+	VMULPS      Z16, Z12, Z16
+	VPMOVZXWD   (R11)(DI*1), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z1, Z17
+	VFMADD231PS Z20, Z5, Z18
+	VFMADD231PS Z20, Z9, Z19
+	VFMADD231PS Z20, Z13, Z16
+	VPMOVZXWD   (R11)(DI*2), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z2, Z17
+	VFMADD231PS Z20, Z6, Z18
+	VFMADD231PS Z20, Z10, Z19
+	VFMADD231PS Z20, Z14, Z16
+	VPMOVZXWD   (R11)(R8*1), Z20
+	VPSLLD      $0x10, Z20, Z20
+	VFMADD231PS Z20, Z3, Z17
+	VFMADD231PS Z20, Z7, Z18
+	VFMADD231PS Z20, Z11, Z19
+	VFMADD231PS Z20, Z15, Z16
+	VADDPS      (R10), Z17, Z17
+	VMOVUPS     Z17, (R10)
+	VADDPS      (R10)(DX*1), Z18, Z18
+	VMOVUPS     Z18, (R10)(DX*1)
+	VADDPS      (R10)(DX*2), Z19, Z19
+	VMOVUPS     Z19, (R10)(DX*2)
+	VADDPS      (R10)(BX*1), Z16, Z16
+	VMOVUPS     Z16, (R10)(BX*1)
+	ADDQ        $+64, R10
+	ADDQ        $+32, R11
+	SUBQ        $+16, R12
+	CMPQ        R12, $+16
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R11
+	LEAQ        -32(SI)(R11*2), R11
+	VPMOVZXWD   (R11), Z16
+	VPSLLD      $0x10, Z16, Z16
+	VMULPS      Z16, Z0, Z0
+	VMULPS      Z16, Z4, Z4
+	VMULPS      Z16, Z8, Z8
+	VMULPS      Z16, Z12, Z12
+	VPMOVZXWD   (R11)(DI*1), Z16
+	VPSLLD      $0x10, Z16, Z16
+	VFMADD231PS Z16, Z1, Z0
+	VFMADD231PS Z16, Z5, Z4
+	VFMADD231PS Z16, Z9, Z8
+	VFMADD231PS Z16, Z13, Z12
+	VPMOVZXWD   (R11)(DI*2), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VFMADD231PS Z1, Z2, Z0
+	VFMADD231PS Z1, Z6, Z4
+	VFMADD231PS Z1, Z10, Z8
+	VFMADD231PS Z1, Z14, Z12
+	VPMOVZXWD   (R11)(R8*1), Z1
+	VPSLLD      $0x10, Z1, Z1
+	VFMADD231PS Z1, Z3, Z0
+	VFMADD231PS Z1, Z7, Z4
+	VFMADD231PS Z1, Z11, Z8
+	VFMADD231PS Z1, Z15, Z12
+	VADDPS      (R10), Z0, Z0
+	VMOVUPS     Z0, (R10)
+	VADDPS      (R10)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R10)(DX*1)
+	VADDPS      (R10)(DX*2), Z8, Z8
+	VMOVUPS     Z8, (R10)(DX*2)
+	VADDPS      (R10)(BX*1), Z12, Z12
+	VMOVUPS     Z12, (R10)(BX*1)
+	ADDQ        $+16, AX
+	LEAQ        (SI)(DI*4), SI
+	SUBQ        $+4, R9
+	CMPQ        R9, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS 512(AX), Z1
+	VBROADCASTSS 1024(AX), Z2
+	VBROADCASTSS 1536(AX), Z3
+	MOVQ         CX, R8
+	MOVQ         SI, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+16
+	JL           rows1_vector_done
+
+rows1_vector:
+	VPMOVZXWD (R10), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VMULPS    Z4, Z0, Z5
+	VMULPS    Z4, Z1, Z6
+	VMULPS    Z4, Z2, Z7
+	VMULPS    Z4, Z3, Z4
+	VADDPS    (R8), Z5, Z5
+	VMOVUPS   Z5, (R8)
+	VADDPS    (R8)(DX*1), Z6, Z6
+	VMOVUPS   Z6, (R8)(DX*1)
+	VADDPS    (R8)(DX*2), Z7, Z7
+	VMOVUPS   Z7, (R8)(DX*2)
+	VADDPS    (R8)(BX*1), Z4, Z4
+	VMOVUPS   Z4, (R8)(BX*1)
+	ADDQ      $+64, R8
+	ADDQ      $+32, R10
+	SUBQ      $+16, R11
+	CMPQ      R11, $+16
+	JGE       rows1_vector
+
+rows1_vector_done:
+	MOVQ      length+32(FP), R10
+	LEAQ      -32(SI)(R10*2), R10
+	VPMOVZXWD (R10), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z4, Z1, Z1
+	VMULPS    Z4, Z2, Z2
+	VMULPS    Z4, Z3, Z3
+	VADDPS    (R8), Z0, Z0
+	VMOVUPS   Z0, (R8)
+	VADDPS    (R8)(DX*1), Z1, Z1
+	VMOVUPS   Z1, (R8)(DX*1)
+	VADDPS    (R8)(DX*2), Z2, Z2
+	VMOVUPS   Z2, (R8)(DX*2)
+	VADDPS    (R8)(BX*1), Z3, Z3
+	VMOVUPS   Z3, (R8)(BX*1)
+	ADDQ      $+4, AX
+	LEAQ      (SI)(DI*1), SI
+	SUBQ      $+1, R9
+	CMPQ      R9, $+1
+	JGE       rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512AbsorbF64(scores *float64, mixed *float64, peaks *float64, sums *float64, keys int, width int, row int, oneQuery bool)
 // Requires: AVX, AVX512F
-TEXT ·avx512SkipAtMost(SB), NOSPLIT, $0-40
-	MOVQ         x_base+0(FP), AX
-	MOVQ         x_len+8(FP), CX
-	VBROADCASTSS sign+24(FP), Z0
-	VBROADCASTSS limit+28(FP), Z1
-	CMPQ         CX, $+16
+TEXT ·avx512AbsorbF64(SB), NOSPLIT, $0-57
+	MOVQ    row+48(FP), AX
+	MOVQ    peaks+16(FP), CX
+	MOVQ    sums+24(FP), DX
+	VMOVUPS (CX), Z0
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    scores+0(FP), BX
+	MOVQ    keys+32(FP), SI
+	CMPQ    SI, $+4
+	JL      peak__done
+
+peak_:
+	VMAXPD (BX), Z1, Z1
+	ADDQ   AX, BX
+	VMAXPD (BX), Z2, Z2
+	ADDQ   AX, BX
+	VMAXPD (BX), Z3, Z3
+	ADDQ   AX, BX
+	VMAXPD (BX), Z4, Z4
+	ADDQ   AX, BX
+	SUBQ   $+4, SI
+	CMPQ   SI, $+4
+	JGE    peak_
+
+peak__done:
+	CMPQ SI, $+1
+	JL   peak___done
+
+peak__:
+	VMAXPD (BX), Z1, Z1
+	ADDQ   AX, BX
+	SUBQ   $+1, SI
+	CMPQ   SI, $+1
+	JGE    peak__
+
+peak___done:
+	VMAXPD     Z1, Z2, Z1
+	VMAXPD     Z3, Z4, Z2
+	VMAXPD     Z1, Z2, Z1
+	CMPB       oneQuery+56(FP), $0x00
+	JE         found
+	VSHUFF32X4 $0x4e, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VPERMPD    $0x4e, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VSHUFPS    $0x4e, Z1, Z1, Z2
+	VMAXPD     Z1, Z2, Z1
+	VMOVAPS    Z1, Z1
+
+found:
+	VMOVUPS      Z1, (CX)
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z2
+	VCMPPD       $0x00, Z2, Z1, K1
+	VBROADCASTSD bits0000000000000000<>+0(SB), Z2
+	VBLENDMPD    Z2, Z1, K1, Z5
+	VBROADCASTSD bitsc085e00000000000<>+0(SB), Z1
+	VBROADCASTSD bits4338000000000000<>+0(SB), Z2
+	VBROADCASTSD bits3ff71547652b82fe<>+0(SB), Z3
+	VBROADCASTSD bitsbfe62e42fee00000<>+0(SB), Z4
+	VBROADCASTSD bitsbdea39ef35793c76<>+0(SB), Z6
+	VBROADCASTSD bits3ff0000000000000<>+0(SB), Z7
+	VBROADCASTSD bits3fe000000000000a<>+0(SB), Z8
+	VBROADCASTSD bits3fc55555555556a0<>+0(SB), Z9
+	VBROADCASTSD bits3fa555555555011f<>+0(SB), Z10
+	VBROADCASTSD bits3f811111110924c2<>+0(SB), Z11
+	VBROADCASTSD bits3f56c16c186e129c<>+0(SB), Z12
+	VBROADCASTSD bits3f2a01a053b3f9a7<>+0(SB), Z13
+	VBROADCASTSD bits3efa0198f9987a34<>+0(SB), Z14
+	VBROADCASTSD bits3ec71d44d08c476f<>+0(SB), Z15
+	VBROADCASTSD bits3e928b9ab21f1e73<>+0(SB), Z16
+	VBROADCASTSD bits3e5c1169dd2ff827<>+0(SB), Z17
+	VSUBPD       Z5, Z0, Z0
+	VCMPPD       $0x16, Z1, Z0, K1
+	VMAXPD       Z0, Z1, Z0
+	VMOVAPS      Z0, Z18
+	VFMADD213PD  Z2, Z3, Z18
+	VSUBPD       Z2, Z18, Z18
+	VFMADD231PD  Z4, Z18, Z0
+	VFMADD231PD  Z6, Z18, Z0
+	VMOVAPS      Z17, Z19
+	VFMADD213PD  Z16, Z0, Z19
+	VFMADD213PD  Z15, Z0, Z19
+	VFMADD213PD  Z14, Z0, Z19
+	VFMADD213PD  Z13, Z0, Z19
+	VFMADD213PD  Z12, Z0, Z19
+	VFMADD213PD  Z11, Z0, Z19
+	VFMADD213PD  Z10, Z0, Z19
+	VFMADD213PD  Z9, Z0, Z19
+	VFMADD213PD  Z8, Z0, Z19
+	VFMADD213PD  Z7, Z0, Z19
+	VFMADD213PD  Z7, Z0, Z19
+	VSCALEFPD.Z  Z18, Z19, K1, Z0
+	VBROADCASTSD bits0000000000000000<>+0(SB), Z18
+	MOVQ         scores+0(FP), CX
+	MOVQ         keys+32(FP), BX
+	CMPQ         BX, $+2
+	JL           weigh__done
+
+weigh_:
+	VMOVUPS     (CX), Z19
+	VSUBPD      Z5, Z19, Z19
+	VCMPPD      $0x16, Z1, Z19, K1
+	VMAXPD      Z19, Z1, Z19
+	VMOVAPS     Z19, Z20
+	VFMADD213PD Z2, Z3, Z20
+	VSUBPD      Z2, Z20, Z20
+	VFMADD231PD Z4, Z20, Z19
+	VFMADD231PD Z6, Z20, Z19
+	VMOVAPS     Z17, Z21
+	VFMADD213PD Z16, Z19, Z21
+	VFMADD213PD Z15, Z19, Z21
+	VFMADD213PD Z14, Z19, Z21
+	VFMADD213PD Z13, Z19, Z21
+	VFMADD213PD Z12, Z19, Z21
+	VFMADD213PD Z11, Z19, Z21
+	VFMADD213PD Z10, Z19, Z21
+	VFMADD213PD Z9, Z19, Z21
+	VFMADD213PD Z8, Z19, Z21
+	VFMADD213PD Z7, Z19, Z21
+	VFMADD213PD Z7, Z19, Z21
+	VSCALEFPD.Z Z20, Z21, K1, Z19
+	VMOVUPS     Z19, (CX)
+	VADDPD      Z19, Z18, Z18
+	ADDQ        AX, CX
+	VMOVUPS     (CX), Z19
+	VSUBPD      Z5, Z19, Z19
+	VCMPPD      $0x16, Z1, Z19, K1
+	VMAXPD      Z19, Z1, Z19
+	VMOVAPS     Z19, Z20
+	VFMADD213PD Z2, Z3, Z20
+	VSUBPD      Z2, Z20, Z20
+	VFMADD231PD Z4, Z20, Z19
+	VFMADD231PD Z6, Z20, Z19
+	VMOVAPS     Z17, Z21
+	VFMADD213PD Z16, Z19, Z21
+	VFMADD213PD Z15, Z19, Z21
+	VFMADD213PD Z14, Z19, Z21
+	VFMADD213PD Z13, Z19, Z21
+	VFMADD213PD Z12, Z19, Z21
+	VFMADD213PD Z11, Z19, Z21
+	VFMADD213PD Z10, Z19, Z21
+	VFMADD213PD Z9, Z19, Z21
+	VFMADD213PD Z8, Z19, Z21
+	VFMADD213PD Z7, Z19, Z21
+	VFMADD213PD Z7, Z19, Z21
+	VSCALEFPD.Z Z20, Z21, K1, Z19
+	VMOVUPS     Z19, (CX)
+	VADDPD      Z19, Z18, Z18
+	ADDQ        AX, CX
+	SUBQ        $+2, BX
+	CMPQ        BX, $+2
+	JGE         weigh_
+
+weigh__done:
+	CMPQ BX, $+1
+	JL   weigh___done
+
+weigh__:
+	VMOVUPS     (CX), Z19
+	VSUBPD      Z5, Z19, Z19
+	VCMPPD      $0x16, Z1, Z19, K1
+	VMAXPD      Z19, Z1, Z19
+	VMOVAPS     Z19, Z20
+	VFMADD213PD Z2, Z3, Z20
+	VSUBPD      Z2, Z20, Z20
+	VFMADD231PD Z4, Z20, Z19
+	VFMADD231PD Z6, Z20, Z19
+	VMOVAPS     Z17, Z21
+	VFMADD213PD Z16, Z19, Z21
+	VFMADD213PD Z15, Z19, Z21
+	VFMADD213PD Z14, Z19, Z21
+	VFMADD213PD Z13, Z19, Z21
+	VFMADD213PD Z12, Z19, Z21
+	VFMADD213PD Z11, Z19, Z21
+	VFMADD213PD Z10, Z19, Z21
+	VFMADD213PD Z9, Z19, Z21
+	VFMADD213PD Z8, Z19, Z21
+	VFMADD213PD Z7, Z19, Z21
+	VFMADD213PD Z7, Z19, Z21
+	VSCALEFPD.Z Z20, Z21, K1, Z19
+	VMOVUPS     Z19, (CX)
+	VADDPD      Z19, Z18, Z18
+	ADDQ        AX, CX
+	SUBQ        $+1, BX
+	CMPQ        BX, $+1
+	JGE         weigh__
+
+weigh___done:
+	VFMADD231PD (DX), Z0, Z18
+	VMOVUPS     Z18, (DX)
+	MOVQ        mixed+8(FP), CX
+	MOVQ        width+40(FP), DX
+	CMPQ        DX, $+4
+	JL          decay__done
+
+decay_:
+	VMULPD  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	VMULPD  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	VMULPD  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	VMULPD  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     decay_
+
+decay__done:
+	CMPQ DX, $+1
+	JL   decay___done
+
+decay__:
+	VMULPD  (CX), Z0, Z1
+	VMOVUPS Z1, (CX)
+	ADDQ    AX, CX
+	SUBQ    $+1, DX
+	CMPQ    DX, $+1
+	JGE     decay__
+
+decay___done:
+	VZEROUPPER
+	RET
+
+// func avx512ScaleF64(out []float64, x []float64, factor float64)
+// Requires: AVX, AVX512F
+TEXT ·avx512ScaleF64(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD factor+48(FP), Z0
+	MOVQ         out_len+8(FP), DX
+	ADDQ         DX, DX
+	CMPQ         DX, $+64
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS (CX), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)
+	VMOVUPS 64(CX), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS 128(CX), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(AX)
+	VMOVUPS 192(CX), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS (CX), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
+	VMOVUPS      laneNumbers<>+0(SB), Z2
+	VPCMPGTD     Z2, Z1, K1
+	VMOVUPS.Z    (CX), K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512AddBiasF64(scores []float64, bias []float64)
+// Requires: AVX, AVX512F
+TEXT ·avx512AddBiasF64(SB), NOSPLIT, $0-48
+	MOVQ scores_base+0(FP), AX
+	MOVQ bias_base+24(FP), CX
+	MOVQ scores_len+8(FP), DX
+	ADDQ DX, DX
+	CMPQ DX, $+64
+	JL   unrolled_done
+
+unrolled:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VADDPD  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS 64(CX), Z1
+	VADDPD  Z0, Z1, Z0
+	VMOVUPS Z0, 64(AX)
+	VMOVUPS 128(AX), Z0
+	VMOVUPS 128(CX), Z1
+	VADDPD  Z0, Z1, Z0
+	VMOVUPS Z0, 128(AX)
+	VMOVUPS 192(AX), Z0
+	VMOVUPS 192(CX), Z1
+	VADDPD  Z0, Z1, Z0
+	VMOVUPS Z0, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VADDPD  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      laneNumbers<>+0(SB), Z1
+	VPCMPGTD     Z1, Z0, K1
+	VMOVUPS.Z    (AX), K1, Z0
+	VMOVUPS.Z    (CX), K1, Z1
+	VADDPD       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)
+
+done:
+	VZEROUPPER
+	RET
+
+// func avx512HideF64(scores []float64, keep []bool)
+// Requires: AVX, AVX512F
+TEXT ·avx512HideF64(SB), NOSPLIT, $0-48
+	MOVQ         scores_base+0(FP), AX
+	MOVQ         keep_base+24(FP), CX
+	VBROADCASTSD bits0000000000000000<>+0(SB), Z0
+	VBROADCASTSD bitsfff0000000000000<>+0(SB), Z1
+	MOVQ         scores_len+8(FP), DX
+	CMPQ         DX, $+8
 	JL           vector_done
 
 vector:
-	VMULPS   (AX), Z0, Z2
-	VCMPPS   $0x16, Z1, Z2, K1
-	KORTESTW K1, K1
-	JNZ      vector_done
-	ADDQ     $+64, AX
-	SUBQ     $+16, CX
-	CMPQ     CX, $+16
-	JGE      vector
+	VPMOVZXBQ (CX), Z2
+	VPCMPEQQ  Z0, Z2, K1
+	VMOVUPS   (AX), Z2
+	VBLENDMPD Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, CX
+	SUBQ      $+8, DX
+	CMPQ      DX, $+8
+	JGE       vector
 
 vector_done:
-	MOVQ x_len+8(FP), AX
-	SUBQ CX, AX
-	MOVQ AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF64_1(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF64_1(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ keys+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ length+32(FP), R8
+	LEAQ zerosThenOnes<>+0(SB), DI
+	ANDQ $+7, R8
+	LEAQ (DI)(R8*8), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 (R9)(BX*2)
+	PREFETCHT0 (R9)(SI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+8, R10
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R9
+	LEAQ    -64(CX)(R9*8), R9
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(DX)(R10*8), R10
+	VMOVUPS (R9), Z0
+	VMOVUPS (R10), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS (R10)(BX*1), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS (R10)(BX*2), Z3
+	VMULPD  Z0, Z3, Z3
+	VMOVUPS (R10)(SI*1), Z4
+	VMULPD  Z0, Z4, Z0
+	TESTQ   $+7, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (DI), Z4
+	VANDPS  Z4, Z1, Z1
+	VANDPS  Z4, Z2, Z2
+	VANDPS  Z4, Z3, Z3
+	VANDPS  Z4, Z0, Z0
+
+rows4_whole:
+	MOVQ CX, R9
+	MOVQ DX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (R10), Z5
+	VFMADD231PD Z4, Z5, Z1
+	VMOVUPS     (R10)(BX*1), Z5
+	VFMADD231PD Z4, Z5, Z2
+	VMOVUPS     (R10)(BX*2), Z5
+	VFMADD231PD Z4, Z5, Z3
+	VMOVUPS     (R10)(SI*1), Z5
+	VFMADD231PD Z4, Z5, Z0
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPD     Z2, Z1, Z4
+	VUNPCKHPD     Z2, Z1, Z1
+	VADDPD        Z4, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPD        Y1, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X1
+	VADDPD        X2, X1, X1
+	VMOVUPS       X1, (AX)
+	VUNPCKLPD     Z0, Z3, Z1
+	VUNPCKHPD     Z0, Z3, Z0
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 16(AX)
+	ADDQ          $+32, AX
+	LEAQ          (DX)(BX*4), DX
+	SUBQ          $+4, R8
+	CMPQ          R8, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), SI
+	LEAQ    -64(CX)(SI*8), SI
+	MOVQ    length+32(FP), R9
+	LEAQ    -64(DX)(R9*8), R9
+	VMOVUPS (SI), Z0
+	VMOVUPS (R9), Z1
+	VMULPD  Z0, Z1, Z0
+	TESTQ   $+7, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (DI), Z1
+	VANDPS  Z1, Z0, Z0
+
+rows1_whole:
+	MOVQ CX, SI
+	MOVQ DX, R9
+	MOVQ length+32(FP), R10
+	DECQ R10
+	CMPQ R10, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (SI), Z1
+	VMOVUPS     (R9), Z2
+	VFMADD231PD Z1, Z2, Z0
+	ADDQ        $+64, SI
+	ADDQ        $+64, R9
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPD     Z0, Z0, Z1
+	VUNPCKHPD     Z0, Z0, Z2
+	VADDPD        Z1, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPD        Y1, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X1
+	VADDPD        X2, X1, X1
+	VMOVUPS       X1, (AX)
+	VUNPCKLPD     Z0, Z0, Z1
+	VUNPCKHPD     Z0, Z0, Z0
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 16(AX)
+	ADDQ          $+8, AX
+	LEAQ          (DX)(BX*1), DX
+	SUBQ          $+1, R8
+	CMPQ          R8, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF64_1(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF64_1(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), DX
+	MOVQ values+16(FP), DX
+	MOVQ stride+48(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ count+24(FP), DI
+	CMPQ DI, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ DX, R8
+	ADDQ ahead+56(FP), R8
+	MOVQ length+32(FP), R9
+
+fetch:
+	PREFETCHT0 (R8)
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R8)(BX*2)
+	PREFETCHT0 (R8)(SI*1)
+	ADDQ       $+64, R8
+	SUBQ       $+8, R9
+	JG         fetch
+
+fetched:
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 8(AX), Z1
+	VBROADCASTSD 16(AX), Z2
+	VBROADCASTSD 24(AX), Z3
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R9), Z4
+	VMULPD      Z4, Z0, Z4
+	VMOVUPS     (R9)(BX*1), Z5
+	VFMADD231PD Z5, Z1, Z4
+	VMOVUPS     (R9)(BX*2), Z5
+	VFMADD231PD Z5, Z2, Z4
+	VMOVUPS     (R9)(SI*1), Z5
+	VFMADD231PD Z5, Z3, Z4
+	VADDPD      (R8), Z4, Z4
+	VMOVUPS     Z4, (R8)
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R9
+	LEAQ        -64(DX)(R9*8), R9
+	VMOVUPS     (R9), Z4
+	VMULPD      Z4, Z0, Z0
+	VMOVUPS     (R9)(BX*1), Z4
+	VFMADD231PD Z4, Z1, Z0
+	VMOVUPS     (R9)(BX*2), Z1
+	VFMADD231PD Z1, Z2, Z0
+	VMOVUPS     (R9)(SI*1), Z1
+	VFMADD231PD Z1, Z3, Z0
+	VADDPD      (R8), Z0, Z0
+	VMOVUPS     Z0, (R8)
+	ADDQ        $+32, AX
+	LEAQ        (DX)(BX*4), DX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ DI, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSD (AX), Z0
+	MOVQ         CX, SI
+	MOVQ         DX, R8
+	MOVQ         length+32(FP), R9
+	DECQ         R9
+	CMPQ         R9, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R8), Z1
+	VMULPD  Z1, Z0, Z1
+	VADDPD  (SI), Z1, Z1
+	VMOVUPS Z1, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+8, R9
+	CMPQ    R9, $+8
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R8
+	LEAQ    -64(DX)(R8*8), R8
+	VMOVUPS (R8), Z1
+	VMULPD  Z1, Z0, Z0
+	VADDPD  (SI), Z0, Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+8, AX
+	LEAQ    (DX)(BX*1), DX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF64_2(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF64_2(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+7, R9
+	LEAQ (R8)(R9*8), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+8, R11
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(CX)(R10*8), R10
+	MOVQ    length+32(FP), R11
+	LEAQ    -64(BX)(R11*8), R11
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(DX*1), Z1
+	VMOVUPS (R11), Z2
+	VMULPD  Z0, Z2, Z3
+	VMULPD  Z1, Z2, Z2
+	VMOVUPS (R11)(SI*1), Z4
+	VMULPD  Z0, Z4, Z5
+	VMULPD  Z1, Z4, Z4
+	VMOVUPS (R11)(SI*2), Z6
+	VMULPD  Z0, Z6, Z7
+	VMULPD  Z1, Z6, Z6
+	VMOVUPS (R11)(DI*1), Z8
+	VMULPD  Z0, Z8, Z0
+	VMULPD  Z1, Z8, Z1
+	TESTQ   $+7, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R8), Z8
+	VANDPS  Z8, Z3, Z3
+	VANDPS  Z8, Z5, Z5
+	VANDPS  Z8, Z7, Z7
+	VANDPS  Z8, Z0, Z0
+	VANDPS  Z8, Z2, Z2
+	VANDPS  Z8, Z4, Z4
+	VANDPS  Z8, Z6, Z6
+	VANDPS  Z8, Z1, Z1
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z8
+	VMOVUPS     (R10)(DX*1), Z9
+	VMOVUPS     (R11), Z10
+	VFMADD231PD Z8, Z10, Z3
+	VFMADD231PD Z9, Z10, Z2
+	VMOVUPS     (R11)(SI*1), Z10
+	VFMADD231PD Z8, Z10, Z5
+	VFMADD231PD Z9, Z10, Z4
+	VMOVUPS     (R11)(SI*2), Z10
+	VFMADD231PD Z8, Z10, Z7
+	VFMADD231PD Z9, Z10, Z6
+	VMOVUPS     (R11)(DI*1), Z10
+	VFMADD231PD Z8, Z10, Z0
+	VFMADD231PD Z9, Z10, Z1
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPD     Z5, Z3, Z8
+	VUNPCKHPD     Z5, Z3, Z3
+	VADDPD        Z8, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z3, Y5
+	VADDPD        Y3, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X3
+	VADDPD        X5, X3, X3
+	VMOVUPS       X3, (AX)
+	VUNPCKLPD     Z0, Z7, Z3
+	VUNPCKHPD     Z0, Z7, Z0
+	VADDPD        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPD        X3, X0, X0
+	VMOVUPS       X0, 16(AX)
+	VUNPCKLPD     Z4, Z2, Z0
+	VUNPCKHPD     Z4, Z2, Z2
+	VADDPD        Z0, Z2, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VADDPD        X2, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPD     Z1, Z6, Z0
+	VUNPCKHPD     Z1, Z6, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 1040(AX)
+	ADDQ          $+32, AX
+	LEAQ          (BX)(SI*4), BX
+	SUBQ          $+4, R9
+	CMPQ          R9, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), DI
+	LEAQ    -64(CX)(DI*8), DI
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(BX)(R10*8), R10
+	VMOVUPS (DI), Z0
+	VMOVUPS (DI)(DX*1), Z1
+	VMOVUPS (R10), Z2
+	VMULPD  Z0, Z2, Z0
+	VMULPD  Z1, Z2, Z1
+	TESTQ   $+7, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R8), Z2
+	VANDPS  Z2, Z0, Z0
+	VANDPS  Z2, Z1, Z1
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Z2
+	VMOVUPS     (DI)(DX*1), Z3
+	VMOVUPS     (R10), Z4
+	VFMADD231PD Z2, Z4, Z0
+	VFMADD231PD Z3, Z4, Z1
+	ADDQ        $+64, DI
+	ADDQ        $+64, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPD     Z0, Z0, Z2
+	VUNPCKHPD     Z0, Z0, Z3
+	VADDPD        Z2, Z3, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y3
+	VADDPD        Y2, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X2
+	VADDPD        X3, X2, X2
+	VMOVUPS       X2, (AX)
+	VUNPCKLPD     Z0, Z0, Z2
+	VUNPCKHPD     Z0, Z0, Z0
+	VADDPD        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VADDPD        X2, X0, X0
+	VMOVUPS       X0, 16(AX)
+	VUNPCKLPD     Z1, Z1, Z0
+	VUNPCKHPD     Z1, Z1, Z2
+	VADDPD        Z0, Z2, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X0
+	VADDPD        X2, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPD     Z1, Z1, Z0
+	VUNPCKHPD     Z1, Z1, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 1040(AX)
+	ADDQ          $+8, AX
+	LEAQ          (BX)(SI*1), BX
+	SUBQ          $+1, R9
+	CMPQ          R9, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF64_2(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF64_2(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+8, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 8(AX), Z1
+	VBROADCASTSD 16(AX), Z2
+	VBROADCASTSD 24(AX), Z3
+	VBROADCASTSD 1024(AX), Z4
+	VBROADCASTSD 1032(AX), Z5
+	VBROADCASTSD 1040(AX), Z6
+	VBROADCASTSD 1048(AX), Z7
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z8
+	VMULPD      Z8, Z0, Z9
+	VMULPD      Z8, Z4, Z8
+	VMOVUPS     (R10)(SI*1), Z10
+	VFMADD231PD Z10, Z1, Z9
+	VFMADD231PD Z10, Z5, Z8
+	VMOVUPS     (R10)(SI*2), Z10
+	VFMADD231PD Z10, Z2, Z9
+	VFMADD231PD Z10, Z6, Z8
+	VMOVUPS     (R10)(DI*1), Z10
+	VFMADD231PD Z10, Z3, Z9
+	VFMADD231PD Z10, Z7, Z8
+	VADDPD      (R9), Z9, Z9
+	VMOVUPS     Z9, (R9)
+	VADDPD      (R9)(DX*1), Z8, Z8
+	VMOVUPS     Z8, (R9)(DX*1)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -64(BX)(R10*8), R10
+	VMOVUPS     (R10), Z8
+	VMULPD      Z8, Z0, Z0
+	VMULPD      Z8, Z4, Z4
+	VMOVUPS     (R10)(SI*1), Z8
+	VFMADD231PD Z8, Z1, Z0
+	VFMADD231PD Z8, Z5, Z4
+	VMOVUPS     (R10)(SI*2), Z1
+	VFMADD231PD Z1, Z2, Z0
+	VFMADD231PD Z1, Z6, Z4
+	VMOVUPS     (R10)(DI*1), Z1
+	VFMADD231PD Z1, Z3, Z0
+	VFMADD231PD Z1, Z7, Z4
+	VADDPD      (R9), Z0, Z0
+	VMOVUPS     Z0, (R9)
+	VADDPD      (R9)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R9)(DX*1)
+	ADDQ        $+32, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 1024(AX), Z1
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R9), Z2
+	VMULPD  Z2, Z0, Z3
+	VMULPD  Z2, Z1, Z2
+	VADDPD  (DI), Z3, Z3
+	VMOVUPS Z3, (DI)
+	VADDPD  (DI)(DX*1), Z2, Z2
+	VMOVUPS Z2, (DI)(DX*1)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R9
+	SUBQ    $+8, R10
+	CMPQ    R10, $+8
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R9
+	LEAQ    -64(BX)(R9*8), R9
+	VMOVUPS (R9), Z2
+	VMULPD  Z2, Z0, Z0
+	VMULPD  Z2, Z1, Z1
+	VADDPD  (DI), Z0, Z0
+	VMOVUPS Z0, (DI)
+	VADDPD  (DI)(DX*1), Z1, Z1
+	VMOVUPS Z1, (DI)(DX*1)
+	ADDQ    $+8, AX
+	LEAQ    (BX)(SI*1), BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF64_3(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF64_3(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ length+32(FP), R9
+	LEAQ zerosThenOnes<>+0(SB), R8
+	ANDQ $+7, R9
+	LEAQ (R8)(R9*8), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(SI*1)
+	PREFETCHT0 (R10)(SI*2)
+	PREFETCHT0 (R10)(DI*1)
+	ADDQ       $+64, R10
+	SUBQ       $+8, R11
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(CX)(R10*8), R10
+	MOVQ    length+32(FP), R11
+	LEAQ    -64(BX)(R11*8), R11
+	VMOVUPS (R10), Z0
+	VMOVUPS (R10)(DX*1), Z1
+	VMOVUPS (R10)(DX*2), Z2
+	VMOVUPS (R11), Z3
+	VMULPD  Z0, Z3, Z4
+	VMULPD  Z1, Z3, Z5
+	VMULPD  Z2, Z3, Z3
+	VMOVUPS (R11)(SI*1), Z6
+	VMULPD  Z0, Z6, Z7
+	VMULPD  Z1, Z6, Z8
+	VMULPD  Z2, Z6, Z6
+	VMOVUPS (R11)(SI*2), Z9
+	VMULPD  Z0, Z9, Z10
+	VMULPD  Z1, Z9, Z11
+	VMULPD  Z2, Z9, Z9
+	VMOVUPS (R11)(DI*1), Z12
+	VMULPD  Z0, Z12, Z0
+	VMULPD  Z1, Z12, Z1
+	VMULPD  Z2, Z12, Z2
+	TESTQ   $+7, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R8), Z12
+	VANDPS  Z12, Z4, Z4
+	VANDPS  Z12, Z7, Z7
+	VANDPS  Z12, Z10, Z10
+	VANDPS  Z12, Z0, Z0
+	VANDPS  Z12, Z5, Z5
+	VANDPS  Z12, Z8, Z8
+	VANDPS  Z12, Z11, Z11
+	VANDPS  Z12, Z1, Z1
+	VANDPS  Z12, Z3, Z3
+	VANDPS  Z12, Z6, Z6
+	VANDPS  Z12, Z9, Z9
+	VANDPS  Z12, Z2, Z2
+
+rows4_whole:
+	MOVQ CX, R10
+	MOVQ BX, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z12
+	VMOVUPS     (R10)(DX*1), Z13
+	VMOVUPS     (R10)(DX*2), Z14
+	VMOVUPS     (R11), Z15
+	VFMADD231PD Z12, Z15, Z4
+	VFMADD231PD Z13, Z15, Z5
+	VFMADD231PD Z14, Z15, Z3
+	VMOVUPS     (R11)(SI*1), Z15
+	VFMADD231PD Z12, Z15, Z7
+	VFMADD231PD Z13, Z15, Z8
+	VFMADD231PD Z14, Z15, Z6
+	VMOVUPS     (R11)(SI*2), Z15
+	VFMADD231PD Z12, Z15, Z10
+	VFMADD231PD Z13, Z15, Z11
+	VFMADD231PD Z14, Z15, Z9
+	VMOVUPS     (R11)(DI*1), Z15
+	VFMADD231PD Z12, Z15, Z0
+	VFMADD231PD Z13, Z15, Z1
+	VFMADD231PD Z14, Z15, Z2
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPD     Z7, Z4, Z12
+	VUNPCKHPD     Z7, Z4, Z4
+	VADDPD        Z12, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y7
+	VADDPD        Y4, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X4
+	VADDPD        X7, X4, X4
+	VMOVUPS       X4, (AX)
+	VUNPCKLPD     Z0, Z10, Z4
+	VUNPCKHPD     Z0, Z10, Z0
+	VADDPD        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPD        X4, X0, X0
+	VMOVUPS       X0, 16(AX)
+	VUNPCKLPD     Z8, Z5, Z0
+	VUNPCKHPD     Z8, Z5, Z4
+	VADDPD        Z0, Z4, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPD        X4, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPD     Z1, Z11, Z0
+	VUNPCKHPD     Z1, Z11, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 1040(AX)
+	VUNPCKLPD     Z6, Z3, Z0
+	VUNPCKHPD     Z6, Z3, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 2048(AX)
+	VUNPCKLPD     Z2, Z9, Z0
+	VUNPCKHPD     Z2, Z9, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 2064(AX)
+	ADDQ          $+32, AX
+	LEAQ          (BX)(SI*4), BX
+	SUBQ          $+4, R9
+	CMPQ          R9, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), DI
+	LEAQ    -64(CX)(DI*8), DI
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(BX)(R10*8), R10
+	VMOVUPS (DI), Z0
+	VMOVUPS (DI)(DX*1), Z1
+	VMOVUPS (DI)(DX*2), Z2
+	VMOVUPS (R10), Z3
+	VMULPD  Z0, Z3, Z0
+	VMULPD  Z1, Z3, Z1
+	VMULPD  Z2, Z3, Z2
+	TESTQ   $+7, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R8), Z3
+	VANDPS  Z3, Z0, Z0
+	VANDPS  Z3, Z1, Z1
+	VANDPS  Z3, Z2, Z2
+
+rows1_whole:
+	MOVQ CX, DI
+	MOVQ BX, R10
+	MOVQ length+32(FP), R11
+	DECQ R11
+	CMPQ R11, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (DI), Z3
+	VMOVUPS     (DI)(DX*1), Z4
+	VMOVUPS     (DI)(DX*2), Z5
+	VMOVUPS     (R10), Z6
+	VFMADD231PD Z3, Z6, Z0
+	VFMADD231PD Z4, Z6, Z1
+	VFMADD231PD Z5, Z6, Z2
+	ADDQ        $+64, DI
+	ADDQ        $+64, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPD     Z0, Z0, Z3
+	VUNPCKHPD     Z0, Z0, Z4
+	VADDPD        Z3, Z4, Z3
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPD        Y3, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X3
+	VADDPD        X4, X3, X3
+	VMOVUPS       X3, (AX)
+	VUNPCKLPD     Z0, Z0, Z3
+	VUNPCKHPD     Z0, Z0, Z0
+	VADDPD        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPD        X3, X0, X0
+	VMOVUPS       X0, 16(AX)
+	VUNPCKLPD     Z1, Z1, Z0
+	VUNPCKHPD     Z1, Z1, Z3
+	VADDPD        Z0, Z3, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X0
+	VADDPD        X3, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPD     Z1, Z1, Z0
+	VUNPCKHPD     Z1, Z1, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 1040(AX)
+	VUNPCKLPD     Z2, Z2, Z0
+	VUNPCKHPD     Z2, Z2, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 2048(AX)
+	VUNPCKLPD     Z2, Z2, Z0
+	VUNPCKHPD     Z2, Z2, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 2064(AX)
+	ADDQ          $+8, AX
+	LEAQ          (BX)(SI*1), BX
+	SUBQ          $+1, R9
+	CMPQ          R9, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF64_3(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF64_3(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), BX
+	MOVQ stride+48(FP), SI
+	LEAQ (SI)(SI*2), DI
+	MOVQ count+24(FP), R8
+	CMPQ R8, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ BX, R9
+	ADDQ ahead+56(FP), R9
+	MOVQ length+32(FP), R10
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 (R9)(SI*1)
+	PREFETCHT0 (R9)(SI*2)
+	PREFETCHT0 (R9)(DI*1)
+	ADDQ       $+64, R9
+	SUBQ       $+8, R10
+	JG         fetch
+
+fetched:
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 8(AX), Z1
+	VBROADCASTSD 16(AX), Z2
+	VBROADCASTSD 24(AX), Z3
+	VBROADCASTSD 1024(AX), Z4
+	VBROADCASTSD 1032(AX), Z5
+	VBROADCASTSD 1040(AX), Z6
+	VBROADCASTSD 1048(AX), Z7
+	VBROADCASTSD 2048(AX), Z8
+	VBROADCASTSD 2056(AX), Z9
+	VBROADCASTSD 2064(AX), Z10
+	VBROADCASTSD 2072(AX), Z11
+	MOVQ         CX, R9
+	MOVQ         BX, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R10), Z12
+	VMULPD      Z12, Z0, Z13
+	VMULPD      Z12, Z4, Z14
+	VMULPD      Z12, Z8, Z12
+	VMOVUPS     (R10)(SI*1), Z15
+	VFMADD231PD Z15, Z1, Z13
+	VFMADD231PD Z15, Z5, Z14
+	VFMADD231PD Z15, Z9, Z12
+	VMOVUPS     (R10)(SI*2), Z15
+	VFMADD231PD Z15, Z2, Z13
+	VFMADD231PD Z15, Z6, Z14
+	VFMADD231PD Z15, Z10, Z12
+	VMOVUPS     (R10)(DI*1), Z15
+	VFMADD231PD Z15, Z3, Z13
+	VFMADD231PD Z15, Z7, Z14
+	VFMADD231PD Z15, Z11, Z12
+	VADDPD      (R9), Z13, Z13
+	VMOVUPS     Z13, (R9)
+	VADDPD      (R9)(DX*1), Z14, Z14
+	VMOVUPS     Z14, (R9)(DX*1)
+	VADDPD      (R9)(DX*2), Z12, Z12
+	VMOVUPS     Z12, (R9)(DX*2)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	SUBQ        $+8, R11
+	CMPQ        R11, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R10
+	LEAQ        -64(BX)(R10*8), R10
+	VMOVUPS     (R10), Z12
+	VMULPD      Z12, Z0, Z0
+	VMULPD      Z12, Z4, Z4
+	VMULPD      Z12, Z8, Z8
+	VMOVUPS     (R10)(SI*1), Z12
+	VFMADD231PD Z12, Z1, Z0
+	VFMADD231PD Z12, Z5, Z4
+	VFMADD231PD Z12, Z9, Z8
+	VMOVUPS     (R10)(SI*2), Z1
+	VFMADD231PD Z1, Z2, Z0
+	VFMADD231PD Z1, Z6, Z4
+	VFMADD231PD Z1, Z10, Z8
+	VMOVUPS     (R10)(DI*1), Z1
+	VFMADD231PD Z1, Z3, Z0
+	VFMADD231PD Z1, Z7, Z4
+	VFMADD231PD Z1, Z11, Z8
+	VADDPD      (R9), Z0, Z0
+	VMOVUPS     Z0, (R9)
+	VADDPD      (R9)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R9)(DX*1)
+	VADDPD      (R9)(DX*2), Z8, Z8
+	VMOVUPS     Z8, (R9)(DX*2)
+	ADDQ        $+32, AX
+	LEAQ        (BX)(SI*4), BX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R8, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 1024(AX), Z1
+	VBROADCASTSD 2048(AX), Z2
+	MOVQ         CX, DI
+	MOVQ         BX, R9
+	MOVQ         length+32(FP), R10
+	DECQ         R10
+	CMPQ         R10, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R9), Z3
+	VMULPD  Z3, Z0, Z4
+	VMULPD  Z3, Z1, Z5
+	VMULPD  Z3, Z2, Z3
+	VADDPD  (DI), Z4, Z4
+	VMOVUPS Z4, (DI)
+	VADDPD  (DI)(DX*1), Z5, Z5
+	VMOVUPS Z5, (DI)(DX*1)
+	VADDPD  (DI)(DX*2), Z3, Z3
+	VMOVUPS Z3, (DI)(DX*2)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R9
+	SUBQ    $+8, R10
+	CMPQ    R10, $+8
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R9
+	LEAQ    -64(BX)(R9*8), R9
+	VMOVUPS (R9), Z3
+	VMULPD  Z3, Z0, Z0
+	VMULPD  Z3, Z1, Z1
+	VMULPD  Z3, Z2, Z2
+	VADDPD  (DI), Z0, Z0
+	VMOVUPS Z0, (DI)
+	VADDPD  (DI)(DX*1), Z1, Z1
+	VMOVUPS Z1, (DI)(DX*1)
+	VADDPD  (DI)(DX*2), Z2, Z2
+	VMOVUPS Z2, (DI)(DX*2)
+	ADDQ    $+8, AX
+	LEAQ    (BX)(SI*1), BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
+	JGE     rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512ScoreF64_4(scores *float64, queries *float64, keys *byte, count int, length int, queryRow int, stride int, ahead int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·avx512ScoreF64_4(SB), NOSPLIT, $0-64
+	MOVQ scores+0(FP), AX
+	MOVQ queries+8(FP), CX
+	MOVQ queryRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ keys+16(FP), SI
+	MOVQ stride+48(FP), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ length+32(FP), R10
+	LEAQ zerosThenOnes<>+0(SB), R9
+	ANDQ $+7, R10
+	LEAQ (R9)(R10*8), R9
+	MOVQ count+24(FP), R10
+	CMPQ R10, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ SI, R11
+	ADDQ ahead+56(FP), R11
+	MOVQ length+32(FP), R12
+
+fetch:
+	PREFETCHT0 (R11)
+	PREFETCHT0 (R11)(DI*1)
+	PREFETCHT0 (R11)(DI*2)
+	PREFETCHT0 (R11)(R8*1)
+	ADDQ       $+64, R11
+	SUBQ       $+8, R12
+	JG         fetch
+
+fetched:
+	MOVQ    length+32(FP), R11
+	LEAQ    -64(CX)(R11*8), R11
+	MOVQ    length+32(FP), R12
+	LEAQ    -64(SI)(R12*8), R12
+	VMOVUPS (R11), Z0
+	VMOVUPS (R11)(DX*1), Z1
+	VMOVUPS (R11)(DX*2), Z2
+	VMOVUPS (R11)(BX*1), Z3
+	VMOVUPS (R12), Z4
+	VMULPD  Z0, Z4, Z5
+	VMULPD  Z1, Z4, Z6
+	VMULPD  Z2, Z4, Z7
+	VMULPD  Z3, Z4, Z4
+	VMOVUPS (R12)(DI*1), Z8
+	VMULPD  Z0, Z8, Z9
+	VMULPD  Z1, Z8, Z10
+	VMULPD  Z2, Z8, Z11
+	VMULPD  Z3, Z8, Z8
+	VMOVUPS (R12)(DI*2), Z12
+	VMULPD  Z0, Z12, Z13
+	VMULPD  Z1, Z12, Z14
+	VMULPD  Z2, Z12, Z15
+	VMULPD  Z3, Z12, Z12
+	VMOVUPS (R12)(R8*1), Z16
+	VMULPD  Z0, Z16, Z0
+	VMULPD  Z1, Z16, Z1
+	VMULPD  Z2, Z16, Z2
+	VMULPD  Z3, Z16, Z3
+	TESTQ   $+7, length+32(FP)
+	JZ      rows4_whole
+	VMOVUPS (R9), Z16
+	VANDPS  Z16, Z5, Z5
+	VANDPS  Z16, Z9, Z9
+	VANDPS  Z16, Z13, Z13
+	VANDPS  Z16, Z0, Z0
+	VANDPS  Z16, Z6, Z6
+	VANDPS  Z16, Z10, Z10
+	VANDPS  Z16, Z14, Z14
+	VANDPS  Z16, Z1, Z1
+	VANDPS  Z16, Z7, Z7
+	VANDPS  Z16, Z11, Z11
+	VANDPS  Z16, Z15, Z15
+	VANDPS  Z16, Z2, Z2
+	VANDPS  Z16, Z4, Z4
+	VANDPS  Z16, Z8, Z8
+	VANDPS  Z16, Z12, Z12
+	VANDPS  Z16, Z3, Z3
+
+rows4_whole:
+	MOVQ CX, R11
+	MOVQ SI, R12
+	MOVQ length+32(FP), R13
+	DECQ R13
+	CMPQ R13, $+8
+	JL   rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R11), Z16
+	VMOVUPS     (R11)(DX*1), Z17
+	VMOVUPS     (R11)(DX*2), Z18
+	VMOVUPS     (R11)(BX*1), Z19
+	VMOVUPS     (R12), Z20
+	VFMADD231PD Z16, Z20, Z5
+	VFMADD231PD Z17, Z20, Z6
+	VFMADD231PD Z18, Z20, Z7
+	VFMADD231PD Z19, Z20, Z4
+	VMOVUPS     (R12)(DI*1), Z20
+	VFMADD231PD Z16, Z20, Z9
+	VFMADD231PD Z17, Z20, Z10
+	VFMADD231PD Z18, Z20, Z11
+	VFMADD231PD Z19, Z20, Z8
+	VMOVUPS     (R12)(DI*2), Z20
+	VFMADD231PD Z16, Z20, Z13
+	VFMADD231PD Z17, Z20, Z14
+	VFMADD231PD Z18, Z20, Z15
+	VFMADD231PD Z19, Z20, Z12
+	VMOVUPS     (R12)(R8*1), Z20
+	VFMADD231PD Z16, Z20, Z0
+	VFMADD231PD Z17, Z20, Z1
+	VFMADD231PD Z18, Z20, Z2
+	VFMADD231PD Z19, Z20, Z3
+	ADDQ        $+64, R11
+	ADDQ        $+64, R12
+	SUBQ        $+8, R13
+	CMPQ        R13, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	VUNPCKLPD     Z9, Z5, Z16
+	VUNPCKHPD     Z9, Z5, Z5
+	VADDPD        Z16, Z5, Z5
+	VEXTRACTF64X4 $0x01, Z5, Y9
+	VADDPD        Y5, Y9, Y9
+	VEXTRACTF32X4 $0x01, Y9, X5
+	VADDPD        X9, X5, X5
+	VMOVUPS       X5, (AX)
+	VUNPCKLPD     Z0, Z13, Z5
+	VUNPCKHPD     Z0, Z13, Z0
+	VADDPD        Z5, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPD        Y0, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X0
+	VADDPD        X5, X0, X0
+	VMOVUPS       X0, 16(AX)
+	VUNPCKLPD     Z10, Z6, Z0
+	VUNPCKHPD     Z10, Z6, Z5
+	VADDPD        Z0, Z5, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPD        Y0, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X0
+	VADDPD        X5, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPD     Z1, Z14, Z0
+	VUNPCKHPD     Z1, Z14, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 1040(AX)
+	VUNPCKLPD     Z11, Z7, Z0
+	VUNPCKHPD     Z11, Z7, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 2048(AX)
+	VUNPCKLPD     Z2, Z15, Z0
+	VUNPCKHPD     Z2, Z15, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 2064(AX)
+	VUNPCKLPD     Z8, Z4, Z0
+	VUNPCKHPD     Z8, Z4, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 3072(AX)
+	VUNPCKLPD     Z3, Z12, Z0
+	VUNPCKHPD     Z3, Z12, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 3088(AX)
+	ADDQ          $+32, AX
+	LEAQ          (SI)(DI*4), SI
+	SUBQ          $+4, R10
+	CMPQ          R10, $+4
+	JGE           rows4
+
+rows4_done:
+	CMPQ R10, $+1
+	JL   rows1_done
+
+rows1:
+	MOVQ    length+32(FP), R8
+	LEAQ    -64(CX)(R8*8), R8
+	MOVQ    length+32(FP), R11
+	LEAQ    -64(SI)(R11*8), R11
+	VMOVUPS (R8), Z0
+	VMOVUPS (R8)(DX*1), Z1
+	VMOVUPS (R8)(DX*2), Z2
+	VMOVUPS (R8)(BX*1), Z3
+	VMOVUPS (R11), Z4
+	VMULPD  Z0, Z4, Z0
+	VMULPD  Z1, Z4, Z1
+	VMULPD  Z2, Z4, Z2
+	VMULPD  Z3, Z4, Z3
+	TESTQ   $+7, length+32(FP)
+	JZ      rows1_whole
+	VMOVUPS (R9), Z4
+	VANDPS  Z4, Z0, Z0
+	VANDPS  Z4, Z1, Z1
+	VANDPS  Z4, Z2, Z2
+	VANDPS  Z4, Z3, Z3
+
+rows1_whole:
+	MOVQ CX, R8
+	MOVQ SI, R11
+	MOVQ length+32(FP), R12
+	DECQ R12
+	CMPQ R12, $+8
+	JL   rows1_vector_done
+
+rows1_vector:
+	VMOVUPS     (R8), Z4
+	VMOVUPS     (R8)(DX*1), Z5
+	VMOVUPS     (R8)(DX*2), Z6
+	VMOVUPS     (R8)(BX*1), Z7
+	VMOVUPS     (R11), Z8
+	VFMADD231PD Z4, Z8, Z0
+	VFMADD231PD Z5, Z8, Z1
+	VFMADD231PD Z6, Z8, Z2
+	VFMADD231PD Z7, Z8, Z3
+	ADDQ        $+64, R8
+	ADDQ        $+64, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows1_vector
+
+rows1_vector_done:
+	VUNPCKLPD     Z0, Z0, Z4
+	VUNPCKHPD     Z0, Z0, Z5
+	VADDPD        Z4, Z5, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y5
+	VADDPD        Y4, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X4
+	VADDPD        X5, X4, X4
+	VMOVUPS       X4, (AX)
+	VUNPCKLPD     Z0, Z0, Z4
+	VUNPCKHPD     Z0, Z0, Z0
+	VADDPD        Z4, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPD        X4, X0, X0
+	VMOVUPS       X0, 16(AX)
+	VUNPCKLPD     Z1, Z1, Z0
+	VUNPCKHPD     Z1, Z1, Z4
+	VADDPD        Z0, Z4, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X0
+	VADDPD        X4, X0, X0
+	VMOVUPS       X0, 1024(AX)
+	VUNPCKLPD     Z1, Z1, Z0
+	VUNPCKHPD     Z1, Z1, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 1040(AX)
+	VUNPCKLPD     Z2, Z2, Z0
+	VUNPCKHPD     Z2, Z2, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 2048(AX)
+	VUNPCKLPD     Z2, Z2, Z0
+	VUNPCKHPD     Z2, Z2, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 2064(AX)
+	VUNPCKLPD     Z3, Z3, Z0
+	VUNPCKHPD     Z3, Z3, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 3072(AX)
+	VUNPCKLPD     Z3, Z3, Z0
+	VUNPCKHPD     Z3, Z3, Z1
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X1, X0, X0
+	VMOVUPS       X0, 3088(AX)
+	ADDQ          $+8, AX
+	LEAQ          (SI)(DI*1), SI
+	SUBQ          $+1, R10
+	CMPQ          R10, $+1
+	JGE           rows1
+
+rows1_done:
+	VZEROUPPER
+	RET
+
+// func avx512MixF64_4(weights *float64, mixed *float64, values *byte, count int, length int, mixedRow int, stride int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512MixF64_4(SB), NOSPLIT, $0-64
+	MOVQ weights+0(FP), AX
+	MOVQ mixed+8(FP), CX
+	MOVQ mixedRow+40(FP), DX
+	LEAQ (DX)(DX*2), BX
+	MOVQ values+16(FP), SI
+	MOVQ stride+48(FP), DI
+	LEAQ (DI)(DI*2), R8
+	MOVQ count+24(FP), R9
+	CMPQ R9, $+4
+	JL   rows4_done
+
+rows4:
+	CMPQ ahead+56(FP), $+0
+	JE   fetched
+	MOVQ SI, R10
+	ADDQ ahead+56(FP), R10
+	MOVQ length+32(FP), R11
+
+fetch:
+	PREFETCHT0 (R10)
+	PREFETCHT0 (R10)(DI*1)
+	PREFETCHT0 (R10)(DI*2)
+	PREFETCHT0 (R10)(R8*1)
+	ADDQ       $+64, R10
+	SUBQ       $+8, R11
+	JG         fetch
+
+fetched:
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 8(AX), Z1
+	VBROADCASTSD 16(AX), Z2
+	VBROADCASTSD 24(AX), Z3
+	VBROADCASTSD 1024(AX), Z4
+	VBROADCASTSD 1032(AX), Z5
+	VBROADCASTSD 1040(AX), Z6
+	VBROADCASTSD 1048(AX), Z7
+	VBROADCASTSD 2048(AX), Z8
+	VBROADCASTSD 2056(AX), Z9
+	VBROADCASTSD 2064(AX), Z10
+	VBROADCASTSD 2072(AX), Z11
+	VBROADCASTSD 3072(AX), Z12
+	VBROADCASTSD 3080(AX), Z13
+	VBROADCASTSD 3088(AX), Z14
+	VBROADCASTSD 3096(AX), Z15
+	MOVQ         CX, R10
+	MOVQ         SI, R11
+	MOVQ         length+32(FP), R12
+	DECQ         R12
+	CMPQ         R12, $+8
+	JL           rows4_vector_done
+
+rows4_vector:
+	VMOVUPS     (R11), Z16
+	VMULPD      Z16, Z0, Z17
+	VMULPD      Z16, Z4, Z18
+	VMULPD      Z16, Z8, Z19
+	VMULPD      Z16, Z12, Z16
+	VMOVUPS     (R11)(DI*1), Z20
+	VFMADD231PD Z20, Z1, Z17
+	VFMADD231PD Z20, Z5, Z18
+	VFMADD231PD Z20, Z9, Z19
+	VFMADD231PD Z20, Z13, Z16
+	VMOVUPS     (R11)(DI*2), Z20
+	VFMADD231PD Z20, Z2, Z17
+	VFMADD231PD Z20, Z6, Z18
+	VFMADD231PD Z20, Z10, Z19
+	VFMADD231PD Z20, Z14, Z16
+	VMOVUPS     (R11)(R8*1), Z20
+	VFMADD231PD Z20, Z3, Z17
+	VFMADD231PD Z20, Z7, Z18
+	VFMADD231PD Z20, Z11, Z19
+	VFMADD231PD Z20, Z15, Z16
+	VADDPD      (R10), Z17, Z17
+	VMOVUPS     Z17, (R10)
+	VADDPD      (R10)(DX*1), Z18, Z18
+	VMOVUPS     Z18, (R10)(DX*1)
+	VADDPD      (R10)(DX*2), Z19, Z19
+	VMOVUPS     Z19, (R10)(DX*2)
+	VADDPD      (R10)(BX*1), Z16, Z16
+	VMOVUPS     Z16, (R10)(BX*1)
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	SUBQ        $+8, R12
+	CMPQ        R12, $+8
+	JGE         rows4_vector
+
+rows4_vector_done:
+	MOVQ        length+32(FP), R11
+	LEAQ        -64(SI)(R11*8), R11
+	VMOVUPS     (R11), Z16
+	VMULPD      Z16, Z0, Z0
+	VMULPD      Z16, Z4, Z4
+	VMULPD      Z16, Z8, Z8
+	VMULPD      Z16, Z12, Z12
+	VMOVUPS     (R11)(DI*1), Z16
+	VFMADD231PD Z16, Z1, Z0
+	VFMADD231PD Z16, Z5, Z4
+	VFMADD231PD Z16, Z9, Z8
+	VFMADD231PD Z16, Z13, Z12
+	VMOVUPS     (R11)(DI*2), Z1
+	VFMADD231PD Z1, Z2, Z0
+	VFMADD231PD Z1, Z6, Z4
+	VFMADD231PD Z1, Z10, Z8
+	VFMADD231PD Z1, Z14, Z12
+	VMOVUPS     (R11)(R8*1), Z1
+	VFMADD231PD Z1, Z3, Z0
+	VFMADD231PD Z1, Z7, Z4
+	VFMADD231PD Z1, Z11, Z8
+	VFMADD231PD Z1, Z15, Z12
+	VADDPD      (R10), Z0, Z0
+	VMOVUPS     Z0, (R10)
+	VADDPD      (R10)(DX*1), Z4, Z4
+	VMOVUPS     Z4, (R10)(DX*1)
+	VADDPD      (R10)(DX*2), Z8, Z8
+	VMOVUPS     Z8, (R10)(DX*2)
+	VADDPD      (R10)(BX*1), Z12, Z12
+	VMOVUPS     Z12, (R10)(BX*1)
+	ADDQ        $+32, AX
+	LEAQ        (SI)(DI*4), SI
+	SUBQ        $+4, R9
+	CMPQ        R9, $+4
+	JGE         rows4
+
+rows4_done:
+	CMPQ R9, $+1
+	JL   rows1_done
+
+rows1:
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 1024(AX), Z1
+	VBROADCASTSD 2048(AX), Z2
+	VBROADCASTSD 3072(AX), Z3
+	MOVQ         CX, R8
+	MOVQ         SI, R10
+	MOVQ         length+32(FP), R11
+	DECQ         R11
+	CMPQ         R11, $+8
+	JL           rows1_vector_done
+
+rows1_vector:
+	VMOVUPS (R10), Z4
+	VMULPD  Z4, Z0, Z5
+	VMULPD  Z4, Z1, Z6
+	VMULPD  Z4, Z2, Z7
+	VMULPD  Z4, Z3, Z4
+	VADDPD  (R8), Z5, Z5
+	VMOVUPS Z5, (R8)
+	VADDPD  (R8)(DX*1), Z6, Z6
+	VMOVUPS Z6, (R8)(DX*1)
+	VADDPD  (R8)(DX*2), Z7, Z7
+	VMOVUPS Z7, (R8)(DX*2)
+	VADDPD  (R8)(BX*1), Z4, Z4
+	VMOVUPS Z4, (R8)(BX*1)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R10
+	SUBQ    $+8, R11
+	CMPQ    R11, $+8
+	JGE     rows1_vector
+
+rows1_vector_done:
+	MOVQ    length+32(FP), R10
+	LEAQ    -64(SI)(R10*8), R10
+	VMOVUPS (R10), Z4
+	VMULPD  Z4, Z0, Z0
+	VMULPD  Z4, Z1, Z1
+	VMULPD  Z4, Z2, Z2
+	VMULPD  Z4, Z3, Z3
+	VADDPD  (R8), Z0, Z0
+	VMOVUPS Z0, (R8)
+	VADDPD  (R8)(DX*1), Z1, Z1
+	VMOVUPS Z1, (R8)(DX*1)
+	VADDPD  (R8)(DX*2), Z2, Z2
+	VMOVUPS Z2, (R8)(DX*2)
+	VADDPD  (R8)(BX*1), Z3, Z3
+	VMOVUPS Z3, (R8)(BX*1)
+	ADDQ    $+8, AX
+	LEAQ    (SI)(DI*1), SI
+	SUBQ    $+1, R9
+	CMPQ    R9, $+1
+	JGE     rows1
+
+rows1_done:
 	VZEROUPPER
 	RET
 

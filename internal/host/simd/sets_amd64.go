@@ -61,9 +61,43 @@ var avx2 = &Set{
 	SumDown:     avx2SumDown,
 	SumQuarters: avx2SumQuarters,
 	Inference: Inference{
-		Absorb:     avx2Absorb,
-		Select:     selectWith(avx2Select),
-		SkipAtMost: avx2SkipAtMost,
+		Select: selectWith(avx2Select),
+		AttentionF32: Attention[float32]{
+			Absorb: avx2AbsorbF32,
+			Scale:  avx2ScaleF32,
+			Add:    avx2AddBiasF32,
+			Hide:   hideWith(avx2HideF32),
+			Scans: map[dtype.DType][]Scan[float32]{
+				dtype.F32: {
+					{avx2ScoreF32_1, avx2MixF32_1},
+					{avx2ScoreF32_2, avx2MixF32_2},
+					{avx2ScoreF32_3, avx2MixF32_3},
+				},
+				dtype.F16: {
+					{avx2ScoreF16_1, avx2MixF16_1},
+					{avx2ScoreF16_2, avx2MixF16_2},
+					{avx2ScoreF16_3, avx2MixF16_3},
+				},
+				dtype.BF16: {
+					{avx2ScoreBF16_1, avx2MixBF16_1},
+					{avx2ScoreBF16_2, avx2MixBF16_2},
+					{avx2ScoreBF16_3, avx2MixBF16_3},
+				},
+			},
+		},
+		AttentionF64: Attention[float64]{
+			Absorb: avx2AbsorbF64,
+			Scale:  avx2ScaleF64,
+			Add:    avx2AddBiasF64,
+			Hide:   hideWith(avx2HideF64),
+			Scans: map[dtype.DType][]Scan[float64]{
+				dtype.F64: {
+					{avx2ScoreF64_1, avx2MixF64_1},
+					{avx2ScoreF64_2, avx2MixF64_2},
+					{avx2ScoreF64_3, avx2MixF64_3},
+				},
+			},
+		},
 	},
 	Philox: avx2Philox,
 	F32: Matrix[float32]{
@@ -127,9 +161,47 @@ var avx512 = &Set{
 	Mul:       avx512Mul,
 	SumDown:   avx512SumDown,
 	Inference: Inference{
-		Absorb:     avx512Absorb,
-		Select:     selectWith(avx512Select),
-		SkipAtMost: avx512SkipAtMost,
+		Select: selectWith(avx512Select),
+		AttentionF32: Attention[float32]{
+			Absorb: avx512AbsorbF32,
+			Scale:  avx512ScaleF32,
+			Add:    avx512AddBiasF32,
+			Hide:   hideWith(avx512HideF32),
+			Scans: map[dtype.DType][]Scan[float32]{
+				dtype.F32: {
+					{avx512ScoreF32_1, avx512MixF32_1},
+					{avx512ScoreF32_2, avx512MixF32_2},
+					{avx512ScoreF32_3, avx512MixF32_3},
+					{avx512ScoreF32_4, avx512MixF32_4},
+				},
+				dtype.F16: {
+					{avx512ScoreF16_1, avx512MixF16_1},
+					{avx512ScoreF16_2, avx512MixF16_2},
+					{avx512ScoreF16_3, avx512MixF16_3},
+					{avx512ScoreF16_4, avx512MixF16_4},
+				},
+				dtype.BF16: {
+					{avx512ScoreBF16_1, avx512MixBF16_1},
+					{avx512ScoreBF16_2, avx512MixBF16_2},
+					{avx512ScoreBF16_3, avx512MixBF16_3},
+					{avx512ScoreBF16_4, avx512MixBF16_4},
+				},
+			},
+		},
+		AttentionF64: Attention[float64]{
+			Absorb: avx512AbsorbF64,
+			Scale:  avx512ScaleF64,
+			Add:    avx512AddBiasF64,
+			Hide:   hideWith(avx512HideF64),
+			Scans: map[dtype.DType][]Scan[float64]{
+				dtype.F64: {
+					{avx512ScoreF64_1, avx512MixF64_1},
+					{avx512ScoreF64_2, avx512MixF64_2},
+					{avx512ScoreF64_3, avx512MixF64_3},
+					{avx512ScoreF64_4, avx512MixF64_4},
+				},
+			},
+		},
 	},
 	Philox: avx512Philox,
 	F32: Matrix[float32]{
