@@ -20,8 +20,10 @@ type attention[T kernel.Float] struct {
 	loops  *simd.Attention[T]
 	matrix *simd.Matrix[T]
 	halves *simd.Halves
-	scans  []simd.Scan[T] // or nil
-	lowest []T            // a panel's width of -Inf
+	lowest []T // a panel's width of -Inf
+
+	scans  []simd.Scan[T]
+	widens bool // the scans take only T
 }
 
 func newAttention(set *simd.Set, element dtype.DType) exec.Runner {
@@ -32,7 +34,15 @@ func newAttention(set *simd.Set, element dtype.DType) exec.Runner {
 }
 
 func attentionOf[T kernel.Float](loops *simd.Attention[T], matrix *simd.Matrix[T], halves *simd.Halves, element dtype.DType) *attention[T] {
-	return &attention[T]{loops, matrix, halves, loops.Scans[element], slices.Repeat([]T{-kernel.Inf[T]()}, panelWidth(matrix))}
+	a := &attention[T]{
+		loops: loops, matrix: matrix, halves: halves,
+		lowest: slices.Repeat([]T{-kernel.Inf[T]()}, panelWidth(matrix)),
+		scans:  loops.Scans[element],
+	}
+	if a.scans == nil {
+		a.scans, a.widens = loops.Scans[element.Wide()], true
+	}
+	return a
 }
 
 // widestBand is the most queries in a band.
@@ -123,7 +133,7 @@ func (a *attentionWork[T]) locate(band []query, firstHead, top int) {
 // memory returns enough for a band of so many queries. It is scratch memory, unless a head has thousands of elements.
 func (a *attentionWork[T]) memory(queries int) []T {
 	head := max(a.Depth, a.Width, simd.ScanKeys) + 16
-	need := (4*queries + keyBlock) * head
+	need := (4*queries + max(keyBlock, simd.ScanKeys)) * head
 	if scratch := scratchOf[T](a.worker.Scratch()); need <= len(scratch) {
 		return scratch
 	}

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/ops/kernels"
@@ -10,12 +12,17 @@ import (
 // prefersScan reports whether so few queries share their keys, as in decoding, that a panel would leave too many of its
 // lanes idle. A scan adds up the lanes of each score, which matters less the longer the keys are.
 func (a *attention[T]) prefersScan(args *kernels.AttentionArgs[*exec.Arg]) bool {
-	most := min(8+args.Depth/4, 32)
-	return a.scans != nil && min(args.Depth, args.Width) >= a.matrix.Lanes && args.Share*args.Queries <= most
+	most := len(a.scans) * min(2+args.Depth/16, 8)
+	if a.widens { // which each query would do again
+		most = 1
+	}
+	return min(args.Depth, args.Width) >= a.matrix.Lanes && args.Share*args.Queries <= most
 }
 
 // scanHeight returns how many of the queries that share their keys are scanned at a time.
-func (a *attention[T]) scanHeight(queries int) int { return ceilDiv(queries, ceilDiv(queries, len(a.scans))) }
+func (a *attention[T]) scanHeight(queries int) int {
+	return ceilDiv(queries, ceilDiv(queries, len(a.scans)))
+}
 
 // scanned is some queries' state in a scan. Each has a row of queries and of mixed, and a vector of peaks and of sums.
 type scanned[T kernel.Float] struct {
@@ -66,7 +73,7 @@ func (a *attentionWork[T]) scanBlock(s *scanned[T], scores []T, few []query, fir
 	scan, lanes, size := a.scans[len(few)-1], a.matrix.Lanes, sizeOf[T]()
 	vectors := ceilDiv(n, lanes)
 
-	keys, stride, ahead := rowsToScan(a.K, a.kAt+start*a.KRow, n, a.Depth, a.KRow, first == 0)
+	keys, stride, ahead := a.rowsToScan(a.k, a.kAt+start*a.KRow, n, a.Depth, a.KRow, first == 0)
 	scan.Score(&scores[0], &s.queries[first*s.depth], keys, n, a.Depth, s.depth*size, stride, ahead)
 	for i, q := range few {
 		line, at := scores[i*simd.ScanKeys:][:vectors*lanes], first+i
@@ -77,17 +84,21 @@ func (a *attentionWork[T]) scanBlock(s *scanned[T], scores []T, few []query, fir
 		}
 		a.loops.Absorb(&line[0], &s.mixed[at*s.width], &s.peaks[at*lanes], &s.sums[at*lanes], vectors, s.width/lanes, lanes*size, true)
 	}
-	values, stride, ahead := rowsToScan(a.V, a.vAt+start*a.VRow, n, a.Width, a.VRow, first == 0)
+	values, stride, ahead := a.rowsToScan(a.v, a.vAt+start*a.VRow, n, a.Width, a.VRow, first == 0)
 	scan.Mix(&scores[0], &s.mixed[first*s.width], values, n, a.Width, s.width*size, stride, ahead)
 }
 
 // rowsToScan returns some rows of an argument as a [simd.Scan] takes them.
-func rowsToScan(arg *exec.Arg, begin, rows, cols, row int, prefetch bool) (first *byte, stride, ahead int) {
+func (a *attentionWork[T]) rowsToScan(arg floatsOf[T], begin, rows, cols, row int, prefetch bool) (first *byte, stride, ahead int) {
 	const distance = 4 << 10 // bytes of rows
+	if a.widens {
+		wide, wideRow := arg.matrix(begin, rows, cols, row, a.room)
+		return (*byte)(unsafe.Pointer(&wide[0])), wideRow * sizeOf[T](), 0
+	}
 	kernel.Bound(begin+(rows-1)*row+cols-1, arg.Len)
 	size := arg.DType.Size()
 	if prefetch {
 		ahead = ceilDiv(distance, cols*size) * row * size
 	}
-	return (*byte)(operand{Arg: arg, offset: begin}.address()), row * size, ahead
+	return (*byte)(unsafe.Add(arg.Data, begin*size)), row * size, ahead
 }

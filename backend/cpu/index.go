@@ -8,7 +8,6 @@ import (
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/kernel"
 )
 
 // copier fills a run of a contiguous result with elements that it only copies.
@@ -24,36 +23,6 @@ func (copier) Split(c *exec.Call, _ int) int { return c.SplitEvenly(c.Count, 2*g
 func (f copier) Run(_ *workers.Worker, c *exec.Call, piece int) {
 	begin, end := c.Piece(c.Count, piece)
 	f(c, begin, end)
-}
-
-// indexSelect is kernels.IndexSelect, for a contiguous result.
-type indexSelect struct{ copier }
-
-func newIndexSelect(_ *simd.Set, element dtype.DType) exec.Runner {
-	return indexSelect{bySize(element, selectRows[uint8], selectRows[dtype.Float16], selectRows[int32], selectRows[int64])}
-}
-
-func (indexSelect) takes(c *exec.Call) bool {
-	return kernels.IndexSelectArgsOf(c.Args, exec.Bits).Result.Strides == nil
-}
-
-func selectRows[T dtype.Element](c *exec.Call, begin, end int) {
-	args := kernels.IndexSelectArgsOf(c.Args, exec.Bits)
-	out, index, x := exec.Slice[T](args.Result)[begin:end], exec.Slice[int64](args.Index), exec.Slice[T](args.X)
-	size, inner := args.Size, args.Inner
-	outer, pick, within := begin/inner/len(index), begin/inner%len(index), begin%inner
-	for ; len(out) > 0; within = 0 {
-		from := (outer*size + kernel.Bound(int(index[pick]), size)) * inner
-		if inner == 1 {
-			out[0], out = x[from], out[1:]
-		} else {
-			out = out[copy(out, x[from+within:from+inner]):]
-		}
-		pick++
-		if pick == len(index) {
-			outer, pick = outer+1, 0
-		}
-	}
 }
 
 // newPad returns kernels.Pad.

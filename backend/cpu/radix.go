@@ -3,18 +3,18 @@ package cpu
 import (
 	"math"
 	"math/bits"
-	"sync"
 
-	"github.com/accel/accel/internal/host/exec"
-	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/kernel"
 )
 
-// This file finds a large top k by the digits of integer keys, in time that is linear in the row.
+// This file selects and sorts by the digits of integer keys, in linear time.
 
 const (
 	digitBits = 8
 	digits    = 1 << digitBits
+
+	fewEntries = 24 // are sorted sooner by insertion
 )
 
 // entry is an element of a row. The smaller key ranks first.
@@ -23,7 +23,7 @@ type entry struct {
 	index int
 }
 
-// keyOf returns a key that orders elements as [kernels.Precedes] does, smallest first.
+// keyOf returns a key that orders elements as kernels.Precedes does, smallest first.
 func keyOf[T kernel.Number](x T) uint64 {
 	const sign = 1 << 63
 	if isInteger := T(1)/2 == 0; isInteger {
@@ -37,42 +37,6 @@ func keyOf[T kernel.Number](x T) uint64 {
 		return -pattern
 	}
 	return pattern | sign
-}
-
-// entryBuffers hold a row's entries. A row may be too long for scratch memory.
-var entryBuffers = sync.Pool{New: func() any { return new([]entry) }}
-
-func selectAndSort[T kernel.Number](r row, args *kernels.TopKArgs[*exec.Arg]) {
-	x, k := exec.Slice[T](args.X)[r.index*args.Width:][:args.Width], args.K
-	var reverse uint64
-	if args.Largest {
-		reverse = math.MaxUint64
-	}
-
-	// Candidates are gathered until there is no room, and then cut down to k, which lowers the bar for the rest.
-	room := min(len(x), max(4*k, 4096))
-	buffer := entryBuffers.Get().(*[]entry)
-	defer entryBuffers.Put(buffer)
-	if len(*buffer) < room+k {
-		*buffer = make([]entry, room+k)
-	}
-	kept, count, bar := (*buffer)[:room], 0, uint64(math.MaxUint64)
-	r.inRuns(len(x), func(begin, end int) {
-		for i := begin; i < end; i++ {
-			if count == room {
-				bar, count = r.keepFirst(kept, k), k
-			}
-			key := keyOf(x[i]) ^ reverse
-			kept[count] = entry{key, i}
-			count += oneIf(key <= bar)
-		}
-	})
-	r.keepFirst(kept[:count], k)
-
-	values, indices := exec.Slice[T](args.Values)[r.index*k:][:k], exec.Slice[int64](args.Indices)[r.index*k:][:k]
-	for rank, e := range r.sort(kept[:k], (*buffer)[room:][:k]) {
-		values[rank], indices[rank] = x[e.index], int64(e.index)
-	}
 }
 
 func oneIf(condition bool) int {
@@ -90,8 +54,13 @@ func varyingBits(entries []entry) (varying uint64) {
 	return varying
 }
 
-// keepFirst moves to the front, in their order, the k entries that rank first, and returns the last one's key.
-func (r row) keepFirst(entries []entry, k int) (bar uint64) {
+// keepFirst moves to the front the k entries that rank first, and returns the last one's key. Equal ones stay in order.
+func keepFirst(w *workers.Worker, entries []entry, k int) (bar uint64) {
+	if len(entries) <= fewEntries {
+		insertionSort(entries)
+		return entries[k-1].key
+	}
+
 	// The bar is found a digit at a time. Wanted is how many to keep of the entries that match it so far.
 	varying, wanted := varyingBits(entries), k
 	bar = entries[0].key &^ varying
@@ -107,7 +76,7 @@ func (r row) keepFirst(entries []entry, k int) (bar uint64) {
 		}
 		bar |= uint64(digit) << shift
 		unknown &= 1<<shift - 1
-		r.worker.Yield()
+		w.Yield()
 	}
 	count := 0
 	for _, e := range entries {
@@ -119,9 +88,42 @@ func (r row) keepFirst(entries []entry, k int) (bar uint64) {
 	return bar
 }
 
-// sort is stable. Its result is in entries or in spare, which is as long.
-func (r row) sort(entries, spare []entry) []entry {
-	for varying := varyingBits(entries); varying != 0; entries, spare = spare, entries {
+// sortEntries is stable, and overwrites spare, which is as long. It sorts by the leading bits, which part most keys, and then
+// takes each run that is left equal.
+func sortEntries(w *workers.Worker, entries, spare []entry) {
+	const leadingBits = 3 * digitBits
+	if len(entries) <= fewEntries {
+		insertionSort(entries)
+		return
+	}
+	varying := varyingBits(entries)
+	low := max(bits.Len64(varying)-leadingBits, 0)
+	copy(entries, sortByBits(w, entries, spare, varying>>low<<low))
+	if varying&(1<<low-1) == 0 {
+		return
+	}
+	for begin, end := 0, 1; begin < len(entries); begin, end = end, end+1 {
+		for end < len(entries) && entries[end].key>>low == entries[begin].key>>low {
+			end++
+		}
+		if end-begin > 1 {
+			sortEntries(w, entries[begin:end], spare[begin:end])
+		}
+	}
+}
+
+func insertionSort(entries []entry) {
+	for i, e := range entries {
+		for ; i > 0 && entries[i-1].key > e.key; i-- {
+			entries[i] = entries[i-1]
+		}
+		entries[i] = e
+	}
+}
+
+// sortByBits is stable. Its result is in entries or in spare.
+func sortByBits(w *workers.Worker, entries, spare []entry, varying uint64) []entry {
+	for ; varying != 0; entries, spare = spare, entries {
 		shift := bits.TrailingZeros64(varying)
 		varying &^= (digits - 1) << shift
 		var starts [digits]int
@@ -138,7 +140,7 @@ func (r row) sort(entries, spare []entry) []entry {
 			spare[starts[digit]] = e
 			starts[digit]++
 		}
-		r.worker.Yield()
+		w.Yield()
 	}
 	return entries
 }

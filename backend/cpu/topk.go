@@ -1,89 +1,118 @@
 package cpu
 
 import (
+	"math"
+	"slices"
+	"sync"
+
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/host/workers"
+	"github.com/accel/accel/internal/ops/hostkernels"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
-// isLarge reports whether counting finds k of a row sooner than a heap does.
-func isLarge(k, width int) bool { return k >= 64 && width/k < 100 }
+// topKGroups takes the calls that the compiled forms do sooner than [topK]. Their time grows with the square of k.
+func topKGroups(set *simd.Set, c *exec.Call) int {
+	const sortingSteps = 25 // what it costs topK to sort an element, in comparisons of vectors
+	args := kernels.TopKArgsOf(c.Args, exec.Bits)
+	lanes := set.F32.Lanes
+	if args.X.DType.Size() == 8 {
+		lanes = set.F64.Lanes
+	}
+	if args.K > hostkernels.LargestK || args.Width > math.MaxInt32 || args.K*(args.K/lanes-sortingSteps) > 2*args.Width {
+		return 0
+	}
+	return ceilDiv(args.X.Len/args.Width, ceilDiv(grain/2, args.Width))
+}
 
-// newTopK returns kernels.TopK.
-func newTopK(set *simd.Set, element dtype.DType) exec.Runner {
-	run, ok := map[dtype.DType]func(band){
-		dtype.F32: topKRows[float32], dtype.F64: topKRows[float64],
-		dtype.I64: topKRows[int64], dtype.I32: topKRows[int32], dtype.U8: topKRows[uint8],
+// topK is kernels.TopK in time that is linear in the row, whatever k is.
+type topK[T kernel.Number] struct{}
+
+func newTopK(_ *simd.Set, element dtype.DType) exec.Runner {
+	return map[dtype.DType]exec.Runner{
+		dtype.F32: topK[float32]{}, dtype.F64: topK[float64]{},
+		dtype.I64: topK[int64]{}, dtype.I32: topK[int32]{}, dtype.U8: topK[uint8]{},
 	}[element]
-	if !ok {
-		return nil
-	}
-	return &rows{set: set, run: run}
 }
 
-func topKRows[T kernel.Number](b band) {
-	args := kernels.TopKArgsOf(b.args, exec.Bits)
-	for r := range b.rows {
-		if isLarge(args.K, args.Width) {
-			selectAndSort[T](r, &args)
-		} else {
-			topKRow[T](r, &args)
+func (topK[T]) Split(c *exec.Call, _ int) int {
+	return c.SplitEvenly(c.Count, grain/8/kernels.TopKArgsOf(c.Args, exec.Bits).Width)
+}
+
+// entryBuffers hold a row's entries. A row may be too long for scratch memory.
+var entryBuffers = sync.Pool{New: func() any { return new([]entry) }}
+
+func (topK[T]) Run(w *workers.Worker, c *exec.Call, piece int) {
+	args := kernels.TopKArgsOf(c.Args, exec.Bits)
+	width, k := args.Width, args.K
+	room := min(width, max(4*k, 256))
+	if k < fewEntries {
+		room = min(width, k+1)
+	}
+	buffer := entryBuffers.Get().(*[]entry)
+	defer entryBuffers.Put(buffer)
+	if len(*buffer) < room+k {
+		*buffer = make([]entry, room+k)
+	}
+	kept, spare := (*buffer)[:room], (*buffer)[room:][:k]
+
+	begin, end := c.Piece(c.Count, piece)
+	for row := begin; row < end; row++ {
+		x := exec.Slice[T](args.X)[row*width:][:width]
+		selectFirst(w, kept, x, k, args.Largest)
+		sortEntries(w, kept[:k], spare)
+		values, indices := exec.Slice[T](args.Values)[row*k:][:k], exec.Slice[int64](args.Indices)[row*k:][:k]
+		for rank, e := range kept[:k] {
+			values[rank], indices[rank] = x[e.index], int64(e.index)
 		}
 	}
 }
 
-// topKRow keeps the best so far as a heap in the results, and then sorts that.
-func topKRow[T kernel.Number](r row, args *kernels.TopKArgs[*exec.Arg]) {
-	const stepsPerYield = 256
-	width, k, largest := args.Width, args.K, args.Largest
-	x := exec.Slice[T](args.X)[r.index*width:][:width]
-	h := ranking[T]{exec.Slice[T](args.Values)[r.index*k:][:k], exec.Slice[int64](args.Indices)[r.index*k:][:k], largest}
-	steps := 0
-	place := func(hole, size int, value T, index int) {
-		h.sink(hole, size, value, index)
-		steps++
-		if steps%stepsPerYield == 0 {
-			r.worker.Yield()
+// selectFirst leaves the k elements that rank first at the front of kept, which is longer than that unless it holds all
+// of x. Whenever it is full it is cut down to k, which raises the bar for the rest.
+func selectFirst[T kernel.Number](w *workers.Worker, kept []entry, x []T, k int, largest bool) {
+	var reverse uint64
+	if largest {
+		reverse = math.MaxUint64
+	}
+	for i := range kept {
+		kept[i] = entry{keyOf(x[i]) ^ reverse, i}
+		if i%grain == grain-1 {
+			w.Yield()
 		}
 	}
-	for i := k - 1; i >= 0; i-- {
-		place(i, k, x[i], i)
-	}
-
-	r.inRuns(width-k, func(begin, end int) {
-		for i := k + begin; i < k+end; i++ {
-			if kernels.Precedes(largest, x[i], i, h.values[0], int(h.indices[0])) {
-				place(0, k, x[i], i)
+	for next, count := len(kept), len(kept); count > k; {
+		bar := keepFirst(w, kept[:count], k)
+		limit := x[kept[slices.IndexFunc(kept, func(e entry) bool { return e.key == bar })].index]
+		for count = k; next < len(x) && count < len(kept); next++ {
+			run := x[next:min(next+grain, len(x))]
+			skipped := skipWithin(run, limit, largest)
+			next += skipped
+			if key := keyOf(x[next]) ^ reverse; key < bar {
+				kept[count] = entry{key, next}
+				count++
+			}
+			if skipped == len(run)-1 || next%grain == 0 {
+				w.Yield()
 			}
 		}
-	})
-
-	for last := k - 1; last > 0; last-- {
-		value, index := h.values[last], h.indices[last]
-		h.values[last], h.indices[last] = h.values[0], h.indices[0]
-		place(0, last, value, int(index))
 	}
 }
 
-// ranking is a heap whose root ranks last.
-type ranking[T kernel.Number] struct {
-	values  []T
-	indices []int64
-	largest bool
-}
-
-// sink puts an element at or below a hole in the first size entries.
-func (h *ranking[T]) sink(hole, size int, value T, index int) {
-	for child := 2*hole + 1; child < size; hole, child = child, 2*child+1 {
-		if child+1 < size && kernels.Precedes(h.largest, h.values[child], int(h.indices[child]), h.values[child+1], int(h.indices[child+1])) {
-			child++
+// skipWithin returns how many of a run's first elements are sure not to beat a limit. It never skips the last.
+func skipWithin[T kernel.Number](run []T, limit T, largest bool) (n int) {
+	run = run[:len(run)-1]
+	if largest {
+		for n < len(run) && run[n] <= limit {
+			n++
 		}
-		if !kernels.Precedes(h.largest, value, index, h.values[child], int(h.indices[child])) {
-			break
-		}
-		h.values[hole], h.indices[hole] = h.values[child], h.indices[child]
+		return n
 	}
-	h.values[hole], h.indices[hole] = value, int64(index)
+	for n < len(run) && run[n] >= limit {
+		n++
+	}
+	return n
 }

@@ -28,6 +28,7 @@ var tunedPaths = []tunedPath{
 	{kernels.Conv1DKernel, newConv1D},
 	{kernels.TopKKernel, newTopK},
 	{kernels.ScatterAddKernel, newScatterAdd},
+	{kernels.GatherKernel, newGather},
 	{kernels.IndexSelectKernel, newIndexSelect},
 	{kernels.PadKernel, newPad},
 	{kernels.UniformKernel, newUniform},

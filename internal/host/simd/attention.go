@@ -21,8 +21,8 @@ type Attention[T kernel.Float] struct {
 	Add   func(scores, bias []T)
 	Hide  func(scores []T, keep []bool) // makes those that are not kept -Inf
 
-	// Scans are by the type that keys and values are stored as, and then by the number of queries, less one. The map
-	// may be nil.
+	// Scans are by the type that keys and values are stored as, and then by the number of queries, less one. There
+	// are always some for T.
 	Scans map[dtype.DType][]Scan[T]
 }
 

@@ -1,15 +1,35 @@
 package simd
 
-import "unsafe"
+import (
+	"unsafe"
 
-// Inference is the loops of attention and masks.
+	"github.com/accel/accel/dtype"
+)
+
+// Inference is the loops of attention, masks and lookups.
 type Inference struct {
 	// Select sets out to a where the condition is true and to b elsewhere, bit for bit.
 	Select func(out, a, b []float32, condition []bool)
 
+	// Lookup copies to out, one after another, the rows of a table that the index names. They have so many bytes, at
+	// least [LookupBytes]. It stops at an index that is not below rows, and returns how many it copied. It may be nil.
+	Lookup func(out, table *byte, index []int64, rows, bytes int) int
+
+	// Gathers copy row[index] to each element, and are by the element's size. ScatterAdds add each element to
+	// row[index]. Both maps may be nil.
+	Gathers     map[int]AlongRows
+	ScatterAdds map[dtype.DType]AlongRows
+
 	AttentionF32 Attention[float32]
 	AttentionF64 Attention[float64]
 }
+
+// AlongRows goes through an index and as many elements. The first row takes left of them, and each later one picks. It
+// stops at an index that is not below the rows' size, and returns how many it did.
+type AlongRows func(elements, rows *byte, index []int64, size, picks, left int) int
+
+// LookupBytes is the shortest row that [Inference.Lookup] takes.
+const LookupBytes = 32
 
 // selectWith finishes what bulk, which takes a multiple of 16 elements, leaves.
 func selectWith(bulk func(out, a, b []float32, condition []bool)) func(out, a, b []float32, condition []bool) {

@@ -217,6 +217,36 @@ func avx2SumQuarters(x []float32) float32
 func avx2Select(out []float32, a []float32, b []float32, condition []bool)
 
 //go:noescape
+func avx2Lookup(out *byte, table *byte, index []int64, rows int, bytes int) int
+
+//go:noescape
+func avx2Gather1(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx2Gather2(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx2Gather4(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx2Gather8(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx2ScatterAddF32(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx2ScatterAddF64(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx2ScatterAddU8(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx2ScatterAddI32(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx2ScatterAddI64(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
 func avx2AbsorbF32(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int, oneQuery bool)
 
 //go:noescape
@@ -473,6 +503,36 @@ func avx512SumDown(out []float32, x []float32, rows int, stride int)
 
 //go:noescape
 func avx512Select(out []float32, a []float32, b []float32, condition []bool)
+
+//go:noescape
+func avx512Lookup(out *byte, table *byte, index []int64, rows int, bytes int) int
+
+//go:noescape
+func avx512Gather1(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx512Gather2(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx512Gather4(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx512Gather8(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx512ScatterAddF32(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx512ScatterAddF64(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx512ScatterAddU8(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx512ScatterAddI32(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+
+//go:noescape
+func avx512ScatterAddI64(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
 
 //go:noescape
 func avx512AbsorbF32(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int, oneQuery bool)

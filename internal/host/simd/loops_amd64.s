@@ -7952,6 +7952,1397 @@ vector_done:
 	VZEROUPPER
 	RET
 
+// func avx2Lookup(out *byte, table *byte, index []int64, rows int, bytes int) int
+// Requires: AVX, CMOV, MMX+
+TEXT ·avx2Lookup(SB), NOSPLIT, $0-64
+	MOVQ out+0(FP), AX
+	MOVQ table+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ rows+40(FP), SI
+	MOVQ bytes+48(FP), DI
+	XORQ R8, R8
+	LEAQ -32(DI), R9
+
+row:
+	CMPQ    R8, BX
+	JGE     done
+	MOVQ    (DX)(R8*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	LEAQ    8(R8), R11
+	CMPQ    R11, BX
+	CMOVQGE R8, R11
+	MOVQ    (DX)(R11*8), R11
+	IMULQ   DI, R10
+	ADDQ    CX, R10
+	IMULQ   DI, R11
+	ADDQ    CX, R11
+	XORQ    R12, R12
+
+row_vector:
+	PREFETCHT0 (R11)(R12*1)
+	VMOVUPS    (R10)(R12*1), Y0
+	VMOVUPS    Y0, (AX)(R12*1)
+	ADDQ       $+32, R12
+	CMPQ       R12, R9
+	JL         row_vector
+	PREFETCHT0 (R11)(R9*1)
+	VMOVUPS    (R10)(R9*1), Y0
+	VMOVUPS    Y0, (AX)(R9*1)
+	ADDQ       DI, AX
+	INCQ       R8
+	JMP        row
+
+done:
+	MOVQ R8, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func avx2Gather1(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx2Gather1(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*1), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 128(AX)(R9*1)
+	PREFETCHT0 128(R12)
+	ADDQ       $+8, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 128(AX)(R9*1)
+	PREFETCHT0 128(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (CX)(R12*1), R12
+	MOVB       R12, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (CX)(R12*1), R12
+	MOVB       R12, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (CX)(R12*1), R12
+	MOVB       R12, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (CX)(R12*1), R12
+	MOVB       R12, (AX)(R9*1)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVBQZX (CX)(R12*1), R12
+	MOVB    R12, (AX)(R9*1)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVBQZX (CX)(R12*1), R12
+	MOVB    R12, (AX)(R9*1)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVBQZX (CX)(R10*1), CX
+	MOVB    CL, (AX)(R9*1)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx2Gather2(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx2Gather2(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*2), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 256(AX)(R9*2)
+	PREFETCHT0 256(R12)
+	ADDQ       $+16, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 256(AX)(R9*2)
+	PREFETCHT0 256(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVWQZX    (CX)(R12*2), R12
+	MOVW       R12, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVWQZX    (CX)(R12*2), R12
+	MOVW       R12, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVWQZX    (CX)(R12*2), R12
+	MOVW       R12, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVWQZX    (CX)(R12*2), R12
+	MOVW       R12, (AX)(R9*2)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVWQZX (CX)(R12*2), R12
+	MOVW    R12, (AX)(R9*2)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVWQZX (CX)(R12*2), R12
+	MOVW    R12, (AX)(R9*2)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVWQZX (CX)(R10*2), CX
+	MOVW    CX, (AX)(R9*2)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx2Gather4(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx2Gather4(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*4), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	ADDQ       $+32, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (CX)(R12*4), R12
+	MOVL       R12, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (CX)(R12*4), R12
+	MOVL       R12, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (CX)(R12*4), R12
+	MOVL       R12, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (CX)(R12*4), R12
+	MOVL       R12, (AX)(R9*4)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVLQZX (CX)(R12*4), R12
+	MOVL    R12, (AX)(R9*4)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVLQZX (CX)(R12*4), R12
+	MOVL    R12, (AX)(R9*4)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVLQZX (CX)(R10*4), CX
+	MOVL    CX, (AX)(R9*4)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx2Gather8(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx2Gather8(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*8), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	ADDQ       $+64, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (CX)(R12*8), R12
+	MOVQ       R12, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (CX)(R12*8), R12
+	MOVQ       R12, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (CX)(R12*8), R12
+	MOVQ       R12, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (CX)(R12*8), R12
+	MOVQ       R12, (AX)(R9*8)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ $+2, R10
+	JZ    fewerThan2
+	MOVQ  (DX)(R9*8), R12
+	CMPQ  R12, SI
+	JAE   done
+	MOVQ  (CX)(R12*8), R12
+	MOVQ  R12, (AX)(R9*8)
+	INCQ  R9
+	MOVQ  (DX)(R9*8), R12
+	CMPQ  R12, SI
+	JAE   done
+	MOVQ  (CX)(R12*8), R12
+	MOVQ  R12, (AX)(R9*8)
+	INCQ  R9
+
+fewerThan2:
+	TESTQ $+1, R10
+	JZ    fewerThan1
+	MOVQ  (DX)(R9*8), R10
+	CMPQ  R10, SI
+	JAE   done
+	MOVQ  (CX)(R10*8), CX
+	MOVQ  CX, (AX)(R9*8)
+	INCQ  R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx2ScatterAddF32(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: AVX, CMOV, MMX+
+TEXT ·avx2ScatterAddF32(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*4), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	ADDQ       $+32, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSS     (CX)(R12*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSS     (CX)(R12*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSS     (CX)(R12*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSS     (CX)(R12*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R12*4)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ  $+2, R10
+	JZ     fewerThan2
+	MOVQ   (DX)(R9*8), R12
+	CMPQ   R12, SI
+	JAE    done
+	VMOVSS (CX)(R12*4), X0
+	VADDSS (AX)(R9*4), X0, X0
+	VMOVSS X0, (CX)(R12*4)
+	INCQ   R9
+	MOVQ   (DX)(R9*8), R12
+	CMPQ   R12, SI
+	JAE    done
+	VMOVSS (CX)(R12*4), X0
+	VADDSS (AX)(R9*4), X0, X0
+	VMOVSS X0, (CX)(R12*4)
+	INCQ   R9
+
+fewerThan2:
+	TESTQ  $+1, R10
+	JZ     fewerThan1
+	MOVQ   (DX)(R9*8), R10
+	CMPQ   R10, SI
+	JAE    done
+	VMOVSS (CX)(R10*4), X0
+	VADDSS (AX)(R9*4), X0, X0
+	VMOVSS X0, (CX)(R10*4)
+	INCQ   R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx2ScatterAddF64(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: AVX, CMOV, MMX+
+TEXT ·avx2ScatterAddF64(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*8), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	ADDQ       $+64, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSD     (CX)(R12*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSD     (CX)(R12*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSD     (CX)(R12*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSD     (CX)(R12*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R12*8)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ  $+2, R10
+	JZ     fewerThan2
+	MOVQ   (DX)(R9*8), R12
+	CMPQ   R12, SI
+	JAE    done
+	VMOVSD (CX)(R12*8), X0
+	VADDSD (AX)(R9*8), X0, X0
+	VMOVSD X0, (CX)(R12*8)
+	INCQ   R9
+	MOVQ   (DX)(R9*8), R12
+	CMPQ   R12, SI
+	JAE    done
+	VMOVSD (CX)(R12*8), X0
+	VADDSD (AX)(R9*8), X0, X0
+	VMOVSD X0, (CX)(R12*8)
+	INCQ   R9
+
+fewerThan2:
+	TESTQ  $+1, R10
+	JZ     fewerThan1
+	MOVQ   (DX)(R9*8), R10
+	CMPQ   R10, SI
+	JAE    done
+	VMOVSD (CX)(R10*8), X0
+	VADDSD (AX)(R9*8), X0, X0
+	VMOVSD X0, (CX)(R10*8)
+	INCQ   R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx2ScatterAddU8(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx2ScatterAddU8(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*1), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 128(AX)(R9*1)
+	PREFETCHT0 128(R12)
+	ADDQ       $+8, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 128(AX)(R9*1)
+	PREFETCHT0 128(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R13
+	ADDB       R13, (CX)(R12*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R13
+	ADDB       R13, (CX)(R12*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R13
+	ADDB       R13, (CX)(R12*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R13
+	ADDB       R13, (CX)(R12*1)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVBQZX (AX)(R9*1), R13
+	ADDB    R13, (CX)(R12*1)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVBQZX (AX)(R9*1), R13
+	ADDB    R13, (CX)(R12*1)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVBQZX (AX)(R9*1), R12
+	ADDB    R12, (CX)(R10*1)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx2ScatterAddI32(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx2ScatterAddI32(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*4), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	ADDQ       $+32, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R13
+	ADDL       R13, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R13
+	ADDL       R13, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R13
+	ADDL       R13, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R13
+	ADDL       R13, (CX)(R12*4)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVLQZX (AX)(R9*4), R13
+	ADDL    R13, (CX)(R12*4)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVLQZX (AX)(R9*4), R13
+	ADDL    R13, (CX)(R12*4)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVLQZX (AX)(R9*4), R12
+	ADDL    R12, (CX)(R10*4)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx2ScatterAddI64(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx2ScatterAddI64(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*8), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	ADDQ       $+64, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R13
+	ADDQ       R13, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R13
+	ADDQ       R13, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R13
+	ADDQ       R13, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R13
+	ADDQ       R13, (CX)(R12*8)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ $+2, R10
+	JZ    fewerThan2
+	MOVQ  (DX)(R9*8), R12
+	CMPQ  R12, SI
+	JAE   done
+	MOVQ  (AX)(R9*8), R13
+	ADDQ  R13, (CX)(R12*8)
+	INCQ  R9
+	MOVQ  (DX)(R9*8), R12
+	CMPQ  R12, SI
+	JAE   done
+	MOVQ  (AX)(R9*8), R13
+	ADDQ  R13, (CX)(R12*8)
+	INCQ  R9
+
+fewerThan2:
+	TESTQ $+1, R10
+	JZ    fewerThan1
+	MOVQ  (DX)(R9*8), R10
+	CMPQ  R10, SI
+	JAE   done
+	MOVQ  (AX)(R9*8), R12
+	ADDQ  R12, (CX)(R10*8)
+	INCQ  R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
 // func avx2AbsorbF32(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int, oneQuery bool)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2AbsorbF32(SB), NOSPLIT, $0-57
@@ -19499,6 +20890,1430 @@ vector:
 
 vector_done:
 	VZEROUPPER
+	RET
+
+// func avx512Lookup(out *byte, table *byte, index []int64, rows int, bytes int) int
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512Lookup(SB), NOSPLIT, $0-64
+	MOVQ out+0(FP), AX
+	MOVQ table+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ rows+40(FP), SI
+	MOVQ bytes+48(FP), DI
+	XORQ R8, R8
+	CMPQ DI, $+64
+	JGE  row
+	LEAQ -32(DI), R9
+
+short:
+	CMPQ    R8, BX
+	JGE     done
+	MOVQ    (DX)(R8*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	LEAQ    8(R8), R11
+	CMPQ    R11, BX
+	CMOVQGE R8, R11
+	MOVQ    (DX)(R11*8), R11
+	IMULQ   DI, R10
+	ADDQ    CX, R10
+	IMULQ   DI, R11
+	ADDQ    CX, R11
+	XORQ    R12, R12
+
+short_vector:
+	PREFETCHT0 (R11)(R12*1)
+	VMOVUPS    (R10)(R12*1), Y0
+	VMOVUPS    Y0, (AX)(R12*1)
+	ADDQ       $+32, R12
+	CMPQ       R12, R9
+	JL         short_vector
+	PREFETCHT0 (R11)(R9*1)
+	VMOVUPS    (R10)(R9*1), Y0
+	VMOVUPS    Y0, (AX)(R9*1)
+	ADDQ       DI, AX
+	INCQ       R8
+	JMP        short
+	LEAQ -64(DI), R9
+
+row:
+	CMPQ    R8, BX
+	JGE     done
+	MOVQ    (DX)(R8*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	LEAQ    8(R8), R11
+	CMPQ    R11, BX
+	CMOVQGE R8, R11
+	MOVQ    (DX)(R11*8), R11
+	IMULQ   DI, R10
+	ADDQ    CX, R10
+	IMULQ   DI, R11
+	ADDQ    CX, R11
+	XORQ    R12, R12
+
+row_vector:
+	PREFETCHT0 (R11)(R12*1)
+	VMOVUPS    (R10)(R12*1), Z0
+	VMOVUPS    Z0, (AX)(R12*1)
+	ADDQ       $+64, R12
+	CMPQ       R12, R9
+	JL         row_vector
+	PREFETCHT0 (R11)(R9*1)
+	VMOVUPS    (R10)(R9*1), Z0
+	VMOVUPS    Z0, (AX)(R9*1)
+	ADDQ       DI, AX
+	INCQ       R8
+	JMP        row
+
+done:
+	MOVQ R8, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func avx512Gather1(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx512Gather1(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*1), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 128(AX)(R9*1)
+	PREFETCHT0 128(R12)
+	ADDQ       $+8, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (CX)(R13*1), R13
+	MOVB       R13, (AX)(R9*1)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 128(AX)(R9*1)
+	PREFETCHT0 128(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (CX)(R12*1), R12
+	MOVB       R12, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (CX)(R12*1), R12
+	MOVB       R12, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (CX)(R12*1), R12
+	MOVB       R12, (AX)(R9*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (CX)(R12*1), R12
+	MOVB       R12, (AX)(R9*1)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVBQZX (CX)(R12*1), R12
+	MOVB    R12, (AX)(R9*1)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVBQZX (CX)(R12*1), R12
+	MOVB    R12, (AX)(R9*1)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVBQZX (CX)(R10*1), CX
+	MOVB    CL, (AX)(R9*1)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx512Gather2(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx512Gather2(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*2), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 256(AX)(R9*2)
+	PREFETCHT0 256(R12)
+	ADDQ       $+16, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVWQZX    (CX)(R13*2), R13
+	MOVW       R13, (AX)(R9*2)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 256(AX)(R9*2)
+	PREFETCHT0 256(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVWQZX    (CX)(R12*2), R12
+	MOVW       R12, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVWQZX    (CX)(R12*2), R12
+	MOVW       R12, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVWQZX    (CX)(R12*2), R12
+	MOVW       R12, (AX)(R9*2)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVWQZX    (CX)(R12*2), R12
+	MOVW       R12, (AX)(R9*2)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVWQZX (CX)(R12*2), R12
+	MOVW    R12, (AX)(R9*2)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVWQZX (CX)(R12*2), R12
+	MOVW    R12, (AX)(R9*2)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVWQZX (CX)(R10*2), CX
+	MOVW    CX, (AX)(R9*2)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx512Gather4(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx512Gather4(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*4), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	ADDQ       $+32, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (CX)(R13*4), R13
+	MOVL       R13, (AX)(R9*4)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (CX)(R12*4), R12
+	MOVL       R12, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (CX)(R12*4), R12
+	MOVL       R12, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (CX)(R12*4), R12
+	MOVL       R12, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (CX)(R12*4), R12
+	MOVL       R12, (AX)(R9*4)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVLQZX (CX)(R12*4), R12
+	MOVL    R12, (AX)(R9*4)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVLQZX (CX)(R12*4), R12
+	MOVL    R12, (AX)(R9*4)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVLQZX (CX)(R10*4), CX
+	MOVL    CX, (AX)(R9*4)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx512Gather8(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx512Gather8(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*8), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	ADDQ       $+64, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (CX)(R13*8), R13
+	MOVQ       R13, (AX)(R9*8)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (CX)(R12*8), R12
+	MOVQ       R12, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (CX)(R12*8), R12
+	MOVQ       R12, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (CX)(R12*8), R12
+	MOVQ       R12, (AX)(R9*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (CX)(R12*8), R12
+	MOVQ       R12, (AX)(R9*8)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ $+2, R10
+	JZ    fewerThan2
+	MOVQ  (DX)(R9*8), R12
+	CMPQ  R12, SI
+	JAE   done
+	MOVQ  (CX)(R12*8), R12
+	MOVQ  R12, (AX)(R9*8)
+	INCQ  R9
+	MOVQ  (DX)(R9*8), R12
+	CMPQ  R12, SI
+	JAE   done
+	MOVQ  (CX)(R12*8), R12
+	MOVQ  R12, (AX)(R9*8)
+	INCQ  R9
+
+fewerThan2:
+	TESTQ $+1, R10
+	JZ    fewerThan1
+	MOVQ  (DX)(R9*8), R10
+	CMPQ  R10, SI
+	JAE   done
+	MOVQ  (CX)(R10*8), CX
+	MOVQ  CX, (AX)(R9*8)
+	INCQ  R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx512ScatterAddF32(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: AVX, CMOV, MMX+
+TEXT ·avx512ScatterAddF32(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*4), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	ADDQ       $+32, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSS     (CX)(R13*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R13*4)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSS     (CX)(R12*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSS     (CX)(R12*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSS     (CX)(R12*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSS     (CX)(R12*4), X0
+	VADDSS     (AX)(R9*4), X0, X0
+	VMOVSS     X0, (CX)(R12*4)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ  $+2, R10
+	JZ     fewerThan2
+	MOVQ   (DX)(R9*8), R12
+	CMPQ   R12, SI
+	JAE    done
+	VMOVSS (CX)(R12*4), X0
+	VADDSS (AX)(R9*4), X0, X0
+	VMOVSS X0, (CX)(R12*4)
+	INCQ   R9
+	MOVQ   (DX)(R9*8), R12
+	CMPQ   R12, SI
+	JAE    done
+	VMOVSS (CX)(R12*4), X0
+	VADDSS (AX)(R9*4), X0, X0
+	VMOVSS X0, (CX)(R12*4)
+	INCQ   R9
+
+fewerThan2:
+	TESTQ  $+1, R10
+	JZ     fewerThan1
+	MOVQ   (DX)(R9*8), R10
+	CMPQ   R10, SI
+	JAE    done
+	VMOVSS (CX)(R10*4), X0
+	VADDSS (AX)(R9*4), X0, X0
+	VMOVSS X0, (CX)(R10*4)
+	INCQ   R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx512ScatterAddF64(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: AVX, CMOV, MMX+
+TEXT ·avx512ScatterAddF64(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*8), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	ADDQ       $+64, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	VMOVSD     (CX)(R13*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R13*8)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSD     (CX)(R12*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSD     (CX)(R12*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSD     (CX)(R12*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	VMOVSD     (CX)(R12*8), X0
+	VADDSD     (AX)(R9*8), X0, X0
+	VMOVSD     X0, (CX)(R12*8)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ  $+2, R10
+	JZ     fewerThan2
+	MOVQ   (DX)(R9*8), R12
+	CMPQ   R12, SI
+	JAE    done
+	VMOVSD (CX)(R12*8), X0
+	VADDSD (AX)(R9*8), X0, X0
+	VMOVSD X0, (CX)(R12*8)
+	INCQ   R9
+	MOVQ   (DX)(R9*8), R12
+	CMPQ   R12, SI
+	JAE    done
+	VMOVSD (CX)(R12*8), X0
+	VADDSD (AX)(R9*8), X0, X0
+	VMOVSD X0, (CX)(R12*8)
+	INCQ   R9
+
+fewerThan2:
+	TESTQ  $+1, R10
+	JZ     fewerThan1
+	MOVQ   (DX)(R9*8), R10
+	CMPQ   R10, SI
+	JAE    done
+	VMOVSD (CX)(R10*8), X0
+	VADDSD (AX)(R9*8), X0, X0
+	VMOVSD X0, (CX)(R10*8)
+	INCQ   R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx512ScatterAddU8(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx512ScatterAddU8(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*1), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 128(AX)(R9*1)
+	PREFETCHT0 128(R12)
+	ADDQ       $+8, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R14
+	ADDB       R14, (CX)(R13*1)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 128(AX)(R9*1)
+	PREFETCHT0 128(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R13
+	ADDB       R13, (CX)(R12*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R13
+	ADDB       R13, (CX)(R12*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R13
+	ADDB       R13, (CX)(R12*1)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVBQZX    (AX)(R9*1), R13
+	ADDB       R13, (CX)(R12*1)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVBQZX (AX)(R9*1), R13
+	ADDB    R13, (CX)(R12*1)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVBQZX (AX)(R9*1), R13
+	ADDB    R13, (CX)(R12*1)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVBQZX (AX)(R9*1), R12
+	ADDB    R12, (CX)(R10*1)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx512ScatterAddI32(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx512ScatterAddI32(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*4), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	ADDQ       $+32, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R14
+	ADDL       R14, (CX)(R13*4)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 512(AX)(R9*4)
+	PREFETCHT0 512(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R13
+	ADDL       R13, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R13
+	ADDL       R13, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R13
+	ADDL       R13, (CX)(R12*4)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVLQZX    (AX)(R9*4), R13
+	ADDL       R13, (CX)(R12*4)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ   $+2, R10
+	JZ      fewerThan2
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVLQZX (AX)(R9*4), R13
+	ADDL    R13, (CX)(R12*4)
+	INCQ    R9
+	MOVQ    (DX)(R9*8), R12
+	CMPQ    R12, SI
+	JAE     done
+	MOVLQZX (AX)(R9*4), R13
+	ADDL    R13, (CX)(R12*4)
+	INCQ    R9
+
+fewerThan2:
+	TESTQ   $+1, R10
+	JZ      fewerThan1
+	MOVQ    (DX)(R9*8), R10
+	CMPQ    R10, SI
+	JAE     done
+	MOVLQZX (AX)(R9*4), R12
+	ADDL    R12, (CX)(R10*4)
+	INCQ    R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
+	RET
+
+// func avx512ScatterAddI64(elements *byte, rows *byte, index []int64, size int, picks int, left int) int
+// Requires: CMOV, MMX+
+TEXT ·avx512ScatterAddI64(SB), NOSPLIT, $0-72
+	MOVQ elements+0(FP), AX
+	MOVQ rows+8(FP), CX
+	MOVQ index_base+16(FP), DX
+	MOVQ index_len+24(FP), BX
+	MOVQ size+40(FP), SI
+	MOVQ picks+48(FP), DI
+	MOVQ left+56(FP), R8
+	XORQ R9, R9
+
+row:
+	CMPQ    R8, BX
+	CMOVQGT BX, R8
+	MOVQ    R8, R10
+	SUBQ    R9, R10
+	LEAQ    (CX)(SI*8), R11
+	MOVQ    R11, R12
+	CMPQ    R10, $+8
+	JL      unrolled_done
+
+unrolled:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	ADDQ       $+64, R12
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R13
+	CMPQ       R13, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R14
+	ADDQ       R14, (CX)(R13*8)
+	INCQ       R9
+	SUBQ       $+8, R10
+	CMPQ       R10, $+8
+	JGE        unrolled
+
+unrolled_done:
+	PREFETCHT0 1024(DX)(R9*8)
+	PREFETCHT0 1024(AX)(R9*8)
+	PREFETCHT0 1024(R12)
+	TESTQ      $+4, R10
+	JZ         fewerThan4
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R13
+	ADDQ       R13, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R13
+	ADDQ       R13, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R13
+	ADDQ       R13, (CX)(R12*8)
+	INCQ       R9
+	MOVQ       (DX)(R9*8), R12
+	CMPQ       R12, SI
+	JAE        done
+	MOVQ       (AX)(R9*8), R13
+	ADDQ       R13, (CX)(R12*8)
+	INCQ       R9
+
+fewerThan4:
+	TESTQ $+2, R10
+	JZ    fewerThan2
+	MOVQ  (DX)(R9*8), R12
+	CMPQ  R12, SI
+	JAE   done
+	MOVQ  (AX)(R9*8), R13
+	ADDQ  R13, (CX)(R12*8)
+	INCQ  R9
+	MOVQ  (DX)(R9*8), R12
+	CMPQ  R12, SI
+	JAE   done
+	MOVQ  (AX)(R9*8), R13
+	ADDQ  R13, (CX)(R12*8)
+	INCQ  R9
+
+fewerThan2:
+	TESTQ $+1, R10
+	JZ    fewerThan1
+	MOVQ  (DX)(R9*8), R10
+	CMPQ  R10, SI
+	JAE   done
+	MOVQ  (AX)(R9*8), R12
+	ADDQ  R12, (CX)(R10*8)
+	INCQ  R9
+
+fewerThan1:
+	MOVQ R11, CX
+	ADDQ DI, R8
+	CMPQ R9, BX
+	JL   row
+
+done:
+	MOVQ R9, ret+64(FP)
 	RET
 
 // func avx512AbsorbF32(scores *float32, mixed *float32, peaks *float32, sums *float32, keys int, width int, row int, oneQuery bool)

@@ -62,6 +62,20 @@ var avx2 = &Set{
 	SumQuarters: avx2SumQuarters,
 	Inference: Inference{
 		Select: selectWith(avx2Select),
+		Lookup: avx2Lookup,
+		Gathers: map[int]AlongRows{
+			1: avx2Gather1,
+			2: avx2Gather2,
+			4: avx2Gather4,
+			8: avx2Gather8,
+		},
+		ScatterAdds: map[dtype.DType]AlongRows{
+			dtype.F32: avx2ScatterAddF32,
+			dtype.F64: avx2ScatterAddF64,
+			dtype.U8:  avx2ScatterAddU8,
+			dtype.I32: avx2ScatterAddI32,
+			dtype.I64: avx2ScatterAddI64,
+		},
 		AttentionF32: Attention[float32]{
 			Absorb: avx2AbsorbF32,
 			Scale:  avx2ScaleF32,
@@ -162,6 +176,20 @@ var avx512 = &Set{
 	SumDown:   avx512SumDown,
 	Inference: Inference{
 		Select: selectWith(avx512Select),
+		Lookup: avx512Lookup,
+		Gathers: map[int]AlongRows{
+			1: avx512Gather1,
+			2: avx512Gather2,
+			4: avx512Gather4,
+			8: avx512Gather8,
+		},
+		ScatterAdds: map[dtype.DType]AlongRows{
+			dtype.F32: avx512ScatterAddF32,
+			dtype.F64: avx512ScatterAddF64,
+			dtype.U8:  avx512ScatterAddU8,
+			dtype.I32: avx512ScatterAddI32,
+			dtype.I64: avx512ScatterAddI64,
+		},
 		AttentionF32: Attention[float32]{
 			Absorb: avx512AbsorbF32,
 			Scale:  avx512ScaleF32,

@@ -642,7 +642,7 @@ var LayerNormShortRowsKernel = kernel.Family{
 
 // TopKNarrowKernel is [TopKNarrow], ready to launch.
 var TopKNarrowKernel = kernel.Family{
-	kernel.DefineV1("TopKNarrow 1 f32;values f32 slice w;indices i64 slice w;x f32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKNarrow_f32 8 group 64 0 0 0 groups 64 0 0 0 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 6 3 1536 3 var keys 6 3 832 3 var ranks 6 3 832 3 var places 6 3 832 3 var order 6 3 832 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_f32_i32 12 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 piles 6 2 0 3 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 13 var begin 64 0 0 1 var count 64 0 0 1 = 2 1 64 begin 1 64 count 2 6 64 * 2 1 64 row 1 64 width 1 64 width if 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 16 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 1 64 i 1 9 6 accel_keyOf_i32_f32 2 x 2 0 0 1 largest 8 0 0 1 1 6 6 var ordered 6 0 0 1 var isInteger 8 0 0 1 var isNarrow 8 0 0 1 = 2 1 8 isInteger 1 8 isNarrow 2 6 8 == 2 6 2 / 2 0 2 4607182418800017408 0 2 4611686018427387904 0 2 0 6 8 < 2 6 6 << 2 0 6 1 0 64 31 0 6 0 switch 2 1 8 isInteger 1 = 1 1 6 ordered 1 7 6 1 1 2 x 1 8 isNarrow 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 1 2 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 6 ordered 1 8 6 Select 3 8 8 IsNaN 1 1 2 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 2 x 0 2 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 7 1 1 1 2 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 6 ordered 1 7 6 1 8 5 Select 3 8 8 IsNaN 1 1 2 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 2 x 0 2 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 6 Select 3 1 8 largest 1 6 ordered 5 6 ^ 1 1 6 ordered 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i 3 var bar 6 0 0 1 = 1 1 6 bar 1 9 6 accel_findBar_f32_i32 6 x 2 2 0 1 piles 6 2 0 3 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 6 20 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 piles 1 1 64 i 1 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 piles 1 1 64 i2 1 8 6 max 2 3 6 piles 1 1 64 i2 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest var low 6 0 0 1 var high 6 0 0 1 = 2 1 6 low 1 6 high 2 3 6 piles 1 0 64 0 3 6 piles 1 0 64 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 count var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 2 1 6 low 1 6 high 2 8 6 min 2 1 6 low 3 6 piles 1 1 64 i3 8 6 max 2 1 6 high 3 6 piles 1 1 64 i3 var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 6 low 1 6 high - 11 var middle 6 0 0 1 = 1 1 6 middle 1 6 6 - 2 6 6 | 2 1 6 low 1 6 high 6 6 >> 2 6 6 ^ 2 1 6 low 1 6 high 0 64 1 var above 6 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 1 6 above 1 6 6 + 2 1 6 above 8 6 Select 3 6 8 >= 2 3 6 piles 1 1 64 i4 1 6 middle 0 6 1 0 6 0 var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 6 above 1 64 k = 2 1 6 low 1 6 high 2 8 6 Select 3 1 8 isLow 1 6 middle 1 6 low 8 6 Select 3 1 8 isLow 1 6 high 6 6 - 2 1 6 middle 0 6 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 6 above 1 64 reaching return 1 1 6 low 6 2 2 x 2 6 piles 1 64 begin 1 64 width 1 64 k 1 8 largest = 1 1 64 count 1 9 64 accel_collect_f32_i32 9 x 2 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 bar 6 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 6 var count 64 0 0 1 = 1 1 64 count 1 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 7 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 32 6 64 - 2 1 64 width 1 64 done var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 6 65 << 2 8 65 Select 3 6 8 >= 2 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i 1 8 largest 1 6 bar 0 65 1 0 65 0 7 65 1 1 64 i for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 - 2 6 64 + 2 1 64 done 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 passed 5 65 - 1 1 65 passed 0 64 23 0 64 127 = 1 3 6 keys 1 1 64 count 1 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 4 var last 6 0 0 1 = 1 1 6 last 1 9 6 accel_keepFirst_i32 5 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 count 64 0 0 1 k 64 0 0 1 1 6 9 = 0 1 9 0 accel_rank_i32 3 ranks 6 2 0 2 keys 6 2 0 1 count 64 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 10 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var own 6 0 0 1 = 1 1 6 own 1 3 6 keys 1 1 64 i var before 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var j 64 0 0 1 = 1 1 64 j 1 1 64 round2 = 1 1 6 before 1 6 6 + 2 1 6 before 8 6 Select 3 6 8 || 2 6 8 > 2 3 6 keys 1 1 64 j 1 6 own 6 8 && 2 6 8 == 2 3 6 keys 1 1 64 j 1 6 own 6 8 < 2 1 64 j 1 64 i 0 6 1 0 6 0 = 1 3 6 ranks 1 1 64 i 1 1 6 before 3 2 6 ranks 2 6 keys 1 64 count var kept 64 0 0 1 var last 6 0 0 1 = 2 1 64 kept 1 6 last 2 0 64 0 3 6 keys 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 last 1 8 6 Select 3 6 8 == 2 7 64 1 3 6 ranks 1 1 64 i 6 64 - 2 1 64 k 0 64 1 3 6 keys 1 1 64 i 1 6 last = 2 3 6 keys 1 1 64 kept 3 6 places 1 1 64 kept 2 3 6 keys 1 1 64 i 3 6 places 1 1 64 i = 1 1 64 kept 1 6 64 + 2 1 64 kept 8 64 Select 3 6 8 < 2 7 64 1 3 6 ranks 1 1 64 i 1 64 k 0 64 1 0 64 0 return 1 1 6 last 5 2 6 keys 2 6 ranks 2 6 places 1 64 count 1 64 k = 2 1 64 count 1 6 bar 2 1 64 k 6 6 + 2 1 6 last 0 6 1 if 6 8 < 2 1 6 bar 1 6 last 1 break 0 0 return 1 1 64 count 9 2 2 x 2 6 keys 2 6 ranks 2 6 places 1 6 bar 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_rank_i32 3 2 6 ranks 2 6 keys 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 order 1 3 6 ranks 1 1 64 i2 1 3 6 places 1 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 k var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 4 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 2 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 3 2 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i3 = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 7 5 1 3 6 order 1 1 64 i3 12 2 2 values 2 5 indices 2 2 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
+	kernel.DefineV1("TopKNarrow 1 f32;values f32 slice w;indices i64 slice w;x f32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKNarrow_f32 8 group 64 0 0 0 groups 64 0 0 0 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 6 3 1536 3 var keys 6 3 840 3 var ranks 6 3 840 3 var places 6 3 840 3 var order 6 3 840 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_f32_i32 12 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 piles 6 2 0 3 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 row 1 64 width switch 2 6 8 && 2 6 8 <= 2 1 64 k 0 64 4 6 8 <= 2 6 64 * 2 1 64 k 1 64 width 0 64 512 1 = 0 1 9 0 accel_findInTurn_i32_f32 6 order 6 2 0 2 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var last 6 0 0 1 var lastPlace 6 0 0 1 = 2 1 6 last 1 6 lastPlace 2 5 6 ^ 1 9 6 accel_lowestKey_i32 0 1 6 1 return 1 8 6 Select 3 9 8 accel_isNarrow_i32 0 1 8 1 return 1 6 8 < 2 6 6 << 2 0 6 1 0 64 31 0 6 0 0 6 6 << 2 0 6 1 0 64 31 6 6 << 2 0 6 1 0 64 63 0 0 6 -1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round var best 6 0 0 1 var place 6 0 0 1 = 2 1 6 best 1 6 place 2 9 6 accel_lowestKey_i32 0 7 6 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var own 6 0 0 1 = 1 1 6 own 1 9 6 accel_keyOf_i32_f32 2 x 2 0 0 1 largest 8 0 0 1 1 6 3 var ordered 6 0 0 1 switch 2 6 8 == 2 6 2 / 2 0 2 4607182418800017408 0 2 4611686018427387904 0 2 0 1 = 1 1 6 ordered 1 7 6 1 1 2 x 9 8 accel_isNarrow_i32 0 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 1 2 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 6 ordered 1 8 6 Select 3 8 8 IsNaN 1 1 2 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 2 x 0 2 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 7 1 1 1 2 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 6 ordered 1 7 6 1 8 5 Select 3 8 8 IsNaN 1 1 2 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 2 x 0 2 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 6 Select 3 1 8 largest 1 6 ordered 5 6 ^ 1 1 6 ordered 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var isLeft 8 0 0 1 = 1 1 8 isLeft 1 6 8 || 2 6 8 < 2 1 6 own 1 6 last 6 8 && 2 6 8 == 2 1 6 own 1 6 last 6 8 > 2 7 6 1 1 64 i 1 6 lastPlace = 1 1 6 best 1 8 6 max 2 1 6 best 8 6 Select 3 1 8 isLeft 1 6 own 9 6 accel_lowestKey_i32 0 var after 6 0 0 1 = 1 1 6 after 1 8 6 Select 3 6 8 == 2 1 6 best 1 6 last 1 6 lastPlace 0 6 -1 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 var own2 6 0 0 1 = 1 1 6 own2 1 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i2 1 8 largest = 1 1 6 place 1 8 6 min 2 1 6 place 8 6 Select 3 6 8 && 2 6 8 == 2 1 6 own2 1 6 best 6 8 > 2 7 6 1 1 64 i2 1 6 after 7 6 1 1 64 i2 7 6 1 1 64 width = 1 3 6 order 1 1 64 rank 1 1 6 place = 2 1 6 last 1 6 lastPlace 2 1 6 best 1 6 place 6 2 6 order 2 2 x 1 64 begin 1 64 width 1 64 k 1 8 largest 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 32 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 1 64 i 1 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i = 0 1 9 0 accel_sortPlaces_i32 5 order 6 2 0 2 places 6 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 count 64 0 0 1 0 21 var padded 64 0 0 1 = 1 1 64 padded 1 6 64 &^ 2 6 64 - 2 6 64 + 2 1 64 count 0 64 8 0 64 1 0 64 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 8 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 6 64 + 2 1 64 count 1 64 i 1 9 6 accel_lowestKey_i32 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 ranks 1 1 64 i2 1 0 6 0 var j 64 0 0 1 = 1 1 64 j 1 0 64 0 for 6 8 < 2 1 64 j 1 64 count = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 8 13 var a 6 0 0 1 var b 6 0 0 1 var c 6 0 0 1 var d 6 0 0 1 var e 6 0 0 1 var f 6 0 0 1 var g 6 0 0 1 var h 6 0 0 1 = 8 1 6 a 1 6 b 1 6 c 1 6 d 1 6 e 1 6 f 1 6 g 1 6 h 8 3 6 keys 1 1 64 j 3 6 keys 1 6 64 + 2 1 64 j 0 64 1 3 6 keys 1 6 64 + 2 1 64 j 0 64 2 3 6 keys 1 6 64 + 2 1 64 j 0 64 3 3 6 keys 1 6 64 + 2 1 64 j 0 64 4 3 6 keys 1 6 64 + 2 1 64 j 0 64 5 3 6 keys 1 6 64 + 2 1 64 j 0 64 6 3 6 keys 1 6 64 + 2 1 64 j 0 64 7 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 padded var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 6 ranks 1 1 64 i3 1 6 6 + 2 3 6 ranks 1 1 64 i3 6 6 + 2 9 6 accel_beating_i32 5 own 6 0 0 1 a 6 0 0 1 b 6 0 0 1 c 6 0 0 1 d 6 0 0 1 1 6 1 return 1 6 6 + 2 6 6 + 2 6 6 + 2 9 6 accel_oneIf_i32 1 condition 8 0 0 1 1 6 1 return 1 8 6 Select 3 1 8 condition 0 6 1 0 6 0 1 6 8 > 2 1 6 a 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 b 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 c 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 d 1 6 own 5 3 6 keys 1 1 64 i3 1 6 a 1 6 b 1 6 c 1 6 d 9 6 accel_beating_i32 5 3 6 keys 1 1 64 i3 1 6 e 1 6 f 1 6 g 1 6 h var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 padded var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 6 keys 1 1 64 i4 1 0 6 0 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 count var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 8 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 var rank 6 0 0 1 = 1 1 6 rank 1 3 6 ranks 1 1 64 i5 var ties 6 0 0 1 = 1 1 6 ties 1 3 6 keys 1 1 6 rank = 1 3 6 order 1 6 6 + 2 1 6 rank 1 6 ties 1 3 6 places 1 1 64 i5 = 1 3 6 keys 1 1 6 rank 1 6 6 + 2 1 6 ties 0 6 1 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 width 10 var run 64 0 0 1 = 1 1 64 run 1 8 64 max 2 0 64 128 6 64 &^ 2 6 64 + 2 6 64 / 2 1 64 width 0 64 1536 0 64 32 0 64 31 var pileCount 64 0 0 1 = 1 1 64 pileCount 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run if 6 8 >= 2 1 64 pileCount 6 64 * 2 0 64 4 1 64 k 1 = 0 1 9 0 accel_cut_f32_i32 6 piles 6 2 0 2 x 2 2 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 3 var pile 64 0 0 1 = 1 1 64 pile 1 0 64 0 for 6 8 < 2 6 64 * 2 1 64 pile 1 64 run 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 7 var greatest 6 0 0 1 = 1 1 6 greatest 1 9 6 accel_lowestKey_i32 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 run 6 64 - 2 1 64 width 6 64 * 2 1 64 pile 1 64 run var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 greatest 1 8 6 max 2 1 6 greatest 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 pile 1 64 run 1 64 i 1 8 largest = 1 3 6 piles 1 1 64 pile 1 1 6 greatest 6 2 6 piles 2 2 x 1 64 run 1 64 begin 1 64 width 1 8 largest 2 = 2 1 64 run 1 64 pileCount 2 1 64 width 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width = 0 1 9 0 accel_deal_f32_i32 6 piles 6 2 0 3 x 2 2 0 1 count 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 piles 1 1 64 i 1 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 piles 1 1 64 i2 1 8 6 max 2 3 6 piles 1 1 64 i2 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest 6 2 6 piles 2 2 x 1 64 pileCount 1 64 begin 1 64 width 1 8 largest var bar 6 0 0 1 = 1 1 6 bar 1 9 6 accel_findBar_i32 3 piles 6 2 0 1 count 64 0 0 1 k 64 0 0 1 1 6 11 var low 6 0 0 1 var high 6 0 0 1 = 2 1 6 low 1 6 high 2 3 6 piles 1 0 64 0 3 6 piles 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 2 1 6 low 1 6 high 2 8 6 min 2 1 6 low 3 6 piles 1 1 64 i 8 6 max 2 1 6 high 3 6 piles 1 1 64 i var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 6 low 1 6 high - 11 var middle 6 0 0 1 = 1 1 6 middle 1 6 6 - 2 6 6 | 2 1 6 low 1 6 high 6 6 >> 2 6 6 ^ 2 1 6 low 1 6 high 0 64 1 var above 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 6 above 1 6 6 + 2 1 6 above 9 6 accel_oneIf_i32 1 6 8 >= 2 3 6 piles 1 1 64 i2 1 6 middle var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 6 above 1 64 k = 2 1 6 low 1 6 high 2 8 6 Select 3 1 8 isLow 1 6 middle 1 6 low 8 6 Select 3 1 8 isLow 1 6 high 6 6 - 2 1 6 middle 0 6 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 6 above 1 64 reaching return 1 1 6 low 3 2 6 piles 1 64 pileCount 1 64 k var count 64 0 0 1 = 1 1 64 count 1 9 64 accel_collect_f32_i32 12 x 2 2 0 1 piles 6 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 bar 6 0 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 7 var count 64 0 0 1 var pile 64 0 0 1 = 2 1 64 count 1 64 pile 2 0 64 0 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 12 for 6 8 && 2 6 8 && 2 6 8 < 2 1 64 run 1 64 width 6 8 == 2 1 64 done 6 64 * 2 1 64 pile 1 64 run 6 8 < 2 1 64 done 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 1 = 1 1 64 done 1 6 64 + 2 1 64 done 8 64 Select 3 6 8 < 2 3 6 piles 1 1 64 pile 1 6 bar 1 64 run 0 64 0 if 6 8 >= 2 1 64 done 1 64 width 1 break 0 var first 64 0 0 1 = 1 1 64 first 1 8 64 min 2 1 64 done 6 64 - 2 1 64 width 0 64 32 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 8 65 Select 3 6 8 >= 2 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 first 1 64 i 1 8 largest 1 6 bar 6 65 << 2 0 65 1 7 65 1 1 64 i 0 65 0 = 1 1 65 passed 1 6 65 >> 2 1 65 passed 7 65 1 6 64 - 2 1 64 done 1 64 first for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 + 2 1 64 done 9 64 accel_lowestBit 1 bits 65 0 0 1 1 64 1 return 1 6 64 - 2 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 bits 5 65 - 1 1 65 bits 0 64 23 0 64 127 1 1 65 passed = 1 3 6 keys 1 1 64 count 1 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 7 = 0 1 9 0 accel_sortPlaces_i32 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 places 1 1 64 i2 1 3 6 order 1 1 64 i2 = 1 3 6 keys 1 1 64 i2 1 9 6 accel_keyOf_i32_f32 2 3 2 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i2 1 8 largest = 2 1 64 count 1 6 bar 2 1 64 k 6 6 + 2 3 6 keys 1 6 64 - 2 1 64 k 0 64 1 0 6 1 if 6 8 < 2 1 6 bar 3 6 keys 1 6 64 - 2 1 64 k 0 64 1 1 break 0 0 return 1 1 64 count 12 2 2 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 6 bar 1 64 run 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_sortPlaces_i32 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var place 64 0 0 1 = 1 1 64 place 1 7 64 1 3 6 order 1 1 64 i2 = 1 3 2 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 3 2 x 1 6 64 + 2 1 64 begin 1 64 place = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 7 5 1 1 64 place 12 2 2 values 2 5 indices 2 2 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -654,7 +654,7 @@ var TopKNarrowKernel = kernel.Family{
 			accel_TopKNarrow_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("TopKNarrow 1 i32;values i32 slice w;indices i64 slice w;x i32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKNarrow_i32 8 group 64 0 0 0 groups 64 0 0 0 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 6 3 1536 3 var keys 6 3 832 3 var ranks 6 3 832 3 var places 6 3 832 3 var order 6 3 832 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_i32_i32 12 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 piles 6 2 0 3 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 13 var begin 64 0 0 1 var count 64 0 0 1 = 2 1 64 begin 1 64 count 2 6 64 * 2 1 64 row 1 64 width 1 64 width if 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 16 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 1 64 i 1 9 6 accel_keyOf_i32_i32 2 x 6 0 0 1 largest 8 0 0 1 1 6 6 var ordered 6 0 0 1 var isInteger 8 0 0 1 var isNarrow 8 0 0 1 = 2 1 8 isInteger 1 8 isNarrow 2 6 8 == 2 6 6 / 2 0 6 1 0 6 2 0 6 0 6 8 < 2 6 6 << 2 0 6 1 0 64 31 0 6 0 switch 2 1 8 isInteger 1 = 1 1 6 ordered 1 1 6 x 1 8 isNarrow 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 7 2 1 1 6 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 6 ordered 1 8 6 Select 3 8 8 IsNaN 1 1 6 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 6 x 0 6 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 7 1 1 1 6 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 6 ordered 1 7 6 1 8 5 Select 3 8 8 IsNaN 1 1 6 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 6 x 0 6 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 6 Select 3 1 8 largest 1 6 ordered 5 6 ^ 1 1 6 ordered 2 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i 3 var bar 6 0 0 1 = 1 1 6 bar 1 9 6 accel_findBar_i32_i32 6 x 6 2 0 1 piles 6 2 0 3 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 6 20 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 piles 1 1 64 i 1 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 piles 1 1 64 i2 1 8 6 max 2 3 6 piles 1 1 64 i2 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest var low 6 0 0 1 var high 6 0 0 1 = 2 1 6 low 1 6 high 2 3 6 piles 1 0 64 0 3 6 piles 1 0 64 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 count var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 2 1 6 low 1 6 high 2 8 6 min 2 1 6 low 3 6 piles 1 1 64 i3 8 6 max 2 1 6 high 3 6 piles 1 1 64 i3 var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 6 low 1 6 high - 11 var middle 6 0 0 1 = 1 1 6 middle 1 6 6 - 2 6 6 | 2 1 6 low 1 6 high 6 6 >> 2 6 6 ^ 2 1 6 low 1 6 high 0 64 1 var above 6 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 1 6 above 1 6 6 + 2 1 6 above 8 6 Select 3 6 8 >= 2 3 6 piles 1 1 64 i4 1 6 middle 0 6 1 0 6 0 var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 6 above 1 64 k = 2 1 6 low 1 6 high 2 8 6 Select 3 1 8 isLow 1 6 middle 1 6 low 8 6 Select 3 1 8 isLow 1 6 high 6 6 - 2 1 6 middle 0 6 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 6 above 1 64 reaching return 1 1 6 low 6 2 6 x 2 6 piles 1 64 begin 1 64 width 1 64 k 1 8 largest = 1 1 64 count 1 9 64 accel_collect_i32_i32 9 x 6 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 bar 6 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 6 var count 64 0 0 1 = 1 1 64 count 1 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 7 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 32 6 64 - 2 1 64 width 1 64 done var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 6 65 << 2 8 65 Select 3 6 8 >= 2 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i 1 8 largest 1 6 bar 0 65 1 0 65 0 7 65 1 1 64 i for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 - 2 6 64 + 2 1 64 done 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 passed 5 65 - 1 1 65 passed 0 64 23 0 64 127 = 1 3 6 keys 1 1 64 count 1 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 4 var last 6 0 0 1 = 1 1 6 last 1 9 6 accel_keepFirst_i32 5 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 count 64 0 0 1 k 64 0 0 1 1 6 9 = 0 1 9 0 accel_rank_i32 3 ranks 6 2 0 2 keys 6 2 0 1 count 64 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 10 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var own 6 0 0 1 = 1 1 6 own 1 3 6 keys 1 1 64 i var before 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var j 64 0 0 1 = 1 1 64 j 1 1 64 round2 = 1 1 6 before 1 6 6 + 2 1 6 before 8 6 Select 3 6 8 || 2 6 8 > 2 3 6 keys 1 1 64 j 1 6 own 6 8 && 2 6 8 == 2 3 6 keys 1 1 64 j 1 6 own 6 8 < 2 1 64 j 1 64 i 0 6 1 0 6 0 = 1 3 6 ranks 1 1 64 i 1 1 6 before 3 2 6 ranks 2 6 keys 1 64 count var kept 64 0 0 1 var last 6 0 0 1 = 2 1 64 kept 1 6 last 2 0 64 0 3 6 keys 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 last 1 8 6 Select 3 6 8 == 2 7 64 1 3 6 ranks 1 1 64 i 6 64 - 2 1 64 k 0 64 1 3 6 keys 1 1 64 i 1 6 last = 2 3 6 keys 1 1 64 kept 3 6 places 1 1 64 kept 2 3 6 keys 1 1 64 i 3 6 places 1 1 64 i = 1 1 64 kept 1 6 64 + 2 1 64 kept 8 64 Select 3 6 8 < 2 7 64 1 3 6 ranks 1 1 64 i 1 64 k 0 64 1 0 64 0 return 1 1 6 last 5 2 6 keys 2 6 ranks 2 6 places 1 64 count 1 64 k = 2 1 64 count 1 6 bar 2 1 64 k 6 6 + 2 1 6 last 0 6 1 if 6 8 < 2 1 6 bar 1 6 last 1 break 0 0 return 1 1 64 count 9 2 6 x 2 6 keys 2 6 ranks 2 6 places 1 6 bar 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_rank_i32 3 2 6 ranks 2 6 keys 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 order 1 3 6 ranks 1 1 64 i2 1 3 6 places 1 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 k var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 4 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 6 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 3 6 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i3 = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 7 5 1 3 6 order 1 1 64 i3 12 2 6 values 2 5 indices 2 6 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
+	kernel.DefineV1("TopKNarrow 1 i32;values i32 slice w;indices i64 slice w;x i32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKNarrow_i32 8 group 64 0 0 0 groups 64 0 0 0 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 6 3 1536 3 var keys 6 3 840 3 var ranks 6 3 840 3 var places 6 3 840 3 var order 6 3 840 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_i32_i32 12 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 piles 6 2 0 3 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 row 1 64 width switch 2 6 8 && 2 6 8 <= 2 1 64 k 0 64 4 6 8 <= 2 6 64 * 2 1 64 k 1 64 width 0 64 512 1 = 0 1 9 0 accel_findInTurn_i32_i32 6 order 6 2 0 2 x 6 2 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var last 6 0 0 1 var lastPlace 6 0 0 1 = 2 1 6 last 1 6 lastPlace 2 5 6 ^ 1 9 6 accel_lowestKey_i32 0 1 6 1 return 1 8 6 Select 3 9 8 accel_isNarrow_i32 0 1 8 1 return 1 6 8 < 2 6 6 << 2 0 6 1 0 64 31 0 6 0 0 6 6 << 2 0 6 1 0 64 31 6 6 << 2 0 6 1 0 64 63 0 0 6 -1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round var best 6 0 0 1 var place 6 0 0 1 = 2 1 6 best 1 6 place 2 9 6 accel_lowestKey_i32 0 7 6 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var own 6 0 0 1 = 1 1 6 own 1 9 6 accel_keyOf_i32_i32 2 x 6 0 0 1 largest 8 0 0 1 1 6 3 var ordered 6 0 0 1 switch 2 6 8 == 2 6 6 / 2 0 6 1 0 6 2 0 6 0 1 = 1 1 6 ordered 1 1 6 x 9 8 accel_isNarrow_i32 0 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 7 2 1 1 6 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 6 ordered 1 8 6 Select 3 8 8 IsNaN 1 1 6 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 6 x 0 6 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 7 1 1 1 6 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 6 ordered 1 7 6 1 8 5 Select 3 8 8 IsNaN 1 1 6 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 6 x 0 6 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 6 Select 3 1 8 largest 1 6 ordered 5 6 ^ 1 1 6 ordered 2 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var isLeft 8 0 0 1 = 1 1 8 isLeft 1 6 8 || 2 6 8 < 2 1 6 own 1 6 last 6 8 && 2 6 8 == 2 1 6 own 1 6 last 6 8 > 2 7 6 1 1 64 i 1 6 lastPlace = 1 1 6 best 1 8 6 max 2 1 6 best 8 6 Select 3 1 8 isLeft 1 6 own 9 6 accel_lowestKey_i32 0 var after 6 0 0 1 = 1 1 6 after 1 8 6 Select 3 6 8 == 2 1 6 best 1 6 last 1 6 lastPlace 0 6 -1 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 var own2 6 0 0 1 = 1 1 6 own2 1 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 1 64 begin 1 64 i2 1 8 largest = 1 1 6 place 1 8 6 min 2 1 6 place 8 6 Select 3 6 8 && 2 6 8 == 2 1 6 own2 1 6 best 6 8 > 2 7 6 1 1 64 i2 1 6 after 7 6 1 1 64 i2 7 6 1 1 64 width = 1 3 6 order 1 1 64 rank 1 1 6 place = 2 1 6 last 1 6 lastPlace 2 1 6 best 1 6 place 6 2 6 order 2 6 x 1 64 begin 1 64 width 1 64 k 1 8 largest 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 32 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 1 64 i 1 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i = 0 1 9 0 accel_sortPlaces_i32 5 order 6 2 0 2 places 6 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 count 64 0 0 1 0 21 var padded 64 0 0 1 = 1 1 64 padded 1 6 64 &^ 2 6 64 - 2 6 64 + 2 1 64 count 0 64 8 0 64 1 0 64 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 8 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 6 64 + 2 1 64 count 1 64 i 1 9 6 accel_lowestKey_i32 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 ranks 1 1 64 i2 1 0 6 0 var j 64 0 0 1 = 1 1 64 j 1 0 64 0 for 6 8 < 2 1 64 j 1 64 count = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 8 13 var a 6 0 0 1 var b 6 0 0 1 var c 6 0 0 1 var d 6 0 0 1 var e 6 0 0 1 var f 6 0 0 1 var g 6 0 0 1 var h 6 0 0 1 = 8 1 6 a 1 6 b 1 6 c 1 6 d 1 6 e 1 6 f 1 6 g 1 6 h 8 3 6 keys 1 1 64 j 3 6 keys 1 6 64 + 2 1 64 j 0 64 1 3 6 keys 1 6 64 + 2 1 64 j 0 64 2 3 6 keys 1 6 64 + 2 1 64 j 0 64 3 3 6 keys 1 6 64 + 2 1 64 j 0 64 4 3 6 keys 1 6 64 + 2 1 64 j 0 64 5 3 6 keys 1 6 64 + 2 1 64 j 0 64 6 3 6 keys 1 6 64 + 2 1 64 j 0 64 7 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 padded var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 6 ranks 1 1 64 i3 1 6 6 + 2 3 6 ranks 1 1 64 i3 6 6 + 2 9 6 accel_beating_i32 5 own 6 0 0 1 a 6 0 0 1 b 6 0 0 1 c 6 0 0 1 d 6 0 0 1 1 6 1 return 1 6 6 + 2 6 6 + 2 6 6 + 2 9 6 accel_oneIf_i32 1 condition 8 0 0 1 1 6 1 return 1 8 6 Select 3 1 8 condition 0 6 1 0 6 0 1 6 8 > 2 1 6 a 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 b 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 c 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 d 1 6 own 5 3 6 keys 1 1 64 i3 1 6 a 1 6 b 1 6 c 1 6 d 9 6 accel_beating_i32 5 3 6 keys 1 1 64 i3 1 6 e 1 6 f 1 6 g 1 6 h var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 padded var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 6 keys 1 1 64 i4 1 0 6 0 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 count var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 8 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 var rank 6 0 0 1 = 1 1 6 rank 1 3 6 ranks 1 1 64 i5 var ties 6 0 0 1 = 1 1 6 ties 1 3 6 keys 1 1 6 rank = 1 3 6 order 1 6 6 + 2 1 6 rank 1 6 ties 1 3 6 places 1 1 64 i5 = 1 3 6 keys 1 1 6 rank 1 6 6 + 2 1 6 ties 0 6 1 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 width 10 var run 64 0 0 1 = 1 1 64 run 1 8 64 max 2 0 64 128 6 64 &^ 2 6 64 + 2 6 64 / 2 1 64 width 0 64 1536 0 64 32 0 64 31 var pileCount 64 0 0 1 = 1 1 64 pileCount 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run if 6 8 >= 2 1 64 pileCount 6 64 * 2 0 64 4 1 64 k 1 = 0 1 9 0 accel_cut_i32_i32 6 piles 6 2 0 2 x 6 2 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 3 var pile 64 0 0 1 = 1 1 64 pile 1 0 64 0 for 6 8 < 2 6 64 * 2 1 64 pile 1 64 run 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 7 var greatest 6 0 0 1 = 1 1 6 greatest 1 9 6 accel_lowestKey_i32 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 run 6 64 - 2 1 64 width 6 64 * 2 1 64 pile 1 64 run var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 greatest 1 8 6 max 2 1 6 greatest 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 pile 1 64 run 1 64 i 1 8 largest = 1 3 6 piles 1 1 64 pile 1 1 6 greatest 6 2 6 piles 2 6 x 1 64 run 1 64 begin 1 64 width 1 8 largest 2 = 2 1 64 run 1 64 pileCount 2 1 64 width 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width = 0 1 9 0 accel_deal_i32_i32 6 piles 6 2 0 3 x 6 2 0 1 count 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 piles 1 1 64 i 1 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 piles 1 1 64 i2 1 8 6 max 2 3 6 piles 1 1 64 i2 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest 6 2 6 piles 2 6 x 1 64 pileCount 1 64 begin 1 64 width 1 8 largest var bar 6 0 0 1 = 1 1 6 bar 1 9 6 accel_findBar_i32 3 piles 6 2 0 1 count 64 0 0 1 k 64 0 0 1 1 6 11 var low 6 0 0 1 var high 6 0 0 1 = 2 1 6 low 1 6 high 2 3 6 piles 1 0 64 0 3 6 piles 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 2 1 6 low 1 6 high 2 8 6 min 2 1 6 low 3 6 piles 1 1 64 i 8 6 max 2 1 6 high 3 6 piles 1 1 64 i var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 6 low 1 6 high - 11 var middle 6 0 0 1 = 1 1 6 middle 1 6 6 - 2 6 6 | 2 1 6 low 1 6 high 6 6 >> 2 6 6 ^ 2 1 6 low 1 6 high 0 64 1 var above 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 6 above 1 6 6 + 2 1 6 above 9 6 accel_oneIf_i32 1 6 8 >= 2 3 6 piles 1 1 64 i2 1 6 middle var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 6 above 1 64 k = 2 1 6 low 1 6 high 2 8 6 Select 3 1 8 isLow 1 6 middle 1 6 low 8 6 Select 3 1 8 isLow 1 6 high 6 6 - 2 1 6 middle 0 6 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 6 above 1 64 reaching return 1 1 6 low 3 2 6 piles 1 64 pileCount 1 64 k var count 64 0 0 1 = 1 1 64 count 1 9 64 accel_collect_i32_i32 12 x 6 2 0 1 piles 6 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 bar 6 0 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 7 var count 64 0 0 1 var pile 64 0 0 1 = 2 1 64 count 1 64 pile 2 0 64 0 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 12 for 6 8 && 2 6 8 && 2 6 8 < 2 1 64 run 1 64 width 6 8 == 2 1 64 done 6 64 * 2 1 64 pile 1 64 run 6 8 < 2 1 64 done 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 1 = 1 1 64 done 1 6 64 + 2 1 64 done 8 64 Select 3 6 8 < 2 3 6 piles 1 1 64 pile 1 6 bar 1 64 run 0 64 0 if 6 8 >= 2 1 64 done 1 64 width 1 break 0 var first 64 0 0 1 = 1 1 64 first 1 8 64 min 2 1 64 done 6 64 - 2 1 64 width 0 64 32 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 8 65 Select 3 6 8 >= 2 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 first 1 64 i 1 8 largest 1 6 bar 6 65 << 2 0 65 1 7 65 1 1 64 i 0 65 0 = 1 1 65 passed 1 6 65 >> 2 1 65 passed 7 65 1 6 64 - 2 1 64 done 1 64 first for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 + 2 1 64 done 9 64 accel_lowestBit 1 bits 65 0 0 1 1 64 1 return 1 6 64 - 2 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 bits 5 65 - 1 1 65 bits 0 64 23 0 64 127 1 1 65 passed = 1 3 6 keys 1 1 64 count 1 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 7 = 0 1 9 0 accel_sortPlaces_i32 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 places 1 1 64 i2 1 3 6 order 1 1 64 i2 = 1 3 6 keys 1 1 64 i2 1 9 6 accel_keyOf_i32_i32 2 3 6 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i2 1 8 largest = 2 1 64 count 1 6 bar 2 1 64 k 6 6 + 2 3 6 keys 1 6 64 - 2 1 64 k 0 64 1 0 6 1 if 6 8 < 2 1 6 bar 3 6 keys 1 6 64 - 2 1 64 k 0 64 1 1 break 0 0 return 1 1 64 count 12 2 6 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 6 bar 1 64 run 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_sortPlaces_i32 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var place 64 0 0 1 = 1 1 64 place 1 7 64 1 3 6 order 1 1 64 i2 = 1 3 6 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 3 6 x 1 6 64 + 2 1 64 begin 1 64 place = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 7 5 1 1 64 place 12 2 6 values 2 5 indices 2 6 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -666,7 +666,7 @@ var TopKNarrowKernel = kernel.Family{
 			accel_TopKNarrow_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("TopKNarrow 1 u8;values u8 slice w;indices i64 slice w;x u8 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKNarrow_u8 8 group 64 0 0 0 groups 64 0 0 0 values 7 2 0 2 indices 5 2 0 2 x 7 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 6 3 1536 3 var keys 6 3 832 3 var ranks 6 3 832 3 var places 6 3 832 3 var order 6 3 832 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_u8_i32 12 values 7 2 0 2 indices 5 2 0 2 x 7 2 0 1 piles 6 2 0 3 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 13 var begin 64 0 0 1 var count 64 0 0 1 = 2 1 64 begin 1 64 count 2 6 64 * 2 1 64 row 1 64 width 1 64 width if 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 16 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 1 64 i 1 9 6 accel_keyOf_i32_u8 2 x 7 0 0 1 largest 8 0 0 1 1 6 6 var ordered 6 0 0 1 var isInteger 8 0 0 1 var isNarrow 8 0 0 1 = 2 1 8 isInteger 1 8 isNarrow 2 6 8 == 2 6 7 / 2 0 7 1 0 7 2 0 7 0 6 8 < 2 6 6 << 2 0 6 1 0 64 31 0 6 0 switch 2 1 8 isInteger 1 = 1 1 6 ordered 1 7 6 1 1 7 x 1 8 isNarrow 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 7 2 1 1 7 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 6 ordered 1 8 6 Select 3 8 8 IsNaN 1 1 7 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 7 x 0 7 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 7 1 1 1 7 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 6 ordered 1 7 6 1 8 5 Select 3 8 8 IsNaN 1 1 7 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 7 x 0 7 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 6 Select 3 1 8 largest 1 6 ordered 5 6 ^ 1 1 6 ordered 2 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i 3 var bar 6 0 0 1 = 1 1 6 bar 1 9 6 accel_findBar_u8_i32 6 x 7 2 0 1 piles 6 2 0 3 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 6 20 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 piles 1 1 64 i 1 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 piles 1 1 64 i2 1 8 6 max 2 3 6 piles 1 1 64 i2 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest var low 6 0 0 1 var high 6 0 0 1 = 2 1 6 low 1 6 high 2 3 6 piles 1 0 64 0 3 6 piles 1 0 64 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 count var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 2 1 6 low 1 6 high 2 8 6 min 2 1 6 low 3 6 piles 1 1 64 i3 8 6 max 2 1 6 high 3 6 piles 1 1 64 i3 var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 6 low 1 6 high - 11 var middle 6 0 0 1 = 1 1 6 middle 1 6 6 - 2 6 6 | 2 1 6 low 1 6 high 6 6 >> 2 6 6 ^ 2 1 6 low 1 6 high 0 64 1 var above 6 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 1 6 above 1 6 6 + 2 1 6 above 8 6 Select 3 6 8 >= 2 3 6 piles 1 1 64 i4 1 6 middle 0 6 1 0 6 0 var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 6 above 1 64 k = 2 1 6 low 1 6 high 2 8 6 Select 3 1 8 isLow 1 6 middle 1 6 low 8 6 Select 3 1 8 isLow 1 6 high 6 6 - 2 1 6 middle 0 6 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 6 above 1 64 reaching return 1 1 6 low 6 2 7 x 2 6 piles 1 64 begin 1 64 width 1 64 k 1 8 largest = 1 1 64 count 1 9 64 accel_collect_u8_i32 9 x 7 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 bar 6 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 6 var count 64 0 0 1 = 1 1 64 count 1 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 7 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 32 6 64 - 2 1 64 width 1 64 done var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 6 65 << 2 8 65 Select 3 6 8 >= 2 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i 1 8 largest 1 6 bar 0 65 1 0 65 0 7 65 1 1 64 i for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 - 2 6 64 + 2 1 64 done 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 passed 5 65 - 1 1 65 passed 0 64 23 0 64 127 = 1 3 6 keys 1 1 64 count 1 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 4 var last 6 0 0 1 = 1 1 6 last 1 9 6 accel_keepFirst_i32 5 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 count 64 0 0 1 k 64 0 0 1 1 6 9 = 0 1 9 0 accel_rank_i32 3 ranks 6 2 0 2 keys 6 2 0 1 count 64 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 10 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var own 6 0 0 1 = 1 1 6 own 1 3 6 keys 1 1 64 i var before 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var j 64 0 0 1 = 1 1 64 j 1 1 64 round2 = 1 1 6 before 1 6 6 + 2 1 6 before 8 6 Select 3 6 8 || 2 6 8 > 2 3 6 keys 1 1 64 j 1 6 own 6 8 && 2 6 8 == 2 3 6 keys 1 1 64 j 1 6 own 6 8 < 2 1 64 j 1 64 i 0 6 1 0 6 0 = 1 3 6 ranks 1 1 64 i 1 1 6 before 3 2 6 ranks 2 6 keys 1 64 count var kept 64 0 0 1 var last 6 0 0 1 = 2 1 64 kept 1 6 last 2 0 64 0 3 6 keys 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 last 1 8 6 Select 3 6 8 == 2 7 64 1 3 6 ranks 1 1 64 i 6 64 - 2 1 64 k 0 64 1 3 6 keys 1 1 64 i 1 6 last = 2 3 6 keys 1 1 64 kept 3 6 places 1 1 64 kept 2 3 6 keys 1 1 64 i 3 6 places 1 1 64 i = 1 1 64 kept 1 6 64 + 2 1 64 kept 8 64 Select 3 6 8 < 2 7 64 1 3 6 ranks 1 1 64 i 1 64 k 0 64 1 0 64 0 return 1 1 6 last 5 2 6 keys 2 6 ranks 2 6 places 1 64 count 1 64 k = 2 1 64 count 1 6 bar 2 1 64 k 6 6 + 2 1 6 last 0 6 1 if 6 8 < 2 1 6 bar 1 6 last 1 break 0 0 return 1 1 64 count 9 2 7 x 2 6 keys 2 6 ranks 2 6 places 1 6 bar 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_rank_i32 3 2 6 ranks 2 6 keys 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 order 1 3 6 ranks 1 1 64 i2 1 3 6 places 1 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 k var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 4 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 7 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 3 7 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i3 = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 7 5 1 3 6 order 1 1 64 i3 12 2 7 values 2 5 indices 2 7 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
+	kernel.DefineV1("TopKNarrow 1 u8;values u8 slice w;indices i64 slice w;x u8 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKNarrow_u8 8 group 64 0 0 0 groups 64 0 0 0 values 7 2 0 2 indices 5 2 0 2 x 7 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 6 3 1536 3 var keys 6 3 840 3 var ranks 6 3 840 3 var places 6 3 840 3 var order 6 3 840 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_u8_i32 12 values 7 2 0 2 indices 5 2 0 2 x 7 2 0 1 piles 6 2 0 3 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 row 1 64 width switch 2 6 8 && 2 6 8 <= 2 1 64 k 0 64 4 6 8 <= 2 6 64 * 2 1 64 k 1 64 width 0 64 512 1 = 0 1 9 0 accel_findInTurn_i32_u8 6 order 6 2 0 2 x 7 2 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var last 6 0 0 1 var lastPlace 6 0 0 1 = 2 1 6 last 1 6 lastPlace 2 5 6 ^ 1 9 6 accel_lowestKey_i32 0 1 6 1 return 1 8 6 Select 3 9 8 accel_isNarrow_i32 0 1 8 1 return 1 6 8 < 2 6 6 << 2 0 6 1 0 64 31 0 6 0 0 6 6 << 2 0 6 1 0 64 31 6 6 << 2 0 6 1 0 64 63 0 0 6 -1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round var best 6 0 0 1 var place 6 0 0 1 = 2 1 6 best 1 6 place 2 9 6 accel_lowestKey_i32 0 7 6 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var own 6 0 0 1 = 1 1 6 own 1 9 6 accel_keyOf_i32_u8 2 x 7 0 0 1 largest 8 0 0 1 1 6 3 var ordered 6 0 0 1 switch 2 6 8 == 2 6 7 / 2 0 7 1 0 7 2 0 7 0 1 = 1 1 6 ordered 1 7 6 1 1 7 x 9 8 accel_isNarrow_i32 0 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 7 2 1 1 7 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 6 ordered 1 8 6 Select 3 8 8 IsNaN 1 1 7 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 7 x 0 7 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 7 1 1 1 7 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 6 ordered 1 7 6 1 8 5 Select 3 8 8 IsNaN 1 1 7 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 7 x 0 7 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 6 Select 3 1 8 largest 1 6 ordered 5 6 ^ 1 1 6 ordered 2 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var isLeft 8 0 0 1 = 1 1 8 isLeft 1 6 8 || 2 6 8 < 2 1 6 own 1 6 last 6 8 && 2 6 8 == 2 1 6 own 1 6 last 6 8 > 2 7 6 1 1 64 i 1 6 lastPlace = 1 1 6 best 1 8 6 max 2 1 6 best 8 6 Select 3 1 8 isLeft 1 6 own 9 6 accel_lowestKey_i32 0 var after 6 0 0 1 = 1 1 6 after 1 8 6 Select 3 6 8 == 2 1 6 best 1 6 last 1 6 lastPlace 0 6 -1 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 var own2 6 0 0 1 = 1 1 6 own2 1 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 1 64 begin 1 64 i2 1 8 largest = 1 1 6 place 1 8 6 min 2 1 6 place 8 6 Select 3 6 8 && 2 6 8 == 2 1 6 own2 1 6 best 6 8 > 2 7 6 1 1 64 i2 1 6 after 7 6 1 1 64 i2 7 6 1 1 64 width = 1 3 6 order 1 1 64 rank 1 1 6 place = 2 1 6 last 1 6 lastPlace 2 1 6 best 1 6 place 6 2 6 order 2 7 x 1 64 begin 1 64 width 1 64 k 1 8 largest 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 32 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 1 64 i 1 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i = 0 1 9 0 accel_sortPlaces_i32 5 order 6 2 0 2 places 6 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 count 64 0 0 1 0 21 var padded 64 0 0 1 = 1 1 64 padded 1 6 64 &^ 2 6 64 - 2 6 64 + 2 1 64 count 0 64 8 0 64 1 0 64 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 8 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 keys 1 6 64 + 2 1 64 count 1 64 i 1 9 6 accel_lowestKey_i32 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 ranks 1 1 64 i2 1 0 6 0 var j 64 0 0 1 = 1 1 64 j 1 0 64 0 for 6 8 < 2 1 64 j 1 64 count = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 8 13 var a 6 0 0 1 var b 6 0 0 1 var c 6 0 0 1 var d 6 0 0 1 var e 6 0 0 1 var f 6 0 0 1 var g 6 0 0 1 var h 6 0 0 1 = 8 1 6 a 1 6 b 1 6 c 1 6 d 1 6 e 1 6 f 1 6 g 1 6 h 8 3 6 keys 1 1 64 j 3 6 keys 1 6 64 + 2 1 64 j 0 64 1 3 6 keys 1 6 64 + 2 1 64 j 0 64 2 3 6 keys 1 6 64 + 2 1 64 j 0 64 3 3 6 keys 1 6 64 + 2 1 64 j 0 64 4 3 6 keys 1 6 64 + 2 1 64 j 0 64 5 3 6 keys 1 6 64 + 2 1 64 j 0 64 6 3 6 keys 1 6 64 + 2 1 64 j 0 64 7 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 padded var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 6 ranks 1 1 64 i3 1 6 6 + 2 3 6 ranks 1 1 64 i3 6 6 + 2 9 6 accel_beating_i32 5 own 6 0 0 1 a 6 0 0 1 b 6 0 0 1 c 6 0 0 1 d 6 0 0 1 1 6 1 return 1 6 6 + 2 6 6 + 2 6 6 + 2 9 6 accel_oneIf_i32 1 condition 8 0 0 1 1 6 1 return 1 8 6 Select 3 1 8 condition 0 6 1 0 6 0 1 6 8 > 2 1 6 a 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 b 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 c 1 6 own 9 6 accel_oneIf_i32 1 6 8 > 2 1 6 d 1 6 own 5 3 6 keys 1 1 64 i3 1 6 a 1 6 b 1 6 c 1 6 d 9 6 accel_beating_i32 5 3 6 keys 1 1 64 i3 1 6 e 1 6 f 1 6 g 1 6 h var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 padded var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 6 keys 1 1 64 i4 1 0 6 0 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 count var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 8 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 var rank 6 0 0 1 = 1 1 6 rank 1 3 6 ranks 1 1 64 i5 var ties 6 0 0 1 = 1 1 6 ties 1 3 6 keys 1 1 6 rank = 1 3 6 order 1 6 6 + 2 1 6 rank 1 6 ties 1 3 6 places 1 1 64 i5 = 1 3 6 keys 1 1 6 rank 1 6 6 + 2 1 6 ties 0 6 1 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 width 10 var run 64 0 0 1 = 1 1 64 run 1 8 64 max 2 0 64 128 6 64 &^ 2 6 64 + 2 6 64 / 2 1 64 width 0 64 1536 0 64 32 0 64 31 var pileCount 64 0 0 1 = 1 1 64 pileCount 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run if 6 8 >= 2 1 64 pileCount 6 64 * 2 0 64 4 1 64 k 1 = 0 1 9 0 accel_cut_u8_i32 6 piles 6 2 0 2 x 7 2 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 3 var pile 64 0 0 1 = 1 1 64 pile 1 0 64 0 for 6 8 < 2 6 64 * 2 1 64 pile 1 64 run 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 7 var greatest 6 0 0 1 = 1 1 6 greatest 1 9 6 accel_lowestKey_i32 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 run 6 64 - 2 1 64 width 6 64 * 2 1 64 pile 1 64 run var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 greatest 1 8 6 max 2 1 6 greatest 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 pile 1 64 run 1 64 i 1 8 largest = 1 3 6 piles 1 1 64 pile 1 1 6 greatest 6 2 6 piles 2 7 x 1 64 run 1 64 begin 1 64 width 1 8 largest 2 = 2 1 64 run 1 64 pileCount 2 1 64 width 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width = 0 1 9 0 accel_deal_u8_i32 6 piles 6 2 0 3 x 7 2 0 1 count 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 6 piles 1 1 64 i 1 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 piles 1 1 64 i2 1 8 6 max 2 3 6 piles 1 1 64 i2 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest 6 2 6 piles 2 7 x 1 64 pileCount 1 64 begin 1 64 width 1 8 largest var bar 6 0 0 1 = 1 1 6 bar 1 9 6 accel_findBar_i32 3 piles 6 2 0 1 count 64 0 0 1 k 64 0 0 1 1 6 11 var low 6 0 0 1 var high 6 0 0 1 = 2 1 6 low 1 6 high 2 3 6 piles 1 0 64 0 3 6 piles 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 2 1 6 low 1 6 high 2 8 6 min 2 1 6 low 3 6 piles 1 1 64 i 8 6 max 2 1 6 high 3 6 piles 1 1 64 i var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 6 low 1 6 high - 11 var middle 6 0 0 1 = 1 1 6 middle 1 6 6 - 2 6 6 | 2 1 6 low 1 6 high 6 6 >> 2 6 6 ^ 2 1 6 low 1 6 high 0 64 1 var above 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 6 above 1 6 6 + 2 1 6 above 9 6 accel_oneIf_i32 1 6 8 >= 2 3 6 piles 1 1 64 i2 1 6 middle var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 6 above 1 64 k = 2 1 6 low 1 6 high 2 8 6 Select 3 1 8 isLow 1 6 middle 1 6 low 8 6 Select 3 1 8 isLow 1 6 high 6 6 - 2 1 6 middle 0 6 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 6 above 1 64 reaching return 1 1 6 low 3 2 6 piles 1 64 pileCount 1 64 k var count 64 0 0 1 = 1 1 64 count 1 9 64 accel_collect_u8_i32 12 x 7 2 0 1 piles 6 2 0 1 keys 6 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 bar 6 0 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 7 var count 64 0 0 1 var pile 64 0 0 1 = 2 1 64 count 1 64 pile 2 0 64 0 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 12 for 6 8 && 2 6 8 && 2 6 8 < 2 1 64 run 1 64 width 6 8 == 2 1 64 done 6 64 * 2 1 64 pile 1 64 run 6 8 < 2 1 64 done 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 1 = 1 1 64 done 1 6 64 + 2 1 64 done 8 64 Select 3 6 8 < 2 3 6 piles 1 1 64 pile 1 6 bar 1 64 run 0 64 0 if 6 8 >= 2 1 64 done 1 64 width 1 break 0 var first 64 0 0 1 = 1 1 64 first 1 8 64 min 2 1 64 done 6 64 - 2 1 64 width 0 64 32 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 8 65 Select 3 6 8 >= 2 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 first 1 64 i 1 8 largest 1 6 bar 6 65 << 2 0 65 1 7 65 1 1 64 i 0 65 0 = 1 1 65 passed 1 6 65 >> 2 1 65 passed 7 65 1 6 64 - 2 1 64 done 1 64 first for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 + 2 1 64 done 9 64 accel_lowestBit 1 bits 65 0 0 1 1 64 1 return 1 6 64 - 2 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 bits 5 65 - 1 1 65 bits 0 64 23 0 64 127 1 1 65 passed = 1 3 6 keys 1 1 64 count 1 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 7 = 0 1 9 0 accel_sortPlaces_i32 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 places 1 1 64 i2 1 3 6 order 1 1 64 i2 = 1 3 6 keys 1 1 64 i2 1 9 6 accel_keyOf_i32_u8 2 3 7 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i2 1 8 largest = 2 1 64 count 1 6 bar 2 1 64 k 6 6 + 2 3 6 keys 1 6 64 - 2 1 64 k 0 64 1 0 6 1 if 6 8 < 2 1 6 bar 3 6 keys 1 6 64 - 2 1 64 k 0 64 1 1 break 0 0 return 1 1 64 count 12 2 7 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 6 bar 1 64 run 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_sortPlaces_i32 5 2 6 order 2 6 places 2 6 keys 2 6 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var place 64 0 0 1 = 1 1 64 place 1 7 64 1 3 6 order 1 1 64 i2 = 1 3 7 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 3 7 x 1 6 64 + 2 1 64 begin 1 64 place = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 7 5 1 1 64 place 12 2 7 values 2 5 indices 2 7 x 2 6 piles 2 6 keys 2 6 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -682,7 +682,7 @@ var TopKNarrowKernel = kernel.Family{
 
 // TopKWideKernel is [TopKWide], ready to launch.
 var TopKWideKernel = kernel.Family{
-	kernel.DefineV1("TopKWide 1 f64;values f64 slice w;indices i64 slice w;x f64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKWide_f64 8 group 64 0 0 0 groups 64 0 0 0 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 5 3 1536 3 var keys 5 3 832 3 var ranks 6 3 832 3 var places 6 3 832 3 var order 6 3 832 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_f64_i64 12 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 piles 5 2 0 3 keys 5 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 13 var begin 64 0 0 1 var count 64 0 0 1 = 2 1 64 begin 1 64 count 2 6 64 * 2 1 64 row 1 64 width 1 64 width if 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 16 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 keys 1 1 64 i 1 9 5 accel_keyOf_i64_f64 2 x 1 0 0 1 largest 8 0 0 1 1 5 6 var ordered 5 0 0 1 var isInteger 8 0 0 1 var isNarrow 8 0 0 1 = 2 1 8 isInteger 1 8 isNarrow 2 6 8 == 2 6 1 / 2 0 1 4607182418800017408 0 1 4611686018427387904 0 1 0 6 8 < 2 6 5 << 2 0 5 1 0 64 31 0 5 0 switch 2 1 8 isInteger 1 = 1 1 5 ordered 1 7 5 1 1 1 x 1 8 isNarrow 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 7 2 1 1 1 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 5 ordered 1 7 5 1 8 6 Select 3 8 8 IsNaN 1 1 1 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 1 x 0 1 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 1 1 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 5 ordered 1 8 5 Select 3 8 8 IsNaN 1 1 1 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 1 x 0 1 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 5 Select 3 1 8 largest 1 5 ordered 5 5 ^ 1 1 5 ordered 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i 3 var bar 5 0 0 1 = 1 1 5 bar 1 9 5 accel_findBar_f64_i64 6 x 1 2 0 1 piles 5 2 0 3 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 5 20 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 piles 1 1 64 i 1 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 5 piles 1 1 64 i2 1 8 5 max 2 3 5 piles 1 1 64 i2 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest var low 5 0 0 1 var high 5 0 0 1 = 2 1 5 low 1 5 high 2 3 5 piles 1 0 64 0 3 5 piles 1 0 64 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 count var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 2 1 5 low 1 5 high 2 8 5 min 2 1 5 low 3 5 piles 1 1 64 i3 8 5 max 2 1 5 high 3 5 piles 1 1 64 i3 var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 5 low 1 5 high - 11 var middle 5 0 0 1 = 1 1 5 middle 1 6 5 - 2 6 5 | 2 1 5 low 1 5 high 6 5 >> 2 6 5 ^ 2 1 5 low 1 5 high 0 64 1 var above 6 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 1 6 above 1 6 6 + 2 1 6 above 8 6 Select 3 6 8 >= 2 3 5 piles 1 1 64 i4 1 5 middle 0 6 1 0 6 0 var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 6 above 1 64 k = 2 1 5 low 1 5 high 2 8 5 Select 3 1 8 isLow 1 5 middle 1 5 low 8 5 Select 3 1 8 isLow 1 5 high 6 5 - 2 1 5 middle 0 5 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 6 above 1 64 reaching return 1 1 5 low 6 2 1 x 2 5 piles 1 64 begin 1 64 width 1 64 k 1 8 largest = 1 1 64 count 1 9 64 accel_collect_f64_i64 9 x 1 2 0 1 keys 5 2 0 3 ranks 6 2 0 3 places 6 2 0 3 bar 5 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 6 var count 64 0 0 1 = 1 1 64 count 1 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 7 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 32 6 64 - 2 1 64 width 1 64 done var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 6 65 << 2 8 65 Select 3 6 8 >= 2 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i 1 8 largest 1 5 bar 0 65 1 0 65 0 7 65 1 1 64 i for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 - 2 6 64 + 2 1 64 done 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 passed 5 65 - 1 1 65 passed 0 64 23 0 64 127 = 1 3 5 keys 1 1 64 count 1 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 4 var last 5 0 0 1 = 1 1 5 last 1 9 5 accel_keepFirst_i64 5 keys 5 2 0 3 ranks 6 2 0 3 places 6 2 0 3 count 64 0 0 1 k 64 0 0 1 1 5 9 = 0 1 9 0 accel_rank_i64 3 ranks 6 2 0 2 keys 5 2 0 1 count 64 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 10 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var own 5 0 0 1 = 1 1 5 own 1 3 5 keys 1 1 64 i var before 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var j 64 0 0 1 = 1 1 64 j 1 1 64 round2 = 1 1 6 before 1 6 6 + 2 1 6 before 8 6 Select 3 6 8 || 2 6 8 > 2 3 5 keys 1 1 64 j 1 5 own 6 8 && 2 6 8 == 2 3 5 keys 1 1 64 j 1 5 own 6 8 < 2 1 64 j 1 64 i 0 6 1 0 6 0 = 1 3 6 ranks 1 1 64 i 1 1 6 before 3 2 6 ranks 2 5 keys 1 64 count var kept 64 0 0 1 var last 5 0 0 1 = 2 1 64 kept 1 5 last 2 0 64 0 3 5 keys 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 5 last 1 8 5 Select 3 6 8 == 2 7 64 1 3 6 ranks 1 1 64 i 6 64 - 2 1 64 k 0 64 1 3 5 keys 1 1 64 i 1 5 last = 2 3 5 keys 1 1 64 kept 3 6 places 1 1 64 kept 2 3 5 keys 1 1 64 i 3 6 places 1 1 64 i = 1 1 64 kept 1 6 64 + 2 1 64 kept 8 64 Select 3 6 8 < 2 7 64 1 3 6 ranks 1 1 64 i 1 64 k 0 64 1 0 64 0 return 1 1 5 last 5 2 5 keys 2 6 ranks 2 6 places 1 64 count 1 64 k = 2 1 64 count 1 5 bar 2 1 64 k 6 5 + 2 1 5 last 0 5 1 if 6 8 < 2 1 5 bar 1 5 last 1 break 0 0 return 1 1 64 count 9 2 1 x 2 5 keys 2 6 ranks 2 6 places 1 5 bar 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_rank_i64 3 2 6 ranks 2 5 keys 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 order 1 3 6 ranks 1 1 64 i2 1 3 6 places 1 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 k var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 4 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 1 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 3 1 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i3 = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 7 5 1 3 6 order 1 1 64 i3 12 2 1 values 2 5 indices 2 1 x 2 5 piles 2 5 keys 2 6 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
+	kernel.DefineV1("TopKWide 1 f64;values f64 slice w;indices i64 slice w;x f64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKWide_f64 8 group 64 0 0 0 groups 64 0 0 0 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 5 3 1536 3 var keys 5 3 840 3 var ranks 5 3 840 3 var places 6 3 840 3 var order 6 3 840 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_f64_i64 12 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 piles 5 2 0 3 keys 5 2 0 3 ranks 5 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 row 1 64 width switch 2 6 8 && 2 6 8 <= 2 1 64 k 0 64 4 6 8 <= 2 6 64 * 2 1 64 k 1 64 width 0 64 512 1 = 0 1 9 0 accel_findInTurn_i64_f64 6 order 6 2 0 2 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var last 5 0 0 1 var lastPlace 5 0 0 1 = 2 1 5 last 1 5 lastPlace 2 5 5 ^ 1 9 5 accel_lowestKey_i64 0 1 5 1 return 1 8 5 Select 3 9 8 accel_isNarrow_i64 0 1 8 1 return 1 6 8 < 2 6 5 << 2 0 5 1 0 64 31 0 5 0 0 6 5 << 2 0 5 1 0 64 31 6 5 << 2 0 5 1 0 64 63 0 0 5 -1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round var best 5 0 0 1 var place 5 0 0 1 = 2 1 5 best 1 5 place 2 9 5 accel_lowestKey_i64 0 7 5 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var own 5 0 0 1 = 1 1 5 own 1 9 5 accel_keyOf_i64_f64 2 x 1 0 0 1 largest 8 0 0 1 1 5 3 var ordered 5 0 0 1 switch 2 6 8 == 2 6 1 / 2 0 1 4607182418800017408 0 1 4611686018427387904 0 1 0 1 = 1 1 5 ordered 1 7 5 1 1 1 x 9 8 accel_isNarrow_i64 0 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 7 2 1 1 1 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 5 ordered 1 7 5 1 8 6 Select 3 8 8 IsNaN 1 1 1 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 1 x 0 1 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 1 1 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 5 ordered 1 8 5 Select 3 8 8 IsNaN 1 1 1 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 1 x 0 1 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 5 Select 3 1 8 largest 1 5 ordered 5 5 ^ 1 1 5 ordered 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var isLeft 8 0 0 1 = 1 1 8 isLeft 1 6 8 || 2 6 8 < 2 1 5 own 1 5 last 6 8 && 2 6 8 == 2 1 5 own 1 5 last 6 8 > 2 7 5 1 1 64 i 1 5 lastPlace = 1 1 5 best 1 8 5 max 2 1 5 best 8 5 Select 3 1 8 isLeft 1 5 own 9 5 accel_lowestKey_i64 0 var after 5 0 0 1 = 1 1 5 after 1 8 5 Select 3 6 8 == 2 1 5 best 1 5 last 1 5 lastPlace 0 5 -1 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 var own2 5 0 0 1 = 1 1 5 own2 1 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 1 8 largest = 1 1 5 place 1 8 5 min 2 1 5 place 8 5 Select 3 6 8 && 2 6 8 == 2 1 5 own2 1 5 best 6 8 > 2 7 5 1 1 64 i2 1 5 after 7 5 1 1 64 i2 7 5 1 1 64 width = 1 3 6 order 1 1 64 rank 1 7 6 1 1 5 place = 2 1 5 last 1 5 lastPlace 2 1 5 best 1 5 place 6 2 6 order 2 1 x 1 64 begin 1 64 width 1 64 k 1 8 largest 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 32 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 keys 1 1 64 i 1 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i = 0 1 9 0 accel_sortPlaces_i64 5 order 6 2 0 2 places 6 2 0 1 keys 5 2 0 3 ranks 5 2 0 3 count 64 0 0 1 0 21 var padded 64 0 0 1 = 1 1 64 padded 1 6 64 &^ 2 6 64 - 2 6 64 + 2 1 64 count 0 64 8 0 64 1 0 64 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 8 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 keys 1 6 64 + 2 1 64 count 1 64 i 1 9 5 accel_lowestKey_i64 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 5 ranks 1 1 64 i2 1 0 5 0 var j 64 0 0 1 = 1 1 64 j 1 0 64 0 for 6 8 < 2 1 64 j 1 64 count = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 8 13 var a 5 0 0 1 var b 5 0 0 1 var c 5 0 0 1 var d 5 0 0 1 var e 5 0 0 1 var f 5 0 0 1 var g 5 0 0 1 var h 5 0 0 1 = 8 1 5 a 1 5 b 1 5 c 1 5 d 1 5 e 1 5 f 1 5 g 1 5 h 8 3 5 keys 1 1 64 j 3 5 keys 1 6 64 + 2 1 64 j 0 64 1 3 5 keys 1 6 64 + 2 1 64 j 0 64 2 3 5 keys 1 6 64 + 2 1 64 j 0 64 3 3 5 keys 1 6 64 + 2 1 64 j 0 64 4 3 5 keys 1 6 64 + 2 1 64 j 0 64 5 3 5 keys 1 6 64 + 2 1 64 j 0 64 6 3 5 keys 1 6 64 + 2 1 64 j 0 64 7 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 padded var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 5 ranks 1 1 64 i3 1 6 5 + 2 3 5 ranks 1 1 64 i3 6 5 + 2 9 5 accel_beating_i64 5 own 5 0 0 1 a 5 0 0 1 b 5 0 0 1 c 5 0 0 1 d 5 0 0 1 1 5 1 return 1 6 5 + 2 6 5 + 2 6 5 + 2 9 5 accel_oneIf_i64 1 condition 8 0 0 1 1 5 1 return 1 8 5 Select 3 1 8 condition 0 5 1 0 5 0 1 6 8 > 2 1 5 a 1 5 own 9 5 accel_oneIf_i64 1 6 8 > 2 1 5 b 1 5 own 9 5 accel_oneIf_i64 1 6 8 > 2 1 5 c 1 5 own 9 5 accel_oneIf_i64 1 6 8 > 2 1 5 d 1 5 own 5 3 5 keys 1 1 64 i3 1 5 a 1 5 b 1 5 c 1 5 d 9 5 accel_beating_i64 5 3 5 keys 1 1 64 i3 1 5 e 1 5 f 1 5 g 1 5 h var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 padded var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 keys 1 1 64 i4 1 0 5 0 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 count var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 8 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 var rank 5 0 0 1 = 1 1 5 rank 1 3 5 ranks 1 1 64 i5 var ties 5 0 0 1 = 1 1 5 ties 1 3 5 keys 1 1 5 rank = 1 3 6 order 1 6 5 + 2 1 5 rank 1 5 ties 1 3 6 places 1 1 64 i5 = 1 3 5 keys 1 1 5 rank 1 6 5 + 2 1 5 ties 0 5 1 5 2 6 order 2 6 places 2 5 keys 2 5 ranks 1 64 width 10 var run 64 0 0 1 = 1 1 64 run 1 8 64 max 2 0 64 128 6 64 &^ 2 6 64 + 2 6 64 / 2 1 64 width 0 64 1536 0 64 32 0 64 31 var pileCount 64 0 0 1 = 1 1 64 pileCount 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run if 6 8 >= 2 1 64 pileCount 6 64 * 2 0 64 4 1 64 k 1 = 0 1 9 0 accel_cut_f64_i64 6 piles 5 2 0 2 x 1 2 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 3 var pile 64 0 0 1 = 1 1 64 pile 1 0 64 0 for 6 8 < 2 6 64 * 2 1 64 pile 1 64 run 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 7 var greatest 5 0 0 1 = 1 1 5 greatest 1 9 5 accel_lowestKey_i64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 run 6 64 - 2 1 64 width 6 64 * 2 1 64 pile 1 64 run var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 5 greatest 1 8 5 max 2 1 5 greatest 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 pile 1 64 run 1 64 i 1 8 largest = 1 3 5 piles 1 1 64 pile 1 1 5 greatest 6 2 5 piles 2 1 x 1 64 run 1 64 begin 1 64 width 1 8 largest 2 = 2 1 64 run 1 64 pileCount 2 1 64 width 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width = 0 1 9 0 accel_deal_f64_i64 6 piles 5 2 0 3 x 1 2 0 1 count 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 piles 1 1 64 i 1 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 5 piles 1 1 64 i2 1 8 5 max 2 3 5 piles 1 1 64 i2 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest 6 2 5 piles 2 1 x 1 64 pileCount 1 64 begin 1 64 width 1 8 largest var bar 5 0 0 1 = 1 1 5 bar 1 9 5 accel_findBar_i64 3 piles 5 2 0 1 count 64 0 0 1 k 64 0 0 1 1 5 11 var low 5 0 0 1 var high 5 0 0 1 = 2 1 5 low 1 5 high 2 3 5 piles 1 0 64 0 3 5 piles 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 2 1 5 low 1 5 high 2 8 5 min 2 1 5 low 3 5 piles 1 1 64 i 8 5 max 2 1 5 high 3 5 piles 1 1 64 i var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 5 low 1 5 high - 11 var middle 5 0 0 1 = 1 1 5 middle 1 6 5 - 2 6 5 | 2 1 5 low 1 5 high 6 5 >> 2 6 5 ^ 2 1 5 low 1 5 high 0 64 1 var above 5 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 5 above 1 6 5 + 2 1 5 above 9 5 accel_oneIf_i64 1 6 8 >= 2 3 5 piles 1 1 64 i2 1 5 middle var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 5 above 1 64 k = 2 1 5 low 1 5 high 2 8 5 Select 3 1 8 isLow 1 5 middle 1 5 low 8 5 Select 3 1 8 isLow 1 5 high 6 5 - 2 1 5 middle 0 5 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 5 above 1 64 reaching return 1 1 5 low 3 2 5 piles 1 64 pileCount 1 64 k var count 64 0 0 1 = 1 1 64 count 1 9 64 accel_collect_f64_i64 12 x 1 2 0 1 piles 5 2 0 1 keys 5 2 0 3 ranks 5 2 0 3 places 6 2 0 3 order 6 2 0 3 bar 5 0 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 7 var count 64 0 0 1 var pile 64 0 0 1 = 2 1 64 count 1 64 pile 2 0 64 0 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 12 for 6 8 && 2 6 8 && 2 6 8 < 2 1 64 run 1 64 width 6 8 == 2 1 64 done 6 64 * 2 1 64 pile 1 64 run 6 8 < 2 1 64 done 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 1 = 1 1 64 done 1 6 64 + 2 1 64 done 8 64 Select 3 6 8 < 2 3 5 piles 1 1 64 pile 1 5 bar 1 64 run 0 64 0 if 6 8 >= 2 1 64 done 1 64 width 1 break 0 var first 64 0 0 1 = 1 1 64 first 1 8 64 min 2 1 64 done 6 64 - 2 1 64 width 0 64 32 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 8 65 Select 3 6 8 >= 2 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 first 1 64 i 1 8 largest 1 5 bar 6 65 << 2 0 65 1 7 65 1 1 64 i 0 65 0 = 1 1 65 passed 1 6 65 >> 2 1 65 passed 7 65 1 6 64 - 2 1 64 done 1 64 first for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 + 2 1 64 done 9 64 accel_lowestBit 1 bits 65 0 0 1 1 64 1 return 1 6 64 - 2 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 bits 5 65 - 1 1 65 bits 0 64 23 0 64 127 1 1 65 passed = 1 3 5 keys 1 1 64 count 1 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 7 = 0 1 9 0 accel_sortPlaces_i64 5 2 6 order 2 6 places 2 5 keys 2 5 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 places 1 1 64 i2 1 3 6 order 1 1 64 i2 = 1 3 5 keys 1 1 64 i2 1 9 5 accel_keyOf_i64_f64 2 3 1 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i2 1 8 largest = 2 1 64 count 1 5 bar 2 1 64 k 6 5 + 2 3 5 keys 1 6 64 - 2 1 64 k 0 64 1 0 5 1 if 6 8 < 2 1 5 bar 3 5 keys 1 6 64 - 2 1 64 k 0 64 1 1 break 0 0 return 1 1 64 count 12 2 1 x 2 5 piles 2 5 keys 2 5 ranks 2 6 places 2 6 order 1 5 bar 1 64 run 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_sortPlaces_i64 5 2 6 order 2 6 places 2 5 keys 2 5 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var place 64 0 0 1 = 1 1 64 place 1 7 64 1 3 6 order 1 1 64 i2 = 1 3 1 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 3 1 x 1 6 64 + 2 1 64 begin 1 64 place = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 7 5 1 1 64 place 12 2 1 values 2 5 indices 2 1 x 2 5 piles 2 5 keys 2 5 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -694,7 +694,7 @@ var TopKWideKernel = kernel.Family{
 			accel_TopKWide_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("TopKWide 1 i64;values i64 slice w;indices i64 slice w;x i64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKWide_i64 8 group 64 0 0 0 groups 64 0 0 0 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 5 3 1536 3 var keys 5 3 832 3 var ranks 6 3 832 3 var places 6 3 832 3 var order 6 3 832 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_i64_i64 12 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 piles 5 2 0 3 keys 5 2 0 3 ranks 6 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 13 var begin 64 0 0 1 var count 64 0 0 1 = 2 1 64 begin 1 64 count 2 6 64 * 2 1 64 row 1 64 width 1 64 width if 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 16 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 keys 1 1 64 i 1 9 5 accel_keyOf_i64_i64 2 x 5 0 0 1 largest 8 0 0 1 1 5 6 var ordered 5 0 0 1 var isInteger 8 0 0 1 var isNarrow 8 0 0 1 = 2 1 8 isInteger 1 8 isNarrow 2 6 8 == 2 6 5 / 2 0 5 1 0 5 2 0 5 0 6 8 < 2 6 5 << 2 0 5 1 0 64 31 0 5 0 switch 2 1 8 isInteger 1 = 1 1 5 ordered 1 1 5 x 1 8 isNarrow 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 7 2 1 1 5 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 5 ordered 1 7 5 1 8 6 Select 3 8 8 IsNaN 1 1 5 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 5 x 0 5 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 7 1 1 1 5 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 5 ordered 1 8 5 Select 3 8 8 IsNaN 1 1 5 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 5 x 0 5 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 5 Select 3 1 8 largest 1 5 ordered 5 5 ^ 1 1 5 ordered 2 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i 3 var bar 5 0 0 1 = 1 1 5 bar 1 9 5 accel_findBar_i64_i64 6 x 5 2 0 1 piles 5 2 0 3 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 5 20 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 piles 1 1 64 i 1 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 5 piles 1 1 64 i2 1 8 5 max 2 3 5 piles 1 1 64 i2 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest var low 5 0 0 1 var high 5 0 0 1 = 2 1 5 low 1 5 high 2 3 5 piles 1 0 64 0 3 5 piles 1 0 64 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 count var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 2 1 5 low 1 5 high 2 8 5 min 2 1 5 low 3 5 piles 1 1 64 i3 8 5 max 2 1 5 high 3 5 piles 1 1 64 i3 var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 5 low 1 5 high - 11 var middle 5 0 0 1 = 1 1 5 middle 1 6 5 - 2 6 5 | 2 1 5 low 1 5 high 6 5 >> 2 6 5 ^ 2 1 5 low 1 5 high 0 64 1 var above 6 0 0 1 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 count var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 1 6 above 1 6 6 + 2 1 6 above 8 6 Select 3 6 8 >= 2 3 5 piles 1 1 64 i4 1 5 middle 0 6 1 0 6 0 var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 6 above 1 64 k = 2 1 5 low 1 5 high 2 8 5 Select 3 1 8 isLow 1 5 middle 1 5 low 8 5 Select 3 1 8 isLow 1 5 high 6 5 - 2 1 5 middle 0 5 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 6 above 1 64 reaching return 1 1 5 low 6 2 5 x 2 5 piles 1 64 begin 1 64 width 1 64 k 1 8 largest = 1 1 64 count 1 9 64 accel_collect_i64_i64 9 x 5 2 0 1 keys 5 2 0 3 ranks 6 2 0 3 places 6 2 0 3 bar 5 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 6 var count 64 0 0 1 = 1 1 64 count 1 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 7 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 32 6 64 - 2 1 64 width 1 64 done var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 6 65 << 2 8 65 Select 3 6 8 >= 2 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i 1 8 largest 1 5 bar 0 65 1 0 65 0 7 65 1 1 64 i for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 - 2 6 64 + 2 1 64 done 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 passed 5 65 - 1 1 65 passed 0 64 23 0 64 127 = 1 3 5 keys 1 1 64 count 1 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 4 var last 5 0 0 1 = 1 1 5 last 1 9 5 accel_keepFirst_i64 5 keys 5 2 0 3 ranks 6 2 0 3 places 6 2 0 3 count 64 0 0 1 k 64 0 0 1 1 5 9 = 0 1 9 0 accel_rank_i64 3 ranks 6 2 0 2 keys 5 2 0 1 count 64 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 10 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var own 5 0 0 1 = 1 1 5 own 1 3 5 keys 1 1 64 i var before 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var j 64 0 0 1 = 1 1 64 j 1 1 64 round2 = 1 1 6 before 1 6 6 + 2 1 6 before 8 6 Select 3 6 8 || 2 6 8 > 2 3 5 keys 1 1 64 j 1 5 own 6 8 && 2 6 8 == 2 3 5 keys 1 1 64 j 1 5 own 6 8 < 2 1 64 j 1 64 i 0 6 1 0 6 0 = 1 3 6 ranks 1 1 64 i 1 1 6 before 3 2 6 ranks 2 5 keys 1 64 count var kept 64 0 0 1 var last 5 0 0 1 = 2 1 64 kept 1 5 last 2 0 64 0 3 5 keys 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 5 last 1 8 5 Select 3 6 8 == 2 7 64 1 3 6 ranks 1 1 64 i 6 64 - 2 1 64 k 0 64 1 3 5 keys 1 1 64 i 1 5 last = 2 3 5 keys 1 1 64 kept 3 6 places 1 1 64 kept 2 3 5 keys 1 1 64 i 3 6 places 1 1 64 i = 1 1 64 kept 1 6 64 + 2 1 64 kept 8 64 Select 3 6 8 < 2 7 64 1 3 6 ranks 1 1 64 i 1 64 k 0 64 1 0 64 0 return 1 1 5 last 5 2 5 keys 2 6 ranks 2 6 places 1 64 count 1 64 k = 2 1 64 count 1 5 bar 2 1 64 k 6 5 + 2 1 5 last 0 5 1 if 6 8 < 2 1 5 bar 1 5 last 1 break 0 0 return 1 1 64 count 9 2 5 x 2 5 keys 2 6 ranks 2 6 places 1 5 bar 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_rank_i64 3 2 6 ranks 2 5 keys 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 order 1 3 6 ranks 1 1 64 i2 1 3 6 places 1 1 64 i2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 k var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 4 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 5 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 3 5 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i3 = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i3 1 7 5 1 3 6 order 1 1 64 i3 12 2 5 values 2 5 indices 2 5 x 2 5 piles 2 5 keys 2 6 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
+	kernel.DefineV1("TopKWide 1 i64;values i64 slice w;indices i64 slice w;x i64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopKWide_i64 8 group 64 0 0 0 groups 64 0 0 0 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var piles 5 3 1536 3 var keys 5 3 840 3 var ranks 5 3 840 3 var places 6 3 840 3 var order 6 3 840 3 var rows 64 0 0 1 = 1 1 64 rows 1 6 64 / 2 4 64 x 1 64 width phase 1 - 3 var row 64 0 0 1 = 1 1 64 row 1 6 64 / 2 6 64 * 2 1 64 group 1 64 rows 1 64 groups for 6 8 < 2 1 64 row 6 64 / 2 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 rows 1 64 groups = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 1 = 0 1 9 0 accel_topKRow_i64_i64 12 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 piles 5 2 0 3 keys 5 2 0 3 ranks 5 2 0 3 places 6 2 0 3 order 6 2 0 3 row 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 row 1 64 width switch 2 6 8 && 2 6 8 <= 2 1 64 k 0 64 4 6 8 <= 2 6 64 * 2 1 64 k 1 64 width 0 64 512 1 = 0 1 9 0 accel_findInTurn_i64_i64 6 order 6 2 0 2 x 5 2 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 7 var last 5 0 0 1 var lastPlace 5 0 0 1 = 2 1 5 last 1 5 lastPlace 2 5 5 ^ 1 9 5 accel_lowestKey_i64 0 1 5 1 return 1 8 5 Select 3 9 8 accel_isNarrow_i64 0 1 8 1 return 1 6 8 < 2 6 5 << 2 0 5 1 0 64 31 0 5 0 0 6 5 << 2 0 5 1 0 64 31 6 5 << 2 0 5 1 0 64 63 0 0 5 -1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round var best 5 0 0 1 var place 5 0 0 1 = 2 1 5 best 1 5 place 2 9 5 accel_lowestKey_i64 0 7 5 1 1 64 width var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var own 5 0 0 1 = 1 1 5 own 1 9 5 accel_keyOf_i64_i64 2 x 5 0 0 1 largest 8 0 0 1 1 5 3 var ordered 5 0 0 1 switch 2 6 8 == 2 6 5 / 2 0 5 1 0 5 2 0 5 0 1 = 1 1 5 ordered 1 1 5 x 9 8 accel_isNarrow_i64 0 5 var bits 6 0 0 1 = 1 1 6 bits 1 7 6 1 8 65 Float32bits 1 7 2 1 1 5 x var magnitude 6 0 0 1 = 1 1 6 magnitude 1 6 6 & 2 1 6 bits 0 6 2147483647 = 1 1 5 ordered 1 7 5 1 8 6 Select 3 8 8 IsNaN 1 1 5 x 0 6 2147483647 8 6 Select 3 6 8 < 2 1 5 x 0 5 0 5 6 - 1 1 6 magnitude 1 6 magnitude 5 var bits2 5 0 0 1 = 1 1 5 bits2 1 7 5 1 8 66 Float64bits 1 7 1 1 1 5 x var magnitude2 5 0 0 1 = 1 1 5 magnitude2 1 6 5 & 2 1 5 bits2 0 5 9223372036854775807 = 1 1 5 ordered 1 8 5 Select 3 8 8 IsNaN 1 1 5 x 0 5 9223372036854775807 8 5 Select 3 6 8 < 2 1 5 x 0 5 0 5 5 - 1 1 5 magnitude2 1 5 magnitude2 return 1 8 5 Select 3 1 8 largest 1 5 ordered 5 5 ^ 1 1 5 ordered 2 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var isLeft 8 0 0 1 = 1 1 8 isLeft 1 6 8 || 2 6 8 < 2 1 5 own 1 5 last 6 8 && 2 6 8 == 2 1 5 own 1 5 last 6 8 > 2 7 5 1 1 64 i 1 5 lastPlace = 1 1 5 best 1 8 5 max 2 1 5 best 8 5 Select 3 1 8 isLeft 1 5 own 9 5 accel_lowestKey_i64 0 var after 5 0 0 1 = 1 1 5 after 1 8 5 Select 3 6 8 == 2 1 5 best 1 5 last 1 5 lastPlace 0 5 -1 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 var own2 5 0 0 1 = 1 1 5 own2 1 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 1 64 begin 1 64 i2 1 8 largest = 1 1 5 place 1 8 5 min 2 1 5 place 8 5 Select 3 6 8 && 2 6 8 == 2 1 5 own2 1 5 best 6 8 > 2 7 5 1 1 64 i2 1 5 after 7 5 1 1 64 i2 7 5 1 1 64 width = 1 3 6 order 1 1 64 rank 1 7 6 1 1 5 place = 2 1 5 last 1 5 lastPlace 2 1 5 best 1 5 place 6 2 6 order 2 5 x 1 64 begin 1 64 width 1 64 k 1 8 largest 6 8 <= 2 1 64 width 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 4 0 64 32 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 keys 1 1 64 i 1 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest = 1 3 6 places 1 1 64 i 1 7 6 1 1 64 i = 0 1 9 0 accel_sortPlaces_i64 5 order 6 2 0 2 places 6 2 0 1 keys 5 2 0 3 ranks 5 2 0 3 count 64 0 0 1 0 21 var padded 64 0 0 1 = 1 1 64 padded 1 6 64 &^ 2 6 64 - 2 6 64 + 2 1 64 count 0 64 8 0 64 1 0 64 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 8 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 keys 1 6 64 + 2 1 64 count 1 64 i 1 9 5 accel_lowestKey_i64 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 padded var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 5 ranks 1 1 64 i2 1 0 5 0 var j 64 0 0 1 = 1 1 64 j 1 0 64 0 for 6 8 < 2 1 64 j 1 64 count = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 8 13 var a 5 0 0 1 var b 5 0 0 1 var c 5 0 0 1 var d 5 0 0 1 var e 5 0 0 1 var f 5 0 0 1 var g 5 0 0 1 var h 5 0 0 1 = 8 1 5 a 1 5 b 1 5 c 1 5 d 1 5 e 1 5 f 1 5 g 1 5 h 8 3 5 keys 1 1 64 j 3 5 keys 1 6 64 + 2 1 64 j 0 64 1 3 5 keys 1 6 64 + 2 1 64 j 0 64 2 3 5 keys 1 6 64 + 2 1 64 j 0 64 3 3 5 keys 1 6 64 + 2 1 64 j 0 64 4 3 5 keys 1 6 64 + 2 1 64 j 0 64 5 3 5 keys 1 6 64 + 2 1 64 j 0 64 6 3 5 keys 1 6 64 + 2 1 64 j 0 64 7 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 padded var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 = 1 3 5 ranks 1 1 64 i3 1 6 5 + 2 3 5 ranks 1 1 64 i3 6 5 + 2 9 5 accel_beating_i64 5 own 5 0 0 1 a 5 0 0 1 b 5 0 0 1 c 5 0 0 1 d 5 0 0 1 1 5 1 return 1 6 5 + 2 6 5 + 2 6 5 + 2 9 5 accel_oneIf_i64 1 condition 8 0 0 1 1 5 1 return 1 8 5 Select 3 1 8 condition 0 5 1 0 5 0 1 6 8 > 2 1 5 a 1 5 own 9 5 accel_oneIf_i64 1 6 8 > 2 1 5 b 1 5 own 9 5 accel_oneIf_i64 1 6 8 > 2 1 5 c 1 5 own 9 5 accel_oneIf_i64 1 6 8 > 2 1 5 d 1 5 own 5 3 5 keys 1 1 64 i3 1 5 a 1 5 b 1 5 c 1 5 d 9 5 accel_beating_i64 5 3 5 keys 1 1 64 i3 1 5 e 1 5 f 1 5 g 1 5 h var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 padded var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i4 64 0 0 1 = 1 1 64 i4 1 1 64 round4 = 1 3 5 keys 1 1 64 i4 1 0 5 0 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 count var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 8 var i5 64 0 0 1 = 1 1 64 i5 1 1 64 round5 var rank 5 0 0 1 = 1 1 5 rank 1 3 5 ranks 1 1 64 i5 var ties 5 0 0 1 = 1 1 5 ties 1 3 5 keys 1 1 5 rank = 1 3 6 order 1 6 5 + 2 1 5 rank 1 5 ties 1 3 6 places 1 1 64 i5 = 1 3 5 keys 1 1 5 rank 1 6 5 + 2 1 5 ties 0 5 1 5 2 6 order 2 6 places 2 5 keys 2 5 ranks 1 64 width 10 var run 64 0 0 1 = 1 1 64 run 1 8 64 max 2 0 64 128 6 64 &^ 2 6 64 + 2 6 64 / 2 1 64 width 0 64 1536 0 64 32 0 64 31 var pileCount 64 0 0 1 = 1 1 64 pileCount 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run if 6 8 >= 2 1 64 pileCount 6 64 * 2 0 64 4 1 64 k 1 = 0 1 9 0 accel_cut_i64_i64 6 piles 5 2 0 2 x 5 2 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 3 var pile 64 0 0 1 = 1 1 64 pile 1 0 64 0 for 6 8 < 2 6 64 * 2 1 64 pile 1 64 run 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 7 var greatest 5 0 0 1 = 1 1 5 greatest 1 9 5 accel_lowestKey_i64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 run 6 64 - 2 1 64 width 6 64 * 2 1 64 pile 1 64 run var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 5 greatest 1 8 5 max 2 1 5 greatest 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 pile 1 64 run 1 64 i 1 8 largest = 1 3 5 piles 1 1 64 pile 1 1 5 greatest 6 2 5 piles 2 5 x 1 64 run 1 64 begin 1 64 width 1 8 largest 2 = 2 1 64 run 1 64 pileCount 2 1 64 width 8 64 min 2 6 64 &^ 2 6 64 - 2 6 64 + 2 6 64 * 2 0 64 4 1 64 k 0 64 32 0 64 1 0 64 31 1 64 width = 0 1 9 0 accel_deal_i64_i64 6 piles 5 2 0 3 x 5 2 0 1 count 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 largest 8 0 0 1 0 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 5 piles 1 1 64 i 1 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 8 largest var done 64 0 0 1 = 1 1 64 done 1 1 64 count for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 1 64 count 4 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 1 64 count 6 64 - 2 1 64 width 1 64 done var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 5 piles 1 1 64 i2 1 8 5 max 2 3 5 piles 1 1 64 i2 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 done 1 64 i2 1 8 largest 6 2 5 piles 2 5 x 1 64 pileCount 1 64 begin 1 64 width 1 8 largest var bar 5 0 0 1 = 1 1 5 bar 1 9 5 accel_findBar_i64 3 piles 5 2 0 1 count 64 0 0 1 k 64 0 0 1 1 5 11 var low 5 0 0 1 var high 5 0 0 1 = 2 1 5 low 1 5 high 2 3 5 piles 1 0 64 0 3 5 piles 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 2 1 5 low 1 5 high 2 8 5 min 2 1 5 low 3 5 piles 1 1 64 i 8 5 max 2 1 5 high 3 5 piles 1 1 64 i var reaching 64 0 0 1 = 1 1 64 reaching 1 1 64 count for 6 8 && 2 6 8 > 2 1 64 reaching 6 64 + 2 6 64 + 2 1 64 k 6 64 / 2 1 64 k 0 64 8 0 64 2 6 8 < 2 1 5 low 1 5 high - 11 var middle 5 0 0 1 = 1 1 5 middle 1 6 5 - 2 6 5 | 2 1 5 low 1 5 high 6 5 >> 2 6 5 ^ 2 1 5 low 1 5 high 0 64 1 var above 5 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 5 above 1 6 5 + 2 1 5 above 9 5 accel_oneIf_i64 1 6 8 >= 2 3 5 piles 1 1 64 i2 1 5 middle var isLow 8 0 0 1 = 1 1 8 isLow 1 6 8 >= 2 7 64 1 1 5 above 1 64 k = 2 1 5 low 1 5 high 2 8 5 Select 3 1 8 isLow 1 5 middle 1 5 low 8 5 Select 3 1 8 isLow 1 5 high 6 5 - 2 1 5 middle 0 5 1 = 1 1 64 reaching 1 8 64 Select 3 1 8 isLow 7 64 1 1 5 above 1 64 reaching return 1 1 5 low 3 2 5 piles 1 64 pileCount 1 64 k var count 64 0 0 1 = 1 1 64 count 1 9 64 accel_collect_i64_i64 12 x 5 2 0 1 piles 5 2 0 1 keys 5 2 0 3 ranks 5 2 0 3 places 6 2 0 3 order 6 2 0 3 bar 5 0 0 1 run 64 0 0 1 begin 64 0 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 1 64 7 var count 64 0 0 1 var pile 64 0 0 1 = 2 1 64 count 1 64 pile 2 0 64 0 0 64 0 var done 64 0 0 1 = 1 1 64 done 1 0 64 0 for 6 8 < 2 1 64 done 1 64 width = 1 1 64 done 1 6 64 + 2 1 64 done 0 64 32 12 for 6 8 && 2 6 8 && 2 6 8 < 2 1 64 run 1 64 width 6 8 == 2 1 64 done 6 64 * 2 1 64 pile 1 64 run 6 8 < 2 1 64 done 1 64 width = 1 1 64 pile 1 6 64 + 2 1 64 pile 0 64 1 1 = 1 1 64 done 1 6 64 + 2 1 64 done 8 64 Select 3 6 8 < 2 3 5 piles 1 1 64 pile 1 5 bar 1 64 run 0 64 0 if 6 8 >= 2 1 64 done 1 64 width 1 break 0 var first 64 0 0 1 = 1 1 64 first 1 8 64 min 2 1 64 done 6 64 - 2 1 64 width 0 64 32 var passed 65 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 65 passed 1 6 65 | 2 1 65 passed 8 65 Select 3 6 8 >= 2 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 first 1 64 i 1 8 largest 1 5 bar 6 65 << 2 0 65 1 7 65 1 1 64 i 0 65 0 = 1 1 65 passed 1 6 65 >> 2 1 65 passed 7 65 1 6 64 - 2 1 64 done 1 64 first for 6 8 != 2 1 65 passed 0 65 0 = 1 1 65 passed 1 6 65 & 2 1 65 passed 6 65 - 2 1 65 passed 0 65 1 5 var place 64 0 0 1 = 1 1 64 place 1 6 64 + 2 1 64 done 9 64 accel_lowestBit 1 bits 65 0 0 1 1 64 1 return 1 6 64 - 2 7 64 1 6 65 >> 2 8 65 Float32bits 1 7 2 1 6 65 & 2 1 65 bits 5 65 - 1 1 65 bits 0 64 23 0 64 127 1 1 65 passed = 1 3 5 keys 1 1 64 count 1 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 1 64 begin 1 64 place 1 8 largest = 1 3 6 places 1 1 64 count 1 7 6 1 1 64 place = 1 1 64 count 1 6 64 + 2 1 64 count 0 64 1 if 6 8 >= 2 1 64 count 6 64 + 2 6 64 * 2 0 64 2 1 64 k 0 64 32 7 = 0 1 9 0 accel_sortPlaces_i64 5 2 6 order 2 6 places 2 5 keys 2 5 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 6 places 1 1 64 i2 1 3 6 order 1 1 64 i2 = 1 3 5 keys 1 1 64 i2 1 9 5 accel_keyOf_i64_i64 2 3 5 x 1 6 64 + 2 1 64 begin 7 64 1 3 6 order 1 1 64 i2 1 8 largest = 2 1 64 count 1 5 bar 2 1 64 k 6 5 + 2 3 5 keys 1 6 64 - 2 1 64 k 0 64 1 0 5 1 if 6 8 < 2 1 5 bar 3 5 keys 1 6 64 - 2 1 64 k 0 64 1 1 break 0 0 return 1 1 64 count 12 2 5 x 2 5 piles 2 5 keys 2 5 ranks 2 6 places 2 6 order 1 5 bar 1 64 run 1 64 begin 1 64 width 1 64 k 1 8 largest = 0 1 9 0 accel_sortPlaces_i64 5 2 6 order 2 6 places 2 5 keys 2 5 ranks 1 64 count var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 k var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var place 64 0 0 1 = 1 1 64 place 1 7 64 1 3 6 order 1 1 64 i2 = 1 3 5 values 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 3 5 x 1 6 64 + 2 1 64 begin 1 64 place = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 row 1 64 k 1 64 i2 1 7 5 1 1 64 place 12 2 5 values 2 5 indices 2 5 x 2 5 piles 2 5 keys 2 5 ranks 2 6 places 2 6 order 1 64 row 1 64 width 1 64 k 1 8 largest", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -3236,15 +3236,20 @@ func accel_LayerNormShortRows_bf16_f32(group int, groups int, out []dtype.BFloat
 	}
 }
 
+func accel_isNarrow_i32() bool {
+	return (([1]int32{int32(1)}[0] << 31) < int32(0))
+}
+
+func accel_lowestKey_i32() int32 {
+	return kernel.Select(accel_isNarrow_i32(), ([1]int32{int32(1)}[0] << 31), ([1]int32{int32(1)}[0] << [1]int{63}[0]))
+}
+
 func accel_keyOf_i32_f32(x float32, largest bool) int32 {
 	var ordered int32
-	var isInteger bool
-	var isNarrow bool
-	isInteger, isNarrow = (float32([1]float32{float32(1)}[0]/float32(2)) == float32(0)), (([1]int32{int32(1)}[0] << 31) < int32(0))
 	switch {
-	case isInteger:
+	case (float32([1]float32{float32(1)}[0]/float32(2)) == float32(0)):
 		ordered = kernel.Saturate[int32](x)
-	case isNarrow:
+	case accel_isNarrow_i32():
 		var bits int32
 		bits = int32(kernel.Float32bits(x))
 		var magnitude int32
@@ -3260,9 +3265,138 @@ func accel_keyOf_i32_f32(x float32, largest bool) int32 {
 	return kernel.Select(largest, ordered, (^ordered))
 }
 
-func accel_findBar_f32_i32(x []float32, piles []int32, begin int, width int, k int, largest bool) int32 {
-	var count int
-	count = min(((((4 * k) + 32) - 1) &^ 31), width)
+func accel_findInTurn_i32_f32(order []int32, x []float32, begin int, width int, k int, largest bool) {
+	var last int32
+	var lastPlace int32
+	last, lastPlace = (^accel_lowestKey_i32()), int32(-1)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		var best int32
+		var place int32
+		best, place = accel_lowestKey_i32(), int32(width)
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			var own int32
+			own = accel_keyOf_i32_f32(x[(begin+i)], largest)
+			var isLeft bool
+			isLeft = ((own < last) || ((own == last) && (int32(i) > lastPlace)))
+			best = max(best, kernel.Select(isLeft, own, accel_lowestKey_i32()))
+		}
+		var after int32
+		after = kernel.Select((best == last), lastPlace, int32(-1))
+		var rounds3 int
+		rounds3 = width
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var i2 int
+			i2 = round3
+			var own2 int32
+			own2 = accel_keyOf_i32_f32(x[(begin+i2)], largest)
+			place = min(place, kernel.Select(((own2 == best) && (int32(i2) > after)), int32(i2), int32(width)))
+		}
+		order[rank] = place
+		last, lastPlace = best, place
+	}
+}
+
+func accel_oneIf_i32(condition bool) int32 {
+	return kernel.Select(condition, int32(1), int32(0))
+}
+
+func accel_beating_i32(own int32, a int32, b int32, c int32, d int32) int32 {
+	return (((accel_oneIf_i32((a > own)) + accel_oneIf_i32((b > own))) + accel_oneIf_i32((c > own))) + accel_oneIf_i32((d > own)))
+}
+
+func accel_sortPlaces_i32(order []int32, places []int32, keys []int32, ranks []int32, count int) {
+	var padded int
+	padded = (((count + 8) - 1) &^ 7)
+	var rounds int
+	rounds = 8
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		keys[(count + i)] = accel_lowestKey_i32()
+	}
+	var rounds2 int
+	rounds2 = padded
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var i2 int
+		i2 = round2
+		ranks[i2] = int32(0)
+	}
+	var j int
+	j = 0
+	for ; j < count; j = (j + 8) {
+		var a int32
+		var b int32
+		var c int32
+		var d int32
+		var e int32
+		var f int32
+		var g int32
+		var h int32
+		a, b, c, d, e, f, g, h = keys[j], keys[(j+1)], keys[(j+2)], keys[(j+3)], keys[(j+4)], keys[(j+5)], keys[(j+6)], keys[(j+7)]
+		var rounds3 int
+		rounds3 = padded
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var i3 int
+			i3 = round3
+			ranks[i3] = (ranks[i3] + (accel_beating_i32(keys[i3], a, b, c, d) + accel_beating_i32(keys[i3], e, f, g, h)))
+		}
+	}
+	var rounds4 int
+	rounds4 = padded
+	var round4 int
+	for ; round4 < rounds4; round4 = (round4 + 1) {
+		var i4 int
+		i4 = round4
+		keys[i4] = int32(0)
+	}
+	var rounds5 int
+	rounds5 = count
+	var round5 int
+	for ; round5 < rounds5; round5 = (round5 + 1) {
+		var i5 int
+		i5 = round5
+		var rank int32
+		rank = ranks[i5]
+		var ties int32
+		ties = keys[rank]
+		order[(rank + ties)] = places[i5]
+		keys[rank] = (ties + int32(1))
+	}
+}
+
+func accel_cut_f32_i32(piles []int32, x []float32, run int, begin int, width int, largest bool) {
+	var pile int
+	pile = 0
+	for ; (pile * run) < width; pile = (pile + 1) {
+		var greatest int32
+		greatest = accel_lowestKey_i32()
+		var rounds int
+		rounds = min(run, (width - (pile * run)))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			greatest = max(greatest, accel_keyOf_i32_f32(x[((begin+(pile*run))+i)], largest))
+		}
+		piles[pile] = greatest
+	}
+}
+
+func accel_deal_f32_i32(piles []int32, x []float32, count int, begin int, width int, largest bool) {
 	var rounds int
 	rounds = count
 	var round int
@@ -3283,16 +3417,19 @@ func accel_findBar_f32_i32(x []float32, piles []int32, begin int, width int, k i
 			piles[i2] = max(piles[i2], accel_keyOf_i32_f32(x[((begin+done)+i2)], largest))
 		}
 	}
+}
+
+func accel_findBar_i32(piles []int32, count int, k int) int32 {
 	var low int32
 	var high int32
 	low, high = piles[0], piles[0]
-	var rounds3 int
-	rounds3 = count
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		low, high = min(low, piles[i3]), max(high, piles[i3])
+	var rounds int
+	rounds = count
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		low, high = min(low, piles[i]), max(high, piles[i])
 	}
 	var reaching int
 	reaching = count
@@ -3300,13 +3437,13 @@ func accel_findBar_f32_i32(x []float32, piles []int32, begin int, width int, k i
 		var middle int32
 		middle = ((low | high) - ((low ^ high) >> 1))
 		var above int32
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			above = (above + kernel.Select((piles[i4] >= middle), int32(1), int32(0)))
+		var rounds2 int
+		rounds2 = count
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i2 int
+			i2 = round2
+			above = (above + accel_oneIf_i32((piles[i2] >= middle)))
 		}
 		var isLow bool
 		isLow = (int(above) >= k)
@@ -3316,73 +3453,55 @@ func accel_findBar_f32_i32(x []float32, piles []int32, begin int, width int, k i
 	return low
 }
 
-func accel_rank_i32(ranks []int32, keys []int32, count int) {
-	var rounds int
-	rounds = count
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		var own int32
-		own = keys[i]
-		var before int32
-		var rounds2 int
-		rounds2 = count
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var j int
-			j = round2
-			before = (before + kernel.Select(((keys[j] > own) || ((keys[j] == own) && (j < i))), int32(1), int32(0)))
-		}
-		ranks[i] = before
-	}
+func accel_lowestBit(bits uint32) int {
+	return (int((kernel.Float32bits(float32((bits & (-bits)))) >> 23)) - 127)
 }
 
-func accel_keepFirst_i32(keys []int32, ranks []int32, places []int32, count int, k int) int32 {
-	accel_rank_i32(ranks, keys, count)
-	var kept int
-	var last int32
-	kept, last = 0, keys[0]
-	var rounds int
-	rounds = count
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		last = kernel.Select((int(ranks[i]) == (k - 1)), keys[i], last)
-		keys[kept], places[kept] = keys[i], places[i]
-		kept = (kept + kernel.Select((int(ranks[i]) < k), 1, 0))
-	}
-	return last
-}
-
-func accel_collect_f32_i32(x []float32, keys []int32, ranks []int32, places []int32, bar int32, begin int, width int, k int, largest bool) int {
+func accel_collect_f32_i32(x []float32, piles []int32, keys []int32, ranks []int32, places []int32, order []int32, bar int32, run int, begin int, width int, k int, largest bool) int {
 	var count int
-	count = 0
+	var pile int
+	count, pile = 0, 0
 	var done int
 	done = 0
 	for ; done < width; done = (done + 32) {
+		for ; ((run < width) && (done == (pile * run))) && (done < width); pile = (pile + 1) {
+			done = (done + kernel.Select((piles[pile] < bar), run, 0))
+		}
+		if done >= width {
+			break
+		}
+		var first int
+		first = min(done, (width - 32))
 		var passed uint32
 		var rounds int
-		rounds = min(32, (width - done))
+		rounds = 32
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			passed = (passed | (kernel.Select((accel_keyOf_i32_f32(x[((begin+done)+i)], largest) >= bar), uint32(1), uint32(0)) << uint32(i)))
+			passed = (passed | kernel.Select((accel_keyOf_i32_f32(x[((begin+first)+i)], largest) >= bar), ([1]uint32{uint32(1)}[0]<<uint32(i)), uint32(0)))
 		}
+		passed = (passed >> uint32((done - first)))
 		for ; passed != uint32(0); passed = (passed & (passed - uint32(1))) {
 			var place int
-			place = ((done + int((kernel.Float32bits(float32((passed & (-passed)))) >> 23))) - 127)
+			place = (done + accel_lowestBit(passed))
 			keys[count] = accel_keyOf_i32_f32(x[(begin+place)], largest)
 			places[count] = int32(place)
 			count = (count + 1)
 		}
 		if count >= ((2 * k) + 32) {
-			var last int32
-			last = accel_keepFirst_i32(keys, ranks, places, count, k)
-			count, bar = k, (last + int32(1))
-			if bar < last {
+			accel_sortPlaces_i32(order, places, keys, ranks, count)
+			var rounds2 int
+			rounds2 = k
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				places[i2] = order[i2]
+				keys[i2] = accel_keyOf_i32_f32(x[(begin+int(order[i2]))], largest)
+			}
+			count, bar = k, (keys[(k-1)] + int32(1))
+			if bar < keys[(k-1)] {
 				break
 			}
 		}
@@ -3392,9 +3511,11 @@ func accel_collect_f32_i32(x []float32, keys []int32, ranks []int32, places []in
 
 func accel_topKRow_f32_i32(values []float32, indices []int64, x []float32, piles []int32, keys []int32, ranks []int32, places []int32, order []int32, row int, width int, k int, largest bool) {
 	var begin int
-	var count int
-	begin, count = (row * width), width
-	if width <= ((k + (k / 4)) + 16) {
+	begin = (row * width)
+	switch {
+	case ((k <= 4) && ((k * width) <= 512)):
+		accel_findInTurn_i32_f32(order, x, begin, width, k, largest)
+	case (width <= ((k + (k / 4)) + 32)):
 		var rounds int
 		rounds = width
 		var round int
@@ -3404,37 +3525,43 @@ func accel_topKRow_f32_i32(values []float32, indices []int64, x []float32, piles
 			keys[i] = accel_keyOf_i32_f32(x[(begin+i)], largest)
 			places[i] = int32(i)
 		}
-	} else {
+		accel_sortPlaces_i32(order, places, keys, ranks, width)
+	default:
+		var run int
+		run = max(128, (((width / 1536) + 32) &^ 31))
+		var pileCount int
+		pileCount = (((width + run) - 1) / run)
+		if pileCount >= (4 * k) {
+			accel_cut_f32_i32(piles, x, run, begin, width, largest)
+		} else {
+			run, pileCount = width, min(((((4*k)+32)-1)&^31), width)
+			accel_deal_f32_i32(piles, x, pileCount, begin, width, largest)
+		}
 		var bar int32
-		bar = accel_findBar_f32_i32(x, piles, begin, width, k, largest)
-		count = accel_collect_f32_i32(x, keys, ranks, places, bar, begin, width, k, largest)
+		bar = accel_findBar_i32(piles, pileCount, k)
+		var count int
+		count = accel_collect_f32_i32(x, piles, keys, ranks, places, order, bar, run, begin, width, k, largest)
+		accel_sortPlaces_i32(order, places, keys, ranks, count)
 	}
-	accel_rank_i32(ranks, keys, count)
 	var rounds2 int
-	rounds2 = count
+	rounds2 = k
 	var round2 int
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var i2 int
 		i2 = round2
-		order[ranks[i2]] = places[i2]
-	}
-	var rounds3 int
-	rounds3 = k
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		values[((row * k) + i3)] = x[(begin + int(order[i3]))]
-		indices[((row * k) + i3)] = int64(order[i3])
+		var place int
+		place = int(order[i2])
+		values[((row * k) + i2)] = x[(begin + place)]
+		indices[((row * k) + i2)] = int64(place)
 	}
 }
 
 func accel_TopKNarrow_f32(group int, groups int, values []float32, indices []int64, x []float32, width int, k int, largest bool) {
 	var piles [1536]int32
-	var keys [832]int32
-	var ranks [832]int32
-	var places [832]int32
-	var order [832]int32
+	var keys [840]int32
+	var ranks [840]int32
+	var places [840]int32
+	var order [840]int32
 	var rows int
 	rows = (len(x) / width)
 	for range 1 {
@@ -3448,13 +3575,10 @@ func accel_TopKNarrow_f32(group int, groups int, values []float32, indices []int
 
 func accel_keyOf_i32_i32(x int32, largest bool) int32 {
 	var ordered int32
-	var isInteger bool
-	var isNarrow bool
-	isInteger, isNarrow = (([1]int32{int32(1)}[0] / int32(2)) == int32(0)), (([1]int32{int32(1)}[0] << 31) < int32(0))
 	switch {
-	case isInteger:
+	case (([1]int32{int32(1)}[0] / int32(2)) == int32(0)):
 		ordered = x
-	case isNarrow:
+	case accel_isNarrow_i32():
 		var bits int32
 		bits = int32(kernel.Float32bits(float32(x)))
 		var magnitude int32
@@ -3470,9 +3594,67 @@ func accel_keyOf_i32_i32(x int32, largest bool) int32 {
 	return kernel.Select(largest, ordered, (^ordered))
 }
 
-func accel_findBar_i32_i32(x []int32, piles []int32, begin int, width int, k int, largest bool) int32 {
-	var count int
-	count = min(((((4 * k) + 32) - 1) &^ 31), width)
+func accel_findInTurn_i32_i32(order []int32, x []int32, begin int, width int, k int, largest bool) {
+	var last int32
+	var lastPlace int32
+	last, lastPlace = (^accel_lowestKey_i32()), int32(-1)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		var best int32
+		var place int32
+		best, place = accel_lowestKey_i32(), int32(width)
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			var own int32
+			own = accel_keyOf_i32_i32(x[(begin+i)], largest)
+			var isLeft bool
+			isLeft = ((own < last) || ((own == last) && (int32(i) > lastPlace)))
+			best = max(best, kernel.Select(isLeft, own, accel_lowestKey_i32()))
+		}
+		var after int32
+		after = kernel.Select((best == last), lastPlace, int32(-1))
+		var rounds3 int
+		rounds3 = width
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var i2 int
+			i2 = round3
+			var own2 int32
+			own2 = accel_keyOf_i32_i32(x[(begin+i2)], largest)
+			place = min(place, kernel.Select(((own2 == best) && (int32(i2) > after)), int32(i2), int32(width)))
+		}
+		order[rank] = place
+		last, lastPlace = best, place
+	}
+}
+
+func accel_cut_i32_i32(piles []int32, x []int32, run int, begin int, width int, largest bool) {
+	var pile int
+	pile = 0
+	for ; (pile * run) < width; pile = (pile + 1) {
+		var greatest int32
+		greatest = accel_lowestKey_i32()
+		var rounds int
+		rounds = min(run, (width - (pile * run)))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			greatest = max(greatest, accel_keyOf_i32_i32(x[((begin+(pile*run))+i)], largest))
+		}
+		piles[pile] = greatest
+	}
+}
+
+func accel_deal_i32_i32(piles []int32, x []int32, count int, begin int, width int, largest bool) {
 	var rounds int
 	rounds = count
 	var round int
@@ -3493,66 +3675,53 @@ func accel_findBar_i32_i32(x []int32, piles []int32, begin int, width int, k int
 			piles[i2] = max(piles[i2], accel_keyOf_i32_i32(x[((begin+done)+i2)], largest))
 		}
 	}
-	var low int32
-	var high int32
-	low, high = piles[0], piles[0]
-	var rounds3 int
-	rounds3 = count
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		low, high = min(low, piles[i3]), max(high, piles[i3])
-	}
-	var reaching int
-	reaching = count
-	for (reaching > ((k + (k / 8)) + 2)) && (low < high) {
-		var middle int32
-		middle = ((low | high) - ((low ^ high) >> 1))
-		var above int32
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			above = (above + kernel.Select((piles[i4] >= middle), int32(1), int32(0)))
-		}
-		var isLow bool
-		isLow = (int(above) >= k)
-		low, high = kernel.Select(isLow, middle, low), kernel.Select(isLow, high, (middle-int32(1)))
-		reaching = kernel.Select(isLow, int(above), reaching)
-	}
-	return low
 }
 
-func accel_collect_i32_i32(x []int32, keys []int32, ranks []int32, places []int32, bar int32, begin int, width int, k int, largest bool) int {
+func accel_collect_i32_i32(x []int32, piles []int32, keys []int32, ranks []int32, places []int32, order []int32, bar int32, run int, begin int, width int, k int, largest bool) int {
 	var count int
-	count = 0
+	var pile int
+	count, pile = 0, 0
 	var done int
 	done = 0
 	for ; done < width; done = (done + 32) {
+		for ; ((run < width) && (done == (pile * run))) && (done < width); pile = (pile + 1) {
+			done = (done + kernel.Select((piles[pile] < bar), run, 0))
+		}
+		if done >= width {
+			break
+		}
+		var first int
+		first = min(done, (width - 32))
 		var passed uint32
 		var rounds int
-		rounds = min(32, (width - done))
+		rounds = 32
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			passed = (passed | (kernel.Select((accel_keyOf_i32_i32(x[((begin+done)+i)], largest) >= bar), uint32(1), uint32(0)) << uint32(i)))
+			passed = (passed | kernel.Select((accel_keyOf_i32_i32(x[((begin+first)+i)], largest) >= bar), ([1]uint32{uint32(1)}[0]<<uint32(i)), uint32(0)))
 		}
+		passed = (passed >> uint32((done - first)))
 		for ; passed != uint32(0); passed = (passed & (passed - uint32(1))) {
 			var place int
-			place = ((done + int((kernel.Float32bits(float32((passed & (-passed)))) >> 23))) - 127)
+			place = (done + accel_lowestBit(passed))
 			keys[count] = accel_keyOf_i32_i32(x[(begin+place)], largest)
 			places[count] = int32(place)
 			count = (count + 1)
 		}
 		if count >= ((2 * k) + 32) {
-			var last int32
-			last = accel_keepFirst_i32(keys, ranks, places, count, k)
-			count, bar = k, (last + int32(1))
-			if bar < last {
+			accel_sortPlaces_i32(order, places, keys, ranks, count)
+			var rounds2 int
+			rounds2 = k
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				places[i2] = order[i2]
+				keys[i2] = accel_keyOf_i32_i32(x[(begin+int(order[i2]))], largest)
+			}
+			count, bar = k, (keys[(k-1)] + int32(1))
+			if bar < keys[(k-1)] {
 				break
 			}
 		}
@@ -3562,9 +3731,11 @@ func accel_collect_i32_i32(x []int32, keys []int32, ranks []int32, places []int3
 
 func accel_topKRow_i32_i32(values []int32, indices []int64, x []int32, piles []int32, keys []int32, ranks []int32, places []int32, order []int32, row int, width int, k int, largest bool) {
 	var begin int
-	var count int
-	begin, count = (row * width), width
-	if width <= ((k + (k / 4)) + 16) {
+	begin = (row * width)
+	switch {
+	case ((k <= 4) && ((k * width) <= 512)):
+		accel_findInTurn_i32_i32(order, x, begin, width, k, largest)
+	case (width <= ((k + (k / 4)) + 32)):
 		var rounds int
 		rounds = width
 		var round int
@@ -3574,37 +3745,43 @@ func accel_topKRow_i32_i32(values []int32, indices []int64, x []int32, piles []i
 			keys[i] = accel_keyOf_i32_i32(x[(begin+i)], largest)
 			places[i] = int32(i)
 		}
-	} else {
+		accel_sortPlaces_i32(order, places, keys, ranks, width)
+	default:
+		var run int
+		run = max(128, (((width / 1536) + 32) &^ 31))
+		var pileCount int
+		pileCount = (((width + run) - 1) / run)
+		if pileCount >= (4 * k) {
+			accel_cut_i32_i32(piles, x, run, begin, width, largest)
+		} else {
+			run, pileCount = width, min(((((4*k)+32)-1)&^31), width)
+			accel_deal_i32_i32(piles, x, pileCount, begin, width, largest)
+		}
 		var bar int32
-		bar = accel_findBar_i32_i32(x, piles, begin, width, k, largest)
-		count = accel_collect_i32_i32(x, keys, ranks, places, bar, begin, width, k, largest)
+		bar = accel_findBar_i32(piles, pileCount, k)
+		var count int
+		count = accel_collect_i32_i32(x, piles, keys, ranks, places, order, bar, run, begin, width, k, largest)
+		accel_sortPlaces_i32(order, places, keys, ranks, count)
 	}
-	accel_rank_i32(ranks, keys, count)
 	var rounds2 int
-	rounds2 = count
+	rounds2 = k
 	var round2 int
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var i2 int
 		i2 = round2
-		order[ranks[i2]] = places[i2]
-	}
-	var rounds3 int
-	rounds3 = k
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		values[((row * k) + i3)] = x[(begin + int(order[i3]))]
-		indices[((row * k) + i3)] = int64(order[i3])
+		var place int
+		place = int(order[i2])
+		values[((row * k) + i2)] = x[(begin + place)]
+		indices[((row * k) + i2)] = int64(place)
 	}
 }
 
 func accel_TopKNarrow_i32(group int, groups int, values []int32, indices []int64, x []int32, width int, k int, largest bool) {
 	var piles [1536]int32
-	var keys [832]int32
-	var ranks [832]int32
-	var places [832]int32
-	var order [832]int32
+	var keys [840]int32
+	var ranks [840]int32
+	var places [840]int32
+	var order [840]int32
 	var rows int
 	rows = (len(x) / width)
 	for range 1 {
@@ -3618,13 +3795,10 @@ func accel_TopKNarrow_i32(group int, groups int, values []int32, indices []int64
 
 func accel_keyOf_i32_u8(x uint8, largest bool) int32 {
 	var ordered int32
-	var isInteger bool
-	var isNarrow bool
-	isInteger, isNarrow = (([1]uint8{uint8(1)}[0] / uint8(2)) == uint8(0)), (([1]int32{int32(1)}[0] << 31) < int32(0))
 	switch {
-	case isInteger:
+	case (([1]uint8{uint8(1)}[0] / uint8(2)) == uint8(0)):
 		ordered = int32(x)
-	case isNarrow:
+	case accel_isNarrow_i32():
 		var bits int32
 		bits = int32(kernel.Float32bits(float32(x)))
 		var magnitude int32
@@ -3640,9 +3814,67 @@ func accel_keyOf_i32_u8(x uint8, largest bool) int32 {
 	return kernel.Select(largest, ordered, (^ordered))
 }
 
-func accel_findBar_u8_i32(x []uint8, piles []int32, begin int, width int, k int, largest bool) int32 {
-	var count int
-	count = min(((((4 * k) + 32) - 1) &^ 31), width)
+func accel_findInTurn_i32_u8(order []int32, x []uint8, begin int, width int, k int, largest bool) {
+	var last int32
+	var lastPlace int32
+	last, lastPlace = (^accel_lowestKey_i32()), int32(-1)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		var best int32
+		var place int32
+		best, place = accel_lowestKey_i32(), int32(width)
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			var own int32
+			own = accel_keyOf_i32_u8(x[(begin+i)], largest)
+			var isLeft bool
+			isLeft = ((own < last) || ((own == last) && (int32(i) > lastPlace)))
+			best = max(best, kernel.Select(isLeft, own, accel_lowestKey_i32()))
+		}
+		var after int32
+		after = kernel.Select((best == last), lastPlace, int32(-1))
+		var rounds3 int
+		rounds3 = width
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var i2 int
+			i2 = round3
+			var own2 int32
+			own2 = accel_keyOf_i32_u8(x[(begin+i2)], largest)
+			place = min(place, kernel.Select(((own2 == best) && (int32(i2) > after)), int32(i2), int32(width)))
+		}
+		order[rank] = place
+		last, lastPlace = best, place
+	}
+}
+
+func accel_cut_u8_i32(piles []int32, x []uint8, run int, begin int, width int, largest bool) {
+	var pile int
+	pile = 0
+	for ; (pile * run) < width; pile = (pile + 1) {
+		var greatest int32
+		greatest = accel_lowestKey_i32()
+		var rounds int
+		rounds = min(run, (width - (pile * run)))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			greatest = max(greatest, accel_keyOf_i32_u8(x[((begin+(pile*run))+i)], largest))
+		}
+		piles[pile] = greatest
+	}
+}
+
+func accel_deal_u8_i32(piles []int32, x []uint8, count int, begin int, width int, largest bool) {
 	var rounds int
 	rounds = count
 	var round int
@@ -3663,66 +3895,53 @@ func accel_findBar_u8_i32(x []uint8, piles []int32, begin int, width int, k int,
 			piles[i2] = max(piles[i2], accel_keyOf_i32_u8(x[((begin+done)+i2)], largest))
 		}
 	}
-	var low int32
-	var high int32
-	low, high = piles[0], piles[0]
-	var rounds3 int
-	rounds3 = count
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		low, high = min(low, piles[i3]), max(high, piles[i3])
-	}
-	var reaching int
-	reaching = count
-	for (reaching > ((k + (k / 8)) + 2)) && (low < high) {
-		var middle int32
-		middle = ((low | high) - ((low ^ high) >> 1))
-		var above int32
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			above = (above + kernel.Select((piles[i4] >= middle), int32(1), int32(0)))
-		}
-		var isLow bool
-		isLow = (int(above) >= k)
-		low, high = kernel.Select(isLow, middle, low), kernel.Select(isLow, high, (middle-int32(1)))
-		reaching = kernel.Select(isLow, int(above), reaching)
-	}
-	return low
 }
 
-func accel_collect_u8_i32(x []uint8, keys []int32, ranks []int32, places []int32, bar int32, begin int, width int, k int, largest bool) int {
+func accel_collect_u8_i32(x []uint8, piles []int32, keys []int32, ranks []int32, places []int32, order []int32, bar int32, run int, begin int, width int, k int, largest bool) int {
 	var count int
-	count = 0
+	var pile int
+	count, pile = 0, 0
 	var done int
 	done = 0
 	for ; done < width; done = (done + 32) {
+		for ; ((run < width) && (done == (pile * run))) && (done < width); pile = (pile + 1) {
+			done = (done + kernel.Select((piles[pile] < bar), run, 0))
+		}
+		if done >= width {
+			break
+		}
+		var first int
+		first = min(done, (width - 32))
 		var passed uint32
 		var rounds int
-		rounds = min(32, (width - done))
+		rounds = 32
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			passed = (passed | (kernel.Select((accel_keyOf_i32_u8(x[((begin+done)+i)], largest) >= bar), uint32(1), uint32(0)) << uint32(i)))
+			passed = (passed | kernel.Select((accel_keyOf_i32_u8(x[((begin+first)+i)], largest) >= bar), ([1]uint32{uint32(1)}[0]<<uint32(i)), uint32(0)))
 		}
+		passed = (passed >> uint32((done - first)))
 		for ; passed != uint32(0); passed = (passed & (passed - uint32(1))) {
 			var place int
-			place = ((done + int((kernel.Float32bits(float32((passed & (-passed)))) >> 23))) - 127)
+			place = (done + accel_lowestBit(passed))
 			keys[count] = accel_keyOf_i32_u8(x[(begin+place)], largest)
 			places[count] = int32(place)
 			count = (count + 1)
 		}
 		if count >= ((2 * k) + 32) {
-			var last int32
-			last = accel_keepFirst_i32(keys, ranks, places, count, k)
-			count, bar = k, (last + int32(1))
-			if bar < last {
+			accel_sortPlaces_i32(order, places, keys, ranks, count)
+			var rounds2 int
+			rounds2 = k
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				places[i2] = order[i2]
+				keys[i2] = accel_keyOf_i32_u8(x[(begin+int(order[i2]))], largest)
+			}
+			count, bar = k, (keys[(k-1)] + int32(1))
+			if bar < keys[(k-1)] {
 				break
 			}
 		}
@@ -3732,9 +3951,11 @@ func accel_collect_u8_i32(x []uint8, keys []int32, ranks []int32, places []int32
 
 func accel_topKRow_u8_i32(values []uint8, indices []int64, x []uint8, piles []int32, keys []int32, ranks []int32, places []int32, order []int32, row int, width int, k int, largest bool) {
 	var begin int
-	var count int
-	begin, count = (row * width), width
-	if width <= ((k + (k / 4)) + 16) {
+	begin = (row * width)
+	switch {
+	case ((k <= 4) && ((k * width) <= 512)):
+		accel_findInTurn_i32_u8(order, x, begin, width, k, largest)
+	case (width <= ((k + (k / 4)) + 32)):
 		var rounds int
 		rounds = width
 		var round int
@@ -3744,37 +3965,43 @@ func accel_topKRow_u8_i32(values []uint8, indices []int64, x []uint8, piles []in
 			keys[i] = accel_keyOf_i32_u8(x[(begin+i)], largest)
 			places[i] = int32(i)
 		}
-	} else {
+		accel_sortPlaces_i32(order, places, keys, ranks, width)
+	default:
+		var run int
+		run = max(128, (((width / 1536) + 32) &^ 31))
+		var pileCount int
+		pileCount = (((width + run) - 1) / run)
+		if pileCount >= (4 * k) {
+			accel_cut_u8_i32(piles, x, run, begin, width, largest)
+		} else {
+			run, pileCount = width, min(((((4*k)+32)-1)&^31), width)
+			accel_deal_u8_i32(piles, x, pileCount, begin, width, largest)
+		}
 		var bar int32
-		bar = accel_findBar_u8_i32(x, piles, begin, width, k, largest)
-		count = accel_collect_u8_i32(x, keys, ranks, places, bar, begin, width, k, largest)
+		bar = accel_findBar_i32(piles, pileCount, k)
+		var count int
+		count = accel_collect_u8_i32(x, piles, keys, ranks, places, order, bar, run, begin, width, k, largest)
+		accel_sortPlaces_i32(order, places, keys, ranks, count)
 	}
-	accel_rank_i32(ranks, keys, count)
 	var rounds2 int
-	rounds2 = count
+	rounds2 = k
 	var round2 int
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var i2 int
 		i2 = round2
-		order[ranks[i2]] = places[i2]
-	}
-	var rounds3 int
-	rounds3 = k
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		values[((row * k) + i3)] = x[(begin + int(order[i3]))]
-		indices[((row * k) + i3)] = int64(order[i3])
+		var place int
+		place = int(order[i2])
+		values[((row * k) + i2)] = x[(begin + place)]
+		indices[((row * k) + i2)] = int64(place)
 	}
 }
 
 func accel_TopKNarrow_u8(group int, groups int, values []uint8, indices []int64, x []uint8, width int, k int, largest bool) {
 	var piles [1536]int32
-	var keys [832]int32
-	var ranks [832]int32
-	var places [832]int32
-	var order [832]int32
+	var keys [840]int32
+	var ranks [840]int32
+	var places [840]int32
+	var order [840]int32
 	var rows int
 	rows = (len(x) / width)
 	for range 1 {
@@ -3786,15 +4013,20 @@ func accel_TopKNarrow_u8(group int, groups int, values []uint8, indices []int64,
 	}
 }
 
+func accel_isNarrow_i64() bool {
+	return (([1]int64{int64(1)}[0] << 31) < int64(0))
+}
+
+func accel_lowestKey_i64() int64 {
+	return kernel.Select(accel_isNarrow_i64(), ([1]int64{int64(1)}[0] << 31), ([1]int64{int64(1)}[0] << 63))
+}
+
 func accel_keyOf_i64_f64(x float64, largest bool) int64 {
 	var ordered int64
-	var isInteger bool
-	var isNarrow bool
-	isInteger, isNarrow = (float64([1]float64{float64(1)}[0]/float64(2)) == float64(0)), (([1]int64{int64(1)}[0] << 31) < int64(0))
 	switch {
-	case isInteger:
+	case (float64([1]float64{float64(1)}[0]/float64(2)) == float64(0)):
 		ordered = kernel.Saturate[int64](x)
-	case isNarrow:
+	case accel_isNarrow_i64():
 		var bits int32
 		bits = int32(kernel.Float32bits(float32(x)))
 		var magnitude int32
@@ -3810,9 +4042,138 @@ func accel_keyOf_i64_f64(x float64, largest bool) int64 {
 	return kernel.Select(largest, ordered, (^ordered))
 }
 
-func accel_findBar_f64_i64(x []float64, piles []int64, begin int, width int, k int, largest bool) int64 {
-	var count int
-	count = min(((((4 * k) + 32) - 1) &^ 31), width)
+func accel_findInTurn_i64_f64(order []int32, x []float64, begin int, width int, k int, largest bool) {
+	var last int64
+	var lastPlace int64
+	last, lastPlace = (^accel_lowestKey_i64()), int64(-1)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		var best int64
+		var place int64
+		best, place = accel_lowestKey_i64(), int64(width)
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			var own int64
+			own = accel_keyOf_i64_f64(x[(begin+i)], largest)
+			var isLeft bool
+			isLeft = ((own < last) || ((own == last) && (int64(i) > lastPlace)))
+			best = max(best, kernel.Select(isLeft, own, accel_lowestKey_i64()))
+		}
+		var after int64
+		after = kernel.Select((best == last), lastPlace, int64(-1))
+		var rounds3 int
+		rounds3 = width
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var i2 int
+			i2 = round3
+			var own2 int64
+			own2 = accel_keyOf_i64_f64(x[(begin+i2)], largest)
+			place = min(place, kernel.Select(((own2 == best) && (int64(i2) > after)), int64(i2), int64(width)))
+		}
+		order[rank] = int32(place)
+		last, lastPlace = best, place
+	}
+}
+
+func accel_oneIf_i64(condition bool) int64 {
+	return kernel.Select(condition, int64(1), int64(0))
+}
+
+func accel_beating_i64(own int64, a int64, b int64, c int64, d int64) int64 {
+	return (((accel_oneIf_i64((a > own)) + accel_oneIf_i64((b > own))) + accel_oneIf_i64((c > own))) + accel_oneIf_i64((d > own)))
+}
+
+func accel_sortPlaces_i64(order []int32, places []int32, keys []int64, ranks []int64, count int) {
+	var padded int
+	padded = (((count + 8) - 1) &^ 7)
+	var rounds int
+	rounds = 8
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		keys[(count + i)] = accel_lowestKey_i64()
+	}
+	var rounds2 int
+	rounds2 = padded
+	var round2 int
+	for ; round2 < rounds2; round2 = (round2 + 1) {
+		var i2 int
+		i2 = round2
+		ranks[i2] = int64(0)
+	}
+	var j int
+	j = 0
+	for ; j < count; j = (j + 8) {
+		var a int64
+		var b int64
+		var c int64
+		var d int64
+		var e int64
+		var f int64
+		var g int64
+		var h int64
+		a, b, c, d, e, f, g, h = keys[j], keys[(j+1)], keys[(j+2)], keys[(j+3)], keys[(j+4)], keys[(j+5)], keys[(j+6)], keys[(j+7)]
+		var rounds3 int
+		rounds3 = padded
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var i3 int
+			i3 = round3
+			ranks[i3] = (ranks[i3] + (accel_beating_i64(keys[i3], a, b, c, d) + accel_beating_i64(keys[i3], e, f, g, h)))
+		}
+	}
+	var rounds4 int
+	rounds4 = padded
+	var round4 int
+	for ; round4 < rounds4; round4 = (round4 + 1) {
+		var i4 int
+		i4 = round4
+		keys[i4] = int64(0)
+	}
+	var rounds5 int
+	rounds5 = count
+	var round5 int
+	for ; round5 < rounds5; round5 = (round5 + 1) {
+		var i5 int
+		i5 = round5
+		var rank int64
+		rank = ranks[i5]
+		var ties int64
+		ties = keys[rank]
+		order[(rank + ties)] = places[i5]
+		keys[rank] = (ties + int64(1))
+	}
+}
+
+func accel_cut_f64_i64(piles []int64, x []float64, run int, begin int, width int, largest bool) {
+	var pile int
+	pile = 0
+	for ; (pile * run) < width; pile = (pile + 1) {
+		var greatest int64
+		greatest = accel_lowestKey_i64()
+		var rounds int
+		rounds = min(run, (width - (pile * run)))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			greatest = max(greatest, accel_keyOf_i64_f64(x[((begin+(pile*run))+i)], largest))
+		}
+		piles[pile] = greatest
+	}
+}
+
+func accel_deal_f64_i64(piles []int64, x []float64, count int, begin int, width int, largest bool) {
 	var rounds int
 	rounds = count
 	var round int
@@ -3833,30 +4194,33 @@ func accel_findBar_f64_i64(x []float64, piles []int64, begin int, width int, k i
 			piles[i2] = max(piles[i2], accel_keyOf_i64_f64(x[((begin+done)+i2)], largest))
 		}
 	}
+}
+
+func accel_findBar_i64(piles []int64, count int, k int) int64 {
 	var low int64
 	var high int64
 	low, high = piles[0], piles[0]
-	var rounds3 int
-	rounds3 = count
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		low, high = min(low, piles[i3]), max(high, piles[i3])
+	var rounds int
+	rounds = count
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		low, high = min(low, piles[i]), max(high, piles[i])
 	}
 	var reaching int
 	reaching = count
 	for (reaching > ((k + (k / 8)) + 2)) && (low < high) {
 		var middle int64
 		middle = ((low | high) - ((low ^ high) >> 1))
-		var above int32
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			above = (above + kernel.Select((piles[i4] >= middle), int32(1), int32(0)))
+		var above int64
+		var rounds2 int
+		rounds2 = count
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i2 int
+			i2 = round2
+			above = (above + accel_oneIf_i64((piles[i2] >= middle)))
 		}
 		var isLow bool
 		isLow = (int(above) >= k)
@@ -3866,73 +4230,51 @@ func accel_findBar_f64_i64(x []float64, piles []int64, begin int, width int, k i
 	return low
 }
 
-func accel_rank_i64(ranks []int32, keys []int64, count int) {
-	var rounds int
-	rounds = count
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		var own int64
-		own = keys[i]
-		var before int32
-		var rounds2 int
-		rounds2 = count
-		var round2 int
-		for ; round2 < rounds2; round2 = (round2 + 1) {
-			var j int
-			j = round2
-			before = (before + kernel.Select(((keys[j] > own) || ((keys[j] == own) && (j < i))), int32(1), int32(0)))
-		}
-		ranks[i] = before
-	}
-}
-
-func accel_keepFirst_i64(keys []int64, ranks []int32, places []int32, count int, k int) int64 {
-	accel_rank_i64(ranks, keys, count)
-	var kept int
-	var last int64
-	kept, last = 0, keys[0]
-	var rounds int
-	rounds = count
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		last = kernel.Select((int(ranks[i]) == (k - 1)), keys[i], last)
-		keys[kept], places[kept] = keys[i], places[i]
-		kept = (kept + kernel.Select((int(ranks[i]) < k), 1, 0))
-	}
-	return last
-}
-
-func accel_collect_f64_i64(x []float64, keys []int64, ranks []int32, places []int32, bar int64, begin int, width int, k int, largest bool) int {
+func accel_collect_f64_i64(x []float64, piles []int64, keys []int64, ranks []int64, places []int32, order []int32, bar int64, run int, begin int, width int, k int, largest bool) int {
 	var count int
-	count = 0
+	var pile int
+	count, pile = 0, 0
 	var done int
 	done = 0
 	for ; done < width; done = (done + 32) {
+		for ; ((run < width) && (done == (pile * run))) && (done < width); pile = (pile + 1) {
+			done = (done + kernel.Select((piles[pile] < bar), run, 0))
+		}
+		if done >= width {
+			break
+		}
+		var first int
+		first = min(done, (width - 32))
 		var passed uint32
 		var rounds int
-		rounds = min(32, (width - done))
+		rounds = 32
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			passed = (passed | (kernel.Select((accel_keyOf_i64_f64(x[((begin+done)+i)], largest) >= bar), uint32(1), uint32(0)) << uint32(i)))
+			passed = (passed | kernel.Select((accel_keyOf_i64_f64(x[((begin+first)+i)], largest) >= bar), ([1]uint32{uint32(1)}[0]<<uint32(i)), uint32(0)))
 		}
+		passed = (passed >> uint32((done - first)))
 		for ; passed != uint32(0); passed = (passed & (passed - uint32(1))) {
 			var place int
-			place = ((done + int((kernel.Float32bits(float32((passed & (-passed)))) >> 23))) - 127)
+			place = (done + accel_lowestBit(passed))
 			keys[count] = accel_keyOf_i64_f64(x[(begin+place)], largest)
 			places[count] = int32(place)
 			count = (count + 1)
 		}
 		if count >= ((2 * k) + 32) {
-			var last int64
-			last = accel_keepFirst_i64(keys, ranks, places, count, k)
-			count, bar = k, (last + int64(1))
-			if bar < last {
+			accel_sortPlaces_i64(order, places, keys, ranks, count)
+			var rounds2 int
+			rounds2 = k
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				places[i2] = order[i2]
+				keys[i2] = accel_keyOf_i64_f64(x[(begin+int(order[i2]))], largest)
+			}
+			count, bar = k, (keys[(k-1)] + int64(1))
+			if bar < keys[(k-1)] {
 				break
 			}
 		}
@@ -3940,11 +4282,13 @@ func accel_collect_f64_i64(x []float64, keys []int64, ranks []int32, places []in
 	return count
 }
 
-func accel_topKRow_f64_i64(values []float64, indices []int64, x []float64, piles []int64, keys []int64, ranks []int32, places []int32, order []int32, row int, width int, k int, largest bool) {
+func accel_topKRow_f64_i64(values []float64, indices []int64, x []float64, piles []int64, keys []int64, ranks []int64, places []int32, order []int32, row int, width int, k int, largest bool) {
 	var begin int
-	var count int
-	begin, count = (row * width), width
-	if width <= ((k + (k / 4)) + 16) {
+	begin = (row * width)
+	switch {
+	case ((k <= 4) && ((k * width) <= 512)):
+		accel_findInTurn_i64_f64(order, x, begin, width, k, largest)
+	case (width <= ((k + (k / 4)) + 32)):
 		var rounds int
 		rounds = width
 		var round int
@@ -3954,37 +4298,43 @@ func accel_topKRow_f64_i64(values []float64, indices []int64, x []float64, piles
 			keys[i] = accel_keyOf_i64_f64(x[(begin+i)], largest)
 			places[i] = int32(i)
 		}
-	} else {
+		accel_sortPlaces_i64(order, places, keys, ranks, width)
+	default:
+		var run int
+		run = max(128, (((width / 1536) + 32) &^ 31))
+		var pileCount int
+		pileCount = (((width + run) - 1) / run)
+		if pileCount >= (4 * k) {
+			accel_cut_f64_i64(piles, x, run, begin, width, largest)
+		} else {
+			run, pileCount = width, min(((((4*k)+32)-1)&^31), width)
+			accel_deal_f64_i64(piles, x, pileCount, begin, width, largest)
+		}
 		var bar int64
-		bar = accel_findBar_f64_i64(x, piles, begin, width, k, largest)
-		count = accel_collect_f64_i64(x, keys, ranks, places, bar, begin, width, k, largest)
+		bar = accel_findBar_i64(piles, pileCount, k)
+		var count int
+		count = accel_collect_f64_i64(x, piles, keys, ranks, places, order, bar, run, begin, width, k, largest)
+		accel_sortPlaces_i64(order, places, keys, ranks, count)
 	}
-	accel_rank_i64(ranks, keys, count)
 	var rounds2 int
-	rounds2 = count
+	rounds2 = k
 	var round2 int
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var i2 int
 		i2 = round2
-		order[ranks[i2]] = places[i2]
-	}
-	var rounds3 int
-	rounds3 = k
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		values[((row * k) + i3)] = x[(begin + int(order[i3]))]
-		indices[((row * k) + i3)] = int64(order[i3])
+		var place int
+		place = int(order[i2])
+		values[((row * k) + i2)] = x[(begin + place)]
+		indices[((row * k) + i2)] = int64(place)
 	}
 }
 
 func accel_TopKWide_f64(group int, groups int, values []float64, indices []int64, x []float64, width int, k int, largest bool) {
 	var piles [1536]int64
-	var keys [832]int64
-	var ranks [832]int32
-	var places [832]int32
-	var order [832]int32
+	var keys [840]int64
+	var ranks [840]int64
+	var places [840]int32
+	var order [840]int32
 	var rows int
 	rows = (len(x) / width)
 	for range 1 {
@@ -3998,13 +4348,10 @@ func accel_TopKWide_f64(group int, groups int, values []float64, indices []int64
 
 func accel_keyOf_i64_i64(x int64, largest bool) int64 {
 	var ordered int64
-	var isInteger bool
-	var isNarrow bool
-	isInteger, isNarrow = (([1]int64{int64(1)}[0] / int64(2)) == int64(0)), (([1]int64{int64(1)}[0] << 31) < int64(0))
 	switch {
-	case isInteger:
+	case (([1]int64{int64(1)}[0] / int64(2)) == int64(0)):
 		ordered = x
-	case isNarrow:
+	case accel_isNarrow_i64():
 		var bits int32
 		bits = int32(kernel.Float32bits(float32(x)))
 		var magnitude int32
@@ -4020,9 +4367,67 @@ func accel_keyOf_i64_i64(x int64, largest bool) int64 {
 	return kernel.Select(largest, ordered, (^ordered))
 }
 
-func accel_findBar_i64_i64(x []int64, piles []int64, begin int, width int, k int, largest bool) int64 {
-	var count int
-	count = min(((((4 * k) + 32) - 1) &^ 31), width)
+func accel_findInTurn_i64_i64(order []int32, x []int64, begin int, width int, k int, largest bool) {
+	var last int64
+	var lastPlace int64
+	last, lastPlace = (^accel_lowestKey_i64()), int64(-1)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		var best int64
+		var place int64
+		best, place = accel_lowestKey_i64(), int64(width)
+		var rounds2 int
+		rounds2 = width
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var i int
+			i = round2
+			var own int64
+			own = accel_keyOf_i64_i64(x[(begin+i)], largest)
+			var isLeft bool
+			isLeft = ((own < last) || ((own == last) && (int64(i) > lastPlace)))
+			best = max(best, kernel.Select(isLeft, own, accel_lowestKey_i64()))
+		}
+		var after int64
+		after = kernel.Select((best == last), lastPlace, int64(-1))
+		var rounds3 int
+		rounds3 = width
+		var round3 int
+		for ; round3 < rounds3; round3 = (round3 + 1) {
+			var i2 int
+			i2 = round3
+			var own2 int64
+			own2 = accel_keyOf_i64_i64(x[(begin+i2)], largest)
+			place = min(place, kernel.Select(((own2 == best) && (int64(i2) > after)), int64(i2), int64(width)))
+		}
+		order[rank] = int32(place)
+		last, lastPlace = best, place
+	}
+}
+
+func accel_cut_i64_i64(piles []int64, x []int64, run int, begin int, width int, largest bool) {
+	var pile int
+	pile = 0
+	for ; (pile * run) < width; pile = (pile + 1) {
+		var greatest int64
+		greatest = accel_lowestKey_i64()
+		var rounds int
+		rounds = min(run, (width - (pile * run)))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			greatest = max(greatest, accel_keyOf_i64_i64(x[((begin+(pile*run))+i)], largest))
+		}
+		piles[pile] = greatest
+	}
+}
+
+func accel_deal_i64_i64(piles []int64, x []int64, count int, begin int, width int, largest bool) {
 	var rounds int
 	rounds = count
 	var round int
@@ -4043,66 +4448,53 @@ func accel_findBar_i64_i64(x []int64, piles []int64, begin int, width int, k int
 			piles[i2] = max(piles[i2], accel_keyOf_i64_i64(x[((begin+done)+i2)], largest))
 		}
 	}
-	var low int64
-	var high int64
-	low, high = piles[0], piles[0]
-	var rounds3 int
-	rounds3 = count
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		low, high = min(low, piles[i3]), max(high, piles[i3])
-	}
-	var reaching int
-	reaching = count
-	for (reaching > ((k + (k / 8)) + 2)) && (low < high) {
-		var middle int64
-		middle = ((low | high) - ((low ^ high) >> 1))
-		var above int32
-		var rounds4 int
-		rounds4 = count
-		var round4 int
-		for ; round4 < rounds4; round4 = (round4 + 1) {
-			var i4 int
-			i4 = round4
-			above = (above + kernel.Select((piles[i4] >= middle), int32(1), int32(0)))
-		}
-		var isLow bool
-		isLow = (int(above) >= k)
-		low, high = kernel.Select(isLow, middle, low), kernel.Select(isLow, high, (middle-int64(1)))
-		reaching = kernel.Select(isLow, int(above), reaching)
-	}
-	return low
 }
 
-func accel_collect_i64_i64(x []int64, keys []int64, ranks []int32, places []int32, bar int64, begin int, width int, k int, largest bool) int {
+func accel_collect_i64_i64(x []int64, piles []int64, keys []int64, ranks []int64, places []int32, order []int32, bar int64, run int, begin int, width int, k int, largest bool) int {
 	var count int
-	count = 0
+	var pile int
+	count, pile = 0, 0
 	var done int
 	done = 0
 	for ; done < width; done = (done + 32) {
+		for ; ((run < width) && (done == (pile * run))) && (done < width); pile = (pile + 1) {
+			done = (done + kernel.Select((piles[pile] < bar), run, 0))
+		}
+		if done >= width {
+			break
+		}
+		var first int
+		first = min(done, (width - 32))
 		var passed uint32
 		var rounds int
-		rounds = min(32, (width - done))
+		rounds = 32
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var i int
 			i = round
-			passed = (passed | (kernel.Select((accel_keyOf_i64_i64(x[((begin+done)+i)], largest) >= bar), uint32(1), uint32(0)) << uint32(i)))
+			passed = (passed | kernel.Select((accel_keyOf_i64_i64(x[((begin+first)+i)], largest) >= bar), ([1]uint32{uint32(1)}[0]<<uint32(i)), uint32(0)))
 		}
+		passed = (passed >> uint32((done - first)))
 		for ; passed != uint32(0); passed = (passed & (passed - uint32(1))) {
 			var place int
-			place = ((done + int((kernel.Float32bits(float32((passed & (-passed)))) >> 23))) - 127)
+			place = (done + accel_lowestBit(passed))
 			keys[count] = accel_keyOf_i64_i64(x[(begin+place)], largest)
 			places[count] = int32(place)
 			count = (count + 1)
 		}
 		if count >= ((2 * k) + 32) {
-			var last int64
-			last = accel_keepFirst_i64(keys, ranks, places, count, k)
-			count, bar = k, (last + int64(1))
-			if bar < last {
+			accel_sortPlaces_i64(order, places, keys, ranks, count)
+			var rounds2 int
+			rounds2 = k
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var i2 int
+				i2 = round2
+				places[i2] = order[i2]
+				keys[i2] = accel_keyOf_i64_i64(x[(begin+int(order[i2]))], largest)
+			}
+			count, bar = k, (keys[(k-1)] + int64(1))
+			if bar < keys[(k-1)] {
 				break
 			}
 		}
@@ -4110,11 +4502,13 @@ func accel_collect_i64_i64(x []int64, keys []int64, ranks []int32, places []int3
 	return count
 }
 
-func accel_topKRow_i64_i64(values []int64, indices []int64, x []int64, piles []int64, keys []int64, ranks []int32, places []int32, order []int32, row int, width int, k int, largest bool) {
+func accel_topKRow_i64_i64(values []int64, indices []int64, x []int64, piles []int64, keys []int64, ranks []int64, places []int32, order []int32, row int, width int, k int, largest bool) {
 	var begin int
-	var count int
-	begin, count = (row * width), width
-	if width <= ((k + (k / 4)) + 16) {
+	begin = (row * width)
+	switch {
+	case ((k <= 4) && ((k * width) <= 512)):
+		accel_findInTurn_i64_i64(order, x, begin, width, k, largest)
+	case (width <= ((k + (k / 4)) + 32)):
 		var rounds int
 		rounds = width
 		var round int
@@ -4124,37 +4518,43 @@ func accel_topKRow_i64_i64(values []int64, indices []int64, x []int64, piles []i
 			keys[i] = accel_keyOf_i64_i64(x[(begin+i)], largest)
 			places[i] = int32(i)
 		}
-	} else {
+		accel_sortPlaces_i64(order, places, keys, ranks, width)
+	default:
+		var run int
+		run = max(128, (((width / 1536) + 32) &^ 31))
+		var pileCount int
+		pileCount = (((width + run) - 1) / run)
+		if pileCount >= (4 * k) {
+			accel_cut_i64_i64(piles, x, run, begin, width, largest)
+		} else {
+			run, pileCount = width, min(((((4*k)+32)-1)&^31), width)
+			accel_deal_i64_i64(piles, x, pileCount, begin, width, largest)
+		}
 		var bar int64
-		bar = accel_findBar_i64_i64(x, piles, begin, width, k, largest)
-		count = accel_collect_i64_i64(x, keys, ranks, places, bar, begin, width, k, largest)
+		bar = accel_findBar_i64(piles, pileCount, k)
+		var count int
+		count = accel_collect_i64_i64(x, piles, keys, ranks, places, order, bar, run, begin, width, k, largest)
+		accel_sortPlaces_i64(order, places, keys, ranks, count)
 	}
-	accel_rank_i64(ranks, keys, count)
 	var rounds2 int
-	rounds2 = count
+	rounds2 = k
 	var round2 int
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var i2 int
 		i2 = round2
-		order[ranks[i2]] = places[i2]
-	}
-	var rounds3 int
-	rounds3 = k
-	var round3 int
-	for ; round3 < rounds3; round3 = (round3 + 1) {
-		var i3 int
-		i3 = round3
-		values[((row * k) + i3)] = x[(begin + int(order[i3]))]
-		indices[((row * k) + i3)] = int64(order[i3])
+		var place int
+		place = int(order[i2])
+		values[((row * k) + i2)] = x[(begin + place)]
+		indices[((row * k) + i2)] = int64(place)
 	}
 }
 
 func accel_TopKWide_i64(group int, groups int, values []int64, indices []int64, x []int64, width int, k int, largest bool) {
 	var piles [1536]int64
-	var keys [832]int64
-	var ranks [832]int32
-	var places [832]int32
-	var order [832]int32
+	var keys [840]int64
+	var ranks [840]int64
+	var places [840]int32
+	var order [840]int32
 	var rows int
 	rows = (len(x) / width)
 	for range 1 {

@@ -8,6 +8,8 @@ import (
 func (v *isa) inference() {
 	entry("Inference: Inference{")
 	v.selection()
+	v.lookup()
+	v.indexLoops()
 	v.attention(single)
 	v.attention(double)
 	entry("},")

@@ -118,7 +118,9 @@ func (s scan) beforeLastVector(label string, wide, stored quad, body func()) {
 	})
 }
 
-func (s scan) scoreAt(scores Mem, query, key int) Mem { return scores.Offset((query*scanKeys + key) * s.size) }
+func (s scan) scoreAt(scores Mem, query, key int) Mem {
+	return scores.Offset((query*scanKeys + key) * s.size)
+}
 
 // score starts with the last vector of the rows, and drops its lanes that the others cover.
 func (s scan) score() string {
@@ -183,7 +185,9 @@ func (s scan) ownLanes() Mem {
 // storeTotals stores the sum of each vector's lanes.
 func (s scan) storeTotals(to Mem, x [4]vec) {
 	add := s.floatOps.add
-	pairs := func(low, high func(...Op), a, b vec) vec { return s.apply(add, s.apply(low, b, a), s.apply(high, b, a)) }
+	pairs := func(low, high func(...Op), a, b vec) vec {
+		return s.apply(add, s.apply(low, b, a), s.apply(high, b, a))
+	}
 	store := func(to Mem, parts vec) { // adds up its parts of 128 bits
 		upper := XMM()
 		if s.wide() {
