@@ -39,61 +39,66 @@ func (s indexSelect) Run(_ *workers.Worker, c *exec.Call, piece int) {
 	out, index, x := rawBytes(args.Result), exec.Slice[int64](args.Index), rawBytes(args.X)
 	row := args.Inner * args.X.DType.Size()
 	begin, end := c.Piece(len(out), piece)
-	out = out[begin:end]
-	outer, pick, within := begin/row/len(index), begin/row%len(index), begin%row
-	for ; len(out) > 0; within = 0 {
-		table, count := x[outer*args.Size*row:][:args.Size*row], len(index)-pick
-		if len(out) < count*row {
-			count = len(out) / row
+	for at := begin; at < end; {
+		table, pick, within := x[at/row/len(index)*args.Size*row:], at/row%len(index), at%row
+		rows := (end - at) / row
+		if within > 0 || rows == 0 {
+			at += copy(out[at:end], table[kernel.Bound(int(index[pick]), args.Size)*row:][within:row])
+			continue
 		}
-		if within > 0 || count == 0 {
-			count = 1
-			out = out[copy(out, table[kernel.Bound(int(index[pick]), args.Size)*row:][within:row]):]
-		} else {
-			s.lookUp(out[:count*row], table, index[pick:][:count], args.Size, row)
-			out = out[count*row:]
+		picks, tables := index[pick:min(pick+rows, len(index))], 1
+		if len(picks) == len(index) {
+			tables = rows / len(index)
 		}
-		pick += count
-		if pick == len(index) {
-			outer, pick = outer+1, 0
+		n := tables * len(picks) * row
+		s.lookUp(out[at:][:n], table[:tables*args.Size*row], picks, args.Size, row)
+		at += n
+	}
+}
+
+// lookUp fills out with the rows that an index names, from each table in turn. A table has so many rows of so many bytes.
+func (s indexSelect) lookUp(out, tables []byte, index []int64, rows, bytes int) {
+	switch {
+	case bytes < 2:
+		lookUpShort[uint8](out, tables, index, rows, bytes)
+	case bytes < 4:
+		lookUpShort[uint16](out, tables, index, rows, bytes)
+	case bytes < 8:
+		lookUpShort[uint32](out, tables, index, rows, bytes)
+	case bytes < 16:
+		lookUpShort[uint64](out, tables, index, rows, bytes)
+	case bytes < simd.LookupBytes:
+		lookUpShort[[16]byte](out, tables, index, rows, bytes)
+	default:
+		for ; len(out) > 0; out, tables = out[len(index)*bytes:], tables[rows*bytes:] {
+			s.lookUpLong(out, tables, index, rows, bytes)
 		}
 	}
 }
 
-// lookUp copies the rows that an index names, from a table of so many.
-func (s indexSelect) lookUp(out, table []byte, index []int64, rows, bytes int) {
-	to, from := unsafe.SliceData(out), unsafe.SliceData(table)
-	switch {
-	case bytes < 2:
-		lookUpShort[uint8](to, from, index, rows, bytes)
-	case bytes < 4:
-		lookUpShort[[2]byte](to, from, index, rows, bytes)
-	case bytes < 8:
-		lookUpShort[[4]byte](to, from, index, rows, bytes)
-	case bytes < 16:
-		lookUpShort[[8]byte](to, from, index, rows, bytes)
-	case bytes < simd.LookupBytes:
-		lookUpShort[[16]byte](to, from, index, rows, bytes)
-	default:
-		done := 0
-		if s.set.Lookup != nil {
-			done = s.set.Lookup(to, from, index, rows, bytes)
-		}
-		for i := done; i < len(index); i++ {
-			copy(out[i*bytes:][:bytes], table[kernel.Bound(int(index[i]), rows)*bytes:])
-		}
+// lookUpLong takes one table. Its own loop meets any index that the set's stopped at.
+func (s indexSelect) lookUpLong(out, table []byte, index []int64, rows, bytes int) {
+	done := 0
+	if s.set.Lookup != nil {
+		done = s.set.Lookup(&out[0], unsafe.SliceData(table), index, rows, bytes)
+	}
+	for i := done; i < len(index); i++ {
+		copy(out[i*bytes:][:bytes], table[kernel.Bound(int(index[i]), rows)*bytes:])
 	}
 }
 
 // lookUpShort moves each row as one word, or as two that overlap.
-func lookUpShort[Word any](out, table *byte, index []int64, rows, bytes int) {
-	at := func(first *byte, offset int) *Word { return (*Word)(unsafe.Add(unsafe.Pointer(first), offset)) }
-	rest := bytes - int(unsafe.Sizeof(*at(out, 0)))
-	for i, pick := range index {
-		to, from := i*bytes, kernel.Bound(int(pick), rows)*bytes
-		*at(out, to) = *at(table, from)
-		if rest > 0 {
-			*at(out, to+rest) = *at(table, from+rest)
+func lookUpShort[Word uint8 | uint16 | uint32 | uint64 | [16]byte](out, tables []byte, index []int64, rows, bytes int) {
+	word := func(x []byte, at int) *Word { return (*Word)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(x)), at)) }
+	rest := bytes - int(unsafe.Sizeof(*new(Word)))
+	for to, table := 0, 0; to < len(out); table += rows * bytes {
+		for _, pick := range index {
+			from := table + kernel.Bound(int(pick), rows)*bytes
+			*word(out, to) = *word(tables, from)
+			if rest > 0 {
+				*word(out, to+rest) = *word(tables, from+rest)
+			}
+			to += bytes
 		}
 	}
 }

@@ -18,7 +18,7 @@ type Attention[T kernel.Float] struct {
 	Absorb func(scores, mixed, peaks, sums *T, keys, width, row int, oneQuery bool)
 
 	Scale func(out, x []T, factor T)
-	Add   func(scores, bias []T)
+	Add   func(sums, terms []T)
 	Hide  func(scores []T, keep []bool) // makes those that are not kept -Inf
 
 	// Scans are by the type that keys and values are stored as, and then by the number of queries, less one. There
@@ -66,9 +66,9 @@ func genericAttention[T kernel.Float]() Attention[T] {
 				out[i] = x[i] * factor
 			}
 		},
-		Add: func(scores, bias []T) {
-			for i := range scores {
-				scores[i] += bias[i]
+		Add: func(sums, terms []T) {
+			for i := range sums {
+				sums[i] += terms[i]
 			}
 		},
 		Hide:  genericHide[T],

@@ -14,6 +14,7 @@ const (
 
 	sieve       = 32 // the keys that are compared with the bar at once, and the fewest piles
 	together    = 8  // the keys that the others are compared with at once
+	tinyRow = 5
 	smallK      = 4
 	shortestRun = 4 * sieve
 	pilesPerK   = 4
@@ -74,7 +75,9 @@ func keyOf[K key, T kernel.Number](x T, largest bool) K {
 func topKRow[T kernel.Number, K key](values []T, indices []int64, x []T, piles, keys, ranks []K, places, order []int32, row, width, k int, largest bool) {
 	begin := row * width
 	switch {
-	case k <= smallK && k*width <= 512:
+	case width <= tinyRow:
+		sortTinyRow(order, keys, x, begin, width, largest)
+	case k <= min(smallK, width/4) && k*width <= 512:
 		findInTurn[K](order, x, begin, width, k, largest)
 	case width <= k+k/4+sieve:
 		for i := range width {
@@ -100,6 +103,20 @@ func topKRow[T kernel.Number, K key](values []T, indices []int64, x []T, piles, 
 		place := int(order[i])
 		values[row*k+i] = x[begin+place]
 		indices[row*k+i] = int64(place)
+	}
+}
+
+// sortTinyRow is [sortPlaces] for a whole row that is too short for vectors.
+func sortTinyRow[T kernel.Number, K key](order []int32, keys []K, x []T, begin, width int, largest bool) {
+	for i := range width {
+		keys[i] = keyOf[K](x[begin+i], largest)
+	}
+	for i := range width {
+		own, rank := keys[i], K(0)
+		for j := range width {
+			rank += oneIf[K](keys[j] > own) | oneIf[K](keys[j] == own)&oneIf[K](j < i)
+		}
+		order[rank] = int32(i)
 	}
 }
 
