@@ -99,7 +99,8 @@ func genericAbsorb[T kernel.Float](scores, mixed, peaks, sums *T, keys, width, r
 			added += *score
 		}
 		sum := &vectorAt(sums, 0)[lane]
-		*sum = T(*sum*decay) + added
+		*sum *= decay
+		*sum += added
 		for i := range width {
 			vectorAt(mixed, i*row)[lane] *= decay
 		}

@@ -2,24 +2,28 @@ package hostkernels
 
 import "github.com/accel/accel/kernel"
 
-// The kernels of this file are kernels.TopK for a k of up to [LargestK], with a group to each run of rows. They turn
+// The kernels of this file are kernels.TopK for a k of up to [LargestK], and their groups share the rows. They turn
 // elements into integer keys, of which the greater ranks first, and branch on hardly any of them:
 //
 //  1. The row is split into several times k piles, and a bar is found that k of the piles' greatest keys reach.
 //  2. The keys that reach the bar are collected. They are seldom many more than k.
 //  3. Each of those is ranked by counting the others that come before it.
+//
+// A short row needs only the last step.
 const (
-	// LargestK is bounded by the last step, whose time grows with its square.
+	// LargestK is bounded by the room for a group's arrays.
 	LargestK = 384
 
+	tinyRow = 5 // the longest for sortTinyRow
+	smallK  = 4 // the largest for findInTurn
+
 	sieve       = 32 // the keys that are compared with the bar at once, and the fewest piles
-	together    = 8  // the keys that the others are compared with at once
-	tinyRow = 5
-	smallK      = 4
 	shortestRun = 4 * sieve
 	pilesPerK   = 4
 	mostPiles   = pilesPerK * LargestK
-	mostRanked  = 2*LargestK + 2*sieve + together
+
+	together   = 8 // the keys that the others are compared with at once
+	mostRanked = 2*LargestK + 2*sieve + together
 )
 
 type key interface{ int32 | int64 }
@@ -72,6 +76,7 @@ func keyOf[K key, T kernel.Number](x T, largest bool) K {
 	return kernel.Select(largest, ordered, ^ordered)
 }
 
+// topKRow does one row, with the rest of its slices for scratch.
 func topKRow[T kernel.Number, K key](values []T, indices []int64, x []T, piles, keys, ranks []K, places, order []int32, row, width, k int, largest bool) {
 	begin := row * width
 	switch {
@@ -187,6 +192,7 @@ func findBar[K key](piles []K, count, k int) K {
 func collect[T kernel.Number, K key](x []T, piles, keys, ranks []K, places, order []int32, bar K, run, begin, width, k int, largest bool) int {
 	count, pile := 0, 0
 	for done := 0; done < width; done += sieve {
+		// Runs that have no such key are skipped.
 		for ; run < width && done == pile*run && done < width; pile++ {
 			done += kernel.Select(piles[pile] < bar, run, 0)
 		}
@@ -249,10 +255,11 @@ func sortPlaces[K key](order, places []int32, keys, ranks []K, count int) {
 	}
 }
 
-func lowestKey[K key]() K { return kernel.Select(isNarrow[K](), K(1)<<31, K(1)<<63) }
+func lowestKey[K key]() K { return K(1) << kernel.Select[uint32](isNarrow[K](), 31, 63) }
 
 func isNarrow[K key]() bool { return K(1)<<31 < 0 }
 
+// beating returns how many of four keys are greater than own.
 func beating[K key](own, a, b, c, d K) K {
 	return oneIf[K](a > own) + oneIf[K](b > own) + oneIf[K](c > own) + oneIf[K](d > own)
 }
