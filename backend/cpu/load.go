@@ -14,7 +14,7 @@ import (
 func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {
 	if chain, product := fuse.Parts(k); chain != nil || product != nil {
 		runner, err := d.loadFused(k, chain, product, compileBackend)
-		return &exec.Program{Source: k, Runner: runner}, err
+		return &exec.Program{Source: k, Runner: runner, Bounded: isBounded(chain, product)}, err
 	}
 	loop, err := d.loopOf(k, compileBackend)
 	if err != nil {
@@ -34,7 +34,10 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 			program.Inline = compiled
 		}
 	}
+	_, isCompiled := program.Runner.(*jit.Kernel)
+	program.Runner = withTiles(d.loops, k, []fuse.Stage{{Kernel: k}}, program.Runner, isCompiled)
 	program.Runner = orElse(tunedRunner(d.loops, k), program.Runner)
+	program.Bounded = program.Inline != nil || kernels.IsBuiltIn(k)
 	if compileBackend == machineCode {
 		program.Runner = withHostKernels(d.loops, k, program.Runner)
 	}
@@ -68,6 +71,14 @@ func (d *device) IsCompiled(k *kernel.Kernel, compileBackend string) bool {
 	return !d.needsCC(k, compileBackend) || exec.CC.IsCompiled(k)
 }
 
+// isBounded reports whether a fused kernel has only built-in parts.
+func isBounded(chain *fuse.Chain, product *fuse.Product) bool {
+	if product != nil {
+		chain = product.Finish
+	}
+	return !slices.ContainsFunc(chain.Stages, func(s fuse.Stage) bool { return !kernels.IsBuiltIn(s.Kernel) })
+}
+
 // loadFused takes a kernel that is made of others, and gives it the bits that those would give by themselves. Where
 // there is no machine code, it takes tiles through the very loops that its stages would run.
 func (d *device) loadFused(k *kernel.Kernel, chain *fuse.Chain, product *fuse.Product, compileBackend string) (runner exec.Runner, err error) {
@@ -93,6 +104,9 @@ func (d *device) loadFused(k *kernel.Kernel, chain *fuse.Chain, product *fuse.Pr
 	}
 	if compileBackend == machineCode {
 		runner = jit.New(k, d.loops, runner)
+	}
+	if chain != nil {
+		runner = withTiles(d.loops, k, chain.Stages, runner, compileBackend == machineCode)
 	}
 	return runner, err
 }
