@@ -17,7 +17,7 @@ func indicesBelow(s *tensor.Scope, size int, shape ...int) *tensor.Tensor {
 	return s.Integers(s.Empty(dtype.I64, shape...), 0, int64(size))
 }
 
-// assorted returns numbers that seldom repeat, and have no bits in common.
+// assorted returns random numbers that use all of their bits.
 func assorted(s *tensor.Scope, element dtype.DType, shape ...int) *tensor.Tensor {
 	if element.IsFloat() {
 		return s.Uniform(s.Empty(element, shape...), -1, 1)
@@ -30,7 +30,9 @@ func TestLookupsOfEachWidthMatchThePortableKernel(t *testing.T) {
 	matchPortable(t, func(s *tensor.Scope) (all []*tensor.Tensor) {
 		for _, width := range []int{1, 2, 3, 4, 7, 8, 15, 16, 31, 32, 33, 63, 64, 65, 200} {
 			x := assorted(s, dtype.U8, 3, 9, width)
-			all = append(all, s.IndexSelect(x, 1, indicesBelow(s, 9, 20)), s.IndexSelect(x, 1, indicesBelow(s, 9, 1)))
+			roomy := s.Zeros(dtype.U8, 5, 20, width) // whose ends must stay as they are
+			s.Into(roomy.Slice(0, 1, 4)).IndexSelect(x, 1, indicesBelow(s, 9, 20))
+			all = append(all, roomy, s.IndexSelect(x, 1, indicesBelow(s, 9, 1)))
 		}
 		return append(all,
 			s.IndexSelect(assorted(s, dtype.BF16, 3, 50, 3), 1, indicesBelow(s, 50, 7000)),

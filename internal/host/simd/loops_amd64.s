@@ -20903,7 +20903,7 @@ TEXT ·avx512Lookup(SB), NOSPLIT, $0-64
 	MOVQ bytes+48(FP), DI
 	XORQ R8, R8
 	CMPQ DI, $+64
-	JGE  row
+	JGE  rows
 	LEAQ -32(DI), R9
 
 short:
@@ -20935,6 +20935,8 @@ short_vector:
 	ADDQ       DI, AX
 	INCQ       R8
 	JMP        short
+
+rows:
 	LEAQ -64(DI), R9
 
 row:

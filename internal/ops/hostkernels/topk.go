@@ -62,7 +62,7 @@ func TopKWide[T float64 | int64](g kernel.Group, values []T, indices []int64, x 
 func keyOf[K key, T kernel.Number](x T, largest bool) K {
 	var ordered K
 	switch {
-	case T(1)/2 == 0: // an integer
+	case isInteger[T]():
 		ordered = K(x)
 	case isNarrow[K]():
 		bits := int32(kernel.Float32bits(float32(x)))
@@ -256,6 +256,12 @@ func sortPlaces[K key](order, places []int32, keys, ranks []K, count int) {
 }
 
 func lowestKey[K key]() K { return K(1) << kernel.Select[uint32](isNarrow[K](), 31, 63) }
+
+// isInteger asks in a way that the compiler folds: a float is too coarse to tell the two numbers apart.
+func isInteger[T kernel.Number]() bool {
+	large := int64(1 << 60)
+	return T(large) != T(large+1)
+}
 
 func isNarrow[K key]() bool { return K(1)<<31 < 0 }
 

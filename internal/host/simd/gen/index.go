@@ -25,6 +25,7 @@ func (v *isa) lookup() {
 		return Mem{Base: pick}
 	}
 	copyRows := func(label string, v *isa) {
+		Label(label + "s")
 		last := GP64()
 		LEAQ(Mem{Base: bytes, Disp: -v.bytes}, last)
 		Label(label)
@@ -56,7 +57,7 @@ func (v *isa) lookup() {
 	}
 	if v.bytes > shortest {
 		CMPQ(bytes, I32(v.bytes))
-		JGE(LabelRef("row"))
+		JGE(LabelRef("rows"))
 		copyRows("short", &isa{bytes: shortest})
 	}
 	copyRows("row", v)
