@@ -22,6 +22,8 @@ type hostPath struct {
 
 // No two of these take the same call.
 var hostPaths = []hostPath{
+	{kernels.TopKKernel, hostkernels.TopKNarrowKernel, topKGroups},
+	{kernels.TopKKernel, hostkernels.TopKWideKernel, topKGroups},
 	{kernels.MatMulKernel, hostkernels.TinyMatMulKernel, tinyProductGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerRowsKernel, integerRowGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerDotsKernel, integerDotGroups},
