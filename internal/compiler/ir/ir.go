@@ -1,5 +1,5 @@
 // Package ir is the typed, monomorphic form of a kernel: what package frontend
-// produces and the emitters consume. Expressions mean what they
+// produces and package lower consumes. Expressions mean what they
 // mean in Go, except that every float operation is rounded on its own and that
 // floats become integers by saturating.
 package ir

@@ -1,4 +1,4 @@
-// Package maths holds the elementary functions, written once in the kernel language, for a compiler to inline where a
+// Package maths holds the elementary functions, written once in the kernel language, for every compiler to use where a
 // kernel calls [kernel.Exp] and the like. Each is an elementwise kernel that is named for its function and its width.
 //
 // # Results

@@ -8,9 +8,10 @@ import (
 
 // dialect is how one kind of C spells things.
 type dialect struct {
-	onHost       bool        // the entry point takes a range of elements or groups, and their arguments as an array
-	serial       bool        // a phase is a loop, and one task runs many elements or groups
-	pointerArray bool        // the entry point takes its pointers as an array, and is told which task it is
+	onHost       bool // the entry point takes a range of elements or groups, and their arguments as an array
+	serial       bool // a phase is a loop, and one task runs many elements or groups
+	pointerArray bool // the entry point takes its pointers as an array, and is told which task it is
+	mayBeGCC     bool
 	target       grid.Target // unless it is serial
 
 	header       string
@@ -113,6 +114,7 @@ typedef int64_t i64; typedef int32_t i32; typedef float f32;
 typedef uint64_t u64; typedef uint32_t u32; typedef uint16_t u16; typedef uint8_t u8;
 `
 	d.serial = true
+	d.mayBeGCC = true
 	d.doubleHeader = "typedef double f64;\n"
 	d.qualifiers = "static inline"
 	d.wideSuffix = "ull"

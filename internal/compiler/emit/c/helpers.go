@@ -63,8 +63,11 @@ func (f *file) toBits(t ssa.Type, x string) string {
 
 // toInteger keeps from C the floats that are out of range, for which it defines nothing.
 func (f *file) toInteger(to, from ssa.Type) string {
-	limit := fmt.Sprint("0x1p", to.Bits()-1, "f")
-	return f.helper(fmt.Sprint(to, "_from"), from, fmt.Sprintf("%s $name($T x) { return (%s)(x >= -%s && x < %[3]s ? x : 0); }", bitsName(to), signedName(to), limit))
+	converts := fmt.Sprintf("x >= -0x1p%df && x < 0x1p%[1]df", to.Bits()-1)
+	if f.mayBeGCC { // version 12 takes a conversion there and back for trunc, which can give -0
+		converts += " && " + f.floatFunction("fabs", from) + "(x) >= 1"
+	}
+	return f.helper(fmt.Sprint(to, "_from"), from, fmt.Sprintf("%s $name($T x) { return (%s)(%s ? x : 0); }", bitsName(to), signedName(to), converts))
 }
 
 // fromHalf and toHalf give the same bits as package dtype, with no need of a half type.
