@@ -19,6 +19,10 @@ import (
 type Target struct {
 	SharedMemory int  // the bytes that each of them lets a group share
 	SpareGroups  bool // a launch may have more groups than were asked for
+
+	// EndsAtBarrier gives the last phase a barrier too. PoCL 3 has all items follow the first at a branch to code that is
+	// also reached around a barrier, so the items must have come together before they go on to any such code.
+	EndsAtBarrier bool
 }
 
 // CUDA is the target of CUDA C and PTX, whose groups may be folded into the rows of a grid.

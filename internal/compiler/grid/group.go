@@ -44,7 +44,7 @@ func (g *group) run(body *ssa.Block) error {
 // betweenPhases is offered each operation that all the items run.
 func (g *group) betweenPhases(v *ssa.Value) bool {
 	switch {
-	case v.Op.IsPure() || v.Op == ssa.Check || v.Array != nil && v.Array.Space == ssa.Private:
+	case v.Op.IsPure() || v.Array != nil && v.Array.Space == ssa.Private:
 		return false
 	case v.Op == ssa.Clear:
 		g.clear(v.Array)
@@ -52,6 +52,8 @@ func (g *group) betweenPhases(v *ssa.Value) bool {
 	}
 	g.finishClearing()
 	switch {
+	case v.Op == ssa.Check:
+		return false
 	case isPhase(v):
 		g.phase(v)
 	case v.Op == ssa.If:
@@ -108,7 +110,7 @@ func (g *group) phase(v *ssa.Value) {
 
 	reach := g.reachOf(body.Arrays())
 	switch flag := g.flags[v]; {
-	case v == g.last:
+	case v == g.last && !g.target.EndsAtBarrier:
 	case flag == nil:
 		g.barrier(reach)
 	case g.borrow:

@@ -73,7 +73,7 @@ const (
 
 	Barrier // waits for the rest of the group; Aux is the [Space] as far as which it orders accesses, Shared or Global
 	Stop    // the item goes no further
-	Try     // runs a block, which is all that a failed Check in it leaves, and gives whether one did; a Stop must then follow
+	Try     // runs a block, which is all that a failed Check in it leaves, and gives whether one did; the item must then stop
 
 	// Check takes a condition, and two I64 that a fault reports: an index and a size, or a shift's count. Unless the
 	// condition holds, the item goes no further.

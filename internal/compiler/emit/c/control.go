@@ -7,6 +7,7 @@ import (
 	"github.com/accel/accel/internal/compiler/ssa"
 )
 
+// try reports a fault at once, so that items leave the group only by a bare return. See [grid.Target.EndsAtBarrier].
 func (f *function) try(v *ssa.Value) {
 	body := v.Blocks[0]
 	f.names[v.ID] = "fault"
@@ -20,6 +21,7 @@ func (f *function) try(v *ssa.Value) {
 	f.line("fault = fault_index = fault_size = 0;") // as they are, but now they need no registers between phases
 	f.nest("", func() { f.block(body) })
 	f.label(f.onFault)
+	f.line("if (fault) %s", f.report)
 	f.onFault = outer
 }
 
@@ -34,7 +36,7 @@ func (f *function) branch(v *ssa.Value) {
 	yes := v.Blocks[0]
 	switch {
 	case len(yes.Values) == 1 && yes.Values[0].Op == ssa.Stop && isEmpty(v.Blocks[1]):
-		f.line("if (%s) %s", f.expr(v.Args[0]), f.stop())
+		f.line("if (%s) return;", f.expr(v.Args[0]))
 	case f.isDeep():
 		f.branchByJumps(v)
 	default:

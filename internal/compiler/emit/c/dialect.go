@@ -44,7 +44,7 @@ const cudaGroup = "((i64)blockIdx.y * gridDim.x + blockIdx.x)"
 
 var dialects = map[kernel.Dialect]*dialect{
 	kernel.OpenCLC: {
-		target: grid.Target{SharedMemory: 32 << 10},
+		target: grid.Target{SharedMemory: 32 << 10, EndsAtBarrier: true},
 		header: `#pragma OPENCL FP_CONTRACT OFF
 typedef long i64; typedef int i32; typedef float f32;
 typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;

@@ -80,7 +80,7 @@ func (e *entry) declareInputs(word func(ssa.Source) string) {
 	}
 }
 
-// run writes the kernel's body. A fault leaves it for what the caller writes next.
+// run writes the kernel's body, and then what a fault leaves it for.
 func (e *entry) run() {
 	if !e.fallible {
 		e.block(e.fn.Body)
@@ -88,9 +88,11 @@ func (e *entry) run() {
 	}
 	e.define("CHECK", func() string { return checkMacro })
 	e.line("i64 fault = 0, fault_index = 0, fault_size = 0;")
-	e.onStop, e.onFault = "report", "report"
+	e.onFault = "failed"
 	e.nest("", func() { e.block(e.fn.Body) })
-	e.label("report")
+	e.line("return;")
+	e.label("failed")
+	e.line("%s", e.report)
 }
 
 const checkMacro = `#define CHECK(holds, kind, index, size, otherwise) \
@@ -120,10 +122,8 @@ func (e *entry) host() {
 		})
 		// An output is either apart from an input or the same array.
 		e.independent = !slices.ContainsFunc(params, func(p kernel.Param) bool { return p.Role == kernel.Slice && p.Write })
+		e.report = "record[0] = fault; record[1] = fault_index; record[2] = fault_size;"
 		e.run()
-		if e.fallible {
-			e.line("record[0] = fault; record[1] = fault_index; record[2] = fault_size;")
-		}
 	})
 }
 
@@ -172,10 +172,10 @@ func (e *entry) device(signature *grid.Signature, items int) {
 			}
 			return word(s)
 		})
-		e.run()
 		if e.fallible {
-			e.report(fmt.Sprintf("%s[%d]", words, grid.FaultWord))
+			e.report = fmt.Sprintf("%s(faults, %s[%d], fault, fault_index, fault_size);", e.reporter(), words, grid.FaultWord)
 		}
+		e.run()
 	})
 }
 
@@ -207,14 +207,17 @@ func (e *entry) shareAmongTasks(count string) {
 	e.line("const u64 end = begin + each < (u64)%s ? begin + each : %[1]s;", count)
 }
 
-// report has the first item to find another launch's ticket in the record fill it in.
-func (e *entry) report(place string) {
+// reporter defines the function by which the first item to find another launch's ticket in the record fills it in.
+func (e *entry) reporter() string {
+	const name = "accel_report"
 	global := e.spaces[ssa.Global]
-	e.nest("if (fault)", func() {
-		e.line("%si64 *record = faults + 4 * (%s >> 32);", global, place)
-		e.line("const u32 ticket = %s;", place)
-		e.nest(fmt.Sprintf("if (%s != ticket)", fmt.Sprintf(e.atomicExchange[4], "(volatile "+global+"u32 *)record", "ticket")), func() {
-			e.line("record[1] = fault; record[2] = fault_index; record[3] = fault_size;")
-		})
+	return e.define(name, func() string {
+		return fmt.Sprintf(`%s void %s(%si64 *faults, i64 place, i64 kind, i64 index, i64 size) {
+  %[3]si64 *record = faults + 4 * (place >> 32);
+  const u32 ticket = place;
+  if (%s != ticket) {
+    record[1] = kind; record[2] = index; record[3] = size;
+  }
+}`, e.qualifiers, name, global, fmt.Sprintf(e.atomicExchange[4], "(volatile "+global+"u32 *)record", "ticket"))
 	})
 }

@@ -22,7 +22,8 @@ type function struct {
 	arrays    map[*ssa.Array]string
 	inputName func(ssa.Source) string
 
-	onFault, onStop string // labels; with none for the second, the function returns
+	onFault string // the label to which a failed check goes
+	report  string // the statement that records it
 
 	// Of host C.
 	fromBegin   []*ssa.Array // those that start at the first element to run
@@ -182,7 +183,7 @@ func (f *function) statement(v *ssa.Value) {
 	case ssa.Barrier:
 		f.line("%s", f.barriers[v.Aux])
 	case ssa.Stop:
-		f.line("%s", f.stop())
+		f.line("return;")
 	case ssa.Try:
 		f.try(v)
 	case ssa.If:
@@ -192,13 +193,6 @@ func (f *function) statement(v *ssa.Value) {
 	default:
 		f.bind(v, f.operation(v).text)
 	}
-}
-
-func (f *function) stop() string {
-	if f.onStop == "" {
-		return "return;"
-	}
-	return "goto " + f.onStop + ";"
 }
 
 // element returns the one that a memory operation touches.
