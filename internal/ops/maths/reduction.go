@@ -17,9 +17,9 @@ func reduceHuge32(size float32, quarters uint32) (float32, uint32) {
 		a, b, c, d = b, c, d, inversePiWord32(start>>5+i)
 	}
 	parity, high, low := halfTurns(bits&fractionMask32|1<<fractionBits32, a, b, c, d, start&31, quarters, 32)
-	first := float32(int32(high>>8))*0x1p-24 - 0.5
-	second := float32(int32(high&0xff<<16|low>>16)) * 0x1p-48
-	third := float32(int32(low&0xffff)) * 0x1p-64
+	first := float32(int32(high>>7))*0x1p-24 - 0.5
+	second := float32(int32(high&0x7f<<17|low>>15)) * 0x1p-48
+	third := float32(int32(low&0x7fff)) * 0x1p-63
 	return kernel.FMA(size, 0, timesPi(first, second, third, piHigh32, piMiddle32)), parity
 }
 
@@ -31,9 +31,9 @@ func reduceHuge64(size float64, quarters uint64) (float64, uint64) {
 		a, b, c, d = b, c, d, inversePiWord64(start>>6+i)
 	}
 	parity, high, low := halfTurns(bits&fractionMask64|1<<fractionBits64, a, b, c, d, start&63, quarters, 64)
-	first := toFloat64(high>>12)*0x1p-52 - 0.5
-	second := toFloat64(high&0xfff<<40|low>>24) * 0x1p-104
-	third := toFloat64(low&0xffffff) * 0x1p-128
+	first := toFloat64(high>>11)*0x1p-52 - 0.5
+	second := toFloat64(high&0x7ff<<41|low>>23) * 0x1p-104
+	third := toFloat64(low&0x7fffff) * 0x1p-127
 	return kernel.FMA(size, 0, timesPi(first, second, third, piHigh64, piMiddle64)), parity
 }
 
@@ -43,17 +43,18 @@ func toFloat64(n uint64) float64 {
 }
 
 // halfTurns multiplies m by the three words that begin skip bits into a, b, c and d, whose first bit is worth 1. It adds
-// (quarters+1)/2, and returns the whole part modulo 2 and two words of the fraction. A word has width bits.
+// (quarters+1)/2, and returns the whole part modulo 2 and the fraction, in two words less their top bit. A word has width
+// bits. No two shifts are joined by |, since LLVM makes a funnel shift of that, which Oclgrind cannot run.
 func halfTurns[W word](m, a, b, c, d, skip, quarters, width W) (W, W, W) {
-	first := a<<skip | b>>(width-skip)
-	second := b<<skip | c>>(width-skip)
-	third := c<<skip | d>>(width-skip)
+	first := a<<skip + b>>(width-skip)
+	second := b<<skip + c>>(width-skip)
+	third := c<<skip + d>>(width-skip)
 
 	partial := m * second
 	low := partial + multiplyHigh(m, third, width)
 	high := m*first + multiplyHigh(m, second, width) + kernel.Select[W](low < partial, 1, 0)
 	high += (quarters + 1) << (width - 2)
-	return high >> (width - 1), high<<1 | low>>(width-1), low << 1
+	return high >> (width - 1), high << 1 >> 1, low
 }
 
 // multiplyHigh returns the upper word of x·y.
