@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops"
@@ -107,7 +108,7 @@ func (o Ops) reduceTo(element dtype.DType, reducer ops.Reducer, r *reduction) *T
 	}
 	if anyOrder := !element.IsFloat() || reducer == ops.Max || reducer == ops.Min; anyOrder {
 		if sorted, back, ok := r.inMemoryOrder(); ok {
-			return o.Clone(t.reduceTo(element, reducer, &sorted).Permute(back...))
+			return o.permuted(back, func(o Ops) *Tensor { return o.reduceTo(element, reducer, &sorted) })
 		}
 	}
 	return o.produce(element, r.shape(), contiguous, func(out *Tensor) error {
@@ -131,6 +132,14 @@ func (o Ops) reduceTo(element dtype.DType, reducer ops.Reducer, r *reduction) *T
 	})
 }
 
+// permuted gives what an operation does with its axes in another order, by a copy unless that is the same order.
+func (o Ops) permuted(order []int, operation func(Ops) *Tensor) *Tensor {
+	if slices.IsSorted(order) {
+		return operation(o)
+	}
+	return o.Clone(operation(o.scope.Ops).Permute(order...))
+}
+
 func (o Ops) argExtreme(op string, largest bool, x *Tensor, axis int) *Tensor {
 	return o.runStored(op, func(t *Scope) *Tensor {
 		r := t.orderingOf(x, []int{axis})
@@ -138,7 +147,7 @@ func (o Ops) argExtreme(op string, largest bool, x *Tensor, axis int) *Tensor {
 			return nil
 		}
 		if sorted, back, ok := r.inMemoryOrder(); ok {
-			return o.Clone(t.placesOf(largest, &sorted).Permute(back...))
+			return o.permuted(back, func(o Ops) *Tensor { return o.placesOf(largest, &sorted) })
 		}
 		return o.placesOf(largest, &r)
 	}, x)

@@ -9,7 +9,7 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// reduce is kernels.Reduce for float32.
+// reduce is kernels.Reduce for float32, where there is no machine code.
 type reduce struct{ set *simd.Set }
 
 func newReduce(set *simd.Set, element dtype.DType) exec.Runner {
@@ -57,7 +57,10 @@ func (t *reduce) Run(_ *workers.Worker, c *exec.Call, piece int) {
 			continue
 		}
 		sums := out[result*inner+column:][:min(reduceColumns, inner-column)]
-		t.set.SumDown(sums, x[:(terms-1)*inner+len(sums)], terms, inner)
+		copy(sums, x)
+		for row := 1; row < terms; row++ {
+			t.set.Add(sums, sums, x[row*inner:][:len(sums)])
+		}
 	}
 }
 
@@ -69,9 +72,6 @@ func (t *reduce) along(op int, x []float32) float32 {
 		return t.set.Max(x)
 	case kernels.ReduceMin:
 		return t.set.Min(x)
-	}
-	if whole := len(x) &^ 63; whole >= grain/2 && t.set.SumQuarters != nil {
-		return t.set.SumQuarters(x[:whole]) + t.set.Sum(x[whole:])
 	}
 	return t.set.Sum(x)
 }

@@ -11,10 +11,9 @@ import (
 // row is one row of a call. Its methods are the set's loops, taken in runs, since
 // Go cannot interrupt assembly however long the row is.
 type row struct {
-	set       *simd.Set
-	worker    *workers.Worker
-	index     int
-	streaming bool // affine stores past the cache
+	set    *simd.Set
+	worker *workers.Worker
+	index  int
 }
 
 // of returns the row of a float32 argument.
@@ -82,11 +81,7 @@ func (r row) expSum(out, x []float32, shift float32) (sum float32) {
 }
 
 func (r row) affine(out, x []float32, shift, scale float32) {
-	writers := &r.set.Writers
-	if r.streaming {
-		writers = r.set.Streaming
-	}
-	r.inRuns(len(out), func(i, j int) { writers.Affine(out[i:j], x[i:j], shift, scale) })
+	r.inRuns(len(out), func(i, j int) { r.set.Affine(out[i:j], x[i:j], shift, scale) })
 }
 
 func (r row) add(out, a, b []float32) {

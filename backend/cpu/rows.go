@@ -7,7 +7,7 @@ import (
 	"github.com/accel/accel/internal/host/workers"
 )
 
-// rows stands in for a kernel that gives a group to each row.
+// rows stands in for a kernel that gives a group to each row, where none is compiled.
 type rows struct {
 	set   *simd.Set
 	run   func(band)
@@ -72,9 +72,6 @@ func (t *rows) Run(w *workers.Worker, c *exec.Call, piece int) {
 		return
 	}
 	t.run(b)
-	if t.set.Fence != nil {
-		t.set.Fence()
-	}
 }
 
 // narrowFloatRows is rows for 16-bit floats, which it widens in scratch memory.

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
@@ -12,21 +10,17 @@ func softmaxRows(b band) {
 	args := kernels.SoftmaxArgsOf(b.args, exec.Bits)
 	for r := range b.rows {
 		out, x, spare := r.widened(args.Out, args.X, args.Width)
-		work, last := out, r
-		switch {
-		case spare != nil:
+		work := out
+		if spare != nil {
 			work = spare[:args.Width]
-		case args.Width <= grain && r.set.Streams(unsafe.Pointer(&out[0]), 4*args.Out.Len):
-			work = scratchOf[float32](r.worker.Scratch())[:args.Width]
-			last.streaming = true
 		}
 		peak := r.peak(x)
 		sum := r.expSum(work, x, -peak)
 		if args.Logarithm {
 			r.affine(work, x, -peak, 1)
-			last.affine(out, work, -kernel.Log(sum), 1)
+			r.affine(out, work, -kernel.Log(sum), 1)
 		} else {
-			last.affine(out, work, 0, 1/sum)
+			r.affine(out, work, 0, 1/sum)
 		}
 		r.floats(args.Out).put(r.index*args.Width, out)
 	}

@@ -24,8 +24,8 @@ const (
 	tileBytes = 16 << 10 // of the widest operand
 	tileSide  = 64
 
-	// A call with fewer elements stays in the first-level cache, whatever their order.
-	leastTiled = 2048
+	// A matrix with fewer elements stays in the first-level cache, whatever their order.
+	leastTiled = 512
 )
 
 // withTiles returns a runner for a kernel, or for a chain of these, that leaves to rest what is not transposed.
@@ -58,7 +58,8 @@ func (t *tiled) turnedAxis(c *exec.Call) int {
 
 func (t *tiled) takes(c *exec.Call) bool {
 	converts := t.kernel == nil && c.Args[0].DType != c.Args[1].DType // a copy of float32 may have one side stored narrow
-	return c.Count >= leastTiled && !converts && t.turnedAxis(c) >= 0
+	axis := t.turnedAxis(c)
+	return axis >= 0 && !converts && c.Shape[axis]*c.Shape[len(c.Shape)-1] >= leastTiled
 }
 
 // Split sets Step to the sides of a tile. A piece is a tile, or as many small ones as make one.
@@ -125,8 +126,8 @@ func (t *tiled) runTile(w *workers.Worker, b *blockCall) {
 			continue
 		}
 		to, toRow := unsafe.Pointer(&w.Scratch()[i*room]), cols
-		if out := &b.Args[0]; t.kernel == nil {
-			to, toRow = out.Data, b.strides[0][0]
+		if t.kernel == nil {
+			to, toRow = b.Args[0].Data, b.strides[0][0]
 		}
 		turn(t.set, to, arg.Data, arg.DType.Size(), toRow, b.strides[i][1], cols, rows)
 		arg.Data, arg.Strides = to, nil

@@ -43,9 +43,14 @@ func (p Planner) TakesColumns(axis Axis) bool {
 
 // ColumnSoftmax queues one.
 func (p Planner) ColumnSoftmax(d ColumnSoftmax) error {
-	args := kernels.SoftmaxColumnsArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Size: d.Size, Inner: d.Inner, Logarithm: d.Logarithm}
+	band := kernels.ColumnItems
+	if p.class() == hostClass { // a few tall columns are shared among threads, in whole vectors
+		const groups, vector = 4, 16
+		band = min(band, ceilDiv(ceilDiv(d.Inner, ceilDiv(groups, max(d.Outer, 1))), vector)*vector)
+	}
+	args := kernels.SoftmaxColumnsArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Size: d.Size, Inner: d.Inner, Band: band, Logarithm: d.Logarithm}
 	list := args.List(value)
-	return p.launch(kernels.SoftmaxColumnsKernel.For(d.Out.DType), d.Outer*ceilDiv(d.Inner, kernels.ColumnItems), list[:])
+	return p.launch(kernels.SoftmaxColumnsKernel.For(d.Out.DType), d.Outer*ceilDiv(d.Inner, band), list[:])
 }
 
 // SoftmaxBackward is the gradient of the input of a [Softmax] whose output was Y.

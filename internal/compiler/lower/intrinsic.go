@@ -60,7 +60,7 @@ func (l *lowerer) abs(t ir.Scalar, x *ssa.Value) *ssa.Value {
 }
 
 func (l *lowerer) extreme(which string, t ir.Scalar, x, y *ssa.Value) *ssa.Value {
-	isSigned := t.IsFloat() || t.IsSigned() || x.Range.Lo >= 0 && y.Range.Lo >= 0
+	isSigned := t.IsFloat() || t.IsSigned() || t.Size() < 4 || x.Range.Lo >= 0 && y.Range.Lo >= 0
 	switch {
 	case isSigned && which == "min":
 		return l.Op(ssa.Min, x, y)

@@ -32,6 +32,14 @@ func constantRounds(loop *ssa.Value) (rounds int64, known bool) {
 	return ssa.CounterOf(loop).Trips()
 }
 
+// mostRounds bounds those of a loop by the range of its counter.
+func mostRounds(loop *ssa.Value) (most float64, isBounded bool) {
+	if loop.Op != ssa.For || !loop.Args[2].IsConst() {
+		return 0, false
+	}
+	return (float64(loop.Args[1].Range.Hi) - float64(loop.Args[0].Range.Lo)) / float64(loop.Args[2].Int()), true
+}
+
 func guessRounds(loop *ssa.Value) float64 {
 	if rounds, known := constantRounds(loop); known {
 		return float64(rounds)
@@ -82,6 +90,9 @@ func (m machine) chargeLoops(block *ssa.Block) {
 			return float64(inner.Rounds)
 		})
 		_, known := constantRounds(v)
+		if most, isBounded := mostRounds(v); !known && !v.Brief && isBounded && own*most <= soon {
+			known, v.Rounds = true, float32(max(most, 1))
+		}
 		if !known && !v.Brief || own*float64(v.Rounds) > soon {
 			v.Cycles = int32(min(own+1, math.MaxInt32))
 		}
@@ -107,6 +118,8 @@ func (m machine) cyclesOf(v *ssa.Value) float64 {
 		return 8 * registers
 	case v.Op == ssa.Load && v.Vector && v.Array.Space == ssa.Lanes:
 		return 12 // it waits for the scalar stores
+	case v.Op == ssa.Load && v.Array.Space == ssa.Lanes:
+		return 1
 	case v.Op.IsDivision() && v.Type.IsInteger():
 		return 8
 	case v.Op == ssa.Div || v.Op == ssa.Sqrt:

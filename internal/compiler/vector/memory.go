@@ -137,7 +137,8 @@ func (l *lanewise) combinesAtomic(from *ssa.Value, a address) bool {
 		return false
 	}
 	reducer, identity := ssa.Add, int64(0)
-	switch highest := int64(math.MaxInt64) >> (64 - value.Type.Bits()); op {
+	highest := int64(math.MaxInt64) >> (64 - value.Type.Bits())
+	switch op {
 	case ssa.AtomicMin:
 		reducer, identity = ssa.Min, highest
 	case ssa.AtomicMax:

@@ -53,11 +53,11 @@ var Generic = &Set{
 		}
 		return float32(sum)
 	},
-	Writers: Writers{Affine: func(out, x []float32, shift, scale float32) {
+	Affine: func(out, x []float32, shift, scale float32) {
 		for i := range out {
 			out[i] = (x[i] + shift) * scale
 		}
-	}},
+	},
 	Add: func(out, a, b []float32) {
 		for i := range out {
 			out[i] = a[i] + b[i]
@@ -66,14 +66,6 @@ var Generic = &Set{
 	Mul: func(out, a, b []float32) {
 		for i := range out {
 			out[i] = a[i] * b[i]
-		}
-	},
-	SumDown: func(out, x []float32, rows, stride int) {
-		copy(out, x)
-		for row := 1; row < rows; row++ {
-			for i, v := range x[row*stride:][:len(out)] {
-				out[i] += v
-			}
 		}
 	},
 	Inference: genericInference,

@@ -154,16 +154,10 @@ func fence()
 func hasF16C() bool
 
 //go:noescape
-func avx2Affine(out []float32, x []float32, shift float32, scale float32)
-
-//go:noescape
 func avx2Uniform(out []float32, words []uint32, low float32, high float32)
 
 //go:noescape
 func avx2Normal(out []float32, words []uint32, mean float32, std float32)
-
-//go:noescape
-func avx2StreamingAffine(out []float32, x []float32, shift float32, scale float32)
 
 //go:noescape
 func avx2StreamingUniform(out []float32, words []uint32, low float32, high float32)
@@ -182,6 +176,9 @@ func avx2_toF16(dst []uint16, src []float32)
 
 //go:noescape
 func avx2_toBF16(dst []uint16, src []float32)
+
+//go:noescape
+func avx2Affine(out []float32, x []float32, shift float32, scale float32)
 
 //go:noescape
 func avx2Sum(x []float32) float32
@@ -206,12 +203,6 @@ func avx2Add(out []float32, a []float32, b []float32)
 
 //go:noescape
 func avx2Mul(out []float32, a []float32, b []float32)
-
-//go:noescape
-func avx2SumDown(out []float32, x []float32, rows int, stride int)
-
-//go:noescape
-func avx2SumQuarters(x []float32) float32
 
 //go:noescape
 func avx2Select(out []float32, a []float32, b []float32, condition []bool)
@@ -445,16 +436,10 @@ func avx2TileF64_6x1(c *float64, a *float64, b *float64, k int, cRow int, aRow i
 func avx2TileF64_6x2(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512Affine(out []float32, x []float32, shift float32, scale float32)
-
-//go:noescape
 func avx512Uniform(out []float32, words []uint32, low float32, high float32)
 
 //go:noescape
 func avx512Normal(out []float32, words []uint32, mean float32, std float32)
-
-//go:noescape
-func avx512StreamingAffine(out []float32, x []float32, shift float32, scale float32)
 
 //go:noescape
 func avx512StreamingUniform(out []float32, words []uint32, low float32, high float32)
@@ -473,6 +458,9 @@ func avx512_toF16(dst []uint16, src []float32)
 
 //go:noescape
 func avx512_toBF16(dst []uint16, src []float32)
+
+//go:noescape
+func avx512Affine(out []float32, x []float32, shift float32, scale float32)
 
 //go:noescape
 func avx512Sum(x []float32) float32
@@ -497,9 +485,6 @@ func avx512Add(out []float32, a []float32, b []float32)
 
 //go:noescape
 func avx512Mul(out []float32, a []float32, b []float32)
-
-//go:noescape
-func avx512SumDown(out []float32, x []float32, rows int, stride int)
 
 //go:noescape
 func avx512Select(out []float32, a []float32, b []float32, condition []bool)

@@ -6206,89 +6206,6 @@ TEXT ·hasF16C(SB), NOSPLIT, $0-1
 	MOVB CL, ret+0(FP)
 	RET
 
-// func avx2Affine(out []float32, x []float32, shift float32, scale float32)
-// Requires: AVX, AVX2
-TEXT ·avx2Affine(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	VBROADCASTSS shift+48(FP), Y0
-	VBROADCASTSS scale+52(FP), Y1
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+32
-	JL           unrolled_done
-
-unrolled:
-	VMOVUPS (CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)
-	VMOVUPS 32(CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(AX)
-	VMOVUPS 64(CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS 96(CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, 96(AX)
-	ADDQ    $+128, AX
-	ADDQ    $+128, CX
-	SUBQ    $+32, DX
-	CMPQ    DX, $+32
-	JGE     unrolled
-
-unrolled_done:
-	CMPQ DX, $+8
-	JL   single_done
-
-single:
-	VMOVUPS (CX), Y2
-	VADDPS  Y0, Y2, Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	SUBQ    $+8, DX
-	CMPQ    DX, $+8
-	JGE     single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X2
-	VPBROADCASTD X2, Y2
-	VMOVUPS      laneNumbers<>+0(SB), Y3
-	VPCMPGTD     Y3, Y2, Y2
-	VMASKMOVPS   (CX), Y2, Y3
-	VADDPS       Y0, Y3, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-DATA laneNumbers<>+0(SB)/4, $0x00000000
-DATA laneNumbers<>+4(SB)/4, $0x00000001
-DATA laneNumbers<>+8(SB)/4, $0x00000002
-DATA laneNumbers<>+12(SB)/4, $0x00000003
-DATA laneNumbers<>+16(SB)/4, $0x00000004
-DATA laneNumbers<>+20(SB)/4, $0x00000005
-DATA laneNumbers<>+24(SB)/4, $0x00000006
-DATA laneNumbers<>+28(SB)/4, $0x00000007
-DATA laneNumbers<>+32(SB)/4, $0x00000008
-DATA laneNumbers<>+36(SB)/4, $0x00000009
-DATA laneNumbers<>+40(SB)/4, $0x0000000a
-DATA laneNumbers<>+44(SB)/4, $0x0000000b
-DATA laneNumbers<>+48(SB)/4, $0x0000000c
-DATA laneNumbers<>+52(SB)/4, $0x0000000d
-DATA laneNumbers<>+56(SB)/4, $0x0000000e
-DATA laneNumbers<>+60(SB)/4, $0x0000000f
-GLOBL laneNumbers<>(SB), RODATA|NOPTR, $64
-
 // func avx2Uniform(out []float32, words []uint32, low float32, high float32)
 // Requires: AVX, AVX2
 TEXT ·avx2Uniform(SB), NOSPLIT, $0-56
@@ -6373,6 +6290,24 @@ done:
 
 DATA bits33800000<>+0(SB)/4, $0x33800000
 GLOBL bits33800000<>(SB), RODATA|NOPTR, $4
+
+DATA laneNumbers<>+0(SB)/4, $0x00000000
+DATA laneNumbers<>+4(SB)/4, $0x00000001
+DATA laneNumbers<>+8(SB)/4, $0x00000002
+DATA laneNumbers<>+12(SB)/4, $0x00000003
+DATA laneNumbers<>+16(SB)/4, $0x00000004
+DATA laneNumbers<>+20(SB)/4, $0x00000005
+DATA laneNumbers<>+24(SB)/4, $0x00000006
+DATA laneNumbers<>+28(SB)/4, $0x00000007
+DATA laneNumbers<>+32(SB)/4, $0x00000008
+DATA laneNumbers<>+36(SB)/4, $0x00000009
+DATA laneNumbers<>+40(SB)/4, $0x0000000a
+DATA laneNumbers<>+44(SB)/4, $0x0000000b
+DATA laneNumbers<>+48(SB)/4, $0x0000000c
+DATA laneNumbers<>+52(SB)/4, $0x0000000d
+DATA laneNumbers<>+56(SB)/4, $0x0000000e
+DATA laneNumbers<>+60(SB)/4, $0x0000000f
+GLOBL laneNumbers<>(SB), RODATA|NOPTR, $64
 
 // func avx2Normal(out []float32, words []uint32, mean float32, std float32)
 // Requires: AVX, AVX2, FMA3
@@ -6527,63 +6462,6 @@ GLOBL bits4081e0f2<>(SB), RODATA|NOPTR, $4
 
 DATA bitsc09de9e6<>+0(SB)/4, $0xc09de9e6
 GLOBL bitsc09de9e6<>(SB), RODATA|NOPTR, $4
-
-// func avx2StreamingAffine(out []float32, x []float32, shift float32, scale float32)
-// Requires: AVX, AVX2
-TEXT ·avx2StreamingAffine(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	VBROADCASTSS shift+48(FP), Y0
-	VBROADCASTSS scale+52(FP), Y1
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+16
-	JL           unrolled_done
-
-unrolled:
-	VMOVUPS  (CX), Y2
-	VADDPS   Y0, Y2, Y2
-	VMULPS   Y1, Y2, Y2
-	VMOVNTPS Y2, (AX)
-	VMOVUPS  32(CX), Y2
-	VADDPS   Y0, Y2, Y2
-	VMULPS   Y1, Y2, Y2
-	VMOVNTPS Y2, 32(AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	SUBQ     $+16, DX
-	CMPQ     DX, $+16
-	JGE      unrolled
-
-unrolled_done:
-	CMPQ DX, $+8
-	JL   single_done
-
-single:
-	VMOVUPS  (CX), Y2
-	VADDPS   Y0, Y2, Y2
-	VMULPS   Y1, Y2, Y2
-	VMOVNTPS Y2, (AX)
-	ADDQ     $+32, AX
-	ADDQ     $+32, CX
-	SUBQ     $+8, DX
-	CMPQ     DX, $+8
-	JGE      single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X2
-	VPBROADCASTD X2, Y2
-	VMOVUPS      laneNumbers<>+0(SB), Y3
-	VPCMPGTD     Y3, Y2, Y2
-	VMASKMOVPS   (CX), Y2, Y3
-	VADDPS       Y0, Y3, Y0
-	VMULPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y2, (AX)
-
-done:
-	VZEROUPPER
-	RET
 
 // func avx2StreamingUniform(out []float32, words []uint32, low float32, high float32)
 // Requires: AVX, AVX2
@@ -6878,6 +6756,71 @@ GLOBL bits00000001<>(SB), RODATA|NOPTR, $4
 
 DATA bits00000040<>+0(SB)/4, $0x00000040
 GLOBL bits00000040<>(SB), RODATA|NOPTR, $4
+
+// func avx2Affine(out []float32, x []float32, shift float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·avx2Affine(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS shift+48(FP), Y0
+	VBROADCASTSS scale+52(FP), Y1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+32
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS (CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)
+	VMOVUPS 32(CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS 64(CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS 96(CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+8
+	JL   single_done
+
+single:
+	VMOVUPS (CX), Y2
+	VADDPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Y2
+	VMOVUPS      laneNumbers<>+0(SB), Y3
+	VPCMPGTD     Y3, Y2, Y2
+	VMASKMOVPS   (CX), Y2, Y3
+	VADDPS       Y0, Y3, Y0
+	VMULPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (AX)
+
+done:
+	VZEROUPPER
+	RET
 
 // func avx2Sum(x []float32) float32
 // Requires: AVX, AVX2, MMX+
@@ -7744,180 +7687,6 @@ single_done:
 	VMASKMOVPS   Y1, Y0, (AX)
 
 done:
-	VZEROUPPER
-	RET
-
-// func avx2SumDown(out []float32, x []float32, rows int, stride int)
-// Requires: AVX, AVX2
-TEXT ·avx2SumDown(SB), NOSPLIT, $0-64
-	MOVQ out_base+0(FP), AX
-	MOVQ x_base+24(FP), CX
-	MOVQ out_len+8(FP), DX
-	MOVQ stride+56(FP), BX
-	SHLQ $0x02, BX
-	CMPQ DX, $+64
-	JL   wide_done
-
-wide:
-	MOVQ    rows+48(FP), DI
-	MOVQ    CX, SI
-	VMOVUPS (SI), Y0
-	VMOVUPS 32(SI), Y1
-	VMOVUPS 64(SI), Y2
-	VMOVUPS 96(SI), Y3
-	VMOVUPS 128(SI), Y4
-	VMOVUPS 160(SI), Y5
-	VMOVUPS 192(SI), Y6
-	VMOVUPS 224(SI), Y7
-	DECQ    DI
-	CMPQ    DI, $+1
-	JL      wide_row_done
-
-wide_row:
-	ADDQ    BX, SI
-	VMOVUPS (SI), Y8
-	VADDPS  Y8, Y0, Y0
-	VMOVUPS 32(SI), Y8
-	VADDPS  Y8, Y1, Y1
-	VMOVUPS 64(SI), Y8
-	VADDPS  Y8, Y2, Y2
-	VMOVUPS 96(SI), Y8
-	VADDPS  Y8, Y3, Y3
-	VMOVUPS 128(SI), Y8
-	VADDPS  Y8, Y4, Y4
-	VMOVUPS 160(SI), Y8
-	VADDPS  Y8, Y5, Y5
-	VMOVUPS 192(SI), Y8
-	VADDPS  Y8, Y6, Y6
-	VMOVUPS 224(SI), Y8
-	VADDPS  Y8, Y7, Y7
-	SUBQ    $+1, DI
-	CMPQ    DI, $+1
-	JGE     wide_row
-
-wide_row_done:
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	VMOVUPS Y4, 128(AX)
-	VMOVUPS Y5, 160(AX)
-	VMOVUPS Y6, 192(AX)
-	VMOVUPS Y7, 224(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	SUBQ    $+64, DX
-	CMPQ    DX, $+64
-	JGE     wide
-
-wide_done:
-	CMPQ DX, $+8
-	JL   single_done
-
-single:
-	MOVQ    rows+48(FP), DI
-	MOVQ    CX, SI
-	VMOVUPS (SI), Y0
-	DECQ    DI
-	CMPQ    DI, $+1
-	JL      single_row_done
-
-single_row:
-	ADDQ    BX, SI
-	VMOVUPS (SI), Y1
-	VADDPS  Y1, Y0, Y0
-	SUBQ    $+1, DI
-	CMPQ    DI, $+1
-	JGE     single_row
-
-single_row_done:
-	VMOVUPS Y0, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	SUBQ    $+8, DX
-	CMPQ    DX, $+8
-	JGE     single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X0
-	VPBROADCASTD X0, Y0
-	VMOVUPS      laneNumbers<>+0(SB), Y1
-	VPCMPGTD     Y1, Y0, Y0
-	MOVQ         rows+48(FP), SI
-	MOVQ         CX, DX
-	VMASKMOVPS   (DX), Y0, Y1
-	DECQ         SI
-	CMPQ         SI, $+1
-	JL           last_row_done
-
-last_row:
-	ADDQ       BX, DX
-	VMASKMOVPS (DX), Y0, Y2
-	VADDPS     Y2, Y1, Y1
-	SUBQ       $+1, SI
-	CMPQ       SI, $+1
-	JGE        last_row
-
-last_row_done:
-	VMASKMOVPS Y1, Y0, (AX)
-	ADDQ       $+32, AX
-	ADDQ       $+32, CX
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx2SumQuarters(x []float32) float32
-// Requires: AVX
-TEXT ·avx2SumQuarters(SB), NOSPLIT, $0-28
-	MOVQ         x_len+8(FP), AX
-	MOVQ         x_base+0(FP), CX
-	LEAQ         (CX)(AX*2), DX
-	ADDQ         AX, DX
-	VBROADCASTSS bits00000000<>+0(SB), Y0
-	VBROADCASTSS bits00000000<>+0(SB), Y1
-	VBROADCASTSS bits00000000<>+0(SB), Y2
-	VBROADCASTSS bits00000000<>+0(SB), Y3
-	VBROADCASTSS bits00000000<>+0(SB), Y4
-	VBROADCASTSS bits00000000<>+0(SB), Y5
-	VBROADCASTSS bits00000000<>+0(SB), Y6
-	VBROADCASTSS bits00000000<>+0(SB), Y7
-	MOVQ         x_len+8(FP), BX
-	CMPQ         BX, $+64
-	JL           line_done
-
-line:
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS (CX)(AX*1), Y2, Y2
-	VADDPS 32(CX)(AX*1), Y3, Y3
-	VADDPS (CX)(AX*2), Y4, Y4
-	VADDPS 32(CX)(AX*2), Y5, Y5
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   $+64, CX
-	ADDQ   $+64, DX
-	SUBQ   $+64, BX
-	CMPQ   BX, $+64
-	JGE    line
-
-line_done:
-	VADDPS     Y1, Y0, Y0
-	VADDPS     Y3, Y2, Y1
-	VADDPS     Y5, Y4, Y2
-	VADDPS     Y7, Y6, Y3
-	VADDPS     Y1, Y0, Y0
-	VADDPS     Y3, Y2, Y1
-	VADDPS     Y1, Y0, Y0
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VSHUFPS    $0x4e, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VSHUFPS    $0xb1, Y0, Y0, Y1
-	VADDPS     Y1, Y0, Y0
-	VMOVSS     X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -19331,71 +19100,6 @@ store:
 	VZEROUPPER
 	RET
 
-// func avx512Affine(out []float32, x []float32, shift float32, scale float32)
-// Requires: AVX, AVX512F
-TEXT ·avx512Affine(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	VBROADCASTSS shift+48(FP), Z0
-	VBROADCASTSS scale+52(FP), Z1
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+64
-	JL           unrolled_done
-
-unrolled:
-	VMOVUPS (CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (AX)
-	VMOVUPS 64(CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, 64(AX)
-	VMOVUPS 128(CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS 192(CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, 192(AX)
-	ADDQ    $+256, AX
-	ADDQ    $+256, CX
-	SUBQ    $+64, DX
-	CMPQ    DX, $+64
-	JGE     unrolled
-
-unrolled_done:
-	CMPQ DX, $+16
-	JL   single_done
-
-single:
-	VMOVUPS (CX), Z2
-	VADDPS  Z0, Z2, Z2
-	VMULPS  Z1, Z2, Z2
-	VMOVUPS Z2, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	SUBQ    $+16, DX
-	CMPQ    DX, $+16
-	JGE     single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X2
-	VPBROADCASTD X2, Z2
-	VMOVUPS      laneNumbers<>+0(SB), Z3
-	VPCMPGTD     Z3, Z2, K1
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z0, Z2, Z0
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
 // func avx512Uniform(out []float32, words []uint32, low float32, high float32)
 // Requires: AVX, AVX512F
 TEXT ·avx512Uniform(SB), NOSPLIT, $0-56
@@ -19575,71 +19279,6 @@ pair:
 	JGE          pair
 
 pair_done:
-	VZEROUPPER
-	RET
-
-// func avx512StreamingAffine(out []float32, x []float32, shift float32, scale float32)
-// Requires: AVX, AVX512F
-TEXT ·avx512StreamingAffine(SB), NOSPLIT, $0-56
-	MOVQ         out_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	VBROADCASTSS shift+48(FP), Z0
-	VBROADCASTSS scale+52(FP), Z1
-	MOVQ         out_len+8(FP), DX
-	CMPQ         DX, $+64
-	JL           unrolled_done
-
-unrolled:
-	VMOVUPS  (CX), Z2
-	VADDPS   Z0, Z2, Z2
-	VMULPS   Z1, Z2, Z2
-	VMOVNTPS Z2, (AX)
-	VMOVUPS  64(CX), Z2
-	VADDPS   Z0, Z2, Z2
-	VMULPS   Z1, Z2, Z2
-	VMOVNTPS Z2, 64(AX)
-	VMOVUPS  128(CX), Z2
-	VADDPS   Z0, Z2, Z2
-	VMULPS   Z1, Z2, Z2
-	VMOVNTPS Z2, 128(AX)
-	VMOVUPS  192(CX), Z2
-	VADDPS   Z0, Z2, Z2
-	VMULPS   Z1, Z2, Z2
-	VMOVNTPS Z2, 192(AX)
-	ADDQ     $+256, AX
-	ADDQ     $+256, CX
-	SUBQ     $+64, DX
-	CMPQ     DX, $+64
-	JGE      unrolled
-
-unrolled_done:
-	CMPQ DX, $+16
-	JL   single_done
-
-single:
-	VMOVUPS  (CX), Z2
-	VADDPS   Z0, Z2, Z2
-	VMULPS   Z1, Z2, Z2
-	VMOVNTPS Z2, (AX)
-	ADDQ     $+64, AX
-	ADDQ     $+64, CX
-	SUBQ     $+16, DX
-	CMPQ     DX, $+16
-	JGE      single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X2
-	VPBROADCASTD X2, Z2
-	VMOVUPS      laneNumbers<>+0(SB), Z3
-	VPCMPGTD     Z3, Z2, K1
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z0, Z2, Z0
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (AX)
-
-done:
 	VZEROUPPER
 	RET
 
@@ -19924,6 +19563,71 @@ vector:
 	JGE          vector
 
 vector_done:
+	VZEROUPPER
+	RET
+
+// func avx512Affine(out []float32, x []float32, shift float32, scale float32)
+// Requires: AVX, AVX512F
+TEXT ·avx512Affine(SB), NOSPLIT, $0-56
+	MOVQ         out_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS shift+48(FP), Z0
+	VBROADCASTSS scale+52(FP), Z1
+	MOVQ         out_len+8(FP), DX
+	CMPQ         DX, $+64
+	JL           unrolled_done
+
+unrolled:
+	VMOVUPS (CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)
+	VMOVUPS 64(CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS 128(CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS 192(CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     unrolled
+
+unrolled_done:
+	CMPQ DX, $+16
+	JL   single_done
+
+single:
+	VMOVUPS (CX), Z2
+	VADDPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     single
+
+single_done:
+	TESTQ        DX, DX
+	JZ           done
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
+	VMOVUPS      laneNumbers<>+0(SB), Z3
+	VPCMPGTD     Z3, Z2, K1
+	VMOVUPS.Z    (CX), K1, Z2
+	VADDPS       Z0, Z2, Z0
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)
+
+done:
 	VZEROUPPER
 	RET
 
@@ -20734,128 +20438,6 @@ single_done:
 	VMOVUPS.Z    (DX), K1, Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func avx512SumDown(out []float32, x []float32, rows int, stride int)
-// Requires: AVX, AVX512F
-TEXT ·avx512SumDown(SB), NOSPLIT, $0-64
-	MOVQ out_base+0(FP), AX
-	MOVQ x_base+24(FP), CX
-	MOVQ out_len+8(FP), DX
-	MOVQ stride+56(FP), BX
-	SHLQ $0x02, BX
-	CMPQ DX, $+128
-	JL   wide_done
-
-wide:
-	MOVQ    rows+48(FP), DI
-	MOVQ    CX, SI
-	VMOVUPS (SI), Z0
-	VMOVUPS 64(SI), Z1
-	VMOVUPS 128(SI), Z2
-	VMOVUPS 192(SI), Z3
-	VMOVUPS 256(SI), Z4
-	VMOVUPS 320(SI), Z5
-	VMOVUPS 384(SI), Z6
-	VMOVUPS 448(SI), Z7
-	DECQ    DI
-	CMPQ    DI, $+1
-	JL      wide_row_done
-
-wide_row:
-	ADDQ    BX, SI
-	VMOVUPS (SI), Z8
-	VADDPS  Z8, Z0, Z0
-	VMOVUPS 64(SI), Z8
-	VADDPS  Z8, Z1, Z1
-	VMOVUPS 128(SI), Z8
-	VADDPS  Z8, Z2, Z2
-	VMOVUPS 192(SI), Z8
-	VADDPS  Z8, Z3, Z3
-	VMOVUPS 256(SI), Z8
-	VADDPS  Z8, Z4, Z4
-	VMOVUPS 320(SI), Z8
-	VADDPS  Z8, Z5, Z5
-	VMOVUPS 384(SI), Z8
-	VADDPS  Z8, Z6, Z6
-	VMOVUPS 448(SI), Z8
-	VADDPS  Z8, Z7, Z7
-	SUBQ    $+1, DI
-	CMPQ    DI, $+1
-	JGE     wide_row
-
-wide_row_done:
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS Z3, 192(AX)
-	VMOVUPS Z4, 256(AX)
-	VMOVUPS Z5, 320(AX)
-	VMOVUPS Z6, 384(AX)
-	VMOVUPS Z7, 448(AX)
-	ADDQ    $+512, AX
-	ADDQ    $+512, CX
-	SUBQ    $+128, DX
-	CMPQ    DX, $+128
-	JGE     wide
-
-wide_done:
-	CMPQ DX, $+16
-	JL   single_done
-
-single:
-	MOVQ    rows+48(FP), DI
-	MOVQ    CX, SI
-	VMOVUPS (SI), Z0
-	DECQ    DI
-	CMPQ    DI, $+1
-	JL      single_row_done
-
-single_row:
-	ADDQ    BX, SI
-	VMOVUPS (SI), Z1
-	VADDPS  Z1, Z0, Z0
-	SUBQ    $+1, DI
-	CMPQ    DI, $+1
-	JGE     single_row
-
-single_row_done:
-	VMOVUPS Z0, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	SUBQ    $+16, DX
-	CMPQ    DX, $+16
-	JGE     single
-
-single_done:
-	TESTQ        DX, DX
-	JZ           done
-	VMOVQ        DX, X0
-	VPBROADCASTD X0, Z0
-	VMOVUPS      laneNumbers<>+0(SB), Z1
-	VPCMPGTD     Z1, Z0, K1
-	MOVQ         rows+48(FP), SI
-	MOVQ         CX, DX
-	VMOVUPS.Z    (DX), K1, Z0
-	DECQ         SI
-	CMPQ         SI, $+1
-	JL           last_row_done
-
-last_row:
-	ADDQ      BX, DX
-	VMOVUPS.Z (DX), K1, Z1
-	VADDPS    Z1, Z0, Z0
-	SUBQ      $+1, SI
-	CMPQ      SI, $+1
-	JGE       last_row
-
-last_row_done:
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
 
 done:
 	VZEROUPPER

@@ -34,13 +34,8 @@ type Set struct {
 	Dot           func(x, y []float32) float32
 	Deviation     func(x []float32, centre float32) float32     // the sum of (x-centre)^2
 	ExpSum        func(out, x []float32, shift float32) float32 // out = e^(x+shift), and its sum
+	Affine        func(out, x []float32, shift, scale float32)  // out = (x+shift)*scale
 	Add, Mul      func(out, a, b []float32)
-
-	// SumQuarters is a faster Sum for a long array, whose length is a multiple of 64. It may be nil.
-	SumQuarters func(x []float32) float32
-
-	// SumDown adds one or more rows of x in order. They are stride elements apart.
-	SumDown func(out, x []float32, rows, stride int)
 
 	Inference
 
@@ -76,8 +71,6 @@ func (p *Pairs) Interleave(dst []float32, even, odd []uint16) {
 
 // Writers are the loops that fill an output.
 type Writers struct {
-	Affine func(out, x []float32, shift, scale float32) // out = (x+shift)*scale
-
 	// Uniform and Normal turn Philox's words into the draws of the kernels of
 	// those names. They are nil in plain Go.
 	Uniform func(out []float32, words []uint32, low, high float32)

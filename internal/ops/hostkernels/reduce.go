@@ -7,7 +7,7 @@ import (
 
 const (
 	// Band is the most columns that a group has, in the kernels that go down them.
-	Band = 1024
+	Band = 512
 
 	// Where there are fewer than narrow columns, those kernels take fold rows as one, which is whole vectors.
 	narrow = Band / fold

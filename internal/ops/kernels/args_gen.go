@@ -1574,17 +1574,18 @@ type SoftmaxColumnsArgs[Arg any] struct {
 	X         Arg
 	Size      int
 	Inner     int
+	Band      int
 	Logarithm bool
 }
 
 // List returns them in the order of a launch.
-func (a *SoftmaxColumnsArgs[Arg]) List(value func(int) Arg) [5]Arg {
-	return [...]Arg{a.Out, a.X, value(a.Size), value(a.Inner), value(zeroOrOne(a.Logarithm))}
+func (a *SoftmaxColumnsArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Out, a.X, value(a.Size), value(a.Inner), value(a.Band), value(zeroOrOne(a.Logarithm))}
 }
 
 // SoftmaxColumnsArgsOf names the arguments of a call.
 func SoftmaxColumnsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) SoftmaxColumnsArgs[*Arg] {
-	return SoftmaxColumnsArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), bits(&args[4]) != 0}
+	return SoftmaxColumnsArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), int(bits(&args[4])), bits(&args[5]) != 0}
 }
 
 // SoftmaxBackwardArgs are the arguments of [SoftmaxBackward].

@@ -3836,48 +3836,52 @@ var SoftmaxKernel = kernel.Family{
 
 // SoftmaxColumnsKernel is [SoftmaxColumns], ready to launch.
 var SoftmaxColumnsKernel = kernel.Family{
-	kernel.DefineV1("SoftmaxColumns 128 f64;out f64 slice w;x f64 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 1 3 128 3 var sums 1 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 1 peaks 1 1 64 item 1 1 1 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 1 0 0 1 = 1 1 1 peak2 1 3 1 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 1 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 1 peak2 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 1 1 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 1 0 0 1 var scale 1 0 0 1 var logSum 1 0 0 1 = 3 1 1 peak3 1 1 scale 1 1 logSum 3 3 1 peaks 1 1 64 item3 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 item3 8 1 Log 1 3 1 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 at 1 1 peak3 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 at 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 at 1 6 1 * 2 8 1 Exp 1 1 1 shifted 1 1 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxColumns 128 f64;out f64 slice w;x f64 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 1 3 128 3 var sums 1 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 1 peaks 1 1 64 item 1 1 1 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 1 0 0 1 = 1 1 1 peak2 1 3 1 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 1 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 1 peak2 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 1 1 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 1 0 0 1 var scale 1 0 0 1 var logSum 1 0 0 1 = 3 1 1 peak3 1 1 scale 1 1 logSum 3 3 1 peaks 1 1 64 item3 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 item3 8 1 Log 1 3 1 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 at 1 1 peak3 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 at 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 at 1 6 1 * 2 8 1 Exp 1 1 1 shifted 1 1 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
 		a2 := kernel.UniformAt[int](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[bool](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
 		for i := range n {
-			accel_SoftmaxColumns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+			accel_SoftmaxColumns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 f32;out f32 slice w;x f32 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 at 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 at 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxColumns 128 f32;out f32 slice w;x f32 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 at 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 at 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
 		a2 := kernel.UniformAt[int](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[bool](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
 		for i := range n {
-			accel_SoftmaxColumns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+			accel_SoftmaxColumns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 f16;out f16 slice w;x f16 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxColumns 128 f16;out f16 slice w;x f16 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
 		a2 := kernel.UniformAt[int](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[bool](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
 		for i := range n {
-			accel_SoftmaxColumns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+			accel_SoftmaxColumns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 bf16;out bf16 slice w;x bf16 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxColumns 128 bf16;out bf16 slice w;x bf16 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
 		a2 := kernel.UniformAt[int](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[bool](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
 		for i := range n {
-			accel_SoftmaxColumns_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+			accel_SoftmaxColumns_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
 }
@@ -8968,17 +8972,18 @@ func accel_Softmax_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dty
 	}
 }
 
-func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []float64, size int, inner int, logarithm bool) {
+func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []float64, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float64
 	var sums [128]float64
 	var bands int
-	bands = (((inner + 128) - 1) / 128)
+	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * 128)
+	left = ((group % bands) * band)
 	var top int
-	top = ((((group / bands) * size) * inner) + left)
+	var cols int
+	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
-		if item < (inner - left) {
+		if item < cols {
 			var peak float64
 			peak = (-kernel.Inf[float64]())
 			var rounds int
@@ -8993,7 +8998,7 @@ func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []floa
 		}
 	}
 	for item2 := range 128 {
-		if item2 < (inner - left) {
+		if item2 < cols {
 			var peak2 float64
 			peak2 = peaks[item2]
 			var start int
@@ -9010,7 +9015,7 @@ func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []floa
 		}
 	}
 	for item3 := range 128 {
-		if item3 < (inner - left) {
+		if item3 < cols {
 			var peak3 float64
 			var scale float64
 			var logSum float64
@@ -9035,17 +9040,18 @@ func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []floa
 	}
 }
 
-func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []float32, size int, inner int, logarithm bool) {
+func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []float32, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
-	bands = (((inner + 128) - 1) / 128)
+	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * 128)
+	left = ((group % bands) * band)
 	var top int
-	top = ((((group / bands) * size) * inner) + left)
+	var cols int
+	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
-		if item < (inner - left) {
+		if item < cols {
 			var peak float32
 			peak = (-kernel.Inf[float32]())
 			var rounds int
@@ -9060,7 +9066,7 @@ func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []floa
 		}
 	}
 	for item2 := range 128 {
-		if item2 < (inner - left) {
+		if item2 < cols {
 			var peak2 float32
 			peak2 = peaks[item2]
 			var start int
@@ -9077,7 +9083,7 @@ func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []floa
 		}
 	}
 	for item3 := range 128 {
-		if item3 < (inner - left) {
+		if item3 < cols {
 			var peak3 float32
 			var scale float32
 			var logSum float32
@@ -9102,17 +9108,18 @@ func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []floa
 	}
 }
 
-func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, size int, inner int, logarithm bool) {
+func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
-	bands = (((inner + 128) - 1) / 128)
+	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * 128)
+	left = ((group % bands) * band)
 	var top int
-	top = ((((group / bands) * size) * inner) + left)
+	var cols int
+	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
-		if item < (inner - left) {
+		if item < cols {
 			var peak float32
 			peak = (-kernel.Inf[float32]())
 			var rounds int
@@ -9127,7 +9134,7 @@ func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x 
 		}
 	}
 	for item2 := range 128 {
-		if item2 < (inner - left) {
+		if item2 < cols {
 			var peak2 float32
 			peak2 = peaks[item2]
 			var start int
@@ -9144,7 +9151,7 @@ func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x 
 		}
 	}
 	for item3 := range 128 {
-		if item3 < (inner - left) {
+		if item3 < cols {
 			var peak3 float32
 			var scale float32
 			var logSum float32
@@ -9169,17 +9176,18 @@ func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x 
 	}
 }
 
-func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, size int, inner int, logarithm bool) {
+func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
-	bands = (((inner + 128) - 1) / 128)
+	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * 128)
+	left = ((group % bands) * band)
 	var top int
-	top = ((((group / bands) * size) * inner) + left)
+	var cols int
+	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
-		if item < (inner - left) {
+		if item < cols {
 			var peak float32
 			peak = (-kernel.Inf[float32]())
 			var rounds int
@@ -9194,7 +9202,7 @@ func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, 
 		}
 	}
 	for item2 := range 128 {
-		if item2 < (inner - left) {
+		if item2 < cols {
 			var peak2 float32
 			peak2 = peaks[item2]
 			var start int
@@ -9211,7 +9219,7 @@ func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, 
 		}
 	}
 	for item3 := range 128 {
-		if item3 < (inner - left) {
+		if item3 < cols {
 			var peak3 float32
 			var scale float32
 			var logSum float32

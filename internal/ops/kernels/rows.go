@@ -71,17 +71,17 @@ func Softmax[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, w
 // ColumnItems is the size of a group of [SoftmaxColumns].
 const ColumnItems = 128
 
-// SoftmaxColumns is [Softmax] along the middle axis of x, seen as [outer, size, inner]. An item takes a column, and each
-// of the outer matrices has groups of its own.
+// SoftmaxColumns is [Softmax] along the middle axis of x, seen as [outer, size, inner]. An item takes a column, and a
+// group a band of so many columns, at most [ColumnItems], from one of the outer matrices.
 //
 //accel:group size=128 wide=W
-func SoftmaxColumns[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, size, inner int, logarithm bool) {
+func SoftmaxColumns[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, size, inner, band int, logarithm bool) {
 	var peaks, sums [ColumnItems]W
-	bands := (inner + ColumnItems - 1) / ColumnItems
-	left := g.Index % bands * ColumnItems
-	top := g.Index/bands*size*inner + left
+	bands := (inner + band - 1) / band
+	left := g.Index % bands * band
+	top, cols := g.Index/bands*size*inner+left, min(band, inner-left)
 	for item := range g.Size {
-		if item < inner-left {
+		if item < cols {
 			peak := -kernel.Inf[W]()
 			for row := range size {
 				peak = max(peak, kernel.Convert[W](x[top+row*inner+item]))
@@ -90,7 +90,7 @@ func SoftmaxColumns[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x
 		}
 	}
 	for item := range g.Size {
-		if item < inner-left {
+		if item < cols {
 			const run = 256 // a longer one would lose precision
 			peak := peaks[item]
 			for start := 0; start < size; start += run {
@@ -103,7 +103,7 @@ func SoftmaxColumns[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x
 		}
 	}
 	for item := range g.Size {
-		if item < inner-left {
+		if item < cols {
 			peak, scale, logSum := peaks[item], 1/sums[item], kernel.Log(sums[item])
 			for row := range size {
 				at := top + row*inner + item

@@ -26,7 +26,8 @@ func (s zmmSelector) load(v *ssa.Value, m operand) {
 	stored := func(op *opcode, part int) reg {
 		return s.under(s.maskOf(v, part), inst{op: op, m: m.plus(s.set.vectorSize() * part)})
 	}
-	switch op := zmmLoads[storage.Size()]; {
+	op := zmmLoads[storage.Size()]
+	switch {
 	case storage.Size() >= 4:
 		s.define(v, func(part int) reg { return stored(op, part) })
 		return

@@ -37,6 +37,7 @@ func main() {
 		(&isa{name: v.name + "Streaming", bytes: v.bytes, streaming: true}).writers()
 		entry("},\nFence: fence,")
 		v.halves()
+		v.affine()
 		v.rowLoops()
 		v.inference()
 		v.philox()
@@ -77,6 +78,5 @@ func shared() {
 
 // writers emits the loops that come both with and without streaming stores.
 func (v *isa) writers() {
-	v.affine()
 	v.draws()
 }

@@ -87,63 +87,6 @@ func (v *isa) rowLoops() {
 	}
 	pairwise("Add", v.add)
 	pairwise("Mul", v.mul)
-	v.sumDown()
-	if !v.wide() {
-		v.sumQuarters()
-	}
-}
-
-// sumQuarters reads four parts of x at once. On Zen 3 that keeps more loads in flight than asking for memory ahead does.
-func (v *isa) sumQuarters() {
-	v.field("SumQuarters", "func(x []float32) float32")
-	const parts, vectors = 4, 2
-	quarter := length("x") // in bytes
-	rows := newRows(base("x"), quarter)
-	sums := v.repeated(parts*vectors, 0)
-	countDown("line", length("x"), len(sums)*v.lanes(), func() {
-		for i, sum := range sums {
-			VADDPS(rows.at(i/vectors).Offset(i%vectors*v.bytes), sum, sum)
-		}
-		advance(vectors*v.bytes, Mem{Base: rows.upper}, Mem{Base: rows.lower})
-	})
-	v.conclude(sums, v.add)
-}
-
-// sumDown keeps the sums of a band of columns in registers.
-func (v *isa) sumDown() {
-	v.field("SumDown", "func(out, x []float32, rows, stride int)")
-	out := base("out")
-	x := base("x")
-	n := length("out")
-	stride := integer("stride")
-	SHLQ(U8(2), stride)
-	band := func(label string, vectors int, active mask) {
-		row := Mem{Base: GP64()}
-		rest := integer("rows")
-		sums := make([]vec, vectors)
-		MOVQ(x.Base, row.Base)
-		for i := range sums {
-			sums[i] = window{v, i, active}.get(row)
-		}
-		DECQ(rest)
-		countDown(label+"_row", rest, 1, func() {
-			ADDQ(stride, row.Base)
-			for i, sum := range sums {
-				VADDPS(window{v, i, active}.get(row), sum, sum)
-			}
-		})
-		for i, sum := range sums {
-			window{v, i, active}.put(out, sum)
-		}
-		advance(vectors*v.bytes, out, x)
-	}
-	countDown("wide", n, 8*v.lanes(), func() { band("wide", 8, nil) })
-	countDown("single", n, v.lanes(), func() { band("single", 1, nil) })
-	TESTQ(n, n)
-	JZ(LabelRef("done"))
-	band("last", 1, v.firstLanes(n))
-	Label("done")
-	end()
 }
 
 func (v *isa) affine() {
