@@ -8,138 +8,225 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// blockWork multiplies by one block of b, which is depth by cols.
+// This file keeps a block of b in the second-level cache, packed into panels as wide as a tile, and passes a over it a
+// few rows at a time. Each result adds its terms in order, blockDepth at a time.
+
+var (
+	blockDepth = tune("BD", 512)  // terms in a block of b
+	blockWidth = tune("BW", 1024) // bytes in a row of one
+)
+
+const (
+	stagedRows = 8 * simd.TileRows // of a, when it cannot be used where it lies
+	sumsSize   = 480 << 10         // bytes for a result that cannot be summed where it lies
+
+	// An operand is used where it lies if a block of it spans no more than this.
+	directSpan = 256 << 10
+)
+
+func (mm *multiplier[T]) blockCols() int { return blockWidth / mm.size() }
+
+// isDirect reports whether so many terms of b are best used where they lie.
+func (mm *multiplier[T]) isDirect(b operand, depth int) bool {
+	return !b.DType.IsHalf() && b.col == 1 && depth*b.row*mm.size() <= directSpan
+}
+
+// cutBlocks returns the size of a piece. Pieces above one another each prepare the same b, and those side by side the
+// same a, so it cuts columns unless b is much the smaller or they would be uneven.
+func (mm *multiplier[T]) cutBlocks(p *product, wanted int) (rows, cols int) {
+	panels, across := ceilDiv(p.n, mm.tileCols()), ceilDiv(p.n, mm.blockCols())
+	isUneven := panels < 2*wanted && p.n%(wanted*mm.tileCols()) != 0
+	if p.m < 4*p.n && !(isUneven && p.m >= stagedRows) && (p.m < p.n || p.a.col == 1) {
+		across = min(panels, max(wanted, across))
+	}
+	cols = ceilDiv(panels, across) * mm.tileCols()
+	down := ceilDiv(wanted, ceilDiv(p.n, cols))
+	if !isSummedInPlace(p.c) {
+		most := sumsSize/mm.size()/roundUp(min(cols, p.n), mm.blocks.Lanes) - simd.TileRows
+		down = roundUp(ceilDiv(p.m, most), down)
+	}
+	return roundUp(ceilDiv(p.m, down), simd.TileRows), cols
+}
+
+func isSummedInPlace(c operand) bool { return !c.DType.IsHalf() && c.col == 1 }
+
+// epilogue is what strips do to their results. Its arrays start where those do.
+type epilogue[T kernel.Float] struct {
+	bias, gate []T
+	relu       bool
+}
+
+// epilogueOf returns that for a result that starts at a column and element.
+func epilogueOf[T kernel.Float](fused *fuse.Epilogue, args []exec.Arg, column, element int) epilogue[T] {
+	e := epilogue[T]{relu: fused.ReLU}
+	if fused.Bias != 0 {
+		e.bias = exec.Slice[T](&args[fused.Bias])[column:]
+	}
+	if fused.Gate != 0 {
+		e.gate = exec.Slice[T](&args[fused.Gate])[element:]
+	}
+	return e
+}
+
+// multiplyBlocks computes a piece. It returns how many of its columns would have had an epilogue, which may be nil.
+func (mm *multiplier[T]) multiplyBlocks(w *workers.Worker, p *product, e *epilogue[T]) (finished int) {
+	var work blockWork[T]
+	work.begin(mm, w, p.c, p.m, p.n)
+	for term := 0; term < p.k; term += work.terms {
+		work.selectTerms(p.k-term, term > 0)
+		if e != nil && term+work.terms == p.k {
+			work.epilogue = *e
+		}
+		work.loadRight(p.b.from(term, 0))
+		work.multiply(p.a.from(0, term))
+	}
+	work.end(p.c)
+	return work.stripCols
+}
+
+// blockWork computes a result of rows by cols, from one block of b after another.
 type blockWork[T kernel.Float] struct {
-	*matMul[T]
-	worker      *workers.Worker
-	depth, cols int
-	terms       int // of the product, in that depth
-	accumulate  bool
+	*multiplier[T]
+	epilogue[T]
+	worker     *workers.Worker
+	sums       block[T]
+	rows, cols int
+
+	depth      int // of the block
+	terms      int // of the product, in that depth
+	accumulate bool
 
 	direct     block[T] // b where it lies, for the first directCols columns
 	directCols int
 
 	// Strips take the first stripCols columns, and the first of them packs b if that is still to do.
-	stripCols  int
-	unpacked   *T
-	bias, gate []T
-	relu       bool
+	stripCols int
+	unpacked  *T
 
-	packed, staged, wide, edge, spare []T
+	packed, staged, spare []T
 }
 
-func (bw *blockWork[T]) carve(scratch []T) {
-	take := func(n int) (part []T) {
-		part, scratch = scratch[:n:n], scratch[n:]
-		return part
+func (bw *blockWork[T]) begin(mm *multiplier[T], w *workers.Worker, c operand, rows, cols int) {
+	bw.multiplier, bw.worker, bw.rows, bw.cols = mm, w, rows, cols
+	scratch := scratchOf[T](w.Scratch())
+	bw.packed = carve(&scratch, blockDepth*mm.blockCols())
+	bw.staged = carve(&scratch, stagedRows*(blockDepth+16))
+	if isSummedInPlace(c) {
+		bw.sums = inPlace[T](c)
+	} else {
+		bw.sums = block[T]{carve(&scratch, sumsSize/mm.size()), roundUp(cols, mm.blocks.Lanes), 1}
 	}
-	bw.packed = take(blockDepth * blockWidth / bw.size())
-	bw.staged = take(stagedRows * (blockDepth + 16))
-	bw.edge = take(simd.TileRows * bw.tileCols())
-	bw.wide = take(narrowRows * blockWidth / bw.size())
 	bw.spare = scratch
-}
-
-// finishWith has the strips apply an epilogue, for a result that starts at that column and element.
-func (bw *blockWork[T]) finishWith(e *fuse.Epilogue, args []exec.Arg, column, element int) {
-	bw.relu = e.ReLU
-	if e.Bias != 0 {
-		bw.bias = exec.Slice[T](&args[e.Bias])[column:]
-	}
-	if e.Gate != 0 {
-		bw.gate = exec.Slice[T](&args[e.Gate])[element:]
+	if mm.blocks.Strips != nil && rows > simd.TileRows {
+		bw.stripCols = cols - cols%mm.tileCols()
 	}
 }
 
-// loadRight packs the panels of b that cannot be used in place, or that so many
-// rows will pass over that packing pays.
-func (bw *blockWork[T]) loadRight(b operand, rows int) {
+// selectTerms moves on to a block of up to so many terms.
+func (bw *blockWork[T]) selectTerms(most int, accumulate bool) {
+	bw.terms, bw.accumulate = min(blockDepth*bw.packing(), most), accumulate
+	bw.depth = ceilDiv(bw.terms, bw.packing())
+}
+
+func (bw *blockWork[T]) end(c operand) {
+	if !isSummedInPlace(c) {
+		bw.store(c, bw.sums, bw.rows, bw.cols, bw.spare)
+	}
+}
+
+// panel returns the packed columns from col, and how many they are.
+func (bw *blockWork[T]) panel(col int) (panel block[T], cols int) {
+	cols = min(bw.tileCols(), bw.cols-col)
+	return block[T]{bw.packed[col*bw.depth:], min(roundUp(cols, max(bw.blocks.Lanes, 8)), bw.tileCols()), 1}, cols
+}
+
+// loadRight packs the panels of b that cannot be used in place, or that so many rows will pass over that packing pays.
+func (bw *blockWork[T]) loadRight(b operand) {
 	bw.directCols = 0
 	reread := bw.depth // the terms that must stay in the cache, for later rows
-	if rows <= simd.TileRows || bw.stripCols > 0 {
+	if bw.rows <= simd.TileRows || bw.stripCols > 0 {
 		reread = 0
 	}
 	if bw.isDirect(b, reread) {
 		bw.direct, bw.directCols = inPlace[T](b), bw.cols
-		if bw.cols%bw.loops.Lanes != 0 || bw.stripCols > 0 {
-			bw.directCols -= bw.cols % bw.tileCols()
-		}
+		_ = bw.direct.data[(bw.depth-1)*b.row+bw.cols-1]
 		if bw.stripCols > 0 {
-			_, bw.unpacked = bw.direct.data[(bw.depth-1)*b.row+bw.cols-1], &bw.direct.data[0]
+			bw.directCols, bw.unpacked = bw.stripCols, &bw.direct.data[0]
 		}
 	}
 	band := bw.depth
 	if b.col == 1 && bw.cols-bw.directCols > bw.tileCols() {
 		band = 16 // going across the panels reads memory in order
 	}
-	width := bw.tileCols()
-	for term := 0; term < bw.depth && bw.directCols < bw.cols; term += band {
+	for term := 0; term < bw.depth; term += band {
 		terms := min(band, bw.depth-term)
-		for col := bw.directCols; col < bw.cols; col += width {
-			panel := bw.packed[col*bw.depth+term*width:][:terms*width]
-			if bw.cols-col < width {
-				clear(panel)
-			}
-			cols := min(width, bw.cols-col)
+		for col := bw.directCols; col < bw.cols; col += bw.tileCols() {
+			panel, cols := bw.panel(col)
 			if bw.pairs != nil {
-				bw.pairDown(asFloat32(panel), width, b.from(2*term, col), min(2*terms, bw.terms-2*term), cols)
+				bw.pairDown(panel.from(term, 0), b.from(2*term, col), min(2*terms, bw.terms-2*term), cols)
 			} else {
-				bw.gather(panel, width, b.from(term, col), terms, cols)
+				bw.gather(panel.from(term, 0), b.from(term, col), terms, cols, bw.spare)
 			}
 		}
-		bw.worker.Yield()
 	}
 }
 
 // multiply cuts the rows into groups of nearly one height, so that none is too low to keep the core busy.
-func (bw *blockWork[T]) multiply(c block[T], a operand, rows int) {
+func (bw *blockWork[T]) multiply(a operand) {
 	const bandGroups = stagedRows / simd.TileRows
-	groups, sinceYield := ceilDiv(rows, simd.TileRows), 0
-	var left block[T]
+	kernel.Bound(a.from(bw.rows-1, bw.terms-1).offset, a.Len)
+	groups, sinceYield := ceilDiv(bw.rows, simd.TileRows), 0
+	var band factors[T]
 	for group, top, row := 0, 0, 0; group < groups; group++ {
 		if group%bandGroups == 0 {
 			top = row
-			left = bw.loadLeft(a.from(top, 0), min(group+bandGroups, groups)*rows/groups-top)
+			band = bw.loadLeft(a.from(top, 0), min(group+bandGroups, groups)*bw.rows/groups-top)
 		}
-		height, first := (group+1)*rows/groups-row, &left.data[(row-top)*left.row]
+		height := (group+1)*bw.rows/groups - row
 		if bw.stripCols > 0 {
-			bw.strip(c, row, first, left, height)
+			bw.strip(row, height, band.from(row-top, 0))
 		}
 		if bw.stripCols < bw.cols {
-			bw.tileRow(c.data[row*c.row:], c.row, first, left, height)
+			bw.tileRow(row, height, band.from(row-top, 0))
 		}
 		row += height
 		sinceYield += bw.depth * bw.cols
-		if sinceYield >= 1<<14*bw.loops.Lanes {
+		if sinceYield >= 1<<14*bw.blocks.Lanes {
 			bw.worker.Yield()
 			sinceYield = 0
 		}
 	}
+	if bw.depth == blockDepth {
+		bw.worker.Yield()
+	}
 }
 
 // loadLeft returns a band of a, where it lies or staged.
-func (bw *blockWork[T]) loadLeft(a operand, rows int) block[T] {
-	across, down := block[T]{bw.staged, blockDepth + 16, 1}, block[T]{bw.staged, 1, stagedRows}
+func (bw *blockWork[T]) loadLeft(a operand, rows int) factors[T] {
+	across, down := block[T]{bw.staged, blockDepth + 16, 1}, block[T]{bw.staged, stagedRows, 1}
 	switch inOrder := !a.DType.IsHalf() && a.row == 1; {
 	case !a.DType.IsHalf() && a.col == 1, inOrder && bw.cols <= 2*bw.tileCols() && bw.depth*a.col*bw.size() <= directSpan:
-		return inPlace[T](a)
+		return factorsOf(inPlace[T](a))
+	case bw.pairs != nil && a.col == 1 && bw.terms%2 == 0:
+		return factors[T]{(*T)(a.address()), 2 * a.row, 4}
 	case bw.pairs != nil && a.col == 1:
-		pairAcross(asFloat32(bw.staged), across.row, a, rows, bw.terms)
+		pairAcross(across, a, rows, bw.terms)
 	case bw.pairs != nil:
-		bw.pairDown(asFloat32(bw.staged), down.col, a.transposed(), bw.terms, rows)
-		return down
-	case a.row == 1: // where it lies, a power of two between its terms would crowd them into few sets of the cache
-		bw.gather(bw.staged, down.col, a.transposed(), bw.depth, rows)
-		return down
+		bw.pairDown(down, a.transposed(), bw.terms, rows)
+		return factorsOf(down.transposed())
+	case a.row == 1 && a.col != 1: // where it lies, a power of two between its terms would crowd them into few sets of the cache
+		bw.gather(down, a.transposed(), bw.depth, rows, bw.spare)
+		return factorsOf(down.transposed())
 	default:
-		bw.gather(bw.staged, across.row, a, rows, bw.depth)
+		bw.gather(across, a, rows, bw.depth, bw.spare)
 	}
-	return across
+	return factorsOf(across)
 }
 
 // strip computes the rows from top, in the first stripCols columns.
-func (bw *blockWork[T]) strip(c block[T], top int, a *T, strides block[T], rows int) {
-	size, first, last := bw.size(), top*c.row, (top+rows-1)*c.row+bw.stripCols-1
+func (bw *blockWork[T]) strip(top, rows int, a factors[T]) {
+	c, size := bw.sums, bw.size()
+	first, last := top*c.row, (top+rows-1)*c.row+bw.stripCols-1
 	var bias, gate *T
 	if bw.bias != nil {
 		bias = &bw.bias[:bw.stripCols][0]
@@ -147,40 +234,28 @@ func (bw *blockWork[T]) strip(c block[T], top int, a *T, strides block[T], rows 
 	if bw.gate != nil {
 		gate = &bw.gate[first : last+1][0]
 	}
-	strips := bw.loops.Strips
+	strips := bw.blocks.Strips
 	if bw.unpacked != nil {
-		strips = bw.loops.PackingStrips
+		strips = bw.blocks.PackingStrips
 	}
-	strips[rows](&c.data[first : last+1][0], a, &bw.packed[0], bw.unpacked, bias, gate,
-		bw.depth, bw.stripCols/bw.tileCols(), c.row*size, strides.row*size, strides.col*size, bw.direct.row*size, bw.accumulate, bw.relu)
+	strips[rows](&c.data[first : last+1][0], a.first, &bw.packed[0], bw.unpacked, bias, gate,
+		bw.depth, bw.stripCols/bw.tileCols(), c.row*size, a.row, a.col, bw.direct.row*size, bw.accumulate, bw.relu)
 	bw.unpacked = nil
 }
 
-// tileRow computes up to TileRows rows, in the columns that are left.
-func (bw *blockWork[T]) tileRow(c []T, cRow int, a *T, strides block[T], rows int) {
-	size, width, lanes, tiles := bw.size(), bw.tileCols(), bw.loops.Lanes, bw.loops.Tiles[rows-1]
-	aRow, aCol := strides.row*size, strides.col*size
-	_ = c[(rows-1)*cRow+bw.cols-1]
-	for col := bw.stripCols; col < bw.cols; col += width {
-		b, bRow := &bw.packed[col*bw.depth], width*size
+// tileRow computes the rows from top, in the columns that are left.
+func (bw *blockWork[T]) tileRow(top, rows int, a factors[T]) {
+	c, size, lanes := bw.sums.from(top, 0), bw.size(), bw.blocks.Lanes
+	_ = c.data[(rows-1)*c.row+bw.cols-1]
+	for col := bw.stripCols; col < bw.cols; col += bw.tileCols() {
+		b, cols := bw.panel(col)
 		if col < bw.directCols {
-			b, bRow = &bw.direct.data[col], bw.direct.row*size
+			b = bw.direct.from(0, col)
 		}
-		tile, cols := tiles[len(tiles)-1], bw.cols-col
-		if cols < width {
-			tile = tiles[(cols-1)/lanes]
-		}
-		if cols >= width || cols%lanes == 0 {
-			tile(&c[col], a, b, bw.depth, cRow*size, aRow, aCol, bRow, bw.accumulate)
-			continue
-		}
-		// The last vector is cut short, so the tile works on a copy.
-		for row := 0; row < rows && bw.accumulate; row++ {
-			copy(bw.edge[row*width:], c[row*cRow+col:][:cols])
-		}
-		tile(&bw.edge[0], a, b, bw.depth, width*size, aRow, aCol, bRow, bw.accumulate)
-		for row := range rows {
-			copy(c[row*cRow+col:][:cols], bw.edge[row*width:])
+		if vectors := ceilDiv(cols, lanes); cols == vectors*lanes {
+			bw.blocks.Tiles[rows-1][vectors-1](&c.data[col], a.first, &b.data[0], bw.depth, c.row*size, a.row, a.col, b.row*size, bw.accumulate)
+		} else {
+			bw.blocks.Edges[rows-1][vectors-1](&c.data[col], a.first, &b.data[0], bw.depth, cols, c.row*size, a.row, a.col, b.row*size, bw.accumulate)
 		}
 	}
 }

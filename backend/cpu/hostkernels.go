@@ -3,7 +3,6 @@ package cpu
 import (
 	"slices"
 
-	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/jit"
 	"github.com/accel/accel/internal/host/simd"
@@ -25,7 +24,6 @@ var hostPaths = []hostPath{
 	{kernels.ReduceKernel, hostkernels.ReduceRowsKernel, rowGroups},
 	{kernels.ReduceKernel, hostkernels.ReduceShortRowsKernel, shortRowGroups},
 	{kernels.ReduceKernel, hostkernels.ReduceColumnsKernel, columnGroups},
-	{kernels.MatMulKernel, hostkernels.TinyMatMulKernel, tinyProductGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerRowsKernel, integerRowGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerDotsKernel, integerDotGroups},
 	{kernels.ArgReduceKernel, hostkernels.ArgReduceRowsKernel, argRowGroups},
@@ -88,32 +86,6 @@ func columnGroups(_ *simd.Set, c *exec.Call) int {
 		return 0
 	}
 	return args.Out.Len / args.Inner * ceilDiv(args.Inner, hostkernels.Band)
-}
-
-// tinyProductGroups takes the products that cost less than it does to set up a block, where it gives a block's bits.
-func tinyProductGroups(set *simd.Set, c *exec.Call) int {
-	const tiny = 256 // terms in a whole product
-	p := productOf(c)
-	if p.k > tiny/(p.m*p.n) || p.c.DType == dtype.BF16 && set.Pairs != nil {
-		return 0
-	}
-	return p.c.Len / (p.m * p.n)
-}
-
-func integerRowGroups(_ *simd.Set, c *exec.Call) int {
-	p := productOf(c)
-	if p.b.col != 1 || p.n == 1 {
-		return 0
-	}
-	return p.c.Len / p.n
-}
-
-func integerDotGroups(set *simd.Set, c *exec.Call) int {
-	p := productOf(c)
-	if p.a.col != 1 || p.b.row != 1 || integerRowGroups(set, c) > 0 {
-		return 0
-	}
-	return p.c.Len / p.n
 }
 
 func argRowGroups(_ *simd.Set, c *exec.Call) int {

@@ -6,165 +6,133 @@ import (
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
-	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
 // matMul is kernels.MatMul for floats, computed in T.
 //
-// A piece is a block of the result. It keeps a block of b in the second-level
-// cache, packed into panels as wide as a tile, and passes a over it a few rows at
-// a time. Pieces share nothing. Each result adds its terms in order, blockDepth
-// at a time, so its bits depend neither on the split nor on the other rows.
+// A piece is a block of one matrix of the result, or some whole matrices. Pieces share nothing and none splits a sum,
+// so the bits follow from the [plan] and not from the pieces.
 type matMul[T kernel.Float] struct {
-	loops  *simd.Matrix[T]
-	halves *simd.Halves
-	pairs  *simd.Pairs // if the loops are those; a term is then a pair
-	finish finisher    // of each piece, while it is in the cache; or nil
-
+	multiplier[T]
+	finish   finisher       // of each piece, while it is in the cache; or nil
 	epilogue *fuse.Epilogue // finish in the form that a strip takes; or nil
 }
 
 // newMatMul returns nil for a product of integers.
 func newMatMul(set *simd.Set, element dtype.DType, finish finisher, epilogue *fuse.Epilogue) exec.Runner {
-	switch {
-	case element == dtype.BF16 && set.Pairs != nil:
-		return &matMul[float32]{&set.Pairs.Matrix, &set.Halves, set.Pairs, finish, nil}
-	case element.Wide() == dtype.F32:
-		return &matMul[float32]{&set.F32, &set.Halves, nil, finish, epilogue}
-	case element == dtype.F64:
-		return &matMul[float64]{&set.F64, &set.Halves, nil, finish, nil}
+	if element != dtype.F32 {
+		epilogue = nil
+	}
+	switch element.Wide() {
+	case dtype.F32:
+		return &matMul[float32]{newMultiplier32(set, element), finish, epilogue}
+	case dtype.F64:
+		return &matMul[float64]{newMultiplier64(set), finish, epilogue}
 	}
 	return nil
 }
 
-const (
-	blockDepth = 512  // terms in a block of b
-	blockWidth = 1024 // bytes in a row of one
+// multiplier is the loops for matrices that are stored as one type, and computed in T.
+type multiplier[T kernel.Float] struct {
+	loops   *simd.Matrix[T]
+	streams *simd.Streams[T] // or nil
+	halves  *simd.Halves
 
-	stagedRows = 8 * simd.TileRows  // of a, when it cannot be used where it lies
-	narrowRows = 80 * simd.TileRows // of a result that is summed wide and stored narrow
-
-	// An operand is used where it lies if a block of it spans no more than this.
-	directSpan = 256 << 10
-
-	pieceTerms = 1 << 16 // the least work that is worth a piece of its own
-)
-
-type product struct {
-	a, b, c        operand
-	m, n, k        int
-	aBatch, bBatch int
+	blocks *simd.Matrix[T] // the loops, or those of the pairs
+	pairs  *simd.Pairs     // or nil. With them, a term of a block is a pair.
 }
 
-func productOf(call *exec.Call) product {
-	args := kernels.MatMulArgsOf(call.Args, exec.Bits)
-	return product{
-		m: args.M, n: args.N, k: args.K, aBatch: args.ABatch, bBatch: args.BBatch,
-		c: operand{Arg: args.C, row: args.N, col: 1},
-		a: operand{Arg: args.A, row: args.ARow, col: args.ACol},
-		b: operand{Arg: args.B, row: args.BRow, col: args.BCol},
+func newMultiplier32(set *simd.Set, element dtype.DType) multiplier[float32] {
+	m := multiplier[float32]{&set.F32, set.F32.Streams[element], &set.Halves, &set.F32, nil}
+	if element == dtype.BF16 && set.Pairs != nil {
+		m.blocks, m.pairs = &set.Pairs.Matrix, set.Pairs
 	}
+	return m
 }
 
-func (*matMul[T]) size() int        { return sizeOf[T]() }
-func (mm *matMul[T]) tileCols() int { return mm.loops.Lanes * len(mm.loops.Tiles[0]) }
+func newMultiplier64(set *simd.Set) multiplier[float64] {
+	return multiplier[float64]{&set.F64, set.F64.Streams[dtype.F64], nil, &set.F64, nil}
+}
 
-// packing returns how many of the product's terms the loops take as one.
-func (mm *matMul[T]) packing() int {
+func (*multiplier[T]) size() int        { return sizeOf[T]() }
+func (mm *multiplier[T]) tileCols() int { return mm.blocks.Lanes * len(mm.blocks.Tiles[0]) }
+
+// packing returns how many of the product's terms a block takes as one.
+func (mm *multiplier[T]) packing() int {
 	if mm.pairs != nil {
 		return 2
 	}
 	return 1
 }
 
-// Split cuts columns, since blocks above one another pack the same b, unless b is the smaller operand and costs no
-// more to prepare than a does. There are more pieces than threads, to even out a thread that falls behind.
-func (mm *matMul[T]) Split(call *exec.Call, threads int) int {
-	p := productOf(call)
-	batches := p.c.Len / (p.m * p.n)
-	wanted := 1
-	if threads > 1 {
-		worth := max(p.c.Len/64*p.k/(pieceTerms/64), 1)
-		wanted = ceilDiv(min(worth, threads*min(max(ceilDiv(worth, 64*threads), 2), 4)), batches)
+// pieceCycles is the least work that is worth a piece of its own.
+var pieceCycles = tPiece
+
+// piecesFor returns how many pieces to cut work into. There are more than threads, to even out one that falls behind.
+func piecesFor(cycles, threads int) int {
+	worth := cycles / pieceCycles
+	if threads == 1 || worth < 2 {
+		return 1
 	}
-	panels := ceilDiv(p.n, mm.tileCols())
-	across := ceilDiv(p.n*mm.size(), blockWidth)
-	if mm.streamsB(&p) {
-		// Nothing is packed, so a piece may be wide, which keeps to the order of memory.
-		across = min(panels, max(wanted, ceilDiv(p.n, streamWidth)))
-	} else if p.m < p.n || mm.loops.Strips != nil && p.a.row != 1 || !mm.isDirect(p.b, min(p.k, blockDepth)) {
-		across = min(panels, max(wanted, across))
-	}
-	cols := ceilDiv(panels, across) * mm.tileCols()
-	across = ceilDiv(p.n, cols)
-	rows := ceilDiv(ceilDiv(p.m, simd.TileRows), max(wanted/across, 1)) * simd.TileRows
-	if p.c.DType.IsHalf() {
-		rows = min(rows, narrowRows)
-	}
-	if mm.streamsA(&p) {
-		rows = min(ceilDiv(ceilDiv(p.m, wanted), streamBand)*streamBand, streamWidth)
-	}
-	call.Step = [2]int{rows, cols}
-	return batches * ceilDiv(p.m, rows) * across
+	return min(worth, threads*min(max(worth/(16*threads), 1), 4))
 }
 
-// isDirect reports whether so many terms of b are best used where they lie.
-func (mm *matMul[T]) isDirect(b operand, depth int) bool {
-	return !b.DType.IsHalf() && b.col == 1 && depth*b.row*mm.size() <= directSpan
+// Split sets Step to the rows and columns in a piece of the plan's product. Rows are counted on through the batches.
+func (mm *matMul[T]) Split(call *exec.Call, threads int) int {
+	const longest = 1 << 18 // cycles in a piece of whole matrices, which does not yield between them
+	p := mm.plan(call)
+	batches, cycles := p.batches(), mm.cycles(&p.product)
+	pieces := piecesFor(batches*cycles, threads)
+	rows, cols := p.m, p.n
+	switch wanted := ceilDiv(pieces, batches); p.method {
+	case byBlocks:
+		rows, cols = mm.cutBlocks(&p.product, wanted)
+	case byRows, byColumns:
+		cols = roundUp(ceilDiv(p.n, max(wanted, ceilDiv(p.n, streamWidth))), streamBand)
+	case byStacks:
+	}
+	if rows >= p.m && cols >= p.n {
+		together := max(min(ceilDiv(batches, pieces), longest/cycles), 1)
+		call.Step = [2]int{together * p.m, p.n}
+		return ceilDiv(batches, together)
+	}
+	call.Step = [2]int{min(rows, p.m), cols}
+	return batches * ceilDiv(p.m, rows) * ceilDiv(p.n, cols)
 }
 
 func (mm *matMul[T]) Run(w *workers.Worker, call *exec.Call, piece int) {
-	p := productOf(call)
-	rows, cols := call.Step[0], call.Step[1]
+	p := mm.plan(call)
+	together, rows, cols := ceilDiv(call.Step[0], p.m), min(call.Step[0], p.m), call.Step[1]
 	down, across := ceilDiv(p.m, rows), ceilDiv(p.n, cols)
-	batch, top, left := piece/(down*across), piece/across%down*rows, piece%across*cols
+	first, top, left := piece/(down*across)*together, piece/across%down*rows, piece%across*cols
+	count := min(together, p.batches()-first)
 	rows, cols = min(rows, p.m-top), min(cols, p.n-left)
-	p.a.offset, p.b.offset, p.c.offset = batch*p.aBatch, batch*p.bBatch, batch*p.m*p.n
 
-	a, b, c := p.a.from(top, 0), p.b.from(0, left), p.c.from(top, left)
-	var streamedRows, streamedCols, finished int
-	switch {
-	case mm.streamsA(&p):
-		streamedRows = rows - rows%simd.StreamColumns
-		mm.stream(w, c.transposed(), b.transposed(), a.transposed(), cols, streamedRows, p.k)
-	case mm.streamsB(&p):
-		streamedCols = cols - cols%simd.StreamColumns
-		mm.stream(w, c, a, b, rows, streamedCols, p.k)
+	finished := 0 // columns that have had the epilogue
+	if p.method == byStacks {
+		mm.multiplyStacks(w, &p.product, first, count)
 	}
-	if streamedRows < rows && streamedCols < cols {
-		finished = mm.byBlocks(w, call, &p, top+streamedRows, left+streamedCols, rows-streamedRows, cols-streamedCols)
+	for batch := first; batch < first+count && p.method != byStacks; batch++ {
+		part := p.part(batch, top, left, rows, cols)
+		switch {
+		case p.method != byBlocks:
+			mm.stream(w, &part, p.method)
+		case mm.epilogue == nil || p.transposed:
+			mm.multiplyBlocks(w, &part, nil)
+		default:
+			e := epilogueOf[T](mm.epilogue, call.Args, left, part.c.offset)
+			finished = mm.multiplyBlocks(w, &part, &e)
+		}
+	}
+
+	if p.transposed {
+		p.transpose()
+		top, left, rows, cols = left, top, cols, rows
 	}
 	if mm.finish != nil && finished < cols {
-		mm.finish(w, call, batch*p.m+top, left+finished, rows, cols-finished)
+		mm.finish(w, call, first*p.m+top, left+finished, count*rows, cols-finished)
 	}
 }
 
-// byBlocks computes part of the result from packed blocks of b. It returns how many of its columns have had the
-// epilogue, which is none unless there are more rows and columns than a stream takes.
-func (mm *matMul[T]) byBlocks(w *workers.Worker, call *exec.Call, p *product, top, left, rows, cols int) (finished int) {
-	work := blockWork[T]{matMul: mm, worker: w, cols: cols}
-	work.carve(scratchOf[T](w.Scratch()))
-	if mm.loops.Strips != nil && rows > simd.TileRows {
-		work.stripCols = cols - cols%mm.tileCols()
-	}
-	result := p.c.from(top, left)
-	sums := block[T]{work.wide, cols, 1}
-	if !result.DType.IsHalf() {
-		sums = inPlace[T](result)
-	}
-	for term := 0; term < p.k; term += blockDepth * mm.packing() {
-		work.terms, work.accumulate = min(blockDepth*mm.packing(), p.k-term), term > 0
-		work.depth = ceilDiv(work.terms, mm.packing())
-		if e := mm.epilogue; e != nil && term+work.terms == p.k {
-			work.finishWith(e, call.Args, left, result.offset)
-			finished = work.stripCols
-		}
-		work.loadRight(p.b.from(term, left), rows)
-		work.multiply(sums, p.a.from(top, term), rows)
-	}
-	if result.DType.IsHalf() {
-		mm.store(result, sums, rows, cols)
-	}
-	return finished
-}
+func roundUp(n, multiple int) int { return ceilDiv(n, multiple) * multiple }

@@ -24,6 +24,20 @@ func (o operand) transposed() operand {
 	return o
 }
 
+// sized gives a side of one element the stride 1, so that a vector is contiguous across.
+func (o operand) sized(rows, cols int) operand {
+	if rows == 1 {
+		o.row = 1
+	}
+	if cols == 1 {
+		o.col = 1
+	}
+	return o
+}
+
+// span returns the elements from the first of a block to its last.
+func (o operand) span(rows, cols int) int { return (rows-1)*o.row + (cols-1)*o.col + 1 }
+
 func (o operand) address() unsafe.Pointer { return unsafe.Add(o.Data, o.offset*o.DType.Size()) }
 
 // block is a matrix of the type that it is computed in.
@@ -38,56 +52,38 @@ func (b block[T]) from(row, col int) block[T] {
 	return b
 }
 
+func (b block[T]) transposed() block[T] {
+	b.row, b.col = b.col, b.row
+	return b
+}
+
 func sizeOf[T kernel.Float]() int { return int(unsafe.Sizeof(T(0))) }
 
 func inPlace[T kernel.Float](o operand) block[T] {
 	return block[T]{exec.Slice[T](o.Arg)[o.offset:], o.row, o.col}
 }
 
-// gather copies a rows by cols block of src into rows of dst, widening it if it
-// is stored narrow. The rows of dst have room for whole vectors.
-func (bw *blockWork[T]) gather(dst []T, dstRow int, src operand, rows, cols int) {
-	if src.DType.IsHalf() {
-		bw.widen(dst, dstRow, src, rows, cols)
-		return
-	}
-	from := inPlace[T](src).data
-	switch {
-	case src.col == 1 && bw.loops.CopyRows != nil:
-		_, _ = dst[(rows-1)*dstRow+ceilDiv(cols, bw.loops.Lanes)*bw.loops.Lanes-1], from[(rows-1)*src.row+cols-1]
-		bw.loops.CopyRows(&dst[0], &from[0], dstRow*bw.size(), src.row*bw.size(), rows, cols)
-	case src.col == 1:
-		for row := range rows {
-			copy(dst[row*dstRow:][:cols], from[row*src.row:])
-		}
-	case src.row == 1:
-		transpose(bw.loops, dst, from, dstRow, src.col, cols, rows)
-	default:
-		for row := range rows {
-			for col := range cols {
-				dst[row*dstRow+col] = from[row*src.row+col*src.col]
-			}
-		}
-	}
+// factors is some rows of a, as tiles take them. The strides are in bytes.
+type factors[T kernel.Float] struct {
+	first    *T
+	row, col int
 }
 
-func (bw *blockWork[T]) widen(dst []T, dstRow int, src operand, rows, cols int) {
-	switch {
-	case src.col == 1:
-		for row := range rows {
-			bw.halves.Widen(asFloat32(dst[row*dstRow:][:cols]), src.from(row, 0).address(), src.DType)
-		}
-	case src.row == 1:
-		bw.widen(bw.spare, rows, src.transposed(), cols, rows)
-		transpose(bw.loops, dst, bw.spare, dstRow, rows, cols, rows)
-	default:
-		for row := range rows {
-			for col := range cols {
-				bw.halves.Widen(asFloat32(dst[row*dstRow+col:][:1]), src.from(row, col).address(), src.DType)
-			}
-		}
-	}
+func factorsOf[T kernel.Float](a block[T]) factors[T] {
+	return factors[T]{&a.data[0], a.row * sizeOf[T](), a.col * sizeOf[T]()}
+}
+
+func (a factors[T]) from(row, col int) factors[T] {
+	a.first = (*T)(unsafe.Add(unsafe.Pointer(a.first), row*a.row+col*a.col))
+	return a
+}
+
+// carve takes n elements, which start on a cache line, from the front of scratch memory.
+func carve[T kernel.Float](scratch *[]T, n int) []T {
+	part := (*scratch)[:n:n]
+	*scratch = (*scratch)[roundUp(n, 16):]
+	return part
 }
 
 // asFloat32 is for code that runs only where T is float32.
-func asFloat32[T kernel.Float](s []T) []float32 { return any(s).([]float32) }
+func asFloat32[T kernel.Float](s []T) []float32 { return *(*[]float32)(unsafe.Pointer(&s)) }

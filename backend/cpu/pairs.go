@@ -1,46 +1,55 @@
 package cpu
 
 import (
-	"math"
 	"unsafe"
+
+	"github.com/accel/accel/kernel"
 )
 
 // These pack bf16 operands for simd.Pairs. An odd last term is paired with zero.
 
-func bitsOf(o operand, n int) []uint16 { return unsafe.Slice((*uint16)(o.address()), n) }
-
-var zeroBits [blockWidth]uint16
+// zeroBits is as long as any row that is paired.
+var zeroBits [64]uint16
 
 // pairAcross pairs the neighbours in each row of src, whose rows are contiguous.
-func pairAcross(dst []float32, dstRow int, src operand, rows, terms int) {
+func pairAcross[T kernel.Float](dst block[T], src operand, rows, terms int) {
 	for row := range rows {
-		words := dst[row*dstRow:][:(terms+1)/2]
+		words := dst.data[row*dst.row:][:(terms+1)/2]
 		words[len(words)-1] = 0
-		copy(unsafe.Slice((*uint16)(unsafe.Pointer(&words[0])), terms), bitsOf(src.from(row, 0), terms))
+		copy(unsafe.Slice((*uint16)(unsafe.Pointer(&words[0])), terms), bitsOf[uint16](src.from(row, 0)))
 	}
 }
 
-// pairDown pairs the neighbours in each column of src.
-func (bw *blockWork[T]) pairDown(dst []float32, dstRow int, src operand, terms, cols int) {
+// pairDown pairs the neighbours in each column of src, which is no wider than a tile.
+func (bw *blockWork[T]) pairDown(dst block[T], src operand, terms, cols int) {
 	depth := (terms + 1) / 2
-	if src.col != 1 && src.row == 1 {
-		turned := asFloat32(bw.spare)
-		pairAcross(turned, depth, src.transposed(), cols, terms)
-		transpose(&bw.pairs.Matrix, dst, turned, dstRow, depth, cols, depth)
-		return
+	switch {
+	case src.col == 1:
+		if terms > 1 {
+			bw.interleave(dst, src, src.from(1, 0), 2*src.row, terms/2, cols)
+		}
+		if terms%2 == 1 {
+			bw.interleave(dst.from(depth-1, 0), src.from(terms-1, 0), operand{}, 0, 1, cols)
+		}
+	case src.row == 1:
+		turned := block[T]{bw.spare, roundUp(depth, 16), 1}
+		pairAcross(turned, src.transposed(), cols, terms)
+		bw.transposePadded(dst, turned, cols, depth)
+	default:
+		room := argOf(bw.spare, src)
+		compact(operand{&room, 0, cols, 1}, src, terms, cols)
+		bw.pairDown(dst, operand{&room, 0, cols, 1}, terms, cols)
 	}
-	length := (cols-1)*src.col + 1
-	for pair := range depth {
-		out, even, odd, oddStep := dst[pair*dstRow:][:cols], bitsOf(src.from(2*pair, 0), length), zeroBits[:], 0
-		if 2*pair+1 < terms {
-			odd, oddStep = bitsOf(src.from(2*pair+1, 0), length), src.col
-		}
-		if src.col == 1 {
-			bw.pairs.Interleave(out, even, odd)
-			continue
-		}
-		for i := range out {
-			out[i] = math.Float32frombits(uint32(even[i*src.col]) | uint32(odd[i*oddStep])<<16)
-		}
+}
+
+// interleave pairs the elements of contiguous rows, which are a stride apart. If odd has no array, there is one row.
+func (mm *multiplier[T]) interleave(dst block[T], even, odd operand, stride, rows, cols int) {
+	last := (rows-1)*stride + cols - 1
+	second := zeroBits[:]
+	if odd.Arg != nil {
+		second = bitsOf[uint16](odd)
 	}
+	first := bitsOf[uint16](even)
+	_, _, _ = first[last], second[last], dst.data[(rows-1)*dst.row+roundUp(cols, mm.blocks.Lanes)-1]
+	mm.pairs.Interleave(&asFloat32(dst.data)[0], &first[0], &second[0], 4*dst.row, 2*stride, rows, cols)
 }

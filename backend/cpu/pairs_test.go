@@ -3,6 +3,7 @@ package cpu_test
 import (
 	"math"
 	"testing"
+	"unsafe"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/backend/cpu"
@@ -31,13 +32,25 @@ func pairTile(rows, cols int) simd.Tile[float32] {
 	}
 }
 
+func interleave(dst *float32, even, odd *uint16, dstRow, srcRow, rows, cols int) {
+	for row := range rows {
+		bits := func(first *uint16, col int) uint32 {
+			return uint32(*(*uint16)(unsafe.Add(unsafe.Pointer(first), row*srcRow+2*col)))
+		}
+		for col := range cols {
+			*at(dst, row*dstRow+4*col) = math.Float32frombits(bits(even, col) | bits(odd, col)<<16)
+		}
+	}
+}
+
 // Few CPUs have AVX-512 BF16, and this checks on any that operands are packed as its tiles need.
 func TestPackingOfBF16Pairs(t *testing.T) {
 	set := *simd.Generic
-	set.Pairs = &simd.Pairs{Matrix: simd.Matrix[float32]{Lanes: 16, Transpose8: simd.Supported()[0].F32.Transpose8}}
+	set.Pairs = &simd.Pairs{Matrix: simd.Matrix[float32]{Lanes: 16}, Interleave: interleave}
 	for row := range simd.TileRows {
 		for vectors := 1; vectors <= 4; vectors++ {
 			set.Pairs.Tiles[row] = append(set.Pairs.Tiles[row], pairTile(row+1, 16*vectors))
+			set.Pairs.Edges[row] = append(set.Pairs.Edges[row], edgeOf(pairTile, row+1))
 		}
 	}
 	sameResults(t, "from the portable kernel's", results(t, Must(accel.NewAccelerator(cpu.NewWithLoops(&set)).Device(0)), largeProducts), portableResults(t, largeProducts))

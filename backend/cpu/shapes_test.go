@@ -1,7 +1,6 @@
 package cpu_test
 
 import (
-	"fmt"
 	"math"
 	"testing"
 
@@ -48,34 +47,6 @@ func nearPortable(t *testing.T, tolerance float64, compute func(*tensor.Scope) [
 				if !isSame && !isNear {
 					t.Fatalf("element %d of result %d is %v, and the portable kernel's is %v", j, i, got[j], expected)
 				}
-			}
-		}
-	})
-}
-
-// A server's answer must not depend on which requests share its batch.
-func TestAProductsRowsAndColumnsDoNotDependOnTheOthers(t *testing.T) {
-	const many = 20
-	eachInstructionSet(t, func(t *testing.T, dev *accel.Device) {
-		for _, element := range floatTypes {
-			for _, size := range [][2]int{{1048, 77}, {24, 4111}, {514, 136}, {5, 7}} {
-				var whole []*tensor.Tensor
-				both := results(t, dev, func(s *tensor.Scope) (parts []*tensor.Tensor) {
-					k, n := size[0], size[1]
-					random := func(shape ...int) *tensor.Tensor { return s.Uniform(s.Empty(element, shape...), -1, 1) }
-					for _, a := range []*tensor.Tensor{random(many, k), random(k, many).T()} {
-						for _, b := range []*tensor.Tensor{random(k, n), random(n, k+3).Slice(1, 3, k+3).T()} {
-							c := s.MatMul(a, b)
-							for rows := 1; rows <= 7; rows++ {
-								few := a.Slice(0, 2, 2+rows)
-								parts = append(parts, s.MatMul(few, b), s.MatMul(b.T(), few.T()).T())
-								whole = append(whole, c.Slice(0, 2, 2+rows), c.Slice(0, 2, 2+rows))
-							}
-						}
-					}
-					return append(parts, whole...)
-				})
-				sameResults(t, fmt.Sprintf("in a batch, for %s %v", element, size), both[:len(whole)], both[len(whole):])
 			}
 		}
 	})

@@ -28,6 +28,12 @@ func plainTile(rows, cols int) simd.Tile[float32] {
 	}
 }
 
+func edgeOf(tile func(rows, cols int) simd.Tile[float32], rows int) simd.Edge[float32] {
+	return func(c, a, b *float32, k, cols, cRow, aRow, aCol, bRow int, accumulate bool) {
+		tile(rows, cols)(c, a, b, k, cRow, aRow, aCol, bRow, accumulate)
+	}
+}
+
 func copyRows(dst, src *float32, dstRow, srcRow, rows, cols int) {
 	for row := range rows {
 		to := unsafe.Slice(at(dst, row*dstRow), (cols+wideLanes-1)&^(wideLanes-1))
@@ -61,12 +67,13 @@ func plainStrip(rows int, packs bool) simd.Strip[float32] {
 // This checks on any CPU that a product is cut and packed as the tiles and strips of AVX-512 need.
 func TestProductsWithWideVectors(t *testing.T) {
 	set := *simd.Generic
-	set.F32 = simd.Matrix[float32]{Lanes: wideLanes, CopyRows: copyRows}
+	set.F32 = simd.Matrix[float32]{Lanes: wideLanes}
 	for rows := range simd.TileRows + 1 {
 		set.F32.Strips = append(set.F32.Strips, plainStrip(rows, false))
 		set.F32.PackingStrips = append(set.F32.PackingStrips, plainStrip(rows, true))
 		for cols := wideLanes; rows > 0 && cols <= wideTile; cols += wideLanes {
 			set.F32.Tiles[rows-1] = append(set.F32.Tiles[rows-1], plainTile(rows, cols))
+			set.F32.Edges[rows-1] = append(set.F32.Edges[rows-1], edgeOf(plainTile, rows))
 		}
 	}
 	dev := Must(accel.NewAccelerator(cpu.NewWithLoops(&set)).Device(0))

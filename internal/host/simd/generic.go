@@ -96,8 +96,26 @@ func genericMatrix[T kernel.Float]() Matrix[T] {
 				}
 			}
 		}}
+		m.Edges[i] = []Edge[T]{func(c, a, b *T, k, cols, cRow, aRow, aCol, bRow int, accumulate bool) {
+			for row := range i + 1 {
+				oneRow(unsafe.Slice(step(c, row*cRow), cols), step(a, row*aRow), b, k, aCol, bRow, accumulate)
+			}
+		}}
 	}
 	return m
+}
+
+func oneRow[T kernel.Float](c []T, a, b *T, k, aCol, bRow int, accumulate bool) {
+	for col := range c {
+		var sum T
+		for i := range k {
+			sum += *step(a, i*aCol) * unsafe.Slice(step(b, i*bRow), len(c))[col]
+		}
+		if accumulate {
+			sum += c[col]
+		}
+		c[col] = sum
+	}
 }
 
 // twoRows keeps eight sums in registers.

@@ -6,148 +6,7 @@ package simd
 func transpose8(dst *float32, src *float32, dstRow int, srcRow int, srcRows int, srcCols int)
 
 //go:noescape
-func streamF32ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF32ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamBF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByColumns_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByColumns_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByColumns_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByColumns_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByColumns_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByColumns_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByRows_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByRows_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByRows_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByRows_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByRows_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-
-//go:noescape
-func streamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+func transpose8F64(dst *float64, src *float64, dstRow int, srcRow int, srcRows int, srcCols int)
 
 func fence()
 
@@ -262,31 +121,181 @@ func avx2TileF32_6x1(c *float32, a *float32, b *float32, k int, cRow int, aRow i
 func avx2TileF32_6x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2Strip3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx2EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2Strip4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx2EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2Strip5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx2EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2Strip6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx2EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2PackingStrip3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx2EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2PackingStrip4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx2EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2PackingStrip5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx2EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2PackingStrip6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx2EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2CopyRows(dst *float32, src *float32, dstRow int, srcRow int, rows int, cols int)
+func avx2EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2StripF32_3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2StripF32_4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2StripF32_5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2StripF32_6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStripF32_3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStripF32_4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStripF32_5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStripF32_6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2StreamF32ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF32ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2CopyRowsF32(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
+
+//go:noescape
+func avx2StreamF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2CopyRowsF16(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
+
+//go:noescape
+func avx2StreamBF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamBF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2CopyRowsBF16(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
 
 //go:noescape
 func avx2TileF64_1x1(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
@@ -323,6 +332,105 @@ func avx2TileF64_6x1(c *float64, a *float64, b *float64, k int, cRow int, aRow i
 
 //go:noescape
 func avx2TileF64_6x2(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx2StripF64_3(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2StripF64_4(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2StripF64_5(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2StripF64_6(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStripF64_3(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStripF64_4(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStripF64_5(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2PackingStripF64_6(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx2StreamF64ByColumns_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByColumns_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByColumns_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByColumns_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByColumns_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByColumns_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByRows_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByRows_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByRows_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByRows_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByRows_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2StreamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx2CopyRowsF64(dst *float64, src *byte, dstRow int, srcRow int, rows int, cols int)
 
 //go:noescape
 func avx512Affine(out []float32, x []float32, shift float32, scale float32)
@@ -466,31 +574,217 @@ func avx512TileF32_6x3(c *float32, a *float32, b *float32, k int, cRow int, aRow
 func avx512TileF32_6x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512Strip3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx512EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512Strip4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx512EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512Strip5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx512EdgeF32_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512Strip6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx512EdgeF32_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512PackingStrip3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx512EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512PackingStrip4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx512EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512PackingStrip5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx512EdgeF32_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512PackingStrip6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+func avx512EdgeF32_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512CopyRows(dst *float32, src *float32, dstRow int, srcRow int, rows int, cols int)
+func avx512EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF32_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512StripF32_3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512StripF32_4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512StripF32_5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512StripF32_6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStripF32_3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStripF32_4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStripF32_5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStripF32_6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512StreamF32ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF32ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512CopyRowsF32(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
+
+//go:noescape
+func avx512StreamF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512CopyRowsF16(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
+
+//go:noescape
+func avx512StreamBF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamBF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512CopyRowsBF16(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
 
 //go:noescape
 func avx512TileF64_1x1(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
@@ -565,6 +859,141 @@ func avx512TileF64_6x3(c *float64, a *float64, b *float64, k int, cRow int, aRow
 func avx512TileF64_6x4(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
+func avx512EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_1x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_1x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_2x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_2x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_3x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_3x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_4x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_4x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_5x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_5x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_6x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512EdgeF64_6x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func avx512StripF64_3(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512StripF64_4(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512StripF64_5(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512StripF64_6(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStripF64_3(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStripF64_4(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStripF64_5(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512PackingStripF64_6(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func avx512StreamF64ByColumns_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByColumns_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByColumns_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByColumns_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByColumns_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByColumns_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByRows_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByRows_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByRows_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByRows_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByRows_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512StreamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func avx512CopyRowsF64(dst *float64, src *byte, dstRow int, srcRow int, rows int, cols int)
+
+//go:noescape
 func pairsTileMatrix_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
@@ -637,4 +1066,106 @@ func pairsTileMatrix_6x3(c *float32, a *float32, b *float32, k int, cRow int, aR
 func pairsTileMatrix_6x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func pairsInterleave(dst []float32, even *uint16, odd *uint16)
+func pairsEdgeMatrix_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsEdgeMatrix_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+
+//go:noescape
+func pairsStripMatrix_3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func pairsStripMatrix_4(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func pairsStripMatrix_5(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func pairsStripMatrix_6(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
+
+//go:noescape
+func pairsStreamBF16ByColumns_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func pairsStreamBF16ByColumns_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func pairsStreamBF16ByColumns_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func pairsStreamBF16ByColumns_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func pairsStreamBF16ByColumns_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func pairsStreamBF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
+
+//go:noescape
+func pairsInterleave(dst *float32, even *uint16, odd *uint16, dstRow int, srcRow int, rows int, cols int)

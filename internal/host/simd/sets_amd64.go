@@ -4,32 +4,6 @@ package simd
 
 import "github.com/accel/accel/dtype"
 
-var streams32 = map[dtype.DType]*Streams[float32]{
-	dtype.F32: {
-		Step:      4,
-		ByColumns: [TileRows]Stream[float32]{streamF32ByColumns_1, streamF32ByColumns_2, streamF32ByColumns_3, streamF32ByColumns_4, streamF32ByColumns_5, streamF32ByColumns_6},
-		ByRows:    [TileRows]Stream[float32]{streamF32ByRows_1, streamF32ByRows_2, streamF32ByRows_3, streamF32ByRows_4, streamF32ByRows_5, streamF32ByRows_6},
-	},
-	dtype.F16: {
-		Step:      4,
-		ByColumns: [TileRows]Stream[float32]{streamF16ByColumns_1, streamF16ByColumns_2, streamF16ByColumns_3, streamF16ByColumns_4, streamF16ByColumns_5, streamF16ByColumns_6},
-		ByRows:    [TileRows]Stream[float32]{streamF16ByRows_1, streamF16ByRows_2, streamF16ByRows_3, streamF16ByRows_4, streamF16ByRows_5, streamF16ByRows_6},
-	},
-	dtype.BF16: {
-		Step:      8,
-		ByColumns: [TileRows]Stream[float32]{streamBF16ByColumns_1, streamBF16ByColumns_2, streamBF16ByColumns_3, streamBF16ByColumns_4, streamBF16ByColumns_5, streamBF16ByColumns_6},
-		ByRows:    [TileRows]Stream[float32]{streamBF16ByRows_1, streamBF16ByRows_2, streamBF16ByRows_3, streamBF16ByRows_4, streamBF16ByRows_5, streamBF16ByRows_6},
-	},
-}
-
-var streams64 = map[dtype.DType]*Streams[float64]{
-	dtype.F64: {
-		Step:      2,
-		ByColumns: [TileRows]Stream[float64]{streamF64ByColumns_1, streamF64ByColumns_2, streamF64ByColumns_3, streamF64ByColumns_4, streamF64ByColumns_5, streamF64ByColumns_6},
-		ByRows:    [TileRows]Stream[float64]{streamF64ByRows_1, streamF64ByRows_2, streamF64ByRows_3, streamF64ByRows_4, streamF64ByRows_5, streamF64ByRows_6},
-	},
-}
-
 var avx2 = &Set{
 	Name:  "avx2",
 	Level: 3,
@@ -77,14 +51,40 @@ var avx2 = &Set{
 			{avx2TileF32_5x1, avx2TileF32_5x2},
 			{avx2TileF32_6x1, avx2TileF32_6x2},
 		},
-		Streams:       streams32,
-		Strips:        []Strip[float32]{3: avx2Strip3, avx2Strip4, avx2Strip5, avx2Strip6},
-		PackingStrips: []Strip[float32]{3: avx2PackingStrip3, avx2PackingStrip4, avx2PackingStrip5, avx2PackingStrip6},
-		CopyRows:      avx2CopyRows,
+		Edges: [TileRows][]Edge[float32]{
+			{avx2EdgeF32_1x1, avx2EdgeF32_1x2},
+			{avx2EdgeF32_2x1, avx2EdgeF32_2x2},
+			{avx2EdgeF32_3x1, avx2EdgeF32_3x2},
+			{avx2EdgeF32_4x1, avx2EdgeF32_4x2},
+			{avx2EdgeF32_5x1, avx2EdgeF32_5x2},
+			{avx2EdgeF32_6x1, avx2EdgeF32_6x2},
+		},
+		Strips:        []Strip[float32]{3: avx2StripF32_3, avx2StripF32_4, avx2StripF32_5, avx2StripF32_6},
+		PackingStrips: []Strip[float32]{3: avx2PackingStripF32_3, avx2PackingStripF32_4, avx2PackingStripF32_5, avx2PackingStripF32_6},
+		Streams: map[dtype.DType]*Streams[float32]{
+			dtype.F32: {
+				Step:      8,
+				ByColumns: [TileRows]Stream[float32]{avx2StreamF32ByColumns_1, avx2StreamF32ByColumns_2, avx2StreamF32ByColumns_3, avx2StreamF32ByColumns_4, avx2StreamF32ByColumns_5, avx2StreamF32ByColumns_6},
+				ByRows:    [TileRows]Stream[float32]{avx2StreamF32ByRows_1, avx2StreamF32ByRows_2, avx2StreamF32ByRows_3, avx2StreamF32ByRows_4, avx2StreamF32ByRows_5, avx2StreamF32ByRows_6},
+				CopyRows:  avx2CopyRowsF32,
+			},
+			dtype.F16: {
+				Step:      8,
+				ByColumns: [TileRows]Stream[float32]{avx2StreamF16ByColumns_1, avx2StreamF16ByColumns_2, avx2StreamF16ByColumns_3, avx2StreamF16ByColumns_4, avx2StreamF16ByColumns_5, avx2StreamF16ByColumns_6},
+				ByRows:    [TileRows]Stream[float32]{avx2StreamF16ByRows_1, avx2StreamF16ByRows_2, avx2StreamF16ByRows_3, avx2StreamF16ByRows_4, avx2StreamF16ByRows_5, avx2StreamF16ByRows_6},
+				CopyRows:  avx2CopyRowsF16,
+			},
+			dtype.BF16: {
+				Step:      8,
+				ByColumns: [TileRows]Stream[float32]{avx2StreamBF16ByColumns_1, avx2StreamBF16ByColumns_2, avx2StreamBF16ByColumns_3, avx2StreamBF16ByColumns_4, avx2StreamBF16ByColumns_5, avx2StreamBF16ByColumns_6},
+				ByRows:    [TileRows]Stream[float32]{avx2StreamBF16ByRows_1, avx2StreamBF16ByRows_2, avx2StreamBF16ByRows_3, avx2StreamBF16ByRows_4, avx2StreamBF16ByRows_5, avx2StreamBF16ByRows_6},
+				CopyRows:  avx2CopyRowsBF16,
+			},
+		},
 	},
 	F64: Matrix[float64]{
 		Lanes:      4,
-		Transpose8: nil,
+		Transpose8: transpose8F64,
 		Tiles: [TileRows][]Tile[float64]{
 			{avx2TileF64_1x1, avx2TileF64_1x2},
 			{avx2TileF64_2x1, avx2TileF64_2x2},
@@ -93,7 +93,24 @@ var avx2 = &Set{
 			{avx2TileF64_5x1, avx2TileF64_5x2},
 			{avx2TileF64_6x1, avx2TileF64_6x2},
 		},
-		Streams: streams64,
+		Edges: [TileRows][]Edge[float64]{
+			{avx2EdgeF64_1x1, avx2EdgeF64_1x2},
+			{avx2EdgeF64_2x1, avx2EdgeF64_2x2},
+			{avx2EdgeF64_3x1, avx2EdgeF64_3x2},
+			{avx2EdgeF64_4x1, avx2EdgeF64_4x2},
+			{avx2EdgeF64_5x1, avx2EdgeF64_5x2},
+			{avx2EdgeF64_6x1, avx2EdgeF64_6x2},
+		},
+		Strips:        []Strip[float64]{3: avx2StripF64_3, avx2StripF64_4, avx2StripF64_5, avx2StripF64_6},
+		PackingStrips: []Strip[float64]{3: avx2PackingStripF64_3, avx2PackingStripF64_4, avx2PackingStripF64_5, avx2PackingStripF64_6},
+		Streams: map[dtype.DType]*Streams[float64]{
+			dtype.F64: {
+				Step:      4,
+				ByColumns: [TileRows]Stream[float64]{avx2StreamF64ByColumns_1, avx2StreamF64ByColumns_2, avx2StreamF64ByColumns_3, avx2StreamF64ByColumns_4, avx2StreamF64ByColumns_5, avx2StreamF64ByColumns_6},
+				ByRows:    [TileRows]Stream[float64]{avx2StreamF64ByRows_1, avx2StreamF64ByRows_2, avx2StreamF64ByRows_3, avx2StreamF64ByRows_4, avx2StreamF64ByRows_5, avx2StreamF64ByRows_6},
+				CopyRows:  avx2CopyRowsF64,
+			},
+		},
 	},
 }
 
@@ -143,14 +160,40 @@ var avx512 = &Set{
 			{avx512TileF32_5x1, avx512TileF32_5x2, avx512TileF32_5x3, avx512TileF32_5x4},
 			{avx512TileF32_6x1, avx512TileF32_6x2, avx512TileF32_6x3, avx512TileF32_6x4},
 		},
-		Streams:       streams32,
-		Strips:        []Strip[float32]{3: avx512Strip3, avx512Strip4, avx512Strip5, avx512Strip6},
-		PackingStrips: []Strip[float32]{3: avx512PackingStrip3, avx512PackingStrip4, avx512PackingStrip5, avx512PackingStrip6},
-		CopyRows:      avx512CopyRows,
+		Edges: [TileRows][]Edge[float32]{
+			{avx512EdgeF32_1x1, avx512EdgeF32_1x2, avx512EdgeF32_1x3, avx512EdgeF32_1x4},
+			{avx512EdgeF32_2x1, avx512EdgeF32_2x2, avx512EdgeF32_2x3, avx512EdgeF32_2x4},
+			{avx512EdgeF32_3x1, avx512EdgeF32_3x2, avx512EdgeF32_3x3, avx512EdgeF32_3x4},
+			{avx512EdgeF32_4x1, avx512EdgeF32_4x2, avx512EdgeF32_4x3, avx512EdgeF32_4x4},
+			{avx512EdgeF32_5x1, avx512EdgeF32_5x2, avx512EdgeF32_5x3, avx512EdgeF32_5x4},
+			{avx512EdgeF32_6x1, avx512EdgeF32_6x2, avx512EdgeF32_6x3, avx512EdgeF32_6x4},
+		},
+		Strips:        []Strip[float32]{3: avx512StripF32_3, avx512StripF32_4, avx512StripF32_5, avx512StripF32_6},
+		PackingStrips: []Strip[float32]{3: avx512PackingStripF32_3, avx512PackingStripF32_4, avx512PackingStripF32_5, avx512PackingStripF32_6},
+		Streams: map[dtype.DType]*Streams[float32]{
+			dtype.F32: {
+				Step:      16,
+				ByColumns: [TileRows]Stream[float32]{avx512StreamF32ByColumns_1, avx512StreamF32ByColumns_2, avx512StreamF32ByColumns_3, avx512StreamF32ByColumns_4, avx512StreamF32ByColumns_5, avx512StreamF32ByColumns_6},
+				ByRows:    [TileRows]Stream[float32]{avx512StreamF32ByRows_1, avx512StreamF32ByRows_2, avx512StreamF32ByRows_3, avx512StreamF32ByRows_4, avx512StreamF32ByRows_5, avx512StreamF32ByRows_6},
+				CopyRows:  avx512CopyRowsF32,
+			},
+			dtype.F16: {
+				Step:      16,
+				ByColumns: [TileRows]Stream[float32]{avx512StreamF16ByColumns_1, avx512StreamF16ByColumns_2, avx512StreamF16ByColumns_3, avx512StreamF16ByColumns_4, avx512StreamF16ByColumns_5, avx512StreamF16ByColumns_6},
+				ByRows:    [TileRows]Stream[float32]{avx512StreamF16ByRows_1, avx512StreamF16ByRows_2, avx512StreamF16ByRows_3, avx512StreamF16ByRows_4, avx512StreamF16ByRows_5, avx512StreamF16ByRows_6},
+				CopyRows:  avx512CopyRowsF16,
+			},
+			dtype.BF16: {
+				Step:      16,
+				ByColumns: [TileRows]Stream[float32]{avx512StreamBF16ByColumns_1, avx512StreamBF16ByColumns_2, avx512StreamBF16ByColumns_3, avx512StreamBF16ByColumns_4, avx512StreamBF16ByColumns_5, avx512StreamBF16ByColumns_6},
+				ByRows:    [TileRows]Stream[float32]{avx512StreamBF16ByRows_1, avx512StreamBF16ByRows_2, avx512StreamBF16ByRows_3, avx512StreamBF16ByRows_4, avx512StreamBF16ByRows_5, avx512StreamBF16ByRows_6},
+				CopyRows:  avx512CopyRowsBF16,
+			},
+		},
 	},
 	F64: Matrix[float64]{
 		Lanes:      8,
-		Transpose8: nil,
+		Transpose8: transpose8F64,
 		Tiles: [TileRows][]Tile[float64]{
 			{avx512TileF64_1x1, avx512TileF64_1x2, avx512TileF64_1x3, avx512TileF64_1x4},
 			{avx512TileF64_2x1, avx512TileF64_2x2, avx512TileF64_2x3, avx512TileF64_2x4},
@@ -159,7 +202,24 @@ var avx512 = &Set{
 			{avx512TileF64_5x1, avx512TileF64_5x2, avx512TileF64_5x3, avx512TileF64_5x4},
 			{avx512TileF64_6x1, avx512TileF64_6x2, avx512TileF64_6x3, avx512TileF64_6x4},
 		},
-		Streams: streams64,
+		Edges: [TileRows][]Edge[float64]{
+			{avx512EdgeF64_1x1, avx512EdgeF64_1x2, avx512EdgeF64_1x3, avx512EdgeF64_1x4},
+			{avx512EdgeF64_2x1, avx512EdgeF64_2x2, avx512EdgeF64_2x3, avx512EdgeF64_2x4},
+			{avx512EdgeF64_3x1, avx512EdgeF64_3x2, avx512EdgeF64_3x3, avx512EdgeF64_3x4},
+			{avx512EdgeF64_4x1, avx512EdgeF64_4x2, avx512EdgeF64_4x3, avx512EdgeF64_4x4},
+			{avx512EdgeF64_5x1, avx512EdgeF64_5x2, avx512EdgeF64_5x3, avx512EdgeF64_5x4},
+			{avx512EdgeF64_6x1, avx512EdgeF64_6x2, avx512EdgeF64_6x3, avx512EdgeF64_6x4},
+		},
+		Strips:        []Strip[float64]{3: avx512StripF64_3, avx512StripF64_4, avx512StripF64_5, avx512StripF64_6},
+		PackingStrips: []Strip[float64]{3: avx512PackingStripF64_3, avx512PackingStripF64_4, avx512PackingStripF64_5, avx512PackingStripF64_6},
+		Streams: map[dtype.DType]*Streams[float64]{
+			dtype.F64: {
+				Step:      8,
+				ByColumns: [TileRows]Stream[float64]{avx512StreamF64ByColumns_1, avx512StreamF64ByColumns_2, avx512StreamF64ByColumns_3, avx512StreamF64ByColumns_4, avx512StreamF64ByColumns_5, avx512StreamF64ByColumns_6},
+				ByRows:    [TileRows]Stream[float64]{avx512StreamF64ByRows_1, avx512StreamF64ByRows_2, avx512StreamF64ByRows_3, avx512StreamF64ByRows_4, avx512StreamF64ByRows_5, avx512StreamF64ByRows_6},
+				CopyRows:  avx512CopyRowsF64,
+			},
+		},
 	},
 }
 
@@ -175,6 +235,16 @@ var pairs = &Pairs{
 			{pairsTileMatrix_5x1, pairsTileMatrix_5x2, pairsTileMatrix_5x3, pairsTileMatrix_5x4},
 			{pairsTileMatrix_6x1, pairsTileMatrix_6x2, pairsTileMatrix_6x3, pairsTileMatrix_6x4},
 		},
+		Edges: [TileRows][]Edge[float32]{
+			{pairsEdgeMatrix_1x1, pairsEdgeMatrix_1x2, pairsEdgeMatrix_1x3, pairsEdgeMatrix_1x4},
+			{pairsEdgeMatrix_2x1, pairsEdgeMatrix_2x2, pairsEdgeMatrix_2x3, pairsEdgeMatrix_2x4},
+			{pairsEdgeMatrix_3x1, pairsEdgeMatrix_3x2, pairsEdgeMatrix_3x3, pairsEdgeMatrix_3x4},
+			{pairsEdgeMatrix_4x1, pairsEdgeMatrix_4x2, pairsEdgeMatrix_4x3, pairsEdgeMatrix_4x4},
+			{pairsEdgeMatrix_5x1, pairsEdgeMatrix_5x2, pairsEdgeMatrix_5x3, pairsEdgeMatrix_5x4},
+			{pairsEdgeMatrix_6x1, pairsEdgeMatrix_6x2, pairsEdgeMatrix_6x3, pairsEdgeMatrix_6x4},
+		},
+		Strips: []Strip[float32]{3: pairsStripMatrix_3, pairsStripMatrix_4, pairsStripMatrix_5, pairsStripMatrix_6},
 	},
-	interleave: pairsInterleave,
+	ByColumns:  [TileRows]Stream[float32]{pairsStreamBF16ByColumns_1, pairsStreamBF16ByColumns_2, pairsStreamBF16ByColumns_3, pairsStreamBF16ByColumns_4, pairsStreamBF16ByColumns_5, pairsStreamBF16ByColumns_6},
+	Interleave: pairsInterleave,
 }

@@ -2,25 +2,6 @@ package hostkernels
 
 import "github.com/accel/accel/kernel"
 
-// TinyMatMul is kernels.MatMul with a group to each matrix. It adds each result's terms in order.
-//
-//accel:group size=1 wide=W
-func TinyMatMul[T kernel.StoredFloat, W kernel.Float](g kernel.Group, c, a, b []T, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol int) {
-	for range g.Size {
-		for row := range m {
-			left := g.Index*aBatch + row*aRow
-			for col := range n {
-				right := g.Index*bBatch + col*bCol
-				var sum W
-				for term := range k {
-					sum = kernel.FMA(kernel.Convert[W](a[left+term*aCol]), kernel.Convert[W](b[right+term*bRow]), sum)
-				}
-				c[(g.Index*m+row)*n+col] = kernel.Convert[T](sum)
-			}
-		}
-	}
-}
-
 // IntegerRows is kernels.MatMul for a b whose rows are contiguous. It gives a group to each row of the result.
 //
 //accel:group size=1

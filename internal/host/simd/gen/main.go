@@ -41,7 +41,7 @@ func main() {
 		v.inference()
 		v.philox()
 		v.matrix("F32", float32Ops, "transpose8")
-		v.matrix("F64", float64Ops, "nil")
+		v.matrix("F64", float64Ops, "transpose8F64")
 		entry("}")
 	}
 	pairs()
@@ -59,7 +59,7 @@ func main() {
 // shared emits the functions that serve both sets.
 func shared() {
 	transpose8()
-	streams()
+	transpose8F64()
 
 	TEXT("fence", NOSPLIT, "func()")
 	SFENCE()

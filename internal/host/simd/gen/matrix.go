@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -15,7 +16,7 @@ type floatOps struct {
 	size                int
 	broadcast, fma, add func(...Op)
 
-	physical bool // fma needs to know its registers' numbers
+	paired bool // an element is two bf16 terms, and fma needs to know its registers' numbers
 }
 
 var (
@@ -26,27 +27,33 @@ var (
 
 const tileRows = 6
 
-// matrix emits every tile. The widest fills the registers: 24 sums of 32 on
-// AVX-512, and 12 of 16 on AVX2.
+// tileVectors returns those across the widest tile, which fills the registers: 24 sums of 32 on AVX-512, and 12 of 16
+// on AVX2.
+func (v *isa) tileVectors() int { return v.bytes / 16 }
+
+// matrix emits a simd.Matrix.
 func (v *isa) matrix(field string, ops floatOps, transpose string) {
 	entry("%s: Matrix[%s]{\nLanes: %d,\nTranspose8: %s,", field, ops.goType, v.bytes/ops.size, transpose)
-	entry("Tiles: [TileRows][]Tile[%s]{", ops.goType)
-	for rows := 1; rows <= tileRows; rows++ {
-		var names []string
-		for vectors := 1; vectors <= v.bytes/16; vectors++ {
-			signature := fmt.Sprintf("func(c, a, b *%s, k, cRow, aRow, aCol, bRow int, accumulate bool)", ops.goType)
-			names = append(names, v.begin(fmt.Sprintf("Tile%s_%dx%d", field, rows, vectors), signature))
-			v.tile(ops, rows, vectors)
+	for _, kind := range []string{"Tile", "Edge"} {
+		signature := fmt.Sprintf("func(c, a, b *%s, k, cRow, aRow, aCol, bRow int, accumulate bool)", ops.goType)
+		if kind == "Edge" {
+			signature = strings.Replace(signature, "k,", "k, cols,", 1)
 		}
-		entry("{%s},", strings.Join(names, ", "))
+		entry("%ss: [TileRows][]%[1]s[%s]{", kind, ops.goType)
+		for rows := 1; rows <= tileRows; rows++ {
+			var names []string
+			for vectors := 1; vectors <= v.tileVectors(); vectors++ {
+				names = append(names, v.begin(fmt.Sprintf("%s%s_%dx%d", kind, field, rows, vectors), signature))
+				v.tile(ops, rows, vectors, kind == "Edge")
+			}
+			entry("{%s},", strings.Join(names, ", "))
+		}
+		entry("},")
 	}
-	entry("},")
-	if !ops.physical {
-		entry("Streams: streams%d,", 8*ops.size)
-	}
-	if field == "F32" {
-		v.strips()
-		v.copyRows()
+	v.strips(field, ops, "Strip")
+	if !ops.paired {
+		v.strips(field, ops, "PackingStrip")
+		v.streams(ops)
 	}
 	entry("},")
 }
@@ -75,7 +82,25 @@ func (r rowsOf) at(row int) Mem {
 	return m.Idx(r.stride, uint8(row%3))
 }
 
-func (v *isa) tile(ops floatOps, rows, vectors int) {
+func (r rowsOf) advance(bytes int) { advance(bytes, Mem{Base: r.upper}, Mem{Base: r.lower}) }
+
+// tile emits a simd.Tile, or a simd.Edge.
+func (v *isa) tile(ops floatOps, rows, vectors int, isEdge bool) {
+	whole := v.storedTypes(ops)[0]
+	var last firstElements
+	if isEdge {
+		count := integer("cols")
+		SUBQ(I8((vectors-1)*whole.elements()), count)
+		last = whole.first(count)
+	}
+	isCut := func(vector int) bool { return isEdge && vector == vectors-1 }
+	load := func(row Mem, vector int, to reg.Register) {
+		if isCut(vector) {
+			last.load(row.Offset(vector*v.bytes), to)
+		} else {
+			VMOVUPS(row.Offset(vector*v.bytes), to)
+		}
+	}
 	a := newRows(pointer("a"), integer("aRow"))
 	c := newRows(pointer("c"), integer("cRow"))
 	b := pointer("b")
@@ -83,42 +108,28 @@ func (v *isa) tile(ops floatOps, rows, vectors int) {
 	aCol := integer("aCol")
 	bRow := integer("bRow")
 
-	vector, taken := func() reg.Register { return v.vec() }, 0
-	if ops.physical {
-		vector = func() reg.Register {
-			taken++
-			if taken > 32 { // only broadcasts come so late, and each is soon done with
-				taken -= 4
-			}
-			return reg.Vector.Lookup(reg.Index(taken-1), reg.S512)
+	sum := func(row, vector int) reg.Register { return v.register(row*vectors + vector) }
+	right := func(vector int) reg.Register { return sum(rows, vector) }
+	left := right(vectors)
+	eachSum := func(do func(sum reg.Register, row Mem, vector int)) {
+		for i := range rows * vectors {
+			do(sum(0, i), c.at(i/vectors), i%vectors)
 		}
 	}
-	loaded := func(instruction func(...Op), from Mem) reg.Register {
-		r := vector()
-		instruction(from, r)
-		return r
-	}
-	sums := make([]reg.Register, rows*vectors)
-	eachSum := func(do func(sum reg.Register, home Mem)) {
-		for i, sum := range sums {
-			do(sum, c.at(i/vectors).Offset(i%vectors*v.bytes))
-		}
-	}
-	for i := range sums {
-		sums[i] = vector()
-		VXORPS(sums[i], sums[i], sums[i])
-	}
-	eachSum(func(_ reg.Register, home Mem) { PREFETCHT0(home) })
+	eachSum(func(sum reg.Register, row Mem, vector int) {
+		VXORPS(sum, sum, sum)
+		PREFETCHT0(row.Offset(vector * v.bytes))
+	})
 
+	alignLoop()
 	Label("term")
-	right := make([]reg.Register, vectors)
-	for i := range right {
-		right[i] = loaded(VMOVUPS, b.Offset(i*v.bytes))
+	for i := range vectors {
+		load(b, i, right(i))
 	}
 	for row := range rows {
-		left := loaded(ops.broadcast, a.at(row))
-		for i := range right {
-			ops.fma(right[i], left, sums[row*vectors+i])
+		ops.broadcast(a.at(row), left)
+		for i := range vectors {
+			ops.fma(right(i), left, sum(row, i))
 		}
 	}
 	ADDQ(aCol, a.upper)
@@ -129,11 +140,25 @@ func (v *isa) tile(ops floatOps, rows, vectors int) {
 
 	CMPB(paramAt("accumulate"), U8(0))
 	JE(LabelRef("store"))
-	eachSum(func(sum reg.Register, home Mem) { ops.add(home, sum, sum) })
+	eachSum(func(sum reg.Register, row Mem, vector int) {
+		load(row, vector, left)
+		ops.add(left, sum, sum)
+	})
 	Label("store")
-	eachSum(func(sum reg.Register, home Mem) { VMOVUPS(sum, home) })
+	eachSum(func(sum reg.Register, row Mem, vector int) {
+		switch home := row.Offset(vector * v.bytes); {
+		case !isCut(vector):
+			VMOVUPS(sum, home)
+		case v.wide():
+			VMOVUPS(sum, last.active, home)
+		default:
+			VMASKMOVPS(sum, last.active, home)
+		}
+	})
 	end()
 }
+
+func alignLoop() { Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(32)}}) }
 
 // transpose8 loads each vector from two rows four apart, which leaves two 4 by 4
 // transposes that need no step across the halves of a register.
@@ -168,4 +193,51 @@ func transpose8() {
 		advance(32, dst)
 	})
 	end()
+}
+
+// transpose8F64 takes four rows by two columns at a time, and loads each vector from two rows.
+func transpose8F64() {
+	v := &isa{bytes: 32}
+	v.begin("transpose8F64", "func(dst, src *float64, dstRow, srcRow, srcRows, srcCols int)")
+	dst := pointer("dst")
+	src := pointer("src")
+	dstRow := integer("dstRow")
+	srcRow := integer("srcRow")
+	countDown("band", integer("srcRows"), 8, func() {
+		to, below := copyOf(dst.Base), Mem{Base: GP64()}
+		LEAQ(src.Idx(srcRow, 4), below.Base)
+		halves := []rowsOf{newRows(copyOf(src.Base), srcRow), newRows(below, srcRow)}
+		countDown("block", integer("srcCols"), 2, func() {
+			for i, rows := range halves {
+				even, odd := v.twoColumns(rows.at(0), rows.at(2)), v.twoColumns(rows.at(1), rows.at(3))
+				VMOVUPS(v.apply(VUNPCKLPD, odd, even), to.Offset(i*v.bytes))
+				VMOVUPS(v.apply(VUNPCKHPD, odd, even), to.Idx(dstRow, 1).Offset(i*v.bytes))
+				rows.advance(16)
+			}
+			LEAQ(to.Idx(dstRow, 2), to.Base)
+		})
+		LEAQ(src.Idx(srcRow, 8), src.Base)
+		advance(64, dst)
+	})
+	end()
+}
+
+// twoColumns loads 128 bits of one column, and above them 128 bits of another.
+func (v *isa) twoColumns(low, high Mem) vec {
+	x := v.vec()
+	VBROADCASTF128(low, x) // avo would take a register that is only half written to be live throughout
+	VINSERTF128(U8(1), high, x, x)
+	return x
+}
+
+// turn4 transposes 4 by 4 lanes within each half of the vectors.
+func (v *isa) turn4(load func(i int) vec, use func(i int, x vec)) {
+	x0, x1 := load(0), load(1)
+	low01, high01 := v.apply(VUNPCKLPS, x1, x0), v.apply(VUNPCKHPS, x1, x0)
+	x2, x3 := load(2), load(3)
+	low23, high23 := v.apply(VUNPCKLPS, x3, x2), v.apply(VUNPCKHPS, x3, x2)
+	use(0, v.shuffle(low01, low23, 0x44))
+	use(1, v.shuffle(low01, low23, 0xee))
+	use(2, v.shuffle(high01, high23, 0x44))
+	use(3, v.shuffle(high01, high23, 0xee))
 }

@@ -13,14 +13,29 @@ func pairs() {
 	entry("\nvar pairs = &Pairs{")
 	v.matrix("Matrix", pairOps, "transpose8")
 
-	entry("interleave: %s,\n}", v.begin("Interleave", "func(dst []float32, even, odd *uint16)"))
-	dst := base("dst")
-	even := pointer("even")
-	odd := pointer("odd")
-	countDown("vector", length("dst"), v.lanes(), func() {
-		v.store(dst, v.or(v.apply(VPMOVZXWD, even), v.shiftLeft(v.apply(VPMOVZXWD, odd), 16)))
-		advance(v.bytes, dst)
-		advance(v.bytes/2, even, odd)
+	terms := &stored{v, pairOps, "BF16", 2, move}
+	terms.forEachHeight("ByColumns", dots{terms, 2}.emit)
+	v.interleave()
+	entry("}")
+}
+
+func (v *isa) interleave() {
+	entry("Interleave: %s,", v.begin("Interleave", "func(dst *float32, even, odd *uint16, dstRow, srcRow, rows, cols int)"))
+	s := &stored{v, pairOps, "BF16", 2, func(from Op, to reg.Register) { VPMOVZXWD(from, to) }}
+	dst, even, odd, last := pointer("dst"), pointer("even"), pointer("odd"), s.lastOfRow()
+	countDown("row", integer("rows"), 1, func() {
+		to, first, second := copyOf(dst.Base), copyOf(even.Base), copyOf(odd.Base)
+		s.acrossRow("row", []int{v.tileVectors(), 1}, []Mem{to, first, second}, []int{4, 2, 2}, last, func(vectors int, cut *firstElements) {
+			for i := range vectors {
+				low, high := v.vec(), v.vec()
+				s.read(first, i, cut, low)
+				s.read(second, i, cut, high)
+				v.store(to.Offset(i*v.bytes), v.or(low, v.shiftLeft(high, 16)))
+			}
+		})
+		ADDQ(paramAt("dstRow"), dst.Base)
+		ADDQ(paramAt("srcRow"), even.Base)
+		ADDQ(paramAt("srcRow"), odd.Base)
 	})
 	end()
 }

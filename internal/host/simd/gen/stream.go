@@ -9,61 +9,32 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// stream emits the loops of a simd.Streams. Memory bounds them, so those for AVX2 serve both sets.
-type stream struct {
-	*isa
-	floatOps
-	stored     string // the name of b's type
-	storedSize int
-
-	step int // the terms that turn gives
-
-	// widen loads a vector of neighbouring elements.
-	widen func(from Mem) vec
-
-	// turn loads the next terms of a vector of columns, each of which is contiguous, and uses a vector for each term.
-	turn func(column func(int) Mem, use func(term int, x vec))
-}
-
-func streams() {
-	v := &isa{bytes: 32}
-	entry("\nvar streams32 = map[dtype.DType]*Streams[float32]{")
-	(&stream{v, float32Ops, "F32", 4, 4, v.load, v.turnF32}).emit()
-	(&stream{v, float32Ops, "F16", 2, 4, v.widenF16, v.turnF16}).emit()
-	(&stream{v, float32Ops, "BF16", 2, 8, v.widenBF16, v.turnBF16}).emit()
-	entry("}\n\nvar streams64 = map[dtype.DType]*Streams[float64]{")
-	(&stream{v, float64Ops, "F64", 8, 2, v.load, v.turnF64}).emit()
-	entry("}")
-}
-
-func (s *stream) emit() {
-	entry("dtype.%s: {\nStep: %d,", s.stored, s.step)
-	s.forEachHeight("ByColumns", s.byColumns)
-	s.forEachHeight("ByRows", s.byRows)
+// streams emits a simd.Streams for each type that is computed with those instructions.
+func (v *isa) streams(ops floatOps) {
+	entry("Streams: map[dtype.DType]*Streams[%s]{", ops.goType)
+	for _, s := range v.storedTypes(ops) {
+		entry("dtype.%s: {\nStep: %d,", s.dtype, s.elements())
+		s.forEachHeight("ByColumns", dots{s, s.size}.emit)
+		s.forEachHeight("ByRows", s.byRows)
+		s.copyRows()
+		entry("},")
+	}
 	entry("},")
 }
 
-func (s *stream) forEachHeight(field string, body func(rows int)) {
+func (s *stored) forEachHeight(field string, body func(rows int)) {
 	signature := fmt.Sprintf("func(sums, a *%s, b *byte, terms, cols, sumsRow, aRow, stride int)", s.goType)
 	var names []string
 	for rows := 1; rows <= tileRows; rows++ {
-		names = append(names, s.begin(fmt.Sprintf("stream%s%s_%d", s.stored, field, rows), signature))
+		names = append(names, s.begin(fmt.Sprintf("Stream%s%s_%d", s.dtype, field, rows), signature))
 		body(rows)
 		end()
 	}
 	entry("%s: [TileRows]Stream[%s]{%s},", field, s.goType, strings.Join(names, ", "))
 }
 
-func (s *stream) columns() int { return s.bytes / s.size }
-
-func copyOf(r reg.Register) Mem {
-	to := GP64()
-	MOVQ(r, to)
-	return Mem{Base: to}
-}
-
-// eachSum gives a vector's place in each row of the sums.
-func eachSum(first Mem, rows int, do func(row int, home Mem)) {
+// eachRow gives a place in each row of the sums.
+func eachRow(first Mem, rows int, do func(row int, home Mem)) {
 	home := copyOf(first.Base)
 	for row := range rows {
 		if row > 0 {
@@ -73,136 +44,215 @@ func eachSum(first Mem, rows int, do func(row int, home Mem)) {
 	}
 }
 
-func (s *stream) loadSums(first Mem, rows int) []vec {
-	sums := make([]vec, rows)
-	eachSum(first, rows, func(row int, home Mem) { sums[row] = s.load(home) })
-	return sums
-}
+// byRows goes along a few rows of b at a time, a tile's width in each step.
+func (s *stored) byRows(rows int) {
+	const together = 8
+	a, last := newRows(pointer("a"), integer("aRow")), s.lastOfRow()
+	stride, terms := integer("stride"), GP64()
 
-func storeSums(first Mem, sums []vec) {
-	eachSum(first, len(sums), func(row int, home Mem) { VMOVUPS(sums[row], home) })
-}
-
-// addTerm adds to each row's sum x times that row's element of a.
-func (s *stream) addTerm(sums []vec, a rowsOf, term int, x vec) {
-	for row, sum := range sums {
-		s.floatOps.fma(x, s.apply(s.floatOps.broadcast, a.at(row).Offset(term*s.size)), sum)
-	}
-}
-
-// byColumns takes a cache line of a vector of columns, and then the same terms of the next vector. Their sums are
-// chains of their own, which the core overlaps.
-func (s *stream) byColumns(rows int) {
-	lineTerms := 64 / s.storedSize
-	stride, triple := integer("stride"), GP64()
-	LEAQ(Mem{Base: stride}.Idx(stride, 2), triple)
-	aRow := integer("aRow")
-	columnsAt := func(first Mem) (column func(int) Mem, bases []Mem) {
-		bases = []Mem{first}
-		if s.columns() > 4 {
-			bases = append(bases, Mem{Base: GP64()})
-			LEAQ(first.Idx(stride, 4), bases[1].Base)
-		}
-		return func(i int) Mem {
-			from := bases[i/4]
-			return [4]Mem{from, from.Idx(stride, 1), from.Idx(stride, 2), from.Idx(triple, 1)}[i%4]
-		}, bases
-	}
-
-	Label("line")
+	Label("band")
+	MOVQ(I32(together), terms)
+	CMPQ(terms, paramAt("terms"))
+	CMOVQGT(paramAt("terms"), terms)
 	home, b := pointer("sums"), pointer("b")
-	countDown("vector", integer("cols"), s.columns(), func() {
-		sums := s.loadSums(home, rows)
-		terms := GP64()
-		MOVQ(I32(lineTerms), terms)
-		CMPQ(terms, paramAt("terms"))
-		CMOVQGT(paramAt("terms"), terms)
-		column, bases := columnsAt(copyOf(b.Base))
-		a := newRows(pointer("a"), aRow)
-		countDown("term", terms, s.step, func() {
-			s.turn(column, func(term int, x vec) { s.addTerm(sums, a, term, x) })
-			advance(s.step*s.storedSize, bases...)
-			advance(s.step*s.size, Mem{Base: a.upper}, Mem{Base: a.lower})
+	widths := []int{s.tileVectors(), 1}
+	if !s.wide() && rows <= 2 {
+		widths = []int{4, 1}
+	} else if !s.wide() && rows == tileRows {
+		widths = []int{1} // the mask needs a register
+	}
+	s.acrossRow("band", widths, []Mem{home, b}, []int{s.size, s.storedSize}, last, func(vectors int, cut *firstElements) {
+		sum := func(row, i int) reg.Register { return s.register(row*vectors + i) }
+		eachSum := func(do func(sum reg.Register, home Mem)) {
+			eachRow(home, rows, func(row int, home Mem) {
+				for i := range vectors {
+					do(sum(row, i), home.Offset(i*s.bytes))
+				}
+			})
+		}
+		masked := cut != nil && s.wide()
+		eachSum(func(sum reg.Register, home Mem) {
+			if masked {
+				VMOVUPS_Z(home, cut.active, sum)
+			} else {
+				VMOVUPS(home, sum)
+			}
 		})
-		storeSums(home, sums)
-		advance(s.bytes, home)
-		LEAQ(b.Idx(stride, uint8(s.columns())), b.Base)
+
+		label := fmt.Sprintf("term%d_%t", vectors, cut != nil)
+		from, left := copyOf(b.Base), copyOf(terms).Base
+		Label(label)
+		for i := range vectors {
+			s.read(from, i, cut, sum(rows, i))
+		}
+		for row := range rows {
+			x := s.apply(s.floatOps.broadcast, a.at(row))
+			for i := range vectors {
+				s.floatOps.fma(sum(rows, i), x, sum(row, i))
+			}
+		}
+		ADDQ(stride, from.Base)
+		a.advance(s.size)
+		DECQ(left)
+		JNZ(LabelRef(label))
+		MOVQ(terms, left)
+		SHLQ(log2(s.size), left)
+		SUBQ(left, a.upper)
+		SUBQ(left, a.lower)
+
+		eachSum(func(sum reg.Register, home Mem) {
+			if masked {
+				VMOVUPS(sum, cut.active, home)
+			} else {
+				VMOVUPS(sum, home)
+			}
+		})
 	})
-	ADDQ(I32(64), paramAt("b"))
-	ADDQ(I32(lineTerms*s.size), paramAt("a"))
-	SUBQ(I32(lineTerms), paramAt("terms"))
-	JG(LabelRef("line"))
+	a.advance(together * s.size)
+	next := pointer("b")
+	LEAQ(next.Idx(stride, together), next.Base)
+	MOVQ(next.Base, paramAt("b"))
+	SUBQ(I8(together), paramAt("terms"))
+	JG(LabelRef("band"))
 }
 
-// byRows goes along four rows of b at a time.
-func (s *stream) byRows(rows int) {
-	stride, terms := integer("stride"), integer("terms")
-	a := newRows(pointer("a"), integer("aRow"))
-	for _, together := range []int{4, 1} {
-		label := fmt.Sprintf("terms%d", together)
-		countDown(label, terms, together, func() {
-			home, b := pointer("sums"), newRows(pointer("b"), stride)
-			countDown(label+"_vector", integer("cols"), s.columns(), func() {
-				sums := s.loadSums(home, rows)
-				for term := range together {
-					s.addTerm(sums, a, term, s.widen(b.at(term)))
-				}
-				storeSums(home, sums)
-				advance(s.bytes, home)
-				advance(s.columns()*s.storedSize, Mem{Base: b.upper}, Mem{Base: b.lower})
-			})
-			advance(together*s.size, Mem{Base: a.upper}, Mem{Base: a.lower})
-			next := pointer("b")
-			LEAQ(next.Idx(stride, uint8(together)), next.Base)
-			MOVQ(next.Base, paramAt("b"))
-		})
+// dots emits the streams by columns, in which each lane of a sum has its own share of the terms.
+type dots struct {
+	*stored
+	termSize int // in a
+}
+
+const dotColumns = 4
+
+func (d dots) step() int { return d.bytes / d.termSize }
+
+func (d dots) emit(rows int) {
+	Label("columns")
+	if d.wide() || rows <= 3 {
+		d.pass(0, rows)
+	} else { // there are registers for three rows
+		d.pass(0, rows/2)
+		d.pass(rows/2, rows-rows/2)
+	}
+	ADDQ(I8(dotColumns*d.size), paramAt("sums"))
+	stride := integer("stride")
+	SHLQ(log2(dotColumns), stride)
+	ADDQ(stride, paramAt("b"))
+	SUBQ(I8(dotColumns), paramAt("cols"))
+	JG(LabelRef("columns"))
+}
+
+// pass multiplies some of a's rows by the next columns.
+func (d dots) pass(top, rows int) {
+	first, aRow, stride := pointer("a"), integer("aRow"), integer("stride")
+	for range top {
+		ADDQ(aRow, first.Base)
+	}
+	a := newRows(first, aRow)
+	columns := []Mem{pointer("b")}
+	for i := 1; i < dotColumns; i++ { // the last column stands in for any beyond it
+		column := Mem{Base: GP64()}
+		LEAQ(columns[i-1].Idx(stride, 1), column.Base)
+		CMPQ(paramAt("cols"), I8(i))
+		CMOVQLE(columns[i-1].Base, column.Base)
+		columns = append(columns, column)
+	}
+	sum := func(row, col int) reg.Register { return d.register(row*dotColumns + col) }
+	left := func(row int) reg.Register { return sum(rows, row) }
+	right := left(rows)
+	for i := range rows * dotColumns {
+		VXORPS(sum(0, i), sum(0, i), sum(0, i))
+	}
+	multiply := func(loaded func(reg.Register)) {
+		for row := range rows {
+			VMOVUPS(a.at(row), left(row))
+			loaded(left(row))
+		}
+		for col, column := range columns {
+			d.widen(column, right)
+			loaded(right)
+			for row := range rows {
+				d.floatOps.fma(right, left(row), sum(row, col))
+			}
+		}
+	}
+
+	terms, label := integer("terms"), fmt.Sprint("terms", top)
+	countDown(label, terms, d.step(), func() {
+		multiply(func(reg.Register) {})
+		if top == 0 {
+			for _, column := range columns {
+				PREFETCHT0(column.Idx(stride, dotColumns))
+			}
+		}
+		a.advance(d.bytes)
+		advance(d.step()*d.storedSize, columns...)
+	})
+
+	// The last vector ends with the last term, and the terms in it that have been added are made zero.
+	TESTQ(terms, terms)
+	JZ(LabelRef(label + "_summed"))
+	fresh := Mem{Base: GP64()}
+	LEAQ(zerosThenOnes(), fresh.Base)
+	SUBQ(I8(d.step()), terms)
+	LEAQ(fresh.Idx(terms, uint8(d.termSize)).Offset(64), fresh.Base)
+	for _, row := range []reg.Register{a.upper, a.lower} {
+		LEAQ(Mem{Base: row}.Idx(terms, uint8(d.termSize)), row)
+	}
+	for _, column := range columns {
+		LEAQ(column.Idx(terms, uint8(d.storedSize)), column.Base)
+	}
+	multiply(func(x reg.Register) { VANDPS(fresh, x, x) })
+	Label(label + "_summed")
+
+	eachRow(pointer("sums"), top+rows, func(row int, home Mem) {
+		if row >= top {
+			d.addLanes(home, (row-top)*dotColumns, rows*dotColumns)
+		}
+	})
+}
+
+// addLanes adds the lanes of each of four registers, from the first, to an element at home.
+func (d dots) addLanes(home Mem, first, spare int) {
+	x := func(i int) reg.Register { return d.register(first + i) }
+	t := d.register(spare)
+	low := func(r reg.Register, size reg.Spec) reg.Register {
+		return reg.Vector.Lookup(r.(reg.Physical).PhysicalIndex(), size)
+	}
+	// merge leaves in a the sums of what two shuffles pick from a and b.
+	merge := func(a, b reg.Register, shuffle func(...Op), one, other uint8) {
+		shuffle(U8(one), b, a, t)
+		shuffle(U8(other), b, a, a)
+		d.floatOps.add(t, a, a)
+	}
+	if d.size == 4 {
+		merge(x(0), x(1), VSHUFPS, 0x44, 0xee)
+		merge(x(2), x(3), VSHUFPS, 0x44, 0xee)
+		merge(x(0), x(2), VSHUFPS, 0x88, 0xdd)
+	} else {
+		merge(x(0), x(1), VSHUFPD, 0x00, 0xff)
+		merge(x(2), x(3), VSHUFPD, 0x00, 0xff)
+	}
+	for i := 0; i < dotColumns; i += 16 / d.size { // each 128 bits now have parts of neighbouring sums
+		half, quarter := low(x(i), reg.S256), low(x(i), reg.S128)
+		if d.wide() {
+			VEXTRACTF64X4(U8(1), x(i), low(t, reg.S256))
+			d.floatOps.add(low(t, reg.S256), half, half)
+			VEXTRACTF32X4(U8(1), half, low(t, reg.S128))
+		} else {
+			VEXTRACTF128(U8(1), half, low(t, reg.S128))
+		}
+		d.floatOps.add(low(t, reg.S128), quarter, quarter)
+		d.floatOps.add(home.Offset(i*d.size), quarter, quarter)
+		VMOVUPS(quarter, home.Offset(i*d.size))
 	}
 }
 
-// twoColumns loads 128 bits of one column, and above them 128 bits of another.
-func (v *isa) twoColumns(low, high Mem) vec {
-	x := v.vec()
-	VBROADCASTF128(low, x) // avo would take a register that is only half written to be live throughout
-	VINSERTF128(U8(1), high, x, x)
-	return x
-}
-
-// turn4 transposes 4 by 4 lanes within each half of the vectors.
-func (v *isa) turn4(load func(i int) vec, use func(i int, x vec)) {
-	x0, x1 := load(0), load(1)
-	low01, high01 := v.apply(VUNPCKLPS, x1, x0), v.apply(VUNPCKHPS, x1, x0)
-	x2, x3 := load(2), load(3)
-	low23, high23 := v.apply(VUNPCKLPS, x3, x2), v.apply(VUNPCKHPS, x3, x2)
-	use(0, v.shuffle(low01, low23, 0x44))
-	use(1, v.shuffle(low01, low23, 0xee))
-	use(2, v.shuffle(high01, high23, 0x44))
-	use(3, v.shuffle(high01, high23, 0xee))
-}
-
-func (v *isa) turnF32(column func(int) Mem, use func(int, vec)) {
-	v.turn4(func(i int) vec { return v.twoColumns(column(i), column(i+4)) }, use)
-}
-
-func (v *isa) turnF16(column func(int) Mem, use func(int, vec)) {
-	v.turn4(func(i int) vec {
-		narrow := XMM()
-		VMOVQ(column(i), narrow)
-		VMOVHPS(column(i+4), narrow, narrow)
-		return v.apply(VCVTPH2PS, narrow)
-	}, use)
-}
-
-// turnBF16 turns pairs of terms, and then parts them.
-func (v *isa) turnBF16(column func(int) Mem, use func(int, vec)) {
-	upperBits := v.bits(0xffff0000)
-	v.turnF32(column, func(pair int, x vec) {
-		use(2*pair, v.shiftLeft(x, 16))
-		use(2*pair+1, v.and(x, upperBits))
+// zerosThenOnes has 64 bytes of each.
+func zerosThenOnes() Mem {
+	return data("zerosThenOnes", func() {
+		for i := range 16 {
+			DATA(8*i, U64(-uint64(i/8)))
+		}
 	})
-}
-
-func (v *isa) turnF64(column func(int) Mem, use func(int, vec)) {
-	even, odd := v.twoColumns(column(0), column(2)), v.twoColumns(column(1), column(3))
-	use(0, v.apply(VUNPCKLPD, odd, even))
-	use(1, v.apply(VUNPCKHPD, odd, even))
 }

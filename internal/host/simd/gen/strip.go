@@ -5,12 +5,11 @@ import (
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const stripSignature = "func(c, a, panels, unpacked, bias, gate *float32, terms, tiles, cRow, aRow, aCol, bRow int, accumulate, relu bool)"
+const stripSignature = "func(c, a, panels, unpacked, bias, gate *%s, terms, tiles, cRow, aRow, aCol, bRow int, accumulate, relu bool)"
 
 const (
 	leastStripRows = 3
@@ -19,20 +18,19 @@ const (
 	stripUnroll = 4
 )
 
-func (v *isa) strips() {
-	for _, kind := range []string{"Strips", "PackingStrips"} {
-		var names []string
-		for rows := leastStripRows; rows <= tileRows; rows++ {
-			names = append(names, v.begin(fmt.Sprint(strings.TrimSuffix(kind, "s"), rows), stripSignature))
-			(&strip{isa: v, rows: rows, vectors: v.bytes / 16, packs: kind == "PackingStrips"}).emit()
-		}
-		entry("%s: []Strip[float32]{%d: %s},", kind, leastStripRows, strings.Join(names, ", "))
+func (v *isa) strips(field string, ops floatOps, kind string) {
+	var names []string
+	for rows := leastStripRows; rows <= tileRows; rows++ {
+		names = append(names, v.begin(fmt.Sprint(kind, field, "_", rows), fmt.Sprintf(stripSignature, ops.goType)))
+		(&strip{isa: v, ops: ops, rows: rows, vectors: v.tileVectors(), packs: kind == "PackingStrip"}).emit()
 	}
+	entry("%ss: []Strip[%s]{%d: %s},", kind, ops.goType, leastStripRows, strings.Join(names, ", "))
 }
 
 // strip emits one function of that kind.
 type strip struct {
 	*isa
+	ops           floatOps
 	rows, vectors int
 	packs         bool
 
@@ -56,7 +54,7 @@ func (s *strip) emit() {
 
 	Label("tile")
 	for i := range s.rows * s.vectors {
-		sum := reg.Vector.Lookup(reg.Index(i), s.spec()) // so many would defeat the allocator
+		sum := s.register(i)
 		VXORPS(sum, sum, sum)
 		s.sums = append(s.sums, sum)
 	}
@@ -88,14 +86,15 @@ func (s *strip) terms() {
 		b = s.at("unpacked")
 	}
 	term := func(slot int, left func(row int) Mem) {
-		right := make([]vec, s.vectors)
+		right := make([]reg.Register, s.vectors)
 		for i := range right {
+			right[i] = s.register(len(s.sums) + i)
 			home := s.panels.Offset(slot*width + i*s.bytes)
 			if !s.packs {
-				right[i] = s.load(home)
+				VMOVUPS(home, right[i])
 				continue
 			}
-			right[i] = s.load(b.Offset(i * s.bytes))
+			VMOVUPS(b.Offset(i*s.bytes), right[i])
 			VMOVUPS(right[i], home)
 			if i*s.bytes%64 == 0 {
 				PREFETCHT1(b.Offset(i*s.bytes + width)) // for the next tile
@@ -105,9 +104,10 @@ func (s *strip) terms() {
 			ADDQ(paramAt("bRow"), b.Base)
 		}
 		for row := range s.rows {
-			x := s.broadcast(left(row))
+			x := s.register(len(s.sums) + s.vectors)
+			s.ops.broadcast(left(row), x)
 			for i := range right {
-				VFMADD231PS(right[i], x, s.sums[row*s.vectors+i])
+				s.ops.fma(right[i], x, s.sums[row*s.vectors+i])
 			}
 		}
 	}
@@ -117,7 +117,7 @@ func (s *strip) terms() {
 			done := LabelRef(fmt.Sprint(label, slots, "_done"))
 			SUBQ(I8(slots), k)
 			JL(done)
-			Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(32)}})
+			alignLoop()
 			Label(fmt.Sprint(label, slots))
 			for slot := range slots {
 				term(slot, func(row int) Mem { return left(slot, row) })
@@ -131,17 +131,17 @@ func (s *strip) terms() {
 		}
 	}
 
-	CMPQ(paramAt("aCol"), I8(4))
+	CMPQ(paramAt("aCol"), I8(s.ops.size))
 	JNE(LabelRef("down"))
 	rows := newRows(pointer("a"), integer("aRow"))
-	loops("across", func(slot, row int) Mem { return rows.at(row).Offset(4 * slot) }, func(slots int) {
-		advance(4*slots, Mem{Base: rows.upper}, Mem{Base: rows.lower})
+	loops("across", func(slot, row int) Mem { return rows.at(row).Offset(s.ops.size * slot) }, func(slots int) {
+		rows.advance(s.ops.size * slots)
 	})
 	JMP(LabelRef("summed"))
 
 	Label("down")
 	terms := newRows(pointer("a"), integer("aCol"))
-	loops("down", func(slot, row int) Mem { return terms.at(slot).Offset(4 * row) }, func(slots int) {
+	loops("down", func(slot, row int) Mem { return terms.at(slot).Offset(s.ops.size * row) }, func(slots int) {
 		for _, pointer := range []reg.Register{terms.upper, terms.lower} {
 			LEAQ(Mem{Base: pointer}.Idx(terms.stride, uint8(slots)), pointer)
 		}
@@ -149,17 +149,26 @@ func (s *strip) terms() {
 	Label("summed")
 }
 
-// finish uses the instructions of the elementwise loops, so the bits are theirs.
+// optionally emits a step that is skipped if a parameter is zero.
+func optionally(label string, param string, compare func(a, b Op), step func()) {
+	compare(paramAt(param), U8(0))
+	JE(LabelRef(label))
+	step()
+	Label(label)
+}
+
 func (s *strip) finish() {
-	optionally := func(label string, param string, compare func(a, b Op), step func()) {
-		compare(paramAt(param), U8(0))
-		JE(LabelRef(label))
-		step()
-		Label(label)
-	}
 	optionally("accumulated", "accumulate", CMPB, func() {
-		s.eachSum("c", func(sum reg.Register, home Mem) { VADDPS(home, sum, sum) })
+		s.eachSum("c", func(sum reg.Register, home Mem) { s.ops.add(home, sum, sum) })
 	})
+	if s.ops.size == 4 && !s.ops.paired {
+		s.epilogue()
+	}
+	s.eachSum("c", func(sum reg.Register, home Mem) { VMOVUPS(sum, home) })
+}
+
+// epilogue uses the instructions of the elementwise loops, so the bits are theirs.
+func (s *strip) epilogue() {
 	optionally("biased", "bias", CMPQ, func() {
 		bias := s.at("bias")
 		for i, sum := range s.sums {
@@ -184,35 +193,4 @@ func (s *strip) finish() {
 			}
 		})
 	})
-	s.eachSum("c", func(sum reg.Register, home Mem) { VMOVUPS(sum, home) })
-}
-
-// copyRows reads no further than each row, and writes whole vectors.
-func (v *isa) copyRows() {
-	v.field("CopyRows", "func(dst, src *float32, dstRow, srcRow, rows, cols int)")
-	dst := pointer("dst")
-	src := pointer("src")
-	whole := integer("cols")
-	rest := integer("cols")
-	ANDQ(I8(v.lanes()-1), rest)
-	SUBQ(rest, whole)
-	last := window{isa: v, active: v.firstLanes(rest)}
-	countDown("row", integer("rows"), 1, func() {
-		col := GP64()
-		XORQ(col, col)
-		JMP(LabelRef("test"))
-		Label("vector")
-		VMOVUPS(v.load(src.Idx(col, 4)), dst.Idx(col, 4))
-		ADDQ(I8(v.lanes()), col)
-		Label("test")
-		CMPQ(col, whole)
-		JL(LabelRef("vector"))
-		TESTQ(rest, rest)
-		JZ(LabelRef("copied"))
-		VMOVUPS(last.get(src.Idx(col, 4)), dst.Idx(col, 4))
-		Label("copied")
-		ADDQ(paramAt("dstRow"), dst.Base)
-		ADDQ(paramAt("srcRow"), src.Base)
-	})
-	end()
 }

@@ -1,0 +1,123 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/kernel"
+)
+
+// This file moves matrices between the form that they are stored in and the one that they are computed in.
+
+// gather copies a rows by cols block of src into rows of dst, widening it if it is stored narrow. The rows of dst have
+// room for whole vectors. Unless those of src are contiguous, dst has room for a multiple of 8 of them.
+func (mm *multiplier[T]) gather(dst block[T], src operand, rows, cols int, spare []T) {
+	size, isNarrow := mm.size(), src.DType.IsHalf()
+	kernel.Bound(src.from(rows-1, cols-1).offset, src.Len)
+	switch {
+	case src.col == 1 && mm.streams != nil:
+		_ = dst.data[(rows-1)*dst.row+roundUp(cols, mm.loops.Lanes)-1]
+		mm.streams.CopyRows(&dst.data[0], (*byte)(src.address()), dst.row*size, src.row*src.DType.Size(), rows, cols)
+	case src.col == 1 && isNarrow:
+		for row := range rows {
+			mm.halves.Widen(asFloat32(dst.data[row*dst.row:][:cols]), src.from(row, 0).address(), src.DType)
+		}
+	case src.row == 1 && !isNarrow && min(rows, cols) >= 8:
+		transpose(mm.loops, dst.data, inPlace[T](src).data, dst.row, src.col, cols, rows)
+	case src.row == 1 && min(rows, cols) >= 3:
+		turned := block[T]{spare, roundUp(rows, 16), 1}
+		mm.gather(turned, src.transposed(), cols, rows, nil)
+		mm.transposePadded(dst, turned, cols, rows)
+	case isNarrow:
+		room := argOf(carve(&spare, rows*cols), src)
+		compact(operand{&room, 0, cols, 1}, src, rows, cols)
+		mm.gather(dst, operand{&room, 0, cols, 1}, rows, cols, nil)
+	default:
+		copyElements(dst.data, inPlace[T](src).data, dst.row, src.row, src.col, rows, cols)
+	}
+}
+
+// transposePadded is transpose for blocks that both have room for sides that are multiples of 8.
+func (mm *multiplier[T]) transposePadded(dst, src block[T], rows, cols int) {
+	if mm.loops.Transpose8 != nil {
+		rows, cols = roundUp(rows, 8), roundUp(cols, 8)
+	}
+	transpose(mm.loops, dst.data, src.data, dst.row, src.row, rows, cols)
+}
+
+// argOf returns scratch memory as an array of the type that an operand has.
+func argOf[T kernel.Float](scratch []T, like operand) exec.Arg {
+	arg := exec.Arg{DType: like.DType}
+	arg.Data, arg.Len = unsafe.Pointer(&scratch[0]), len(scratch)*sizeOf[T]()/like.DType.Size()
+	return arg
+}
+
+// compact copies a block into contiguous rows of the same type.
+func compact(dst, src operand, rows, cols int) {
+	switch src.DType.Size() {
+	case 2:
+		copyElements(bitsOf[uint16](dst), bitsOf[uint16](src), dst.row, src.row, src.col, rows, cols)
+	case 4:
+		copyElements(bitsOf[uint32](dst), bitsOf[uint32](src), dst.row, src.row, src.col, rows, cols)
+	default:
+		copyElements(bitsOf[uint64](dst), bitsOf[uint64](src), dst.row, src.row, src.col, rows, cols)
+	}
+}
+
+// bitsOf returns the bits of an operand's array, from its first element.
+func bitsOf[E uint16 | uint32 | uint64](o operand) []E {
+	return unsafe.Slice((*E)(o.Data), o.Len)[o.offset:]
+}
+
+func copyElements[E any](dst, src []E, dstRow, srcRow, srcCol, rows, cols int) {
+	for row := range rows {
+		to, from := dst[row*dstRow:][:cols], src[row*srcRow:]
+		if srcCol == 1 {
+			copy(to, from)
+			continue
+		}
+		for col := range to {
+			to[col] = from[col*srcCol]
+		}
+	}
+}
+
+// store copies rows of sums into c, whose rows or columns are contiguous, and narrows them if c is stored narrow.
+func (mm *multiplier[T]) store(c operand, sums block[T], rows, cols int, spare []T) {
+	if c.col != 1 {
+		turned := block[T]{spare, rows, 1}
+		if !c.DType.IsHalf() {
+			turned = inPlace[T](c.transposed())
+		}
+		transpose(mm.loops, turned.data, sums.data, turned.row, sums.row, rows, cols)
+		if !c.DType.IsHalf() {
+			return
+		}
+		c, sums, rows, cols, spare = c.transposed(), turned, cols, rows, spare[rows*cols:]
+	}
+	if c.row == cols && c.DType.IsHalf() { // short rows are narrowed together
+		if sums.row != cols {
+			copyElements(spare, sums.data, cols, sums.row, 1, rows, cols)
+			sums.data = spare
+		}
+		rows, cols = 1, rows*cols
+	}
+	for row := range rows {
+		if from := sums.from(row, 0).data[:cols]; c.DType.IsHalf() {
+			mm.narrow(c.from(row, 0), asFloat32(from))
+		} else {
+			copy(inPlace[T](c.from(row, 0)).data, from)
+		}
+	}
+}
+
+// narrow stores a row. If that is no multiple of a vector, it ends with one that overlaps the rest.
+func (mm *multiplier[T]) narrow(to operand, from []float32) {
+	const vector = 16
+	kernel.Bound(to.offset+len(from)-1, to.Len)
+	if last := len(from) - vector; last > 0 && last%vector != 0 {
+		mm.halves.Narrow(to.from(0, last).address(), from[last:], to.DType)
+		from = from[:len(from)-len(from)%vector]
+	}
+	mm.halves.Narrow(to.address(), from, to.DType)
+}

@@ -1,0 +1,142 @@
+package cpu
+
+import (
+	"os"
+	"strconv"
+
+	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/simd"
+	"github.com/accel/accel/internal/ops/kernels"
+)
+
+func tune(name string, d int) int {
+	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
+		return n
+	}
+	return d
+}
+
+var tDot, tTurn, tPiece, tSmall, tStream, tDepth = tune("DOT", 24), tune("TURN", 0), tune("PIECE", 4096), tune("SMALL", 4096), tune("STREAM", 6), tune("DEPTH", 6144)
+
+// product is a call of kernels.MatMul, or a part of one.
+type product struct {
+	a, b, c        operand
+	m, n, k        int
+	aBatch, bBatch int
+}
+
+func productOf(call *exec.Call) product {
+	args := kernels.MatMulArgsOf(call.Args, exec.Bits)
+	return product{
+		m: args.M, n: args.N, k: args.K, aBatch: args.ABatch, bBatch: args.BBatch,
+		c: operand{Arg: args.C, row: args.N, col: 1},
+		a: operand{Arg: args.A, row: args.ARow, col: args.ACol},
+		b: operand{Arg: args.B, row: args.BRow, col: args.BCol},
+	}
+}
+
+func (p *product) batches() int { return p.c.Len / (p.m * p.n) }
+
+// transpose makes it the product of the transposes in the other order, which has the same results.
+func (p *product) transpose() {
+	p.a, p.b, p.c = p.b.transposed(), p.a.transposed(), p.c.transposed()
+	p.m, p.n = p.n, p.m
+	p.aBatch, p.bBatch = p.bBatch, p.aBatch
+}
+
+// part returns a block of one matrix of the batch.
+func (p *product) part(batch, top, left, rows, cols int) product {
+	part := product{a: p.a.from(top, 0), b: p.b.from(0, left), c: p.c.from(top, left), m: rows, n: cols, k: p.k}
+	part.a.offset += batch * p.aBatch
+	part.b.offset += batch * p.bBatch
+	part.c.offset += batch * p.m * p.n
+	return part
+}
+
+// method is a way to multiply.
+type method int
+
+const (
+	byBlocks  method = iota // of b, packed to stay in the cache while a passes over them
+	byStacks                // of small matrices, each of which takes a few tiles
+	byRows                  // of b, each read once for a few rows of a
+	byColumns               // likewise, as dot products
+)
+
+// plan is how a product is computed. The order of each sum follows from it, so it depends on the sizes and strides alone.
+type plan struct {
+	product
+	method     method
+	transposed bool // the product is the transpose of the call's
+}
+
+func (p *plan) transpose() {
+	p.product.transpose()
+	p.transposed = !p.transposed
+}
+
+func (mm *matMul[T]) plan(call *exec.Call) plan {
+	p := plan{product: productOf(call)}
+	p.a, p.b = p.a.sized(p.m, p.k), p.b.sized(p.k, p.n)
+	if p.m > p.n {
+		p.transpose()
+	}
+	// Here b is the larger operand.
+	switch {
+	case mm.suitsDots(&p.product):
+		p.method = byColumns
+		return p
+	case isSmall(&p.product):
+		p.method = byStacks
+	case p.m <= tStream && p.b.col == 1 && p.n > 1 && mm.streams != nil && (p.transposed || !mm.isDirect(p.b, p.k)):
+		p.method = byRows
+		return p
+	}
+	if p.transposed {
+		p.transpose()
+	}
+	if p.method == byBlocks {
+		other := p
+		other.transpose()
+		if tTurn == 1 || tTurn == 0 && mm.blockCycles(&other.product) < mm.blockCycles(&p.product) {
+			return other
+		}
+	}
+	return p
+}
+
+// suitsDots reports whether b's columns are contiguous, and a has too few rows to pay for turning either operand.
+func (mm *matMul[T]) suitsDots(p *product) bool {
+	const termsPerRow = 8 // with fewer, adding up the lanes costs more than turning does
+	if mm.streams == nil || p.b.row != 1 {
+		return false
+	}
+	return p.m <= tDot*mm.loops.Lanes/16 && p.k >= max(termsPerRow*p.m, 2*mm.streams.Step)
+}
+
+// blockCycles estimates the time that one matrix takes by blocks.
+func (mm *matMul[T]) blockCycles(p *product) float64 {
+	const (
+		copying = 0.02 // cycles for each byte
+		turning = 0.1
+	)
+	m, n, k, size := float64(p.m), float64(p.n), float64(p.k)/float64(mm.packing()), float64(mm.size())
+	cycles := max(m, simd.TileRows) * k * max(float64(ceilDiv(p.n, mm.loops.Lanes))/2, 0.7)
+	if p.a.col != 1 {
+		cycles += copying * size * m * k * float64(ceilDiv(p.n, mm.blockCols()))
+	}
+	if p.b.col != 1 {
+		cycles += turning * size * k * n
+	}
+	if p.c.col != 1 {
+		cycles += 2 * turning * size * m * n
+	}
+	return cycles
+}
+
+// cycles is a rough time for one matrix, by any method.
+func (mm *matMul[T]) cycles(p *product) int {
+	const overhead = 32
+	lanes := mm.loops.Lanes
+	return overhead + p.m*ceilDiv(p.n, lanes)*p.k/2 + 4*(p.m*p.k+p.k*p.n+p.m*p.n)/lanes
+}
