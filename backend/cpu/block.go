@@ -156,7 +156,7 @@ func (bw *blockWork[T]) loadRight(b operand) {
 	}
 	band := bw.depth
 	if b.col == 1 && bw.cols-bw.directCols > bw.tileCols() {
-		band = 16 // going across the panels reads memory in order
+		band = 8 // going across the panels reads memory in order
 	}
 	for term := 0; term < bw.depth; term += band {
 		terms := min(band, bw.depth-term)
@@ -252,10 +252,7 @@ func (bw *blockWork[T]) tileRow(top, rows int, a factors[T]) {
 		if col < bw.directCols {
 			b = bw.direct.from(0, col)
 		}
-		if vectors := ceilDiv(cols, lanes); cols == vectors*lanes {
-			bw.blocks.Tiles[rows-1][vectors-1](&c.data[col], a.first, &b.data[0], bw.depth, c.row*size, a.row, a.col, b.row*size, bw.accumulate)
-		} else {
-			bw.blocks.Edges[rows-1][vectors-1](&c.data[col], a.first, &b.data[0], bw.depth, cols, c.row*size, a.row, a.col, b.row*size, bw.accumulate)
-		}
+		edge := bw.blocks.Edges[rows-1][(cols-1)/lanes]
+		edge(&c.data[col], a.first, &b.data[0], bw.depth, cols, c.row*size, a.row, a.col, b.row*size, bw.accumulate)
 	}
 }

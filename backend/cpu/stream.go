@@ -101,7 +101,7 @@ func (mm *multiplier[T]) streamColumns(w *workers.Worker, p *product, sums block
 	}
 }
 
-var tBand = tune("BAND", 16)
+var tBand = tune("BAND", 64)
 
 // contiguous returns a with contiguous rows, where it lies or staged.
 func (mm *multiplier[T]) contiguous(a operand, rows, terms int, scratch []T) factors[T] {

@@ -3668,6 +3668,11 @@ term:
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (DX), Y5
 	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -3746,6 +3751,11 @@ term:
 	VBROADCASTSS (DX), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -3827,6 +3837,11 @@ term:
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (DX)(CX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -3915,6 +3930,11 @@ term:
 	VBROADCASTSS (DX)(CX*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -4006,6 +4026,11 @@ term:
 	VFMADD231PS  Y6, Y7, Y4
 	VBROADCASTSS (DX)(CX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -4104,6 +4129,11 @@ term:
 	VBROADCASTSS (DX)(CX*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -4180,8 +4210,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+3, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -4230,15 +4264,20 @@ across4:
 	VBROADCASTSS 12(BX)(SI*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+256, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -4254,14 +4293,19 @@ across1:
 	VBROADCASTSS (BX)(SI*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+64, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -4473,8 +4517,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+4, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -4535,15 +4583,21 @@ across4:
 	VBROADCASTSS 12(DI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+256, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -4562,14 +4616,20 @@ across1:
 	VBROADCASTSS (DI), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+64, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -4815,8 +4875,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+5, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -4889,15 +4953,22 @@ across4:
 	VBROADCASTSS 12(DI)(SI*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+256, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -4919,14 +4990,21 @@ across1:
 	VBROADCASTSS (DI)(SI*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+64, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -5206,8 +5284,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+6, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -5292,15 +5374,23 @@ across4:
 	VBROADCASTSS 12(DI)(SI*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+256, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -5325,14 +5415,22 @@ across1:
 	VBROADCASTSS (DI)(SI*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+64, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -5636,8 +5734,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+3, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -5702,15 +5804,20 @@ across4:
 	VBROADCASTSS 12(SI)(DI*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	ADDQ         $+16, SI
 	ADDQ         $+16, R8
 	ADDQ         $+256, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -5730,14 +5837,19 @@ across1:
 	VBROADCASTSS (SI)(DI*2), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	ADDQ         $+4, SI
 	ADDQ         $+4, R8
 	ADDQ         $+64, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -5971,8 +6083,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+4, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -6049,15 +6165,21 @@ across4:
 	VBROADCASTSS 12(R8), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	ADDQ         $+16, SI
 	ADDQ         $+16, R8
 	ADDQ         $+256, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -6080,14 +6202,20 @@ across1:
 	VBROADCASTSS (R8), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	ADDQ         $+4, SI
 	ADDQ         $+4, R8
 	ADDQ         $+64, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -6355,8 +6483,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+5, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -6445,15 +6577,22 @@ across4:
 	VBROADCASTSS 12(R8)(DI*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	ADDQ         $+16, SI
 	ADDQ         $+16, R8
 	ADDQ         $+256, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -6479,14 +6618,21 @@ across1:
 	VBROADCASTSS (R8)(DI*1), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	ADDQ         $+4, SI
 	ADDQ         $+4, R8
 	ADDQ         $+64, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -6788,8 +6934,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+6, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -6890,15 +7040,23 @@ across4:
 	VBROADCASTSS 12(R8)(DI*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	PREFETCHT1   (R10)(DI*2)
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	ADDQ         $+16, SI
 	ADDQ         $+16, R8
 	ADDQ         $+256, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -6927,14 +7085,22 @@ across1:
 	VBROADCASTSS (R8)(DI*2), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	PREFETCHT1   (R10)(DI*2)
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	ADDQ         $+4, SI
 	ADDQ         $+4, R8
 	ADDQ         $+64, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -8476,7 +8642,7 @@ terms3_summed:
 	RET
 
 // func avx2StreamF32ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF32ByRows_1(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -8511,8 +8677,10 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R9), Y4
+	PREFETCHT0   (R9)(CX*8)
 	VMOVUPS      32(R9), Y5
 	VMOVUPS      64(R9), Y6
+	PREFETCHT0   64(R9)(CX*8)
 	VMOVUPS      96(R9), Y7
 	VBROADCASTSS (AX), Y9
 	VFMADD231PS  Y4, Y9, Y0
@@ -8551,6 +8719,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R9), Y1
+	PREFETCHT0   (R9)(CX*8)
 	VBROADCASTSS (AX), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         CX, R9
@@ -8579,6 +8748,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (DI), Y8, Y1
+	PREFETCHT0   (DI)(CX*8)
 	VBROADCASTSS (AX), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         CX, DI
@@ -8605,7 +8775,7 @@ band_passed:
 	RET
 
 // func avx2StreamF32ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF32ByRows_2(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -8645,8 +8815,10 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Y8
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      32(R10), Y9
 	VMOVUPS      64(R10), Y10
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      96(R10), Y11
 	VBROADCASTSS (AX), Y13
 	VFMADD231PS  Y8, Y13, Y0
@@ -8697,6 +8869,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y2
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (AX)(CX*1), Y3
@@ -8731,6 +8904,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y12, Y2
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (AX)(CX*1), Y3
@@ -8761,7 +8935,7 @@ band_passed:
 	RET
 
 // func avx2StreamF32ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF32ByRows_3(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -8800,6 +8974,7 @@ band_vectors2:
 
 term2_false:
 	VMOVUPS      (R10), Y6
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      32(R10), Y7
 	VBROADCASTSS (AX), Y9
 	VFMADD231PS  Y6, Y9, Y0
@@ -8850,6 +9025,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y3
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (AX)(CX*1), Y4
@@ -8890,6 +9066,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y8, Y3
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (AX)(CX*1), Y4
@@ -8924,7 +9101,7 @@ band_passed:
 	RET
 
 // func avx2StreamF32ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF32ByRows_4(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -8966,6 +9143,7 @@ band_vectors2:
 
 term2_false:
 	VMOVUPS      (R10), Y8
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSS (AX), Y11
 	VFMADD231PS  Y8, Y11, Y0
@@ -9024,6 +9202,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y4
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (AX)(CX*1), Y5
@@ -9070,6 +9249,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y10, Y4
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (AX)(CX*1), Y5
@@ -9108,7 +9288,7 @@ band_passed:
 	RET
 
 // func avx2StreamF32ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF32ByRows_5(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -9153,6 +9333,7 @@ band_vectors2:
 
 term2_false:
 	VMOVUPS      (R10), Y10
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      32(R10), Y11
 	VBROADCASTSS (AX), Y13
 	VFMADD231PS  Y10, Y13, Y0
@@ -9219,6 +9400,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y5
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (AX)(CX*1), Y6
@@ -9271,6 +9453,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y12, Y5
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (AX)(CX*1), Y6
@@ -9313,7 +9496,7 @@ band_passed:
 	RET
 
 // func avx2StreamF32ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF32ByRows_6(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -9355,6 +9538,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y6
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VBROADCASTSS (AX)(CX*1), Y8
@@ -9413,6 +9597,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y7, Y6
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VBROADCASTSS (AX)(CX*1), Y8
@@ -9459,62 +9644,66 @@ band_passed:
 	RET
 
 // func avx2CopyRowsF32(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2CopyRowsF32(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         cols+40(FP), DX
-	ANDQ         $+7, DX
-	VMOVQ        DX, X0
+	MOVQ         srcRow+24(FP), DX
+	MOVQ         cols+40(FP), BX
+	ANDQ         $+7, BX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y0
-	MOVQ         rows+32(FP), DX
-	CMPQ         DX, $+1
+	MOVQ         rows+32(FP), BX
+	CMPQ         BX, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ cols+40(FP), DI
-	CMPQ DI, $+16
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ cols+40(FP), R8
+	CMPQ R8, $+16
 	JL   row_vectors2_done
 
 row_vectors2:
-	VMOVUPS (SI), Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(SI), Y1
-	VMOVUPS Y1, 32(BX)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	SUBQ    $+16, DI
-	CMPQ    DI, $+16
-	JGE     row_vectors2
+	VMOVUPS    (DI), Y1
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    32(DI), Y1
+	VMOVUPS    Y1, 32(SI)
+	ADDQ       $+64, SI
+	ADDQ       $+64, DI
+	SUBQ       $+16, R8
+	CMPQ       R8, $+16
+	JGE        row_vectors2
 
 row_vectors2_done:
-	CMPQ DI, $+8
+	CMPQ R8, $+8
 	JL   row_vectors1_done
 
 row_vectors1:
-	VMOVUPS (SI), Y1
-	VMOVUPS Y1, (BX)
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
-	SUBQ    $+8, DI
-	CMPQ    DI, $+8
-	JGE     row_vectors1
+	VMOVUPS    (DI), Y1
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Y1, (SI)
+	ADDQ       $+32, SI
+	ADDQ       $+32, DI
+	SUBQ       $+8, R8
+	CMPQ       R8, $+8
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         row_passed
-	VMASKMOVPS (SI), Y0, Y1
-	VMOVUPS    Y1, (BX)
+	VMASKMOVPS (DI), Y0, Y1
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Y1, (SI)
 
 row_passed:
 	ADDQ dstRow+16(FP), AX
-	ADDQ srcRow+24(FP), CX
-	SUBQ $+1, DX
-	CMPQ DX, $+1
+	ADDQ DX, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
 	JGE  row
 
 row_done:
@@ -10751,7 +10940,7 @@ terms3_summed:
 	RET
 
 // func avx2StreamF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·avx2StreamF16ByRows_1(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -10788,6 +10977,7 @@ band_vectors4:
 
 term4_false:
 	VCVTPH2PS    (R10), Y4
+	PREFETCHT0   (R10)(BX*8)
 	VCVTPH2PS    16(R10), Y5
 	VCVTPH2PS    32(R10), Y6
 	VCVTPH2PS    48(R10), Y7
@@ -10828,6 +11018,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R10), Y1
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, R10
@@ -10859,6 +11050,7 @@ term1_true:
 	VPBROADCASTW -2(R8)(CX*2), X2
 	VBLENDVPS    X8, X1, X2, X2
 	VCVTPH2PS    X2, Y1
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, R8
@@ -10885,7 +11077,7 @@ band_passed:
 	RET
 
 // func avx2StreamF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·avx2StreamF16ByRows_2(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -10927,6 +11119,7 @@ band_vectors4:
 
 term4_false:
 	VCVTPH2PS    (R11), Y8
+	PREFETCHT0   (R11)(SI*8)
 	VCVTPH2PS    16(R11), Y9
 	VCVTPH2PS    32(R11), Y10
 	VCVTPH2PS    48(R11), Y11
@@ -10979,6 +11172,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R11), Y2
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (AX)(CX*1), Y3
@@ -11016,6 +11210,7 @@ term1_true:
 	VPBROADCASTW -2(R9)(BX*2), X3
 	VBLENDVPS    X12, X2, X3, X3
 	VCVTPH2PS    X3, Y2
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (AX)(CX*1), Y3
@@ -11046,7 +11241,7 @@ band_passed:
 	RET
 
 // func avx2StreamF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·avx2StreamF16ByRows_3(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -11087,6 +11282,7 @@ band_vectors2:
 
 term2_false:
 	VCVTPH2PS    (R11), Y6
+	PREFETCHT0   (R11)(SI*8)
 	VCVTPH2PS    16(R11), Y7
 	VBROADCASTSS (AX), Y9
 	VFMADD231PS  Y6, Y9, Y0
@@ -11137,6 +11333,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R11), Y3
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (AX)(CX*1), Y4
@@ -11180,6 +11377,7 @@ term1_true:
 	VPBROADCASTW -2(R9)(BX*2), X4
 	VBLENDVPS    X8, X3, X4, X4
 	VCVTPH2PS    X4, Y3
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (AX)(CX*1), Y4
@@ -11214,7 +11412,7 @@ band_passed:
 	RET
 
 // func avx2StreamF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·avx2StreamF16ByRows_4(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -11258,6 +11456,7 @@ band_vectors2:
 
 term2_false:
 	VCVTPH2PS    (R11), Y8
+	PREFETCHT0   (R11)(SI*8)
 	VCVTPH2PS    16(R11), Y9
 	VBROADCASTSS (AX), Y11
 	VFMADD231PS  Y8, Y11, Y0
@@ -11316,6 +11515,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R11), Y4
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (AX)(CX*1), Y5
@@ -11365,6 +11565,7 @@ term1_true:
 	VPBROADCASTW -2(R9)(BX*2), X5
 	VBLENDVPS    X10, X4, X5, X5
 	VCVTPH2PS    X5, Y4
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (AX)(CX*1), Y5
@@ -11403,7 +11604,7 @@ band_passed:
 	RET
 
 // func avx2StreamF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·avx2StreamF16ByRows_5(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -11450,6 +11651,7 @@ band_vectors2:
 
 term2_false:
 	VCVTPH2PS    (R11), Y10
+	PREFETCHT0   (R11)(SI*8)
 	VCVTPH2PS    16(R11), Y11
 	VBROADCASTSS (AX), Y13
 	VFMADD231PS  Y10, Y13, Y0
@@ -11516,6 +11718,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R11), Y5
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (AX)(CX*1), Y6
@@ -11571,6 +11774,7 @@ term1_true:
 	VPBROADCASTW -2(R9)(BX*2), X6
 	VBLENDVPS    X12, X5, X6, X6
 	VCVTPH2PS    X6, Y5
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (AX)(CX*1), Y6
@@ -11613,7 +11817,7 @@ band_passed:
 	RET
 
 // func avx2StreamF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, F16C, FMA3
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·avx2StreamF16ByRows_6(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -11657,6 +11861,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R11), Y6
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VBROADCASTSS (AX)(CX*1), Y8
@@ -11718,6 +11923,7 @@ term1_true:
 	VPBROADCASTW -2(R9)(BX*2), X8
 	VBLENDVPS    X7, X6, X8, X8
 	VCVTPH2PS    X8, Y6
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VBROADCASTSS (AX)(CX*1), Y8
@@ -11764,67 +11970,71 @@ band_passed:
 	RET
 
 // func avx2CopyRowsF16(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, F16C, MMX+
 TEXT ·avx2CopyRowsF16(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         cols+40(FP), DX
-	ANDQ         $+7, DX
-	MOVQ         DX, BX
-	SHRQ         $0x01, BX
-	VMOVQ        BX, X0
+	MOVQ         srcRow+24(FP), DX
+	MOVQ         cols+40(FP), BX
+	ANDQ         $+7, BX
+	MOVQ         BX, SI
+	SHRQ         $0x01, SI
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y0
-	MOVQ         rows+32(FP), BX
-	CMPQ         BX, $+1
+	MOVQ         rows+32(FP), SI
+	CMPQ         SI, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, SI
-	MOVQ CX, DI
-	MOVQ cols+40(FP), R8
-	CMPQ R8, $+16
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ cols+40(FP), R9
+	CMPQ R9, $+16
 	JL   row_vectors2_done
 
 row_vectors2:
-	VCVTPH2PS (DI), Y1
-	VMOVUPS   Y1, (SI)
-	VCVTPH2PS 16(DI), Y1
-	VMOVUPS   Y1, 32(SI)
-	ADDQ      $+64, SI
-	ADDQ      $+32, DI
-	SUBQ      $+16, R8
-	CMPQ      R8, $+16
-	JGE       row_vectors2
+	VCVTPH2PS  (R8), Y1
+	PREFETCHT0 (R8)(DX*8)
+	VMOVUPS    Y1, (DI)
+	VCVTPH2PS  16(R8), Y1
+	VMOVUPS    Y1, 32(DI)
+	ADDQ       $+64, DI
+	ADDQ       $+32, R8
+	SUBQ       $+16, R9
+	CMPQ       R9, $+16
+	JGE        row_vectors2
 
 row_vectors2_done:
-	CMPQ R8, $+8
+	CMPQ R9, $+8
 	JL   row_vectors1_done
 
 row_vectors1:
-	VCVTPH2PS (DI), Y1
-	VMOVUPS   Y1, (SI)
-	ADDQ      $+32, SI
-	ADDQ      $+16, DI
-	SUBQ      $+8, R8
-	CMPQ      R8, $+8
-	JGE       row_vectors1
+	VCVTPH2PS  (R8), Y1
+	PREFETCHT0 (R8)(DX*8)
+	VMOVUPS    Y1, (DI)
+	ADDQ       $+32, DI
+	ADDQ       $+16, R8
+	SUBQ       $+8, R9
+	CMPQ       R9, $+8
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           row_passed
-	VMASKMOVPS   (DI), X0, X1
-	VPBROADCASTW -2(DI)(DX*2), X2
+	VMASKMOVPS   (R8), X0, X1
+	VPBROADCASTW -2(R8)(BX*2), X2
 	VBLENDVPS    X0, X1, X2, X2
 	VCVTPH2PS    X2, Y1
-	VMOVUPS      Y1, (SI)
+	PREFETCHT0   (R8)(DX*8)
+	VMOVUPS      Y1, (DI)
 
 row_passed:
 	ADDQ dstRow+16(FP), AX
-	ADDQ srcRow+24(FP), CX
-	SUBQ $+1, BX
-	CMPQ BX, $+1
+	ADDQ DX, CX
+	SUBQ $+1, SI
+	CMPQ SI, $+1
 	JGE  row
 
 row_done:
@@ -13133,7 +13343,7 @@ terms3_summed:
 	RET
 
 // func avx2StreamBF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamBF16ByRows_1(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -13171,6 +13381,7 @@ band_vectors4:
 term4_false:
 	VPMOVZXWD    (R10), Y4
 	VPSLLD       $0x10, Y4, Y4
+	PREFETCHT0   (R10)(BX*8)
 	VPMOVZXWD    16(R10), Y5
 	VPSLLD       $0x10, Y5, Y5
 	VPMOVZXWD    32(R10), Y6
@@ -13215,6 +13426,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R10), Y1
 	VPSLLD       $0x10, Y1, Y1
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, R10
@@ -13247,6 +13459,7 @@ term1_true:
 	VBLENDVPS    X8, X1, X2, X2
 	VPMOVZXWD    X2, Y1
 	VPSLLD       $0x10, Y1, Y1
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, R8
@@ -13273,7 +13486,7 @@ band_passed:
 	RET
 
 // func avx2StreamBF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamBF16ByRows_2(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -13316,6 +13529,7 @@ band_vectors4:
 term4_false:
 	VPMOVZXWD    (R11), Y8
 	VPSLLD       $0x10, Y8, Y8
+	PREFETCHT0   (R11)(SI*8)
 	VPMOVZXWD    16(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VPMOVZXWD    32(R11), Y10
@@ -13372,6 +13586,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R11), Y2
 	VPSLLD       $0x10, Y2, Y2
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (AX)(CX*1), Y3
@@ -13410,6 +13625,7 @@ term1_true:
 	VBLENDVPS    X12, X2, X3, X3
 	VPMOVZXWD    X3, Y2
 	VPSLLD       $0x10, Y2, Y2
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y3
 	VFMADD231PS  Y2, Y3, Y0
 	VBROADCASTSS (AX)(CX*1), Y3
@@ -13440,7 +13656,7 @@ band_passed:
 	RET
 
 // func avx2StreamBF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamBF16ByRows_3(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -13482,6 +13698,7 @@ band_vectors2:
 term2_false:
 	VPMOVZXWD    (R11), Y6
 	VPSLLD       $0x10, Y6, Y6
+	PREFETCHT0   (R11)(SI*8)
 	VPMOVZXWD    16(R11), Y7
 	VPSLLD       $0x10, Y7, Y7
 	VBROADCASTSS (AX), Y9
@@ -13534,6 +13751,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R11), Y3
 	VPSLLD       $0x10, Y3, Y3
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (AX)(CX*1), Y4
@@ -13578,6 +13796,7 @@ term1_true:
 	VBLENDVPS    X8, X3, X4, X4
 	VPMOVZXWD    X4, Y3
 	VPSLLD       $0x10, Y3, Y3
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y4
 	VFMADD231PS  Y3, Y4, Y0
 	VBROADCASTSS (AX)(CX*1), Y4
@@ -13612,7 +13831,7 @@ band_passed:
 	RET
 
 // func avx2StreamBF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamBF16ByRows_4(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -13657,6 +13876,7 @@ band_vectors2:
 term2_false:
 	VPMOVZXWD    (R11), Y8
 	VPSLLD       $0x10, Y8, Y8
+	PREFETCHT0   (R11)(SI*8)
 	VPMOVZXWD    16(R11), Y9
 	VPSLLD       $0x10, Y9, Y9
 	VBROADCASTSS (AX), Y11
@@ -13717,6 +13937,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R11), Y4
 	VPSLLD       $0x10, Y4, Y4
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (AX)(CX*1), Y5
@@ -13767,6 +13988,7 @@ term1_true:
 	VBLENDVPS    X10, X4, X5, X5
 	VPMOVZXWD    X5, Y4
 	VPSLLD       $0x10, Y4, Y4
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y5
 	VFMADD231PS  Y4, Y5, Y0
 	VBROADCASTSS (AX)(CX*1), Y5
@@ -13805,7 +14027,7 @@ band_passed:
 	RET
 
 // func avx2StreamBF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamBF16ByRows_5(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -13853,6 +14075,7 @@ band_vectors2:
 term2_false:
 	VPMOVZXWD    (R11), Y10
 	VPSLLD       $0x10, Y10, Y10
+	PREFETCHT0   (R11)(SI*8)
 	VPMOVZXWD    16(R11), Y11
 	VPSLLD       $0x10, Y11, Y11
 	VBROADCASTSS (AX), Y13
@@ -13921,6 +14144,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R11), Y5
 	VPSLLD       $0x10, Y5, Y5
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (AX)(CX*1), Y6
@@ -13977,6 +14201,7 @@ term1_true:
 	VBLENDVPS    X12, X5, X6, X6
 	VPMOVZXWD    X6, Y5
 	VPSLLD       $0x10, Y5, Y5
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y6
 	VFMADD231PS  Y5, Y6, Y0
 	VBROADCASTSS (AX)(CX*1), Y6
@@ -14019,7 +14244,7 @@ band_passed:
 	RET
 
 // func avx2StreamBF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamBF16ByRows_6(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -14064,6 +14289,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R11), Y6
 	VPSLLD       $0x10, Y6, Y6
+	PREFETCHT0   (R11)(SI*8)
 	VBROADCASTSS (AX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VBROADCASTSS (AX)(CX*1), Y8
@@ -14126,6 +14352,7 @@ term1_true:
 	VBLENDVPS    X7, X6, X8, X8
 	VPMOVZXWD    X8, Y6
 	VPSLLD       $0x10, Y6, Y6
+	PREFETCHT0   (R9)(SI*8)
 	VBROADCASTSS (AX), Y8
 	VFMADD231PS  Y6, Y8, Y0
 	VBROADCASTSS (AX)(CX*1), Y8
@@ -14172,71 +14399,75 @@ band_passed:
 	RET
 
 // func avx2CopyRowsBF16(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2CopyRowsBF16(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         cols+40(FP), DX
-	ANDQ         $+7, DX
-	MOVQ         DX, BX
-	SHRQ         $0x01, BX
-	VMOVQ        BX, X0
+	MOVQ         srcRow+24(FP), DX
+	MOVQ         cols+40(FP), BX
+	ANDQ         $+7, BX
+	MOVQ         BX, SI
+	SHRQ         $0x01, SI
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y0
-	MOVQ         rows+32(FP), BX
-	CMPQ         BX, $+1
+	MOVQ         rows+32(FP), SI
+	CMPQ         SI, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, SI
-	MOVQ CX, DI
-	MOVQ cols+40(FP), R8
-	CMPQ R8, $+16
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ cols+40(FP), R9
+	CMPQ R9, $+16
 	JL   row_vectors2_done
 
 row_vectors2:
-	VPMOVZXWD (DI), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMOVUPS   Y1, (SI)
-	VPMOVZXWD 16(DI), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMOVUPS   Y1, 32(SI)
-	ADDQ      $+64, SI
-	ADDQ      $+32, DI
-	SUBQ      $+16, R8
-	CMPQ      R8, $+16
-	JGE       row_vectors2
+	VPMOVZXWD  (R8), Y1
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT0 (R8)(DX*8)
+	VMOVUPS    Y1, (DI)
+	VPMOVZXWD  16(R8), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMOVUPS    Y1, 32(DI)
+	ADDQ       $+64, DI
+	ADDQ       $+32, R8
+	SUBQ       $+16, R9
+	CMPQ       R9, $+16
+	JGE        row_vectors2
 
 row_vectors2_done:
-	CMPQ R8, $+8
+	CMPQ R9, $+8
 	JL   row_vectors1_done
 
 row_vectors1:
-	VPMOVZXWD (DI), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMOVUPS   Y1, (SI)
-	ADDQ      $+32, SI
-	ADDQ      $+16, DI
-	SUBQ      $+8, R8
-	CMPQ      R8, $+8
-	JGE       row_vectors1
+	VPMOVZXWD  (R8), Y1
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT0 (R8)(DX*8)
+	VMOVUPS    Y1, (DI)
+	ADDQ       $+32, DI
+	ADDQ       $+16, R8
+	SUBQ       $+8, R9
+	CMPQ       R9, $+8
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ        R8, R8
+	TESTQ        R9, R9
 	JZ           row_passed
-	VMASKMOVPS   (DI), X0, X1
-	VPBROADCASTW -2(DI)(DX*2), X2
+	VMASKMOVPS   (R8), X0, X1
+	VPBROADCASTW -2(R8)(BX*2), X2
 	VBLENDVPS    X0, X1, X2, X2
 	VPMOVZXWD    X2, Y1
 	VPSLLD       $0x10, Y1, Y1
-	VMOVUPS      Y1, (SI)
+	PREFETCHT0   (R8)(DX*8)
+	VMOVUPS      Y1, (DI)
 
 row_passed:
 	ADDQ dstRow+16(FP), AX
-	ADDQ srcRow+24(FP), CX
-	SUBQ $+1, BX
-	CMPQ BX, $+1
+	ADDQ DX, CX
+	SUBQ $+1, SI
+	CMPQ SI, $+1
 	JGE  row
 
 row_done:
@@ -15434,6 +15665,11 @@ term:
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (DX), Y5
 	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -15513,6 +15749,11 @@ term:
 	VBROADCASTSD (DX), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -15595,6 +15836,11 @@ term:
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (DX)(CX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -15684,6 +15930,11 @@ term:
 	VBROADCASTSD (DX)(CX*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -15776,6 +16027,11 @@ term:
 	VFMADD231PD  Y6, Y7, Y4
 	VBROADCASTSD (DX)(CX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -15875,6 +16131,11 @@ term:
 	VBROADCASTSD (DX)(CX*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -15951,8 +16212,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+3, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -16001,15 +16266,20 @@ across4:
 	VBROADCASTSD 24(BX)(SI*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
 	ADDQ         $+32, BX
 	ADDQ         $+32, DI
 	ADDQ         $+256, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -16025,14 +16295,19 @@ across1:
 	VBROADCASTSD (BX)(SI*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	ADDQ         $+8, BX
 	ADDQ         $+8, DI
 	ADDQ         $+64, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -16187,8 +16462,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+4, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -16249,15 +16528,21 @@ across4:
 	VBROADCASTSD 24(DI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
 	ADDQ         $+32, BX
 	ADDQ         $+32, DI
 	ADDQ         $+256, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -16276,14 +16561,20 @@ across1:
 	VBROADCASTSD (DI), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	ADDQ         $+8, BX
 	ADDQ         $+8, DI
 	ADDQ         $+64, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -16460,8 +16751,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+5, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -16534,15 +16829,22 @@ across4:
 	VBROADCASTSD 24(DI)(SI*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
 	ADDQ         $+32, BX
 	ADDQ         $+32, DI
 	ADDQ         $+256, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -16564,14 +16866,21 @@ across1:
 	VBROADCASTSD (DI)(SI*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	ADDQ         $+8, BX
 	ADDQ         $+8, DI
 	ADDQ         $+64, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -16770,8 +17079,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+6, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -16856,15 +17169,23 @@ across4:
 	VBROADCASTSD 24(DI)(SI*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
 	ADDQ         $+32, BX
 	ADDQ         $+32, DI
 	ADDQ         $+256, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -16889,14 +17210,22 @@ across1:
 	VBROADCASTSD (DI)(SI*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	ADDQ         $+8, BX
 	ADDQ         $+8, DI
 	ADDQ         $+64, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -17107,8 +17436,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+3, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -17173,15 +17506,20 @@ across4:
 	VBROADCASTSD 24(SI)(DI*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
 	ADDQ         $+32, SI
 	ADDQ         $+32, R8
 	ADDQ         $+256, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -17201,14 +17539,19 @@ across1:
 	VBROADCASTSD (SI)(DI*2), Y8
 	VFMADD231PD  Y6, Y8, Y4
 	VFMADD231PD  Y7, Y8, Y5
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
 	ADDQ         $+8, SI
 	ADDQ         $+8, R8
 	ADDQ         $+64, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -17385,8 +17728,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+4, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -17463,15 +17810,21 @@ across4:
 	VBROADCASTSD 24(R8), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
 	ADDQ         $+32, SI
 	ADDQ         $+32, R8
 	ADDQ         $+256, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -17494,14 +17847,20 @@ across1:
 	VBROADCASTSD (R8), Y10
 	VFMADD231PD  Y8, Y10, Y6
 	VFMADD231PD  Y9, Y10, Y7
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
 	ADDQ         $+8, SI
 	ADDQ         $+8, R8
 	ADDQ         $+64, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -17700,8 +18059,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+5, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -17790,15 +18153,22 @@ across4:
 	VBROADCASTSD 24(R8)(DI*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
 	ADDQ         $+32, SI
 	ADDQ         $+32, R8
 	ADDQ         $+256, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -17824,14 +18194,21 @@ across1:
 	VBROADCASTSD (R8)(DI*1), Y12
 	VFMADD231PD  Y10, Y12, Y8
 	VFMADD231PD  Y11, Y12, Y9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
 	ADDQ         $+8, SI
 	ADDQ         $+8, R8
 	ADDQ         $+64, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -18052,8 +18429,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+6, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -18154,15 +18535,23 @@ across4:
 	VBROADCASTSD 24(R8)(DI*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	PREFETCHT1   (R10)(DI*2)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
 	ADDQ         $+32, SI
 	ADDQ         $+32, R8
 	ADDQ         $+256, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -18191,14 +18580,22 @@ across1:
 	VBROADCASTSD (R8)(DI*2), Y14
 	VFMADD231PD  Y12, Y14, Y10
 	VFMADD231PD  Y13, Y14, Y11
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	PREFETCHT1   (R10)(DI*2)
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
 	ADDQ         $+8, SI
 	ADDQ         $+8, R8
 	ADDQ         $+64, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -19650,7 +20047,7 @@ terms3_summed:
 	RET
 
 // func avx2StreamF64ByRows_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF64ByRows_1(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -19686,8 +20083,10 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R9), Y4
+	PREFETCHT0   (R9)(CX*8)
 	VMOVUPS      32(R9), Y5
 	VMOVUPS      64(R9), Y6
+	PREFETCHT0   64(R9)(CX*8)
 	VMOVUPS      96(R9), Y7
 	VBROADCASTSD (AX), Y9
 	VFMADD231PD  Y4, Y9, Y0
@@ -19726,6 +20125,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R9), Y1
+	PREFETCHT0   (R9)(CX*8)
 	VBROADCASTSD (AX), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         CX, R9
@@ -19754,6 +20154,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (DI), Y8, Y1
+	PREFETCHT0   (DI)(CX*8)
 	VBROADCASTSD (AX), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         CX, DI
@@ -19780,7 +20181,7 @@ band_passed:
 	RET
 
 // func avx2StreamF64ByRows_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF64ByRows_2(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -19821,8 +20222,10 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Y8
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      32(R10), Y9
 	VMOVUPS      64(R10), Y10
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      96(R10), Y11
 	VBROADCASTSD (AX), Y13
 	VFMADD231PD  Y8, Y13, Y0
@@ -19873,6 +20276,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y2
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Y3
 	VFMADD231PD  Y2, Y3, Y0
 	VBROADCASTSD (AX)(CX*1), Y3
@@ -19907,6 +20311,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y12, Y2
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Y3
 	VFMADD231PD  Y2, Y3, Y0
 	VBROADCASTSD (AX)(CX*1), Y3
@@ -19937,7 +20342,7 @@ band_passed:
 	RET
 
 // func avx2StreamF64ByRows_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF64ByRows_3(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -19977,6 +20382,7 @@ band_vectors2:
 
 term2_false:
 	VMOVUPS      (R10), Y6
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      32(R10), Y7
 	VBROADCASTSD (AX), Y9
 	VFMADD231PD  Y6, Y9, Y0
@@ -20027,6 +20433,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y3
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Y4
 	VFMADD231PD  Y3, Y4, Y0
 	VBROADCASTSD (AX)(CX*1), Y4
@@ -20067,6 +20474,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y8, Y3
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Y4
 	VFMADD231PD  Y3, Y4, Y0
 	VBROADCASTSD (AX)(CX*1), Y4
@@ -20101,7 +20509,7 @@ band_passed:
 	RET
 
 // func avx2StreamF64ByRows_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF64ByRows_4(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -20144,6 +20552,7 @@ band_vectors2:
 
 term2_false:
 	VMOVUPS      (R10), Y8
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSD (AX), Y11
 	VFMADD231PD  Y8, Y11, Y0
@@ -20202,6 +20611,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y4
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Y5
 	VFMADD231PD  Y4, Y5, Y0
 	VBROADCASTSD (AX)(CX*1), Y5
@@ -20248,6 +20658,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y10, Y4
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Y5
 	VFMADD231PD  Y4, Y5, Y0
 	VBROADCASTSD (AX)(CX*1), Y5
@@ -20286,7 +20697,7 @@ band_passed:
 	RET
 
 // func avx2StreamF64ByRows_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF64ByRows_5(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -20332,6 +20743,7 @@ band_vectors2:
 
 term2_false:
 	VMOVUPS      (R10), Y10
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      32(R10), Y11
 	VBROADCASTSD (AX), Y13
 	VFMADD231PD  Y10, Y13, Y0
@@ -20398,6 +20810,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y5
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Y6
 	VFMADD231PD  Y5, Y6, Y0
 	VBROADCASTSD (AX)(CX*1), Y6
@@ -20450,6 +20863,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y12, Y5
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Y6
 	VFMADD231PD  Y5, Y6, Y0
 	VBROADCASTSD (AX)(CX*1), Y6
@@ -20492,7 +20906,7 @@ band_passed:
 	RET
 
 // func avx2StreamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2StreamF64ByRows_6(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -20535,6 +20949,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Y6
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VBROADCASTSD (AX)(CX*1), Y8
@@ -20593,6 +21008,7 @@ band_vectors1_done:
 
 term1_true:
 	VMASKMOVPS   (R8), Y7, Y6
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y6, Y8, Y0
 	VBROADCASTSD (AX)(CX*1), Y8
@@ -20639,63 +21055,67 @@ band_passed:
 	RET
 
 // func avx2CopyRowsF64(dst *float64, src *byte, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·avx2CopyRowsF64(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         cols+40(FP), DX
-	ANDQ         $+3, DX
-	ADDQ         DX, DX
-	VMOVQ        DX, X0
+	MOVQ         srcRow+24(FP), DX
+	MOVQ         cols+40(FP), BX
+	ANDQ         $+3, BX
+	ADDQ         BX, BX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y0
-	MOVQ         rows+32(FP), DX
-	CMPQ         DX, $+1
+	MOVQ         rows+32(FP), BX
+	CMPQ         BX, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ cols+40(FP), DI
-	CMPQ DI, $+8
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ cols+40(FP), R8
+	CMPQ R8, $+8
 	JL   row_vectors2_done
 
 row_vectors2:
-	VMOVUPS (SI), Y1
-	VMOVUPS Y1, (BX)
-	VMOVUPS 32(SI), Y1
-	VMOVUPS Y1, 32(BX)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	SUBQ    $+8, DI
-	CMPQ    DI, $+8
-	JGE     row_vectors2
+	VMOVUPS    (DI), Y1
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Y1, (SI)
+	VMOVUPS    32(DI), Y1
+	VMOVUPS    Y1, 32(SI)
+	ADDQ       $+64, SI
+	ADDQ       $+64, DI
+	SUBQ       $+8, R8
+	CMPQ       R8, $+8
+	JGE        row_vectors2
 
 row_vectors2_done:
-	CMPQ DI, $+4
+	CMPQ R8, $+4
 	JL   row_vectors1_done
 
 row_vectors1:
-	VMOVUPS (SI), Y1
-	VMOVUPS Y1, (BX)
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
-	SUBQ    $+4, DI
-	CMPQ    DI, $+4
-	JGE     row_vectors1
+	VMOVUPS    (DI), Y1
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Y1, (SI)
+	ADDQ       $+32, SI
+	ADDQ       $+32, DI
+	SUBQ       $+4, R8
+	CMPQ       R8, $+4
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ      DI, DI
+	TESTQ      R8, R8
 	JZ         row_passed
-	VMASKMOVPS (SI), Y0, Y1
-	VMOVUPS    Y1, (BX)
+	VMASKMOVPS (DI), Y0, Y1
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Y1, (SI)
 
 row_passed:
 	ADDQ dstRow+16(FP), AX
-	ADDQ srcRow+24(FP), CX
-	SUBQ $+1, DX
-	CMPQ DX, $+1
+	ADDQ DX, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
 	JGE  row
 
 row_done:
@@ -25905,6 +26325,11 @@ term:
 	VFMADD231PS  Z4, Z5, Z2
 	VBROADCASTSS (DX), Z5
 	VFMADD231PS  Z4, Z5, Z3
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -25983,6 +26408,11 @@ term:
 	VBROADCASTSS (DX), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -26086,6 +26516,11 @@ term:
 	VFMADD231PS  Z12, Z15, Z9
 	VFMADD231PS  Z13, Z15, Z10
 	VFMADD231PS  Z14, Z15, Z11
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -26214,6 +26649,11 @@ term:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -26319,6 +26759,11 @@ term:
 	VFMADD231PS  Z5, Z6, Z3
 	VBROADCASTSS (DX)(CX*1), Z6
 	VFMADD231PS  Z5, Z6, Z4
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -26407,6 +26852,11 @@ term:
 	VBROADCASTSS (DX)(CX*1), Z12
 	VFMADD231PS  Z10, Z12, Z8
 	VFMADD231PS  Z11, Z12, Z9
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -26526,6 +26976,11 @@ term:
 	VFMADD231PS  Z15, Z18, Z12
 	VFMADD231PS  Z16, Z18, Z13
 	VFMADD231PS  Z17, Z18, Z14
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -26676,6 +27131,11 @@ term:
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -26797,6 +27257,11 @@ term:
 	VFMADD231PS  Z6, Z7, Z4
 	VBROADCASTSS (DX)(CX*2), Z7
 	VFMADD231PS  Z6, Z7, Z5
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -26895,6 +27360,11 @@ term:
 	VBROADCASTSS (DX)(CX*2), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -27030,6 +27500,11 @@ term:
 	VFMADD231PS  Z18, Z21, Z15
 	VFMADD231PS  Z19, Z21, Z16
 	VFMADD231PS  Z20, Z21, Z17
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -27202,6 +27677,11 @@ term:
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -27329,8 +27809,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+3, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -27411,15 +27895,20 @@ across4:
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -27443,14 +27932,19 @@ across1:
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -27770,8 +28264,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+4, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -27872,15 +28370,21 @@ across4:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -27909,14 +28413,20 @@ across1:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -28301,8 +28811,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+5, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -28423,15 +28937,22 @@ across4:
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -28465,14 +28986,21 @@ across1:
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -28922,8 +29450,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+6, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -29064,15 +29596,23 @@ across4:
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -29111,14 +29651,22 @@ across1:
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -29603,8 +30151,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+3, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -29721,15 +30273,20 @@ across4:
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	ADDQ         $+16, SI
 	ADDQ         $+16, R8
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -29762,14 +30319,19 @@ across1:
 	VFMADD231PS  Z13, Z16, Z9
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	ADDQ         $+4, SI
 	ADDQ         $+4, R8
 	ADDQ         $+256, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -30136,8 +30698,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+4, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -30274,15 +30840,21 @@ across4:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	ADDQ         $+16, SI
 	ADDQ         $+16, R8
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -30320,14 +30892,20 @@ across1:
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	ADDQ         $+4, SI
 	ADDQ         $+4, R8
 	ADDQ         $+256, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -30759,8 +31337,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+5, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -30917,15 +31499,22 @@ across4:
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	ADDQ         $+16, SI
 	ADDQ         $+16, R8
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -30968,14 +31557,21 @@ across1:
 	VFMADD231PS  Z21, Z24, Z17
 	VFMADD231PS  Z22, Z24, Z18
 	VFMADD231PS  Z23, Z24, Z19
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	ADDQ         $+4, SI
 	ADDQ         $+4, R8
 	ADDQ         $+256, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -31472,8 +32068,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+6, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -31650,15 +32250,23 @@ across4:
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	PREFETCHT1   (R10)(DI*2)
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 	ADDQ         $+16, SI
 	ADDQ         $+16, R8
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -31706,14 +32314,22 @@ across1:
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	PREFETCHT1   (R10)(DI*2)
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
 	ADDQ         $+4, SI
 	ADDQ         $+4, R8
 	ADDQ         $+256, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -33288,7 +33904,7 @@ terms0_summed:
 	RET
 
 // func avx512StreamF32ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF32ByRows_1(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -33323,9 +33939,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R9), Z4
+	PREFETCHT0   (R9)(CX*8)
 	VMOVUPS      64(R9), Z5
+	PREFETCHT0   64(R9)(CX*8)
 	VMOVUPS      128(R9), Z6
+	PREFETCHT0   128(R9)(CX*8)
 	VMOVUPS      192(R9), Z7
+	PREFETCHT0   192(R9)(CX*8)
 	VBROADCASTSS (AX), Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
@@ -33363,6 +33983,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R9), Z1
+	PREFETCHT0   (R9)(CX*8)
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, R9
@@ -33391,6 +34012,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (DI), K1, Z1
+	PREFETCHT0   (DI)(CX*8)
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, DI
@@ -33417,7 +34039,7 @@ band_passed:
 	RET
 
 // func avx512StreamF32ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF32ByRows_2(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -33457,9 +34079,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z8
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z9
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z10
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z11
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSS (AX), Z12
 	VFMADD231PS  Z8, Z12, Z0
 	VFMADD231PS  Z9, Z12, Z1
@@ -33509,6 +34135,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z2
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (AX)(CX*1), Z3
@@ -33543,6 +34170,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z2
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (AX)(CX*1), Z3
@@ -33573,7 +34201,7 @@ band_passed:
 	RET
 
 // func avx512StreamF32ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF32ByRows_3(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -33618,9 +34246,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z12
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z13
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z14
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z15
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSS (AX), Z16
 	VFMADD231PS  Z12, Z16, Z0
 	VFMADD231PS  Z13, Z16, Z1
@@ -33682,6 +34314,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z3
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (AX)(CX*1), Z4
@@ -33722,6 +34355,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z3
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (AX)(CX*1), Z4
@@ -33756,7 +34390,7 @@ band_passed:
 	RET
 
 // func avx512StreamF32ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF32ByRows_4(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -33806,9 +34440,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z16
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z17
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z18
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z19
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSS (AX), Z20
 	VFMADD231PS  Z16, Z20, Z0
 	VFMADD231PS  Z17, Z20, Z1
@@ -33882,6 +34520,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z4
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (AX)(CX*1), Z5
@@ -33928,6 +34567,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z4
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (AX)(CX*1), Z5
@@ -33966,7 +34606,7 @@ band_passed:
 	RET
 
 // func avx512StreamF32ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF32ByRows_5(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -34021,9 +34661,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z20
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z21
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z22
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z23
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSS (AX), Z24
 	VFMADD231PS  Z20, Z24, Z0
 	VFMADD231PS  Z21, Z24, Z1
@@ -34109,6 +34753,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z5
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (AX)(CX*1), Z6
@@ -34161,6 +34806,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z5
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (AX)(CX*1), Z6
@@ -34203,7 +34849,7 @@ band_passed:
 	RET
 
 // func avx512StreamF32ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF32ByRows_6(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -34263,9 +34909,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z24
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z25
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z26
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z27
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSS (AX), Z28
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
@@ -34363,6 +35013,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z6
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (AX)(CX*1), Z7
@@ -34421,6 +35072,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z6
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (AX)(CX*1), Z7
@@ -34467,66 +35119,73 @@ band_passed:
 	RET
 
 // func avx512CopyRowsF32(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·avx512CopyRowsF32(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         cols+40(FP), DX
-	ANDQ         $+15, DX
-	VMOVQ        DX, X0
+	MOVQ         srcRow+24(FP), DX
+	MOVQ         cols+40(FP), BX
+	ANDQ         $+15, BX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         rows+32(FP), DX
-	CMPQ         DX, $+1
+	MOVQ         rows+32(FP), BX
+	CMPQ         BX, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ cols+40(FP), DI
-	CMPQ DI, $+64
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ cols+40(FP), R8
+	CMPQ R8, $+64
 	JL   row_vectors4_done
 
 row_vectors4:
-	VMOVUPS (SI), Z0
-	VMOVUPS Z0, (BX)
-	VMOVUPS 64(SI), Z0
-	VMOVUPS Z0, 64(BX)
-	VMOVUPS 128(SI), Z0
-	VMOVUPS Z0, 128(BX)
-	VMOVUPS 192(SI), Z0
-	VMOVUPS Z0, 192(BX)
-	ADDQ    $+256, BX
-	ADDQ    $+256, SI
-	SUBQ    $+64, DI
-	CMPQ    DI, $+64
-	JGE     row_vectors4
+	VMOVUPS    (DI), Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
+	VMOVUPS    64(DI), Z0
+	PREFETCHT0 64(DI)(DX*8)
+	VMOVUPS    Z0, 64(SI)
+	VMOVUPS    128(DI), Z0
+	PREFETCHT0 128(DI)(DX*8)
+	VMOVUPS    Z0, 128(SI)
+	VMOVUPS    192(DI), Z0
+	PREFETCHT0 192(DI)(DX*8)
+	VMOVUPS    Z0, 192(SI)
+	ADDQ       $+256, SI
+	ADDQ       $+256, DI
+	SUBQ       $+64, R8
+	CMPQ       R8, $+64
+	JGE        row_vectors4
 
 row_vectors4_done:
-	CMPQ DI, $+16
+	CMPQ R8, $+16
 	JL   row_vectors1_done
 
 row_vectors1:
-	VMOVUPS (SI), Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	SUBQ    $+16, DI
-	CMPQ    DI, $+16
-	JGE     row_vectors1
+	VMOVUPS    (DI), Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
+	ADDQ       $+64, SI
+	ADDQ       $+64, DI
+	SUBQ       $+16, R8
+	CMPQ       R8, $+16
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ     DI, DI
-	JZ        row_passed
-	VMOVUPS.Z (SI), K1, Z0
-	VMOVUPS   Z0, (BX)
+	TESTQ      R8, R8
+	JZ         row_passed
+	VMOVUPS.Z  (DI), K1, Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
 
 row_passed:
 	ADDQ dstRow+16(FP), AX
-	ADDQ srcRow+24(FP), CX
-	SUBQ $+1, DX
-	CMPQ DX, $+1
+	ADDQ DX, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
 	JGE  row
 
 row_done:
@@ -35623,7 +36282,7 @@ terms0_summed:
 	RET
 
 // func avx512StreamF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamF16ByRows_1(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -35658,8 +36317,10 @@ band_vectors4:
 
 term4_false:
 	VCVTPH2PS    (R9), Z4
+	PREFETCHT0   (R9)(CX*8)
 	VCVTPH2PS    32(R9), Z5
 	VCVTPH2PS    64(R9), Z6
+	PREFETCHT0   64(R9)(CX*8)
 	VCVTPH2PS    96(R9), Z7
 	VBROADCASTSS (AX), Z8
 	VFMADD231PS  Z4, Z8, Z0
@@ -35698,6 +36359,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R9), Z1
+	PREFETCHT0   (R9)(CX*8)
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, R9
@@ -35727,6 +36389,7 @@ band_vectors1_done:
 term1_true:
 	VMOVDQU16.Z  (DI), K1, Y1
 	VCVTPH2PS    Y1, Z1
+	PREFETCHT0   (DI)(CX*8)
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, DI
@@ -35753,7 +36416,7 @@ band_passed:
 	RET
 
 // func avx512StreamF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamF16ByRows_2(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -35793,8 +36456,10 @@ band_vectors4:
 
 term4_false:
 	VCVTPH2PS    (R10), Z8
+	PREFETCHT0   (R10)(BX*8)
 	VCVTPH2PS    32(R10), Z9
 	VCVTPH2PS    64(R10), Z10
+	PREFETCHT0   64(R10)(BX*8)
 	VCVTPH2PS    96(R10), Z11
 	VBROADCASTSS (AX), Z12
 	VFMADD231PS  Z8, Z12, Z0
@@ -35845,6 +36510,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R10), Z2
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (AX)(CX*1), Z3
@@ -35880,6 +36546,7 @@ band_vectors1_done:
 term1_true:
 	VMOVDQU16.Z  (R8), K1, Y2
 	VCVTPH2PS    Y2, Z2
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (AX)(CX*1), Z3
@@ -35910,7 +36577,7 @@ band_passed:
 	RET
 
 // func avx512StreamF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamF16ByRows_3(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -35955,8 +36622,10 @@ band_vectors4:
 
 term4_false:
 	VCVTPH2PS    (R10), Z12
+	PREFETCHT0   (R10)(BX*8)
 	VCVTPH2PS    32(R10), Z13
 	VCVTPH2PS    64(R10), Z14
+	PREFETCHT0   64(R10)(BX*8)
 	VCVTPH2PS    96(R10), Z15
 	VBROADCASTSS (AX), Z16
 	VFMADD231PS  Z12, Z16, Z0
@@ -36019,6 +36688,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R10), Z3
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (AX)(CX*1), Z4
@@ -36060,6 +36730,7 @@ band_vectors1_done:
 term1_true:
 	VMOVDQU16.Z  (R8), K1, Y3
 	VCVTPH2PS    Y3, Z3
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (AX)(CX*1), Z4
@@ -36094,7 +36765,7 @@ band_passed:
 	RET
 
 // func avx512StreamF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamF16ByRows_4(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -36144,8 +36815,10 @@ band_vectors4:
 
 term4_false:
 	VCVTPH2PS    (R10), Z16
+	PREFETCHT0   (R10)(BX*8)
 	VCVTPH2PS    32(R10), Z17
 	VCVTPH2PS    64(R10), Z18
+	PREFETCHT0   64(R10)(BX*8)
 	VCVTPH2PS    96(R10), Z19
 	VBROADCASTSS (AX), Z20
 	VFMADD231PS  Z16, Z20, Z0
@@ -36220,6 +36893,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R10), Z4
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (AX)(CX*1), Z5
@@ -36267,6 +36941,7 @@ band_vectors1_done:
 term1_true:
 	VMOVDQU16.Z  (R8), K1, Y4
 	VCVTPH2PS    Y4, Z4
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (AX)(CX*1), Z5
@@ -36305,7 +36980,7 @@ band_passed:
 	RET
 
 // func avx512StreamF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamF16ByRows_5(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -36360,8 +37035,10 @@ band_vectors4:
 
 term4_false:
 	VCVTPH2PS    (R10), Z20
+	PREFETCHT0   (R10)(BX*8)
 	VCVTPH2PS    32(R10), Z21
 	VCVTPH2PS    64(R10), Z22
+	PREFETCHT0   64(R10)(BX*8)
 	VCVTPH2PS    96(R10), Z23
 	VBROADCASTSS (AX), Z24
 	VFMADD231PS  Z20, Z24, Z0
@@ -36448,6 +37125,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R10), Z5
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (AX)(CX*1), Z6
@@ -36501,6 +37179,7 @@ band_vectors1_done:
 term1_true:
 	VMOVDQU16.Z  (R8), K1, Y5
 	VCVTPH2PS    Y5, Z5
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (AX)(CX*1), Z6
@@ -36543,7 +37222,7 @@ band_passed:
 	RET
 
 // func avx512StreamF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamF16ByRows_6(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -36603,8 +37282,10 @@ band_vectors4:
 
 term4_false:
 	VCVTPH2PS    (R10), Z24
+	PREFETCHT0   (R10)(BX*8)
 	VCVTPH2PS    32(R10), Z25
 	VCVTPH2PS    64(R10), Z26
+	PREFETCHT0   64(R10)(BX*8)
 	VCVTPH2PS    96(R10), Z27
 	VBROADCASTSS (AX), Z28
 	VFMADD231PS  Z24, Z28, Z0
@@ -36703,6 +37384,7 @@ band_vectors1:
 
 term1_false:
 	VCVTPH2PS    (R10), Z6
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (AX)(CX*1), Z7
@@ -36762,6 +37444,7 @@ band_vectors1_done:
 term1_true:
 	VMOVDQU16.Z  (R8), K1, Y6
 	VCVTPH2PS    Y6, Z6
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (AX)(CX*1), Z7
@@ -36808,67 +37491,72 @@ band_passed:
 	RET
 
 // func avx512CopyRowsF16(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, MMX+
 TEXT ·avx512CopyRowsF16(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         cols+40(FP), DX
-	ANDQ         $+15, DX
-	VMOVQ        DX, X0
+	MOVQ         srcRow+24(FP), DX
+	MOVQ         cols+40(FP), BX
+	ANDQ         $+15, BX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         rows+32(FP), DX
-	CMPQ         DX, $+1
+	MOVQ         rows+32(FP), BX
+	CMPQ         BX, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ cols+40(FP), DI
-	CMPQ DI, $+64
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ cols+40(FP), R8
+	CMPQ R8, $+64
 	JL   row_vectors4_done
 
 row_vectors4:
-	VCVTPH2PS (SI), Z0
-	VMOVUPS   Z0, (BX)
-	VCVTPH2PS 32(SI), Z0
-	VMOVUPS   Z0, 64(BX)
-	VCVTPH2PS 64(SI), Z0
-	VMOVUPS   Z0, 128(BX)
-	VCVTPH2PS 96(SI), Z0
-	VMOVUPS   Z0, 192(BX)
-	ADDQ      $+256, BX
-	ADDQ      $+128, SI
-	SUBQ      $+64, DI
-	CMPQ      DI, $+64
-	JGE       row_vectors4
+	VCVTPH2PS  (DI), Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
+	VCVTPH2PS  32(DI), Z0
+	VMOVUPS    Z0, 64(SI)
+	VCVTPH2PS  64(DI), Z0
+	PREFETCHT0 64(DI)(DX*8)
+	VMOVUPS    Z0, 128(SI)
+	VCVTPH2PS  96(DI), Z0
+	VMOVUPS    Z0, 192(SI)
+	ADDQ       $+256, SI
+	ADDQ       $+128, DI
+	SUBQ       $+64, R8
+	CMPQ       R8, $+64
+	JGE        row_vectors4
 
 row_vectors4_done:
-	CMPQ DI, $+16
+	CMPQ R8, $+16
 	JL   row_vectors1_done
 
 row_vectors1:
-	VCVTPH2PS (SI), Z0
-	VMOVUPS   Z0, (BX)
-	ADDQ      $+64, BX
-	ADDQ      $+32, SI
-	SUBQ      $+16, DI
-	CMPQ      DI, $+16
-	JGE       row_vectors1
+	VCVTPH2PS  (DI), Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
+	ADDQ       $+64, SI
+	ADDQ       $+32, DI
+	SUBQ       $+16, R8
+	CMPQ       R8, $+16
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ       DI, DI
+	TESTQ       R8, R8
 	JZ          row_passed
-	VMOVDQU16.Z (SI), K1, Y0
+	VMOVDQU16.Z (DI), K1, Y0
 	VCVTPH2PS   Y0, Z0
-	VMOVUPS     Z0, (BX)
+	PREFETCHT0  (DI)(DX*8)
+	VMOVUPS     Z0, (SI)
 
 row_passed:
 	ADDQ dstRow+16(FP), AX
-	ADDQ srcRow+24(FP), CX
-	SUBQ $+1, DX
-	CMPQ DX, $+1
+	ADDQ DX, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
 	JGE  row
 
 row_done:
@@ -38013,7 +38701,7 @@ terms0_summed:
 	RET
 
 // func avx512StreamBF16ByRows_1(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamBF16ByRows_1(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -38049,10 +38737,12 @@ band_vectors4:
 term4_false:
 	VPMOVZXWD    (R9), Z4
 	VPSLLD       $0x10, Z4, Z4
+	PREFETCHT0   (R9)(CX*8)
 	VPMOVZXWD    32(R9), Z5
 	VPSLLD       $0x10, Z5, Z5
 	VPMOVZXWD    64(R9), Z6
 	VPSLLD       $0x10, Z6, Z6
+	PREFETCHT0   64(R9)(CX*8)
 	VPMOVZXWD    96(R9), Z7
 	VPSLLD       $0x10, Z7, Z7
 	VBROADCASTSS (AX), Z8
@@ -38093,6 +38783,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R9), Z1
 	VPSLLD       $0x10, Z1, Z1
+	PREFETCHT0   (R9)(CX*8)
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, R9
@@ -38123,6 +38814,7 @@ term1_true:
 	VMOVDQU16.Z  (DI), K1, Y1
 	VPMOVZXWD    Y1, Z1
 	VPSLLD       $0x10, Z1, Z1
+	PREFETCHT0   (DI)(CX*8)
 	VBROADCASTSS (AX), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, DI
@@ -38149,7 +38841,7 @@ band_passed:
 	RET
 
 // func avx512StreamBF16ByRows_2(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamBF16ByRows_2(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -38190,10 +38882,12 @@ band_vectors4:
 term4_false:
 	VPMOVZXWD    (R10), Z8
 	VPSLLD       $0x10, Z8, Z8
+	PREFETCHT0   (R10)(BX*8)
 	VPMOVZXWD    32(R10), Z9
 	VPSLLD       $0x10, Z9, Z9
 	VPMOVZXWD    64(R10), Z10
 	VPSLLD       $0x10, Z10, Z10
+	PREFETCHT0   64(R10)(BX*8)
 	VPMOVZXWD    96(R10), Z11
 	VPSLLD       $0x10, Z11, Z11
 	VBROADCASTSS (AX), Z12
@@ -38246,6 +38940,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R10), Z2
 	VPSLLD       $0x10, Z2, Z2
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (AX)(CX*1), Z3
@@ -38282,6 +38977,7 @@ term1_true:
 	VMOVDQU16.Z  (R8), K1, Y2
 	VPMOVZXWD    Y2, Z2
 	VPSLLD       $0x10, Z2, Z2
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z3
 	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS (AX)(CX*1), Z3
@@ -38312,7 +39008,7 @@ band_passed:
 	RET
 
 // func avx512StreamBF16ByRows_3(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamBF16ByRows_3(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -38358,10 +39054,12 @@ band_vectors4:
 term4_false:
 	VPMOVZXWD    (R10), Z12
 	VPSLLD       $0x10, Z12, Z12
+	PREFETCHT0   (R10)(BX*8)
 	VPMOVZXWD    32(R10), Z13
 	VPSLLD       $0x10, Z13, Z13
 	VPMOVZXWD    64(R10), Z14
 	VPSLLD       $0x10, Z14, Z14
+	PREFETCHT0   64(R10)(BX*8)
 	VPMOVZXWD    96(R10), Z15
 	VPSLLD       $0x10, Z15, Z15
 	VBROADCASTSS (AX), Z16
@@ -38426,6 +39124,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R10), Z3
 	VPSLLD       $0x10, Z3, Z3
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (AX)(CX*1), Z4
@@ -38468,6 +39167,7 @@ term1_true:
 	VMOVDQU16.Z  (R8), K1, Y3
 	VPMOVZXWD    Y3, Z3
 	VPSLLD       $0x10, Z3, Z3
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z4
 	VFMADD231PS  Z3, Z4, Z0
 	VBROADCASTSS (AX)(CX*1), Z4
@@ -38502,7 +39202,7 @@ band_passed:
 	RET
 
 // func avx512StreamBF16ByRows_4(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamBF16ByRows_4(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -38553,10 +39253,12 @@ band_vectors4:
 term4_false:
 	VPMOVZXWD    (R10), Z16
 	VPSLLD       $0x10, Z16, Z16
+	PREFETCHT0   (R10)(BX*8)
 	VPMOVZXWD    32(R10), Z17
 	VPSLLD       $0x10, Z17, Z17
 	VPMOVZXWD    64(R10), Z18
 	VPSLLD       $0x10, Z18, Z18
+	PREFETCHT0   64(R10)(BX*8)
 	VPMOVZXWD    96(R10), Z19
 	VPSLLD       $0x10, Z19, Z19
 	VBROADCASTSS (AX), Z20
@@ -38633,6 +39335,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R10), Z4
 	VPSLLD       $0x10, Z4, Z4
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (AX)(CX*1), Z5
@@ -38681,6 +39384,7 @@ term1_true:
 	VMOVDQU16.Z  (R8), K1, Y4
 	VPMOVZXWD    Y4, Z4
 	VPSLLD       $0x10, Z4, Z4
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z5
 	VFMADD231PS  Z4, Z5, Z0
 	VBROADCASTSS (AX)(CX*1), Z5
@@ -38719,7 +39423,7 @@ band_passed:
 	RET
 
 // func avx512StreamBF16ByRows_5(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamBF16ByRows_5(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -38775,10 +39479,12 @@ band_vectors4:
 term4_false:
 	VPMOVZXWD    (R10), Z20
 	VPSLLD       $0x10, Z20, Z20
+	PREFETCHT0   (R10)(BX*8)
 	VPMOVZXWD    32(R10), Z21
 	VPSLLD       $0x10, Z21, Z21
 	VPMOVZXWD    64(R10), Z22
 	VPSLLD       $0x10, Z22, Z22
+	PREFETCHT0   64(R10)(BX*8)
 	VPMOVZXWD    96(R10), Z23
 	VPSLLD       $0x10, Z23, Z23
 	VBROADCASTSS (AX), Z24
@@ -38867,6 +39573,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R10), Z5
 	VPSLLD       $0x10, Z5, Z5
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (AX)(CX*1), Z6
@@ -38921,6 +39628,7 @@ term1_true:
 	VMOVDQU16.Z  (R8), K1, Y5
 	VPMOVZXWD    Y5, Z5
 	VPSLLD       $0x10, Z5, Z5
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z6
 	VFMADD231PS  Z5, Z6, Z0
 	VBROADCASTSS (AX)(CX*1), Z6
@@ -38963,7 +39671,7 @@ band_passed:
 	RET
 
 // func avx512StreamBF16ByRows_6(sums *float32, a *float32, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, CMOV, MMX+
 TEXT ·avx512StreamBF16ByRows_6(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -39024,10 +39732,12 @@ band_vectors4:
 term4_false:
 	VPMOVZXWD    (R10), Z24
 	VPSLLD       $0x10, Z24, Z24
+	PREFETCHT0   (R10)(BX*8)
 	VPMOVZXWD    32(R10), Z25
 	VPSLLD       $0x10, Z25, Z25
 	VPMOVZXWD    64(R10), Z26
 	VPSLLD       $0x10, Z26, Z26
+	PREFETCHT0   64(R10)(BX*8)
 	VPMOVZXWD    96(R10), Z27
 	VPSLLD       $0x10, Z27, Z27
 	VBROADCASTSS (AX), Z28
@@ -39128,6 +39838,7 @@ band_vectors1:
 term1_false:
 	VPMOVZXWD    (R10), Z6
 	VPSLLD       $0x10, Z6, Z6
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSS (AX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (AX)(CX*1), Z7
@@ -39188,6 +39899,7 @@ term1_true:
 	VMOVDQU16.Z  (R8), K1, Y6
 	VPMOVZXWD    Y6, Z6
 	VPSLLD       $0x10, Z6, Z6
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSS (AX), Z7
 	VFMADD231PS  Z6, Z7, Z0
 	VBROADCASTSS (AX)(CX*1), Z7
@@ -39234,73 +39946,78 @@ band_passed:
 	RET
 
 // func avx512CopyRowsBF16(dst *float32, src *byte, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, MMX+
 TEXT ·avx512CopyRowsBF16(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         cols+40(FP), DX
-	ANDQ         $+15, DX
-	VMOVQ        DX, X0
+	MOVQ         srcRow+24(FP), DX
+	MOVQ         cols+40(FP), BX
+	ANDQ         $+15, BX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         rows+32(FP), DX
-	CMPQ         DX, $+1
+	MOVQ         rows+32(FP), BX
+	CMPQ         BX, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ cols+40(FP), DI
-	CMPQ DI, $+64
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ cols+40(FP), R8
+	CMPQ R8, $+64
 	JL   row_vectors4_done
 
 row_vectors4:
-	VPMOVZXWD (SI), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVUPS   Z0, (BX)
-	VPMOVZXWD 32(SI), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVUPS   Z0, 64(BX)
-	VPMOVZXWD 64(SI), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVUPS   Z0, 128(BX)
-	VPMOVZXWD 96(SI), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVUPS   Z0, 192(BX)
-	ADDQ      $+256, BX
-	ADDQ      $+128, SI
-	SUBQ      $+64, DI
-	CMPQ      DI, $+64
-	JGE       row_vectors4
+	VPMOVZXWD  (DI), Z0
+	VPSLLD     $0x10, Z0, Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
+	VPMOVZXWD  32(DI), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVUPS    Z0, 64(SI)
+	VPMOVZXWD  64(DI), Z0
+	VPSLLD     $0x10, Z0, Z0
+	PREFETCHT0 64(DI)(DX*8)
+	VMOVUPS    Z0, 128(SI)
+	VPMOVZXWD  96(DI), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVUPS    Z0, 192(SI)
+	ADDQ       $+256, SI
+	ADDQ       $+128, DI
+	SUBQ       $+64, R8
+	CMPQ       R8, $+64
+	JGE        row_vectors4
 
 row_vectors4_done:
-	CMPQ DI, $+16
+	CMPQ R8, $+16
 	JL   row_vectors1_done
 
 row_vectors1:
-	VPMOVZXWD (SI), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVUPS   Z0, (BX)
-	ADDQ      $+64, BX
-	ADDQ      $+32, SI
-	SUBQ      $+16, DI
-	CMPQ      DI, $+16
-	JGE       row_vectors1
+	VPMOVZXWD  (DI), Z0
+	VPSLLD     $0x10, Z0, Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
+	ADDQ       $+64, SI
+	ADDQ       $+32, DI
+	SUBQ       $+16, R8
+	CMPQ       R8, $+16
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ       DI, DI
+	TESTQ       R8, R8
 	JZ          row_passed
-	VMOVDQU16.Z (SI), K1, Y0
+	VMOVDQU16.Z (DI), K1, Y0
 	VPMOVZXWD   Y0, Z0
 	VPSLLD      $0x10, Z0, Z0
-	VMOVUPS     Z0, (BX)
+	PREFETCHT0  (DI)(DX*8)
+	VMOVUPS     Z0, (SI)
 
 row_passed:
 	ADDQ dstRow+16(FP), AX
-	ADDQ srcRow+24(FP), CX
-	SUBQ $+1, DX
-	CMPQ DX, $+1
+	ADDQ DX, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
 	JGE  row
 
 row_done:
@@ -42331,6 +43048,11 @@ term:
 	VFMADD231PD  Z4, Z5, Z2
 	VBROADCASTSD (DX), Z5
 	VFMADD231PD  Z4, Z5, Z3
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -42410,6 +43132,11 @@ term:
 	VBROADCASTSD (DX), Z10
 	VFMADD231PD  Z8, Z10, Z6
 	VFMADD231PD  Z9, Z10, Z7
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -42514,6 +43241,11 @@ term:
 	VFMADD231PD  Z12, Z15, Z9
 	VFMADD231PD  Z13, Z15, Z10
 	VFMADD231PD  Z14, Z15, Z11
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -42643,6 +43375,11 @@ term:
 	VFMADD231PD  Z17, Z20, Z13
 	VFMADD231PD  Z18, Z20, Z14
 	VFMADD231PD  Z19, Z20, Z15
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -42749,6 +43486,11 @@ term:
 	VFMADD231PD  Z5, Z6, Z3
 	VBROADCASTSD (DX)(CX*1), Z6
 	VFMADD231PD  Z5, Z6, Z4
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -42838,6 +43580,11 @@ term:
 	VBROADCASTSD (DX)(CX*1), Z12
 	VFMADD231PD  Z10, Z12, Z8
 	VFMADD231PD  Z11, Z12, Z9
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -42958,6 +43705,11 @@ term:
 	VFMADD231PD  Z15, Z18, Z12
 	VFMADD231PD  Z16, Z18, Z13
 	VFMADD231PD  Z17, Z18, Z14
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -43109,6 +43861,11 @@ term:
 	VFMADD231PD  Z21, Z24, Z17
 	VFMADD231PD  Z22, Z24, Z18
 	VFMADD231PD  Z23, Z24, Z19
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -43231,6 +43988,11 @@ term:
 	VFMADD231PD  Z6, Z7, Z4
 	VBROADCASTSD (DX)(CX*2), Z7
 	VFMADD231PD  Z6, Z7, Z5
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -43330,6 +44092,11 @@ term:
 	VBROADCASTSD (DX)(CX*2), Z14
 	VFMADD231PD  Z12, Z14, Z10
 	VFMADD231PD  Z13, Z14, Z11
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -43466,6 +44233,11 @@ term:
 	VFMADD231PD  Z18, Z21, Z15
 	VFMADD231PD  Z19, Z21, Z16
 	VFMADD231PD  Z20, Z21, Z17
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -43639,6 +44411,11 @@ term:
 	VFMADD231PD  Z25, Z28, Z21
 	VFMADD231PD  Z26, Z28, Z22
 	VFMADD231PD  Z27, Z28, Z23
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -43766,8 +44543,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+3, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -43848,15 +44629,20 @@ across4:
 	VFMADD231PD  Z13, Z16, Z9
 	VFMADD231PD  Z14, Z16, Z10
 	VFMADD231PD  Z15, Z16, Z11
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
 	ADDQ         $+32, BX
 	ADDQ         $+32, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -43880,14 +44666,19 @@ across1:
 	VFMADD231PD  Z13, Z16, Z9
 	VFMADD231PD  Z14, Z16, Z10
 	VFMADD231PD  Z15, Z16, Z11
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	ADDQ         $+8, BX
 	ADDQ         $+8, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -44114,8 +44905,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+4, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -44216,15 +45011,21 @@ across4:
 	VFMADD231PD  Z17, Z20, Z13
 	VFMADD231PD  Z18, Z20, Z14
 	VFMADD231PD  Z19, Z20, Z15
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
 	ADDQ         $+32, BX
 	ADDQ         $+32, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -44253,14 +45054,20 @@ across1:
 	VFMADD231PD  Z17, Z20, Z13
 	VFMADD231PD  Z18, Z20, Z14
 	VFMADD231PD  Z19, Z20, Z15
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	ADDQ         $+8, BX
 	ADDQ         $+8, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -44528,8 +45335,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+5, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -44650,15 +45461,22 @@ across4:
 	VFMADD231PD  Z21, Z24, Z17
 	VFMADD231PD  Z22, Z24, Z18
 	VFMADD231PD  Z23, Z24, Z19
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
 	ADDQ         $+32, BX
 	ADDQ         $+32, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -44692,14 +45510,21 @@ across1:
 	VFMADD231PD  Z21, Z24, Z17
 	VFMADD231PD  Z22, Z24, Z18
 	VFMADD231PD  Z23, Z24, Z19
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	ADDQ         $+8, BX
 	ADDQ         $+8, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -45008,8 +45833,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+6, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -45150,15 +45979,23 @@ across4:
 	VFMADD231PD  Z25, Z28, Z21
 	VFMADD231PD  Z26, Z28, Z22
 	VFMADD231PD  Z27, Z28, Z23
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
 	ADDQ         $+32, BX
 	ADDQ         $+32, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -45197,14 +46034,22 @@ across1:
 	VFMADD231PD  Z25, Z28, Z21
 	VFMADD231PD  Z26, Z28, Z22
 	VFMADD231PD  Z27, Z28, Z23
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
 	ADDQ         $+8, BX
 	ADDQ         $+8, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -45524,8 +46369,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+3, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -45642,15 +46491,20 @@ across4:
 	VFMADD231PD  Z13, Z16, Z9
 	VFMADD231PD  Z14, Z16, Z10
 	VFMADD231PD  Z15, Z16, Z11
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
 	ADDQ         $+32, SI
 	ADDQ         $+32, R8
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -45683,14 +46537,19 @@ across1:
 	VFMADD231PD  Z13, Z16, Z9
 	VFMADD231PD  Z14, Z16, Z10
 	VFMADD231PD  Z15, Z16, Z11
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
 	ADDQ         $+8, SI
 	ADDQ         $+8, R8
 	ADDQ         $+256, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -45964,8 +46823,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+4, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -46102,15 +46965,21 @@ across4:
 	VFMADD231PD  Z17, Z20, Z13
 	VFMADD231PD  Z18, Z20, Z14
 	VFMADD231PD  Z19, Z20, Z15
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
 	ADDQ         $+32, SI
 	ADDQ         $+32, R8
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -46148,14 +47017,20 @@ across1:
 	VFMADD231PD  Z17, Z20, Z13
 	VFMADD231PD  Z18, Z20, Z14
 	VFMADD231PD  Z19, Z20, Z15
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
 	ADDQ         $+8, SI
 	ADDQ         $+8, R8
 	ADDQ         $+256, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -46470,8 +47345,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+5, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -46628,15 +47507,22 @@ across4:
 	VFMADD231PD  Z21, Z24, Z17
 	VFMADD231PD  Z22, Z24, Z18
 	VFMADD231PD  Z23, Z24, Z19
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
 	ADDQ         $+32, SI
 	ADDQ         $+32, R8
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -46679,14 +47565,21 @@ across1:
 	VFMADD231PD  Z21, Z24, Z17
 	VFMADD231PD  Z22, Z24, Z18
 	VFMADD231PD  Z23, Z24, Z19
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
 	ADDQ         $+8, SI
 	ADDQ         $+8, R8
 	ADDQ         $+256, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -47042,8 +47935,12 @@ tile:
 	MOVQ       aRow+72(FP), DI
 	LEAQ       (SI)(DI*2), R8
 	ADDQ       DI, R8
-	MOVQ       terms+48(FP), R9
-	SUBQ       $+4, R9
+	IMUL3Q     $+6, DI, R9
+	ADDQ       SI, R9
+	LEAQ       (R9)(DI*2), R10
+	ADDQ       DI, R10
+	MOVQ       terms+48(FP), R11
+	SUBQ       $+4, R11
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -47220,15 +48117,23 @@ across4:
 	VFMADD231PD  Z25, Z28, Z21
 	VFMADD231PD  Z26, Z28, Z22
 	VFMADD231PD  Z27, Z28, Z23
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	PREFETCHT1   (R10)(DI*2)
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
 	ADDQ         $+32, SI
 	ADDQ         $+32, R8
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R9
+	SUBQ         $+4, R11
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R9
-	SUBQ    $+1, R9
+	ADDQ    $+4, R11
+	SUBQ    $+1, R11
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -47276,14 +48181,22 @@ across1:
 	VFMADD231PD  Z25, Z28, Z21
 	VFMADD231PD  Z26, Z28, Z22
 	VFMADD231PD  Z27, Z28, Z23
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(DI*1)
+	PREFETCHT1   (R9)(DI*2)
+	PREFETCHT1   (R10)
+	PREFETCHT1   (R10)(DI*1)
+	PREFETCHT1   (R10)(DI*2)
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
 	ADDQ         $+8, SI
 	ADDQ         $+8, R8
 	ADDQ         $+256, CX
-	SUBQ         $+1, R9
+	SUBQ         $+1, R11
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R9
+	ADDQ $+1, R11
 	JMP  summed
 
 down:
@@ -48756,7 +49669,7 @@ terms0_summed:
 	RET
 
 // func avx512StreamF64ByRows_1(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF64ByRows_1(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -48792,9 +49705,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R9), Z4
+	PREFETCHT0   (R9)(CX*8)
 	VMOVUPS      64(R9), Z5
+	PREFETCHT0   64(R9)(CX*8)
 	VMOVUPS      128(R9), Z6
+	PREFETCHT0   128(R9)(CX*8)
 	VMOVUPS      192(R9), Z7
+	PREFETCHT0   192(R9)(CX*8)
 	VBROADCASTSD (AX), Z8
 	VFMADD231PD  Z4, Z8, Z0
 	VFMADD231PD  Z5, Z8, Z1
@@ -48832,6 +49749,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R9), Z1
+	PREFETCHT0   (R9)(CX*8)
 	VBROADCASTSD (AX), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         CX, R9
@@ -48860,6 +49778,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (DI), K1, Z1
+	PREFETCHT0   (DI)(CX*8)
 	VBROADCASTSD (AX), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         CX, DI
@@ -48886,7 +49805,7 @@ band_passed:
 	RET
 
 // func avx512StreamF64ByRows_2(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF64ByRows_2(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -48927,9 +49846,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z8
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z9
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z10
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z11
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSD (AX), Z12
 	VFMADD231PD  Z8, Z12, Z0
 	VFMADD231PD  Z9, Z12, Z1
@@ -48979,6 +49902,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z2
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Z3
 	VFMADD231PD  Z2, Z3, Z0
 	VBROADCASTSD (AX)(CX*1), Z3
@@ -49013,6 +49937,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z2
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Z3
 	VFMADD231PD  Z2, Z3, Z0
 	VBROADCASTSD (AX)(CX*1), Z3
@@ -49043,7 +49968,7 @@ band_passed:
 	RET
 
 // func avx512StreamF64ByRows_3(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF64ByRows_3(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -49089,9 +50014,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z12
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z13
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z14
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z15
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSD (AX), Z16
 	VFMADD231PD  Z12, Z16, Z0
 	VFMADD231PD  Z13, Z16, Z1
@@ -49153,6 +50082,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z3
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Z4
 	VFMADD231PD  Z3, Z4, Z0
 	VBROADCASTSD (AX)(CX*1), Z4
@@ -49193,6 +50123,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z3
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Z4
 	VFMADD231PD  Z3, Z4, Z0
 	VBROADCASTSD (AX)(CX*1), Z4
@@ -49227,7 +50158,7 @@ band_passed:
 	RET
 
 // func avx512StreamF64ByRows_4(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF64ByRows_4(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -49278,9 +50209,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z16
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z17
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z18
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z19
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSD (AX), Z20
 	VFMADD231PD  Z16, Z20, Z0
 	VFMADD231PD  Z17, Z20, Z1
@@ -49354,6 +50289,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z4
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Z5
 	VFMADD231PD  Z4, Z5, Z0
 	VBROADCASTSD (AX)(CX*1), Z5
@@ -49400,6 +50336,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z4
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Z5
 	VFMADD231PD  Z4, Z5, Z0
 	VBROADCASTSD (AX)(CX*1), Z5
@@ -49438,7 +50375,7 @@ band_passed:
 	RET
 
 // func avx512StreamF64ByRows_5(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF64ByRows_5(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -49494,9 +50431,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z20
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z21
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z22
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z23
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSD (AX), Z24
 	VFMADD231PD  Z20, Z24, Z0
 	VFMADD231PD  Z21, Z24, Z1
@@ -49582,6 +50523,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z5
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Z6
 	VFMADD231PD  Z5, Z6, Z0
 	VBROADCASTSD (AX)(CX*1), Z6
@@ -49634,6 +50576,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z5
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Z6
 	VFMADD231PD  Z5, Z6, Z0
 	VBROADCASTSD (AX)(CX*1), Z6
@@ -49676,7 +50619,7 @@ band_passed:
 	RET
 
 // func avx512StreamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols int, sumsRow int, aRow int, stride int)
-// Requires: AVX, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512StreamF64ByRows_6(SB), NOSPLIT, $0-64
 	MOVQ         a+8(FP), AX
 	MOVQ         aRow+48(FP), CX
@@ -49737,9 +50680,13 @@ band_vectors4:
 
 term4_false:
 	VMOVUPS      (R10), Z24
+	PREFETCHT0   (R10)(BX*8)
 	VMOVUPS      64(R10), Z25
+	PREFETCHT0   64(R10)(BX*8)
 	VMOVUPS      128(R10), Z26
+	PREFETCHT0   128(R10)(BX*8)
 	VMOVUPS      192(R10), Z27
+	PREFETCHT0   192(R10)(BX*8)
 	VBROADCASTSD (AX), Z28
 	VFMADD231PD  Z24, Z28, Z0
 	VFMADD231PD  Z25, Z28, Z1
@@ -49837,6 +50784,7 @@ band_vectors1:
 
 term1_false:
 	VMOVUPS      (R10), Z6
+	PREFETCHT0   (R10)(BX*8)
 	VBROADCASTSD (AX), Z7
 	VFMADD231PD  Z6, Z7, Z0
 	VBROADCASTSD (AX)(CX*1), Z7
@@ -49895,6 +50843,7 @@ band_vectors1_done:
 
 term1_true:
 	VMOVUPS.Z    (R8), K1, Z6
+	PREFETCHT0   (R8)(BX*8)
 	VBROADCASTSD (AX), Z7
 	VFMADD231PD  Z6, Z7, Z0
 	VBROADCASTSD (AX)(CX*1), Z7
@@ -49941,67 +50890,74 @@ band_passed:
 	RET
 
 // func avx512CopyRowsF64(dst *float64, src *byte, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·avx512CopyRowsF64(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         cols+40(FP), DX
-	ANDQ         $+7, DX
-	ADDQ         DX, DX
-	VMOVQ        DX, X0
+	MOVQ         srcRow+24(FP), DX
+	MOVQ         cols+40(FP), BX
+	ANDQ         $+7, BX
+	ADDQ         BX, BX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         rows+32(FP), DX
-	CMPQ         DX, $+1
+	MOVQ         rows+32(FP), BX
+	CMPQ         BX, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ cols+40(FP), DI
-	CMPQ DI, $+32
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ cols+40(FP), R8
+	CMPQ R8, $+32
 	JL   row_vectors4_done
 
 row_vectors4:
-	VMOVUPS (SI), Z0
-	VMOVUPS Z0, (BX)
-	VMOVUPS 64(SI), Z0
-	VMOVUPS Z0, 64(BX)
-	VMOVUPS 128(SI), Z0
-	VMOVUPS Z0, 128(BX)
-	VMOVUPS 192(SI), Z0
-	VMOVUPS Z0, 192(BX)
-	ADDQ    $+256, BX
-	ADDQ    $+256, SI
-	SUBQ    $+32, DI
-	CMPQ    DI, $+32
-	JGE     row_vectors4
+	VMOVUPS    (DI), Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
+	VMOVUPS    64(DI), Z0
+	PREFETCHT0 64(DI)(DX*8)
+	VMOVUPS    Z0, 64(SI)
+	VMOVUPS    128(DI), Z0
+	PREFETCHT0 128(DI)(DX*8)
+	VMOVUPS    Z0, 128(SI)
+	VMOVUPS    192(DI), Z0
+	PREFETCHT0 192(DI)(DX*8)
+	VMOVUPS    Z0, 192(SI)
+	ADDQ       $+256, SI
+	ADDQ       $+256, DI
+	SUBQ       $+32, R8
+	CMPQ       R8, $+32
+	JGE        row_vectors4
 
 row_vectors4_done:
-	CMPQ DI, $+8
+	CMPQ R8, $+8
 	JL   row_vectors1_done
 
 row_vectors1:
-	VMOVUPS (SI), Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	SUBQ    $+8, DI
-	CMPQ    DI, $+8
-	JGE     row_vectors1
+	VMOVUPS    (DI), Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
+	ADDQ       $+64, SI
+	ADDQ       $+64, DI
+	SUBQ       $+8, R8
+	CMPQ       R8, $+8
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ     DI, DI
-	JZ        row_passed
-	VMOVUPS.Z (SI), K1, Z0
-	VMOVUPS   Z0, (BX)
+	TESTQ      R8, R8
+	JZ         row_passed
+	VMOVUPS.Z  (DI), K1, Z0
+	PREFETCHT0 (DI)(DX*8)
+	VMOVUPS    Z0, (SI)
 
 row_passed:
 	ADDQ dstRow+16(FP), AX
-	ADDQ srcRow+24(FP), CX
-	SUBQ $+1, DX
-	CMPQ DX, $+1
+	ADDQ DX, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
 	JGE  row
 
 row_done:
@@ -53293,6 +54249,11 @@ term:
 	VBROADCASTSS (DX), Z5
 	LONG         $0x4856f262
 	WORD         $0xdc52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -53379,6 +54340,11 @@ term:
 	WORD         $0xf052
 	LONG         $0x482ed262
 	WORD         $0xf952
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -53494,6 +54460,11 @@ term:
 	WORD         $0xd552
 	LONG         $0x48065262
 	WORD         $0xde52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -53638,6 +54609,11 @@ term:
 	WORD         $0xf252
 	LONG         $0x405e3262
 	WORD         $0xfb52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+4, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -53748,6 +54724,11 @@ term:
 	VBROADCASTSS (DX)(CX*1), Z6
 	LONG         $0x484ef262
 	WORD         $0xe552
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -53846,6 +54827,11 @@ term:
 	WORD         $0xc252
 	LONG         $0x481e5262
 	WORD         $0xcb52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -53980,6 +54966,11 @@ term:
 	WORD         $0xe852
 	LONG         $0x406e3262
 	WORD         $0xf152
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -54150,6 +55141,11 @@ term:
 	WORD         $0xd652
 	LONG         $0x403ea262
 	WORD         $0xdf52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+5, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -54277,6 +55273,11 @@ term:
 	VBROADCASTSS (DX)(CX*2), Z7
 	LONG         $0x4846f262
 	WORD         $0xee52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -54387,6 +55388,11 @@ term:
 	WORD         $0xd452
 	LONG         $0x480e5262
 	WORD         $0xdd52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -54540,6 +55546,11 @@ term:
 	WORD         $0xc352
 	LONG         $0x4056a262
 	WORD         $0xcc52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -54736,6 +55747,11 @@ term:
 	WORD         $0xf252
 	LONG         $0x401e8262
 	WORD         $0xfb52
+	MOVQ         R9, R12
+	ANDQ         $+7, R12
+	ADDQ         $+6, R12
+	IMULQ        CX, R12
+	PREFETCHT1   (AX)(R12*1)
 	ADDQ         R10, AX
 	ADDQ         R10, DX
 	ADDQ         R11, R8
@@ -54863,8 +55879,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+3, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -54993,15 +56013,20 @@ across4:
 	WORD         $0xd652
 	LONG         $0x407e5262
 	WORD         $0xdf52
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -55037,14 +56062,19 @@ across1:
 	WORD         $0xd652
 	LONG         $0x407e5262
 	WORD         $0xdf52
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -55331,8 +56361,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+4, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -55497,15 +56531,21 @@ across4:
 	WORD         $0xf252
 	LONG         $0x405e3262
 	WORD         $0xfb52
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -55550,14 +56590,20 @@ across1:
 	WORD         $0xf252
 	LONG         $0x405e3262
 	WORD         $0xfb52
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -55905,8 +56951,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+5, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -56107,15 +57157,22 @@ across4:
 	WORD         $0xd652
 	LONG         $0x403ea262
 	WORD         $0xdf52
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -56169,14 +57226,21 @@ across1:
 	WORD         $0xd652
 	LONG         $0x403ea262
 	WORD         $0xdf52
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -56585,8 +57649,12 @@ tile:
 	MOVQ       aRow+72(FP), SI
 	LEAQ       (BX)(SI*2), DI
 	ADDQ       SI, DI
-	MOVQ       terms+48(FP), R8
-	SUBQ       $+4, R8
+	IMUL3Q     $+6, SI, R8
+	ADDQ       BX, R8
+	LEAQ       (R8)(SI*2), R9
+	ADDQ       SI, R9
+	MOVQ       terms+48(FP), R10
+	SUBQ       $+4, R10
 	JL         across4_done
 	PCALIGN    $0x20
 
@@ -56823,15 +57891,23 @@ across4:
 	WORD         $0xf252
 	LONG         $0x401e8262
 	WORD         $0xfb52
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
 	ADDQ         $+16, BX
 	ADDQ         $+16, DI
 	ADDQ         $+1024, CX
-	SUBQ         $+4, R8
+	SUBQ         $+4, R10
 	JGE          across4
 
 across4_done:
-	ADDQ    $+4, R8
-	SUBQ    $+1, R8
+	ADDQ    $+4, R10
+	SUBQ    $+1, R10
 	JL      across1_done
 	PCALIGN $0x20
 
@@ -56894,14 +57970,22 @@ across1:
 	WORD         $0xf252
 	LONG         $0x401e8262
 	WORD         $0xfb52
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(SI*1)
+	PREFETCHT1   (R8)(SI*2)
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(SI*1)
+	PREFETCHT1   (R9)(SI*2)
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
 	ADDQ         $+4, BX
 	ADDQ         $+4, DI
 	ADDQ         $+256, CX
-	SUBQ         $+1, R8
+	SUBQ         $+1, R10
 	JGE          across1
 
 across1_done:
-	ADDQ $+1, R8
+	ADDQ $+1, R10
 	JMP  summed
 
 down:
@@ -58554,7 +59638,7 @@ terms0_summed:
 	RET
 
 // func pairsInterleave(dst *float32, even *uint16, odd *uint16, dstRow int, srcRow int, rows int, cols int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, MMX+
 TEXT ·pairsInterleave(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), AX
 	MOVQ         even+8(FP), CX
@@ -58565,80 +59649,89 @@ TEXT ·pairsInterleave(SB), NOSPLIT, $0-56
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         rows+40(FP), BX
-	CMPQ         BX, $+1
+	MOVQ         srcRow+32(FP), BX
+	MOVQ         rows+40(FP), SI
+	CMPQ         SI, $+1
 	JL           row_done
 
 row:
-	MOVQ AX, SI
-	MOVQ CX, DI
-	MOVQ DX, R8
-	MOVQ cols+48(FP), R9
-	CMPQ R9, $+64
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ DX, R9
+	MOVQ cols+48(FP), R10
+	CMPQ R10, $+64
 	JL   row_vectors4_done
 
 row_vectors4:
-	VPMOVZXWD (DI), Z0
-	VPMOVZXWD (R8), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VORPS     Z1, Z0, Z0
-	VMOVUPS   Z0, (SI)
-	VPMOVZXWD 32(DI), Z0
-	VPMOVZXWD 32(R8), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VORPS     Z1, Z0, Z0
-	VMOVUPS   Z0, 64(SI)
-	VPMOVZXWD 64(DI), Z0
-	VPMOVZXWD 64(R8), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VORPS     Z1, Z0, Z0
-	VMOVUPS   Z0, 128(SI)
-	VPMOVZXWD 96(DI), Z0
-	VPMOVZXWD 96(R8), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VORPS     Z1, Z0, Z0
-	VMOVUPS   Z0, 192(SI)
-	ADDQ      $+256, SI
-	ADDQ      $+128, DI
-	ADDQ      $+128, R8
-	SUBQ      $+64, R9
-	CMPQ      R9, $+64
-	JGE       row_vectors4
+	VPMOVZXWD  (R8), Z0
+	VPMOVZXWD  (R9), Z1
+	PREFETCHT0 (R8)(BX*8)
+	PREFETCHT0 (R9)(BX*8)
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, (DI)
+	VPMOVZXWD  32(R8), Z0
+	VPMOVZXWD  32(R9), Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 64(DI)
+	VPMOVZXWD  64(R8), Z0
+	VPMOVZXWD  64(R9), Z1
+	PREFETCHT0 64(R8)(BX*8)
+	PREFETCHT0 64(R9)(BX*8)
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 128(DI)
+	VPMOVZXWD  96(R8), Z0
+	VPMOVZXWD  96(R9), Z1
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, 192(DI)
+	ADDQ       $+256, DI
+	ADDQ       $+128, R8
+	ADDQ       $+128, R9
+	SUBQ       $+64, R10
+	CMPQ       R10, $+64
+	JGE        row_vectors4
 
 row_vectors4_done:
-	CMPQ R9, $+16
+	CMPQ R10, $+16
 	JL   row_vectors1_done
 
 row_vectors1:
-	VPMOVZXWD (DI), Z0
-	VPMOVZXWD (R8), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VORPS     Z1, Z0, Z0
-	VMOVUPS   Z0, (SI)
-	ADDQ      $+64, SI
-	ADDQ      $+32, DI
-	ADDQ      $+32, R8
-	SUBQ      $+16, R9
-	CMPQ      R9, $+16
-	JGE       row_vectors1
+	VPMOVZXWD  (R8), Z0
+	VPMOVZXWD  (R9), Z1
+	PREFETCHT0 (R8)(BX*8)
+	PREFETCHT0 (R9)(BX*8)
+	VPSLLD     $0x10, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVUPS    Z0, (DI)
+	ADDQ       $+64, DI
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+16, R10
+	CMPQ       R10, $+16
+	JGE        row_vectors1
 
 row_vectors1_done:
-	TESTQ       R9, R9
+	TESTQ       R10, R10
 	JZ          row_passed
-	VMOVDQU16.Z (DI), K1, Y0
+	VMOVDQU16.Z (R8), K1, Y0
 	VPMOVZXWD   Y0, Z0
-	VMOVDQU16.Z (R8), K1, Y1
+	VMOVDQU16.Z (R9), K1, Y1
 	VPMOVZXWD   Y1, Z1
+	PREFETCHT0  (R8)(BX*8)
+	PREFETCHT0  (R9)(BX*8)
 	VPSLLD      $0x10, Z1, Z1
 	VORPS       Z1, Z0, Z0
-	VMOVUPS     Z0, (SI)
+	VMOVUPS     Z0, (DI)
 
 row_passed:
 	ADDQ dstRow+24(FP), AX
-	ADDQ srcRow+32(FP), CX
-	ADDQ srcRow+32(FP), DX
-	SUBQ $+1, BX
-	CMPQ BX, $+1
+	ADDQ BX, CX
+	ADDQ BX, DX
+	SUBQ $+1, SI
+	CMPQ SI, $+1
 	JGE  row
 
 row_done:

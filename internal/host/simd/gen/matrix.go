@@ -132,6 +132,13 @@ func (v *isa) tile(ops floatOps, rows, vectors int, isEdge bool) {
 			ops.fma(right(i), left, sum(row, i))
 		}
 	}
+	if isEdge && rows > tileRows/2 { // each of the rows below in turn, for the next edge
+		below := copyOf(k).Base
+		ANDQ(I8(7), below)
+		ADDQ(I8(rows), below)
+		IMULQ(a.stride, below)
+		PREFETCHT1(Mem{Base: a.upper}.Idx(below, 1))
+	}
 	ADDQ(aCol, a.upper)
 	ADDQ(aCol, a.lower)
 	ADDQ(bRow, b.Base)

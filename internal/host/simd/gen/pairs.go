@@ -23,6 +23,7 @@ func (v *isa) interleave() {
 	entry("Interleave: %s,", v.begin("Interleave", "func(dst *float32, even, odd *uint16, dstRow, srcRow, rows, cols int)"))
 	s := &stored{v, pairOps, "BF16", 2, func(from Op, to reg.Register) { VPMOVZXWD(from, to) }}
 	dst, even, odd, last := pointer("dst"), pointer("even"), pointer("odd"), s.lastOfRow()
+	srcRow := integer("srcRow")
 	countDown("row", integer("rows"), 1, func() {
 		to, first, second := copyOf(dst.Base), copyOf(even.Base), copyOf(odd.Base)
 		s.acrossRow("row", []int{v.tileVectors(), 1}, []Mem{to, first, second}, []int{4, 2, 2}, last, func(vectors int, cut *firstElements) {
@@ -30,12 +31,14 @@ func (v *isa) interleave() {
 				low, high := v.vec(), v.vec()
 				s.read(first, i, cut, low)
 				s.read(second, i, cut, high)
+				s.prefetchBelow(first, i, srcRow)
+				s.prefetchBelow(second, i, srcRow)
 				v.store(to.Offset(i*v.bytes), v.or(low, v.shiftLeft(high, 16)))
 			}
 		})
 		ADDQ(paramAt("dstRow"), dst.Base)
-		ADDQ(paramAt("srcRow"), even.Base)
-		ADDQ(paramAt("srcRow"), odd.Base)
+		ADDQ(srcRow, even.Base)
+		ADDQ(srcRow, odd.Base)
 	})
 	end()
 }

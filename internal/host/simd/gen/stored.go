@@ -120,20 +120,28 @@ func (s *stored) read(row Mem, vector int, cut *firstElements, to reg.Register) 
 	s.widen(row.Offset(vector*s.elements()*s.storedSize), to)
 }
 
+// prefetchBelow asks for a vector's line in the eighth row from this one. The core foresees no row that is short.
+func (s *stored) prefetchBelow(row Mem, vector int, stride reg.Register) {
+	if offset := vector * s.elements() * s.storedSize; offset%64 == 0 {
+		PREFETCHT0(row.Idx(stride, 8).Offset(offset))
+	}
+}
+
 func (s *stored) copyRows() {
 	entry("CopyRows: %s,", s.begin("CopyRows"+s.dtype, fmt.Sprintf("func(dst *%s, src *byte, dstRow, srcRow, rows, cols int)", s.goType)))
-	dst, src, last := pointer("dst"), pointer("src"), s.lastOfRow()
+	dst, src, srcRow, last := pointer("dst"), pointer("src"), integer("srcRow"), s.lastOfRow()
 	countDown("row", integer("rows"), 1, func() {
 		to, from := copyOf(dst.Base), copyOf(src.Base)
 		s.acrossRow("row", []int{s.tileVectors(), 1}, []Mem{to, from}, []int{s.size, s.storedSize}, last, func(vectors int, cut *firstElements) {
 			for i := range vectors {
 				x := s.vec()
 				s.read(from, i, cut, x)
+				s.prefetchBelow(from, i, srcRow)
 				VMOVUPS(x, to.Offset(i*s.bytes))
 			}
 		})
 		ADDQ(paramAt("dstRow"), dst.Base)
-		ADDQ(paramAt("srcRow"), src.Base)
+		ADDQ(srcRow, src.Base)
 	})
 	end()
 }

@@ -84,6 +84,7 @@ func (s *stored) byRows(rows int) {
 		Label(label)
 		for i := range vectors {
 			s.read(from, i, cut, sum(rows, i))
+			s.prefetchBelow(from, i, stride)
 		}
 		for row := range rows {
 			x := s.apply(s.floatOps.broadcast, a.at(row))

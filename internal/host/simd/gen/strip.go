@@ -134,7 +134,15 @@ func (s *strip) terms() {
 	CMPQ(paramAt("aCol"), I8(s.ops.size))
 	JNE(LabelRef("down"))
 	rows := newRows(pointer("a"), integer("aRow"))
+	below := Mem{Base: GP64()}
+	IMUL3Q(I8(s.rows), rows.stride, below.Base)
+	ADDQ(rows.upper, below.Base)
+	next := newRows(below, rows.stride)
 	loops("across", func(slot, row int) Mem { return rows.at(row).Offset(s.ops.size * slot) }, func(slots int) {
+		for row := range s.rows {
+			PREFETCHT1(next.at(row)) // for the next strip
+		}
+		next.advance(s.ops.size * slots)
 		rows.advance(s.ops.size * slots)
 	})
 	JMP(LabelRef("summed"))
