@@ -36,7 +36,7 @@ func (mm *multiplier[T]) isDirect(b operand, depth int) bool {
 func (mm *multiplier[T]) cutBlocks(p *product, wanted int) (rows, cols int) {
 	panels, across := ceilDiv(p.n, mm.tileCols()), ceilDiv(p.n, mm.blockCols())
 	isUneven := panels < 2*wanted && p.n%(wanted*mm.tileCols()) != 0
-	if p.m < 4*p.n && !(isUneven && p.m >= stagedRows) && (p.m < p.n || p.a.col == 1) {
+	if tCut == 2 || tCut != 1 && p.m < 4*p.n && !(isUneven && p.m >= stagedRows) && (p.m < p.n || p.a.col == 1) {
 		across = min(panels, max(wanted, across))
 	}
 	cols = ceilDiv(panels, across) * mm.tileCols()
@@ -71,7 +71,8 @@ func epilogueOf[T kernel.Float](fused *fuse.Epilogue, args []exec.Arg, column, e
 // multiplyBlocks computes a piece. It returns how many of its columns would have had an epilogue, which may be nil.
 func (mm *multiplier[T]) multiplyBlocks(w *workers.Worker, p *product, e *epilogue[T]) (finished int) {
 	var work blockWork[T]
-	work.begin(mm, w, p.c, p.m, p.n)
+	work.begin(mm, w, p.m, p.n)
+	inPlace := work.sumInPlace(p.c)
 	for term := 0; term < p.k; term += work.terms {
 		work.selectTerms(p.k-term, term > 0)
 		if e != nil && term+work.terms == p.k {
@@ -80,7 +81,9 @@ func (mm *multiplier[T]) multiplyBlocks(w *workers.Worker, p *product, e *epilog
 		work.loadRight(p.b.from(term, 0))
 		work.multiply(p.a.from(0, term))
 	}
-	work.end(p.c)
+	if !inPlace {
+		mm.store(p.c, work.sums, p.m, p.n, work.spare)
+	}
 	return work.stripCols
 }
 
@@ -106,32 +109,30 @@ type blockWork[T kernel.Float] struct {
 	packed, staged, spare []T
 }
 
-func (bw *blockWork[T]) begin(mm *multiplier[T], w *workers.Worker, c operand, rows, cols int) {
+func (bw *blockWork[T]) begin(mm *multiplier[T], w *workers.Worker, rows, cols int) {
 	bw.multiplier, bw.worker, bw.rows, bw.cols = mm, w, rows, cols
 	scratch := scratchOf[T](w.Scratch())
 	bw.packed = carve(&scratch, blockDepth*mm.blockCols())
 	bw.staged = carve(&scratch, stagedRows*(blockDepth+16))
-	if isSummedInPlace(c) {
-		bw.sums = inPlace[T](c)
-	} else {
-		bw.sums = block[T]{carve(&scratch, sumsSize/mm.size()), roundUp(cols, mm.blocks.Lanes), 1}
-	}
+	bw.sums = block[T]{carve(&scratch, sumsSize/mm.size()), roundUp(cols, mm.blocks.Lanes), 1}
 	bw.spare = scratch
 	if mm.blocks.Strips != nil && rows > simd.TileRows {
 		bw.stripCols = cols - cols%mm.tileCols()
 	}
 }
 
+// sumInPlace keeps the sums in c, and not in scratch memory, if that can be done.
+func (bw *blockWork[T]) sumInPlace(c operand) bool {
+	if isSummedInPlace(c) {
+		bw.sums = inPlace[T](c)
+	}
+	return isSummedInPlace(c)
+}
+
 // selectTerms moves on to a block of up to so many terms.
 func (bw *blockWork[T]) selectTerms(most int, accumulate bool) {
 	bw.terms, bw.accumulate = min(blockDepth*bw.packing(), most), accumulate
 	bw.depth = ceilDiv(bw.terms, bw.packing())
-}
-
-func (bw *blockWork[T]) end(c operand) {
-	if !isSummedInPlace(c) {
-		bw.store(c, bw.sums, bw.rows, bw.cols, bw.spare)
-	}
 }
 
 // panel returns the packed columns from col, and how many they are.
@@ -253,6 +254,6 @@ func (bw *blockWork[T]) tileRow(top, rows int, a factors[T]) {
 			b = bw.direct.from(0, col)
 		}
 		edge := bw.blocks.Edges[rows-1][(cols-1)/lanes]
-		edge(&c.data[col], a.first, &b.data[0], bw.depth, cols, c.row*size, a.row, a.col, b.row*size, bw.accumulate)
+		edge(&c.data[col], a.first, &b.data[0], bw.depth, cols, c.row*size, a.row, a.col, b.row*size, 1, 0, 0, 0, bw.accumulate)
 	}
 }

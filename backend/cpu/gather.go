@@ -3,6 +3,7 @@ package cpu
 import (
 	"unsafe"
 
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/kernel"
 )
@@ -29,7 +30,7 @@ func (mm *multiplier[T]) gather(dst block[T], src operand, rows, cols int, spare
 		mm.gather(turned, src.transposed(), cols, rows, nil)
 		mm.transposePadded(dst, turned, cols, rows)
 	case isNarrow:
-		room := argOf(carve(&spare, rows*cols), src)
+		room := argOf(carve(&spare, rows*cols), src.DType)
 		compact(operand{&room, 0, cols, 1}, src, rows, cols)
 		mm.gather(dst, operand{&room, 0, cols, 1}, rows, cols, nil)
 	default:
@@ -45,10 +46,10 @@ func (mm *multiplier[T]) transposePadded(dst, src block[T], rows, cols int) {
 	transpose(mm.loops, dst.data, src.data, dst.row, src.row, rows, cols)
 }
 
-// argOf returns scratch memory as an array of the type that an operand has.
-func argOf[T kernel.Float](scratch []T, like operand) exec.Arg {
-	arg := exec.Arg{DType: like.DType}
-	arg.Data, arg.Len = unsafe.Pointer(&scratch[0]), len(scratch)*sizeOf[T]()/like.DType.Size()
+// argOf returns scratch memory as an array of a type.
+func argOf[T kernel.Float](scratch []T, element dtype.DType) exec.Arg {
+	arg := exec.Arg{DType: element}
+	arg.Data, arg.Len = unsafe.Pointer(&scratch[0]), len(scratch)*sizeOf[T]()/element.Size()
 	return arg
 }
 
@@ -72,7 +73,7 @@ func bitsOf[E uint16 | uint32 | uint64](o operand) []E {
 func copyElements[E any](dst, src []E, dstRow, srcRow, srcCol, rows, cols int) {
 	for row := range rows {
 		to, from := dst[row*dstRow:][:cols], src[row*srcRow:]
-		if srcCol == 1 {
+		if srcCol == 1 && cols > 4 {
 			copy(to, from)
 			continue
 		}

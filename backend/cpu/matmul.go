@@ -37,6 +37,7 @@ func newMatMul(set *simd.Set, element dtype.DType, finish finisher, epilogue *fu
 type multiplier[T kernel.Float] struct {
 	loops   *simd.Matrix[T]
 	streams *simd.Streams[T] // or nil
+	wide    *simd.Streams[T] // likewise, for what has been widened
 	halves  *simd.Halves
 
 	blocks *simd.Matrix[T] // the loops, or those of the pairs
@@ -44,15 +45,16 @@ type multiplier[T kernel.Float] struct {
 }
 
 func newMultiplier32(set *simd.Set, element dtype.DType) multiplier[float32] {
-	m := multiplier[float32]{&set.F32, set.F32.Streams[element], &set.Halves, &set.F32, nil}
+	m := multiplier[float32]{&set.F32, set.F32.Streams[element], set.F32.Streams[dtype.F32], &set.Halves, &set.F32, nil}
 	if element == dtype.BF16 && set.Pairs != nil {
-		m.blocks, m.pairs = &set.Pairs.Matrix, set.Pairs
+		m.blocks, m.pairs, m.halves = &set.Pairs.Matrix, set.Pairs, &set.Pairs.Halves
 	}
 	return m
 }
 
 func newMultiplier64(set *simd.Set) multiplier[float64] {
-	return multiplier[float64]{&set.F64, set.F64.Streams[dtype.F64], nil, &set.F64, nil}
+	streams := set.F64.Streams[dtype.F64]
+	return multiplier[float64]{&set.F64, streams, streams, nil, &set.F64, nil}
 }
 
 func (*multiplier[T]) size() int        { return sizeOf[T]() }
@@ -75,7 +77,7 @@ func piecesFor(cycles, threads int) int {
 	if threads == 1 || worth < 2 {
 		return 1
 	}
-	return min(worth, threads*min(max(worth/(16*threads), 1), 4))
+	return min(worth, threads*min(max(worth/(tMany*threads), 1), 4))
 }
 
 // Split sets Step to the rows and columns in a piece of the plan's product. Rows are counted on through the batches.
@@ -90,6 +92,8 @@ func (mm *matMul[T]) Split(call *exec.Call, threads int) int {
 		rows, cols = mm.cutBlocks(&p.product, wanted)
 	case byRows, byColumns:
 		cols = roundUp(ceilDiv(p.n, max(wanted, ceilDiv(p.n, streamWidth))), streamBand)
+	case bySlices:
+		rows = roundUp(ceilDiv(p.m, max(wanted, ceilDiv(cycles, longest))), simd.TileRows)
 	case byStacks:
 	}
 	if rows >= p.m && cols >= p.n {
@@ -116,6 +120,8 @@ func (mm *matMul[T]) Run(w *workers.Worker, call *exec.Call, piece int) {
 	for batch := first; batch < first+count && p.method != byStacks; batch++ {
 		part := p.part(batch, top, left, rows, cols)
 		switch {
+		case p.method == bySlices:
+			mm.multiplyThin(w, &part)
 		case p.method != byBlocks:
 			mm.stream(w, &part, p.method)
 		case mm.epilogue == nil || p.transposed:

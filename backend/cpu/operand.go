@@ -57,6 +57,8 @@ func (b block[T]) transposed() block[T] {
 	return b
 }
 
+func (b block[T]) bytes() *byte { return (*byte)(unsafe.Pointer(&b.data[0])) }
+
 func sizeOf[T kernel.Float]() int { return int(unsafe.Sizeof(T(0))) }
 
 func inPlace[T kernel.Float](o operand) block[T] {

@@ -36,7 +36,7 @@ func (bw *blockWork[T]) pairDown(dst block[T], src operand, terms, cols int) {
 		pairAcross(turned, src.transposed(), cols, terms)
 		bw.transposePadded(dst, turned, cols, depth)
 	default:
-		room := argOf(bw.spare, src)
+		room := argOf(bw.spare, src.DType)
 		compact(operand{&room, 0, cols, 1}, src, terms, cols)
 		bw.pairDown(dst, operand{&room, 0, cols, 1}, terms, cols)
 	}

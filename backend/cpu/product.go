@@ -16,7 +16,7 @@ func tune(name string, d int) int {
 	return d
 }
 
-var tDot, tTurn, tPiece, tSmall, tStream, tDepth = tune("DOT", 24), tune("TURN", 0), tune("PIECE", 4096), tune("SMALL", 4096), tune("STREAM", 6), tune("DEPTH", 6144)
+var tDot, tTurn, tPiece, tSmall, tStream, tDepth = tune("DOT", 24), tune("TURN", 0), tune("PIECE", 2048), tune("SMALL", 4096), tune("STREAM", 6), tune("DEPTH", 6144)
 
 // product is a call of kernels.MatMul, or a part of one.
 type product struct {
@@ -59,6 +59,7 @@ type method int
 const (
 	byBlocks  method = iota // of b, packed to stay in the cache while a passes over them
 	byStacks                // of small matrices, each of which takes a few tiles
+	bySlices                // of a few rows of a tall matrix, which make a stack
 	byRows                  // of b, each read once for a few rows of a
 	byColumns               // likewise, as dot products
 )
@@ -86,29 +87,46 @@ func (mm *matMul[T]) plan(call *exec.Call) plan {
 	case mm.suitsDots(&p.product):
 		p.method = byColumns
 		return p
-	case isSmall(&p.product):
+	case p.isSmall():
 		p.method = byStacks
-	case p.m <= tStream && p.b.col == 1 && p.n > 1 && mm.streams != nil && (p.transposed || !mm.isDirect(p.b, p.k)):
+	case mm.suitsRows(&p):
 		p.method = byRows
 		return p
 	}
 	if p.transposed {
 		p.transpose()
 	}
-	if p.method == byBlocks {
-		other := p
-		other.transpose()
-		if tTurn == 1 || tTurn == 0 && mm.blockCycles(&other.product) < mm.blockCycles(&p.product) {
-			return other
-		}
+	if p.method == byStacks {
+		return p
+	}
+	if p.isThin() {
+		p.method = bySlices
+		return p
+	}
+	other := p
+	other.transpose()
+	if tTurn == 1 || tTurn == 0 && mm.blockCycles(&other.product) < mm.blockCycles(&p.product) {
+		return other
 	}
 	return p
 }
 
+// suitsRows reports whether b's rows are contiguous and long, and a has too few to pay for packing them. A small b stays
+// in the cache, where tiles take it as it lies.
+func (mm *matMul[T]) suitsRows(p *plan) bool {
+	if mm.streams == nil || p.b.col != 1 || p.m > simd.TileRows || p.n <= mm.tileCols()/2 {
+		return false
+	}
+	return p.transposed || !mm.isDirect(p.b, p.k)
+}
+
 // suitsDots reports whether b's columns are contiguous, and a has too few rows to pay for turning either operand.
 func (mm *matMul[T]) suitsDots(p *product) bool {
-	const termsPerRow = 8 // with fewer, adding up the lanes costs more than turning does
-	if mm.streams == nil || p.b.row != 1 {
+	const (
+		termsPerRow = 8    // with fewer, adding up the lanes costs more than turning does
+		setUp       = 1024 // elements of b that a stack takes in the time that it takes to begin
+	)
+	if mm.streams == nil || p.b.row != 1 || p.k*(p.n+8) < setUp && p.isSmall() {
 		return false
 	}
 	return p.m <= tDot*mm.loops.Lanes/16 && p.k >= max(termsPerRow*p.m, 2*mm.streams.Step)

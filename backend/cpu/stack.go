@@ -12,8 +12,32 @@ import (
 // stackSpan is the most elements that a stack spans. All three then stay in the first-level cache.
 var stackSpan = tSmall
 
-func isSmall(p *product) bool {
-	return max(p.a.span(p.m, p.k), p.b.span(p.k, p.n), p.m*p.n, p.m*p.k, p.k*p.n) <= stackSpan
+// largest returns the elements that the largest of the three matrices spans, or would if it were contiguous.
+func (p *product) largest() int {
+	return max(p.a.span(p.m, p.k), p.b.span(p.k, p.n), p.m*p.n, p.m*p.k, p.k*p.n)
+}
+
+func (p *product) isSmall() bool { return p.largest() <= stackSpan }
+
+// slices returns a batch of products, each of a few of the rows.
+func (p *product) slices(rows int) product {
+	return product{a: p.a, b: p.b, c: p.c, m: rows, n: p.n, k: p.k, aBatch: rows * p.a.row}
+}
+
+// isThin reports whether a stack holds several slices of a tile's rows.
+func (p *product) isThin() bool {
+	several := p.slices(8 * simd.TileRows)
+	return p.m > several.m && p.n <= 32 && several.largest() <= stackSpan/2
+}
+
+// multiplyThin computes a piece of a product that is thin.
+func (mm *multiplier[T]) multiplyThin(w *workers.Worker, p *product) {
+	whole, rest := p.slices(simd.TileRows), p.m%simd.TileRows
+	mm.multiplyStacks(w, &whole, 0, p.m/simd.TileRows)
+	if rest > 0 {
+		last := p.part(0, p.m-rest, 0, rest, p.n)
+		mm.multiplyStacks(w, &last, 0, 1)
+	}
 }
 
 // stack is matrices that are a stride apart.
@@ -24,7 +48,11 @@ type stack[T kernel.Float] struct {
 
 // multiplyStacks computes count matrices of the batch.
 func (mm *multiplier[T]) multiplyStacks(w *workers.Worker, p *product, first, count int) {
-	height := max(stackSpan/max(p.aBatch, p.bBatch, p.a.span(p.m, p.k), p.b.span(p.k, p.n), p.k*p.n, p.m*p.n), 1)
+	stride := max(p.aBatch, p.bBatch, p.m*p.n)
+	if p.bBatch > 0 { // matrices that overlap are parted when they are turned
+		stride = max(stride, p.k*p.n)
+	}
+	height := max(stackSpan/stride, 1)
 	for batch := first; batch < first+count; batch += height {
 		scratch := scratchOf[T](w.Scratch())
 		part, matrices := p.part(batch, 0, 0, p.m, p.n), min(height, first+count-batch)
@@ -59,10 +87,12 @@ func (mm *multiplier[T]) widenStack(o operand, batch, span int, scratch *[]T) st
 // sideBySide copies the matrices of a stack into one wide matrix, whose rows are contiguous.
 func (mm *multiplier[T]) sideBySide(b stack[T], matrices, rows, cols int, scratch *[]T) stack[T] {
 	runs, run := matrices, cols
-	if b.batch == cols*b.col { // they are side by side already
+	if b.batch == 0 {
+		runs = 1
+	} else if b.batch == cols*b.col { // they are side by side already
 		runs, run = 1, matrices*cols
 	}
-	width := roundUp(matrices*cols+7, 16)
+	width := roundUp(runs*run+7, 16)
 	wide := block[T]{carve(scratch, roundUp(rows, 8)*width), width, 1}
 	for i := range runs {
 		from, to := b.data[i*b.batch:], wide.from(0, i*cols)
@@ -78,27 +108,23 @@ func (mm *multiplier[T]) sideBySide(b stack[T], matrices, rows, cols int, scratc
 			copyElements(to.data[turned:], from[turned*b.col:], width, b.row, b.col, rows, run-turned)
 		}
 	}
-	return stack[T]{wide, cols}
+	return stack[T]{wide, min(b.batch, 1) * cols}
 }
 
+// tileStacks computes c = a*b for so many matrices of the product's sizes.
 func (mm *multiplier[T]) tileStacks(c, a, b stack[T], matrices int, p *product) {
-	size, lanes, groups := mm.size(), mm.loops.Lanes, ceilDiv(p.m, simd.TileRows)
-	cRow, aRow, aCol, bRow := c.row*size, a.row*size, a.col*size, b.row*size
-	_ = c.data[matrices*c.batch-1]
-	for col, width := 0, lanes*len(mm.loops.Tiles[0]); col < p.n; col += width {
+	size, groups, last := mm.size(), ceilDiv(p.m, simd.TileRows), matrices-1
+	_ = c.data[last*c.batch+(p.m-1)*c.row+p.n-1]
+	_ = a.data[last*a.batch+(p.m-1)*a.row+(p.k-1)*a.col]
+	_ = b.data[last*b.batch+(p.k-1)*b.row+p.n-1]
+	for col, width := 0, mm.loops.Lanes*len(mm.loops.Edges[0]); col < p.n; col += width {
 		cols := min(width, p.n-col)
-		vectors := ceilDiv(cols, lanes)
-		for group := range groups {
-			top, end := group*p.m/groups, (group+1)*p.m/groups
-			tile, edge := mm.loops.Tiles[end-top-1][vectors-1], mm.loops.Edges[end-top-1][vectors-1]
-			to, left, right := c.from(top, col).data, a.from(top, 0).data, b.data[col:]
-			for i := range matrices {
-				if cols == vectors*lanes {
-					tile(&to[i*c.batch], &left[i*a.batch], &right[i*b.batch], p.k, cRow, aRow, aCol, bRow, false)
-				} else {
-					edge(&to[i*c.batch], &left[i*a.batch], &right[i*b.batch], p.k, cols, cRow, aRow, aCol, bRow, false)
-				}
-			}
+		vectors := ceilDiv(cols, mm.loops.Lanes)
+		for group, top := 0, 0; group < groups; group++ {
+			rows := (p.m - top) / (groups - group)
+			mm.loops.Edges[rows-1][vectors-1](&c.data[top*c.row+col], &a.data[top*a.row], &b.data[col], p.k, cols,
+				c.row*size, a.row*size, a.col*size, b.row*size, matrices, c.batch*size, a.batch*size, b.batch*size, false)
+			top += rows
 		}
 	}
 }

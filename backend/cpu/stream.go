@@ -57,9 +57,8 @@ func (mm *multiplier[T]) streamRows(w *workers.Worker, p *product, totals block[
 			loop(&sums.data[0], a.from(0, term).first, b, min(run, depth-term), p.n, sums.row*size, a.row, p.b.row*p.b.DType.Size())
 		}
 		if start > 0 {
-			for i, sum := range sums.data {
-				totals.data[i] += sum
-			}
+			scratch[0] = 1 // the sums are added as one more term
+			mm.wide.ByRows[0](&totals.data[0], &scratch[0], sums.bytes(), 1, len(sums.data), 0, 0, 0)
 		}
 	}
 }

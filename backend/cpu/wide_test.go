@@ -29,8 +29,10 @@ func plainTile(rows, cols int) simd.Tile[float32] {
 }
 
 func edgeOf(tile func(rows, cols int) simd.Tile[float32], rows int) simd.Edge[float32] {
-	return func(c, a, b *float32, k, cols, cRow, aRow, aCol, bRow int, accumulate bool) {
-		tile(rows, cols)(c, a, b, k, cRow, aRow, aCol, bRow, accumulate)
+	return func(c, a, b *float32, k, cols, cRow, aRow, aCol, bRow, count, cStep, aStep, bStep int, accumulate bool) {
+		for i := range count {
+			tile(rows, cols)(at(c, i*cStep), at(a, i*aStep), at(b, i*bStep), k, cRow, aRow, aCol, bRow, accumulate)
+		}
 	}
 }
 

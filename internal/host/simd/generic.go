@@ -96,9 +96,17 @@ func genericMatrix[T kernel.Float]() Matrix[T] {
 				}
 			}
 		}}
-		m.Edges[i] = []Edge[T]{func(c, a, b *T, k, cols, cRow, aRow, aCol, bRow int, accumulate bool) {
-			for row := range i + 1 {
-				oneRow(unsafe.Slice(step(c, row*cRow), cols), step(a, row*aRow), b, k, aCol, bRow, accumulate)
+		tile := m.Tiles[i][0]
+		m.Edges[i] = []Edge[T]{func(c, a, b *T, k, cols, cRow, aRow, aCol, bRow, count, cStep, aStep, bStep int, accumulate bool) {
+			for j := range count {
+				c, a, b := step(c, j*cStep), step(a, j*aStep), step(b, j*bStep)
+				if cols == genericLanes {
+					tile(c, a, b, k, cRow, aRow, aCol, bRow, accumulate)
+					continue
+				}
+				for row := range i + 1 {
+					oneRow(unsafe.Slice(step(c, row*cRow), cols), step(a, row*aRow), b, k, aCol, bRow, accumulate)
+				}
 			}
 		}}
 	}

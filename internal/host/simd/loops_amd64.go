@@ -121,40 +121,40 @@ func avx2TileF32_6x1(c *float32, a *float32, b *float32, k int, cRow int, aRow i
 func avx2TileF32_6x2(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
 func avx2StripF32_3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
@@ -334,40 +334,40 @@ func avx2TileF64_6x1(c *float64, a *float64, b *float64, k int, cRow int, aRow i
 func avx2TileF64_6x2(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx2EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx2EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
 func avx2StripF64_3(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
@@ -574,76 +574,76 @@ func avx512TileF32_6x3(c *float32, a *float32, b *float32, k int, cRow int, aRow
 func avx512TileF32_6x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF32_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF32_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
 func avx512StripF32_3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
@@ -859,76 +859,76 @@ func avx512TileF64_6x3(c *float64, a *float64, b *float64, k int, cRow int, aRow
 func avx512TileF64_6x4(c *float64, a *float64, b *float64, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_1x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_1x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_1x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_1x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_2x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_2x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_2x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_2x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_3x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_3x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_3x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_3x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_4x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_4x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_4x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_4x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_5x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_5x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_5x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_5x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_6x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_6x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func avx512EdgeF64_6x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func avx512EdgeF64_6x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
 func avx512StripF64_3(c *float64, a *float64, panels *float64, unpacked *float64, bias *float64, gate *float64, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
@@ -1066,76 +1066,76 @@ func pairsTileMatrix_6x3(c *float32, a *float32, b *float32, k int, cRow int, aR
 func pairsTileMatrix_6x4(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
-func pairsEdgeMatrix_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+func pairsEdgeMatrix_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 
 //go:noescape
 func pairsStripMatrix_3(c *float32, a *float32, panels *float32, unpacked *float32, bias *float32, gate *float32, terms int, tiles int, cRow int, aRow int, aCol int, bRow int, accumulate bool, relu bool)
@@ -1169,3 +1169,6 @@ func pairsStreamBF16ByColumns_6(sums *float32, a *float32, b *byte, terms int, c
 
 //go:noescape
 func pairsInterleave(dst *float32, even *uint16, odd *uint16, dstRow int, srcRow int, rows int, cols int)
+
+//go:noescape
+func pairsToBF16(dst []uint16, src []float32)

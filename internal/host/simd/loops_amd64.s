@@ -2540,7 +2540,6 @@ TEXT ·avx2TileF32_1x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (CX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(CX)
 	PCALIGN    $0x20
 
 term:
@@ -2630,11 +2629,9 @@ TEXT ·avx2TileF32_2x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	PCALIGN    $0x20
 
 term:
@@ -2740,15 +2737,12 @@ TEXT ·avx2TileF32_3x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	VXORPS     Y4, Y4, Y4
 	PREFETCHT0 (BX)(SI*2)
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(BX)(SI*2)
 	PCALIGN    $0x20
 
 term:
@@ -2870,19 +2864,15 @@ TEXT ·avx2TileF32_4x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	VXORPS     Y4, Y4, Y4
 	PREFETCHT0 (BX)(SI*2)
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(BX)(SI*2)
 	VXORPS     Y6, Y6, Y6
 	PREFETCHT0 (DI)
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 32(DI)
 	PCALIGN    $0x20
 
 term:
@@ -3020,23 +3010,18 @@ TEXT ·avx2TileF32_5x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	VXORPS     Y4, Y4, Y4
 	PREFETCHT0 (BX)(SI*2)
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(BX)(SI*2)
 	VXORPS     Y6, Y6, Y6
 	PREFETCHT0 (DI)
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 32(DI)
 	VXORPS     Y8, Y8, Y8
 	PREFETCHT0 (DI)(SI*1)
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 32(DI)(SI*1)
 	PCALIGN    $0x20
 
 term:
@@ -3190,27 +3175,21 @@ TEXT ·avx2TileF32_6x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	VXORPS     Y4, Y4, Y4
 	PREFETCHT0 (BX)(SI*2)
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(BX)(SI*2)
 	VXORPS     Y6, Y6, Y6
 	PREFETCHT0 (DI)
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 32(DI)
 	VXORPS     Y8, Y8, Y8
 	PREFETCHT0 (DI)(SI*1)
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 32(DI)(SI*1)
 	VXORPS     Y10, Y10, Y10
 	PREFETCHT0 (DI)(SI*2)
 	VXORPS     Y11, Y11, Y11
-	PREFETCHT0 32(DI)(SI*2)
 	PCALIGN    $0x20
 
 term:
@@ -3282,30 +3261,32 @@ store:
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_1x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_1x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y3
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (CX)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (BX), Y3, Y1
@@ -3316,42 +3297,59 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (CX), Y3, Y2
 	VADDPS       Y2, Y0, Y0
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (CX)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y3, (CX)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_1x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_1x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y5
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (CX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (CX)
+	VXORPS     Y1, Y1, Y1
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Y2
@@ -3364,7 +3362,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -3372,37 +3370,56 @@ term:
 	VADDPS       Y4, Y1, Y1
 
 store:
+	CMPQ    cols+32(FP), $+16
+	JNE     cut
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (CX)
 	VMASKMOVPS Y1, Y5, 32(CX)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_2x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_2x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y4
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (DI), Y4, Y2
@@ -3415,7 +3432,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y4, Y3
 	VADDPS       Y3, Y0, Y0
@@ -3423,41 +3440,58 @@ term:
 	VADDPS       Y3, Y1, Y1
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y4, (BX)
 	VMASKMOVPS Y1, Y4, (BX)(SI*1)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_2x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_2x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y7
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Y4
@@ -3473,7 +3507,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -3485,41 +3519,62 @@ term:
 	VADDPS       Y6, Y3, Y3
 
 store:
+	CMPQ    cols+32(FP), $+16
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y7, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
 	VMASKMOVPS Y3, Y7, 32(BX)(SI*1)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_3x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_3x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y5
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (DI), Y5, Y3
@@ -3534,7 +3589,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y5, Y4
 	VADDPS       Y4, Y0, Y0
@@ -3544,46 +3599,63 @@ term:
 	VADDPS       Y4, Y2, Y2
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y5, (BX)
 	VMASKMOVPS Y1, Y5, (BX)(SI*1)
 	VMASKMOVPS Y2, Y5, (BX)(SI*2)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_3x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_3x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y9
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   32(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y5, Y5, Y5
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Y6
@@ -3602,7 +3674,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -3618,45 +3690,68 @@ term:
 	VADDPS       Y8, Y5, Y5
 
 store:
+	CMPQ    cols+32(FP), $+16
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	VMOVUPS Y4, (BX)(SI*2)
+	VMOVUPS Y5, 32(BX)(SI*2)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y9, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
 	VMASKMOVPS Y3, Y9, 32(BX)(SI*1)
 	VMOVUPS    Y4, (BX)(SI*2)
 	VMASKMOVPS Y5, Y9, 32(BX)(SI*2)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_4x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_4x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y6
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   (DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 (DI)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (R8), Y6, Y4
@@ -3678,7 +3773,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y6, Y5
 	VADDPS       Y5, Y0, Y0
@@ -3690,51 +3785,68 @@ term:
 	VADDPS       Y5, Y3, Y3
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	VMOVUPS Y3, (DI)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y6, (BX)
 	VMASKMOVPS Y1, Y6, (BX)(SI*1)
 	VMASKMOVPS Y2, Y6, (BX)(SI*2)
 	VMASKMOVPS Y3, Y6, (DI)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_4x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_4x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y11
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   32(BX)(SI*2)
-	VXORPS       Y6, Y6, Y6
-	PREFETCHT0   (DI)
-	VXORPS       Y7, Y7, Y7
-	PREFETCHT0   32(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 (DI)
+	VXORPS     Y7, Y7, Y7
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Y8
@@ -3761,7 +3873,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y10
 	VADDPS       Y10, Y0, Y0
@@ -3781,6 +3893,19 @@ term:
 	VADDPS       Y10, Y7, Y7
 
 store:
+	CMPQ    cols+32(FP), $+16
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	VMOVUPS Y4, (BX)(SI*2)
+	VMOVUPS Y5, 32(BX)(SI*2)
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y11, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
@@ -3789,41 +3914,53 @@ store:
 	VMASKMOVPS Y5, Y11, 32(BX)(SI*2)
 	VMOVUPS    Y6, (DI)
 	VMASKMOVPS Y7, Y11, 32(DI)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_5x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_5x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y7
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   (DI)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 (DI)
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (R8), Y7, Y5
@@ -3847,7 +3984,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y7, Y6
 	VADDPS       Y6, Y0, Y0
@@ -3861,56 +3998,73 @@ term:
 	VADDPS       Y6, Y4, Y4
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, (DI)(SI*1)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y7, (BX)
 	VMASKMOVPS Y1, Y7, (BX)(SI*1)
 	VMASKMOVPS Y2, Y7, (BX)(SI*2)
 	VMASKMOVPS Y3, Y7, (DI)
 	VMASKMOVPS Y4, Y7, (DI)(SI*1)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_5x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_5x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y13
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   32(BX)(SI*2)
-	VXORPS       Y6, Y6, Y6
-	PREFETCHT0   (DI)
-	VXORPS       Y7, Y7, Y7
-	PREFETCHT0   32(DI)
-	VXORPS       Y8, Y8, Y8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Y9, Y9, Y9
-	PREFETCHT0   32(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 (DI)
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Y9, Y9, Y9
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Y10
@@ -3940,7 +4094,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -3964,6 +4118,21 @@ term:
 	VADDPS       Y12, Y9, Y9
 
 store:
+	CMPQ    cols+32(FP), $+16
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	VMOVUPS Y4, (BX)(SI*2)
+	VMOVUPS Y5, 32(BX)(SI*2)
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	VMOVUPS Y8, (DI)(SI*1)
+	VMOVUPS Y9, 32(DI)(SI*1)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y13, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
@@ -3974,43 +4143,55 @@ store:
 	VMASKMOVPS Y7, Y13, 32(DI)
 	VMOVUPS    Y8, (DI)(SI*1)
 	VMASKMOVPS Y9, Y13, 32(DI)(SI*1)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_6x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_6x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y8
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   (DI)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   (DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 (DI)
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 (DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (R8), Y8, Y6
@@ -4036,7 +4217,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y8, Y7
 	VADDPS       Y7, Y0, Y0
@@ -4052,61 +4233,78 @@ term:
 	VADDPS       Y7, Y5, Y5
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, (DI)(SI*1)
+	VMOVUPS Y5, (DI)(SI*2)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y8, (BX)
 	VMASKMOVPS Y1, Y8, (BX)(SI*1)
 	VMASKMOVPS Y2, Y8, (BX)(SI*2)
 	VMASKMOVPS Y3, Y8, (DI)
 	VMASKMOVPS Y4, Y8, (DI)(SI*1)
 	VMASKMOVPS Y5, Y8, (DI)(SI*2)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF32_6x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF32_6x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y15
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   32(BX)(SI*2)
-	VXORPS       Y6, Y6, Y6
-	PREFETCHT0   (DI)
-	VXORPS       Y7, Y7, Y7
-	PREFETCHT0   32(DI)
-	VXORPS       Y8, Y8, Y8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Y9, Y9, Y9
-	PREFETCHT0   32(DI)(SI*1)
-	VXORPS       Y10, Y10, Y10
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Y11, Y11, Y11
-	PREFETCHT0   32(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 (DI)
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Y11, Y11, Y11
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Y12
@@ -4139,7 +4337,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y14
 	VADDPS       Y14, Y0, Y0
@@ -4167,6 +4365,23 @@ term:
 	VADDPS       Y14, Y11, Y11
 
 store:
+	CMPQ    cols+32(FP), $+16
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	VMOVUPS Y4, (BX)(SI*2)
+	VMOVUPS Y5, 32(BX)(SI*2)
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	VMOVUPS Y8, (DI)(SI*1)
+	VMOVUPS Y9, 32(DI)(SI*1)
+	VMOVUPS Y10, (DI)(SI*2)
+	VMOVUPS Y11, 32(DI)(SI*2)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
@@ -4179,6 +4394,16 @@ store:
 	VMASKMOVPS Y9, Y15, 32(DI)(SI*1)
 	VMOVUPS    Y10, (DI)(SI*2)
 	VMASKMOVPS Y11, Y15, 32(DI)(SI*2)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
@@ -14530,7 +14755,6 @@ TEXT ·avx2TileF64_1x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (CX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(CX)
 	PCALIGN    $0x20
 
 term:
@@ -14620,11 +14844,9 @@ TEXT ·avx2TileF64_2x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	PCALIGN    $0x20
 
 term:
@@ -14730,15 +14952,12 @@ TEXT ·avx2TileF64_3x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	VXORPS     Y4, Y4, Y4
 	PREFETCHT0 (BX)(SI*2)
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(BX)(SI*2)
 	PCALIGN    $0x20
 
 term:
@@ -14860,19 +15079,15 @@ TEXT ·avx2TileF64_4x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	VXORPS     Y4, Y4, Y4
 	PREFETCHT0 (BX)(SI*2)
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(BX)(SI*2)
 	VXORPS     Y6, Y6, Y6
 	PREFETCHT0 (DI)
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 32(DI)
 	PCALIGN    $0x20
 
 term:
@@ -15010,23 +15225,18 @@ TEXT ·avx2TileF64_5x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	VXORPS     Y4, Y4, Y4
 	PREFETCHT0 (BX)(SI*2)
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(BX)(SI*2)
 	VXORPS     Y6, Y6, Y6
 	PREFETCHT0 (DI)
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 32(DI)
 	VXORPS     Y8, Y8, Y8
 	PREFETCHT0 (DI)(SI*1)
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 32(DI)(SI*1)
 	PCALIGN    $0x20
 
 term:
@@ -15180,27 +15390,21 @@ TEXT ·avx2TileF64_6x2(SB), NOSPLIT, $0-65
 	VXORPS     Y0, Y0, Y0
 	PREFETCHT0 (BX)
 	VXORPS     Y1, Y1, Y1
-	PREFETCHT0 32(BX)
 	VXORPS     Y2, Y2, Y2
 	PREFETCHT0 (BX)(SI*1)
 	VXORPS     Y3, Y3, Y3
-	PREFETCHT0 32(BX)(SI*1)
 	VXORPS     Y4, Y4, Y4
 	PREFETCHT0 (BX)(SI*2)
 	VXORPS     Y5, Y5, Y5
-	PREFETCHT0 32(BX)(SI*2)
 	VXORPS     Y6, Y6, Y6
 	PREFETCHT0 (DI)
 	VXORPS     Y7, Y7, Y7
-	PREFETCHT0 32(DI)
 	VXORPS     Y8, Y8, Y8
 	PREFETCHT0 (DI)(SI*1)
 	VXORPS     Y9, Y9, Y9
-	PREFETCHT0 32(DI)(SI*1)
 	VXORPS     Y10, Y10, Y10
 	PREFETCHT0 (DI)(SI*2)
 	VXORPS     Y11, Y11, Y11
-	PREFETCHT0 32(DI)(SI*2)
 	PCALIGN    $0x20
 
 term:
@@ -15272,9 +15476,9 @@ store:
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_1x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_1x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -15282,21 +15486,23 @@ TEXT ·avx2EdgeF64_1x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y3
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (CX)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (BX), Y3, Y1
@@ -15307,19 +15513,35 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (CX), Y3, Y2
 	VADDPD       Y2, Y0, Y0
 
 store:
+	CMPQ    cols+32(FP), $+4
+	JNE     cut
+	VMOVUPS Y0, (CX)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y3, (CX)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_1x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_1x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+4, AX
 	ADDQ         AX, AX
@@ -15327,23 +15549,24 @@ TEXT ·avx2EdgeF64_1x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y5
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (CX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (CX)
+	VXORPS     Y1, Y1, Y1
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Y2
@@ -15356,7 +15579,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Y4
 	VADDPD       Y4, Y0, Y0
@@ -15364,14 +15587,31 @@ term:
 	VADDPD       Y4, Y1, Y1
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (CX)
 	VMASKMOVPS Y1, Y5, 32(CX)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_2x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_2x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -15379,23 +15619,25 @@ TEXT ·avx2EdgeF64_2x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y4
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (DI), Y4, Y2
@@ -15408,7 +15650,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y4, Y3
 	VADDPD       Y3, Y0, Y0
@@ -15416,14 +15658,31 @@ term:
 	VADDPD       Y3, Y1, Y1
 
 store:
+	CMPQ    cols+32(FP), $+4
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y4, (BX)
 	VMASKMOVPS Y1, Y4, (BX)(SI*1)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_2x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_2x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+4, AX
 	ADDQ         AX, AX
@@ -15431,27 +15690,27 @@ TEXT ·avx2EdgeF64_2x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y7
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Y4
@@ -15467,7 +15726,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y6
 	VADDPD       Y6, Y0, Y0
@@ -15479,16 +15738,35 @@ term:
 	VADDPD       Y6, Y3, Y3
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y7, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
 	VMASKMOVPS Y3, Y7, 32(BX)(SI*1)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_3x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_3x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -15496,25 +15774,27 @@ TEXT ·avx2EdgeF64_3x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y5
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (DI), Y5, Y3
@@ -15529,7 +15809,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y5, Y4
 	VADDPD       Y4, Y0, Y0
@@ -15539,15 +15819,33 @@ term:
 	VADDPD       Y4, Y2, Y2
 
 store:
+	CMPQ    cols+32(FP), $+4
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y5, (BX)
 	VMASKMOVPS Y1, Y5, (BX)(SI*1)
 	VMASKMOVPS Y2, Y5, (BX)(SI*2)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_3x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_3x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+4, AX
 	ADDQ         AX, AX
@@ -15555,31 +15853,30 @@ TEXT ·avx2EdgeF64_3x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y9
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   32(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y5, Y5, Y5
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Y6
@@ -15598,7 +15895,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y8
 	VADDPD       Y8, Y0, Y0
@@ -15614,18 +15911,39 @@ term:
 	VADDPD       Y8, Y5, Y5
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	VMOVUPS Y4, (BX)(SI*2)
+	VMOVUPS Y5, 32(BX)(SI*2)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y9, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
 	VMASKMOVPS Y3, Y9, 32(BX)(SI*1)
 	VMOVUPS    Y4, (BX)(SI*2)
 	VMASKMOVPS Y5, Y9, 32(BX)(SI*2)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_4x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_4x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -15633,27 +15951,29 @@ TEXT ·avx2EdgeF64_4x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y6
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   (DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 (DI)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (R8), Y6, Y4
@@ -15675,7 +15995,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y6, Y5
 	VADDPD       Y5, Y0, Y0
@@ -15687,16 +16007,35 @@ term:
 	VADDPD       Y5, Y3, Y3
 
 store:
+	CMPQ    cols+32(FP), $+4
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	VMOVUPS Y3, (DI)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y6, (BX)
 	VMASKMOVPS Y1, Y6, (BX)(SI*1)
 	VMASKMOVPS Y2, Y6, (BX)(SI*2)
 	VMASKMOVPS Y3, Y6, (DI)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_4x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_4x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+4, AX
 	ADDQ         AX, AX
@@ -15704,35 +16043,33 @@ TEXT ·avx2EdgeF64_4x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y11
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   32(BX)(SI*2)
-	VXORPS       Y6, Y6, Y6
-	PREFETCHT0   (DI)
-	VXORPS       Y7, Y7, Y7
-	PREFETCHT0   32(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 (DI)
+	VXORPS     Y7, Y7, Y7
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Y8
@@ -15759,7 +16096,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y10
 	VADDPD       Y10, Y0, Y0
@@ -15779,6 +16116,19 @@ term:
 	VADDPD       Y10, Y7, Y7
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	VMOVUPS Y4, (BX)(SI*2)
+	VMOVUPS Y5, 32(BX)(SI*2)
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y11, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
@@ -15787,12 +16137,22 @@ store:
 	VMASKMOVPS Y5, Y11, 32(BX)(SI*2)
 	VMOVUPS    Y6, (DI)
 	VMASKMOVPS Y7, Y11, 32(DI)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_5x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_5x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -15800,29 +16160,31 @@ TEXT ·avx2EdgeF64_5x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y7
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   (DI)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 (DI)
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (R8), Y7, Y5
@@ -15846,7 +16208,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y7, Y6
 	VADDPD       Y6, Y0, Y0
@@ -15860,17 +16222,37 @@ term:
 	VADDPD       Y6, Y4, Y4
 
 store:
+	CMPQ    cols+32(FP), $+4
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, (DI)(SI*1)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y7, (BX)
 	VMASKMOVPS Y1, Y7, (BX)(SI*1)
 	VMASKMOVPS Y2, Y7, (BX)(SI*2)
 	VMASKMOVPS Y3, Y7, (DI)
 	VMASKMOVPS Y4, Y7, (DI)(SI*1)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_5x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_5x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+4, AX
 	ADDQ         AX, AX
@@ -15878,39 +16260,36 @@ TEXT ·avx2EdgeF64_5x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y13
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   32(BX)(SI*2)
-	VXORPS       Y6, Y6, Y6
-	PREFETCHT0   (DI)
-	VXORPS       Y7, Y7, Y7
-	PREFETCHT0   32(DI)
-	VXORPS       Y8, Y8, Y8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Y9, Y9, Y9
-	PREFETCHT0   32(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 (DI)
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Y9, Y9, Y9
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Y10
@@ -15940,7 +16319,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y12
 	VADDPD       Y12, Y0, Y0
@@ -15964,6 +16343,21 @@ term:
 	VADDPD       Y12, Y9, Y9
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	VMOVUPS Y4, (BX)(SI*2)
+	VMOVUPS Y5, 32(BX)(SI*2)
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	VMOVUPS Y8, (DI)(SI*1)
+	VMOVUPS Y9, 32(DI)(SI*1)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y13, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
@@ -15974,12 +16368,22 @@ store:
 	VMASKMOVPS Y7, Y13, 32(DI)
 	VMOVUPS    Y8, (DI)(SI*1)
 	VMASKMOVPS Y9, Y13, 32(DI)(SI*1)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_6x1(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_6x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -15987,31 +16391,33 @@ TEXT ·avx2EdgeF64_6x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y8
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   (DI)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   (DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y3, Y3, Y3
+	PREFETCHT0 (DI)
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Y5, Y5, Y5
+	PREFETCHT0 (DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMASKMOVPS   (R8), Y8, Y6
@@ -16037,7 +16443,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMASKMOVPS   (BX), Y8, Y7
 	VADDPD       Y7, Y0, Y0
@@ -16053,18 +16459,39 @@ term:
 	VADDPD       Y7, Y5, Y5
 
 store:
+	CMPQ    cols+32(FP), $+4
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, (BX)(SI*1)
+	VMOVUPS Y2, (BX)(SI*2)
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, (DI)(SI*1)
+	VMOVUPS Y5, (DI)(SI*2)
+	JMP     stored
+
+cut:
 	VMASKMOVPS Y0, Y8, (BX)
 	VMASKMOVPS Y1, Y8, (BX)(SI*1)
 	VMASKMOVPS Y2, Y8, (BX)(SI*2)
 	VMASKMOVPS Y3, Y8, (DI)
 	VMASKMOVPS Y4, Y8, (DI)(SI*1)
 	VMASKMOVPS Y5, Y8, (DI)(SI*2)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
-// func avx2EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx2EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2EdgeF64_6x2(SB), NOSPLIT, $0-73
+TEXT ·avx2EdgeF64_6x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+4, AX
 	ADDQ         AX, AX
@@ -16072,43 +16499,39 @@ TEXT ·avx2EdgeF64_6x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Y0
 	VMOVUPS      laneNumbers<>+0(SB), Y1
 	VPCMPGTD     Y1, Y0, Y15
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Y0, Y0, Y0
-	PREFETCHT0   (BX)
-	VXORPS       Y1, Y1, Y1
-	PREFETCHT0   32(BX)
-	VXORPS       Y2, Y2, Y2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Y3, Y3, Y3
-	PREFETCHT0   32(BX)(SI*1)
-	VXORPS       Y4, Y4, Y4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Y5, Y5, Y5
-	PREFETCHT0   32(BX)(SI*2)
-	VXORPS       Y6, Y6, Y6
-	PREFETCHT0   (DI)
-	VXORPS       Y7, Y7, Y7
-	PREFETCHT0   32(DI)
-	VXORPS       Y8, Y8, Y8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Y9, Y9, Y9
-	PREFETCHT0   32(DI)(SI*1)
-	VXORPS       Y10, Y10, Y10
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Y11, Y11, Y11
-	PREFETCHT0   32(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Y0, Y0, Y0
+	PREFETCHT0 (BX)
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	PREFETCHT0 (DI)
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Y11, Y11, Y11
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Y12
@@ -16141,7 +16564,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Y14
 	VADDPD       Y14, Y0, Y0
@@ -16169,6 +16592,23 @@ term:
 	VADDPD       Y14, Y11, Y11
 
 store:
+	CMPQ    cols+32(FP), $+8
+	JNE     cut
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	VMOVUPS Y2, (BX)(SI*1)
+	VMOVUPS Y3, 32(BX)(SI*1)
+	VMOVUPS Y4, (BX)(SI*2)
+	VMOVUPS Y5, 32(BX)(SI*2)
+	VMOVUPS Y6, (DI)
+	VMOVUPS Y7, 32(DI)
+	VMOVUPS Y8, (DI)(SI*1)
+	VMOVUPS Y9, 32(DI)(SI*1)
+	VMOVUPS Y10, (DI)(SI*2)
+	VMOVUPS Y11, 32(DI)(SI*2)
+	JMP     stored
+
+cut:
 	VMOVUPS    Y0, (BX)
 	VMASKMOVPS Y1, Y15, 32(BX)
 	VMOVUPS    Y2, (BX)(SI*1)
@@ -16181,6 +16621,16 @@ store:
 	VMASKMOVPS Y9, Y15, 32(DI)(SI*1)
 	VMOVUPS    Y10, (DI)(SI*2)
 	VMASKMOVPS Y11, Y15, 32(DI)(SI*2)
+
+stored:
+	MOVQ cStep+80(FP), AX
+	ADDQ AX, c+0(FP)
+	MOVQ aStep+88(FP), AX
+	ADDQ AX, a+8(FP)
+	MOVQ bStep+96(FP), AX
+	ADDQ AX, b+16(FP)
+	DECQ count+72(FP)
+	JNZ  tile
 	VZEROUPPER
 	RET
 
@@ -25438,30 +25888,32 @@ store:
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_1x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_1x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (BX), K1, Z1
@@ -25472,42 +25924,52 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (CX), K1, Z2
 	VADDPS       Z2, Z0, Z0
 
 store:
 	VMOVUPS Z0, K1, (CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_1x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_1x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z2
@@ -25520,7 +25982,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -25530,37 +25992,47 @@ term:
 store:
 	VMOVUPS Z0, (CX)
 	VMOVUPS Z1, K1, 64(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_1x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_1x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z3
@@ -25575,7 +26047,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -25588,39 +26060,49 @@ store:
 	VMOVUPS Z0, (CX)
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, K1, 128(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_1x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_1x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(CX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(CX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z4
@@ -25637,7 +26119,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -25653,35 +26135,45 @@ store:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, K1, 192(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_2x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_2x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (DI), K1, Z2
@@ -25694,7 +26186,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z3
 	VADDPS       Z3, Z0, Z0
@@ -25704,39 +26196,49 @@ term:
 store:
 	VMOVUPS Z0, K1, (BX)
 	VMOVUPS Z1, K1, (BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_2x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_2x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z4
@@ -25752,7 +26254,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -25768,43 +26270,53 @@ store:
 	VMOVUPS Z1, K1, 64(BX)
 	VMOVUPS Z2, (BX)(SI*1)
 	VMOVUPS Z3, K1, 64(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_2x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_2x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z6
@@ -25823,7 +26335,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -25845,47 +26357,57 @@ store:
 	VMOVUPS Z3, (BX)(SI*1)
 	VMOVUPS Z4, 64(BX)(SI*1)
 	VMOVUPS Z5, K1, 128(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_2x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_2x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z8
@@ -25907,7 +26429,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -25935,37 +26457,47 @@ store:
 	VMOVUPS Z5, 64(BX)(SI*1)
 	VMOVUPS Z6, 128(BX)(SI*1)
 	VMOVUPS Z7, K1, 192(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_3x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_3x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (DI), K1, Z3
@@ -25980,7 +26512,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z4
 	VADDPS       Z4, Z0, Z0
@@ -25993,43 +26525,53 @@ store:
 	VMOVUPS Z0, K1, (BX)
 	VMOVUPS Z1, K1, (BX)(SI*1)
 	VMOVUPS Z2, K1, (BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_3x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_3x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z6
@@ -26048,7 +26590,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -26070,49 +26612,59 @@ store:
 	VMOVUPS Z3, K1, 64(BX)(SI*1)
 	VMOVUPS Z4, (BX)(SI*2)
 	VMOVUPS Z5, K1, 64(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_3x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_3x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z9
@@ -26135,7 +26687,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -26166,55 +26718,65 @@ store:
 	VMOVUPS Z6, (BX)(SI*2)
 	VMOVUPS Z7, 64(BX)(SI*2)
 	VMOVUPS Z8, K1, 128(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_3x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_3x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z12
@@ -26241,7 +26803,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -26281,39 +26843,49 @@ store:
 	VMOVUPS Z9, 64(BX)(SI*2)
 	VMOVUPS Z10, 128(BX)(SI*2)
 	VMOVUPS Z11, K1, 192(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_4x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_4x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z4
@@ -26335,7 +26907,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z5
 	VADDPS       Z5, Z0, Z0
@@ -26351,47 +26923,57 @@ store:
 	VMOVUPS Z1, K1, (BX)(SI*1)
 	VMOVUPS Z2, K1, (BX)(SI*2)
 	VMOVUPS Z3, K1, (DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_4x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_4x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z8
@@ -26418,7 +27000,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z10
 	VADDPS       Z10, Z0, Z0
@@ -26446,55 +27028,65 @@ store:
 	VMOVUPS Z5, K1, 64(BX)(SI*2)
 	VMOVUPS Z6, (DI)
 	VMOVUPS Z7, K1, 64(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_4x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_4x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z12
@@ -26526,7 +27118,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z15
 	VADDPS       Z15, Z0, Z0
@@ -26566,63 +27158,73 @@ store:
 	VMOVUPS Z9, (DI)
 	VMOVUPS Z10, 64(DI)
 	VMOVUPS Z11, K1, 128(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_4x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_4x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z16
@@ -26659,7 +27261,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z20
 	VADDPS       Z20, Z0, Z0
@@ -26711,41 +27313,51 @@ store:
 	VMOVUPS Z13, 64(DI)
 	VMOVUPS Z14, 128(DI)
 	VMOVUPS Z15, K1, 192(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_5x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_5x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z5
@@ -26769,7 +27381,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z6
 	VADDPS       Z6, Z0, Z0
@@ -26788,51 +27400,61 @@ store:
 	VMOVUPS Z2, K1, (BX)(SI*2)
 	VMOVUPS Z3, K1, (DI)
 	VMOVUPS Z4, K1, (DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_5x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_5x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z10
@@ -26862,7 +27484,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -26896,61 +27518,71 @@ store:
 	VMOVUPS Z7, K1, 64(DI)
 	VMOVUPS Z8, (DI)(SI*1)
 	VMOVUPS Z9, K1, 64(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_5x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_5x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z15
@@ -26986,7 +27618,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z18
 	VADDPS       Z18, Z0, Z0
@@ -27035,71 +27667,81 @@ store:
 	VMOVUPS Z12, (DI)(SI*1)
 	VMOVUPS Z13, 64(DI)(SI*1)
 	VMOVUPS Z14, K1, 128(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_5x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_5x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z18, Z18, Z18
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z19, Z19, Z19
-	PREFETCHT0   192(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z18, Z18, Z18
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 192(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z20
@@ -27141,7 +27783,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -27205,43 +27847,53 @@ store:
 	VMOVUPS Z17, 64(DI)(SI*1)
 	VMOVUPS Z18, 128(DI)(SI*1)
 	VMOVUPS Z19, K1, 192(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_6x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_6x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   (DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 (DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z6
@@ -27267,7 +27919,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z7
 	VADDPS       Z7, Z0, Z0
@@ -27289,55 +27941,65 @@ store:
 	VMOVUPS Z3, K1, (DI)
 	VMOVUPS Z4, K1, (DI)(SI*1)
 	VMOVUPS Z5, K1, (DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_6x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_6x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   64(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 64(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z12
@@ -27370,7 +28032,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z14
 	VADDPS       Z14, Z0, Z0
@@ -27410,67 +28072,77 @@ store:
 	VMOVUPS Z9, K1, 64(DI)(SI*1)
 	VMOVUPS Z10, (DI)(SI*2)
 	VMOVUPS Z11, K1, 64(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_6x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_6x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   64(DI)(SI*2)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   128(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 64(DI)(SI*2)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 128(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z18
@@ -27510,7 +28182,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z21
 	VADDPS       Z21, Z0, Z0
@@ -27568,79 +28240,89 @@ store:
 	VMOVUPS Z15, (DI)(SI*2)
 	VMOVUPS Z16, 64(DI)(SI*2)
 	VMOVUPS Z17, K1, 128(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF32_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF32_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF32_6x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF32_6x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z18, Z18, Z18
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z19, Z19, Z19
-	PREFETCHT0   192(DI)(SI*1)
-	VXORPS       Z20, Z20, Z20
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z21, Z21, Z21
-	PREFETCHT0   64(DI)(SI*2)
-	VXORPS       Z22, Z22, Z22
-	PREFETCHT0   128(DI)(SI*2)
-	VXORPS       Z23, Z23, Z23
-	PREFETCHT0   192(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z18, Z18, Z18
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 192(DI)(SI*1)
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z21, Z21, Z21
+	PREFETCHT0 64(DI)(SI*2)
+	VXORPS     Z22, Z22, Z22
+	PREFETCHT0 128(DI)(SI*2)
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 192(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z24
@@ -27687,7 +28369,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z28
 	VADDPS       Z28, Z0, Z0
@@ -27763,6 +28445,14 @@ store:
 	VMOVUPS Z21, 64(DI)(SI*2)
 	VMOVUPS Z22, 128(DI)(SI*2)
 	VMOVUPS Z23, K1, 192(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
@@ -42148,9 +42838,9 @@ store:
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_1x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_1x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_1x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -42158,21 +42848,23 @@ TEXT ·avx512EdgeF64_1x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (BX), K1, Z1
@@ -42183,19 +42875,27 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (CX), K1, Z2
 	VADDPD       Z2, Z0, Z0
 
 store:
 	VMOVUPS Z0, K1, (CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_1x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_1x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_1x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	ADDQ         AX, AX
@@ -42203,23 +42903,25 @@ TEXT ·avx512EdgeF64_1x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z2
@@ -42232,7 +42934,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z4
 	VADDPD       Z4, Z0, Z0
@@ -42242,12 +42944,20 @@ term:
 store:
 	VMOVUPS Z0, (CX)
 	VMOVUPS Z1, K1, 64(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_1x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_1x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_1x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_1x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	ADDQ         AX, AX
@@ -42255,25 +42965,27 @@ TEXT ·avx512EdgeF64_1x3(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z3
@@ -42288,7 +43000,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z6
 	VADDPD       Z6, Z0, Z0
@@ -42301,12 +43013,20 @@ store:
 	VMOVUPS Z0, (CX)
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, K1, 128(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_1x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_1x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_1x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_1x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+24, AX
 	ADDQ         AX, AX
@@ -42314,27 +43034,29 @@ TEXT ·avx512EdgeF64_1x4(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(CX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(CX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z4
@@ -42351,7 +43073,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z8
 	VADDPD       Z8, Z0, Z0
@@ -42367,12 +43089,20 @@ store:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, K1, 192(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_2x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_2x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_2x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -42380,23 +43110,25 @@ TEXT ·avx512EdgeF64_2x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (DI), K1, Z2
@@ -42409,7 +43141,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z3
 	VADDPD       Z3, Z0, Z0
@@ -42419,12 +43151,20 @@ term:
 store:
 	VMOVUPS Z0, K1, (BX)
 	VMOVUPS Z1, K1, (BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_2x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_2x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_2x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	ADDQ         AX, AX
@@ -42432,27 +43172,29 @@ TEXT ·avx512EdgeF64_2x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z4
@@ -42468,7 +43210,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z6
 	VADDPD       Z6, Z0, Z0
@@ -42484,12 +43226,20 @@ store:
 	VMOVUPS Z1, K1, 64(BX)
 	VMOVUPS Z2, (BX)(SI*1)
 	VMOVUPS Z3, K1, 64(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_2x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_2x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_2x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_2x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	ADDQ         AX, AX
@@ -42497,31 +43247,33 @@ TEXT ·avx512EdgeF64_2x3(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z6
@@ -42540,7 +43292,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z9
 	VADDPD       Z9, Z0, Z0
@@ -42562,12 +43314,20 @@ store:
 	VMOVUPS Z3, (BX)(SI*1)
 	VMOVUPS Z4, 64(BX)(SI*1)
 	VMOVUPS Z5, K1, 128(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_2x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_2x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_2x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_2x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+24, AX
 	ADDQ         AX, AX
@@ -42575,35 +43335,37 @@ TEXT ·avx512EdgeF64_2x4(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z8
@@ -42625,7 +43387,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPD       Z12, Z0, Z0
@@ -42653,12 +43415,20 @@ store:
 	VMOVUPS Z5, 64(BX)(SI*1)
 	VMOVUPS Z6, 128(BX)(SI*1)
 	VMOVUPS Z7, K1, 192(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_3x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_3x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_3x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -42666,25 +43436,27 @@ TEXT ·avx512EdgeF64_3x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (DI), K1, Z3
@@ -42699,7 +43471,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z4
 	VADDPD       Z4, Z0, Z0
@@ -42712,12 +43484,20 @@ store:
 	VMOVUPS Z0, K1, (BX)
 	VMOVUPS Z1, K1, (BX)(SI*1)
 	VMOVUPS Z2, K1, (BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_3x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_3x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_3x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	ADDQ         AX, AX
@@ -42725,31 +43505,33 @@ TEXT ·avx512EdgeF64_3x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z6
@@ -42768,7 +43550,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z8
 	VADDPD       Z8, Z0, Z0
@@ -42790,12 +43572,20 @@ store:
 	VMOVUPS Z3, K1, 64(BX)(SI*1)
 	VMOVUPS Z4, (BX)(SI*2)
 	VMOVUPS Z5, K1, 64(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_3x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_3x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_3x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_3x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	ADDQ         AX, AX
@@ -42803,37 +43593,39 @@ TEXT ·avx512EdgeF64_3x3(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z9
@@ -42856,7 +43648,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPD       Z12, Z0, Z0
@@ -42887,12 +43679,20 @@ store:
 	VMOVUPS Z6, (BX)(SI*2)
 	VMOVUPS Z7, 64(BX)(SI*2)
 	VMOVUPS Z8, K1, 128(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_3x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_3x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_3x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_3x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+24, AX
 	ADDQ         AX, AX
@@ -42900,43 +43700,45 @@ TEXT ·avx512EdgeF64_3x4(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z12
@@ -42963,7 +43765,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z16
 	VADDPD       Z16, Z0, Z0
@@ -43003,12 +43805,20 @@ store:
 	VMOVUPS Z9, 64(BX)(SI*2)
 	VMOVUPS Z10, 128(BX)(SI*2)
 	VMOVUPS Z11, K1, 192(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_4x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_4x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_4x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -43016,27 +43826,29 @@ TEXT ·avx512EdgeF64_4x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z4
@@ -43058,7 +43870,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z5
 	VADDPD       Z5, Z0, Z0
@@ -43074,12 +43886,20 @@ store:
 	VMOVUPS Z1, K1, (BX)(SI*1)
 	VMOVUPS Z2, K1, (BX)(SI*2)
 	VMOVUPS Z3, K1, (DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_4x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_4x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_4x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	ADDQ         AX, AX
@@ -43087,35 +43907,37 @@ TEXT ·avx512EdgeF64_4x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z8
@@ -43142,7 +43964,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z10
 	VADDPD       Z10, Z0, Z0
@@ -43170,12 +43992,20 @@ store:
 	VMOVUPS Z5, K1, 64(BX)(SI*2)
 	VMOVUPS Z6, (DI)
 	VMOVUPS Z7, K1, 64(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_4x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_4x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_4x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_4x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	ADDQ         AX, AX
@@ -43183,43 +44013,45 @@ TEXT ·avx512EdgeF64_4x3(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z12
@@ -43251,7 +44083,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z15
 	VADDPD       Z15, Z0, Z0
@@ -43291,12 +44123,20 @@ store:
 	VMOVUPS Z9, (DI)
 	VMOVUPS Z10, 64(DI)
 	VMOVUPS Z11, K1, 128(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_4x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_4x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_4x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_4x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+24, AX
 	ADDQ         AX, AX
@@ -43304,51 +44144,53 @@ TEXT ·avx512EdgeF64_4x4(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z16
@@ -43385,7 +44227,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z20
 	VADDPD       Z20, Z0, Z0
@@ -43437,12 +44279,20 @@ store:
 	VMOVUPS Z13, 64(DI)
 	VMOVUPS Z14, 128(DI)
 	VMOVUPS Z15, K1, 192(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_5x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_5x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_5x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -43450,29 +44300,31 @@ TEXT ·avx512EdgeF64_5x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z5
@@ -43496,7 +44348,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z6
 	VADDPD       Z6, Z0, Z0
@@ -43515,12 +44367,20 @@ store:
 	VMOVUPS Z2, K1, (BX)(SI*2)
 	VMOVUPS Z3, K1, (DI)
 	VMOVUPS Z4, K1, (DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_5x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_5x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_5x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	ADDQ         AX, AX
@@ -43528,39 +44388,41 @@ TEXT ·avx512EdgeF64_5x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z10
@@ -43590,7 +44452,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPD       Z12, Z0, Z0
@@ -43624,12 +44486,20 @@ store:
 	VMOVUPS Z7, K1, 64(DI)
 	VMOVUPS Z8, (DI)(SI*1)
 	VMOVUPS Z9, K1, 64(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_5x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_5x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_5x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_5x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	ADDQ         AX, AX
@@ -43637,49 +44507,51 @@ TEXT ·avx512EdgeF64_5x3(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z15
@@ -43715,7 +44587,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z18
 	VADDPD       Z18, Z0, Z0
@@ -43764,12 +44636,20 @@ store:
 	VMOVUPS Z12, (DI)(SI*1)
 	VMOVUPS Z13, 64(DI)(SI*1)
 	VMOVUPS Z14, K1, 128(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_5x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_5x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_5x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_5x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+24, AX
 	ADDQ         AX, AX
@@ -43777,59 +44657,61 @@ TEXT ·avx512EdgeF64_5x4(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z18, Z18, Z18
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z19, Z19, Z19
-	PREFETCHT0   192(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z18, Z18, Z18
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 192(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z20
@@ -43871,7 +44753,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z24
 	VADDPD       Z24, Z0, Z0
@@ -43935,12 +44817,20 @@ store:
 	VMOVUPS Z17, 64(DI)(SI*1)
 	VMOVUPS Z18, 128(DI)(SI*1)
 	VMOVUPS Z19, K1, 192(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_6x1(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_6x1(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_6x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	ADDQ         AX, AX
@@ -43948,31 +44838,33 @@ TEXT ·avx512EdgeF64_6x1(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   (DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 (DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z6
@@ -43998,7 +44890,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z7
 	VADDPD       Z7, Z0, Z0
@@ -44020,12 +44912,20 @@ store:
 	VMOVUPS Z3, K1, (DI)
 	VMOVUPS Z4, K1, (DI)(SI*1)
 	VMOVUPS Z5, K1, (DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_6x2(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_6x2(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_6x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+8, AX
 	ADDQ         AX, AX
@@ -44033,43 +44933,45 @@ TEXT ·avx512EdgeF64_6x2(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   64(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 64(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z12
@@ -44102,7 +45004,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z14
 	VADDPD       Z14, Z0, Z0
@@ -44142,12 +45044,20 @@ store:
 	VMOVUPS Z9, K1, 64(DI)(SI*1)
 	VMOVUPS Z10, (DI)(SI*2)
 	VMOVUPS Z11, K1, 64(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_6x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_6x3(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_6x3(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_6x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	ADDQ         AX, AX
@@ -44155,55 +45065,57 @@ TEXT ·avx512EdgeF64_6x3(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   64(DI)(SI*2)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   128(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 64(DI)(SI*2)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 128(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z18
@@ -44243,7 +45155,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z21
 	VADDPD       Z21, Z0, Z0
@@ -44301,12 +45213,20 @@ store:
 	VMOVUPS Z15, (DI)(SI*2)
 	VMOVUPS Z16, 64(DI)(SI*2)
 	VMOVUPS Z17, K1, 128(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func avx512EdgeF64_6x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func avx512EdgeF64_6x4(c *float64, a *float64, b *float64, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·avx512EdgeF64_6x4(SB), NOSPLIT, $0-73
+TEXT ·avx512EdgeF64_6x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+24, AX
 	ADDQ         AX, AX
@@ -44314,67 +45234,69 @@ TEXT ·avx512EdgeF64_6x4(SB), NOSPLIT, $0-73
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z18, Z18, Z18
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z19, Z19, Z19
-	PREFETCHT0   192(DI)(SI*1)
-	VXORPS       Z20, Z20, Z20
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z21, Z21, Z21
-	PREFETCHT0   64(DI)(SI*2)
-	VXORPS       Z22, Z22, Z22
-	PREFETCHT0   128(DI)(SI*2)
-	VXORPS       Z23, Z23, Z23
-	PREFETCHT0   192(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z18, Z18, Z18
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 192(DI)(SI*1)
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z21, Z21, Z21
+	PREFETCHT0 64(DI)(SI*2)
+	VXORPS     Z22, Z22, Z22
+	PREFETCHT0 128(DI)(SI*2)
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 192(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z24
@@ -44421,7 +45343,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z28
 	VADDPD       Z28, Z0, Z0
@@ -44497,6 +45419,14 @@ store:
 	VMOVUPS Z21, 64(DI)(SI*2)
 	VMOVUPS Z22, 128(DI)(SI*2)
 	VMOVUPS Z23, K1, 192(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
@@ -53298,30 +54228,32 @@ store:
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_1x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_1x1(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_1x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (BX), K1, Z1
@@ -53333,42 +54265,52 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (CX), K1, Z2
 	VADDPS       Z2, Z0, Z0
 
 store:
 	VMOVUPS Z0, K1, (CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_1x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_1x2(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_1x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z2
@@ -53383,7 +54325,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -53393,37 +54335,47 @@ term:
 store:
 	VMOVUPS Z0, (CX)
 	VMOVUPS Z1, K1, 64(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_1x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_1x3(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_1x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z3
@@ -53441,7 +54393,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -53454,39 +54406,49 @@ store:
 	VMOVUPS Z0, (CX)
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, K1, 128(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_1x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_1x4(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_1x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), CX
-	MOVQ         cRow+40(FP), BX
-	LEAQ         (CX)(BX*2), SI
-	ADDQ         BX, SI
-	MOVQ         b+16(FP), BX
-	MOVQ         k+24(FP), SI
-	MOVQ         aCol+56(FP), DI
-	MOVQ         bRow+64(FP), R8
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (CX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(CX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(CX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(CX)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), CX
+	MOVQ       cRow+40(FP), BX
+	LEAQ       (CX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       b+16(FP), BX
+	MOVQ       k+24(FP), SI
+	MOVQ       aCol+56(FP), DI
+	MOVQ       bRow+64(FP), R8
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (CX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(CX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(CX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(CX)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (BX), Z4
@@ -53507,7 +54469,7 @@ term:
 	ADDQ         R8, BX
 	DECQ         SI
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (CX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -53523,35 +54485,45 @@ store:
 	VMOVUPS Z1, 64(CX)
 	VMOVUPS Z2, 128(CX)
 	VMOVUPS Z3, K1, 192(CX)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_2x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_2x1(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_2x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (DI), K1, Z2
@@ -53566,7 +54538,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z3
 	VADDPS       Z3, Z0, Z0
@@ -53576,39 +54548,49 @@ term:
 store:
 	VMOVUPS Z0, K1, (BX)
 	VMOVUPS Z1, K1, (BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_2x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_2x2(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_2x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z4
@@ -53628,7 +54610,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -53644,43 +54626,53 @@ store:
 	VMOVUPS Z1, K1, 64(BX)
 	VMOVUPS Z2, (BX)(SI*1)
 	VMOVUPS Z3, K1, 64(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_2x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_2x3(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_2x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z6
@@ -53705,7 +54697,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -53727,47 +54719,57 @@ store:
 	VMOVUPS Z3, (BX)(SI*1)
 	VMOVUPS Z4, 64(BX)(SI*1)
 	VMOVUPS Z5, K1, 128(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_2x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_2x4(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_2x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z8
@@ -53797,7 +54799,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -53825,37 +54827,47 @@ store:
 	VMOVUPS Z5, 64(BX)(SI*1)
 	VMOVUPS Z6, 128(BX)(SI*1)
 	VMOVUPS Z7, K1, 192(BX)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_3x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_3x1(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_3x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (DI), K1, Z3
@@ -53873,7 +54885,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z4
 	VADDPS       Z4, Z0, Z0
@@ -53886,43 +54898,53 @@ store:
 	VMOVUPS Z0, K1, (BX)
 	VMOVUPS Z1, K1, (BX)(SI*1)
 	VMOVUPS Z2, K1, (BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_3x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_3x2(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_3x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z6
@@ -53947,7 +54969,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -53969,49 +54991,59 @@ store:
 	VMOVUPS Z3, K1, 64(BX)(SI*1)
 	VMOVUPS Z4, (BX)(SI*2)
 	VMOVUPS Z5, K1, 64(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_3x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_3x3(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_3x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z9
@@ -54043,7 +55075,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -54074,55 +55106,65 @@ store:
 	VMOVUPS Z6, (BX)(SI*2)
 	VMOVUPS Z7, 64(BX)(SI*2)
 	VMOVUPS Z8, K1, 128(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_3x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_3x4(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_3x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), DI
-	MOVQ         k+24(FP), R8
-	MOVQ         aCol+56(FP), R9
-	MOVQ         bRow+64(FP), R10
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), DI
+	MOVQ       k+24(FP), R8
+	MOVQ       aCol+56(FP), R9
+	MOVQ       bRow+64(FP), R10
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (DI), Z12
@@ -54161,7 +55203,7 @@ term:
 	ADDQ         R10, DI
 	DECQ         R8
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -54201,39 +55243,49 @@ store:
 	VMOVUPS Z9, 64(BX)(SI*2)
 	VMOVUPS Z10, 128(BX)(SI*2)
 	VMOVUPS Z11, K1, 192(BX)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_4x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_4x1(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_4x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z4
@@ -54259,7 +55311,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z5
 	VADDPS       Z5, Z0, Z0
@@ -54275,47 +55327,57 @@ store:
 	VMOVUPS Z1, K1, (BX)(SI*1)
 	VMOVUPS Z2, K1, (BX)(SI*2)
 	VMOVUPS Z3, K1, (DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_4x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_4x2(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_4x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z8
@@ -54350,7 +55412,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z10
 	VADDPS       Z10, Z0, Z0
@@ -54378,55 +55440,65 @@ store:
 	VMOVUPS Z5, K1, 64(BX)(SI*2)
 	VMOVUPS Z6, (DI)
 	VMOVUPS Z7, K1, 64(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_4x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_4x3(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_4x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z12
@@ -54470,7 +55542,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z15
 	VADDPS       Z15, Z0, Z0
@@ -54510,63 +55582,73 @@ store:
 	VMOVUPS Z9, (DI)
 	VMOVUPS Z10, 64(DI)
 	VMOVUPS Z11, K1, 128(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_4x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_4x4(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_4x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z16
@@ -54619,7 +55701,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z20
 	VADDPS       Z20, Z0, Z0
@@ -54671,41 +55753,51 @@ store:
 	VMOVUPS Z13, 64(DI)
 	VMOVUPS Z14, 128(DI)
 	VMOVUPS Z15, K1, 192(DI)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_5x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_5x1(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_5x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z5
@@ -54734,7 +55826,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z6
 	VADDPS       Z6, Z0, Z0
@@ -54753,51 +55845,61 @@ store:
 	VMOVUPS Z2, K1, (BX)(SI*2)
 	VMOVUPS Z3, K1, (DI)
 	VMOVUPS Z4, K1, (DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_5x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_5x2(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_5x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z10
@@ -54837,7 +55939,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -54871,61 +55973,71 @@ store:
 	VMOVUPS Z7, K1, 64(DI)
 	VMOVUPS Z8, (DI)(SI*1)
 	VMOVUPS Z9, K1, 64(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_5x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_5x3(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_5x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z15
@@ -54976,7 +56088,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z18
 	VADDPS       Z18, Z0, Z0
@@ -55025,71 +56137,81 @@ store:
 	VMOVUPS Z12, (DI)(SI*1)
 	VMOVUPS Z13, 64(DI)(SI*1)
 	VMOVUPS Z14, K1, 128(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_5x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_5x4(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_5x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z18, Z18, Z18
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z19, Z19, Z19
-	PREFETCHT0   192(DI)(SI*1)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z18, Z18, Z18
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 192(DI)(SI*1)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z20
@@ -55151,7 +56273,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -55215,43 +56337,53 @@ store:
 	VMOVUPS Z17, 64(DI)(SI*1)
 	VMOVUPS Z18, 128(DI)(SI*1)
 	VMOVUPS Z19, K1, 192(DI)(SI*1)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_6x1(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_6x1(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_6x1(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+0, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (DI)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   (DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (DI)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 (DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS.Z    (R8), K1, Z6
@@ -55283,7 +56415,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS.Z    (BX), K1, Z7
 	VADDPS       Z7, Z0, Z0
@@ -55305,55 +56437,65 @@ store:
 	VMOVUPS Z3, K1, (DI)
 	VMOVUPS Z4, K1, (DI)(SI*1)
 	VMOVUPS Z5, K1, (DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_6x2(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_6x2(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_6x2(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+16, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (DI)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(DI)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   64(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (DI)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(DI)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 64(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z12
@@ -55398,7 +56540,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z14
 	VADDPS       Z14, Z0, Z0
@@ -55438,67 +56580,77 @@ store:
 	VMOVUPS Z9, K1, 64(DI)(SI*1)
 	VMOVUPS Z10, (DI)(SI*2)
 	VMOVUPS Z11, K1, 64(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_6x3(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_6x3(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_6x3(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+32, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   (DI)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   64(DI)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   128(DI)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   64(DI)(SI*2)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   128(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 (DI)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 64(DI)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 128(DI)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 64(DI)(SI*2)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 128(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z18
@@ -55556,7 +56708,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z21
 	VADDPS       Z21, Z0, Z0
@@ -55614,79 +56766,89 @@ store:
 	VMOVUPS Z15, (DI)(SI*2)
 	VMOVUPS Z16, 64(DI)(SI*2)
 	VMOVUPS Z17, K1, 128(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
-// func pairsEdgeMatrix_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
+// func pairsEdgeMatrix_6x4(c *float32, a *float32, b *float32, k int, cols int, cRow int, aRow int, aCol int, bRow int, count int, cStep int, aStep int, bStep int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·pairsEdgeMatrix_6x4(SB), NOSPLIT, $0-73
+TEXT ·pairsEdgeMatrix_6x4(SB), NOSPLIT, $0-105
 	MOVQ         cols+32(FP), AX
 	SUBQ         $+48, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      laneNumbers<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
-	MOVQ         a+8(FP), AX
-	MOVQ         aRow+48(FP), CX
-	LEAQ         (AX)(CX*2), DX
-	ADDQ         CX, DX
-	MOVQ         c+0(FP), BX
-	MOVQ         cRow+40(FP), SI
-	LEAQ         (BX)(SI*2), DI
-	ADDQ         SI, DI
-	MOVQ         b+16(FP), R8
-	MOVQ         k+24(FP), R9
-	MOVQ         aCol+56(FP), R10
-	MOVQ         bRow+64(FP), R11
-	VXORPS       Z0, Z0, Z0
-	PREFETCHT0   (BX)
-	VXORPS       Z1, Z1, Z1
-	PREFETCHT0   64(BX)
-	VXORPS       Z2, Z2, Z2
-	PREFETCHT0   128(BX)
-	VXORPS       Z3, Z3, Z3
-	PREFETCHT0   192(BX)
-	VXORPS       Z4, Z4, Z4
-	PREFETCHT0   (BX)(SI*1)
-	VXORPS       Z5, Z5, Z5
-	PREFETCHT0   64(BX)(SI*1)
-	VXORPS       Z6, Z6, Z6
-	PREFETCHT0   128(BX)(SI*1)
-	VXORPS       Z7, Z7, Z7
-	PREFETCHT0   192(BX)(SI*1)
-	VXORPS       Z8, Z8, Z8
-	PREFETCHT0   (BX)(SI*2)
-	VXORPS       Z9, Z9, Z9
-	PREFETCHT0   64(BX)(SI*2)
-	VXORPS       Z10, Z10, Z10
-	PREFETCHT0   128(BX)(SI*2)
-	VXORPS       Z11, Z11, Z11
-	PREFETCHT0   192(BX)(SI*2)
-	VXORPS       Z12, Z12, Z12
-	PREFETCHT0   (DI)
-	VXORPS       Z13, Z13, Z13
-	PREFETCHT0   64(DI)
-	VXORPS       Z14, Z14, Z14
-	PREFETCHT0   128(DI)
-	VXORPS       Z15, Z15, Z15
-	PREFETCHT0   192(DI)
-	VXORPS       Z16, Z16, Z16
-	PREFETCHT0   (DI)(SI*1)
-	VXORPS       Z17, Z17, Z17
-	PREFETCHT0   64(DI)(SI*1)
-	VXORPS       Z18, Z18, Z18
-	PREFETCHT0   128(DI)(SI*1)
-	VXORPS       Z19, Z19, Z19
-	PREFETCHT0   192(DI)(SI*1)
-	VXORPS       Z20, Z20, Z20
-	PREFETCHT0   (DI)(SI*2)
-	VXORPS       Z21, Z21, Z21
-	PREFETCHT0   64(DI)(SI*2)
-	VXORPS       Z22, Z22, Z22
-	PREFETCHT0   128(DI)(SI*2)
-	VXORPS       Z23, Z23, Z23
-	PREFETCHT0   192(DI)(SI*2)
-	PCALIGN      $0x20
+
+tile:
+	MOVQ       a+8(FP), AX
+	MOVQ       aRow+48(FP), CX
+	LEAQ       (AX)(CX*2), DX
+	ADDQ       CX, DX
+	MOVQ       c+0(FP), BX
+	MOVQ       cRow+40(FP), SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       b+16(FP), R8
+	MOVQ       k+24(FP), R9
+	MOVQ       aCol+56(FP), R10
+	MOVQ       bRow+64(FP), R11
+	VXORPS     Z0, Z0, Z0
+	PREFETCHT0 (BX)
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 64(BX)
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 128(BX)
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 192(BX)
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 (BX)(SI*1)
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 64(BX)(SI*1)
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 128(BX)(SI*1)
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 192(BX)(SI*1)
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 (BX)(SI*2)
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 64(BX)(SI*2)
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 128(BX)(SI*2)
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 192(BX)(SI*2)
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 (DI)
+	VXORPS     Z13, Z13, Z13
+	PREFETCHT0 64(DI)
+	VXORPS     Z14, Z14, Z14
+	PREFETCHT0 128(DI)
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 192(DI)
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 (DI)(SI*1)
+	VXORPS     Z17, Z17, Z17
+	PREFETCHT0 64(DI)(SI*1)
+	VXORPS     Z18, Z18, Z18
+	PREFETCHT0 128(DI)(SI*1)
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 192(DI)(SI*1)
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 (DI)(SI*2)
+	VXORPS     Z21, Z21, Z21
+	PREFETCHT0 64(DI)(SI*2)
+	VXORPS     Z22, Z22, Z22
+	PREFETCHT0 128(DI)(SI*2)
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 192(DI)(SI*2)
+	PCALIGN    $0x20
 
 term:
 	VMOVUPS      (R8), Z24
@@ -55757,7 +56919,7 @@ term:
 	ADDQ         R11, R8
 	DECQ         R9
 	JNZ          term
-	CMPB         accumulate+72(FP), $0x00
+	CMPB         accumulate+104(FP), $0x00
 	JE           store
 	VMOVUPS      (BX), Z28
 	VADDPS       Z28, Z0, Z0
@@ -55833,6 +56995,14 @@ store:
 	VMOVUPS Z21, 64(DI)(SI*2)
 	VMOVUPS Z22, 128(DI)(SI*2)
 	VMOVUPS Z23, K1, 192(DI)(SI*2)
+	MOVQ    cStep+80(FP), AX
+	ADDQ    AX, c+0(FP)
+	MOVQ    aStep+88(FP), AX
+	ADDQ    AX, a+8(FP)
+	MOVQ    bStep+96(FP), AX
+	ADDQ    AX, b+16(FP)
+	DECQ    count+72(FP)
+	JNZ     tile
 	VZEROUPPER
 	RET
 
@@ -59735,5 +60905,29 @@ row_passed:
 	JGE  row
 
 row_done:
+	VZEROUPPER
+	RET
+
+// func pairsToBF16(dst []uint16, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·pairsToBF16(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+16
+	JL   vector_done
+
+vector:
+	VMOVUPS (CX), Z0
+	LONG    $0x487ef262
+	WORD    $0xc072
+	VMOVUPS Y0, (AX)
+	ADDQ    $+64, CX
+	ADDQ    $+32, AX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     vector
+
+vector_done:
 	VZEROUPPER
 	RET

@@ -8,7 +8,7 @@ import (
 // Matrix is the loops of a matrix product. All their strides are in bytes, and no count may be 0.
 type Matrix[T kernel.Float] struct {
 	// Tiles[r-1][v-1] is for a block of r rows and v*Lanes columns, and Edges[r-1][v-1] for one whose last vector
-	// is cut short.
+	// may be cut short.
 	Tiles [TileRows][]Tile[T]
 	Edges [TileRows][]Edge[T]
 	Lanes int
@@ -29,8 +29,9 @@ const TileRows = 6
 // Tile computes a small block of a matrix product, c = a*b or c += a*b, adding its k terms in order.
 type Tile[T kernel.Float] func(c, a, b *T, k, cRow, aRow, aCol, bRow int, accumulate bool)
 
-// Edge is a [Tile] that touches only the first cols columns of b and c.
-type Edge[T kernel.Float] func(c, a, b *T, k, cols, cRow, aRow, aCol, bRow int, accumulate bool)
+// Edge is a [Tile] that touches only the first cols columns of b and c. It computes count of them, whose matrices are
+// each a step on from the last.
+type Edge[T kernel.Float] func(c, a, b *T, k, cols, cRow, aRow, aCol, bRow, count, cStep, aStep, bStep int, accumulate bool)
 
 // Strip computes some of the widest tiles side by side, with the bits that [Tile] would give. A's rows or columns are
 // contiguous. Each tile's part of b is a panel of so many terms, and they lie end to end. A packing strip reads b from
@@ -72,6 +73,9 @@ type Pairs struct {
 
 	// Interleave is like [Streams.CopyRows], but pairs the elements of two rows.
 	Interleave func(dst *float32, even, odd *uint16, dstRow, srcRow, rows, cols int)
+
+	// Halves narrow faster than the set's own, and make subnormals zero.
+	Halves Halves
 }
 
 // PairStep is the bf16 terms in a vector.

@@ -247,4 +247,5 @@ var pairs = &Pairs{
 	},
 	ByColumns:  [TileRows]Stream[float32]{pairsStreamBF16ByColumns_1, pairsStreamBF16ByColumns_2, pairsStreamBF16ByColumns_3, pairsStreamBF16ByColumns_4, pairsStreamBF16ByColumns_5, pairsStreamBF16ByColumns_6},
 	Interleave: pairsInterleave,
+	Halves:     Halves{toBF16: pairsToBF16},
 }

@@ -37,7 +37,7 @@ func (v *isa) matrix(field string, ops floatOps, transpose string) {
 	for _, kind := range []string{"Tile", "Edge"} {
 		signature := fmt.Sprintf("func(c, a, b *%s, k, cRow, aRow, aCol, bRow int, accumulate bool)", ops.goType)
 		if kind == "Edge" {
-			signature = strings.Replace(signature, "k,", "k, cols,", 1)
+			signature = fmt.Sprintf("func(c, a, b *%s, k, cols, cRow, aRow, aCol, bRow, count, cStep, aStep, bStep int, accumulate bool)", ops.goType)
 		}
 		entry("%ss: [TileRows][]%[1]s[%s]{", kind, ops.goType)
 		for rows := 1; rows <= tileRows; rows++ {
@@ -101,6 +101,7 @@ func (v *isa) tile(ops floatOps, rows, vectors int, isEdge bool) {
 			VMOVUPS(row.Offset(vector*v.bytes), to)
 		}
 	}
+	Label("tile")
 	a := newRows(pointer("a"), integer("aRow"))
 	c := newRows(pointer("c"), integer("cRow"))
 	b := pointer("b")
@@ -118,7 +119,9 @@ func (v *isa) tile(ops floatOps, rows, vectors int, isEdge bool) {
 	}
 	eachSum(func(sum reg.Register, row Mem, vector int) {
 		VXORPS(sum, sum, sum)
-		PREFETCHT0(row.Offset(vector * v.bytes))
+		if vector*v.bytes%64 == 0 {
+			PREFETCHT0(row.Offset(vector * v.bytes))
+		}
 	})
 
 	alignLoop()
@@ -152,16 +155,32 @@ func (v *isa) tile(ops floatOps, rows, vectors int, isEdge bool) {
 		ops.add(left, sum, sum)
 	})
 	Label("store")
+	storeWhole := func(sum reg.Register, row Mem, vector int) { VMOVUPS(sum, row.Offset(vector*v.bytes)) }
+	if !isEdge {
+		eachSum(storeWhole)
+		end()
+		return
+	}
+	if !v.wide() { // Zen 3 takes a dozen cycles for a store under a mask
+		CMPQ(paramAt("cols"), I8(vectors*whole.elements()))
+		JNE(LabelRef("cut"))
+		eachSum(storeWhole)
+		JMP(LabelRef("stored"))
+		Label("cut")
+	}
 	eachSum(func(sum reg.Register, row Mem, vector int) {
-		switch home := row.Offset(vector * v.bytes); {
-		case !isCut(vector):
-			VMOVUPS(sum, home)
-		case v.wide():
-			VMOVUPS(sum, last.active, home)
-		default:
-			VMASKMOVPS(sum, last.active, home)
+		if isCut(vector) {
+			last.store(row.Offset(vector*v.bytes), sum)
+		} else {
+			storeWhole(sum, row, vector)
 		}
 	})
+	Label("stored")
+	for _, matrix := range []string{"c", "a", "b"} {
+		ADDQ(integer(matrix+"Step"), paramAt(matrix))
+	}
+	DECQ(paramAt("count"))
+	JNZ(LabelRef("tile"))
 	end()
 }
 

@@ -86,6 +86,15 @@ func (f firstElements) load(from Mem, to reg.Register) {
 	}
 }
 
+// store is for elements that are not stored narrow.
+func (f firstElements) store(to Mem, x reg.Register) {
+	if f.wide() {
+		VMOVUPS(x, f.active, to)
+	} else {
+		VMASKMOVPS(x, f.active, to)
+	}
+}
+
 // acrossRow emits a pass over "cols" elements of arrays, each of which has its size of element. A step takes each
 // number of vectors while there are so many, and the last takes what is left. The pass moves the arrays' pointers.
 func (s *stored) acrossRow(label string, widths []int, arrays []Mem, sizes []int, last firstElements, step func(vectors int, cut *firstElements)) {
