@@ -18,6 +18,7 @@ var (
 
 const (
 	stagedRows = 8 * simd.TileRows // of a, when it cannot be used where it lies
+	turnedRows = 8 * stagedRows // that are worth turning b for once more
 	sumsSize   = 480 << 10         // bytes for a result that cannot be summed where it lies
 
 	// An operand is used where it lies if a block of it spans no more than this.
@@ -31,16 +32,21 @@ func (mm *multiplier[T]) isDirect(b operand, depth int) bool {
 	return !b.DType.IsHalf() && b.col == 1 && depth*b.row*mm.size() <= directSpan
 }
 
-// cutBlocks returns the size of a piece. Pieces above one another each prepare the same b, and those side by side the
+// cutBlocks returns the size of a piece, for as many as are wanted, or at least as are needed. Pieces above one another each prepare the same b, and those side by side the
 // same a, so it cuts columns unless b is much the smaller or they would be uneven.
-func (mm *multiplier[T]) cutBlocks(p *product, wanted int) (rows, cols int) {
+func (mm *multiplier[T]) cutBlocks(p *product, wanted, needed int) (rows, cols int) {
 	panels, across := ceilDiv(p.n, mm.tileCols()), ceilDiv(p.n, mm.blockCols())
 	isUneven := panels < 2*wanted && p.n%(wanted*mm.tileCols()) != 0
 	if tCut == 2 || tCut != 1 && p.m < 4*p.n && !(isUneven && p.m >= stagedRows) && (p.m < p.n || p.a.col == 1) {
 		across = min(panels, max(wanted, across))
 	}
 	cols = ceilDiv(panels, across) * mm.tileCols()
-	down := ceilDiv(wanted, ceilDiv(p.n, cols))
+	across = ceilDiv(p.n, cols)
+	least := 2 * stagedRows
+	if p.b.col != 1 {
+		least = turnedRows
+	}
+	down := max(min(ceilDiv(wanted, across), p.m/least), ceilDiv(needed, across))
 	if !isSummedInPlace(p.c) {
 		most := sumsSize/mm.size()/roundUp(min(cols, p.n), mm.blocks.Lanes) - simd.TileRows
 		down = roundUp(ceilDiv(p.m, most), down)
@@ -98,6 +104,7 @@ type blockWork[T kernel.Float] struct {
 	depth      int // of the block
 	terms      int // of the product, in that depth
 	accumulate bool
+	sinceYield int
 
 	direct     block[T] // b where it lies, for the first directCols columns
 	directCols int
@@ -172,33 +179,46 @@ func (bw *blockWork[T]) loadRight(b operand) {
 	}
 }
 
-// multiply cuts the rows into groups of nearly one height, so that none is too low to keep the core busy.
+// run is groups of rows that have one height.
+type run struct{ top, height, groups int }
+
+// runsOf cuts rows into groups of nearly one height, so that none is too low to keep the core busy. The second run may
+// have no groups.
+func runsOf(rows int) [2]run {
+	groups := ceilDiv(rows, simd.TileRows)
+	height := ceilDiv(rows, groups)
+	lower := groups*height - rows
+	return [2]run{{0, height, groups - lower}, {(groups - lower) * height, height - 1, lower}}
+}
+
+// multiply passes a over the block, a band of rows at a time.
 func (bw *blockWork[T]) multiply(a operand) {
-	const bandGroups = stagedRows / simd.TileRows
 	kernel.Bound(a.from(bw.rows-1, bw.terms-1).offset, a.Len)
-	groups, sinceYield := ceilDiv(bw.rows, simd.TileRows), 0
-	var band factors[T]
-	for group, top, row := 0, 0, 0; group < groups; group++ {
-		if group%bandGroups == 0 {
-			top = row
-			band = bw.loadLeft(a.from(top, 0), min(group+bandGroups, groups)*bw.rows/groups-top)
+	for top, rows := 0, 0; top < bw.rows; top += rows {
+		rows = min(bw.rows-top, stagedRows)
+		if after := bw.rows - top - rows; after > 0 && after < simd.TileRows {
+			rows -= simd.TileRows
 		}
-		height := (group+1)*bw.rows/groups - row
-		if bw.stripCols > 0 {
-			bw.strip(row, height, band.from(row-top, 0))
-		}
-		if bw.stripCols < bw.cols {
-			bw.tileRow(row, height, band.from(row-top, 0))
-		}
-		row += height
-		sinceYield += bw.depth * bw.cols
-		if sinceYield >= 1<<14*bw.blocks.Lanes {
-			bw.worker.Yield()
-			sinceYield = 0
+		band := bw.loadLeft(a.from(top, 0), rows)
+		for _, r := range runsOf(rows) {
+			for group := 0; group < r.groups && bw.stripCols > 0; group++ {
+				row := r.top + group*r.height
+				bw.strip(top+row, r.height, band.from(row, 0))
+				bw.spend(bw.stripCols)
+			}
+			if r.groups > 0 && bw.stripCols < bw.cols {
+				bw.edges(top+r.top, r.height, r.groups, band.from(r.top, 0))
+			}
 		}
 	}
-	if bw.depth == blockDepth {
+}
+
+// spend notes that a group of rows has passed over so many columns, and yields now and then.
+func (bw *blockWork[T]) spend(cols int) {
+	bw.sinceYield += (bw.depth + 16) * cols
+	if bw.sinceYield >= bw.blocks.Lanes<<14 {
 		bw.worker.Yield()
+		bw.sinceYield = 0
 	}
 }
 
@@ -244,16 +264,18 @@ func (bw *blockWork[T]) strip(top, rows int, a factors[T]) {
 	bw.unpacked = nil
 }
 
-// tileRow computes the rows from top, in the columns that are left.
-func (bw *blockWork[T]) tileRow(top, rows int, a factors[T]) {
-	c, size, lanes := bw.sums.from(top, 0), bw.size(), bw.blocks.Lanes
-	_ = c.data[(rows-1)*c.row+bw.cols-1]
+// edges computes groups of rows from top, in the columns that strips leave.
+func (bw *blockWork[T]) edges(top, rows, groups int, a factors[T]) {
+	c, cRow, size := bw.sums.data[top*bw.sums.row:], bw.sums.row, bw.size()
+	_ = c[(groups*rows-1)*cRow+bw.cols-1]
 	for col := bw.stripCols; col < bw.cols; col += bw.tileCols() {
 		b, cols := bw.panel(col)
 		if col < bw.directCols {
 			b = bw.direct.from(0, col)
 		}
-		edge := bw.blocks.Edges[rows-1][(cols-1)/lanes]
-		edge(&c.data[col], a.first, &b.data[0], bw.depth, cols, c.row*size, a.row, a.col, b.row*size, 1, 0, 0, 0, bw.accumulate)
+		edge := bw.blocks.Edges[rows-1][(cols-1)/bw.blocks.Lanes]
+		edge(&c[col], a.first, &b.data[0], bw.depth, cols, cRow*size, a.row, a.col, b.row*size,
+			groups, rows*cRow*size, rows*a.row, 0, bw.accumulate)
+		bw.spend(groups * cols)
 	}
 }

@@ -70,44 +70,62 @@ func bitsOf[E uint16 | uint32 | uint64](o operand) []E {
 	return unsafe.Slice((*E)(o.Data), o.Len)[o.offset:]
 }
 
+// copyElements copies a block into contiguous rows. It takes short rows by columns.
 func copyElements[E any](dst, src []E, dstRow, srcRow, srcCol, rows, cols int) {
-	for row := range rows {
-		to, from := dst[row*dstRow:][:cols], src[row*srcRow:]
-		if srcCol == 1 && cols > 4 {
-			copy(to, from)
-			continue
+	switch {
+	case cols < min(rows, 8):
+		for col := range cols {
+			copyStrided(dst[col:], src[col*srcCol:], dstRow, srcRow, rows)
 		}
-		for col := range to {
-			to[col] = from[col*srcCol]
+	case srcCol == 1:
+		for row := range rows {
+			copy(dst[row*dstRow:][:cols], src[row*srcRow:])
 		}
+	default:
+		for row := range rows {
+			copyStrided(dst[row*dstRow:], src[row*srcRow:], 1, srcCol, cols)
+		}
+	}
+}
+
+func copyStrided[E any](dst, src []E, dstStep, srcStep, n int) {
+	for to, from := 0, 0; n > 0; to, from, n = to+dstStep, from+srcStep, n-1 {
+		dst[to] = src[from]
 	}
 }
 
 // store copies rows of sums into c, whose rows or columns are contiguous, and narrows them if c is stored narrow.
 func (mm *multiplier[T]) store(c operand, sums block[T], rows, cols int, spare []T) {
-	if c.col != 1 {
-		turned := block[T]{spare, rows, 1}
-		if !c.DType.IsHalf() {
-			turned = inPlace[T](c.transposed())
+	switch isNarrow := c.DType.IsHalf(); {
+	case !isNarrow && c.col == 1:
+		copyElements(inPlace[T](c).data, sums.data, c.row, sums.row, 1, rows, cols)
+	case !isNarrow:
+		mm.transposeInBands(inPlace[T](c.transposed()), sums, rows, cols)
+	case c.col != 1:
+		turned := block[T]{carve(&spare, rows*cols), rows, 1}
+		mm.transposeInBands(turned, sums, rows, cols)
+		mm.store(c.transposed(), turned, cols, rows, spare)
+	case c.row == cols && sums.row == cols:
+		mm.narrow(c, asFloat32(sums.data[:rows*cols]))
+	case cols < 16: // short rows are narrowed together, and then parted
+		room := argOf(spare, c.DType)
+		narrowed := operand{&room, 0, sums.row, 1}
+		mm.narrow(narrowed, asFloat32(sums.data[:(rows-1)*sums.row+cols]))
+		compact(c, narrowed, rows, cols)
+	default:
+		for row := range rows {
+			mm.narrow(c.from(row, 0), asFloat32(sums.data[row*sums.row:][:cols]))
 		}
-		transpose(mm.loops, turned.data, sums.data, turned.row, sums.row, rows, cols)
-		if !c.DType.IsHalf() {
-			return
-		}
-		c, sums, rows, cols, spare = c.transposed(), turned, cols, rows, spare[rows*cols:]
 	}
-	if c.row == cols && c.DType.IsHalf() { // short rows are narrowed together
-		if sums.row != cols {
-			copyElements(spare, sums.data, cols, sums.row, 1, rows, cols)
-			sums.data = spare
-		}
-		rows, cols = 1, rows*cols
-	}
-	for row := range rows {
-		if from := sums.from(row, 0).data[:cols]; c.DType.IsHalf() {
-			mm.narrow(c.from(row, 0), asFloat32(from))
-		} else {
-			copy(inPlace[T](c.from(row, 0)).data, from)
+}
+
+// transposeInBands writes to few rows at a time, since they may be a power of two apart and share a set of the cache.
+func (mm *multiplier[T]) transposeInBands(dst, src block[T], rows, cols int) {
+	const height, width = 96, 8
+	for top := 0; top < rows; top += height {
+		for left := 0; left < cols; left += width {
+			left := max(min(left, cols-width), 0)
+			transpose(mm.loops, dst.from(left, top).data, src.from(top, left).data, dst.row, src.row, min(height, rows-top), min(width, cols))
 		}
 	}
 }

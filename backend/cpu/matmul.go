@@ -89,7 +89,7 @@ func (mm *matMul[T]) Split(call *exec.Call, threads int) int {
 	rows, cols := p.m, p.n
 	switch wanted := ceilDiv(pieces, batches); p.method {
 	case byBlocks:
-		rows, cols = mm.cutBlocks(&p.product, wanted)
+		rows, cols = mm.cutBlocks(&p.product, wanted, min(wanted, ceilDiv(threads, batches)))
 	case byRows, byColumns:
 		cols = roundUp(ceilDiv(p.n, max(wanted, ceilDiv(p.n, streamWidth))), streamBand)
 	case bySlices:

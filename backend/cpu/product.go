@@ -16,7 +16,7 @@ func tune(name string, d int) int {
 	return d
 }
 
-var tDot, tTurn, tPiece, tSmall, tStream, tDepth = tune("DOT", 24), tune("TURN", 0), tune("PIECE", 2048), tune("SMALL", 4096), tune("STREAM", 6), tune("DEPTH", 6144)
+var tDot, tTurn, tPiece, tSmall, tStream, tDepth = tune("DOT", 24), tune("TURN", 0), tune("PIECE", 4096), tune("SMALL", 4096), tune("STREAM", 6), tune("DEPTH", 6144)
 
 // product is a call of kernels.MatMul, or a part of one.
 type product struct {
@@ -129,7 +129,7 @@ func (mm *matMul[T]) suitsDots(p *product) bool {
 	if mm.streams == nil || p.b.row != 1 || p.k*(p.n+8) < setUp && p.isSmall() {
 		return false
 	}
-	return p.m <= tDot*mm.loops.Lanes/16 && p.k >= max(termsPerRow*p.m, 2*mm.streams.Step)
+	return p.m <= tDot && p.k >= max(termsPerRow*p.m, 2*mm.streams.Step)
 }
 
 // blockCycles estimates the time that one matrix takes by blocks.
@@ -144,7 +144,11 @@ func (mm *matMul[T]) blockCycles(p *product) float64 {
 		cycles += copying * size * m * k * float64(ceilDiv(p.n, mm.blockCols()))
 	}
 	if p.b.col != 1 {
-		cycles += turning * size * k * n
+		times := 1.0
+		if p.m > p.n { // pieces lie above one another
+			times = max(m/turnedRows, 2)
+		}
+		cycles += times * turning * size * k * n
 	}
 	if p.c.col != 1 {
 		cycles += 2 * turning * size * m * n
