@@ -11,14 +11,12 @@ import (
 // This file keeps a block of b in the second-level cache, packed into panels as wide as a tile, and passes a over it a
 // few rows at a time. Each result adds its terms in order, blockDepth at a time.
 
-var (
-	blockDepth = tune("BD", 512)  // terms in a block of b
-	blockWidth = tune("BW", 1024) // bytes in a row of one
-)
-
 const (
+	blockDepth = 512  // terms in a block of b
+	blockWidth = 1024 // bytes in a row of one
+
 	stagedRows = 8 * simd.TileRows // of a, when it cannot be used where it lies
-	turnedRows = 8 * stagedRows // that are worth turning b for once more
+	turnedRows = 8 * stagedRows    // that are worth turning b for once more
 	sumsSize   = 480 << 10         // bytes for a result that cannot be summed where it lies
 
 	// An operand is used where it lies if a block of it spans no more than this.
@@ -32,24 +30,29 @@ func (mm *multiplier[T]) isDirect(b operand, depth int) bool {
 	return !b.DType.IsHalf() && b.col == 1 && depth*b.row*mm.size() <= directSpan
 }
 
-// cutBlocks returns the size of a piece, for as many as are wanted, or at least as are needed. Pieces above one another each prepare the same b, and those side by side the
-// same a, so it cuts columns unless b is much the smaller or they would be uneven.
+// cutBlocks returns the size of a piece. It makes as many as are wanted where that costs little, and at least as many as
+// are needed. Pieces above one another each prepare the same b, and those side by side the same a.
 func (mm *multiplier[T]) cutBlocks(p *product, wanted, needed int) (rows, cols int) {
 	panels, across := ceilDiv(p.n, mm.tileCols()), ceilDiv(p.n, mm.blockCols())
-	isUneven := panels < 2*wanted && p.n%(wanted*mm.tileCols()) != 0
-	if tCut == 2 || tCut != 1 && p.m < 4*p.n && !(isUneven && p.m >= stagedRows) && (p.m < p.n || p.a.col == 1) {
-		across = min(panels, max(wanted, across))
+	isTall := p.m >= 4*p.n || p.m >= p.n && p.a.col != 1
+	hasOddPanels := panels < 2*wanted && p.n%(wanted*mm.tileCols()) != 0 && p.m >= stagedRows
+	if !isTall && !hasOddPanels {
+		across = min(panels, max(wanted, roundUp(across, needed)))
 	}
 	cols = ceilDiv(panels, across) * mm.tileCols()
 	across = ceilDiv(p.n, cols)
-	least := 2 * stagedRows
+
+	leastRows := 2 * stagedRows
 	if p.b.col != 1 {
-		least = turnedRows
+		leastRows = turnedRows
 	}
-	down := max(min(ceilDiv(wanted, across), p.m/least), ceilDiv(needed, across))
+	down := max(min(ceilDiv(wanted, across), p.m/leastRows), ceilDiv(needed, across))
+	if across*down < 4*needed && across*down%needed != 0 && p.m >= stagedRows {
+		down = roundUp(down, needed) // or one thread would have a whole piece more than another
+	}
 	if !isSummedInPlace(p.c) {
-		most := sumsSize/mm.size()/roundUp(min(cols, p.n), mm.blocks.Lanes) - simd.TileRows
-		down = roundUp(ceilDiv(p.m, most), down)
+		mostRows := sumsSize/mm.size()/roundUp(min(cols, p.n), mm.blocks.Lanes) - simd.TileRows
+		down = roundUp(ceilDiv(p.m, mostRows), down)
 	}
 	return roundUp(ceilDiv(p.m, down), simd.TileRows), cols
 }
@@ -145,7 +148,8 @@ func (bw *blockWork[T]) selectTerms(most int, accumulate bool) {
 // panel returns the packed columns from col, and how many they are.
 func (bw *blockWork[T]) panel(col int) (panel block[T], cols int) {
 	cols = min(bw.tileCols(), bw.cols-col)
-	return block[T]{bw.packed[col*bw.depth:], min(roundUp(cols, max(bw.blocks.Lanes, 8)), bw.tileCols()), 1}, cols
+	width := min(roundUp(cols, max(bw.blocks.Lanes, 8)), bw.tileCols()) // as gather needs
+	return block[T]{bw.packed[col*bw.depth:], width, 1}, cols
 }
 
 // loadRight packs the panels of b that cannot be used in place, or that so many rows will pass over that packing pays.

@@ -66,9 +66,8 @@ type patch struct {
 // few blocks.
 func (t *conv1D[T]) Split(c *exec.Call, threads int) int {
 	const (
-		packing  = 8       // a row of a block costs as much as this many outputs
-		overhead = 256     // cycles for a block
-		longest  = 1 << 18 // cycles in a piece of several units
+		packing  = 8   // a row of a block costs as much as this many outputs
+		overhead = 256 // cycles for a block
 	)
 	v := t.convolution(c)
 	blocks, vectors := v.blocks(), ceilDiv(min(v.width, v.Steps)*v.signals, t.loops.Lanes)
@@ -80,7 +79,7 @@ func (t *conv1D[T]) Split(c *exec.Call, threads int) int {
 	}
 	c.Step[1] = roundUp(ceilDiv(v.Outputs, bands), simd.TileRows)
 	units := blocks * ceilDiv(v.Outputs, c.Step[1])
-	return c.SplitEvenly(units, min(ceilDiv(units, pieces), longest/cycles))
+	return c.SplitEvenly(units, min(ceilDiv(units, pieces), longestPiece/cycles))
 }
 
 func (t *conv1D[T]) Run(w *workers.Worker, c *exec.Call, piece int) {

@@ -122,10 +122,18 @@ func (mm *multiplier[T]) store(c operand, sums block[T], rows, cols int, spare [
 // transposeInBands writes to few rows at a time, since they may be a power of two apart and share a set of the cache.
 func (mm *multiplier[T]) transposeInBands(dst, src block[T], rows, cols int) {
 	const height, width = 96, 8
+	switch {
+	case min(rows, cols) < width:
+		copyElements(dst.data, src.data, dst.row, 1, src.row, cols, rows)
+		return
+	case dst.row < 2*height:
+		transpose(mm.loops, dst.data, src.data, dst.row, src.row, rows, cols)
+		return
+	}
 	for top := 0; top < rows; top += height {
 		for left := 0; left < cols; left += width {
-			left := max(min(left, cols-width), 0)
-			transpose(mm.loops, dst.from(left, top).data, src.from(top, left).data, dst.row, src.row, min(height, rows-top), min(width, cols))
+			left := min(left, cols-width)
+			transpose(mm.loops, dst.from(left, top).data, src.from(top, left).data, dst.row, src.row, min(height, rows-top), width)
 		}
 	}
 }

@@ -69,7 +69,10 @@ func (mm *multiplier[T]) packing() int {
 }
 
 // pieceCycles is the least work that is worth a piece of its own.
-var pieceCycles = tPiece
+const pieceCycles = 4 << 10
+
+// longestPiece is the most cycles in a piece of many small parts, which does not yield between them.
+const longestPiece = 256 << 10
 
 // piecesFor returns how many pieces to cut work into. There are more than threads, to even out one that falls behind.
 func piecesFor(cycles, threads int) int {
@@ -77,27 +80,28 @@ func piecesFor(cycles, threads int) int {
 	if threads == 1 || worth < 2 {
 		return 1
 	}
-	return min(worth, threads*min(max(worth/(tMany*threads), 1), 4))
+	return min(worth, threads*min(max(worth/(16*threads), 1), 4))
 }
 
 // Split sets Step to the rows and columns in a piece of the plan's product. Rows are counted on through the batches.
 func (mm *matMul[T]) Split(call *exec.Call, threads int) int {
-	const longest = 1 << 18 // cycles in a piece of whole matrices, which does not yield between them
 	p := mm.plan(call)
 	batches, cycles := p.batches(), mm.cycles(&p.product)
 	pieces := piecesFor(batches*cycles, threads)
 	rows, cols := p.m, p.n
-	switch wanted := ceilDiv(pieces, batches); p.method {
+	wanted := ceilDiv(pieces, batches)
+	needed := min(wanted, ceilDiv(threads, batches)) // to give each thread one
+	switch p.method {
 	case byBlocks:
-		rows, cols = mm.cutBlocks(&p.product, wanted, min(wanted, ceilDiv(threads, batches)))
+		rows, cols = mm.cutBlocks(&p.product, wanted, needed)
 	case byRows, byColumns:
-		cols = roundUp(ceilDiv(p.n, max(wanted, ceilDiv(p.n, streamWidth))), streamBand)
+		cols = roundUp(ceilDiv(p.n, max(wanted, roundUp(ceilDiv(p.n, streamWidth), needed))), streamBand)
 	case bySlices:
-		rows = roundUp(ceilDiv(p.m, max(wanted, ceilDiv(cycles, longest))), simd.TileRows)
+		rows = roundUp(ceilDiv(p.m, max(wanted, ceilDiv(cycles, longestPiece))), simd.TileRows)
 	case byStacks:
 	}
 	if rows >= p.m && cols >= p.n {
-		together := max(min(ceilDiv(batches, pieces), longest/cycles), 1)
+		together := max(min(ceilDiv(batches, pieces), longestPiece/cycles), 1)
 		call.Step = [2]int{together * p.m, p.n}
 		return ceilDiv(batches, together)
 	}

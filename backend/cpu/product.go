@@ -1,22 +1,10 @@
 package cpu
 
 import (
-	"os"
-	"strconv"
-
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/ops/kernels"
 )
-
-func tune(name string, d int) int {
-	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return n
-	}
-	return d
-}
-
-var tDot, tTurn, tPiece, tSmall, tStream, tDepth = tune("DOT", 24), tune("TURN", 0), tune("PIECE", 4096), tune("SMALL", 4096), tune("STREAM", 6), tune("DEPTH", 6144)
 
 // product is a call of kernels.MatMul, or a part of one.
 type product struct {
@@ -105,7 +93,7 @@ func (mm *matMul[T]) plan(call *exec.Call) plan {
 	}
 	other := p
 	other.transpose()
-	if tTurn == 1 || tTurn == 0 && mm.blockCycles(&other.product) < mm.blockCycles(&p.product) {
+	if mm.blockCycles(&other.product) < mm.blockCycles(&p.product) {
 		return other
 	}
 	return p
@@ -123,13 +111,14 @@ func (mm *matMul[T]) suitsRows(p *plan) bool {
 // suitsDots reports whether b's columns are contiguous, and a has too few rows to pay for turning either operand.
 func (mm *matMul[T]) suitsDots(p *product) bool {
 	const (
+		mostRows    = 4 * simd.TileRows
 		termsPerRow = 8    // with fewer, adding up the lanes costs more than turning does
 		setUp       = 1024 // elements of b that a stack takes in the time that it takes to begin
 	)
 	if mm.streams == nil || p.b.row != 1 || p.k*(p.n+8) < setUp && p.isSmall() {
 		return false
 	}
-	return p.m <= tDot && p.k >= max(termsPerRow*p.m, 2*mm.streams.Step)
+	return p.m <= mostRows && p.k >= max(termsPerRow*p.m, 2*mm.streams.Step)
 }
 
 // blockCycles estimates the time that one matrix takes by blocks.
@@ -158,7 +147,7 @@ func (mm *matMul[T]) blockCycles(p *product) float64 {
 
 // cycles is a rough time for one matrix, by any method.
 func (mm *matMul[T]) cycles(p *product) int {
-	const overhead = 32
+	const overhead = 32 // cycles
 	lanes := mm.loops.Lanes
 	return overhead + p.m*ceilDiv(p.n, lanes)*p.k/2 + 4*(p.m*p.k+p.k*p.n+p.m*p.n)/lanes
 }

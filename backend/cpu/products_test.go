@@ -15,10 +15,10 @@ import (
 // productSizes are batches, m, n and k. They reach each method, as it is and transposed, and cross its edges.
 var productSizes = [][4]int{
 	// Stacks
-	{700, 2, 2, 2}, {90, 3, 1, 3}, {70, 8, 8, 8}, {9, 13, 70, 5}, {5, 7, 9, 17}, {3, 40, 33, 1}, {2, 1501, 3, 3}, {1, 50_003, 2, 1},
+	{700, 2, 2, 2}, {90, 3, 1, 3}, {70, 8, 8, 8}, {9, 13, 70, 5}, {5, 7, 9, 17}, {3, 40, 33, 1}, {2, 1501, 3, 3}, {1, 20_003, 2, 1},
 	// Few rows or few columns
 	{1, 1, 1, 300}, {2, 1, 4200, 37}, {1, 2, 135, 1031}, {3, 3, 77, 64}, {1, 4, 7, 1300}, {1, 5, 301, 250}, {1, 6, 531, 133},
-	{1, 1, 10, 7001}, {1, 7, 38, 1100}, {1, 11, 50, 97}, {2, 131, 1, 70}, {1, 403, 4, 170}, {1, 90, 10, 129},
+	{1, 1, 10, 7001}, {1, 2, 3, 18_440}, {1, 7, 38, 1100}, {1, 11, 50, 97}, {2, 131, 1, 70}, {1, 403, 4, 170}, {1, 90, 10, 129},
 	// Blocks
 	{1, 17, 300, 41}, {2, 33, 140, 35}, {1, 2100, 67, 3}, {1, 26, 19, 1027},
 }
@@ -55,10 +55,11 @@ func TestProductsByEachMethodMatchThePortableKernel(t *testing.T) {
 	}
 }
 
+func fractions(s *tensor.Scope, element dtype.DType, shape ...int) *tensor.Tensor {
+	return s.Uniform(s.Empty(element, shape...), -1, 1)
+}
+
 func TestProductsByEachMethodDoNotDependOnThreads(t *testing.T) {
-	fractions := func(s *tensor.Scope, element dtype.DType, shape ...int) *tensor.Tensor {
-		return s.Uniform(s.Empty(element, shape...), -1, 1)
-	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	eachInstructionSet(t, func(t *testing.T, dev *accel.Device) {
 		for _, element := range []dtype.DType{dtype.F32, dtype.BF16} {
@@ -67,6 +68,36 @@ func TestProductsByEachMethodDoNotDependOnThreads(t *testing.T) {
 			runtime.GOMAXPROCS(5)
 			sameResults(t, fmt.Sprintf("on 5 threads, for %s", element), results(t, dev, productsOf(element, fractions)), want)
 		}
+	})
+}
+
+func TestProductsByEachMethodFuseWithoutChangingBits(t *testing.T) {
+	layers := func(fuse bool) func(*tensor.Scope) []*tensor.Tensor {
+		return func(s *tensor.Scope) (all []*tensor.Tensor) {
+			var steps []func(*tensor.Scope)
+			for i, size := range productSizes {
+				batches, m, n, k := size[0], size[1], size[2], size[3]
+				for layout := range 2 {
+					element := []dtype.DType{dtype.F32, dtype.F32, dtype.BF16}[i%3]
+					fill := func(shape ...int) *tensor.Tensor { return fractions(s, element, shape...) }
+					a, b := fill(batches, m, k), laidOut(layout, batches, k, n, fill)
+					bias, gate, out := fill(n), fill(batches, m, n), s.Empty(element, batches, m, n)
+					steps = append(steps, func(s *tensor.Scope) { s.Into(out).ReLUBackward(s.Add(s.MatMul(a, b), bias), gate) })
+					all = append(all, out)
+				}
+			}
+			g := s.Capture(accel.GraphOptions{Fuse: fuse}, func(s *tensor.Scope) {
+				for _, step := range steps {
+					step(s)
+				}
+			})
+			defer g.Close()
+			s.Replay(g)
+			return all
+		}
+	}
+	eachInstructionSet(t, func(t *testing.T, dev *accel.Device) {
+		sameResults(t, "when fused", results(t, dev, layers(true)), results(t, dev, layers(false)))
 	})
 }
 

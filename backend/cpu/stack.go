@@ -10,7 +10,7 @@ import (
 // and narrows a stack of them at once, and calls each tile for one matrix after another.
 
 // stackSpan is the most elements that a stack spans. All three then stay in the first-level cache.
-var stackSpan = tSmall
+const stackSpan = 4096
 
 // largest returns the elements that the largest of the three matrices spans, or would if it were contiguous.
 func (p *product) largest() int {

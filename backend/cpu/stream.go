@@ -65,42 +65,41 @@ func (mm *multiplier[T]) streamRows(w *workers.Worker, p *product, totals block[
 
 // streamColumns takes so many terms at a time that a tile's rows of a stay in the first-level cache.
 func (mm *multiplier[T]) streamColumns(w *workers.Worker, p *product, sums block[T], scratch []T) {
-	size, loops, termSize := mm.size(), &mm.streams.ByColumns, mm.size()
+	const cached = 24 << 10 // bytes of a
+	loops, termSize := &mm.streams.ByColumns, mm.size()
 	isPaired := mm.pairs != nil && p.a.col == 1 && p.k >= simd.PairStep
 	if isPaired {
 		loops, termSize = any(&mm.pairs.ByColumns).(*[simd.TileRows]simd.Stream[T]), 2
 	}
-	groups := ceilDiv(p.m, simd.TileRows)
-	blocks := ceilDiv(p.k*termSize*ceilDiv(p.m, groups), 4*tDepth)
-	step := p.k / blocks &^ (simd.PairStep - 1)
-	for i := range blocks {
-		start, depth := i*step, step
-		if i == blocks-1 {
+	runs := runsOf(p.m)
+	step := roundUp(ceilDiv(p.k, ceilDiv(p.k*termSize*runs[0].height, cached)), simd.PairStep)
+	for start, depth, sinceYield := 0, 0, 0; start < p.k; start += depth {
+		depth = step
+		if p.k-start < step+simd.PairStep { // or too few would be left
 			depth = p.k - start
 		}
 		a := factors[T]{(*T)(p.a.from(0, start).address()), p.a.row * termSize, termSize}
 		if !isPaired {
 			a = mm.contiguous(p.a.from(0, start), p.m, depth, scratch)
 		}
-		band := roundUp(ceilDiv(streamRun, depth), streamBand)
-		if groups > 1 {
-			band = tBand
-		}
+		band := 4 * streamBand * ceilDiv(256, depth) // which stays in the second-level cache for each group of rows
 		for col := 0; col < p.n; col += band {
-			b := (*byte)(p.b.from(start, col).address())
-			for group := range groups {
-				top, end := group*p.m/groups, (group+1)*p.m/groups
-				loops[end-top-1](&sums.data[top*sums.row+col], a.from(top, 0).first, b,
-					depth, min(band, p.n-col), sums.row*size, a.row, p.b.col*p.b.DType.Size())
+			b, cols := (*byte)(p.b.from(start, col).address()), min(band, p.n-col)
+			for _, r := range runs {
+				for group := range r.groups {
+					top := r.top + group*r.height
+					loops[r.height-1](&sums.data[top*sums.row+col], a.from(top, 0).first, b,
+						depth, cols, sums.row*mm.size(), a.row, p.b.col*p.b.DType.Size())
+				}
 			}
-			if (col+band)*depth/streamRun > col*depth/streamRun && col+band < p.n || i > 0 && col == 0 {
+			sinceYield += depth * cols
+			if sinceYield >= streamRun {
 				w.Yield()
+				sinceYield = 0
 			}
 		}
 	}
 }
-
-var tBand = tune("BAND", 64)
 
 // contiguous returns a with contiguous rows, where it lies or staged.
 func (mm *multiplier[T]) contiguous(a operand, rows, terms int, scratch []T) factors[T] {
