@@ -168,7 +168,7 @@ func (bw *blockWork[T]) loadRight(b operand) {
 	}
 	band := bw.depth
 	if b.col == 1 && bw.cols-bw.directCols > bw.tileCols() {
-		band = 8 // going across the panels reads memory in order
+		band = 32 // going across the panels reads memory in order
 	}
 	for term := 0; term < bw.depth; term += band {
 		terms := min(band, bw.depth-term)
@@ -198,10 +198,10 @@ func runsOf(rows int) [2]run {
 // multiply passes a over the block, a band of rows at a time.
 func (bw *blockWork[T]) multiply(a operand) {
 	kernel.Bound(a.from(bw.rows-1, bw.terms-1).offset, a.Len)
-	for top, rows := 0, 0; top < bw.rows; top += rows {
-		rows = min(bw.rows-top, stagedRows)
+	for top := 0; top < bw.rows; {
+		rows := min(bw.rows-top, stagedRows)
 		if after := bw.rows - top - rows; after > 0 && after < simd.TileRows {
-			rows -= simd.TileRows
+			rows -= simd.TileRows // or the last band would be too low
 		}
 		band := bw.loadLeft(a.from(top, 0), rows)
 		for _, r := range runsOf(rows) {
@@ -214,6 +214,7 @@ func (bw *blockWork[T]) multiply(a operand) {
 				bw.edges(top+r.top, r.height, r.groups, band.from(r.top, 0))
 			}
 		}
+		top += rows
 	}
 }
 

@@ -64,39 +64,30 @@ func (p *plan) transpose() {
 	p.transposed = !p.transposed
 }
 
+func (p *plan) by(m method) plan { return plan{p.product, m, p.transposed} }
+
 func (mm *matMul[T]) plan(call *exec.Call) plan {
 	p := plan{product: productOf(call)}
 	p.a, p.b = p.a.sized(p.m, p.k), p.b.sized(p.k, p.n)
-	if p.m > p.n {
-		p.transpose()
-	}
-	// Here b is the larger operand.
-	switch {
-	case mm.suitsDots(&p.product):
-		p.method = byColumns
-		return p
-	case p.isSmall():
-		p.method = byStacks
-	case mm.suitsRows(&p):
-		p.method = byRows
-		return p
-	}
-	if p.transposed {
-		p.transpose()
-	}
-	if p.method == byStacks {
-		return p
-	}
-	if p.isThin() {
-		p.method = bySlices
-		return p
-	}
 	other := p
 	other.transpose()
-	if mm.blockCycles(&other.product) < mm.blockCycles(&p.product) {
-		return other
+	wide := &p // the one whose b is the larger operand
+	if p.m > p.n {
+		wide = &other
 	}
-	return p
+	switch {
+	case mm.suitsDots(&wide.product):
+		return wide.by(byColumns)
+	case p.isSmall():
+		return p.by(byStacks)
+	case mm.suitsRows(wide):
+		return wide.by(byRows)
+	case p.isThin():
+		return p.by(bySlices)
+	case mm.blockCycles(&other.product) < mm.blockCycles(&p.product):
+		return other.by(byBlocks)
+	}
+	return p.by(byBlocks)
 }
 
 // suitsRows reports whether b's rows are contiguous and long, and a has too few to pay for packing them. A small b stays
@@ -110,15 +101,19 @@ func (mm *matMul[T]) suitsRows(p *plan) bool {
 
 // suitsDots reports whether b's columns are contiguous, and a has too few rows to pay for turning either operand.
 func (mm *matMul[T]) suitsDots(p *product) bool {
-	const (
-		mostRows    = 4 * simd.TileRows
-		termsPerRow = 8    // with fewer, adding up the lanes costs more than turning does
-		setUp       = 1024 // elements of b that a stack takes in the time that it takes to begin
-	)
+	const setUp = 1024 // elements of b that a stack takes in the time that a stream takes to begin
 	if mm.streams == nil || p.b.row != 1 || p.k*(p.n+8) < setUp && p.isSmall() {
 		return false
 	}
-	return p.m <= mostRows && p.k >= max(termsPerRow*p.m, 2*mm.streams.Step)
+	mostRows := 4 * simd.TileRows
+	if mm.pairs != nil && p.a.col == 1 {
+		mostRows *= 2
+	}
+	termsPerRow := 8 // with fewer, adding up the lanes costs more than turning does
+	if 3*p.m <= 2*mm.loops.Lanes {
+		termsPerRow = 4 // since tiles would leave many lanes idle
+	}
+	return p.m <= mostRows && p.k >= max(termsPerRow*p.m, mm.streams.Step)
 }
 
 // blockCycles estimates the time that one matrix takes by blocks.

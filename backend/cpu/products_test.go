@@ -17,10 +17,10 @@ var productSizes = [][4]int{
 	// Stacks
 	{700, 2, 2, 2}, {90, 3, 1, 3}, {70, 8, 8, 8}, {9, 13, 70, 5}, {5, 7, 9, 17}, {3, 40, 33, 1}, {2, 1501, 3, 3}, {1, 20_003, 2, 1},
 	// Few rows or few columns
-	{1, 1, 1, 300}, {2, 1, 4200, 37}, {1, 2, 135, 1031}, {3, 3, 77, 64}, {1, 4, 7, 1300}, {1, 5, 301, 250}, {1, 6, 531, 133},
-	{1, 1, 10, 7001}, {1, 2, 3, 18_440}, {1, 7, 38, 1100}, {1, 11, 50, 97}, {2, 131, 1, 70}, {1, 403, 4, 170}, {1, 90, 10, 129},
+	{1, 1, 1, 300}, {2, 1, 4200, 37}, {1, 2, 135, 1031}, {3, 3, 77, 64}, {1, 4, 7, 1300}, {1, 5, 251, 250}, {1, 6, 531, 133},
+	{1, 1, 10, 7001}, {1, 2, 3, 18_440}, {1, 7, 38, 1100}, {1, 11, 50, 97}, {2, 131, 1, 70}, {1, 403, 4, 170}, {1, 90, 10, 129}, {1, 300, 2, 17}, {1, 31, 40, 259},
 	// Blocks
-	{1, 17, 300, 41}, {2, 33, 140, 35}, {1, 2100, 67, 3}, {1, 26, 19, 1027},
+	{1, 17, 300, 41}, {2, 33, 140, 35}, {1, 31, 203, 90}, {1, 2100, 67, 3}, {1, 50, 51, 1027},
 }
 
 // laidOut returns matrices whose rows are contiguous, or whose columns are, or neither. The last two have gaps.
@@ -127,7 +127,7 @@ func TestConvolutionsMatchThePortableKernel(t *testing.T) {
 			// Groups, a group's inputs and outputs, taps and length
 			for _, size := range [][5]int{{1, 3, 8, 3, 300}, {5, 1, 1, 4, 600}, {1, 115, 7, 9, 100}, {2, 1, 490, 1, 20}, {1, 2, 2, 600, 700}, {3, 5, 2, 5, 77}, {2, 3, 7, 3, 9}, {1, 1, 6, 2, 2500}} {
 				groups, inputs, outputs, taps, length := size[0], size[1], size[2], size[3], size[4]
-				x, weight := wholeNumbers(s, element, 2+90/length, groups*inputs, length), wholeNumbers(s, element, groups*outputs, inputs, taps)
+				x, weight := wholeNumbers(s, element, 1+300/length, groups*inputs, length), wholeNumbers(s, element, groups*outputs, inputs, taps)
 				sparse := tensor.ConvOptions{Groups: groups, Stride: 2 + r.IntN(2), Padding: taps + r.IntN(9), Dilation: 1 + r.IntN(3)}
 				all = append(all, s.Conv1D(x, weight, wholeNumbers(s, element, groups*outputs), tensor.ConvOptions{Groups: groups, Padding: 1}),
 					s.Conv1D(x, weight, nil, sparse), s.Conv1D(x, weight, nil, tensor.ConvOptions{Groups: groups, Dilation: 1 + 9/taps}))

@@ -87,9 +87,10 @@ func (mm *multiplier[T]) widenStack(o operand, batch, span int, scratch *[]T) st
 // sideBySide copies the matrices of a stack into one wide matrix, whose rows are contiguous.
 func (mm *multiplier[T]) sideBySide(b stack[T], matrices, rows, cols int, scratch *[]T) stack[T] {
 	runs, run := matrices, cols
-	if b.batch == 0 {
+	switch b.batch {
+	case 0:
 		runs = 1
-	} else if b.batch == cols*b.col { // they are side by side already
+	case cols * b.col: // they are side by side already
 		runs, run = 1, matrices*cols
 	}
 	width := roundUp(runs*run+7, 16)
@@ -100,11 +101,12 @@ func (mm *multiplier[T]) sideBySide(b stack[T], matrices, rows, cols int, scratc
 		if b.row == 1 {
 			// The padding is read from the columns that follow, of which the last matrix may have too few.
 			turned = min(run, ((len(from)-roundUp(rows, 8))/max(b.col, 1)+1)&^7)
+			turned = max(turned, 0)
 		}
 		if turned > 0 {
 			mm.transposePadded(to, block[T]{from, b.col, 1}, turned, rows)
 		}
-		if turned = max(turned, 0); turned < run {
+		if turned < run {
 			copyElements(to.data[turned:], from[turned*b.col:], width, b.row, b.col, rows, run-turned)
 		}
 	}

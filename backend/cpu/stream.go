@@ -73,8 +73,8 @@ func (mm *multiplier[T]) streamColumns(w *workers.Worker, p *product, sums block
 	}
 	runs := runsOf(p.m)
 	step := roundUp(ceilDiv(p.k, ceilDiv(p.k*termSize*runs[0].height, cached)), simd.PairStep)
-	for start, depth, sinceYield := 0, 0, 0; start < p.k; start += depth {
-		depth = step
+	for start, sinceYield := 0, 0; start < p.k; {
+		depth := step
 		if p.k-start < step+simd.PairStep { // or too few would be left
 			depth = p.k - start
 		}
@@ -98,6 +98,7 @@ func (mm *multiplier[T]) streamColumns(w *workers.Worker, p *product, sums block
 				sinceYield = 0
 			}
 		}
+		start += depth
 	}
 }
 
