@@ -21,6 +21,8 @@ type hostPath struct {
 
 // No two of these take the same call.
 var hostPaths = []hostPath{
+	{kernels.TopKKernel, hostkernels.TopKNarrowKernel, topKGroups},
+	{kernels.TopKKernel, hostkernels.TopKWideKernel, topKGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerRowsKernel, integerRowGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerDotsKernel, integerDotGroups},
 }

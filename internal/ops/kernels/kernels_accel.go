@@ -287,90 +287,6 @@ var SoftplusBackwardKernel = kernel.Family{
 	}),
 }
 
-// GELUKernel is [GELU], ready to launch.
-var GELUKernel = kernel.Family{
-	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r\naccel_GELU_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 2 if 6 8 == 2 0 1 1 0 1 0 3 var tail 1 0 0 1 = 1 1 1 tail 1 9 1 accel_normalTail_f64 1 x 1 0 0 1 1 1 13 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x = 1 1 1 a 1 8 1 Select 3 6 8 < 2 0 1 4624633867356078080 1 1 a 0 1 4624633867356078080 1 1 a var above 1 0 0 1 = 1 1 1 above 1 8 1 FMA 3 1 1 a 0 1 4579919612451225600 0 1 4592719909925945344 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4599950620512747520 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4602678819172646912 var below 1 0 0 1 = 1 1 1 below 1 8 1 FMA 3 1 1 a 0 1 4585655360886407168 0 1 4598713966284242944 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4606430029113458688 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4609411649634304000 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4607182418800017408 return 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 6 1 / 2 1 1 above 1 1 below 1 1 1 x return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 tail 6 1 - 2 0 1 4607182418800017408 1 1 tail 0 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)[:n]
-		a1 := kernel.SliceAt[float64](f, 1)[:n]
-		for i := range n {
-			a0[i] = accel_GELU_f64(a1[i])
-		}
-	}),
-	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r\naccel_GELU_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 2 if 6 8 == 2 0 2 0 0 2 0 3 var tail 2 0 0 1 = 1 1 2 tail 1 9 2 accel_normalTail_f32 1 x 2 0 0 1 1 2 13 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4624633867356078080 1 2 a 0 2 4624633867356078080 1 2 a var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 4579919612451225600 0 2 4592719909925945344 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4599950620512747520 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4602678819172646912 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 tail 6 2 - 2 0 2 4607182418800017408 1 2 tail 0 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
-		a1 := kernel.SliceAt[float32](f, 1)[:n]
-		for i := range n {
-			a0[i] = accel_GELU_f32(a1[i])
-		}
-	}),
-}
-
-// GELUBackwardKernel is [GELUBackward], ready to launch.
-var GELUBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 2 if 6 8 == 2 0 1 1 0 1 0 3 var tail 1 0 0 1 = 1 1 1 tail 1 9 1 accel_normalTail_f64 1 x 1 0 0 1 1 1 13 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x = 1 1 1 a 1 8 1 Select 3 6 8 < 2 0 1 4624633867356078080 1 1 a 0 1 4624633867356078080 1 1 a var above 1 0 0 1 = 1 1 1 above 1 8 1 FMA 3 1 1 a 0 1 4579919612451225600 0 1 4592719909925945344 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4599950620512747520 = 1 1 1 above 1 8 1 FMA 3 1 1 above 1 1 a 0 1 4602678819172646912 var below 1 0 0 1 = 1 1 1 below 1 8 1 FMA 3 1 1 a 0 1 4585655360886407168 0 1 4598713966284242944 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4606430029113458688 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4609411649634304000 = 1 1 1 below 1 8 1 FMA 3 1 1 below 1 1 a 0 1 4607182418800017408 return 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 6 1 / 2 1 1 above 1 1 below 1 1 1 x return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 tail 6 1 - 2 0 1 4607182418800017408 1 1 tail 0 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)[:n]
-		a1 := kernel.SliceAt[float64](f, 1)[:n]
-		a2 := kernel.SliceAt[float64](f, 2)[:n]
-		for i := range n {
-			a0[i] = accel_GELUBackward_f64(a1[i], a2[i])
-		}
-	}),
-	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 2 if 6 8 == 2 0 2 0 0 2 0 3 var tail 2 0 0 1 = 1 1 2 tail 1 9 2 accel_normalTail_f32 1 x 2 0 0 1 1 2 13 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4624633867356078080 1 2 a 0 2 4624633867356078080 1 2 a var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 4579919612451225600 0 2 4592719909925945344 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4599950620512747520 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 4602678819172646912 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 tail 6 2 - 2 0 2 4607182418800017408 1 2 tail 0 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
-		a1 := kernel.SliceAt[float32](f, 1)[:n]
-		a2 := kernel.SliceAt[float32](f, 2)[:n]
-		for i := range n {
-			a0[i] = accel_GELUBackward_f32(a1[i], a2[i])
-		}
-	}),
-}
-
-// GELUTanhKernel is [GELUTanh], ready to launch.
-var GELUTanhKernel = kernel.Family{
-	kernel.DefineV1("GELUTanh 0 f64;result f64 element w;x f64 element r\naccel_GELUTanh_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)[:n]
-		a1 := kernel.SliceAt[float64](f, 1)[:n]
-		for i := range n {
-			a0[i] = accel_GELUTanh_f64(a1[i])
-		}
-	}),
-	kernel.DefineV1("GELUTanh 0 f32;result f32 element w;x f32 element r\naccel_GELUTanh_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
-		a1 := kernel.SliceAt[float32](f, 1)[:n]
-		for i := range n {
-			a0[i] = accel_GELUTanh_f32(a1[i])
-		}
-	}),
-}
-
-// GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
-var GELUTanhBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)[:n]
-		a1 := kernel.SliceAt[float64](f, 1)[:n]
-		a2 := kernel.SliceAt[float64](f, 2)[:n]
-		for i := range n {
-			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
-		}
-	}),
-	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
-		a1 := kernel.SliceAt[float32](f, 1)[:n]
-		a2 := kernel.SliceAt[float32](f, 2)[:n]
-		for i := range n {
-			a0[i] = accel_GELUTanhBackward_f32(a1[i], a2[i])
-		}
-	}),
-}
-
 // ConvertKernel is [Convert], ready to launch.
 var ConvertKernel = kernel.Family{
 	kernel.DefineV1("Convert 0 f64 f64;result f64 element w;x f64 element r\naccel_Convert_f64_f64 1 x 1 0 0 1 1 1 1 return 1 1 1 x", func(f *kernel.Frame) {
@@ -2311,6 +2227,90 @@ var SumPartialsKernel = kernel.Family{
 	}),
 }
 
+// GELUKernel is [GELU], ready to launch.
+var GELUKernel = kernel.Family{
+	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r\naccel_GELU_f64 1 x 1 0 0 1 1 1 2 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 x 6 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 7 2 1 1 1 x return 1 7 1 1 8 2 FMA 3 6 2 * 2 6 2 * 2 1 2 a 1 2 bell 1 2 lessTail 1 2 scale 8 2 Select 3 6 8 < 2 7 2 1 1 1 x 0 2 0 0 2 0 7 2 1 1 1 x 0 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_GELU_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r\naccel_GELU_f32 1 x 2 0 0 1 1 2 2 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 x 6 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 FMA 3 6 2 * 2 6 2 * 2 1 2 a 1 2 bell 1 2 lessTail 1 2 scale 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 0 2 0 1 2 x 0 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_GELU_f32(a1[i])
+		}
+	}),
+}
+
+// GELUBackwardKernel is [GELUBackward], ready to launch.
+var GELUBackwardKernel = kernel.Family{
+	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 x 8 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 7 2 1 1 1 x var excess 1 0 0 1 = 1 1 1 excess 1 7 1 1 6 2 * 2 6 2 * 2 8 2 FMA 3 1 2 a 0 2 4600858325343535104 1 2 lessTail 1 2 bell 1 2 scale return 1 6 1 * 2 1 1 grad 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 5 1 - 1 1 1 excess 6 1 + 2 0 1 4607182418800017408 1 1 excess 0 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_GELUBackward_f64(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 x 8 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 1 2 x var excess 2 0 0 1 = 1 1 2 excess 1 6 2 * 2 6 2 * 2 8 2 FMA 3 1 2 a 0 2 4600858325343535104 1 2 lessTail 1 2 bell 1 2 scale return 1 6 2 * 2 1 2 grad 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 5 2 - 1 1 2 excess 6 2 + 2 0 2 4607182418800017408 1 2 excess 0 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_GELUBackward_f32(a1[i], a2[i])
+		}
+	}),
+}
+
+// GELUTanhKernel is [GELUTanh], ready to launch.
+var GELUTanhKernel = kernel.Family{
+	kernel.DefineV1("GELUTanh 0 f64;result f64 element w;x f64 element r\naccel_GELUTanh_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_GELUTanh_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("GELUTanh 0 f32;result f32 element w;x f32 element r\naccel_GELUTanh_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_GELUTanh_f32(a1[i])
+		}
+	}),
+}
+
+// GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
+var GELUTanhBackwardKernel = kernel.Family{
+	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_GELUTanhBackward_f32(a1[i], a2[i])
+		}
+	}),
+}
+
 // ArangeKernel is [Arange], ready to launch.
 var ArangeKernel = kernel.Family{
 	kernel.DefineV1("Arange 0 f64;result f64 element w;start f64 uniform -;step f64 uniform -\naccel_Arange_f64 3 i 64 0 0 1 start 1 0 0 1 step 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 start 6 1 * 2 7 1 1 1 64 i 1 1 step", func(f *kernel.Frame) {
@@ -3836,48 +3836,52 @@ var SoftmaxKernel = kernel.Family{
 
 // SoftmaxColumnsKernel is [SoftmaxColumns], ready to launch.
 var SoftmaxColumnsKernel = kernel.Family{
-	kernel.DefineV1("SoftmaxColumns 128 f64;out f64 slice w;x f64 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 1 3 128 3 var sums 1 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 1 peaks 1 1 64 item 1 1 1 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 1 0 0 1 = 1 1 1 peak2 1 3 1 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 1 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 1 peak2 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 1 1 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 1 0 0 1 var scale 1 0 0 1 var logSum 1 0 0 1 = 3 1 1 peak3 1 1 scale 1 1 logSum 3 3 1 peaks 1 1 64 item3 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 item3 8 1 Log 1 3 1 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 at 1 1 peak3 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 at 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 at 1 6 1 * 2 8 1 Exp 1 1 1 shifted 1 1 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxColumns 128 f64;out f64 slice w;x f64 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 1 3 128 3 var sums 1 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 1 peaks 1 1 64 item 1 1 1 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 1 0 0 1 = 1 1 1 peak2 1 3 1 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 1 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 1 peak2 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 1 1 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 1 0 0 1 var scale 1 0 0 1 var logSum 1 0 0 1 = 3 1 1 peak3 1 1 scale 1 1 logSum 3 3 1 peaks 1 1 64 item3 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 item3 8 1 Log 1 3 1 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 at 1 1 peak3 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 at 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 at 1 6 1 * 2 8 1 Exp 1 1 1 shifted 1 1 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
 		a2 := kernel.UniformAt[int](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[bool](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
 		for i := range n {
-			accel_SoftmaxColumns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+			accel_SoftmaxColumns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 f32;out f32 slice w;x f32 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 at 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 at 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxColumns 128 f32;out f32 slice w;x f32 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 at 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 at 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
 		a2 := kernel.UniformAt[int](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[bool](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
 		for i := range n {
-			accel_SoftmaxColumns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+			accel_SoftmaxColumns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 f16;out f16 slice w;x f16 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxColumns 128 f16;out f16 slice w;x f16 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
 		a2 := kernel.UniformAt[int](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[bool](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
 		for i := range n {
-			accel_SoftmaxColumns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+			accel_SoftmaxColumns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 bf16;out bf16 slice w;x bf16 slice r;size i64 uniform -;inner i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 logarithm 8 0 0 1 0 11 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 0 64 128 0 64 1 0 64 128 var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 0 64 128 var top 64 0 0 1 = 1 1 64 top 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 6 64 - 2 1 64 inner 1 64 left 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 6 64 - 2 1 64 inner 1 64 left 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 6 64 - 2 1 64 inner 1 64 left 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftmaxColumns 128 bf16;out bf16 slice w;x bf16 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
 		a2 := kernel.UniformAt[int](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[bool](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
 		for i := range n {
-			accel_SoftmaxColumns_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+			accel_SoftmaxColumns_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
 }
@@ -4308,10 +4312,6 @@ var AllKernels = []kernel.Family{
 	SiLUBackwardKernel,
 	SoftplusKernel,
 	SoftplusBackwardKernel,
-	GELUKernel,
-	GELUBackwardKernel,
-	GELUTanhKernel,
-	GELUTanhBackwardKernel,
 	ConvertKernel,
 	WhereKernel,
 	AddKernel,
@@ -4347,6 +4347,10 @@ var AllKernels = []kernel.Family{
 	Conv1DKernel,
 	DotProductsKernel,
 	SumPartialsKernel,
+	GELUKernel,
+	GELUBackwardKernel,
+	GELUTanhKernel,
+	GELUTanhBackwardKernel,
 	ArangeKernel,
 	GatherKernel,
 	IndexSelectKernel,
@@ -4502,100 +4506,6 @@ func accel_SoftplusBackward_f64(grad float64, x float64) float64 {
 
 func accel_SoftplusBackward_f32(grad float32, x float32) float32 {
 	return float32(grad * accel_Sigmoid_f32(x))
-}
-
-func accel_normalTail_f64(x float64) float64 {
-	var a float64
-	a = kernel.Abs(x)
-	a = kernel.Select((float64(15) < a), float64(15), a)
-	var above float64
-	above = kernel.FMA(a, float64(0.01520656980574131), float64(0.11179237067699432))
-	above = kernel.FMA(above, a, float64(0.3485545516014099))
-	above = kernel.FMA(above, a, float64(0.5))
-	var below float64
-	below = kernel.FMA(a, float64(0.03812602907419205), float64(0.2799064517021179))
-	below = kernel.FMA(below, a, float64(0.9164679646492004))
-	below = kernel.FMA(below, a, float64(1.4949886798858643))
-	below = kernel.FMA(below, a, float64(1))
-	return float64(kernel.Exp(float64(float64(float64(-0.5)*x)*x)) * float64(above/below))
-}
-
-func accel_normalCDF_f64(x float64) float64 {
-	if [1]float64{float64(5e-324)}[0] == float64(0) {
-		var tail float64
-		tail = accel_normalTail_f64(x)
-		return kernel.Select((x < float64(0)), tail, (float64(1) - tail))
-	}
-	return float64(float64(0.5) * kernel.Erfc(float64(x*float64(-0.7071067811865476))))
-}
-
-func accel_GELU_f64(x float64) float64 {
-	return float64(x * accel_normalCDF_f64(x))
-}
-
-func accel_normalTail_f32(x float32) float32 {
-	var a float32
-	a = kernel.Abs(x)
-	a = kernel.Select((float32(15) < a), float32(15), a)
-	var above float32
-	above = kernel.FMA(a, float32(0.01520657), float32(0.11179237))
-	above = kernel.FMA(above, a, float32(0.34855455))
-	above = kernel.FMA(above, a, float32(0.5))
-	var below float32
-	below = kernel.FMA(a, float32(0.03812603), float32(0.27990645))
-	below = kernel.FMA(below, a, float32(0.91646796))
-	below = kernel.FMA(below, a, float32(1.4949887))
-	below = kernel.FMA(below, a, float32(1))
-	return float32(kernel.Exp(float32(float32(float32(-0.5)*x)*x)) * float32(above/below))
-}
-
-func accel_normalCDF_f32(x float32) float32 {
-	if [1]float32{float32(0)}[0] == float32(0) {
-		var tail float32
-		tail = accel_normalTail_f32(x)
-		return kernel.Select((x < float32(0)), tail, (float32(1) - tail))
-	}
-	return float32(float32(0.5) * kernel.Erfc(float32(x*float32(-0.70710677))))
-}
-
-func accel_GELU_f32(x float32) float32 {
-	return float32(x * accel_normalCDF_f32(x))
-}
-
-func accel_GELUBackward_f64(grad float64, x float64) float64 {
-	var density float64
-	density = float64(kernel.Exp(float64(float64(float64(-0.5)*x)*x)) * float64(0.3989422804014327))
-	return float64(grad * (accel_normalCDF_f64(x) + float64(x*density)))
-}
-
-func accel_GELUBackward_f32(grad float32, x float32) float32 {
-	var density float32
-	density = float32(kernel.Exp(float32(float32(float32(-0.5)*x)*x)) * float32(0.3989423))
-	return float32(grad * (accel_normalCDF_f32(x) + float32(x*density)))
-}
-
-func accel_GELUTanh_f64(x float64) float64 {
-	return float64(x * accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x)*(float64(1)+float64(float64(float64(0.044715)*x)*x)))))
-}
-
-func accel_GELUTanh_f32(x float32) float32 {
-	return float32(x * accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x)*(float32(1)+float32(float32(float32(0.044715)*x)*x)))))
-}
-
-func accel_GELUTanhBackward_f64(grad float64, x float64) float64 {
-	var s float64
-	s = accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x) * (float64(1) + float64(float64(float64(0.044715)*x)*x))))
-	var slope float64
-	slope = float64(float64(1.5957691216057308) * (float64(1) + float64(float64(0.134145)*min(float64(x*x), float64(1e+06)))))
-	return (float64(grad*s) + float64(grad*float64(float64(float64(s*(float64(1)-s))*slope)*x)))
-}
-
-func accel_GELUTanhBackward_f32(grad float32, x float32) float32 {
-	var s float32
-	s = accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x) * (float32(1) + float32(float32(float32(0.044715)*x)*x))))
-	var slope float32
-	slope = float32(float32(1.5957692) * (float32(1) + float32(float32(0.134145)*min(float32(x*x), float32(1e+06)))))
-	return (float32(grad*s) + float32(grad*float32(float32(float32(s*(float32(1)-s))*slope)*x)))
 }
 
 func accel_Convert_f64_f64(x float64) float64 {
@@ -6362,6 +6272,134 @@ func accel_SumPartials_bf16_f32(i int, c []dtype.BFloat16, partials []float32) {
 		sum = (sum + partials[at])
 	}
 	c[i] = dtype.ToBFloat16(sum)
+}
+
+func accel_isFloat32_f64(unused float64) bool {
+	return ([1]float64{float64(5e-324)}[0] == float64(0))
+}
+
+func accel_normalTail(x float32) (float32, float32, float32, float32) {
+	var a float32
+	var bell float32
+	var scale float32
+	_ = scale
+	var lessTail float32
+	_ = lessTail
+	a = kernel.Abs(x)
+	a = kernel.Select((float32(13.27) < a), float32(13.27), a)
+	var square float32
+	square = float32(a * a)
+	var exponent float32
+	exponent = kernel.FMA(square, float32(-0.7213475), float32(1.2583039e+07))
+	var fraction float32
+	fraction = kernel.FMA(square, float32(-0.7213475), (float32(1.2583039e+07) - exponent))
+	bell = kernel.FMA(fraction, float32(0.0013251868), float32(0.0096715))
+	bell = kernel.FMA(bell, fraction, float32(0.05550778))
+	bell = kernel.FMA(bell, fraction, float32(0.24022242))
+	bell = kernel.FMA(bell, fraction, float32(0.69314694))
+	bell = kernel.FMA(bell, fraction, float32(1))
+	var above float32
+	above = kernel.FMA(a, float32(-0.01520657), float32(-0.11179237))
+	above = kernel.FMA(above, a, float32(-0.34855455))
+	above = kernel.FMA(above, a, float32(-0.5))
+	var below float32
+	below = kernel.FMA(a, float32(0.03812603), float32(0.27990645))
+	below = kernel.FMA(below, a, float32(0.91646796))
+	below = kernel.FMA(below, a, float32(1.4949887))
+	below = kernel.FMA(below, a, float32(1))
+	return a, bell, kernel.Float32frombits((kernel.Float32bits(exponent) << 23)), float32(above / below)
+}
+
+func accel_normalCDF_f64(x float64) float64 {
+	return float64(float64(0.5) * kernel.Erfc(float64(x*float64(-0.7071067811865476))))
+}
+
+func accel_GELU_f64(x float64) float64 {
+	if accel_isFloat32_f64(x) {
+		var a float32
+		var bell float32
+		var scale float32
+		var lessTail float32
+		a, bell, scale, lessTail = accel_normalTail(float32(x))
+		return float64(kernel.FMA(float32(float32(a*bell)*lessTail), scale, kernel.Select((float32(x) < float32(0)), float32(0), float32(x))))
+	}
+	return float64(x * accel_normalCDF_f64(x))
+}
+
+func accel_isFloat32_f32(unused float32) bool {
+	return ([1]float32{float32(0)}[0] == float32(0))
+}
+
+func accel_normalCDF_f32(x float32) float32 {
+	return float32(float32(0.5) * kernel.Erfc(float32(x*float32(-0.70710677))))
+}
+
+func accel_GELU_f32(x float32) float32 {
+	if accel_isFloat32_f32(x) {
+		var a float32
+		var bell float32
+		var scale float32
+		var lessTail float32
+		a, bell, scale, lessTail = accel_normalTail(x)
+		return kernel.FMA(float32(float32(a*bell)*lessTail), scale, kernel.Select((x < float32(0)), float32(0), x))
+	}
+	return float32(x * accel_normalCDF_f32(x))
+}
+
+func accel_GELUBackward_f64(grad float64, x float64) float64 {
+	if accel_isFloat32_f64(x) {
+		var a float32
+		var bell float32
+		var scale float32
+		var lessTail float32
+		a, bell, scale, lessTail = accel_normalTail(float32(x))
+		var excess float64
+		excess = float64(float32(float32(kernel.FMA(a, float32(0.3989423), lessTail)*bell) * scale))
+		return float64(grad * kernel.Select((x < float64(0)), (-excess), (float64(1)+excess)))
+	}
+	var density float64
+	density = float64(kernel.Exp(float64(float64(float64(-0.5)*x)*x)) * float64(0.3989422804014327))
+	return float64(grad * (accel_normalCDF_f64(x) + float64(x*density)))
+}
+
+func accel_GELUBackward_f32(grad float32, x float32) float32 {
+	if accel_isFloat32_f32(x) {
+		var a float32
+		var bell float32
+		var scale float32
+		var lessTail float32
+		a, bell, scale, lessTail = accel_normalTail(x)
+		var excess float32
+		excess = float32(float32(kernel.FMA(a, float32(0.3989423), lessTail)*bell) * scale)
+		return float32(grad * kernel.Select((x < float32(0)), (-excess), (float32(1)+excess)))
+	}
+	var density float32
+	density = float32(kernel.Exp(float32(float32(float32(-0.5)*x)*x)) * float32(0.3989423))
+	return float32(grad * (accel_normalCDF_f32(x) + float32(x*density)))
+}
+
+func accel_GELUTanh_f64(x float64) float64 {
+	return float64(x * accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x)*(float64(1)+float64(float64(float64(0.044715)*x)*x)))))
+}
+
+func accel_GELUTanh_f32(x float32) float32 {
+	return float32(x * accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x)*(float32(1)+float32(float32(float32(0.044715)*x)*x)))))
+}
+
+func accel_GELUTanhBackward_f64(grad float64, x float64) float64 {
+	var s float64
+	s = accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x) * (float64(1) + float64(float64(float64(0.044715)*x)*x))))
+	var slope float64
+	slope = float64(float64(1.5957691216057308) * (float64(1) + float64(float64(0.134145)*min(float64(x*x), float64(1e+06)))))
+	return (float64(grad*s) + float64(grad*float64(float64(float64(s*(float64(1)-s))*slope)*x)))
+}
+
+func accel_GELUTanhBackward_f32(grad float32, x float32) float32 {
+	var s float32
+	s = accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x) * (float32(1) + float32(float32(float32(0.044715)*x)*x))))
+	var slope float32
+	slope = float32(float32(1.5957692) * (float32(1) + float32(float32(0.134145)*min(float32(x*x), float32(1e+06)))))
+	return (float32(grad*s) + float32(grad*float32(float32(float32(s*(float32(1)-s))*slope)*x)))
 }
 
 func accel_Arange_f64(i int, start float64, step float64) float64 {
@@ -8934,17 +8972,18 @@ func accel_Softmax_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dty
 	}
 }
 
-func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []float64, size int, inner int, logarithm bool) {
+func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []float64, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float64
 	var sums [128]float64
 	var bands int
-	bands = (((inner + 128) - 1) / 128)
+	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * 128)
+	left = ((group % bands) * band)
 	var top int
-	top = ((((group / bands) * size) * inner) + left)
+	var cols int
+	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
-		if item < (inner - left) {
+		if item < cols {
 			var peak float64
 			peak = (-kernel.Inf[float64]())
 			var rounds int
@@ -8959,7 +8998,7 @@ func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []floa
 		}
 	}
 	for item2 := range 128 {
-		if item2 < (inner - left) {
+		if item2 < cols {
 			var peak2 float64
 			peak2 = peaks[item2]
 			var start int
@@ -8976,7 +9015,7 @@ func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []floa
 		}
 	}
 	for item3 := range 128 {
-		if item3 < (inner - left) {
+		if item3 < cols {
 			var peak3 float64
 			var scale float64
 			var logSum float64
@@ -9001,17 +9040,18 @@ func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []floa
 	}
 }
 
-func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []float32, size int, inner int, logarithm bool) {
+func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []float32, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
-	bands = (((inner + 128) - 1) / 128)
+	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * 128)
+	left = ((group % bands) * band)
 	var top int
-	top = ((((group / bands) * size) * inner) + left)
+	var cols int
+	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
-		if item < (inner - left) {
+		if item < cols {
 			var peak float32
 			peak = (-kernel.Inf[float32]())
 			var rounds int
@@ -9026,7 +9066,7 @@ func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []floa
 		}
 	}
 	for item2 := range 128 {
-		if item2 < (inner - left) {
+		if item2 < cols {
 			var peak2 float32
 			peak2 = peaks[item2]
 			var start int
@@ -9043,7 +9083,7 @@ func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []floa
 		}
 	}
 	for item3 := range 128 {
-		if item3 < (inner - left) {
+		if item3 < cols {
 			var peak3 float32
 			var scale float32
 			var logSum float32
@@ -9068,17 +9108,18 @@ func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []floa
 	}
 }
 
-func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, size int, inner int, logarithm bool) {
+func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
-	bands = (((inner + 128) - 1) / 128)
+	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * 128)
+	left = ((group % bands) * band)
 	var top int
-	top = ((((group / bands) * size) * inner) + left)
+	var cols int
+	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
-		if item < (inner - left) {
+		if item < cols {
 			var peak float32
 			peak = (-kernel.Inf[float32]())
 			var rounds int
@@ -9093,7 +9134,7 @@ func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x 
 		}
 	}
 	for item2 := range 128 {
-		if item2 < (inner - left) {
+		if item2 < cols {
 			var peak2 float32
 			peak2 = peaks[item2]
 			var start int
@@ -9110,7 +9151,7 @@ func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x 
 		}
 	}
 	for item3 := range 128 {
-		if item3 < (inner - left) {
+		if item3 < cols {
 			var peak3 float32
 			var scale float32
 			var logSum float32
@@ -9135,17 +9176,18 @@ func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x 
 	}
 }
 
-func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, size int, inner int, logarithm bool) {
+func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
-	bands = (((inner + 128) - 1) / 128)
+	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * 128)
+	left = ((group % bands) * band)
 	var top int
-	top = ((((group / bands) * size) * inner) + left)
+	var cols int
+	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
-		if item < (inner - left) {
+		if item < cols {
 			var peak float32
 			peak = (-kernel.Inf[float32]())
 			var rounds int
@@ -9160,7 +9202,7 @@ func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, 
 		}
 	}
 	for item2 := range 128 {
-		if item2 < (inner - left) {
+		if item2 < cols {
 			var peak2 float32
 			peak2 = peaks[item2]
 			var start int
@@ -9177,7 +9219,7 @@ func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, 
 		}
 	}
 	for item3 := range 128 {
-		if item3 < (inner - left) {
+		if item3 < cols {
 			var peak3 float32
 			var scale float32
 			var logSum float32
