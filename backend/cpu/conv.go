@@ -1,127 +1,191 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/host/workers"
 	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/kernel"
 )
 
-// conv1D is kernels.Conv1D, computed in float32.
+// conv1D is kernels.Conv1D, computed in T.
 //
-// It multiplies a group's filters by a panel that has a column for each of some steps, and a row for each
-// input and tap. Each result adds its terms in order, convDepth at a time.
-type conv1D struct{ set *simd.Set }
+// It multiplies a group's filters by blocks of a matrix that has a row for each input and tap, and a column for each step
+// of a signal, or of several if they are short. The blocks are packed straight from the signals.
+type conv1D[T kernel.Float] struct{ multiplier[T] }
 
 func newConv1D(set *simd.Set, element dtype.DType) exec.Runner {
-	if element.Wide() != dtype.F32 {
-		return nil
+	if element == dtype.F64 {
+		return &conv1D[float64]{newMultiplier64(set)}
 	}
-	return &conv1D{set}
+	return &conv1D[float32]{newMultiplier32(set, element)}
 }
 
-func (*conv1D) takes(c *exec.Call) bool { return kernels.Conv1DArgsOf(c.Args, exec.Bits).X.Len > 0 }
+func (*conv1D[T]) takes(c *exec.Call) bool { return kernels.Conv1DArgsOf(c.Args, exec.Bits).X.Len > 0 }
 
-const (
-	convDepth   = 128                // the panel then stays in the first-level cache
-	convOutputs = 86 * simd.TileRows // the most that share one filling of it
+// convOutputs is the most that share one packing of a block.
+const convOutputs = 80 * simd.TileRows
 
-	convPieceTerms = 1 << 19
-)
-
-// convolution is a call.
+// convolution is a call, and how it is cut into blocks.
 type convolution struct {
 	kernels.Conv1DArgs[*exec.Arg]
-	out, x, weight, bias floats
-	panels               int // along the steps
+	batches int
+	slides  bool // nothing is packed: see slide.go
+
+	width, signals int // the most steps and batches in a block
 }
 
-func (t *conv1D) convolution(c *exec.Call) convolution {
-	args, halves := kernels.Conv1DArgsOf(c.Args, exec.Bits), &t.set.Halves
-	return convolution{
-		Conv1DArgs: args,
-		out:        floats{args.Out, halves}, x: floats{args.X, halves}, weight: floats{args.Weight, halves}, bias: floats{args.Bias, halves},
-		panels: ceilDiv(args.Steps, panelWidth(&t.set.F32)),
+func (t *conv1D[T]) convolution(c *exec.Call) convolution {
+	v := convolution{Conv1DArgs: kernels.Conv1DArgsOf(c.Args, exec.Bits), signals: 1}
+	v.batches, v.slides = v.Out.Len/(v.Groups*v.Outputs*v.Steps), t.suitsSliding(&v)
+	most := t.blockCols()
+	if v.slides {
+		most = slideWidth
+	} else if v.Steps <= t.tileCols()/2 {
+		v.signals = min(t.tileCols()/v.Steps, v.batches)
 	}
+	v.width = roundUp(ceilDiv(v.Steps, ceilDiv(v.Steps, most)), t.tileCols())
+	return v
 }
 
-// units returns the panels of all batches and groups, times the bands of so many outputs.
-func (v *convolution) units(band int) int {
-	return v.out.Len / (v.Outputs * v.Steps) * v.panels * ceilDiv(v.Outputs, band)
+func (v *convolution) blocks() int {
+	return ceilDiv(v.batches, v.signals) * v.Groups * ceilDiv(v.Steps, v.width)
 }
 
-// Split sets Step[1] to the outputs in a band. It cuts between outputs only when there are few panels.
-func (t *conv1D) Split(c *exec.Call, threads int) int {
+// patch is a part of the result: so many of one group's outputs, steps and batches.
+type patch struct {
+	out                  operand // in the first batch
+	input, channel, step int     // the first of each. Inputs are counted on through the batches.
+	rows, steps, signals int
+}
+
+// Split sets Step[1] to the outputs in a band. A unit is a band of a block. It cuts between outputs only when there are
+// few blocks.
+func (t *conv1D[T]) Split(c *exec.Call, threads int) int {
+	const (
+		packing  = 8   // a row of a block costs as much as this many outputs
+		overhead = 256 // cycles for a block
+	)
 	v := t.convolution(c)
-	band := min(ceilDiv(ceilDiv(v.Outputs, ceilDiv(threads, v.units(v.Outputs))), simd.TileRows)*simd.TileRows, convOutputs)
-	c.Step[1] = band
-	const packing = 16 // a row of the panel costs as much as this many outputs
-	return c.SplitEvenly(v.units(band), convPieceTerms/((min(band, v.Outputs)+packing)*panelWidth(&t.set.F32)*v.Inputs*v.Taps))
+	blocks, vectors := v.blocks(), ceilDiv(min(v.width, v.Steps)*v.signals, t.loops.Lanes)
+	cycles := overhead + (v.Outputs+packing)*vectors*(v.Inputs*v.Taps+4)/2
+	pieces := piecesFor(blocks*cycles, threads)
+	bands := ceilDiv(v.Outputs, convOutputs)
+	if blocks < 4*threads && blocks%threads != 0 {
+		bands = roundUp(bands, min(pieces, threads))
+	}
+	c.Step[1] = roundUp(ceilDiv(v.Outputs, bands), simd.TileRows)
+	units := blocks * ceilDiv(v.Outputs, c.Step[1])
+	return c.SplitEvenly(units, min(ceilDiv(units, pieces), longestPiece/cycles))
 }
 
-func (t *conv1D) Run(w *workers.Worker, c *exec.Call, piece int) {
-	v, band, loops, room := t.convolution(c), c.Step[1], &t.set.F32, arenaOf(w)
-	width, depth, bands := panelWidth(loops), v.Inputs*v.Taps, ceilDiv(v.Outputs, band)
-	columns, sums, spare := room.take(convDepth*width), room.take(convOutputs*width), []float32(room)
-	begin, end := c.Piece(v.units(band), piece)
+func (t *conv1D[T]) Run(w *workers.Worker, c *exec.Call, piece int) {
+	v, band := t.convolution(c), c.Step[1]
+	bands, across := ceilDiv(v.Outputs, band), ceilDiv(v.Steps, v.width)
+	begin, end := c.Piece(v.blocks()*bands, piece)
 	for unit := begin; unit < end; unit++ {
-		group, step, top := unit/bands/v.panels, unit/bands%v.panels*width, unit%bands*band // the group counts on through the batches
-		count, rows, channel := min(width, v.Steps-step), min(band, v.Outputs-top), group%v.Groups*v.Outputs+top
-		p := panel{loops, ceilDiv(count, loops.Lanes)}
-		for term := 0; term < depth; term += convDepth {
-			if term > 0 {
-				w.Yield()
-			}
-			terms := min(convDepth, depth-term)
-			input, tap := group*v.Inputs+term/v.Taps, term%v.Taps
-			for i := range terms {
-				v.fill(columns[i*width:][:p.vectors*loops.Lanes], input, step*v.Stride-v.Padding+tap*v.Dilation, count)
-				tap++
-				if tap == v.Taps {
-					input, tap = input+1, 0
-				}
-			}
-			filters, stride := v.weight.matrix(channel*depth+term, rows, terms, depth, spare)
-			p.multiply(sums, filters, columns, rows, terms, stride, 1, term > 0)
+		top, step, line := unit%bands*band, unit/bands%across*v.width, unit/bands/across
+		batch, group := line/v.Groups*v.signals, line%v.Groups
+		channel := group*v.Outputs + top
+		p := patch{
+			out:   operand{v.Out, (batch*v.Groups*v.Outputs+channel)*v.Steps + step, v.Steps, 1},
+			input: (batch*v.Groups + group) * v.Inputs, channel: channel, step: step,
+			rows: min(band, v.Outputs-top), steps: min(v.width, v.Steps-step), signals: min(v.signals, v.batches-batch),
 		}
-		for i := range rows {
-			at, bias := (group*v.Outputs+top+i)*v.Steps+step, float32(0)
-			if v.bias.Len > 0 {
-				bias = v.bias.get(channel+i, 1, spare)[0]
-			}
-			out := v.out.room(at, count, spare)
-			t.set.Affine(out, sums[i*width:], bias, 1)
-			v.out.put(at, out)
+		if v.slides {
+			t.slide(w, &v, &p)
+		} else {
+			t.multiplyPatch(w, &v, &p)
 		}
 	}
 }
 
-// fill sets a row of the panel to count elements of an input, a stride apart from a position, and zeros.
-func (v *convolution) fill(row []float32, input, position, count int) {
-	begin, end := 0, count
-	if position < 0 || position+(count-1)*v.Stride >= v.Length {
-		begin = min(ceilDiv(max(-position, 0), v.Stride), count)
-		end = max(min(ceilDiv(max(v.Length-position, 0), v.Stride), count), begin)
+func (t *conv1D[T]) multiplyPatch(w *workers.Worker, v *convolution, p *patch) {
+	var work blockWork[T]
+	work.begin(&t.multiplier, w, p.rows, p.signals*p.steps)
+	inPlace := p.signals == 1 && work.sumInPlace(p.out)
+	hasBias, depth := v.Bias.Len > 0, v.Inputs*v.Taps
+	if hasBias {
+		t.fillRows(work.sums, operand{v.Bias, p.channel, 0, 1}, work.rows, work.cols, work.spare)
 	}
-	if end-begin < len(row) {
-		clear(row)
-	}
-	at, row := input*v.Length+position+begin*v.Stride, row[begin:end]
-	switch {
-	case len(row) == 0:
-	case v.x.isNarrow() && v.Stride == 1:
-		v.x.get(at, len(row), row)
-	case v.x.isNarrow():
-		for i := range row {
-			v.x.get(at+i*v.Stride, 1, row[i:])
+	for term := 0; term < depth; term += work.terms {
+		work.selectTerms(depth-term, term > 0 || hasBias)
+		for col := 0; col < work.cols; col += t.tileCols() {
+			work.unfold(v, p, p.input*v.Taps+term, col)
 		}
-	case v.Stride == 1:
-		copy(row, v.x.get(at, len(row), nil))
-	default:
-		x := exec.Slice[float32](v.x.Arg)[at:]
-		for i := range row {
-			row[i] = x[i*v.Stride]
+		work.multiply(operand{v.Weight, p.channel*depth + term, depth, 1})
+	}
+	for i := 0; i < p.signals && !inPlace; i++ {
+		t.store(p.out.from(i*v.Groups*v.Outputs, 0), work.sums.from(0, i*p.steps), p.rows, p.steps, work.spare)
+	}
+}
+
+// fillRows sets each row of the sums to one of the values, which is to multiply those by a row of ones.
+func (mm *multiplier[T]) fillRows(sums block[T], values operand, rows, cols int, spare []T) {
+	ones := carve(&spare, min(cols, mm.tileCols()))
+	for i := range ones {
+		ones[i] = 1
+	}
+	column := stack[T]{block[T]{spare, 1, 1}, 0}
+	mm.gather(column.block, values, 1, rows, nil)
+	right := stack[T]{block[T]{ones, 0, 1}, 0}
+	whole := cols / len(ones)
+	mm.tileStacks(stack[T]{sums, len(ones)}, column, right, whole, &product{m: rows, n: len(ones), k: 1})
+	if done := whole * len(ones); done < cols {
+		mm.tileStacks(stack[T]{sums.from(0, done), 0}, column, right, 1, &product{m: rows, n: cols - done, k: 1})
+	}
+}
+
+// unfold packs the panel at a column, for a block that starts at a term. Terms are counted on as inputs are.
+func (bw *blockWork[T]) unfold(v *convolution, p *patch, term, col int) {
+	panel, cols := bw.panel(col)
+	position := (p.step+col)*v.Stride - v.Padding
+	if p.signals > 1 || v.Stride > 1 || position < 0 || position+cols+(v.Taps-1)*v.Dilation > v.Length {
+		room, steps := argOf(bw.spare, v.X.DType), cols/p.signals
+		unfolded := operand{&room, 0, cols, 1}
+		clear(unsafe.Slice((*byte)(room.Data), bw.terms*cols*room.DType.Size()))
+		for i := range p.signals {
+			v.copyTaps(unfolded.from(0, i*steps), term+i*v.Groups*v.Inputs*v.Taps, position, bw.terms, steps)
+		}
+		if bw.pairs != nil {
+			bw.pairDown(panel, unfolded, bw.terms, cols)
+		} else {
+			bw.gather(panel, unfolded, bw.terms, cols, nil)
+		}
+		return
+	}
+
+	// Rows of the panel that are Taps apart come from rows of the signal that are evenly spaced.
+	signal := func(i int) operand {
+		return operand{v.X, (term+i)/v.Taps*v.Length + (term+i)%v.Taps*v.Dilation + position, v.Length, 1}
+	}
+	whole := bw.terms / bw.packing()
+	for row := range min(v.Taps, whole) {
+		rows, to := ceilDiv(whole-row, v.Taps), block[T]{panel.from(row, 0).data, v.Taps * panel.row, 1}
+		if bw.pairs != nil {
+			bw.interleave(to, signal(2*row), signal(2*row+1), 2*v.Length, rows, cols)
+		} else {
+			bw.gather(to, signal(row), rows, cols, nil)
+		}
+	}
+	if whole < bw.depth {
+		bw.pairDown(panel.from(whole, 0), signal(bw.terms-1), 1, cols)
+	}
+}
+
+// copyTaps copies the elements that some terms meet in so many steps from a position. It skips those beyond the
+// signal's ends.
+func (v *convolution) copyTaps(to operand, term, position, terms, steps int) {
+	for row := range min(v.Taps, terms) {
+		input, first := (term+row)/v.Taps, position+(term+row)%v.Taps*v.Dilation
+		begin := min(ceilDiv(max(-first, 0), v.Stride), steps)
+		end := min(ceilDiv(max(v.Length-first, 0), v.Stride), steps)
+		if begin < end {
+			from := operand{v.X, input*v.Length + first + begin*v.Stride, v.Length, v.Stride}
+			compact(operand{to.Arg, to.from(row, begin).offset, v.Taps * to.row, 1}, from, ceilDiv(terms-row, v.Taps), end-begin)
 		}
 	}
 }

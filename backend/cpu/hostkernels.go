@@ -3,7 +3,6 @@ package cpu
 import (
 	"slices"
 
-	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/jit"
 	"github.com/accel/accel/internal/host/simd"
@@ -24,7 +23,6 @@ type hostPath struct {
 var hostPaths = []hostPath{
 	{kernels.TopKKernel, hostkernels.TopKNarrowKernel, topKGroups},
 	{kernels.TopKKernel, hostkernels.TopKWideKernel, topKGroups},
-	{kernels.MatMulKernel, hostkernels.TinyMatMulKernel, tinyProductGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerRowsKernel, integerRowGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerDotsKernel, integerDotGroups},
 }
@@ -60,30 +58,4 @@ func (h *hostKernel) takes(c *exec.Call) bool { return h.groups(h.set, c) > 0 }
 func (h *hostKernel) Split(c *exec.Call, threads int) int {
 	c.Count = h.groups(h.set, c)
 	return h.Kernel.Split(c, threads)
-}
-
-// tinyProductGroups takes the products that cost less than it does to set up a block, where it gives a block's bits.
-func tinyProductGroups(set *simd.Set, c *exec.Call) int {
-	const tiny = 256 // terms in a whole product
-	p := productOf(c)
-	if p.k > tiny/(p.m*p.n) || p.c.DType == dtype.BF16 && set.Pairs != nil {
-		return 0
-	}
-	return p.c.Len / (p.m * p.n)
-}
-
-func integerRowGroups(_ *simd.Set, c *exec.Call) int {
-	p := productOf(c)
-	if p.b.col != 1 || p.n == 1 {
-		return 0
-	}
-	return p.c.Len / p.n
-}
-
-func integerDotGroups(set *simd.Set, c *exec.Call) int {
-	p := productOf(c)
-	if p.a.col != 1 || p.b.row != 1 || integerRowGroups(set, c) > 0 {
-		return 0
-	}
-	return p.c.Len / p.n
 }

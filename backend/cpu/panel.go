@@ -11,8 +11,6 @@ type panelOf[T kernel.Float] struct {
 	vectors int // in use in each row
 }
 
-type panel = panelOf[float32]
-
 // panelWidth returns the elements from one row of a panel to the next.
 func panelWidth[T kernel.Float](loops *simd.Matrix[T]) int { return loops.Lanes * len(loops.Tiles[0]) }
 
