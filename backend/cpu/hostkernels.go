@@ -29,15 +29,15 @@ var hostPaths = []hostPath{
 
 // withHostKernels returns a runner that leaves to rest the calls that no form of k takes.
 func withHostKernels(set *simd.Set, k *kernel.Kernel, rest exec.Runner) exec.Runner {
-	for i, path := range slices.Concat(rowPaths, hostPaths) {
+	return withForms(set, k, rowPaths, jit.NewReassociating, withForms(set, k, hostPaths, jit.New, rest))
+}
+
+func withForms(set *simd.Set, k *kernel.Kernel, paths []hostPath, compile func(*kernel.Kernel, *simd.Set, exec.Runner) *jit.Kernel, rest exec.Runner) exec.Runner {
+	for _, path := range paths {
 		if !slices.Contains(path.family, k) {
 			continue
 		}
 		if form := path.form.For(elementOf(path.family, k)); form != nil {
-			compile := jit.New
-			if i < len(rowPaths) {
-				compile = jit.NewReassociating
-			}
 			compiled := compile(form, set, exec.Portable(form, form.Run).Runner)
 			rest = orElse(&hostKernel{compiled, set, path.groups}, rest)
 		}

@@ -98,7 +98,8 @@ type variant struct {
 func (k *Kernel) variantFor(c *exec.Call) int {
 	layout := k.layoutOf(c)
 	number := k.find(&layout)
-	if number < 0 && len(*k.variants.Load()) >= manyVariants {
+	// What is known of a loop decides how it is reassociated, and a result must not depend on what ran before.
+	if number < 0 && len(*k.variants.Load()) >= manyVariants && !k.target.Reassociates {
 		layout = inexact(layout)
 		number = k.find(&layout)
 	}
