@@ -7,12 +7,21 @@ import (
 
 const (
 	// Band is the most columns that a group has, in the kernels that go down them.
-	Band = 512
+	Band = 1024
 
 	// Where there are fewer than narrow columns, those kernels take fold rows as one, which is whole vectors.
 	narrow = Band / fold
 	fold   = 16
 )
+
+// BandWidth returns how many of so many columns a group has. A few bands are an even number, and about equal.
+func BandWidth(inner int) int {
+	bands := (inner + Band - 1) / Band
+	if bands > 1 {
+		bands += bands & 1
+	}
+	return min((inner+bands*fold-1)/(bands*fold)*fold, Band)
+}
 
 func combine[W kernel.Number](op int, a, b W) W {
 	switch op {
@@ -73,14 +82,15 @@ func ReduceRows[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel
 	}
 }
 
-// ReduceColumns is [kernels.Reduce] with a group to each [Band] of a run's columns.
+// ReduceColumns is [kernels.Reduce] with a group to each band of a run's columns.
 //
 //accel:group size=1 wide=W
 func ReduceColumns[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []W, x []T, op, size, length, inner int) {
 	var totals [Band]W
-	runs, bands := (size+length-1)/length, (inner+Band-1)/Band
-	result, left := g.Index/bands, g.Index%bands*Band
-	top, cols := result%runs*length, min(Band, inner-left)
+	band := BandWidth(inner)
+	runs, bands := (size+length-1)/length, (inner+band-1)/band
+	result, left := g.Index/bands, g.Index%bands*band
+	top, cols := result%runs*length, min(band, inner-left)
 	from, rows := (result/runs*size+top)*inner+left, min(length, size-top)
 	together := kernel.Select(inner < narrow && rows >= 2*fold, fold, 1)
 	width, stride := together*cols, together*inner
@@ -149,15 +159,16 @@ func beats[W kernel.Number](largest bool, a, b W) bool {
 	return !kernel.Select(largest, a <= b, b <= a) && !kernel.IsNaN(b)
 }
 
-// ArgReduceColumns is [kernels.ArgReduce] with a group to each [Band] of columns. The size fits an int32.
+// ArgReduceColumns is [kernels.ArgReduce] with a group to each band of columns. The size fits an int32.
 //
 //accel:group size=1 wide=W
 func ArgReduceColumns[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []int64, x []T, largest bool, size, inner int) {
 	var best [Band]W
 	var tops [Band]int32 // the first of the rows that were taken as one with each winner's
-	bands := (inner + Band - 1) / Band
-	result, left := g.Index/bands, g.Index%bands*Band
-	from, cols := result*size*inner+left, min(Band, inner-left)
+	band := BandWidth(inner)
+	bands := (inner + band - 1) / band
+	result, left := g.Index/bands, g.Index%bands*band
+	from, cols := result*size*inner+left, min(band, inner-left)
 	together := kernel.Select(inner < narrow && size >= 4*fold, fold, 1)
 	for range g.Size {
 		for i := range together * cols {

@@ -101,6 +101,35 @@ func Softmax[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, w
 	}
 }
 
+// LongRow is the most elements whose exponentials [Softmax] keeps. Of a longer row it takes them twice.
+const LongRow = bandElements
+
+// SoftmaxLongRows is kernels.Softmax without the logarithm. It keeps the exponentials in out.
+//
+//accel:group size=1
+func SoftmaxLongRows[T kernel.Float](g kernel.Group, out, x []T, width int, _ bool) {
+	begin := g.Index * width
+	for range g.Size {
+		peak := -kernel.Inf[T]()
+		for i := range width {
+			peak = max(peak, x[begin+i])
+		}
+		var total T
+		for start := begin; start < begin+width; start += longestRun {
+			var sum T
+			for i := range min(longestRun, begin+width-start) {
+				power := kernel.Exp(x[start+i] - peak)
+				out[start+i] = power
+				sum += power
+			}
+			total += sum
+		}
+		for i := range width {
+			out[begin+i] *= 1 / total
+		}
+	}
+}
+
 // SoftmaxBackward is kernels.SoftmaxBackward.
 //
 //accel:group size=1 wide=W
