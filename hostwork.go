@@ -2,8 +2,10 @@ package accel
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/core/hazard"
@@ -21,7 +23,7 @@ func (d *Device) SharesHostMemory() bool {
 }
 
 // RunOnHost queues a call of work, which is ordered as a kernel would be. Its buffers are pinned, or on a
-// device that shares the host's memory. Its error or panic is a fault under that name.
+// device that shares the host's memory. Its error, its panic or a call of runtime.Goexit is a fault under that name.
 //
 // Work may block, even on other streams, but must not use this one. On a backend whose queues cannot wait
 // for the host, RunOnHost waits for the stream, under its context, and calls work itself; meanwhile operations
@@ -88,8 +90,18 @@ func (c *hostCall) runQueued() error { return c.run(context.Background(), c.queu
 func (c *hostCall) run(ctx context.Context, inputFault error) error {
 	work := c.work
 	c.work = nil
-	return guarded(func() error { return work(ctx, c.bytes, inputFault) })
+	// It has a goroutine of its own, which it may end with runtime.Goexit, as t.Fatal does.
+	result := make(chan error)
+	go func() {
+		err := errGoexit
+		defer func() { result <- err }()
+		debug.SetPanicOnFault(true)
+		err = guarded(func() error { return work(ctx, c.bytes, inputFault) })
+	}()
+	return <-result
 }
+
+var errGoexit = errors.New("the function called runtime.Goexit")
 
 // guarded makes an error of a panic in a user's function.
 func guarded(f func() error) (err error) {

@@ -108,3 +108,14 @@ func TestHostWorkRefusesBadArguments(t *testing.T) {
 	pinned.Free()
 	Fails(t, s.RunOnHost("work", increment, accel.Use{Buffer: pinned, Reads: true}), accel.ErrFreed)
 }
+
+func TestAHostFunctionThatEndsItsGoroutineIsAFault(t *testing.T) {
+	s := Must(accel.OpenDevice("cpu")).DefaultStream()
+	for range runtime.GOMAXPROCS(0) + 1 { // each once took a worker with it
+		OK(t, s.RunOnHost("leave", func(context.Context, [][]byte, error) error {
+			runtime.Goexit()
+			return nil
+		}))
+		Fails(t, s.Synchronize(t.Context()), accel.ErrFault, "leave", "Goexit")
+	}
+}

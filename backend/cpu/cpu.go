@@ -55,6 +55,9 @@ func (b backend) Init() error {
 	if _, err := setting.Bool(jit.PrintSetting); err != nil {
 		return err
 	}
+	if err := applyThreadsSetting(); err != nil {
+		return err
+	}
 	_, err := simd.Choose(b.instructionSet)
 	return err
 }

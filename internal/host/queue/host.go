@@ -6,8 +6,7 @@ import (
 	"github.com/accel/accel/internal/host/workers"
 )
 
-// CallHost implements driver.HostCaller. The worker that reaches the call leaves the pool to make it,
-// so that a run of them needs no handover between threads.
+// CallHost implements driver.HostCaller. The worker that reaches the call leaves the pool to make it.
 func (q *Queue) CallHost(work func() error, tag uint64) error {
 	return q.run(command{runner: hostWork(work), tag: tag, unbounded: true}, []driver.Call{{}})
 }

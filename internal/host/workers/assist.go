@@ -2,7 +2,6 @@ package workers
 
 import (
 	"context"
-	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -38,7 +37,7 @@ func Assist(goal Goal) {
 			pool.mu.Unlock()
 			continue
 		}
-		if pool.jobs[0].briefFor != goal.Source {
+		if firstJobLocked().briefFor != goal.Source {
 			pool.mu.Unlock()
 			return
 		}
@@ -56,7 +55,7 @@ func Assist(goal Goal) {
 
 // admitGuest counts the caller as an idle worker. It returns nil if there is a guest already, or no thread to spare.
 func admitGuest() *Worker {
-	threads := runtime.GOMAXPROCS(0)
+	threads := Threads()
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	if pool.hasGuest || threads == 1 || pool.running-pool.idle >= threads {
@@ -81,7 +80,7 @@ func (w *Worker) awaitJob() bool {
 	const pickUpTime = 3 * time.Microsecond // within which a spinning worker takes a source
 	for start := now(); !w.goal.isMet(); relax() {
 		waited := w.Yield() - start
-		switch contended := w.Contended(); {
+		switch contended := pool.readySources.Load() > 0; {
 		case !contended && pool.openJobs.Load() > 0:
 			return true
 		case waited > spinTime, contended && waited > pickUpTime:

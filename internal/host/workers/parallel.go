@@ -27,6 +27,7 @@ type job struct {
 	task     Task
 	shares   []share
 	briefFor *Source
+	priority int
 	joined   int // members that have joined; guarded by pool.mu
 
 	members     atomic.Int32  // the owner and its helpers
@@ -47,7 +48,7 @@ func (w *Worker) Parallel(task Task, pieces int, briefFor *Source) (failed int, 
 		return 0, runPiece(w, task, 0)
 	}
 	j := &w.job
-	j.task, j.briefFor, j.err = task, briefFor, nil
+	j.task, j.briefFor, j.priority, j.err = task, briefFor, w.priority, nil
 	count := min(w.threads, pieces)
 	j.shares = slices.Grow(j.shares[:0], count)[:count]
 	for i := range j.shares {
@@ -64,6 +65,7 @@ func (w *Worker) Parallel(task Task, pieces int, briefFor *Source) (failed int, 
 	j.joined = 1
 	pool.jobs = append(pool.jobs, j)
 	pool.openJobs.Add(1)
+	noteWaitingLocked()
 	spawnLocked(int(pool.readySources.Load()) + count - 1)
 	pool.mu.Unlock()
 
@@ -79,18 +81,16 @@ func (w *Worker) Parallel(task Task, pieces int, briefFor *Source) (failed int, 
 	return j.failedPiece, j.err
 }
 
-// joinJobLocked joins the oldest open job, if there is one, and returns the share to start on.
+// joinJobLocked joins the first open job, of which there is one, and returns the share to start on.
 func joinJobLocked() (j *job, firstShare int) {
-	if len(pool.jobs) == 0 {
-		return nil, 0
-	}
-	j = pool.jobs[0]
+	j = firstJobLocked()
 	j.members.Add(1)
 	j.joined++
 	return j, j.joined - 1
 }
 
 func (j *job) help(w *Worker, firstShare int) {
+	w.priority = j.priority
 	j.runShares(w, firstShare, true)
 	if j.members.Add(-1) == 0 {
 		j.helpersLeft <- struct{}{}
@@ -99,13 +99,16 @@ func (j *job) help(w *Worker, firstShare int) {
 
 // runShares runs pieces until none is left to start, and closes the job. A
 // helper leaves early for a source that waits, so that one long operation does not
-// hold up other streams.
+// hold up other streams. The owner pauses for work of a higher priority.
 func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 	for i := range j.shares {
 		s := &j.shares[(firstShare+i)%len(j.shares)]
 		for s.next.Load() < s.end {
 			if isHelper && (w.Contended() || w.isGuest() && w.goal.isMet()) {
 				return
+			}
+			if !isHelper && w.isOutranked() {
+				w.stepAside()
 			}
 			piece := s.next.Add(1) - 1
 			if piece >= s.end {
@@ -121,6 +124,7 @@ func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 	if i := slices.Index(pool.jobs, j); i >= 0 {
 		pool.jobs = slices.Delete(pool.jobs, i, i+1)
 		pool.openJobs.Add(-1)
+		noteWaitingLocked()
 	}
 	pool.mu.Unlock()
 }

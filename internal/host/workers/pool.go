@@ -1,12 +1,11 @@
 // Package workers is the process's pool of goroutines for work on the CPU.
 //
-// There are at most GOMAXPROCS workers. They are started when work arrives and
+// There are at most [Threads] workers. They are started when work arrives and
 // end shortly after it runs out, so an idle pool has no goroutine at all. A busy
 // one yields to Go's scheduler about every 100 µs.
 package workers
 
 import (
-	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -54,6 +53,7 @@ var pool struct {
 
 	// Written under mu, and polled without it.
 	readySources, openJobs atomic.Int32
+	sourceLead, jobLead    atomic.Int32 // how far the highest priority among each is above noWork
 }
 
 // Submit has a worker run the source once, after others of its own or a higher priority.
@@ -67,13 +67,14 @@ func Submit(source *Source) {
 		queue.last.next = source
 	}
 	queue.last = source
+	noteWaitingLocked()
 	spawnLocked(int(pool.readySources.Add(1)))
 	pool.mu.Unlock()
 }
 
 // spawnLocked starts workers until that many are idle, or the limit is reached.
 func spawnLocked(wanted int) {
-	for pool.idle < wanted && pool.running < runtime.GOMAXPROCS(0) {
+	for pool.idle < wanted && pool.running < Threads() {
 		go takeWorkerLocked().start()
 	}
 }
@@ -101,6 +102,7 @@ func popSourceLocked() *Source {
 		if source := pool.ready[i].first; source != nil {
 			pool.ready[i].first = source.next
 			pool.readySources.Add(-1)
+			noteWaitingLocked()
 			return source
 		}
 	}
@@ -109,7 +111,7 @@ func popSourceLocked() *Source {
 
 func (w *Worker) work() {
 	debug.SetPanicOnFault(true)
-	w.threads = runtime.GOMAXPROCS(0)
+	w.threads = Threads()
 	w.lastYield = now()
 	for maySpin := true; ; {
 		pool.mu.Lock()
@@ -117,11 +119,12 @@ func (w *Worker) work() {
 		var job *job
 		var firstShare int
 		surplus := pool.running > w.threads
-		if !surplus {
+		switch {
+		case surplus:
+		case waitingJob() < waitingSource():
+			job, firstShare = joinJobLocked()
+		default:
 			source = popSourceLocked()
-			if source == nil {
-				job, firstShare = joinJobLocked()
-			}
 		}
 		if source == nil && job == nil {
 			if maySpin && !surplus {
@@ -138,6 +141,7 @@ func (w *Worker) work() {
 		pool.mu.Unlock()
 
 		if source != nil {
+			w.priority = source.Priority
 			source.Run(w)
 		} else {
 			job.help(w, firstShare)

@@ -23,6 +23,7 @@ type Worker struct {
 
 	start     func() // work, bound once so that starting it allocates nothing
 	threads   int
+	priority  int // of what it is running
 	lastYield time.Duration
 	woke      bool
 	scratch   *mem.Region
@@ -86,7 +87,7 @@ func (w *Worker) yield() {
 	if !pollNetwork(now()) {
 		runtime.Gosched()
 	}
-	w.threads = runtime.GOMAXPROCS(0)
+	w.threads = Threads()
 	w.lastYield = now()
 	w.woke = false
 }
@@ -95,8 +96,9 @@ func (w *Worker) yield() {
 // on this thread, so the worker gives way as soon as it has nothing to do.
 func (w *Worker) NoteWakeup() { w.woke = true }
 
-// Contended reports whether a source is waiting for a worker.
-func (w *Worker) Contended() bool { return pool.readySources.Load() > 0 }
+// Contended reports whether a source of at least the worker's priority is waiting for one, or a job of a higher
+// priority for help.
+func (w *Worker) Contended() bool { return waitingSource() <= w.priority || waitingJob() < w.priority }
 
 // Coalesce lets a few microseconds pass if nothing else needs the worker, so that
 // a producer of tiny operations hands them over in batches, not one at a time. It ends once urgent is set.

@@ -145,3 +145,54 @@ func TestAWaiterHelpsOnlyWithTheBriefTasksOfItsSource(t *testing.T) {
 		}
 	}
 }
+
+// The long task sleeps in each piece until the urgent source has run.
+func TestALongTaskPausesForAHigherPriority(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	for _, threads := range []int{1, 2} {
+		goleak.VerifyNone(t)
+		previous := SetLimit(threads)
+		var served, late atomic.Bool
+		var started, ended sync.WaitGroup
+		for range threads {
+			started.Add(1)
+			ended.Add(1)
+			Submit(&Source{Priority: LowestPriority, Run: func(w *Worker) {
+				defer ended.Done()
+				begin := sync.OnceFunc(started.Done)
+				const pieces = 1 << 16
+				_, _ = w.Parallel(taskFunc(func(piece int) {
+					begin()
+					if !served.Load() {
+						late.CompareAndSwap(false, piece == pieces-1)
+						time.Sleep(time.Microsecond)
+					}
+				}), pieces, nil)
+			}})
+		}
+		started.Wait()
+		Submit(&Source{Priority: HighestPriority, Run: func(*Worker) { served.Store(true) }})
+		ended.Wait()
+		SetLimit(previous)
+		if !served.Load() || late.Load() {
+			t.Errorf("on %d threads the urgent source waited for a whole task", threads)
+		}
+	}
+}
+
+func TestALimitBoundsTheWorkers(t *testing.T) {
+	goleak.VerifyNone(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	defer SetLimit(SetLimit(2))
+	var active, most atomic.Int32
+	err := parallel(200, func(int) {
+		if n := active.Add(1); n > most.Load() {
+			most.Store(n)
+		}
+		time.Sleep(10 * time.Microsecond)
+		active.Add(-1)
+	})
+	if err != nil || most.Load() > 2 {
+		t.Errorf("%d workers ran at once, with error %v", most.Load(), err)
+	}
+}
