@@ -31,7 +31,7 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 		compiled := jit.New(k, d.loops, program.Runner)
 		program.Runner = compiled
 		if compiled.IsQuick() && !isTuned(d.loops, k) || program.Inline != nil {
-			program.Inline = compiled
+			program.Inline = compiled.Inline()
 		}
 	}
 	_, isCompiled := program.Runner.(*jit.Kernel)

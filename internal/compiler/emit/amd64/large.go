@@ -9,12 +9,11 @@ import "github.com/accel/accel/internal/compiler/ssa"
 // accesses, which are all that a short row has.
 func (s *selector) fetchAhead(v *ssa.Value, m operand) {
 	const line = 64
-	distance := 4 << 10
-	switch {
-	case v.Op == ssa.Load && v.Array.Traffic != ssa.Cached:
-	case v.Mask() != nil && v.Array.Space == ssa.Global:
-		distance = 1 << 10
-	default:
+	distance := 768 // arrays that are a power of two apart share sets of the cache, so several cannot all be far ahead
+	switch isSwept := v.Op == ssa.Load && v.Array.Traffic != ssa.Cached; {
+	case isSwept && s.sweptArrays == 1:
+		distance = 4 << 10
+	case !isSwept && (v.Mask() == nil || v.Array.Space != ssa.Global):
 		return
 	}
 	for offset := 0; offset < s.fn.Lanes*v.Array.Storage.Size(); offset += line {

@@ -9,6 +9,9 @@ func (s *selector) loadAddresses() {
 			return
 		}
 		s.addresses[v.Array.Arg] = s.toGeneral(moveGeneral, inState(InputsOffset+8*len(s.inputs)))
+		if v.Array.Traffic == ssa.Swept {
+			s.sweptArrays++
+		}
 		s.inputs = append(s.inputs, ssa.Source{Kind: ssa.ArgAddress, Arg: v.Array.Arg})
 	})
 }

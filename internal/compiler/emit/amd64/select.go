@@ -26,11 +26,12 @@ type selector struct {
 	pool      []byte
 	constants map[words]int32 // offsets in the pool
 
-	inputs    []ssa.Source
-	addresses map[int]reg            // of the arguments that are arrays
-	arrays    map[*ssa.Array]operand // the others
-	laneRoom  operand                // through which the indices of a gather pass
-	stateSize int
+	inputs      []ssa.Source
+	addresses   map[int]reg            // of the arguments that are arrays
+	arrays      map[*ssa.Array]operand // the others
+	laneRoom    operand                // through which the indices of a gather pass
+	sweptArrays int
+	stateSize   int
 
 	finish, giveWay label
 	hasStreamed     bool // so other cores may not see its stores until a fence
