@@ -6,17 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"runtime/pprof"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/compiler/emit/amd64"
 	"github.com/accel/accel/internal/compiler/lower"
 	"github.com/accel/accel/internal/compiler/ssa"
-	"github.com/accel/accel/internal/compiler/vector"
 	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/mem"
 	"github.com/accel/accel/internal/host/simd"
@@ -84,16 +81,6 @@ func NewReassociating(source *kernel.Kernel, set *simd.Set, fallback exec.Runner
 // IsQuick reports whether the kernel is elementwise, cannot fault, and takes at most a few nanoseconds over an element.
 func (k *Kernel) IsQuick() bool { return k.traits().isQuick }
 
-// variant is the kernel for one layout.
-type variant struct {
-	layout lower.Layout
-	code   *amd64.Code // or nil if it cannot be compiled
-	pages  mem.Code
-
-	// cost is the cycles for 64 elements or groups: first a guess, and then what recent pieces have counted.
-	cost atomic.Int64
-}
-
 // variantFor returns the number of the one for a call. It blocks while that is compiled.
 func (k *Kernel) variantFor(c *exec.Call) int {
 	layout := k.layoutOf(c)
@@ -124,59 +111,6 @@ func (k *Kernel) find(layout *lower.Layout) int {
 	return slices.IndexFunc(*k.variants.Load(), func(v *variant) bool { return v.layout == *layout })
 }
 
-// PrintSetting is the variable that has each kernel printed to stderr as it is compiled.
-const PrintSetting = "ACCEL_PRINT_KERNELS"
-
-func printsKernels() bool {
-	on, _ := setting.Bool(PrintSetting) // the cpu backend has refused a value that it cannot read
-	return on
-}
-
-// maxState bounds the memory for a kernel's arrays, of which it has a copy for each lane.
-const maxState = 16 << 20
-
-func (v *variant) compile(k *Kernel, first *exec.Call) error {
-	fn, err := lower.Kernel(k.source, &v.layout)
-	if err != nil {
-		return err
-	}
-	fn = vector.Vectorise(fn, k.target)
-	if printsKernels() {
-		fmt.Fprint(os.Stderr, fn)
-	}
-	if err := fn.Verify(); err != nil {
-		return err
-	}
-	code := amd64.Compile(fn, k.set)
-	if code.StateSize > maxState {
-		return fmt.Errorf("its arrays would take %d bytes", code.StateSize)
-	}
-	v.pages, err = mem.MapCode(code.Text)
-	if err != nil {
-		return err
-	}
-	runtime.AddCleanup(v, func(pages mem.Code) { _ = pages.Release() }, v.pages)
-	v.code = &amd64.Code{Inputs: code.Inputs, StateSize: code.StateSize}
-	v.cost.Store(int64(64*fn.Cycles) / int64(v.unitOf(first)))
-	return nil
-}
-
-// unitOf returns how many of a call's elements the code counts as one.
-func (v *variant) unitOf(c *exec.Call) int {
-	if v.layout.ByRows {
-		return c.Shape[len(c.Shape)-1]
-	}
-	return 1
-}
-
-// spanOf gives a row to the piece that has its last element.
-func (v *variant) spanOf(c *exec.Call, begin, end int) span {
-	if unit := v.unitOf(c); unit > 1 {
-		return span{begin / unit, end / unit}
-	}
-	return span{begin, end}
-}
-
 // Split implements [exec.Runner], and sets Step[1] to the variant. A piece has a fixed cost, not a fixed count.
 func (k *Kernel) Split(c *exec.Call, threads int) int {
 	const pieceCycles = 32 << 10
@@ -188,11 +122,7 @@ func (k *Kernel) Split(c *exec.Call, threads int) int {
 	if c.Count == 1 {
 		return c.SplitEvenly(1, 1)
 	}
-	mostElements := 32 << 10 // which take longer than that to come from memory
-	if v.layout.Operands[0].Traffic == ssa.Overwritten {
-		mostElements *= 2 // a piece then ends with a wait for memory
-	}
-	step := min(64*pieceCycles/int(max(v.cost.Load(), 1)), mostElements)
+	step := min(64*pieceCycles/int(max(v.cost.Load(), 1)), v.mostElements)
 	unit := 1
 	switch {
 	case step > 256: // pieces then share no cache line
