@@ -30,8 +30,8 @@ func TestMachineCodeMatchesTheGoLoop(t *testing.T) {
 
 var elementTypes = []string{"float32", "float32", "float64", "int64", "int32", "uint8", "bool", "dtype.Float16", "dtype.BFloat16"}
 
-// laneAuthor writes kernels in which the item at has w elements of out for its own, and reads anywhere in a and in
-// picks. It mixes what it reads into an int64 h, an int32 c and a float32 f.
+// laneAuthor writes kernels in which the item at has w elements of out and of rows for its own, and reads anywhere
+// in a and in picks. It mixes what it reads into an int64 h, an int32 c and a float32 f.
 type laneAuthor struct {
 	author
 	out      string   // the type of its elements
@@ -65,7 +65,7 @@ func firstAbove(x []int32, from int, limit int32) int {
 func (a *laneAuthor) one(choices ...string) string { return pick(&a.author, choices...) }
 
 const (
-	laneParams = "out []%s, a []%s, picks []int32, totals []int64, n, w int, flag bool"
+	laneParams = "out []%s, a, rows []%s, picks []int32, totals []int64, n, w int, flag bool"
 	laneLocals = "var h int64\nvar c int32\nvar f float32"
 	laneDigest = "(h*31 + int64(c) + k.Saturate[int64](f*8))"
 )
@@ -174,6 +174,8 @@ func (a *laneAuthor) step(depth int) {
 		a.line("if w > 0 { out[at*w+%s] = k.Convert[%s](%s) }", a.one("0", "w-1", "int(uint32(c))%w"), a.out, a.one("f", "c", "h"))
 	case 2:
 		a.line("k.Atomic%s, h)", a.one("Add(totals, 0", "Max(totals, 1", "Max(totals, 1+at%2", "Min(totals, 3"))
+	case 3: // up to the very ends of the array
+		a.line("if w != 0 { %s }", a.mix("rows["+a.one("at*w", "at*w+w-1", "len(rows)-1-at*w", "len(rows)-1-at")+"]"))
 	case 7:
 		a.line("if %s {", a.test())
 		a.steps(1+a.IntN(2), depth-1)
@@ -192,9 +194,9 @@ func (a *laneAuthor) step(depth int) {
 	case 14: // heavy terms that must be added in order
 		a.line("for %s := range min(w, len(a)-at*w) { f += k.Tanh(k.Convert[float32](a[at*w+%[1]s])) * 3 }", j)
 	case 15: // the fields of a structure
-		a.line("if w == %d { out[at*%[1]d+%d] = k.Convert[%s](f) }", 3, a.IntN(3), a.out)
+		a.line("if w == 3 { out[at*3+%d] = k.Convert[%s](f) }", a.IntN(3), a.out)
 	case 16: // a row of its own in every lane, whose order matters
-		a.line("for %s := range min(w, len(a)/150) { %s }", j, a.mix("a[at%150*min(w, len(a)/150)+"+j+"]")+"; f /= 2")
+		a.line("for %s := range w { %s; f /= 2 }", j, a.mix("rows[at*w+"+j+"]"))
 	case 13:
 		a.line("h += int64(firstAbove(picks, %s, c&7))", a.position())
 	default:
