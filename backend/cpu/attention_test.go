@@ -48,6 +48,18 @@ func TestAttentionOfEachShapeMatchesThePortableKernel(t *testing.T) {
 	}
 }
 
+func TestAttentionOverEachCountOfKeysAroundABlock(t *testing.T) {
+	for element, tolerance := range map[dtype.DType]float64{dtype.F32: 1e-6, dtype.F64: 2e-15} {
+		nearPortable(t, tolerance, func(s *tensor.Scope) (all []*tensor.Tensor) {
+			random := func(rows int) *tensor.Tensor { return s.Uniform(s.Empty(element, rows, 16), -1, 1) }
+			for keys := 91; keys <= 133; keys++ {
+				all = append(all, s.Attention(random(2+keys%3), random(keys), random(keys), tensor.AttentionOptions{}))
+			}
+			return all
+		})
+	}
+}
+
 // A scan reads some elements twice, and must not make a NaN of an infinity there. Large scores must not overflow.
 func TestAttentionWithExtremeScoresMatchesThePortableKernel(t *testing.T) {
 	for element, tolerance := range map[dtype.DType]float64{dtype.F32: 1e-5, dtype.F64: 1e-14} {

@@ -3618,7 +3618,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, (AX)
+	VMOVSS       X1, (AX)
 	ADDQ         $+4, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, R8
@@ -3943,7 +3943,7 @@ rows1_vector_done:
 	VADDPS       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X2
 	VADDPS       X0, X2, X2
-	VMOVUPS      X2, (AX)
+	VMOVSS       X2, (AX)
 	VUNPCKLPS    Y1, Y1, Y0
 	VUNPCKHPS    Y1, Y1, Y2
 	VADDPS       Y0, Y2, Y0
@@ -3955,7 +3955,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 512(AX)
+	VMOVSS       X1, 512(AX)
 	ADDQ         $+4, AX
 	LEAQ         (BX)(SI*1), BX
 	SUBQ         $+1, R9
@@ -4316,7 +4316,7 @@ rows1_vector_done:
 	VADDPS       Y4, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X3
 	VADDPS       X0, X3, X3
-	VMOVUPS      X3, (AX)
+	VMOVSS       X3, (AX)
 	VUNPCKLPS    Y1, Y1, Y0
 	VUNPCKHPS    Y1, Y1, Y3
 	VADDPS       Y0, Y3, Y0
@@ -4328,7 +4328,7 @@ rows1_vector_done:
 	VADDPS       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 512(AX)
+	VMOVSS       X1, 512(AX)
 	VUNPCKLPS    Y2, Y2, Y0
 	VUNPCKHPS    Y2, Y2, Y1
 	VADDPS       Y0, Y1, Y0
@@ -4340,7 +4340,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 1024(AX)
+	VMOVSS       X1, 1024(AX)
 	ADDQ         $+4, AX
 	LEAQ         (BX)(SI*1), BX
 	SUBQ         $+1, R9
@@ -4662,7 +4662,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, (AX)
+	VMOVSS       X1, (AX)
 	ADDQ         $+4, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, R8
@@ -4969,7 +4969,7 @@ rows1_vector_done:
 	VADDPS       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X2
 	VADDPS       X0, X2, X2
-	VMOVUPS      X2, (AX)
+	VMOVSS       X2, (AX)
 	VUNPCKLPS    Y1, Y1, Y0
 	VUNPCKHPS    Y1, Y1, Y2
 	VADDPS       Y0, Y2, Y0
@@ -4981,7 +4981,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 512(AX)
+	VMOVSS       X1, 512(AX)
 	ADDQ         $+4, AX
 	LEAQ         (BX)(SI*1), BX
 	SUBQ         $+1, R9
@@ -5342,7 +5342,7 @@ rows1_vector_done:
 	VADDPS       Y4, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X3
 	VADDPS       X0, X3, X3
-	VMOVUPS      X3, (AX)
+	VMOVSS       X3, (AX)
 	VUNPCKLPS    Y1, Y1, Y0
 	VUNPCKHPS    Y1, Y1, Y3
 	VADDPS       Y0, Y3, Y0
@@ -5354,7 +5354,7 @@ rows1_vector_done:
 	VADDPS       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 512(AX)
+	VMOVSS       X1, 512(AX)
 	VUNPCKLPS    Y2, Y2, Y0
 	VUNPCKHPS    Y2, Y2, Y1
 	VADDPS       Y0, Y1, Y0
@@ -5366,7 +5366,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 1024(AX)
+	VMOVSS       X1, 1024(AX)
 	ADDQ         $+4, AX
 	LEAQ         (BX)(SI*1), BX
 	SUBQ         $+1, R9
@@ -5698,7 +5698,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, (AX)
+	VMOVSS       X1, (AX)
 	ADDQ         $+4, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, R8
@@ -6025,7 +6025,7 @@ rows1_vector_done:
 	VADDPS       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X2
 	VADDPS       X0, X2, X2
-	VMOVUPS      X2, (AX)
+	VMOVSS       X2, (AX)
 	VUNPCKLPS    Y1, Y1, Y0
 	VUNPCKHPS    Y1, Y1, Y2
 	VADDPS       Y0, Y2, Y0
@@ -6037,7 +6037,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 512(AX)
+	VMOVSS       X1, 512(AX)
 	ADDQ         $+4, AX
 	LEAQ         (BX)(SI*1), BX
 	SUBQ         $+1, R9
@@ -6418,7 +6418,7 @@ rows1_vector_done:
 	VADDPS       Y4, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X3
 	VADDPS       X0, X3, X3
-	VMOVUPS      X3, (AX)
+	VMOVSS       X3, (AX)
 	VUNPCKLPS    Y1, Y1, Y0
 	VUNPCKHPS    Y1, Y1, Y3
 	VADDPS       Y0, Y3, Y0
@@ -6430,7 +6430,7 @@ rows1_vector_done:
 	VADDPS       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 512(AX)
+	VMOVSS       X1, 512(AX)
 	VUNPCKLPS    Y2, Y2, Y0
 	VUNPCKHPS    Y2, Y2, Y1
 	VADDPS       Y0, Y1, Y0
@@ -6442,7 +6442,7 @@ rows1_vector_done:
 	VADDPS       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X0, X1, X1
-	VMOVUPS      X1, 1024(AX)
+	VMOVSS       X1, 1024(AX)
 	ADDQ         $+4, AX
 	LEAQ         (BX)(SI*1), BX
 	SUBQ         $+1, R9
@@ -7278,17 +7278,11 @@ rows1_vector:
 
 rows1_vector_done:
 	VUNPCKLPD    Y0, Y0, Y1
-	VUNPCKHPD    Y0, Y0, Y2
-	VADDPD       Y1, Y2, Y1
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDPD       X1, X2, X2
-	VMOVUPS      X2, (AX)
-	VUNPCKLPD    Y0, Y0, Y1
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVUPS      X1, 16(AX)
+	VMOVSD       X1, (AX)
 	ADDQ         $+8, AX
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+1, R8
@@ -7585,29 +7579,17 @@ rows1_vector:
 
 rows1_vector_done:
 	VUNPCKLPD    Y0, Y0, Y2
-	VUNPCKHPD    Y0, Y0, Y3
-	VADDPD       Y2, Y3, Y2
-	VEXTRACTF128 $0x01, Y2, X3
-	VADDPD       X2, X3, X3
-	VMOVUPS      X3, (AX)
-	VUNPCKLPD    Y0, Y0, Y2
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y2, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X2
 	VADDPD       X0, X2, X2
-	VMOVUPS      X2, 16(AX)
-	VUNPCKLPD    Y1, Y1, Y0
-	VUNPCKHPD    Y1, Y1, Y2
-	VADDPD       Y0, Y2, Y0
-	VEXTRACTF128 $0x01, Y0, X2
-	VADDPD       X0, X2, X2
-	VMOVUPS      X2, 1024(AX)
+	VMOVSD       X2, (AX)
 	VUNPCKLPD    Y1, Y1, Y0
 	VUNPCKHPD    Y1, Y1, Y1
 	VADDPD       Y0, Y1, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVUPS      X1, 1040(AX)
+	VMOVSD       X1, 1024(AX)
 	ADDQ         $+8, AX
 	LEAQ         (BX)(SI*1), BX
 	SUBQ         $+1, R9
@@ -7958,41 +7940,23 @@ rows1_vector:
 
 rows1_vector_done:
 	VUNPCKLPD    Y0, Y0, Y3
-	VUNPCKHPD    Y0, Y0, Y4
-	VADDPD       Y3, Y4, Y3
-	VEXTRACTF128 $0x01, Y3, X4
-	VADDPD       X3, X4, X4
-	VMOVUPS      X4, (AX)
-	VUNPCKLPD    Y0, Y0, Y3
 	VUNPCKHPD    Y0, Y0, Y0
 	VADDPD       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X3
 	VADDPD       X0, X3, X3
-	VMOVUPS      X3, 16(AX)
-	VUNPCKLPD    Y1, Y1, Y0
-	VUNPCKHPD    Y1, Y1, Y3
-	VADDPD       Y0, Y3, Y0
-	VEXTRACTF128 $0x01, Y0, X3
-	VADDPD       X0, X3, X3
-	VMOVUPS      X3, 1024(AX)
+	VMOVSD       X3, (AX)
 	VUNPCKLPD    Y1, Y1, Y0
 	VUNPCKHPD    Y1, Y1, Y1
 	VADDPD       Y0, Y1, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVUPS      X1, 1040(AX)
+	VMOVSD       X1, 1024(AX)
 	VUNPCKLPD    Y2, Y2, Y0
 	VUNPCKHPD    Y2, Y2, Y1
 	VADDPD       Y0, Y1, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X0, X1, X1
-	VMOVUPS      X1, 2048(AX)
-	VUNPCKLPD    Y2, Y2, Y0
-	VUNPCKHPD    Y2, Y2, Y1
-	VADDPD       Y0, Y1, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       X0, X1, X1
-	VMOVUPS      X1, 2064(AX)
+	VMOVSD       X1, 2048(AX)
 	ADDQ         $+8, AX
 	LEAQ         (BX)(SI*1), BX
 	SUBQ         $+1, R9
@@ -30849,7 +30813,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	ADDQ          $+4, AX
 	LEAQ          (DX)(BX*1), DX
 	SUBQ          $+1, R8
@@ -31162,7 +31126,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X0
 	VADDPS        X2, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z2
 	VADDPS        Z0, Z2, Z0
@@ -31176,7 +31140,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	ADDQ          $+4, AX
 	LEAQ          (BX)(SI*1), BX
 	SUBQ          $+1, R9
@@ -31545,7 +31509,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X0
 	VADDPS        X3, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z3
 	VADDPS        Z0, Z3, Z0
@@ -31559,7 +31523,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	VUNPCKLPS     Z2, Z2, Z0
 	VUNPCKHPS     Z2, Z2, Z1
 	VADDPS        Z0, Z1, Z0
@@ -31573,7 +31537,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSS        X0, 1024(AX)
 	ADDQ          $+4, AX
 	LEAQ          (BX)(SI*1), BX
 	SUBQ          $+1, R9
@@ -31998,7 +31962,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X0
 	VADDPS        X4, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z4
 	VADDPS        Z0, Z4, Z0
@@ -32012,7 +31976,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	VUNPCKLPS     Z2, Z2, Z0
 	VUNPCKHPS     Z2, Z2, Z1
 	VADDPS        Z0, Z1, Z0
@@ -32026,7 +31990,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSS        X0, 1024(AX)
 	VUNPCKLPS     Z3, Z3, Z0
 	VUNPCKHPS     Z3, Z3, Z1
 	VADDPS        Z0, Z1, Z0
@@ -32040,7 +32004,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1536(AX)
+	VMOVSS        X0, 1536(AX)
 	ADDQ          $+4, AX
 	LEAQ          (SI)(DI*1), SI
 	SUBQ          $+1, R10
@@ -32389,7 +32353,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	ADDQ          $+4, AX
 	LEAQ          (DX)(BX*1), DX
 	SUBQ          $+1, R8
@@ -32702,7 +32666,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X0
 	VADDPS        X2, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z2
 	VADDPS        Z0, Z2, Z0
@@ -32716,7 +32680,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	ADDQ          $+4, AX
 	LEAQ          (BX)(SI*1), BX
 	SUBQ          $+1, R9
@@ -33085,7 +33049,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X0
 	VADDPS        X3, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z3
 	VADDPS        Z0, Z3, Z0
@@ -33099,7 +33063,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	VUNPCKLPS     Z2, Z2, Z0
 	VUNPCKHPS     Z2, Z2, Z1
 	VADDPS        Z0, Z1, Z0
@@ -33113,7 +33077,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSS        X0, 1024(AX)
 	ADDQ          $+4, AX
 	LEAQ          (BX)(SI*1), BX
 	SUBQ          $+1, R9
@@ -33538,7 +33502,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X0
 	VADDPS        X4, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z4
 	VADDPS        Z0, Z4, Z0
@@ -33552,7 +33516,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	VUNPCKLPS     Z2, Z2, Z0
 	VUNPCKHPS     Z2, Z2, Z1
 	VADDPS        Z0, Z1, Z0
@@ -33566,7 +33530,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSS        X0, 1024(AX)
 	VUNPCKLPS     Z3, Z3, Z0
 	VUNPCKHPS     Z3, Z3, Z1
 	VADDPS        Z0, Z1, Z0
@@ -33580,7 +33544,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1536(AX)
+	VMOVSS        X0, 1536(AX)
 	ADDQ          $+4, AX
 	LEAQ          (SI)(DI*1), SI
 	SUBQ          $+1, R10
@@ -33939,7 +33903,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	ADDQ          $+4, AX
 	LEAQ          (DX)(BX*1), DX
 	SUBQ          $+1, R8
@@ -34272,7 +34236,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X0
 	VADDPS        X2, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z2
 	VADDPS        Z0, Z2, Z0
@@ -34286,7 +34250,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	ADDQ          $+4, AX
 	LEAQ          (BX)(SI*1), BX
 	SUBQ          $+1, R9
@@ -34675,7 +34639,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X0
 	VADDPS        X3, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z3
 	VADDPS        Z0, Z3, Z0
@@ -34689,7 +34653,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	VUNPCKLPS     Z2, Z2, Z0
 	VUNPCKHPS     Z2, Z2, Z1
 	VADDPS        Z0, Z1, Z0
@@ -34703,7 +34667,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSS        X0, 1024(AX)
 	ADDQ          $+4, AX
 	LEAQ          (BX)(SI*1), BX
 	SUBQ          $+1, R9
@@ -35148,7 +35112,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X0
 	VADDPS        X4, X0, X0
-	VMOVUPS       X0, (AX)
+	VMOVSS        X0, (AX)
 	VUNPCKLPS     Z1, Z1, Z0
 	VUNPCKHPS     Z1, Z1, Z4
 	VADDPS        Z0, Z4, Z0
@@ -35162,7 +35126,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 512(AX)
+	VMOVSS        X0, 512(AX)
 	VUNPCKLPS     Z2, Z2, Z0
 	VUNPCKHPS     Z2, Z2, Z1
 	VADDPS        Z0, Z1, Z0
@@ -35176,7 +35140,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSS        X0, 1024(AX)
 	VUNPCKLPS     Z3, Z3, Z0
 	VUNPCKHPS     Z3, Z3, Z1
 	VADDPS        Z0, Z1, Z0
@@ -35190,7 +35154,7 @@ rows1_vector_done:
 	VADDPS        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPS        X1, X0, X0
-	VMOVUPS       X0, 1536(AX)
+	VMOVSS        X0, 1536(AX)
 	ADDQ          $+4, AX
 	LEAQ          (SI)(DI*1), SI
 	SUBQ          $+1, R10
@@ -35922,21 +35886,13 @@ rows1_vector:
 
 rows1_vector_done:
 	VUNPCKLPD     Z0, Z0, Z1
-	VUNPCKHPD     Z0, Z0, Z2
-	VADDPD        Z1, Z2, Z1
-	VEXTRACTF64X4 $0x01, Z1, Y2
-	VADDPD        Y1, Y2, Y2
-	VEXTRACTF32X4 $0x01, Y2, X1
-	VADDPD        X2, X1, X1
-	VMOVUPS       X1, (AX)
-	VUNPCKLPD     Z0, Z0, Z1
 	VUNPCKHPD     Z0, Z0, Z0
 	VADDPD        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 16(AX)
+	VMOVSD        X0, (AX)
 	ADDQ          $+8, AX
 	LEAQ          (DX)(BX*1), DX
 	SUBQ          $+1, R8
@@ -36241,29 +36197,13 @@ rows1_vector:
 
 rows1_vector_done:
 	VUNPCKLPD     Z0, Z0, Z2
-	VUNPCKHPD     Z0, Z0, Z3
-	VADDPD        Z2, Z3, Z2
-	VEXTRACTF64X4 $0x01, Z2, Y3
-	VADDPD        Y2, Y3, Y3
-	VEXTRACTF32X4 $0x01, Y3, X2
-	VADDPD        X3, X2, X2
-	VMOVUPS       X2, (AX)
-	VUNPCKLPD     Z0, Z0, Z2
 	VUNPCKHPD     Z0, Z0, Z0
 	VADDPD        Z2, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y2
 	VADDPD        Y0, Y2, Y2
 	VEXTRACTF32X4 $0x01, Y2, X0
 	VADDPD        X2, X0, X0
-	VMOVUPS       X0, 16(AX)
-	VUNPCKLPD     Z1, Z1, Z0
-	VUNPCKHPD     Z1, Z1, Z2
-	VADDPD        Z0, Z2, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y2
-	VADDPD        Y0, Y2, Y2
-	VEXTRACTF32X4 $0x01, Y2, X0
-	VADDPD        X2, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSD        X0, (AX)
 	VUNPCKLPD     Z1, Z1, Z0
 	VUNPCKHPD     Z1, Z1, Z1
 	VADDPD        Z0, Z1, Z0
@@ -36271,7 +36211,7 @@ rows1_vector_done:
 	VADDPD        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 1040(AX)
+	VMOVSD        X0, 1024(AX)
 	ADDQ          $+8, AX
 	LEAQ          (BX)(SI*1), BX
 	SUBQ          $+1, R9
@@ -36634,29 +36574,13 @@ rows1_vector:
 
 rows1_vector_done:
 	VUNPCKLPD     Z0, Z0, Z3
-	VUNPCKHPD     Z0, Z0, Z4
-	VADDPD        Z3, Z4, Z3
-	VEXTRACTF64X4 $0x01, Z3, Y4
-	VADDPD        Y3, Y4, Y4
-	VEXTRACTF32X4 $0x01, Y4, X3
-	VADDPD        X4, X3, X3
-	VMOVUPS       X3, (AX)
-	VUNPCKLPD     Z0, Z0, Z3
 	VUNPCKHPD     Z0, Z0, Z0
 	VADDPD        Z3, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y3
 	VADDPD        Y0, Y3, Y3
 	VEXTRACTF32X4 $0x01, Y3, X0
 	VADDPD        X3, X0, X0
-	VMOVUPS       X0, 16(AX)
-	VUNPCKLPD     Z1, Z1, Z0
-	VUNPCKHPD     Z1, Z1, Z3
-	VADDPD        Z0, Z3, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y3
-	VADDPD        Y0, Y3, Y3
-	VEXTRACTF32X4 $0x01, Y3, X0
-	VADDPD        X3, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSD        X0, (AX)
 	VUNPCKLPD     Z1, Z1, Z0
 	VUNPCKHPD     Z1, Z1, Z1
 	VADDPD        Z0, Z1, Z0
@@ -36664,7 +36588,7 @@ rows1_vector_done:
 	VADDPD        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 1040(AX)
+	VMOVSD        X0, 1024(AX)
 	VUNPCKLPD     Z2, Z2, Z0
 	VUNPCKHPD     Z2, Z2, Z1
 	VADDPD        Z0, Z1, Z0
@@ -36672,15 +36596,7 @@ rows1_vector_done:
 	VADDPD        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 2048(AX)
-	VUNPCKLPD     Z2, Z2, Z0
-	VUNPCKHPD     Z2, Z2, Z1
-	VADDPD        Z0, Z1, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Y0, Y1, Y1
-	VEXTRACTF32X4 $0x01, Y1, X0
-	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 2064(AX)
+	VMOVSD        X0, 2048(AX)
 	ADDQ          $+8, AX
 	LEAQ          (BX)(SI*1), BX
 	SUBQ          $+1, R9
@@ -37101,29 +37017,13 @@ rows1_vector:
 
 rows1_vector_done:
 	VUNPCKLPD     Z0, Z0, Z4
-	VUNPCKHPD     Z0, Z0, Z5
-	VADDPD        Z4, Z5, Z4
-	VEXTRACTF64X4 $0x01, Z4, Y5
-	VADDPD        Y4, Y5, Y5
-	VEXTRACTF32X4 $0x01, Y5, X4
-	VADDPD        X5, X4, X4
-	VMOVUPS       X4, (AX)
-	VUNPCKLPD     Z0, Z0, Z4
 	VUNPCKHPD     Z0, Z0, Z0
 	VADDPD        Z4, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y4
 	VADDPD        Y0, Y4, Y4
 	VEXTRACTF32X4 $0x01, Y4, X0
 	VADDPD        X4, X0, X0
-	VMOVUPS       X0, 16(AX)
-	VUNPCKLPD     Z1, Z1, Z0
-	VUNPCKHPD     Z1, Z1, Z4
-	VADDPD        Z0, Z4, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y4
-	VADDPD        Y0, Y4, Y4
-	VEXTRACTF32X4 $0x01, Y4, X0
-	VADDPD        X4, X0, X0
-	VMOVUPS       X0, 1024(AX)
+	VMOVSD        X0, (AX)
 	VUNPCKLPD     Z1, Z1, Z0
 	VUNPCKHPD     Z1, Z1, Z1
 	VADDPD        Z0, Z1, Z0
@@ -37131,7 +37031,7 @@ rows1_vector_done:
 	VADDPD        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 1040(AX)
+	VMOVSD        X0, 1024(AX)
 	VUNPCKLPD     Z2, Z2, Z0
 	VUNPCKHPD     Z2, Z2, Z1
 	VADDPD        Z0, Z1, Z0
@@ -37139,15 +37039,7 @@ rows1_vector_done:
 	VADDPD        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 2048(AX)
-	VUNPCKLPD     Z2, Z2, Z0
-	VUNPCKHPD     Z2, Z2, Z1
-	VADDPD        Z0, Z1, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Y0, Y1, Y1
-	VEXTRACTF32X4 $0x01, Y1, X0
-	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 2064(AX)
+	VMOVSD        X0, 2048(AX)
 	VUNPCKLPD     Z3, Z3, Z0
 	VUNPCKHPD     Z3, Z3, Z1
 	VADDPD        Z0, Z1, Z0
@@ -37155,15 +37047,7 @@ rows1_vector_done:
 	VADDPD        Y0, Y1, Y1
 	VEXTRACTF32X4 $0x01, Y1, X0
 	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 3072(AX)
-	VUNPCKLPD     Z3, Z3, Z0
-	VUNPCKHPD     Z3, Z3, Z1
-	VADDPD        Z0, Z1, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Y0, Y1, Y1
-	VEXTRACTF32X4 $0x01, Y1, X0
-	VADDPD        X1, X0, X0
-	VMOVUPS       X0, 3088(AX)
+	VMOVSD        X0, 3072(AX)
 	ADDQ          $+8, AX
 	LEAQ          (SI)(DI*1), SI
 	SUBQ          $+1, R10

@@ -161,7 +161,7 @@ func (s scan) score() string {
 			for key := together; key < len(row); key++ {
 				row[key] = row[0]
 			}
-			s.storeTotals(s.scoreAt(scores, query, 0), row)
+			s.storeTotals(s.scoreAt(scores, query, 0), row, together == 1)
 		}
 	})
 	end()
@@ -182,8 +182,8 @@ func (s scan) ownLanes() Mem {
 	return at
 }
 
-// storeTotals stores the sum of each vector's lanes.
-func (s scan) storeTotals(to Mem, x [4]vec) {
+// storeTotals stores the sum of each vector's lanes, or only of the first's.
+func (s scan) storeTotals(to Mem, x [4]vec, onlyFirst bool) {
 	add := s.floatOps.add
 	pairs := func(low, high func(...Op), a, b vec) vec {
 		return s.apply(add, s.apply(low, b, a), s.apply(high, b, a))
@@ -200,11 +200,20 @@ func (s scan) storeTotals(to Mem, x [4]vec) {
 			VEXTRACTF128(U8(1), parts, upper)
 		}
 		add(parts.AsX(), upper, upper)
-		VMOVUPS(upper, to)
+		switch {
+		case !onlyFirst:
+			VMOVUPS(upper, to)
+		case s.size == 8:
+			VMOVSD(upper, to)
+		default:
+			VMOVSS(upper, to)
+		}
 	}
 	if s.size == 8 {
 		store(to, pairs(VUNPCKLPD, VUNPCKHPD, x[0], x[1]))
-		store(to.Offset(16), pairs(VUNPCKLPD, VUNPCKHPD, x[2], x[3]))
+		if !onlyFirst {
+			store(to.Offset(16), pairs(VUNPCKLPD, VUNPCKHPD, x[2], x[3]))
+		}
 		return
 	}
 	store(to, pairs(VUNPCKLPD, VUNPCKHPD, pairs(VUNPCKLPS, VUNPCKHPS, x[0], x[1]), pairs(VUNPCKLPS, VUNPCKHPS, x[2], x[3])))
