@@ -9,7 +9,7 @@ import (
 
 // ReLUKernel is [ReLU], ready to launch.
 var ReLUKernel = kernel.Family{
-	kernel.DefineV1("ReLU 0 f64;result f64 element w;x f64 element r\naccel_ReLU_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 max 2 1 1 x 0 1 0", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 f64;result f64 element w;x f64 element r\naccel_ReLU_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 <= 2 1 1 x 0 1 0 0 1 0 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -17,7 +17,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 f32;result f32 element w;x f32 element r\naccel_ReLU_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 max 2 1 2 x 0 2 0", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 f32;result f32 element w;x f32 element r\naccel_ReLU_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 <= 2 1 2 x 0 2 0 0 2 0 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -25,7 +25,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 i64;result i64 element w;x i64 element r\naccel_ReLU_i64 1 x 5 0 0 1 1 5 1 return 1 8 5 max 2 1 5 x 0 5 0", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 i64;result i64 element w;x i64 element r\naccel_ReLU_i64 1 x 5 0 0 1 1 5 1 return 1 8 5 Select 3 6 8 <= 2 1 5 x 0 5 0 0 5 0 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -33,7 +33,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 i32;result i32 element w;x i32 element r\naccel_ReLU_i32 1 x 6 0 0 1 1 6 1 return 1 8 6 max 2 1 6 x 0 6 0", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 i32;result i32 element w;x i32 element r\naccel_ReLU_i32 1 x 6 0 0 1 1 6 1 return 1 8 6 Select 3 6 8 <= 2 1 6 x 0 6 0 0 6 0 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -41,7 +41,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 u8;result u8 element w;x u8 element r\naccel_ReLU_u8 1 x 7 0 0 1 1 7 1 return 1 8 7 max 2 1 7 x 0 7 0", func(f *kernel.Frame) {
+	kernel.DefineV1("ReLU 0 u8;result u8 element w;x u8 element r\naccel_ReLU_u8 1 x 7 0 0 1 1 7 1 return 1 8 7 Select 3 6 8 <= 2 1 7 x 0 7 0 0 7 0 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -4397,23 +4397,23 @@ var AllKernels = []kernel.Family{
 }
 
 func accel_ReLU_f64(x float64) float64 {
-	return max(x, float64(0))
+	return kernel.Select((x <= float64(0)), float64(0), x)
 }
 
 func accel_ReLU_f32(x float32) float32 {
-	return max(x, float32(0))
+	return kernel.Select((x <= float32(0)), float32(0), x)
 }
 
 func accel_ReLU_i64(x int64) int64 {
-	return max(x, int64(0))
+	return kernel.Select((x <= int64(0)), int64(0), x)
 }
 
 func accel_ReLU_i32(x int32) int32 {
-	return max(x, int32(0))
+	return kernel.Select((x <= int32(0)), int32(0), x)
 }
 
 func accel_ReLU_u8(x uint8) uint8 {
-	return max(x, uint8(0))
+	return kernel.Select((x <= uint8(0)), uint8(0), x)
 }
 
 func accel_ReLUBackward_f64(grad float64, x float64) float64 {
