@@ -110,6 +110,8 @@ func (m machine) cyclesOf(v *ssa.Value) float64 {
 		return 20
 	case v.Op == ssa.Clear:
 		return float64(v.Array.Len*v.Array.Storage.Size()) / float64(4*m.lanes)
+	case v.Op == ssa.Gather && v.Aux == alongRows:
+		return 3 * float64(m.lanes)
 	case v.Op == ssa.Gather:
 		return float64(m.lanes)
 	case v.Op == ssa.GatherQuads:

@@ -61,7 +61,20 @@ func (l *lanewise) load(from *ssa.Value) *ssa.Value {
 	case l.isClose(a):
 		return l.loadClose(a)
 	}
-	return l.gather(a)
+	gathered := l.gather(a)
+	if l.walksRows(from) {
+		gathered.Aux = alongRows
+	}
+	return gathered
+}
+
+// alongRows marks a Gather in whose every round each lane goes on along a row of its own. Those rows compete for the
+// cache, where scalar code would have one at a time.
+const alongRows = 1
+
+func (l *lanewise) walksRows(load *ssa.Value) bool {
+	index := load.Args[0]
+	return index.Op == ssa.Add && index.Args[0].Op == ssa.Param && l.of(index.Args[0]) == uniform && !l.loop.Blocks[0].Outside(index.Args[0])
 }
 
 // gather gives inactive lanes the first element, which there is since some lane is active.
@@ -86,7 +99,7 @@ func (l *lanewise) store(from *ssa.Value) {
 	case a.shape == uniform && l.of(value) == uniform:
 		l.Store(a.array, a.index, l.Get(value))
 		return
-	case l.isClose(a) && (a.shape.stride == -1 || a.shape.stride > 1 && l.predicated):
+	case l.isClose(a) && (a.shape.stride == -1 || a.shape.stride > 1 && l.predicated && a.shape.stride*int64(a.array.Storage.Size()) <= 16):
 		l.storeClose(a, l.vector(value))
 		return
 	case a.shape != consecutive:

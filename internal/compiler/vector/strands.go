@@ -75,7 +75,7 @@ func (l *lanewise) severalVectors(rounds ssa.Counter, accumulators []*ssa.Value,
 	for i := range s {
 		own := *l.vectoriser
 		own.Copier = l.Fork()
-		s[i] = &lanewise{vectoriser: &own, shapes: l.shapes, mask: l.allLanes()}
+		s[i] = &lanewise{vectoriser: &own, shapes: l.shapes, loop: l.loop, mask: l.allLanes()}
 	}
 	for range len(s) - 1 {
 		for i, x := range accumulators {
