@@ -99,7 +99,7 @@ func (j *job) help(w *Worker, firstShare int) {
 
 // runShares runs pieces until none is left to start, and closes the job. A
 // helper leaves early for a source that waits, so that one long operation does not
-// hold up other streams. The owner pauses for work of a higher priority.
+// hold up other streams. The owner pauses instead.
 func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 	for i := range j.shares {
 		s := &j.shares[(firstShare+i)%len(j.shares)]
@@ -107,8 +107,8 @@ func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 			if isHelper && (w.Contended() || w.isGuest() && w.goal.isMet()) {
 				return
 			}
-			if !isHelper && w.isOutranked() {
-				w.stepAside()
+			if !isHelper {
+				w.MakeWay()
 			}
 			piece := s.next.Add(1) - 1
 			if piece >= s.end {

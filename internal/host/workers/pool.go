@@ -140,6 +140,7 @@ func (w *Worker) work() {
 		pool.idle--
 		pool.mu.Unlock()
 
+		w.turnBegan = w.lastYield
 		if source != nil {
 			w.priority = source.Priority
 			source.Run(w)

@@ -1,5 +1,10 @@
 package workers
 
+import (
+	"sync/atomic"
+	"time"
+)
+
 // noWork is the urgency of a pool in which nothing waits.
 const noWork = LowestPriority + 1
 
@@ -34,10 +39,26 @@ func waitingSource() int { return noWork - int(pool.sourceLead.Load()) }
 // waitingJob is likewise for an open job.
 func waitingJob() int { return noWork - int(pool.jobLead.Load()) }
 
-// isOutranked reports whether work of a higher priority than the worker's could use its thread.
-func (w *Worker) isOutranked() bool { return min(waitingSource(), waitingJob()) < w.priority }
+// MakeWay pauses long work for any of a higher priority that could use its thread. Now and then it also does so for a
+// source of the same priority, so that no stream waits for the whole of another's operation.
+func (w *Worker) MakeWay() {
+	const (
+		turn       = 10 * time.Millisecond
+		mostPaused = 16 // each keeps its scratch memory
+	)
+	source := waitingSource()
+	switch {
+	case w.IsExternal():
+	case min(source, waitingJob()) < w.priority:
+		w.stepAside()
+	case source == w.priority && w.lastYield-w.turnBegan > turn && paused.Load() < mostPaused:
+		w.stepAside()
+	}
+}
 
-// stepAside gives the worker's place in the pool to work of a higher priority, unless another worker is idle. It
+var paused atomic.Int32
+
+// stepAside gives the worker's place in the pool to other work, unless another worker is idle. It
 // returns when a source of its own priority would have been run.
 func (w *Worker) stepAside() {
 	pool.mu.Lock()
@@ -48,6 +69,8 @@ func (w *Worker) stepAside() {
 	pool.running--
 	pool.mu.Unlock()
 
+	paused.Add(1)
+	defer paused.Add(-1)
 	resumed := make(chan struct{})
 	Submit(&Source{Priority: w.priority, Run: func(*Worker) {
 		pool.mu.Lock()
@@ -56,4 +79,5 @@ func (w *Worker) stepAside() {
 		close(resumed)
 	}})
 	<-resumed
+	w.turnBegan = now()
 }

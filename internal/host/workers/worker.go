@@ -25,6 +25,7 @@ type Worker struct {
 	threads   int
 	priority  int // of what it is running
 	lastYield time.Duration
+	turnBegan time.Duration // about when it took its source or job, or last went on with it
 	woke      bool
 	scratch   *mem.Region
 	job       job

@@ -196,3 +196,20 @@ func TestALimitBoundsTheWorkers(t *testing.T) {
 		t.Errorf("%d workers ran at once, with error %v", most.Load(), err)
 	}
 }
+
+func TestAnEndlessPieceTakesTurnsWithOtherSources(t *testing.T) {
+	defer SetLimit(SetLimit(1))
+	var served atomic.Bool
+	started, ended := make(chan struct{}), make(chan struct{})
+	Submit(&Source{Run: func(w *Worker) {
+		defer close(ended)
+		close(started)
+		for !served.Load() {
+			w.Yield()
+			w.MakeWay()
+		}
+	}})
+	<-started
+	Submit(&Source{Run: func(*Worker) { served.Store(true) }})
+	<-ended // or else the test times out
+}
