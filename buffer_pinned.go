@@ -12,7 +12,7 @@ import (
 
 // AllocPinned returns size bytes of host memory, with any contents, that every device
 // of this accelerator can copy to and from while the host goes on. Pinned memory is
-// cached too. It waits only when there is none left.
+// cached too. It waits only when there is none left, or too much has been freed that work still uses.
 func (d *Device) AllocPinned(ctx context.Context, size int) (*Buffer, error) {
 	var b *Buffer
 	err := d.do("Device.AllocPinned", func() (err error) {

@@ -22,6 +22,8 @@ type heap struct {
 	leaked    atomic.Int64
 }
 
+var _ alloc.StallingStream = (*hazard.Queue)(nil)
+
 // pinnedSource makes a device's pinned memory an [alloc.Source], with none of the device's
 // optional interfaces.
 type pinnedSource struct{ driver.Device }

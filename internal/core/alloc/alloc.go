@@ -44,8 +44,8 @@ type Use struct {
 type Config struct {
 	Capacity int // larger requests fail at once
 
-	// With more than PendingLimit bytes freed but still in use on other streams, an
-	// allocation waits for those before it asks for more. Zero is no limit.
+	// With more than PendingLimit bytes of one cache freed but still in use on other streams, an
+	// allocation from it waits for those before it asks for more. Zero is no limit.
 	PendingLimit int
 
 	// Collect, if set, frees what it can as a last resort.

@@ -55,6 +55,8 @@ func (a *Allocator) Free(b *Block, uses []Use) {
 	}
 	if b.waitingFor == 0 {
 		a.completeLocked(b, stack)
+	} else {
+		b.cache.pendingBytes += b.size
 	}
 }
 
@@ -67,6 +69,8 @@ func (a *Allocator) pollLocked() {
 			p.blocks = p.blocks[1:]
 			b.waitingFor--
 			if b.waitingFor == 0 {
+				b.cache.pendingBytes -= b.size
+				b.cache.stalledBytes = min(b.cache.stalledBytes, b.cache.pendingBytes)
 				a.completeLocked(b, b.freedBy)
 			}
 		}

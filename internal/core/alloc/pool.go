@@ -33,6 +33,9 @@ type Cache struct {
 	arenas [2]arena // by class; those of PyTorch's expandable segments
 
 	busyFrom uint64 // see isSafe
+
+	pendingBytes int // freed, but in use on other streams
+	stalledBytes int // of those, how many an allocation has given up waiting for
 }
 
 // DefaultPool returns the pool that is always there.

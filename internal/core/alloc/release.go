@@ -17,6 +17,10 @@ func (a *Allocator) EmptyCache(ctx context.Context) error {
 	if t := a.tracing.Load(); t != nil && t.tracesFrees() {
 		stack = a.stacks.Capture(t.StackDepth)
 	}
+	// The long wait comes first, so that it holds up nobody who is making room.
+	if err := waitAll(ctx, a.lastPendingUses()); err != nil {
+		return err
+	}
 	if err := a.beginRelease(ctx); err != nil {
 		return err
 	}
@@ -30,6 +34,15 @@ func (a *Allocator) beginRelease(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+func (a *Allocator) tryBeginRelease() bool {
+	select {
+	case a.releasing <- struct{}{}:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -66,13 +79,11 @@ func (a *Allocator) releaseFrom(ctx context.Context, chosen func(*Pool) bool, st
 
 // releaseClosedPools gives back what closed pools have finished with. It waits for no work and no other release.
 func (a *Allocator) releaseClosedPools(ctx context.Context, stack *callsite.Stack) error {
-	select {
-	case a.releasing <- struct{}{}:
-		defer a.endRelease()
-		return a.releaseFrom(ctx, (*Pool).isDrained, stack)
-	default:
+	if !a.tryBeginRelease() {
 		return nil
 	}
+	defer a.endRelease()
+	return a.releaseFrom(ctx, (*Pool).isDrained, stack)
 }
 
 // releaseOrDefer makes a call that gives something back to the source, and then calls released. What the source

@@ -56,6 +56,7 @@ func (a *Allocator) retry(ctx context.Context, r *request) (*Block, error) {
 	}
 	defer a.endRelease()
 	for _, makeRoom := range [...]func() (bool, error){
+		func() (bool, error) { return a.releaseAroundStalls(ctx, r) },
 		func() (bool, error) { return a.releaseOversize(ctx, r) },
 		func() (bool, error) {
 			a.count(&a.stats.AllocRetries)
@@ -107,7 +108,7 @@ func (a *Allocator) try(ctx context.Context, r *request) (*Block, error) {
 		case b != nil:
 			return b, nil
 		case awaited.Stream != nil:
-			if err := awaited.Stream.Wait(ctx, awaited.Seq); err != nil {
+			if err := a.yieldTo(ctx, awaited, r.cache); err != nil {
 				return nil, err
 			}
 			continue
@@ -121,16 +122,6 @@ func (a *Allocator) try(ctx context.Context, r *request) (*Block, error) {
 		}
 		return b, err
 	}
-}
-
-// backPressureLocked returns the pending free to wait for, if there are too many.
-func (a *Allocator) backPressureLocked(r *request) Use {
-	// Two blocks of this size may be in flight in any case, so that streams can overlap.
-	waiting := a.stats.current(ActiveBytes) - a.stats.current(AllocatedBytes)
-	if limit := a.config.PendingLimit; limit > 0 && waiting > limit && waiting > 2*r.rounded {
-		return Use{a.pending[0].stream, a.pending[0].blocks[0].seq}
-	}
-	return Use{}
 }
 
 // chargeLocked sets bytes aside under the cap, which must have room for r.needed. The

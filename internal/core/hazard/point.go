@@ -166,6 +166,9 @@ func (q *Queue) waitFor(m *mark, p Point) (seq uint64, err error) {
 		return 0, err
 	}
 	q.issued++
+	if m.queue.MayStall() {
+		q.lastStall.Store(q.issued)
+	}
 	q.log.push().awaited = Use{m.queue, m.seq}
 	q.follows.Store(q.follows.Load().joined(q, p))
 	return q.issued, nil

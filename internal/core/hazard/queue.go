@@ -42,12 +42,13 @@ type Queue struct {
 	id          uint64 // which no other queue has
 	describe    func(op, site string, cause error) error
 
-	retired  atomic.Uint64 // finished, and its faults accounted for
-	observed atomic.Uint64 // the program has waited for it; never above retired
-	follows  atomic.Pointer[vectorClock]
-	nextPoll atomic.Uint64
-	full     atomic.Bool
-	reported atomic.Pointer[reportedFault] // by Spoil, and not yet collected
+	retired   atomic.Uint64 // finished, and its faults accounted for
+	observed  atomic.Uint64 // the program has waited for it; never above retired
+	follows   atomic.Pointer[vectorClock]
+	nextPoll  atomic.Uint64
+	full      atomic.Bool
+	lastStall atomic.Uint64                 // the latest operation that may wait for the program
+	reported  atomic.Pointer[reportedFault] // by Spoil, and not yet collected
 
 	mu          sync.Mutex
 	driverQueue driver.Queue

@@ -22,6 +22,7 @@ type Op struct {
 
 	Referenced bool // the caller has called Ref on each memory, which may therefore have been closed
 	HasRoom    bool // the caller has just called WaitForRoom
+	MayStall   bool // the work may wait for something that the program has yet to do
 }
 
 // PartlyQueued is the error of an enqueue that failed after it had queued something. The operation then
@@ -79,6 +80,9 @@ func (q *Queue) isAloneLocked(op *Op) bool {
 // with the locks that [Queue.lock] takes.
 func (q *Queue) issueAndUnlock(op *Op, enqueue func(driver.Queue, uint64) error) (uint64, error) {
 	q.issued++
+	if op.MayStall {
+		q.lastStall.Store(q.issued)
+	}
 	logged := q.log.push()
 	logged.name, logged.origin = op.Name, op.Origin
 	if op.Origin != nil {
