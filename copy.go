@@ -89,7 +89,7 @@ func (s *Stream) copyThroughHost(dst, src *Buffer) error {
 			return err
 		}
 	}
-	err := from.download(op, src, func(offset int, bytes []byte) error { return to.upload(op, dst, offset, bytes) })
+	err := relay(&transfer{stream: from, op: op, buffer: src}, &transfer{stream: to, op: op, buffer: dst})
 	if err != nil {
 		return err
 	}

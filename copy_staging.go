@@ -2,6 +2,7 @@ package accel
 
 import (
 	"context"
+	"slices"
 
 	"github.com/accel/accel/internal/core/hazard"
 )
@@ -19,27 +20,28 @@ const (
 // Upload queues a copy of src, which must have dst's size, into dst. It is finished
 // with src when it returns. It waits, under the stream's context, only when more than
 // about 16 MiB of the stream's uploads are in flight.
+//
+// It is one step in the order of operations: a call that conflicts with it comes wholly before or after.
+// If it fails part of the way, dst is spoiled until it is overwritten.
 func (s *Stream) Upload(dst *Buffer, src []byte) error {
 	return s.doUncaptured("Stream.Upload", func() error {
 		if err := s.checkTransfer(dst, src); err != nil {
 			return err
 		}
-		return s.upload("Stream.Upload", dst, 0, src)
+		return s.upload(dst, src)
 	})
 }
 
 // Download copies src, which must have dst's size, into dst, after the work queued so
 // far on the stream and whatever else writes src. If a fault has spoiled src, it
 // returns that. It is finished with dst when it returns, even if ctx ended the wait.
+// Like [Stream.Upload], it is one step in the order of operations.
 func (s *Stream) Download(ctx context.Context, dst []byte, src *Buffer) error {
 	return s.doUncaptured("Stream.Download", func() error {
 		if err := s.checkTransfer(src, dst); err != nil {
 			return err
 		}
-		return s.WithContext(ctx).download("Stream.Download", src, func(offset int, bytes []byte) error {
-			copy(dst[offset:], bytes)
-			return nil
-		})
+		return s.WithContext(ctx).download(dst, src)
 	})
 }
 
@@ -55,56 +57,57 @@ func (s *Stream) checkTransfer(b *Buffer, slice []byte) error {
 	return nil
 }
 
-func (s *Stream) upload(op string, dst *Buffer, offset int, src []byte) error {
-	for len(src) > 0 {
-		size := min(len(src), stagingChunk)
-		if err := s.state.pooled.uploads.admit(s, size, stagingWindow); err != nil {
+func (s *Stream) upload(dst *Buffer, src []byte) (err error) {
+	t := transfer{stream: s, op: "Stream.Upload", buffer: dst}
+	if dst.size > stagingChunk {
+		if err := t.awaitRoom(); err != nil {
 			return err
 		}
-		if err := s.uploadChunk(op, dst, offset, src[:size]); err != nil {
+		if t.claim, err = hazard.NewClaim(s.ctx, t.access(hazard.Write)); err != nil {
 			return err
 		}
-		offset += size
-		src = src[size:]
+		defer t.claim.Release()
+	}
+	for chunk := range slices.Chunk(src, stagingChunk) {
+		if err := t.upload(chunk); err != nil {
+			return t.spoilIfTorn(err)
+		}
 	}
 	return nil
 }
 
-func (s *Stream) uploadChunk(op string, dst *Buffer, offset int, src []byte) error {
-	staged, err := s.Device().allocPinned(s.ctx, len(src))
-	if err != nil {
-		return err
+func (s *Stream) download(dst []byte, src *Buffer) (err error) {
+	t := transfer{stream: s, op: "Stream.Download", buffer: src}
+	if src.size > stagingChunk {
+		if err := t.awaitEarlierWork(hazard.Read); err != nil {
+			return err
+		}
+		if t.claim, err = hazard.NewClaim(s.ctx, t.access(hazard.Read)); err != nil {
+			return err
+		}
+		defer t.claim.Release()
 	}
-	defer staged.Free()
-	copy(staged.pinnedBytes(), src) // nothing else can be using it yet
-	return s.copy(op, dst, offset, staged, 0, len(src))
+	return t.download(t.claim.Release, func(chunk []byte) error {
+		dst = dst[copy(dst, chunk):]
+		return nil
+	})
 }
 
-// download passes src to take a chunk at a time, while the next is on its way.
-func (s *Stream) download(op string, src *Buffer, take func(offset int, bytes []byte) error) error {
-	var arriving *Buffer
-	defer func() { arriving.Free() }()
-	fetch := func(offset int) (err error) {
-		arriving = nil
-		if offset >= src.size {
-			return nil
-		}
-		if arriving, err = s.Device().allocPinned(s.ctx, min(stagingChunk, src.size-offset)); err != nil {
+// relay downloads one transfer's buffer and uploads it to the other's, under one claim on both.
+func relay(from, to *transfer) error {
+	if from.buffer.size > stagingChunk {
+		if err := from.awaitEarlierWork(hazard.Read); err != nil {
 			return err
 		}
-		if err := s.copy(op, arriving, 0, src, offset, arriving.size); err != nil {
+		if err := to.awaitRoom(); err != nil {
 			return err
 		}
-		_, err = s.queue().Mark()
-		return err
-	}
-	err := fetch(0)
-	for offset := 0; arriving != nil && err == nil; offset += stagingChunk {
-		chunk := arriving
-		if err = fetch(offset + stagingChunk); err == nil {
-			err = chunk.lend(s.ctx, hazard.Read, func(bytes []byte) error { return take(offset, bytes) })
+		claim, err := hazard.NewClaim(from.stream.ctx, from.access(hazard.Read), to.access(hazard.Write))
+		if err != nil {
+			return err
 		}
-		chunk.Free()
+		defer claim.Release()
+		from.claim, to.claim = claim, claim
 	}
-	return err
+	return to.spoilIfTorn(from.download(func() {}, to.upload))
 }

@@ -48,9 +48,33 @@ func (s *Stream) fillPinned(dst *Buffer, pattern uint64, width int) error {
 		return err
 	}
 	defer filled.Free()
-	err = s.fill(filled, pattern, width)
-	for offset := 0; offset < dst.size && err == nil; offset += filled.size {
+	if err := s.fill(filled, pattern, width); err != nil {
+		return err
+	}
+	if s.capturing == nil {
+		return s.tile(dst, filled)
+	}
+	for offset := 0; offset < dst.size && err == nil; offset += filled.size { // a replay is one operation as it is
 		err = s.copy("Stream.Fill", dst, offset, filled, 0, min(filled.size, dst.size-offset))
 	}
 	return err
+}
+
+// tile covers dst with copies of src, as one operation.
+func (s *Stream) tile(dst, src *Buffer) error {
+	defer runtime.KeepAlive(dst)
+	accesses := []hazard.Access{dst.access(0, dst.size, hazard.Write), src.access(0, src.size, hazard.Read)}
+	return s.submit("Stream.Fill", accesses, func(q driver.Queue, seq uint64) error {
+		for offset := 0; offset < dst.size; offset += src.size {
+			size := min(src.size, dst.size-offset)
+			node := driver.Node{Dst: dst.span(offset, size), Src: src.span(0, size)}
+			switch err := node.Queue(q, seq); {
+			case err != nil && offset > 0:
+				return &hazard.PartlyQueued{Err: err}
+			case err != nil:
+				return err
+			}
+		}
+		return nil
+	})
 }

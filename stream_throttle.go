@@ -10,10 +10,15 @@ type throttle struct {
 
 // admit leaves a mark after each window's worth, and first waits for the last.
 func (t *throttle) admit(s *Stream, amount, window int) error {
+	return t.admitBy(func(seq uint64) error { return s.queue().Wait(s.ctx, seq) }, s, amount, window)
+}
+
+// admitBy is admit with the caller's way to wait for an operation.
+func (t *throttle) admitBy(wait func(seq uint64) error, s *Stream, amount, window int) error {
 	if t.sinceMark.Add(int64(amount)) <= int64(window) {
 		return nil
 	}
-	if err := s.queue().Wait(s.ctx, t.mark.Load()); err != nil {
+	if err := wait(t.mark.Load()); err != nil {
 		return err
 	}
 	point, err := s.queue().Mark()

@@ -33,7 +33,7 @@ func (a *Access) inputFault() error {
 func (q *Queue) RunOnCaller(ctx context.Context, op Op, work func(inputFault error) error) error {
 	awaited := []Point{q.Now()}
 	for _, loan := range op.Accesses {
-		points, err := loan.Memory.beginLoan(loan)
+		points, err := loan.Memory.beginLoan(ctx, loan)
 		if err != nil {
 			return err
 		}

@@ -1,8 +1,10 @@
 package hazard
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // ErrRace is a conflict that strict mode does not mend.
@@ -12,87 +14,68 @@ var ErrRace = errors.New("race between streams")
 // takes, and holds them again on return unless it fails.
 //
 // A wait needs the lock of the other queue, which may be blocked in its driver, so it is inserted with no lock
-// held. Other conflicts may come meanwhile. If one does, op claims its ranges before it waits again; nothing can
-// overtake it then, and so a writer is not starved by readers.
-func (q *Queue) order(op *Op) (waits int, err error) {
+// held. Other conflicts may come meanwhile. If one does, or op meets a claim, it makes a claim of its own before it
+// waits; nothing can overtake it then, and so a writer is not starved by readers.
+func (q *Queue) order(ctx context.Context, op *Op) (waits int, err error) {
 	var room [8]Use
-	overtaken := false
-	for {
-		unordered, rival, err := q.findConflictsLocked(op, room[:0])
+	var made *Claim
+	claim := op.Claim
+	for round := 0; ; round++ {
+		unordered, err := q.findConflictsLocked(op, room[:0])
+		rival := rivalLocked(op.Accesses, claim)
 		if err == nil && rival == nil && len(unordered) == 0 {
+			if made != nil {
+				made.releaseLocked()
+			}
 			return waits, nil
 		}
-		var inserted int
+		if err == nil && claim == nil && (round > 0 || rival != nil) {
+			made = claimLocked(slices.Clone(op.Accesses), false)
+			claim = made
+		}
+		q.unlock(op)
 		switch {
 		case err != nil:
-			q.unlock(op)
 		case rival != nil:
-			q.unlock(op)
-			<-rival
-		case overtaken:
-			inserted, err = q.orderUnderClaim(op, unordered)
-			return waits + inserted, err
+			err = rival.wait(ctx)
 		default:
-			q.unlock(op)
+			var inserted int
 			inserted, err = q.insertWaits(unordered)
-			overtaken = true
+			waits += inserted
 		}
-		waits += inserted
 		if err != nil {
+			made.Release()
 			return waits, err
 		}
 		q.lock(op)
 	}
 }
 
-// orderUnderClaim is the last round of order, and has its rules for locks.
-func (q *Queue) orderUnderClaim(op *Op, unordered []Use) (waits int, err error) {
-	done := make(claim)
-	defer close(done)
-	for _, a := range op.Accesses {
-		a.Memory.reserveLocked(reservation{a, done})
-	}
-	q.unlock(op)
-	waits, err = q.insertWaits(unordered)
-	q.lock(op)
-	for _, a := range op.Accesses {
-		a.Memory.unreserveLocked(reservation{a, done})
-	}
-	if err == nil {
-		err = q.checkLocked(op)
-	}
-	if err != nil {
-		q.unlock(op)
-	}
-	return waits, err
-}
-
-// checkLocked returns why op cannot be submitted, however it is ordered.
-func (q *Queue) checkLocked(op *Op) error {
-	for i := range op.Accesses {
-		a := &op.Accesses[i]
-		if !op.Referenced && a.Memory.Closed() {
+// checkAccessesLocked returns why the accesses cannot be made, however they are ordered.
+func checkAccessesLocked(accesses []Access, referenced bool) error {
+	for i := range accesses {
+		a := &accesses[i]
+		if !referenced && a.Memory.Closed() {
 			return ErrFreed
 		}
 		if a.Memory.isLentLocked(a) {
 			return ErrBusy
 		}
 	}
-	return q.lost
+	return nil
 }
 
 // findConflictsLocked appends the unfinished operations that op conflicts with and that q is not sure to follow.
-// If op must first let another operation be recorded, rival is that one's claim.
-func (q *Queue) findConflictsLocked(op *Op, unordered []Use) (_ []Use, rival claim, err error) {
-	if err := q.checkLocked(op); err != nil {
-		return nil, nil, err
+func (q *Queue) findConflictsLocked(op *Op, unordered []Use) ([]Use, error) {
+	if err := checkAccessesLocked(op.Accesses, op.Referenced); err != nil {
+		return nil, err
+	}
+	if q.lost != nil {
+		return nil, q.lost
 	}
 	follows := q.follows.Load()
 	for i := range op.Accesses {
 		a := &op.Accesses[i]
-		if rival == nil {
-			rival = a.Memory.claimOnLocked(a)
-		}
 		for j := range a.Memory.records {
 			r := &a.Memory.records[j]
 			if r.Queue == q || !r.conflicts(a) || r.settled() {
@@ -100,14 +83,14 @@ func (q *Queue) findConflictsLocked(op *Op, unordered []Use) (_ []Use, rival cla
 			}
 			followed := follows.on(r.Queue)
 			if op.Origin != nil && r.origin != nil && followed.Seq < r.Seq {
-				return nil, nil, raceError(op.Origin, a, r)
+				return nil, raceError(op.Origin, a, r)
 			}
 			if followed.sure < r.Seq && !r.Queue.Retired(r.Seq) {
 				unordered = append(unordered, r.Use)
 			}
 		}
 	}
-	return unordered, rival, nil
+	return unordered, nil
 }
 
 // insertWaits makes q wait for each operation, and returns how many waits that took. No lock may be held.

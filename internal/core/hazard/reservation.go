@@ -9,11 +9,8 @@ import (
 // to the host has no claim, and those operations are refused. Otherwise they wait for the claim.
 type reservation struct {
 	Access
-	claim claim
+	claim *Claim
 }
-
-// claim is closed once the operation that made it has been recorded or refused.
-type claim chan struct{}
 
 func (r *reservation) conflicts(a *Access) bool {
 	return (r.Mode|a.Mode)&Write != 0 && r.overlaps(a.Range)
@@ -42,10 +39,10 @@ func (m *Memory) isLentLocked(a *Access) bool {
 	return slices.ContainsFunc(m.reservationsLocked(), func(r reservation) bool { return r.claim == nil && r.conflicts(a) })
 }
 
-// claimOnLocked returns a claim that conflicts with the access, or nil.
-func (m *Memory) claimOnLocked(a *Access) claim {
+// longClaimOnLocked returns a claim of several operations that conflicts with the access, or nil.
+func (m *Memory) longClaimOnLocked(a *Access) *Claim {
 	for _, r := range m.reservationsLocked() {
-		if r.claim != nil && r.conflicts(a) {
+		if r.claim != nil && r.claim.isLong && r.conflicts(a) {
 			return r.claim
 		}
 	}
@@ -57,7 +54,7 @@ func (m *Memory) claimOnLocked(a *Access) claim {
 // Reading a spoiled range returns the fault instead; writing one mends it.
 func (m *Memory) Lend(ctx context.Context, r Range, mode Mode, use func() error) error {
 	loan := Access{Memory: m, Range: r, Mode: mode}
-	awaited, err := m.beginLoan(loan)
+	awaited, err := m.beginLoan(ctx, loan)
 	if err != nil {
 		return err
 	}
@@ -76,9 +73,17 @@ func (m *Memory) Lend(ctx context.Context, r Range, mode Mode, use func() error)
 	return use()
 }
 
-// beginLoan returns the work that the host must wait for. A claim does not stop it: that operation is refused.
-func (m *Memory) beginLoan(loan Access) (awaited []Point, err error) {
+// beginLoan returns the work that the host must wait for. The claim of one operation does not stop it: that
+// operation is refused.
+func (m *Memory) beginLoan(ctx context.Context, loan Access) (awaited []Point, err error) {
 	m.mu.Lock()
+	for c := m.longClaimOnLocked(&loan); c != nil; c = m.longClaimOnLocked(&loan) {
+		m.unlock()
+		if err := c.wait(ctx); err != nil {
+			return nil, err
+		}
+		m.mu.Lock()
+	}
 	defer m.unlock()
 	switch {
 	case m.Closed():

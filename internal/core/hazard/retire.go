@@ -21,6 +21,7 @@ type entry struct {
 	origin   *Origin
 	accesses int // how many of Queue.accesses are its own
 	awaited  Use
+	quiet    bool
 }
 
 // spoil is a range that holds the result of a fault.
@@ -158,7 +159,7 @@ func (q *Queue) takeFaultLocked(e *entry, seq uint64) error {
 		site = e.origin.Site
 	}
 	fault := q.describe(name, site, cause)
-	if q.unreported == nil && seq > q.ignoreUpTo {
+	if q.unreported == nil && seq > q.ignoreUpTo && !e.quiet {
 		q.unreported = fault
 	}
 	return fault

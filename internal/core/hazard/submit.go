@@ -19,10 +19,12 @@ type Op struct {
 	Name     string
 	Accesses []Access // none empty; Submit reorders them
 	Origin   *Origin  // set in strict mode
+	Claim    *Claim   // that the caller has on some of the accesses, or nil
 
 	Referenced bool // the caller has called Ref on each memory, which may therefore have been closed
 	HasRoom    bool // the caller has just called WaitForRoom
 	MayStall   bool // the work may wait for something that the program has yet to do
+	Quiet      bool // its fault spoils what it writes, but is not the queue's to report
 }
 
 // PartlyQueued is the error of an enqueue that failed after it had queued something. The operation then
@@ -38,7 +40,7 @@ func (e *PartlyQueued) Unwrap() error { return e.Err }
 // Enqueue runs under the queue's lock alone. The operation is recorded in its memories first, and whoever finds
 // that record needs the queue's lock to wait for it, so the steps appear as one.
 //
-// Submit blocks while the queue has too much in flight, and while this queue, or one that the operation must wait
+// Submit blocks while the queue has too much in flight, while a claim is ahead of it, and while this queue, or one that the operation must wait
 // for, is in a call of its driver.
 func (q *Queue) Submit(ctx context.Context, op Op, enqueue func(target driver.Queue, seq uint64) error) (waits int, err error) {
 	if !op.HasRoom {
@@ -48,7 +50,7 @@ func (q *Queue) Submit(ctx context.Context, op Op, enqueue func(target driver.Qu
 	}
 	q.lock(&op)
 	if !q.isAloneLocked(&op) {
-		waits, err = q.order(&op)
+		waits, err = q.order(ctx, &op)
 		if err != nil {
 			return waits, err
 		}
@@ -84,7 +86,7 @@ func (q *Queue) issueAndUnlock(op *Op, enqueue func(driver.Queue, uint64) error)
 		q.lastStall.Store(q.issued)
 	}
 	logged := q.log.push()
-	logged.name, logged.origin = op.Name, op.Origin
+	logged.name, logged.origin, logged.quiet = op.Name, op.Origin, op.Quiet
 	if op.Origin != nil {
 		op.Origin.follows = q.follows.Load()
 	}
