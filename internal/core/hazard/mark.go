@@ -83,6 +83,7 @@ func (q *Queue) releaseMark(m *mark) {
 func (q *Queue) releaseMarkLocked(m *mark) {
 	m.refs--
 	if m.refs == 0 {
+		m.follows = nil
 		q.spare = append(q.spare, m)
 	}
 }

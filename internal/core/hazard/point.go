@@ -1,9 +1,7 @@
 package hazard
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"sync/atomic"
 )
 
@@ -18,65 +16,6 @@ type Point struct {
 type Use struct {
 	Queue *Queue
 	Seq   uint64
-}
-
-// vectorClock holds the latest operations that are followed on each other queue, by id. It is
-// immutable, and leaves out what the program has already waited for.
-type vectorClock []followed
-
-// followed has two positions, since a wait that passes through another device ends
-// early if that is lost. Seq is what the program has ordered, and sure what holds even then.
-type followed struct {
-	Use
-	sure uint64
-}
-
-func (c vectorClock) search(queue *Queue) (int, bool) {
-	return slices.BinarySearchFunc(c, queue.id, func(f followed, id uint64) int { return cmp.Compare(f.Queue.id, id) })
-}
-
-func (c vectorClock) on(queue *Queue) followed {
-	if i, found := c.search(queue); found {
-		return c[i]
-	}
-	return followed{}
-}
-
-// joined returns the clock of self once it follows p.
-func (c vectorClock) joined(self *Queue, p Point) *vectorClock {
-	joined := make(vectorClock, 0, max(len(c), len(*p.follows))+1)
-	add := func(f followed) {
-		switch last := len(joined) - 1; {
-		case f.Queue == self || f.Queue.observed.Load() >= f.Seq:
-		case last >= 0 && joined[last].Queue == f.Queue:
-			joined[last].Seq = max(joined[last].Seq, f.Seq)
-			joined[last].sure = max(joined[last].sure, f.sure)
-		default:
-			joined = append(joined, f)
-		}
-	}
-	merge := func(f followed) {
-		for ; len(c) > 0 && c[0].Queue.id <= f.Queue.id; c = c[1:] {
-			add(c[0])
-		}
-		add(f)
-	}
-	mergeAll := func(inherited vectorClock) {
-		for _, f := range inherited {
-			if p.queue.deviceIndex != self.deviceIndex {
-				f.sure = 0
-			}
-			merge(f)
-		}
-	}
-	at, _ := p.follows.search(p.queue)
-	mergeAll((*p.follows)[:at])
-	merge(followed{Use{p.queue, p.seq}, p.seq})
-	mergeAll((*p.follows)[at:])
-	for _, f := range c {
-		add(f)
-	}
-	return &joined
 }
 
 // Observed reports whether the program has waited for the point.
@@ -118,10 +57,8 @@ func (p Point) Lost() error {
 // race on every run.
 func (p Point) observe() {
 	raise(&p.queue.observed, p.seq)
-	if p.follows != nil {
-		for _, u := range *p.follows {
-			raise(&u.Queue.observed, min(u.Seq, u.Queue.retired.Load()))
-		}
+	if p.follows != nil && p.follows.observe() {
+		p.queue.follows.CompareAndSwap(p.follows, nil) // so that an idle queue keeps none of it
 	}
 }
 

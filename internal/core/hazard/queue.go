@@ -72,7 +72,6 @@ var lastQueueID atomic.Uint64
 // errors through describe, which must not call back.
 func NewQueue(device driver.Device, index int, queue driver.Queue, describe func(op, site string, cause error) error) *Queue {
 	q := &Queue{device: device, deviceIndex: index, id: lastQueueID.Add(1), driverQueue: queue, describe: describe}
-	q.follows.Store(&vectorClock{})
 	q.depth = MaxInFlight
 	if bounded, ok := queue.(BoundedQueue); ok && bounded.QueueDepth() > 0 {
 		q.depth = uint64(bounded.QueueDepth())
