@@ -97,6 +97,9 @@ func (b *Block) hold() {
 func (a *Allocator) insertIdleLocked(b *Block) {
 	b.state, b.idleSince = idle, a.lookups
 	b.tree().insert(b)
+	if !b.isHole {
+		b.noteFree()
+	}
 }
 
 // canMerge reports whether a neighbour of b, which may be nil, is idle and of its kind. Free
@@ -152,6 +155,7 @@ func (a *Allocator) mergeNextLocked(b *Block) {
 	if b.next != nil {
 		b.next.prev = b
 	}
+	next.state = held // an arena may still have it down as a seam
 	next.next, a.spare = a.spare, next
 }
 

@@ -236,6 +236,13 @@ func (m *model) checkStructure() {
 			if b.state == idle && (b.canMerge(b.next) || !slices.Contains(slices.Collect(b.tree().all), b)) {
 				m.t.Fatalf("the idle block %+v is unjoined or in no tree", b)
 			}
+			if b.isSeam() && b.isShared() {
+				_, isNoted := s.arena.seams[b]
+				Equal(m.t, isNoted, true, "a seam is noted")
+			}
+			if b.isFree() {
+				Equal(m.t, slices.Contains(b.cache.pool.stocked[b.class], b.cache), true, "a free block's cache is listed")
+			}
 			if b.state == idle {
 				var want *Block
 				for other := range b.tree().all {

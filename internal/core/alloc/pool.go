@@ -12,7 +12,9 @@ type Pool struct {
 	users    int
 	caches   []*Cache
 	byStream map[Stream]*Cache
-	arenas   [2]arena // by class; those of the paged policy
+	arenas   [2]arena    // by class; those of the paged policy
+	stocked  [2][]*Cache // by class; all that have free blocks, and some that had
+	search   uint64      // see isSafe
 	segments int
 	active   int // blocks that are live or pending
 	reserved [All + 1]Stat
@@ -32,7 +34,8 @@ type Cache struct {
 	id     uint64   // of the stream, in snapshots
 	arenas [2]arena // by class; those of PyTorch's expandable segments
 
-	busyFrom uint64 // see isSafe
+	isStocked        [2]bool // by class; it is in the pool's list
+	search, busyFrom uint64  // see isSafe
 
 	pendingBytes int // freed, but in use on other streams
 	stalledBytes int // of those, how many an allocation has given up waiting for

@@ -12,7 +12,8 @@ import (
 // under the paged policy, and for one stream with PyTorch's expandable segments.
 type arena struct {
 	holes    tree
-	size     int // of all its ranges
+	seams    map[*Block]struct{} // all blocks for which isSeam holds, and some for which it did
+	size     int                 // of all its ranges
 	isShared bool
 }
 
@@ -23,17 +24,16 @@ func (b *Block) isSafe() bool {
 	if c.stream == nil || b.LastUse == 0 {
 		return true
 	}
+	if c.search != c.pool.search {
+		c.search, c.busyFrom = c.pool.search, math.MaxUint64
+	}
 	if b.LastUse < c.busyFrom && !c.stream.Finished(b.LastUse) {
 		c.busyFrom = b.LastUse
 	}
 	return b.LastUse < c.busyFrom
 }
 
-func (p *Pool) resetBusy() {
-	for _, c := range p.caches {
-		c.busyFrom = math.MaxUint64
-	}
-}
+func (p *Pool) resetBusy() { p.search++ }
 
 func (b *Block) isShared() bool { return b.segment.isRange() && b.segment.arena.isShared }
 
@@ -49,7 +49,7 @@ func (a *Allocator) stealLocked(c *Cache, r *request) (best *Block) {
 		return nil
 	}
 	c.pool.resetBusy()
-	for _, other := range c.pool.caches {
+	for _, other := range c.pool.stockedCaches(r.class) {
 		b := other.free[r.class].bestFit(r.rounded)
 		if b != nil && (best == nil || b.before(best)) && b.isShared() && b.isSafe() {
 			best = b
@@ -118,6 +118,9 @@ func (a *Allocator) mapUnlocking(pages driver.Span) error {
 	return a.virtual.Map(pages)
 }
 
+// maxLooks is how many of another stream's blocks that fit are considered.
+const maxLooks = 64
+
 // findRunLocked returns where a block for r should begin and how many bytes must be mapped
 // for it, or nil. PyTorch takes the lowest address; the paged policy maps the least.
 func (a *Allocator) findRunLocked(in *arena, r *request) (best *Block, least int) {
@@ -128,27 +131,32 @@ func (a *Allocator) findRunLocked(in *arena, r *request) (best *Block, least int
 			best, least = first, missing
 		}
 	}
-	// No free block of c is enough alone, so each run worth a look has a hole or another
-	// stream's block. The first of those in a run stands for it.
-	visit := func(seed *Block) {
-		if seed.prev.isOpenTo(c) && seed.prev.cache == c {
-			seed = seed.prev
-		}
-		if !seed.prev.isOpenTo(c) {
-			eachWindow(seed, r, consider)
+	visit := func(first *Block) {
+		if first.isOpenTo(c) && !first.prev.isOpenTo(c) {
+			eachWindow(first, r, consider)
 		}
 	}
+	// A run of several blocks begins at a hole, just before one, or at a seam.
+	a.tidySeamsLocked(in)
 	for hole := range in.holes.all {
 		visit(hole)
+		visit(hole.prev)
 	}
-	for _, other := range c.pool.caches {
-		if other == c || !in.isShared {
-			continue
-		}
-		for b := range other.free[r.class].all {
-			if b.isShared() && b.isSafe() {
+	for seam := range in.seams {
+		visit(seam)
+	}
+	if !in.isShared {
+		return best, least
+	}
+	// A block that is enough alone has been passed over only if a better fit of its stream is busy.
+	for _, other := range c.pool.stockedCaches(r.class) {
+		free := &other.free[r.class]
+		b := free.bestFit(r.rounded)
+		for looks := 0; other != c && b != nil && looks < maxLooks; looks++ {
+			if b.isShared() {
 				visit(b)
 			}
+			b = free.after(b)
 		}
 	}
 	return best, least
