@@ -38,7 +38,7 @@ func (m memory) Alloc(size int) (driver.Memory, error) { return m.AllocPinned(si
 // AllocPinned locks no pages: this device reaches all of the host's memory.
 func (m memory) AllocPinned(size int) (region driver.PinnedMemory, err error) {
 	err = m.take(size, func() (err error) {
-		region, err = mem.Map(size)
+		region, err = mem.MapSparingly(size)
 		return err
 	})
 	return region, err

@@ -26,10 +26,12 @@ func decommitPages(pages []byte) error {
 	return err
 }
 
-// AddressesAreLimited reports whether the process has a limit such as that of "ulimit -v".
-func AddressesAreLimited() bool {
+func addressLimit() int {
 	var limit unix.Rlimit
-	return unix.Getrlimit(unix.RLIMIT_AS, &limit) == nil && limit.Cur < 1<<46
+	if unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur >= 1<<46 {
+		return noAddressLimit
+	}
+	return int(limit.Cur)
 }
 
 func makeExecutable(pages []byte) error { return unix.Mprotect(pages, unix.PROT_READ|unix.PROT_EXEC) }

@@ -31,8 +31,8 @@ func decommitPages(pages []byte) error {
 	return windows.VirtualFree(uintptr(address(pages)), uintptr(len(pages)), windows.MEM_DECOMMIT)
 }
 
-// AddressesAreLimited reports false: Windows limits only what is committed.
-func AddressesAreLimited() bool { return false }
+// Windows limits only what is committed.
+func addressLimit() int { return noAddressLimit }
 
 // Large pages need a privilege that programs seldom hold.
 func adviseHugePages([]byte) {}
