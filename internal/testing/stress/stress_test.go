@@ -45,6 +45,9 @@ type site struct {
 	streams []*accel.Stream
 	tally   *accel.Buffer     // which all add to, on any stream
 	pool    *accel.MemoryPool // which most graphs share
+	weights *accel.Buffer     // which all write and read whole
+
+	stalling sync.Mutex
 }
 
 // part is device memory beside the words that it would hold if every operation ran in order.
@@ -99,7 +102,7 @@ func (u *user) act(ctx context.Context) (err error) {
 	slot, term := u.IntN(len(u.owned)), u.Uint32N(1000)
 	p := u.view(u.owned[slot], 1+u.IntN(16))
 	s := u.stream(p.site)
-	switch u.IntN(16) {
+	switch u.IntN(18) {
 	case 0:
 		if u.IntN(8) > 0 { // or else the handle is dropped
 			u.owned[slot].buffer.Free()
@@ -140,6 +143,15 @@ func (u *user) act(ctx context.Context) (err error) {
 		if term == 0 {
 			runtime.GC()
 			return p.EmptyCache(ctx)
+		}
+	case 12:
+		return u.stepOnHost(ctx, p, term)
+	case 13:
+		if term < 8 {
+			return u.stallOnHugeFree(ctx, p.site)
+		}
+		if term < 200 {
+			return u.transferWeights(ctx, p.site)
 		}
 	}
 	p.expectStep(3, term)
@@ -200,11 +212,14 @@ func stress(t *testing.T, a *accel.Accelerator) {
 	var sites []*site
 	for i := range a.DeviceCount() {
 		d := Must(a.Device(i))
-		on := &site{d, []*accel.Stream{d.DefaultStream()}, Must(d.DefaultStream().Alloc(4)), Must(d.NewMemoryPool(accel.MemoryPoolOptions{}))}
+		s := d.DefaultStream()
+		on := &site{Device: d, streams: []*accel.Stream{s}, tally: Must(s.Alloc(4)), weights: Must(s.Alloc(weightsSize))}
+		on.pool = Must(d.NewMemoryPool(accel.MemoryPoolOptions{}))
 		for range 3 {
 			on.streams = append(on.streams, Must(d.NewStream(accel.StreamOptions{})))
 		}
-		OK(t, d.DefaultStream().Fill(on.tally, []byte{0}))
+		OK(t, s.Fill(on.tally, []byte{0}))
+		OK(t, s.Fill(on.weights, []byte{0}))
 		sites = append(sites, on)
 	}
 
@@ -237,6 +252,7 @@ func stress(t *testing.T, a *accel.Accelerator) {
 		}
 		OK(t, tally.check(t.Context(), on.streams[0]))
 		on.tally.Free()
+		on.weights.Free()
 		on.pool.Close()
 		OK(t, on.Synchronize(t.Context()))
 	}
