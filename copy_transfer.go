@@ -110,7 +110,8 @@ func (t *transfer) spoilIfTorn(cause error) error {
 	if cause == nil || t.uploaded == 0 {
 		return cause
 	}
-	torn := &hazard.PartlyQueued{Err: fmt.Errorf("it ended after %d of %d bytes: %v", t.uploaded, t.buffer.size, cause)}
+	// The cause goes in as text, or a later reader would take itself for cancelled.
+	torn := &hazard.PartlyQueued{Err: fmt.Errorf("it ended after %d of %d bytes: %s", t.uploaded, t.buffer.size, cause.Error())}
 	op := hazard.Op{Accesses: []hazard.Access{t.access(hazard.Write | hazard.Private)}, Quiet: true}
 	_ = t.submit(op, func(driver.Queue, uint64) error { return torn }) // if it is refused, the buffer is freed or lost
 	return cause

@@ -147,10 +147,10 @@ func (u *user) act(ctx context.Context) (err error) {
 	case 12:
 		return u.stepOnHost(ctx, p, term)
 	case 13:
-		if term < 8 {
+		if term < 5 {
 			return u.stallOnHugeFree(ctx, p.site)
 		}
-		if term < 200 {
+		if term < 100 {
 			return u.transferWeights(ctx, p.site)
 		}
 	}
