@@ -15,7 +15,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -33,8 +32,8 @@ type Info struct {
 	Stored string
 
 	// DType is the type that the tensor loads as. One that accel lacks is widened without loss: I8, I16
-	// and U16 to i32, U32 to i64, and F8_E4M3 and F8_E5M2 to f16. For the others, such as U64 and C64, it
-	// is zero, and only [File.Bytes] reads the tensor.
+	// and U16 to i32, U32 to i64, F8_E8M0 to bf16, and the other 8-bit floats to f16. For the rest, such as
+	// U64 and C64, it is zero, and only [File.Bytes] reads the tensor.
 	DType dtype.DType
 }
 
@@ -45,38 +44,31 @@ type File struct {
 
 	mu      sync.RWMutex // held for reading while data is in use
 	data    []byte       // what follows the header
-	release func() error // of the mapping, if there is one
+	mapping *mapping     // that data lies in, if any
 	closed  bool
 }
 
 // Open maps a file into memory, so that only what is loaded is read. What cannot be mapped, such as a
 // pipe, is read whole. The caller should close it.
+//
+// Once a mapped file's size or modification time has changed, loading fails with [accel.ErrInvalid].
+// A file that is replaced by renaming another over it, as [WriteFile] does, still loads as it was.
 func Open(name string) (*File, error) {
 	f := &File{path: name}
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, apierror.New("safetensors.Open", nil, err)
 	}
-	defer func() { _ = file.Close() }() // nothing was written, and a mapping outlives it
-	if mapped, release := mapWhole(file); release != nil {
-		f.release = release
-		err = guard(func() error { return f.parse(mapped) })
+	if f.mapping = mapWhole(file); f.mapping != nil {
+		err = f.mapping.read(func() error { return f.parse(f.mapping.bytes) })
 	} else {
 		err = f.read(file)
+		_ = file.Close() // nothing was written
 	}
 	if err != nil {
 		return nil, f.failure("Open", nil, errors.Join(err, f.Close()))
 	}
 	return f, nil
-}
-
-// mapWhole returns a nil release if the file cannot be mapped.
-func mapWhole(file *os.File) (mapped []byte, release func() error) {
-	stat, err := file.Stat()
-	if err != nil || !stat.Mode().IsRegular() || stat.Size() == 0 {
-		return nil, nil
-	}
-	return mapFile(file, int(stat.Size()))
 }
 
 // Parse is [Open] for a file in memory, such as an embedded one. It keeps data, which must not change.
@@ -112,12 +104,12 @@ func (f *File) read(r io.Reader) (err error) {
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	release := f.release
-	f.data, f.release, f.closed = nil, nil, true
-	if release == nil {
+	mapped := f.mapping
+	f.data, f.mapping, f.closed = nil, nil, true
+	if mapped == nil {
 		return nil
 	}
-	return release()
+	return mapped.close()
 }
 
 // Names returns the tensors' names, in the order in which they are stored.
@@ -164,25 +156,9 @@ func (f *File) lend(name string, use func(e *entry, data []byte) error) error {
 	case f.closed:
 		return fmt.Errorf("the file is closed: %w", accel.ErrFreed)
 	case !ok:
-		return apierror.Invalid("there is no tensor %q among the file's %d", name, len(f.entries))
+		return apierror.Invalid("there is no tensor %.200q among the file's %d", name, len(f.entries))
 	}
-	return about(name, guard(func() error { return use(e, f.data[e.begin:e.end]) }))
-}
-
-// guard returns an error where reading a mapping would end the process, as it does once another
-// program has truncated the file.
-func guard(read func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			err = apierror.Invalid("the file was cut short, or its storage failed, while it was open")
-		default:
-			panic(cause)
-		}
-	}()
-	return read()
+	return about(name, f.mapping.read(func() error { return use(e, f.data[e.begin:e.end]) }))
 }
 
 // about names the tensor in place of the operation that failed on it.
@@ -193,7 +169,7 @@ func about(name string, err error) error {
 	if inner, ok := err.(*accel.Error); ok { //nolint:errorlint // only the outermost is renamed
 		err = inner.Err
 	}
-	return fmt.Errorf("tensor %q: %w", name, err)
+	return fmt.Errorf("tensor %.200q: %w", name, err)
 }
 
 func (f *File) failure(op string, d *accel.Device, cause error) error {

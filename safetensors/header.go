@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math/bits"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/accel/accel/internal/core/apierror"
@@ -117,7 +119,7 @@ func (h *header) addMember(name string, value *json.Decoder) error {
 	var r record
 	if err := value.Decode(&r); err != nil {
 		if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = apierror.Invalid("its %s cannot have the JSON %s", cmp.Or(e.Field, "entry"), e.Value)
+			err = apierror.Invalid("its %s cannot have the JSON %.40s", cmp.Or(e.Field, "entry"), e.Value)
 		}
 		return about(name, err)
 	}
@@ -134,15 +136,15 @@ func (r *record) check() error {
 	stored, known := storedTypes[r.DType]
 	switch {
 	case !known:
-		return apierror.Invalid("its dtype %q is not one of the format's", r.DType)
+		return apierror.Invalid("its dtype %.40q is not one of the format's", r.DType)
 	case r.Shape == nil:
 		return apierror.Invalid("it has no shape")
 	case len(r.Offsets) != 2 || r.Offsets[0] < 0 || r.Offsets[1] < r.Offsets[0]:
-		return apierror.Invalid("its data_offsets %s are not a start and an end", layout.Format(r.Offsets))
+		return apierror.Invalid("its data_offsets %s are not a start and an end", formatList(r.Offsets))
 	case slices.ContainsFunc(r.Shape, func(n int) bool { return n < 0 }):
-		return apierror.Invalid("its shape %s has a negative dimension", layout.Format(r.Shape))
+		return apierror.Invalid("its shape %s has a negative dimension", formatList(r.Shape))
 	}
-	description := r.DType + layout.Format(r.Shape)
+	description := r.DType + formatList(r.Shape)
 	size := uint64(stored.bits)
 	for _, n := range r.Shape {
 		var overflow uint64
@@ -155,9 +157,19 @@ func (r *record) check() error {
 		return apierror.Invalid("%s is not a whole number of bytes", description)
 	}
 	if span := r.Offsets[1] - r.Offsets[0]; size/8 != uint64(span) {
-		return apierror.Invalid("%s has %d bytes, but its data_offsets %s span %d", description, size/8, layout.Format(r.Offsets), span)
+		return apierror.Invalid("%s has %d bytes, but its data_offsets %s span %d", description, size/8, formatList(r.Offsets), span)
 	}
 	return nil
+}
+
+// formatList prints numbers from a header for an error, with only the start of a long list.
+func formatList(numbers []int) string {
+	const shown = 16
+	if len(numbers) <= shown {
+		return layout.Format(numbers)
+	}
+	start := strings.TrimSuffix(layout.Format(numbers[:shown]), "]")
+	return fmt.Sprintf("%s and %d more]", start, len(numbers)-shown)
 }
 
 // arrange sorts the entries, and requires each to start where the one before it ends.
@@ -166,7 +178,7 @@ func (h *header) arrange() error {
 	for i, e := range h.entries {
 		switch {
 		case e.begin < h.size:
-			return about(e.Name, apierror.Invalid("it starts at byte %d, inside tensor %q", e.begin, h.entries[i-1].Name))
+			return about(e.Name, apierror.Invalid("it starts at byte %d, inside tensor %.200q", e.begin, h.entries[i-1].Name))
 		case e.begin > h.size:
 			return about(e.Name, apierror.Invalid("the %d bytes before it belong to no tensor", e.begin-h.size))
 		}

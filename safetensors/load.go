@@ -5,7 +5,6 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/core/apierror"
-	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/tensor"
 )
 
@@ -32,14 +31,15 @@ func (f *File) Tensors(s *accel.Stream) (map[string]*tensor.Tensor, error) {
 	return all, nil
 }
 
-// ReadInto is [File.Tensor] into an existing tensor or view, which must have that shape and type.
+// ReadInto is [File.Tensor] into an existing tensor or view, which must have that shape and type. If the
+// file changes during the call, it fails, and dst may hold some of the new bytes.
 func (f *File) ReadInto(s *accel.Stream, name string, dst *tensor.Tensor) error {
 	return f.failure("ReadInto", s.Device(), f.lend(name, func(e *entry, data []byte) error {
 		if err := dst.Err(); err != nil {
 			return err
 		}
 		if dst.DType() != e.DType || !slices.Equal(dst.Shape(), e.Shape) {
-			return apierror.Invalid("it is %s%s, and cannot be read into %s", e.Stored, layout.Format(e.Shape), dst)
+			return apierror.Invalid("it is %s%s, and cannot be read into %s", e.Stored, formatList(e.Shape), dst)
 		}
 		return e.upload(s, dst, data)
 	}))
@@ -49,6 +49,9 @@ func (f *File) load(s *accel.Stream, name string) (x *tensor.Tensor, err error) 
 	err = f.lend(name, func(e *entry, data []byte) (err error) {
 		if !e.DType.Valid() {
 			return apierror.Invalid("no dtype holds the values of %s; File.Bytes returns it as stored", e.Stored)
+		}
+		if len(e.Shape) > tensor.MaxRank {
+			return apierror.Invalid("its shape %s has more than %d dimensions", formatList(e.Shape), tensor.MaxRank)
 		}
 		if x, err = tensor.Empty(s, e.DType, e.Shape...); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -185,18 +186,75 @@ func TestDamageIsAnErrorOrHarmless(t *testing.T) {
 	})
 }
 
-func TestFileTruncatedWhileOpen(t *testing.T) {
+func TestFileChangedWhileOpen(t *testing.T) {
 	if runtime.GOOS == "windows" {
-		t.Skip("a mapped file cannot be truncated")
+		t.Skip("a mapped file cannot be truncated or replaced")
 	}
-	path := filepath.Join(t.TempDir(), "model")
-	OK(t, safetensors.WriteFile(t.Context(), stream, path, safetensors.Contents{Bytes: map[string][]byte{"a": make([]byte, 1<<18)}}))
-	f, before := open(t, path), allocations()
-	OK(t, os.Truncate(path, 100))
-	Fails(t, ErrorOf(f.Tensor(stream, "a")), accel.ErrInvalid, `"a"`, "while it was open")
-	Fails(t, ErrorOf(f.Bytes("a")), accel.ErrInvalid, `"a"`, "while it was open")
-	if allocations() != before {
-		t.Errorf("%d tensors were left", allocations()-before)
+	holding := func(value byte) safetensors.Contents {
+		return safetensors.Contents{Bytes: map[string][]byte{"a": bytes.Repeat([]byte{value}, 1<<16)}}
+	}
+	path, old := filepath.Join(t.TempDir(), "model"), encode(t, holding(1))
+	dst := Must(tensor.FromSlice(stream, make([]uint8, 1<<16)))
+	defer dst.Free()
+	for _, next := range [][]byte{old[:100], old[:len(old)-1], encode(t, holding(2)), slices.Concat(old, old)} {
+		OK(t, os.WriteFile(path, old, 0o600))
+		f, before := open(t, path), allocations()
+		OK(t, os.WriteFile(path, next, 0o600))
+		for _, err := range []error{ErrorOf(f.Tensors(stream)), ErrorOf(f.Bytes("a")), f.ReadInto(stream, "a", dst)} {
+			Fails(t, err, accel.ErrInvalid, `"a"`, "while it was open")
+		}
+		if first := Must(tensor.Read[uint8](t.Context(), stream, dst))[0]; allocations() != before || first != 0 {
+			t.Errorf("%d tensors were left, and the destination starts with %d", allocations()-before, first)
+		}
+	}
+
+	OK(t, os.WriteFile(path, old, 0o600))
+	f := open(t, path)
+	OK(t, safetensors.WriteFile(t.Context(), stream, path, holding(2)))
+	if got := Must(f.Bytes("a"))[0]; got != 1 {
+		t.Errorf("a file that was replaced reads as %d", got)
+	}
+}
+
+func TestEightBitFloats(t *testing.T) {
+	nan := math.NaN()
+	for stored, values := range map[string]map[byte]float64{
+		"F8_E8M0":     {0: 0x1p-127, 1: 0x1p-126, 127: 1, 254: 0x1p127, 255: nan},
+		"F8_E4M3FNUZ": {0: 0, 1: 0x1p-10, 8: 0x1p-7, 0x40: 1, 0x7f: 240, 0x80: nan, 0xff: -240},
+		"F8_E5M2FNUZ": {0: 0, 1: 0x1p-17, 4: 0x1p-15, 0x40: 1, 0x7c: 32768, 0x80: nan, 0xff: -57344},
+	} {
+		f := Must(safetensors.Parse(fileOf(`{"a":{"dtype":"`+stored+`","shape":[256],"data_offsets":[0,256]}}`, 256)))
+		x := Must(f.Tensor(stream, "a"))
+		OK(t, tensor.Do(stream, func(s *tensor.Scope) {
+			all := Must(tensor.Read[float32](t.Context(), stream, s.Cast(x, dtype.F32)))
+			for b, want := range values {
+				if got := float64(all[b]); got != want && (!math.IsNaN(got) || !math.IsNaN(want)) {
+					t.Errorf("%#x in %s is %g, not %g", b, stored, got, want)
+				}
+			}
+		}))
+		x.Free()
+	}
+}
+
+func TestErrorsAboutLongHeadersAreShort(t *testing.T) {
+	ones, digits := strings.Repeat("1,", 5000), strings.Repeat("1", 5000)
+	for _, fields := range []string{
+		`"dtype":"U8","shape":[` + ones + `1],"data_offsets":[0,1]`,
+		`"dtype":"U8","shape":[` + ones + `2],"data_offsets":[0,1]`,
+		`"dtype":"U8","shape":[` + ones + `-1],"data_offsets":[0,1]`,
+		`"dtype":"U8","shape":[1],"data_offsets":[` + ones + `1]`,
+		`"dtype":"U8","shape":[` + digits + `],"data_offsets":[0,1]`,
+		`"dtype":"` + digits + `","shape":[1],"data_offsets":[0,1]`,
+	} {
+		f, err := safetensors.Parse(fileOf(`{"`+digits+`":{`+fields+`}}`, 1))
+		if err == nil {
+			_, err = f.Tensors(stream)
+		}
+		Fails(t, err, accel.ErrInvalid)
+		if len(err.Error()) > 600 {
+			t.Errorf("an error has %d bytes: %.600s", len(err.Error()), err)
+		}
 	}
 }
 
