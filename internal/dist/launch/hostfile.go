@@ -1,7 +1,7 @@
 package launch
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net/netip"
@@ -35,8 +35,8 @@ var (
 	// A name cannot begin with a dash, so no launcher or ssh takes it for an option.
 	// An address may have any text for its zone, so that is held to the same letters.
 	hostPattern = regexp.MustCompile(`^(?:(\w[\w.-]*)@)?(\w[\w.-]*|\[[\w.:%-]+\]|[[:xdigit:]:]*::[[:xdigit:]:]*|(?:[[:xdigit:]]+:){7}[[:xdigit:]]+)(?::(\d+))?$`)
-	lineEnds    = regexp.MustCompile(`\r\n|\r|\n`)
 	equals      = regexp.MustCompile(` ?= ?`)
+	plainLines  = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
 )
 
 // readHostfile returns the hosts in order, and tells of any that it has had to give a number of slots.
@@ -54,34 +54,63 @@ func readHostfile(name string, notify func(string)) (nodes []node, err error) {
 		return nil, fmt.Errorf("%s is over %d MiB, which is too long for a hostfile", name, maxHostfile>>20)
 	}
 
-	seen, total := map[string]int{}, 0
-	for i, line := range lineEnds.Split(string(bytes.ReplaceAll(text, []byte("\ufeff"), nil)), -1) {
-		n, bare, err := parseEntry(line)
-		total += len(n.Slots)
-		if err == nil && n.Host == "" {
-			continue
-		}
-		switch key := strings.ToLower(n.Host); {
-		case err != nil:
-		case seen[key] > 0:
-			err = fmt.Errorf("the host is already on line %d", seen[key])
-		case total > rankenv.MaxRanks:
-			err = fmt.Errorf("a job can have at most %d slots", rankenv.MaxRanks)
-		default:
-			seen[key] = i + 1
-			nodes = append(nodes, n)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w: %.200q", name, i+1, err, strings.TrimSpace(line))
-		}
-		if bare {
-			notify(fmt.Sprintf("%s:%d: %s gives no slots, and so has one", name, i+1, n.Host))
+	hosts, number := hostList{index: map[string]int{}}, 0
+	for line := range strings.Lines(plainLines.Replace(string(text))) {
+		number++
+		if err := hosts.add(line, number); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w: %.200q", name, number, err, strings.TrimSpace(line))
 		}
 	}
-	if len(nodes) == 0 {
+	if len(hosts.entries) == 0 {
 		return nil, fmt.Errorf("%s names no host", name)
 	}
+	for _, e := range hosts.entries {
+		if e.bare && len(e.Slots) == 1 {
+			notify(fmt.Sprintf("%s:%d: %s gives no slots, and so has one", name, e.line, e.Host))
+		}
+		nodes = append(nodes, e.node)
+	}
 	return nodes, nil
+}
+
+// hostList is the hosts of a file, in the order of their first lines.
+type hostList struct {
+	entries []hostEntry
+	index   map[string]int // by name, in lower case
+	slots   int
+}
+
+type hostEntry struct {
+	node
+	line int
+	bare bool // its lines give no count, so each is one slot
+}
+
+func (l *hostList) add(line string, number int) error {
+	n, bare, err := parseEntry(line)
+	if err != nil || n.Host == "" {
+		return err
+	}
+	l.slots += len(n.Slots)
+	if l.slots > rankenv.MaxRanks {
+		return fmt.Errorf("a job can have at most %d slots", rankenv.MaxRanks)
+	}
+	key := strings.ToLower(n.Host)
+	at, seen := l.index[key]
+	if !seen {
+		l.index[key] = len(l.entries)
+		l.entries = append(l.entries, hostEntry{n, number, bare})
+		return nil
+	}
+	first := &l.entries[at]
+	switch {
+	case !bare || !first.bare:
+		return fmt.Errorf("the host is already on line %d, and only one with no count of slots may repeat", first.line)
+	case n.User != first.User:
+		return fmt.Errorf("the host is already on line %d, with another user", first.line)
+	}
+	first.Slots = append(first.Slots, len(first.Slots))
+	return nil
 }
 
 // parseEntry returns no host for a line that has none.
@@ -89,10 +118,10 @@ func parseEntry(line string) (n node, bare bool, err error) {
 	if i := strings.IndexAny(line, "#＃"); i >= 0 {
 		line = line[:i]
 	}
-	fields := strings.Fields(equals.ReplaceAllString(strings.Join(strings.Fields(line), " "), "="))
-	if len(fields) == 0 {
+	if strings.TrimSpace(line) == "" {
 		return node{}, false, nil
 	}
+	fields := strings.Fields(equals.ReplaceAllString(strings.Join(strings.Fields(line), " "), "="))
 	match := hostPattern.FindStringSubmatch(fields[0])
 	if match == nil {
 		return node{}, false, fmt.Errorf("%.80q is not a host; write host slots=N", fields[0])
@@ -101,10 +130,11 @@ func parseEntry(line string) (n node, bare bool, err error) {
 	if _, err := netip.ParseAddr(n.Host); err != nil && strings.ContainsAny(match[2], "[:") {
 		return node{}, false, fmt.Errorf("%.80q is not an address", n.Host)
 	}
-	slots := match[3]
+	slots, maxSlots := match[3], ""
 	for _, field := range fields[1:] {
 		switch key, value, _ := strings.Cut(field, "="); strings.ToLower(key) {
 		case "max_slots", "max-slots": // Open MPI's
+			maxSlots = value
 		case "slots":
 			if slots == "" && value != "" {
 				slots = value
@@ -115,6 +145,7 @@ func parseEntry(line string) (n node, bare bool, err error) {
 			return node{}, false, fmt.Errorf("%.80q is not understood; write host slots=N", field)
 		}
 	}
+	slots = cmp.Or(slots, maxSlots)
 	if slots == "" {
 		n.Slots = firstSlots(1)
 		return n, true, nil
