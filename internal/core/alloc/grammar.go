@@ -63,8 +63,10 @@ var options = []option{
 
 	ignored(word("backend", func(*Settings) *string { return new(string) }, "native")),
 	ignoredFlag("release_lock_on_cudamalloc"),
+	ignoredFlag("release_lock_on_hipmalloc"),
 	ignoredFlag("graph_capture_record_stream_reuse"),
 	ignoredFlag("pinned_use_cuda_host_register"),
+	ignoredFlag("pinned_use_hip_host_register"),
 	ignoredFlag("pinned_use_background_threads"),
 	ignoredFlag("pinned_free_catch_all"),
 	ignoredNumber("pinned_num_register_threads", "a power of two up to 128", func(n int) bool { return isPowerOfTwo(n) && n <= 128 }),
@@ -92,8 +94,9 @@ func flag(key string, field func(*Settings) *bool) option {
 	return option{
 		key: key, form: "True or False", example: "True",
 		parse: func(s *Settings, value string) bool {
-			*field(s) = value == "true" || value == "1"
-			return *field(s) || value == "false" || value == "0"
+			isTrue := value == "true" || value == "1"
+			*field(s) = isTrue
+			return isTrue || value == "false" || value == "0"
 		},
 		format: func(s *Settings) string { return map[bool]string{false: "False", true: "True"}[*field(s)] },
 	}

@@ -15,10 +15,19 @@ func TestSpellingsMeanTheSame(t *testing.T) {
 		" expandable_segments : true ,\tmax_split_size_mb: 128, roundup_power2_divisions: [ 128:8, 256:4, >:1, ],\r\n",
 		"\ufeff\"EXPANDABLE_SEGMENTS:TRUE,,max_split_size_mb:128,\u00a0roundup_power2_divisions:[128:8,256:4,>:1]\"",
 		clean + ",backend:native,pinned_num_register_threads:8,release_lock_on_cudamalloc:False",
+		clean + ",pinned_use_hip_host_register:True,release_lock_on_hipmalloc:False",
 	} {
 		Equal(t, Must(Settings{}.Apply(text)).String(), clean, text)
 	}
 	Equal(t, Must(Settings{}.Apply(clean)).Divisions, [...]int{8, 8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1, 1, 1, 1}, "divisions")
+}
+
+func TestEveryFlagTakesBothValues(t *testing.T) {
+	for _, o := range options {
+		if o.form == "True or False" {
+			OK(t, ErrorOf(Settings{}.Apply(o.key+":True,"+o.key+":False")))
+		}
+	}
 }
 
 func TestAStringResetsSomeSettings(t *testing.T) {
