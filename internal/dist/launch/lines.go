@@ -9,6 +9,7 @@ const maxLine = 64 << 10
 type lines struct {
 	each    func(line []byte)
 	pending []byte
+	lost    error // why each could not pass a line on
 }
 
 func (l *lines) Write(data []byte) (int, error) {

@@ -60,6 +60,7 @@ func (j *Job) Run(ctx context.Context, launcher string) error {
 		default:
 		}
 	}
+	var late lateKill
 	for _, cmd := range commands {
 		cmd.Stdout = os.Stdout
 		cmd.Stderr = &lines{each: func(line []byte) {
@@ -69,6 +70,9 @@ func (j *Job) Run(ctx context.Context, launcher string) error {
 				status, reason, _ := bytes.Cut(bytes.TrimSpace(note), []byte(" "))
 				f := &Failure{Status: 1, Reason: string(reason)}
 				_, _ = fmt.Sscan(string(status), &f.Status)
+				if s.kind == rankenv.OpenMPI {
+					late.hear(f)
+				}
 				fail(f)
 			}
 		}}
@@ -76,10 +80,34 @@ func (j *Job) Run(ctx context.Context, launcher string) error {
 	commands[0].Stdin = os.Stdin
 	if f := runAll(commands, 2*j.Grace, failures, func(cmd *exec.Cmd, f *Failure) {
 		fail(&Failure{f.Status, cmd.Args[0] + " " + f.Reason})
-	}); f != nil {
-		return f
+	}, func(*Failure) {}); f != nil {
+		return late.correct(f)
 	}
 	return nil
+}
+
+// lateKill finds a kill that was told first and heard second. Open MPI reads no output for a second after a supervisor
+// has died, and then passes on all that is waiting, in any order.
+type lateKill struct {
+	first, kill *Failure
+	firstHeard  time.Time
+}
+
+func (l *lateKill) hear(f *Failure) {
+	if l.first == nil {
+		l.first, l.firstHeard = f, time.Now()
+	}
+	if l.kill == nil && f.Status == killedStatus && time.Since(l.firstHeard) < killedHeadStart {
+		l.kill = f
+	}
+}
+
+// correct returns the failure to blame for a job that f stopped.
+func (l *lateKill) correct(f *Failure) *Failure {
+	if f == l.first && l.kill != nil {
+		return l.kill
+	}
+	return f
 }
 
 func (j *Job) commands(s starter, folder string) (commands []*exec.Cmd, err error) {
@@ -120,7 +148,8 @@ func entries(env map[string]string) (list []string) {
 
 // runAll waits until the commands have ended, one has failed, or a signal comes, and then ends all that descends from
 // this process. Ended is told of each command that fails, and must put it in failures if that has room.
-func runAll(commands []*exec.Cmd, grace time.Duration, failures chan *Failure, ended func(*exec.Cmd, *Failure)) (first *Failure) {
+// Signalled is told of a signal, before anything is stopped.
+func runAll(commands []*exec.Cmd, grace time.Duration, failures chan *Failure, ended func(*exec.Cmd, *Failure), signalled func(*Failure)) (first *Failure) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer signal.Stop(signals)
@@ -158,6 +187,7 @@ func runAll(commands []*exec.Cmd, grace time.Duration, failures chan *Failure, e
 	case first = <-failures:
 	case s := <-signals:
 		first = &Failure{128 + int(s.(syscall.Signal)), "stopped by a signal: " + s.String()}
+		signalled(first)
 	case <-done:
 		select {
 		case first = <-failures:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -31,12 +32,21 @@ func Supervise() int {
 		return 1
 	}
 	who, failures := "a rank", make(chan *Failure, 1)
+	note := func(f *Failure) string { return fmt.Sprintf("%s %d %s %s", j.ID, f.Status, who, f.Reason) }
 	tell := func(_ *exec.Cmd, f *Failure) {
 		if j.size() > 1 && f.Status != killedStatus {
 			time.Sleep(killedHeadStart)
 		}
-		fmt.Fprintf(os.Stderr, "%s %d %s %s\n", j.ID, f.Status, who, f.Reason)
+		fmt.Fprintln(os.Stderr, note(f))
 		failures <- f
+	}
+	// A signal is told before the failures that it causes, but after one for which a launcher sent it.
+	tellSignal := func(f *Failure) {
+		if j.size() > 1 {
+			time.Sleep(min(killedHeadStart, j.Grace) / 2)
+		}
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the rank must be stopped even if nobody listens
+		fmt.Fprintln(os.Stderr, note(&Failure{f.Status, "had its supervisor " + f.Reason}))
 	}
 	r, err := j.ownRank()
 	var cmd *exec.Cmd
@@ -48,8 +58,14 @@ func Supervise() int {
 		tell(nil, &Failure{1, "did not start: " + err.Error()})
 		return 1
 	}
-	if f := runAll([]*exec.Cmd{cmd}, j.Grace, failures, tell); f != nil {
+	dismiss := leaveWitness(note(&Failure{killedStatus, "had its supervisor killed"}))
+	defer dismiss()
+	if f := runAll([]*exec.Cmd{cmd}, j.Grace, failures, tell, tellSignal); f != nil {
 		return f.Status
+	}
+	if output, ok := cmd.Stdout.(*lines); ok && output.lost != nil {
+		tell(nil, &Failure{1, "lost its output: " + output.lost.Error()})
+		return 1
 	}
 	return 0
 }
@@ -109,11 +125,15 @@ func (j *Job) command(r Rank) (*exec.Cmd, error) {
 
 // prefixed writes each line whole, so that those of two ranks do not mix.
 func prefixed(w io.Writer, rank int) *lines {
-	return &lines{each: func(line []byte) {
+	l := new(lines)
+	l.each = func(line []byte) {
 		ending := "\n"
 		if bytes.ContainsAny(line, "\r\n") {
 			ending = ""
 		}
-		fmt.Fprintf(w, "[%d] %s%s", rank, line, ending)
-	}}
+		if _, err := fmt.Fprintf(w, "[%d] %s%s", rank, line, ending); err != nil {
+			l.lost = err
+		}
+	}
+	return l
 }
