@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/accel/accel/internal/base/headroom"
 	"github.com/accel/accel/internal/memtools/pickle"
 )
 
@@ -29,6 +30,9 @@ func (f *folder) outermost(root pickle.Value) (snapshotRecord, error) {
 	return snapshotRecord{}, fmt.Errorf(`not a memory snapshot: the pickle holds %s, and no "segments" or "device_traces"`, describe(root))
 }
 
+// fewRecords is how many take too little memory to ask about.
+const fewRecords = 1 << 16
+
 // checkExpansion counts the records with each shared list as often as it is used. A record written
 // out takes two bytes or more, so only lists shared many times over can outnumber the bytes.
 func (f *folder) checkExpansion(record snapshotRecord, length int64) error {
@@ -48,6 +52,8 @@ func (f *folder) checkExpansion(record snapshotRecord, length int64) error {
 		return fmt.Errorf("the snapshot has %d events, segments and blocks, and the limit is %d", records, pickle.MaxItems)
 	case records > max(length, 1<<20):
 		return fmt.Errorf("shared references expand the pickle's %d bytes to %d records, and the limit is one for each byte", length, records)
+	case records > fewRecords: // which may be in many small lists
+		return headroom.Check[Event](int(records))
 	}
 	return nil
 }
@@ -85,6 +91,9 @@ func (f *folder) assemble(root pickle.Value, length int64) (*Snapshot, error) {
 			return nil, errors.New("not a valid memory snapshot: its segments add up to more than 4 PiB")
 		}
 		device := devices.at(f.segments.at(v).device)
+		if device.Segments, err = headroom.Grow(device.Segments, 1); err != nil {
+			return nil, err
+		}
 		device.Segments = append(device.Segments, segment)
 	}
 	for index, v := range record.traces.all {
@@ -95,8 +104,11 @@ func (f *folder) assemble(root pickle.Value, length int64) (*Snapshot, error) {
 		}
 	}
 
-	s := &Snapshot{Settings: record.settings, Backend: record.mark.backend}
+	s := &Snapshot{Settings: record.settings, Backend: record.mark.backend, Unread: record.unread}
 	s.Settings.Policy = record.mark.policy
+	if s.Annotations, err = headroom.Grow(s.Annotations, record.annotations.length); err != nil {
+		return nil, err
+	}
 	for _, v := range record.annotations.all {
 		s.Annotations = append(s.Annotations, *f.annotations.at(v))
 	}
@@ -111,16 +123,22 @@ func (f *folder) assembleTrace(trace list) ([]Event, error) {
 	if first := trace.runs[0].first; first.Kind() != kindEvent {
 		return nil, fmt.Errorf(`not a valid memory snapshot: a trace holds %s, not an event with an "action"`, describe(first))
 	}
-	events := make([]Event, trace.length)
-	for i, v := range trace.all {
-		events[i] = *f.events.at(v)
+	events, err := headroom.Grow([]Event(nil), trace.length)
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range trace.all {
+		events = append(events, *f.events.at(v))
 	}
 	return events, nil
 }
 
 func (f *folder) assembleSegment(record *segmentRecord) (Segment, error) {
 	segment := record.Segment
-	segment.Blocks = slices.Grow(segment.Blocks, record.blocks.length)
+	var err error
+	if segment.Blocks, err = headroom.Grow(segment.Blocks, record.blocks.length); err != nil {
+		return segment, err
+	}
 	var covered int64
 	add := func(block blockRecord) {
 		if !block.hasAddress {

@@ -129,14 +129,14 @@ func (f *folder) List(items []pickle.Value) pickle.Value {
 		if i > 0 && v.Kind() == items[i-1].Kind() && v.Index() == items[i-1].Index()+1 {
 			l.runs[len(l.runs)-1].length++
 		} else {
-			l.runs = append(l.runs, run{v, 1})
+			l.runs = append(pickle.Grow(l.runs, 1), run{v, 1})
 		}
 	}
 	return f.lists.add(kindList, l)
 }
 
 func (f *folder) foldStack(frames []pickle.Value) pickle.Value {
-	identity := f.stackIdentity[:0]
+	identity := pickle.Grow(f.stackIdentity[:0], 4*len(frames))
 	for _, v := range frames {
 		identity = binary.LittleEndian.AppendUint32(identity, uint32(v.Index()))
 	}
@@ -144,9 +144,9 @@ func (f *folder) foldStack(frames []pickle.Value) pickle.Value {
 	if v, seen := f.stacks.known[string(identity)]; seen {
 		return v
 	}
-	stack := Stack{Frames: make([]*Frame, len(frames))}
-	for i, v := range frames {
-		stack.Frames[i] = f.frames.at(v)
+	stack := Stack{Frames: pickle.Grow([]*Frame(nil), len(frames))}
+	for _, v := range frames {
+		stack.Frames = append(stack.Frames, f.frames.at(v))
 	}
 	return f.stacks.intern(kindStack, string(identity), stack)
 }

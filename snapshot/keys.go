@@ -56,6 +56,8 @@ const (
 	keyTotalBytes
 	keyLimitBytes
 	keyDroppedEvents
+	keyHostSegments
+	keyHostTraces
 	keyCount
 )
 
@@ -75,7 +77,7 @@ var keyNames = [keyCount]string{
 	keyExpandableSegments: "expandable_segments", keyDivisions: "roundup_power2_divisions",
 	keyAccel: "accel", keyFormatVersion: "format_version", keyBackend: "backend", keyPolicy: "policy",
 	keyDevices: "devices", keyTotalBytes: "total_bytes", keyLimitBytes: "limit_bytes",
-	keyDroppedEvents: "dropped_events",
+	keyDroppedEvents: "dropped_events", keyHostSegments: "host_segments", keyHostTraces: "host_traces",
 }
 
 // words are the strings that the reader tells by number: the keys, and then the actions.

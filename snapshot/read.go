@@ -34,7 +34,8 @@ func ReadFile(name string) (*Snapshot, error) {
 //
 // It is safe on files from anywhere: a pickle that imports or calls something is refused. So is
 // one of over 32 GiB, 100 million events and blocks, 100 levels of nesting, or 64 MiB in a string.
-// Time and memory are linear in the pickle's length, however it shares objects.
+// Time and memory are linear in the pickle's length, however it shares objects. One that needs more
+// memory than the system will map, as under ulimit -v, is an error too.
 func Read(r io.Reader) (*Snapshot, error) {
 	if err := checkFile(r); err != nil {
 		return nil, err
@@ -97,6 +98,7 @@ func readPickle(in *bufio.Reader) (*Snapshot, error) {
 	case len(start) == 0:
 		return nil, errors.New("the file is empty")
 	case start[0] != 0x80:
+		start, _ = in.Peek(1024) // a shorter file tells as much as it can
 		return nil, errors.New("not a memory snapshot: " + identify(start))
 	}
 	f := &folder{}
@@ -130,6 +132,9 @@ var lookalikes = []struct{ prefix, is string }{
 
 func identify(start []byte) string {
 	text := bytes.TrimLeft(bytes.TrimPrefix(start, []byte("\uFEFF")), " \t\r\n")
+	if bytes.HasPrefix(text, []byte("<")) && bytes.Contains(text, []byte("MemoryViz.js")) {
+		return "it is the HTML page that PyTorch's trace_plot or segment_plot makes of one; give the pickle, as _dump_snapshot saves it"
+	}
 	for _, l := range lookalikes {
 		if bytes.HasPrefix(text, []byte(l.prefix)) {
 			return "it is " + l.is

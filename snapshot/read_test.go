@@ -76,6 +76,18 @@ traces = [[], [dict(action="alloc", addr=base, size=400, frames=frames)]]`
 	}
 }
 
+func TestPinnedMemoryIsNamedAsUnread(t *testing.T) {
+	for value, want := range map[string]string{
+		"host_segments=[], host_traces=[]":                                                    "",
+		"host_segments=[dict(device=-1, total_size=512)], host_traces=[dict(action='alloc')]": "host_segments host_traces",
+	} {
+		s := Must(read(pickled(t, "", "dict(segments=[], "+value+")", "4")))
+		if strings.Join(s.Unread, " ") != want || len(s.Devices) > 0 {
+			t.Errorf("%s gives %+v", value, s)
+		}
+	}
+}
+
 func TestPicklesThatAreRefused(t *testing.T) {
 	for _, c := range []struct{ lines, value, protocol, want string }{
 		{"", "collections.OrderedDict(segments=[])", "4", `imports "collections.OrderedDict"`},
@@ -98,6 +110,8 @@ func TestPicklesThatAreRefused(t *testing.T) {
 func TestForeignAndBrokenFiles(t *testing.T) {
 	for file, want := range map[string]string{
 		"": "empty", "PK\x03\x04": "zip", "\uFEFF {}": "JSON", "<html>": "HTML", "version https://git-lfs.": "LFS", "hello": `"hello"`,
+		"\n<!DOCTYPE html>" + strings.Repeat("\n", 200) + `<script src="MemoryViz.js">`: "trace_plot",
+
 		"\x80\x06.": "protocol 6", "\x80\x04\x8d\xff\xff\xff\xff\xff\xff\xff\x7f": "limit is 64 MiB",
 	} {
 		Fails(t, ErrorOf(read([]byte(file))), nil, want)

@@ -43,6 +43,7 @@ type (
 		segments, traces, annotations list
 		settings                      Settings
 		mark                          markRecord
+		unread                        []string
 	}
 )
 
@@ -219,6 +220,11 @@ func (f *folder) foldSnapshot() pickle.Value {
 	record.traces = f.listOf(keyDeviceTraces, kindList)
 	if v := f.get(keySettings); v.Kind() == kindSettings {
 		record.settings = *f.settings.at(v)
+	}
+	for _, k := range []key{keyHostSegments, keyHostTraces} {
+		if f.has(k) && f.get(k).Kind() != kindEmpty {
+			record.unread = append(record.unread, keyNames[k])
+		}
 	}
 	fault := f.fault // annotations are only labels: odd ones are dropped
 	record.annotations = f.listOf(keyAnnotations, kindAnnotation)

@@ -13,6 +13,10 @@ type Snapshot struct {
 	// Backend names the accel backend whose devices these are, such as "cuda". It is empty in
 	// other programs' files.
 	Backend string
+
+	// Unread names the keys under which a file has records of memory that are not read, and so not written
+	// again: "host_segments" and "host_traces", which are PyTorch's pinned memory.
+	Unread []string
 }
 
 // A Device is one device's part of a snapshot.

@@ -2,11 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -15,14 +14,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/internal/base/printable"
 	"github.com/accel/accel/internal/dist/launch"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "accel:", withoutSite(err))
+	stdout := &checkedWriter{to: os.Stdout}
+	root := rootCommand()
+	root.SetOut(printable.Writer{To: stdout})
+	root.SetErr(printable.Writer{To: os.Stderr})
+	err := root.ExecuteContext(ctx)
+	if err = cmp.Or(err, stdout.err); err != nil {
+		fmt.Fprintln(root.ErrOrStderr(), "accel:", withoutSite(err))
 		if failed, ok := errors.AsType[*launch.Failure](err); ok {
 			os.Exit(failed.Status)
 		}
@@ -89,11 +94,4 @@ func addDeviceFlag(cmd *cobra.Command) *string {
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}))
 	return name
-}
-
-func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }

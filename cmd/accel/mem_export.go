@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accel/accel/internal/base/atomicfile"
+	"github.com/accel/accel/internal/base/printable"
 	"github.com/accel/accel/internal/memtools/pprof"
-	"github.com/accel/accel/internal/memtools/report"
 	"github.com/accel/accel/internal/memtools/view"
 	"github.com/accel/accel/snapshot"
 )
@@ -53,12 +53,13 @@ func exportCommand(use, short, extension string, shown func(events int) view.Win
 		if err != nil {
 			return err
 		}
+		noteGaps(cmd, s)
 		fill := func(w io.Writer) error {
 			buffered := bufio.NewWriter(w)
 			return errors.Join(write(buffered, name, s), buffered.Flush())
 		}
 		if output == "-" {
-			return fill(cmd.OutOrStdout())
+			return fill(os.Stdout) // as it is, since it is not text for a terminal
 		}
 		if err := atomicfile.Write(output, fill); err != nil {
 			return err
@@ -68,7 +69,7 @@ func exportCommand(use, short, extension string, shown func(events int) view.Win
 			rows = append(rows, exported{d.Index, output, len(d.Events), shown(len(d.Events))})
 		}
 		return printDevices(cmd, *asJSON, rows, func(e *exported, w io.Writer) {
-			fmt.Fprintf(w, "Wrote device %d to %s, with events %d:%d of %d\n", e.Device, report.Printable(e.Output), e.From, e.To, e.Events)
+			fmt.Fprintf(w, "Wrote device %d to %s, with events %d:%d of %d\n", e.Device, printable.Line(e.Output), e.From, e.To, e.Events)
 		})
 	}
 	return cmd

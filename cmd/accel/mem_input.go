@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/accel/accel/internal/memtools/report"
+	"github.com/accel/accel/internal/base/printable"
+	"github.com/accel/accel/internal/memtools/trace"
 	"github.com/accel/accel/snapshot"
 )
 
@@ -24,7 +26,7 @@ func readSnapshot(cmd *cobra.Command, name string) (*snapshot.Snapshot, error) {
 	} else {
 		var err error
 		if file, err = os.Open(name); err != nil {
-			return nil, errors.New(report.Printable(err.Error()))
+			return nil, errors.New(printable.Line(err.Error()))
 		}
 		defer file.Close() //nolint:errcheck // it was only read
 	}
@@ -37,10 +39,24 @@ func readSnapshot(cmd *cobra.Command, name string) (*snapshot.Snapshot, error) {
 		_ = in.bar.Finish() // a bar that cannot be drawn spoils no result
 	}
 	if err != nil {
-		return nil, errors.New(report.Printable(fmt.Sprintf("%s: %v", name, err)))
+		return nil, errors.New(printable.Line(fmt.Sprintf("%s: %v", name, err)))
 	}
 	s.Devices = slices.DeleteFunc(s.Devices, func(d snapshot.Device) bool { return len(d.Segments)+len(d.Events) == 0 })
+	if len(s.Unread) > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "accel: %s: its pinned host memory (%s) is left out; the figures are for devices alone\n",
+			printable.Line(name), strings.Join(s.Unread, ", "))
+	}
 	return s, nil
+}
+
+// noteGaps warns of each device whose history lacks some kind of event.
+func noteGaps(cmd *cobra.Command, s *snapshot.Snapshot) {
+	for i := range s.Devices {
+		if missing := trace.FindGaps(&s.Devices[i]).Names(); missing != nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "accel: the history of device %d is missing its %s events, as with skip_actions, so what rests on them is wrong\n",
+				s.Devices[i].Index, strings.Join(missing, ", "))
+		}
+	}
 }
 
 // barFrom is how much is read before a progress bar is worth showing.

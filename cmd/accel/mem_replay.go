@@ -41,6 +41,7 @@ func memReplayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		noteGaps(cmd, s)
 		rows := make([]replayed, len(s.Devices))
 		for i := range rows {
 			if rows[i], err = replayDevice(cmd.Context(), &s.Devices[i], policies, replay.Options{Settings: settings, Capacity: int(capacity), Fit: *fit}); err != nil {
@@ -110,7 +111,7 @@ func (r *replayed) print(w io.Writer) {
 		}
 	}
 	fmt.Fprintln(table)
-	_ = table.Flush() // as with the other lines, a closed output is the reader's choice
+	_ = table.Flush() // main reports an output that fails
 	for _, result := range results {
 		if !result.Finished {
 			fmt.Fprintf(w, "\nUnder %s it does not finish: %s does not fit at event %d.\n", result.Policy, bytesize.Format(result.FailedRequest), *result.FailedEvent)

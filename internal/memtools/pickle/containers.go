@@ -20,7 +20,7 @@ func (d *Decoder) begin(isDict bool) {
 	}
 	if len(d.spare) == 0 {
 		d.spare = append(d.spare, len(d.containers))
-		d.containers = append(d.containers, container{})
+		d.containers = append(Grow(d.containers, 1), container{})
 	}
 	index := d.spare[len(d.spare)-1]
 	d.spare = d.spare[:len(d.spare)-1]
@@ -92,7 +92,7 @@ func (d *Decoder) collect(position int, isDict bool) {
 	d.stack = d.stack[:last]
 	items, depth := d.popFrom(position, isDict)
 	c := &d.containers[v.Index()]
-	c.items = append(c.items, items...)
+	c.items = append(Grow(c.items, len(items)), items...)
 	c.depth = depth
 	c.position = position
 	d.push(v)
@@ -115,7 +115,7 @@ func (d *Decoder) extend(position int, isDict bool) {
 	if len(c.items)+len(items) > MaxItems {
 		failLong()
 	}
-	c.items = append(c.items, items...)
+	c.items = append(Grow(c.items, len(items)), items...)
 	c.depth = max(c.depth, depth)
 }
 

@@ -3,7 +3,6 @@ package pickle
 import (
 	"encoding/binary"
 	"io"
-	"slices"
 )
 
 // The limits of [Decoder.Decode].
@@ -213,7 +212,7 @@ func (d *Decoder) growStack() {
 	if len(d.stack) > MaxItems {
 		failLong()
 	}
-	d.stack = slices.Grow(d.stack, 1024)
+	d.stack = Grow(d.stack, 1024)
 }
 
 // top returns the position of the stack's last value.

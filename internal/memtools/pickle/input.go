@@ -4,12 +4,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/accel/accel/internal/base/headroom"
 )
 
 // failure carries an error from deep in the decoder to [Decoder.Decode], as a panic.
 type failure struct{ err error }
 
 func fail(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
+
+// Grow is [headroom.Grow] during [Decoder.Decode], which returns its error. A [Folder] may call it.
+func Grow[T any](s []T, n int) []T {
+	if n <= cap(s)-len(s) {
+		return s
+	}
+	grown, err := headroom.Grow(s, n)
+	if err != nil {
+		panic(failure{err})
+	}
+	return grown
+}
 
 // input is a buffered reader whose reads inline.
 type input struct {
@@ -49,6 +63,11 @@ func (in *input) takeCounted(n uint64) []byte {
 func (in *input) fill(n int) {
 	rest := in.buffer[in.next:]
 	in.before, in.next = in.offset(), 0
+	if in.before+int64(n) > headroom.Small { // for these bytes, a string of them, and the small objects that they make
+		if err := headroom.Check[byte](2 * n); err != nil {
+			panic(failure{err})
+		}
+	}
 	if n > cap(in.buffer) {
 		in.buffer = make([]byte, max(n, 64<<10))
 	}

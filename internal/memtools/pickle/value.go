@@ -73,7 +73,7 @@ func (d *Decoder) Text(v Value) string { return d.strings[v.Index()] }
 func small(n int64) Value { return Value(n<<kindBits) | Value(smallInt) }
 
 func (d *Decoder) box(kind Kind, bits uint64) Value {
-	d.wide = append(d.wide, bits)
+	d.wide = append(Grow(d.wide, 1), bits)
 	return Ref(kind, len(d.wide)-1)
 }
 
@@ -105,7 +105,7 @@ func (d *Decoder) intern(text []byte) Value {
 	index, seen := d.stringIndex[string(text)]
 	if !seen {
 		index = len(d.strings)
-		d.strings = append(d.strings, string(text))
+		d.strings = append(Grow(d.strings, 1), string(text))
 		d.stringIndex[d.strings[index]] = index
 	}
 	return Ref(String, index)

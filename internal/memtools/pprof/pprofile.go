@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/accel/accel/internal/base/printable"
 	"github.com/accel/accel/snapshot"
 )
 
@@ -19,7 +20,7 @@ const (
 )
 
 // New returns a profile of the live blocks, and of the allocations that history has kept. Sizes are as requested.
-// Each sample has its device as a label.
+// Each sample has its device as a label. Names are escaped, since pprof prints them as they are.
 func New(snapshots ...*snapshot.Snapshot) *profile.Profile {
 	b := builder{locations: map[snapshot.Frame]*profile.Location{}, functions: map[[2]string]*profile.Function{}}
 	b.Profile = &profile.Profile{
@@ -32,7 +33,7 @@ func New(snapshots ...*snapshot.Snapshot) *profile.Profile {
 	}
 	for _, s := range snapshots {
 		for i := range s.Devices {
-			b.addDevice(fmt.Sprintf("%s:%d", cmp.Or(s.Backend, "device"), s.Devices[i].Index), &s.Devices[i])
+			b.addDevice(fmt.Sprintf("%s:%d", cmp.Or(printable.Line(s.Backend), "device"), s.Devices[i].Index), &s.Devices[i])
 		}
 	}
 	return b.Profile
@@ -76,7 +77,7 @@ func (b *builder) locate(stack *snapshot.Stack) (path []*profile.Location) {
 		if b.locations[*f] == nil {
 			key := [2]string{f.Function, f.File}
 			if b.functions[key] == nil {
-				b.functions[key] = &profile.Function{ID: uint64(len(b.Function) + 1), Name: f.Function, Filename: f.File}
+				b.functions[key] = &profile.Function{ID: uint64(len(b.Function) + 1), Name: printable.Line(f.Function), Filename: printable.Line(f.File)}
 				b.Function = append(b.Function, b.functions[key])
 			}
 			line := profile.Line{Function: b.functions[key], Line: int64(f.Line)}

@@ -71,6 +71,9 @@ func NewTrace(d *snapshot.Device) (*Trace, error) {
 			reserved += trace.Growth(e)
 		}
 	}
+	if b.oom != nil && trace.FindGaps(d).InSegments() {
+		b.oom.capacity = 0
+	}
 	if b.peak >= maxRequest {
 		return nil, fmt.Errorf("device %d has 1 PiB or more in use at once, which no device could", d.Index)
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -122,5 +123,38 @@ func TestDiffAndNamesThatAreNotPrintable(t *testing.T) {
 	d.Print(&text, 10)
 	if !strings.Contains(text.String(), `a\x1b[2J.py:2 f\n\u202e`) {
 		t.Errorf("%q", &text)
+	}
+}
+
+func TestSkippedActions(t *testing.T) {
+	const a, b = 1 << 40, 1 << 41
+	event := func(action snapshot.Action, address uint64, size int64) snapshot.Event {
+		return snapshot.Event{Action: action, Address: address, Size: size * mib}
+	}
+	round := []snapshot.Event{
+		event(snapshot.SegmentAlloc, b, 600), event(snapshot.Alloc, b, 600), event(snapshot.OutOfMemory, 0, 100),
+		event(snapshot.FreeRequested, b, 600), event(snapshot.FreeCompleted, b, 600), event(snapshot.SegmentFree, b, 600),
+	}
+	events := slices.Concat([]snapshot.Event{event(snapshot.SegmentAlloc, a, 20), event(snapshot.Alloc, a, 20)}, round, round)
+	segments := []snapshot.Segment{{Address: a, Size: 20 * mib, Blocks: []snapshot.Block{{Address: a, Size: 20 * mib, State: snapshot.Allocated}}}}
+	for _, c := range []struct {
+		skipped, missing string
+		peak             int64
+	}{
+		{"", "", 620}, {"free_requested", "", 620}, {"free_completed", "", 620},
+		{"alloc", "alloc", 20}, {"free_requested free_completed", "free_requested free_completed", 20},
+		{"segment_alloc", "segment_alloc", 620}, {"segment_free", "segment_free", 620}, {"segment_alloc segment_free", "segment_free", 620},
+	} {
+		kept := slices.DeleteFunc(slices.Clone(events), func(e snapshot.Event) bool {
+			return slices.Contains(strings.Fields(c.skipped), e.Action.String())
+		})
+		s := Summarize(&snapshot.Device{Segments: segments, Events: kept}, false, 0)
+		var text strings.Builder
+		s.Print(&text, 10)
+		hasGaps := c.missing != ""
+		if strings.Join(s.Missing, " ") != c.missing || s.PeakRequested != c.peak*mib || s.PeakReserved != 620*mib ||
+			(s.OOMs[0].Verdict == causeUnknown) != hasGaps || strings.Contains(text.String(), "At most") == hasGaps {
+			t.Errorf("without %q: %+v\n%s", c.skipped, s, &text)
+		}
 	}
 }

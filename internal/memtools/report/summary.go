@@ -33,6 +33,10 @@ type Summary struct {
 	Dropped int64  `json:"dropped_events,omitempty"`
 	Earlier int64  `json:"bytes_before_history"` // live at its first event
 
+	// Missing are the actions that history left out. The peaks that need them are then only lower bounds.
+	Missing []string `json:"missing_actions,omitempty"`
+	gaps    trace.Gaps
+
 	PeakRequested int64    `json:"peak_requested_bytes"`
 	PeakReserved  int64    `json:"peak_reserved_bytes"`
 	PeakEvent     int      `json:"peak_event"` // of PeakRequested; -1 is before the first
@@ -77,6 +81,8 @@ func Summarize(d *snapshot.Device, fromAccel bool, capacity int64) Summary {
 	totals, bySite := measure(d, sites)
 	s := Summary{Device: d.Index, Events: len(d.Events), Totals: totals, Sites: bySite.largestFirst(), OOMs: []Failure{}}
 	s.Fragmentation = float64(s.Fragmented) / float64(max(s.Reserved, 1))
+	s.gaps = trace.FindGaps(d)
+	s.Missing = s.gaps.Names()
 	s.judgeHistory(d, start, fromAccel)
 
 	state := *start
@@ -100,7 +106,11 @@ func Summarize(d *snapshot.Device, fromAccel bool, capacity int64) Summary {
 		}
 	}
 	for i := range s.OOMs {
-		s.OOMs[i].judge(cmp.Or(capacity, d.TotalBytes), d.LimitBytes, fromAccel)
+		if s.Missing == nil {
+			s.OOMs[i].judge(cmp.Or(capacity, d.TotalBytes), d.LimitBytes, fromAccel)
+		} else {
+			s.OOMs[i].judgeDespite(s.gaps, cmp.Or(capacity, d.TotalBytes))
+		}
 	}
 
 	for i := range d.Events[:s.PeakEvent+1] {
@@ -111,7 +121,19 @@ func Summarize(d *snapshot.Device, fromAccel bool, capacity int64) Summary {
 		atPeak.add(sites.Of(b.Stack), b.Size, 1)
 	}
 	s.PeakSites = atPeak.largestFirst()
+	s.dropUnfounded()
 	return s
+}
+
+// dropUnfounded replaces the figures that rest on missing events with what is known to have been reached.
+func (s *Summary) dropUnfounded() {
+	if s.gaps.InBlocks() {
+		s.PeakRequested, s.PeakEvent, s.PeakSites = s.Requested, s.Events-1, s.Sites
+		s.Earlier, s.Wrapped = 0, s.Dropped > 0
+	}
+	if s.gaps.InSegments() {
+		s.PeakReserved = max(s.Reserved, s.PeakRequested)
+	}
 }
 
 // judgeHistory tells how much was recorded. PyTorch does not count the events that its ring drops, but a block

@@ -3,27 +3,20 @@ package report
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/base/printable"
 )
 
-// Printable escapes what a terminal would act on, or what would reorder the text around it.
-func Printable(text string) string {
-	var safe strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return safe.String()
-}
-
 func size(n int64) string { return bytesize.Format(n) }
+
+func sizeIfKnown(n int64) string {
+	if n == unknown {
+		return "an unknown amount"
+	}
+	return size(n)
+}
 
 func signed(n int64) string {
 	if n < 0 {
@@ -48,8 +41,12 @@ func (s *Summary) Print(w io.Writer, top int) {
 	if note := s.historyNote(); note != "" {
 		fmt.Fprintf(w, "\n%s\n", note)
 	}
-	if s.History == "full" {
-		fmt.Fprintf(w, "\nThe peak is %s in use, %s. At most %s was reserved.\n", size(s.PeakRequested), s.peakMoment(), size(s.PeakReserved))
+	if s.History == "full" && !s.gaps.InBlocks() {
+		fmt.Fprintf(w, "\nThe peak is %s in use, %s.", size(s.PeakRequested), s.peakMoment())
+		if !s.gaps.InSegments() {
+			fmt.Fprintf(w, " At most %s was reserved.", size(s.PeakReserved))
+		}
+		fmt.Fprintln(w)
 		printHolders(w, s.PeakSites, top, size)
 	}
 	if s.History != "off" && len(s.Sites) > 0 {
@@ -61,7 +58,7 @@ func (s *Summary) Print(w io.Writer, top int) {
 	}
 	for _, f := range s.OOMs[max(len(s.OOMs)-shownFailures, 0):] {
 		fmt.Fprintf(w, "\nOut of memory at event %d, asking for %s with %s in use of %s reserved\n  at %s\n  Verdict: %s: %s.\n",
-			f.Event, size(f.Request), size(f.InUse), size(f.Reserved), Printable(f.Site.String()), f.Verdict, f.Reason)
+			f.Event, size(f.Request), sizeIfKnown(f.InUse), sizeIfKnown(f.Reserved), printable.Line(f.Site.String()), f.Verdict, f.Reason)
 	}
 }
 
@@ -75,6 +72,8 @@ func (s *Summary) peakMoment() string {
 func (s *Summary) historyNote() string {
 	const how = "Set ACCEL_MEMORY_HISTORY=full, or call torch.cuda.memory._record_memory_history()."
 	switch {
+	case s.Missing != nil:
+		return fmt.Sprintf("History is missing its %s events, as with skip_actions, so the figures that need them are left out.", strings.Join(s.Missing, ", "))
 	case s.History == "off":
 		return "History was off, so there are no call sites and no peak. " + how
 	case s.History == "state":
@@ -93,7 +92,7 @@ func printHolders(w io.Writer, list []Holder, top int, format func(int64) string
 	var rest Holder
 	for i, h := range list {
 		if i < top {
-			fmt.Fprintf(w, "  %13s %7d blocks  %s\n", format(h.Bytes), h.Blocks, Printable(h.String()))
+			fmt.Fprintf(w, "  %13s %7d blocks  %s\n", format(h.Bytes), h.Blocks, printable.Line(h.String()))
 		} else {
 			rest.Bytes, rest.Blocks = rest.Bytes+h.Bytes, rest.Blocks+h.Blocks
 		}

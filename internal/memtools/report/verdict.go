@@ -5,6 +5,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/memtools/trace"
 )
 
 // Failure is an out-of-memory event, and how things stood at it.
@@ -12,14 +13,37 @@ type Failure struct {
 	Event      int   `json:"event"`
 	Site       Site  `json:"site"`
 	Request    int64 `json:"request_bytes"`
-	InUse      int64 `json:"in_use_bytes"`
-	Reserved   int64 `json:"reserved_bytes"`
+	InUse      int64 `json:"in_use_bytes"`      // -1 if history lacks the events that would tell
+	Reserved   int64 `json:"reserved_bytes"`    // likewise
 	DeviceFree int64 `json:"device_free_bytes"` // -1 if not recorded
 
 	Verdict accel.OutOfMemoryCause `json:"verdict"`
 	Reason  string                 `json:"reason"`
 
 	mostReserved int64 // until then
+}
+
+// What stands for a figure or a verdict that needs events which history lacks.
+const (
+	unknown                             = -1
+	causeUnknown accel.OutOfMemoryCause = "unknown"
+)
+
+// judgeDespite is [Failure.judge] for a history with gaps, from which only demand beyond the device can be told.
+func (f *Failure) judgeDespite(gaps trace.Gaps, total int64) {
+	if gaps.InBlocks() {
+		f.InUse = unknown
+	}
+	if gaps.InSegments() {
+		f.Reserved = unknown
+	}
+	if excess := max(f.InUse, 0) + min(f.Request, 1<<60) - total; total > 0 && excess > 0 {
+		f.Verdict = accel.CauseDemand
+		f.Reason = fmt.Sprintf("the program needed at least %s more than the device's %s", size(excess), size(total))
+		return
+	}
+	f.Verdict = causeUnknown
+	f.Reason = "the events that would tell were not recorded; record without skip_actions"
 }
 
 // segmentFor is the most that a request asks of the driver under either policy.

@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io"
 
+	"github.com/accel/accel/internal/base/printable"
 	"github.com/accel/accel/internal/memtools/report"
 	"github.com/accel/accel/snapshot"
 )
@@ -72,11 +73,11 @@ func intern[K comparable, V any](index map[K]int, list *[]V, key K, value func()
 func (d *data) stack(s *snapshot.Stack) int {
 	return intern(d.stackIndex, &d.Stacks, s, func() stack {
 		site := d.sites.Of(s)
-		out := stack{Site: intern(d.siteIndex, &d.Sites, site, func() string { return report.Printable(site.String()) }), Frames: []int{}}
+		out := stack{Site: intern(d.siteIndex, &d.Sites, site, func() string { return printable.Line(site.String()) }), Frames: []int{}}
 		for i := 0; s != nil && i < len(s.Frames); i++ {
 			f := s.Frames[i]
 			out.Frames = append(out.Frames, intern(d.frameIndex, &d.Frames, f, func() string {
-				return report.Printable(f.Function) + "\n" + report.Printable(fmt.Sprintf("%s:%d", f.File, f.Line))
+				return printable.Line(f.Function) + "\n" + printable.Line(fmt.Sprintf("%s:%d", f.File, f.Line))
 			}))
 		}
 		return out
@@ -99,5 +100,5 @@ func Write(w io.Writer, title string, s *snapshot.Snapshot, window Window) error
 		Style         template.CSS
 		Script        template.JS
 		Data          *data
-	}{report.Printable(title), base64.StdEncoding.EncodeToString(digest[:]), template.CSS(style), template.JS(script), d})
+	}{printable.Line(title), base64.StdEncoding.EncodeToString(digest[:]), template.CSS(style), template.JS(script), d})
 }
