@@ -36,6 +36,9 @@ type graphResources struct {
 	held    []*hazard.Memory
 	natives []nativeRun
 	turn    hazard.Memory // no bytes; each replay writes it
+
+	allocated  int                      // bytes of the pool that the capture took
+	replayedOn atomic.Pointer[throttle] // of the stream of the last replay
 }
 
 // nativeRun is the device's own form of some consecutive nodes.
@@ -61,6 +64,9 @@ func (r *graphResources) release() {
 		m.Unref()
 	}
 	r.pool.Close()
+	if closed := r.replayedOn.Load(); closed != nil && r.allocated > 0 {
+		closed.sinceMark.Add(int64(max(r.allocated, smallestPool)))
+	}
 	if len(r.natives) == 0 {
 		return
 	}

@@ -3,7 +3,6 @@ package accel
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -33,7 +32,7 @@ type GraphOptions struct {
 // Capture blocks while kernels compile.
 func (s *Stream) Capture(options GraphOptions, record func(s *Stream) error) (*Graph, error) {
 	const op = "Stream.Capture"
-	c := &capture{id: lastCapture.Add(1), device: s.Device(), uses: map[*hazard.Memory]*footprint{}}
+	c := &capture{id: lastCapture.Add(1), device: s.Device(), uses: map[*hazard.Memory]*graph.Footprint{}}
 	err := s.doUncaptured(op, func() error {
 		if record == nil {
 			return errNil("function")
@@ -73,7 +72,8 @@ type capture struct {
 	updates   []update
 	values    int
 	allocated []*Buffer
-	uses      map[*hazard.Memory]*footprint
+	uses      map[*hazard.Memory]*graph.Footprint
+	races     graph.RaceFinder
 	resources *graphResources // nil once a graph has them
 }
 
@@ -138,6 +138,7 @@ func (c *capture) abandon() {
 		c.resources.release()
 	}
 	c.nodes, c.updates, c.allocated, c.uses, c.resources = nil, nil, nil, nil, nil
+	c.races = graph.RaceFinder{}
 }
 
 func (cs *captureStream) now() *capturePoint {
@@ -178,7 +179,7 @@ func (cs *captureStream) add(node graph.Node, accesses []hazard.Access) error {
 		}
 		for _, mode := range []hazard.Mode{hazard.Read, hazard.Write} {
 			for _, a := range accesses {
-				cs.uses[a.Memory].add(a, mode)
+				cs.uses[a.Memory].Add(a, mode)
 			}
 		}
 		cs.nodes = append(cs.nodes, node)
@@ -192,7 +193,7 @@ func (c *capture) ref(m *hazard.Memory) error {
 		if !m.Ref() {
 			return ErrFreed
 		}
-		c.uses[m] = &footprint{}
+		c.uses[m] = &graph.Footprint{}
 		c.resources.held = append(c.resources.held, m)
 	}
 	return nil
@@ -200,11 +201,12 @@ func (c *capture) ref(m *hazard.Memory) error {
 
 // checkOrdered is strict mode between the streams of a capture.
 func (c *capture) checkOrdered(node *graph.Node) error {
-	for i := 0; c.streams > 1 && c.device.Strict() && i < len(c.nodes); i++ {
-		if earlier := &c.nodes[i]; !node.IsAfter(earlier.Position) && graph.Conflicts(earlier, node) {
-			return fmt.Errorf("%w: %s at %s conflicts with %s at %s on another stream of the capture, and nothing orders the two; call WaitStream or WaitEvent first",
-				ErrRace, node.Name, node.Site, earlier.Name, earlier.Site)
-		}
+	if c.streams == 1 || !c.device.Strict() {
+		return nil
+	}
+	if earlier := c.races.Find(c.nodes, node); earlier != nil {
+		return fmt.Errorf("%w: %s at %s conflicts with %s at %s on another stream of the capture, and nothing orders the two; call WaitStream or WaitEvent first",
+			ErrRace, node.Name, node.Site, earlier.Name, earlier.Site)
 	}
 	return nil
 }
@@ -220,19 +222,4 @@ func (c *capture) alloc(size int) (b *Buffer, err error) {
 		return c.ref(&s.state)
 	})
 	return b, err
-}
-
-// footprint is what a whole replay does to one allocation.
-type footprint struct{ accesses []hazard.Access }
-
-// add leaves out a read of what the graph has itself written, which no earlier fault can have spoiled.
-func (f *footprint) add(a hazard.Access, mode hazard.Mode) {
-	covered := func(earlier hazard.Access) bool {
-		whole := earlier.Gaps == 0 && earlier.Begin <= a.Begin && a.End <= earlier.End
-		return earlier.Mode >= mode && (whole || earlier.Range == a.Range && earlier.Gaps == a.Gaps && earlier.Mode == mode)
-	}
-	if a.Mode&mode != 0 && !slices.ContainsFunc(f.accesses, covered) {
-		a.Mode = mode
-		f.accesses = append(f.accesses, a)
-	}
 }

@@ -23,7 +23,7 @@ func (c *capture) instantiate(ctx context.Context, fuse bool) (*Graph, error) {
 	}
 	for _, m := range c.resources.held {
 		if use := c.uses[m]; use != nil {
-			g.accesses = append(g.accesses, use.accesses...)
+			g.accesses = append(g.accesses, use.Accesses()...)
 		}
 	}
 	if err := g.placeTemporaries(ctx); err != nil {

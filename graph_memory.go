@@ -10,6 +10,15 @@ import (
 	"github.com/accel/accel/internal/core/timeline"
 )
 
+const (
+	// smallestPool is what a pool reserves for its first byte.
+	smallestPool = 2 << 20
+
+	// closedGraphsWindow is the memory of closed graphs after which a replay waits for those of the window before.
+	// Each has a pool of its own until its replays have run, so a program that ran ahead would fill the device.
+	closedGraphsWindow = 16 << 20
+)
+
 func (c *capture) usePool(pool *MemoryPool) (err error) {
 	c.resources = &graphResources{}
 	c.resources.users.Store(1)
@@ -37,6 +46,7 @@ func (c *capture) placeKept(ctx context.Context) error {
 		if err != nil {
 			return s.heap.explain(b.size, err)
 		}
+		c.resources.allocated += b.size
 		s.block = block
 		s.memory = block.Memory()
 		s.offset = block.Offset
@@ -83,6 +93,7 @@ func (g *Graph) placeTemporaries(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			r.allocated += b.size
 			defer r.pool.arenas.add(b)
 			defer b.Free()
 			buffers = append(buffers, b)

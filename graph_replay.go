@@ -27,6 +27,9 @@ func (s *Stream) Replay(g *Graph) error {
 		if err := s.state.pooled.replays.admit(s, len(g.nodes), hazard.MaxInFlight); err != nil {
 			return err
 		}
+		if err := s.state.pooled.closedGraphs.admit(s, 0, closedGraphsWindow); err != nil {
+			return err
+		}
 		if err := s.queue().WaitForRoom(s.ctx); err != nil {
 			return err
 		}
@@ -44,6 +47,7 @@ func (s *Stream) Replay(g *Graph) error {
 		if err := r.update(); err != nil {
 			return err
 		}
+		g.resources.replayedOn.Store(&s.state.pooled.closedGraphs)
 		return s.submitOp(hazard.Op{Name: op, Accesses: r.accesses, Referenced: true, HasRoom: true}, r.enqueue)
 	})
 }

@@ -1,6 +1,7 @@
 package accel_test
 
 import (
+	"context"
 	"errors"
 	"runtime"
 	"strings"
@@ -240,5 +241,29 @@ func TestWriteDOT(t *testing.T) {
 	OK(t, Must(capture(s, throughTemporary(filled(s, 1, 0)))).WriteDOT(&text))
 	if dot := text.String(); !strings.HasPrefix(dot, "digraph") || !strings.Contains(dot, "Step") || strings.Count(dot, "->") != 2 {
 		t.Errorf("got:\n%s", dot)
+	}
+}
+
+func TestGraphAfterGraphTakesBoundedMemory(t *testing.T) {
+	m := newMachine(sim.Config{})
+	s := m.stream(0)
+	b := filled(s, 1, 0)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	release := m.backend.Device(0).HoldNext()
+	var replays uint32
+	for ; replays < 100; replays++ {
+		g := Must(capture(s, throughTemporary(b)))
+		err := s.WithContext(ctx).Replay(g)
+		g.Close()
+		if err != nil {
+			Fails(t, err, context.Canceled) // it would have waited
+			break
+		}
+	}
+	release()
+	Equal(t, Must(first(s, b)), replays)
+	if peak := s.Device().MemoryStats().ReservedBytes.All.Peak; replays < 8 || peak > 64*mib {
+		t.Errorf("%d replays were queued, in %d MiB", replays, peak/mib)
 	}
 }

@@ -29,6 +29,8 @@ type pooledQueue struct {
 	scratch  atomic.Pointer[launchBuilder]
 
 	uploads, replays throttle // of bytes, and of the nodes of graphs
+
+	closedGraphs throttle // bytes
 }
 
 // streamPool holds a device's queues and open streams.

@@ -75,7 +75,7 @@ func (t *Scope) Empty(element dtype.DType, shape ...int) *Tensor {
 
 func (t *Scope) own(x *Tensor, err error) *Tensor {
 	if t.check(err) {
-		t.owned = append(t.owned, x)
+		t.owned.add(x)
 	}
 	return x
 }

@@ -44,7 +44,7 @@ func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *T
 	if err := t.Err(); err != nil {
 		return invalidTensor(err)
 	}
-	outer, owned, casting := t.op, len(t.owned), t.casting
+	outer, owned, casting := t.op, len(t.owned.tensors), t.casting
 	t.casting = t.low != 0 && outer == "" && o.dst == nil
 	if outer == "" {
 		t.op = op
@@ -60,8 +60,8 @@ func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *T
 		result = invalidTensor(t.err)
 	}
 	t.op, t.casting = outer, casting
-	if len(t.owned) > owned {
-		t.freeSince(owned, result)
+	if len(t.owned.tensors) > owned {
+		t.owned.freeFrom(owned, result)
 	}
 	return result
 }

@@ -2,7 +2,6 @@ package tensor
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
@@ -26,9 +25,9 @@ type Scope struct {
 	low     dtype.DType // of the autocast in force, or 0
 	casting bool        // autocast applies to the operation in progress
 
-	owned  []*Tensor
+	owned  ownedList
 	kept   []*Tensor
-	inline [16]*Tensor // backs owned
+	inline [fewTensors]*Tensor // backs owned
 }
 
 var errEnded = fmt.Errorf("the scope has ended: %w", accel.ErrFreed)
@@ -49,7 +48,7 @@ func Do(s *accel.Stream, f func(t *Scope)) error {
 
 func newScope(s *accel.Stream, g *accel.Generator) *Scope {
 	t := &Scope{stream: s, generator: g}
-	t.scope, t.owned = t, t.inline[:0]
+	t.scope, t.owned.tensors = t, t.inline[:0]
 	return t
 }
 
@@ -57,9 +56,10 @@ func (t *Scope) enter(f func(*Scope)) (kept []*Tensor, err error) {
 	returned := false
 	defer func() {
 		if !returned || t.err != nil {
-			t.owned, t.kept = append(t.owned, t.kept...), nil
+			t.owned.add(t.kept...)
+			t.kept = nil
 		}
-		t.freeSince(0, nil)
+		t.owned.freeFrom(0, nil)
 		kept, err = t.kept, t.err
 		t.kept, t.err = nil, errEnded
 	}()
@@ -79,7 +79,7 @@ func (t *Scope) Do(f func(t *Scope)) {
 	inner := newScope(t.stream, t.generator)
 	inner.low = t.low
 	kept, err := inner.enter(f)
-	t.owned = append(t.owned, kept...)
+	t.owned.add(kept...)
 	t.Fail(err)
 }
 
@@ -129,27 +129,11 @@ func (t *Scope) Free(x *Tensor) {
 
 // disown returns the tensor that owns x's memory, if the scope owned that.
 func (t *Scope) disown(x *Tensor) *Tensor {
-	for i, owner := range slices.Backward(t.owned) {
-		if owner.buffer == x.buffer {
-			t.owned = slices.Delete(t.owned, i, i+1)
-			return owner
-		}
+	owner := t.owned.take(x.buffer)
+	if t.op == "" {
+		t.owned.compact()
 	}
-	return nil
-}
-
-// freeSince frees what the scope made after it owned that many, except result's memory.
-func (t *Scope) freeSince(count int, result *Tensor) {
-	for _, x := range t.owned[count:] {
-		if result != nil && x.buffer == result.buffer {
-			t.owned[count] = x
-			count++
-		} else {
-			x.Free()
-		}
-	}
-	clear(t.owned[count:])
-	t.owned = t.owned[:count]
+	return owner
 }
 
 // Launch queues a kernel as [accel.Stream.Launch] does, as part of the scope, and returns

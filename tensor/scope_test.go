@@ -96,3 +96,32 @@ func TestWarmLaunchesAllocateNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestKeepAndFreeInAnyOrder(t *testing.T) {
+	do(t, func(s *tensor.Scope) {
+		var all []*tensor.Tensor
+		s.Do(func(s *tensor.Scope) {
+			for i := range 300 {
+				all = append(all, s.Full(dtype.F32, float64(i), 1))
+			}
+			for step := range all {
+				switch i := step * 7 % len(all); i % 3 {
+				case 0:
+					s.Keep(all[i])
+				case 1:
+					s.Free(all[i])
+					s.Free(all[i])
+					largest, _ := s.TopK(s.Zeros(dtype.F32, 2), 0, 1)
+					s.Free(largest)
+				}
+			}
+		})
+		for i, x := range all {
+			if i%3 == 0 {
+				want(t, s, x, "f32[1]", float64(i))
+			} else {
+				Fails(t, ErrorOf(tensor.Read[float32](ctx, stream, x)), accel.ErrFreed)
+			}
+		}
+	})
+}

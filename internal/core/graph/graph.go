@@ -25,33 +25,6 @@ type Node struct {
 // Varying says that an argument is the one of a replay's values with that index.
 type Varying struct{ Call, Arg, Index int }
 
-// Position is a place in the order that the program asked for.
-type Position struct {
-	Stream  int   // which of the capture's, from 0
-	Seq     int   // from 1, across all streams
-	Follows []int // by stream, the latest Seq that is waited for; never changed
-}
-
-// IsAfter reports whether the program has ordered p after other.
-func (p Position) IsAfter(other Position) bool {
-	if p.Stream == other.Stream {
-		return p.Seq > other.Seq
-	}
-	return other.Stream < len(p.Follows) && p.Follows[other.Stream] >= other.Seq
-}
-
-// Joined returns p once it has waited for other.
-func (p Position) Joined(other Position) Position {
-	follows := make([]int, max(len(p.Follows), len(other.Follows), other.Stream+1))
-	copy(follows, p.Follows)
-	for stream, seq := range other.Follows {
-		follows[stream] = max(follows[stream], seq)
-	}
-	follows[other.Stream] = max(follows[other.Stream], other.Seq)
-	p.Follows = follows
-	return p
-}
-
 // CloneCalls returns calls that share no slice with those given.
 func CloneCalls(calls []driver.Call) []driver.Call {
 	calls = slices.Clone(calls)
@@ -103,27 +76,6 @@ func Conflicts(a, b *Node) bool {
 		}
 	}
 	return false
-}
-
-// Link sets what each node must follow: the one before it in its stream, and the last of each other stream
-// that it conflicts with, unless it follows that already.
-func Link(nodes []Node) {
-	var streams [][]int
-	var followed []map[int]int // by stream, how many of each other stream's nodes
-	for i := range nodes {
-		n := &nodes[i]
-		for len(streams) <= n.Stream {
-			streams, followed = append(streams, nil), append(followed, map[int]int{})
-		}
-		for stream, earlier := range streams {
-			for j := len(earlier) - 1; j >= followed[n.Stream][stream]; j-- {
-				if stream == n.Stream || Conflicts(&nodes[earlier[j]], n) {
-					n.After, followed[n.Stream][stream] = append(n.After, earlier[j]), j+1
-				}
-			}
-		}
-		streams[n.Stream] = append(streams[n.Stream], i)
-	}
 }
 
 // Temp stands for memory that was allocated during a capture, until it has been placed.

@@ -10,6 +10,9 @@ const (
 
 	// arenaLimit bounds an arena that no one temporary fills, since some drivers bound an allocation.
 	arenaLimit = 256 << 20
+
+	// batchSize is how many temporaries are placed together. The time for each grows with it.
+	batchSize = 512
 )
 
 func align(size int) int { return (size + alignment - 1) &^ (alignment - 1) }
@@ -20,6 +23,7 @@ type Arena struct {
 	Slots []Slot
 
 	capacity int
+	tenants  []tenant // in order of offset
 }
 
 // Slot is a temporary's place in an arena.
@@ -27,13 +31,22 @@ type Slot struct {
 	*Temp
 	Offset int
 
-	firsts, lasts []Position // of its uses, in each stream that has any
+	lifetime
 }
 
-// endsBefore reports whether all uses of s come before all of other. It goes by the program's order and not
+// lifetime has the first and the last use in each stream that has any. The earliest of all is firsts[0].
+type lifetime struct{ firsts, lasts []Position }
+
+// tenant is a range of an arena that is taken for a time.
+type tenant struct {
+	begin, end int
+	lifetime
+}
+
+// endsBefore reports whether all uses of l come before all of other. It goes by the program's order and not
 // by the list's, so that sharing memory never makes one stream wait for another.
-func (s *Slot) endsBefore(other *Slot) bool {
-	for _, last := range s.lasts {
+func (l *lifetime) endsBefore(other *lifetime) bool {
+	for _, last := range l.lasts {
 		for _, first := range other.firsts {
 			if !first.IsAfter(last) {
 				return false
@@ -43,49 +56,63 @@ func (s *Slot) endsBefore(other *Slot) bool {
 	return true
 }
 
-// Plan places the temporaries that the nodes use and the program has not kept, largest first, each at the
-// lowest offset that is free for as long as it is needed. The first arenas are those whose sizes are given.
+// Plan places the temporaries that the nodes use and the program has not kept. It takes them in batches, in the
+// order of their first uses. In a batch the largest goes first, and each at the lowest offset that is free for as
+// long as it is needed. The first arenas are those whose sizes are given.
 func Plan(nodes []Node, existing []int) []Arena {
 	arenas := make([]Arena, len(existing))
 	for i, size := range existing {
 		arenas[i].capacity = size
 	}
-	slots := lifetimes(nodes)
-	slices.SortStableFunc(slots, func(a, b Slot) int { return cmp.Compare(b.Size, a.Size) })
-	for _, slot := range slots {
-		for i := 0; ; i++ {
-			if i == len(arenas) {
-				arenas = append(arenas, Arena{capacity: max(slot.Size, arenaLimit)})
-			}
-			if arenas[i].admit(slot) {
-				break
-			}
+	for batch := range slices.Chunk(lifetimes(nodes), batchSize) {
+		for i := range arenas {
+			arenas[i].settle(batch[0].firsts[0].Seq)
+		}
+		slices.SortStableFunc(batch, func(a, b Slot) int { return cmp.Compare(b.Size, a.Size) })
+		for _, slot := range batch {
+			arenas = place(arenas, slot)
 		}
 	}
 	return arenas
 }
 
-// admit keeps the slots in order of offset.
+// place adds an arena if none has room.
+func place(arenas []Arena, slot Slot) []Arena {
+	for i := 0; ; i++ {
+		if i == len(arenas) {
+			arenas = append(arenas, Arena{capacity: max(slot.Size, arenaLimit)})
+		}
+		if arenas[i].admit(slot) {
+			return arenas
+		}
+	}
+}
+
 func (a *Arena) admit(slot Slot) bool {
-	for i := range a.Slots {
-		other := &a.Slots[i]
-		if other.Offset >= slot.Offset+slot.Size {
+	for i := range a.tenants {
+		other := &a.tenants[i]
+		if other.begin >= slot.Offset+slot.Size {
 			break
 		}
-		if !slot.endsBefore(other) && !other.endsBefore(&slot) {
-			slot.Offset = max(slot.Offset, align(other.Offset+other.Size))
+		if other.end > slot.Offset && !slot.endsBefore(&other.lifetime) && !other.endsBefore(&slot.lifetime) {
+			slot.Offset = other.end
 		}
 	}
-	if slot.Offset+slot.Size > a.capacity {
+	end := slot.Offset + slot.Size
+	if end > a.capacity {
 		return false
 	}
-	at, _ := slices.BinarySearchFunc(a.Slots, slot.Offset, func(s Slot, offset int) int { return cmp.Compare(s.Offset, offset) })
-	a.Slots, a.Size = slices.Insert(a.Slots, at, slot), max(a.Size, slot.Offset+slot.Size)
+	at, _ := slices.BinarySearchFunc(a.tenants, slot.Offset+1, func(t tenant, offset int) int { return cmp.Compare(t.begin, offset) })
+	a.tenants = slices.Insert(a.tenants, at, tenant{slot.Offset, align(end), slot.lifetime})
+	a.Slots = append(a.Slots, slot)
+	a.Size = max(a.Size, end)
 	return true
 }
 
+// lifetimes returns the slots in the order of their first uses.
 func lifetimes(nodes []Node) (slots []Slot) {
-	indexOf := map[*Temp]int{}
+	type user struct{ slot, stream int }
+	slotOf, lastOf := map[*Temp]int{}, map[user]int{}
 	for i := range nodes {
 		at := nodes[i].Position
 		for span := range nodes[i].spans {
@@ -93,15 +120,18 @@ func lifetimes(nodes []Node) (slots []Slot) {
 			if !ok || t.Kept {
 				continue
 			}
-			if _, seen := indexOf[t]; !seen {
-				indexOf[t], slots = len(slots), append(slots, Slot{Temp: t})
+			if _, seen := slotOf[t]; !seen {
+				slotOf[t] = len(slots)
+				slots = append(slots, Slot{Temp: t})
 			}
-			s := &slots[indexOf[t]]
-			if stream := slices.IndexFunc(s.lasts, func(p Position) bool { return p.Stream == at.Stream }); stream >= 0 {
-				s.lasts[stream] = at
-			} else {
-				s.firsts, s.lasts = append(s.firsts, at), append(s.lasts, at)
+			s, by := &slots[slotOf[t]], user{slotOf[t], at.Stream}
+			if last, seen := lastOf[by]; seen {
+				s.lasts[last] = at
+				continue
 			}
+			lastOf[by] = len(s.lasts)
+			s.firsts = append(s.firsts, at)
+			s.lasts = append(s.lasts, at)
 		}
 	}
 	return slots
