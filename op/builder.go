@@ -46,7 +46,7 @@ type Builder struct {
 	kernels []*kernel.Kernel
 	check   func(*accel.Device) error
 	result  reflect.Type
-	create  any // the Definition's New; nil for an unknown name
+	create  func(*accel.Device, []*kernel.Kernel) (any, error) // the Definition's New; nil for an unknown name
 }
 
 var registry struct {
@@ -56,7 +56,8 @@ var registry struct {
 
 // Register makes an op known to [Lookup], [Builders] and [BuildAll].
 func Register[T any](d Definition[T]) (*Builder, error) {
-	b := &Builder{name: d.Name, kernels: slices.Clone(d.Kernels), check: d.Check, result: reflect.TypeFor[T](), create: d.New}
+	b := &Builder{name: d.Name, kernels: slices.Clone(d.Kernels), check: d.Check, result: reflect.TypeFor[T]()}
+	b.create = func(dev *accel.Device, kernels []*kernel.Kernel) (any, error) { return d.New(dev, kernels) }
 	registry.Lock()
 	defer registry.Unlock()
 	var err error
@@ -184,15 +185,19 @@ func BuildAll(dev *accel.Device) error {
 	return errors.Join(failures...)
 }
 
-// Load builds an op for a device if need be, and returns a new one. T is the type that it was registered with.
+// Load builds an op for a device if need be, and returns a new one. T is the type that it was registered with, or
+// an interface that this implements, such as any.
 func Load[T any](b *Builder, dev *accel.Device) (loaded T, err error) {
 	kernels, err := b.build(dev)
-	if err == nil {
-		if create, ok := b.create.(func(*accel.Device, []*kernel.Kernel) (T, error)); ok {
-			loaded, err = create(dev, kernels)
-		} else {
-			err = apierror.Invalid("%s is a %s, not a %s", b.name, b.result, reflect.TypeFor[T]())
+	switch wanted := reflect.TypeFor[T](); {
+	case err != nil:
+	case b.result == wanted || wanted.Kind() == reflect.Interface && b.result.Implements(wanted):
+		var made any
+		if made, err = b.create(dev, kernels); err == nil {
+			loaded, _ = made.(T) // it fails only for a nil interface
 		}
+	default:
+		err = apierror.Invalid("%s is a %s, not a %s", b.name, b.result, wanted)
 	}
 	return loaded, apierror.New("op.Load", dev, err)
 }

@@ -190,3 +190,11 @@ func TestAdamRefusesWhatWouldGoWrongSilently(t *testing.T) {
 	Fails(t, step(op.AdamStep{LR: 0.1, Epsilon: 1e-8, Step: 1}, true), accel.ErrCapture, "package optim")
 	OK(t, step(op.AdamStep{LR: 0.1, Epsilon: 1e-8, Step: 1, NoBiasCorrection: true}, true))
 }
+
+func TestLoadAsAnInterface(t *testing.T) {
+	dev := Must(accel.OpenDevice("cpu"))
+	if _, ok := Must(op.Load[any](op.Lookup("cpu_adam"), dev)).(*op.Adam); !ok {
+		t.Error("it is not an Adam")
+	}
+	Fails(t, ErrorOf(op.Load[error](op.Lookup("cpu_adam"), dev)), accel.ErrInvalid, "is a *op.Adam")
+}
