@@ -45,6 +45,16 @@ func CurrentDevice(ctx context.Context) (*Device, error) {
 	return OpenDevice("")
 }
 
+// CurrentDevice returns the device of a that the context named last, or else a's [Current] one.
+func (a *Accelerator) CurrentDevice(ctx context.Context) (*Device, error) {
+	for s := scopeOf(ctx); s != nil; s = s.outer {
+		if s.device.accelerator == a {
+			return s.device, nil
+		}
+	}
+	return a.Device(Current)
+}
+
 // CurrentStream returns the current stream of the current device.
 func CurrentStream(ctx context.Context) (*Stream, error) {
 	d, err := CurrentDevice(ctx)

@@ -54,3 +54,13 @@ func TestOnlySettingChangesWhatIsCurrent(t *testing.T) {
 	accel.SetDevice(s.Device()) // each device remembers its stream
 	Equal(t, Must(accel.CurrentStream(ctx)), s)
 }
+
+func TestEachAcceleratorHasACurrentDeviceInAContext(t *testing.T) {
+	m, other := newMachine(sim.Config{}), newMachine(sim.Config{})
+	second := Must(m.Device(1))
+	ctx := accel.WithDevice(t.Context(), second)
+	Equal(t, Must(m.CurrentDevice(ctx)), second)
+	Equal(t, Must(m.CurrentDevice(accel.WithDevice(ctx, Must(other.Device(1))))), second)
+	Equal(t, Must(other.CurrentDevice(ctx)), Must(other.Device(0)))
+	Equal(t, Must(m.CurrentDevice(t.Context())), Must(m.Device(0)))
+}

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Current stands for an accelerator's current device wherever an index is taken.
+// Current stands for an accelerator's current device wherever an index is taken. It is the process's,
+// and ignores [WithDevice]; [Accelerator.CurrentDevice] does not.
 const Current = -1
 
 // DeviceName is a parsed name, such as "xpu:1" or "cpu".
