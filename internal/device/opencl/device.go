@@ -22,7 +22,7 @@ type device struct {
 
 	total, maxAllocation int
 	alignment            int // of a sub-buffer, in bytes
-	items                int // in each group of an elementwise kernel
+	items                int // the most in a group of an elementwise kernel
 	target               string
 	flags                []string // for generated kernels
 

@@ -77,7 +77,11 @@ func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (source driver
 		b.Source, b.Flags = native.Source, native.Flags
 		return source, b, nil
 	}
-	source, err = driver.Generate(k, kernel.OpenCLC, layout, d.items)
+	items, err := d.itemsFor(k)
+	if err != nil {
+		return source, b, err
+	}
+	source, err = driver.Generate(k, kernel.OpenCLC, layout, items)
 	b.Source, b.Flags = source.Text, d.flags
 	return source, b, err
 }
