@@ -3,6 +3,7 @@ package accel
 import (
 	"math"
 	"reflect"
+	"slices"
 
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/base/numeric"
@@ -120,7 +121,7 @@ func (a *Arg) valueBits(to dtype.DType) (uint64, error) {
 // contiguous.
 func (a *Arg) bounds() (offset, size int, contiguous bool, err error) {
 	b, width := a.buffer, a.dtype.Size()
-	if b.offset&(width-1) != 0 {
+	if b.offset&(width-1) != 0 && !slices.Contains(a.shape, 0) { // an empty array reads nothing
 		return 0, 0, false, invalid("a view at offset %d is not aligned for %s", b.offset, a.dtype)
 	}
 	if a.kind == wholeArg {

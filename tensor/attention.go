@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops"
 )
@@ -56,8 +57,6 @@ func (o Ops) Attention(q, k, v *Tensor, options AttentionOptions) *Tensor {
 			t.checkMask(options.Mask, q.dtype, shaped(heads, queries, keys))
 		}
 		d := ops.Attention{
-			Mask:    t.maskFor(q, options.Mask, shaped(heads, queries, keys)),
-			Q:       t.stackOf(q, shaped(heads, queries, depth)),
 			K:       t.stackOf(k, shaped(shared, keys, depth)),
 			V:       t.stackOf(v, shaped(shared, keys, width)),
 			Batches: layout.Product(batch), Heads: heads, Queries: queries, Keys: keys, Depth: depth, Width: width,
@@ -67,6 +66,24 @@ func (o Ops) Attention(q, k, v *Tensor, options AttentionOptions) *Tensor {
 		if options.Causal {
 			d.Reach = min(options.Past, keys)
 		}
+
+		if t.err != nil {
+			return nil
+		}
+		if c, ok := cutForMask(options.Mask, q.dtype, keys); ok {
+			return o.Concat(-2, t.eachPiece(c, func(p piece) *Tensor {
+				part := d
+				part.Queries, part.Reach = p.end-p.begin, min(d.Reach+p.begin, keys)
+				part.Q = t.stackOf(p.of(q), shaped(heads, part.Queries, depth))
+				part.Mask = t.maskFor(q, p.of(options.Mask), shaped(heads, part.Queries, keys))
+				return t.produce(q.dtype, shaped(heads, part.Queries, width), contiguous, func(out *Tensor) error {
+					part.Out = out.array()
+					return t.planner().Attention(part)
+				})
+			})...)
+		}
+		d.Q = t.stackOf(q, shaped(heads, queries, depth))
+		d.Mask = t.maskFor(q, options.Mask, shaped(heads, queries, keys))
 
 		need := contiguous
 		if o.dst != nil && hasHeadsInside(o.dst) { // the only axes that can be written out of order
@@ -81,6 +98,26 @@ func (o Ops) Attention(q, k, v *Tensor, options AttentionOptions) *Tensor {
 			return t.planner().Attention(d)
 		})
 	}, q, k, v)
+}
+
+// cutForMask returns the cut along the queries, if the mask must be widened or expanded and that would be large.
+func cutForMask(mask *Tensor, element dtype.DType, keys int) (c cut, ok bool) {
+	const band = 64 // the most queries that a kernel takes together
+	if mask.Rank() < 2 || mask.Len() == 0 || keys == 0 {
+		return cut{}, false
+	}
+	taken := element.Wide()
+	if mask.dtype == dtype.Bool {
+		taken = dtype.Bool
+	}
+	if mask.dtype == taken && mask.Dim(-1) == keys && mask.strides[len(mask.shape)-1] == 1 {
+		return cut{}, false
+	}
+	distinct := withoutRepeats(mask)
+	queries := distinct.Dim(-2)
+	rowsPerQuery := distinct.Len() / queries / distinct.Dim(-1)
+	step := max(pieceBytes/taken.Size()/keys/rowsPerQuery/band, 1) * band
+	return cut{axis: -2, size: queries, step: step}, queries > step
 }
 
 // hasHeadsInside reports whether x.Transpose(-3, -2) is contiguous.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops"
 )
 
@@ -27,6 +28,9 @@ func (o Ops) Gather(x *Tensor, axis int, index *Tensor) *Tensor {
 				source = source.Slice(other, 0, index.shape[other])
 			}
 		}
+		if isCheaperInPlace(source, d, index.Len()) {
+			return o.pickAt(source, d, t.offsetsOf(source, d, index), 1)
+		}
 		source, picks := t.Contiguous(source), t.indices(index)
 		return o.produce(x.dtype, index.shape, anyLayout, func(out *Tensor) error {
 			return t.planner().Gather(ops.Gather{
@@ -45,11 +49,53 @@ func (o Ops) IndexSelect(x *Tensor, axis int, index *Tensor) *Tensor {
 			return nil
 		}
 		shape := slices.Replace(append(make([]int, 0, 2*MaxRank), x.shape...), d, d+1, index.shape...)
+		if count, err := layout.Count(shape); err == nil && isCheaperInPlace(x, d, count) {
+			offsets := t.offsetsOf(x, d, index)
+			for range x.shape[d+1:] {
+				offsets = offsets.Unsqueeze(-1)
+			}
+			return o.pickAt(x, d, offsets, len(index.shape))
+		}
 		source, picks := t.Contiguous(x), t.Contiguous(t.indices(index))
 		return o.produce(x.dtype, shape, anyLayout, func(out *Tensor) error {
 			return t.planner().IndexSelect(ops.IndexSelect{Out: out.array(), Index: picks.array(), X: source.array(), Axis: ops.AxisOf(x.shape, d)})
 		})
 	}, x, index)
+}
+
+// isCheaperInPlace reports whether the offsets of so many elements of x, picked along axis d, take much less memory
+// than a contiguous copy of x would.
+func isCheaperInPlace(x *Tensor, d, count int) bool {
+	const (
+		smallCopy   = 256 << 10 // is quicker than the launches that make the offsets
+		offsetBytes = 32        // twice those of two I64
+	)
+	bytes := x.Len() * x.dtype.Size()
+	return bytes > smallCopy && count > 0 && !x.IsContiguous() && count+x.shape[d] < bytes/offsetBytes
+}
+
+// offsetsOf returns how far each index goes into x along axis d. It is a lookup, so that each is checked.
+func (t *Scope) offsetsOf(x *Tensor, d int, index *Tensor) *Tensor {
+	return t.IndexSelect(t.Arange(dtype.I64, 0, float64(x.strides[d]), x.shape[d]), 0, index)
+}
+
+// pickAt returns the elements of x that have those offsets along axis d, and any along the others. In the result, so
+// many dimensions take the place of d.
+func (o Ops) pickAt(x *Tensor, d int, offsets *Tensor, dimensions int) *Tensor {
+	t := o.scope
+	for other, n := range x.shape {
+		if other == d {
+			continue
+		}
+		after := len(x.shape) - 1 - other
+		if other < d {
+			after += dimensions - 1
+		}
+		shape := append([]int{n}, slices.Repeat([]int{1}, after)...)
+		offsets = t.Add(offsets, t.Arange(dtype.I64, 0, float64(x.strides[other]), n).Reshape(shape...))
+	}
+	span := newContiguous(x.buffer, x.dtype, x.offset, []int{layout.Extent(x.shape, x.strides)})
+	return o.IndexSelect(span, 0, offsets)
 }
 
 func (t *Scope) indices(index *Tensor) *Tensor {

@@ -97,7 +97,11 @@ func (o Ops) produce(element dtype.DType, shape []int, need resultLayout, write 
 		if o.dst.dtype != element || !slices.Equal(o.dst.shape, shape) {
 			return t.failf("the result is %s%s, and cannot be written into %s", element, layout.Format(shape), o.dst.describe())
 		}
-		if need == anyLayout || o.dst.IsContiguous() {
+		dense := o.dst.IsContiguous()
+		if !dense && o.dst.Len() > 0 && layout.MayAlias(shape, o.dst.strides) { // an operation in parts might not notice
+			return t.failf("it cannot write into %s, whose strides %s reach an element twice", o.dst.describe(), layout.Format(o.dst.strides))
+		}
+		if need == anyLayout || dense {
 			if err := write(o.dst); err == nil || !errors.Is(err, accel.ErrOverlap) {
 				t.check(err)
 				return o.dst

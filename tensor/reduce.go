@@ -53,13 +53,19 @@ func (o Ops) ArgMax(x *Tensor, axis int) *Tensor { return o.argExtreme("ArgMax",
 // ArgMin returns, as I64, where along an axis the smallest element first is. NaN wins.
 func (o Ops) ArgMin(x *Tensor, axis int) *Tensor { return o.argExtreme("ArgMin", false, x, axis) }
 
+// asNumbers returns x, or a view of its bytes if it is Bool.
+func asNumbers(x *Tensor) *Tensor {
+	if x.dtype != dtype.Bool {
+		return x
+	}
+	bytes := newTensor(x.buffer, dtype.U8, x.offset, x.shape)
+	copy(bytes.strides, x.strides)
+	return bytes
+}
+
 // orderingOf is reductionOf for a reduction that compares elements, and so needs some.
 func (t *Scope) orderingOf(x *Tensor, axes []int) reduction {
-	numbers := x
-	if x.dtype == dtype.Bool {
-		numbers = t.Cast(x, dtype.U8)
-	}
-	r := t.reductionOf(numbers, axes)
+	r := t.reductionOf(asNumbers(x), axes)
 	if r.size == 0 {
 		t.failf("%s has no element along the axes to reduce", x.describe())
 	}
@@ -69,14 +75,10 @@ func (t *Scope) orderingOf(x *Tensor, axes []int) reduction {
 func (o Ops) accumulate(op string, reducer ops.Reducer, x *Tensor, axes []int) *Tensor {
 	return o.runStored(op, func(t *Scope) *Tensor {
 		r := t.reductionOf(x, axes)
-		switch {
-		case x.dtype.IsFloat():
+		if x.dtype.IsFloat() {
 			return o.reduceAs(cmp.Or(t.autocastType(fullPrecision, x), x.dtype), reducer, &r)
-		case !t.planner().Lengthens():
-			r.x = t.as(x, dtype.I64)
-		case x.dtype == dtype.Bool:
-			r.x = t.Cast(x, dtype.U8)
 		}
+		r.x = asNumbers(x)
 		return o.reduceTo(dtype.I64, reducer, &r)
 	}, x)
 }
@@ -106,9 +108,16 @@ func (o Ops) reduceTo(element dtype.DType, reducer ops.Reducer, r *reduction) *T
 	if t.err != nil {
 		return nil
 	}
+	taken := r.x.dtype
+	if element != taken.Wide() && !t.planner().Lengthens() {
+		taken = element
+	}
 	if anyOrder := !element.IsFloat() || reducer == ops.Max || reducer == ops.Min; anyOrder {
 		if sorted, back, ok := r.inMemoryOrder(); ok {
 			return o.permuted(back, func(o Ops) *Tensor { return o.reduceTo(element, reducer, &sorted) })
+		}
+		if c, ok := r.cutFor(taken, -1); ok {
+			return o.reduceInPieces(element, reducer, r, c)
 		}
 	}
 	return o.produce(element, r.shape(), contiguous, func(out *Tensor) error {
@@ -117,7 +126,7 @@ func (o Ops) reduceTo(element dtype.DType, reducer ops.Reducer, r *reduction) *T
 		}
 		axis, first := r.lastAxes()
 		if first == nil {
-			stored := t.Contiguous(r.x)
+			stored := t.Contiguous(t.as(r.x, taken))
 			if t.err != nil {
 				return t.err
 			}
@@ -130,6 +139,17 @@ func (o Ops) reduceTo(element dtype.DType, reducer ops.Reducer, r *reduction) *T
 		}
 		return Ops{t, out}.reduceTo(element, reducer, &rest).Err()
 	})
+}
+
+// reduceInPieces is for a reduction whose terms may come in any order.
+func (o Ops) reduceInPieces(element dtype.DType, reducer ops.Reducer, r *reduction, c cut) *Tensor {
+	t := o.scope
+	partials := t.Concat(c.axis, t.eachPiece(c, func(p piece) *Tensor {
+		part := newReduction(p.of(r.x), r.reduced)
+		return t.reduceTo(element, reducer, &part).Reshape(part.keptShape()...)
+	})...)
+	rest := newReduction(partials, r.reduced)
+	return o.reduceTo(element, reducer, &rest)
 }
 
 // permuted gives what an operation does with its axes in another order, by a copy unless that is the same order.
@@ -155,6 +175,13 @@ func (o Ops) argExtreme(op string, largest bool, x *Tensor, axis int) *Tensor {
 
 func (o Ops) placesOf(largest bool, r *reduction) *Tensor {
 	t := o.scope
+	d := slices.Index(r.reduced[:], true)
+	if c, ok := r.cutFor(r.x.dtype, d); ok {
+		return o.Clone(t.Concat(c.axis, t.eachPiece(c, func(p piece) *Tensor {
+			part := newReduction(p.of(r.x), r.reduced)
+			return t.placesOf(largest, &part).Reshape(part.keptShape()...)
+		})...).Reshape(r.shape()...))
+	}
 	axis, _ := r.lastAxes()
 	stored := t.Contiguous(r.x)
 	return o.produce(dtype.I64, r.shape(), contiguous, func(out *Tensor) error {

@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops"
 )
@@ -84,6 +85,16 @@ func (r *reduction) inMemoryOrder() (sorted reduction, back []int, ok bool) {
 		back = append(back, slices.Index(kept, d))
 	}
 	return sorted, back, sorted.x.IsContiguous()
+}
+
+// cutFor returns a cut that leaves one axis whole, if the operand must be copied for a kernel that takes that type
+// and the result is much smaller.
+func (r *reduction) cutFor(taken dtype.DType, whole int) (c cut, ok bool) {
+	const fewestTerms = 8
+	if r.size < fewestTerms || r.x.dtype == taken && r.x.IsContiguous() {
+		return cut{}, false
+	}
+	return cutOf(r.x, whole, taken.Size())
 }
 
 // keptShape is the result's shape with a 1 for each axis that is reduced.

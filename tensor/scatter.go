@@ -64,6 +64,13 @@ func corner(x *Tensor, shape []int, whole int) *Tensor {
 // scatterAdd takes an index of src's shape, which is also dst's along the axes other than d.
 func (t *Scope) scatterAdd(dst *Tensor, d int, index, src *Tensor) error {
 	wide, picks := dst.dtype.Wide(), index.shape[d]
+	if c, large := cutOf(dst, d, wide.Size()); large && (dst.dtype != wide || !dst.IsContiguous()) {
+		t.eachPiece(c, func(p piece) *Tensor {
+			t.check(t.scatterAdd(p.of(dst), d, p.of(index), p.of(src)))
+			return nil
+		})
+		return t.err
+	}
 	distinct := withoutRepeats(index)
 	shared := distinct.Len() == picks && distinct.shape[d] == picks
 	if shared {
