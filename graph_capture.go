@@ -3,6 +3,7 @@ package accel
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -181,6 +182,9 @@ func (cs *captureStream) add(node graph.Node, accesses []hazard.Access) error {
 			for _, a := range accesses {
 				cs.uses[a.Memory].Add(a, mode)
 			}
+		}
+		if len(cs.nodes) == cap(cs.nodes) { // nodes are large, and append would grow a long list by only a quarter
+			cs.nodes = slices.Grow(cs.nodes, len(cs.nodes))
 		}
 		cs.nodes = append(cs.nodes, node)
 		cs.at = node.Position

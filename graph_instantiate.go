@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/core/graph"
@@ -62,11 +63,12 @@ func (g *Graph) build() error {
 	}
 	builder, ok := g.device.driver.(driver.GraphBuilder)
 	for first := 0; ok && first < len(g.nodes); first++ {
-		var run []driver.Node
-		for _, n := range g.nodes[first:] {
-			if len(n.Varying) > 0 {
-				break
-			}
+		count := slices.IndexFunc(g.nodes[first:], func(n graph.Node) bool { return len(n.Varying) > 0 })
+		if count < 0 {
+			count = len(g.nodes) - first
+		}
+		run := make([]driver.Node, 0, count)
+		for _, n := range g.nodes[first:][:count] {
 			after := n.After
 			n.After = nil
 			for _, earlier := range after {
