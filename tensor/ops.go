@@ -44,7 +44,7 @@ func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *T
 	if err := t.Err(); err != nil {
 		return invalidTensor(err)
 	}
-	outer, owned, casting := t.op, len(t.owned), t.casting
+	outer, owned, casting := t.op, len(t.owned.tensors), t.casting
 	t.casting = t.low != 0 && outer == "" && o.dst == nil
 	if outer == "" {
 		t.op = op
@@ -60,8 +60,8 @@ func (o Ops) run(op string, body func(t *Scope) *Tensor, operands ...*Tensor) *T
 		result = invalidTensor(t.err)
 	}
 	t.op, t.casting = outer, casting
-	if len(t.owned) > owned {
-		t.freeSince(owned, result)
+	if len(t.owned.tensors) > owned {
+		t.owned.freeFrom(owned, result)
 	}
 	return result
 }
@@ -97,7 +97,11 @@ func (o Ops) produce(element dtype.DType, shape []int, need resultLayout, write 
 		if o.dst.dtype != element || !slices.Equal(o.dst.shape, shape) {
 			return t.failf("the result is %s%s, and cannot be written into %s", element, layout.Format(shape), o.dst.describe())
 		}
-		if need == anyLayout || o.dst.IsContiguous() {
+		dense := o.dst.IsContiguous()
+		if !dense && o.dst.Len() > 0 && layout.MayAlias(shape, o.dst.strides) { // an operation in parts might not notice
+			return t.failf("it cannot write into %s, whose strides %s reach an element twice", o.dst.describe(), layout.Format(o.dst.strides))
+		}
+		if need == anyLayout || dense {
 			if err := write(o.dst); err == nil || !errors.Is(err, accel.ErrOverlap) {
 				t.check(err)
 				return o.dst
