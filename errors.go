@@ -38,6 +38,9 @@ var (
 	// them, return it when read, until they are overwritten.
 	ErrFault = errors.New("fault in queued work")
 
+	// ErrAbandoned is the ErrFault of work that was given up; see [Stream.Abandon].
+	ErrAbandoned = hazard.ErrAbandoned
+
 	// ErrOutOfMemory is matched by an [OutOfMemoryError].
 	ErrOutOfMemory = driver.ErrOutOfMemory
 
@@ -58,7 +61,7 @@ var (
 type Error struct {
 	Op     string // what failed, such as "Stream.Copy" or a kernel's name
 	Device string // where, if on a device
-	Site   string // the program's call, as file:queue; a fault has it only in strict mode
+	Site   string // the program's call, as file:line; a fault has it only in strict mode
 
 	// The vendor's function and what it returned, if that is what failed.
 	Call string

@@ -12,8 +12,8 @@ import (
 )
 
 // HostFunc is work for [Stream.RunOnHost]. It is lent the bytes of each argument until it returns. If a fault has
-// spoiled what it reads, that is inputFault, and what it writes is spoiled whatever it does. The context ends
-// only if the call that asked for the work is waiting for it, and is cancelled.
+// spoiled what it reads, or its stream has abandoned it, that is inputFault, and what it writes is spoiled whatever it
+// does. The context ends only if the call that asked for the work is waiting for it, and is cancelled.
 type HostFunc func(ctx context.Context, bytes [][]byte, inputFault error) error
 
 // SharesHostMemory reports whether the host can reach all of the device's buffers, as it can those of cpu.

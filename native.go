@@ -38,8 +38,8 @@ func (d *Device) CallNative(call func(NativeHandles) error) error {
 
 // RunNative has enqueue put another library's work on the stream, as one operation that is ordered by the buffers
 // that it uses. It runs on a thread where the context is current, and must neither wait nor call accel: take the
-// buffers' addresses first. If it fails or panics, what it writes is spoiled. So it is if fail is called,
-// from any goroutine, before the work has finished.
+// buffers' addresses first. If it fails, panics or calls runtime.Goexit, what it writes is spoiled. So it is if fail is
+// called, from any goroutine, before the work has finished.
 func (s *Stream) RunNative(name string, enqueue func(h NativeHandles, fail func(error)) error, uses ...Use) error {
 	return s.doUncaptured(name, func() error {
 		defer runtime.KeepAlive(uses)
@@ -56,7 +56,11 @@ func (s *Stream) RunNative(name string, enqueue func(h NativeHandles, fail func(
 		return s.submitOp(hazard.Op{Name: name, Accesses: accesses, MayStall: true}, func(q driver.Queue, seq uint64) error {
 			queue := s.queue()
 			call := func(h NativeHandles) error { return enqueue(h, func(cause error) { queue.Spoil(seq, cause) }) }
-			if err := guarded(func() error { return q.(driver.NativeQueue).CallNative(call) }); err != nil {
+			unfinished := errGoexit
+			defer func() { queue.Spoil(seq, unfinished) }()
+			err := guarded(func() error { return q.(driver.NativeQueue).CallNative(call) })
+			unfinished = nil
+			if err != nil {
 				return &hazard.PartlyQueued{Err: err}
 			}
 			return nil

@@ -101,9 +101,9 @@ func (s *Stream) WithContext(ctx context.Context) *Stream {
 	return &other
 }
 
-// Close gives up the stream without waiting. Queued work still runs, and buffers
-// made on the stream stay valid; a fault in that work is then reported only by what
-// it spoils. Closing again, or closing a default or capturing stream, does nothing.
+// Close gives up the stream without waiting. Queued work still runs, unless [Stream.Abandon]
+// came first, and buffers made on the stream stay valid; a fault in that work is then reported
+// only by what it spoils. Closing again, or closing a default or capturing stream, does nothing.
 func (s *Stream) Close() {
 	if s.ID() != 0 && s.capturing == nil && !fork.InChild() && !s.state.closed.Swap(true) {
 		s.state.cleanup.Stop()
@@ -270,10 +270,11 @@ func (s *Stream) doUncaptured(op string, f func() error) error {
 
 // streamState is a stream's identity, which all its handles share.
 type streamState struct {
-	primary Stream
-	device  *Device
-	pooled  *pooledQueue
-	id      uint64
-	closed  atomic.Bool
-	cleanup runtime.Cleanup
+	primary  Stream
+	device   *Device
+	pooled   *pooledQueue
+	id       uint64
+	firstSeq uint64 // on its queue, where a closed stream's work may come before
+	closed   atomic.Bool
+	cleanup  runtime.Cleanup
 }

@@ -26,6 +26,7 @@ type pooledQueue struct {
 	number   uint64 // what snapshots call its stream
 	priority int
 	adopted  uintptr // the handle of another library's stream, or 0
+	closedAt uint64  // the last operation of the streams that it has had; guarded by streamPool.mu
 	scratch  atomic.Pointer[launchBuilder]
 
 	uploads, replays throttle // of bytes, and of the nodes of graphs
@@ -129,7 +130,7 @@ func (d *Device) adoptStream(handle uintptr, queue driver.Queue) (*Stream, error
 
 func (d *Device) openStreamLocked(pooled *pooledQueue) *Stream {
 	p := &d.streams
-	state := &streamState{device: d, pooled: pooled}
+	state := &streamState{device: d, pooled: pooled, firstSeq: pooled.closedAt + 1}
 	state.primary = Stream{state: state, ctx: context.Background()}
 	if p.open == nil {
 		p.open = map[uint64]weak.Pointer[streamState]{}
@@ -144,9 +145,10 @@ func (d *Device) openStreamLocked(pooled *pooledQueue) *Stream {
 }
 
 func (p *streamPool) release(id uint64, pooled *pooledQueue) {
-	pooled.queue.IgnoreFaults()
+	last := pooled.queue.IgnoreFaults()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	pooled.closedAt = last
 	delete(p.open, id)
 	p.idle = append(p.idle, pooled)
 }

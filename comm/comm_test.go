@@ -1,6 +1,7 @@
 package comm_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -129,6 +130,31 @@ func TestAFaultOnOneRankSpoilsTheSumOnAll(t *testing.T) {
 			return fmt.Errorf("the next sum is %v: %w", sum, err)
 		}
 		return nil
+	})...))
+}
+
+func TestARankThatAbandonsACollectiveLeavesTheGroupInStep(t *testing.T) {
+	groups := simulated(2, 0)
+	for _, err := range commtest.EachRank(groups, func(g *comm.Group) error {
+		return tensor.Do(g.Device().DefaultStream(), func(s *tensor.Scope) {
+			x := s.Zeros(dtype.F32, 1)
+			ctx, release := context.WithCancel(t.Context())
+			s.Fail(s.Stream().RunOnHost("block", func(context.Context, [][]byte, error) error {
+				<-ctx.Done()
+				return nil
+			}))
+			sum := g.AllReduce(s, x, comm.Sum)
+			if g.Rank() == 1 {
+				s.Fail(s.Stream().Abandon())
+			}
+			release()
+			s.Fail(ErrorOf(tensor.Read[float32](t.Context(), s.Stream(), sum)))
+		})
+	}) {
+		Fails(t, err, accel.ErrFault)
+	}
+	OK(t, errors.Join(commtest.EachRank(groups, func(g *comm.Group) error {
+		return ErrorOf(commtest.Sum(t.Context(), g, dtype.F32, 1, comm.Sum))
 	})...))
 }
 

@@ -3,7 +3,9 @@ package cuda
 import (
 	"errors"
 	"runtime"
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 	"unsafe"
 
@@ -46,6 +48,17 @@ func TestHandlesPassOutAndIn(t *testing.T) {
 
 	Fails(t, s.RunNative("their mistake", func(accel.NativeHandles, func(error)) error { panic("oops") }, accel.Use{Buffer: b, Writes: true}), nil, "oops")
 	Fails(t, ErrorOf(tensor.Read[int32](t.Context(), s, x)), accel.ErrFault, "their mistake")
+
+	OK(t, s.Fill(b, []byte{0}))
+	var leaving sync.WaitGroup
+	leaving.Go(func() {
+		_ = s.RunNative("their exit", func(accel.NativeHandles, func(error)) error {
+			runtime.Goexit()
+			return nil
+		}, accel.Use{Buffer: b, Writes: true})
+	})
+	leaving.Wait()
+	Fails(t, ErrorOf(tensor.Read[int32](t.Context(), s, x)), accel.ErrFault, "their exit", "Goexit")
 	b.Free()
 	<-released
 	s.Close()

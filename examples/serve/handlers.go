@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	_ "net/http/pprof" // serves /debug/pprof
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -18,6 +19,9 @@ import (
 )
 
 const maxBody = 1 << 20
+
+// writeTimeout is how long a client has to take its answer.
+var writeTimeout = 10 * time.Second
 
 func routes(m *model) http.Handler {
 	registry := prometheus.NewRegistry()
@@ -37,6 +41,7 @@ type answer struct {
 }
 
 func (m *model) serveForward(w http.ResponseWriter, r *http.Request) {
+	setWriteDeadline(w, time.Time{}) // the time that it takes to compute is not the client's
 	tokens, err := readTokens(http.MaxBytesReader(w, r.Body, maxBody))
 	if err == nil {
 		err = m.check(tokens)
@@ -87,7 +92,12 @@ func reply(w http.ResponseWriter, status int, a answer) {
 		reply(w, http.StatusInternalServerError, answer{Error: "the logits are not all finite; check the weights"})
 		return
 	}
+	setWriteDeadline(w, time.Now().Add(writeTimeout))
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(append(text, '\n')) // it fails only if the client has gone
+}
+
+func setWriteDeadline(w http.ResponseWriter, deadline time.Time) {
+	_ = http.NewResponseController(w).SetWriteDeadline(deadline) // it fails only if the client has gone
 }

@@ -84,13 +84,14 @@ func (m *model) check(tokens []int64) error {
 }
 
 // forward returns the logits of the last position. It has a stream of its own, so no request waits behind a longer
-// one. However it ends, the scope frees all that it held.
+// one. However it ends, the scope frees all that it held, and no work is left running for nobody.
 func (m *model) forward(ctx context.Context, tokens []int64) (logits []float32, err error) {
 	s, err := m.device.NewStream(accel.StreamOptions{})
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
+	defer s.Abandon() //nolint:errcheck // it fails only on a closed stream
 	err = tensor.Do(s.WithContext(ctx), func(t *tensor.Scope) {
 		x := t.Embedding(m.tokens, tensor.Upload(t, tokens))
 		t.Into(x).Add(x, m.positions.Slice(0, 0, len(tokens)))

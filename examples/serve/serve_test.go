@@ -7,12 +7,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -104,6 +106,27 @@ func TestBadRequestsAndExhaustion(t *testing.T) {
 	wantAnswer(t, url, "", http.StatusMethodNotAllowed, "")
 	wantAnswer(t, url, bodyOf(someTokens(512)), http.StatusServiceUnavailable, "out of memory")
 	wantAnswer(t, url, bodyOf(someTokens(3)), http.StatusOK, "logits")
+}
+
+func TestAClientThatNeverReadsIsDropped(t *testing.T) {
+	defer func(old time.Duration) { writeTimeout = old }(writeTimeout)
+	writeTimeout = 50 * time.Millisecond
+	server, dropped := httptest.NewUnstartedServer(routes(newModel(t, newCPU(), 64))), make(chan struct{})
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			close(dropped)
+		}
+	}
+	server.Start()
+	defer server.Close()
+
+	client := Must(new(net.Dialer).DialContext(t.Context(), "tcp", server.Listener.Addr().String()))
+	defer client.Close() //nolint:errcheck // the server has closed it
+	body := bodyOf(someTokens(1))
+	for err := error(nil); err == nil; {
+		_, err = fmt.Fprintf(client, "POST /forward HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+	}
+	<-dropped
 }
 
 func TestTheProgram(t *testing.T) {

@@ -1,9 +1,13 @@
 package hazard
 
-import "context"
+import (
+	"context"
 
-// InputFault returns the fault, if any, in what operation seq reads. It is for the operation itself to call as
-// it runs on the host, when all before it have finished.
+	"github.com/accel/accel/driver"
+)
+
+// InputFault returns the fault, if any, in what operation seq reads, or else that of its being abandoned. It is for the
+// operation itself to call as it runs on the host, when all before it have finished.
 func (q *Queue) InputFault(seq uint64) error {
 	q.retire(seq - 1)
 	q.mu.Lock()
@@ -13,12 +17,17 @@ func (q *Queue) InputFault(seq uint64) error {
 	if q.retired.Load() >= seq {
 		return q.lost
 	}
-	for i := range q.log.at(0).accesses {
+	e := q.log.at(0)
+	for i := range e.accesses {
 		if fault := q.accesses.at(i).inputFault(); fault != nil {
 			return fault
 		}
 	}
-	return nil
+	if !e.abandoned {
+		return nil
+	}
+	q.addFaultLocked(driver.Fault{Tag: seq, Err: ErrAbandoned})
+	return q.describe(e.name, e.site(), ErrAbandoned)
 }
 
 func (a *Access) inputFault() error {

@@ -41,6 +41,7 @@ type Queue struct {
 	depth       uint64 // about how many operations may be in flight
 	id          uint64 // which no other queue has
 	describe    func(op, site string, cause error) error
+	abandoning  AbandoningQueue // the driver's queue, if it is one
 
 	retired   atomic.Uint64 // finished, and its faults accounted for
 	observed  atomic.Uint64 // the program has waited for it; never above retired
@@ -59,7 +60,7 @@ type Queue struct {
 	spare       []*mark
 	log         fifo[entry] // operations retired+1 to issued
 	accesses    fifo[Access]
-	faults      []driver.Fault // of operations not yet retired
+	faults      []driver.Fault // of operations not yet retired, in their order
 	lost        error
 
 	unreported error
@@ -76,6 +77,7 @@ func NewQueue(device driver.Device, index int, queue driver.Queue, describe func
 	if bounded, ok := queue.(BoundedQueue); ok && bounded.QueueDepth() > 0 {
 		q.depth = uint64(bounded.QueueDepth())
 	}
+	q.abandoning, _ = queue.(AbandoningQueue)
 	q.nextPoll.Store(q.depth / pollsPerDepth)
 	return q
 }
@@ -218,12 +220,13 @@ func (q *Queue) Fault() error {
 	return err
 }
 
-// IgnoreFaults keeps Fault from returning the faults of work submitted so far.
-func (q *Queue) IgnoreFaults() {
+// IgnoreFaults keeps Fault from returning the faults of work submitted so far, and returns the last of that work.
+func (q *Queue) IgnoreFaults() (seq uint64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.unreported = nil
 	q.ignoreUpTo = q.issued
+	return q.issued
 }
 
 func (q *Queue) retireIfLost(err error) bool {

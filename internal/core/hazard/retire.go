@@ -1,6 +1,7 @@
 package hazard
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -17,11 +18,19 @@ var spoilsMu sync.Mutex
 
 // entry is an operation in a queue's log: work, or a wait for another queue.
 type entry struct {
-	name     string
-	origin   *Origin
-	accesses int // how many of Queue.accesses are its own
-	awaited  Use
-	quiet    bool
+	name      string
+	origin    *Origin
+	accesses  int // how many of Queue.accesses are its own
+	awaited   Use
+	quiet     bool
+	abandoned bool
+}
+
+func (e *entry) site() string {
+	if e.origin == nil {
+		return ""
+	}
+	return e.origin.Site
 }
 
 // spoil is a range that holds the result of a fault.
@@ -109,14 +118,23 @@ func (q *Queue) Spoil(seq uint64, cause error) {
 
 func (q *Queue) collectFaultsLocked() {
 	for r := q.reported.Swap(nil); r != nil; r = r.next {
-		if r.Tag > q.retired.Load() {
-			q.faults = append(q.faults, r.Fault)
-		}
+		q.addFaultLocked(r.Fault)
 	}
 	faults, err := q.driverQueue.Faults()
-	q.faults = append(q.faults, faults...)
+	for _, fault := range faults {
+		q.addFaultLocked(fault)
+	}
 	if err != nil && q.lost == nil {
 		q.lost = err
+	}
+}
+
+// addFaultLocked keeps the first fault of each operation that has not been retired. Nearly all come in order.
+func (q *Queue) addFaultLocked(fault driver.Fault) {
+	byTag := func(f driver.Fault, tag uint64) int { return cmp.Compare(f.Tag, tag) }
+	i, known := slices.BinarySearchFunc(q.faults, fault.Tag, byTag)
+	if !known && !q.Retired(fault.Tag) {
+		q.faults = slices.Insert(q.faults, i, fault)
 	}
 }
 
@@ -143,22 +161,18 @@ func (q *Queue) retireEntryLocked(e *entry, seq uint64) {
 
 func (q *Queue) takeFaultLocked(e *entry, seq uint64) error {
 	name, cause := e.name, q.lost
-	isOwn := func(f driver.Fault) bool { return f.Tag == seq }
-	if i := slices.IndexFunc(q.faults, isOwn); i >= 0 {
-		if k := q.faults[i].Kernel; k != nil && k.Name() != name {
+	if len(q.faults) > 0 && q.faults[0].Tag == seq {
+		own := q.faults[0]
+		q.faults = q.faults[1:]
+		cause = own.Err
+		if k := own.Kernel; k != nil && k.Name() != name {
 			name = k.Name() + " in " + name
 		}
-		cause = q.faults[i].Err
-		q.faults = slices.DeleteFunc(q.faults, isOwn)
 	}
 	if cause == nil || e.awaited.Queue != nil {
 		return nil
 	}
-	site := ""
-	if e.origin != nil {
-		site = e.origin.Site
-	}
-	fault := q.describe(name, site, cause)
+	fault := q.describe(name, e.site(), cause)
 	if q.unreported == nil && seq > q.ignoreUpTo && !e.quiet {
 		q.unreported = fault
 	}

@@ -95,26 +95,36 @@ func (q *Queue) issueAndUnlock(op *Op, enqueue func(driver.Queue, uint64) error)
 		q.recordLocked(&op.Accesses[i], op.Origin)
 	}
 	mayRelease := unlockMemories(op.Accesses)
-	defer func() {
+	withdrawn := false
+	defer func() { // enqueue may end the goroutine
+		if !withdrawn {
+			q.logAccessesLocked(logged, op.Accesses)
+		}
 		q.mu.Unlock()
-		if mayRelease {
+		if mayRelease || withdrawn {
 			releaseClosed(op.Accesses)
 		}
 	}()
 
-	err := enqueue(q.driverQueue, q.issued)
-	if err != nil {
-		partly, ok := errors.AsType[*PartlyQueued](err)
-		if !ok {
-			q.withdrawLocked(op)
-			mayRelease = true
-			return q.issued, err
-		}
-		q.faults = append(q.faults, driver.Fault{Tag: q.issued, Err: partly.Err})
+	if q.abandoning != nil {
+		q.abandoning.TagTransfers(q.issued)
 	}
-	logged.accesses = len(op.Accesses)
-	for i := range op.Accesses {
-		*q.accesses.push() = op.Accesses[i]
+	err := enqueue(q.driverQueue, q.issued)
+	if err == nil {
+		return q.issued, nil
+	}
+	if partly, ok := errors.AsType[*PartlyQueued](err); ok {
+		q.addFaultLocked(driver.Fault{Tag: q.issued, Err: partly.Err})
+	} else {
+		q.withdrawLocked(op)
+		withdrawn = true
 	}
 	return q.issued, err
+}
+
+func (q *Queue) logAccessesLocked(e *entry, accesses []Access) {
+	e.accesses = len(accesses)
+	for i := range accesses {
+		*q.accesses.push() = accesses[i]
+	}
 }

@@ -148,6 +148,7 @@ func (k *Kernel) Run(w *workers.Worker, c *exec.Call, piece int) {
 	cycles := (*state)(&w.State).run(v, c, v.spanOf(c, begin, end), func() {
 		w.Yield()
 		w.MakeWay()
+		w.StopIfAsked()
 	})
 	if piece%16 == 7 || piece == 0 && !k.traits().isQuick { // often enough, and without every core writing to it
 		v.cost.Store((v.cost.Load() + 64*cycles/int64(end-begin)) / 2)

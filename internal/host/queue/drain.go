@@ -62,6 +62,7 @@ func (q *Queue) swapBatches() bool {
 	if len(q.current.commands) > 0 {
 		return true
 	}
+	q.abandoned = q.abandoned[:0]
 	q.active.Store(false)
 	return false
 }

@@ -8,7 +8,7 @@ import (
 
 // CallHost implements driver.HostCaller. The worker that reaches the call leaves the pool to make it.
 func (q *Queue) CallHost(work func() error, tag uint64) error {
-	return q.run(command{runner: hostWork(work), tag: tag, unbounded: true}, []driver.Call{{}})
+	return q.run(command{runner: hostWork(work), tag: tag, unbounded: true, onHost: true}, []driver.Call{{}})
 }
 
 type hostWork func() error

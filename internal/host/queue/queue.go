@@ -27,6 +27,7 @@ type Queue struct {
 		calls [1]driver.Call
 		args  [3]driver.Arg
 		shape [1]int
+		tag   uint64
 	}
 
 	mu         sync.Mutex
@@ -34,6 +35,7 @@ type Queue struct {
 	active     atomic.Bool // it has work, and so is submitted, running or parked; written under mu
 	recordings uint64
 	faults     []driver.Fault
+	abandoned  []abandonedRange
 
 	_ [64]byte // keeps the producer's fields off the worker's cache lines
 
@@ -44,6 +46,8 @@ type Queue struct {
 	next     int // in current
 	task     task
 	aborted  atomic.Bool
+
+	hasAbandoned atomic.Bool // abandoned may not be empty; written under mu
 }
 
 // command is work if it has a runner, and otherwise a wait or a recording.
@@ -51,9 +55,10 @@ type command struct {
 	runner     exec.Runner
 	kernel     *kernel.Kernel // of a launch
 	calls      []exec.Call
-	tag        uint64 // of a launch; for the others, the point on the timeline
+	tag        uint64 // of work; for the others, the point on the timeline
 	inline     bool   // its caller would have run it, had the queue been idle
 	unbounded  bool   // a piece of it may take any time, however small its arguments are
+	onHost     bool   // it calls a host function, and so cannot be abandoned
 	concurrent bool   // it may run with the commands before it, back to one that is not concurrent
 
 	awaited *timeline
@@ -86,6 +91,7 @@ func New(priority int, bytes func(driver.Memory) []byte) *Queue {
 	q := &Queue{bytes: bytes, incoming: &batch{}, current: &batch{}}
 	q.source = workers.Source{Priority: priority, Run: q.drain}
 	q.timeline.source = &q.source
+	q.task.stop = q.abandonment
 	return q
 }
 
@@ -103,7 +109,7 @@ func (q *Queue) transfer(runner exec.Runner, dst driver.Span, second, third driv
 	t := &q.transferring
 	t.shape[0], t.args = dst.Size, [3]driver.Arg{{Span: dst, DType: dtype.U8}, second, third}
 	t.calls[0] = driver.Call{Shape: t.shape[:], Args: t.args[:]}
-	return q.run(command{runner: runner, inline: q.canInlineTransfer(dst)}, t.calls[:])
+	return q.run(command{runner: runner, tag: t.tag, inline: q.canInlineTransfer(dst)}, t.calls[:])
 }
 
 // Launch implements driver.Queue.

@@ -14,6 +14,9 @@ type task struct {
 	parts  []part
 	ends   []int // of each part's places in a share
 	shares int
+
+	tag  uint64       // that its commands share, or 0 if it cannot be abandoned
+	stop func() error // why no more of it should run, or nil
 }
 
 type part struct {
@@ -28,6 +31,14 @@ const briefSize = 8 << 20
 // execute runs commands that are independent of one another, and returns a rough size of the work, in elements.
 func (q *Queue) execute(w *workers.Worker, commands []command) (size int) {
 	t, pieces, bounded := &q.task, 0, true
+	t.tag = commands[0].tag
+	if commands[0].onHost {
+		t.tag = 0
+	}
+	if cause := t.stop(); cause != nil {
+		q.fail(&commands[0], cause)
+		return 1
+	}
 	t.parts, t.ends = t.parts[:0], t.ends[:0]
 	for i := range commands {
 		c := &commands[i]
@@ -52,12 +63,18 @@ func (q *Queue) execute(w *workers.Worker, commands []command) (size int) {
 		briefFor = &q.source
 	}
 	if index, err := w.Parallel(t, t.shares*places, briefFor); err != nil {
-		failed := t.parts[t.partAt(index%places)]
-		q.mu.Lock()
-		q.faults = append(q.faults, driver.Fault{Tag: failed.tag, Kernel: failed.kernel, Err: err})
-		q.mu.Unlock()
+		q.fail(t.parts[t.partAt(index%places)].command, err)
 	}
 	return size + elementsPerCheck/32
+}
+
+// fail records a fault, unless an earlier command of the same operation has just done so.
+func (q *Queue) fail(c *command, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if n := len(q.faults); n == 0 || q.faults[n-1].Tag != c.tag {
+		q.faults = append(q.faults, driver.Fault{Tag: c.tag, Kernel: c.kernel, Err: err})
+	}
 }
 
 func (t *task) partAt(place int) int {
@@ -81,6 +98,8 @@ func (t *task) Run(w *workers.Worker, index int) {
 		share = (share + i) % t.shares
 	}
 	if piece := share*p.pieces/t.shares + place; piece < (share+1)*p.pieces/t.shares {
+		w.Stop = t.stop
+		w.StopIfAsked()
 		p.runner.Run(w, p.call, piece)
 	}
 }

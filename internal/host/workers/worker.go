@@ -21,6 +21,9 @@ type Worker struct {
 	// State is likewise for whoever runs machine code, and is theirs to grow.
 	State []uint64
 
+	// Stop is set by whoever has it run a piece, and returns why that should end early, or nil. It may be nil.
+	Stop func() error
+
 	start     func() // work, bound once so that starting it allocates nothing
 	threads   int
 	priority  int // of what it is running
@@ -91,6 +94,16 @@ func (w *Worker) yield() {
 	w.threads = Threads()
 	w.lastYield = now()
 	w.woke = false
+}
+
+// StopIfAsked panics, as a piece does for a fault, if Stop gives a reason to. A piece that may be endless calls it now and then.
+func (w *Worker) StopIfAsked() {
+	if w.Stop == nil {
+		return
+	}
+	if cause := w.Stop(); cause != nil {
+		panic(cause)
+	}
 }
 
 // NoteWakeup notes that the worker made a goroutine runnable. That goroutine is next

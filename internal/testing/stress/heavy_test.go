@@ -56,6 +56,26 @@ func (u *user) stepOnHost(ctx context.Context, p part, term uint32) error {
 		u.stream(p.site).Copy(p.buffer, pinned))
 }
 
+// abandonSteps queues steps on a stream of their own, and abandons them. The part must then hold the result of them
+// all, or else be spoiled. Nobody else may notice, though the stream's queue has been others' and will be again.
+func (u *user) abandonSteps(ctx context.Context, p part, term uint32) error {
+	s := Must(p.NewStream(accel.StreamOptions{}))
+	var err error
+	for range 1 + u.IntN(8) {
+		p.expectStep(9, term)
+		err = errors.Join(err, step(s, p.buffer, 9, term))
+	}
+	err = errors.Join(err, s.Abandon())
+	s.Close()
+	if err != nil {
+		return err
+	}
+	if err := p.check(ctx, u.stream(p.site)); !errors.Is(err, accel.ErrAbandoned) {
+		return err
+	}
+	return u.stream(p.site).Upload(p.buffer, Must(binary.Append(nil, binary.LittleEndian, p.want)))
+}
+
 // stallOnHugeFree blocks a shared stream in a host function whose argument is huge and freed. The function waits for
 // calls that have no need of it, so they must not wait for the function.
 func (u *user) stallOnHugeFree(ctx context.Context, on *site) error {

@@ -102,7 +102,7 @@ func (u *user) act(ctx context.Context) (err error) {
 	slot, term := u.IntN(len(u.owned)), u.Uint32N(1000)
 	p := u.view(u.owned[slot], 1+u.IntN(16))
 	s := u.stream(p.site)
-	switch u.IntN(18) {
+	switch u.IntN(19) {
 	case 0:
 		if u.IntN(8) > 0 { // or else the handle is dropped
 			u.owned[slot].buffer.Free()
@@ -153,6 +153,8 @@ func (u *user) act(ctx context.Context) (err error) {
 		if term < 100 {
 			return u.transferWeights(ctx, p.site)
 		}
+	case 14:
+		return u.abandonSteps(ctx, p, term)
 	}
 	p.expectStep(3, term)
 	return step(s, p.buffer, 3, term)
