@@ -28,13 +28,14 @@ const (
 	stridedArg
 	floatArg
 	integerArg
-	varyingArg // bits has the capture's id above the index
+	unsignedArg // an integer beyond the range of int64
+	varyingArg  // bits has the capture's id above the index
 )
 
 // Value returns a number as an argument, for a uniform parameter or to stand for
 // every element. It is rounded for a floating-point parameter, and must fit any
 // other exactly.
-func Value[T dtype.Element | int](x T) Arg {
+func Value[T dtype.AnyElement | int](x T) Arg {
 	switch x := any(x).(type) {
 	case float64:
 		return Arg{kind: floatArg, bits: int64(math.Float64bits(x))}
@@ -55,6 +56,9 @@ func Value[T dtype.Element | int](x T) Arg {
 		integer = v.Int()
 	case v.CanUint():
 		integer = int64(v.Uint())
+		if integer < 0 {
+			return Arg{kind: unsignedArg, bits: integer}
+		}
 	case v.Bool():
 		integer = 1
 	}
@@ -75,13 +79,13 @@ func Strided(b *Buffer, element dtype.DType, offset int, shape, strides []int) A
 
 // Typed is an argument whose elements a kernel takes as T. The functions that "accel gen" writes
 // take these, so that a wrong argument does not compile. See also tensor.As.
-type Typed[T dtype.Element] struct{ Arg Arg }
+type Typed[T dtype.AnyElement] struct{ Arg Arg }
 
 // ArrayOf is [Array] for elements of type T.
-func ArrayOf[T dtype.Element](b *Buffer) Typed[T] { return Typed[T]{Array(b, dtype.Of[T]())} }
+func ArrayOf[T dtype.AnyElement](b *Buffer) Typed[T] { return Typed[T]{Array(b, dtype.Of[T]())} }
 
 // ValueOf is [Value] for an element parameter that is only read.
-func ValueOf[T dtype.Element](x T) Typed[T] { return Typed[T]{Value(x)} }
+func ValueOf[T dtype.AnyElement](x T) Typed[T] { return Typed[T]{Value(x)} }
 
 func (a *Arg) isValue() bool { return a.kind >= floatArg }
 
@@ -89,10 +93,19 @@ func (a *Arg) isValue() bool { return a.kind >= floatArg }
 func (a *Arg) valueBits(to dtype.DType) (uint64, error) {
 	integer, float := a.bits, float64(a.bits)
 	fits := true
-	if a.kind == floatArg {
+	switch a.kind {
+	case floatArg:
 		float = math.Float64frombits(uint64(a.bits))
+		if to == dtype.U64 && float >= 0x1p63 && float < 0x1p64 {
+			return uint64(float), nil
+		}
 		integer = kernel.Saturate[int64](float)
 		fits = float64(integer) == float && float < 0x1p63
+	case unsignedArg:
+		if to == dtype.U64 {
+			return uint64(a.bits), nil
+		}
+		float, fits = float64(uint64(a.bits)), false
 	}
 	switch to {
 	case dtype.F64:

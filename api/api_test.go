@@ -101,7 +101,7 @@ func breaks(t *testing.T, listed string) (messages []string) {
 		old.Packages = append(old.Packages, pkg)
 	}
 	for _, change := range apidiff.ModuleChanges(old, &apidiff.Module{Path: module, Packages: current()}).Changes {
-		if !change.Compatible {
+		if !change.Compatible && !changesOnlyConstraints(change.Message) {
 			messages = append(messages, change.Message)
 		}
 	}
@@ -137,7 +137,8 @@ func TestBreakingChangesAreNoticed(t *testing.T) {
 		{"\tInit() error\n", "", "Backend.Init: added"},
 		{"const Current = -1", "const Current = -2", "Current: value changed"},
 		{"func AtomicMax[T int32 |", "func AtomicMax[T uint8 | int32 |", "AtomicMax takes uint8"},
-		{"func Value[T dtype.Element |", "func Value[T dtype.Element | uint |", "Value takes uint"},
+		{"func Value[T dtype.AnyElement |", "func Value[T dtype.AnyElement | uint |", "Value takes uint"},
+		{"func ValueOf[T dtype.AnyElement](", "func ValueOf[T dtype.Element](n int, ", "ValueOf: changed"},
 		{`json:"major"`, `json:"generation"`, `Capability.Major has the key "generation"`},
 	} {
 		if broken := breaks(t, strings.Replace(now, c.is, c.was, 1)); len(broken) != 1 || !strings.Contains(broken[0], c.want) {
@@ -153,8 +154,8 @@ func TestWidenedConstraintsAreNoticed(t *testing.T) {
 		is, was string
 		want    []string // the constraints that are refused
 	}{
-		{"\tint64 | int32 | uint8\n", "\tint64 | int32\n", []string{"kernel.Integer", "kernel.Number"}},
-		{" | uint8 | bool\n", " | uint8\n", []string{"dtype.Element"}},
+		{"\tint64 | int32 | uint8\n", "\tint64 | int32\n", []string{"kernel.AnyInteger", "kernel.AnyNumber", "kernel.Integer", "kernel.Number"}},
+		{" | uint8 | bool\n", " | uint8\n", []string{"dtype.AnyElement", "dtype.Element"}},
 		{"\tFloat | dtype.Float16 | dtype.BFloat16\n", "\tFloat | dtype.Float16\n", []string{"kernel.StoredFloat"}},
 		{"\tfloat32 | float64\n", "\tfloat64 | float32\n", nil},
 		{"func AtomicMax[T int32 | int64]", "func AtomicMax[T int32]", []string{"kernel.AtomicMax"}},

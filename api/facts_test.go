@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/types"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,6 +18,19 @@ func unmet(old, now []*types.Package) (messages []string) {
 		}
 	}
 	return messages
+}
+
+var genericChange = regexp.MustCompile(`: changed from (\w+)\[(.*?)\](.*) to (\w+)\[(.*?)\](.*)$`)
+
+// changesOnlyConstraints reports whether apidiff's message is of a generic function or type that is as it was, but for
+// the constraints of its type parameters. Apidiff refuses even a wider one, so [unmet] judges those.
+func changesOnlyConstraints(message string) bool {
+	parts := genericChange.FindStringSubmatch(message)
+	if parts == nil {
+		return false
+	}
+	was, is := parts[1:4], parts[4:7]
+	return was[0] == is[0] && was[1] != is[1] && strings.Count(was[1], ",") == strings.Count(is[1], ",") && was[2] == is[2]
 }
 
 func facts(pkgs []*types.Package) (all []string) {

@@ -21,13 +21,23 @@ const (
 	I32
 	U8
 	Bool // one byte, 0 or 1
+	I8
+	I16
+	U16
+	U32
+	U64
 
 	// A new type goes here, last: programs have stored the numbers above.
 )
 
-// Element is satisfied by the Go type of each [DType].
+// Element is satisfied by the Go types of F64, F32, F16, BF16, I64, I32, U8 and Bool. It never grows.
 type Element interface {
 	float64 | float32 | Float16 | BFloat16 | int64 | int32 | uint8 | bool
+}
+
+// AnyElement is satisfied by the Go type of each [DType]: those of [Element], and the other sized integers.
+type AnyElement interface {
+	Element | int8 | int16 | uint16 | uint32 | uint64
 }
 
 type kind uint8
@@ -57,6 +67,11 @@ var table = [...]facts{
 	I32:  {"i32", "int32", integer, 4, (*int32)(nil)},
 	U8:   {"u8", "uint8", integer, 1, (*uint8)(nil)},
 	Bool: {"bool", "bool", boolean, 1, (*bool)(nil)},
+	I8:   {"i8", "int8", integer, 1, (*int8)(nil)},
+	I16:  {"i16", "int16", integer, 2, (*int16)(nil)},
+	U16:  {"u16", "uint16", integer, 2, (*uint16)(nil)},
+	U32:  {"u32", "uint32", integer, 4, (*uint32)(nil)},
+	U64:  {"u64", "uint64", integer, 8, (*uint64)(nil)},
 }
 
 // All returns every element type.
@@ -69,13 +84,13 @@ func All() []DType {
 }
 
 // Of returns the element type whose Go type is T.
-func Of[T Element]() DType {
+func Of[T AnyElement]() DType {
 	for d := range table {
 		if _, ok := table[d].pointer.(*T); ok {
 			return DType(d)
 		}
 	}
-	panic(fmt.Sprintf("dtype: Element allows %T, which has no row in the table", *new(T)))
+	panic(fmt.Sprintf("dtype: AnyElement allows %T, which has no row in the table", *new(T)))
 }
 
 // Parse accepts the names that [DType.String] returns and PyTorch's, such as

@@ -34,3 +34,11 @@ func TestNames(t *testing.T) {
 	}
 	Fails(t, ErrorOf(dtype.Parse("f8")), nil, `"f8"`, "bf16")
 }
+
+func TestStoredNumbersKeepTheirMeanings(t *testing.T) {
+	for i, name := range []string{"f64", "f32", "f16", "bf16", "i64", "i32", "u8", "bool", "i8", "i16", "u16", "u32", "u64"} {
+		if got := dtype.DType(i + 1).String(); got != name {
+			t.Errorf("number %d is %s, want %s", i+1, got, name)
+		}
+	}
+}

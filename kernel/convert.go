@@ -10,7 +10,7 @@ import (
 // Saturate converts a float to an integer the same way on every device: toward
 // zero, clamped to the range of To, with NaN as 0. Go leaves the last two
 // open; in a generated kernel, To(x) means Saturate.
-func Saturate[To Integer | int | uint32 | uint64, From Float](x From) To {
+func Saturate[To AnyInteger | int, From Float](x From) To {
 	lowest := To(0)
 	highest := ^To(0)
 	if highest < 0 {
@@ -31,7 +31,7 @@ func Saturate[To Integer | int | uint32 | uint64, From Float](x From) To {
 // Convert converts between any two element types. Floats round to nearest even,
 // by way of float32 for the 16-bit ones; floats become integers as [Saturate]
 // has it; integers wrap; every number but zero is true, and true is 1.
-func Convert[To, From dtype.Element](x From) To {
+func Convert[To, From dtype.AnyElement](x From) To {
 	if same, ok := any(x).(To); ok {
 		return same
 	}
@@ -51,7 +51,7 @@ func Convert[To, From dtype.Element](x From) To {
 	return fromInteger[To](Bits(x)) // unsigned, or a bool
 }
 
-func fromFloat[To dtype.Element](x float64) (result To) {
+func fromFloat[To dtype.AnyElement](x float64) (result To) {
 	switch p := any(&result).(type) {
 	case *float64:
 		*p = x
@@ -73,7 +73,7 @@ func fromFloat[To dtype.Element](x float64) (result To) {
 	return result
 }
 
-func fromInteger[To dtype.Element, From int64 | uint64](x From) To {
+func fromInteger[To dtype.AnyElement, From int64 | uint64](x From) To {
 	switch to := dtype.Of[To](); {
 	case to.IsInteger():
 		return wrap[To](uint64(x))
@@ -84,4 +84,4 @@ func fromInteger[To dtype.Element, From int64 | uint64](x From) To {
 }
 
 // wrap returns the integer that has the low bits of a word. It undoes [Bits].
-func wrap[T dtype.Element](word uint64) T { return *(*T)(unsafe.Pointer(&word)) }
+func wrap[T dtype.AnyElement](word uint64) T { return *(*T)(unsafe.Pointer(&word)) }

@@ -27,17 +27,17 @@ type Value struct {
 }
 
 // SliceAt returns argument i as a slice.
-func SliceAt[T dtype.Element](f *Frame, i int) []T {
+func SliceAt[T dtype.AnyElement](f *Frame, i int) []T {
 	return unsafe.Slice((*T)(f.Args[i].Data), f.Args[i].Len)
 }
 
 // UniformAt returns argument i as a value.
-func UniformAt[T dtype.Element | int](f *Frame, i int) T {
+func UniformAt[T dtype.AnyElement | int](f *Frame, i int) T {
 	return *(*T)(unsafe.Pointer(&f.Args[i].Bits))
 }
 
 // Bits returns x as it lies in memory, padded with zeros.
-func Bits[T dtype.Element](x T) (word uint64) {
+func Bits[T dtype.AnyElement](x T) (word uint64) {
 	*(*T)(unsafe.Pointer(&word)) = x
 	return word
 }

@@ -21,11 +21,19 @@ type Index int
 // elementwise kernel's float32 operands may be stored as f16 or bf16.
 type Float interface{ float32 | float64 }
 
-// Integer is satisfied by the integer element types.
+// Integer is satisfied by three of the integer element types. [AnyInteger] has them all.
 type Integer interface{ int64 | int32 | uint8 }
 
-// Number is satisfied by the element types that have arithmetic.
+// Number is satisfied by the types of [Float] and [Integer].
 type Number interface{ Float | Integer }
+
+// AnyInteger is satisfied by every integer element type.
+type AnyInteger interface {
+	Integer | int8 | int16 | uint16 | uint32 | uint64
+}
+
+// AnyNumber is satisfied by every element type that has arithmetic.
+type AnyNumber interface{ Float | AnyInteger }
 
 // StoredFloat is satisfied by every floating-point storage type. Use [Convert]
 // to compute with one.

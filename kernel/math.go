@@ -6,10 +6,10 @@ import "math"
 func Inf[T Float]() T { return T(math.Inf(1)) }
 
 // IsNaN reports whether x is not a number. No integer is.
-func IsNaN[T Number](x T) bool { return math.IsNaN(float64(x)) }
+func IsNaN[T AnyNumber](x T) bool { return math.IsNaN(float64(x)) }
 
 // Abs returns |x|. The most negative integer wraps to itself.
-func Abs[T Number](x T) T { return max(x, 0) - min(x, 0) }
+func Abs[T AnyNumber](x T) T { return max(x, 0) - min(x, 0) }
 
 // Floor rounds x down.
 func Floor[T Float](x T) T { return T(math.Floor(float64(x))) }

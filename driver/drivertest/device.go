@@ -28,7 +28,7 @@ var deviceCases = []testCase{
 	}},
 
 	{"device/dtypes", func(t *trial) {
-		for _, element := range dtype.All() {
+		for _, element := range builtinTypes() {
 			var got []float32
 			err := tensor.Do(t.s, func(s *tensor.Scope) {
 				converted := s.Cast(s.Cast(tensor.Upload(s, []float32{0, 1}), element), dtype.F32)
