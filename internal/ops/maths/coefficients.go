@@ -4,15 +4,21 @@ package maths
 
 import "github.com/accel/accel/kernel"
 
-// Constants as sums of float32s. The product of ln2Short32 and any exponent is exact.
+// Constants as sums of float32s. The product of a short one and any exponent is exact.
 const (
-	ln2High32  = 0x1.62e43p-1
-	ln2Low32   = -0x1.05c61p-29
-	ln2Short32 = 0x1.62e4p-1
-	ln2Rest32  = 0x1.7f7d1cp-20
-	piHigh32   = 0x1.921fb6p+1
-	piMiddle32 = -0x1.777a5cp-24
-	piLow32    = -0x1.ee59dap-49
+	ln2High32       = 0x1.62e43p-1
+	ln2Low32        = -0x1.05c61p-29
+	ln2Short32      = 0x1.62e4p-1
+	ln2Rest32       = 0x1.7f7d1cp-20
+	piHigh32        = 0x1.921fb6p+1
+	piMiddle32      = -0x1.777a5cp-24
+	piLow32         = -0x1.ee59dap-49
+	log2EHigh32     = 0x1.715476p+0
+	log2ELow32      = 0x1.4ae0cp-26
+	log10EHigh32    = 0x1.bcb7b2p-2
+	log10ELow32     = -0x1.5b235ep-27
+	log10TwoShort32 = 0x1.3442p-2
+	log10TwoRest32  = -0x1.95ec1p-19
 )
 
 // inversePiWord32 returns digit i of 1/π in base 2^32, for i below 8. Digit 0 is the whole part.
@@ -112,15 +118,124 @@ func erfcPolynomial32(x float32) float32 {
 	return kernel.FMA(p, x, 0x1.1ba038p-1)
 }
 
-// Constants as sums of float64s. The product of ln2Short64 and any exponent is exact.
+// exp2Polynomial32 is (2^x - 1) / x on [-0.5, 0.5].
+// It adds a relative error of 2^-28.3 to its caller's result.
+func exp2Polynomial32(x float32) float32 {
+	p := kernel.FMA(x, 0x1.418ce6p-13, 0x1.5f09cep-10)
+	p = kernel.FMA(p, x, 0x1.3b2dc8p-7)
+	p = kernel.FMA(p, x, 0x1.c6af7ap-5)
+	p = kernel.FMA(p, x, 0x1.ebfbdcp-3)
+	return kernel.FMA(p, x, 0x1.62e43p-1)
+}
+
+// expm1Polynomial32 is (e^x - 1 - x) / x² on [-0.3467, 0.3467].
+// It adds a relative error of 2^-31.1 to its caller's result.
+func expm1Polynomial32(x float32) float32 {
+	p := kernel.FMA(x, 0x1.9de75ep-13, 0x1.6d3edp-10)
+	p = kernel.FMA(p, x, 0x1.111316p-7)
+	p = kernel.FMA(p, x, 0x1.5554f4p-5)
+	p = kernel.FMA(p, x, 0x1.555554p-3)
+	return kernel.FMA(p, x, 0x1p-1)
+}
+
+// tanPolynomial32 is (tan a - a) / a³, where x = a², on [0, 0.64].
+// It adds a relative error of 2^-29.1 to its caller's result.
+func tanPolynomial32(x float32) float32 {
+	p := kernel.FMA(x, 0x1.2c239ep-8, -0x1.4d837p-12)
+	p = kernel.FMA(p, x, 0x1.6d73c4p-7)
+	p = kernel.FMA(p, x, 0x1.5ab82cp-6)
+	p = kernel.FMA(p, x, 0x1.bb0b94p-5)
+	p = kernel.FMA(p, x, 0x1.110c88p-3)
+	return kernel.FMA(p, x, 0x1.555564p-2)
+}
+
+// asinPolynomial32 is (asin a - a) / a³, where x = a², on [0, 0.25].
+// It adds a relative error of 2^-31.7 to its caller's result.
+func asinPolynomial32(x float32) float32 {
+	p := kernel.FMA(x, 0x1.33e74ap-5, 0x1.d75b36p-7)
+	p = kernel.FMA(p, x, 0x1.04b2ccp-5)
+	p = kernel.FMA(p, x, 0x1.6caa5p-5)
+	p = kernel.FMA(p, x, 0x1.3338ap-4)
+	return kernel.FMA(p, x, 0x1.55554cp-3)
+}
+
+// atanPolynomial32 is (atan a - a) / a³, where x = a², on [0, 1].
+// It adds a relative error of 2^-28.5 to its caller's result.
+func atanPolynomial32(x float32) float32 {
+	p := kernel.FMA(x, -0x1.d4e3cap-10, 0x1.64eb42p-7)
+	p = kernel.FMA(p, x, -0x1.fe21c2p-6)
+	p = kernel.FMA(p, x, 0x1.da710ap-5)
+	p = kernel.FMA(p, x, -0x1.581a64p-4)
+	p = kernel.FMA(p, x, 0x1.c090f4p-4)
+	p = kernel.FMA(p, x, -0x1.2420d6p-3)
+	p = kernel.FMA(p, x, 0x1.9991e8p-3)
+	return kernel.FMA(p, x, -0x1.55553ep-2)
+}
+
+// sinhPolynomial32 is (sinh a - a) / a³, where x = a², on [0, 1].
+// It adds a relative error of 2^-31.6 to its caller's result.
+func sinhPolynomial32(x float32) float32 {
+	p := kernel.FMA(x, 0x1.756c1ep-19, 0x1.a022bcp-13)
+	p = kernel.FMA(p, x, 0x1.1110ep-7)
+	return kernel.FMA(p, x, 0x1.555556p-3)
+}
+
+// cbrtPolynomial32 is (x + 3/2)^(-2/3) on [-0.5, 0.5].
+// It adds a relative error of 2^-18.2 to its caller's result.
+func cbrtPolynomial32(x float32) float32 {
+	p := kernel.FMA(x, 0x1.0bd4ccp-5, -0x1.a1a93ap-5)
+	p = kernel.FMA(p, x, 0x1.13cf1ap-4)
+	p = kernel.FMA(p, x, -0x1.c4cff4p-4)
+	p = kernel.FMA(p, x, 0x1.81fcf6p-3)
+	p = kernel.FMA(p, x, -0x1.5b59ep-2)
+	return kernel.FMA(p, x, 0x1.86baap-1)
+}
+
+// erfinvNearPolynomial32 is erfinv(a)/a, where -ln(1-a²) = x + 2, on [-2, 2.86].
+// It adds a relative error of 2^-24.6 to its caller's result.
+func erfinvNearPolynomial32(x float32) float32 {
+	square := x * x
+	p := kernel.FMA(square, -0x1.b55aeap-27, 0x1.59829ap-22)
+	q := kernel.FMA(square, 0x1.4fc1fap-24, -0x1.4df978p-18)
+	p = kernel.FMA(p, square, 0x1.fce86p-18)
+	q = kernel.FMA(q, square, 0x1.c5874ep-13)
+	p = kernel.FMA(p, square, -0x1.bb97fcp-10)
+	q = kernel.FMA(q, square, -0x1.0202e2p-9)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.ff8668p-3)
+	return kernel.FMA(p, x, 0x1.60912ep+0)
+}
+
+// erfinvFarPolynomial32 is erfinv(a)/a, where -ln(1-a²) = (x + 3)², on [-0.8, 1].
+// It adds a relative error of 2^-26.6 to its caller's result.
+func erfinvFarPolynomial32(x float32) float32 {
+	square := x * x
+	p := kernel.FMA(square, 0x1.193016p-13, -0x1.6561fp-14)
+	q := kernel.FMA(square, -0x1.50c724p-12, 0x1.889d74p-10)
+	p = kernel.FMA(p, square, -0x1.d56502p-9)
+	q = kernel.FMA(q, square, 0x1.747418p-8)
+	p = kernel.FMA(p, square, -0x1.f4c4a2p-8)
+	q = kernel.FMA(q, square, 0x1.358272p-7)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.006dcap+0)
+	return kernel.FMA(p, x, 0x1.6a9efcp+1)
+}
+
+// Constants as sums of float64s. The product of a short one and any exponent is exact.
 const (
-	ln2High64  = 0x1.62e42fefa39efp-1
-	ln2Low64   = 0x1.abc9e3b39803fp-56
-	ln2Short64 = 0x1.62e42fefa4p-1
-	ln2Rest64  = -0x1.8432a1b0e2634p-43
-	piHigh64   = 0x1.921fb54442d18p+1
-	piMiddle64 = 0x1.1a62633145c07p-53
-	piLow64    = -0x1.f1976b7ed8fbcp-109
+	ln2High64       = 0x1.62e42fefa39efp-1
+	ln2Low64        = 0x1.abc9e3b39803fp-56
+	ln2Short64      = 0x1.62e42fefa4p-1
+	ln2Rest64       = -0x1.8432a1b0e2634p-43
+	piHigh64        = 0x1.921fb54442d18p+1
+	piMiddle64      = 0x1.1a62633145c07p-53
+	piLow64         = -0x1.f1976b7ed8fbcp-109
+	log2EHigh64     = 0x1.71547652b82fep+0
+	log2ELow64      = 0x1.777d0ffda0d24p-56
+	log10EHigh64    = 0x1.bcb7b1526e50ep-2
+	log10ELow64     = 0x1.95355baaafad3p-57
+	log10TwoShort64 = 0x1.34413509f8p-2
+	log10TwoRest64  = -0x1.80433b83b532ap-44
 )
 
 // inversePiWord64 returns digit i of 1/π in base 2^64, for i below 20. Digit 0 is the whole part.
@@ -282,4 +397,192 @@ func erfcPolynomial64(x float64) float64 {
 	p = kernel.FMA(p, x, 0x1.8d4ecb405c50ap+1)
 	p = kernel.FMA(p, x, -0x1.7d8f1c452475p+0)
 	return kernel.FMA(p, x, 0x1.dd2c8b74febf8p-2)
+}
+
+// exp2Polynomial64 is (2^x - 1) / x on [-0.5, 0.5].
+// It adds a relative error of 2^-57.4 to its caller's result.
+func exp2Polynomial64(x float64) float64 {
+	square := x * x
+	p := kernel.FMA(square, 0x1.e97c3833ab08fp-32, 0x1.b5251add5d3ccp-24)
+	q := kernel.FMA(square, 0x1.e61b0f4981f27p-28, 0x1.62bfc7c84d95cp-20)
+	p = kernel.FMA(p, square, 0x1.ffcbfc6b57f7cp-17)
+	q = kernel.FMA(q, square, 0x1.4309130ec4422p-13)
+	p = kernel.FMA(p, square, 0x1.5d87fe789d5b5p-10)
+	q = kernel.FMA(q, square, 0x1.3b2ab6fba019dp-7)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.c6b08d704a133p-5)
+	p = kernel.FMA(p, x, 0x1.ebfbdff82c5a4p-3)
+	return kernel.FMA(p, x, 0x1.62e42fefa39efp-1)
+}
+
+// expm1Polynomial64 is (e^x - 1 - x) / x² on [-0.3467, 0.3467].
+// It adds a relative error of 2^-61.5 to its caller's result.
+func expm1Polynomial64(x float64) float64 {
+	square := x * x
+	p := kernel.FMA(square, 0x1.1f28aec5be709p-29, 0x1.27e509a5166adp-22)
+	q := kernel.FMA(square, 0x1.af5f23461a189p-26, 0x1.71ddf81466ea9p-19)
+	p = kernel.FMA(p, square, 0x1.a01a01929af87p-16)
+	q = kernel.FMA(q, square, 0x1.a01a01b001bb4p-13)
+	p = kernel.FMA(p, square, 0x1.6c16c16c19c84p-10)
+	q = kernel.FMA(q, square, 0x1.111111110f658p-7)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.555555555554fp-5)
+	p = kernel.FMA(p, x, 0x1.5555555555559p-3)
+	return kernel.FMA(p, x, 0x1p-1)
+}
+
+// tanPolynomial64 is (tan a - a) / a³, where x = a², on [0, 0.618].
+// It adds a relative error of 2^-60.0 to its caller's result.
+func tanPolynomial64(x float64) float64 {
+	square := x * x
+	p := kernel.FMA(square, 0x1.46bee0961c666p-17, 0x1.932721422ecbap-15)
+	q := kernel.FMA(square, -0x1.928cba35a735dp-16, -0x1.a23b3100eb149p-16)
+	p = kernel.FMA(p, square, 0x1.178dbc82c1c05p-14)
+	q = kernel.FMA(q, square, 0x1.5fd2c6fb5aa36p-14)
+	p = kernel.FMA(p, square, 0x1.fee9140f13578p-13)
+	q = kernel.FMA(q, square, 0x1.34c123361ab94p-11)
+	p = kernel.FMA(p, square, 0x1.7db1089484c6ep-10)
+	q = kernel.FMA(q, square, 0x1.d6d2f19ea593fp-9)
+	p = kernel.FMA(p, square, 0x1.226e3a4090b99p-7)
+	q = kernel.FMA(q, square, 0x1.664f485f51914p-6)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.ba1ba1bab3e1bp-5)
+	p = kernel.FMA(p, x, 0x1.11111111106cap-3)
+	return kernel.FMA(p, x, 0x1.555555555555dp-2)
+}
+
+// asinPolynomial64 is (asin a - a) / a³, where x = a², on [0, 0.25].
+// It adds a relative error of 2^-59.9 to its caller's result.
+func asinPolynomial64(x float64) float64 {
+	square := x * x
+	p := kernel.FMA(square, 0x1.0b4430d4a4d26p-5, 0x1.639697c3aea23p-6)
+	q := kernel.FMA(square, -0x1.57f5444b1f473p-6, 0x1.e608ecaa98834p-9)
+	p = kernel.FMA(p, square, 0x1.613b41a8a33d9p-7)
+	q = kernel.FMA(q, square, 0x1.7585c4f0e5fdcp-7)
+	p = kernel.FMA(p, square, 0x1.ca1f86315740fp-7)
+	q = kernel.FMA(q, square, 0x1.1c49f0a98cd0bp-6)
+	p = kernel.FMA(p, square, 0x1.6e8bdedc160cep-6)
+	q = kernel.FMA(q, square, 0x1.f1c71a9516ac3p-6)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.6db6db721213fp-5)
+	p = kernel.FMA(p, x, 0x1.333333332e136p-4)
+	return kernel.FMA(p, x, 0x1.5555555555577p-3)
+}
+
+// atanPolynomial64 is (atan a - a) / a³, where x = a², on [0, 1].
+// It adds a relative error of 2^-60.2 to its caller's result.
+func atanPolynomial64(x float64) float64 {
+	square := x * x
+	p := kernel.FMA(square, -0x1.22b7c190d148fp-17, -0x1.371fb63a16293p-11)
+	q := kernel.FMA(square, 0x1.b41d41fd4b471p-14, 0x1.1a39f598abaffp-9)
+	p = kernel.FMA(p, square, -0x1.700a6da020af4p-8)
+	q = kernel.FMA(q, square, 0x1.7308c614802f9p-7)
+	p = kernel.FMA(p, square, -0x1.31148b91424fp-6)
+	q = kernel.FMA(q, square, 0x1.ac90ce1210d6p-6)
+	p = kernel.FMA(p, square, -0x1.0c9cf7cad7eep-5)
+	q = kernel.FMA(q, square, 0x1.39096a12ef441p-5)
+	p = kernel.FMA(p, square, -0x1.5f26700d8a85dp-5)
+	q = kernel.FMA(q, square, 0x1.84b5227bbf10dp-5)
+	p = kernel.FMA(p, square, -0x1.aeda8cebd440dp-5)
+	q = kernel.FMA(q, square, 0x1.e1d493df2620cp-5)
+	p = kernel.FMA(p, square, -0x1.111033763d13dp-4)
+	q = kernel.FMA(q, square, 0x1.3b139bef8f17p-4)
+	p = kernel.FMA(p, square, -0x1.745d15d311d3bp-4)
+	q = kernel.FMA(q, square, 0x1.c71c71b65498dp-4)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, -0x1.2492492457785p-3)
+	p = kernel.FMA(p, x, 0x1.9999999998c68p-3)
+	return kernel.FMA(p, x, -0x1.555555555554dp-2)
+}
+
+// sinhPolynomial64 is (sinh a - a) / a³, where x = a², on [0, 1].
+// It adds a relative error of 2^-61.8 to its caller's result.
+func sinhPolynomial64(x float64) float64 {
+	p := kernel.FMA(x, 0x1.b3e5ce4d4732ep-41, 0x1.611d72fb142a5p-33)
+	p = kernel.FMA(p, x, 0x1.ae645e78b1751p-26)
+	p = kernel.FMA(p, x, 0x1.71de3a523319ap-19)
+	p = kernel.FMA(p, x, 0x1.a01a01a0180dep-13)
+	p = kernel.FMA(p, x, 0x1.1111111111152p-7)
+	return kernel.FMA(p, x, 0x1.5555555555555p-3)
+}
+
+// cbrtPolynomial64 is (x + 3/2)^(-2/3) on [-0.5, 0.5].
+// It adds a relative error of 2^-33.7 to its caller's result.
+func cbrtPolynomial64(x float64) float64 {
+	square := x * x
+	p := kernel.FMA(square, 0x1.66f6fc86d4c98p-9, 0x1.11ddb1352bd81p-8)
+	q := kernel.FMA(square, -0x1.0fcc175b10a94p-8, -0x1.acd3174e8fe85p-8)
+	p = kernel.FMA(p, square, 0x1.650ec1d84d286p-7)
+	q = kernel.FMA(q, square, -0x1.1729a78698089p-6)
+	p = kernel.FMA(p, square, 0x1.b5ee605ab4bf5p-6)
+	q = kernel.FMA(q, square, -0x1.5bc96f64e6decp-5)
+	p = kernel.FMA(p, square, 0x1.1781100aade16p-4)
+	q = kernel.FMA(q, square, -0x1.c95eb0d913ac3p-4)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.81e7c22c746c9p-3)
+	p = kernel.FMA(p, x, -0x1.5b50955da9654p-2)
+	return kernel.FMA(p, x, 0x1.86baa82417245p-1)
+}
+
+// erfinvNearPolynomial64 is erfinv(a)/a, where -ln(1-a²) = x + 3, on [-3, 3.24].
+// It adds a relative error of 2^-54.0 to its caller's result.
+func erfinvNearPolynomial64(x float64) float64 {
+	square := x * x
+	p := kernel.FMA(square, 0x1.030610a176db3p-68, -0x1.9a005f836bd48p-62)
+	q := kernel.FMA(square, -0x1.59ec901ae7863p-67, 0x1.24da8b2b53585p-59)
+	p = kernel.FMA(p, square, 0x1.b8cee501f656ep-57)
+	q = kernel.FMA(q, square, -0x1.73bab3c6b1f4cp-53)
+	p = kernel.FMA(p, square, 0x1.486d5e70ff7f9p-52)
+	q = kernel.FMA(q, square, 0x1.c77975b39b1dep-48)
+	p = kernel.FMA(p, square, -0x1.dd70ed829a26p-45)
+	q = kernel.FMA(q, square, 0x1.c922205eec9c7p-48)
+	p = kernel.FMA(p, square, 0x1.7be4c9dccf3dcp-39)
+	q = kernel.FMA(q, square, -0x1.30dc9fec5e786p-36)
+	p = kernel.FMA(p, square, -0x1.146e263511574p-35)
+	q = kernel.FMA(q, square, 0x1.3155a2bcfaedap-30)
+	p = kernel.FMA(p, square, -0x1.77b39ab493cf1p-28)
+	q = kernel.FMA(q, square, -0x1.96f8269cbf7c7p-26)
+	p = kernel.FMA(p, square, 0x1.e32b0d367f32bp-22)
+	q = kernel.FMA(q, square, -0x1.d539c9ec4212bp-20)
+	p = kernel.FMA(p, square, -0x1.aab13d1c154bep-17)
+	q = kernel.FMA(q, square, 0x1.9912c04a12b76p-13)
+	p = kernel.FMA(p, square, -0x1.b6666b152b159p-11)
+	q = kernel.FMA(q, square, -0x1.780def1d3eb3bp-8)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.eedbebdce73e6p-3)
+	return kernel.FMA(p, x, 0x1.9fa072ed72dbbp+0)
+}
+
+// erfinvFarPolynomial64 is erfinv(a)/a, where -ln(1-a²) = (x + 4)², on [-1.51, 2.01].
+// It adds a relative error of 2^-54.2 to its caller's result.
+func erfinvFarPolynomial64(x float64) float64 {
+	square := x * x
+	p := kernel.FMA(square, -0x1.35b63de6d7499p-49, 0x1.163344226384ap-44)
+	q := kernel.FMA(square, 0x1.752afe7e9819dp-47, -0x1.3f1e76165a89p-41)
+	p = kernel.FMA(p, square, 0x1.58cb49791406fp-40)
+	q = kernel.FMA(q, square, 0x1.13569e3235928p-39)
+	p = kernel.FMA(p, square, -0x1.392318c28520fp-36)
+	q = kernel.FMA(q, square, 0x1.dca12d3080d94p-35)
+	p = kernel.FMA(p, square, -0x1.6a1e79020ccb1p-34)
+	q = kernel.FMA(q, square, -0x1.55c1289733d64p-33)
+	p = kernel.FMA(p, square, 0x1.9ae3dfc955aa1p-30)
+	q = kernel.FMA(q, square, -0x1.404d42ebe9786p-28)
+	p = kernel.FMA(p, square, 0x1.7bcb03085e581p-28)
+	q = kernel.FMA(q, square, 0x1.008e6a1561937p-26)
+	p = kernel.FMA(p, square, -0x1.923797372a692p-24)
+	q = kernel.FMA(q, square, 0x1.00c50e214db44p-22)
+	p = kernel.FMA(p, square, -0x1.271099a27f897p-22)
+	q = kernel.FMA(q, square, -0x1.be7e3c597e58bp-22)
+	p = kernel.FMA(p, square, 0x1.94a4ac930e055p-19)
+	q = kernel.FMA(q, square, -0x1.29f32f36439e5p-17)
+	p = kernel.FMA(p, square, 0x1.39440b4032ecp-16)
+	q = kernel.FMA(q, square, -0x1.110ad9c94d1e9p-15)
+	p = kernel.FMA(p, square, 0x1.d3090a5fe94dfp-15)
+	q = kernel.FMA(q, square, -0x1.ee5c5ad504e93p-14)
+	p = kernel.FMA(p, square, 0x1.508bb6b46e8cap-12)
+	q = kernel.FMA(q, square, -0x1.c79a1b11e25e3p-11)
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, 0x1.4a42eb3d7d6d5p-10)
+	p = kernel.FMA(p, x, 0x1.026e265c38c4p+0)
+	return kernel.FMA(p, x, 0x1.eb7e0914cbf1bp+1)
 }

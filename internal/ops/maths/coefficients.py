@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 from mpmath import mp, mpf
@@ -110,6 +111,18 @@ def log_of(t: mpf) -> mpf:
     return 2 * mp.atanh(t / 2)
 
 
+def odd_series(name: str, width: int, terms: int, high: float, f: Function) -> Polynomial:
+    """What follows the first term of an odd function that begins as its argument does."""
+    return Polynomial(name, width, terms, f"({name} a - a) / a³, where x = a²,", 0, high,
+                      of_root(lambda a: (f(a) - a) / a**3), of_root(lambda a: a**3 / f(a)))
+
+
+def relative(name: str, width: int, terms: int, meaning: str, low: float, high: float, f: Function) -> Polynomial:
+    """A polynomial whose relative error is what matters."""
+    f = cache(f)
+    return Polynomial(name, width, terms, meaning, low, high, f, lambda x: 1 / f(x))
+
+
 def polynomials(width: int) -> Iterator[Polynomial]:
     def by_width(narrow: Number, wide: Number) -> Number:
         return narrow if width == 32 else wide
@@ -145,6 +158,26 @@ def polynomials(width: int) -> Iterator[Polynomial]:
     yield Polynomial("erfc", width, by_width(9, 21), f"((1+2a) e^(a²) erfc(a) - 1) / u, where u = a/(a+{pole}) = x + 1/2,", -0.5, end,
                      lambda x: (scaled_erfc(x) - 1) / (x + 0.5), lambda x: (x + 0.5) / scaled_erfc(x))
 
+    yield Polynomial("exp2", width, by_width(6, 11), "(2^x - 1) / x", -0.5, 0.5,
+                     lambda x: (2**x - 1) / x, lambda x: x / 2**x)
+    yield Polynomial("expm1", width, by_width(6, 11), "(e^x - 1 - x) / x²", -0.3467, 0.3467,
+                     lambda x: (mp.expm1(x) - x) / x**2, lambda x: x**2 / mp.expm1(x))
+    yield odd_series("tan", width, by_width(7, 15), by_width(0.64, 0.618), mp.tan)
+    yield odd_series("asin", width, by_width(6, 13), 0.25, mp.asin)
+    yield odd_series("atan", width, by_width(9, 21), 1, mp.atan)
+    yield odd_series("sinh", width, by_width(4, 7), 1, mp.sinh)
+    yield relative("cbrt", width, by_width(7, 13), "(x + 3/2)^(-2/3)", -0.5, 0.5, lambda x: mp.cbrt(x + 1.5) ** -2)
+
+    def erfinv_ratio(w: mpf) -> mpf:
+        a = mp.sqrt(-mp.expm1(-w))
+        return mp.erfinv(a) / a
+
+    near, far = by_width(2, 3), by_width(3, 4)
+    yield relative("erfinvNear", width, by_width(10, 24), f"erfinv(a)/a, where -ln(1-a²) = x + {near},",
+                   -near, by_width(2.86, 3.24), lambda x: erfinv_ratio(x + near))
+    yield relative("erfinvFar", width, by_width(10, 29), f"erfinv(a)/a, where -ln(1-a²) = (x + {far})²,",
+                   by_width(-0.8, -1.51), by_width(1, 2.01), lambda x: erfinv_ratio((x + far) ** 2))
+
 
 def parts(x: mpf, names: list[str], bits: list[int]) -> Iterator[str]:
     for name, count in zip(names, bits):
@@ -155,11 +188,14 @@ def parts(x: mpf, names: list[str], bits: list[int]) -> Iterator[str]:
 
 def constants(width: int) -> Iterator[str]:
     full = PRECISION[width]
-    yield f"// Constants as sums of float{width}s. The product of ln2Short{width} and any exponent is exact."
+    yield f"// Constants as sums of float{width}s. The product of a short one and any exponent is exact."
     yield "const ("
     yield from parts(mp.ln2, [f"ln2High{width}", f"ln2Low{width}"], [full, full])
     yield from parts(mp.ln2, [f"ln2Short{width}", f"ln2Rest{width}"], [width * 3 // 4 - 8, full])
     yield from parts(mp.pi, [f"piHigh{width}", f"piMiddle{width}", f"piLow{width}"], [full] * 3)
+    yield from parts(1 / mp.ln2, [f"log2EHigh{width}", f"log2ELow{width}"], [full, full])
+    yield from parts(1 / mp.ln10, [f"log10EHigh{width}", f"log10ELow{width}"], [full, full])
+    yield from parts(mp.log10(2), [f"log10TwoShort{width}", f"log10TwoRest{width}"], [width * 3 // 4 - 8, full])
     yield ")\n"
 
 

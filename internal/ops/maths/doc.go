@@ -1,11 +1,13 @@
 // Package maths holds the elementary functions, written once in the kernel language, for every compiler to use where a
-// kernel calls [kernel.Exp] and the like. Each is an elementwise kernel that is named for its function and its width.
+// kernel calls [kernel.Exp] and the like. Each is an elementwise kernel that is named for its function and its width, so
+// [Log232] is Log2 in float32.
 //
 // # Results
 //
 // Special cases are those of package math. Every step is correctly rounded, so the results are the same bits on every
-// device that keeps subnormals and divides exactly, NaNs aside. Each function states a bound in ulps, subnormal results
-// included. The bounds are measured, not proved: the tests hold them on samples of every magnitude and of the hard places.
+// device that keeps subnormals and rounds quotients and square roots correctly, NaNs aside. Each function that is not exact
+// states a bound in ulps, subnormal results included. The bounds are measured, not proved: the tests hold them on samples of
+// every magnitude and of the hard places.
 //
 // # Style
 //

@@ -42,6 +42,72 @@ func Exp64(x float64) float64 {
 	return result
 }
 
+// Exp232 returns 2^x, within 1 ulp, and exactly for a whole x.
+//
+//accel:elementwise
+func Exp232(x float32) float32 {
+	exponent := x + expRounder32
+	r := x - (exponent - expRounder32)
+	y := kernel.FMA(exp2Polynomial32(r), r, 1)
+	result := y * powerOfTwo32(exponent)
+	if kernel.Abs(x) > bias32-1 {
+		result = scaleFar32(y, exponent, x*math.Ln2)
+	}
+	return result
+}
+
+// Exp264 returns 2^x, within 1 ulp, and exactly for a whole x.
+//
+//accel:elementwise
+func Exp264(x float64) float64 {
+	exponent := x + expRounder64
+	r := x - (exponent - expRounder64)
+	y := kernel.FMA(exp2Polynomial64(r), r, 1)
+	result := y * powerOfTwo64(exponent)
+	if kernel.Abs(x) > bias64-1 {
+		result = scaleFar64(y, exponent, x*math.Ln2)
+	}
+	return result
+}
+
+// Expm132 returns e^x - 1, within 1.5 ulps.
+//
+//accel:elementwise
+func Expm132(x float32) float32 {
+	x = atLeast(x, -expUsual32)
+	exponent, n := expExponent32(x)
+	rHigh := kernel.FMA(n, -ln2High32, x) // exact
+	rLow := n * -ln2Low32
+	r := rHigh + rLow
+	tail := kernel.FMA(r*r, expm1Polynomial32(r), rLow)
+	scale := powerOfTwo32(exponent)
+	linear, linearLow := fastTwoSum(scale-1, scale*rHigh)
+	result := linear + kernel.FMA(scale, tail, linearLow)
+	if x > expUsual32 {
+		result = scaleFar32(1+(rHigh+tail), exponent, x)
+	}
+	return kernel.Select(x == 0, x, result)
+}
+
+// Expm164 returns e^x - 1, within 1.5 ulps.
+//
+//accel:elementwise
+func Expm164(x float64) float64 {
+	x = atLeast(x, -expUsual64)
+	exponent, n := expExponent64(x)
+	rHigh := kernel.FMA(n, -ln2High64, x) // exact
+	rLow := n * -ln2Low64
+	r := rHigh + rLow
+	tail := kernel.FMA(r*r, expm1Polynomial64(r), rLow)
+	scale := powerOfTwo64(exponent)
+	linear, linearLow := fastTwoSum(scale-1, scale*rHigh)
+	result := linear + kernel.FMA(scale, tail, linearLow)
+	if x > expUsual64 {
+		result = scaleFar64(1+(rHigh+tail), exponent, x)
+	}
+	return kernel.Select(x == 0, x, result)
+}
+
 // expExponent32 returns n + expRounder32, and n.
 func expExponent32(x float32) (float32, float32) {
 	exponent := kernel.FMA(x, math.Log2E, expRounder32)

@@ -42,3 +42,13 @@ func twoProduct[T kernel.Float](a, b T) (T, T) {
 	product := a * b
 	return product, kernel.FMA(a, b, -product)
 }
+
+// withPoleAtOne returns usual if a is below 1, +Inf if it is 1, and otherwise nan.
+func withPoleAtOne[T kernel.Float](a, usual, nan T) T {
+	return kernel.Select(a < 1, usual, kernel.Select(a == 1, kernel.Inf[T](), nan))
+}
+
+// unlessEitherIs returns special if x or y equals it, and otherwise usual.
+func unlessEitherIs[T kernel.Float](special, x, y, usual T) T {
+	return kernel.Select(x == special || y == special, special, usual)
+}

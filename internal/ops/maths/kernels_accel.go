@@ -6,6 +6,88 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
+// Asin32Kernel is [Asin32], ready to launch.
+var Asin32Kernel = kernel.DefineV1("Asin32 0;result f32 element w;x f32 element r\naccel_Asin32 1 x 2 0 0 1 1 2 8 var isNear 8 0 0 1 var s 2 0 0 1 var square 2 0 0 1 = 3 1 8 isNear 1 2 s 1 2 square 1 9 8 accel_asinReduce_f32 1 a 2 0 0 1 3 8 2 2 5 var isNear 8 0 0 1 = 1 1 8 isNear 1 6 8 <= 2 1 2 a 0 2 4602678819172646912 var square 2 0 0 1 = 1 1 2 square 1 8 2 Select 3 1 8 isNear 6 2 * 2 1 2 a 1 2 a 8 2 FMA 3 1 2 a 0 2 -4620693217682128896 0 2 4602678819172646912 return 3 1 8 isNear 8 2 Select 3 1 8 isNear 1 2 a 8 2 Sqrt 1 1 2 square 1 2 square 1 8 2 Abs 1 1 2 x = 1 1 2 s 1 8 2 Select 3 1 8 isNear 1 2 s 6 2 * 2 0 2 -4611686018427387904 1 2 s var multiple 2 0 0 1 = 1 1 2 multiple 1 8 2 Select 3 1 8 isNear 0 2 0 0 2 4602678819172646912 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 9 2 accel_plusPiTimes_f32 5 s 2 0 0 1 excess 2 0 0 1 multiple 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 s 1 2 multiple 1 2 pi return 1 6 2 + 2 1 2 linear 8 2 FMA 3 1 2 s 1 2 excess 8 2 FMA 3 1 2 multiple 1 2 piLow 1 2 linearLow 5 1 2 s 6 2 * 2 1 2 square 9 2 accel_asinPolynomial32 1 x 2 0 0 1 1 2 6 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4585577516214779904 0 2 4579445809375870976 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4584747076235034624 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4586576080541843456 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4590069113019170816 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4595172817288298496 1 1 2 square 1 2 multiple 0 2 4614256656748904448 0 2 -4722174130500141056 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Asin32(a1[i])
+	}
+})
+
+// Asin64Kernel is [Asin64], ready to launch.
+var Asin64Kernel = kernel.DefineV1("Asin64 0;result f64 element w;x f64 element r\naccel_Asin64 1 x 1 0 0 1 1 1 8 var isNear 8 0 0 1 var s 1 0 0 1 var square 1 0 0 1 = 3 1 8 isNear 1 1 s 1 1 square 1 9 8 accel_asinReduce_f64 1 a 1 0 0 1 3 8 1 1 5 var isNear 8 0 0 1 = 1 1 8 isNear 1 6 8 <= 2 1 1 a 0 1 4602678819172646912 var square 1 0 0 1 = 1 1 1 square 1 8 1 Select 3 1 8 isNear 6 1 * 2 1 1 a 1 1 a 8 1 FMA 3 1 1 a 0 1 -4620693217682128896 0 1 4602678819172646912 return 3 1 8 isNear 8 1 Select 3 1 8 isNear 1 1 a 8 1 Sqrt 1 1 1 square 1 1 square 1 8 1 Abs 1 1 1 x = 1 1 1 s 1 8 1 Select 3 1 8 isNear 1 1 s 6 1 * 2 0 1 -4611686018427387904 1 1 s var multiple 1 0 0 1 = 1 1 1 multiple 1 8 1 Select 3 1 8 isNear 0 1 0 0 1 4602678819172646912 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 9 1 accel_plusPiTimes_f64 5 s 1 0 0 1 excess 1 0 0 1 multiple 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 s 1 1 multiple 1 1 pi return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 1 1 excess 8 1 FMA 3 1 1 multiple 1 1 piLow 1 1 linearLow 5 1 1 s 6 1 * 2 1 1 square 9 1 accel_asinPolynomial64 1 x 1 0 0 1 1 1 16 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4584862620741946662 0 1 4581912796114643491 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 -4641663841028934541 0 1 4570696838229362740 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4577367735528993753 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4577724699731976156 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4579213009315263503 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4580658483369135371 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4582105573331394766 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4584414220184021699 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4586594534793748799 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4590068740215988534 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595172819793696119 1 1 1 square 1 1 multiple 0 1 4614256656552045848 0 1 4368955796522032135 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Asin64(a1[i])
+	}
+})
+
+// Acos32Kernel is [Acos32], ready to launch.
+var Acos32Kernel = kernel.DefineV1("Acos32 0;result f32 element w;x f32 element r\naccel_Acos32 1 x 2 0 0 1 1 2 8 var isNear 8 0 0 1 var s 2 0 0 1 var square 2 0 0 1 = 3 1 8 isNear 1 2 s 1 2 square 1 9 8 accel_asinReduce_f32 1 a 2 0 0 1 3 8 2 2 5 var isNear 8 0 0 1 = 1 1 8 isNear 1 6 8 <= 2 1 2 a 0 2 4602678819172646912 var square 2 0 0 1 = 1 1 2 square 1 8 2 Select 3 1 8 isNear 6 2 * 2 1 2 a 1 2 a 8 2 FMA 3 1 2 a 0 2 -4620693217682128896 0 2 4602678819172646912 return 3 1 8 isNear 8 2 Select 3 1 8 isNear 1 2 a 8 2 Sqrt 1 1 2 square 1 2 square 1 8 2 Abs 1 1 2 x = 1 1 2 s 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 8 2 Select 3 1 8 isNear 5 2 - 1 1 2 s 6 2 * 2 0 2 4611686018427387904 1 2 s 1 2 x var multiple 2 0 0 1 = 1 1 2 multiple 1 8 2 Select 3 1 8 isNear 0 2 4602678819172646912 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 0 2 4607182418800017408 0 2 0 return 1 9 2 accel_plusPiTimes_f32 5 s 2 0 0 1 excess 2 0 0 1 multiple 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 s 1 2 multiple 1 2 pi return 1 6 2 + 2 1 2 linear 8 2 FMA 3 1 2 s 1 2 excess 8 2 FMA 3 1 2 multiple 1 2 piLow 1 2 linearLow 5 1 2 s 6 2 * 2 1 2 square 9 2 accel_asinPolynomial32 1 x 2 0 0 1 1 2 6 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4585577516214779904 0 2 4579445809375870976 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4584747076235034624 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4586576080541843456 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4590069113019170816 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4595172817288298496 1 1 2 square 1 2 multiple 0 2 4614256656748904448 0 2 -4722174130500141056", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Acos32(a1[i])
+	}
+})
+
+// Acos64Kernel is [Acos64], ready to launch.
+var Acos64Kernel = kernel.DefineV1("Acos64 0;result f64 element w;x f64 element r\naccel_Acos64 1 x 1 0 0 1 1 1 8 var isNear 8 0 0 1 var s 1 0 0 1 var square 1 0 0 1 = 3 1 8 isNear 1 1 s 1 1 square 1 9 8 accel_asinReduce_f64 1 a 1 0 0 1 3 8 1 1 5 var isNear 8 0 0 1 = 1 1 8 isNear 1 6 8 <= 2 1 1 a 0 1 4602678819172646912 var square 1 0 0 1 = 1 1 1 square 1 8 1 Select 3 1 8 isNear 6 1 * 2 1 1 a 1 1 a 8 1 FMA 3 1 1 a 0 1 -4620693217682128896 0 1 4602678819172646912 return 3 1 8 isNear 8 1 Select 3 1 8 isNear 1 1 a 8 1 Sqrt 1 1 1 square 1 1 square 1 8 1 Abs 1 1 1 x = 1 1 1 s 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 8 1 Select 3 1 8 isNear 5 1 - 1 1 1 s 6 1 * 2 0 1 4611686018427387904 1 1 s 1 1 x var multiple 1 0 0 1 = 1 1 1 multiple 1 8 1 Select 3 1 8 isNear 0 1 4602678819172646912 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 0 1 4607182418800017408 0 1 0 return 1 9 1 accel_plusPiTimes_f64 5 s 1 0 0 1 excess 1 0 0 1 multiple 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 s 1 1 multiple 1 1 pi return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 1 1 excess 8 1 FMA 3 1 1 multiple 1 1 piLow 1 1 linearLow 5 1 1 s 6 1 * 2 1 1 square 9 1 accel_asinPolynomial64 1 x 1 0 0 1 1 1 16 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4584862620741946662 0 1 4581912796114643491 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 -4641663841028934541 0 1 4570696838229362740 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4577367735528993753 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4577724699731976156 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4579213009315263503 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4580658483369135371 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4582105573331394766 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4584414220184021699 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4586594534793748799 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4590068740215988534 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595172819793696119 1 1 1 square 1 1 multiple 0 1 4614256656552045848 0 1 4368955796522032135", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Acos64(a1[i])
+	}
+})
+
+// Atan32Kernel is [Atan32], ready to launch.
+var Atan32Kernel = kernel.DefineV1("Atan32 0;result f32 element w;x f32 element r\naccel_Atan32 1 x 2 0 0 1 1 2 4 var t 2 0 0 1 var multiple 2 0 0 1 = 2 1 2 t 1 2 multiple 1 9 2 accel_atanReduce_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 7 var isSteep 8 0 0 1 = 1 1 8 isSteep 1 6 8 > 2 1 2 a 1 2 b var t 2 0 0 1 = 1 1 2 t 1 6 2 / 2 8 2 Select 3 1 8 isSteep 5 2 - 1 1 2 b 1 2 a 8 2 Select 3 1 8 isSteep 1 2 a 1 2 b var multiple 2 0 0 1 = 1 1 2 multiple 1 8 2 Select 3 1 8 isSteep 0 2 4602678819172646912 0 2 0 return 2 8 2 Select 3 6 8 == 2 1 2 a 1 2 b 0 2 0 1 2 t 8 2 Select 3 6 8 == 2 1 2 a 1 2 b 0 2 4598175219545276416 1 2 multiple 2 8 2 Abs 1 1 2 x 0 2 4607182418800017408 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 9 2 accel_atanReduced32 2 t 2 0 0 1 multiple 2 0 0 1 1 2 3 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 t 1 2 t return 1 9 2 accel_plusPiTimes_f32 5 s 2 0 0 1 excess 2 0 0 1 multiple 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 s 1 2 multiple 1 2 pi return 1 6 2 + 2 1 2 linear 8 2 FMA 3 1 2 s 1 2 excess 8 2 FMA 3 1 2 multiple 1 2 piLow 1 2 linearLow 5 1 2 t 6 2 * 2 1 2 square 9 2 accel_atanPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4657480417341865984 0 2 4577432606806638592 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4638740480744488960 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4588507285206073344 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4632654090642391040 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4592555681113964544 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629064841770827776 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596373250983854080 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4623695623697203200 1 1 2 square 1 2 multiple 0 2 4614256656748904448 0 2 -4722174130500141056 2 1 2 t 1 2 multiple 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Atan32(a1[i])
+	}
+})
+
+// Atan64Kernel is [Atan64], ready to launch.
+var Atan64Kernel = kernel.DefineV1("Atan64 0;result f64 element w;x f64 element r\naccel_Atan64 1 x 1 0 0 1 1 1 4 var t 1 0 0 1 var multiple 1 0 0 1 = 2 1 1 t 1 1 multiple 1 9 1 accel_atanReduce_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 7 var isSteep 8 0 0 1 = 1 1 8 isSteep 1 6 8 > 2 1 1 a 1 1 b var t 1 0 0 1 = 1 1 1 t 1 6 1 / 2 8 1 Select 3 1 8 isSteep 5 1 - 1 1 1 b 1 1 a 8 1 Select 3 1 8 isSteep 1 1 a 1 1 b var multiple 1 0 0 1 = 1 1 1 multiple 1 8 1 Select 3 1 8 isSteep 0 1 4602678819172646912 0 1 0 return 2 8 1 Select 3 6 8 == 2 1 1 a 1 1 b 0 1 0 1 1 t 8 1 Select 3 6 8 == 2 1 1 a 1 1 b 0 1 4598175219545276416 1 1 multiple 2 8 1 Abs 1 1 1 x 0 1 4607182418800017408 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 9 1 accel_atanReduced64 2 t 1 0 0 1 multiple 1 0 0 1 1 1 3 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 t 1 1 t return 1 9 1 accel_plusPiTimes_f64 5 s 1 0 0 1 excess 1 0 0 1 multiple 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 s 1 1 multiple 1 1 pi return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 1 1 excess 8 1 FMA 3 1 1 multiple 1 1 piLow 1 1 linearLow 5 1 1 t 6 1 * 2 1 1 square 9 1 accel_atanPolynomial64 1 x 1 0 0 1 1 1 24 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 -4692140049770408817 0 1 -4664759464503450989 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 4547300628083553393 0 1 4567111401927785215 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4650247373614609676 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4577680925731062521 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4642347786848426768 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4583196627956731232 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4638485723204452640 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4585667822217000001 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4637033717098305443 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4586999036702880013 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4635631557145705459 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4588637270746227212 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4633903836075667139 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4590207306795905392 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4632156926213284549 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4592670819983116685 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4629057045561772155 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4596373779694324840 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4623695617433709235 1 1 1 square 1 1 multiple 0 1 4614256656552045848 0 1 4368955796522032135 2 1 1 t 1 1 multiple 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Atan64(a1[i])
+	}
+})
+
+// Atan232Kernel is [Atan232], ready to launch.
+var Atan232Kernel = kernel.DefineV1("Atan232 0;result f32 element w;x f32 element r;y f32 element r\naccel_Atan232 2 x 2 0 0 1 y 2 0 0 1 1 2 6 var t 2 0 0 1 var multiple 2 0 0 1 = 2 1 2 t 1 2 multiple 1 9 2 accel_atanReduce_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 7 var isSteep 8 0 0 1 = 1 1 8 isSteep 1 6 8 > 2 1 2 a 1 2 b var t 2 0 0 1 = 1 1 2 t 1 6 2 / 2 8 2 Select 3 1 8 isSteep 5 2 - 1 1 2 b 1 2 a 8 2 Select 3 1 8 isSteep 1 2 a 1 2 b var multiple 2 0 0 1 = 1 1 2 multiple 1 8 2 Select 3 1 8 isSteep 0 2 4602678819172646912 0 2 0 return 2 8 2 Select 3 6 8 == 2 1 2 a 1 2 b 0 2 0 1 2 t 8 2 Select 3 6 8 == 2 1 2 a 1 2 b 0 2 4598175219545276416 1 2 multiple 2 8 2 Abs 1 1 2 x 8 2 Abs 1 1 2 y = 1 1 2 multiple 1 8 2 Select 3 6 8 == 2 1 2 x 0 2 0 0 2 0 1 2 multiple = 1 1 2 multiple 1 8 2 Select 3 6 8 < 2 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 0 2 4607182418800017408 1 2 y 0 2 0 6 2 - 2 0 2 4607182418800017408 1 2 multiple 1 2 multiple return 1 9 2 accel_timesSign32 2 9 2 accel_atanReduced32 2 t 2 0 0 1 multiple 2 0 0 1 1 2 3 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 t 1 2 t return 1 9 2 accel_plusPiTimes_f32 5 s 2 0 0 1 excess 2 0 0 1 multiple 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 s 1 2 multiple 1 2 pi return 1 6 2 + 2 1 2 linear 8 2 FMA 3 1 2 s 1 2 excess 8 2 FMA 3 1 2 multiple 1 2 piLow 1 2 linearLow 5 1 2 t 6 2 * 2 1 2 square 9 2 accel_atanPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4657480417341865984 0 2 4577432606806638592 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4638740480744488960 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4588507285206073344 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4632654090642391040 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4592555681113964544 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629064841770827776 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596373250983854080 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4623695623697203200 1 1 2 square 1 2 multiple 0 2 4614256656748904448 0 2 -4722174130500141056 2 9 2 accel_timesSign32 2 1 2 t 1 2 y 1 2 multiple 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.SliceAt[float32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Atan232(a1[i], a2[i])
+	}
+})
+
+// Atan264Kernel is [Atan264], ready to launch.
+var Atan264Kernel = kernel.DefineV1("Atan264 0;result f64 element w;x f64 element r;y f64 element r\naccel_Atan264 2 x 1 0 0 1 y 1 0 0 1 1 1 6 var t 1 0 0 1 var multiple 1 0 0 1 = 2 1 1 t 1 1 multiple 1 9 1 accel_atanReduce_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 7 var isSteep 8 0 0 1 = 1 1 8 isSteep 1 6 8 > 2 1 1 a 1 1 b var t 1 0 0 1 = 1 1 1 t 1 6 1 / 2 8 1 Select 3 1 8 isSteep 5 1 - 1 1 1 b 1 1 a 8 1 Select 3 1 8 isSteep 1 1 a 1 1 b var multiple 1 0 0 1 = 1 1 1 multiple 1 8 1 Select 3 1 8 isSteep 0 1 4602678819172646912 0 1 0 return 2 8 1 Select 3 6 8 == 2 1 1 a 1 1 b 0 1 0 1 1 t 8 1 Select 3 6 8 == 2 1 1 a 1 1 b 0 1 4598175219545276416 1 1 multiple 2 8 1 Abs 1 1 1 x 8 1 Abs 1 1 1 y = 1 1 1 multiple 1 8 1 Select 3 6 8 == 2 1 1 x 0 1 0 0 1 0 1 1 multiple = 1 1 1 multiple 1 8 1 Select 3 6 8 < 2 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 0 1 4607182418800017408 1 1 y 0 1 0 6 1 - 2 0 1 4607182418800017408 1 1 multiple 1 1 multiple return 1 9 1 accel_timesSign64 2 9 1 accel_atanReduced64 2 t 1 0 0 1 multiple 1 0 0 1 1 1 3 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 t 1 1 t return 1 9 1 accel_plusPiTimes_f64 5 s 1 0 0 1 excess 1 0 0 1 multiple 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 s 1 1 multiple 1 1 pi return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 1 1 excess 8 1 FMA 3 1 1 multiple 1 1 piLow 1 1 linearLow 5 1 1 t 6 1 * 2 1 1 square 9 1 accel_atanPolynomial64 1 x 1 0 0 1 1 1 24 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 -4692140049770408817 0 1 -4664759464503450989 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 4547300628083553393 0 1 4567111401927785215 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4650247373614609676 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4577680925731062521 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4642347786848426768 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4583196627956731232 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4638485723204452640 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4585667822217000001 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4637033717098305443 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4586999036702880013 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4635631557145705459 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4588637270746227212 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4633903836075667139 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4590207306795905392 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4632156926213284549 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4592670819983116685 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4629057045561772155 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4596373779694324840 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4623695617433709235 1 1 1 square 1 1 multiple 0 1 4614256656552045848 0 1 4368955796522032135 2 9 1 accel_timesSign64 2 1 1 t 1 1 y 1 1 multiple 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	a2 := kernel.SliceAt[float64](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Atan264(a1[i], a2[i])
+	}
+})
+
 // Erf32Kernel is [Erf32], ready to launch.
 var Erf32Kernel = kernel.DefineV1("Erf32 0;result f32 element w;x f32 element r\naccel_Erf32 1 x 2 0 0 1 1 2 7 var a 2 0 0 1 = 1 1 2 a 1 9 2 accel_atMost_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 limit 1 2 x 1 2 limit 1 2 x 2 8 2 Abs 1 1 2 x 0 2 4616189618054758400 var near 2 0 0 1 = 1 1 2 near 1 8 2 FMA 3 1 2 a 9 2 accel_erfNearPolynomial32 1 x 2 0 0 1 1 2 7 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4545464443668004864 0 2 -4662828487533395968 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4572634203845296128 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4639974384583311360 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4592795123393232896 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4622924728070307840 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4593793367208361984 1 6 2 * 2 1 2 a 1 2 a 1 2 a var far 2 0 0 1 = 1 1 2 far 1 9 2 accel_oneLessFourthPower_f32 1 x 2 0 0 1 1 2 3 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 x 1 2 x return 1 8 2 FMA 3 5 2 - 1 1 2 square 1 2 square 0 2 4607182418800017408 1 9 2 accel_erfFarPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4687176553518333952 0 2 -4686800583892402176 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4564285375832391680 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4650217765620154368 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4652869209993248768 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4587477889456275456 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4571642582332866560 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4622215691246764032 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4603847678952996864 1 6 2 - 2 1 2 a 0 2 4607182418800017408 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 8 2 Select 3 6 8 < 2 1 2 a 0 2 4607182418800017408 1 2 near 1 2 far 1 2 x", func(f *kernel.Frame) {
 	n := f.End - f.Begin
@@ -46,6 +128,154 @@ var Erfc64Kernel = kernel.DefineV1("Erfc64 0;result f64 element w;x f64 element 
 	}
 })
 
+// Erfinv32Kernel is [Erfinv32], ready to launch.
+var Erfinv32Kernel = kernel.DefineV1("Erfinv32 0;result f32 element w;x f32 element r\naccel_Erfinv32 1 x 2 0 0 1 1 2 11 var rest 2 0 0 1 = 1 1 2 rest 1 8 2 FMA 3 5 2 - 1 1 2 x 1 2 x 0 2 4607182418800017408 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 1 2 rest 0 65 1061158912 var w 2 0 0 1 = 1 1 2 w 1 5 2 - 1 9 2 accel_logReduced32 2 k 2 0 0 1 f 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 f 1 2 k 0 2 4604418521445695488 return 1 6 2 + 2 1 2 linear 8 2 FMA 3 6 2 * 2 1 2 f 1 2 f 9 2 accel_logPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4636767400149123072 0 2 4592185530094977024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629460407721918464 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4594386341130665984 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628206239153651712 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596370357786509312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4625196800129630208 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676441611730944 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4620693217682128896 1 1 2 f 8 2 FMA 3 1 2 k 0 2 4519353231331033088 1 2 linearLow 2 1 2 k 1 2 f var ratio 2 0 0 1 = 1 1 2 ratio 1 9 2 accel_erfinvNearPolynomial32 1 x 2 0 0 1 1 2 13 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 x 1 2 x var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 square 0 2 -4734596374752919552 0 2 4509677906426855424 var q 2 0 0 1 = 1 1 2 q 1 8 2 FMA 3 1 2 square 0 2 4500499140408508416 0 2 -4695882669660045312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 square 0 2 4530566825078947840 = 1 1 2 q 1 8 2 FMA 3 1 2 q 1 2 square 0 2 4552110582362275840 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 square 0 2 -4657925431251435520 = 1 1 2 q 1 8 2 FMA 3 1 2 q 1 2 square 0 2 -4656686632223637504 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 1 2 q = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4598166863686402048 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4608881245332439040 1 6 2 - 2 1 2 w 0 2 4611686018427387904 if 5 8 ! 1 6 8 > 2 1 2 rest 0 2 4575657221408423936 1 = 1 1 2 ratio 1 9 2 accel_withPoleAtOne_f32 3 a 2 0 0 1 usual 2 0 0 1 nan 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 a 0 2 4607182418800017408 1 2 usual 8 2 Select 3 6 8 == 2 1 2 a 0 2 4607182418800017408 8 2 Inf 0 1 2 nan 3 8 2 Abs 1 1 2 x 9 2 accel_erfinvFarPolynomial32 1 x 2 0 0 1 1 2 13 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 x 1 2 x var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 square 0 2 4549078732735774720 0 2 -4677456471833706496 var q 2 0 0 1 = 1 1 2 q 1 8 2 FMA 3 1 2 square 0 2 -4668811753860104192 0 2 4564549779924713472 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 square 0 2 -4652967937869611008 = 1 1 2 q 1 8 2 FMA 3 1 2 q 1 2 square 0 2 4573202293263958016 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 square 0 2 -4647912409174900736 = 1 1 2 q 1 8 2 FMA 3 1 2 q 1 2 square 0 2 4576598571402395648 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 1 2 q = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4607189963446943744 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4613561715471155200 1 6 2 - 2 8 2 Sqrt 1 1 2 w 0 2 4613937818241073152 9 2 accel_nan32 0 1 2 1 return 1 8 2 Float32frombits 1 0 65 2143289344 0 0 return 1 6 2 * 2 1 2 x 1 2 ratio", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Erfinv32(a1[i])
+	}
+})
+
+// Erfinv64Kernel is [Erfinv64], ready to launch.
+var Erfinv64Kernel = kernel.DefineV1("Erfinv64 0;result f64 element w;x f64 element r\naccel_Erfinv64 1 x 1 0 0 1 1 1 11 var rest 1 0 0 1 = 1 1 1 rest 1 8 1 FMA 3 5 1 - 1 1 1 x 1 1 x 0 1 4607182418800017408 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 1 1 rest 0 66 4604930618986332160 var w 1 0 0 1 = 1 1 1 w 1 5 1 - 1 9 1 accel_logReduced64 2 k 1 0 0 1 f 1 0 0 1 1 1 8 var s 1 0 0 1 = 1 1 1 s 1 6 1 / 2 1 1 f 6 1 + 2 0 1 4611686018427387904 1 1 f var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 s 1 1 s var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 f 1 1 k 0 1 4604418534313443328 return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 8 1 FMA 3 1 1 square 9 1 accel_logPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4594154266338604109 0 1 4593914485727318752 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4594713242789314734 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595718656068808426 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597174420371133786 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4598818590917820411 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4600877379321708881 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604180019048437071 1 1 1 square 5 1 - 1 1 1 f 8 1 FMA 3 1 1 k 0 1 -4807518754096404940 1 1 linearLow 2 1 1 k 1 1 f var ratio 1 0 0 1 = 1 1 1 ratio 1 9 1 accel_erfinvNearPolynomial64 1 x 1 0 0 1 1 1 27 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4300990837478092211 0 1 -4892703572661715640 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 -4916348832051201949 0 1 4342118377686644101 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4353728419958056302 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4852844466829320372 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4374269391346333689 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4394518828361036254 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4814955967833071008 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4394548011232840135 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4433721594443789276 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4777459618495993978 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4773456191893203596 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4472942331935305434 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4740184595167101711 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4730627327664588857 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4512099611714253611 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4702510503761272533 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4689747960341113666 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4551328516676856694 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4662520397964332711 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4650106395208455365 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597873673075848166 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4609990602347982267 1 6 1 - 2 1 1 w 0 1 4613937818241073152 if 5 8 ! 1 6 8 > 2 1 1 rest 0 1 4566650022153682944 1 = 1 1 1 ratio 1 9 1 accel_withPoleAtOne_f64 3 a 1 0 0 1 usual 1 0 0 1 nan 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 a 0 1 4607182418800017408 1 1 usual 8 1 Select 3 6 8 == 2 1 1 a 0 1 4607182418800017408 8 1 Inf 0 1 1 nan 3 8 1 Abs 1 1 1 x 9 1 accel_erfinvFarPolynomial64 1 x 1 0 0 1 1 1 32 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 -4835921090374175591 0 1 4409414586271676490 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 4397574476614173085 0 1 -4799726801773025136 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4428600515853631599 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4431882237207861544 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4777314038207458801 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4453437788738030996 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4767445139597505359 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4763299796189233820 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4474799286023183009 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4741159198350469242 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4483259418984965505 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4490098615130659127 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4721703729786345838 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4508116768527801156 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 -4714581573848532841 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4711917619654433397 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4524228985733832789 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4692012820586022427 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4536132255311146688 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4683443799646219799 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4543340996905047263 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4675046725984956781 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4554556199206840522 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4662217778867067421 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4563452842925872853 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4607225172611796032 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4615828843239620379 1 6 1 - 2 8 1 Sqrt 1 1 1 w 0 1 4616189618054758400 9 1 accel_nan64 0 1 1 1 return 1 8 1 Float64frombits 1 0 66 9221120237041090560 0 0 return 1 6 1 * 2 1 1 x 1 1 ratio", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Erfinv64(a1[i])
+	}
+})
+
+// Trunc32Kernel is [Trunc32], ready to launch.
+var Trunc32Kernel = kernel.DefineV1("Trunc32 0;result f32 element w;x f32 element r\naccel_Trunc32 1 x 2 0 0 1 1 2 1 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 8 2 Floor 1 8 2 Abs 1 1 2 x 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Trunc32(a1[i])
+	}
+})
+
+// Trunc64Kernel is [Trunc64], ready to launch.
+var Trunc64Kernel = kernel.DefineV1("Trunc64 0;result f64 element w;x f64 element r\naccel_Trunc64 1 x 1 0 0 1 1 1 1 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 8 1 Floor 1 8 1 Abs 1 1 1 x 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Trunc64(a1[i])
+	}
+})
+
+// RoundAway32Kernel is [RoundAway32], ready to launch.
+var RoundAway32Kernel = kernel.DefineV1("RoundAway32 0;result f32 element w;x f32 element r\naccel_RoundAway32 1 x 2 0 0 1 1 2 1 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 8 2 Floor 1 6 2 + 2 8 2 Abs 1 1 2 x 0 2 4602678818635776000 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_RoundAway32(a1[i])
+	}
+})
+
+// RoundAway64Kernel is [RoundAway64], ready to launch.
+var RoundAway64Kernel = kernel.DefineV1("RoundAway64 0;result f64 element w;x f64 element r\naccel_RoundAway64 1 x 1 0 0 1 1 1 1 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 8 1 Floor 1 6 1 + 2 8 1 Abs 1 1 1 x 0 1 4602678819172646911 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_RoundAway64(a1[i])
+	}
+})
+
+// Copysign32Kernel is [Copysign32], ready to launch.
+var Copysign32Kernel = kernel.DefineV1("Copysign32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Copysign32 2 x 2 0 0 1 y 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 | 2 6 65 & 2 8 65 Float32bits 1 1 2 x 0 65 2147483647 6 65 & 2 8 65 Float32bits 1 1 2 y 0 65 2147483648", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.SliceAt[float32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Copysign32(a1[i], a2[i])
+	}
+})
+
+// Copysign64Kernel is [Copysign64], ready to launch.
+var Copysign64Kernel = kernel.DefineV1("Copysign64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Copysign64 2 x 1 0 0 1 y 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 | 2 6 66 & 2 8 66 Float64bits 1 1 1 x 0 66 9223372036854775807 6 66 & 2 8 66 Float64bits 1 1 1 y 0 66 -9223372036854775808", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	a2 := kernel.SliceAt[float64](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Copysign64(a1[i], a2[i])
+	}
+})
+
+// Max32Kernel is [Max32], ready to launch.
+var Max32Kernel = kernel.DefineV1("Max32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Max32 2 x 2 0 0 1 y 2 0 0 1 1 2 1 return 1 9 2 accel_unlessEitherIs_f32 4 special 2 0 0 1 x 2 0 0 1 y 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 || 2 6 8 == 2 1 2 x 1 2 special 6 8 == 2 1 2 y 1 2 special 1 2 special 1 2 usual 4 8 2 Inf 0 1 2 x 1 2 y 8 2 max 2 1 2 x 1 2 y", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.SliceAt[float32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Max32(a1[i], a2[i])
+	}
+})
+
+// Max64Kernel is [Max64], ready to launch.
+var Max64Kernel = kernel.DefineV1("Max64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Max64 2 x 1 0 0 1 y 1 0 0 1 1 1 1 return 1 9 1 accel_unlessEitherIs_f64 4 special 1 0 0 1 x 1 0 0 1 y 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 || 2 6 8 == 2 1 1 x 1 1 special 6 8 == 2 1 1 y 1 1 special 1 1 special 1 1 usual 4 8 1 Inf 0 1 1 x 1 1 y 8 1 max 2 1 1 x 1 1 y", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	a2 := kernel.SliceAt[float64](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Max64(a1[i], a2[i])
+	}
+})
+
+// Min32Kernel is [Min32], ready to launch.
+var Min32Kernel = kernel.DefineV1("Min32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Min32 2 x 2 0 0 1 y 2 0 0 1 1 2 1 return 1 9 2 accel_unlessEitherIs_f32 4 special 2 0 0 1 x 2 0 0 1 y 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 || 2 6 8 == 2 1 2 x 1 2 special 6 8 == 2 1 2 y 1 2 special 1 2 special 1 2 usual 4 5 2 - 1 8 2 Inf 0 1 2 x 1 2 y 8 2 min 2 1 2 x 1 2 y", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.SliceAt[float32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Min32(a1[i], a2[i])
+	}
+})
+
+// Min64Kernel is [Min64], ready to launch.
+var Min64Kernel = kernel.DefineV1("Min64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Min64 2 x 1 0 0 1 y 1 0 0 1 1 1 1 return 1 9 1 accel_unlessEitherIs_f64 4 special 1 0 0 1 x 1 0 0 1 y 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 || 2 6 8 == 2 1 1 x 1 1 special 6 8 == 2 1 1 y 1 1 special 1 1 special 1 1 usual 4 5 1 - 1 8 1 Inf 0 1 1 x 1 1 y 8 1 min 2 1 1 x 1 1 y", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	a2 := kernel.SliceAt[float64](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Min64(a1[i], a2[i])
+	}
+})
+
+// Dim32Kernel is [Dim32], ready to launch.
+var Dim32Kernel = kernel.DefineV1("Dim32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Dim32 2 x 2 0 0 1 y 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 <= 2 6 2 - 2 1 2 x 1 2 y 0 2 0 0 2 0 6 2 - 2 1 2 x 1 2 y", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.SliceAt[float32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Dim32(a1[i], a2[i])
+	}
+})
+
+// Dim64Kernel is [Dim64], ready to launch.
+var Dim64Kernel = kernel.DefineV1("Dim64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Dim64 2 x 1 0 0 1 y 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 <= 2 6 1 - 2 1 1 x 1 1 y 0 1 0 0 1 0 6 1 - 2 1 1 x 1 1 y", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	a2 := kernel.SliceAt[float64](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Dim64(a1[i], a2[i])
+	}
+})
+
 // Exp32Kernel is [Exp32], ready to launch.
 var Exp32Kernel = kernel.DefineV1("Exp32 0;result f32 element w;x f32 element r\naccel_Exp32 1 x 2 0 0 1 1 2 9 var exponent 2 0 0 1 var n 2 0 0 1 = 2 1 2 exponent 1 2 n 1 9 2 accel_expExponent32 1 x 2 0 0 1 2 2 2 3 var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 x 0 2 4609176139934466048 0 2 4713017078225829888 return 2 1 2 exponent 6 2 - 2 1 2 exponent 0 2 4713017078225829888 1 1 2 x var y 2 0 0 1 = 1 1 2 y 1 9 2 accel_expReduced32 1 r 2 0 0 1 1 2 1 return 1 8 2 FMA 3 8 2 FMA 3 9 2 accel_expPolynomial32 1 x 2 0 0 1 1 2 5 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4564016976346742784 0 2 4575977834811490304 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4586165849424920576 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4595172767359303680 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4602678818098905088 1 1 2 r 1 2 r 0 2 4607182418800017408 1 2 r 0 2 4607182418800017408 1 8 2 FMA 3 1 2 n 0 2 4476679601287856128 8 2 FMA 3 1 2 n 0 2 -4618953502524178432 1 2 x var result 2 0 0 1 = 1 1 2 result 1 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 1 2 exponent if 6 8 > 2 8 2 Abs 1 1 2 x 0 2 4635822497680326656 1 = 1 1 2 result 1 9 2 accel_scaleFar32 3 y 2 0 0 1 exponent 2 0 0 1 x 2 0 0 1 1 2 8 var half 2 0 0 1 = 1 1 2 half 1 8 2 FMA 3 6 2 - 2 1 2 exponent 0 2 4713017078225829888 0 2 4602678819172646912 0 2 4713017078225829888 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 - 2 1 2 exponent 6 2 - 2 1 2 half 0 2 4713017078225829888 var result 2 0 0 1 = 1 1 2 result 1 6 2 * 2 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 1 2 half 9 2 accel_powerOfTwo32 1 1 2 rest = 1 1 2 result 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 -4586353270523428864 0 2 0 1 2 result return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 4637018766331346944 8 2 Inf 0 1 2 result 3 1 2 y 1 2 exponent 1 2 x 0 return 1 1 2 result", func(f *kernel.Frame) {
 	n := f.End - f.Begin
@@ -63,6 +293,146 @@ var Exp64Kernel = kernel.DefineV1("Exp64 0;result f64 element w;x f64 element r\
 	a1 := kernel.SliceAt[float64](f, 1)[:n]
 	for i := range n {
 		a0[i] = accel_Exp64(a1[i])
+	}
+})
+
+// Exp232Kernel is [Exp232], ready to launch.
+var Exp232Kernel = kernel.DefineV1("Exp232 0;result f32 element w;x f32 element r\naccel_Exp232 1 x 2 0 0 1 1 2 10 var exponent 2 0 0 1 = 1 1 2 exponent 1 6 2 + 2 1 2 x 0 2 4713017078225829888 var r 2 0 0 1 = 1 1 2 r 1 6 2 - 2 1 2 x 6 2 - 2 1 2 exponent 0 2 4713017078225829888 var y 2 0 0 1 = 1 1 2 y 1 8 2 FMA 3 9 2 accel_exp2Polynomial32 1 x 2 0 0 1 1 2 6 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4549788798203985920 0 2 4563818353973526528 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4576698306448588800 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4588159732157513728 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4597823091282804736 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4604418534330597376 1 1 2 r 1 2 r 0 2 4607182418800017408 var result 2 0 0 1 = 1 1 2 result 1 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 1 2 exponent if 6 8 > 2 8 2 Abs 1 1 2 x 0 2 4638566878703255552 1 = 1 1 2 result 1 9 2 accel_scaleFar32 3 y 2 0 0 1 exponent 2 0 0 1 x 2 0 0 1 1 2 8 var half 2 0 0 1 = 1 1 2 half 1 8 2 FMA 3 6 2 - 2 1 2 exponent 0 2 4713017078225829888 0 2 4602678819172646912 0 2 4713017078225829888 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 - 2 1 2 exponent 6 2 - 2 1 2 half 0 2 4713017078225829888 var result 2 0 0 1 = 1 1 2 result 1 6 2 * 2 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 1 2 half 9 2 accel_powerOfTwo32 1 1 2 rest = 1 1 2 result 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 -4586353270523428864 0 2 0 1 2 result return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 4637018766331346944 8 2 Inf 0 1 2 result 3 1 2 y 1 2 exponent 6 2 * 2 1 2 x 0 2 4604418534330597376 0 return 1 1 2 result", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Exp232(a1[i])
+	}
+})
+
+// Exp264Kernel is [Exp264], ready to launch.
+var Exp264Kernel = kernel.DefineV1("Exp264 0;result f64 element w;x f64 element r\naccel_Exp264 1 x 1 0 0 1 1 1 10 var exponent 1 0 0 1 = 1 1 1 exponent 1 6 1 + 2 1 1 x 0 1 4843621399236969471 var r 1 0 0 1 = 1 1 1 r 1 6 1 - 2 1 1 x 6 1 - 2 1 1 exponent 0 1 4843621399236969471 var y 1 0 0 1 = 1 1 1 y 1 8 1 FMA 3 9 1 accel_exp2Polynomial64 1 x 1 0 0 1 1 1 14 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4467174746374189199 0 1 4502282763249243084 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 4485129691553341223 0 1 4518847639533705564 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4535121250388115324 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4549814923700225058 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4563791841266881973 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4576698095722168733 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4588159806095008051 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597823092348339620 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604418534313441775 1 1 1 r 1 1 r 0 1 4607182418800017408 var result 1 0 0 1 = 1 1 1 result 1 6 1 * 2 1 1 y 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 1 1 exponent if 6 8 > 2 8 1 Abs 1 1 1 x 0 1 4652200822887677952 1 = 1 1 1 result 1 9 1 accel_scaleFar64 3 y 1 0 0 1 exponent 1 0 0 1 x 1 0 0 1 1 1 8 var half 1 0 0 1 = 1 1 1 half 1 8 1 FMA 3 6 1 - 2 1 1 exponent 0 1 4843621399236969471 0 1 4602678819172646912 0 1 4843621399236969471 var rest 1 0 0 1 = 1 1 1 rest 1 6 1 - 2 1 1 exponent 6 1 - 2 1 1 half 0 1 4843621399236969471 var result 1 0 0 1 = 1 1 1 result 1 6 1 * 2 6 1 * 2 1 1 y 9 1 accel_powerOfTwo64 1 1 1 half 9 1 accel_powerOfTwo64 1 1 1 rest = 1 1 1 result 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 -4573598935641227264 0 1 0 1 1 result return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 4649773101213548544 8 1 Inf 0 1 1 result 3 1 1 y 1 1 exponent 6 1 * 2 1 1 x 0 1 4604418534313441775 0 return 1 1 1 result", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Exp264(a1[i])
+	}
+})
+
+// Expm132Kernel is [Expm132], ready to launch.
+var Expm132Kernel = kernel.DefineV1("Expm132 0;result f32 element w;x f32 element r\naccel_Expm132 1 x 2 0 0 1 1 2 21 = 1 1 2 x 1 9 2 accel_atLeast_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 x 1 2 limit 1 2 limit 1 2 x 2 1 2 x 0 2 -4587549539174449152 var exponent 2 0 0 1 var n 2 0 0 1 = 2 1 2 exponent 1 2 n 1 9 2 accel_expExponent32 1 x 2 0 0 1 2 2 2 3 var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 x 0 2 4609176139934466048 0 2 4713017078225829888 return 2 1 2 exponent 6 2 - 2 1 2 exponent 0 2 4713017078225829888 1 1 2 x var rHigh 2 0 0 1 = 1 1 2 rHigh 1 8 2 FMA 3 1 2 n 0 2 -4618953502524178432 1 2 x var rLow 2 0 0 1 = 1 1 2 rLow 1 6 2 * 2 1 2 n 0 2 4476679601287856128 var r 2 0 0 1 = 1 1 2 r 1 6 2 + 2 1 2 rHigh 1 2 rLow var tail 2 0 0 1 = 1 1 2 tail 1 8 2 FMA 3 6 2 * 2 1 2 r 1 2 r 9 2 accel_expm1Polynomial32 1 x 2 0 0 1 1 2 6 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4551413496285233152 0 2 4564068287247286272 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4575957600146817024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4586165594411237376 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4595172819435782144 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4602678819172646912 1 1 2 r 1 2 rLow var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 1 2 exponent var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_fastTwoSum_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 a 1 2 b return 2 1 2 sum 6 2 + 2 6 2 - 2 1 2 a 1 2 sum 1 2 b 2 6 2 - 2 1 2 scale 0 2 4607182418800017408 6 2 * 2 1 2 scale 1 2 rHigh var result 2 0 0 1 = 1 1 2 result 1 6 2 + 2 1 2 linear 8 2 FMA 3 1 2 scale 1 2 tail 1 2 linearLow if 6 8 > 2 1 2 x 0 2 4635822497680326656 1 = 1 1 2 result 1 9 2 accel_scaleFar32 3 y 2 0 0 1 exponent 2 0 0 1 x 2 0 0 1 1 2 8 var half 2 0 0 1 = 1 1 2 half 1 8 2 FMA 3 6 2 - 2 1 2 exponent 0 2 4713017078225829888 0 2 4602678819172646912 0 2 4713017078225829888 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 - 2 1 2 exponent 6 2 - 2 1 2 half 0 2 4713017078225829888 var result 2 0 0 1 = 1 1 2 result 1 6 2 * 2 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 1 2 half 9 2 accel_powerOfTwo32 1 1 2 rest = 1 1 2 result 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 -4586353270523428864 0 2 0 1 2 result return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 4637018766331346944 8 2 Inf 0 1 2 result 3 6 2 + 2 0 2 4607182418800017408 6 2 + 2 1 2 rHigh 1 2 tail 1 2 exponent 1 2 x 0 return 1 8 2 Select 3 6 8 == 2 1 2 x 0 2 0 1 2 x 1 2 result", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Expm132(a1[i])
+	}
+})
+
+// Expm164Kernel is [Expm164], ready to launch.
+var Expm164Kernel = kernel.DefineV1("Expm164 0;result f64 element w;x f64 element r\naccel_Expm164 1 x 1 0 0 1 1 1 21 = 1 1 1 x 1 9 1 accel_atLeast_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 x 1 1 limit 1 1 limit 1 1 x 2 1 1 x 0 1 -4573933187176071168 var exponent 1 0 0 1 var n 1 0 0 1 = 2 1 1 exponent 1 1 n 1 9 1 accel_expExponent64 1 x 1 0 0 1 2 1 1 3 var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 FMA 3 1 1 x 0 1 4609176140021203710 0 1 4843621399236969471 return 2 1 1 exponent 6 1 - 2 1 1 exponent 0 1 4843621399236969471 1 1 1 x var rHigh 1 0 0 1 = 1 1 1 rHigh 1 8 1 FMA 3 1 1 n 0 1 -4618953502541334033 1 1 x var rLow 1 0 0 1 = 1 1 1 rLow 1 6 1 * 2 1 1 n 0 1 -4865369059635920833 var r 1 0 0 1 = 1 1 1 r 1 6 1 + 2 1 1 rHigh 1 1 rLow var tail 1 0 0 1 = 1 1 1 tail 1 8 1 FMA 3 6 1 * 2 1 1 r 1 1 r 9 1 accel_expm1Polynomial64 1 x 1 0 0 1 1 1 14 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4477126183067838217 0 1 4508805061602797229 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 4493173998865195401 0 1 4523617196500741801 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4537941361657753479 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4551452160570694580 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4564047942368992388 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4575957461383575128 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4586165620538955087 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595172819793696089 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4602678819172646912 1 1 1 r 1 1 rLow var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 1 1 exponent var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_fastTwoSum_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 a 1 1 b return 2 1 1 sum 6 1 + 2 6 1 - 2 1 1 a 1 1 sum 1 1 b 2 6 1 - 2 1 1 scale 0 1 4607182418800017408 6 1 * 2 1 1 scale 1 1 rHigh var result 1 0 0 1 = 1 1 1 result 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 scale 1 1 tail 1 1 linearLow if 6 8 > 2 1 1 x 0 1 4649438849678704640 1 = 1 1 1 result 1 9 1 accel_scaleFar64 3 y 1 0 0 1 exponent 1 0 0 1 x 1 0 0 1 1 1 8 var half 1 0 0 1 = 1 1 1 half 1 8 1 FMA 3 6 1 - 2 1 1 exponent 0 1 4843621399236969471 0 1 4602678819172646912 0 1 4843621399236969471 var rest 1 0 0 1 = 1 1 1 rest 1 6 1 - 2 1 1 exponent 6 1 - 2 1 1 half 0 1 4843621399236969471 var result 1 0 0 1 = 1 1 1 result 1 6 1 * 2 6 1 * 2 1 1 y 9 1 accel_powerOfTwo64 1 1 1 half 9 1 accel_powerOfTwo64 1 1 1 rest = 1 1 1 result 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 -4573598935641227264 0 1 0 1 1 result return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 4649773101213548544 8 1 Inf 0 1 1 result 3 6 1 + 2 0 1 4607182418800017408 6 1 + 2 1 1 rHigh 1 1 tail 1 1 exponent 1 1 x 0 return 1 8 1 Select 3 6 8 == 2 1 1 x 0 1 0 1 1 x 1 1 result", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Expm164(a1[i])
+	}
+})
+
+// Sinh32Kernel is [Sinh32], ready to launch.
+var Sinh32Kernel = kernel.DefineV1("Sinh32 0;result f32 element w;x f32 element r\naccel_Sinh32 1 x 2 0 0 1 1 2 7 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var near 2 0 0 1 = 1 1 2 near 1 8 2 FMA 3 1 2 a 6 2 * 2 1 2 square 9 2 accel_sinhPolynomial32 1 x 2 0 0 1 1 2 4 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4523679741403725824 0 2 4551452760339382272 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4575957448212348928 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4595172819972653056 1 1 2 square 1 2 a return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 8 2 Select 3 6 8 < 2 1 2 a 0 2 4607182418800017408 1 2 near 9 2 accel_meanOfExps32 2 a 2 0 0 1 sign 2 0 0 1 1 2 9 var y 2 0 0 1 var exponent 2 0 0 1 = 2 1 2 y 1 2 exponent 1 9 2 accel_expOfSum32 2 x 2 0 0 1 xLow 2 0 0 1 2 2 2 13 var exponent 2 0 0 1 var n 2 0 0 1 = 2 1 2 exponent 1 2 n 1 9 2 accel_expExponent32 1 x 2 0 0 1 2 2 2 3 var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 x 0 2 4609176139934466048 0 2 4713017078225829888 return 2 1 2 exponent 6 2 - 2 1 2 exponent 0 2 4713017078225829888 1 1 2 x var rHigh 2 0 0 1 = 1 1 2 rHigh 1 8 2 FMA 3 1 2 n 0 2 -4618953502524178432 1 2 x var rLow 2 0 0 1 = 1 1 2 rLow 1 8 2 FMA 3 1 2 n 0 2 4476679601287856128 1 2 xLow var r 2 0 0 1 = 1 1 2 r 1 6 2 + 2 1 2 rHigh 1 2 rLow var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_fastTwoSum_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 a 1 2 b return 2 1 2 sum 6 2 + 2 6 2 - 2 1 2 a 1 2 sum 1 2 b 2 0 2 4607182418800017408 1 2 rHigh return 2 6 2 + 2 1 2 linear 8 2 FMA 3 6 2 * 2 1 2 r 1 2 r 9 2 accel_expPolynomial32 1 x 2 0 0 1 1 2 5 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4564016976346742784 0 2 4575977834811490304 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4586165849424920576 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4595172767359303680 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4602678818098905088 1 1 2 r 6 2 + 2 1 2 linearLow 1 2 rLow 1 2 exponent 2 1 2 a 0 2 0 var half 2 0 0 1 = 1 1 2 half 1 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 6 2 - 2 1 2 exponent 0 2 4607182418800017408 var result 2 0 0 1 = 1 1 2 result 1 6 2 + 2 1 2 half 6 2 / 2 6 2 * 2 1 2 sign 0 2 4598175219545276416 1 2 half if 6 8 > 2 1 2 a 0 2 4635822497680326656 1 = 1 1 2 result 1 9 2 accel_scaleFar32 3 y 2 0 0 1 exponent 2 0 0 1 x 2 0 0 1 1 2 8 var half 2 0 0 1 = 1 1 2 half 1 8 2 FMA 3 6 2 - 2 1 2 exponent 0 2 4713017078225829888 0 2 4602678819172646912 0 2 4713017078225829888 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 - 2 1 2 exponent 6 2 - 2 1 2 half 0 2 4713017078225829888 var result 2 0 0 1 = 1 1 2 result 1 6 2 * 2 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 1 2 half 9 2 accel_powerOfTwo32 1 1 2 rest = 1 1 2 result 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 -4586353270523428864 0 2 0 1 2 result return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 4637018766331346944 8 2 Inf 0 1 2 result 3 1 2 y 6 2 - 2 1 2 exponent 0 2 4607182418800017408 1 2 a 0 return 1 1 2 result 2 1 2 a 0 2 -4616189618054758400 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Sinh32(a1[i])
+	}
+})
+
+// Sinh64Kernel is [Sinh64], ready to launch.
+var Sinh64Kernel = kernel.DefineV1("Sinh64 0;result f64 element w;x f64 element r\naccel_Sinh64 1 x 1 0 0 1 1 1 7 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 a 1 1 a var near 1 0 0 1 = 1 1 1 near 1 8 1 FMA 3 1 1 a 6 1 * 2 1 1 square 9 1 accel_sinhPolynomial64 1 x 1 0 0 1 1 1 7 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4425699627518685998 0 1 4460272096872841893 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4493156766167275345 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4523617214282281370 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4551452160554008798 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4575957461383582034 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595172819793696085 1 1 1 square 1 1 a return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 8 1 Select 3 6 8 < 2 1 1 a 0 1 4607182418800017408 1 1 near 9 1 accel_meanOfExps64 2 a 1 0 0 1 sign 1 0 0 1 1 1 9 var y 1 0 0 1 var exponent 1 0 0 1 = 2 1 1 y 1 1 exponent 1 9 1 accel_expOfSum64 2 x 1 0 0 1 xLow 1 0 0 1 2 1 1 13 var exponent 1 0 0 1 var n 1 0 0 1 = 2 1 1 exponent 1 1 n 1 9 1 accel_expExponent64 1 x 1 0 0 1 2 1 1 3 var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 FMA 3 1 1 x 0 1 4609176140021203710 0 1 4843621399236969471 return 2 1 1 exponent 6 1 - 2 1 1 exponent 0 1 4843621399236969471 1 1 1 x var rHigh 1 0 0 1 = 1 1 1 rHigh 1 8 1 FMA 3 1 1 n 0 1 -4618953502541334033 1 1 x var rLow 1 0 0 1 = 1 1 1 rLow 1 8 1 FMA 3 1 1 n 0 1 -4865369059635920833 1 1 xLow var r 1 0 0 1 = 1 1 1 r 1 6 1 + 2 1 1 rHigh 1 1 rLow var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_fastTwoSum_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 a 1 1 b return 2 1 1 sum 6 1 + 2 6 1 - 2 1 1 a 1 1 sum 1 1 b 2 0 1 4607182418800017408 1 1 rHigh return 2 6 1 + 2 1 1 linear 8 1 FMA 3 6 1 * 2 1 1 r 1 1 r 9 1 accel_expPolynomial64 1 x 1 0 0 1 1 1 13 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4493144020242682082 0 1 4523617269751967612 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 4508818872833190029 0 1 4537941333680558115 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4551452160444429472 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4564047942394544043 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4575957461383664240 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4586165620538934972 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595172819793696005 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4602678819172646922 1 1 1 r 6 1 + 2 1 1 linearLow 1 1 rLow 1 1 exponent 2 1 1 a 0 1 0 var half 1 0 0 1 = 1 1 1 half 1 6 1 * 2 1 1 y 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 6 1 - 2 1 1 exponent 0 1 4607182418800017408 var result 1 0 0 1 = 1 1 1 result 1 6 1 + 2 1 1 half 6 1 / 2 6 1 * 2 1 1 sign 0 1 4598175219545276416 1 1 half if 6 8 > 2 1 1 a 0 1 4649438849678704640 1 = 1 1 1 result 1 9 1 accel_scaleFar64 3 y 1 0 0 1 exponent 1 0 0 1 x 1 0 0 1 1 1 8 var half 1 0 0 1 = 1 1 1 half 1 8 1 FMA 3 6 1 - 2 1 1 exponent 0 1 4843621399236969471 0 1 4602678819172646912 0 1 4843621399236969471 var rest 1 0 0 1 = 1 1 1 rest 1 6 1 - 2 1 1 exponent 6 1 - 2 1 1 half 0 1 4843621399236969471 var result 1 0 0 1 = 1 1 1 result 1 6 1 * 2 6 1 * 2 1 1 y 9 1 accel_powerOfTwo64 1 1 1 half 9 1 accel_powerOfTwo64 1 1 1 rest = 1 1 1 result 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 -4573598935641227264 0 1 0 1 1 result return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 4649773101213548544 8 1 Inf 0 1 1 result 3 1 1 y 6 1 - 2 1 1 exponent 0 1 4607182418800017408 1 1 a 0 return 1 1 1 result 2 1 1 a 0 1 -4616189618054758400 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Sinh64(a1[i])
+	}
+})
+
+// Cosh32Kernel is [Cosh32], ready to launch.
+var Cosh32Kernel = kernel.DefineV1("Cosh32 0;result f32 element w;x f32 element r\naccel_Cosh32 1 x 2 0 0 1 1 2 1 return 1 9 2 accel_meanOfExps32 2 a 2 0 0 1 sign 2 0 0 1 1 2 9 var y 2 0 0 1 var exponent 2 0 0 1 = 2 1 2 y 1 2 exponent 1 9 2 accel_expOfSum32 2 x 2 0 0 1 xLow 2 0 0 1 2 2 2 13 var exponent 2 0 0 1 var n 2 0 0 1 = 2 1 2 exponent 1 2 n 1 9 2 accel_expExponent32 1 x 2 0 0 1 2 2 2 3 var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 x 0 2 4609176139934466048 0 2 4713017078225829888 return 2 1 2 exponent 6 2 - 2 1 2 exponent 0 2 4713017078225829888 1 1 2 x var rHigh 2 0 0 1 = 1 1 2 rHigh 1 8 2 FMA 3 1 2 n 0 2 -4618953502524178432 1 2 x var rLow 2 0 0 1 = 1 1 2 rLow 1 8 2 FMA 3 1 2 n 0 2 4476679601287856128 1 2 xLow var r 2 0 0 1 = 1 1 2 r 1 6 2 + 2 1 2 rHigh 1 2 rLow var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_fastTwoSum_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 a 1 2 b return 2 1 2 sum 6 2 + 2 6 2 - 2 1 2 a 1 2 sum 1 2 b 2 0 2 4607182418800017408 1 2 rHigh return 2 6 2 + 2 1 2 linear 8 2 FMA 3 6 2 * 2 1 2 r 1 2 r 9 2 accel_expPolynomial32 1 x 2 0 0 1 1 2 5 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4564016976346742784 0 2 4575977834811490304 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4586165849424920576 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4595172767359303680 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4602678818098905088 1 1 2 r 6 2 + 2 1 2 linearLow 1 2 rLow 1 2 exponent 2 1 2 a 0 2 0 var half 2 0 0 1 = 1 1 2 half 1 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 6 2 - 2 1 2 exponent 0 2 4607182418800017408 var result 2 0 0 1 = 1 1 2 result 1 6 2 + 2 1 2 half 6 2 / 2 6 2 * 2 1 2 sign 0 2 4598175219545276416 1 2 half if 6 8 > 2 1 2 a 0 2 4635822497680326656 1 = 1 1 2 result 1 9 2 accel_scaleFar32 3 y 2 0 0 1 exponent 2 0 0 1 x 2 0 0 1 1 2 8 var half 2 0 0 1 = 1 1 2 half 1 8 2 FMA 3 6 2 - 2 1 2 exponent 0 2 4713017078225829888 0 2 4602678819172646912 0 2 4713017078225829888 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 - 2 1 2 exponent 6 2 - 2 1 2 half 0 2 4713017078225829888 var result 2 0 0 1 = 1 1 2 result 1 6 2 * 2 6 2 * 2 1 2 y 9 2 accel_powerOfTwo32 1 1 2 half 9 2 accel_powerOfTwo32 1 1 2 rest = 1 1 2 result 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 -4586353270523428864 0 2 0 1 2 result return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 4637018766331346944 8 2 Inf 0 1 2 result 3 1 2 y 6 2 - 2 1 2 exponent 0 2 4607182418800017408 1 2 a 0 return 1 1 2 result 2 8 2 Abs 1 1 2 x 0 2 4607182418800017408", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Cosh32(a1[i])
+	}
+})
+
+// Cosh64Kernel is [Cosh64], ready to launch.
+var Cosh64Kernel = kernel.DefineV1("Cosh64 0;result f64 element w;x f64 element r\naccel_Cosh64 1 x 1 0 0 1 1 1 1 return 1 9 1 accel_meanOfExps64 2 a 1 0 0 1 sign 1 0 0 1 1 1 9 var y 1 0 0 1 var exponent 1 0 0 1 = 2 1 1 y 1 1 exponent 1 9 1 accel_expOfSum64 2 x 1 0 0 1 xLow 1 0 0 1 2 1 1 13 var exponent 1 0 0 1 var n 1 0 0 1 = 2 1 1 exponent 1 1 n 1 9 1 accel_expExponent64 1 x 1 0 0 1 2 1 1 3 var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 FMA 3 1 1 x 0 1 4609176140021203710 0 1 4843621399236969471 return 2 1 1 exponent 6 1 - 2 1 1 exponent 0 1 4843621399236969471 1 1 1 x var rHigh 1 0 0 1 = 1 1 1 rHigh 1 8 1 FMA 3 1 1 n 0 1 -4618953502541334033 1 1 x var rLow 1 0 0 1 = 1 1 1 rLow 1 8 1 FMA 3 1 1 n 0 1 -4865369059635920833 1 1 xLow var r 1 0 0 1 = 1 1 1 r 1 6 1 + 2 1 1 rHigh 1 1 rLow var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_fastTwoSum_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 a 1 1 b return 2 1 1 sum 6 1 + 2 6 1 - 2 1 1 a 1 1 sum 1 1 b 2 0 1 4607182418800017408 1 1 rHigh return 2 6 1 + 2 1 1 linear 8 1 FMA 3 6 1 * 2 1 1 r 1 1 r 9 1 accel_expPolynomial64 1 x 1 0 0 1 1 1 13 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4493144020242682082 0 1 4523617269751967612 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 4508818872833190029 0 1 4537941333680558115 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4551452160444429472 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4564047942394544043 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4575957461383664240 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4586165620538934972 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595172819793696005 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4602678819172646922 1 1 1 r 6 1 + 2 1 1 linearLow 1 1 rLow 1 1 exponent 2 1 1 a 0 1 0 var half 1 0 0 1 = 1 1 1 half 1 6 1 * 2 1 1 y 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 6 1 - 2 1 1 exponent 0 1 4607182418800017408 var result 1 0 0 1 = 1 1 1 result 1 6 1 + 2 1 1 half 6 1 / 2 6 1 * 2 1 1 sign 0 1 4598175219545276416 1 1 half if 6 8 > 2 1 1 a 0 1 4649438849678704640 1 = 1 1 1 result 1 9 1 accel_scaleFar64 3 y 1 0 0 1 exponent 1 0 0 1 x 1 0 0 1 1 1 8 var half 1 0 0 1 = 1 1 1 half 1 8 1 FMA 3 6 1 - 2 1 1 exponent 0 1 4843621399236969471 0 1 4602678819172646912 0 1 4843621399236969471 var rest 1 0 0 1 = 1 1 1 rest 1 6 1 - 2 1 1 exponent 6 1 - 2 1 1 half 0 1 4843621399236969471 var result 1 0 0 1 = 1 1 1 result 1 6 1 * 2 6 1 * 2 1 1 y 9 1 accel_powerOfTwo64 1 1 1 half 9 1 accel_powerOfTwo64 1 1 1 rest = 1 1 1 result 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 -4573598935641227264 0 1 0 1 1 result return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 4649773101213548544 8 1 Inf 0 1 1 result 3 1 1 y 6 1 - 2 1 1 exponent 0 1 4607182418800017408 1 1 a 0 return 1 1 1 result 2 8 1 Abs 1 1 1 x 0 1 4607182418800017408", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Cosh64(a1[i])
+	}
+})
+
+// Asinh32Kernel is [Asinh32], ready to launch.
+var Asinh32Kernel = kernel.DefineV1("Asinh32 0;result f32 element w;x f32 element r\naccel_Asinh32 1 x 2 0 0 1 1 2 5 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x var ratio 2 0 0 1 = 1 1 2 ratio 1 6 2 / 2 1 2 a 6 2 + 2 0 2 4607182418800017408 8 2 Sqrt 1 8 2 FMA 3 1 2 a 1 2 a 0 2 4607182418800017408 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 9 2 accel_area32 2 a 2 0 0 1 u 2 0 0 1 1 2 7 var isUsual 8 0 0 1 = 1 1 8 isUsual 1 6 8 < 2 1 2 a 0 2 4877398396442247168 var log 2 0 0 1 = 1 1 2 log 1 9 2 accel_log1pUsual32 1 x 2 0 0 1 1 2 5 var k 2 0 0 1 = 2 1 2 k - 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 6 2 + 2 0 2 4607182418800017408 1 2 x 0 65 1061158912 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 6 2 - 2 0 2 4713017078225829888 1 2 k return 1 9 2 accel_logReduced32 2 k 2 0 0 1 f 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 f 1 2 k 0 2 4604418521445695488 return 1 6 2 + 2 1 2 linear 8 2 FMA 3 6 2 * 2 1 2 f 1 2 f 9 2 accel_logPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4636767400149123072 0 2 4592185530094977024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629460407721918464 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4594386341130665984 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628206239153651712 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596370357786509312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4625196800129630208 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676441611730944 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4620693217682128896 1 1 2 f 8 2 FMA 3 1 2 k 0 2 4519353231331033088 1 2 linearLow 2 1 2 k 8 2 FMA 3 1 2 x 1 2 scale 6 2 - 2 1 2 scale 0 2 4607182418800017408 1 8 2 Select 3 1 8 isUsual 1 2 u 6 2 * 2 1 2 a 0 2 4589168020290535424 var huge 2 0 0 1 = 1 1 2 huge 1 8 2 Select 3 6 8 < 2 1 2 a 8 2 Inf 0 6 2 + 2 1 2 log 0 2 4614986562281668608 1 2 a return 1 8 2 Select 3 1 8 isUsual 1 2 log 1 2 huge 2 1 2 a 8 2 FMA 3 1 2 a 1 2 ratio 1 2 a 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Asinh32(a1[i])
+	}
+})
+
+// Asinh64Kernel is [Asinh64], ready to launch.
+var Asinh64Kernel = kernel.DefineV1("Asinh64 0;result f64 element w;x f64 element r\naccel_Asinh64 1 x 1 0 0 1 1 1 5 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x var ratio 1 0 0 1 = 1 1 1 ratio 1 6 1 / 2 1 1 a 6 1 + 2 0 1 4607182418800017408 8 1 Sqrt 1 8 1 FMA 3 1 1 a 1 1 a 0 1 4607182418800017408 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 9 1 accel_area64 2 a 1 0 0 1 u 1 0 0 1 1 1 7 var isUsual 8 0 0 1 = 1 1 8 isUsual 1 6 8 < 2 1 1 a 0 1 4877398396442247168 var log 1 0 0 1 = 1 1 1 log 1 9 1 accel_log1pUsual64 1 x 1 0 0 1 1 1 5 var k 1 0 0 1 = 2 1 1 k - 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 6 1 + 2 0 1 4607182418800017408 1 1 x 0 66 4604930618986332160 var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 6 1 - 2 0 1 4843621399236969471 1 1 k return 1 9 1 accel_logReduced64 2 k 1 0 0 1 f 1 0 0 1 1 1 8 var s 1 0 0 1 = 1 1 1 s 1 6 1 / 2 1 1 f 6 1 + 2 0 1 4611686018427387904 1 1 f var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 s 1 1 s var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 f 1 1 k 0 1 4604418534313443328 return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 8 1 FMA 3 1 1 square 9 1 accel_logPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4594154266338604109 0 1 4593914485727318752 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4594713242789314734 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595718656068808426 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597174420371133786 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4598818590917820411 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4600877379321708881 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604180019048437071 1 1 1 square 5 1 - 1 1 1 f 8 1 FMA 3 1 1 k 0 1 -4807518754096404940 1 1 linearLow 2 1 1 k 8 1 FMA 3 1 1 x 1 1 scale 6 1 - 2 1 1 scale 0 1 4607182418800017408 1 8 1 Select 3 1 8 isUsual 1 1 u 6 1 * 2 1 1 a 0 1 4589168020290535424 var huge 1 0 0 1 = 1 1 1 huge 1 8 1 Select 3 6 8 < 2 1 1 a 8 1 Inf 0 6 1 + 2 1 1 log 0 1 4614986562260224107 1 1 a return 1 8 1 Select 3 1 8 isUsual 1 1 log 1 1 huge 2 1 1 a 8 1 FMA 3 1 1 a 1 1 ratio 1 1 a 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Asinh64(a1[i])
+	}
+})
+
+// Acosh32Kernel is [Acosh32], ready to launch.
+var Acosh32Kernel = kernel.DefineV1("Acosh32 0;result f32 element w;x f32 element r\naccel_Acosh32 1 x 2 0 0 1 1 2 3 var u 2 0 0 1 = 1 1 2 u 1 6 2 + 2 6 2 - 2 1 2 x 0 2 4607182418800017408 8 2 Sqrt 1 8 2 FMA 3 1 2 x 1 2 x 0 2 -4616189618054758400 return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 4607182418800017408 9 2 accel_nan32 0 1 2 1 return 1 8 2 Float32frombits 1 0 65 2143289344 0 9 2 accel_area32 2 a 2 0 0 1 u 2 0 0 1 1 2 7 var isUsual 8 0 0 1 = 1 1 8 isUsual 1 6 8 < 2 1 2 a 0 2 4877398396442247168 var log 2 0 0 1 = 1 1 2 log 1 9 2 accel_log1pUsual32 1 x 2 0 0 1 1 2 5 var k 2 0 0 1 = 2 1 2 k - 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 6 2 + 2 0 2 4607182418800017408 1 2 x 0 65 1061158912 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 6 2 - 2 0 2 4713017078225829888 1 2 k return 1 9 2 accel_logReduced32 2 k 2 0 0 1 f 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 f 1 2 k 0 2 4604418521445695488 return 1 6 2 + 2 1 2 linear 8 2 FMA 3 6 2 * 2 1 2 f 1 2 f 9 2 accel_logPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4636767400149123072 0 2 4592185530094977024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629460407721918464 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4594386341130665984 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628206239153651712 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596370357786509312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4625196800129630208 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676441611730944 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4620693217682128896 1 1 2 f 8 2 FMA 3 1 2 k 0 2 4519353231331033088 1 2 linearLow 2 1 2 k 8 2 FMA 3 1 2 x 1 2 scale 6 2 - 2 1 2 scale 0 2 4607182418800017408 1 8 2 Select 3 1 8 isUsual 1 2 u 6 2 * 2 1 2 a 0 2 4589168020290535424 var huge 2 0 0 1 = 1 1 2 huge 1 8 2 Select 3 6 8 < 2 1 2 a 8 2 Inf 0 6 2 + 2 1 2 log 0 2 4614986562281668608 1 2 a return 1 8 2 Select 3 1 8 isUsual 1 2 log 1 2 huge 2 1 2 x 1 2 u", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Acosh32(a1[i])
+	}
+})
+
+// Acosh64Kernel is [Acosh64], ready to launch.
+var Acosh64Kernel = kernel.DefineV1("Acosh64 0;result f64 element w;x f64 element r\naccel_Acosh64 1 x 1 0 0 1 1 1 3 var u 1 0 0 1 = 1 1 1 u 1 6 1 + 2 6 1 - 2 1 1 x 0 1 4607182418800017408 8 1 Sqrt 1 8 1 FMA 3 1 1 x 1 1 x 0 1 -4616189618054758400 return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 4607182418800017408 9 1 accel_nan64 0 1 1 1 return 1 8 1 Float64frombits 1 0 66 9221120237041090560 0 9 1 accel_area64 2 a 1 0 0 1 u 1 0 0 1 1 1 7 var isUsual 8 0 0 1 = 1 1 8 isUsual 1 6 8 < 2 1 1 a 0 1 4877398396442247168 var log 1 0 0 1 = 1 1 1 log 1 9 1 accel_log1pUsual64 1 x 1 0 0 1 1 1 5 var k 1 0 0 1 = 2 1 1 k - 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 6 1 + 2 0 1 4607182418800017408 1 1 x 0 66 4604930618986332160 var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 6 1 - 2 0 1 4843621399236969471 1 1 k return 1 9 1 accel_logReduced64 2 k 1 0 0 1 f 1 0 0 1 1 1 8 var s 1 0 0 1 = 1 1 1 s 1 6 1 / 2 1 1 f 6 1 + 2 0 1 4611686018427387904 1 1 f var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 s 1 1 s var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 f 1 1 k 0 1 4604418534313443328 return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 8 1 FMA 3 1 1 square 9 1 accel_logPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4594154266338604109 0 1 4593914485727318752 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4594713242789314734 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595718656068808426 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597174420371133786 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4598818590917820411 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4600877379321708881 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604180019048437071 1 1 1 square 5 1 - 1 1 1 f 8 1 FMA 3 1 1 k 0 1 -4807518754096404940 1 1 linearLow 2 1 1 k 8 1 FMA 3 1 1 x 1 1 scale 6 1 - 2 1 1 scale 0 1 4607182418800017408 1 8 1 Select 3 1 8 isUsual 1 1 u 6 1 * 2 1 1 a 0 1 4589168020290535424 var huge 1 0 0 1 = 1 1 1 huge 1 8 1 Select 3 6 8 < 2 1 1 a 8 1 Inf 0 6 1 + 2 1 1 log 0 1 4614986562260224107 1 1 a return 1 8 1 Select 3 1 8 isUsual 1 1 log 1 1 huge 2 1 1 x 1 1 u", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Acosh64(a1[i])
+	}
+})
+
+// Atanh32Kernel is [Atanh32], ready to launch.
+var Atanh32Kernel = kernel.DefineV1("Atanh32 0;result f32 element w;x f32 element r\naccel_Atanh32 1 x 2 0 0 1 1 2 5 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x var u 2 0 0 1 = 1 1 2 u 1 8 2 FMA 3 6 2 + 2 1 2 a 1 2 a 6 2 / 2 1 2 a 6 2 - 2 0 2 4607182418800017408 1 2 a 6 2 + 2 1 2 a 1 2 a return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 9 2 accel_withPoleAtOne_f32 3 a 2 0 0 1 usual 2 0 0 1 nan 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 a 0 2 4607182418800017408 1 2 usual 8 2 Select 3 6 8 == 2 1 2 a 0 2 4607182418800017408 8 2 Inf 0 1 2 nan 3 1 2 a 6 2 * 2 0 2 4602678819172646912 9 2 accel_log1pUsual32 1 x 2 0 0 1 1 2 5 var k 2 0 0 1 = 2 1 2 k - 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 6 2 + 2 0 2 4607182418800017408 1 2 x 0 65 1061158912 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 6 2 - 2 0 2 4713017078225829888 1 2 k return 1 9 2 accel_logReduced32 2 k 2 0 0 1 f 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 f 1 2 k 0 2 4604418521445695488 return 1 6 2 + 2 1 2 linear 8 2 FMA 3 6 2 * 2 1 2 f 1 2 f 9 2 accel_logPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4636767400149123072 0 2 4592185530094977024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629460407721918464 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4594386341130665984 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628206239153651712 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596370357786509312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4625196800129630208 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676441611730944 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4620693217682128896 1 1 2 f 8 2 FMA 3 1 2 k 0 2 4519353231331033088 1 2 linearLow 2 1 2 k 8 2 FMA 3 1 2 x 1 2 scale 6 2 - 2 1 2 scale 0 2 4607182418800017408 1 1 2 u 9 2 accel_nan32 0 1 2 1 return 1 8 2 Float32frombits 1 0 65 2143289344 0 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Atanh32(a1[i])
+	}
+})
+
+// Atanh64Kernel is [Atanh64], ready to launch.
+var Atanh64Kernel = kernel.DefineV1("Atanh64 0;result f64 element w;x f64 element r\naccel_Atanh64 1 x 1 0 0 1 1 1 5 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x var u 1 0 0 1 = 1 1 1 u 1 8 1 FMA 3 6 1 + 2 1 1 a 1 1 a 6 1 / 2 1 1 a 6 1 - 2 0 1 4607182418800017408 1 1 a 6 1 + 2 1 1 a 1 1 a return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 9 1 accel_withPoleAtOne_f64 3 a 1 0 0 1 usual 1 0 0 1 nan 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 a 0 1 4607182418800017408 1 1 usual 8 1 Select 3 6 8 == 2 1 1 a 0 1 4607182418800017408 8 1 Inf 0 1 1 nan 3 1 1 a 6 1 * 2 0 1 4602678819172646912 9 1 accel_log1pUsual64 1 x 1 0 0 1 1 1 5 var k 1 0 0 1 = 2 1 1 k - 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 6 1 + 2 0 1 4607182418800017408 1 1 x 0 66 4604930618986332160 var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 6 1 - 2 0 1 4843621399236969471 1 1 k return 1 9 1 accel_logReduced64 2 k 1 0 0 1 f 1 0 0 1 1 1 8 var s 1 0 0 1 = 1 1 1 s 1 6 1 / 2 1 1 f 6 1 + 2 0 1 4611686018427387904 1 1 f var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 s 1 1 s var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 f 1 1 k 0 1 4604418534313443328 return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 8 1 FMA 3 1 1 square 9 1 accel_logPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4594154266338604109 0 1 4593914485727318752 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4594713242789314734 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595718656068808426 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597174420371133786 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4598818590917820411 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4600877379321708881 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604180019048437071 1 1 1 square 5 1 - 1 1 1 f 8 1 FMA 3 1 1 k 0 1 -4807518754096404940 1 1 linearLow 2 1 1 k 8 1 FMA 3 1 1 x 1 1 scale 6 1 - 2 1 1 scale 0 1 4607182418800017408 1 1 1 u 9 1 accel_nan64 0 1 1 1 return 1 8 1 Float64frombits 1 0 66 9221120237041090560 0 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Atanh64(a1[i])
 	}
 })
 
@@ -87,7 +457,7 @@ var Log64Kernel = kernel.DefineV1("Log64 0;result f64 element w;x f64 element r\
 })
 
 // Log1p32Kernel is [Log1p32], ready to launch.
-var Log1p32Kernel = kernel.DefineV1("Log1p32 0;result f32 element w;x f32 element r\naccel_Log1p32 1 x 2 0 0 1 1 2 10 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 0 2 4607182418800017408 1 2 x var k 2 0 0 1 = 2 1 2 k - 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 1 2 sum 0 65 1061158912 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 6 2 - 2 0 2 4713017078225829888 1 2 k var result 2 0 0 1 = 1 1 2 result 1 9 2 accel_logReduced32 2 k 2 0 0 1 f 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 f 1 2 k 0 2 4604418521445695488 return 1 6 2 + 2 1 2 linear 8 2 FMA 3 6 2 * 2 1 2 f 1 2 f 9 2 accel_logPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4636767400149123072 0 2 4592185530094977024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629460407721918464 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4594386341130665984 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628206239153651712 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596370357786509312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4625196800129630208 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676441611730944 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4620693217682128896 1 1 2 f 8 2 FMA 3 1 2 k 0 2 4519353231331033088 1 2 linearLow 2 1 2 k 8 2 FMA 3 1 2 x 1 2 scale 6 2 - 2 1 2 scale 0 2 4607182418800017408 if 9 8 accel_isOutside32 3 x 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 8 1 return 1 6 8 >= 2 6 65 - 2 8 65 Float32bits 1 1 2 x 8 65 Float32bits 1 1 2 low 6 65 - 2 8 65 Float32bits 1 1 2 high 8 65 Float32bits 1 1 2 low 3 1 2 sum 0 2 4039728865751334912 0 2 5174635971848699904 1 = 1 1 2 result 1 9 2 accel_logOfAny32 1 x 2 0 0 1 1 2 4 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_splitAny32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 2 x 0 2 4039728865751334912 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_split32 2 6 2 * 2 1 2 x 8 2 Select 3 1 8 isSubnormal 0 2 4710765210229538816 0 2 4607182418800017408 1 65 lowest return 2 8 2 Select 3 1 8 isSubnormal 6 2 - 2 1 2 k 0 2 4627167142146473984 1 2 k 1 2 f 2 1 2 x 0 65 1061158912 return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 9 2 accel_nan32 0 1 2 1 return 1 8 2 Float32frombits 1 0 65 2143289344 0 9 2 accel_logAtEnds_f32 2 x 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 x 0 2 0 5 2 - 1 8 2 Inf 0 8 2 Select 3 6 8 < 2 1 2 x 8 2 Inf 0 1 2 usual 1 2 x 2 1 2 x 9 2 accel_logReduced32 2 1 2 k 1 2 f 1 1 2 sum 0 return 1 8 2 Select 3 6 8 == 2 1 2 x 0 2 0 1 2 x 1 2 result", func(f *kernel.Frame) {
+var Log1p32Kernel = kernel.DefineV1("Log1p32 0;result f32 element w;x f32 element r\naccel_Log1p32 1 x 2 0 0 1 1 2 6 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 0 2 4607182418800017408 1 2 x var result 2 0 0 1 = 1 1 2 result 1 9 2 accel_log1pUsual32 1 x 2 0 0 1 1 2 5 var k 2 0 0 1 = 2 1 2 k - 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 6 2 + 2 0 2 4607182418800017408 1 2 x 0 65 1061158912 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 6 2 - 2 0 2 4713017078225829888 1 2 k return 1 9 2 accel_logReduced32 2 k 2 0 0 1 f 2 0 0 1 1 2 4 var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 f 1 2 k 0 2 4604418521445695488 return 1 6 2 + 2 1 2 linear 8 2 FMA 3 6 2 * 2 1 2 f 1 2 f 9 2 accel_logPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4636767400149123072 0 2 4592185530094977024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629460407721918464 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4594386341130665984 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628206239153651712 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596370357786509312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4625196800129630208 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676441611730944 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4620693217682128896 1 1 2 f 8 2 FMA 3 1 2 k 0 2 4519353231331033088 1 2 linearLow 2 1 2 k 8 2 FMA 3 1 2 x 1 2 scale 6 2 - 2 1 2 scale 0 2 4607182418800017408 1 1 2 x if 9 8 accel_isOutside32 3 x 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 8 1 return 1 6 8 >= 2 6 65 - 2 8 65 Float32bits 1 1 2 x 8 65 Float32bits 1 1 2 low 6 65 - 2 8 65 Float32bits 1 1 2 high 8 65 Float32bits 1 1 2 low 3 1 2 sum 0 2 4039728865751334912 0 2 5174635971848699904 1 = 1 1 2 result 1 9 2 accel_logOfAny32 1 x 2 0 0 1 1 2 4 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_splitAny32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 2 x 0 2 4039728865751334912 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_split32 2 6 2 * 2 1 2 x 8 2 Select 3 1 8 isSubnormal 0 2 4710765210229538816 0 2 4607182418800017408 1 65 lowest return 2 8 2 Select 3 1 8 isSubnormal 6 2 - 2 1 2 k 0 2 4627167142146473984 1 2 k 1 2 f 2 1 2 x 0 65 1061158912 return 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 9 2 accel_nan32 0 1 2 1 return 1 8 2 Float32frombits 1 0 65 2143289344 0 9 2 accel_logAtEnds_f32 2 x 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 x 0 2 0 5 2 - 1 8 2 Inf 0 8 2 Select 3 6 8 < 2 1 2 x 8 2 Inf 0 1 2 usual 1 2 x 2 1 2 x 9 2 accel_logReduced32 2 1 2 k 1 2 f 1 1 2 sum 0 return 1 8 2 Select 3 6 8 == 2 1 2 x 0 2 0 1 2 x 1 2 result", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)[:n]
 	a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -97,12 +467,52 @@ var Log1p32Kernel = kernel.DefineV1("Log1p32 0;result f32 element w;x f32 elemen
 })
 
 // Log1p64Kernel is [Log1p64], ready to launch.
-var Log1p64Kernel = kernel.DefineV1("Log1p64 0;result f64 element w;x f64 element r\naccel_Log1p64 1 x 1 0 0 1 1 1 10 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 0 1 4607182418800017408 1 1 x var k 1 0 0 1 = 2 1 1 k - 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 1 1 sum 0 66 4604930618986332160 var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 6 1 - 2 0 1 4843621399236969471 1 1 k var result 1 0 0 1 = 1 1 1 result 1 9 1 accel_logReduced64 2 k 1 0 0 1 f 1 0 0 1 1 1 8 var s 1 0 0 1 = 1 1 1 s 1 6 1 / 2 1 1 f 6 1 + 2 0 1 4611686018427387904 1 1 f var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 s 1 1 s var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 f 1 1 k 0 1 4604418534313443328 return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 8 1 FMA 3 1 1 square 9 1 accel_logPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4594154266338604109 0 1 4593914485727318752 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4594713242789314734 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595718656068808426 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597174420371133786 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4598818590917820411 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4600877379321708881 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604180019048437071 1 1 1 square 5 1 - 1 1 1 f 8 1 FMA 3 1 1 k 0 1 -4807518754096404940 1 1 linearLow 2 1 1 k 8 1 FMA 3 1 1 x 1 1 scale 6 1 - 2 1 1 scale 0 1 4607182418800017408 if 9 8 accel_isOutside64 3 x 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 8 1 return 1 6 8 >= 2 6 66 - 2 8 66 Float64bits 1 1 1 x 8 66 Float64bits 1 1 1 low 6 66 - 2 8 66 Float64bits 1 1 1 high 8 66 Float64bits 1 1 1 low 3 1 1 sum 0 1 4503599627370496 0 1 9209861237972664320 1 = 1 1 1 result 1 9 1 accel_logOfAny64 1 x 1 0 0 1 1 1 4 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_splitAny64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 1 x 0 1 4503599627370496 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_split64 2 6 1 * 2 1 1 x 8 1 Select 3 1 8 isSubnormal 0 1 4841369599423283200 0 1 4607182418800017408 1 66 lowest return 2 8 1 Select 3 1 8 isSubnormal 6 1 - 2 1 1 k 0 1 4632515166703976448 1 1 k 1 1 f 2 1 1 x 0 66 4604930618986332160 return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 9 1 accel_nan64 0 1 1 1 return 1 8 1 Float64frombits 1 0 66 9221120237041090560 0 9 1 accel_logAtEnds_f64 2 x 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 x 0 1 0 5 1 - 1 8 1 Inf 0 8 1 Select 3 6 8 < 2 1 1 x 8 1 Inf 0 1 1 usual 1 1 x 2 1 1 x 9 1 accel_logReduced64 2 1 1 k 1 1 f 1 1 1 sum 0 return 1 8 1 Select 3 6 8 == 2 1 1 x 0 1 0 1 1 x 1 1 result", func(f *kernel.Frame) {
+var Log1p64Kernel = kernel.DefineV1("Log1p64 0;result f64 element w;x f64 element r\naccel_Log1p64 1 x 1 0 0 1 1 1 6 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 0 1 4607182418800017408 1 1 x var result 1 0 0 1 = 1 1 1 result 1 9 1 accel_log1pUsual64 1 x 1 0 0 1 1 1 5 var k 1 0 0 1 = 2 1 1 k - 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 6 1 + 2 0 1 4607182418800017408 1 1 x 0 66 4604930618986332160 var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 6 1 - 2 0 1 4843621399236969471 1 1 k return 1 9 1 accel_logReduced64 2 k 1 0 0 1 f 1 0 0 1 1 1 8 var s 1 0 0 1 = 1 1 1 s 1 6 1 / 2 1 1 f 6 1 + 2 0 1 4611686018427387904 1 1 f var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 s 1 1 s var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 f 1 1 k 0 1 4604418534313443328 return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 s 8 1 FMA 3 1 1 square 9 1 accel_logPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4594154266338604109 0 1 4593914485727318752 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4594713242789314734 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595718656068808426 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597174420371133786 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4598818590917820411 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4600877379321708881 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604180019048437071 1 1 1 square 5 1 - 1 1 1 f 8 1 FMA 3 1 1 k 0 1 -4807518754096404940 1 1 linearLow 2 1 1 k 8 1 FMA 3 1 1 x 1 1 scale 6 1 - 2 1 1 scale 0 1 4607182418800017408 1 1 1 x if 9 8 accel_isOutside64 3 x 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 8 1 return 1 6 8 >= 2 6 66 - 2 8 66 Float64bits 1 1 1 x 8 66 Float64bits 1 1 1 low 6 66 - 2 8 66 Float64bits 1 1 1 high 8 66 Float64bits 1 1 1 low 3 1 1 sum 0 1 4503599627370496 0 1 9209861237972664320 1 = 1 1 1 result 1 9 1 accel_logOfAny64 1 x 1 0 0 1 1 1 4 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_splitAny64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 1 x 0 1 4503599627370496 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_split64 2 6 1 * 2 1 1 x 8 1 Select 3 1 8 isSubnormal 0 1 4841369599423283200 0 1 4607182418800017408 1 66 lowest return 2 8 1 Select 3 1 8 isSubnormal 6 1 - 2 1 1 k 0 1 4632515166703976448 1 1 k 1 1 f 2 1 1 x 0 66 4604930618986332160 return 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 9 1 accel_nan64 0 1 1 1 return 1 8 1 Float64frombits 1 0 66 9221120237041090560 0 9 1 accel_logAtEnds_f64 2 x 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 x 0 1 0 5 1 - 1 8 1 Inf 0 8 1 Select 3 6 8 < 2 1 1 x 8 1 Inf 0 1 1 usual 1 1 x 2 1 1 x 9 1 accel_logReduced64 2 1 1 k 1 1 f 1 1 1 sum 0 return 1 8 1 Select 3 6 8 == 2 1 1 x 0 1 0 1 1 x 1 1 result", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float64](f, 0)[:n]
 	a1 := kernel.SliceAt[float64](f, 1)[:n]
 	for i := range n {
 		a0[i] = accel_Log1p64(a1[i])
+	}
+})
+
+// Log232Kernel is [Log232], ready to launch.
+var Log232Kernel = kernel.DefineV1("Log232 0;result f32 element w;x f32 element r\naccel_Log232 1 x 2 0 0 1 1 2 1 return 1 9 2 accel_logToBase32 5 x 2 0 0 1 ofTwo 2 0 0 1 ofTwoRest 2 0 0 1 ofE 2 0 0 1 ofELow 2 0 0 1 1 2 7 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 1 2 x 0 65 1061158912 var result 2 0 0 1 = 1 1 2 result 1 9 2 accel_changeBase_f32 7 k 2 0 0 1 f 2 0 0 1 tail 2 0 0 1 ofTwo 2 0 0 1 ofTwoRest 2 0 0 1 ofE 2 0 0 1 ofELow 2 0 0 1 1 2 9 var product 2 0 0 1 var productLow 2 0 0 1 = 2 1 2 product 1 2 productLow 1 9 2 accel_twoProduct_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var product 2 0 0 1 = 1 1 2 product 1 6 2 * 2 1 2 a 1 2 b return 2 1 2 product 8 2 FMA 3 1 2 a 1 2 b 5 2 - 1 1 2 product 2 1 2 f 1 2 ofE var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 product 1 2 k 1 2 ofTwo var low 2 0 0 1 = 1 1 2 low 1 6 2 + 2 8 2 FMA 3 1 2 f 1 2 ofELow 1 2 productLow 8 2 FMA 3 1 2 k 1 2 ofTwoRest 1 2 linearLow return 1 6 2 + 2 1 2 linear 8 2 FMA 3 1 2 tail 1 2 ofE 1 2 low 7 1 2 k 1 2 f 9 2 accel_logTail32 1 f 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 * 2 1 2 f 1 2 f 9 2 accel_logPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4636767400149123072 0 2 4592185530094977024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629460407721918464 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4594386341130665984 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628206239153651712 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596370357786509312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4625196800129630208 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676441611730944 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4620693217682128896 1 1 2 f 1 1 2 f 1 2 ofTwo 1 2 ofTwoRest 1 2 ofE 1 2 ofELow if 9 8 accel_isOutside32 3 x 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 8 1 return 1 6 8 >= 2 6 65 - 2 8 65 Float32bits 1 1 2 x 8 65 Float32bits 1 1 2 low 6 65 - 2 8 65 Float32bits 1 1 2 high 8 65 Float32bits 1 1 2 low 3 1 2 x 0 2 4039728865751334912 8 2 Inf 0 3 = 2 1 2 k 1 2 f 1 9 2 accel_splitAny32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 2 x 0 2 4039728865751334912 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_split32 2 6 2 * 2 1 2 x 8 2 Select 3 1 8 isSubnormal 0 2 4710765210229538816 0 2 4607182418800017408 1 65 lowest return 2 8 2 Select 3 1 8 isSubnormal 6 2 - 2 1 2 k 0 2 4627167142146473984 1 2 k 1 2 f 2 1 2 x 0 65 1061158912 = 1 1 2 result 1 9 2 accel_changeBase_f32 7 1 2 k 1 2 f 9 2 accel_logTail32 1 1 2 f 1 2 ofTwo 1 2 ofTwoRest 1 2 ofE 1 2 ofELow = 1 1 2 result 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 9 2 accel_nan32 0 1 2 1 return 1 8 2 Float32frombits 1 0 65 2143289344 0 9 2 accel_logAtEnds_f32 2 x 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 x 0 2 0 5 2 - 1 8 2 Inf 0 8 2 Select 3 6 8 < 2 1 2 x 8 2 Inf 0 1 2 usual 1 2 x 2 1 2 x 1 2 result 0 return 1 1 2 result 5 1 2 x 0 2 4607182418800017408 0 2 0 0 2 4609176139934466048 0 2 4491406094958067712", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Log232(a1[i])
+	}
+})
+
+// Log264Kernel is [Log264], ready to launch.
+var Log264Kernel = kernel.DefineV1("Log264 0;result f64 element w;x f64 element r\naccel_Log264 1 x 1 0 0 1 1 1 1 return 1 9 1 accel_logToBase64 5 x 1 0 0 1 ofTwo 1 0 0 1 ofTwoRest 1 0 0 1 ofE 1 0 0 1 ofELow 1 0 0 1 1 1 7 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 1 1 x 0 66 4604930618986332160 var result 1 0 0 1 = 1 1 1 result 1 9 1 accel_changeBase_f64 7 k 1 0 0 1 f 1 0 0 1 tail 1 0 0 1 ofTwo 1 0 0 1 ofTwoRest 1 0 0 1 ofE 1 0 0 1 ofELow 1 0 0 1 1 1 9 var product 1 0 0 1 var productLow 1 0 0 1 = 2 1 1 product 1 1 productLow 1 9 1 accel_twoProduct_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var product 1 0 0 1 = 1 1 1 product 1 6 1 * 2 1 1 a 1 1 b return 2 1 1 product 8 1 FMA 3 1 1 a 1 1 b 5 1 - 1 1 1 product 2 1 1 f 1 1 ofE var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 product 1 1 k 1 1 ofTwo var low 1 0 0 1 = 1 1 1 low 1 6 1 + 2 8 1 FMA 3 1 1 f 1 1 ofELow 1 1 productLow 8 1 FMA 3 1 1 k 1 1 ofTwoRest 1 1 linearLow return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 tail 1 1 ofE 1 1 low 7 1 1 k 1 1 f 9 1 accel_logTail64 1 f 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 6 1 / 2 1 1 f 6 1 + 2 0 1 4611686018427387904 1 1 f var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 s 1 1 s return 1 6 1 * 2 1 1 s 8 1 FMA 3 1 1 square 9 1 accel_logPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4594154266338604109 0 1 4593914485727318752 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4594713242789314734 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595718656068808426 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597174420371133786 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4598818590917820411 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4600877379321708881 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604180019048437071 1 1 1 square 5 1 - 1 1 1 f 1 1 1 f 1 1 ofTwo 1 1 ofTwoRest 1 1 ofE 1 1 ofELow if 9 8 accel_isOutside64 3 x 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 8 1 return 1 6 8 >= 2 6 66 - 2 8 66 Float64bits 1 1 1 x 8 66 Float64bits 1 1 1 low 6 66 - 2 8 66 Float64bits 1 1 1 high 8 66 Float64bits 1 1 1 low 3 1 1 x 0 1 4503599627370496 8 1 Inf 0 3 = 2 1 1 k 1 1 f 1 9 1 accel_splitAny64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 1 x 0 1 4503599627370496 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_split64 2 6 1 * 2 1 1 x 8 1 Select 3 1 8 isSubnormal 0 1 4841369599423283200 0 1 4607182418800017408 1 66 lowest return 2 8 1 Select 3 1 8 isSubnormal 6 1 - 2 1 1 k 0 1 4632515166703976448 1 1 k 1 1 f 2 1 1 x 0 66 4604930618986332160 = 1 1 1 result 1 9 1 accel_changeBase_f64 7 1 1 k 1 1 f 9 1 accel_logTail64 1 1 1 f 1 1 ofTwo 1 1 ofTwoRest 1 1 ofE 1 1 ofELow = 1 1 1 result 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 9 1 accel_nan64 0 1 1 1 return 1 8 1 Float64frombits 1 0 66 9221120237041090560 0 9 1 accel_logAtEnds_f64 2 x 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 x 0 1 0 5 1 - 1 8 1 Inf 0 8 1 Select 3 6 8 < 2 1 1 x 8 1 Inf 0 1 1 usual 1 1 x 2 1 1 x 1 1 result 0 return 1 1 1 result 5 1 1 x 0 1 4607182418800017408 0 1 0 0 1 4609176140021203710 0 1 4357082904033627428", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Log264(a1[i])
+	}
+})
+
+// Log1032Kernel is [Log1032], ready to launch.
+var Log1032Kernel = kernel.DefineV1("Log1032 0;result f32 element w;x f32 element r\naccel_Log1032 1 x 2 0 0 1 1 2 1 return 1 9 2 accel_logToBase32 5 x 2 0 0 1 ofTwo 2 0 0 1 ofTwoRest 2 0 0 1 ofE 2 0 0 1 ofELow 2 0 0 1 1 2 7 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 1 2 x 0 65 1061158912 var result 2 0 0 1 = 1 1 2 result 1 9 2 accel_changeBase_f32 7 k 2 0 0 1 f 2 0 0 1 tail 2 0 0 1 ofTwo 2 0 0 1 ofTwoRest 2 0 0 1 ofE 2 0 0 1 ofELow 2 0 0 1 1 2 9 var product 2 0 0 1 var productLow 2 0 0 1 = 2 1 2 product 1 2 productLow 1 9 2 accel_twoProduct_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var product 2 0 0 1 = 1 1 2 product 1 6 2 * 2 1 2 a 1 2 b return 2 1 2 product 8 2 FMA 3 1 2 a 1 2 b 5 2 - 1 1 2 product 2 1 2 f 1 2 ofE var linear 2 0 0 1 var linearLow 2 0 0 1 = 2 1 2 linear 1 2 linearLow 1 9 2 accel_plusMultiple_f32 3 x 2 0 0 1 k 2 0 0 1 step 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 8 2 FMA 3 1 2 k 1 2 step 1 2 x return 2 1 2 sum 6 2 - 2 1 2 x 8 2 FMA 3 1 2 k 5 2 - 1 1 2 step 1 2 sum 3 1 2 product 1 2 k 1 2 ofTwo var low 2 0 0 1 = 1 1 2 low 1 6 2 + 2 8 2 FMA 3 1 2 f 1 2 ofELow 1 2 productLow 8 2 FMA 3 1 2 k 1 2 ofTwoRest 1 2 linearLow return 1 6 2 + 2 1 2 linear 8 2 FMA 3 1 2 tail 1 2 ofE 1 2 low 7 1 2 k 1 2 f 9 2 accel_logTail32 1 f 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 * 2 1 2 f 1 2 f 9 2 accel_logPolynomial32 1 x 2 0 0 1 1 2 9 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 -4636767400149123072 0 2 4592185530094977024 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4629460407721918464 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4594386341130665984 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628206239153651712 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4596370357786509312 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4625196800129630208 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676441611730944 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4620693217682128896 1 1 2 f 1 1 2 f 1 2 ofTwo 1 2 ofTwoRest 1 2 ofE 1 2 ofELow if 9 8 accel_isOutside32 3 x 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 8 1 return 1 6 8 >= 2 6 65 - 2 8 65 Float32bits 1 1 2 x 8 65 Float32bits 1 1 2 low 6 65 - 2 8 65 Float32bits 1 1 2 high 8 65 Float32bits 1 1 2 low 3 1 2 x 0 2 4039728865751334912 8 2 Inf 0 3 = 2 1 2 k 1 2 f 1 9 2 accel_splitAny32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 2 x 0 2 4039728865751334912 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_split32 2 6 2 * 2 1 2 x 8 2 Select 3 1 8 isSubnormal 0 2 4710765210229538816 0 2 4607182418800017408 1 65 lowest return 2 8 2 Select 3 1 8 isSubnormal 6 2 - 2 1 2 k 0 2 4627167142146473984 1 2 k 1 2 f 2 1 2 x 0 65 1061158912 = 1 1 2 result 1 9 2 accel_changeBase_f32 7 1 2 k 1 2 f 9 2 accel_logTail32 1 1 2 f 1 2 ofTwo 1 2 ofTwoRest 1 2 ofE 1 2 ofELow = 1 1 2 result 1 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 9 2 accel_nan32 0 1 2 1 return 1 8 2 Float32frombits 1 0 65 2143289344 0 9 2 accel_logAtEnds_f32 2 x 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 x 0 2 0 5 2 - 1 8 2 Inf 0 8 2 Select 3 6 8 < 2 1 2 x 8 2 Inf 0 1 2 usual 1 2 x 2 1 2 x 1 2 result 0 return 1 1 2 result 5 1 2 x 0 2 4599094548705050624 0 2 -4699120553162702848 0 2 4601495173967380480 0 2 -4736183488649101312", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Log1032(a1[i])
+	}
+})
+
+// Log1064Kernel is [Log1064], ready to launch.
+var Log1064Kernel = kernel.DefineV1("Log1064 0;result f64 element w;x f64 element r\naccel_Log1064 1 x 1 0 0 1 1 1 1 return 1 9 1 accel_logToBase64 5 x 1 0 0 1 ofTwo 1 0 0 1 ofTwoRest 1 0 0 1 ofE 1 0 0 1 ofELow 1 0 0 1 1 1 7 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 1 1 x 0 66 4604930618986332160 var result 1 0 0 1 = 1 1 1 result 1 9 1 accel_changeBase_f64 7 k 1 0 0 1 f 1 0 0 1 tail 1 0 0 1 ofTwo 1 0 0 1 ofTwoRest 1 0 0 1 ofE 1 0 0 1 ofELow 1 0 0 1 1 1 9 var product 1 0 0 1 var productLow 1 0 0 1 = 2 1 1 product 1 1 productLow 1 9 1 accel_twoProduct_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var product 1 0 0 1 = 1 1 1 product 1 6 1 * 2 1 1 a 1 1 b return 2 1 1 product 8 1 FMA 3 1 1 a 1 1 b 5 1 - 1 1 1 product 2 1 1 f 1 1 ofE var linear 1 0 0 1 var linearLow 1 0 0 1 = 2 1 1 linear 1 1 linearLow 1 9 1 accel_plusMultiple_f64 3 x 1 0 0 1 k 1 0 0 1 step 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 8 1 FMA 3 1 1 k 1 1 step 1 1 x return 2 1 1 sum 6 1 - 2 1 1 x 8 1 FMA 3 1 1 k 5 1 - 1 1 1 step 1 1 sum 3 1 1 product 1 1 k 1 1 ofTwo var low 1 0 0 1 = 1 1 1 low 1 6 1 + 2 8 1 FMA 3 1 1 f 1 1 ofELow 1 1 productLow 8 1 FMA 3 1 1 k 1 1 ofTwoRest 1 1 linearLow return 1 6 1 + 2 1 1 linear 8 1 FMA 3 1 1 tail 1 1 ofE 1 1 low 7 1 1 k 1 1 f 9 1 accel_logTail64 1 f 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 6 1 / 2 1 1 f 6 1 + 2 0 1 4611686018427387904 1 1 f var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 s 1 1 s return 1 6 1 * 2 1 1 s 8 1 FMA 3 1 1 square 9 1 accel_logPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4594154266338604109 0 1 4593914485727318752 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4594713242789314734 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595718656068808426 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4597174420371133786 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4598818590917820411 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4600877379321708881 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4604180019048437071 1 1 1 square 5 1 - 1 1 1 f 1 1 1 f 1 1 ofTwo 1 1 ofTwoRest 1 1 ofE 1 1 ofELow if 9 8 accel_isOutside64 3 x 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 8 1 return 1 6 8 >= 2 6 66 - 2 8 66 Float64bits 1 1 1 x 8 66 Float64bits 1 1 1 low 6 66 - 2 8 66 Float64bits 1 1 1 high 8 66 Float64bits 1 1 1 low 3 1 1 x 0 1 4503599627370496 8 1 Inf 0 3 = 2 1 1 k 1 1 f 1 9 1 accel_splitAny64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 1 x 0 1 4503599627370496 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_split64 2 6 1 * 2 1 1 x 8 1 Select 3 1 8 isSubnormal 0 1 4841369599423283200 0 1 4607182418800017408 1 66 lowest return 2 8 1 Select 3 1 8 isSubnormal 6 1 - 2 1 1 k 0 1 4632515166703976448 1 1 k 1 1 f 2 1 1 x 0 66 4604930618986332160 = 1 1 1 result 1 9 1 accel_changeBase_f64 7 1 1 k 1 1 f 9 1 accel_logTail64 1 1 1 f 1 1 ofTwo 1 1 ofTwoRest 1 1 ofE 1 1 ofELow = 1 1 1 result 1 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 9 1 accel_nan64 0 1 1 1 return 1 8 1 Float64frombits 1 0 66 9221120237041090560 0 9 1 accel_logAtEnds_f64 2 x 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 x 0 1 0 5 1 - 1 8 1 Inf 0 8 1 Select 3 6 8 < 2 1 1 x 8 1 Inf 0 1 1 usual 1 1 x 2 1 1 x 1 1 result 0 return 1 1 1 result 5 1 1 x 0 1 4599094494223106048 0 1 -4812091581664636118 0 1 4601495173785380110 0 1 4353102142499388115", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Log1064(a1[i])
 	}
 })
 
@@ -128,8 +538,94 @@ var Pow64Kernel = kernel.DefineV1("Pow64 0;result f64 element w;x f64 element r;
 	}
 })
 
+// Mod32Kernel is [Mod32], ready to launch.
+var Mod32Kernel = kernel.DefineV1("Mod32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Mod32 2 x 2 0 0 1 y 2 0 0 1 1 2 5 var b 2 0 0 1 = 1 1 2 b 1 8 2 Abs 1 1 2 y var r 2 0 0 1 = 1 1 2 r 1 9 2 accel_residue_f32 3 a 2 0 0 1 b 2 0 0 1 radix 2 0 0 1 1 2 7 var step 2 0 0 1 = 1 1 2 step 1 1 2 b for 6 8 && 2 6 8 > 2 1 2 step 0 2 0 6 8 < 2 6 2 * 2 1 2 step 1 2 radix 1 2 a - 1 = 1 1 2 step 1 6 2 * 2 1 2 step 1 2 radix for 6 8 > 2 1 2 step 1 2 b - 2 = 1 1 2 a 1 8 2 FMA 3 5 2 - 1 8 2 Round 1 6 2 / 2 1 2 a 1 2 step 1 2 step 1 2 a = 1 1 2 step 1 6 2 * 2 1 2 step 6 2 / 2 0 2 4607182418800017408 1 2 radix var digit 2 0 0 1 = 1 1 2 digit 1 8 2 Round 1 6 2 / 2 1 2 a 1 2 b return 1 8 2 Select 3 6 8 == 2 1 2 digit 0 2 0 1 2 a 8 2 FMA 3 5 2 - 1 1 2 digit 1 2 b 1 2 a 3 8 2 Abs 1 1 2 x 1 2 b 0 2 4706261610602168320 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 8 2 Select 3 6 8 < 2 1 2 r 0 2 0 6 2 + 2 1 2 r 1 2 b 1 2 r 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.SliceAt[float32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Mod32(a1[i], a2[i])
+	}
+})
+
+// Mod64Kernel is [Mod64], ready to launch.
+var Mod64Kernel = kernel.DefineV1("Mod64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Mod64 2 x 1 0 0 1 y 1 0 0 1 1 1 5 var b 1 0 0 1 = 1 1 1 b 1 8 1 Abs 1 1 1 y var r 1 0 0 1 = 1 1 1 r 1 9 1 accel_residue_f64 3 a 1 0 0 1 b 1 0 0 1 radix 1 0 0 1 1 1 7 var step 1 0 0 1 = 1 1 1 step 1 1 1 b for 6 8 && 2 6 8 > 2 1 1 step 0 1 0 6 8 < 2 6 1 * 2 1 1 step 1 1 radix 1 1 a - 1 = 1 1 1 step 1 6 1 * 2 1 1 step 1 1 radix for 6 8 > 2 1 1 step 1 1 b - 2 = 1 1 1 a 1 8 1 FMA 3 5 1 - 1 8 1 Round 1 6 1 / 2 1 1 a 1 1 step 1 1 step 1 1 a = 1 1 1 step 1 6 1 * 2 1 1 step 6 1 / 2 0 1 4607182418800017408 1 1 radix var digit 1 0 0 1 = 1 1 1 digit 1 8 1 Round 1 6 1 / 2 1 1 a 1 1 b return 1 8 1 Select 3 6 8 == 2 1 1 digit 0 1 0 1 1 a 8 1 FMA 3 5 1 - 1 1 1 digit 1 1 b 1 1 a 3 8 1 Abs 1 1 1 x 1 1 b 0 1 4836865999795912704 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 8 1 Select 3 6 8 < 2 1 1 r 0 1 0 6 1 + 2 1 1 r 1 1 b 1 1 r 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	a2 := kernel.SliceAt[float64](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Mod64(a1[i], a2[i])
+	}
+})
+
+// Remainder32Kernel is [Remainder32], ready to launch.
+var Remainder32Kernel = kernel.DefineV1("Remainder32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Remainder32 2 x 2 0 0 1 y 2 0 0 1 1 2 5 var b 2 0 0 1 = 1 1 2 b 1 8 2 Abs 1 1 2 y var r 2 0 0 1 = 1 1 2 r 1 9 2 accel_residue_f32 3 a 2 0 0 1 b 2 0 0 1 radix 2 0 0 1 1 2 7 var step 2 0 0 1 = 1 1 2 step 1 1 2 b for 6 8 && 2 6 8 > 2 1 2 step 0 2 0 6 8 < 2 6 2 * 2 1 2 step 1 2 radix 1 2 a - 1 = 1 1 2 step 1 6 2 * 2 1 2 step 1 2 radix for 6 8 > 2 1 2 step 1 2 b - 2 = 1 1 2 a 1 8 2 FMA 3 5 2 - 1 8 2 Round 1 6 2 / 2 1 2 a 1 2 step 1 2 step 1 2 a = 1 1 2 step 1 6 2 * 2 1 2 step 6 2 / 2 0 2 4607182418800017408 1 2 radix var digit 2 0 0 1 = 1 1 2 digit 1 8 2 Round 1 6 2 / 2 1 2 a 1 2 b return 1 8 2 Select 3 6 8 == 2 1 2 digit 0 2 0 1 2 a 8 2 FMA 3 5 2 - 1 1 2 digit 1 2 b 1 2 a 3 8 2 Abs 1 1 2 x 1 2 b 0 2 4706261610602168320 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 8 2 Select 3 6 8 > 2 6 2 * 2 0 2 4611686018427387904 8 2 Abs 1 1 2 r 1 2 b 6 2 - 2 1 2 r 9 2 accel_timesSign32 2 1 2 b 1 2 r 1 2 r 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.SliceAt[float32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Remainder32(a1[i], a2[i])
+	}
+})
+
+// Remainder64Kernel is [Remainder64], ready to launch.
+var Remainder64Kernel = kernel.DefineV1("Remainder64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Remainder64 2 x 1 0 0 1 y 1 0 0 1 1 1 5 var b 1 0 0 1 = 1 1 1 b 1 8 1 Abs 1 1 1 y var r 1 0 0 1 = 1 1 1 r 1 9 1 accel_residue_f64 3 a 1 0 0 1 b 1 0 0 1 radix 1 0 0 1 1 1 7 var step 1 0 0 1 = 1 1 1 step 1 1 1 b for 6 8 && 2 6 8 > 2 1 1 step 0 1 0 6 8 < 2 6 1 * 2 1 1 step 1 1 radix 1 1 a - 1 = 1 1 1 step 1 6 1 * 2 1 1 step 1 1 radix for 6 8 > 2 1 1 step 1 1 b - 2 = 1 1 1 a 1 8 1 FMA 3 5 1 - 1 8 1 Round 1 6 1 / 2 1 1 a 1 1 step 1 1 step 1 1 a = 1 1 1 step 1 6 1 * 2 1 1 step 6 1 / 2 0 1 4607182418800017408 1 1 radix var digit 1 0 0 1 = 1 1 1 digit 1 8 1 Round 1 6 1 / 2 1 1 a 1 1 b return 1 8 1 Select 3 6 8 == 2 1 1 digit 0 1 0 1 1 a 8 1 FMA 3 5 1 - 1 1 1 digit 1 1 b 1 1 a 3 8 1 Abs 1 1 1 x 1 1 b 0 1 4836865999795912704 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 8 1 Select 3 6 8 > 2 6 1 * 2 0 1 4611686018427387904 8 1 Abs 1 1 1 r 1 1 b 6 1 - 2 1 1 r 9 1 accel_timesSign64 2 1 1 b 1 1 r 1 1 r 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	a2 := kernel.SliceAt[float64](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Remainder64(a1[i], a2[i])
+	}
+})
+
+// Cbrt32Kernel is [Cbrt32], ready to launch.
+var Cbrt32Kernel = kernel.DefineV1("Cbrt32 0;result f32 element w;x f32 element r\naccel_Cbrt32 1 x 2 0 0 1 1 2 12 var a 2 0 0 1 = 1 1 2 a 1 8 2 Abs 1 1 2 x var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_splitAny32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 2 x 0 2 4039728865751334912 var k 2 0 0 1 var f 2 0 0 1 = 2 1 2 k 1 2 f 1 9 2 accel_split32 2 x 2 0 0 1 lowest 65 0 0 1 2 2 2 3 var above 65 0 0 1 = 1 1 65 above 1 6 65 - 2 8 65 Float32bits 1 1 2 x 1 65 lowest return 2 7 2 1 6 6 >> 2 7 6 1 1 65 above 0 64 23 6 2 - 2 8 2 Float32frombits 1 6 65 + 2 6 65 & 2 1 65 above 0 65 8388607 1 65 lowest 0 2 4607182418800017408 2 6 2 * 2 1 2 x 8 2 Select 3 1 8 isSubnormal 0 2 4710765210229538816 0 2 4607182418800017408 1 65 lowest return 2 8 2 Select 3 1 8 isSubnormal 6 2 - 2 1 2 k 0 2 4627167142146473984 1 2 k 1 2 f 2 1 2 a 0 65 1065353216 var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 k 0 2 4599676419600023552 0 2 4713017078225829888 var rest 2 0 0 1 = 1 1 2 rest 1 8 2 FMA 3 6 2 - 2 1 2 exponent 0 2 4713017078225829888 0 2 -4609434218613702656 1 2 k var root 2 0 0 1 = 1 1 2 root 1 6 2 * 2 9 2 accel_cbrtReduced_f32 3 rest 2 0 0 1 m 2 0 0 1 inverseSquare 2 0 0 1 1 2 10 = 1 1 2 m 1 6 2 * 2 1 2 m 8 2 Select 3 6 8 < 2 1 2 rest 0 2 0 0 2 4602678819172646912 6 2 + 2 0 2 4607182418800017408 1 2 rest = 1 1 2 inverseSquare 1 6 2 * 2 1 2 inverseSquare 8 2 Select 3 6 8 == 2 1 2 rest 0 2 0 0 2 4607182418800017408 8 2 Select 3 6 8 < 2 1 2 rest 0 2 0 0 2 4609827837870866432 0 2 4603849399624269824 var guess 2 0 0 1 = 1 1 2 guess 1 6 2 * 2 1 2 m 1 2 inverseSquare var square 2 0 0 1 var squareLow 2 0 0 1 = 2 1 2 square 1 2 squareLow 1 9 2 accel_twoProduct_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var product 2 0 0 1 = 1 1 2 product 1 6 2 * 2 1 2 a 1 2 b return 2 1 2 product 8 2 FMA 3 1 2 a 1 2 b 5 2 - 1 1 2 product 2 1 2 guess 1 2 guess var residual 2 0 0 1 = 1 1 2 residual 1 8 2 FMA 3 5 2 - 1 1 2 squareLow 1 2 guess 8 2 FMA 3 5 2 - 1 1 2 square 1 2 guess 1 2 m return 1 8 2 FMA 3 1 2 residual 6 2 * 2 1 2 inverseSquare 0 2 4599676419600023552 1 2 guess 3 1 2 rest 6 2 + 2 0 2 4607182418800017408 1 2 f 9 2 accel_cbrtPolynomial32 1 x 2 0 0 1 1 2 7 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4584872557999554560 0 2 -4635863645077635072 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4589516503736385536 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4630741657669599232 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4595958395260895232 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4623589752216485888 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4605048996874944512 1 6 2 - 2 1 2 f 0 2 4602678819172646912 9 2 accel_powerOfTwo32 1 exponent 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 1 1 2 exponent return 1 8 2 Select 3 6 8 && 2 6 8 > 2 1 2 a 0 2 0 6 8 < 2 1 2 a 8 2 Inf 0 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 1 2 root 1 2 x 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Cbrt32(a1[i])
+	}
+})
+
+// Cbrt64Kernel is [Cbrt64], ready to launch.
+var Cbrt64Kernel = kernel.DefineV1("Cbrt64 0;result f64 element w;x f64 element r\naccel_Cbrt64 1 x 1 0 0 1 1 1 12 var a 1 0 0 1 = 1 1 1 a 1 8 1 Abs 1 1 1 x var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_splitAny64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 6 var isSubnormal 8 0 0 1 = 1 1 8 isSubnormal 1 6 8 < 2 1 1 x 0 1 4503599627370496 var k 1 0 0 1 var f 1 0 0 1 = 2 1 1 k 1 1 f 1 9 1 accel_split64 2 x 1 0 0 1 lowest 66 0 0 1 2 1 1 5 var above 66 0 0 1 = 1 1 66 above 1 6 66 + 2 8 66 Float64bits 1 1 1 x 6 66 - 2 0 66 4607182418800017408 1 66 lowest var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 Float64frombits 1 6 66 | 2 6 66 >> 2 1 66 above 0 64 52 8 66 Float64bits 1 0 1 4843621399236968448 return 2 6 1 - 2 1 1 exponent 0 1 4843621399236969471 6 1 - 2 8 1 Float64frombits 1 6 66 + 2 6 66 & 2 1 66 above 0 66 4503599627370495 1 66 lowest 0 1 4607182418800017408 2 6 1 * 2 1 1 x 8 1 Select 3 1 8 isSubnormal 0 1 4841369599423283200 0 1 4607182418800017408 1 66 lowest return 2 8 1 Select 3 1 8 isSubnormal 6 1 - 2 1 1 k 0 1 4632515166703976448 1 1 k 1 1 f 2 1 1 a 0 66 4607182418800017408 var exponent 1 0 0 1 = 1 1 1 exponent 1 8 1 FMA 3 1 1 k 0 1 4599676419421066581 0 1 4843621399236969471 var rest 1 0 0 1 = 1 1 1 rest 1 8 1 FMA 3 6 1 - 2 1 1 exponent 0 1 4843621399236969471 0 1 -4609434218613702656 1 1 k var root 1 0 0 1 = 1 1 1 root 1 6 1 * 2 9 1 accel_cbrtReduced_f64 3 rest 1 0 0 1 m 1 0 0 1 inverseSquare 1 0 0 1 1 1 10 = 1 1 1 m 1 6 1 * 2 1 1 m 8 1 Select 3 6 8 < 2 1 1 rest 0 1 0 0 1 4602678819172646912 6 1 + 2 0 1 4607182418800017408 1 1 rest = 1 1 1 inverseSquare 1 6 1 * 2 1 1 inverseSquare 8 1 Select 3 6 8 == 2 1 1 rest 0 1 0 0 1 4607182418800017408 8 1 Select 3 6 8 < 2 1 1 rest 0 1 0 0 1 4609827837958778429 0 1 4603849399516099211 var guess 1 0 0 1 = 1 1 1 guess 1 6 1 * 2 1 1 m 1 1 inverseSquare var square 1 0 0 1 var squareLow 1 0 0 1 = 2 1 1 square 1 1 squareLow 1 9 1 accel_twoProduct_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var product 1 0 0 1 = 1 1 1 product 1 6 1 * 2 1 1 a 1 1 b return 2 1 1 product 8 1 FMA 3 1 1 a 1 1 b 5 1 - 1 1 1 product 2 1 1 guess 1 1 guess var residual 1 0 0 1 = 1 1 1 residual 1 8 1 FMA 3 5 1 - 1 1 1 squareLow 1 1 guess 8 1 FMA 3 5 1 - 1 1 1 square 1 1 guess 1 1 m return 1 8 1 FMA 3 1 1 residual 6 1 * 2 1 1 inverseSquare 0 1 4599676419421066581 1 1 guess 3 1 1 rest 6 1 + 2 0 1 4607182418800017408 1 1 f 9 1 accel_cbrtPolynomial64 1 x 1 0 0 1 1 1 16 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4568461397908606104 0 1 4571467923516996993 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 -4651940507240297836 0 1 -4649178053008097659 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4577435046306435718 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4642803733071560567 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4583361387810212853 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4637092884744606228 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4589581509688221206 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 -4630661480066237757 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4595956938239854281 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4623590390726224300 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4605048999060271685 1 6 1 - 2 1 1 f 0 1 4602678819172646912 9 1 accel_powerOfTwo64 1 exponent 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 << 2 8 66 Float64bits 1 1 1 exponent 0 64 52 1 1 1 exponent return 1 8 1 Select 3 6 8 && 2 6 8 > 2 1 1 a 0 1 0 6 8 < 2 1 1 a 8 1 Inf 0 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 1 1 root 1 1 x 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Cbrt64(a1[i])
+	}
+})
+
+// Hypot32Kernel is [Hypot32], ready to launch.
+var Hypot32Kernel = kernel.DefineV1("Hypot32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Hypot32 2 x 2 0 0 1 y 2 0 0 1 1 2 1 return 1 9 2 accel_hypot_f32 4 a 2 0 0 1 b 2 0 0 1 usual 2 0 0 1 scale 2 0 0 1 1 2 7 var large 2 0 0 1 var small 2 0 0 1 = 2 1 2 large 1 2 small 2 8 2 Select 3 6 8 < 2 1 2 a 1 2 b 1 2 b 1 2 a 8 2 Select 3 6 8 < 2 1 2 a 1 2 b 1 2 a 1 2 b var result 2 0 0 1 = 1 1 2 result 1 9 2 accel_norm_f32 2 large 2 0 0 1 small 2 0 0 1 1 2 1 return 1 8 2 Sqrt 1 8 2 FMA 3 1 2 large 1 2 large 6 2 * 2 1 2 small 1 2 small 2 1 2 large 1 2 small if 5 8 ! 1 6 8 && 2 6 8 > 2 1 2 large 6 2 / 2 0 2 4607182418800017408 1 2 usual 6 8 < 2 1 2 large 1 2 usual 4 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 6 8 < 2 1 2 large 0 2 4607182418800017408 1 2 scale 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 1 2 result 1 6 2 * 2 9 2 accel_norm_f32 2 6 2 * 2 1 2 large 1 2 factor 6 2 * 2 1 2 small 1 2 factor 8 2 Select 3 6 8 < 2 1 2 large 0 2 4607182418800017408 6 2 / 2 0 2 4607182418800017408 1 2 scale 1 2 scale = 1 1 2 result 1 9 2 accel_unlessEitherIs_f32 4 special 2 0 0 1 x 2 0 0 1 y 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 || 2 6 8 == 2 1 2 x 1 2 special 6 8 == 2 1 2 y 1 2 special 1 2 special 1 2 usual 4 8 2 Inf 0 1 2 a 1 2 b 1 2 result 0 return 1 1 2 result 4 8 2 Abs 1 1 2 x 8 2 Abs 1 1 2 y 0 2 4832362400168542208 0 2 5012506385263362048", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.SliceAt[float32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Hypot32(a1[i], a2[i])
+	}
+})
+
+// Hypot64Kernel is [Hypot64], ready to launch.
+var Hypot64Kernel = kernel.DefineV1("Hypot64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Hypot64 2 x 1 0 0 1 y 1 0 0 1 1 1 1 return 1 9 1 accel_hypot_f64 4 a 1 0 0 1 b 1 0 0 1 usual 1 0 0 1 scale 1 0 0 1 1 1 7 var large 1 0 0 1 var small 1 0 0 1 = 2 1 1 large 1 1 small 2 8 1 Select 3 6 8 < 2 1 1 a 1 1 b 1 1 b 1 1 a 8 1 Select 3 6 8 < 2 1 1 a 1 1 b 1 1 a 1 1 b var result 1 0 0 1 = 1 1 1 result 1 9 1 accel_norm_f64 2 large 1 0 0 1 small 1 0 0 1 1 1 1 return 1 8 1 Sqrt 1 8 1 FMA 3 1 1 large 1 1 large 6 1 * 2 1 1 small 1 1 small 2 1 1 large 1 1 small if 5 8 ! 1 6 8 && 2 6 8 > 2 1 1 large 6 1 / 2 0 1 4607182418800017408 1 1 usual 6 8 < 2 1 1 large 1 1 usual 4 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 6 8 < 2 1 1 large 0 1 4607182418800017408 1 1 scale 6 1 / 2 0 1 4607182418800017408 1 1 scale = 1 1 1 result 1 6 1 * 2 9 1 accel_norm_f64 2 6 1 * 2 1 1 large 1 1 factor 6 1 * 2 1 1 small 1 1 factor 8 1 Select 3 6 8 < 2 1 1 large 0 1 4607182418800017408 6 1 / 2 0 1 4607182418800017408 1 1 scale 1 1 scale = 1 1 1 result 1 9 1 accel_unlessEitherIs_f64 4 special 1 0 0 1 x 1 0 0 1 y 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 || 2 6 8 == 2 1 1 x 1 1 special 6 8 == 2 1 1 y 1 1 special 1 1 special 1 1 usual 4 8 1 Inf 0 1 1 a 1 1 b 1 1 result 0 return 1 1 1 result 4 8 1 Abs 1 1 1 x 8 1 Abs 1 1 1 y 0 1 6768910239937855488 0 1 7309342195222315008", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	a2 := kernel.SliceAt[float64](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Hypot64(a1[i], a2[i])
+	}
+})
+
 // Sin32Kernel is [Sin32], ready to launch.
-var Sin32Kernel = kernel.DefineV1("Sin32 0;result f32 element w;x f32 element r\naccel_Sin32 1 x 2 0 0 1 1 2 5 var size 2 0 0 1 = 1 1 2 size 1 8 2 Abs 1 1 2 x var rounded 2 0 0 1 = 1 1 2 rounded 1 8 2 FMA 3 1 2 size 0 2 4599405780825800704 0 2 4713017010043224064 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 9 2 accel_sine32 4 size 2 0 0 1 multiple 2 0 0 1 parity 65 0 0 1 quarters 65 0 0 1 1 2 10 var r 2 0 0 1 = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 -4609115380105871360 1 2 size = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 4501197906354634752 1 2 r = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 4390699151889793024 1 2 r if 6 8 > 2 1 2 size 0 2 4688247212092686336 1 = 2 1 2 r 1 65 parity 1 9 2 accel_reduceHuge32 2 size 2 0 0 1 quarters 65 0 0 1 2 2 65 23 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 1 2 size var start 65 0 0 1 = 1 1 65 start 1 6 65 - 2 6 65 >> 2 1 65 bits 0 64 23 0 65 119 var a 65 0 0 1 var b 65 0 0 1 var c 65 0 0 1 var d 65 0 0 1 var rounds 65 0 0 1 = 1 1 65 rounds 1 0 65 4 var round 65 0 0 1 for 6 8 < 2 1 65 round 1 65 rounds = 1 1 65 round 1 6 65 + 2 1 65 round 0 65 1 3 var i 65 0 0 1 = 1 1 65 i 1 1 65 round = 4 1 65 a 1 65 b 1 65 c 1 65 d 4 1 65 b 1 65 c 1 65 d 9 65 accel_inversePiWord32 1 i 65 0 0 1 1 65 9 var word 65 0 0 1 = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 1 0 65 1367130551 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 2 0 65 656542356 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 3 0 65 4262702056 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 4 0 65 4204424928 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 5 0 65 1840335564 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 6 0 65 2653014048 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 7 0 65 4280857045 1 65 word return 1 1 65 word 1 6 65 + 2 6 65 >> 2 1 65 start 0 64 5 1 65 i var parity 65 0 0 1 var high 65 0 0 1 var low 65 0 0 1 = 3 1 65 parity 1 65 high 1 65 low 1 9 65 accel_halfTurns_uint32 8 m 65 0 0 1 a 65 0 0 1 b 65 0 0 1 c 65 0 0 1 d 65 0 0 1 skip 65 0 0 1 quarters 65 0 0 1 width 65 0 0 1 3 65 65 65 14 var first 65 0 0 1 = 1 1 65 first 1 6 65 + 2 6 65 << 2 1 65 a 1 65 skip 6 65 >> 2 1 65 b 6 65 - 2 1 65 width 1 65 skip var second 65 0 0 1 = 1 1 65 second 1 6 65 + 2 6 65 << 2 1 65 b 1 65 skip 6 65 >> 2 1 65 c 6 65 - 2 1 65 width 1 65 skip var third 65 0 0 1 = 1 1 65 third 1 6 65 + 2 6 65 << 2 1 65 c 1 65 skip 6 65 >> 2 1 65 d 6 65 - 2 1 65 width 1 65 skip var partial 65 0 0 1 = 1 1 65 partial 1 6 65 * 2 1 65 m 1 65 second var low 65 0 0 1 = 1 1 65 low 1 6 65 + 2 1 65 partial 9 65 accel_multiplyHigh_uint32 3 x 65 0 0 1 y 65 0 0 1 width 65 0 0 1 1 65 15 var half 65 0 0 1 = 1 1 65 half 1 6 65 >> 2 1 65 width 0 64 1 var mask 65 0 0 1 = 1 1 65 mask 1 6 65 - 2 6 65 << 2 0 65 1 1 65 half 0 65 1 var xHigh 65 0 0 1 var xLow 65 0 0 1 = 2 1 65 xHigh 1 65 xLow 2 6 65 >> 2 1 65 x 1 65 half 6 65 & 2 1 65 x 1 65 mask var yHigh 65 0 0 1 var yLow 65 0 0 1 = 2 1 65 yHigh 1 65 yLow 2 6 65 >> 2 1 65 y 1 65 half 6 65 & 2 1 65 y 1 65 mask var left 65 0 0 1 = 1 1 65 left 1 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yLow 6 65 >> 2 6 65 * 2 1 65 xLow 1 65 yLow 1 65 half var right 65 0 0 1 = 1 1 65 right 1 6 65 + 2 6 65 * 2 1 65 xLow 1 65 yHigh 6 65 & 2 1 65 left 1 65 mask return 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yHigh 6 65 >> 2 1 65 left 1 65 half 6 65 >> 2 1 65 right 1 65 half 3 1 65 m 1 65 third 1 65 width var high 65 0 0 1 = 1 1 65 high 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 m 1 65 first 9 65 accel_multiplyHigh_uint32 3 1 65 m 1 65 second 1 65 width 8 65 Select 3 6 8 < 2 1 65 low 1 65 partial 0 65 1 0 65 0 = 1 1 65 high 1 6 65 + 2 1 65 high 6 65 << 2 6 65 + 2 1 65 quarters 0 65 1 6 65 - 2 1 65 width 0 65 2 return 3 6 65 >> 2 1 65 high 6 65 - 2 1 65 width 0 65 1 6 65 >> 2 6 65 << 2 1 65 high 0 64 1 0 64 1 1 65 low 8 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 1 65 a 1 65 b 1 65 c 1 65 d 6 65 & 2 1 65 start 0 65 31 1 65 quarters 0 65 32 var first 2 0 0 1 = 1 1 2 first 1 6 2 - 2 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 high 0 64 7 0 2 4499096027743125504 0 2 4602678819172646912 var second 2 0 0 1 = 1 1 2 second 1 6 2 * 2 7 2 1 7 6 1 6 65 | 2 6 65 << 2 6 65 & 2 1 65 high 0 65 127 0 64 17 6 65 >> 2 1 65 low 0 64 15 0 2 4391009636686233600 var third 2 0 0 1 = 1 1 2 third 1 6 2 * 2 7 2 1 7 6 1 6 65 & 2 1 65 low 0 65 32767 0 2 4323455642275676160 return 2 8 2 FMA 3 1 2 size 0 2 0 9 2 accel_timesPi_f32 5 first 2 0 0 1 second 2 0 0 1 third 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var sum 2 0 0 1 var sumLow 2 0 0 1 = 2 1 2 sum 1 2 sumLow 1 9 2 accel_fastTwoSum_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 a 1 2 b return 2 1 2 sum 6 2 + 2 6 2 - 2 1 2 a 1 2 sum 1 2 b 2 1 2 first 1 2 second return 1 8 2 FMA 3 1 2 sum 1 2 pi 8 2 FMA 3 1 2 sum 1 2 piLow 6 2 * 2 6 2 + 2 1 2 sumLow 1 2 third 1 2 pi 5 1 2 first 1 2 second 1 2 third 0 2 4614256656748904448 0 2 -4722174130500141056 1 65 parity 2 1 2 size 1 65 quarters 0 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 r 1 2 r var sine 2 0 0 1 = 1 1 2 sine 1 9 2 accel_atLeast_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 x 1 2 limit 1 2 limit 1 2 x 2 9 2 accel_atMost_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 limit 1 2 x 1 2 limit 1 2 x 2 8 2 FMA 3 6 2 * 2 1 2 r 1 2 square 9 2 accel_sinPolynomial32 1 x 2 0 0 1 1 2 4 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4523249729814921216 0 2 -4671932495350988800 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4575957287687946240 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628199220103348224 1 1 2 square 1 2 r 0 2 4607182418800017408 0 2 -4616189618054758400 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 sine 6 65 << 2 1 65 parity 0 64 31 4 1 2 size 6 2 - 2 1 2 rounded 0 2 4713017010043224064 8 65 Float32bits 1 1 2 rounded 0 65 0 1 2 x", func(f *kernel.Frame) {
+var Sin32Kernel = kernel.DefineV1("Sin32 0;result f32 element w;x f32 element r\naccel_Sin32 1 x 2 0 0 1 1 2 5 var size 2 0 0 1 = 1 1 2 size 1 8 2 Abs 1 1 2 x var rounded 2 0 0 1 = 1 1 2 rounded 1 8 2 FMA 3 1 2 size 0 2 4599405780825800704 0 2 4713017010043224064 return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 9 2 accel_sine32 4 size 2 0 0 1 multiple 2 0 0 1 parity 65 0 0 1 quarters 65 0 0 1 1 2 10 var r 2 0 0 1 = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 -4609115380105871360 1 2 size = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 4501197906354634752 1 2 r = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 4390699151889793024 1 2 r if 6 8 > 2 1 2 size 0 2 4688247212092686336 1 = 2 1 2 r 1 65 parity 1 9 2 accel_reduceHuge32 3 size 2 0 0 1 doublings 65 0 0 1 quarters 65 0 0 1 2 2 65 23 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 1 2 size var start 65 0 0 1 = 1 1 65 start 1 6 65 - 2 6 65 + 2 6 65 >> 2 1 65 bits 0 64 23 1 65 doublings 0 65 119 var a 65 0 0 1 var b 65 0 0 1 var c 65 0 0 1 var d 65 0 0 1 var rounds 65 0 0 1 = 1 1 65 rounds 1 0 65 4 var round 65 0 0 1 for 6 8 < 2 1 65 round 1 65 rounds = 1 1 65 round 1 6 65 + 2 1 65 round 0 65 1 3 var i 65 0 0 1 = 1 1 65 i 1 1 65 round = 4 1 65 a 1 65 b 1 65 c 1 65 d 4 1 65 b 1 65 c 1 65 d 9 65 accel_inversePiWord32 1 i 65 0 0 1 1 65 9 var word 65 0 0 1 = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 1 0 65 1367130551 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 2 0 65 656542356 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 3 0 65 4262702056 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 4 0 65 4204424928 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 5 0 65 1840335564 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 6 0 65 2653014048 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 7 0 65 4280857045 1 65 word return 1 1 65 word 1 6 65 + 2 6 65 >> 2 1 65 start 0 64 5 1 65 i var parity 65 0 0 1 var high 65 0 0 1 var low 65 0 0 1 = 3 1 65 parity 1 65 high 1 65 low 1 9 65 accel_halfTurns_uint32 8 m 65 0 0 1 a 65 0 0 1 b 65 0 0 1 c 65 0 0 1 d 65 0 0 1 skip 65 0 0 1 quarters 65 0 0 1 width 65 0 0 1 3 65 65 65 14 var first 65 0 0 1 = 1 1 65 first 1 6 65 + 2 6 65 << 2 1 65 a 1 65 skip 6 65 >> 2 1 65 b 6 65 - 2 1 65 width 1 65 skip var second 65 0 0 1 = 1 1 65 second 1 6 65 + 2 6 65 << 2 1 65 b 1 65 skip 6 65 >> 2 1 65 c 6 65 - 2 1 65 width 1 65 skip var third 65 0 0 1 = 1 1 65 third 1 6 65 + 2 6 65 << 2 1 65 c 1 65 skip 6 65 >> 2 1 65 d 6 65 - 2 1 65 width 1 65 skip var partial 65 0 0 1 = 1 1 65 partial 1 6 65 * 2 1 65 m 1 65 second var low 65 0 0 1 = 1 1 65 low 1 6 65 + 2 1 65 partial 9 65 accel_multiplyHigh_uint32 3 x 65 0 0 1 y 65 0 0 1 width 65 0 0 1 1 65 15 var half 65 0 0 1 = 1 1 65 half 1 6 65 >> 2 1 65 width 0 64 1 var mask 65 0 0 1 = 1 1 65 mask 1 6 65 - 2 6 65 << 2 0 65 1 1 65 half 0 65 1 var xHigh 65 0 0 1 var xLow 65 0 0 1 = 2 1 65 xHigh 1 65 xLow 2 6 65 >> 2 1 65 x 1 65 half 6 65 & 2 1 65 x 1 65 mask var yHigh 65 0 0 1 var yLow 65 0 0 1 = 2 1 65 yHigh 1 65 yLow 2 6 65 >> 2 1 65 y 1 65 half 6 65 & 2 1 65 y 1 65 mask var left 65 0 0 1 = 1 1 65 left 1 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yLow 6 65 >> 2 6 65 * 2 1 65 xLow 1 65 yLow 1 65 half var right 65 0 0 1 = 1 1 65 right 1 6 65 + 2 6 65 * 2 1 65 xLow 1 65 yHigh 6 65 & 2 1 65 left 1 65 mask return 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yHigh 6 65 >> 2 1 65 left 1 65 half 6 65 >> 2 1 65 right 1 65 half 3 1 65 m 1 65 third 1 65 width var high 65 0 0 1 = 1 1 65 high 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 m 1 65 first 9 65 accel_multiplyHigh_uint32 3 1 65 m 1 65 second 1 65 width 8 65 Select 3 6 8 < 2 1 65 low 1 65 partial 0 65 1 0 65 0 = 1 1 65 high 1 6 65 + 2 1 65 high 6 65 << 2 6 65 + 2 1 65 quarters 0 65 1 6 65 - 2 1 65 width 0 65 2 return 3 6 65 >> 2 1 65 high 6 65 - 2 1 65 width 0 65 1 6 65 >> 2 6 65 << 2 1 65 high 0 64 1 0 64 1 1 65 low 8 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 1 65 a 1 65 b 1 65 c 1 65 d 6 65 & 2 1 65 start 0 65 31 1 65 quarters 0 65 32 var first 2 0 0 1 = 1 1 2 first 1 6 2 - 2 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 high 0 64 7 0 2 4499096027743125504 0 2 4602678819172646912 var second 2 0 0 1 = 1 1 2 second 1 6 2 * 2 7 2 1 7 6 1 6 65 | 2 6 65 << 2 6 65 & 2 1 65 high 0 65 127 0 64 17 6 65 >> 2 1 65 low 0 64 15 0 2 4391009636686233600 var third 2 0 0 1 = 1 1 2 third 1 6 2 * 2 7 2 1 7 6 1 6 65 & 2 1 65 low 0 65 32767 0 2 4323455642275676160 return 2 8 2 FMA 3 1 2 size 0 2 0 9 2 accel_timesPi_f32 5 first 2 0 0 1 second 2 0 0 1 third 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var sum 2 0 0 1 var sumLow 2 0 0 1 = 2 1 2 sum 1 2 sumLow 1 9 2 accel_fastTwoSum_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 a 1 2 b return 2 1 2 sum 6 2 + 2 6 2 - 2 1 2 a 1 2 sum 1 2 b 2 1 2 first 1 2 second return 1 8 2 FMA 3 1 2 sum 1 2 pi 8 2 FMA 3 1 2 sum 1 2 piLow 6 2 * 2 6 2 + 2 1 2 sumLow 1 2 third 1 2 pi 5 1 2 first 1 2 second 1 2 third 0 2 4614256656748904448 0 2 -4722174130500141056 1 65 parity 3 1 2 size 0 65 0 1 65 quarters 0 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 r 1 2 r var sine 2 0 0 1 = 1 1 2 sine 1 9 2 accel_atLeast_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 x 1 2 limit 1 2 limit 1 2 x 2 9 2 accel_atMost_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 limit 1 2 x 1 2 limit 1 2 x 2 8 2 FMA 3 6 2 * 2 1 2 r 1 2 square 9 2 accel_sinPolynomial32 1 x 2 0 0 1 1 2 4 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4523249729814921216 0 2 -4671932495350988800 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4575957287687946240 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628199220103348224 1 1 2 square 1 2 r 0 2 4607182418800017408 0 2 -4616189618054758400 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 sine 6 65 << 2 1 65 parity 0 64 31 4 1 2 size 6 2 - 2 1 2 rounded 0 2 4713017010043224064 8 65 Float32bits 1 1 2 rounded 0 65 0 1 2 x", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)[:n]
 	a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -139,7 +635,7 @@ var Sin32Kernel = kernel.DefineV1("Sin32 0;result f32 element w;x f32 element r\
 })
 
 // Sin64Kernel is [Sin64], ready to launch.
-var Sin64Kernel = kernel.DefineV1("Sin64 0;result f64 element w;x f64 element r\naccel_Sin64 1 x 1 0 0 1 1 1 5 var size 1 0 0 1 = 1 1 1 size 1 8 1 Abs 1 1 1 x var rounded 1 0 0 1 = 1 1 1 rounded 1 8 1 FMA 3 1 1 size 0 1 4599405781057128579 0 1 4843621399236968448 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 9 1 accel_sine64 4 size 1 0 0 1 multiple 1 0 0 1 parity 66 0 0 1 quarters 66 0 0 1 1 1 10 var r 1 0 0 1 = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 -4609115380302729960 1 1 size = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 -4854416240332743673 1 1 r = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 4120540181749927868 1 1 r if 6 8 > 2 1 1 size 0 1 4787326403894837248 1 = 2 1 1 r 1 66 parity 1 9 1 accel_reduceHuge64 2 size 1 0 0 1 quarters 66 0 0 1 2 1 66 23 var bits 66 0 0 1 = 1 1 66 bits 1 8 66 Float64bits 1 1 1 size var start 66 0 0 1 = 1 1 66 start 1 6 66 - 2 6 66 >> 2 1 66 bits 0 64 52 0 66 1012 var a 66 0 0 1 var b 66 0 0 1 var c 66 0 0 1 var d 66 0 0 1 var rounds 66 0 0 1 = 1 1 66 rounds 1 0 66 4 var round 66 0 0 1 for 6 8 < 2 1 66 round 1 66 rounds = 1 1 66 round 1 6 66 + 2 1 66 round 0 66 1 3 var i 66 0 0 1 = 1 1 66 i 1 1 66 round = 4 1 66 a 1 66 b 1 66 c 1 66 d 4 1 66 b 1 66 c 1 66 d 9 66 accel_inversePiWord64 1 i 66 0 0 1 1 66 21 var word 66 0 0 1 = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 1 0 66 5871781006564002452 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 2 0 66 -138578146393166112 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 3 0 66 7904181063698728992 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 4 0 66 -60603062567443792 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 5 0 66 -2624975034553800336 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 6 0 66 226472410124699918 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 7 0 66 9155525084211106719 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 8 0 66 8377006445469475394 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 9 0 66 8416726409370648352 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 10 0 66 -7149205899709932294 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 11 0 66 5639122210317440029 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 12 0 66 -8071492869556089849 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 13 0 66 -605865242265307505 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 14 0 66 -5288563623321041701 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 15 0 66 -6367210593183599338 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 16 0 66 -5002411339680646979 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 17 0 66 -7024598388609300107 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 18 0 66 3890458997777936004 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 19 0 66 3098925296816862677 1 66 word return 1 1 66 word 1 6 66 + 2 6 66 >> 2 1 66 start 0 64 6 1 66 i var parity 66 0 0 1 var high 66 0 0 1 var low 66 0 0 1 = 3 1 66 parity 1 66 high 1 66 low 1 9 66 accel_halfTurns_uint64 8 m 66 0 0 1 a 66 0 0 1 b 66 0 0 1 c 66 0 0 1 d 66 0 0 1 skip 66 0 0 1 quarters 66 0 0 1 width 66 0 0 1 3 66 66 66 14 var first 66 0 0 1 = 1 1 66 first 1 6 66 + 2 6 66 << 2 1 66 a 1 66 skip 6 66 >> 2 1 66 b 6 66 - 2 1 66 width 1 66 skip var second 66 0 0 1 = 1 1 66 second 1 6 66 + 2 6 66 << 2 1 66 b 1 66 skip 6 66 >> 2 1 66 c 6 66 - 2 1 66 width 1 66 skip var third 66 0 0 1 = 1 1 66 third 1 6 66 + 2 6 66 << 2 1 66 c 1 66 skip 6 66 >> 2 1 66 d 6 66 - 2 1 66 width 1 66 skip var partial 66 0 0 1 = 1 1 66 partial 1 6 66 * 2 1 66 m 1 66 second var low 66 0 0 1 = 1 1 66 low 1 6 66 + 2 1 66 partial 9 66 accel_multiplyHigh_uint64 3 x 66 0 0 1 y 66 0 0 1 width 66 0 0 1 1 66 15 var half 66 0 0 1 = 1 1 66 half 1 6 66 >> 2 1 66 width 0 64 1 var mask 66 0 0 1 = 1 1 66 mask 1 6 66 - 2 6 66 << 2 0 66 1 1 66 half 0 66 1 var xHigh 66 0 0 1 var xLow 66 0 0 1 = 2 1 66 xHigh 1 66 xLow 2 6 66 >> 2 1 66 x 1 66 half 6 66 & 2 1 66 x 1 66 mask var yHigh 66 0 0 1 var yLow 66 0 0 1 = 2 1 66 yHigh 1 66 yLow 2 6 66 >> 2 1 66 y 1 66 half 6 66 & 2 1 66 y 1 66 mask var left 66 0 0 1 = 1 1 66 left 1 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yLow 6 66 >> 2 6 66 * 2 1 66 xLow 1 66 yLow 1 66 half var right 66 0 0 1 = 1 1 66 right 1 6 66 + 2 6 66 * 2 1 66 xLow 1 66 yHigh 6 66 & 2 1 66 left 1 66 mask return 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yHigh 6 66 >> 2 1 66 left 1 66 half 6 66 >> 2 1 66 right 1 66 half 3 1 66 m 1 66 third 1 66 width var high 66 0 0 1 = 1 1 66 high 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 m 1 66 first 9 66 accel_multiplyHigh_uint64 3 1 66 m 1 66 second 1 66 width 8 66 Select 3 6 8 < 2 1 66 low 1 66 partial 0 66 1 0 66 0 = 1 1 66 high 1 6 66 + 2 1 66 high 6 66 << 2 6 66 + 2 1 66 quarters 0 66 1 6 66 - 2 1 66 width 0 66 2 return 3 6 66 >> 2 1 66 high 6 66 - 2 1 66 width 0 66 1 6 66 >> 2 6 66 << 2 1 66 high 0 64 1 0 64 1 1 66 low 8 6 66 | 2 6 66 & 2 1 66 bits 0 66 4503599627370495 0 66 4503599627370496 1 66 a 1 66 b 1 66 c 1 66 d 6 66 & 2 1 66 start 0 66 63 1 66 quarters 0 66 64 var first 1 0 0 1 = 1 1 1 first 1 6 1 - 2 6 1 * 2 9 1 accel_toFloat64 1 n 66 0 0 1 1 1 1 return 1 6 1 - 2 8 1 Float64frombits 1 6 66 | 2 1 66 n 8 66 Float64bits 1 0 1 4841369599423283200 0 1 4841369599423283200 1 6 66 >> 2 1 66 high 0 64 11 0 1 4372995238176751616 0 1 4602678819172646912 var second 1 0 0 1 = 1 1 1 second 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 | 2 6 66 << 2 6 66 & 2 1 66 high 0 66 2047 0 64 41 6 66 >> 2 1 66 low 0 64 23 0 1 4138808057553485824 var third 1 0 0 1 = 1 1 1 third 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 & 2 1 66 low 0 66 8388607 0 1 4035225266123964416 return 2 8 1 FMA 3 1 1 size 0 1 0 9 1 accel_timesPi_f64 5 first 1 0 0 1 second 1 0 0 1 third 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var sum 1 0 0 1 var sumLow 1 0 0 1 = 2 1 1 sum 1 1 sumLow 1 9 1 accel_fastTwoSum_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 a 1 1 b return 2 1 1 sum 6 1 + 2 6 1 - 2 1 1 a 1 1 sum 1 1 b 2 1 1 first 1 1 second return 1 8 1 FMA 3 1 1 sum 1 1 pi 8 1 FMA 3 1 1 sum 1 1 piLow 6 1 * 2 6 1 + 2 1 1 sumLow 1 1 third 1 1 pi 5 1 1 first 1 1 second 1 1 third 0 1 4614256656552045848 0 1 4368955796522032135 1 66 parity 2 1 1 size 1 66 quarters 0 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 r 1 1 r var sine 1 0 0 1 = 1 1 1 sine 1 9 1 accel_atLeast_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 x 1 1 limit 1 1 limit 1 1 x 2 9 1 accel_atMost_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 limit 1 1 x 1 1 limit 1 1 x 2 8 1 FMA 3 6 1 * 2 1 1 r 1 1 square 9 1 accel_sinPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4388902641201377070 0 1 -4797771501133694598 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4460272533679488949 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4730215273270830559 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4523617214282769185 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4671919876300779860 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4575957461383581897 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4628199217061079723 1 1 1 square 1 1 r 0 1 4607182418800017408 0 1 -4616189618054758400 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 sine 6 66 << 2 1 66 parity 0 64 63 4 1 1 size 6 1 - 2 1 1 rounded 0 1 4843621399236968448 8 66 Float64bits 1 1 1 rounded 0 66 0 1 1 x", func(f *kernel.Frame) {
+var Sin64Kernel = kernel.DefineV1("Sin64 0;result f64 element w;x f64 element r\naccel_Sin64 1 x 1 0 0 1 1 1 5 var size 1 0 0 1 = 1 1 1 size 1 8 1 Abs 1 1 1 x var rounded 1 0 0 1 = 1 1 1 rounded 1 8 1 FMA 3 1 1 size 0 1 4599405781057128579 0 1 4843621399236968448 return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 9 1 accel_sine64 4 size 1 0 0 1 multiple 1 0 0 1 parity 66 0 0 1 quarters 66 0 0 1 1 1 10 var r 1 0 0 1 = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 -4609115380302729960 1 1 size = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 -4854416240332743673 1 1 r = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 4120540181749927868 1 1 r if 6 8 > 2 1 1 size 0 1 4787326403894837248 1 = 2 1 1 r 1 66 parity 1 9 1 accel_reduceHuge64 3 size 1 0 0 1 doublings 66 0 0 1 quarters 66 0 0 1 2 1 66 23 var bits 66 0 0 1 = 1 1 66 bits 1 8 66 Float64bits 1 1 1 size var start 66 0 0 1 = 1 1 66 start 1 6 66 - 2 6 66 + 2 6 66 >> 2 1 66 bits 0 64 52 1 66 doublings 0 66 1012 var a 66 0 0 1 var b 66 0 0 1 var c 66 0 0 1 var d 66 0 0 1 var rounds 66 0 0 1 = 1 1 66 rounds 1 0 66 4 var round 66 0 0 1 for 6 8 < 2 1 66 round 1 66 rounds = 1 1 66 round 1 6 66 + 2 1 66 round 0 66 1 3 var i 66 0 0 1 = 1 1 66 i 1 1 66 round = 4 1 66 a 1 66 b 1 66 c 1 66 d 4 1 66 b 1 66 c 1 66 d 9 66 accel_inversePiWord64 1 i 66 0 0 1 1 66 21 var word 66 0 0 1 = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 1 0 66 5871781006564002452 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 2 0 66 -138578146393166112 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 3 0 66 7904181063698728992 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 4 0 66 -60603062567443792 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 5 0 66 -2624975034553800336 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 6 0 66 226472410124699918 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 7 0 66 9155525084211106719 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 8 0 66 8377006445469475394 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 9 0 66 8416726409370648352 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 10 0 66 -7149205899709932294 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 11 0 66 5639122210317440029 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 12 0 66 -8071492869556089849 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 13 0 66 -605865242265307505 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 14 0 66 -5288563623321041701 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 15 0 66 -6367210593183599338 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 16 0 66 -5002411339680646979 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 17 0 66 -7024598388609300107 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 18 0 66 3890458997777936004 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 19 0 66 3098925296816862677 1 66 word return 1 1 66 word 1 6 66 + 2 6 66 >> 2 1 66 start 0 64 6 1 66 i var parity 66 0 0 1 var high 66 0 0 1 var low 66 0 0 1 = 3 1 66 parity 1 66 high 1 66 low 1 9 66 accel_halfTurns_uint64 8 m 66 0 0 1 a 66 0 0 1 b 66 0 0 1 c 66 0 0 1 d 66 0 0 1 skip 66 0 0 1 quarters 66 0 0 1 width 66 0 0 1 3 66 66 66 14 var first 66 0 0 1 = 1 1 66 first 1 6 66 + 2 6 66 << 2 1 66 a 1 66 skip 6 66 >> 2 1 66 b 6 66 - 2 1 66 width 1 66 skip var second 66 0 0 1 = 1 1 66 second 1 6 66 + 2 6 66 << 2 1 66 b 1 66 skip 6 66 >> 2 1 66 c 6 66 - 2 1 66 width 1 66 skip var third 66 0 0 1 = 1 1 66 third 1 6 66 + 2 6 66 << 2 1 66 c 1 66 skip 6 66 >> 2 1 66 d 6 66 - 2 1 66 width 1 66 skip var partial 66 0 0 1 = 1 1 66 partial 1 6 66 * 2 1 66 m 1 66 second var low 66 0 0 1 = 1 1 66 low 1 6 66 + 2 1 66 partial 9 66 accel_multiplyHigh_uint64 3 x 66 0 0 1 y 66 0 0 1 width 66 0 0 1 1 66 15 var half 66 0 0 1 = 1 1 66 half 1 6 66 >> 2 1 66 width 0 64 1 var mask 66 0 0 1 = 1 1 66 mask 1 6 66 - 2 6 66 << 2 0 66 1 1 66 half 0 66 1 var xHigh 66 0 0 1 var xLow 66 0 0 1 = 2 1 66 xHigh 1 66 xLow 2 6 66 >> 2 1 66 x 1 66 half 6 66 & 2 1 66 x 1 66 mask var yHigh 66 0 0 1 var yLow 66 0 0 1 = 2 1 66 yHigh 1 66 yLow 2 6 66 >> 2 1 66 y 1 66 half 6 66 & 2 1 66 y 1 66 mask var left 66 0 0 1 = 1 1 66 left 1 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yLow 6 66 >> 2 6 66 * 2 1 66 xLow 1 66 yLow 1 66 half var right 66 0 0 1 = 1 1 66 right 1 6 66 + 2 6 66 * 2 1 66 xLow 1 66 yHigh 6 66 & 2 1 66 left 1 66 mask return 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yHigh 6 66 >> 2 1 66 left 1 66 half 6 66 >> 2 1 66 right 1 66 half 3 1 66 m 1 66 third 1 66 width var high 66 0 0 1 = 1 1 66 high 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 m 1 66 first 9 66 accel_multiplyHigh_uint64 3 1 66 m 1 66 second 1 66 width 8 66 Select 3 6 8 < 2 1 66 low 1 66 partial 0 66 1 0 66 0 = 1 1 66 high 1 6 66 + 2 1 66 high 6 66 << 2 6 66 + 2 1 66 quarters 0 66 1 6 66 - 2 1 66 width 0 66 2 return 3 6 66 >> 2 1 66 high 6 66 - 2 1 66 width 0 66 1 6 66 >> 2 6 66 << 2 1 66 high 0 64 1 0 64 1 1 66 low 8 6 66 | 2 6 66 & 2 1 66 bits 0 66 4503599627370495 0 66 4503599627370496 1 66 a 1 66 b 1 66 c 1 66 d 6 66 & 2 1 66 start 0 66 63 1 66 quarters 0 66 64 var first 1 0 0 1 = 1 1 1 first 1 6 1 - 2 6 1 * 2 9 1 accel_toFloat64 1 n 66 0 0 1 1 1 1 return 1 6 1 - 2 8 1 Float64frombits 1 6 66 | 2 1 66 n 8 66 Float64bits 1 0 1 4841369599423283200 0 1 4841369599423283200 1 6 66 >> 2 1 66 high 0 64 11 0 1 4372995238176751616 0 1 4602678819172646912 var second 1 0 0 1 = 1 1 1 second 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 | 2 6 66 << 2 6 66 & 2 1 66 high 0 66 2047 0 64 41 6 66 >> 2 1 66 low 0 64 23 0 1 4138808057553485824 var third 1 0 0 1 = 1 1 1 third 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 & 2 1 66 low 0 66 8388607 0 1 4035225266123964416 return 2 8 1 FMA 3 1 1 size 0 1 0 9 1 accel_timesPi_f64 5 first 1 0 0 1 second 1 0 0 1 third 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var sum 1 0 0 1 var sumLow 1 0 0 1 = 2 1 1 sum 1 1 sumLow 1 9 1 accel_fastTwoSum_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 a 1 1 b return 2 1 1 sum 6 1 + 2 6 1 - 2 1 1 a 1 1 sum 1 1 b 2 1 1 first 1 1 second return 1 8 1 FMA 3 1 1 sum 1 1 pi 8 1 FMA 3 1 1 sum 1 1 piLow 6 1 * 2 6 1 + 2 1 1 sumLow 1 1 third 1 1 pi 5 1 1 first 1 1 second 1 1 third 0 1 4614256656552045848 0 1 4368955796522032135 1 66 parity 3 1 1 size 0 66 0 1 66 quarters 0 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 r 1 1 r var sine 1 0 0 1 = 1 1 1 sine 1 9 1 accel_atLeast_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 x 1 1 limit 1 1 limit 1 1 x 2 9 1 accel_atMost_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 limit 1 1 x 1 1 limit 1 1 x 2 8 1 FMA 3 6 1 * 2 1 1 r 1 1 square 9 1 accel_sinPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4388902641201377070 0 1 -4797771501133694598 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4460272533679488949 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4730215273270830559 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4523617214282769185 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4671919876300779860 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4575957461383581897 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4628199217061079723 1 1 1 square 1 1 r 0 1 4607182418800017408 0 1 -4616189618054758400 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 sine 6 66 << 2 1 66 parity 0 64 63 4 1 1 size 6 1 - 2 1 1 rounded 0 1 4843621399236968448 8 66 Float64bits 1 1 1 rounded 0 66 0 1 1 x", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float64](f, 0)[:n]
 	a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -149,7 +645,7 @@ var Sin64Kernel = kernel.DefineV1("Sin64 0;result f64 element w;x f64 element r\
 })
 
 // Cos32Kernel is [Cos32], ready to launch.
-var Cos32Kernel = kernel.DefineV1("Cos32 0;result f32 element w;x f32 element r\naccel_Cos32 1 x 2 0 0 1 1 2 5 var size 2 0 0 1 = 1 1 2 size 1 8 2 Abs 1 1 2 x var rounded 2 0 0 1 = 1 1 2 rounded 1 6 2 + 2 8 2 FMA 3 1 2 size 0 2 4599405780825800704 0 2 4602678819172646912 0 2 4713017010043224064 return 1 9 2 accel_sine32 4 size 2 0 0 1 multiple 2 0 0 1 parity 65 0 0 1 quarters 65 0 0 1 1 2 10 var r 2 0 0 1 = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 -4609115380105871360 1 2 size = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 4501197906354634752 1 2 r = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 4390699151889793024 1 2 r if 6 8 > 2 1 2 size 0 2 4688247212092686336 1 = 2 1 2 r 1 65 parity 1 9 2 accel_reduceHuge32 2 size 2 0 0 1 quarters 65 0 0 1 2 2 65 23 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 1 2 size var start 65 0 0 1 = 1 1 65 start 1 6 65 - 2 6 65 >> 2 1 65 bits 0 64 23 0 65 119 var a 65 0 0 1 var b 65 0 0 1 var c 65 0 0 1 var d 65 0 0 1 var rounds 65 0 0 1 = 1 1 65 rounds 1 0 65 4 var round 65 0 0 1 for 6 8 < 2 1 65 round 1 65 rounds = 1 1 65 round 1 6 65 + 2 1 65 round 0 65 1 3 var i 65 0 0 1 = 1 1 65 i 1 1 65 round = 4 1 65 a 1 65 b 1 65 c 1 65 d 4 1 65 b 1 65 c 1 65 d 9 65 accel_inversePiWord32 1 i 65 0 0 1 1 65 9 var word 65 0 0 1 = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 1 0 65 1367130551 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 2 0 65 656542356 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 3 0 65 4262702056 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 4 0 65 4204424928 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 5 0 65 1840335564 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 6 0 65 2653014048 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 7 0 65 4280857045 1 65 word return 1 1 65 word 1 6 65 + 2 6 65 >> 2 1 65 start 0 64 5 1 65 i var parity 65 0 0 1 var high 65 0 0 1 var low 65 0 0 1 = 3 1 65 parity 1 65 high 1 65 low 1 9 65 accel_halfTurns_uint32 8 m 65 0 0 1 a 65 0 0 1 b 65 0 0 1 c 65 0 0 1 d 65 0 0 1 skip 65 0 0 1 quarters 65 0 0 1 width 65 0 0 1 3 65 65 65 14 var first 65 0 0 1 = 1 1 65 first 1 6 65 + 2 6 65 << 2 1 65 a 1 65 skip 6 65 >> 2 1 65 b 6 65 - 2 1 65 width 1 65 skip var second 65 0 0 1 = 1 1 65 second 1 6 65 + 2 6 65 << 2 1 65 b 1 65 skip 6 65 >> 2 1 65 c 6 65 - 2 1 65 width 1 65 skip var third 65 0 0 1 = 1 1 65 third 1 6 65 + 2 6 65 << 2 1 65 c 1 65 skip 6 65 >> 2 1 65 d 6 65 - 2 1 65 width 1 65 skip var partial 65 0 0 1 = 1 1 65 partial 1 6 65 * 2 1 65 m 1 65 second var low 65 0 0 1 = 1 1 65 low 1 6 65 + 2 1 65 partial 9 65 accel_multiplyHigh_uint32 3 x 65 0 0 1 y 65 0 0 1 width 65 0 0 1 1 65 15 var half 65 0 0 1 = 1 1 65 half 1 6 65 >> 2 1 65 width 0 64 1 var mask 65 0 0 1 = 1 1 65 mask 1 6 65 - 2 6 65 << 2 0 65 1 1 65 half 0 65 1 var xHigh 65 0 0 1 var xLow 65 0 0 1 = 2 1 65 xHigh 1 65 xLow 2 6 65 >> 2 1 65 x 1 65 half 6 65 & 2 1 65 x 1 65 mask var yHigh 65 0 0 1 var yLow 65 0 0 1 = 2 1 65 yHigh 1 65 yLow 2 6 65 >> 2 1 65 y 1 65 half 6 65 & 2 1 65 y 1 65 mask var left 65 0 0 1 = 1 1 65 left 1 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yLow 6 65 >> 2 6 65 * 2 1 65 xLow 1 65 yLow 1 65 half var right 65 0 0 1 = 1 1 65 right 1 6 65 + 2 6 65 * 2 1 65 xLow 1 65 yHigh 6 65 & 2 1 65 left 1 65 mask return 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yHigh 6 65 >> 2 1 65 left 1 65 half 6 65 >> 2 1 65 right 1 65 half 3 1 65 m 1 65 third 1 65 width var high 65 0 0 1 = 1 1 65 high 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 m 1 65 first 9 65 accel_multiplyHigh_uint32 3 1 65 m 1 65 second 1 65 width 8 65 Select 3 6 8 < 2 1 65 low 1 65 partial 0 65 1 0 65 0 = 1 1 65 high 1 6 65 + 2 1 65 high 6 65 << 2 6 65 + 2 1 65 quarters 0 65 1 6 65 - 2 1 65 width 0 65 2 return 3 6 65 >> 2 1 65 high 6 65 - 2 1 65 width 0 65 1 6 65 >> 2 6 65 << 2 1 65 high 0 64 1 0 64 1 1 65 low 8 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 1 65 a 1 65 b 1 65 c 1 65 d 6 65 & 2 1 65 start 0 65 31 1 65 quarters 0 65 32 var first 2 0 0 1 = 1 1 2 first 1 6 2 - 2 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 high 0 64 7 0 2 4499096027743125504 0 2 4602678819172646912 var second 2 0 0 1 = 1 1 2 second 1 6 2 * 2 7 2 1 7 6 1 6 65 | 2 6 65 << 2 6 65 & 2 1 65 high 0 65 127 0 64 17 6 65 >> 2 1 65 low 0 64 15 0 2 4391009636686233600 var third 2 0 0 1 = 1 1 2 third 1 6 2 * 2 7 2 1 7 6 1 6 65 & 2 1 65 low 0 65 32767 0 2 4323455642275676160 return 2 8 2 FMA 3 1 2 size 0 2 0 9 2 accel_timesPi_f32 5 first 2 0 0 1 second 2 0 0 1 third 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var sum 2 0 0 1 var sumLow 2 0 0 1 = 2 1 2 sum 1 2 sumLow 1 9 2 accel_fastTwoSum_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 a 1 2 b return 2 1 2 sum 6 2 + 2 6 2 - 2 1 2 a 1 2 sum 1 2 b 2 1 2 first 1 2 second return 1 8 2 FMA 3 1 2 sum 1 2 pi 8 2 FMA 3 1 2 sum 1 2 piLow 6 2 * 2 6 2 + 2 1 2 sumLow 1 2 third 1 2 pi 5 1 2 first 1 2 second 1 2 third 0 2 4614256656748904448 0 2 -4722174130500141056 1 65 parity 2 1 2 size 1 65 quarters 0 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 r 1 2 r var sine 2 0 0 1 = 1 1 2 sine 1 9 2 accel_atLeast_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 x 1 2 limit 1 2 limit 1 2 x 2 9 2 accel_atMost_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 limit 1 2 x 1 2 limit 1 2 x 2 8 2 FMA 3 6 2 * 2 1 2 r 1 2 square 9 2 accel_sinPolynomial32 1 x 2 0 0 1 1 2 4 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4523249729814921216 0 2 -4671932495350988800 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4575957287687946240 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628199220103348224 1 1 2 square 1 2 r 0 2 4607182418800017408 0 2 -4616189618054758400 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 sine 6 65 << 2 1 65 parity 0 64 31 4 1 2 size 6 2 - 2 6 2 - 2 1 2 rounded 0 2 4713017010043224064 0 2 4602678819172646912 8 65 Float32bits 1 1 2 rounded 0 65 1", func(f *kernel.Frame) {
+var Cos32Kernel = kernel.DefineV1("Cos32 0;result f32 element w;x f32 element r\naccel_Cos32 1 x 2 0 0 1 1 2 5 var size 2 0 0 1 = 1 1 2 size 1 8 2 Abs 1 1 2 x var rounded 2 0 0 1 = 1 1 2 rounded 1 6 2 + 2 8 2 FMA 3 1 2 size 0 2 4599405780825800704 0 2 4602678819172646912 0 2 4713017010043224064 return 1 9 2 accel_sine32 4 size 2 0 0 1 multiple 2 0 0 1 parity 65 0 0 1 quarters 65 0 0 1 1 2 10 var r 2 0 0 1 = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 -4609115380105871360 1 2 size = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 4501197906354634752 1 2 r = 1 1 2 r 1 8 2 FMA 3 1 2 multiple 0 2 4390699151889793024 1 2 r if 6 8 > 2 1 2 size 0 2 4688247212092686336 1 = 2 1 2 r 1 65 parity 1 9 2 accel_reduceHuge32 3 size 2 0 0 1 doublings 65 0 0 1 quarters 65 0 0 1 2 2 65 23 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 1 2 size var start 65 0 0 1 = 1 1 65 start 1 6 65 - 2 6 65 + 2 6 65 >> 2 1 65 bits 0 64 23 1 65 doublings 0 65 119 var a 65 0 0 1 var b 65 0 0 1 var c 65 0 0 1 var d 65 0 0 1 var rounds 65 0 0 1 = 1 1 65 rounds 1 0 65 4 var round 65 0 0 1 for 6 8 < 2 1 65 round 1 65 rounds = 1 1 65 round 1 6 65 + 2 1 65 round 0 65 1 3 var i 65 0 0 1 = 1 1 65 i 1 1 65 round = 4 1 65 a 1 65 b 1 65 c 1 65 d 4 1 65 b 1 65 c 1 65 d 9 65 accel_inversePiWord32 1 i 65 0 0 1 1 65 9 var word 65 0 0 1 = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 1 0 65 1367130551 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 2 0 65 656542356 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 3 0 65 4262702056 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 4 0 65 4204424928 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 5 0 65 1840335564 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 6 0 65 2653014048 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 7 0 65 4280857045 1 65 word return 1 1 65 word 1 6 65 + 2 6 65 >> 2 1 65 start 0 64 5 1 65 i var parity 65 0 0 1 var high 65 0 0 1 var low 65 0 0 1 = 3 1 65 parity 1 65 high 1 65 low 1 9 65 accel_halfTurns_uint32 8 m 65 0 0 1 a 65 0 0 1 b 65 0 0 1 c 65 0 0 1 d 65 0 0 1 skip 65 0 0 1 quarters 65 0 0 1 width 65 0 0 1 3 65 65 65 14 var first 65 0 0 1 = 1 1 65 first 1 6 65 + 2 6 65 << 2 1 65 a 1 65 skip 6 65 >> 2 1 65 b 6 65 - 2 1 65 width 1 65 skip var second 65 0 0 1 = 1 1 65 second 1 6 65 + 2 6 65 << 2 1 65 b 1 65 skip 6 65 >> 2 1 65 c 6 65 - 2 1 65 width 1 65 skip var third 65 0 0 1 = 1 1 65 third 1 6 65 + 2 6 65 << 2 1 65 c 1 65 skip 6 65 >> 2 1 65 d 6 65 - 2 1 65 width 1 65 skip var partial 65 0 0 1 = 1 1 65 partial 1 6 65 * 2 1 65 m 1 65 second var low 65 0 0 1 = 1 1 65 low 1 6 65 + 2 1 65 partial 9 65 accel_multiplyHigh_uint32 3 x 65 0 0 1 y 65 0 0 1 width 65 0 0 1 1 65 15 var half 65 0 0 1 = 1 1 65 half 1 6 65 >> 2 1 65 width 0 64 1 var mask 65 0 0 1 = 1 1 65 mask 1 6 65 - 2 6 65 << 2 0 65 1 1 65 half 0 65 1 var xHigh 65 0 0 1 var xLow 65 0 0 1 = 2 1 65 xHigh 1 65 xLow 2 6 65 >> 2 1 65 x 1 65 half 6 65 & 2 1 65 x 1 65 mask var yHigh 65 0 0 1 var yLow 65 0 0 1 = 2 1 65 yHigh 1 65 yLow 2 6 65 >> 2 1 65 y 1 65 half 6 65 & 2 1 65 y 1 65 mask var left 65 0 0 1 = 1 1 65 left 1 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yLow 6 65 >> 2 6 65 * 2 1 65 xLow 1 65 yLow 1 65 half var right 65 0 0 1 = 1 1 65 right 1 6 65 + 2 6 65 * 2 1 65 xLow 1 65 yHigh 6 65 & 2 1 65 left 1 65 mask return 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yHigh 6 65 >> 2 1 65 left 1 65 half 6 65 >> 2 1 65 right 1 65 half 3 1 65 m 1 65 third 1 65 width var high 65 0 0 1 = 1 1 65 high 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 m 1 65 first 9 65 accel_multiplyHigh_uint32 3 1 65 m 1 65 second 1 65 width 8 65 Select 3 6 8 < 2 1 65 low 1 65 partial 0 65 1 0 65 0 = 1 1 65 high 1 6 65 + 2 1 65 high 6 65 << 2 6 65 + 2 1 65 quarters 0 65 1 6 65 - 2 1 65 width 0 65 2 return 3 6 65 >> 2 1 65 high 6 65 - 2 1 65 width 0 65 1 6 65 >> 2 6 65 << 2 1 65 high 0 64 1 0 64 1 1 65 low 8 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 1 65 a 1 65 b 1 65 c 1 65 d 6 65 & 2 1 65 start 0 65 31 1 65 quarters 0 65 32 var first 2 0 0 1 = 1 1 2 first 1 6 2 - 2 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 high 0 64 7 0 2 4499096027743125504 0 2 4602678819172646912 var second 2 0 0 1 = 1 1 2 second 1 6 2 * 2 7 2 1 7 6 1 6 65 | 2 6 65 << 2 6 65 & 2 1 65 high 0 65 127 0 64 17 6 65 >> 2 1 65 low 0 64 15 0 2 4391009636686233600 var third 2 0 0 1 = 1 1 2 third 1 6 2 * 2 7 2 1 7 6 1 6 65 & 2 1 65 low 0 65 32767 0 2 4323455642275676160 return 2 8 2 FMA 3 1 2 size 0 2 0 9 2 accel_timesPi_f32 5 first 2 0 0 1 second 2 0 0 1 third 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var sum 2 0 0 1 var sumLow 2 0 0 1 = 2 1 2 sum 1 2 sumLow 1 9 2 accel_fastTwoSum_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 a 1 2 b return 2 1 2 sum 6 2 + 2 6 2 - 2 1 2 a 1 2 sum 1 2 b 2 1 2 first 1 2 second return 1 8 2 FMA 3 1 2 sum 1 2 pi 8 2 FMA 3 1 2 sum 1 2 piLow 6 2 * 2 6 2 + 2 1 2 sumLow 1 2 third 1 2 pi 5 1 2 first 1 2 second 1 2 third 0 2 4614256656748904448 0 2 -4722174130500141056 1 65 parity 3 1 2 size 0 65 0 1 65 quarters 0 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 r 1 2 r var sine 2 0 0 1 = 1 1 2 sine 1 9 2 accel_atLeast_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 x 1 2 limit 1 2 limit 1 2 x 2 9 2 accel_atMost_f32 2 x 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 < 2 1 2 limit 1 2 x 1 2 limit 1 2 x 2 8 2 FMA 3 6 2 * 2 1 2 r 1 2 square 9 2 accel_sinPolynomial32 1 x 2 0 0 1 1 2 4 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4523249729814921216 0 2 -4671932495350988800 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4575957287687946240 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 -4628199220103348224 1 1 2 square 1 2 r 0 2 4607182418800017408 0 2 -4616189618054758400 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 sine 6 65 << 2 1 65 parity 0 64 31 4 1 2 size 6 2 - 2 6 2 - 2 1 2 rounded 0 2 4713017010043224064 0 2 4602678819172646912 8 65 Float32bits 1 1 2 rounded 0 65 1", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)[:n]
 	a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -159,12 +655,32 @@ var Cos32Kernel = kernel.DefineV1("Cos32 0;result f32 element w;x f32 element r\
 })
 
 // Cos64Kernel is [Cos64], ready to launch.
-var Cos64Kernel = kernel.DefineV1("Cos64 0;result f64 element w;x f64 element r\naccel_Cos64 1 x 1 0 0 1 1 1 5 var size 1 0 0 1 = 1 1 1 size 1 8 1 Abs 1 1 1 x var rounded 1 0 0 1 = 1 1 1 rounded 1 6 1 + 2 8 1 FMA 3 1 1 size 0 1 4599405781057128579 0 1 4602678819172646912 0 1 4843621399236968448 return 1 9 1 accel_sine64 4 size 1 0 0 1 multiple 1 0 0 1 parity 66 0 0 1 quarters 66 0 0 1 1 1 10 var r 1 0 0 1 = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 -4609115380302729960 1 1 size = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 -4854416240332743673 1 1 r = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 4120540181749927868 1 1 r if 6 8 > 2 1 1 size 0 1 4787326403894837248 1 = 2 1 1 r 1 66 parity 1 9 1 accel_reduceHuge64 2 size 1 0 0 1 quarters 66 0 0 1 2 1 66 23 var bits 66 0 0 1 = 1 1 66 bits 1 8 66 Float64bits 1 1 1 size var start 66 0 0 1 = 1 1 66 start 1 6 66 - 2 6 66 >> 2 1 66 bits 0 64 52 0 66 1012 var a 66 0 0 1 var b 66 0 0 1 var c 66 0 0 1 var d 66 0 0 1 var rounds 66 0 0 1 = 1 1 66 rounds 1 0 66 4 var round 66 0 0 1 for 6 8 < 2 1 66 round 1 66 rounds = 1 1 66 round 1 6 66 + 2 1 66 round 0 66 1 3 var i 66 0 0 1 = 1 1 66 i 1 1 66 round = 4 1 66 a 1 66 b 1 66 c 1 66 d 4 1 66 b 1 66 c 1 66 d 9 66 accel_inversePiWord64 1 i 66 0 0 1 1 66 21 var word 66 0 0 1 = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 1 0 66 5871781006564002452 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 2 0 66 -138578146393166112 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 3 0 66 7904181063698728992 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 4 0 66 -60603062567443792 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 5 0 66 -2624975034553800336 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 6 0 66 226472410124699918 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 7 0 66 9155525084211106719 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 8 0 66 8377006445469475394 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 9 0 66 8416726409370648352 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 10 0 66 -7149205899709932294 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 11 0 66 5639122210317440029 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 12 0 66 -8071492869556089849 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 13 0 66 -605865242265307505 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 14 0 66 -5288563623321041701 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 15 0 66 -6367210593183599338 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 16 0 66 -5002411339680646979 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 17 0 66 -7024598388609300107 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 18 0 66 3890458997777936004 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 19 0 66 3098925296816862677 1 66 word return 1 1 66 word 1 6 66 + 2 6 66 >> 2 1 66 start 0 64 6 1 66 i var parity 66 0 0 1 var high 66 0 0 1 var low 66 0 0 1 = 3 1 66 parity 1 66 high 1 66 low 1 9 66 accel_halfTurns_uint64 8 m 66 0 0 1 a 66 0 0 1 b 66 0 0 1 c 66 0 0 1 d 66 0 0 1 skip 66 0 0 1 quarters 66 0 0 1 width 66 0 0 1 3 66 66 66 14 var first 66 0 0 1 = 1 1 66 first 1 6 66 + 2 6 66 << 2 1 66 a 1 66 skip 6 66 >> 2 1 66 b 6 66 - 2 1 66 width 1 66 skip var second 66 0 0 1 = 1 1 66 second 1 6 66 + 2 6 66 << 2 1 66 b 1 66 skip 6 66 >> 2 1 66 c 6 66 - 2 1 66 width 1 66 skip var third 66 0 0 1 = 1 1 66 third 1 6 66 + 2 6 66 << 2 1 66 c 1 66 skip 6 66 >> 2 1 66 d 6 66 - 2 1 66 width 1 66 skip var partial 66 0 0 1 = 1 1 66 partial 1 6 66 * 2 1 66 m 1 66 second var low 66 0 0 1 = 1 1 66 low 1 6 66 + 2 1 66 partial 9 66 accel_multiplyHigh_uint64 3 x 66 0 0 1 y 66 0 0 1 width 66 0 0 1 1 66 15 var half 66 0 0 1 = 1 1 66 half 1 6 66 >> 2 1 66 width 0 64 1 var mask 66 0 0 1 = 1 1 66 mask 1 6 66 - 2 6 66 << 2 0 66 1 1 66 half 0 66 1 var xHigh 66 0 0 1 var xLow 66 0 0 1 = 2 1 66 xHigh 1 66 xLow 2 6 66 >> 2 1 66 x 1 66 half 6 66 & 2 1 66 x 1 66 mask var yHigh 66 0 0 1 var yLow 66 0 0 1 = 2 1 66 yHigh 1 66 yLow 2 6 66 >> 2 1 66 y 1 66 half 6 66 & 2 1 66 y 1 66 mask var left 66 0 0 1 = 1 1 66 left 1 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yLow 6 66 >> 2 6 66 * 2 1 66 xLow 1 66 yLow 1 66 half var right 66 0 0 1 = 1 1 66 right 1 6 66 + 2 6 66 * 2 1 66 xLow 1 66 yHigh 6 66 & 2 1 66 left 1 66 mask return 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yHigh 6 66 >> 2 1 66 left 1 66 half 6 66 >> 2 1 66 right 1 66 half 3 1 66 m 1 66 third 1 66 width var high 66 0 0 1 = 1 1 66 high 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 m 1 66 first 9 66 accel_multiplyHigh_uint64 3 1 66 m 1 66 second 1 66 width 8 66 Select 3 6 8 < 2 1 66 low 1 66 partial 0 66 1 0 66 0 = 1 1 66 high 1 6 66 + 2 1 66 high 6 66 << 2 6 66 + 2 1 66 quarters 0 66 1 6 66 - 2 1 66 width 0 66 2 return 3 6 66 >> 2 1 66 high 6 66 - 2 1 66 width 0 66 1 6 66 >> 2 6 66 << 2 1 66 high 0 64 1 0 64 1 1 66 low 8 6 66 | 2 6 66 & 2 1 66 bits 0 66 4503599627370495 0 66 4503599627370496 1 66 a 1 66 b 1 66 c 1 66 d 6 66 & 2 1 66 start 0 66 63 1 66 quarters 0 66 64 var first 1 0 0 1 = 1 1 1 first 1 6 1 - 2 6 1 * 2 9 1 accel_toFloat64 1 n 66 0 0 1 1 1 1 return 1 6 1 - 2 8 1 Float64frombits 1 6 66 | 2 1 66 n 8 66 Float64bits 1 0 1 4841369599423283200 0 1 4841369599423283200 1 6 66 >> 2 1 66 high 0 64 11 0 1 4372995238176751616 0 1 4602678819172646912 var second 1 0 0 1 = 1 1 1 second 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 | 2 6 66 << 2 6 66 & 2 1 66 high 0 66 2047 0 64 41 6 66 >> 2 1 66 low 0 64 23 0 1 4138808057553485824 var third 1 0 0 1 = 1 1 1 third 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 & 2 1 66 low 0 66 8388607 0 1 4035225266123964416 return 2 8 1 FMA 3 1 1 size 0 1 0 9 1 accel_timesPi_f64 5 first 1 0 0 1 second 1 0 0 1 third 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var sum 1 0 0 1 var sumLow 1 0 0 1 = 2 1 1 sum 1 1 sumLow 1 9 1 accel_fastTwoSum_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 a 1 1 b return 2 1 1 sum 6 1 + 2 6 1 - 2 1 1 a 1 1 sum 1 1 b 2 1 1 first 1 1 second return 1 8 1 FMA 3 1 1 sum 1 1 pi 8 1 FMA 3 1 1 sum 1 1 piLow 6 1 * 2 6 1 + 2 1 1 sumLow 1 1 third 1 1 pi 5 1 1 first 1 1 second 1 1 third 0 1 4614256656552045848 0 1 4368955796522032135 1 66 parity 2 1 1 size 1 66 quarters 0 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 r 1 1 r var sine 1 0 0 1 = 1 1 1 sine 1 9 1 accel_atLeast_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 x 1 1 limit 1 1 limit 1 1 x 2 9 1 accel_atMost_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 limit 1 1 x 1 1 limit 1 1 x 2 8 1 FMA 3 6 1 * 2 1 1 r 1 1 square 9 1 accel_sinPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4388902641201377070 0 1 -4797771501133694598 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4460272533679488949 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4730215273270830559 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4523617214282769185 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4671919876300779860 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4575957461383581897 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4628199217061079723 1 1 1 square 1 1 r 0 1 4607182418800017408 0 1 -4616189618054758400 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 sine 6 66 << 2 1 66 parity 0 64 63 4 1 1 size 6 1 - 2 6 1 - 2 1 1 rounded 0 1 4843621399236968448 0 1 4602678819172646912 8 66 Float64bits 1 1 1 rounded 0 66 1", func(f *kernel.Frame) {
+var Cos64Kernel = kernel.DefineV1("Cos64 0;result f64 element w;x f64 element r\naccel_Cos64 1 x 1 0 0 1 1 1 5 var size 1 0 0 1 = 1 1 1 size 1 8 1 Abs 1 1 1 x var rounded 1 0 0 1 = 1 1 1 rounded 1 6 1 + 2 8 1 FMA 3 1 1 size 0 1 4599405781057128579 0 1 4602678819172646912 0 1 4843621399236968448 return 1 9 1 accel_sine64 4 size 1 0 0 1 multiple 1 0 0 1 parity 66 0 0 1 quarters 66 0 0 1 1 1 10 var r 1 0 0 1 = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 -4609115380302729960 1 1 size = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 -4854416240332743673 1 1 r = 1 1 1 r 1 8 1 FMA 3 1 1 multiple 0 1 4120540181749927868 1 1 r if 6 8 > 2 1 1 size 0 1 4787326403894837248 1 = 2 1 1 r 1 66 parity 1 9 1 accel_reduceHuge64 3 size 1 0 0 1 doublings 66 0 0 1 quarters 66 0 0 1 2 1 66 23 var bits 66 0 0 1 = 1 1 66 bits 1 8 66 Float64bits 1 1 1 size var start 66 0 0 1 = 1 1 66 start 1 6 66 - 2 6 66 + 2 6 66 >> 2 1 66 bits 0 64 52 1 66 doublings 0 66 1012 var a 66 0 0 1 var b 66 0 0 1 var c 66 0 0 1 var d 66 0 0 1 var rounds 66 0 0 1 = 1 1 66 rounds 1 0 66 4 var round 66 0 0 1 for 6 8 < 2 1 66 round 1 66 rounds = 1 1 66 round 1 6 66 + 2 1 66 round 0 66 1 3 var i 66 0 0 1 = 1 1 66 i 1 1 66 round = 4 1 66 a 1 66 b 1 66 c 1 66 d 4 1 66 b 1 66 c 1 66 d 9 66 accel_inversePiWord64 1 i 66 0 0 1 1 66 21 var word 66 0 0 1 = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 1 0 66 5871781006564002452 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 2 0 66 -138578146393166112 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 3 0 66 7904181063698728992 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 4 0 66 -60603062567443792 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 5 0 66 -2624975034553800336 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 6 0 66 226472410124699918 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 7 0 66 9155525084211106719 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 8 0 66 8377006445469475394 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 9 0 66 8416726409370648352 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 10 0 66 -7149205899709932294 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 11 0 66 5639122210317440029 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 12 0 66 -8071492869556089849 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 13 0 66 -605865242265307505 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 14 0 66 -5288563623321041701 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 15 0 66 -6367210593183599338 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 16 0 66 -5002411339680646979 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 17 0 66 -7024598388609300107 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 18 0 66 3890458997777936004 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 19 0 66 3098925296816862677 1 66 word return 1 1 66 word 1 6 66 + 2 6 66 >> 2 1 66 start 0 64 6 1 66 i var parity 66 0 0 1 var high 66 0 0 1 var low 66 0 0 1 = 3 1 66 parity 1 66 high 1 66 low 1 9 66 accel_halfTurns_uint64 8 m 66 0 0 1 a 66 0 0 1 b 66 0 0 1 c 66 0 0 1 d 66 0 0 1 skip 66 0 0 1 quarters 66 0 0 1 width 66 0 0 1 3 66 66 66 14 var first 66 0 0 1 = 1 1 66 first 1 6 66 + 2 6 66 << 2 1 66 a 1 66 skip 6 66 >> 2 1 66 b 6 66 - 2 1 66 width 1 66 skip var second 66 0 0 1 = 1 1 66 second 1 6 66 + 2 6 66 << 2 1 66 b 1 66 skip 6 66 >> 2 1 66 c 6 66 - 2 1 66 width 1 66 skip var third 66 0 0 1 = 1 1 66 third 1 6 66 + 2 6 66 << 2 1 66 c 1 66 skip 6 66 >> 2 1 66 d 6 66 - 2 1 66 width 1 66 skip var partial 66 0 0 1 = 1 1 66 partial 1 6 66 * 2 1 66 m 1 66 second var low 66 0 0 1 = 1 1 66 low 1 6 66 + 2 1 66 partial 9 66 accel_multiplyHigh_uint64 3 x 66 0 0 1 y 66 0 0 1 width 66 0 0 1 1 66 15 var half 66 0 0 1 = 1 1 66 half 1 6 66 >> 2 1 66 width 0 64 1 var mask 66 0 0 1 = 1 1 66 mask 1 6 66 - 2 6 66 << 2 0 66 1 1 66 half 0 66 1 var xHigh 66 0 0 1 var xLow 66 0 0 1 = 2 1 66 xHigh 1 66 xLow 2 6 66 >> 2 1 66 x 1 66 half 6 66 & 2 1 66 x 1 66 mask var yHigh 66 0 0 1 var yLow 66 0 0 1 = 2 1 66 yHigh 1 66 yLow 2 6 66 >> 2 1 66 y 1 66 half 6 66 & 2 1 66 y 1 66 mask var left 66 0 0 1 = 1 1 66 left 1 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yLow 6 66 >> 2 6 66 * 2 1 66 xLow 1 66 yLow 1 66 half var right 66 0 0 1 = 1 1 66 right 1 6 66 + 2 6 66 * 2 1 66 xLow 1 66 yHigh 6 66 & 2 1 66 left 1 66 mask return 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yHigh 6 66 >> 2 1 66 left 1 66 half 6 66 >> 2 1 66 right 1 66 half 3 1 66 m 1 66 third 1 66 width var high 66 0 0 1 = 1 1 66 high 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 m 1 66 first 9 66 accel_multiplyHigh_uint64 3 1 66 m 1 66 second 1 66 width 8 66 Select 3 6 8 < 2 1 66 low 1 66 partial 0 66 1 0 66 0 = 1 1 66 high 1 6 66 + 2 1 66 high 6 66 << 2 6 66 + 2 1 66 quarters 0 66 1 6 66 - 2 1 66 width 0 66 2 return 3 6 66 >> 2 1 66 high 6 66 - 2 1 66 width 0 66 1 6 66 >> 2 6 66 << 2 1 66 high 0 64 1 0 64 1 1 66 low 8 6 66 | 2 6 66 & 2 1 66 bits 0 66 4503599627370495 0 66 4503599627370496 1 66 a 1 66 b 1 66 c 1 66 d 6 66 & 2 1 66 start 0 66 63 1 66 quarters 0 66 64 var first 1 0 0 1 = 1 1 1 first 1 6 1 - 2 6 1 * 2 9 1 accel_toFloat64 1 n 66 0 0 1 1 1 1 return 1 6 1 - 2 8 1 Float64frombits 1 6 66 | 2 1 66 n 8 66 Float64bits 1 0 1 4841369599423283200 0 1 4841369599423283200 1 6 66 >> 2 1 66 high 0 64 11 0 1 4372995238176751616 0 1 4602678819172646912 var second 1 0 0 1 = 1 1 1 second 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 | 2 6 66 << 2 6 66 & 2 1 66 high 0 66 2047 0 64 41 6 66 >> 2 1 66 low 0 64 23 0 1 4138808057553485824 var third 1 0 0 1 = 1 1 1 third 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 & 2 1 66 low 0 66 8388607 0 1 4035225266123964416 return 2 8 1 FMA 3 1 1 size 0 1 0 9 1 accel_timesPi_f64 5 first 1 0 0 1 second 1 0 0 1 third 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var sum 1 0 0 1 var sumLow 1 0 0 1 = 2 1 1 sum 1 1 sumLow 1 9 1 accel_fastTwoSum_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 a 1 1 b return 2 1 1 sum 6 1 + 2 6 1 - 2 1 1 a 1 1 sum 1 1 b 2 1 1 first 1 1 second return 1 8 1 FMA 3 1 1 sum 1 1 pi 8 1 FMA 3 1 1 sum 1 1 piLow 6 1 * 2 6 1 + 2 1 1 sumLow 1 1 third 1 1 pi 5 1 1 first 1 1 second 1 1 third 0 1 4614256656552045848 0 1 4368955796522032135 1 66 parity 3 1 1 size 0 66 0 1 66 quarters 0 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 r 1 1 r var sine 1 0 0 1 = 1 1 1 sine 1 9 1 accel_atLeast_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 x 1 1 limit 1 1 limit 1 1 x 2 9 1 accel_atMost_f64 2 x 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 < 2 1 1 limit 1 1 x 1 1 limit 1 1 x 2 8 1 FMA 3 6 1 * 2 1 1 r 1 1 square 9 1 accel_sinPolynomial64 1 x 1 0 0 1 1 1 8 var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 x 0 1 4388902641201377070 0 1 -4797771501133694598 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4460272533679488949 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4730215273270830559 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4523617214282769185 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4671919876300779860 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4575957461383581897 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 -4628199217061079723 1 1 1 square 1 1 r 0 1 4607182418800017408 0 1 -4616189618054758400 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 sine 6 66 << 2 1 66 parity 0 64 63 4 1 1 size 6 1 - 2 6 1 - 2 1 1 rounded 0 1 4843621399236968448 0 1 4602678819172646912 8 66 Float64bits 1 1 1 rounded 0 66 1", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float64](f, 0)[:n]
 	a1 := kernel.SliceAt[float64](f, 1)[:n]
 	for i := range n {
 		a0[i] = accel_Cos64(a1[i])
+	}
+})
+
+// Tan32Kernel is [Tan32], ready to launch.
+var Tan32Kernel = kernel.DefineV1("Tan32 0;result f32 element w;x f32 element r\naccel_Tan32 1 x 2 0 0 1 1 2 17 var size 2 0 0 1 = 1 1 2 size 1 8 2 Abs 1 1 2 x var rounded 2 0 0 1 = 1 1 2 rounded 1 8 2 FMA 3 1 2 size 0 2 4603909380453171200 0 2 4713017010043224064 var n 2 0 0 1 var parity 65 0 0 1 = 2 1 2 n 1 65 parity 2 6 2 - 2 1 2 rounded 0 2 4713017010043224064 8 65 Float32bits 1 1 2 rounded var r 2 0 0 1 = 1 1 2 r 1 8 2 FMA 3 1 2 n 0 2 -4613618979733241856 1 2 size = 1 1 2 r 1 8 2 FMA 3 1 2 n 0 2 4496694306727264256 1 2 r = 1 1 2 r 1 8 2 FMA 3 1 2 n 0 2 4386195552262422528 1 2 r if 6 8 > 2 1 2 size 0 2 4688247212092686336 2 = 2 1 2 r 1 65 parity 1 9 2 accel_reduceHuge32 3 size 2 0 0 1 doublings 65 0 0 1 quarters 65 0 0 1 2 2 65 23 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 1 2 size var start 65 0 0 1 = 1 1 65 start 1 6 65 - 2 6 65 + 2 6 65 >> 2 1 65 bits 0 64 23 1 65 doublings 0 65 119 var a 65 0 0 1 var b 65 0 0 1 var c 65 0 0 1 var d 65 0 0 1 var rounds 65 0 0 1 = 1 1 65 rounds 1 0 65 4 var round 65 0 0 1 for 6 8 < 2 1 65 round 1 65 rounds = 1 1 65 round 1 6 65 + 2 1 65 round 0 65 1 3 var i 65 0 0 1 = 1 1 65 i 1 1 65 round = 4 1 65 a 1 65 b 1 65 c 1 65 d 4 1 65 b 1 65 c 1 65 d 9 65 accel_inversePiWord32 1 i 65 0 0 1 1 65 9 var word 65 0 0 1 = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 1 0 65 1367130551 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 2 0 65 656542356 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 3 0 65 4262702056 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 4 0 65 4204424928 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 5 0 65 1840335564 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 6 0 65 2653014048 1 65 word = 1 1 65 word 1 8 65 Select 3 6 8 == 2 1 65 i 0 65 7 0 65 4280857045 1 65 word return 1 1 65 word 1 6 65 + 2 6 65 >> 2 1 65 start 0 64 5 1 65 i var parity 65 0 0 1 var high 65 0 0 1 var low 65 0 0 1 = 3 1 65 parity 1 65 high 1 65 low 1 9 65 accel_halfTurns_uint32 8 m 65 0 0 1 a 65 0 0 1 b 65 0 0 1 c 65 0 0 1 d 65 0 0 1 skip 65 0 0 1 quarters 65 0 0 1 width 65 0 0 1 3 65 65 65 14 var first 65 0 0 1 = 1 1 65 first 1 6 65 + 2 6 65 << 2 1 65 a 1 65 skip 6 65 >> 2 1 65 b 6 65 - 2 1 65 width 1 65 skip var second 65 0 0 1 = 1 1 65 second 1 6 65 + 2 6 65 << 2 1 65 b 1 65 skip 6 65 >> 2 1 65 c 6 65 - 2 1 65 width 1 65 skip var third 65 0 0 1 = 1 1 65 third 1 6 65 + 2 6 65 << 2 1 65 c 1 65 skip 6 65 >> 2 1 65 d 6 65 - 2 1 65 width 1 65 skip var partial 65 0 0 1 = 1 1 65 partial 1 6 65 * 2 1 65 m 1 65 second var low 65 0 0 1 = 1 1 65 low 1 6 65 + 2 1 65 partial 9 65 accel_multiplyHigh_uint32 3 x 65 0 0 1 y 65 0 0 1 width 65 0 0 1 1 65 15 var half 65 0 0 1 = 1 1 65 half 1 6 65 >> 2 1 65 width 0 64 1 var mask 65 0 0 1 = 1 1 65 mask 1 6 65 - 2 6 65 << 2 0 65 1 1 65 half 0 65 1 var xHigh 65 0 0 1 var xLow 65 0 0 1 = 2 1 65 xHigh 1 65 xLow 2 6 65 >> 2 1 65 x 1 65 half 6 65 & 2 1 65 x 1 65 mask var yHigh 65 0 0 1 var yLow 65 0 0 1 = 2 1 65 yHigh 1 65 yLow 2 6 65 >> 2 1 65 y 1 65 half 6 65 & 2 1 65 y 1 65 mask var left 65 0 0 1 = 1 1 65 left 1 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yLow 6 65 >> 2 6 65 * 2 1 65 xLow 1 65 yLow 1 65 half var right 65 0 0 1 = 1 1 65 right 1 6 65 + 2 6 65 * 2 1 65 xLow 1 65 yHigh 6 65 & 2 1 65 left 1 65 mask return 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 xHigh 1 65 yHigh 6 65 >> 2 1 65 left 1 65 half 6 65 >> 2 1 65 right 1 65 half 3 1 65 m 1 65 third 1 65 width var high 65 0 0 1 = 1 1 65 high 1 6 65 + 2 6 65 + 2 6 65 * 2 1 65 m 1 65 first 9 65 accel_multiplyHigh_uint32 3 1 65 m 1 65 second 1 65 width 8 65 Select 3 6 8 < 2 1 65 low 1 65 partial 0 65 1 0 65 0 = 1 1 65 high 1 6 65 + 2 1 65 high 6 65 << 2 6 65 + 2 1 65 quarters 0 65 1 6 65 - 2 1 65 width 0 65 2 return 3 6 65 >> 2 1 65 high 6 65 - 2 1 65 width 0 65 1 6 65 >> 2 6 65 << 2 1 65 high 0 64 1 0 64 1 1 65 low 8 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 1 65 a 1 65 b 1 65 c 1 65 d 6 65 & 2 1 65 start 0 65 31 1 65 quarters 0 65 32 var first 2 0 0 1 = 1 1 2 first 1 6 2 - 2 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 high 0 64 7 0 2 4499096027743125504 0 2 4602678819172646912 var second 2 0 0 1 = 1 1 2 second 1 6 2 * 2 7 2 1 7 6 1 6 65 | 2 6 65 << 2 6 65 & 2 1 65 high 0 65 127 0 64 17 6 65 >> 2 1 65 low 0 64 15 0 2 4391009636686233600 var third 2 0 0 1 = 1 1 2 third 1 6 2 * 2 7 2 1 7 6 1 6 65 & 2 1 65 low 0 65 32767 0 2 4323455642275676160 return 2 8 2 FMA 3 1 2 size 0 2 0 9 2 accel_timesPi_f32 5 first 2 0 0 1 second 2 0 0 1 third 2 0 0 1 pi 2 0 0 1 piLow 2 0 0 1 1 2 4 var sum 2 0 0 1 var sumLow 2 0 0 1 = 2 1 2 sum 1 2 sumLow 1 9 2 accel_fastTwoSum_f32 2 a 2 0 0 1 b 2 0 0 1 2 2 2 3 var sum 2 0 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 a 1 2 b return 2 1 2 sum 6 2 + 2 6 2 - 2 1 2 a 1 2 sum 1 2 b 2 1 2 first 1 2 second return 1 8 2 FMA 3 1 2 sum 1 2 pi 8 2 FMA 3 1 2 sum 1 2 piLow 6 2 * 2 6 2 + 2 1 2 sumLow 1 2 third 1 2 pi 5 1 2 first 1 2 second 1 2 third 0 2 4614256656748904448 0 2 -4722174130500141056 1 65 parity 3 1 2 size 0 65 1 0 65 0 = 1 1 2 r 1 6 2 * 2 1 2 r 0 2 4602678819172646912 0 var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 r 1 2 r var tangent 2 0 0 1 = 1 1 2 tangent 1 8 2 FMA 3 6 2 * 2 1 2 r 1 2 square 9 2 accel_tanPolynomial32 1 x 2 0 0 1 1 2 7 var p 2 0 0 1 = 1 1 2 p 1 8 2 FMA 3 1 2 x 0 2 4571930125561495552 0 2 -4668869182941560832 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4577582725040439296 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4581756773974671360 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4587954955096162304 = 1 1 2 p 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4593971548221603840 return 1 8 2 FMA 3 1 2 p 1 2 x 0 2 4599676423358119936 1 1 2 square 1 2 r return 1 9 2 accel_timesSign32 2 x 2 0 0 1 sign 2 0 0 1 1 2 1 return 1 8 2 Float32frombits 1 6 65 ^ 2 8 65 Float32bits 1 1 2 x 6 65 & 2 8 65 Float32bits 1 1 2 sign 0 65 2147483648 2 8 2 Select 3 6 8 == 2 6 65 & 2 1 65 parity 0 65 1 0 65 0 1 2 tangent 6 2 / 2 0 2 -4616189618054758400 1 2 tangent 1 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Tan32(a1[i])
+	}
+})
+
+// Tan64Kernel is [Tan64], ready to launch.
+var Tan64Kernel = kernel.DefineV1("Tan64 0;result f64 element w;x f64 element r\naccel_Tan64 1 x 1 0 0 1 1 1 17 var size 1 0 0 1 = 1 1 1 size 1 8 1 Abs 1 1 1 x var rounded 1 0 0 1 = 1 1 1 rounded 1 8 1 FMA 3 1 1 size 0 1 4603909380684499075 0 1 4843621399236968448 var n 1 0 0 1 var parity 66 0 0 1 = 2 1 1 n 1 66 parity 2 6 1 - 2 1 1 rounded 0 1 4843621399236968448 8 66 Float64bits 1 1 1 rounded var r 1 0 0 1 = 1 1 1 r 1 8 1 FMA 3 1 1 n 0 1 -4613618979930100456 1 1 size = 1 1 1 r 1 8 1 FMA 3 1 1 n 0 1 -4858919839960114169 1 1 r = 1 1 1 r 1 8 1 FMA 3 1 1 n 0 1 4116036582122557372 1 1 r if 6 8 > 2 1 1 size 0 1 4787326403894837248 2 = 2 1 1 r 1 66 parity 1 9 1 accel_reduceHuge64 3 size 1 0 0 1 doublings 66 0 0 1 quarters 66 0 0 1 2 1 66 23 var bits 66 0 0 1 = 1 1 66 bits 1 8 66 Float64bits 1 1 1 size var start 66 0 0 1 = 1 1 66 start 1 6 66 - 2 6 66 + 2 6 66 >> 2 1 66 bits 0 64 52 1 66 doublings 0 66 1012 var a 66 0 0 1 var b 66 0 0 1 var c 66 0 0 1 var d 66 0 0 1 var rounds 66 0 0 1 = 1 1 66 rounds 1 0 66 4 var round 66 0 0 1 for 6 8 < 2 1 66 round 1 66 rounds = 1 1 66 round 1 6 66 + 2 1 66 round 0 66 1 3 var i 66 0 0 1 = 1 1 66 i 1 1 66 round = 4 1 66 a 1 66 b 1 66 c 1 66 d 4 1 66 b 1 66 c 1 66 d 9 66 accel_inversePiWord64 1 i 66 0 0 1 1 66 21 var word 66 0 0 1 = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 1 0 66 5871781006564002452 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 2 0 66 -138578146393166112 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 3 0 66 7904181063698728992 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 4 0 66 -60603062567443792 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 5 0 66 -2624975034553800336 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 6 0 66 226472410124699918 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 7 0 66 9155525084211106719 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 8 0 66 8377006445469475394 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 9 0 66 8416726409370648352 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 10 0 66 -7149205899709932294 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 11 0 66 5639122210317440029 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 12 0 66 -8071492869556089849 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 13 0 66 -605865242265307505 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 14 0 66 -5288563623321041701 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 15 0 66 -6367210593183599338 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 16 0 66 -5002411339680646979 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 17 0 66 -7024598388609300107 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 18 0 66 3890458997777936004 1 66 word = 1 1 66 word 1 8 66 Select 3 6 8 == 2 1 66 i 0 66 19 0 66 3098925296816862677 1 66 word return 1 1 66 word 1 6 66 + 2 6 66 >> 2 1 66 start 0 64 6 1 66 i var parity 66 0 0 1 var high 66 0 0 1 var low 66 0 0 1 = 3 1 66 parity 1 66 high 1 66 low 1 9 66 accel_halfTurns_uint64 8 m 66 0 0 1 a 66 0 0 1 b 66 0 0 1 c 66 0 0 1 d 66 0 0 1 skip 66 0 0 1 quarters 66 0 0 1 width 66 0 0 1 3 66 66 66 14 var first 66 0 0 1 = 1 1 66 first 1 6 66 + 2 6 66 << 2 1 66 a 1 66 skip 6 66 >> 2 1 66 b 6 66 - 2 1 66 width 1 66 skip var second 66 0 0 1 = 1 1 66 second 1 6 66 + 2 6 66 << 2 1 66 b 1 66 skip 6 66 >> 2 1 66 c 6 66 - 2 1 66 width 1 66 skip var third 66 0 0 1 = 1 1 66 third 1 6 66 + 2 6 66 << 2 1 66 c 1 66 skip 6 66 >> 2 1 66 d 6 66 - 2 1 66 width 1 66 skip var partial 66 0 0 1 = 1 1 66 partial 1 6 66 * 2 1 66 m 1 66 second var low 66 0 0 1 = 1 1 66 low 1 6 66 + 2 1 66 partial 9 66 accel_multiplyHigh_uint64 3 x 66 0 0 1 y 66 0 0 1 width 66 0 0 1 1 66 15 var half 66 0 0 1 = 1 1 66 half 1 6 66 >> 2 1 66 width 0 64 1 var mask 66 0 0 1 = 1 1 66 mask 1 6 66 - 2 6 66 << 2 0 66 1 1 66 half 0 66 1 var xHigh 66 0 0 1 var xLow 66 0 0 1 = 2 1 66 xHigh 1 66 xLow 2 6 66 >> 2 1 66 x 1 66 half 6 66 & 2 1 66 x 1 66 mask var yHigh 66 0 0 1 var yLow 66 0 0 1 = 2 1 66 yHigh 1 66 yLow 2 6 66 >> 2 1 66 y 1 66 half 6 66 & 2 1 66 y 1 66 mask var left 66 0 0 1 = 1 1 66 left 1 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yLow 6 66 >> 2 6 66 * 2 1 66 xLow 1 66 yLow 1 66 half var right 66 0 0 1 = 1 1 66 right 1 6 66 + 2 6 66 * 2 1 66 xLow 1 66 yHigh 6 66 & 2 1 66 left 1 66 mask return 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 xHigh 1 66 yHigh 6 66 >> 2 1 66 left 1 66 half 6 66 >> 2 1 66 right 1 66 half 3 1 66 m 1 66 third 1 66 width var high 66 0 0 1 = 1 1 66 high 1 6 66 + 2 6 66 + 2 6 66 * 2 1 66 m 1 66 first 9 66 accel_multiplyHigh_uint64 3 1 66 m 1 66 second 1 66 width 8 66 Select 3 6 8 < 2 1 66 low 1 66 partial 0 66 1 0 66 0 = 1 1 66 high 1 6 66 + 2 1 66 high 6 66 << 2 6 66 + 2 1 66 quarters 0 66 1 6 66 - 2 1 66 width 0 66 2 return 3 6 66 >> 2 1 66 high 6 66 - 2 1 66 width 0 66 1 6 66 >> 2 6 66 << 2 1 66 high 0 64 1 0 64 1 1 66 low 8 6 66 | 2 6 66 & 2 1 66 bits 0 66 4503599627370495 0 66 4503599627370496 1 66 a 1 66 b 1 66 c 1 66 d 6 66 & 2 1 66 start 0 66 63 1 66 quarters 0 66 64 var first 1 0 0 1 = 1 1 1 first 1 6 1 - 2 6 1 * 2 9 1 accel_toFloat64 1 n 66 0 0 1 1 1 1 return 1 6 1 - 2 8 1 Float64frombits 1 6 66 | 2 1 66 n 8 66 Float64bits 1 0 1 4841369599423283200 0 1 4841369599423283200 1 6 66 >> 2 1 66 high 0 64 11 0 1 4372995238176751616 0 1 4602678819172646912 var second 1 0 0 1 = 1 1 1 second 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 | 2 6 66 << 2 6 66 & 2 1 66 high 0 66 2047 0 64 41 6 66 >> 2 1 66 low 0 64 23 0 1 4138808057553485824 var third 1 0 0 1 = 1 1 1 third 1 6 1 * 2 9 1 accel_toFloat64 1 6 66 & 2 1 66 low 0 66 8388607 0 1 4035225266123964416 return 2 8 1 FMA 3 1 1 size 0 1 0 9 1 accel_timesPi_f64 5 first 1 0 0 1 second 1 0 0 1 third 1 0 0 1 pi 1 0 0 1 piLow 1 0 0 1 1 1 4 var sum 1 0 0 1 var sumLow 1 0 0 1 = 2 1 1 sum 1 1 sumLow 1 9 1 accel_fastTwoSum_f64 2 a 1 0 0 1 b 1 0 0 1 2 1 1 3 var sum 1 0 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 a 1 1 b return 2 1 1 sum 6 1 + 2 6 1 - 2 1 1 a 1 1 sum 1 1 b 2 1 1 first 1 1 second return 1 8 1 FMA 3 1 1 sum 1 1 pi 8 1 FMA 3 1 1 sum 1 1 piLow 6 1 * 2 6 1 + 2 1 1 sumLow 1 1 third 1 1 pi 5 1 1 first 1 1 second 1 1 third 0 1 4614256656552045848 0 1 4368955796522032135 1 66 parity 3 1 1 size 0 66 1 0 66 0 = 1 1 1 r 1 6 1 * 2 1 1 r 0 1 4602678819172646912 0 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 r 1 1 r var tangent 1 0 0 1 = 1 1 1 tangent 1 8 1 FMA 3 6 1 * 2 1 1 r 1 1 square 9 1 accel_tanPolynomial64 1 x 1 0 0 1 1 1 18 var square 1 0 0 1 = 1 1 1 square 1 6 1 * 2 1 1 x 1 1 x var p 1 0 0 1 = 1 1 1 p 1 8 1 FMA 3 1 1 square 0 1 4531865795145352806 0 1 4542217164725349562 var q 1 0 0 1 = 1 1 1 q 1 8 1 FMA 3 1 1 square 0 1 -4685669082218204323 0 1 -4685393210350063287 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4544546384345046021 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4545817766194948662 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4553120055922079096 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4558570888884235156 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4564357611432463470 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4570429245916600639 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 square 0 1 4576262930513333145 = 1 1 1 q 1 8 1 FMA 3 1 1 q 1 1 square 0 1 4581960672278288660 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 1 1 q = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4587938466107178523 = 1 1 1 p 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4593971859893061322 return 1 8 1 FMA 3 1 1 p 1 1 x 0 1 4599676419421066589 1 1 1 square 1 1 r return 1 9 1 accel_timesSign64 2 x 1 0 0 1 sign 1 0 0 1 1 1 1 return 1 8 1 Float64frombits 1 6 66 ^ 2 8 66 Float64bits 1 1 1 x 6 66 & 2 8 66 Float64bits 1 1 1 sign 0 66 -9223372036854775808 2 8 1 Select 3 6 8 == 2 6 66 & 2 1 66 parity 0 66 1 0 66 0 1 1 tangent 6 1 / 2 0 1 -4616189618054758400 1 1 tangent 1 1 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float64](f, 0)[:n]
+	a1 := kernel.SliceAt[float64](f, 1)[:n]
+	for i := range n {
+		a0[i] = accel_Tan64(a1[i])
 	}
 })
 
@@ -190,24 +706,299 @@ var Tanh64Kernel = kernel.DefineV1("Tanh64 0;result f64 element w;x f64 element 
 
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{
+	{Asin32Kernel},
+	{Asin64Kernel},
+	{Acos32Kernel},
+	{Acos64Kernel},
+	{Atan32Kernel},
+	{Atan64Kernel},
+	{Atan232Kernel},
+	{Atan264Kernel},
 	{Erf32Kernel},
 	{Erf64Kernel},
 	{Erfc32Kernel},
 	{Erfc64Kernel},
+	{Erfinv32Kernel},
+	{Erfinv64Kernel},
+	{Trunc32Kernel},
+	{Trunc64Kernel},
+	{RoundAway32Kernel},
+	{RoundAway64Kernel},
+	{Copysign32Kernel},
+	{Copysign64Kernel},
+	{Max32Kernel},
+	{Max64Kernel},
+	{Min32Kernel},
+	{Min64Kernel},
+	{Dim32Kernel},
+	{Dim64Kernel},
 	{Exp32Kernel},
 	{Exp64Kernel},
+	{Exp232Kernel},
+	{Exp264Kernel},
+	{Expm132Kernel},
+	{Expm164Kernel},
+	{Sinh32Kernel},
+	{Sinh64Kernel},
+	{Cosh32Kernel},
+	{Cosh64Kernel},
+	{Asinh32Kernel},
+	{Asinh64Kernel},
+	{Acosh32Kernel},
+	{Acosh64Kernel},
+	{Atanh32Kernel},
+	{Atanh64Kernel},
 	{Log32Kernel},
 	{Log64Kernel},
 	{Log1p32Kernel},
 	{Log1p64Kernel},
+	{Log232Kernel},
+	{Log264Kernel},
+	{Log1032Kernel},
+	{Log1064Kernel},
 	{Pow32Kernel},
 	{Pow64Kernel},
+	{Mod32Kernel},
+	{Mod64Kernel},
+	{Remainder32Kernel},
+	{Remainder64Kernel},
+	{Cbrt32Kernel},
+	{Cbrt64Kernel},
+	{Hypot32Kernel},
+	{Hypot64Kernel},
 	{Sin32Kernel},
 	{Sin64Kernel},
 	{Cos32Kernel},
 	{Cos64Kernel},
+	{Tan32Kernel},
+	{Tan64Kernel},
 	{Tanh32Kernel},
 	{Tanh64Kernel},
+}
+
+func accel_asinReduce_f32(a float32) (bool, float32, float32) {
+	var isNear bool
+	isNear = (a <= float32(0.5))
+	var square float32
+	square = kernel.Select(isNear, float32(a*a), kernel.FMA(a, float32(-0.5), float32(0.5)))
+	return isNear, kernel.Select(isNear, a, kernel.Sqrt(square)), square
+}
+
+func accel_timesSign32(x float32, sign float32) float32 {
+	return kernel.Float32frombits((kernel.Float32bits(x) ^ (kernel.Float32bits(sign) & uint32(2147483648))))
+}
+
+func accel_plusMultiple_f32(x float32, k float32, step float32) (float32, float32) {
+	var sum float32
+	sum = kernel.FMA(k, step, x)
+	return sum, (x - kernel.FMA(k, (-step), sum))
+}
+
+func accel_plusPiTimes_f32(s float32, excess float32, multiple float32, pi float32, piLow float32) float32 {
+	var linear float32
+	var linearLow float32
+	linear, linearLow = accel_plusMultiple_f32(s, multiple, pi)
+	return (linear + kernel.FMA(s, excess, kernel.FMA(multiple, piLow, linearLow)))
+}
+
+func accel_asinPolynomial32(x float32) float32 {
+	var p float32
+	p = kernel.FMA(x, float32(0.037585873), float32(0.0143846525))
+	p = kernel.FMA(p, x, float32(0.03182354))
+	p = kernel.FMA(p, x, float32(0.044514805))
+	p = kernel.FMA(p, x, float32(0.07500517))
+	return kernel.FMA(p, x, float32(0.1666666))
+}
+
+func accel_Asin32(x float32) float32 {
+	var isNear bool
+	var s float32
+	var square float32
+	isNear, s, square = accel_asinReduce_f32(kernel.Abs(x))
+	s = kernel.Select(isNear, s, float32(float32(-2)*s))
+	var multiple float32
+	multiple = kernel.Select(isNear, float32(0), float32(0.5))
+	return accel_timesSign32(accel_plusPiTimes_f32(s, float32(square*accel_asinPolynomial32(square)), multiple, float32(3.1415927), float32(-8.742278e-08)), x)
+}
+
+func accel_asinReduce_f64(a float64) (bool, float64, float64) {
+	var isNear bool
+	isNear = (a <= float64(0.5))
+	var square float64
+	square = kernel.Select(isNear, float64(a*a), kernel.FMA(a, float64(-0.5), float64(0.5)))
+	return isNear, kernel.Select(isNear, a, kernel.Sqrt(square)), square
+}
+
+func accel_timesSign64(x float64, sign float64) float64 {
+	return kernel.Float64frombits((kernel.Float64bits(x) ^ (kernel.Float64bits(sign) & uint64(9223372036854775808))))
+}
+
+func accel_plusMultiple_f64(x float64, k float64, step float64) (float64, float64) {
+	var sum float64
+	sum = kernel.FMA(k, step, x)
+	return sum, (x - kernel.FMA(k, (-step), sum))
+}
+
+func accel_plusPiTimes_f64(s float64, excess float64, multiple float64, pi float64, piLow float64) float64 {
+	var linear float64
+	var linearLow float64
+	linear, linearLow = accel_plusMultiple_f64(s, multiple, pi)
+	return (linear + kernel.FMA(s, excess, kernel.FMA(multiple, piLow, linearLow)))
+}
+
+func accel_asinPolynomial64(x float64) float64 {
+	var square float64
+	square = float64(x * x)
+	var p float64
+	p = kernel.FMA(square, float64(0.032625289318412506), float64(0.02170338459721156))
+	var q float64
+	q = kernel.FMA(square, float64(-0.020993534748857855), float64(0.0037081517123605193))
+	p = kernel.FMA(p, square, float64(0.010779769000942284))
+	q = kernel.FMA(q, square, float64(0.011399003183939209))
+	p = kernel.FMA(p, square, float64(0.013980808757589029))
+	q = kernel.FMA(q, square, float64(0.017351613065511844))
+	p = kernel.FMA(p, square, float64(0.022372214924275373))
+	q = kernel.FMA(q, square, float64(0.03038194271025919))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float64(0.04464285717455362))
+	p = kernel.FMA(p, x, float64(0.07499999999970872))
+	return kernel.FMA(p, x, float64(0.1666666666666676))
+}
+
+func accel_Asin64(x float64) float64 {
+	var isNear bool
+	var s float64
+	var square float64
+	isNear, s, square = accel_asinReduce_f64(kernel.Abs(x))
+	s = kernel.Select(isNear, s, float64(float64(-2)*s))
+	var multiple float64
+	multiple = kernel.Select(isNear, float64(0), float64(0.5))
+	return accel_timesSign64(accel_plusPiTimes_f64(s, float64(square*accel_asinPolynomial64(square)), multiple, float64(3.141592653589793), float64(1.2246467991473532e-16)), x)
+}
+
+func accel_Acos32(x float32) float32 {
+	var isNear bool
+	var s float32
+	var square float32
+	isNear, s, square = accel_asinReduce_f32(kernel.Abs(x))
+	s = accel_timesSign32(kernel.Select(isNear, (-s), float32(float32(2)*s)), x)
+	var multiple float32
+	multiple = kernel.Select(isNear, float32(0.5), kernel.Select((x < float32(0)), float32(1), float32(0)))
+	return accel_plusPiTimes_f32(s, float32(square*accel_asinPolynomial32(square)), multiple, float32(3.1415927), float32(-8.742278e-08))
+}
+
+func accel_Acos64(x float64) float64 {
+	var isNear bool
+	var s float64
+	var square float64
+	isNear, s, square = accel_asinReduce_f64(kernel.Abs(x))
+	s = accel_timesSign64(kernel.Select(isNear, (-s), float64(float64(2)*s)), x)
+	var multiple float64
+	multiple = kernel.Select(isNear, float64(0.5), kernel.Select((x < float64(0)), float64(1), float64(0)))
+	return accel_plusPiTimes_f64(s, float64(square*accel_asinPolynomial64(square)), multiple, float64(3.141592653589793), float64(1.2246467991473532e-16))
+}
+
+func accel_atanReduce_f32(a float32, b float32) (float32, float32) {
+	var isSteep bool
+	isSteep = (a > b)
+	var t float32
+	t = float32(kernel.Select(isSteep, (-b), a) / kernel.Select(isSteep, a, b))
+	var multiple float32
+	multiple = kernel.Select(isSteep, float32(0.5), float32(0))
+	return kernel.Select((a == b), float32(0), t), kernel.Select((a == b), float32(0.25), multiple)
+}
+
+func accel_atanPolynomial32(x float32) float32 {
+	var p float32
+	p = kernel.FMA(x, float32(-0.0017886726), float32(0.010892303))
+	p = kernel.FMA(p, x, float32(-0.031135978))
+	p = kernel.FMA(p, x, float32(0.05791523))
+	p = kernel.FMA(p, x, float32(-0.08400954))
+	p = kernel.FMA(p, x, float32(0.10951324))
+	p = kernel.FMA(p, x, float32(-0.14264075))
+	p = kernel.FMA(p, x, float32(0.19998533))
+	return kernel.FMA(p, x, float32(-0.333333))
+}
+
+func accel_atanReduced32(t float32, multiple float32) float32 {
+	var square float32
+	square = float32(t * t)
+	return accel_plusPiTimes_f32(t, float32(square*accel_atanPolynomial32(square)), multiple, float32(3.1415927), float32(-8.742278e-08))
+}
+
+func accel_Atan32(x float32) float32 {
+	var t float32
+	var multiple float32
+	t, multiple = accel_atanReduce_f32(kernel.Abs(x), float32(1))
+	return accel_timesSign32(accel_atanReduced32(t, multiple), x)
+}
+
+func accel_atanReduce_f64(a float64, b float64) (float64, float64) {
+	var isSteep bool
+	isSteep = (a > b)
+	var t float64
+	t = float64(kernel.Select(isSteep, (-b), a) / kernel.Select(isSteep, a, b))
+	var multiple float64
+	multiple = kernel.Select(isSteep, float64(0.5), float64(0))
+	return kernel.Select((a == b), float64(0), t), kernel.Select((a == b), float64(0.25), multiple)
+}
+
+func accel_atanPolynomial64(x float64) float64 {
+	var square float64
+	square = float64(x * x)
+	var p float64
+	p = kernel.FMA(square, float64(-8.664065519812281e-06), float64(-0.0005934216963040133))
+	var q float64
+	q = kernel.FMA(square, float64(0.00010397774891109255), float64(0.0021532165813690214))
+	p = kernel.FMA(p, square, float64(-0.005615855945623183))
+	q = kernel.FMA(q, square, float64(0.011323067396916896))
+	p = kernel.FMA(p, square, float64(-0.01862062101011913))
+	q = kernel.FMA(q, square, float64(0.026157571068563867))
+	p = kernel.FMA(p, square, float64(-0.032789691895912076))
+	q = kernel.FMA(q, square, float64(0.03821249692507723))
+	p = kernel.FMA(p, square, float64(-0.042865008214292934))
+	q = kernel.FMA(q, square, float64(0.04744965300594304))
+	p = kernel.FMA(p, square, float64(-0.05259444736169181))
+	q = kernel.FMA(q, square, float64(0.05881718522249821))
+	p = kernel.FMA(p, square, float64(-0.06666584112446557))
+	q = kernel.FMA(q, square, float64(0.07692299759304944))
+	p = kernel.FMA(p, square, float64(-0.0909090855139895))
+	q = kernel.FMA(q, square, float64(0.11111111086692045))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float64(-0.14285714285045628))
+	p = kernel.FMA(p, x, float64(0.19999999999990625))
+	return kernel.FMA(p, x, float64(-0.33333333333333287))
+}
+
+func accel_atanReduced64(t float64, multiple float64) float64 {
+	var square float64
+	square = float64(t * t)
+	return accel_plusPiTimes_f64(t, float64(square*accel_atanPolynomial64(square)), multiple, float64(3.141592653589793), float64(1.2246467991473532e-16))
+}
+
+func accel_Atan64(x float64) float64 {
+	var t float64
+	var multiple float64
+	t, multiple = accel_atanReduce_f64(kernel.Abs(x), float64(1))
+	return accel_timesSign64(accel_atanReduced64(t, multiple), x)
+}
+
+func accel_Atan232(x float32, y float32) float32 {
+	var t float32
+	var multiple float32
+	t, multiple = accel_atanReduce_f32(kernel.Abs(x), kernel.Abs(y))
+	multiple = kernel.Select((x == float32(0)), float32(0), multiple)
+	multiple = kernel.Select((accel_timesSign32(float32(1), y) < float32(0)), (float32(1) - multiple), multiple)
+	return accel_timesSign32(accel_atanReduced32(accel_timesSign32(t, y), multiple), x)
+}
+
+func accel_Atan264(x float64, y float64) float64 {
+	var t float64
+	var multiple float64
+	t, multiple = accel_atanReduce_f64(kernel.Abs(x), kernel.Abs(y))
+	multiple = kernel.Select((x == float64(0)), float64(0), multiple)
+	multiple = kernel.Select((accel_timesSign64(float64(1), y) < float64(0)), (float64(1) - multiple), multiple)
+	return accel_timesSign64(accel_atanReduced64(accel_timesSign64(t, y), multiple), x)
 }
 
 func accel_atMost_f32(x float32, limit float32) float32 {
@@ -240,10 +1031,6 @@ func accel_erfFarPolynomial32(x float32) float32 {
 	p = kernel.FMA(p, x, float32(0.0043303557))
 	p = kernel.FMA(p, x, float32(-0.41548574))
 	return kernel.FMA(p, x, float32(0.6297695))
-}
-
-func accel_timesSign32(x float32, sign float32) float32 {
-	return kernel.Float32frombits((kernel.Float32bits(x) ^ (kernel.Float32bits(sign) & uint32(2147483648))))
 }
 
 func accel_Erf32(x float32) float32 {
@@ -309,10 +1096,6 @@ func accel_erfFarPolynomial64(x float64) float64 {
 	p = kernel.FMA(p, x, float64(0.0043157217271342545))
 	p = kernel.FMA(p, x, float64(-0.4154853221616392))
 	return kernel.FMA(p, x, float64(0.6297695139034098))
-}
-
-func accel_timesSign64(x float64, sign float64) float64 {
-	return kernel.Float64frombits((kernel.Float64bits(x) ^ (kernel.Float64bits(sign) & uint64(9223372036854775808))))
 }
 
 func accel_Erf64(x float64) float64 {
@@ -526,6 +1309,262 @@ func accel_Erfc64(x float64) float64 {
 	return kernel.Select((x < float64(0)), (float64(2) - result), result)
 }
 
+func accel_split32(x float32, lowest uint32) (float32, float32) {
+	var above uint32
+	above = (kernel.Float32bits(x) - lowest)
+	return float32((int32(above) >> 23)), (kernel.Float32frombits(((above & uint32(8388607)) + lowest)) - float32(1))
+}
+
+func accel_logPolynomial32(x float32) float32 {
+	var p float32
+	p = kernel.FMA(x, float32(-0.044712953), float32(0.10437636))
+	p = kernel.FMA(p, x, float32(-0.1316616))
+	p = kernel.FMA(p, x, float32(0.1448375))
+	p = kernel.FMA(p, x, float32(-0.16647176))
+	p = kernel.FMA(p, x, float32(0.19990502))
+	p = kernel.FMA(p, x, float32(-0.25000095))
+	p = kernel.FMA(p, x, float32(0.33333457))
+	return kernel.FMA(p, x, float32(-0.5))
+}
+
+func accel_logReduced32(k float32, f float32) float32 {
+	var linear float32
+	var linearLow float32
+	linear, linearLow = accel_plusMultiple_f32(f, k, float32(0.69314575))
+	return (linear + kernel.FMA(float32(f*f), accel_logPolynomial32(f), kernel.FMA(k, float32(1.4286068e-06), linearLow)))
+}
+
+func accel_erfinvNearPolynomial32(x float32) float32 {
+	var square float32
+	square = float32(x * x)
+	var p float32
+	p = kernel.FMA(square, float32(-1.272871e-08), float32(3.217814e-07))
+	var q float32
+	q = kernel.FMA(square, float32(7.8174686e-08), float32(-4.9766077e-06))
+	p = kernel.FMA(p, square, float32(7.583316e-06))
+	q = kernel.FMA(q, square, float32(0.00021625926))
+	p = kernel.FMA(p, square, float32(-0.0016921756))
+	q = kernel.FMA(q, square, float32(-0.0019684697))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float32(0.24976808))
+	return kernel.FMA(p, x, float32(1.3772153))
+}
+
+func accel_withPoleAtOne_f32(a float32, usual float32, nan float32) float32 {
+	return kernel.Select((a < float32(1)), usual, kernel.Select((a == float32(1)), kernel.Inf[float32](), nan))
+}
+
+func accel_erfinvFarPolynomial32(x float32) float32 {
+	var square float32
+	square = float32(x * x)
+	var p float32
+	p = kernel.FMA(square, float32(0.00013408081), float32(-8.5206644e-05))
+	var q float32
+	q = kernel.FMA(square, float32(-0.00032117643), float32(0.0014977076))
+	p = kernel.FMA(p, square, float32(-0.0035811963))
+	q = kernel.FMA(q, square, float32(0.0056831893))
+	p = kernel.FMA(p, square, float32(-0.0076411148))
+	q = kernel.FMA(q, square, float32(0.009445482))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float32(1.0016752))
+	return kernel.FMA(p, x, float32(2.8329768))
+}
+
+func accel_nan32() float32 {
+	return kernel.Float32frombits(uint32(2143289344))
+}
+
+func accel_Erfinv32(x float32) float32 {
+	var rest float32
+	rest = kernel.FMA((-x), x, float32(1))
+	var k float32
+	var f float32
+	k, f = accel_split32(rest, uint32(1061158912))
+	var w float32
+	w = (-accel_logReduced32(k, f))
+	var ratio float32
+	ratio = accel_erfinvNearPolynomial32((w - float32(2)))
+	if !(rest > float32(0.0078125)) {
+		ratio = accel_withPoleAtOne_f32(kernel.Abs(x), accel_erfinvFarPolynomial32((kernel.Sqrt(w) - float32(3))), accel_nan32())
+	}
+	return float32(x * ratio)
+}
+
+func accel_split64(x float64, lowest uint64) (float64, float64) {
+	var above uint64
+	above = (kernel.Float64bits(x) + (uint64(4607182418800017408) - lowest))
+	var exponent float64
+	exponent = kernel.Float64frombits(((above >> 52) | kernel.Float64bits(float64(6.755399441055744e+15))))
+	return (exponent - float64(6.755399441056767e+15)), (kernel.Float64frombits(((above & uint64(4503599627370495)) + lowest)) - float64(1))
+}
+
+func accel_logPolynomial64(x float64) float64 {
+	var p float64
+	p = kernel.FMA(x, float64(0.13839612922530123), float64(0.13174088033760878))
+	p = kernel.FMA(p, x, float64(0.15391084237035585))
+	p = kernel.FMA(p, x, float64(0.18181666667430046))
+	p = kernel.FMA(p, x, float64(0.22222224284602526))
+	p = kernel.FMA(p, x, float64(0.2857142855591516))
+	p = kernel.FMA(p, x, float64(0.4000000000005644))
+	return kernel.FMA(p, x, float64(0.666666666666666))
+}
+
+func accel_logReduced64(k float64, f float64) float64 {
+	var s float64
+	s = float64(f / (float64(2) + f))
+	var square float64
+	square = float64(s * s)
+	var linear float64
+	var linearLow float64
+	linear, linearLow = accel_plusMultiple_f64(f, k, float64(0.6931471805601177))
+	return (linear + kernel.FMA(s, kernel.FMA(square, accel_logPolynomial64(square), (-f)), kernel.FMA(k, float64(-1.7239444525614835e-13), linearLow)))
+}
+
+func accel_erfinvNearPolynomial64(x float64) float64 {
+	var square float64
+	square = float64(x * x)
+	var p float64
+	p = kernel.FMA(square, float64(3.4281500096965815e-21), float64(-3.4728474285556046e-19))
+	var q float64
+	q = kernel.FMA(square, float64(-9.156533994240205e-21), float64(1.9844537665014155e-18))
+	p = kernel.FMA(p, square, float64(1.1948129711082691e-17))
+	q = kernel.FMA(q, square, float64(-1.6121188831201364e-16))
+	p = kernel.FMA(p, square, float64(2.8486520634670228e-16))
+	q = kernel.FMA(q, square, float64(6.320977799979361e-15))
+	p = kernel.FMA(p, square, float64(-5.30066128898168e-14))
+	q = kernel.FMA(q, square, float64(6.343999026647519e-15))
+	p = kernel.FMA(p, square, float64(2.699307125751286e-12))
+	q = kernel.FMA(q, square, float64(-1.732938785813489e-11))
+	p = kernel.FMA(p, square, float64(-3.1426483303342596e-11))
+	q = kernel.FMA(q, square, float64(1.1108004925988102e-09))
+	p = kernel.FMA(p, square, float64(-5.467177534108721e-09))
+	q = kernel.FMA(q, square, float64(-2.3688733296986482e-08))
+	p = kernel.FMA(p, square, float64(4.499854243942762e-07))
+	q = kernel.FMA(q, square, float64(-1.7480020871336816e-06))
+	p = kernel.FMA(p, square, float64(-1.271642263859574e-05))
+	q = kernel.FMA(q, square, float64(0.00019506132440691063))
+	p = kernel.FMA(p, square, float64(-0.0008361817769091769))
+	q = kernel.FMA(q, square, float64(-0.005738135221004022))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float64(0.24163040416615827))
+	return kernel.FMA(p, x, float64(1.6235420064648298))
+}
+
+func accel_withPoleAtOne_f64(a float64, usual float64, nan float64) float64 {
+	return kernel.Select((a < float64(1)), usual, kernel.Select((a == float64(1)), kernel.Inf[float64](), nan))
+}
+
+func accel_erfinvFarPolynomial64(x float64) float64 {
+	var square float64
+	square = float64(x * x)
+	var p float64
+	p = kernel.FMA(square, float64(-2.1490578902919513e-15), float64(6.177286646588898e-14))
+	var q float64
+	q = kernel.FMA(square, float64(1.0357491136370768e-14), float64(-5.66869199348991e-13))
+	p = kernel.FMA(p, square, float64(1.224954679409601e-12))
+	q = kernel.FMA(q, square, float64(1.9563966545019964e-12))
+	p = kernel.FMA(p, square, float64(-1.7799783140346507e-11))
+	q = kernel.FMA(q, square, float64(5.4186511509502756e-11))
+	p = kernel.FMA(p, square, float64(-8.233633569390452e-11))
+	q = kernel.FMA(q, square, float64(-1.5541196517639632e-10))
+	p = kernel.FMA(p, square, float64(1.4948095975721656e-09))
+	q = kernel.FMA(q, square, float64(-4.661004675894636e-09))
+	p = kernel.FMA(p, square, float64(5.5267157589721394e-09))
+	q = kernel.FMA(q, square, float64(1.493354247685387e-08))
+	p = kernel.FMA(p, square, float64(-9.364847818279602e-08))
+	q = kernel.FMA(q, square, float64(2.3913546172724296e-07))
+	p = kernel.FMA(p, square, float64(-2.748005504537127e-07))
+	q = kernel.FMA(q, square, float64(-4.1582911122736936e-07))
+	p = kernel.FMA(p, square, float64(3.014827208793655e-06))
+	q = kernel.FMA(q, square, float64(-8.879600141867411e-06))
+	p = kernel.FMA(p, square, float64(1.8672096530987807e-05))
+	q = kernel.FMA(q, square, float64(-3.254918881126832e-05))
+	p = kernel.FMA(p, square, float64(5.567494804318575e-05))
+	q = kernel.FMA(q, square, float64(-0.0001178647901983138))
+	p = kernel.FMA(p, square, float64(0.00032095504436892004))
+	q = kernel.FMA(q, square, float64(-0.0008689918051782399))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float64(0.0012598472670765544))
+	p = kernel.FMA(p, x, float64(1.0094932532454237))
+	return kernel.FMA(p, x, float64(3.839783797411554))
+}
+
+func accel_nan64() float64 {
+	return kernel.Float64frombits(uint64(9221120237041090560))
+}
+
+func accel_Erfinv64(x float64) float64 {
+	var rest float64
+	rest = kernel.FMA((-x), x, float64(1))
+	var k float64
+	var f float64
+	k, f = accel_split64(rest, uint64(4604930618986332160))
+	var w float64
+	w = (-accel_logReduced64(k, f))
+	var ratio float64
+	ratio = accel_erfinvNearPolynomial64((w - float64(3)))
+	if !(rest > float64(0.001953125)) {
+		ratio = accel_withPoleAtOne_f64(kernel.Abs(x), accel_erfinvFarPolynomial64((kernel.Sqrt(w) - float64(4))), accel_nan64())
+	}
+	return float64(x * ratio)
+}
+
+func accel_Trunc32(x float32) float32 {
+	return accel_timesSign32(kernel.Floor(kernel.Abs(x)), x)
+}
+
+func accel_Trunc64(x float64) float64 {
+	return accel_timesSign64(kernel.Floor(kernel.Abs(x)), x)
+}
+
+func accel_RoundAway32(x float32) float32 {
+	return accel_timesSign32(kernel.Floor((kernel.Abs(x) + float32(0.49999997))), x)
+}
+
+func accel_RoundAway64(x float64) float64 {
+	return accel_timesSign64(kernel.Floor((kernel.Abs(x) + float64(0.49999999999999994))), x)
+}
+
+func accel_Copysign32(x float32, y float32) float32 {
+	return kernel.Float32frombits(((kernel.Float32bits(x) & uint32(2147483647)) | (kernel.Float32bits(y) & uint32(2147483648))))
+}
+
+func accel_Copysign64(x float64, y float64) float64 {
+	return kernel.Float64frombits(((kernel.Float64bits(x) & uint64(9223372036854775807)) | (kernel.Float64bits(y) & uint64(9223372036854775808))))
+}
+
+func accel_unlessEitherIs_f32(special float32, x float32, y float32, usual float32) float32 {
+	return kernel.Select(((x == special) || (y == special)), special, usual)
+}
+
+func accel_Max32(x float32, y float32) float32 {
+	return accel_unlessEitherIs_f32(kernel.Inf[float32](), x, y, max(x, y))
+}
+
+func accel_unlessEitherIs_f64(special float64, x float64, y float64, usual float64) float64 {
+	return kernel.Select(((x == special) || (y == special)), special, usual)
+}
+
+func accel_Max64(x float64, y float64) float64 {
+	return accel_unlessEitherIs_f64(kernel.Inf[float64](), x, y, max(x, y))
+}
+
+func accel_Min32(x float32, y float32) float32 {
+	return accel_unlessEitherIs_f32((-kernel.Inf[float32]()), x, y, min(x, y))
+}
+
+func accel_Min64(x float64, y float64) float64 {
+	return accel_unlessEitherIs_f64((-kernel.Inf[float64]()), x, y, min(x, y))
+}
+
+func accel_Dim32(x float32, y float32) float32 {
+	return kernel.Select(((x - y) <= float32(0)), float32(0), (x - y))
+}
+
+func accel_Dim64(x float64, y float64) float64 {
+	return kernel.Select(((x - y) <= float64(0)), float64(0), (x - y))
+}
+
 func accel_expReduced32(r float32) float32 {
 	return kernel.FMA(kernel.FMA(accel_expPolynomial32(r), r, float32(1)), r, float32(1))
 }
@@ -562,35 +1601,299 @@ func accel_Exp64(x float64) float64 {
 	return result
 }
 
-func accel_split32(x float32, lowest uint32) (float32, float32) {
-	var above uint32
-	above = (kernel.Float32bits(x) - lowest)
-	return float32((int32(above) >> 23)), (kernel.Float32frombits(((above & uint32(8388607)) + lowest)) - float32(1))
-}
-
-func accel_plusMultiple_f32(x float32, k float32, step float32) (float32, float32) {
-	var sum float32
-	sum = kernel.FMA(k, step, x)
-	return sum, (x - kernel.FMA(k, (-step), sum))
-}
-
-func accel_logPolynomial32(x float32) float32 {
+func accel_exp2Polynomial32(x float32) float32 {
 	var p float32
-	p = kernel.FMA(x, float32(-0.044712953), float32(0.10437636))
-	p = kernel.FMA(p, x, float32(-0.1316616))
-	p = kernel.FMA(p, x, float32(0.1448375))
-	p = kernel.FMA(p, x, float32(-0.16647176))
-	p = kernel.FMA(p, x, float32(0.19990502))
-	p = kernel.FMA(p, x, float32(-0.25000095))
-	p = kernel.FMA(p, x, float32(0.33333457))
-	return kernel.FMA(p, x, float32(-0.5))
+	p = kernel.FMA(x, float32(0.00015332717), float32(0.0013391048))
+	p = kernel.FMA(p, x, float32(0.009618495))
+	p = kernel.FMA(p, x, float32(0.055503596))
+	p = kernel.FMA(p, x, float32(0.24022648))
+	return kernel.FMA(p, x, float32(0.6931472))
 }
 
-func accel_logReduced32(k float32, f float32) float32 {
+func accel_Exp232(x float32) float32 {
+	var exponent float32
+	exponent = (x + float32(1.2583039e+07))
+	var r float32
+	r = (x - (exponent - float32(1.2583039e+07)))
+	var y float32
+	y = kernel.FMA(accel_exp2Polynomial32(r), r, float32(1))
+	var result float32
+	result = float32(y * accel_powerOfTwo32(exponent))
+	if kernel.Abs(x) > float32(126) {
+		result = accel_scaleFar32(y, exponent, float32(x*float32(0.6931472)))
+	}
+	return result
+}
+
+func accel_exp2Polynomial64(x float64) float64 {
+	var square float64
+	square = float64(x * x)
+	var p float64
+	p = kernel.FMA(square, float64(4.45184225620184e-10), float64(1.0178073802330778e-07))
+	var q float64
+	q = kernel.FMA(square, float64(7.07376896772229e-09), float64(1.3215435377807042e-06))
+	p = kernel.FMA(p, square, float64(1.5252733837456177e-05))
+	q = kernel.FMA(q, square, float64(0.0001540353045688401))
+	p = kernel.FMA(p, square, float64(0.0013333558146347683))
+	q = kernel.FMA(q, square, float64(0.009618129107594348))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float64(0.05550410866482238))
+	p = kernel.FMA(p, x, float64(0.2402265069591013))
+	return kernel.FMA(p, x, float64(0.6931471805599453))
+}
+
+func accel_Exp264(x float64) float64 {
+	var exponent float64
+	exponent = (x + float64(6.755399441056767e+15))
+	var r float64
+	r = (x - (exponent - float64(6.755399441056767e+15)))
+	var y float64
+	y = kernel.FMA(accel_exp2Polynomial64(r), r, float64(1))
+	var result float64
+	result = float64(y * accel_powerOfTwo64(exponent))
+	if kernel.Abs(x) > float64(1022) {
+		result = accel_scaleFar64(y, exponent, float64(x*float64(0.6931471805599453)))
+	}
+	return result
+}
+
+func accel_atLeast_f32(x float32, limit float32) float32 {
+	return kernel.Select((x < limit), limit, x)
+}
+
+func accel_expm1Polynomial32(x float32) float32 {
+	var p float32
+	p = kernel.FMA(x, float32(0.0001973647), float32(0.0013933005))
+	p = kernel.FMA(p, x, float32(0.008333574))
+	p = kernel.FMA(p, x, float32(0.041666485))
+	p = kernel.FMA(p, x, float32(0.16666666))
+	return kernel.FMA(p, x, float32(0.5))
+}
+
+func accel_Expm132(x float32) float32 {
+	x = accel_atLeast_f32(x, float32(-87))
+	var exponent float32
+	var n float32
+	exponent, n = accel_expExponent32(x)
+	var rHigh float32
+	rHigh = kernel.FMA(n, float32(-0.6931472), x)
+	var rLow float32
+	rLow = float32(n * float32(1.9046542e-09))
+	var r float32
+	r = (rHigh + rLow)
+	var tail float32
+	tail = kernel.FMA(float32(r*r), accel_expm1Polynomial32(r), rLow)
+	var scale float32
+	scale = accel_powerOfTwo32(exponent)
 	var linear float32
 	var linearLow float32
-	linear, linearLow = accel_plusMultiple_f32(f, k, float32(0.69314575))
-	return (linear + kernel.FMA(float32(f*f), accel_logPolynomial32(f), kernel.FMA(k, float32(1.4286068e-06), linearLow)))
+	linear, linearLow = accel_fastTwoSum_f32((scale - float32(1)), float32(scale*rHigh))
+	var result float32
+	result = (linear + kernel.FMA(scale, tail, linearLow))
+	if x > float32(87) {
+		result = accel_scaleFar32((float32(1) + (rHigh + tail)), exponent, x)
+	}
+	return kernel.Select((x == float32(0)), x, result)
+}
+
+func accel_atLeast_f64(x float64, limit float64) float64 {
+	return kernel.Select((x < limit), limit, x)
+}
+
+func accel_expm1Polynomial64(x float64) float64 {
+	var square float64
+	square = float64(x * x)
+	var p float64
+	p = kernel.FMA(square, float64(2.0893561072862365e-09), float64(2.755733937202835e-07))
+	var q float64
+	q = kernel.FMA(square, float64(2.5109133682331202e-08), float64(2.755724390191901e-06))
+	p = kernel.FMA(p, square, float64(2.4801587253639047e-05))
+	q = kernel.FMA(q, square, float64(0.0001984126988647507))
+	p = kernel.FMA(p, square, float64(0.0013888888888915771))
+	q = kernel.FMA(q, square, float64(0.008333333333321466))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float64(0.04166666666666662))
+	p = kernel.FMA(p, x, float64(0.16666666666666677))
+	return kernel.FMA(p, x, float64(0.5))
+}
+
+func accel_Expm164(x float64) float64 {
+	x = accel_atLeast_f64(x, float64(-708))
+	var exponent float64
+	var n float64
+	exponent, n = accel_expExponent64(x)
+	var rHigh float64
+	rHigh = kernel.FMA(n, float64(-0.6931471805599453), x)
+	var rLow float64
+	rLow = float64(n * float64(-2.3190468138462996e-17))
+	var r float64
+	r = (rHigh + rLow)
+	var tail float64
+	tail = kernel.FMA(float64(r*r), accel_expm1Polynomial64(r), rLow)
+	var scale float64
+	scale = accel_powerOfTwo64(exponent)
+	var linear float64
+	var linearLow float64
+	linear, linearLow = accel_fastTwoSum_f64((scale - float64(1)), float64(scale*rHigh))
+	var result float64
+	result = (linear + kernel.FMA(scale, tail, linearLow))
+	if x > float64(708) {
+		result = accel_scaleFar64((float64(1) + (rHigh + tail)), exponent, x)
+	}
+	return kernel.Select((x == float64(0)), x, result)
+}
+
+func accel_sinhPolynomial32(x float32) float32 {
+	var p float32
+	p = kernel.FMA(x, float32(2.7822132e-06), float32(0.00019842896))
+	p = kernel.FMA(p, x, float32(0.0083333105))
+	return kernel.FMA(p, x, float32(0.16666667))
+}
+
+func accel_meanOfExps32(a float32, sign float32) float32 {
+	var y float32
+	var exponent float32
+	y, exponent = accel_expOfSum32(a, float32(0))
+	var half float32
+	half = float32(y * accel_powerOfTwo32((exponent - float32(1))))
+	var result float32
+	result = (half + float32(float32(sign*float32(0.25))/half))
+	if a > float32(87) {
+		result = accel_scaleFar32(y, (exponent - float32(1)), a)
+	}
+	return result
+}
+
+func accel_Sinh32(x float32) float32 {
+	var a float32
+	a = kernel.Abs(x)
+	var square float32
+	square = float32(a * a)
+	var near float32
+	near = kernel.FMA(a, float32(square*accel_sinhPolynomial32(square)), a)
+	return accel_timesSign32(kernel.Select((a < float32(1)), near, accel_meanOfExps32(a, float32(-1))), x)
+}
+
+func accel_sinhPolynomial64(x float64) float64 {
+	var p float64
+	p = kernel.FMA(x, float64(7.743098236664312e-13), float64(1.605781270506732e-10))
+	p = kernel.FMA(p, x, float64(2.505211546784539e-08))
+	p = kernel.FMA(p, x, float64(2.755731920966835e-06))
+	p = kernel.FMA(p, x, float64(0.00019841269841248168))
+	p = kernel.FMA(p, x, float64(0.008333333333333446))
+	return kernel.FMA(p, x, float64(0.16666666666666666))
+}
+
+func accel_meanOfExps64(a float64, sign float64) float64 {
+	var y float64
+	var exponent float64
+	y, exponent = accel_expOfSum64(a, float64(0))
+	var half float64
+	half = float64(y * accel_powerOfTwo64((exponent - float64(1))))
+	var result float64
+	result = (half + float64(float64(sign*float64(0.25))/half))
+	if a > float64(708) {
+		result = accel_scaleFar64(y, (exponent - float64(1)), a)
+	}
+	return result
+}
+
+func accel_Sinh64(x float64) float64 {
+	var a float64
+	a = kernel.Abs(x)
+	var square float64
+	square = float64(a * a)
+	var near float64
+	near = kernel.FMA(a, float64(square*accel_sinhPolynomial64(square)), a)
+	return accel_timesSign64(kernel.Select((a < float64(1)), near, accel_meanOfExps64(a, float64(-1))), x)
+}
+
+func accel_Cosh32(x float32) float32 {
+	return accel_meanOfExps32(kernel.Abs(x), float32(1))
+}
+
+func accel_Cosh64(x float64) float64 {
+	return accel_meanOfExps64(kernel.Abs(x), float64(1))
+}
+
+func accel_log1pUsual32(x float32) float32 {
+	var k float32
+	k, _ = accel_split32((float32(1) + x), uint32(1061158912))
+	var scale float32
+	scale = accel_powerOfTwo32((float32(1.2583039e+07) - k))
+	return accel_logReduced32(k, kernel.FMA(x, scale, (scale-float32(1))))
+}
+
+func accel_area32(a float32, u float32) float32 {
+	var isUsual bool
+	isUsual = (a < float32(1.1529215e+18))
+	var log float32
+	log = accel_log1pUsual32(kernel.Select(isUsual, u, float32(a*float32(0.0625))))
+	var huge float32
+	huge = kernel.Select((a < kernel.Inf[float32]()), (log + float32(3.465736)), a)
+	return kernel.Select(isUsual, log, huge)
+}
+
+func accel_Asinh32(x float32) float32 {
+	var a float32
+	a = kernel.Abs(x)
+	var ratio float32
+	ratio = float32(a / (float32(1) + kernel.Sqrt(kernel.FMA(a, a, float32(1)))))
+	return accel_timesSign32(accel_area32(a, kernel.FMA(a, ratio, a)), x)
+}
+
+func accel_log1pUsual64(x float64) float64 {
+	var k float64
+	k, _ = accel_split64((float64(1) + x), uint64(4604930618986332160))
+	var scale float64
+	scale = accel_powerOfTwo64((float64(6.755399441056767e+15) - k))
+	return accel_logReduced64(k, kernel.FMA(x, scale, (scale-float64(1))))
+}
+
+func accel_area64(a float64, u float64) float64 {
+	var isUsual bool
+	isUsual = (a < float64(1.152921504606847e+18))
+	var log float64
+	log = accel_log1pUsual64(kernel.Select(isUsual, u, float64(a*float64(0.0625))))
+	var huge float64
+	huge = kernel.Select((a < kernel.Inf[float64]()), (log + float64(3.4657359027997265)), a)
+	return kernel.Select(isUsual, log, huge)
+}
+
+func accel_Asinh64(x float64) float64 {
+	var a float64
+	a = kernel.Abs(x)
+	var ratio float64
+	ratio = float64(a / (float64(1) + kernel.Sqrt(kernel.FMA(a, a, float64(1)))))
+	return accel_timesSign64(accel_area64(a, kernel.FMA(a, ratio, a)), x)
+}
+
+func accel_Acosh32(x float32) float32 {
+	var u float32
+	u = ((x - float32(1)) + kernel.Sqrt(kernel.FMA(x, x, float32(-1))))
+	return kernel.Select((x < float32(1)), accel_nan32(), accel_area32(x, u))
+}
+
+func accel_Acosh64(x float64) float64 {
+	var u float64
+	u = ((x - float64(1)) + kernel.Sqrt(kernel.FMA(x, x, float64(-1))))
+	return kernel.Select((x < float64(1)), accel_nan64(), accel_area64(x, u))
+}
+
+func accel_Atanh32(x float32) float32 {
+	var a float32
+	a = kernel.Abs(x)
+	var u float32
+	u = kernel.FMA((a + a), float32(a/(float32(1)-a)), (a + a))
+	return accel_timesSign32(accel_withPoleAtOne_f32(a, float32(float32(0.5)*accel_log1pUsual32(u)), accel_nan32()), x)
+}
+
+func accel_Atanh64(x float64) float64 {
+	var a float64
+	a = kernel.Abs(x)
+	var u float64
+	u = kernel.FMA((a + a), float64(a/(float64(1)-a)), (a + a))
+	return accel_timesSign64(accel_withPoleAtOne_f64(a, float64(float64(0.5)*accel_log1pUsual64(u)), accel_nan64()), x)
 }
 
 func accel_isOutside32(x float32, low float32, high float32) bool {
@@ -604,10 +1907,6 @@ func accel_splitAny32(x float32, lowest uint32) (float32, float32) {
 	var f float32
 	k, f = accel_split32(float32(x*kernel.Select(isSubnormal, float32(8.388608e+06), float32(1))), lowest)
 	return kernel.Select(isSubnormal, (k - float32(23)), k), f
-}
-
-func accel_nan32() float32 {
-	return kernel.Float32frombits(uint32(2143289344))
 }
 
 func accel_logAtEnds_f32(x float32, usual float32) float32 {
@@ -633,42 +1932,6 @@ func accel_Log32(x float32) float32 {
 	return result
 }
 
-func accel_split64(x float64, lowest uint64) (float64, float64) {
-	var above uint64
-	above = (kernel.Float64bits(x) + (uint64(4607182418800017408) - lowest))
-	var exponent float64
-	exponent = kernel.Float64frombits(((above >> 52) | kernel.Float64bits(float64(6.755399441055744e+15))))
-	return (exponent - float64(6.755399441056767e+15)), (kernel.Float64frombits(((above & uint64(4503599627370495)) + lowest)) - float64(1))
-}
-
-func accel_plusMultiple_f64(x float64, k float64, step float64) (float64, float64) {
-	var sum float64
-	sum = kernel.FMA(k, step, x)
-	return sum, (x - kernel.FMA(k, (-step), sum))
-}
-
-func accel_logPolynomial64(x float64) float64 {
-	var p float64
-	p = kernel.FMA(x, float64(0.13839612922530123), float64(0.13174088033760878))
-	p = kernel.FMA(p, x, float64(0.15391084237035585))
-	p = kernel.FMA(p, x, float64(0.18181666667430046))
-	p = kernel.FMA(p, x, float64(0.22222224284602526))
-	p = kernel.FMA(p, x, float64(0.2857142855591516))
-	p = kernel.FMA(p, x, float64(0.4000000000005644))
-	return kernel.FMA(p, x, float64(0.666666666666666))
-}
-
-func accel_logReduced64(k float64, f float64) float64 {
-	var s float64
-	s = float64(f / (float64(2) + f))
-	var square float64
-	square = float64(s * s)
-	var linear float64
-	var linearLow float64
-	linear, linearLow = accel_plusMultiple_f64(f, k, float64(0.6931471805601177))
-	return (linear + kernel.FMA(s, kernel.FMA(square, accel_logPolynomial64(square), (-f)), kernel.FMA(k, float64(-1.7239444525614835e-13), linearLow)))
-}
-
 func accel_isOutside64(x float64, low float64, high float64) bool {
 	return ((kernel.Float64bits(x) - kernel.Float64bits(low)) >= (kernel.Float64bits(high) - kernel.Float64bits(low)))
 }
@@ -680,10 +1943,6 @@ func accel_splitAny64(x float64, lowest uint64) (float64, float64) {
 	var f float64
 	k, f = accel_split64(float64(x*kernel.Select(isSubnormal, float64(4.503599627370496e+15), float64(1))), lowest)
 	return kernel.Select(isSubnormal, (k - float64(52)), k), f
-}
-
-func accel_nan64() float64 {
-	return kernel.Float64frombits(uint64(9221120237041090560))
 }
 
 func accel_logAtEnds_f64(x float64, usual float64) float64 {
@@ -712,12 +1971,8 @@ func accel_Log64(x float64) float64 {
 func accel_Log1p32(x float32) float32 {
 	var sum float32
 	sum = (float32(1) + x)
-	var k float32
-	k, _ = accel_split32(sum, uint32(1061158912))
-	var scale float32
-	scale = accel_powerOfTwo32((float32(1.2583039e+07) - k))
 	var result float32
-	result = accel_logReduced32(k, kernel.FMA(x, scale, (scale-float32(1))))
+	result = accel_log1pUsual32(x)
 	if accel_isOutside32(sum, float32(1.1754944e-38), float32(8.507059e+37)) {
 		result = accel_logOfAny32(sum)
 	}
@@ -727,16 +1982,92 @@ func accel_Log1p32(x float32) float32 {
 func accel_Log1p64(x float64) float64 {
 	var sum float64
 	sum = (float64(1) + x)
-	var k float64
-	k, _ = accel_split64(sum, uint64(4604930618986332160))
-	var scale float64
-	scale = accel_powerOfTwo64((float64(6.755399441056767e+15) - k))
 	var result float64
-	result = accel_logReduced64(k, kernel.FMA(x, scale, (scale-float64(1))))
+	result = accel_log1pUsual64(x)
 	if accel_isOutside64(sum, float64(2.2250738585072014e-308), float64(4.49423283715579e+307)) {
 		result = accel_logOfAny64(sum)
 	}
 	return kernel.Select((x == float64(0)), x, result)
+}
+
+func accel_changeBase_f32(k float32, f float32, tail float32, ofTwo float32, ofTwoRest float32, ofE float32, ofELow float32) float32 {
+	var product float32
+	var productLow float32
+	product, productLow = accel_twoProduct_f32(f, ofE)
+	var linear float32
+	var linearLow float32
+	linear, linearLow = accel_plusMultiple_f32(product, k, ofTwo)
+	var low float32
+	low = (kernel.FMA(f, ofELow, productLow) + kernel.FMA(k, ofTwoRest, linearLow))
+	return (linear + kernel.FMA(tail, ofE, low))
+}
+
+func accel_logTail32(f float32) float32 {
+	return float32(float32(f*f) * accel_logPolynomial32(f))
+}
+
+func accel_logToBase32(x float32, ofTwo float32, ofTwoRest float32, ofE float32, ofELow float32) float32 {
+	var k float32
+	var f float32
+	k, f = accel_split32(x, uint32(1061158912))
+	var result float32
+	result = accel_changeBase_f32(k, f, accel_logTail32(f), ofTwo, ofTwoRest, ofE, ofELow)
+	if accel_isOutside32(x, float32(1.1754944e-38), kernel.Inf[float32]()) {
+		k, f = accel_splitAny32(x, uint32(1061158912))
+		result = accel_changeBase_f32(k, f, accel_logTail32(f), ofTwo, ofTwoRest, ofE, ofELow)
+		result = kernel.Select((x < float32(0)), accel_nan32(), accel_logAtEnds_f32(x, result))
+	}
+	return result
+}
+
+func accel_Log232(x float32) float32 {
+	return accel_logToBase32(x, float32(1), float32(0), float32(1.442695), float32(1.925963e-08))
+}
+
+func accel_changeBase_f64(k float64, f float64, tail float64, ofTwo float64, ofTwoRest float64, ofE float64, ofELow float64) float64 {
+	var product float64
+	var productLow float64
+	product, productLow = accel_twoProduct_f64(f, ofE)
+	var linear float64
+	var linearLow float64
+	linear, linearLow = accel_plusMultiple_f64(product, k, ofTwo)
+	var low float64
+	low = (kernel.FMA(f, ofELow, productLow) + kernel.FMA(k, ofTwoRest, linearLow))
+	return (linear + kernel.FMA(tail, ofE, low))
+}
+
+func accel_logTail64(f float64) float64 {
+	var s float64
+	s = float64(f / (float64(2) + f))
+	var square float64
+	square = float64(s * s)
+	return float64(s * kernel.FMA(square, accel_logPolynomial64(square), (-f)))
+}
+
+func accel_logToBase64(x float64, ofTwo float64, ofTwoRest float64, ofE float64, ofELow float64) float64 {
+	var k float64
+	var f float64
+	k, f = accel_split64(x, uint64(4604930618986332160))
+	var result float64
+	result = accel_changeBase_f64(k, f, accel_logTail64(f), ofTwo, ofTwoRest, ofE, ofELow)
+	if accel_isOutside64(x, float64(2.2250738585072014e-308), kernel.Inf[float64]()) {
+		k, f = accel_splitAny64(x, uint64(4604930618986332160))
+		result = accel_changeBase_f64(k, f, accel_logTail64(f), ofTwo, ofTwoRest, ofE, ofELow)
+		result = kernel.Select((x < float64(0)), accel_nan64(), accel_logAtEnds_f64(x, result))
+	}
+	return result
+}
+
+func accel_Log264(x float64) float64 {
+	return accel_logToBase64(x, float64(1), float64(0), float64(1.4426950408889634), float64(2.0355273740931033e-17))
+}
+
+func accel_Log1032(x float32) float32 {
+	return accel_logToBase32(x, float32(0.30103302), float32(-3.0243555e-06), float32(0.4342945), float32(-1.010305e-08))
+}
+
+func accel_Log1064(x float64) float64 {
+	return accel_logToBase64(x, float64(0.3010299956640665), float64(-8.532344317057107e-14), float64(0.4342944819032518), float64(1.098319650216765e-17))
 }
 
 func accel_logHead_f32(f float32) (float32, float32, float32, float32) {
@@ -895,6 +2226,199 @@ func accel_Pow64(x float64, y float64) float64 {
 	return result
 }
 
+func accel_residue_f32(a float32, b float32, radix float32) float32 {
+	var step float32
+	step = b
+	for (step > float32(0)) && (float32(step*radix) < a) {
+		step = float32(step * radix)
+	}
+	for step > b {
+		a = kernel.FMA((-kernel.Round(float32(a / step))), step, a)
+		step = float32(step * float32(float32(1)/radix))
+	}
+	var digit float32
+	digit = kernel.Round(float32(a / b))
+	return kernel.Select((digit == float32(0)), a, kernel.FMA((-digit), b, a))
+}
+
+func accel_Mod32(x float32, y float32) float32 {
+	var b float32
+	b = kernel.Abs(y)
+	var r float32
+	r = accel_residue_f32(kernel.Abs(x), b, float32(4.194304e+06))
+	return accel_timesSign32(kernel.Select((r < float32(0)), (r+b), r), x)
+}
+
+func accel_residue_f64(a float64, b float64, radix float64) float64 {
+	var step float64
+	step = b
+	for (step > float64(0)) && (float64(step*radix) < a) {
+		step = float64(step * radix)
+	}
+	for step > b {
+		a = kernel.FMA((-kernel.Round(float64(a / step))), step, a)
+		step = float64(step * float64(float64(1)/radix))
+	}
+	var digit float64
+	digit = kernel.Round(float64(a / b))
+	return kernel.Select((digit == float64(0)), a, kernel.FMA((-digit), b, a))
+}
+
+func accel_Mod64(x float64, y float64) float64 {
+	var b float64
+	b = kernel.Abs(y)
+	var r float64
+	r = accel_residue_f64(kernel.Abs(x), b, float64(2.251799813685248e+15))
+	return accel_timesSign64(kernel.Select((r < float64(0)), (r+b), r), x)
+}
+
+func accel_Remainder32(x float32, y float32) float32 {
+	var b float32
+	b = kernel.Abs(y)
+	var r float32
+	r = accel_residue_f32(kernel.Abs(x), b, float32(4.194304e+06))
+	return accel_timesSign32(kernel.Select((float32(float32(2)*kernel.Abs(r)) > b), (r-accel_timesSign32(b, r)), r), x)
+}
+
+func accel_Remainder64(x float64, y float64) float64 {
+	var b float64
+	b = kernel.Abs(y)
+	var r float64
+	r = accel_residue_f64(kernel.Abs(x), b, float64(2.251799813685248e+15))
+	return accel_timesSign64(kernel.Select((float64(float64(2)*kernel.Abs(r)) > b), (r-accel_timesSign64(b, r)), r), x)
+}
+
+func accel_cbrtReduced_f32(rest float32, m float32, inverseSquare float32) float32 {
+	m = float32(m * kernel.Select((rest < float32(0)), float32(0.5), (float32(1)+rest)))
+	inverseSquare = float32(inverseSquare * kernel.Select((rest == float32(0)), float32(1), kernel.Select((rest < float32(0)), float32(1.587401), float32(0.62996054))))
+	var guess float32
+	guess = float32(m * inverseSquare)
+	var square float32
+	var squareLow float32
+	square, squareLow = accel_twoProduct_f32(guess, guess)
+	var residual float32
+	residual = kernel.FMA((-squareLow), guess, kernel.FMA((-square), guess, m))
+	return kernel.FMA(residual, float32(inverseSquare*float32(0.33333334)), guess)
+}
+
+func accel_cbrtPolynomial32(x float32) float32 {
+	var p float32
+	p = kernel.FMA(x, float32(0.032694243), float32(-0.050984014))
+	p = kernel.FMA(p, x, float32(0.06733618))
+	p = kernel.FMA(p, x, float32(-0.11054988))
+	p = kernel.FMA(p, x, float32(0.18847077))
+	p = kernel.FMA(p, x, float32(-0.33921003))
+	return kernel.FMA(p, x, float32(0.7631426))
+}
+
+func accel_Cbrt32(x float32) float32 {
+	var a float32
+	a = kernel.Abs(x)
+	var k float32
+	var f float32
+	k, f = accel_splitAny32(a, uint32(1065353216))
+	var exponent float32
+	exponent = kernel.FMA(k, float32(0.33333334), float32(1.2583039e+07))
+	var rest float32
+	rest = kernel.FMA((exponent - float32(1.2583039e+07)), float32(-3), k)
+	var root float32
+	root = float32(accel_cbrtReduced_f32(rest, (float32(1)+f), accel_cbrtPolynomial32((f-float32(0.5)))) * accel_powerOfTwo32(exponent))
+	return kernel.Select(((a > float32(0)) && (a < kernel.Inf[float32]())), accel_timesSign32(root, x), x)
+}
+
+func accel_cbrtReduced_f64(rest float64, m float64, inverseSquare float64) float64 {
+	m = float64(m * kernel.Select((rest < float64(0)), float64(0.5), (float64(1)+rest)))
+	inverseSquare = float64(inverseSquare * kernel.Select((rest == float64(0)), float64(1), kernel.Select((rest < float64(0)), float64(1.5874010519681996), float64(0.6299605249474366))))
+	var guess float64
+	guess = float64(m * inverseSquare)
+	var square float64
+	var squareLow float64
+	square, squareLow = accel_twoProduct_f64(guess, guess)
+	var residual float64
+	residual = kernel.FMA((-squareLow), guess, kernel.FMA((-square), guess, m))
+	return kernel.FMA(residual, float64(inverseSquare*float64(0.3333333333333333)), guess)
+}
+
+func accel_cbrtPolynomial64(x float64) float64 {
+	var square float64
+	square = float64(x * x)
+	var p float64
+	p = kernel.FMA(square, float64(0.0027386840114701043), float64(0.004178863299940772))
+	var q float64
+	q = kernel.FMA(square, float64(-0.004147296621399694), float64(-0.00654334372535426))
+	p = kernel.FMA(p, square, float64(0.010896534586757111))
+	q = kernel.FMA(q, square, float64(-0.01703873977601281))
+	p = kernel.FMA(p, square, float64(0.02672919664003))
+	q = kernel.FMA(q, square, float64(-0.04245445019406788))
+	p = kernel.FMA(p, square, float64(0.06823831812186429))
+	q = kernel.FMA(q, square, float64(-0.11166256982071858))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float64(0.18843032549061992))
+	p = kernel.FMA(p, x, float64(-0.3391745890060964))
+	return kernel.FMA(p, x, float64(0.7631428283744489))
+}
+
+func accel_Cbrt64(x float64) float64 {
+	var a float64
+	a = kernel.Abs(x)
+	var k float64
+	var f float64
+	k, f = accel_splitAny64(a, uint64(4607182418800017408))
+	var exponent float64
+	exponent = kernel.FMA(k, float64(0.3333333333333333), float64(6.755399441056767e+15))
+	var rest float64
+	rest = kernel.FMA((exponent - float64(6.755399441056767e+15)), float64(-3), k)
+	var root float64
+	root = float64(accel_cbrtReduced_f64(rest, (float64(1)+f), accel_cbrtPolynomial64((f-float64(0.5)))) * accel_powerOfTwo64(exponent))
+	return kernel.Select(((a > float64(0)) && (a < kernel.Inf[float64]())), accel_timesSign64(root, x), x)
+}
+
+func accel_norm_f32(large float32, small float32) float32 {
+	return kernel.Sqrt(kernel.FMA(large, large, float32(small*small)))
+}
+
+func accel_hypot_f32(a float32, b float32, usual float32, scale float32) float32 {
+	var large float32
+	var small float32
+	large, small = kernel.Select((a < b), b, a), kernel.Select((a < b), a, b)
+	var result float32
+	result = accel_norm_f32(large, small)
+	if !((large > float32(float32(1)/usual)) && (large < usual)) {
+		var factor float32
+		factor = kernel.Select((large < float32(1)), scale, float32(float32(1)/scale))
+		result = float32(accel_norm_f32(float32(large*factor), float32(small*factor)) * kernel.Select((large < float32(1)), float32(float32(1)/scale), scale))
+		result = accel_unlessEitherIs_f32(kernel.Inf[float32](), a, b, result)
+	}
+	return result
+}
+
+func accel_Hypot32(x float32, y float32) float32 {
+	return accel_hypot_f32(kernel.Abs(x), kernel.Abs(y), float32(1.1258999e+15), float32(1.2379401e+27))
+}
+
+func accel_norm_f64(large float64, small float64) float64 {
+	return kernel.Sqrt(kernel.FMA(large, large, float64(small*small)))
+}
+
+func accel_hypot_f64(a float64, b float64, usual float64, scale float64) float64 {
+	var large float64
+	var small float64
+	large, small = kernel.Select((a < b), b, a), kernel.Select((a < b), a, b)
+	var result float64
+	result = accel_norm_f64(large, small)
+	if !((large > float64(float64(1)/usual)) && (large < usual)) {
+		var factor float64
+		factor = kernel.Select((large < float64(1)), scale, float64(float64(1)/scale))
+		result = float64(accel_norm_f64(float64(large*factor), float64(small*factor)) * kernel.Select((large < float64(1)), float64(float64(1)/scale), scale))
+		result = accel_unlessEitherIs_f64(kernel.Inf[float64](), a, b, result)
+	}
+	return result
+}
+
+func accel_Hypot64(x float64, y float64) float64 {
+	return accel_hypot_f64(kernel.Abs(x), kernel.Abs(y), float64(3.1217485503159922e+144), float64(4.149515568880993e+180))
+}
+
 func accel_inversePiWord32(i uint32) uint32 {
 	var word uint32
 	word = kernel.Select((i == uint32(1)), uint32(1367130551), word)
@@ -949,11 +2473,11 @@ func accel_timesPi_f32(first float32, second float32, third float32, pi float32,
 	return kernel.FMA(sum, pi, kernel.FMA(sum, piLow, float32((sumLow+third)*pi)))
 }
 
-func accel_reduceHuge32(size float32, quarters uint32) (float32, uint32) {
+func accel_reduceHuge32(size float32, doublings uint32, quarters uint32) (float32, uint32) {
 	var bits uint32
 	bits = kernel.Float32bits(size)
 	var start uint32
-	start = ((bits >> 23) - uint32(119))
+	start = (((bits >> 23) + doublings) - uint32(119))
 	var a uint32
 	var b uint32
 	var c uint32
@@ -979,10 +2503,6 @@ func accel_reduceHuge32(size float32, quarters uint32) (float32, uint32) {
 	return kernel.FMA(size, float32(0), accel_timesPi_f32(first, second, third, float32(3.1415927), float32(-8.742278e-08))), parity
 }
 
-func accel_atLeast_f32(x float32, limit float32) float32 {
-	return kernel.Select((x < limit), limit, x)
-}
-
 func accel_sinPolynomial32(x float32) float32 {
 	var p float32
 	p = kernel.FMA(x, float32(2.6000962e-06), float32(-0.00019807066))
@@ -996,7 +2516,7 @@ func accel_sine32(size float32, multiple float32, parity uint32, quarters uint32
 	r = kernel.FMA(multiple, float32(8.742278e-08), r)
 	r = kernel.FMA(multiple, float32(3.430249e-15), r)
 	if size > float32(262144) {
-		r, parity = accel_reduceHuge32(size, quarters)
+		r, parity = accel_reduceHuge32(size, uint32(0), quarters)
 	}
 	var square float32
 	square = float32(r * r)
@@ -1083,11 +2603,11 @@ func accel_timesPi_f64(first float64, second float64, third float64, pi float64,
 	return kernel.FMA(sum, pi, kernel.FMA(sum, piLow, float64((sumLow+third)*pi)))
 }
 
-func accel_reduceHuge64(size float64, quarters uint64) (float64, uint64) {
+func accel_reduceHuge64(size float64, doublings uint64, quarters uint64) (float64, uint64) {
 	var bits uint64
 	bits = kernel.Float64bits(size)
 	var start uint64
-	start = ((bits >> 52) - uint64(1012))
+	start = (((bits >> 52) + doublings) - uint64(1012))
 	var a uint64
 	var b uint64
 	var c uint64
@@ -1113,10 +2633,6 @@ func accel_reduceHuge64(size float64, quarters uint64) (float64, uint64) {
 	return kernel.FMA(size, float64(0), accel_timesPi_f64(first, second, third, float64(3.141592653589793), float64(1.2246467991473532e-16))), parity
 }
 
-func accel_atLeast_f64(x float64, limit float64) float64 {
-	return kernel.Select((x < limit), limit, x)
-}
-
 func accel_sinPolynomial64(x float64) float64 {
 	var p float64
 	p = kernel.FMA(x, float64(2.7216504960602475e-15), float64(-7.643041090861445e-13))
@@ -1134,7 +2650,7 @@ func accel_sine64(size float64, multiple float64, parity uint64, quarters uint64
 	r = kernel.FMA(multiple, float64(-1.2246467991473532e-16), r)
 	r = kernel.FMA(multiple, float64(2.9947698097183397e-33), r)
 	if size > float64(1.099511627776e+12) {
-		r, parity = accel_reduceHuge64(size, quarters)
+		r, parity = accel_reduceHuge64(size, uint64(0), quarters)
 	}
 	var square float64
 	square = float64(r * r)
@@ -1165,6 +2681,83 @@ func accel_Cos64(x float64) float64 {
 	var rounded float64
 	rounded = (kernel.FMA(size, float64(0.3183098861837907), float64(0.5)) + float64(6.755399441055744e+15))
 	return accel_sine64(size, ((rounded - float64(6.755399441055744e+15)) - float64(0.5)), kernel.Float64bits(rounded), uint64(1))
+}
+
+func accel_tanPolynomial32(x float32) float32 {
+	var p float32
+	p = kernel.FMA(x, float32(0.0045797597), float32(-0.0003180632))
+	p = kernel.FMA(p, x, float32(0.011152716))
+	p = kernel.FMA(p, x, float32(0.021162074))
+	p = kernel.FMA(p, x, float32(0.05408267))
+	p = kernel.FMA(p, x, float32(0.13332468))
+	return kernel.FMA(p, x, float32(0.33333355))
+}
+
+func accel_Tan32(x float32) float32 {
+	var size float32
+	size = kernel.Abs(x)
+	var rounded float32
+	rounded = kernel.FMA(size, float32(0.63661975), float32(1.2582912e+07))
+	var n float32
+	var parity uint32
+	n, parity = (rounded - float32(1.2582912e+07)), kernel.Float32bits(rounded)
+	var r float32
+	r = kernel.FMA(n, float32(-1.5707964), size)
+	r = kernel.FMA(n, float32(4.371139e-08), r)
+	r = kernel.FMA(n, float32(1.7151245e-15), r)
+	if size > float32(262144) {
+		r, parity = accel_reduceHuge32(size, uint32(1), uint32(0))
+		r = float32(r * float32(0.5))
+	}
+	var square float32
+	square = float32(r * r)
+	var tangent float32
+	tangent = kernel.FMA(float32(r*square), accel_tanPolynomial32(square), r)
+	return accel_timesSign32(kernel.Select(((parity&uint32(1)) == uint32(0)), tangent, float32(float32(-1)/tangent)), x)
+}
+
+func accel_tanPolynomial64(x float64) float64 {
+	var square float64
+	square = float64(x * x)
+	var p float64
+	p = kernel.FMA(square, float64(9.737778139592978e-06), float64(4.80595649760772e-05))
+	var q float64
+	q = kernel.FMA(square, float64(-2.3993832846447435e-05), float64(-2.492852309259164e-05))
+	p = kernel.FMA(p, square, float64(6.665078585053892e-05))
+	q = kernel.FMA(q, square, float64(8.388122289707746e-05))
+	p = kernel.FMA(p, square, float64(0.00024362109295098986))
+	q = kernel.FMA(q, square, float64(0.0005889023657464792))
+	p = kernel.FMA(p, square, float64(0.0014560376631649568))
+	q = kernel.FMA(q, square, float64(0.003592102045625683))
+	p = kernel.FMA(p, square, float64(0.008863237803898904))
+	q = kernel.FMA(q, square, float64(0.021869488407241525))
+	p = kernel.FMA(p, x, q)
+	p = kernel.FMA(p, x, float64(0.05396825397258117))
+	p = kernel.FMA(p, x, float64(0.1333333333332603))
+	return kernel.FMA(p, x, float64(0.33333333333333376))
+}
+
+func accel_Tan64(x float64) float64 {
+	var size float64
+	size = kernel.Abs(x)
+	var rounded float64
+	rounded = kernel.FMA(size, float64(0.6366197723675814), float64(6.755399441055744e+15))
+	var n float64
+	var parity uint64
+	n, parity = (rounded - float64(6.755399441055744e+15)), kernel.Float64bits(rounded)
+	var r float64
+	r = kernel.FMA(n, float64(-1.5707963267948966), size)
+	r = kernel.FMA(n, float64(-6.123233995736766e-17), r)
+	r = kernel.FMA(n, float64(1.4973849048591698e-33), r)
+	if size > float64(1.099511627776e+12) {
+		r, parity = accel_reduceHuge64(size, uint64(1), uint64(0))
+		r = float64(r * float64(0.5))
+	}
+	var square float64
+	square = float64(r * r)
+	var tangent float64
+	tangent = kernel.FMA(float64(r*square), accel_tanPolynomial64(square), r)
+	return accel_timesSign64(kernel.Select(((parity&uint64(1)) == uint64(0)), tangent, float64(float64(-1)/tangent)), x)
 }
 
 func accel_tanhPolynomial32(x float32) float32 {

@@ -34,9 +34,7 @@ func Log64(x float64) float64 {
 //accel:elementwise
 func Log1p32(x float32) float32 {
 	sum := 1 + x
-	k, _ := split32(sum, threeQuartersBits32)
-	scale := powerOfTwo32(expRounder32 - k)
-	result := logReduced32(k, kernel.FMA(x, scale, scale-1))
+	result := log1pUsual32(x)
 	if isOutside32(sum, minNormal32, 1/minNormal32) {
 		result = logOfAny32(sum)
 	}
@@ -48,13 +46,24 @@ func Log1p32(x float32) float32 {
 //accel:elementwise
 func Log1p64(x float64) float64 {
 	sum := 1 + x
-	k, _ := split64(sum, threeQuartersBits64)
-	scale := powerOfTwo64(expRounder64 - k)
-	result := logReduced64(k, kernel.FMA(x, scale, scale-1))
+	result := log1pUsual64(x)
 	if isOutside64(sum, minNormal64, 1/minNormal64) {
 		result = logOfAny64(sum)
 	}
 	return kernel.Select(x == 0, x, result)
+}
+
+// log1pUsual32 returns ln(1+x), if 1+x and its inverse are positive and normal.
+func log1pUsual32(x float32) float32 {
+	k, _ := split32(1+x, threeQuartersBits32)
+	scale := powerOfTwo32(expRounder32 - k)
+	return logReduced32(k, kernel.FMA(x, scale, scale-1))
+}
+
+func log1pUsual64(x float64) float64 {
+	k, _ := split64(1+x, threeQuartersBits64)
+	scale := powerOfTwo64(expRounder64 - k)
+	return logReduced64(k, kernel.FMA(x, scale, scale-1))
 }
 
 // isOutside32 reports whether x is a NaN or lies outside [low, high), which are positive, in one comparison.

@@ -20,7 +20,7 @@ type function struct {
 	name           string
 	ulps32, ulps64 float64 // the bounds that their comments state
 	rough          func(x, y float64) float64
-	exact          func(x, y float64) exact
+	exact          func(x, y float64) exact // nil if rough is exact
 	sample         func(sampler) (x, y float64)
 }
 
@@ -38,6 +38,31 @@ var functions = []function{
 	{"Tanh", 1.5, 1.5, unary(math.Tanh), exactTanh, sampler.forTanh},
 	{"Erf", 1.5, 1.5, unary(math.Erf), exactErf, sampler.forErf},
 	{"Erfc", 4, 4, unary(math.Erfc), exactErfc, sampler.forErfc},
+	{"Exp2", 1, 1, unary(math.Exp2), exactExp2, sampler.forExp2},
+	{"Expm1", 1.5, 1.5, unary(math.Expm1), exactExpm1, sampler.forExpm1},
+	{"Log2", 1.5, 1.5, unary(math.Log2), exactLog2, sampler.forLog},
+	{"Log10", 1.5, 1.5, unary(math.Log10), exactLog10, sampler.forLog},
+	{"Tan", 3, 3, unary(math.Tan), exactTan, sampler.forTan},
+	{"Asin", 1.5, 1.5, unary(math.Asin), exactAsin, sampler.forArc},
+	{"Acos", 1.5, 1.5, unary(math.Acos), exactAcos, sampler.forArc},
+	{"Atan", 1.5, 1.5, unary(math.Atan), exactAtan, sampler.forAtan},
+	{"Atan2", 2, 2, math.Atan2, exactAtan2, sampler.forPair},
+	{"Sinh", 2, 2, unary(math.Sinh), exactSinh, sampler.forSinh},
+	{"Cosh", 1.5, 1.5, unary(math.Cosh), exactCosh, sampler.forSinh},
+	{"Asinh", 2, 2, unary(math.Asinh), exactAsinh, sampler.forAsinh},
+	{"Acosh", 2.5, 2.5, unary(math.Acosh), exactAcosh, sampler.forAcosh},
+	{"Atanh", 2, 2, unary(math.Atanh), exactAtanh, sampler.forArc},
+	{"Cbrt", 0.6, 0.6, unary(math.Cbrt), exactCbrt, sampler.forCbrt},
+	{"Hypot", 1.5, 1.5, math.Hypot, exactHypot, sampler.forPair},
+	{"Erfinv", 3, 3, unary(math.Erfinv), exactErfinv, sampler.forErfinv},
+	{"Trunc", 0, 0, unary(math.Trunc), nil, sampler.forRounding},
+	{"RoundAway", 0, 0, unary(math.Round), nil, sampler.forRounding},
+	{"Mod", 0, 0, math.Mod, nil, sampler.forMod},
+	{"Remainder", 0, 0, math.Remainder, nil, sampler.forMod},
+	{"Copysign", 0, 0, math.Copysign, nil, sampler.forPair},
+	{"Max", 0, 0, math.Max, nil, sampler.forPair},
+	{"Min", 0, 0, math.Min, nil, sampler.forPair},
+	{"Dim", 0, 0, math.Dim, nil, sampler.forPair},
 }
 
 // subject is one kernel.
@@ -88,24 +113,26 @@ func run[T kernel.Float](k *kernel.Kernel, x, y T) T {
 	return values[0]
 }
 
+func (s subject) isBinary() bool { return len(s.kernel.Params()) == 3 }
+
 func isOrdinary(x float64) bool { return x != 0 && math.Abs(x) <= math.MaxFloat64 }
 
 // isSpecial reports whether the result is fixed by rule, so that package math has it exactly.
 func (s subject) isSpecial(x, y float64) bool {
 	switch {
-	case !isOrdinary(x) || math.IsNaN(s.rough(x, y)):
+	case s.exact == nil || !isOrdinary(x) || s.isBinary() && !isOrdinary(y) || math.IsNaN(s.rough(x, y)):
 		return true
 	case s.name == "Pow":
-		return !isOrdinary(y) || math.Abs(x) == 1
+		return math.Abs(x) == 1
 	}
-	return s.name == "Log" && x == 1 || s.name == "Log1p" && x == -1
+	return !s.isBinary() && math.Abs(x) == 1 && !isOrdinary(s.rough(x, y)) // a zero or a pole
 }
 
 // ulpsOff returns the error at one argument. It is infinite for a wrong sign, or a special case that is not exact.
 func (s subject) ulpsOff(x, y float64) float64 {
 	got := s.at(x, y)
 	if s.isSpecial(x, y) {
-		if isSame(got, s.rough(x, y)) {
+		if isSame(got, s.round(s.rough(x, y))) {
 			return 0
 		}
 		return math.Inf(1)
@@ -176,7 +203,7 @@ func (f format) edges() []float64 {
 func TestEdges(t *testing.T) {
 	forEachKernel(t, func(t *testing.T, s subject) {
 		seconds := []float64{0}
-		if s.name == "Pow" {
+		if s.isBinary() {
 			seconds = s.edges()
 		}
 		for _, x := range s.edges() {
@@ -211,9 +238,44 @@ func TestPowersThatFitAreExact(t *testing.T) {
 	})
 }
 
+func TestFamiliarResultsAreExact(t *testing.T) {
+	for _, in := range []format{narrow, wide} {
+		check := func(name string, x, y, want float64) {
+			if got := subjectOf(t, function{name: name}, in).at(x, y); got != in.round(want) {
+				t.Errorf("%s%d at %v, %v: got %v, want %v", name, in.width, x, y, got, want)
+			}
+		}
+		for n := in.minExponent; n <= in.maxExponent; n++ {
+			check("Exp2", float64(n), 0, math.Ldexp(1, n))
+			check("Log2", math.Ldexp(1, n), 0, float64(n))
+		}
+		for n := 0; in.round(math.Pow10(n)) <= math.MaxFloat64; n++ {
+			check("Log10", math.Pow10(n), 0, float64(n))
+		}
+		for n := in.minExponent / 3; n <= in.maxExponent/3; n++ {
+			check("Cbrt", math.Ldexp(1, 3*n), 0, math.Ldexp(1, n))
+		}
+		for x := 1.0; x*x*x < math.Ldexp(1, in.precision); x += math.Ceil(x / 1000) {
+			check("Cbrt", -x*x*x, 0, -x)
+		}
+		for m := 2.0; m < 50; m++ {
+			for n := 1.0; n < m; n++ {
+				check("Hypot", m*m-n*n, 2*m*n, m*m+n*n)
+			}
+		}
+		check("Asin", 1, 0, math.Pi/2)
+		check("Acos", -1, 0, math.Pi)
+		check("Atan", 1, 0, math.Pi/4)
+		check("Atan2", 3, -3, 3*math.Pi/4)
+	}
+}
+
 // A result just outside its range would turn the square root or the logarithm that follows it into a NaN.
 func TestResultsStayInRange(t *testing.T) {
-	ranges := map[string][2]float64{"Sin": {-1, 1}, "Cos": {-1, 1}, "Tanh": {-1, 1}, "Erf": {-1, 1}, "Erfc": {0, 2}}
+	ranges := map[string][2]float64{
+		"Sin": {-1, 1}, "Cos": {-1, 1}, "Tanh": {-1, 1}, "Erf": {-1, 1}, "Erfc": {0, 2}, "Expm1": {-1, math.Inf(1)}, "Cosh": {1, math.Inf(1)},
+		"Asin": {-math.Pi / 2, math.Pi / 2}, "Acos": {0, math.Pi}, "Atan": {-math.Pi / 2, math.Pi / 2},
+	}
 	forEachKernel(t, func(t *testing.T, s subject) {
 		limits, isBounded := ranges[s.name]
 		if !isBounded {
@@ -222,7 +284,7 @@ func TestResultsStayInRange(t *testing.T) {
 		draw := sampler{rand.New(rand.NewPCG(2, 0)), s.format}
 		for range *sampleCount {
 			x, _ := s.sample(draw)
-			if got := s.at(x, 0); got < limits[0] || got > limits[1] {
+			if got := s.at(x, 0); got < s.round(limits[0]) || got > s.round(limits[1]) {
 				t.Fatalf("at %v: got %v", x, got)
 			}
 		}

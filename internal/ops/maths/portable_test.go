@@ -18,7 +18,9 @@ import (
 )
 
 // primitives are the intrinsics that a target has without this package.
-var primitives = []string{"Abs", "FMA", "Float32bits", "Float32frombits", "Float64bits", "Float64frombits", "Floor", "Inf", "IsNaN", "Select"}
+var primitives = []string{
+	"Abs", "FMA", "Float32bits", "Float32frombits", "Float64bits", "Float64frombits", "Floor", "Inf", "IsNaN", "Round", "Select", "Sqrt", "max", "min",
+}
 
 // eachExpr visits the expressions of a function and of all that it calls.
 func eachExpr(fn *ir.Func, visit func(*ir.Expr)) {

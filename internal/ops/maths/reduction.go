@@ -8,10 +8,11 @@ import "github.com/accel/accel/kernel"
 
 type word interface{ uint32 | uint64 }
 
-// reduceHuge32 returns r and n modulo 2, where size + quarters·π/2 = n·π + r. An infinite size gives a NaN.
-func reduceHuge32(size float32, quarters uint32) (float32, uint32) {
+// reduceHuge32 returns r and n modulo 2, where size·2^doublings + quarters·π/2 = n·π + r, and doublings is 0 or 1. An
+// infinite size gives a NaN.
+func reduceHuge32(size float32, doublings, quarters uint32) (float32, uint32) {
 	bits := kernel.Float32bits(size)
-	start := bits>>fractionBits32 - (bias32 + fractionBits32 - 31) // the first bit of 1/π that counts
+	start := bits>>fractionBits32 + doublings - (bias32 + fractionBits32 - 31) // the first bit of 1/π that counts
 	var a, b, c, d uint32
 	for i := range uint32(4) {
 		a, b, c, d = b, c, d, inversePiWord32(start>>5+i)
@@ -23,9 +24,9 @@ func reduceHuge32(size float32, quarters uint32) (float32, uint32) {
 	return kernel.FMA(size, 0, timesPi(first, second, third, piHigh32, piMiddle32)), parity
 }
 
-func reduceHuge64(size float64, quarters uint64) (float64, uint64) {
+func reduceHuge64(size float64, doublings, quarters uint64) (float64, uint64) {
 	bits := kernel.Float64bits(size)
-	start := bits>>fractionBits64 - (bias64 + fractionBits64 - 63)
+	start := bits>>fractionBits64 + doublings - (bias64 + fractionBits64 - 63)
 	var a, b, c, d uint64
 	for i := range uint64(4) {
 		a, b, c, d = b, c, d, inversePiWord64(start>>6+i)

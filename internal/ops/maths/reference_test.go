@@ -66,6 +66,7 @@ func times(x float64, factor double) exact {
 
 var (
 	ln2         = double{math.Ln2, math.Ln2 - 0x1.62e42fefa39efp-1}
+	pi          = double{math.Pi, math.Pi - 0x1.921fb54442d18p1}
 	sqrtPi      = double{math.SqrtPi, math.SqrtPi - 0x1.c5bf891b4ef6bp0}
 	minusOne    = number(-1)
 	beyondRange = 2000.0 // e to this power is far outside float64
@@ -199,4 +200,139 @@ func exactErfc(x, _ float64) exact {
 	}
 	power := expOf(number(-x).mul(number(x)))
 	return exact{power.div(fraction.mul(sqrtPi)), power.scale}
+}
+
+func (x double) sqrt() double {
+	root := math.Sqrt(x.high)
+	if root == 0 {
+		return x
+	}
+	return sum(root, x.add(number(root).mul(number(-root))).high/(2*root))
+}
+
+// withSignOf returns x, negated if sign is negative.
+func (x exact) withSignOf(sign float64) exact {
+	return exact{x.mul(number(math.Copysign(1, sign))), x.scale}
+}
+
+func exactExp2(x, _ float64) exact {
+	return expOf(ln2.mul(number(max(-beyondRange, min(x, beyondRange)))))
+}
+
+func exactExpm1(x, _ float64) exact {
+	switch {
+	case math.Abs(x) <= 0.25:
+		return times(x, series(number(x), func(k float64) float64 { return k + 1 }))
+	case x > 100:
+		return exactExp(x, 0)
+	}
+	return exact{double: exactExp(x, 0).unscaled().add(minusOne)}
+}
+
+func exactLog2(x, _ float64) exact  { return exact{double: logOf(number(x)).div(ln2)} }
+func exactLog10(x, _ float64) exact { return exact{double: logOf(number(x)).div(logOf(number(10)))} }
+
+func exactTan(x, _ float64) exact {
+	sine, cosine := sineOf(x, 0), sineOf(x, 1)
+	return exact{sine.div(cosine.double), sine.scale - cosine.scale}
+}
+
+// angleOf returns the angle of the point (x, y), where y is not negative. Up to π/4 it is Euler's series for the arc tangent.
+func angleOf(y, x double) exact {
+	switch {
+	case x.high < 0:
+		return exact{double: pi.add(angleOf(y, x.neg()).unscaled().neg())}
+	case y.high > x.high:
+		return exact{double: pi.mul(number(0.5)).add(angleOf(x, y).unscaled().neg())}
+	}
+	_, yScale := math.Frexp(y.high)
+	_, xScale := math.Frexp(x.high)
+	ratio := exact{exact{y, -yScale}.unscaled().div(exact{x, -xScale}.unscaled()), yScale - xScale}
+	square := ratio.unscaled().mul(ratio.unscaled())
+	secantSquare := square.add(number(1))
+	sineSquare := square.div(secantSquare)
+	total, term := number(1), number(1)
+	for k := 2.0; term.high > 0x1p-100; k += 2 {
+		term = term.mul(sineSquare).mul(number(k)).div(number(k + 1))
+		total = total.add(term)
+	}
+	return exact{ratio.mul(total).div(secantSquare), ratio.scale}
+}
+
+// otherSide returns √(1-x²).
+func otherSide(x float64) double { return sum(1, x).mul(sum(1, -x)).sqrt() }
+
+func exactAsin(x, _ float64) exact  { return angleOf(number(math.Abs(x)), otherSide(x)).withSignOf(x) }
+func exactAcos(x, _ float64) exact  { return angleOf(otherSide(x), number(x)) }
+func exactAtan(x, _ float64) exact  { return exactAtan2(x, 1) }
+func exactAtan2(y, x float64) exact { return angleOf(number(math.Abs(y)), number(x)).withSignOf(y) }
+
+// meanOfExps returns (e^|x| + sign·e^-|x|) / 2.
+func meanOfExps(x, sign float64) exact {
+	power := exactExp(math.Abs(x), 0)
+	inverse := exact{number(sign).div(power.double), -2 * power.scale}
+	return exact{power.add(inverse.unscaled()), power.scale - 1}
+}
+
+func exactSinh(x, _ float64) exact {
+	if math.Abs(x) > 0.25 {
+		return meanOfExps(x, -1).withSignOf(x)
+	}
+	return times(x, series(number(x).mul(number(x)), func(k float64) float64 { return 2 * k * (2*k + 1) }))
+}
+
+func exactCosh(x, _ float64) exact { return meanOfExps(x, 1) }
+
+// areaOf returns ln(a + √(a²+sign)).
+func areaOf(a, sign float64) exact {
+	if a > 0x1p100 {
+		return exact{double: logOf(number(a)).add(ln2)}
+	}
+	root := number(a).mul(number(a)).add(number(sign)).sqrt()
+	return exact{double: logOf(root.add(number(a)))}
+}
+
+func exactAsinh(x, _ float64) exact {
+	if math.Abs(x) < 0x1p-25 {
+		return times(x, sum(1, -x*x/6))
+	}
+	return areaOf(math.Abs(x), 1).withSignOf(x)
+}
+
+func exactAcosh(x, _ float64) exact { return areaOf(x, -1) }
+
+func exactAtanh(x, _ float64) exact {
+	if math.Abs(x) > 0.25 {
+		return exact{logOf(sum(1, x).div(sum(1, -x))), -1}
+	}
+	return times(x, atanhRatio(number(x)))
+}
+
+// exactCbrt and exactErfinv take one step of Newton's method from the result of package math.
+func exactCbrt(x, _ float64) exact {
+	_, exponent := math.Frexp(x)
+	scale := exponent / 3
+	x = math.Ldexp(x, -3*scale)
+	root := math.Cbrt(x)
+	residual := number(root).mul(number(root)).mul(number(-root)).add(number(x))
+	return exact{sum(root, residual.high/(3*root*root)), scale}
+}
+
+func exactErfinv(x, _ float64) exact {
+	a := math.Abs(x)
+	if a < 0x1p-60 {
+		return times(x, sqrtPi.mul(number(0.5)))
+	}
+	guess := math.Erfinv(a)
+	residual := exactErf(guess, 0).unscaled().neg().add(number(a))
+	if a > 0.5 {
+		residual = exactErfc(guess, 0).unscaled().add(number(a - 1))
+	}
+	return exact{double: sum(guess, residual.high*math.Exp(guess*guess)*math.SqrtPi/2)}.withSignOf(x)
+}
+
+func exactHypot(x, y float64) exact {
+	_, scale := math.Frexp(max(math.Abs(x), math.Abs(y)))
+	a, b := number(math.Ldexp(x, -scale)), number(math.Ldexp(y, -scale))
+	return exact{a.mul(a).add(b.mul(b)).sqrt(), scale}
 }

@@ -107,3 +107,71 @@ func (s sampler) forErfc() (x, y float64) {
 	return s.oneOf(s.signed(s.anySize()), s.signed(s.sized(-30, 0)), s.between(-6, 6), s.between(0, 2), s.between(0, math.Sqrt(-zero)),
 		s.near(math.Sqrt(-zero), math.Sqrt(-subnormal))), 0
 }
+
+func (s sampler) forExp2() (x, y float64) {
+	x, _ = s.forExp()
+	return x * math.Log2E, 0
+}
+
+func (s sampler) forExpm1() (x, y float64) {
+	x, _ = s.forExp()
+	return s.oneOf(x, s.between(-1.1, 1.1), s.between(-40, 40), s.signed(s.sized(-s.precision, 0))), 0
+}
+
+func (s sampler) forTan() (x, y float64) {
+	x, _ = s.forSine()
+	return s.oneOf(x, x, s.near((math.Round(s.sized(0, 20))+0.5)*math.Pi/2)), 0
+}
+
+func (s sampler) forArc() (x, y float64) {
+	return s.signed(s.oneOf(s.sized(s.minExponent, 0), s.sized(-30, -1), s.between(0, 1), s.near(0.125, 0.25, 0.5, 1), s.near(1))), 0
+}
+
+func (s sampler) forAtan() (x, y float64) {
+	return s.signed(s.oneOf(s.anySize(), s.sized(-30, 30), s.between(0, 3), s.near(0.5, 1))), 0
+}
+
+// forPair includes pairs of like size at every scale, which random pairs seldom are.
+func (s sampler) forPair() (x, y float64) {
+	x = s.oneOf(s.anySize(), s.between(0, 4), s.sized(s.maxExponent-1, s.maxExponent), s.sized(s.minExponent, 3-s.maxExponent))
+	y = s.oneOf(s.anySize(), x*s.between(0, 3), x*s.sized(-30, 30), s.near(x))
+	return s.signed(x), s.signed(y)
+}
+
+func (s sampler) forSinh() (x, y float64) {
+	_, _, infinite := s.logRange()
+	return s.signed(s.oneOf(s.anySize(), s.between(0, 3), s.between(0, 40), s.between(0, infinite), s.near(1, infinite, infinite+math.Ln2))), 0
+}
+
+func (s sampler) forAsinh() (x, y float64) {
+	return s.signed(s.oneOf(s.anySize(), s.sized(-30, 70), s.between(0, 4), s.near(0.125, 0.25, 0.5, 0x1p60))), 0
+}
+
+func (s sampler) forAcosh() (x, y float64) {
+	return s.oneOf(s.signed(s.anySize()), s.sized(0, 70), s.between(1, 4), 1+s.sized(-s.precision, 0), s.near(0x1p60)), 0
+}
+
+func (s sampler) forCbrt() (x, y float64) {
+	return s.signed(s.oneOf(s.anySize(), s.between(0.5, 8), s.near(1, 2, 4))), 0
+}
+
+func (s sampler) forErfinv() (x, y float64) {
+	x, _ = s.forArc()
+	return s.oneOf(x, s.between(-1, 1), 1-s.sized(-s.precision, -5), 1-s.near(0x1p-8, 0x1p-10)), 0
+}
+
+func (s sampler) forRounding() (x, y float64) {
+	whole := math.Floor(s.sized(-1, s.precision))
+	return s.signed(s.oneOf(s.anySize(), whole, whole+0.5, s.near(whole, whole+0.5))), 0
+}
+
+// forMod includes multiples of half the divisor and their neighbours, where a rounded quotient misleads.
+func (s sampler) forMod() (x, y float64) {
+	if s.IntN(2) == 0 {
+		return s.forPair()
+	}
+	short := math.Ldexp(float64(1+s.IntN(100)), s.minExponent+s.IntN(s.maxExponent-s.minExponent))
+	y = s.round(s.oneOf(s.anySize(), short))
+	multiple := y * math.Floor(s.sized(0, s.precision+4)) / 2
+	return s.signed(s.oneOf(multiple, s.near(multiple))), s.signed(y)
+}

@@ -53,7 +53,7 @@ func sine32(size, multiple float32, parity, quarters uint32) float32 {
 	r = kernel.FMA(multiple, -piMiddle32, r)
 	r = kernel.FMA(multiple, -piLow32, r)
 	if size > sinUsual32 {
-		r, parity = reduceHuge32(size, quarters)
+		r, parity = reduceHuge32(size, 0, quarters)
 	}
 	square := r * r
 	sine := atLeast(atMost(kernel.FMA(r*square, sinPolynomial32(square), r), 1), -1)
@@ -65,7 +65,7 @@ func sine64(size, multiple float64, parity, quarters uint64) float64 {
 	r = kernel.FMA(multiple, -piMiddle64, r)
 	r = kernel.FMA(multiple, -piLow64, r)
 	if size > sinUsual64 {
-		r, parity = reduceHuge64(size, quarters)
+		r, parity = reduceHuge64(size, 0, quarters)
 	}
 	square := r * r
 	sine := atLeast(atMost(kernel.FMA(r*square, sinPolynomial64(square), r), 1), -1)
