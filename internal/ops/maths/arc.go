@@ -51,7 +51,7 @@ func asinReduce[T kernel.Float](a T) (bool, T, T) {
 	return isNear, kernel.Select(isNear, a, kernel.Sqrt(square)), square
 }
 
-// Atan32 returns the arc tangent of x, within 1.5 ulps.
+// Atan32 returns the arc tangent of x, within 2 ulps.
 //
 //accel:elementwise
 func Atan32(x float32) float32 {
@@ -59,7 +59,7 @@ func Atan32(x float32) float32 {
 	return timesSign32(atanReduced32(t, multiple), x)
 }
 
-// Atan64 returns the arc tangent of x, within 1.5 ulps.
+// Atan64 returns the arc tangent of x, within 2 ulps.
 //
 //accel:elementwise
 func Atan64(x float64) float64 {

@@ -14,14 +14,14 @@ func Log232(x float32) float32 { return logToBase32(x, 1, 0, log2EHigh32, log2EL
 //accel:elementwise
 func Log264(x float64) float64 { return logToBase64(x, 1, 0, log2EHigh64, log2ELow64) }
 
-// Log1032 returns the decimal logarithm of x, within 1.5 ulps, and exactly for a power of ten.
+// Log1032 returns the decimal logarithm of x, within 2 ulps, and exactly for a power of ten.
 //
 //accel:elementwise
 func Log1032(x float32) float32 {
 	return logToBase32(x, log10TwoShort32, log10TwoRest32, log10EHigh32, log10ELow32)
 }
 
-// Log1064 returns the decimal logarithm of x, within 1.5 ulps, and exactly for a power of ten.
+// Log1064 returns the decimal logarithm of x, within 2 ulps, and exactly for a power of ten.
 //
 //accel:elementwise
 func Log1064(x float64) float64 {

@@ -8,7 +8,7 @@ import (
 
 // tan x is tan r for an even n and -1/tan r for an odd one, where n is the whole number nearest to 2x/π, and r = x - n·π/2.
 
-// Tan32 returns the tangent of x, within 3 ulps.
+// Tan32 returns the tangent of x, within 3.5 ulps.
 //
 //accel:elementwise
 func Tan32(x float32) float32 {
@@ -27,7 +27,7 @@ func Tan32(x float32) float32 {
 	return timesSign32(kernel.Select(parity&1 == 0, tangent, -1/tangent), x)
 }
 
-// Tan64 returns the tangent of x, within 3 ulps.
+// Tan64 returns the tangent of x, within 3.5 ulps.
 //
 //accel:elementwise
 func Tan64(x float64) float64 {
