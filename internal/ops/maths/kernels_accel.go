@@ -603,7 +603,7 @@ var Cbrt64Kernel = kernel.DefineV1("Cbrt64 0;result f64 element w;x f64 element 
 })
 
 // Hypot32Kernel is [Hypot32], ready to launch.
-var Hypot32Kernel = kernel.DefineV1("Hypot32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Hypot32 2 x 2 0 0 1 y 2 0 0 1 1 2 1 return 1 9 2 accel_hypot_f32 4 a 2 0 0 1 b 2 0 0 1 usual 2 0 0 1 scale 2 0 0 1 1 2 7 var large 2 0 0 1 var small 2 0 0 1 = 2 1 2 large 1 2 small 2 8 2 Select 3 6 8 < 2 1 2 a 1 2 b 1 2 b 1 2 a 8 2 Select 3 6 8 < 2 1 2 a 1 2 b 1 2 a 1 2 b var result 2 0 0 1 = 1 1 2 result 1 9 2 accel_norm_f32 2 large 2 0 0 1 small 2 0 0 1 1 2 1 return 1 8 2 Sqrt 1 8 2 FMA 3 1 2 large 1 2 large 6 2 * 2 1 2 small 1 2 small 2 1 2 large 1 2 small if 5 8 ! 1 6 8 && 2 6 8 > 2 1 2 large 6 2 / 2 0 2 4607182418800017408 1 2 usual 6 8 < 2 1 2 large 1 2 usual 4 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 6 8 < 2 1 2 large 0 2 4607182418800017408 1 2 scale 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 1 2 result 1 6 2 * 2 9 2 accel_norm_f32 2 6 2 * 2 1 2 large 1 2 factor 6 2 * 2 1 2 small 1 2 factor 8 2 Select 3 6 8 < 2 1 2 large 0 2 4607182418800017408 6 2 / 2 0 2 4607182418800017408 1 2 scale 1 2 scale = 1 1 2 result 1 9 2 accel_unlessEitherIs_f32 4 special 2 0 0 1 x 2 0 0 1 y 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 || 2 6 8 == 2 1 2 x 1 2 special 6 8 == 2 1 2 y 1 2 special 1 2 special 1 2 usual 4 8 2 Inf 0 1 2 a 1 2 b 1 2 result 0 return 1 1 2 result 4 8 2 Abs 1 1 2 x 8 2 Abs 1 1 2 y 0 2 4832362400168542208 0 2 5012506385263362048", func(f *kernel.Frame) {
+var Hypot32Kernel = kernel.DefineV1("Hypot32 0;result f32 element w;x f32 element r;y f32 element r\naccel_Hypot32 2 x 2 0 0 1 y 2 0 0 1 1 2 1 return 1 9 2 accel_hypot_f32 4 a 2 0 0 1 b 2 0 0 1 usual 2 0 0 1 scale 2 0 0 1 1 2 9 var large 2 0 0 1 var small 2 0 0 1 = 2 1 2 large 1 2 small 2 8 2 Select 3 6 8 < 2 1 2 a 1 2 b 1 2 b 1 2 a 8 2 Select 3 6 8 < 2 1 2 a 1 2 b 1 2 a 1 2 b var result 2 0 0 1 = 1 1 2 result 1 9 2 accel_norm_f32 2 large 2 0 0 1 small 2 0 0 1 1 2 1 return 1 8 2 Sqrt 1 8 2 FMA 3 1 2 large 1 2 large 6 2 * 2 1 2 small 1 2 small 2 1 2 large 1 2 small var isUsual 8 0 0 1 = 1 1 8 isUsual 1 6 8 && 2 6 8 > 2 1 2 large 6 2 / 2 0 2 4607182418800017408 1 2 usual 6 8 < 2 1 2 large 1 2 usual if 5 8 ! 1 1 8 isUsual 4 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 6 8 < 2 1 2 large 0 2 4607182418800017408 1 2 scale 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 1 2 result 1 6 2 * 2 9 2 accel_norm_f32 2 6 2 * 2 1 2 large 1 2 factor 6 2 * 2 1 2 small 1 2 factor 8 2 Select 3 6 8 < 2 1 2 large 0 2 4607182418800017408 6 2 / 2 0 2 4607182418800017408 1 2 scale 1 2 scale = 1 1 2 result 1 9 2 accel_unlessEitherIs_f32 4 special 2 0 0 1 x 2 0 0 1 y 2 0 0 1 usual 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 || 2 6 8 == 2 1 2 x 1 2 special 6 8 == 2 1 2 y 1 2 special 1 2 special 1 2 usual 4 8 2 Inf 0 1 2 a 1 2 b 1 2 result 0 return 1 1 2 result 4 8 2 Abs 1 1 2 x 8 2 Abs 1 1 2 y 0 2 4832362400168542208 0 2 5012506385263362048", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)[:n]
 	a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -614,7 +614,7 @@ var Hypot32Kernel = kernel.DefineV1("Hypot32 0;result f32 element w;x f32 elemen
 })
 
 // Hypot64Kernel is [Hypot64], ready to launch.
-var Hypot64Kernel = kernel.DefineV1("Hypot64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Hypot64 2 x 1 0 0 1 y 1 0 0 1 1 1 1 return 1 9 1 accel_hypot_f64 4 a 1 0 0 1 b 1 0 0 1 usual 1 0 0 1 scale 1 0 0 1 1 1 7 var large 1 0 0 1 var small 1 0 0 1 = 2 1 1 large 1 1 small 2 8 1 Select 3 6 8 < 2 1 1 a 1 1 b 1 1 b 1 1 a 8 1 Select 3 6 8 < 2 1 1 a 1 1 b 1 1 a 1 1 b var result 1 0 0 1 = 1 1 1 result 1 9 1 accel_norm_f64 2 large 1 0 0 1 small 1 0 0 1 1 1 1 return 1 8 1 Sqrt 1 8 1 FMA 3 1 1 large 1 1 large 6 1 * 2 1 1 small 1 1 small 2 1 1 large 1 1 small if 5 8 ! 1 6 8 && 2 6 8 > 2 1 1 large 6 1 / 2 0 1 4607182418800017408 1 1 usual 6 8 < 2 1 1 large 1 1 usual 4 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 6 8 < 2 1 1 large 0 1 4607182418800017408 1 1 scale 6 1 / 2 0 1 4607182418800017408 1 1 scale = 1 1 1 result 1 6 1 * 2 9 1 accel_norm_f64 2 6 1 * 2 1 1 large 1 1 factor 6 1 * 2 1 1 small 1 1 factor 8 1 Select 3 6 8 < 2 1 1 large 0 1 4607182418800017408 6 1 / 2 0 1 4607182418800017408 1 1 scale 1 1 scale = 1 1 1 result 1 9 1 accel_unlessEitherIs_f64 4 special 1 0 0 1 x 1 0 0 1 y 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 || 2 6 8 == 2 1 1 x 1 1 special 6 8 == 2 1 1 y 1 1 special 1 1 special 1 1 usual 4 8 1 Inf 0 1 1 a 1 1 b 1 1 result 0 return 1 1 1 result 4 8 1 Abs 1 1 1 x 8 1 Abs 1 1 1 y 0 1 6768910239937855488 0 1 7309342195222315008", func(f *kernel.Frame) {
+var Hypot64Kernel = kernel.DefineV1("Hypot64 0;result f64 element w;x f64 element r;y f64 element r\naccel_Hypot64 2 x 1 0 0 1 y 1 0 0 1 1 1 1 return 1 9 1 accel_hypot_f64 4 a 1 0 0 1 b 1 0 0 1 usual 1 0 0 1 scale 1 0 0 1 1 1 9 var large 1 0 0 1 var small 1 0 0 1 = 2 1 1 large 1 1 small 2 8 1 Select 3 6 8 < 2 1 1 a 1 1 b 1 1 b 1 1 a 8 1 Select 3 6 8 < 2 1 1 a 1 1 b 1 1 a 1 1 b var result 1 0 0 1 = 1 1 1 result 1 9 1 accel_norm_f64 2 large 1 0 0 1 small 1 0 0 1 1 1 1 return 1 8 1 Sqrt 1 8 1 FMA 3 1 1 large 1 1 large 6 1 * 2 1 1 small 1 1 small 2 1 1 large 1 1 small var isUsual 8 0 0 1 = 1 1 8 isUsual 1 6 8 && 2 6 8 > 2 1 1 large 6 1 / 2 0 1 4607182418800017408 1 1 usual 6 8 < 2 1 1 large 1 1 usual if 5 8 ! 1 1 8 isUsual 4 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 6 8 < 2 1 1 large 0 1 4607182418800017408 1 1 scale 6 1 / 2 0 1 4607182418800017408 1 1 scale = 1 1 1 result 1 6 1 * 2 9 1 accel_norm_f64 2 6 1 * 2 1 1 large 1 1 factor 6 1 * 2 1 1 small 1 1 factor 8 1 Select 3 6 8 < 2 1 1 large 0 1 4607182418800017408 6 1 / 2 0 1 4607182418800017408 1 1 scale 1 1 scale = 1 1 1 result 1 9 1 accel_unlessEitherIs_f64 4 special 1 0 0 1 x 1 0 0 1 y 1 0 0 1 usual 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 || 2 6 8 == 2 1 1 x 1 1 special 6 8 == 2 1 1 y 1 1 special 1 1 special 1 1 usual 4 8 1 Inf 0 1 1 a 1 1 b 1 1 result 0 return 1 1 1 result 4 8 1 Abs 1 1 1 x 8 1 Abs 1 1 1 y 0 1 6768910239937855488 0 1 7309342195222315008", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float64](f, 0)[:n]
 	a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2383,7 +2383,9 @@ func accel_hypot_f32(a float32, b float32, usual float32, scale float32) float32
 	large, small = kernel.Select((a < b), b, a), kernel.Select((a < b), a, b)
 	var result float32
 	result = accel_norm_f32(large, small)
-	if !((large > float32(float32(1)/usual)) && (large < usual)) {
+	var isUsual bool
+	isUsual = ((large > float32(float32(1)/usual)) && (large < usual))
+	if !isUsual {
 		var factor float32
 		factor = kernel.Select((large < float32(1)), scale, float32(float32(1)/scale))
 		result = float32(accel_norm_f32(float32(large*factor), float32(small*factor)) * kernel.Select((large < float32(1)), float32(float32(1)/scale), scale))
@@ -2406,7 +2408,9 @@ func accel_hypot_f64(a float64, b float64, usual float64, scale float64) float64
 	large, small = kernel.Select((a < b), b, a), kernel.Select((a < b), a, b)
 	var result float64
 	result = accel_norm_f64(large, small)
-	if !((large > float64(float64(1)/usual)) && (large < usual)) {
+	var isUsual bool
+	isUsual = ((large > float64(float64(1)/usual)) && (large < usual))
+	if !isUsual {
 		var factor float64
 		factor = kernel.Select((large < float64(1)), scale, float64(float64(1)/scale))
 		result = float64(accel_norm_f64(float64(large*factor), float64(small*factor)) * kernel.Select((large < float64(1)), float64(float64(1)/scale), scale))

@@ -54,7 +54,8 @@ func Hypot64(x, y float64) float64 { return hypot(kernel.Abs(x), kernel.Abs(y), 
 func hypot[T kernel.Float](a, b, usual, scale T) T {
 	large, small := kernel.Select(a < b, b, a), kernel.Select(a < b, a, b)
 	result := norm(large, small)
-	if !(large > 1/usual && large < usual) {
+	isUsual := large > 1/usual && large < usual // which a NaN is not
+	if !isUsual {
 		factor := kernel.Select(large < 1, scale, 1/scale)
 		result = norm(large*factor, small*factor) * kernel.Select(large < 1, 1/scale, scale)
 		result = unlessEitherIs(kernel.Inf[T](), a, b, result)
