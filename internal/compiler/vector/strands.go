@@ -67,9 +67,9 @@ func mostLive(block *ssa.Block) (most int) {
 	return most
 }
 
-// severalVectors builds the loop for as many whole vectors at a time as its step has room for. It returns the loop, and
-// its accumulators, which are yet to be reduced.
-func (l *lanewise) severalVectors(rounds ssa.Counter, accumulators []*ssa.Value, inTurns bool) (*ssa.Value, []*ssa.Value) {
+// severalVectors builds the loop for as many whole vectors at a time as its step has room for, which is guessed to
+// have so many rounds. It returns the accumulators, which are yet to be reduced.
+func (l *lanewise) severalVectors(rounds ssa.Counter, guess float32, accumulators []*ssa.Value, inTurns bool) []*ssa.Value {
 	body, initial := l.loop.Blocks[0], slices.Clone(accumulators)
 	s := make(strands, rounds.Step.Int()/l.lanes)
 	for i := range s {
@@ -85,7 +85,7 @@ func (l *lanewise) severalVectors(rounds ssa.Counter, accumulators []*ssa.Value,
 			initial = append(initial, x)
 		}
 	}
-	loop := l.For(ssa.Sequence, rounds, initial, func(first *ssa.Value, values []*ssa.Value) []*ssa.Value {
+	round := func(first *ssa.Value, values []*ssa.Value) []*ssa.Value {
 		s.setAll(body.Params[1:], values)
 		for i, strand := range s {
 			counter := l.Op(ssa.Add, first, l.Like(first, int64(i)*l.lanes))
@@ -98,13 +98,20 @@ func (l *lanewise) severalVectors(rounds ssa.Counter, accumulators []*ssa.Value,
 			s.block(body)
 		}
 		return s.shapedAs(body.Yields, body.Params[1:])
-	})
-	results := slices.Clone(loop.Results[:len(accumulators)])
-	for i, x := range loop.Results[len(results):] {
+	}
+	var last []*ssa.Value
+	if trips, _ := rounds.Trips(); trips == 1 {
+		last = round(rounds.Start, initial)
+	} else {
+		loop := l.For(ssa.Sequence, rounds, initial, round)
+		loop.Rounds, last = guess, loop.Results
+	}
+	results := slices.Clone(last[:len(accumulators)])
+	for i, x := range last[len(results):] {
 		own := i % len(results)
 		results[own] = l.Op(l.reducers[own], results[own], x)
 	}
-	return loop, results
+	return results
 }
 
 // setAll gives each strand its share of the copies.

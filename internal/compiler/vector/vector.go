@@ -12,7 +12,7 @@ import "github.com/accel/accel/internal/compiler/ssa"
 // Vectorise returns fn for a target.
 func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
 	m := machine{int64(target.Lanes), target.Registers, target.Predicated, target.Reassociates}
-	fn = splitRuns(m.unrollShortLoops(clipGuards(interchange(fn))))
+	fn = splitRuns(m.unrollShortLoops(clipGuards(interchange(loadSigned(fn)))))
 	fn = m.splitOrdered(hoistLoads(hoistChecks(fn)))
 	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses()}
 	v.Rewrite = v.rewrite
@@ -118,8 +118,8 @@ func (l *lanewise) mostRounds(rounds ssa.Counter, vectors *ssa.Value) (end *ssa.
 	}
 	l.Remove(vectors)
 	end = l.endOfRuns(rounds, count*l.lanes)
-	several, accumulators := l.severalVectors(ssa.Counter{Start: rounds.Start, Limit: end, Step: l.Like(end, count*l.lanes)}, vectors.Args[3:], inTurns)
-	several.Rounds = vectors.Rounds / float32(count)
+	several := ssa.Counter{Start: rounds.Start, Limit: end, Step: l.Like(end, count*l.lanes)}
+	accumulators = l.severalVectors(several, vectors.Rounds/float32(count), vectors.Args[3:], inTurns)
 	if end == whole.Limit || l.predicated {
 		return end, accumulators
 	}
