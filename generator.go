@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"sync"
+
+	"github.com/accel/accel/internal/base/philox"
+	"github.com/accel/accel/kernel"
 )
 
 // DefaultSeed is the seed of a new generator in PyTorch.
@@ -87,6 +90,13 @@ func (g *Generator) Advance(blocks uint64) (seed, first uint64) {
 	first = g.offset / 4
 	g.offset += 4 * blocks
 	return g.seed, first
+}
+
+// Random draws the key that the next launch with a [kernel.Random] would have had, from one block.
+func (g *Generator) Random() kernel.Random {
+	seed, first := g.Advance(1)
+	high, low, _, _ := philox.Block(seed, first, 0)
+	return kernel.Random{Key: int64(high)<<32 | int64(low)}
 }
 
 // State returns 16 bytes, in PyTorch's layout: the seed and the offset, little-endian.

@@ -54,7 +54,7 @@ func (r *replay) update() error {
 		n := &r.nodes[i]
 		for _, v := range n.Varying {
 			value := &r.values[v.Index]
-			if !value.isValue() || value.kind == varyingArg {
+			if !value.isValue() || value.kind == varyingArg || value.kind == randomArg {
 				return invalid("the function given to Vary left an argument of %s without a Value", n.Name)
 			}
 			bits, err := value.valueBits(n.Kernel.Params()[v.Arg].DType)

@@ -93,6 +93,11 @@ func (s *Stream) launch(k *kernel.Kernel, addCalls func(*launchBuilder) error) e
 
 func (s *Stream) launchBuilt(program *program, builder *launchBuilder) error {
 	k := builder.kernel
+	if len(builder.draws) > 0 {
+		if err := s.drawKeys(builder); err != nil {
+			return err
+		}
+	}
 	if s.capturing != nil {
 		node := graph.Node{Name: k.Name(), Kernel: k, Varying: slices.Clone(builder.varying)}
 		node.Calls = graph.CloneCalls(builder.calls)

@@ -11,7 +11,7 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// Arg is an argument of a kernel. Make one with [Value], [Array] or [Strided].
+// Arg is an argument of a kernel. Make one with [Value], [Array], [Strided] or [Random].
 type Arg struct {
 	buffer *Buffer
 	bits   int64 // a value's, or an array's offset in elements
@@ -19,6 +19,7 @@ type Arg struct {
 	kind   argKind
 
 	shape, strides []int
+	generator      *Generator // of a random key, or nil for the device's
 }
 
 type argKind uint8
@@ -29,7 +30,8 @@ const (
 	floatArg
 	integerArg
 	unsignedArg // an integer beyond the range of int64
-	varyingArg  // bits has the capture's id above the index
+	randomArg
+	varyingArg // bits has the capture's id above the index
 )
 
 // Value returns a number as an argument, for a uniform parameter or to stand for
@@ -64,6 +66,10 @@ func Value[T dtype.AnyElement | int](x T) Arg {
 	}
 	return Arg{kind: integerArg, bits: integer}
 }
+
+// Random returns the argument for a [kernel.Random]. Each launch that has it, and each replay of such a launch, takes a key
+// from [Generator.Random]. A nil generator stands for the device's.
+func Random(g *Generator) Arg { return Arg{kind: randomArg, generator: g} }
 
 // Array returns a whole buffer as contiguous elements. For an element parameter they
 // must be as many as the launch has.

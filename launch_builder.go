@@ -26,6 +26,7 @@ type launchBuilder struct {
 	accesses []hazard.Access
 	sources  []accessSource // one for each access
 	varying  []graph.Varying
+	draws    []draw
 
 	strided [][]int // of the call being added
 }
@@ -42,6 +43,7 @@ func (lb *launchBuilder) reset(s *Stream, k *kernel.Kernel) {
 	lb.kernel = k
 	lb.added = 0
 	lb.varying = lb.varying[:0]
+	lb.draws = lb.draws[:0]
 	lb.calls = lb.calls[:0]
 	lb.args = lb.args[:0]
 	lb.ints = lb.ints[:0]
@@ -57,19 +59,25 @@ func (lb *launchBuilder) newInts(n int) []int {
 func (lb *launchBuilder) add(shape []int, args []Arg) error {
 	params := lb.kernel.Params()
 	count, err := layout.Count(shape)
-	switch {
+	rank := lb.kernel.Rank()
+	switch given := len(params) - shapeParams(rank); {
 	case err != nil:
 		return invalid("%v", err)
-	case len(args) != len(params):
-		return invalid("the kernel takes %d arguments, not %d", len(params), len(args))
+	case len(args) != given:
+		return invalid("the kernel takes %d arguments, not %d", given, len(args))
+	case rank > 0 && len(shape) != rank:
+		return invalid("the kernel's index has %d dimensions, and the shape %s has %d", rank, layout.Format(shape), len(shape))
 	case lb.kernel.GroupSize() > 0 && len(shape) != 1:
 		return invalid("a group kernel's shape is its number of groups, not %s", layout.Format(shape))
 	}
 
-	firstAccess, firstVarying := len(lb.accesses), len(lb.varying)
-	lb.args = slices.Grow(lb.args, len(args))[:len(lb.args)+len(args)]
+	firstAccess, firstVarying, firstDraw := len(lb.accesses), len(lb.varying), len(lb.draws)
+	lb.args = slices.Grow(lb.args, len(params))[:len(lb.args)+len(params)]
 	lb.strided = lb.strided[:0]
-	bound := lb.args[len(lb.args)-len(args):]
+	bound := lb.args[len(lb.args)-len(params):]
+	if rank > 0 {
+		bindShape(bound[len(args):], shape, count)
+	}
 	for i := range args {
 		if lb.bindPlain(&bound[i], &args[i], &params[i], i, count) {
 			continue
@@ -83,6 +91,7 @@ func (lb *launchBuilder) add(shape []int, args []Arg) error {
 		lb.accesses = lb.accesses[:firstAccess]
 		lb.sources = lb.sources[:firstAccess]
 		lb.varying = lb.varying[:firstVarying]
+		lb.draws = lb.draws[:firstDraw]
 		return nil
 	}
 	if err := lb.checkOverlaps(firstAccess, bound); err != nil {
@@ -135,6 +144,9 @@ func (lb *launchBuilder) bind(to *driver.Arg, arg *Arg, index int, shape []int, 
 	if arg.isValue() {
 		if param.Role == kernel.Slice || param.Write {
 			return invalid("it must be an array, not a value")
+		}
+		if arg.kind == randomArg {
+			return lb.addDraw(arg, index)
 		}
 		if arg.kind == varyingArg {
 			value, err := lb.capture.varyingIndex(arg)

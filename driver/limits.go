@@ -17,7 +17,7 @@ type Limits struct {
 	// SerialGroups is true if one thread runs all the items of a group, as on a CPU.
 	SerialGroups bool `json:"serial_groups"`
 
-	// Atomics32 covers the atomic functions of package kernel on int32 and float32, and Atomics64 those on int64.
+	// Atomics32 covers the atomic functions of package kernel on types of 32 bits, and Atomics64 those on types of 64.
 	Atomics32 bool `json:"atomics32"`
 	Atomics64 bool `json:"atomics64"`
 }

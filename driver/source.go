@@ -1,13 +1,12 @@
 package driver
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/base/fault"
 	"github.com/accel/accel/internal/compiler/emit/c"
 	"github.com/accel/accel/internal/compiler/lower"
-	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/kernel"
 )
 
@@ -134,13 +133,7 @@ type FaultRecord struct {
 	Kind, Index, Size int64
 }
 
-// Err describes the fault.
+// Err describes the fault. Once it is in a [Fault] that has its kernel, accel adds the file and line.
 func (r *FaultRecord) Err() error {
-	switch ssa.Fault(r.Kind) {
-	case ssa.DivisionFault:
-		return errors.New("integer divide by zero")
-	case ssa.ShiftFault:
-		return fmt.Errorf("negative shift amount %d", r.Index)
-	}
-	return fmt.Errorf("index %d is out of range for size %d", r.Index, r.Size)
+	return fault.Error{Code: fault.Code(r.Kind), Index: r.Index, Size: r.Size}
 }

@@ -35,6 +35,7 @@ type Kernel struct {
 	name      string
 	types     []dtype.DType
 	groupSize int
+	rank      int
 	params    []Param
 	loop      func(*Frame)
 	body      string
@@ -49,9 +50,12 @@ var defined atomic.Int64
 
 func newID() int { return int(defined.Add(1) - 1) }
 
-// DefineV1 is the entry point of generated files, and is for them alone. The
-// form of description is private; DefineV1 panics if it is damaged.
-func DefineV1(description string, loop func(*Frame)) *Kernel {
+// DefineV1 is [DefineV2] for the files that the first release generated.
+func DefineV1(description string, loop func(*Frame)) *Kernel { return DefineV2(description, loop) }
+
+// DefineV2 is the entry point of generated files, and is for them alone. The
+// form of description is private; DefineV2 panics if it is damaged.
+func DefineV2(description string, loop func(*Frame)) *Kernel {
 	signature, body, _ := strings.Cut(description, "\n")
 	k, err := parse(signature)
 	if err != nil {
@@ -61,7 +65,8 @@ func DefineV1(description string, loop func(*Frame)) *Kernel {
 	return k
 }
 
-// parse reads "NAME GROUPSIZE TYPE...;PARAM DTYPE ROLE ACCESS;...".
+// parse reads "NAME GROUPSIZE TYPE...;PARAM DTYPE ROLE ACCESS;...". A uniform that is a dimension of the launch has the
+// access "d".
 func parse(description string) (*Kernel, error) {
 	parts := strings.Split(description, ";")
 	head := strings.Fields(parts[0])
@@ -89,6 +94,9 @@ func parse(description string) (*Kernel, error) {
 			return nil, err
 		}
 		k.params = append(k.params, p)
+		if strings.HasSuffix(part, " d") {
+			k.rank++
+		}
 	}
 	return k, nil
 }
@@ -126,8 +134,13 @@ func (k *Kernel) String() string {
 // GroupSize returns the items in a group, or 0 for an elementwise kernel.
 func (k *Kernel) GroupSize() int { return k.groupSize }
 
+// Rank returns the dimensions that a launch must have if the kernel takes an [Index2] or an [Index3], and otherwise 0.
+// Such a kernel's last 2·Rank-1 Params describe the shape. The launch supplies those itself.
+func (k *Kernel) Rank() int { return k.rank }
+
 // Params describes the launch's arguments: the function's results and then its
-// parameters, without a [Group] or [Index]. The caller must not change it.
+// parameters, without a [Group] or an index. A struct or an array has one for each number
+// in it, and a [Random] one for its key. The caller must not change it.
 func (k *Kernel) Params() []Param { return k.params }
 
 // Body returns a generated kernel's code, in the private form that driver.Generate reads.

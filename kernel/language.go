@@ -1,12 +1,11 @@
 package kernel
 
 import (
-	"fmt"
-
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/base/fault"
 )
 
-// Group is the first parameter of a group kernel.
+// Group is the first parameter of a group kernel. A helper that is given it may hold phases too.
 type Group struct {
 	Index int // of this group, from 0
 	Count int // groups in the launch
@@ -16,6 +15,18 @@ type Group struct {
 // Index is an optional first parameter of an elementwise kernel: the element's
 // position in row-major order.
 type Index int
+
+// Index2 takes the place of [Index] in a kernel that is launched over two dimensions. It costs no division.
+type Index2 struct {
+	Y, X          int // the element's row and column
+	Height, Width int // the launch's shape
+}
+
+// Index3 is [Index2] for three dimensions. X is still the last, along which elements are neighbours.
+type Index3 struct {
+	Z, Y, X              int
+	Depth, Height, Width int
+}
 
 // Float is satisfied by the types that floating-point work is done in. An
 // elementwise kernel's float32 operands may be stored as f16 or bf16.
@@ -53,13 +64,12 @@ func Select[T any](condition bool, a, b T) T {
 // an error that gives both values; called as plain Go, it panics with it.
 func Bound(index, size int) int {
 	if uint(index) >= uint(size) {
-		panic(boundError{index, size})
+		panic(FaultV2(uint8(fault.Index), index, size, ""))
 	}
 	return index
 }
 
-type boundError struct{ index, size int }
-
-func (e boundError) Error() string {
-	return fmt.Sprintf("index %d is out of range for size %d", e.index, e.size)
+// FaultV2 returns the error of a failed check. It is for generated files alone.
+func FaultV2(kind uint8, index, size int, site string) error {
+	return fault.Error{Code: fault.Code(kind), Index: int64(index), Size: int64(size), Site: site}
 }

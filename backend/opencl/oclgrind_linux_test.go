@@ -9,6 +9,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/internal/testing/opcases"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
@@ -52,6 +53,9 @@ func TestBuiltInKernelsUnderOclgrind(t *testing.T) {
 		s.Integers(s.Empty(dtype.I32, n), 0, 9)
 		s.Bernoulli(s.Empty(dtype.Bool, n), 0.5)
 		s.Permutation(n)
+		for _, k := range []*kernel.Kernel{testkernels.Combine64Kernel.For(dtype.F32), testkernels.Combine21Kernel} {
+			OK(t, s.Launch(k, []int{2}, s.Empty(dtype.F32, 8).Arg(), s.Zeros(dtype.F32, 2*k.GroupSize()).Arg()))
+		}
 
 		scaler := Must(optim.NewScaler(s.Stream(), optim.Scaling()))
 		defer scaler.Free()

@@ -43,7 +43,7 @@ type testCase struct {
 
 func allCases() []testCase {
 	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
-		orderingCases, faultCases, kernelCases, elementwiseCases, layoutCases, productCases, reductionCases, rowCases,
+		orderingCases, faultCases, kernelCases, languageCases, elementwiseCases, layoutCases, productCases, reductionCases, rowCases,
 		attentionCases, indexCases, planCases, optimizerCases, randomCases, graphCases)
 }
 

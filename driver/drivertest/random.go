@@ -6,6 +6,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/base/philox"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
@@ -20,7 +21,7 @@ const (
 // word returns word i of the draw, from the cipher alone.
 func word(i int) uint32 {
 	var block [4]uint32
-	block[0], block[1], block[2], block[3] = kernels.Philox(drawSeed, drawFirst+uint64(i/4), 0)
+	block[0], block[1], block[2], block[3] = philox.Block(drawSeed, drawFirst+uint64(i/4), 0)
 	return block[i%4]
 }
 

@@ -43,7 +43,7 @@ func (l *lowerer) directiveOf(decl *ast.FuncDecl) *directive {
 	for _, word := range words[1:] {
 		switch key, value, _ := strings.Cut(word, "="); {
 		case key == "size" && isGroup:
-			if named, ok := l.pkg.Types.Scope().Lookup(value).(*types.Const); ok {
+			if named, ok := l.own.pkg.Scope().Lookup(value).(*types.Const); ok {
 				value = named.Val().ExactString()
 			}
 			d.groupSize, _ = strconv.Atoi(value) // the range check below covers a bad number

@@ -3,18 +3,17 @@ package frontend
 import (
 	"go/ast"
 	"go/token"
+	"go/types"
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/tools/go/packages"
 )
 
 func FuzzDirective(f *testing.F) {
 	for _, text := range []string{"elementwise", "elementwise uniform=a,b wide=W", "group size=256\twide=A,B", "group size=257", "group", " group"} {
 		f.Add(text)
 	}
-	l := &lowerer{pkg: &packages.Package{Fset: token.NewFileSet()}}
+	l := &lowerer{fset: token.NewFileSet(), own: &source{pkg: types.NewPackage("user", "user")}}
 	f.Fuzz(func(t *testing.T, text string) {
 		defer func() {
 			if r := recover(); r != nil {

@@ -27,15 +27,15 @@ func moduleNamed(t *testing.T, name string, files map[string]string) string {
 	files["go.work"] = fmt.Sprintf("%s\nuse .\nuse %q\n", regexp.MustCompile(`(?m)^go .*`).FindString(requirements), root)
 	files["go.sum"] = string(Must(os.ReadFile(filepath.Join(root, "go.sum"))))
 	for name, text := range files {
+		OK(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	return dir
 }
 
 func TestCommittedOutputIsCurrent(t *testing.T) {
-	for _, dir := range []string{"../../ops/kernels", "../../ops/testkernels"} {
-		OK(t, gen.Check(dir, gen.Options{NoLaunchers: true}))
-	}
+	OK(t, gen.Check("../../ops/kernels", gen.Options{NoLaunchers: true, NoSites: true}))
+	OK(t, gen.Check("../../ops/testkernels", gen.Options{NoLaunchers: true}))
 }
 
 func TestGeneratorNeedsNothingThatItGenerates(t *testing.T) {
@@ -83,15 +83,31 @@ func use(s *accel.Stream, b *accel.Buffer) {
 func TestRefusals(t *testing.T) {
 	const element, group = "//accel:elementwise\nfunc K(x float32) float32 {\n", "//accel:group size=4\nfunc K(g kernel.Group, x []float32) {\n"
 	for source, want := range map[string]string{
-		element + "return float32(math.Exp(float64(x))) }":                                   "k.go:4:16: a kernel cannot call math.Exp; call the maths of package kernel",
-		element + "defer func() {}(); return x }":                                            "k.go:4:1: a kernel cannot use this statement",
-		element + "return global }\nvar global float32":                                      "k.go:4:8: a kernel cannot use global",
+		element + "return float32(math.Gamma(float64(x))) }":                                                             "k.go:4:16: a kernel cannot call math.Gamma",
+		element + "fmt.Println(x); return x }":                                                                           "k.go:4:1: a kernel cannot call fmt.Println",
+		element + "return t[0] }\nvar t = [2]float32{1, 2}\nfunc init() { t[1] = 3 }":                                    "k.go:6:15: this changes t",
+		element + "set(t[:]); return x }\nvar t = [2]float32{1, 2}\nfunc set(s []float32) { s[0] = 1 }":                  "t is a constant table",
+		element + "var a, b [2]float32; p, q := a[:], b[:]; p, q = q, p; return p[0] }":                                  "make them the rows of one",
+		element + "return *leak() }\nfunc leak() *float32 { x := float32(1); return &x }":                                "would outlive what it refers to",
+		element + "var s []float32; { var a [2]float32; s = a[:] }; return s[0] }":                                       "would outlive what it refers to",
+		element + "var p *float32; return *p }":                                                                          "p needs a value from the start",
+		element + "var s []float32; return s[0] }":                                                                       "before any assignment has given it elements",
+		element + "var n node; return n.x }\ntype node struct { x float32; next []node }":                                "refers to itself",
+		element + "goto end; end: return x }":                                                                            "a kernel has no goto",
+		group + "for range g.Size { kernel.GroupSum(g, x) } }":                                                           "a collective goes between them",
+		group + "var a [4]float32; a[0] = 1; for i := range g.Size { a[i] = x[i] } }":                                    "k.go:4:19: a group writes to a only inside a phase",
+		group + "n := 0; for range g.Size { bump(&n) } }\nfunc bump(p *int) { *p++ }":                                    "every item would assign to n",
+		group + "all: for range 2 { for range g.Size { break all } } }":                                                  "one item cannot end a phase",
+		group + "big(g); big(g) }\nfunc big(g kernel.Group) { var a [5000]float32; for i := range g.Size { a[i] = 1 } }": "come to 40000 bytes",
+		"//accel:elementwise\nfunc K(x float32, at kernel.Index2) float32 { return x }":                                  "only a kernel's first parameter",
+		"//accel:elementwise\nfunc K(x [][2]float32) float32 { return x[0][0] }":                                         "must be of numbers",
+		element + "defer func() {}(); return x }":                                                                        "k.go:4:1: a kernel cannot use this statement",
+		element + "return global }\nvar global float32":                                                                  "k.go:4:8: a kernel cannot use global",
 		element + "return K(x) }":                                                            "is recursive; write it as a loop",
-		element + "s := make([]int, 1); return float32(s[0]) }":                              "the built-in functions it has are len, min and max",
-		element + "return float32(int16(x)) }":                                               "cannot use the type int16",
+		element + "s := make([]int, 1); return float32(s[0]) }":                              "the built-in functions it has are len,",
+		element + "var m map[int]int; _ = m; return x }":                                     "cannot use the type map[int]int",
 		element + "return float32(dtype.Float16(x)) }":                                       "use kernel.Convert",
 		element + "return y }":                                                               "k.go:4:8: undefined: y",
-		group + "for range g.Size { x[1] = kernel.AtomicAdd(x, 0, 1) + 1 } }":                "call it in a statement of its own",
 		group + "kernel.AtomicAdd(x, 0, 1) }":                                                "writes to x only inside a phase",
 		group + "var big [1 << 20]float32; _ = big[0] }":                                     "use a slice argument for more",
 		group + "x[0] = 1 }":                                                                 "k.go:4:1: a group writes to x only inside a phase",
@@ -108,7 +124,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			const imports = `package user; import ("math"; "github.com/accel/accel/dtype"; "github.com/accel/accel/kernel")`
+			const imports = `package user; import ("fmt"; "math"; "github.com/accel/accel/dtype"; "github.com/accel/accel/kernel")`
 			dir := userModule(t, map[string]string{"k.go": imports + "\n" + source})
 			Fails(t, gen.Write(dir, gen.Options{}), nil, want)
 			Fails(t, ErrorOf(os.Stat(filepath.Join(dir, gen.OutputName))), os.ErrNotExist)

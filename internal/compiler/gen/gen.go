@@ -25,6 +25,7 @@ const OutputName = "kernels_accel.go"
 // Options are those of [Write] and [Generate].
 type Options struct {
 	NoLaunchers bool // for a package that accel itself imports, which gets the list AllKernels instead
+	NoSites     bool // for the built-in kernels, whose files and lines would mean nothing to a user
 }
 
 // Write generates the kernels of the package in dir. After an error the
@@ -67,7 +68,7 @@ func Check(dir string, options Options) error {
 
 // Generate returns the source that defines the kernels of the package in dir.
 func Generate(dir string, options Options) ([]byte, error) {
-	lowered, err := frontend.Lower(dir, frontend.Output{File: OutputName, Names: golang.Names})
+	lowered, err := frontend.Lower(dir, frontend.Output{File: OutputName, Names: golang.Names, NoSites: options.NoSites})
 	if err != nil {
 		return nil, err
 	}

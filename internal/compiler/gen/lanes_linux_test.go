@@ -137,7 +137,7 @@ func (a *laneAuthor) test() string {
 func (a *laneAuthor) mix(element string) string {
 	return fmt.Sprintf(a.one(
 		"h += k.Convert[int64](%s)", "h = h*3 + k.Convert[int64](%s)", "h = max(h, k.Convert[int64](%s))", "c ^= k.Convert[int32](%s)",
-		"c += 3 * k.Convert[int32](%s)", "c = min(c, k.Convert[int32](%s))", "f += k.Convert[float32](%s)", "f = max(f, k.Convert[float32](%s))",
+		"c += 3 * k.Convert[int32](%s)", "c += int32(k.Convert[int8](%s))", "c = min(c, k.Convert[int32](%s))", "f += k.Convert[float32](%s)", "f = max(f, k.Convert[float32](%s))",
 	), element)
 }
 
@@ -167,7 +167,7 @@ func (a *laneAuthor) inLoopOf(heading string, depth int) {
 
 func (a *laneAuthor) step(depth int) {
 	j := a.fresh()
-	switch a.IntN(7 + 10*min(depth, 1)) {
+	switch a.IntN(7 + 13*min(depth, 1)) {
 	case 0:
 		a.line("h ^= int64(%s)\nf += float32(%s)", a.position(), a.position())
 	case 1:
@@ -197,6 +197,16 @@ func (a *laneAuthor) step(depth int) {
 		a.line("if w == 3 { out[at*3+%d] = k.Convert[%s](f) }", a.IntN(3), a.out)
 	case 16: // a row of its own in every lane, whose order matters
 		a.line("for %s := range w { %s; f /= 2 }", j, a.mix("rows[at*w+"+j+"]"))
+	case 17: // a row as a slice, which may be empty
+		a.line("for _, %s := range rows[at*w:(at+1)*w] { %s; f /= 2 }", j, a.mix(j))
+	case 18: // a slice whose own check is all that keeps its elements in range
+		index := a.one(j, "0", j+"+1", "2*"+j)
+		if !a.mayFault {
+			index = "min(" + index + ", w-1)"
+		}
+		a.line("for %s := range w { %s }", j, a.mix("rows[at*w:][:"+a.one("w", "w", "min(w, len(rows)-at*w)")+"]["+index+"]")+"; _ = "+j)
+	case 19:
+		a.line("f += %s[uint(%s)%%uint(len(%[1]s))]", a.one("[3]float32{1, -2, 0.5}", "[19]float32{1, 8: 2, 9: 3, 16: 4, 18: 5}", "[70]float32{7, 69: 1}"), a.position())
 	case 13:
 		a.line("h += int64(firstAbove(picks, %s, c&7))", a.position())
 	default:

@@ -56,6 +56,12 @@ func (functions everyFunction) Func() *ir.Func {
 
 func compareMaths[T kernel.Float](t *testing.T, stream *accel.Stream) {
 	functions := slices.DeleteFunc(slices.Concat(maths.AllKernels...), func(k *kernel.Kernel) bool { return k.Params()[0].DType != dtype.Of[T]() })
+	for some := range slices.Chunk(functions, kernel.MaxArgs-2) {
+		compareFunctions[T](t, stream, some)
+	}
+}
+
+func compareFunctions[T kernel.Float](t *testing.T, stream *accel.Stream, functions []*kernel.Kernel) {
 	result, operand := functions[0].Params()[0], functions[0].Params()[1]
 	params := append(slices.Repeat([]kernel.Param{result}, len(functions)), operand, operand)
 	every := ir.Compose("Every", 0, params, nil, everyFunction(functions))

@@ -25,10 +25,11 @@ import (
 var (
 	kernelSeed  = flag.Uint64("kernels.seed", 1, "the seed of the random kernels")
 	kernelCount = flag.Int("kernels.count", 0, "how many random kernels to compare (default: 3, or 18 with ACCEL_TEST_ALL)")
-	kernelPaths = flag.String("kernels.on", "cpu/jit cpu/go cpu/cc opencl/opencl cuda/ptx", "the devices and compile backends to run them on")
+	kernelPaths = flag.String("kernels.on", "cpu/jit cpu/go cpu/cc opencl/opencl cuda/ptx cuda/nvrtc hip/hiprtc", "the devices and compile backends to run them on")
 )
 
-// The program in testdata runs each kernel as plain Go, as machine code, as its generated loop, as host C, as OpenCL C and as PTX.
+// The program in testdata runs each kernel as plain Go, as machine code, as its generated loop, as host C, as OpenCL C, and on the
+// vendors' stand-ins. That of mlu is left to the conformance suite, since it has no float64.
 func TestRandomKernelsMatchGo(t *testing.T) {
 	count := cmp.Or(*kernelCount, Effort(3, 18)) // three are one of each kind
 	source := randomKernels(*kernelSeed, count)
@@ -47,7 +48,9 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 
 // buildWith generates some kernels in a module of that name, and returns the program made of them and a main file.
 func buildWith(t *testing.T, module, main, kernels string) string {
-	dir := moduleNamed(t, module, map[string]string{"main.go": string(Must(os.ReadFile(main))), "kernels.go": kernels})
+	dir := moduleNamed(t, module, map[string]string{
+		"main.go": string(Must(os.ReadFile(main))), "kernels.go": kernels, "library/library.go": string(Must(os.ReadFile("testdata/library.go.txt"))),
+	})
 	if err := gen.Write(dir, gen.Options{}); err != nil {
 		t.Fatalf("%v\n%s", err, kernels)
 	}
@@ -60,6 +63,14 @@ func buildWith(t *testing.T, module, main, kernels string) string {
 	return program
 }
 
+// run runs a program that buildWith has made, in its module's folder.
+func run(t *testing.T, program string, args ...string) (string, error) {
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir = filepath.Dir(program)
+	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
 // prepare sets up the driver of a path such as "cuda/ptx", or skips the test.
 func prepare(t *testing.T, path string) {
 	switch backend, compileBackend, _ := strings.Cut(path, "/"); {
@@ -70,7 +81,7 @@ func prepare(t *testing.T, path string) {
 	case backend == "opencl":
 		Sweep(t, "the driver takes seconds over each kernel")
 		Need(t, Must(accel.LookupAccelerator(backend)).Unavailable())
-	case backend == "cuda":
+	case backend != "cpu":
 		Sweep(t, "the stand-in takes seconds over each kernel")
 		standin.Install(t, backend)
 	}
@@ -84,7 +95,7 @@ func needMachineCode(t *testing.T) {
 }
 
 var (
-	integers = []string{"int32", "int64", "uint8", "int", "uint32", "uint64"}
+	integers = []string{"int32", "int64", "uint8", "int", "uint32", "uint64", "int8", "int16", "uint16"}
 	floats   = []string{"float32", "float64"}
 	numbers  = slices.Concat(integers, floats)
 )
@@ -100,7 +111,7 @@ type author struct {
 	vars     map[string][]string // those in scope, by type; each type has one
 	arrays   []array
 	numbers  []string
-	inLoop   bool
+	labels   []string // of the loops around
 	mayFault bool
 }
 
@@ -114,10 +125,16 @@ type array struct {
 func randomKernels(seed uint64, count int) string {
 	a := &author{Rand: rand.New(rand.NewPCG(seed, 0))}
 	a.line(`package main
-import ("github.com/accel/accel/dtype"; k "github.com/accel/accel/kernel")
+import ("math"; "math/bits"; "github.com/accel/accel/dtype"; k "github.com/accel/accel/kernel"; "user/library")
+var _, _, _ = math.Pi, bits.UintSize, library.Primes
+var lookup = [2][5]int32{{1, -2, 3, math.MaxInt32}, {4: math.MinInt32}}
+type record[A, B any] struct { a A; rest [2]struct{ b B } }
+func (r *record[A, B]) put(i int, b B) A { r.rest[i&1].b = b; return r.a }
+func (r record[A, B]) turned() record[A, B] { r.rest[0], r.rest[1] = r.rest[1], r.rest[0]; return r }
+func exchange[T any](p *T, value T) T { old := *p; *p = value; return old }
 const seven, third = 7, 1.0 / 3
 var _ dtype.Float16
-func swapped[A, B k.Number](a A, b B) (B, A) { return b, a }
+func swapped[A, B any](a A, b B) (B, A) { return b, a }
 func bump(p *int64, by int64) { *p = *p*3 + by }
 func store(x []int64, i int, value int64) int64 { old := x[i]; x[i] = value; return old }`)
 	for range 5 {
@@ -219,6 +236,8 @@ func kernelLength(mayFault bool) int {
 func (a *author) group(name string) {
 	a.line("//accel:group size=16\nfunc %s(g k.Group, out, n []int64, x []float64, totals []int64) {", name)
 	a.line("var ping, pong [16]int64\nvar counts [3]int32\nfirst := g.Index * g.Size")
+	shared, float, extreme := pick(a, numbers[4:]...), pick(a, floats...), pick(a, "Min", "Max")
+	a.line("var shares [16]%s\nvar peaks [2]%s\nvar figure int64", shared, float)
 	phase := func(read, written string) {
 		a.line("for item := range g.Size {")
 		a.begin("(n[first+item] + "+read+"[(item+5)%16])", "x[first+item]")
@@ -228,14 +247,16 @@ func (a *author) group(name string) {
 		integer, _ := a.digests()
 		a.line("%s[item] += %s", written, integer)
 		a.line("k.AtomicAdd(totals, 0, %s)", a.expr("int64", 1))
-		a.line("k.AtomicMin(totals, 1, %s)\nk.AtomicMax(totals, 2, %s)\nk.AtomicAdd(counts[:], item%%3, %s)\n}", a.expr("int64", 1), a.expr("int64", 1), a.expr("int32", 1))
+		a.line("k.AtomicMin(totals, 1, %s)\nk.AtomicMax(totals, 2, %s)\nk.AtomicAdd(counts[:], item%%3, %s)", a.expr("int64", 1), a.expr("int64", 1), a.expr("int32", 1))
+		a.line("k.Atomic%s(peaks[:], item&1, %s)\nshares[item] = %s\n}", extreme, a.expr(float, 1), a.expr(shared, 2))
+		a.line("figure = figure*3 + k.Saturate[int64](float64(k.Group%s(g, shares[:])) * 64)", pick(a, "Sum", "Min", "Max", "Scan"))
 	}
 	phase("pong", "ping")
 	a.line("for round := range 1 + g.Index%%3 + g.Count%%2 {\nvar seen [16]int64")
 	phase("ping", "seen")
 	a.line("if seen[round]&1 == 0 || counts[1] > 0 {")
 	phase("seen", pick(a, "ping", "pong"))
-	a.line("}\n}\nfor item := range g.Size { out[first+item] = ping[15-item]*3 + pong[item^1] + int64(counts[item%%3]) }\n}")
+	a.line("}\n}\nfor item := range g.Size { out[first+item] = ping[15-item]*3 + pong[item^1] + int64(counts[item%%3]) + figure + k.Convert[int64](shares[item]) + k.Convert[int64](peaks[item&1]) }\n}")
 	a.arrays = nil
 }
 
@@ -259,7 +280,9 @@ func (a *author) block(depth int) {
 func (a *author) stmt(depth int) {
 	t := pick(a, a.numbers...)
 	target := pick(a, a.vars[t]...)
-	switch choice := a.IntN(7 + 4*min(depth, 1)); {
+	switch choice := a.IntN(10+4*min(depth, 1)) - 3; {
+	case choice < 0:
+		a.composite(t, target)
 	case choice == 0:
 		a.line("%s %s= %s", target, pick(a, "+", "-", "*"), a.expr(t, 2))
 	case choice == 1:
@@ -269,8 +292,8 @@ func (a *author) stmt(depth int) {
 		a.line("%s, %s = swapped(%s, %s)", pick(a, a.vars[second]...), pick(a, a.vars[first]...), a.expr(first, 1), a.expr(second, 1))
 	case choice == 3 && len(a.arrays) > 1 && a.arrays[1].writable:
 		a.line("own[%s], %s = %s, %s", a.index("own"), target, a.expr("int64", 2), a.expr(t, 1))
-	case choice == 4 && a.inLoop:
-		a.line("if %s { %s }", a.expr("bool", 1), pick(a, "break", "continue"))
+	case choice == 4 && len(a.labels) > 0:
+		a.line("if %s { %s %s }", a.expr("bool", 1), pick(a, "break", "continue"), pick(a, "", pick(a, a.labels...)))
 	case choice < 7:
 		a.line("%s = %s", target, a.expr(t, 3))
 	case choice == 7:
@@ -290,17 +313,38 @@ func (a *author) stmt(depth int) {
 	}
 }
 
+// composite writes a statement that takes a variable through a pointer, a struct, a slice or a generator.
+func (a *author) composite(t, target string) {
+	name, other := a.fresh(), pick(a, numbers...)
+	switch choice := a.IntN(5); {
+	case choice == 0:
+		a.line("%s := &%s\n*%[1]s -= %[3]s", name, target, a.expr(t, 1))
+	case choice == 1:
+		a.line("%s := exchange(&%s, %s)\n%[2]s += %[1]s", name, target, a.expr(t, 1))
+	case choice == 2:
+		a.line("%s := record[%s, %s]{a: %s}", name, other, t, a.expr(other, 1))
+		a.line("%s = %s.put(%s, %s)", pick(a, a.vars[other]...), name, a.expr("int", 0), a.expr(t, 1))
+		a.line("%s = %s.turned().rest[%s&1].b", target, name, a.expr("uint8", 0))
+	case choice == 3 && a.arrays != nil:
+		array := pick(a, a.arrays...)
+		a.line("for i, v := range %s[%s:][:%s&1] { %s += %s(k.Convert[int16](v)) - %[5]s(i) }", array.name, a.index(array.name), a.expr("int", 0), target, t)
+	default:
+		a.line("%s := k.Random{Key: %s}.Stream(%s)\n%s ^= %[1]s.Uint32()", name, a.expr("int64", 0), a.expr("int", 0), pick(a, a.vars["uint32"]...))
+	}
+}
+
 func (a *author) loop(depth int) {
-	counter, outer := a.fresh(), a.inLoop
+	counter, label := a.fresh(), a.fresh()
+	a.line("%s:", label)
 	if a.IntN(2) == 0 {
 		a.line("for %s := range %s & 3 {", counter, a.expr("int", 1))
 	} else {
 		a.line("for %s, limit := 0, 9; %[1]s < limit; %[1]s, limit = %[1]s+2, limit-1 {", counter)
 	}
-	a.line("%s += %s", a.vars["int"][0], counter)
-	a.inLoop = true
+	a.line("%s += %s\nif false { continue %s }", a.vars["int"][0], counter, label) // Go refuses a label that is not used
+	a.labels = append(a.labels, label)
 	a.block(depth)
-	a.inLoop = outer
+	a.labels = a.labels[:len(a.labels)-1]
 	a.line("}")
 }
 
@@ -352,6 +396,10 @@ func (a *author) expr(t string, depth int) string {
 		return fmt.Sprintf("k.FMA(%s, %s, %s)", x, y, pick(a, a.operand(t, depth-1), "-("+x+"*"+y+")"))
 	case choice == 8 && sameWidth[t] != "":
 		return a.bitCast(t, depth-1)
+	case choice == 9 && slices.Contains(integers, t):
+		return a.ofLibrary(t, depth-1)
+	case choice == 9:
+		return fmt.Sprintf("%s(math.%s(float64(%s)))", t, pick(a, "Trunc", "Round", "RoundToEven", "Floor", "Abs", "Sqrt"), x)
 	case choice == 6:
 		for _, array := range a.arrays {
 			if array.element == t {
@@ -363,6 +411,16 @@ func (a *author) expr(t string, depth int) string {
 		return pick(a, "("+x+" / "+y+")", "("+x+"*"+y+" + "+a.expr(t, 0)+")", "k."+pick(a, "Sqrt", "Floor", "Ceil", "Round", "Abs")+"("+x+")", "(-"+x+")")
 	}
 	return a.integerOperation(x, y, depth-1)
+}
+
+// ofLibrary returns an integer from package bits or from a table.
+func (a *author) ofLibrary(t string, depth int) string {
+	width := pick(a, "8", "16", "32", "64")
+	x := a.expr("uint"+width, depth)
+	return t + "(" + pick(a,
+		fmt.Sprintf("bits.%s%s(%s)", pick(a, "OnesCount", "Len", "LeadingZeros", "TrailingZeros", "Reverse"), width, x),
+		fmt.Sprintf("bits.RotateLeft%s(%s, %s)", width, x, a.expr("int", 0)),
+		fmt.Sprintf("lookup[%s&1][%[1]s%%5]", x), fmt.Sprintf("library.Primes[%s%%7]", x)) + ")"
 }
 
 // sameWidth pairs each float with the type of its bits.
@@ -396,7 +454,7 @@ func (a *author) integerOperation(x, y string, depth int) string {
 }
 
 func (a *author) converted(to string, depth int) string {
-	isElement := func(t string) bool { return t != "int" && t != "uint32" && t != "uint64" }
+	isElement := func(t string) bool { return t != "int" }
 	from := pick(a, a.numbers...)
 	x := a.expr(from, depth)
 	switch {

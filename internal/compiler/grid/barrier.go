@@ -40,7 +40,7 @@ func (g *group) awaitReaders(written []*ssa.Array) {
 
 // reachOf returns how far a barrier must reach to order the accesses to some arrays.
 func (g *group) reachOf(arrays []*ssa.Array) ssa.Space {
-	if slices.ContainsFunc(arrays, func(a *ssa.Array) bool { return a.Space == ssa.Global && g.kernel.Params()[a.Arg].Write }) {
+	if slices.ContainsFunc(arrays, func(a *ssa.Array) bool { return a.Space == ssa.Global && !a.Constant && g.kernel.Params()[a.Arg].Write }) {
 		return ssa.Global
 	}
 	return ssa.Shared

@@ -52,7 +52,7 @@ func (g *group) betweenPhases(v *ssa.Value) bool {
 	}
 	g.finishClearing()
 	switch {
-	case v.Op == ssa.Check:
+	case v.Op == ssa.Check || v.Op == ssa.Shuffle:
 		return false
 	case isPhase(v):
 		g.phase(v)

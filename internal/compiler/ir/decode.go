@@ -2,6 +2,7 @@ package ir
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,9 @@ import (
 // walked, but not that types agree: a compiler has the last word on those.
 func Decode(text string) (*Func, error) {
 	d := &decoder{words: strings.Fields(text), funcs: map[string]*Func{}, open: map[string]bool{}}
+	if len(d.words) > 0 && d.words[0] == version2 {
+		d.word()
+	}
 	fn := d.function()
 	if d.err == nil && len(d.words) > 0 {
 		d.fail(d.words[0])
@@ -99,16 +103,26 @@ func (d *decoder) variable() *Var {
 	if d.vars[name] == nil {
 		v := &Var{Name: name, Type: d.scalar(), Form: Form(d.number()), Len: d.number()}
 		d.require(name != "-" && v.Form <= Array && (v.Form == Array) == (v.Len > 0), name)
-		access := d.number()
-		v.Read, v.Written = access&1 != 0, access&2 != 0
+		marks := d.number()
+		v.Read, v.Written, v.Shared = marks&isRead != 0, marks&isWritten != 0, marks&isShared != 0
+		d.require(v.Form == Array || marks&(isShared|isTable) == 0, name)
+		for marks&isTable != 0 && len(v.Table) < v.Len && d.err == nil {
+			v.Table = append(v.Table, uint64(d.number()))
+		}
 		d.vars[name] = v
 	}
 	return d.vars[name]
 }
 
 func (d *decoder) expr() *Expr {
-	word := d.word()
-	x := &Expr{Op: Op(d.parse(word))}
+	word, site := d.word(), ""
+	if escaped, ok := strings.CutPrefix(word, siteMark); ok {
+		var err error
+		site, err = url.PathUnescape(escaped)
+		d.require(err == nil, word)
+		word = d.word()
+	}
+	x := &Expr{Op: Op(d.parse(word)), Site: site}
 	operands := 1
 	if x.Op == Call {
 		x.Type = Scalar(d.number()) // 0 if there is no result
@@ -122,7 +136,7 @@ func (d *decoder) expr() *Expr {
 	case Load, Ref, Len:
 		x.Var = d.variable()
 		return x
-	case Index:
+	case Index, Element:
 		x.Var = d.variable()
 	case Unary, Intrinsic:
 		x.Name = d.word()
@@ -138,7 +152,7 @@ func (d *decoder) expr() *Expr {
 	passesMemory := slices.ContainsFunc(x.Args, func(arg *Expr) bool { return arg.Op == Ref })
 	if x.Op == Intrinsic {
 		d.require((len(x.Args) == 0) == (x.Name == "Inf"), x.Name)
-		d.require(x.Name != "FMA" || len(x.Args) == 3, x.Name)
+		d.require(x.Name != "FMA" && !x.IsCollective() || len(x.Args) == 3, x.Name)
 	} else {
 		d.require(len(x.Args) == operands && (x.Op == Call || !passesMemory), word)
 	}
@@ -147,7 +161,7 @@ func (d *decoder) expr() *Expr {
 
 func (d *decoder) target() *Expr {
 	x := optional(d, d.expr)
-	d.require(x == nil || x.Op == Load || x.Op == Index, "=")
+	d.require(x == nil || x.Op == Load || x.Op == Index || x.Op == Element, "=")
 	return x
 }
 

@@ -2,16 +2,34 @@ package ir
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 )
 
 // A kernel's body is kept in generated files as words in prefix order. A list starts with its
 // length. A function or variable is spelt out where it is first named. Generated files outlive
 // releases, so the numbers of Scalar, Form and Op and the words here must keep their meanings.
+//
+// Version 2 starts with its number. It adds the sites of expressions, the marks of shared arrays and of tables, Element,
+// and intrinsics.
+
+const version2 = "2"
+
+// The marks of a variable.
+const (
+	isRead = 1 << iota
+	isWritten
+	isShared
+	isTable // its elements follow
+)
+
+// siteMark starts the word that comes before an expression with a site.
+const siteMark = "@"
 
 // Encode returns the body of k, with every function that it reaches.
 func Encode(k *Kernel) string {
 	e := &encoder{funcs: map[*Func]bool{}, vars: map[*Var]bool{}}
+	e.put(version2)
 	e.function(k.Func)
 	return strings.Join(e.words, " ")
 }
@@ -50,16 +68,19 @@ func (e *encoder) variable(v *Var) {
 		return
 	}
 	e.put("%s", v.Name)
-	if !e.vars[v] {
-		e.vars[v] = true
-		access := 0
-		if v.Read {
-			access |= 1
+	if e.vars[v] {
+		return
+	}
+	e.vars[v] = true
+	marks := 0
+	for mark, has := range map[int]bool{isRead: v.Read, isWritten: v.Written, isShared: v.Shared, isTable: v.Table != nil} {
+		if has {
+			marks |= mark
 		}
-		if v.Written {
-			access |= 2
-		}
-		e.put("%d %d %d %d", v.Type, v.Form, v.Len, access)
+	}
+	e.put("%d %d %d %d", v.Type, v.Form, v.Len, marks)
+	for _, bits := range v.Table {
+		e.put("%d", int64(bits))
 	}
 }
 
@@ -67,6 +88,9 @@ func (e *encoder) expr(x *Expr) {
 	if x == nil {
 		e.put("-")
 		return
+	}
+	if x.Site != "" {
+		e.put("%s%s", siteMark, url.PathEscape(x.Site))
 	}
 	e.put("%d %d", x.Op, x.Type)
 	switch x.Op {
@@ -76,7 +100,7 @@ func (e *encoder) expr(x *Expr) {
 	case Load, Ref, Len:
 		e.variable(x.Var)
 		return
-	case Index:
+	case Index, Element:
 		e.variable(x.Var)
 	case Unary, Binary, Intrinsic:
 		e.put("%s", x.Name)

@@ -1,6 +1,8 @@
 package ir
 
 import (
+	"strings"
+
 	"github.com/accel/accel/internal/base/composed"
 	"github.com/accel/accel/kernel"
 )
@@ -34,5 +36,10 @@ func Of(k *kernel.Kernel) (*Func, error) {
 	if recipe := RecipeOf(k); recipe != nil {
 		return recipe.Func(), nil
 	}
-	return Decode(k.Body())
+	body := k.Body()
+	fn, err := Decode(body)
+	if err == nil && k.GroupSize() > 0 && !strings.HasPrefix(body, version2+" ") {
+		fn.markShared()
+	}
+	return fn, err
 }

@@ -11,7 +11,7 @@ import (
 type Scalar uint8
 
 // The scalar types. Generated files store these numbers, so none may change; they have nothing to do with those of
-// package dtype. Each of Go's sized integers has one, which comes into use when dtype gains that type.
+// package dtype.
 const (
 	F64  Scalar = 1
 	F32  Scalar = 2
@@ -92,9 +92,9 @@ func ScalarNamed(goName string) (Scalar, bool) {
 }
 
 // isUsable reports whether a local may have the type.
-func (s Scalar) isUsable() bool { return s.IsElement() || s == Int || s == U32 || s == U64 }
+func (s Scalar) isUsable() bool { return s.IsElement() || s == Int }
 
-// IsElement reports whether s is an element type. The others are for locals, and Int for uniforms too.
+// IsElement reports whether s is an element type. The only other is Int, which is for locals and uniforms.
 func (s Scalar) IsElement() bool { return elementOf[s] != 0 }
 
 // DType returns the type that an argument of type s has, or 0 if there is none.

@@ -63,10 +63,17 @@ func Each(visit func(*Expr), list ...*Expr) {
 // Effects calls visit for each variable whose memory evaluating e itself may write.
 func (e *Expr) Effects(visit func(*Var)) {
 	for i, arg := range e.Args {
-		if arg.Op == Ref && (e.Op == Intrinsic || e.Func.Params[i].Written) {
+		if arg.Op == Ref && e.writesOperand(i) {
 			visit(arg.Var)
 		}
 	}
+}
+
+func (e *Expr) writesOperand(i int) bool {
+	if e.Op == Call {
+		return e.Func.Params[i].Written
+	}
+	return !e.IsCollective() || e.Name == "GroupScan"
 }
 
 // Writes calls visit for each variable that a body may assign to or write through.
@@ -84,25 +91,35 @@ func Writes(body []Stmt, visit func(*Var)) {
 	})
 }
 
-// AtomicTypes returns the type of each atomic operation in a function and in those that it calls.
-func (fn *Func) AtomicTypes() (types []Scalar) {
+// EachExpr calls visit for each expression of a function, and of each one that it reaches.
+func (fn *Func) EachExpr(visit func(*Expr)) {
 	seen := map[*Func]bool{nil: true}
-	var visit func(*Func)
-	visit = func(fn *Func) {
+	var enter func(*Func)
+	enter = func(fn *Func) {
 		if seen[fn] {
 			return
 		}
 		seen[fn] = true
 		Walk(fn.Body, func(s Stmt) bool {
 			Exprs(s, func(e *Expr) {
-				visit(e.Func)
-				if e.Op == Intrinsic && strings.HasPrefix(e.Name, "Atomic") {
-					types = append(types, e.Type)
-				}
+				visit(e)
+				enter(e.Func)
 			})
 			return true
 		})
 	}
-	visit(fn)
+	enter(fn)
+}
+
+// IsAtomic reports whether e is one of the atomics of package kernel. Its operands are an array, an index and values.
+func (e *Expr) IsAtomic() bool { return e.Op == Intrinsic && strings.HasPrefix(e.Name, "Atomic") }
+
+// AtomicTypes returns the type of each atomic operation in a function and in those that it calls.
+func (fn *Func) AtomicTypes() (types []Scalar) {
+	fn.EachExpr(func(e *Expr) {
+		if e.IsAtomic() {
+			types = append(types, e.Type)
+		}
+	})
 	return types
 }

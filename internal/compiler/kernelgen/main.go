@@ -3,6 +3,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"os"
 
@@ -10,7 +11,9 @@ import (
 )
 
 func main() {
-	if err := gen.Write(".", gen.Options{NoLaunchers: true}); err != nil {
+	sites := flag.Bool("sites", false, "have faults name their files and lines")
+	flag.Parse()
+	if err := gen.Write(".", gen.Options{NoLaunchers: true, NoSites: !*sites}); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

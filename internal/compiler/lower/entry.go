@@ -50,7 +50,6 @@ func (l *lowerer) countInput(kind ssa.InputKind) *ssa.Value {
 // result may lie where an operand does.
 func (l *lowerer) round(fn *ir.Func, index *ssa.Value, position []*ssa.Value) {
 	params, f := l.kernel.Params(), newFrame()
-	f.sharesArrays = l.kernel.GroupSize() > 0
 	builtins := len(fn.Params) + len(fn.Results) - len(params)
 	for i, v := range []*ssa.Value{index, l.countInput(ssa.Count)}[:builtins] {
 		f.slots[fn.Params[i]] = l.newSlot(v)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/accel/accel/internal/base/fault"
 	"github.com/accel/accel/internal/compiler/ir"
 	"github.com/accel/accel/internal/compiler/ssa"
 )
@@ -32,10 +33,9 @@ func (l *lowerer) expr(e *ir.Expr) *ssa.Value {
 		return l.slots[l.frame.slots[e.Var]]
 	case ir.Len:
 		return l.frame.arrays[e.Var].len
-	case ir.Index:
-		a, index := l.frame.arrays[e.Var], l.index(e.Args[0])
-		l.checkIndex(index, a.len)
-		return l.Load(a.Array, index)
+	case ir.Index, ir.Element:
+		index := l.index(e.Args[0])
+		return l.load(l.reach(e, index), e.Type, index)
 	case ir.Unary:
 		return l.unary(e.Name, e.Type, l.expr(e.Args[0]))
 	case ir.Binary:
@@ -51,9 +51,20 @@ func (l *lowerer) expr(e *ir.Expr) *ssa.Value {
 // index evaluates an integer of any type as an I64.
 func (l *lowerer) index(e *ir.Expr) *ssa.Value { return l.convert(ir.Int, e.Type, l.expr(e)) }
 
+// reach returns the array of an Index, which it checks, or of an Element.
+func (l *lowerer) reach(e *ir.Expr, index *ssa.Value) *ssa.Array {
+	a := l.frame.arrays[e.Var]
+	if e.Op == ir.Index {
+		l.checkIndex(e, index, a.len)
+	} else {
+		a.Sliced = true
+	}
+	return a.Array
+}
+
 // checkIndex takes a size that is not negative.
-func (l *lowerer) checkIndex(index, size *ssa.Value) {
-	l.Check(ssa.IndexFault, l.Op(ssa.LessUnsigned, index, size), index, size)
+func (l *lowerer) checkIndex(e *ir.Expr, index, size *ssa.Value) {
+	l.Check(l.faultOf(fault.Index, e), l.Op(ssa.LessUnsigned, index, size), index, size)
 }
 
 func (l *lowerer) call(e *ir.Expr) []*ssa.Value {
@@ -105,9 +116,9 @@ func (l *lowerer) binary(e *ir.Expr) *ssa.Value {
 	case "==", "!=", "<", "<=", ">", ">=":
 		return l.compare(e.Name, t, x, y)
 	case "/", "%":
-		return l.divide(e.Name, t, x, y)
+		return l.divide(e, x, y)
 	case "<<", ">>":
-		return l.shift(e.Name, t, x, e.Args[1].Type, y)
+		return l.shift(e, x, y)
 	case "&^":
 		return l.Op(ssa.And, x, l.Op(ssa.Xor, y, l.Like(y, -1)))
 	}
@@ -122,7 +133,7 @@ func (l *lowerer) binary(e *ir.Expr) *ssa.Value {
 func (l *lowerer) and(x *ssa.Value, y *ir.Expr) *ssa.Value {
 	lazy := false
 	ir.Each(func(e *ir.Expr) {
-		lazy = lazy || e.Op == ir.Index || e.Op == ir.Call || !slices.Contains(quickNames, e.Name)
+		lazy = lazy || e.Op == ir.Index || e.Op == ir.Element || e.Op == ir.Call || !slices.Contains(quickNames, e.Name)
 	}, y)
 	if !lazy {
 		return l.Op(ssa.And, x, l.expr(y))

@@ -138,7 +138,7 @@ func (l *lowerer) isInvariant(changed []slot, list ...*ir.Expr) bool {
 			return
 		}
 		memory := l.frame.arrays[e.Var]
-		invariant = invariant && memory.Space == ssa.Global && !l.kernel.Params()[memory.Arg].Write
+		invariant = invariant && memory.Constant
 	}, list...)
 	return invariant
 }

@@ -6,7 +6,9 @@ package lower
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/accel/accel/internal/base/fault"
 	"github.com/accel/accel/internal/compiler/ir"
 	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/kernel"
@@ -18,14 +20,24 @@ const maxValues = 1 << 17
 // ErrTooLarge is the error for a kernel that exceeds that.
 var ErrTooLarge = errors.New("with its helpers inlined it is too large")
 
-// Kernel lowers k for a layout. The function's last operation is a For over the elements or groups from Begin to End.
-func Kernel(k *kernel.Kernel, layout *Layout) (*ssa.Func, error) {
-	return (&lowerer{kernel: k, layout: layout}).run()
+var errDamaged = errors.New("its generated file is damaged; run accel gen again")
+
+// Target is what a kernel is lowered for.
+type Target struct {
+	CallsMaths bool // it has a compiler of its own, so the maths functions stay callees
+	Grid       bool // the items of a group run at once
+	Shuffles   bool // and have [ssa.Shuffle]
 }
 
-// KernelWithCalls is [Kernel] for a target that has a compiler of its own. It leaves the maths functions as callees.
-func KernelWithCalls(k *kernel.Kernel, layout *Layout) (*ssa.Func, error) {
-	return (&lowerer{kernel: k, layout: layout, callsMaths: true}).run()
+// MachineCode is the target of package vector.
+var MachineCode = Target{}
+
+// Kernel is [Target.Lower] for machine code.
+func Kernel(k *kernel.Kernel, layout *Layout) (*ssa.Func, error) { return MachineCode.Lower(k, layout) }
+
+// Lower lowers k for a layout. The function's last operation is a For over the elements or groups from Begin to End.
+func (t Target) Lower(k *kernel.Kernel, layout *Layout) (*ssa.Func, error) {
+	return (&lowerer{kernel: k, layout: layout, target: t}).run()
 }
 
 func (l *lowerer) run() (lowered *ssa.Func, err error) {
@@ -44,6 +56,7 @@ func (l *lowerer) run() (lowered *ssa.Func, err error) {
 		}
 	}()
 	l.Builder = ssa.NewBuilder(k.String(), 0)
+	l.sites = fn.Sites()
 	l.entry(fn)
 	lowered = l.Finish()
 	return lowered, lowered.Verify()
@@ -54,8 +67,9 @@ type lowerer struct {
 	*ssa.Builder
 	kernel *kernel.Kernel
 	layout *Layout
-
-	callsMaths bool
+	target Target
+	sites  []string
+	tables []*ssa.Array
 
 	slots []*ssa.Value // the value of each variable that is in scope, and of each flag
 	frame *frame
@@ -75,7 +89,6 @@ type frame struct {
 	flags            []slot
 	broke, continued slot // the innermost
 
-	sharesArrays    bool // it is a group kernel's own function, outside its phases
 	branchesAreRare bool // it is in the maths library, where only unusual arguments enter an if
 }
 
@@ -106,6 +119,11 @@ func (l *lowerer) inline(fn *ir.Func, f *frame) []*ssa.Value {
 	results := l.valuesOf(f.results)
 	l.frame, l.slots = caller, l.slots[:inScope]
 	return results
+}
+
+// faultOf returns what a check of an expression reports.
+func (l *lowerer) faultOf(kind fault.Kind, e *ir.Expr) ssa.Fault {
+	return fault.CodeOf(kind, slices.Index(l.sites, e.Site)+1)
 }
 
 func (l *lowerer) valuesOf(slots []slot) []*ssa.Value {

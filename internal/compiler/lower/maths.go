@@ -38,7 +38,7 @@ func (l *lowerer) maths(name string, args []*ssa.Value) *ssa.Value {
 	switch {
 	case !ok || len(args) != len(function.source().Params):
 		panic(fmt.Errorf("it calls the unknown function %s", name))
-	case l.callsMaths:
+	case l.target.CallsMaths:
 		return l.Call(function.callee(), args...)
 	}
 	return l.apply(function.source(), args)

@@ -3,6 +3,7 @@ package lower
 import (
 	"math"
 
+	"github.com/accel/accel/internal/base/fault"
 	"github.com/accel/accel/internal/compiler/ir"
 	"github.com/accel/accel/internal/compiler/ssa"
 )
@@ -22,12 +23,13 @@ func (l *lowerer) wrap(t ir.Scalar, x *ssa.Value) *ssa.Value {
 	return l.Op(ssa.ShiftRightSigned, l.Op(ssa.ShiftLeft, x, unused), unused)
 }
 
-func (l *lowerer) divide(operator string, t ir.Scalar, x, y *ssa.Value) *ssa.Value {
+func (l *lowerer) divide(e *ir.Expr, x, y *ssa.Value) *ssa.Value {
+	operator, t := e.Name, e.Args[0].Type
 	if t.IsFloat() {
 		return l.Op(ssa.Div, x, y)
 	}
 	zero := l.Int(ssa.I64, 0)
-	l.Check(ssa.DivisionFault, l.Op(ssa.Not, l.Op(ssa.Equal, y, l.Like(y, 0))), zero, zero)
+	l.Check(l.faultOf(fault.Division, e), l.Op(ssa.Not, l.Op(ssa.Equal, y, l.Like(y, 0))), zero, zero)
 	switch {
 	case operator == "/" && t.IsSigned():
 		return l.wrap(t, l.Op(ssa.Div, x, y))
@@ -40,9 +42,10 @@ func (l *lowerer) divide(operator string, t ir.Scalar, x, y *ssa.Value) *ssa.Val
 }
 
 // shift takes a count of any integer type. One that is negative is a fault, and a long one shifts everything out.
-func (l *lowerer) shift(operator string, t ir.Scalar, x *ssa.Value, countType ir.Scalar, count *ssa.Value) *ssa.Value {
+func (l *lowerer) shift(e *ir.Expr, x, count *ssa.Value) *ssa.Value {
+	operator, t, countType := e.Name, e.Args[0].Type, e.Args[1].Type
 	if countType.IsSigned() {
-		l.Check(ssa.ShiftFault, l.Op(ssa.Not, l.Op(ssa.Less, count, l.Like(count, 0))), l.convert(ir.Int, countType, count), l.Int(ssa.I64, 0))
+		l.Check(l.faultOf(fault.Shift, e), l.Op(ssa.Not, l.Op(ssa.Less, count, l.Like(count, 0))), l.convert(ir.Int, countType, count), l.Int(ssa.I64, 0))
 	}
 	width := int64(x.Type.Bits())
 	isShort := l.Op(ssa.LessUnsigned, count, l.Like(count, width))

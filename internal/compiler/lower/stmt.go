@@ -112,19 +112,24 @@ func (l *lowerer) declare(v *ir.Var) {
 		l.frame.slots[v] = l.newSlot(l.Const(typeOf(v.Type), false, 0))
 		return
 	}
+	length := l.Int(ssa.I64, int64(v.Len))
+	if v.Table != nil {
+		l.frame.arrays[v] = array{l.table(v), length}
+		return
+	}
 	memory := &ssa.Array{Name: v.Name, Storage: storageOf(v.Type), Space: ssa.Private, Len: v.Len, Small: true}
-	if l.frame.sharesArrays {
+	if v.Shared {
 		memory.Space = ssa.Shared
 	}
 	l.Access(ssa.Clear, memory, false)
-	l.frame.arrays[v] = array{memory, l.Int(ssa.I64, int64(v.Len))}
+	l.frame.arrays[v] = array{memory, length}
 }
 
 // assign evaluates every index and value before it stores any, as Go does.
 func (l *lowerer) assign(s *ir.Assign) {
 	indices := make([]*ssa.Value, len(s.Targets))
 	for i, target := range s.Targets {
-		if target != nil && target.Op == ir.Index {
+		if target != nil && target.Op != ir.Load {
 			indices[i] = l.index(target.Args[0])
 		}
 	}
@@ -135,16 +140,13 @@ func (l *lowerer) assign(s *ir.Assign) {
 		case target.Op == ir.Load:
 			l.slots[l.frame.slots[target.Var]] = values[i]
 		default:
-			a := l.frame.arrays[target.Var]
-			l.checkIndex(indices[i], a.len)
-			l.Store(a.Array, indices[i], values[i])
+			l.Store(l.reach(target, indices[i]), indices[i], values[i])
 		}
 	}
 }
 
 func (l *lowerer) phase(s *ir.Phase) {
 	defer l.enter()()
-	l.frame.sharesArrays = false
 	items := ssa.Counter{Start: l.Int(ssa.I64, 0), Limit: l.Int(ssa.I64, int64(s.Size)), Step: l.Int(ssa.I64, 1)}
 	l.For(ssa.Phase, items, nil, func(item *ssa.Value, _ []*ssa.Value) []*ssa.Value {
 		l.frame.continued = l.pushFlag()

@@ -77,6 +77,8 @@ func (c *Copier) Copy(v *Value) {
 		c.Set(v, c.Atomic(AtomicOp(v.Aux), v.Array, args...))
 	case Call:
 		c.Set(v, c.Call(c.From.Callees[v.Aux], args...))
+	case Shuffle:
+		c.Set(v, c.Shuffle(args[0], args[1]))
 	case Check:
 		c.Check(Fault(v.Aux), args[0], args[1], args[2])
 	case If:

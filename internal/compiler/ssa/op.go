@@ -77,9 +77,10 @@ const (
 	Atomic // index, value, and for CompareExchange the value expected; Aux is an [AtomicOp]; it gives the old element
 	Clear  // zeroes the whole of an array that is not Global
 
-	// These three are for a function that each item of a grid runs by itself.
+	// These four are for a function that each item of a grid runs by itself.
 
 	Barrier // waits for the rest of the group; Aux is the [Space] as far as which it orders accesses, Shared or Global
+	Shuffle // takes an I32 and a lane; all the items run it, and each gets the I32 of that lane among its [ShuffleWidth]
 	Stop    // the item goes no further
 	Try     // runs a block, which is all that a failed Check in it leaves, and gives whether one did; the item must then stop
 
@@ -156,7 +157,7 @@ var opNames = [...]string{
 	Resize: "resize", Bitcast: "bitcast", FromHalf: "fromhalf", ToHalf: "tohalf",
 	Splat: "splat", Iota: "iota", Permute: "permute", ZipLow: "ziplow", ZipHigh: "ziphigh", LaneBits: "lanebits", Reduce: "reduce", TrailingZeros: "trailingzeros",
 	Load: "load", Gather: "gather", GatherQuads: "gatherquads", Store: "store", Atomic: "atomic", Clear: "clear", Check: "check",
-	Call: "call", Barrier: "barrier", Stop: "stop", Try: "try",
+	Call: "call", Barrier: "barrier", Shuffle: "shuffle", Stop: "stop", Try: "try",
 	If: "if", For: "for", Loop: "loop",
 }
 

@@ -51,6 +51,8 @@ func (b *Builder) fold(op Op, t Type, args []*Value) *Value {
 		return b.boolean(x.Float() == y.Float(), x.Vector)
 	case op == Neg:
 		result = x.Aux ^ 1<<(t.Bits()-1)
+	case op == Resize && !x.Vector:
+		return b.Float(t, x.Float())
 	case op == ToFloat && t == F32:
 		result = uint64(math.Float32bits(float32(signed)))
 	case op == ToFloat:

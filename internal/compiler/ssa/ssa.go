@@ -9,7 +9,11 @@
 // and builds another, and so gets all of that too.
 package ssa
 
-import "math"
+import (
+	"math"
+
+	"github.com/accel/accel/internal/base/fault"
+)
 
 // Type is that of a value, or of each lane of a vector. Integers have no sign; operations do.
 type Type uint8
@@ -165,7 +169,7 @@ type Space uint8
 
 // The spaces.
 const (
-	Global  Space = iota // an argument of the launch
+	Global  Space = iota // an argument of the launch, or a table
 	Shared               // a group's own
 	Private              // an item's own
 	Lanes                // a vector's, on their way to or from scalar code
@@ -176,13 +180,19 @@ type Array struct {
 	Name    string
 	Storage Storage
 	Space   Space
-	Arg     int  // which argument a Global one is
-	Len     int  // of any other
+	Arg     int  // which argument a Global one is; below 0, which table
+	Len     int  // of any but an argument
 	Small   bool // every index fits an I32
 	Traffic Traffic
 
 	Constant bool // nothing writes it while the kernel runs
+	Sliced   bool // an access may be kept in range by a check of some other number than its index
+
+	Table []uint64 // the bits of its elements, if they are known
 }
+
+// TableRoom is how many elements of a table a CPU may load, however few it has.
+const TableRoom = 64
 
 // Traffic is a hint at how a launch passes over an array.
 type Traffic uint8
@@ -195,14 +205,7 @@ const (
 )
 
 // Fault is what a failed [Check] reports.
-type Fault uint64
-
-// The faults. Devices' fault records have these numbers, so none may change.
-const (
-	IndexFault Fault = iota + 1
-	DivisionFault
-	ShiftFault
-)
+type Fault = fault.Code
 
 // InputKind says what an [Input] reads.
 type InputKind uint8

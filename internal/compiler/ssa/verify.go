@@ -83,6 +83,8 @@ func wellTyped(v *Value) bool {
 		return wellTypedControl(v)
 	case len(args) == 0:
 		return false
+	case op == Shuffle:
+		return isScalar(v, I32) && allLike(args, 2, v)
 	case op == Check:
 		return len(args) == 3 && isScalar(args[0], Bool) && isScalar(args[1], I64) && isScalar(args[2], I64)
 	case !op.IsPure():

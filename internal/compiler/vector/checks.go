@@ -3,6 +3,7 @@ package vector
 import (
 	"slices"
 
+	"github.com/accel/accel/internal/base/fault"
 	"github.com/accel/accel/internal/compiler/ssa"
 )
 
@@ -56,7 +57,8 @@ func checksOf(block, body *ssa.Block, guards []*ssa.Value) (checks []guardedChec
 func testedIndex(check *ssa.Value) *ssa.Value {
 	condition, size := check.Args[0], check.Args[2]
 	isBelow := condition.Op == ssa.LessUnsigned || condition.Op == ssa.Less
-	if ssa.Fault(check.Aux) != ssa.IndexFault || !isBelow || condition.Args[1] != size || size.Range.Lo < 0 {
+	kind := ssa.Fault(check.Aux).Kind()
+	if kind != fault.Index && kind != fault.Slice || !isBelow || condition.Args[1] != size || size.Range.Lo < 0 {
 		return nil
 	}
 	return condition.Args[0]
@@ -122,20 +124,20 @@ func (h *hoister) checkEnds(check *ssa.Value, body *ssa.Block, start, limit *ssa
 	index, reported, size := testedIndex(check), check.Args[1], h.Get(check.Args[2])
 	first, stride := h.at(index, body, start)
 	last, _ := h.at(index, body, h.Op(ssa.Sub, limit, h.Like(limit, 1)))
-	lastFits := h.Op(ssa.LessUnsigned, last, size)
+	code, lastFits := ssa.Fault(check.Aux), h.Op(ssa.LessUnsigned, last, size)
 	if reported != index {
-		h.Check(ssa.IndexFault, h.Op(ssa.LessUnsigned, first, size), h.Get(reported), size)
-		h.Check(ssa.IndexFault, lastFits, h.Get(reported), size)
+		h.Check(code, h.Op(ssa.LessUnsigned, first, size), h.Get(reported), size)
+		h.Check(code, lastFits, h.Get(reported), size)
 		return
 	}
-	h.Check(ssa.IndexFault, h.Op(ssa.LessUnsigned, first, size), first, size)
+	h.Check(code, h.Op(ssa.LessUnsigned, first, size), first, size)
 	if stride.Is(1) {
-		h.Check(ssa.IndexFault, lastFits, size, size)
+		h.Check(code, lastFits, size, size)
 		return
 	}
 	h.If(h.Op(ssa.Not, lastFits), func() []*ssa.Value {
 		h.MarkCold()
-		h.Check(ssa.IndexFault, h.Bool(false), h.Op(ssa.Add, size, h.Op(ssa.Rem, h.Op(ssa.Sub, last, size), stride)), size)
+		h.Check(code, h.Bool(false), h.Op(ssa.Add, size, h.Op(ssa.Rem, h.Op(ssa.Sub, last, size), stride)), size)
 		return nil
 	}, nil)
 }

@@ -1,6 +1,10 @@
 package vector
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 // hoistLoads takes out of an item's own For each load that every round makes of one element, which no round writes.
 func hoistLoads(fn *ssa.Func) *ssa.Func {
@@ -33,7 +37,8 @@ func hoistLoads(fn *ssa.Func) *ssa.Func {
 	return c.Finish()
 }
 
-// invariantLoads stops at a check of anything that stays the same, which may be what keeps a later load in range.
+// invariantLoads stops at a check of anything that stays the same, which may be what keeps a later load in range. For
+// an array that is sliced, any check may be.
 func invariantLoads(loop *ssa.Value) (loads []*ssa.Value) {
 	if loop.Op != ssa.For || ssa.ForKind(loop.Aux) != ssa.Sequence {
 		return nil
@@ -44,13 +49,15 @@ func invariantLoads(loop *ssa.Value) (loads []*ssa.Value) {
 			written[v.Array] = true
 		}
 	})
+	checked := false
 	for _, v := range body.Values {
 		switch {
 		case v.Op == ssa.Check && body.Outside(v.Args[0]):
 			return loads
-		case v.Op == ssa.Load && body.Outside(v.Args[0]) && !written[v.Array]:
+		case v.Op == ssa.Load && body.Outside(v.Args[0]) && !written[v.Array] && (!checked || !v.Array.Sliced):
 			loads = append(loads, v)
 		}
+		checked = checked || v.Op == ssa.Check || slices.ContainsFunc(v.Blocks, func(b *ssa.Block) bool { return b.Has(ssa.Check) })
 	}
 	return loads
 }

@@ -54,6 +54,8 @@ func (l *lanewise) load(from *ssa.Value) *ssa.Value {
 	switch {
 	case a.shape == uniform:
 		return l.Load(a.array, a.index)
+	case l.isShortTable(a.array) && a.shape != consecutive:
+		return l.lookUp(a)
 	case a.shape == consecutive && (a.array.Storage.Size() >= 4 || l.predicated):
 		return l.Access(ssa.Load, a.array, true, l.withMask(a.index)...)
 	case a.shape == consecutive:
@@ -146,20 +148,29 @@ func (l *lanewise) atomicInLanes(from *ssa.Value) *ssa.Value {
 // combinesAtomic makes one atomic operation serve all the lanes, if they share an element and none uses what it held.
 func (l *lanewise) combinesAtomic(from *ssa.Value, a address) bool {
 	op, value := ssa.AtomicOp(from.Aux), from.Args[1]
-	if a.shape != uniform || l.uses[from.ID] > 0 || op > ssa.AtomicMax || !value.Type.IsInteger() {
+	if a.shape != uniform || l.uses[from.ID] > 0 || op > ssa.AtomicMax || op == ssa.AtomicAdd && value.Type.IsFloat() {
 		return false
 	}
-	reducer, identity := ssa.Add, int64(0)
-	highest := int64(math.MaxInt64) >> (64 - value.Type.Bits())
-	switch op {
-	case ssa.AtomicMin:
-		reducer, identity = ssa.Min, highest
-	case ssa.AtomicMax:
-		reducer, identity = ssa.Max, ^highest
-	}
-	terms := l.vector(value)
-	l.atomic(op, a.array, []*ssa.Value{a.index, l.Reduce(reducer, l.Op(ssa.Select, l.mask, terms, l.Like(terms, identity)))})
+	reducer := [...]ssa.Op{ssa.AtomicAdd: ssa.Add, ssa.AtomicMin: ssa.Min, ssa.AtomicMax: ssa.Max}[op]
+	terms := l.Op(ssa.Select, l.mask, l.vector(value), l.Op(ssa.Splat, l.neutral(reducer, value.Type)))
+	l.atomic(op, a.array, []*ssa.Value{a.index, l.Reduce(reducer, terms)})
 	return true
+}
+
+// neutral returns the scalar that changes no sum of integers, or no extreme.
+func (l *lanewise) neutral(reducer ssa.Op, t ssa.Type) *ssa.Value {
+	highest := int64(math.MaxInt64) >> (64 - t.Bits())
+	switch {
+	case reducer == ssa.Min && t.IsFloat():
+		return l.Float(t, math.Inf(1))
+	case reducer == ssa.Max && t.IsFloat():
+		return l.Float(t, math.Inf(-1))
+	case reducer == ssa.Min:
+		return l.Int(t, highest)
+	case reducer == ssa.Max:
+		return l.Int(t, ^highest)
+	}
+	return l.Int(t, 0)
 }
 
 // laneReader gives one lane of a value, by an I64.

@@ -25,6 +25,9 @@ func (l *lanewise) rowLoads(loop *ssa.Value) (loads []*ssa.Value) {
 		if v.Op != ssa.Load || !v.Array.Constant || v.Array.Storage.Size() != 4 || slices.Contains(checked, v.Args[0]) {
 			continue
 		}
+		if v.Array.Sliced && body.Has(ssa.Check) {
+			continue
+		}
 		_, isAlongRow := offsetsOf(v.Args[0], body)
 		if a := (address{array: v.Array, shape: l.of(v.Args[0])}); isAlongRow && !l.isClose(a) {
 			loads = append(loads, v)

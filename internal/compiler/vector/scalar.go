@@ -69,22 +69,22 @@ func (v *vectoriser) atomic(op ssa.AtomicOp, array *ssa.Array, args []*ssa.Value
 		return old
 	case value.Type.IsInteger() && op != ssa.AtomicMin && op != ssa.AtomicMax:
 		return v.Atomic(op, array, args...)
-	case value.Type.IsInteger():
-		// An extreme soon stops changing, and reading it does not take its cache line from the other cores.
-		seen := v.Load(array, index)
-		return v.If(v.Op(ssa.Equal, updated(seen), seen), func() []*ssa.Value { return []*ssa.Value{seen} }, func() []*ssa.Value {
-			return []*ssa.Value{v.retry(array, index, updated)}
-		})[0]
 	}
-	words := *array
-	words.Storage = ssa.StoredI32
-	if value.Type == ssa.F64 {
-		words.Storage = ssa.StoredI64
+	words, toWord, fromWord := array, updated, func(word *ssa.Value) *ssa.Value { return word }
+	if value.Type.IsFloat() {
+		words = new(*array)
+		words.Storage = [...]ssa.Storage{ssa.F32: ssa.StoredI32, ssa.F64: ssa.StoredI64}[value.Type]
+		fromWord = func(word *ssa.Value) *ssa.Value { return v.To(value.Type, ssa.Bitcast, word) }
+		toWord = func(old *ssa.Value) *ssa.Value { return v.To(old.Type, ssa.Bitcast, updated(fromWord(old))) }
 	}
-	old := v.retry(&words, index, func(old *ssa.Value) *ssa.Value {
-		return v.To(old.Type, ssa.Bitcast, updated(v.To(value.Type, ssa.Bitcast, old)))
-	})
-	return v.To(value.Type, ssa.Bitcast, old)
+	if op == ssa.AtomicAdd {
+		return fromWord(v.retry(words, index, toWord))
+	}
+	// An extreme soon stops changing, and reading it does not take its cache line from the other cores.
+	seen := v.Load(words, index)
+	return fromWord(v.If(v.Op(ssa.Equal, toWord(seen), seen), func() []*ssa.Value { return []*ssa.Value{seen} }, func() []*ssa.Value {
+		return []*ssa.Value{v.retry(words, index, toWord)}
+	})[0])
 }
 
 // retry updates an integer by compare-and-exchange until no other thread comes between, and returns what it was.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/compiler/ir"
 )
 
 // A fault is learnt of long after the operations that depend on it were queued.
@@ -165,8 +166,11 @@ func (q *Queue) takeFaultLocked(e *entry, seq uint64) error {
 		own := q.faults[0]
 		q.faults = q.faults[1:]
 		cause = own.Err
-		if k := own.Kernel; k != nil && k.Name() != name {
-			name = k.Name() + " in " + name
+		if k := own.Kernel; k != nil {
+			cause = ir.Locate(k, cause)
+			if k.Name() != name {
+				name = k.Name() + " in " + name
+			}
 		}
 	}
 	if cause == nil || e.awaited.Queue != nil {

@@ -42,7 +42,7 @@ func (d *device) itemsFor(k *kernel.Kernel) (int, error) {
 
 // privateBytes returns the size of the arrays that each item has to itself.
 func privateBytes(k *kernel.Kernel) (bytes int, err error) {
-	fn, err := lower.KernelWithCalls(k, &lower.Layout{})
+	fn, err := lower.Target{CallsMaths: true, Grid: true}.Lower(k, &lower.Layout{})
 	if err != nil {
 		return 0, err
 	}

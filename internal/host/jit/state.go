@@ -24,7 +24,11 @@ func (s *state) run(v *variant, c *exec.Call, part span, yield func()) (cycles i
 	s.grow(v.code.StateSize)
 	inputs := (*s)[amd64.InputsOffset/8:]
 	for i, source := range v.code.Inputs {
-		inputs[i] = part.input(source, c)
+		if source.Arg < 0 {
+			inputs[i] = uint64(uintptr(unsafe.Pointer(&v.tables[^source.Arg][0])))
+		} else {
+			inputs[i] = part.input(source, c)
+		}
 	}
 	header := (*amd64.Header)(unsafe.Pointer(&(*s)[0]))
 	header.Resume, header.Fault = 0, 0

@@ -21,6 +21,7 @@ type variant struct {
 	layout lower.Layout
 	code   *amd64.Code // or nil if it cannot be compiled
 	pages  mem.Code
+	tables map[int][]byte
 
 	mostElements int // in a piece, however light they are
 
@@ -61,6 +62,7 @@ func (v *variant) compile(k *Kernel, first *exec.Call) error {
 	}
 	runtime.AddCleanup(v, func(pages mem.Code) { _ = pages.Release() }, v.pages)
 	v.code = &amd64.Code{Inputs: code.Inputs, StateSize: code.StateSize}
+	v.tables = tablesOf(fn)
 	v.mostElements = mostElements(k.source.Params(), &v.layout, first)
 	v.cost.Store(int64(64*fn.Cycles) / int64(v.unitOf(first)))
 	return nil

@@ -9,7 +9,7 @@ import (
 
 // ReLUKernel is [ReLU], ready to launch.
 var ReLUKernel = kernel.Family{
-	kernel.DefineV1("ReLU 0 f64;result f64 element w;x f64 element r\naccel_ReLU_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 <= 2 1 1 x 0 1 0 0 1 0 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("ReLU 0 f64;result f64 element w;x f64 element r\n2 accel_ReLU_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 <= 2 1 1 x 0 1 0 0 1 0 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -17,7 +17,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 f32;result f32 element w;x f32 element r\naccel_ReLU_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 <= 2 1 2 x 0 2 0 0 2 0 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("ReLU 0 f32;result f32 element w;x f32 element r\n2 accel_ReLU_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 <= 2 1 2 x 0 2 0 0 2 0 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -25,7 +25,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 i64;result i64 element w;x i64 element r\naccel_ReLU_i64 1 x 5 0 0 1 1 5 1 return 1 8 5 Select 3 6 8 <= 2 1 5 x 0 5 0 0 5 0 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("ReLU 0 i64;result i64 element w;x i64 element r\n2 accel_ReLU_i64 1 x 5 0 0 1 1 5 1 return 1 8 5 Select 3 6 8 <= 2 1 5 x 0 5 0 0 5 0 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -33,7 +33,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 i32;result i32 element w;x i32 element r\naccel_ReLU_i32 1 x 6 0 0 1 1 6 1 return 1 8 6 Select 3 6 8 <= 2 1 6 x 0 6 0 0 6 0 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("ReLU 0 i32;result i32 element w;x i32 element r\n2 accel_ReLU_i32 1 x 6 0 0 1 1 6 1 return 1 8 6 Select 3 6 8 <= 2 1 6 x 0 6 0 0 6 0 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -41,7 +41,7 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("ReLU 0 u8;result u8 element w;x u8 element r\naccel_ReLU_u8 1 x 7 0 0 1 1 7 1 return 1 8 7 Select 3 6 8 <= 2 1 7 x 0 7 0 0 7 0 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("ReLU 0 u8;result u8 element w;x u8 element r\n2 accel_ReLU_u8 1 x 7 0 0 1 1 7 1 return 1 8 7 Select 3 6 8 <= 2 1 7 x 0 7 0 0 7 0 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -53,7 +53,7 @@ var ReLUKernel = kernel.Family{
 
 // ReLUBackwardKernel is [ReLUBackward], ready to launch.
 var ReLUBackwardKernel = kernel.Family{
-	kernel.DefineV1("ReLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_ReLUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 <= 2 1 1 x 0 1 0 0 1 0 1 1 grad", func(f *kernel.Frame) {
+	kernel.DefineV2("ReLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_ReLUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 <= 2 1 1 x 0 1 0 0 1 0 1 1 grad", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -62,7 +62,7 @@ var ReLUBackwardKernel = kernel.Family{
 			a0[i] = accel_ReLUBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("ReLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_ReLUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 <= 2 1 2 x 0 2 0 0 2 0 1 2 grad", func(f *kernel.Frame) {
+	kernel.DefineV2("ReLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_ReLUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 <= 2 1 2 x 0 2 0 0 2 0 1 2 grad", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -75,7 +75,7 @@ var ReLUBackwardKernel = kernel.Family{
 
 // LeakyReLUKernel is [LeakyReLU], ready to launch.
 var LeakyReLUKernel = kernel.Family{
-	kernel.DefineV1("LeakyReLU 0 f64;result f64 element w;x f64 element r;slope f64 element r\naccel_LeakyReLU_f64 2 x 1 0 0 1 slope 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 0 1 1 x 6 1 * 2 1 1 x 1 1 slope", func(f *kernel.Frame) {
+	kernel.DefineV2("LeakyReLU 0 f64;result f64 element w;x f64 element r;slope f64 element r\n2 accel_LeakyReLU_f64 2 x 1 0 0 1 slope 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 0 1 1 x 6 1 * 2 1 1 x 1 1 slope", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -84,7 +84,7 @@ var LeakyReLUKernel = kernel.Family{
 			a0[i] = accel_LeakyReLU_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LeakyReLU 0 f32;result f32 element w;x f32 element r;slope f32 element r\naccel_LeakyReLU_f32 2 x 2 0 0 1 slope 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 0 1 2 x 6 2 * 2 1 2 x 1 2 slope", func(f *kernel.Frame) {
+	kernel.DefineV2("LeakyReLU 0 f32;result f32 element w;x f32 element r;slope f32 element r\n2 accel_LeakyReLU_f32 2 x 2 0 0 1 slope 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 0 1 2 x 6 2 * 2 1 2 x 1 2 slope", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -97,7 +97,7 @@ var LeakyReLUKernel = kernel.Family{
 
 // LeakyReLUBackwardKernel is [LeakyReLUBackward], ready to launch.
 var LeakyReLUBackwardKernel = kernel.Family{
-	kernel.DefineV1("LeakyReLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r;slope f64 element r\naccel_LeakyReLUBackward_f64 3 grad 1 0 0 1 x 1 0 0 1 slope 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 0 1 1 grad 6 1 * 2 1 1 grad 1 1 slope", func(f *kernel.Frame) {
+	kernel.DefineV2("LeakyReLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r;slope f64 element r\n2 accel_LeakyReLUBackward_f64 3 grad 1 0 0 1 x 1 0 0 1 slope 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 > 2 1 1 x 0 1 0 1 1 grad 6 1 * 2 1 1 grad 1 1 slope", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -107,7 +107,7 @@ var LeakyReLUBackwardKernel = kernel.Family{
 			a0[i] = accel_LeakyReLUBackward_f64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("LeakyReLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r;slope f32 element r\naccel_LeakyReLUBackward_f32 3 grad 2 0 0 1 x 2 0 0 1 slope 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 0 1 2 grad 6 2 * 2 1 2 grad 1 2 slope", func(f *kernel.Frame) {
+	kernel.DefineV2("LeakyReLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r;slope f32 element r\n2 accel_LeakyReLUBackward_f32 3 grad 2 0 0 1 x 2 0 0 1 slope 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 2 x 0 2 0 1 2 grad 6 2 * 2 1 2 grad 1 2 slope", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -121,7 +121,7 @@ var LeakyReLUBackwardKernel = kernel.Family{
 
 // SigmoidKernel is [Sigmoid], ready to launch.
 var SigmoidKernel = kernel.Family{
-	kernel.DefineV1("Sigmoid 0 f64;result f64 element w;x f64 element r\naccel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Sigmoid 0 f64;result f64 element w;x f64 element r\n2 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -129,7 +129,7 @@ var SigmoidKernel = kernel.Family{
 			a0[i] = accel_Sigmoid_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Sigmoid 0 f32;result f32 element w;x f32 element r\naccel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Sigmoid 0 f32;result f32 element w;x f32 element r\n2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -141,7 +141,7 @@ var SigmoidKernel = kernel.Family{
 
 // SigmoidBackwardKernel is [SigmoidBackward], ready to launch.
 var SigmoidBackwardKernel = kernel.Family{
-	kernel.DefineV1("SigmoidBackward 0 f64;result f64 element w;grad f64 element r;y f64 element r\naccel_SigmoidBackward_f64 2 grad 1 0 0 1 y 1 0 0 1 1 1 1 return 1 6 1 * 2 6 1 * 2 1 1 grad 6 1 - 2 0 1 4607182418800017408 1 1 y 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV2("SigmoidBackward 0 f64;result f64 element w;grad f64 element r;y f64 element r\n2 accel_SigmoidBackward_f64 2 grad 1 0 0 1 y 1 0 0 1 1 1 1 return 1 6 1 * 2 6 1 * 2 1 1 grad 6 1 - 2 0 1 4607182418800017408 1 1 y 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -150,7 +150,7 @@ var SigmoidBackwardKernel = kernel.Family{
 			a0[i] = accel_SigmoidBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("SigmoidBackward 0 f32;result f32 element w;grad f32 element r;y f32 element r\naccel_SigmoidBackward_f32 2 grad 2 0 0 1 y 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 * 2 1 2 grad 6 2 - 2 0 2 4607182418800017408 1 2 y 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("SigmoidBackward 0 f32;result f32 element w;grad f32 element r;y f32 element r\n2 accel_SigmoidBackward_f32 2 grad 2 0 0 1 y 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 * 2 1 2 grad 6 2 - 2 0 2 4607182418800017408 1 2 y 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -163,7 +163,7 @@ var SigmoidBackwardKernel = kernel.Family{
 
 // TanhKernel is [Tanh], ready to launch.
 var TanhKernel = kernel.Family{
-	kernel.DefineV1("Tanh 0 f64;result f64 element w;x f64 element r\naccel_Tanh_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Tanh 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Tanh 0 f64;result f64 element w;x f64 element r\n2 accel_Tanh_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Tanh 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -171,7 +171,7 @@ var TanhKernel = kernel.Family{
 			a0[i] = accel_Tanh_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Tanh 0 f32;result f32 element w;x f32 element r\naccel_Tanh_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Tanh 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Tanh 0 f32;result f32 element w;x f32 element r\n2 accel_Tanh_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Tanh 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -183,7 +183,7 @@ var TanhKernel = kernel.Family{
 
 // TanhBackwardKernel is [TanhBackward], ready to launch.
 var TanhBackwardKernel = kernel.Family{
-	kernel.DefineV1("TanhBackward 0 f64;result f64 element w;grad f64 element r;y f64 element r\naccel_TanhBackward_f64 2 grad 1 0 0 1 y 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 grad 6 1 - 2 0 1 4607182418800017408 6 1 * 2 1 1 y 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV2("TanhBackward 0 f64;result f64 element w;grad f64 element r;y f64 element r\n2 accel_TanhBackward_f64 2 grad 1 0 0 1 y 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 grad 6 1 - 2 0 1 4607182418800017408 6 1 * 2 1 1 y 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -192,7 +192,7 @@ var TanhBackwardKernel = kernel.Family{
 			a0[i] = accel_TanhBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("TanhBackward 0 f32;result f32 element w;grad f32 element r;y f32 element r\naccel_TanhBackward_f32 2 grad 2 0 0 1 y 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 grad 6 2 - 2 0 2 4607182418800017408 6 2 * 2 1 2 y 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("TanhBackward 0 f32;result f32 element w;grad f32 element r;y f32 element r\n2 accel_TanhBackward_f32 2 grad 2 0 0 1 y 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 grad 6 2 - 2 0 2 4607182418800017408 6 2 * 2 1 2 y 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -205,7 +205,7 @@ var TanhBackwardKernel = kernel.Family{
 
 // SiLUKernel is [SiLU], ready to launch.
 var SiLUKernel = kernel.Family{
-	kernel.DefineV1("SiLU 0 f64;result f64 element w;x f64 element r\naccel_SiLU_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("SiLU 0 f64;result f64 element w;x f64 element r\n2 accel_SiLU_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -213,7 +213,7 @@ var SiLUKernel = kernel.Family{
 			a0[i] = accel_SiLU_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("SiLU 0 f32;result f32 element w;x f32 element r\naccel_SiLU_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("SiLU 0 f32;result f32 element w;x f32 element r\n2 accel_SiLU_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -225,7 +225,7 @@ var SiLUKernel = kernel.Family{
 
 // SiLUBackwardKernel is [SiLUBackward], ready to launch.
 var SiLUBackwardKernel = kernel.Family{
-	kernel.DefineV1("SiLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_SiLUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x return 1 6 1 * 2 6 1 * 2 1 1 grad 1 1 s 6 1 + 2 0 1 4607182418800017408 6 1 * 2 1 1 x 6 1 - 2 0 1 4607182418800017408 1 1 s", func(f *kernel.Frame) {
+	kernel.DefineV2("SiLUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_SiLUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x return 1 6 1 * 2 6 1 * 2 1 1 grad 1 1 s 6 1 + 2 0 1 4607182418800017408 6 1 * 2 1 1 x 6 1 - 2 0 1 4607182418800017408 1 1 s", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -234,7 +234,7 @@ var SiLUBackwardKernel = kernel.Family{
 			a0[i] = accel_SiLUBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("SiLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_SiLUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x return 1 6 2 * 2 6 2 * 2 1 2 grad 1 2 s 6 2 + 2 0 2 4607182418800017408 6 2 * 2 1 2 x 6 2 - 2 0 2 4607182418800017408 1 2 s", func(f *kernel.Frame) {
+	kernel.DefineV2("SiLUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_SiLUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x return 1 6 2 * 2 6 2 * 2 1 2 grad 1 2 s 6 2 + 2 0 2 4607182418800017408 6 2 * 2 1 2 x 6 2 - 2 0 2 4607182418800017408 1 2 s", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -247,7 +247,7 @@ var SiLUBackwardKernel = kernel.Family{
 
 // SoftplusKernel is [Softplus], ready to launch.
 var SoftplusKernel = kernel.Family{
-	kernel.DefineV1("Softplus 0 f64;result f64 element w;x f64 element r\naccel_Softplus_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 1 1 x 0 1 0 8 1 Log1p 1 8 1 Exp 1 5 1 - 1 8 1 Abs 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Softplus 0 f64;result f64 element w;x f64 element r\n2 accel_Softplus_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 1 1 x 0 1 0 8 1 Log1p 1 8 1 Exp 1 5 1 - 1 8 1 Abs 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -255,7 +255,7 @@ var SoftplusKernel = kernel.Family{
 			a0[i] = accel_Softplus_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Softplus 0 f32;result f32 element w;x f32 element r\naccel_Softplus_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 1 2 x 0 2 0 8 2 Log1p 1 8 2 Exp 1 5 2 - 1 8 2 Abs 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Softplus 0 f32;result f32 element w;x f32 element r\n2 accel_Softplus_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 1 2 x 0 2 0 8 2 Log1p 1 8 2 Exp 1 5 2 - 1 8 2 Abs 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -267,7 +267,7 @@ var SoftplusKernel = kernel.Family{
 
 // SoftplusBackwardKernel is [SoftplusBackward], ready to launch.
 var SoftplusBackwardKernel = kernel.Family{
-	kernel.DefineV1("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_SoftplusBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 grad 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_SoftplusBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 grad 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -276,7 +276,7 @@ var SoftplusBackwardKernel = kernel.Family{
 			a0[i] = accel_SoftplusBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_SoftplusBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 grad 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_SoftplusBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 grad 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -289,7 +289,7 @@ var SoftplusBackwardKernel = kernel.Family{
 
 // ConvertKernel is [Convert], ready to launch.
 var ConvertKernel = kernel.Family{
-	kernel.DefineV1("Convert 0 f64 f64;result f64 element w;x f64 element r\naccel_Convert_f64_f64 1 x 1 0 0 1 1 1 1 return 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f64 f64;result f64 element w;x f64 element r\n2 accel_Convert_f64_f64 1 x 1 0 0 1 1 1 1 return 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -297,7 +297,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 f32;result f64 element w;x f32 element r\naccel_Convert_f64_f32 1 x 2 0 0 1 1 1 1 return 1 7 1 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f64 f32;result f64 element w;x f32 element r\n2 accel_Convert_f64_f32 1 x 2 0 0 1 1 1 1 return 1 7 1 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -305,7 +305,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 f16;result f64 element w;x f16 element r\naccel_Convert_f64_f16 1 x 3 0 0 1 1 1 1 return 1 7 1 1 1 3 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f64 f16;result f64 element w;x f16 element r\n2 accel_Convert_f64_f16 1 x 3 0 0 1 1 1 1 return 1 7 1 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -313,7 +313,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 bf16;result f64 element w;x bf16 element r\naccel_Convert_f64_bf16 1 x 4 0 0 1 1 1 1 return 1 7 1 1 1 4 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f64 bf16;result f64 element w;x bf16 element r\n2 accel_Convert_f64_bf16 1 x 4 0 0 1 1 1 1 return 1 7 1 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -321,7 +321,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 i64;result f64 element w;x i64 element r\naccel_Convert_f64_i64 1 x 5 0 0 1 1 1 1 return 1 7 1 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f64 i64;result f64 element w;x i64 element r\n2 accel_Convert_f64_i64 1 x 5 0 0 1 1 1 1 return 1 7 1 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -329,7 +329,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 i32;result f64 element w;x i32 element r\naccel_Convert_f64_i32 1 x 6 0 0 1 1 1 1 return 1 7 1 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f64 i32;result f64 element w;x i32 element r\n2 accel_Convert_f64_i32 1 x 6 0 0 1 1 1 1 return 1 7 1 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -337,7 +337,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 u8;result f64 element w;x u8 element r\naccel_Convert_f64_u8 1 x 7 0 0 1 1 1 1 return 1 7 1 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f64 u8;result f64 element w;x u8 element r\n2 accel_Convert_f64_u8 1 x 7 0 0 1 1 1 1 return 1 7 1 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -345,7 +345,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f64 bool;result f64 element w;x bool element r\naccel_Convert_f64_bool 1 x 8 0 0 1 1 1 1 return 1 7 1 1 1 8 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f64 bool;result f64 element w;x bool element r\n2 accel_Convert_f64_bool 1 x 8 0 0 1 1 1 1 return 1 7 1 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -353,7 +353,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f64_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 f64;result f32 element w;x f64 element r\naccel_Convert_f32_f64 1 x 1 0 0 1 1 2 1 return 1 7 2 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f32 f64;result f32 element w;x f64 element r\n2 accel_Convert_f32_f64 1 x 1 0 0 1 1 2 1 return 1 7 2 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -361,7 +361,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 f32;result f32 element w;x f32 element r\naccel_Convert_f32_f32 1 x 2 0 0 1 1 2 1 return 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f32 f32;result f32 element w;x f32 element r\n2 accel_Convert_f32_f32 1 x 2 0 0 1 1 2 1 return 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -369,7 +369,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 f16;result f32 element w;x f16 element r\naccel_Convert_f32_f16 1 x 3 0 0 1 1 2 1 return 1 7 2 1 1 3 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f32 f16;result f32 element w;x f16 element r\n2 accel_Convert_f32_f16 1 x 3 0 0 1 1 2 1 return 1 7 2 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -377,7 +377,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 bf16;result f32 element w;x bf16 element r\naccel_Convert_f32_bf16 1 x 4 0 0 1 1 2 1 return 1 7 2 1 1 4 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f32 bf16;result f32 element w;x bf16 element r\n2 accel_Convert_f32_bf16 1 x 4 0 0 1 1 2 1 return 1 7 2 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -385,7 +385,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 i64;result f32 element w;x i64 element r\naccel_Convert_f32_i64 1 x 5 0 0 1 1 2 1 return 1 7 2 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f32 i64;result f32 element w;x i64 element r\n2 accel_Convert_f32_i64 1 x 5 0 0 1 1 2 1 return 1 7 2 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -393,7 +393,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 i32;result f32 element w;x i32 element r\naccel_Convert_f32_i32 1 x 6 0 0 1 1 2 1 return 1 7 2 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f32 i32;result f32 element w;x i32 element r\n2 accel_Convert_f32_i32 1 x 6 0 0 1 1 2 1 return 1 7 2 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -401,7 +401,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 u8;result f32 element w;x u8 element r\naccel_Convert_f32_u8 1 x 7 0 0 1 1 2 1 return 1 7 2 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f32 u8;result f32 element w;x u8 element r\n2 accel_Convert_f32_u8 1 x 7 0 0 1 1 2 1 return 1 7 2 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -409,7 +409,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f32 bool;result f32 element w;x bool element r\naccel_Convert_f32_bool 1 x 8 0 0 1 1 2 1 return 1 7 2 1 1 8 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f32 bool;result f32 element w;x bool element r\n2 accel_Convert_f32_bool 1 x 8 0 0 1 1 2 1 return 1 7 2 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -417,7 +417,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f32_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 f64;result f16 element w;x f64 element r\naccel_Convert_f16_f64 1 x 1 0 0 1 1 3 1 return 1 7 3 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f16 f64;result f16 element w;x f64 element r\n2 accel_Convert_f16_f64 1 x 1 0 0 1 1 3 1 return 1 7 3 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -425,7 +425,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 f32;result f16 element w;x f32 element r\naccel_Convert_f16_f32 1 x 2 0 0 1 1 3 1 return 1 7 3 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f16 f32;result f16 element w;x f32 element r\n2 accel_Convert_f16_f32 1 x 2 0 0 1 1 3 1 return 1 7 3 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -433,7 +433,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 f16;result f16 element w;x f16 element r\naccel_Convert_f16_f16 1 x 3 0 0 1 1 3 1 return 1 1 3 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f16 f16;result f16 element w;x f16 element r\n2 accel_Convert_f16_f16 1 x 3 0 0 1 1 3 1 return 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -441,7 +441,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 bf16;result f16 element w;x bf16 element r\naccel_Convert_f16_bf16 1 x 4 0 0 1 1 3 1 return 1 7 3 1 1 4 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f16 bf16;result f16 element w;x bf16 element r\n2 accel_Convert_f16_bf16 1 x 4 0 0 1 1 3 1 return 1 7 3 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -449,7 +449,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 i64;result f16 element w;x i64 element r\naccel_Convert_f16_i64 1 x 5 0 0 1 1 3 1 return 1 7 3 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f16 i64;result f16 element w;x i64 element r\n2 accel_Convert_f16_i64 1 x 5 0 0 1 1 3 1 return 1 7 3 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -457,7 +457,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 i32;result f16 element w;x i32 element r\naccel_Convert_f16_i32 1 x 6 0 0 1 1 3 1 return 1 7 3 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f16 i32;result f16 element w;x i32 element r\n2 accel_Convert_f16_i32 1 x 6 0 0 1 1 3 1 return 1 7 3 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -465,7 +465,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 u8;result f16 element w;x u8 element r\naccel_Convert_f16_u8 1 x 7 0 0 1 1 3 1 return 1 7 3 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f16 u8;result f16 element w;x u8 element r\n2 accel_Convert_f16_u8 1 x 7 0 0 1 1 3 1 return 1 7 3 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -473,7 +473,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 f16 bool;result f16 element w;x bool element r\naccel_Convert_f16_bool 1 x 8 0 0 1 1 3 1 return 1 7 3 1 1 8 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 f16 bool;result f16 element w;x bool element r\n2 accel_Convert_f16_bool 1 x 8 0 0 1 1 3 1 return 1 7 3 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -481,7 +481,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_f16_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 f64;result bf16 element w;x f64 element r\naccel_Convert_bf16_f64 1 x 1 0 0 1 1 4 1 return 1 7 4 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bf16 f64;result bf16 element w;x f64 element r\n2 accel_Convert_bf16_f64 1 x 1 0 0 1 1 4 1 return 1 7 4 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -489,7 +489,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 f32;result bf16 element w;x f32 element r\naccel_Convert_bf16_f32 1 x 2 0 0 1 1 4 1 return 1 7 4 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bf16 f32;result bf16 element w;x f32 element r\n2 accel_Convert_bf16_f32 1 x 2 0 0 1 1 4 1 return 1 7 4 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -497,7 +497,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 f16;result bf16 element w;x f16 element r\naccel_Convert_bf16_f16 1 x 3 0 0 1 1 4 1 return 1 7 4 1 1 3 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bf16 f16;result bf16 element w;x f16 element r\n2 accel_Convert_bf16_f16 1 x 3 0 0 1 1 4 1 return 1 7 4 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -505,7 +505,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 bf16;result bf16 element w;x bf16 element r\naccel_Convert_bf16_bf16 1 x 4 0 0 1 1 4 1 return 1 1 4 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bf16 bf16;result bf16 element w;x bf16 element r\n2 accel_Convert_bf16_bf16 1 x 4 0 0 1 1 4 1 return 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -513,7 +513,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 i64;result bf16 element w;x i64 element r\naccel_Convert_bf16_i64 1 x 5 0 0 1 1 4 1 return 1 7 4 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bf16 i64;result bf16 element w;x i64 element r\n2 accel_Convert_bf16_i64 1 x 5 0 0 1 1 4 1 return 1 7 4 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -521,7 +521,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 i32;result bf16 element w;x i32 element r\naccel_Convert_bf16_i32 1 x 6 0 0 1 1 4 1 return 1 7 4 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bf16 i32;result bf16 element w;x i32 element r\n2 accel_Convert_bf16_i32 1 x 6 0 0 1 1 4 1 return 1 7 4 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -529,7 +529,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 u8;result bf16 element w;x u8 element r\naccel_Convert_bf16_u8 1 x 7 0 0 1 1 4 1 return 1 7 4 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bf16 u8;result bf16 element w;x u8 element r\n2 accel_Convert_bf16_u8 1 x 7 0 0 1 1 4 1 return 1 7 4 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -537,7 +537,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bf16 bool;result bf16 element w;x bool element r\naccel_Convert_bf16_bool 1 x 8 0 0 1 1 4 1 return 1 7 4 1 1 8 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bf16 bool;result bf16 element w;x bool element r\n2 accel_Convert_bf16_bool 1 x 8 0 0 1 1 4 1 return 1 7 4 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -545,7 +545,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bf16_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 f64;result i64 element w;x f64 element r\naccel_Convert_i64_f64 1 x 1 0 0 1 1 5 1 return 1 7 5 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i64 f64;result i64 element w;x f64 element r\n2 accel_Convert_i64_f64 1 x 1 0 0 1 1 5 1 return 1 7 5 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -553,7 +553,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 f32;result i64 element w;x f32 element r\naccel_Convert_i64_f32 1 x 2 0 0 1 1 5 1 return 1 7 5 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i64 f32;result i64 element w;x f32 element r\n2 accel_Convert_i64_f32 1 x 2 0 0 1 1 5 1 return 1 7 5 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -561,7 +561,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 f16;result i64 element w;x f16 element r\naccel_Convert_i64_f16 1 x 3 0 0 1 1 5 1 return 1 7 5 1 1 3 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i64 f16;result i64 element w;x f16 element r\n2 accel_Convert_i64_f16 1 x 3 0 0 1 1 5 1 return 1 7 5 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -569,7 +569,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 bf16;result i64 element w;x bf16 element r\naccel_Convert_i64_bf16 1 x 4 0 0 1 1 5 1 return 1 7 5 1 1 4 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i64 bf16;result i64 element w;x bf16 element r\n2 accel_Convert_i64_bf16 1 x 4 0 0 1 1 5 1 return 1 7 5 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -577,7 +577,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 i64;result i64 element w;x i64 element r\naccel_Convert_i64_i64 1 x 5 0 0 1 1 5 1 return 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i64 i64;result i64 element w;x i64 element r\n2 accel_Convert_i64_i64 1 x 5 0 0 1 1 5 1 return 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -585,7 +585,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 i32;result i64 element w;x i32 element r\naccel_Convert_i64_i32 1 x 6 0 0 1 1 5 1 return 1 7 5 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i64 i32;result i64 element w;x i32 element r\n2 accel_Convert_i64_i32 1 x 6 0 0 1 1 5 1 return 1 7 5 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -593,7 +593,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 u8;result i64 element w;x u8 element r\naccel_Convert_i64_u8 1 x 7 0 0 1 1 5 1 return 1 7 5 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i64 u8;result i64 element w;x u8 element r\n2 accel_Convert_i64_u8 1 x 7 0 0 1 1 5 1 return 1 7 5 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -601,7 +601,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i64 bool;result i64 element w;x bool element r\naccel_Convert_i64_bool 1 x 8 0 0 1 1 5 1 return 1 7 5 1 1 8 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i64 bool;result i64 element w;x bool element r\n2 accel_Convert_i64_bool 1 x 8 0 0 1 1 5 1 return 1 7 5 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -609,7 +609,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i64_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 f64;result i32 element w;x f64 element r\naccel_Convert_i32_f64 1 x 1 0 0 1 1 6 1 return 1 7 6 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i32 f64;result i32 element w;x f64 element r\n2 accel_Convert_i32_f64 1 x 1 0 0 1 1 6 1 return 1 7 6 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -617,7 +617,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 f32;result i32 element w;x f32 element r\naccel_Convert_i32_f32 1 x 2 0 0 1 1 6 1 return 1 7 6 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i32 f32;result i32 element w;x f32 element r\n2 accel_Convert_i32_f32 1 x 2 0 0 1 1 6 1 return 1 7 6 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -625,7 +625,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 f16;result i32 element w;x f16 element r\naccel_Convert_i32_f16 1 x 3 0 0 1 1 6 1 return 1 7 6 1 1 3 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i32 f16;result i32 element w;x f16 element r\n2 accel_Convert_i32_f16 1 x 3 0 0 1 1 6 1 return 1 7 6 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -633,7 +633,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 bf16;result i32 element w;x bf16 element r\naccel_Convert_i32_bf16 1 x 4 0 0 1 1 6 1 return 1 7 6 1 1 4 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i32 bf16;result i32 element w;x bf16 element r\n2 accel_Convert_i32_bf16 1 x 4 0 0 1 1 6 1 return 1 7 6 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -641,7 +641,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 i64;result i32 element w;x i64 element r\naccel_Convert_i32_i64 1 x 5 0 0 1 1 6 1 return 1 7 6 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i32 i64;result i32 element w;x i64 element r\n2 accel_Convert_i32_i64 1 x 5 0 0 1 1 6 1 return 1 7 6 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -649,7 +649,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 i32;result i32 element w;x i32 element r\naccel_Convert_i32_i32 1 x 6 0 0 1 1 6 1 return 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i32 i32;result i32 element w;x i32 element r\n2 accel_Convert_i32_i32 1 x 6 0 0 1 1 6 1 return 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -657,7 +657,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 u8;result i32 element w;x u8 element r\naccel_Convert_i32_u8 1 x 7 0 0 1 1 6 1 return 1 7 6 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i32 u8;result i32 element w;x u8 element r\n2 accel_Convert_i32_u8 1 x 7 0 0 1 1 6 1 return 1 7 6 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -665,7 +665,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 i32 bool;result i32 element w;x bool element r\naccel_Convert_i32_bool 1 x 8 0 0 1 1 6 1 return 1 7 6 1 1 8 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 i32 bool;result i32 element w;x bool element r\n2 accel_Convert_i32_bool 1 x 8 0 0 1 1 6 1 return 1 7 6 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -673,7 +673,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_i32_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 f64;result u8 element w;x f64 element r\naccel_Convert_u8_f64 1 x 1 0 0 1 1 7 1 return 1 7 7 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 u8 f64;result u8 element w;x f64 element r\n2 accel_Convert_u8_f64 1 x 1 0 0 1 1 7 1 return 1 7 7 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -681,7 +681,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 f32;result u8 element w;x f32 element r\naccel_Convert_u8_f32 1 x 2 0 0 1 1 7 1 return 1 7 7 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 u8 f32;result u8 element w;x f32 element r\n2 accel_Convert_u8_f32 1 x 2 0 0 1 1 7 1 return 1 7 7 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -689,7 +689,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 f16;result u8 element w;x f16 element r\naccel_Convert_u8_f16 1 x 3 0 0 1 1 7 1 return 1 7 7 1 1 3 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 u8 f16;result u8 element w;x f16 element r\n2 accel_Convert_u8_f16 1 x 3 0 0 1 1 7 1 return 1 7 7 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -697,7 +697,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 bf16;result u8 element w;x bf16 element r\naccel_Convert_u8_bf16 1 x 4 0 0 1 1 7 1 return 1 7 7 1 1 4 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 u8 bf16;result u8 element w;x bf16 element r\n2 accel_Convert_u8_bf16 1 x 4 0 0 1 1 7 1 return 1 7 7 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -705,7 +705,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 i64;result u8 element w;x i64 element r\naccel_Convert_u8_i64 1 x 5 0 0 1 1 7 1 return 1 7 7 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 u8 i64;result u8 element w;x i64 element r\n2 accel_Convert_u8_i64 1 x 5 0 0 1 1 7 1 return 1 7 7 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -713,7 +713,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 i32;result u8 element w;x i32 element r\naccel_Convert_u8_i32 1 x 6 0 0 1 1 7 1 return 1 7 7 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 u8 i32;result u8 element w;x i32 element r\n2 accel_Convert_u8_i32 1 x 6 0 0 1 1 7 1 return 1 7 7 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -721,7 +721,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 u8;result u8 element w;x u8 element r\naccel_Convert_u8_u8 1 x 7 0 0 1 1 7 1 return 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 u8 u8;result u8 element w;x u8 element r\n2 accel_Convert_u8_u8 1 x 7 0 0 1 1 7 1 return 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -729,7 +729,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 u8 bool;result u8 element w;x bool element r\naccel_Convert_u8_bool 1 x 8 0 0 1 1 7 1 return 1 7 7 1 1 8 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 u8 bool;result u8 element w;x bool element r\n2 accel_Convert_u8_bool 1 x 8 0 0 1 1 7 1 return 1 7 7 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -737,7 +737,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_u8_bool(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool f64;result bool element w;x f64 element r\naccel_Convert_bool_f64 1 x 1 0 0 1 1 8 1 return 1 7 8 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bool f64;result bool element w;x f64 element r\n2 accel_Convert_bool_f64 1 x 1 0 0 1 1 8 1 return 1 7 8 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -745,7 +745,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool f32;result bool element w;x f32 element r\naccel_Convert_bool_f32 1 x 2 0 0 1 1 8 1 return 1 7 8 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bool f32;result bool element w;x f32 element r\n2 accel_Convert_bool_f32 1 x 2 0 0 1 1 8 1 return 1 7 8 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -753,7 +753,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool f16;result bool element w;x f16 element r\naccel_Convert_bool_f16 1 x 3 0 0 1 1 8 1 return 1 7 8 1 1 3 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bool f16;result bool element w;x f16 element r\n2 accel_Convert_bool_f16 1 x 3 0 0 1 1 8 1 return 1 7 8 1 1 3 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)[:n]
@@ -761,7 +761,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_f16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool bf16;result bool element w;x bf16 element r\naccel_Convert_bool_bf16 1 x 4 0 0 1 1 8 1 return 1 7 8 1 1 4 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bool bf16;result bool element w;x bf16 element r\n2 accel_Convert_bool_bf16 1 x 4 0 0 1 1 8 1 return 1 7 8 1 1 4 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)[:n]
@@ -769,7 +769,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_bf16(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool i64;result bool element w;x i64 element r\naccel_Convert_bool_i64 1 x 5 0 0 1 1 8 1 return 1 7 8 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bool i64;result bool element w;x i64 element r\n2 accel_Convert_bool_i64 1 x 5 0 0 1 1 8 1 return 1 7 8 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -777,7 +777,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool i32;result bool element w;x i32 element r\naccel_Convert_bool_i32 1 x 6 0 0 1 1 8 1 return 1 7 8 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bool i32;result bool element w;x i32 element r\n2 accel_Convert_bool_i32 1 x 6 0 0 1 1 8 1 return 1 7 8 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -785,7 +785,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool u8;result bool element w;x u8 element r\naccel_Convert_bool_u8 1 x 7 0 0 1 1 8 1 return 1 7 8 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bool u8;result bool element w;x u8 element r\n2 accel_Convert_bool_u8 1 x 7 0 0 1 1 8 1 return 1 7 8 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -793,7 +793,7 @@ var ConvertKernel = kernel.Family{
 			a0[i] = accel_Convert_bool_u8(a1[i])
 		}
 	}),
-	kernel.DefineV1("Convert 0 bool bool;result bool element w;x bool element r\naccel_Convert_bool_bool 1 x 8 0 0 1 1 8 1 return 1 1 8 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Convert 0 bool bool;result bool element w;x bool element r\n2 accel_Convert_bool_bool 1 x 8 0 0 1 1 8 1 return 1 1 8 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -805,7 +805,7 @@ var ConvertKernel = kernel.Family{
 
 // WhereKernel is [Where], ready to launch.
 var WhereKernel = kernel.Family{
-	kernel.DefineV1("Where 0 f64;result f64 element w;condition bool element r;a f64 element r;b f64 element r\naccel_Where_f64 3 condition 8 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 Select 3 1 8 condition 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Where 0 f64;result f64 element w;condition bool element r;a f64 element r;b f64 element r\n2 accel_Where_f64 3 condition 8 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 Select 3 1 8 condition 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -815,7 +815,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_f64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 f32;result f32 element w;condition bool element r;a f32 element r;b f32 element r\naccel_Where_f32 3 condition 8 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 Select 3 1 8 condition 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Where 0 f32;result f32 element w;condition bool element r;a f32 element r;b f32 element r\n2 accel_Where_f32 3 condition 8 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 Select 3 1 8 condition 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -825,7 +825,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_f32(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 f16;result f16 element w;condition bool element r;a f16 element r;b f16 element r\naccel_Where_f16 3 condition 8 0 0 1 a 3 0 0 1 b 3 0 0 1 1 3 1 return 1 8 3 Select 3 1 8 condition 1 3 a 1 3 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Where 0 f16;result f16 element w;condition bool element r;a f16 element r;b f16 element r\n2 accel_Where_f16 3 condition 8 0 0 1 a 3 0 0 1 b 3 0 0 1 1 3 1 return 1 8 3 Select 3 1 8 condition 1 3 a 1 3 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -835,7 +835,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_f16(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 bf16;result bf16 element w;condition bool element r;a bf16 element r;b bf16 element r\naccel_Where_bf16 3 condition 8 0 0 1 a 4 0 0 1 b 4 0 0 1 1 4 1 return 1 8 4 Select 3 1 8 condition 1 4 a 1 4 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Where 0 bf16;result bf16 element w;condition bool element r;a bf16 element r;b bf16 element r\n2 accel_Where_bf16 3 condition 8 0 0 1 a 4 0 0 1 b 4 0 0 1 1 4 1 return 1 8 4 Select 3 1 8 condition 1 4 a 1 4 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -845,7 +845,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_bf16(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 i64;result i64 element w;condition bool element r;a i64 element r;b i64 element r\naccel_Where_i64 3 condition 8 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 Select 3 1 8 condition 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Where 0 i64;result i64 element w;condition bool element r;a i64 element r;b i64 element r\n2 accel_Where_i64 3 condition 8 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 Select 3 1 8 condition 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -855,7 +855,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_i64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 i32;result i32 element w;condition bool element r;a i32 element r;b i32 element r\naccel_Where_i32 3 condition 8 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 Select 3 1 8 condition 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Where 0 i32;result i32 element w;condition bool element r;a i32 element r;b i32 element r\n2 accel_Where_i32 3 condition 8 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 Select 3 1 8 condition 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -865,7 +865,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_i32(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 u8;result u8 element w;condition bool element r;a u8 element r;b u8 element r\naccel_Where_u8 3 condition 8 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 Select 3 1 8 condition 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Where 0 u8;result u8 element w;condition bool element r;a u8 element r;b u8 element r\n2 accel_Where_u8 3 condition 8 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 Select 3 1 8 condition 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -875,7 +875,7 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_u8(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Where 0 bool;result bool element w;condition bool element r;a bool element r;b bool element r\naccel_Where_bool 3 condition 8 0 0 1 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 8 8 Select 3 1 8 condition 1 8 a 1 8 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Where 0 bool;result bool element w;condition bool element r;a bool element r;b bool element r\n2 accel_Where_bool 3 condition 8 0 0 1 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 8 8 Select 3 1 8 condition 1 8 a 1 8 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -889,7 +889,7 @@ var WhereKernel = kernel.Family{
 
 // AddKernel is [Add], ready to launch.
 var AddKernel = kernel.Family{
-	kernel.DefineV1("Add 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Add_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Add 0 f64;result f64 element w;a f64 element r;b f64 element r\n2 accel_Add_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -898,7 +898,7 @@ var AddKernel = kernel.Family{
 			a0[i] = accel_Add_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Add 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Add_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 + 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Add 0 f32;result f32 element w;a f32 element r;b f32 element r\n2 accel_Add_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 + 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -907,7 +907,7 @@ var AddKernel = kernel.Family{
 			a0[i] = accel_Add_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Add 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Add_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 + 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Add 0 i64;result i64 element w;a i64 element r;b i64 element r\n2 accel_Add_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 + 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -916,7 +916,7 @@ var AddKernel = kernel.Family{
 			a0[i] = accel_Add_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Add 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Add_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 + 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Add 0 i32;result i32 element w;a i32 element r;b i32 element r\n2 accel_Add_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 + 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -925,7 +925,7 @@ var AddKernel = kernel.Family{
 			a0[i] = accel_Add_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Add 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Add_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 + 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Add 0 u8;result u8 element w;a u8 element r;b u8 element r\n2 accel_Add_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 + 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -938,7 +938,7 @@ var AddKernel = kernel.Family{
 
 // SubKernel is [Sub], ready to launch.
 var SubKernel = kernel.Family{
-	kernel.DefineV1("Sub 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Sub_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 - 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Sub 0 f64;result f64 element w;a f64 element r;b f64 element r\n2 accel_Sub_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 - 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -947,7 +947,7 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Sub 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Sub_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 - 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Sub 0 f32;result f32 element w;a f32 element r;b f32 element r\n2 accel_Sub_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 - 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -956,7 +956,7 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Sub 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Sub_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 - 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Sub 0 i64;result i64 element w;a i64 element r;b i64 element r\n2 accel_Sub_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 - 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -965,7 +965,7 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Sub 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Sub_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 - 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Sub 0 i32;result i32 element w;a i32 element r;b i32 element r\n2 accel_Sub_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 - 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -974,7 +974,7 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Sub 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Sub_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 - 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Sub 0 u8;result u8 element w;a u8 element r;b u8 element r\n2 accel_Sub_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 - 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -987,7 +987,7 @@ var SubKernel = kernel.Family{
 
 // MulKernel is [Mul], ready to launch.
 var MulKernel = kernel.Family{
-	kernel.DefineV1("Mul 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Mul_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Mul 0 f64;result f64 element w;a f64 element r;b f64 element r\n2 accel_Mul_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -996,7 +996,7 @@ var MulKernel = kernel.Family{
 			a0[i] = accel_Mul_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Mul 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Mul_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Mul 0 f32;result f32 element w;a f32 element r;b f32 element r\n2 accel_Mul_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1005,7 +1005,7 @@ var MulKernel = kernel.Family{
 			a0[i] = accel_Mul_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Mul 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Mul_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 * 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Mul 0 i64;result i64 element w;a i64 element r;b i64 element r\n2 accel_Mul_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 * 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1014,7 +1014,7 @@ var MulKernel = kernel.Family{
 			a0[i] = accel_Mul_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Mul 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Mul_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 * 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Mul 0 i32;result i32 element w;a i32 element r;b i32 element r\n2 accel_Mul_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 * 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1023,7 +1023,7 @@ var MulKernel = kernel.Family{
 			a0[i] = accel_Mul_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Mul 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Mul_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 * 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Mul 0 u8;result u8 element w;a u8 element r;b u8 element r\n2 accel_Mul_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 * 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1036,7 +1036,7 @@ var MulKernel = kernel.Family{
 
 // DivKernel is [Div], ready to launch.
 var DivKernel = kernel.Family{
-	kernel.DefineV1("Div 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Div_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 / 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Div 0 f64;result f64 element w;a f64 element r;b f64 element r\n2 accel_Div_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 6 1 / 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1045,7 +1045,7 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Div 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Div_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 / 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Div 0 f32;result f32 element w;a f32 element r;b f32 element r\n2 accel_Div_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 6 2 / 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1054,7 +1054,7 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Div 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Div_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 / 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Div 0 i64;result i64 element w;a i64 element r;b i64 element r\n2 accel_Div_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 6 5 / 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1063,7 +1063,7 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Div 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Div_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 / 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Div 0 i32;result i32 element w;a i32 element r;b i32 element r\n2 accel_Div_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 6 6 / 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1072,7 +1072,7 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Div 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Div_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 / 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Div 0 u8;result u8 element w;a u8 element r;b u8 element r\n2 accel_Div_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 6 7 / 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1085,7 +1085,7 @@ var DivKernel = kernel.Family{
 
 // MaximumKernel is [Maximum], ready to launch.
 var MaximumKernel = kernel.Family{
-	kernel.DefineV1("Maximum 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Maximum_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 max 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Maximum 0 f64;result f64 element w;a f64 element r;b f64 element r\n2 accel_Maximum_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 max 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1094,7 +1094,7 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Maximum 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Maximum_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 max 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Maximum 0 f32;result f32 element w;a f32 element r;b f32 element r\n2 accel_Maximum_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 max 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1103,7 +1103,7 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Maximum 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Maximum_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 max 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Maximum 0 i64;result i64 element w;a i64 element r;b i64 element r\n2 accel_Maximum_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 max 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1112,7 +1112,7 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Maximum 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Maximum_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 max 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Maximum 0 i32;result i32 element w;a i32 element r;b i32 element r\n2 accel_Maximum_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 max 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1121,7 +1121,7 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Maximum 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Maximum_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 max 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Maximum 0 u8;result u8 element w;a u8 element r;b u8 element r\n2 accel_Maximum_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 max 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1134,7 +1134,7 @@ var MaximumKernel = kernel.Family{
 
 // MinimumKernel is [Minimum], ready to launch.
 var MinimumKernel = kernel.Family{
-	kernel.DefineV1("Minimum 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Minimum_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 min 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Minimum 0 f64;result f64 element w;a f64 element r;b f64 element r\n2 accel_Minimum_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 min 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1143,7 +1143,7 @@ var MinimumKernel = kernel.Family{
 			a0[i] = accel_Minimum_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Minimum 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Minimum_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 min 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Minimum 0 f32;result f32 element w;a f32 element r;b f32 element r\n2 accel_Minimum_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 min 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1152,7 +1152,7 @@ var MinimumKernel = kernel.Family{
 			a0[i] = accel_Minimum_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Minimum 0 i64;result i64 element w;a i64 element r;b i64 element r\naccel_Minimum_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 min 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Minimum 0 i64;result i64 element w;a i64 element r;b i64 element r\n2 accel_Minimum_i64 2 a 5 0 0 1 b 5 0 0 1 1 5 1 return 1 8 5 min 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1161,7 +1161,7 @@ var MinimumKernel = kernel.Family{
 			a0[i] = accel_Minimum_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Minimum 0 i32;result i32 element w;a i32 element r;b i32 element r\naccel_Minimum_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 min 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Minimum 0 i32;result i32 element w;a i32 element r;b i32 element r\n2 accel_Minimum_i32 2 a 6 0 0 1 b 6 0 0 1 1 6 1 return 1 8 6 min 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1170,7 +1170,7 @@ var MinimumKernel = kernel.Family{
 			a0[i] = accel_Minimum_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Minimum 0 u8;result u8 element w;a u8 element r;b u8 element r\naccel_Minimum_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 min 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Minimum 0 u8;result u8 element w;a u8 element r;b u8 element r\n2 accel_Minimum_u8 2 a 7 0 0 1 b 7 0 0 1 1 7 1 return 1 8 7 min 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1183,7 +1183,7 @@ var MinimumKernel = kernel.Family{
 
 // ClampKernel is [Clamp], ready to launch.
 var ClampKernel = kernel.Family{
-	kernel.DefineV1("Clamp 0 f64;result f64 element w;x f64 element r;low f64 element r;high f64 element r\naccel_Clamp_f64 3 x 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 1 1 return 1 8 1 min 2 8 1 max 2 1 1 x 1 1 low 1 1 high", func(f *kernel.Frame) {
+	kernel.DefineV2("Clamp 0 f64;result f64 element w;x f64 element r;low f64 element r;high f64 element r\n2 accel_Clamp_f64 3 x 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 1 1 return 1 8 1 min 2 8 1 max 2 1 1 x 1 1 low 1 1 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1193,7 +1193,7 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_f64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Clamp 0 f32;result f32 element w;x f32 element r;low f32 element r;high f32 element r\naccel_Clamp_f32 3 x 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 2 1 return 1 8 2 min 2 8 2 max 2 1 2 x 1 2 low 1 2 high", func(f *kernel.Frame) {
+	kernel.DefineV2("Clamp 0 f32;result f32 element w;x f32 element r;low f32 element r;high f32 element r\n2 accel_Clamp_f32 3 x 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 2 1 return 1 8 2 min 2 8 2 max 2 1 2 x 1 2 low 1 2 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1203,7 +1203,7 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_f32(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Clamp 0 i64;result i64 element w;x i64 element r;low i64 element r;high i64 element r\naccel_Clamp_i64 3 x 5 0 0 1 low 5 0 0 1 high 5 0 0 1 1 5 1 return 1 8 5 min 2 8 5 max 2 1 5 x 1 5 low 1 5 high", func(f *kernel.Frame) {
+	kernel.DefineV2("Clamp 0 i64;result i64 element w;x i64 element r;low i64 element r;high i64 element r\n2 accel_Clamp_i64 3 x 5 0 0 1 low 5 0 0 1 high 5 0 0 1 1 5 1 return 1 8 5 min 2 8 5 max 2 1 5 x 1 5 low 1 5 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1213,7 +1213,7 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_i64(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Clamp 0 i32;result i32 element w;x i32 element r;low i32 element r;high i32 element r\naccel_Clamp_i32 3 x 6 0 0 1 low 6 0 0 1 high 6 0 0 1 1 6 1 return 1 8 6 min 2 8 6 max 2 1 6 x 1 6 low 1 6 high", func(f *kernel.Frame) {
+	kernel.DefineV2("Clamp 0 i32;result i32 element w;x i32 element r;low i32 element r;high i32 element r\n2 accel_Clamp_i32 3 x 6 0 0 1 low 6 0 0 1 high 6 0 0 1 1 6 1 return 1 8 6 min 2 8 6 max 2 1 6 x 1 6 low 1 6 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1223,7 +1223,7 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_i32(a1[i], a2[i], a3[i])
 		}
 	}),
-	kernel.DefineV1("Clamp 0 u8;result u8 element w;x u8 element r;low u8 element r;high u8 element r\naccel_Clamp_u8 3 x 7 0 0 1 low 7 0 0 1 high 7 0 0 1 1 7 1 return 1 8 7 min 2 8 7 max 2 1 7 x 1 7 low 1 7 high", func(f *kernel.Frame) {
+	kernel.DefineV2("Clamp 0 u8;result u8 element w;x u8 element r;low u8 element r;high u8 element r\n2 accel_Clamp_u8 3 x 7 0 0 1 low 7 0 0 1 high 7 0 0 1 1 7 1 return 1 8 7 min 2 8 7 max 2 1 7 x 1 7 low 1 7 high", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1237,7 +1237,7 @@ var ClampKernel = kernel.Family{
 
 // NegKernel is [Neg], ready to launch.
 var NegKernel = kernel.Family{
-	kernel.DefineV1("Neg 0 f64;result f64 element w;x f64 element r\naccel_Neg_f64 1 x 1 0 0 1 1 1 1 return 1 5 1 - 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Neg 0 f64;result f64 element w;x f64 element r\n2 accel_Neg_f64 1 x 1 0 0 1 1 1 1 return 1 5 1 - 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1245,7 +1245,7 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Neg 0 f32;result f32 element w;x f32 element r\naccel_Neg_f32 1 x 2 0 0 1 1 2 1 return 1 5 2 - 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Neg 0 f32;result f32 element w;x f32 element r\n2 accel_Neg_f32 1 x 2 0 0 1 1 2 1 return 1 5 2 - 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1253,7 +1253,7 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Neg 0 i64;result i64 element w;x i64 element r\naccel_Neg_i64 1 x 5 0 0 1 1 5 1 return 1 5 5 - 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Neg 0 i64;result i64 element w;x i64 element r\n2 accel_Neg_i64 1 x 5 0 0 1 1 5 1 return 1 5 5 - 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1261,7 +1261,7 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Neg 0 i32;result i32 element w;x i32 element r\naccel_Neg_i32 1 x 6 0 0 1 1 6 1 return 1 5 6 - 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Neg 0 i32;result i32 element w;x i32 element r\n2 accel_Neg_i32 1 x 6 0 0 1 1 6 1 return 1 5 6 - 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1269,7 +1269,7 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Neg 0 u8;result u8 element w;x u8 element r\naccel_Neg_u8 1 x 7 0 0 1 1 7 1 return 1 5 7 - 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Neg 0 u8;result u8 element w;x u8 element r\n2 accel_Neg_u8 1 x 7 0 0 1 1 7 1 return 1 5 7 - 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1281,7 +1281,7 @@ var NegKernel = kernel.Family{
 
 // AbsKernel is [Abs], ready to launch.
 var AbsKernel = kernel.Family{
-	kernel.DefineV1("Abs 0 f64;result f64 element w;x f64 element r\naccel_Abs_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Abs 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Abs 0 f64;result f64 element w;x f64 element r\n2 accel_Abs_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Abs 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1289,7 +1289,7 @@ var AbsKernel = kernel.Family{
 			a0[i] = accel_Abs_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Abs 0 f32;result f32 element w;x f32 element r\naccel_Abs_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Abs 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Abs 0 f32;result f32 element w;x f32 element r\n2 accel_Abs_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Abs 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1297,7 +1297,7 @@ var AbsKernel = kernel.Family{
 			a0[i] = accel_Abs_f32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Abs 0 i64;result i64 element w;x i64 element r\naccel_Abs_i64 1 x 5 0 0 1 1 5 1 return 1 8 5 Abs 1 1 5 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Abs 0 i64;result i64 element w;x i64 element r\n2 accel_Abs_i64 1 x 5 0 0 1 1 5 1 return 1 8 5 Abs 1 1 5 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1305,7 +1305,7 @@ var AbsKernel = kernel.Family{
 			a0[i] = accel_Abs_i64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Abs 0 i32;result i32 element w;x i32 element r\naccel_Abs_i32 1 x 6 0 0 1 1 6 1 return 1 8 6 Abs 1 1 6 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Abs 0 i32;result i32 element w;x i32 element r\n2 accel_Abs_i32 1 x 6 0 0 1 1 6 1 return 1 8 6 Abs 1 1 6 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1313,7 +1313,7 @@ var AbsKernel = kernel.Family{
 			a0[i] = accel_Abs_i32(a1[i])
 		}
 	}),
-	kernel.DefineV1("Abs 0 u8;result u8 element w;x u8 element r\naccel_Abs_u8 1 x 7 0 0 1 1 7 1 return 1 8 7 Abs 1 1 7 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Abs 0 u8;result u8 element w;x u8 element r\n2 accel_Abs_u8 1 x 7 0 0 1 1 7 1 return 1 8 7 Abs 1 1 7 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1325,7 +1325,7 @@ var AbsKernel = kernel.Family{
 
 // EqualKernel is [Equal], ready to launch.
 var EqualKernel = kernel.Family{
-	kernel.DefineV1("Equal 0 f64;result bool element w;a f64 element r;b f64 element r\naccel_Equal_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 == 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Equal 0 f64;result bool element w;a f64 element r;b f64 element r\n2 accel_Equal_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 == 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1334,7 +1334,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 f32;result bool element w;a f32 element r;b f32 element r\naccel_Equal_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 == 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Equal 0 f32;result bool element w;a f32 element r;b f32 element r\n2 accel_Equal_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 == 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1343,7 +1343,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 i64;result bool element w;a i64 element r;b i64 element r\naccel_Equal_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 == 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Equal 0 i64;result bool element w;a i64 element r;b i64 element r\n2 accel_Equal_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 == 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1352,7 +1352,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 i32;result bool element w;a i32 element r;b i32 element r\naccel_Equal_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 == 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Equal 0 i32;result bool element w;a i32 element r;b i32 element r\n2 accel_Equal_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 == 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1361,7 +1361,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 u8;result bool element w;a u8 element r;b u8 element r\naccel_Equal_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 == 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Equal 0 u8;result bool element w;a u8 element r;b u8 element r\n2 accel_Equal_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 == 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1370,7 +1370,7 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_u8(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Equal 0 bool;result bool element w;a bool element r;b bool element r\naccel_Equal_bool 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 == 2 1 8 a 1 8 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Equal 0 bool;result bool element w;a bool element r;b bool element r\n2 accel_Equal_bool 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 == 2 1 8 a 1 8 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1383,7 +1383,7 @@ var EqualKernel = kernel.Family{
 
 // NotEqualKernel is [NotEqual], ready to launch.
 var NotEqualKernel = kernel.Family{
-	kernel.DefineV1("NotEqual 0 f64;result bool element w;a f64 element r;b f64 element r\naccel_NotEqual_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 != 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("NotEqual 0 f64;result bool element w;a f64 element r;b f64 element r\n2 accel_NotEqual_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 != 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1392,7 +1392,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 f32;result bool element w;a f32 element r;b f32 element r\naccel_NotEqual_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 != 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("NotEqual 0 f32;result bool element w;a f32 element r;b f32 element r\n2 accel_NotEqual_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 != 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1401,7 +1401,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 i64;result bool element w;a i64 element r;b i64 element r\naccel_NotEqual_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 != 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("NotEqual 0 i64;result bool element w;a i64 element r;b i64 element r\n2 accel_NotEqual_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 != 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1410,7 +1410,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 i32;result bool element w;a i32 element r;b i32 element r\naccel_NotEqual_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 != 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("NotEqual 0 i32;result bool element w;a i32 element r;b i32 element r\n2 accel_NotEqual_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 != 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1419,7 +1419,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 u8;result bool element w;a u8 element r;b u8 element r\naccel_NotEqual_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 != 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("NotEqual 0 u8;result bool element w;a u8 element r;b u8 element r\n2 accel_NotEqual_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 != 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1428,7 +1428,7 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_u8(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("NotEqual 0 bool;result bool element w;a bool element r;b bool element r\naccel_NotEqual_bool 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 != 2 1 8 a 1 8 b", func(f *kernel.Frame) {
+	kernel.DefineV2("NotEqual 0 bool;result bool element w;a bool element r;b bool element r\n2 accel_NotEqual_bool 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 != 2 1 8 a 1 8 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1441,7 +1441,7 @@ var NotEqualKernel = kernel.Family{
 
 // LessKernel is [Less], ready to launch.
 var LessKernel = kernel.Family{
-	kernel.DefineV1("Less 0 f64;result bool element w;a f64 element r;b f64 element r\naccel_Less_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 < 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Less 0 f64;result bool element w;a f64 element r;b f64 element r\n2 accel_Less_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 < 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1450,7 +1450,7 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Less 0 f32;result bool element w;a f32 element r;b f32 element r\naccel_Less_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 < 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Less 0 f32;result bool element w;a f32 element r;b f32 element r\n2 accel_Less_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 < 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1459,7 +1459,7 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Less 0 i64;result bool element w;a i64 element r;b i64 element r\naccel_Less_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 < 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Less 0 i64;result bool element w;a i64 element r;b i64 element r\n2 accel_Less_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 < 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1468,7 +1468,7 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Less 0 i32;result bool element w;a i32 element r;b i32 element r\naccel_Less_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 < 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Less 0 i32;result bool element w;a i32 element r;b i32 element r\n2 accel_Less_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 < 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1477,7 +1477,7 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Less 0 u8;result bool element w;a u8 element r;b u8 element r\naccel_Less_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 < 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Less 0 u8;result bool element w;a u8 element r;b u8 element r\n2 accel_Less_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 < 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1490,7 +1490,7 @@ var LessKernel = kernel.Family{
 
 // LessEqualKernel is [LessEqual], ready to launch.
 var LessEqualKernel = kernel.Family{
-	kernel.DefineV1("LessEqual 0 f64;result bool element w;a f64 element r;b f64 element r\naccel_LessEqual_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 <= 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("LessEqual 0 f64;result bool element w;a f64 element r;b f64 element r\n2 accel_LessEqual_f64 2 a 1 0 0 1 b 1 0 0 1 1 8 1 return 1 6 8 <= 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1499,7 +1499,7 @@ var LessEqualKernel = kernel.Family{
 			a0[i] = accel_LessEqual_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LessEqual 0 f32;result bool element w;a f32 element r;b f32 element r\naccel_LessEqual_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 <= 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("LessEqual 0 f32;result bool element w;a f32 element r;b f32 element r\n2 accel_LessEqual_f32 2 a 2 0 0 1 b 2 0 0 1 1 8 1 return 1 6 8 <= 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1508,7 +1508,7 @@ var LessEqualKernel = kernel.Family{
 			a0[i] = accel_LessEqual_f32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LessEqual 0 i64;result bool element w;a i64 element r;b i64 element r\naccel_LessEqual_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 <= 2 1 5 a 1 5 b", func(f *kernel.Frame) {
+	kernel.DefineV2("LessEqual 0 i64;result bool element w;a i64 element r;b i64 element r\n2 accel_LessEqual_i64 2 a 5 0 0 1 b 5 0 0 1 1 8 1 return 1 6 8 <= 2 1 5 a 1 5 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -1517,7 +1517,7 @@ var LessEqualKernel = kernel.Family{
 			a0[i] = accel_LessEqual_i64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LessEqual 0 i32;result bool element w;a i32 element r;b i32 element r\naccel_LessEqual_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 <= 2 1 6 a 1 6 b", func(f *kernel.Frame) {
+	kernel.DefineV2("LessEqual 0 i32;result bool element w;a i32 element r;b i32 element r\n2 accel_LessEqual_i32 2 a 6 0 0 1 b 6 0 0 1 1 8 1 return 1 6 8 <= 2 1 6 a 1 6 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -1526,7 +1526,7 @@ var LessEqualKernel = kernel.Family{
 			a0[i] = accel_LessEqual_i32(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("LessEqual 0 u8;result bool element w;a u8 element r;b u8 element r\naccel_LessEqual_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 <= 2 1 7 a 1 7 b", func(f *kernel.Frame) {
+	kernel.DefineV2("LessEqual 0 u8;result bool element w;a u8 element r;b u8 element r\n2 accel_LessEqual_u8 2 a 7 0 0 1 b 7 0 0 1 1 8 1 return 1 6 8 <= 2 1 7 a 1 7 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
@@ -1538,7 +1538,7 @@ var LessEqualKernel = kernel.Family{
 }
 
 // AndKernel is [And], ready to launch.
-var AndKernel = kernel.DefineV1("And 0;result bool element w;a bool element r;b bool element r\naccel_And 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 && 2 1 8 a 1 8 b", func(f *kernel.Frame) {
+var AndKernel = kernel.DefineV2("And 0;result bool element w;a bool element r;b bool element r\n2 accel_And 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 && 2 1 8 a 1 8 b", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[bool](f, 0)[:n]
 	a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1549,7 +1549,7 @@ var AndKernel = kernel.DefineV1("And 0;result bool element w;a bool element r;b 
 })
 
 // OrKernel is [Or], ready to launch.
-var OrKernel = kernel.DefineV1("Or 0;result bool element w;a bool element r;b bool element r\naccel_Or 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 || 2 1 8 a 1 8 b", func(f *kernel.Frame) {
+var OrKernel = kernel.DefineV2("Or 0;result bool element w;a bool element r;b bool element r\n2 accel_Or 2 a 8 0 0 1 b 8 0 0 1 1 8 1 return 1 6 8 || 2 1 8 a 1 8 b", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[bool](f, 0)[:n]
 	a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1560,7 +1560,7 @@ var OrKernel = kernel.DefineV1("Or 0;result bool element w;a bool element r;b bo
 })
 
 // NotKernel is [Not], ready to launch.
-var NotKernel = kernel.DefineV1("Not 0;result bool element w;x bool element r\naccel_Not 1 x 8 0 0 1 1 8 1 return 1 5 8 ! 1 1 8 x", func(f *kernel.Frame) {
+var NotKernel = kernel.DefineV2("Not 0;result bool element w;x bool element r\n2 accel_Not 1 x 8 0 0 1 1 8 1 return 1 5 8 ! 1 1 8 x", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[bool](f, 0)[:n]
 	a1 := kernel.SliceAt[bool](f, 1)[:n]
@@ -1571,7 +1571,7 @@ var NotKernel = kernel.DefineV1("Not 0;result bool element w;x bool element r\na
 
 // PowKernel is [Pow], ready to launch.
 var PowKernel = kernel.Family{
-	kernel.DefineV1("Pow 0 f64;result f64 element w;a f64 element r;b f64 element r\naccel_Pow_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 Pow 2 1 1 a 1 1 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Pow 0 f64;result f64 element w;a f64 element r;b f64 element r\n2 accel_Pow_f64 2 a 1 0 0 1 b 1 0 0 1 1 1 1 return 1 8 1 Pow 2 1 1 a 1 1 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1580,7 +1580,7 @@ var PowKernel = kernel.Family{
 			a0[i] = accel_Pow_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("Pow 0 f32;result f32 element w;a f32 element r;b f32 element r\naccel_Pow_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 Pow 2 1 2 a 1 2 b", func(f *kernel.Frame) {
+	kernel.DefineV2("Pow 0 f32;result f32 element w;a f32 element r;b f32 element r\n2 accel_Pow_f32 2 a 2 0 0 1 b 2 0 0 1 1 2 1 return 1 8 2 Pow 2 1 2 a 1 2 b", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1593,7 +1593,7 @@ var PowKernel = kernel.Family{
 
 // RsqrtKernel is [Rsqrt], ready to launch.
 var RsqrtKernel = kernel.Family{
-	kernel.DefineV1("Rsqrt 0 f64;result f64 element w;x f64 element r\naccel_Rsqrt_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Rsqrt 0 f64;result f64 element w;x f64 element r\n2 accel_Rsqrt_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1601,7 +1601,7 @@ var RsqrtKernel = kernel.Family{
 			a0[i] = accel_Rsqrt_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Rsqrt 0 f32;result f32 element w;x f32 element r\naccel_Rsqrt_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Rsqrt 0 f32;result f32 element w;x f32 element r\n2 accel_Rsqrt_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1613,7 +1613,7 @@ var RsqrtKernel = kernel.Family{
 
 // SqrtKernel is [Sqrt], ready to launch.
 var SqrtKernel = kernel.Family{
-	kernel.DefineV1("Sqrt 0 f64;result f64 element w;x f64 element r\naccel_Sqrt_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Sqrt 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Sqrt 0 f64;result f64 element w;x f64 element r\n2 accel_Sqrt_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Sqrt 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1621,7 +1621,7 @@ var SqrtKernel = kernel.Family{
 			a0[i] = accel_Sqrt_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Sqrt 0 f32;result f32 element w;x f32 element r\naccel_Sqrt_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Sqrt 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Sqrt 0 f32;result f32 element w;x f32 element r\n2 accel_Sqrt_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Sqrt 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1633,7 +1633,7 @@ var SqrtKernel = kernel.Family{
 
 // ExpKernel is [Exp], ready to launch.
 var ExpKernel = kernel.Family{
-	kernel.DefineV1("Exp 0 f64;result f64 element w;x f64 element r\naccel_Exp_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Exp 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Exp 0 f64;result f64 element w;x f64 element r\n2 accel_Exp_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Exp 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1641,7 +1641,7 @@ var ExpKernel = kernel.Family{
 			a0[i] = accel_Exp_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Exp 0 f32;result f32 element w;x f32 element r\naccel_Exp_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Exp 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Exp 0 f32;result f32 element w;x f32 element r\n2 accel_Exp_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Exp 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1653,7 +1653,7 @@ var ExpKernel = kernel.Family{
 
 // LogKernel is [Log], ready to launch.
 var LogKernel = kernel.Family{
-	kernel.DefineV1("Log 0 f64;result f64 element w;x f64 element r\naccel_Log_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Log 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Log 0 f64;result f64 element w;x f64 element r\n2 accel_Log_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Log 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1661,7 +1661,7 @@ var LogKernel = kernel.Family{
 			a0[i] = accel_Log_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Log 0 f32;result f32 element w;x f32 element r\naccel_Log_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Log 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Log 0 f32;result f32 element w;x f32 element r\n2 accel_Log_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Log 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1673,7 +1673,7 @@ var LogKernel = kernel.Family{
 
 // Log1pKernel is [Log1p], ready to launch.
 var Log1pKernel = kernel.Family{
-	kernel.DefineV1("Log1p 0 f64;result f64 element w;x f64 element r\naccel_Log1p_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Log1p 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Log1p 0 f64;result f64 element w;x f64 element r\n2 accel_Log1p_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Log1p 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1681,7 +1681,7 @@ var Log1pKernel = kernel.Family{
 			a0[i] = accel_Log1p_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Log1p 0 f32;result f32 element w;x f32 element r\naccel_Log1p_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Log1p 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Log1p 0 f32;result f32 element w;x f32 element r\n2 accel_Log1p_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Log1p 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1693,7 +1693,7 @@ var Log1pKernel = kernel.Family{
 
 // SinKernel is [Sin], ready to launch.
 var SinKernel = kernel.Family{
-	kernel.DefineV1("Sin 0 f64;result f64 element w;x f64 element r\naccel_Sin_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Sin 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Sin 0 f64;result f64 element w;x f64 element r\n2 accel_Sin_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Sin 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1701,7 +1701,7 @@ var SinKernel = kernel.Family{
 			a0[i] = accel_Sin_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Sin 0 f32;result f32 element w;x f32 element r\naccel_Sin_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Sin 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Sin 0 f32;result f32 element w;x f32 element r\n2 accel_Sin_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Sin 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1713,7 +1713,7 @@ var SinKernel = kernel.Family{
 
 // CosKernel is [Cos], ready to launch.
 var CosKernel = kernel.Family{
-	kernel.DefineV1("Cos 0 f64;result f64 element w;x f64 element r\naccel_Cos_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Cos 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Cos 0 f64;result f64 element w;x f64 element r\n2 accel_Cos_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Cos 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1721,7 +1721,7 @@ var CosKernel = kernel.Family{
 			a0[i] = accel_Cos_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Cos 0 f32;result f32 element w;x f32 element r\naccel_Cos_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Cos 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Cos 0 f32;result f32 element w;x f32 element r\n2 accel_Cos_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Cos 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1733,7 +1733,7 @@ var CosKernel = kernel.Family{
 
 // ErfKernel is [Erf], ready to launch.
 var ErfKernel = kernel.Family{
-	kernel.DefineV1("Erf 0 f64;result f64 element w;x f64 element r\naccel_Erf_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Erf 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Erf 0 f64;result f64 element w;x f64 element r\n2 accel_Erf_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Erf 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1741,7 +1741,7 @@ var ErfKernel = kernel.Family{
 			a0[i] = accel_Erf_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Erf 0 f32;result f32 element w;x f32 element r\naccel_Erf_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Erf 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Erf 0 f32;result f32 element w;x f32 element r\n2 accel_Erf_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Erf 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1753,7 +1753,7 @@ var ErfKernel = kernel.Family{
 
 // FloorKernel is [Floor], ready to launch.
 var FloorKernel = kernel.Family{
-	kernel.DefineV1("Floor 0 f64;result f64 element w;x f64 element r\naccel_Floor_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Floor 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Floor 0 f64;result f64 element w;x f64 element r\n2 accel_Floor_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Floor 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1761,7 +1761,7 @@ var FloorKernel = kernel.Family{
 			a0[i] = accel_Floor_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Floor 0 f32;result f32 element w;x f32 element r\naccel_Floor_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Floor 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Floor 0 f32;result f32 element w;x f32 element r\n2 accel_Floor_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Floor 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1773,7 +1773,7 @@ var FloorKernel = kernel.Family{
 
 // CeilKernel is [Ceil], ready to launch.
 var CeilKernel = kernel.Family{
-	kernel.DefineV1("Ceil 0 f64;result f64 element w;x f64 element r\naccel_Ceil_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Ceil 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Ceil 0 f64;result f64 element w;x f64 element r\n2 accel_Ceil_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Ceil 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1781,7 +1781,7 @@ var CeilKernel = kernel.Family{
 			a0[i] = accel_Ceil_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Ceil 0 f32;result f32 element w;x f32 element r\naccel_Ceil_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Ceil 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Ceil 0 f32;result f32 element w;x f32 element r\n2 accel_Ceil_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Ceil 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1793,7 +1793,7 @@ var CeilKernel = kernel.Family{
 
 // RoundKernel is [Round], ready to launch.
 var RoundKernel = kernel.Family{
-	kernel.DefineV1("Round 0 f64;result f64 element w;x f64 element r\naccel_Round_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Round 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Round 0 f64;result f64 element w;x f64 element r\n2 accel_Round_f64 1 x 1 0 0 1 1 1 1 return 1 8 1 Round 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -1801,7 +1801,7 @@ var RoundKernel = kernel.Family{
 			a0[i] = accel_Round_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("Round 0 f32;result f32 element w;x f32 element r\naccel_Round_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Round 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("Round 0 f32;result f32 element w;x f32 element r\n2 accel_Round_f32 1 x 2 0 0 1 1 2 1 return 1 8 2 Round 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -1813,7 +1813,7 @@ var RoundKernel = kernel.Family{
 
 // MaskedSoftmaxKernel is [MaskedSoftmax], ready to launch.
 var MaskedSoftmaxKernel = kernel.Family{
-	kernel.DefineV1("MaskedSoftmax 32 f64;out f64 slice w;x f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_MaskedSoftmax_f64_f64 12 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 1 3 32 3 var sums 1 3 32 3 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 group 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 group 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 1 peaks 1 1 64 item 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 peaks 1 1 64 item 1 8 1 max 2 3 1 peaks 1 1 64 item 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i var shift 1 0 0 1 = 1 1 1 shift 1 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 7 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i2 1 1 shift var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 1 * 2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i3 1 1 shift 1 1 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("MaskedSoftmax 32 f64;out f64 slice w;x f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f64_f64 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 1 peaks 1 1 64 item 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 peaks 1 1 64 item 1 8 1 max 2 3 1 peaks 1 1 64 item 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i var shift 1 0 0 1 = 1 1 1 shift 1 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i2 1 1 shift var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 1 * 2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i3 1 1 shift 1 1 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -1829,7 +1829,7 @@ var MaskedSoftmaxKernel = kernel.Family{
 			accel_MaskedSoftmax_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV1("MaskedSoftmax 32 f32;out f32 slice w;x f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_MaskedSoftmax_f32_f32 12 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 group 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 group 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("MaskedSoftmax 32 f32;out f32 slice w;x f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f32_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -1845,7 +1845,7 @@ var MaskedSoftmaxKernel = kernel.Family{
 			accel_MaskedSoftmax_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV1("MaskedSoftmax 32 f16;out f16 slice w;x f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_MaskedSoftmax_f16_f32 12 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 group 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 group 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("MaskedSoftmax 32 f16;out f16 slice w;x f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f16_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -1861,7 +1861,7 @@ var MaskedSoftmaxKernel = kernel.Family{
 			accel_MaskedSoftmax_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV1("MaskedSoftmax 32 bf16;out bf16 slice w;x bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_MaskedSoftmax_bf16_f32 12 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 group 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 group 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 4 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("MaskedSoftmax 32 bf16;out bf16 slice w;x bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_bf16_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 4 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -1881,7 +1881,7 @@ var MaskedSoftmaxKernel = kernel.Family{
 
 // AttentionKernel is [Attention], ready to launch.
 var AttentionKernel = kernel.Family{
-	kernel.DefineV1("Attention 64 f64;out f64 slice w;q f64 slice r;k f64 slice r;v f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f64 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_Attention_f64_f64 30 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 q 1 2 0 1 k 1 2 0 1 v 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 1 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 1 3 512 3 var mixed 1 3 1024 3 var peaks 1 3 8 3 var sums 1 3 8 3 var decays 1 3 8 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 1 0 0 1 = 2 1 64 key 1 1 score 2 6 64 + 2 1 64 start 1 64 item 5 1 - 1 8 1 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 1 score 1 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 6 1 * 2 1 1 scale 9 1 accel_dot_f64_f64 5 a 1 2 0 1 b 1 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 1 64 i 3 1 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 1 sum 5 2 1 q 2 1 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 1 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 1 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 1 0 0 1 = 1 1 1 before 1 8 1 Select 3 6 8 == 2 1 64 start 0 64 0 5 1 - 1 8 1 Inf 0 3 1 peaks 1 1 64 row2 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 1 peaks 1 1 64 row2 3 1 decays 1 1 64 row2 2 1 1 peak 8 1 Exp 1 6 1 - 2 1 1 before 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 1 1 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 1 Exp 1 6 1 - 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 1 accel_finiteShift_f64 1 3 1 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 1 0 0 1 var sum 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 1 mix 1 6 1 + 2 1 1 mix 6 1 * 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 1 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 1 mixed 1 1 64 at 1 6 1 + 2 6 1 * 2 3 1 mixed 1 1 64 at 3 1 decays 1 1 64 row4 1 1 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 1 sums 1 1 64 row4 1 6 1 + 2 6 1 * 2 3 1 sums 1 1 64 row4 3 1 decays 1 1 64 row4 1 1 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 1 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 1 * 2 3 1 mixed 1 1 64 at2 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 3 1 sums 1 1 64 row5", func(f *kernel.Frame) {
+	kernel.DefineV2("Attention 64 f64;out f64 slice w;q f64 slice r;k f64 slice r;v f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f64 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f64_f64 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 q 1 2 0 1 k 1 2 0 1 v 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 1 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 1 3 512 7 var mixed 1 3 1024 7 var peaks 1 3 8 7 var sums 1 3 8 7 var decays 1 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 1 0 0 1 = 2 1 64 key 1 1 score 2 6 64 + 2 1 64 start 1 64 item 5 1 - 1 8 1 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 1 score 1 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 6 1 * 2 1 1 scale 9 1 accel_dot_f64_f64 5 a 1 2 0 1 b 1 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 1 64 i 3 1 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 1 sum 5 2 1 q 2 1 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 1 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 1 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 1 0 0 1 = 1 1 1 before 1 8 1 Select 3 6 8 == 2 1 64 start 0 64 0 5 1 - 1 8 1 Inf 0 3 1 peaks 1 1 64 row2 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 1 peaks 1 1 64 row2 3 1 decays 1 1 64 row2 2 1 1 peak 8 1 Exp 1 6 1 - 2 1 1 before 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 1 1 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 1 Exp 1 6 1 - 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 1 accel_finiteShift_f64 1 3 1 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 1 0 0 1 var sum 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 1 mix 1 6 1 + 2 1 1 mix 6 1 * 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 1 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 1 mixed 1 1 64 at 1 6 1 + 2 6 1 * 2 3 1 mixed 1 1 64 at 3 1 decays 1 1 64 row4 1 1 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 1 sums 1 1 64 row4 1 6 1 + 2 6 1 * 2 3 1 sums 1 1 64 row4 3 1 decays 1 1 64 row4 1 1 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 1 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 1 * 2 3 1 mixed 1 1 64 at2 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 3 1 sums 1 1 64 row5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -1915,7 +1915,7 @@ var AttentionKernel = kernel.Family{
 			accel_Attention_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
 		}
 	}),
-	kernel.DefineV1("Attention 64 f32;out f32 slice w;q f32 slice r;k f32 slice r;v f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_Attention_f32_f32 30 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 q 2 2 0 1 k 2 2 0 1 v 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 3 var mixed 2 3 1024 3 var peaks 2 3 8 3 var sums 2 3 8 3 var decays 2 3 8 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f32 5 a 2 2 0 1 b 2 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 3 2 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 q 2 2 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 2 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+	kernel.DefineV2("Attention 64 f32;out f32 slice w;q f32 slice r;k f32 slice r;v f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f32_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 q 2 2 0 1 k 2 2 0 1 v 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f32 5 a 2 2 0 1 b 2 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 3 2 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 q 2 2 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 2 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -1949,7 +1949,7 @@ var AttentionKernel = kernel.Family{
 			accel_Attention_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
 		}
 	}),
-	kernel.DefineV1("Attention 64 f16;out f16 slice w;q f16 slice r;k f16 slice r;v f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_Attention_f16_f32 30 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 q 3 2 0 1 k 3 2 0 1 v 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 3 var mixed 2 3 1024 3 var peaks 2 3 8 3 var sums 2 3 8 3 var decays 2 3 8 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f16 5 a 3 2 0 1 b 3 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 3 q 2 3 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 3 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 3 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 3 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+	kernel.DefineV2("Attention 64 f16;out f16 slice w;q f16 slice r;k f16 slice r;v f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 q 3 2 0 1 k 3 2 0 1 v 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f16 5 a 3 2 0 1 b 3 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 3 q 2 3 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 3 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 3 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 3 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -1983,7 +1983,7 @@ var AttentionKernel = kernel.Family{
 			accel_Attention_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
 		}
 	}),
-	kernel.DefineV1("Attention 64 bf16;out bf16 slice w;q bf16 slice r;k bf16 slice r;v bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\naccel_Attention_bf16_f32 30 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 q 4 2 0 1 k 4 2 0 1 v 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 3 var mixed 2 3 1024 3 var peaks 2 3 8 3 var sums 2 3 8 3 var decays 2 3 8 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_bf16 5 a 4 2 0 1 b 4 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 4 q 2 4 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 4 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 4 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 4 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+	kernel.DefineV2("Attention 64 bf16;out bf16 slice w;q bf16 slice r;k bf16 slice r;v bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_bf16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 q 4 2 0 1 k 4 2 0 1 v 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_bf16 5 a 4 2 0 1 b 4 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 4 q 2 4 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 4 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 4 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 4 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2021,7 +2021,7 @@ var AttentionKernel = kernel.Family{
 
 // Conv1DKernel is [Conv1D], ready to launch.
 var Conv1DKernel = kernel.Family{
-	kernel.DefineV1("Conv1D 64 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\naccel_Conv1D_f64_f64 15 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 1 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 value 3 1 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 bias 1 1 64 channel 0 = 1 3 1 out 1 1 64 at 1 1 1 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Conv1D 64 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f64_f64 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 1 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 value 3 1 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 bias 1 1 64 channel 0 = 1 3 1 out 1 1 64 at 1 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2040,7 +2040,7 @@ var Conv1DKernel = kernel.Family{
 			accel_Conv1D_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
 		}
 	}),
-	kernel.DefineV1("Conv1D 64 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\naccel_Conv1D_f32_f32 15 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 3 2 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 bias 1 1 64 channel 0 = 1 3 2 out 1 1 64 at 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Conv1D 64 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f32_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 3 2 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 bias 1 1 64 channel 0 = 1 3 2 out 1 1 64 at 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2059,7 +2059,7 @@ var Conv1DKernel = kernel.Family{
 			accel_Conv1D_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
 		}
 	}),
-	kernel.DefineV1("Conv1D 64 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\naccel_Conv1D_f16_f32 15 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 3 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 3 bias 1 1 64 channel 0 = 1 3 3 out 1 1 64 at 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Conv1D 64 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f16_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 3 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 3 bias 1 1 64 channel 0 = 1 3 3 out 1 1 64 at 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2078,7 +2078,7 @@ var Conv1DKernel = kernel.Family{
 			accel_Conv1D_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
 		}
 	}),
-	kernel.DefineV1("Conv1D 64 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\naccel_Conv1D_bf16_f32 15 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 4 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 4 bias 1 1 64 channel 0 = 1 3 4 out 1 1 64 at 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Conv1D 64 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_bf16_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 4 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 4 bias 1 1 64 channel 0 = 1 3 4 out 1 1 64 at 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2101,7 +2101,7 @@ var Conv1DKernel = kernel.Family{
 
 // DotProductsKernel is [DotProducts], ready to launch.
 var DotProductsKernel = kernel.Family{
-	kernel.DefineV1("DotProducts 64 f64;c f64 slice w;partials f64 slice w;a f64 slice r;b f64 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_DotProducts_f64_f64 18 group 64 0 0 0 groups 64 0 0 0 c 1 2 0 2 partials 1 2 0 2 a 1 2 0 1 b 1 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 1 3 64 3 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 1 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 1 share 1 6 1 + 2 1 1 share 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 3 1 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 1 shares 1 1 64 item 1 1 1 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 1 shares 1 1 64 item2 1 6 1 + 2 3 1 shares 1 1 64 item2 3 1 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 1 c 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 1 partials 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+	kernel.DefineV2("DotProducts 64 f64;c f64 slice w;partials f64 slice w;a f64 slice r;b f64 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f64_f64 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 1 2 0 2 partials 1 2 0 2 a 1 2 0 1 b 1 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 1 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 1 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 1 share 1 6 1 + 2 1 1 share 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 3 1 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 1 shares 1 1 64 item 1 1 1 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 1 shares 1 1 64 item2 1 6 1 + 2 3 1 shares 1 1 64 item2 3 1 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 1 c 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 1 partials 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2123,7 +2123,7 @@ var DotProductsKernel = kernel.Family{
 			accel_DotProducts_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
 		}
 	}),
-	kernel.DefineV1("DotProducts 64 f32;c f32 slice w;partials f32 slice w;a f32 slice r;b f32 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_DotProducts_f32_f32 18 group 64 0 0 0 groups 64 0 0 0 c 2 2 0 2 partials 2 2 0 2 a 2 2 0 1 b 2 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 3 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 3 2 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 2 c 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+	kernel.DefineV2("DotProducts 64 f32;c f32 slice w;partials f32 slice w;a f32 slice r;b f32 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f32_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 partials 2 2 0 2 a 2 2 0 1 b 2 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 3 2 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 2 c 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2145,7 +2145,7 @@ var DotProductsKernel = kernel.Family{
 			accel_DotProducts_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
 		}
 	}),
-	kernel.DefineV1("DotProducts 64 f16;c f16 slice w;partials f32 slice w;a f16 slice r;b f16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_DotProducts_f16_f32 18 group 64 0 0 0 groups 64 0 0 0 c 3 2 0 2 partials 2 2 0 2 a 3 2 0 1 b 3 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 3 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 3 c 1 1 64 sum2 1 7 3 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+	kernel.DefineV2("DotProducts 64 f16;c f16 slice w;partials f32 slice w;a f16 slice r;b f16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f16_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 3 2 0 2 partials 2 2 0 2 a 3 2 0 1 b 3 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 3 c 1 1 64 sum2 1 7 3 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2167,7 +2167,7 @@ var DotProductsKernel = kernel.Family{
 			accel_DotProducts_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
 		}
 	}),
-	kernel.DefineV1("DotProducts 64 bf16;c bf16 slice w;partials f32 slice w;a bf16 slice r;b bf16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_DotProducts_bf16_f32 18 group 64 0 0 0 groups 64 0 0 0 c 4 2 0 2 partials 2 2 0 2 a 4 2 0 1 b 4 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 3 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 4 c 1 1 64 sum2 1 7 4 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+	kernel.DefineV2("DotProducts 64 bf16;c bf16 slice w;partials f32 slice w;a bf16 slice r;b bf16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_bf16_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 4 2 0 2 partials 2 2 0 2 a 4 2 0 1 b 4 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 4 c 1 1 64 sum2 1 7 4 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2193,7 +2193,7 @@ var DotProductsKernel = kernel.Family{
 
 // SumPartialsKernel is [SumPartials], ready to launch.
 var SumPartialsKernel = kernel.Family{
-	kernel.DefineV1("SumPartials 0 f64;c f64 slice w;partials f64 slice r\naccel_SumPartials_f64_f64 3 i 64 0 0 1 c 1 2 0 2 partials 1 2 0 1 0 5 var sum 1 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 partials 1 1 64 at = 1 3 1 c 1 1 64 i 1 1 1 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SumPartials 0 f64;c f64 slice w;partials f64 slice r\n2 accel_SumPartials_f64_f64 3 i 64 0 0 1 c 1 2 0 2 partials 1 2 0 1 0 5 var sum 1 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 partials 1 1 64 at = 1 3 1 c 1 1 64 i 1 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2201,7 +2201,7 @@ var SumPartialsKernel = kernel.Family{
 			accel_SumPartials_f64_f64(f.Begin+i, a0, a1)
 		}
 	}),
-	kernel.DefineV1("SumPartials 0 f32;c f32 slice w;partials f32 slice r\naccel_SumPartials_f32_f32 3 i 64 0 0 1 c 2 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 2 c 1 1 64 i 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SumPartials 0 f32;c f32 slice w;partials f32 slice r\n2 accel_SumPartials_f32_f32 3 i 64 0 0 1 c 2 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 2 c 1 1 64 i 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2209,7 +2209,7 @@ var SumPartialsKernel = kernel.Family{
 			accel_SumPartials_f32_f32(f.Begin+i, a0, a1)
 		}
 	}),
-	kernel.DefineV1("SumPartials 0 f16;c f16 slice w;partials f32 slice r\naccel_SumPartials_f16_f32 3 i 64 0 0 1 c 3 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 3 c 1 1 64 i 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SumPartials 0 f16;c f16 slice w;partials f32 slice r\n2 accel_SumPartials_f16_f32 3 i 64 0 0 1 c 3 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 3 c 1 1 64 i 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2217,7 +2217,7 @@ var SumPartialsKernel = kernel.Family{
 			accel_SumPartials_f16_f32(f.Begin+i, a0, a1)
 		}
 	}),
-	kernel.DefineV1("SumPartials 0 bf16;c bf16 slice w;partials f32 slice r\naccel_SumPartials_bf16_f32 3 i 64 0 0 1 c 4 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 4 c 1 1 64 i 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SumPartials 0 bf16;c bf16 slice w;partials f32 slice r\n2 accel_SumPartials_bf16_f32 3 i 64 0 0 1 c 4 2 0 2 partials 2 2 0 1 0 5 var sum 2 0 0 1 var at 64 0 0 1 = 1 1 64 at 1 1 64 i for 6 8 < 2 1 64 at 4 64 partials = 1 1 64 at 1 6 64 + 2 1 64 at 4 64 c 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 partials 1 1 64 at = 1 3 4 c 1 1 64 i 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2229,7 +2229,7 @@ var SumPartialsKernel = kernel.Family{
 
 // GELUKernel is [GELU], ready to launch.
 var GELUKernel = kernel.Family{
-	kernel.DefineV1("GELU 0 f64;result f64 element w;x f64 element r\naccel_GELU_f64 1 x 1 0 0 1 1 1 2 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 x 6 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 7 2 1 1 1 x return 1 7 1 1 8 2 FMA 3 6 2 * 2 6 2 * 2 1 2 a 1 2 bell 1 2 lessTail 1 2 scale 8 2 Select 3 6 8 < 2 7 2 1 1 1 x 0 2 0 0 2 0 7 2 1 1 1 x 0 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("GELU 0 f64;result f64 element w;x f64 element r\n2 accel_GELU_f64 1 x 1 0 0 1 1 1 2 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 x 11 var result 2 0 0 1 var result2 2 0 0 1 var result3 2 0 0 1 var result4 2 0 0 1 = 4 1 2 result 1 2 result2 1 2 result3 1 2 result4 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 7 2 1 1 1 x var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 4 1 2 result 1 2 result2 1 2 result3 1 2 result4 return 1 7 1 1 8 2 FMA 3 6 2 * 2 6 2 * 2 1 2 a 1 2 bell 1 2 lessTail 1 2 scale 8 2 Select 3 6 8 < 2 7 2 1 1 1 x 0 2 0 0 2 0 7 2 1 1 1 x 0 return 1 6 1 * 2 1 1 x 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2237,7 +2237,7 @@ var GELUKernel = kernel.Family{
 			a0[i] = accel_GELU_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("GELU 0 f32;result f32 element w;x f32 element r\naccel_GELU_f32 1 x 2 0 0 1 1 2 2 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 x 6 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 1 2 x return 1 8 2 FMA 3 6 2 * 2 6 2 * 2 1 2 a 1 2 bell 1 2 lessTail 1 2 scale 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 0 2 0 1 2 x 0 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("GELU 0 f32;result f32 element w;x f32 element r\n2 accel_GELU_f32 1 x 2 0 0 1 1 2 2 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 x 11 var result 2 0 0 1 var result2 2 0 0 1 var result3 2 0 0 1 var result4 2 0 0 1 = 4 1 2 result 1 2 result2 1 2 result3 1 2 result4 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 1 2 x var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 4 1 2 result 1 2 result2 1 2 result3 1 2 result4 return 1 8 2 FMA 3 6 2 * 2 6 2 * 2 1 2 a 1 2 bell 1 2 lessTail 1 2 scale 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 0 2 0 1 2 x 0 return 1 6 2 * 2 1 2 x 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2249,7 +2249,7 @@ var GELUKernel = kernel.Family{
 
 // GELUBackwardKernel is [GELUBackward], ready to launch.
 var GELUBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 x 8 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 7 2 1 1 1 x var excess 1 0 0 1 = 1 1 1 excess 1 7 1 1 6 2 * 2 6 2 * 2 8 2 FMA 3 1 2 a 0 2 4600858325343535104 1 2 lessTail 1 2 bell 1 2 scale return 1 6 1 * 2 1 1 grad 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 5 1 - 1 1 1 excess 6 1 + 2 0 1 4607182418800017408 1 1 excess 0 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
+	kernel.DefineV2("GELUBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_GELUBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 x 13 var result 2 0 0 1 var result2 2 0 0 1 var result3 2 0 0 1 var result4 2 0 0 1 = 4 1 2 result 1 2 result2 1 2 result3 1 2 result4 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 7 2 1 1 1 x var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 4 1 2 result 1 2 result2 1 2 result3 1 2 result4 var excess 1 0 0 1 = 1 1 1 excess 1 7 1 1 6 2 * 2 6 2 * 2 8 2 FMA 3 1 2 a 0 2 4600858325343535104 1 2 lessTail 1 2 bell 1 2 scale return 1 6 1 * 2 1 1 grad 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 5 1 - 1 1 1 excess 6 1 + 2 0 1 4607182418800017408 1 1 excess 0 var density 1 0 0 1 = 1 1 1 density 1 6 1 * 2 8 1 Exp 1 6 1 * 2 6 1 * 2 0 1 -4620693217682128896 1 1 x 1 1 x 0 1 4600858325139338833 return 1 6 1 * 2 1 1 grad 6 1 + 2 9 1 accel_normalCDF_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 0 1 4602678819172646912 8 1 Erfc 1 6 1 * 2 1 1 x 0 1 -4618827765636973619 1 1 1 x 6 1 * 2 1 1 x 1 1 density", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2258,7 +2258,7 @@ var GELUBackwardKernel = kernel.Family{
 			a0[i] = accel_GELUBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 x 8 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 1 2 x var excess 2 0 0 1 = 1 1 2 excess 1 6 2 * 2 6 2 * 2 8 2 FMA 3 1 2 a 0 2 4600858325343535104 1 2 lessTail 1 2 bell 1 2 scale return 1 6 2 * 2 1 2 grad 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 5 2 - 1 1 2 excess 6 2 + 2 0 2 4607182418800017408 1 2 excess 0 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
+	kernel.DefineV2("GELUBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_GELUBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 x 13 var result 2 0 0 1 var result2 2 0 0 1 var result3 2 0 0 1 var result4 2 0 0 1 = 4 1 2 result 1 2 result2 1 2 result3 1 2 result4 1 9 2 accel_normalTail 1 x 2 0 0 1 4 2 2 2 2 27 var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 0 var lessTail 2 0 0 0 = 1 1 2 a 1 8 2 Abs 1 1 2 x = 1 1 2 a 1 8 2 Select 3 6 8 < 2 0 2 4623659964194357248 1 2 a 0 2 4623659964194357248 1 2 a var square 2 0 0 1 = 1 1 2 square 1 6 2 * 2 1 2 a 1 2 a var exponent 2 0 0 1 = 1 1 2 exponent 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 0 2 4713017078225829888 var fraction 2 0 0 1 = 1 1 2 fraction 1 8 2 FMA 3 1 2 square 0 2 -4618699496547680256 6 2 - 2 0 2 4713017078225829888 1 2 exponent = 1 1 2 bell 1 8 2 FMA 3 1 2 fraction 0 2 4563754168371642368 0 2 4576728861919674368 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4588160335063547904 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4597822945253916672 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4604418532183113728 = 1 1 2 bell 1 8 2 FMA 3 1 2 bell 1 2 fraction 0 2 4607182418800017408 var above 2 0 0 1 = 1 1 2 above 1 8 2 FMA 3 1 2 a 0 2 -4643452424403550208 0 2 -4630652126928830464 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4623421416342028288 = 1 1 2 above 1 8 2 FMA 3 1 2 above 1 2 a 0 2 -4620693217682128896 var below 2 0 0 1 = 1 1 2 below 1 8 2 FMA 3 1 2 a 0 2 4585655360886407168 0 2 4598713966284242944 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4606430029113458688 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4609411649634304000 = 1 1 2 below 1 8 2 FMA 3 1 2 below 1 2 a 0 2 4607182418800017408 return 4 1 2 a 1 2 bell 8 2 Float32frombits 1 6 65 << 2 8 65 Float32bits 1 1 2 exponent 0 64 23 6 2 / 2 1 2 above 1 2 below 1 1 2 x var a 2 0 0 1 var bell 2 0 0 1 var scale 2 0 0 1 var lessTail 2 0 0 1 = 4 1 2 a 1 2 bell 1 2 scale 1 2 lessTail 4 1 2 result 1 2 result2 1 2 result3 1 2 result4 var excess 2 0 0 1 = 1 1 2 excess 1 6 2 * 2 6 2 * 2 8 2 FMA 3 1 2 a 0 2 4600858325343535104 1 2 lessTail 1 2 bell 1 2 scale return 1 6 2 * 2 1 2 grad 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 5 2 - 1 1 2 excess 6 2 + 2 0 2 4607182418800017408 1 2 excess 0 var density 2 0 0 1 = 1 1 2 density 1 6 2 * 2 8 2 Exp 1 6 2 * 2 6 2 * 2 0 2 -4620693217682128896 1 2 x 1 2 x 0 2 4600858325343535104 return 1 6 2 * 2 1 2 grad 6 2 + 2 9 2 accel_normalCDF_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 0 2 4602678819172646912 8 2 Erfc 1 6 2 * 2 1 2 x 0 2 -4618827765745975296 1 1 2 x 6 2 * 2 1 2 x 1 2 density", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2271,7 +2271,7 @@ var GELUBackwardKernel = kernel.Family{
 
 // GELUTanhKernel is [GELUTanh], ready to launch.
 var GELUTanhKernel = kernel.Family{
-	kernel.DefineV1("GELUTanh 0 f64;result f64 element w;x f64 element r\naccel_GELUTanh_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("GELUTanh 0 f64;result f64 element w;x f64 element r\n2 accel_GELUTanh_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 x 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2279,7 +2279,7 @@ var GELUTanhKernel = kernel.Family{
 			a0[i] = accel_GELUTanh_f64(a1[i])
 		}
 	}),
-	kernel.DefineV1("GELUTanh 0 f32;result f32 element w;x f32 element r\naccel_GELUTanh_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("GELUTanh 0 f32;result f32 element w;x f32 element r\n2 accel_GELUTanh_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 x 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2291,7 +2291,7 @@ var GELUTanhKernel = kernel.Family{
 
 // GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
 var GELUTanhBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV2("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2300,7 +2300,7 @@ var GELUTanhBackwardKernel = kernel.Family{
 			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV2("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2313,7 +2313,7 @@ var GELUTanhBackwardKernel = kernel.Family{
 
 // ArangeKernel is [Arange], ready to launch.
 var ArangeKernel = kernel.Family{
-	kernel.DefineV1("Arange 0 f64;result f64 element w;start f64 uniform -;step f64 uniform -\naccel_Arange_f64 3 i 64 0 0 1 start 1 0 0 1 step 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 start 6 1 * 2 7 1 1 1 64 i 1 1 step", func(f *kernel.Frame) {
+	kernel.DefineV2("Arange 0 f64;result f64 element w;start f64 uniform -;step f64 uniform -\n2 accel_Arange_f64 3 i 64 0 0 1 start 1 0 0 1 step 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 start 6 1 * 2 7 1 1 1 64 i 1 1 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.UniformAt[float64](f, 1)
@@ -2322,7 +2322,7 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_f64(f.Begin+i, a1, a2)
 		}
 	}),
-	kernel.DefineV1("Arange 0 f32;result f32 element w;start f32 uniform -;step f32 uniform -\naccel_Arange_f32 3 i 64 0 0 1 start 2 0 0 1 step 2 0 0 1 1 2 1 return 1 6 2 + 2 1 2 start 6 2 * 2 7 2 1 1 64 i 1 2 step", func(f *kernel.Frame) {
+	kernel.DefineV2("Arange 0 f32;result f32 element w;start f32 uniform -;step f32 uniform -\n2 accel_Arange_f32 3 i 64 0 0 1 start 2 0 0 1 step 2 0 0 1 1 2 1 return 1 6 2 + 2 1 2 start 6 2 * 2 7 2 1 1 64 i 1 2 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.UniformAt[float32](f, 1)
@@ -2331,7 +2331,7 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_f32(f.Begin+i, a1, a2)
 		}
 	}),
-	kernel.DefineV1("Arange 0 i64;result i64 element w;start i64 uniform -;step i64 uniform -\naccel_Arange_i64 3 i 64 0 0 1 start 5 0 0 1 step 5 0 0 1 1 5 1 return 1 6 5 + 2 1 5 start 6 5 * 2 7 5 1 1 64 i 1 5 step", func(f *kernel.Frame) {
+	kernel.DefineV2("Arange 0 i64;result i64 element w;start i64 uniform -;step i64 uniform -\n2 accel_Arange_i64 3 i 64 0 0 1 start 5 0 0 1 step 5 0 0 1 1 5 1 return 1 6 5 + 2 1 5 start 6 5 * 2 7 5 1 1 64 i 1 5 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -2340,7 +2340,7 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_i64(f.Begin+i, a1, a2)
 		}
 	}),
-	kernel.DefineV1("Arange 0 i32;result i32 element w;start i32 uniform -;step i32 uniform -\naccel_Arange_i32 3 i 64 0 0 1 start 6 0 0 1 step 6 0 0 1 1 6 1 return 1 6 6 + 2 1 6 start 6 6 * 2 7 6 1 1 64 i 1 6 step", func(f *kernel.Frame) {
+	kernel.DefineV2("Arange 0 i32;result i32 element w;start i32 uniform -;step i32 uniform -\n2 accel_Arange_i32 3 i 64 0 0 1 start 6 0 0 1 step 6 0 0 1 1 6 1 return 1 6 6 + 2 1 6 start 6 6 * 2 7 6 1 1 64 i 1 6 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.UniformAt[int32](f, 1)
@@ -2349,7 +2349,7 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_i32(f.Begin+i, a1, a2)
 		}
 	}),
-	kernel.DefineV1("Arange 0 u8;result u8 element w;start u8 uniform -;step u8 uniform -\naccel_Arange_u8 3 i 64 0 0 1 start 7 0 0 1 step 7 0 0 1 1 7 1 return 1 6 7 + 2 1 7 start 6 7 * 2 7 7 1 1 64 i 1 7 step", func(f *kernel.Frame) {
+	kernel.DefineV2("Arange 0 u8;result u8 element w;start u8 uniform -;step u8 uniform -\n2 accel_Arange_u8 3 i 64 0 0 1 start 7 0 0 1 step 7 0 0 1 1 7 1 return 1 6 7 + 2 1 7 start 6 7 * 2 7 7 1 1 64 i 1 7 step", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.UniformAt[uint8](f, 1)
@@ -2362,7 +2362,7 @@ var ArangeKernel = kernel.Family{
 
 // GatherKernel is [Gather], ready to launch.
 var GatherKernel = kernel.Family{
-	kernel.DefineV1("Gather 0 f64;result f64 element w;index i64 element r;x f64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_f64 6 i 64 0 0 1 index 5 0 0 1 x 1 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 1 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+	kernel.DefineV2("Gather 0 f64;result f64 element w;index i64 element r;x f64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_f64 6 i 64 0 0 1 index 5 0 0 1 x 1 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 1 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2374,7 +2374,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_f64(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 f32;result f32 element w;index i64 element r;x f32 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_f32 6 i 64 0 0 1 index 5 0 0 1 x 2 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 2 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+	kernel.DefineV2("Gather 0 f32;result f32 element w;index i64 element r;x f32 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_f32 6 i 64 0 0 1 index 5 0 0 1 x 2 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 2 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2386,7 +2386,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_f32(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 f16;result f16 element w;index i64 element r;x f16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_f16 6 i 64 0 0 1 index 5 0 0 1 x 3 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 3 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+	kernel.DefineV2("Gather 0 f16;result f16 element w;index i64 element r;x f16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_f16 6 i 64 0 0 1 index 5 0 0 1 x 3 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 3 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2398,7 +2398,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_f16(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 bf16;result bf16 element w;index i64 element r;x bf16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_bf16 6 i 64 0 0 1 index 5 0 0 1 x 4 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 4 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+	kernel.DefineV2("Gather 0 bf16;result bf16 element w;index i64 element r;x bf16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_bf16 6 i 64 0 0 1 index 5 0 0 1 x 4 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 4 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2410,7 +2410,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_bf16(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 i64;result i64 element w;index i64 element r;x i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_i64 6 i 64 0 0 1 index 5 0 0 1 x 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 5 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+	kernel.DefineV2("Gather 0 i64;result i64 element w;index i64 element r;x i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_i64 6 i 64 0 0 1 index 5 0 0 1 x 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 5 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2422,7 +2422,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_i64(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 i32;result i32 element w;index i64 element r;x i32 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_i32 6 i 64 0 0 1 index 5 0 0 1 x 6 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 6 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+	kernel.DefineV2("Gather 0 i32;result i32 element w;index i64 element r;x i32 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_i32 6 i 64 0 0 1 index 5 0 0 1 x 6 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 6 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2434,7 +2434,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_i32(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 u8;result u8 element w;index i64 element r;x u8 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_u8 6 i 64 0 0 1 index 5 0 0 1 x 7 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 7 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+	kernel.DefineV2("Gather 0 u8;result u8 element w;index i64 element r;x u8 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_u8 6 i 64 0 0 1 index 5 0 0 1 x 7 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 7 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2446,7 +2446,7 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_u8(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Gather 0 bool;result bool element w;index i64 element r;x bool slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_bool 6 i 64 0 0 1 index 5 0 0 1 x 8 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 8 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+	kernel.DefineV2("Gather 0 bool;result bool element w;index i64 element r;x bool slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_bool 6 i 64 0 0 1 index 5 0 0 1 x 8 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 8 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -2462,7 +2462,7 @@ var GatherKernel = kernel.Family{
 
 // IndexSelectKernel is [IndexSelect], ready to launch.
 var IndexSelectKernel = kernel.Family{
-	kernel.DefineV1("IndexSelect 0 f64;result f64 element w;index i64 slice r;x f64 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_f64 5 i 64 0 0 1 index 5 2 0 1 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 1 1 return 1 9 1 accel_Gather_f64 6 i 64 0 0 1 index 5 0 0 1 x 1 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 1 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 1 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("IndexSelect 0 f64;result f64 element w;index i64 slice r;x f64 slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_f64 5 i 64 0 0 1 index 5 2 0 1 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 1 1 return 1 9 1 accel_Gather_f64 6 i 64 0 0 1 index 5 0 0 1 x 1 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 1 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 1 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2473,7 +2473,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_f64(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 f32;result f32 element w;index i64 slice r;x f32 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_f32 5 i 64 0 0 1 index 5 2 0 1 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 2 1 return 1 9 2 accel_Gather_f32 6 i 64 0 0 1 index 5 0 0 1 x 2 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 2 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 2 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("IndexSelect 0 f32;result f32 element w;index i64 slice r;x f32 slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_f32 5 i 64 0 0 1 index 5 2 0 1 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 2 1 return 1 9 2 accel_Gather_f32 6 i 64 0 0 1 index 5 0 0 1 x 2 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 2 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 2 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2484,7 +2484,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_f32(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 f16;result f16 element w;index i64 slice r;x f16 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_f16 5 i 64 0 0 1 index 5 2 0 1 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 3 1 return 1 9 3 accel_Gather_f16 6 i 64 0 0 1 index 5 0 0 1 x 3 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 3 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 3 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("IndexSelect 0 f16;result f16 element w;index i64 slice r;x f16 slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_f16 5 i 64 0 0 1 index 5 2 0 1 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 3 1 return 1 9 3 accel_Gather_f16 6 i 64 0 0 1 index 5 0 0 1 x 3 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 3 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 3 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2495,7 +2495,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_f16(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 bf16;result bf16 element w;index i64 slice r;x bf16 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_bf16 5 i 64 0 0 1 index 5 2 0 1 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 4 1 return 1 9 4 accel_Gather_bf16 6 i 64 0 0 1 index 5 0 0 1 x 4 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 4 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 4 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("IndexSelect 0 bf16;result bf16 element w;index i64 slice r;x bf16 slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_bf16 5 i 64 0 0 1 index 5 2 0 1 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 4 1 return 1 9 4 accel_Gather_bf16 6 i 64 0 0 1 index 5 0 0 1 x 4 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 4 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 4 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2506,7 +2506,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_bf16(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 i64;result i64 element w;index i64 slice r;x i64 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_i64 5 i 64 0 0 1 index 5 2 0 1 x 5 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 5 1 return 1 9 5 accel_Gather_i64 6 i 64 0 0 1 index 5 0 0 1 x 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 5 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 5 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("IndexSelect 0 i64;result i64 element w;index i64 slice r;x i64 slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_i64 5 i 64 0 0 1 index 5 2 0 1 x 5 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 5 1 return 1 9 5 accel_Gather_i64 6 i 64 0 0 1 index 5 0 0 1 x 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 5 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 5 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2517,7 +2517,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_i64(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 i32;result i32 element w;index i64 slice r;x i32 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_i32 5 i 64 0 0 1 index 5 2 0 1 x 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 6 1 return 1 9 6 accel_Gather_i32 6 i 64 0 0 1 index 5 0 0 1 x 6 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 6 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 6 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("IndexSelect 0 i32;result i32 element w;index i64 slice r;x i32 slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_i32 5 i 64 0 0 1 index 5 2 0 1 x 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 6 1 return 1 9 6 accel_Gather_i32 6 i 64 0 0 1 index 5 0 0 1 x 6 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 6 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 6 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2528,7 +2528,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_i32(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 u8;result u8 element w;index i64 slice r;x u8 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_u8 5 i 64 0 0 1 index 5 2 0 1 x 7 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 7 1 return 1 9 7 accel_Gather_u8 6 i 64 0 0 1 index 5 0 0 1 x 7 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 7 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 7 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("IndexSelect 0 u8;result u8 element w;index i64 slice r;x u8 slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_u8 5 i 64 0 0 1 index 5 2 0 1 x 7 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 7 1 return 1 9 7 accel_Gather_u8 6 i 64 0 0 1 index 5 0 0 1 x 7 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 7 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 7 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2539,7 +2539,7 @@ var IndexSelectKernel = kernel.Family{
 			a0[i] = accel_IndexSelect_u8(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("IndexSelect 0 bool;result bool element w;index i64 slice r;x bool slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_bool 5 i 64 0 0 1 index 5 2 0 1 x 8 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 8 1 return 1 9 8 accel_Gather_bool 6 i 64 0 0 1 index 5 0 0 1 x 8 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 8 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 8 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("IndexSelect 0 bool;result bool element w;index i64 slice r;x bool slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_bool 5 i 64 0 0 1 index 5 2 0 1 x 8 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 8 1 return 1 9 8 accel_Gather_bool 6 i 64 0 0 1 index 5 0 0 1 x 8 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 8 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 8 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2554,7 +2554,7 @@ var IndexSelectKernel = kernel.Family{
 
 // ScatterAddKernel is [ScatterAdd], ready to launch.
 var ScatterAddKernel = kernel.Family{
-	kernel.DefineV1("ScatterAdd 64 f64;out f64 slice rw;src f64 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_f64 9 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 3 src 1 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 1 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 1 + 2 3 1 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 1 src 1 1 64 from", func(f *kernel.Frame) {
+	kernel.DefineV2("ScatterAdd 64 f64;out f64 slice rw;src f64 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\n2 accel_ScatterAdd_f64 9 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 3 src 1 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 1 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 1 + 2 3 1 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 1 src 1 1 64 from", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2567,7 +2567,7 @@ var ScatterAddKernel = kernel.Family{
 			accel_ScatterAdd_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("ScatterAdd 64 f32;out f32 slice rw;src f32 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_f32 9 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 3 src 2 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 2 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 2 + 2 3 2 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 2 src 1 1 64 from", func(f *kernel.Frame) {
+	kernel.DefineV2("ScatterAdd 64 f32;out f32 slice rw;src f32 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\n2 accel_ScatterAdd_f32 9 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 3 src 2 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 2 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 2 + 2 3 2 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 2 src 1 1 64 from", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2580,7 +2580,7 @@ var ScatterAddKernel = kernel.Family{
 			accel_ScatterAdd_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("ScatterAdd 64 i64;out i64 slice rw;src i64 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_i64 9 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 3 src 5 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 5 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 5 + 2 3 5 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 5 src 1 1 64 from", func(f *kernel.Frame) {
+	kernel.DefineV2("ScatterAdd 64 i64;out i64 slice rw;src i64 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\n2 accel_ScatterAdd_i64 9 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 3 src 5 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 5 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 5 + 2 3 5 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 5 src 1 1 64 from", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2593,7 +2593,7 @@ var ScatterAddKernel = kernel.Family{
 			accel_ScatterAdd_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("ScatterAdd 64 i32;out i32 slice rw;src i32 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_i32 9 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 3 src 6 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 6 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 6 + 2 3 6 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 6 src 1 1 64 from", func(f *kernel.Frame) {
+	kernel.DefineV2("ScatterAdd 64 i32;out i32 slice rw;src i32 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\n2 accel_ScatterAdd_i32 9 g_Index 64 0 0 1 g_Count 64 0 0 0 out 6 2 0 3 src 6 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 6 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 6 + 2 3 6 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 6 src 1 1 64 from", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -2606,7 +2606,7 @@ var ScatterAddKernel = kernel.Family{
 			accel_ScatterAdd_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("ScatterAdd 64 u8;out u8 slice rw;src u8 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\naccel_ScatterAdd_u8 9 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 3 src 7 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 7 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 7 + 2 3 7 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 7 src 1 1 64 from", func(f *kernel.Frame) {
+	kernel.DefineV2("ScatterAdd 64 u8;out u8 slice rw;src u8 slice r;index i64 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -;shared bool uniform -\n2 accel_ScatterAdd_u8 9 g_Index 64 0 0 1 g_Count 64 0 0 0 out 7 2 0 3 src 7 2 0 1 index 5 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 shared 8 0 0 1 0 1 phase 64 item 64 0 0 1 5 var line 64 0 0 1 = 1 1 64 line 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item var pick 64 0 0 1 = 1 1 64 pick 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 pick 1 64 picks 6 8 < 2 1 64 line 6 64 / 2 4 64 src 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 picks 1 64 pick 1 64 inner 6 64 % 2 1 64 line 1 64 inner var to 64 0 0 1 = 1 1 64 to 1 8 64 Bound 2 7 64 1 3 5 index 1 8 64 Select 3 1 8 shared 1 64 pick 1 64 from 1 64 size = 1 3 7 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 1 6 7 + 2 3 7 out 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 inner 1 64 size 1 64 to 1 64 inner 6 64 % 2 1 64 line 1 64 inner 3 7 src 1 1 64 from", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -2623,7 +2623,7 @@ var ScatterAddKernel = kernel.Family{
 
 // PadKernel is [Pad], ready to launch.
 var PadKernel = kernel.Family{
-	kernel.DefineV1("Pad 0 f64;result f64 element w;x f64 slice r;constant f64 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_f64 8 i 64 0 0 1 x 1 2 0 1 constant 1 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 1 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 1 constant 0 return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("Pad 0 f64;result f64 element w;x f64 slice r;constant f64 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_f64 8 i 64 0 0 1 x 1 2 0 1 constant 1 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 1 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 1 constant 0 return 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2637,7 +2637,7 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_f64(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Pad 0 f32;result f32 element w;x f32 slice r;constant f32 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_f32 8 i 64 0 0 1 x 2 2 0 1 constant 2 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 2 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 2 constant 0 return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("Pad 0 f32;result f32 element w;x f32 slice r;constant f32 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_f32 8 i 64 0 0 1 x 2 2 0 1 constant 2 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 2 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 2 constant 0 return 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2651,7 +2651,7 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_f32(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Pad 0 f16;result f16 element w;x f16 slice r;constant f16 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_f16 8 i 64 0 0 1 x 3 2 0 1 constant 3 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 3 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 3 constant 0 return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("Pad 0 f16;result f16 element w;x f16 slice r;constant f16 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_f16 8 i 64 0 0 1 x 3 2 0 1 constant 3 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 3 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 3 constant 0 return 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2665,7 +2665,7 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_f16(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Pad 0 bf16;result bf16 element w;x bf16 slice r;constant bf16 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_bf16 8 i 64 0 0 1 x 4 2 0 1 constant 4 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 4 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 4 constant 0 return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("Pad 0 bf16;result bf16 element w;x bf16 slice r;constant bf16 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_bf16 8 i 64 0 0 1 x 4 2 0 1 constant 4 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 4 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 4 constant 0 return 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)[:n]
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2679,7 +2679,7 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_bf16(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Pad 0 i64;result i64 element w;x i64 slice r;constant i64 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_i64 8 i 64 0 0 1 x 5 2 0 1 constant 5 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 5 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 5 constant 0 return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("Pad 0 i64;result i64 element w;x i64 slice r;constant i64 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_i64 8 i 64 0 0 1 x 5 2 0 1 constant 5 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 5 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 5 constant 0 return 1 3 5 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2693,7 +2693,7 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_i64(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Pad 0 i32;result i32 element w;x i32 slice r;constant i32 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_i32 8 i 64 0 0 1 x 6 2 0 1 constant 6 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 6 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 6 constant 0 return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("Pad 0 i32;result i32 element w;x i32 slice r;constant i32 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_i32 8 i 64 0 0 1 x 6 2 0 1 constant 6 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 6 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 6 constant 0 return 1 3 6 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -2707,7 +2707,7 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_i32(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Pad 0 u8;result u8 element w;x u8 slice r;constant u8 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_u8 8 i 64 0 0 1 x 7 2 0 1 constant 7 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 7 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 7 constant 0 return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("Pad 0 u8;result u8 element w;x u8 slice r;constant u8 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_u8 8 i 64 0 0 1 x 7 2 0 1 constant 7 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 7 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 7 constant 0 return 1 3 7 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -2721,7 +2721,7 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_u8(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Pad 0 bool;result bool element w;x bool slice r;constant bool element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_bool 8 i 64 0 0 1 x 8 2 0 1 constant 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 8 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 8 constant 0 return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+	kernel.DefineV2("Pad 0 bool;result bool element w;x bool slice r;constant bool element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_bool 8 i 64 0 0 1 x 8 2 0 1 constant 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 8 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 8 constant 0 return 1 3 8 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)[:n]
 		a1 := kernel.SliceAt[bool](f, 1)
@@ -2739,7 +2739,7 @@ var PadKernel = kernel.Family{
 
 // MatMulKernel is [MatMul], ready to launch.
 var MatMulKernel = kernel.Family{
-	kernel.DefineV1("MatMul 64 f64;c f64 slice w;a f64 slice r;b f64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_f64_f64 14 group 64 0 0 0 groups 64 0 0 0 c 1 2 0 2 a 1 2 0 1 b 1 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 1 3 512 3 var right 1 3 512 3 var sums 1 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 1 left 1 1 64 i 3 1 right 1 1 64 i 2 0 1 0 0 1 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 1 left 1 1 64 i 1 3 1 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 1 right 1 1 64 i 1 3 1 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 1 0 0 1 = 1 1 1 sum 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 1 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 1 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 1 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 f64;c f64 slice w;a f64 slice r;b f64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f64_f64 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 1 2 0 2 a 1 2 0 1 b 1 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 1 3 512 7 var right 1 3 512 7 var sums 1 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 1 left 1 1 64 i 3 1 right 1 1 64 i 2 0 1 0 0 1 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 1 left 1 1 64 i 1 3 1 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 1 right 1 1 64 i 1 3 1 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 1 0 0 1 = 1 1 1 sum 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 1 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 1 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 1 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2757,7 +2757,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 f32;c f32 slice w;a f32 slice r;b f32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_f32_f32 14 group 64 0 0 0 groups 64 0 0 0 c 2 2 0 2 a 2 2 0 1 b 2 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 3 var right 2 3 512 3 var sums 2 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 3 2 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 3 2 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 2 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 f32;c f32 slice w;a f32 slice r;b f32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f32_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 a 2 2 0 1 b 2 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 3 2 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 3 2 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 2 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2775,7 +2775,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 f16;c f16 slice w;a f16 slice r;b f16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_f16_f32 14 group 64 0 0 0 groups 64 0 0 0 c 3 2 0 2 a 3 2 0 1 b 3 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 3 var right 2 3 512 3 var sums 2 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 7 2 1 3 3 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 7 2 1 3 3 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 3 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 3 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 f16;c f16 slice w;a f16 slice r;b f16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f16_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 3 2 0 2 a 3 2 0 1 b 3 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 7 2 1 3 3 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 7 2 1 3 3 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 3 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 3 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2793,7 +2793,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 bf16;c bf16 slice w;a bf16 slice r;b bf16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_bf16_f32 14 group 64 0 0 0 groups 64 0 0 0 c 4 2 0 2 a 4 2 0 1 b 4 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 3 var right 2 3 512 3 var sums 2 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 7 2 1 3 4 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 7 2 1 3 4 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 4 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 4 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 bf16;c bf16 slice w;a bf16 slice r;b bf16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_bf16_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 4 2 0 2 a 4 2 0 1 b 4 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 7 2 1 3 4 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 7 2 1 3 4 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 4 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 4 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2811,7 +2811,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 i64;c i64 slice w;a i64 slice r;b i64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_i64_i64 14 group 64 0 0 0 groups 64 0 0 0 c 5 2 0 2 a 5 2 0 1 b 5 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 5 3 512 3 var right 5 3 512 3 var sums 5 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 5 left 1 1 64 i 3 5 right 1 1 64 i 2 0 5 0 0 5 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 5 left 1 1 64 i 1 3 5 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 5 right 1 1 64 i 1 3 5 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 5 0 0 1 = 1 1 5 sum 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 5 sum 1 6 5 + 2 1 5 sum 6 5 * 2 3 5 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 5 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 5 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 5 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 i64;c i64 slice w;a i64 slice r;b i64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_i64_i64 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 5 2 0 2 a 5 2 0 1 b 5 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 5 3 512 7 var right 5 3 512 7 var sums 5 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 5 left 1 1 64 i 3 5 right 1 1 64 i 2 0 5 0 0 5 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 5 left 1 1 64 i 1 3 5 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 5 right 1 1 64 i 1 3 5 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 5 0 0 1 = 1 1 5 sum 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 5 sum 1 6 5 + 2 1 5 sum 6 5 * 2 3 5 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 5 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 5 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 5 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -2829,7 +2829,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 i32;c i32 slice w;a i32 slice r;b i32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_i32_i32 14 group 64 0 0 0 groups 64 0 0 0 c 6 2 0 2 a 6 2 0 1 b 6 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 6 3 512 3 var right 6 3 512 3 var sums 6 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 6 left 1 1 64 i 3 6 right 1 1 64 i 2 0 6 0 0 6 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 6 left 1 1 64 i 1 3 6 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 6 right 1 1 64 i 1 3 6 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 6 0 0 1 = 1 1 6 sum 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 6 sum 1 6 6 + 2 1 6 sum 6 6 * 2 3 6 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 6 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 6 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 6 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 i32;c i32 slice w;a i32 slice r;b i32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_i32_i32 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 6 2 0 2 a 6 2 0 1 b 6 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 6 3 512 7 var right 6 3 512 7 var sums 6 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 6 left 1 1 64 i 3 6 right 1 1 64 i 2 0 6 0 0 6 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 6 left 1 1 64 i 1 3 6 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 6 right 1 1 64 i 1 3 6 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 6 0 0 1 = 1 1 6 sum 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 6 sum 1 6 6 + 2 1 6 sum 6 6 * 2 3 6 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 6 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 6 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 6 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -2847,7 +2847,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV1("MatMul 64 u8;c u8 slice w;a u8 slice r;b u8 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\naccel_MatMul_u8_u8 14 group 64 0 0 0 groups 64 0 0 0 c 7 2 0 2 a 7 2 0 1 b 7 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 7 3 512 3 var right 7 3 512 3 var sums 7 3 1024 3 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 group 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 group 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 group 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 7 left 1 1 64 i 3 7 right 1 1 64 i 2 0 7 0 0 7 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 7 left 1 1 64 i 1 3 7 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 7 right 1 1 64 i 1 3 7 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 16 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 7 var sum 7 0 0 1 = 1 1 7 sum 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 16 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 7 sum 1 6 7 + 2 1 7 sum 6 7 * 2 3 7 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 7 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 7 sum 0 phase 64 item3 64 0 0 1 4 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 0 64 16 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 6 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 7 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 u8;c u8 slice w;a u8 slice r;b u8 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_u8_u8 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 7 2 0 2 a 7 2 0 1 b 7 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 7 3 512 7 var right 7 3 512 7 var sums 7 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 7 left 1 1 64 i 3 7 right 1 1 64 i 2 0 7 0 0 7 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 7 left 1 1 64 i 1 3 7 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 7 right 1 1 64 i 1 3 7 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 7 0 0 1 = 1 1 7 sum 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 7 sum 1 6 7 + 2 1 7 sum 6 7 * 2 3 7 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 7 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 7 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 7 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -2869,7 +2869,7 @@ var MatMulKernel = kernel.Family{
 
 // AdamKernel is [Adam], ready to launch.
 var AdamKernel = kernel.Family{
-	kernel.DefineV1("Adam 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;sign f64 uniform -;l2 f64 uniform -;keep f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;rate f64 uniform -;unbias f64 uniform -;epsilon f64 uniform -\naccel_Adam_f64 14 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 5 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 v 1 1 unbias 1 1 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("Adam 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;sign f64 uniform -;l2 f64 uniform -;keep f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;rate f64 uniform -;unbias f64 uniform -;epsilon f64 uniform -\n2 accel_Adam_f64 14 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 5 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 v 1 1 unbias 1 1 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2889,7 +2889,7 @@ var AdamKernel = kernel.Family{
 			accel_Adam_f64(&a0[i], a1[i], &a2[i], &a3[i], a4, a5, a6, a7, a8, a9, a10, a11, a12, a13)
 		}
 	}),
-	kernel.DefineV1("Adam 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;sign f32 uniform -;l2 f32 uniform -;keep f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;rate f32 uniform -;unbias f32 uniform -;epsilon f32 uniform -\naccel_Adam_f32 14 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 5 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 v 1 2 unbias 1 2 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("Adam 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;sign f32 uniform -;l2 f32 uniform -;keep f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;rate f32 uniform -;unbias f32 uniform -;epsilon f32 uniform -\n2 accel_Adam_f32 14 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 5 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 v 1 2 unbias 1 2 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2913,7 +2913,7 @@ var AdamKernel = kernel.Family{
 
 // AMSGradKernel is [AMSGrad], ready to launch.
 var AMSGradKernel = kernel.Family{
-	kernel.DefineV1("AMSGrad 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;peak f64 element rw;sign f64 uniform -;l2 f64 uniform -;keep f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;rate f64 uniform -;unbias f64 uniform -;epsilon f64 uniform -\naccel_AMSGrad_f64 15 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 6 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 peak 1 8 1 max 2 1 1 peak 1 1 v = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 peak 1 1 unbias 1 1 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("AMSGrad 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;peak f64 element rw;sign f64 uniform -;l2 f64 uniform -;keep f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;rate f64 uniform -;unbias f64 uniform -;epsilon f64 uniform -\n2 accel_AMSGrad_f64 15 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 6 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 peak 1 8 1 max 2 1 1 peak 1 1 v = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 peak 1 1 unbias 1 1 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2934,7 +2934,7 @@ var AMSGradKernel = kernel.Family{
 			accel_AMSGrad_f64(&a0[i], a1[i], &a2[i], &a3[i], &a4[i], a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
 		}
 	}),
-	kernel.DefineV1("AMSGrad 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;peak f32 element rw;sign f32 uniform -;l2 f32 uniform -;keep f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;rate f32 uniform -;unbias f32 uniform -;epsilon f32 uniform -\naccel_AMSGrad_f32 15 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 6 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 peak 1 8 2 max 2 1 2 peak 1 2 v = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 peak 1 2 unbias 1 2 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("AMSGrad 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;peak f32 element rw;sign f32 uniform -;l2 f32 uniform -;keep f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;rate f32 uniform -;unbias f32 uniform -;epsilon f32 uniform -\n2 accel_AMSGrad_f32 15 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 6 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 peak 1 8 2 max 2 1 2 peak 1 2 v = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 peak 1 2 unbias 1 2 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2959,7 +2959,7 @@ var AMSGradKernel = kernel.Family{
 
 // AdagradKernel is [Adagrad], ready to launch.
 var AdagradKernel = kernel.Family{
-	kernel.DefineV1("Adagrad 0 f64;p f64 element rw;grad f64 element r;sum f64 element rw;sign f64 uniform -;l2 f64 uniform -;stepL2 f64 uniform -;rate f64 uniform -;epsilon f64 uniform -\naccel_Adagrad_f64 8 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 rate 1 0 0 1 epsilon 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 stepL2 1 1 p 6 1 + 2 8 1 Sqrt 1 1 1 sum 1 1 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("Adagrad 0 f64;p f64 element rw;grad f64 element r;sum f64 element rw;sign f64 uniform -;l2 f64 uniform -;stepL2 f64 uniform -;rate f64 uniform -;epsilon f64 uniform -\n2 accel_Adagrad_f64 8 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 rate 1 0 0 1 epsilon 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 stepL2 1 1 p 6 1 + 2 8 1 Sqrt 1 1 1 sum 1 1 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2973,7 +2973,7 @@ var AdagradKernel = kernel.Family{
 			accel_Adagrad_f64(&a0[i], a1[i], &a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("Adagrad 0 f32;p f32 element rw;grad f32 element r;sum f32 element rw;sign f32 uniform -;l2 f32 uniform -;stepL2 f32 uniform -;rate f32 uniform -;epsilon f32 uniform -\naccel_Adagrad_f32 8 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 rate 2 0 0 1 epsilon 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 stepL2 1 2 p 6 2 + 2 8 2 Sqrt 1 1 2 sum 1 2 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("Adagrad 0 f32;p f32 element rw;grad f32 element r;sum f32 element rw;sign f32 uniform -;l2 f32 uniform -;stepL2 f32 uniform -;rate f32 uniform -;epsilon f32 uniform -\n2 accel_Adagrad_f32 8 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 rate 2 0 0 1 epsilon 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 stepL2 1 2 p 6 2 + 2 8 2 Sqrt 1 1 2 sum 1 2 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2991,7 +2991,7 @@ var AdagradKernel = kernel.Family{
 
 // SGDKernel is [SGD], ready to launch.
 var SGDKernel = kernel.Family{
-	kernel.DefineV1("SGD 0 f64;p f64 element rw;grad f64 element r;sign f64 uniform -;l2 f64 uniform -;rate f64 uniform -\naccel_SGD_f64 5 p 1 1 0 3 grad 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 rate 1 0 0 1 0 1 = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p", func(f *kernel.Frame) {
+	kernel.DefineV2("SGD 0 f64;p f64 element rw;grad f64 element r;sign f64 uniform -;l2 f64 uniform -;rate f64 uniform -\n2 accel_SGD_f64 5 p 1 1 0 3 grad 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 rate 1 0 0 1 0 1 = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -3002,7 +3002,7 @@ var SGDKernel = kernel.Family{
 			accel_SGD_f64(&a0[i], a1[i], a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SGD 0 f32;p f32 element rw;grad f32 element r;sign f32 uniform -;l2 f32 uniform -;rate f32 uniform -\naccel_SGD_f32 5 p 2 1 0 3 grad 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 rate 2 0 0 1 0 1 = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p", func(f *kernel.Frame) {
+	kernel.DefineV2("SGD 0 f32;p f32 element rw;grad f32 element r;sign f32 uniform -;l2 f32 uniform -;rate f32 uniform -\n2 accel_SGD_f32 5 p 2 1 0 3 grad 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 rate 2 0 0 1 0 1 = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -3017,7 +3017,7 @@ var SGDKernel = kernel.Family{
 
 // MomentumKernel is [Momentum], ready to launch.
 var MomentumKernel = kernel.Family{
-	kernel.DefineV1("Momentum 0 f64;p f64 element rw;grad f64 element r;velocity f64 element rw;sign f64 uniform -;l2 f64 uniform -;momentum f64 uniform -;gain f64 uniform -;direct f64 uniform -;carried f64 uniform -;rate f64 uniform -\naccel_Momentum_f64 10 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 rate 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 velocity 1 6 1 + 2 6 1 * 2 1 1 momentum 1 1 velocity 6 1 * 2 1 1 gain 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 direct 1 1 g 6 1 * 2 1 1 carried 1 1 velocity", func(f *kernel.Frame) {
+	kernel.DefineV2("Momentum 0 f64;p f64 element rw;grad f64 element r;velocity f64 element rw;sign f64 uniform -;l2 f64 uniform -;momentum f64 uniform -;gain f64 uniform -;direct f64 uniform -;carried f64 uniform -;rate f64 uniform -\n2 accel_Momentum_f64 10 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 rate 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 velocity 1 6 1 + 2 6 1 * 2 1 1 momentum 1 1 velocity 6 1 * 2 1 1 gain 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 direct 1 1 g 6 1 * 2 1 1 carried 1 1 velocity", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -3033,7 +3033,7 @@ var MomentumKernel = kernel.Family{
 			accel_Momentum_f64(&a0[i], a1[i], &a2[i], a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV1("Momentum 0 f32;p f32 element rw;grad f32 element r;velocity f32 element rw;sign f32 uniform -;l2 f32 uniform -;momentum f32 uniform -;gain f32 uniform -;direct f32 uniform -;carried f32 uniform -;rate f32 uniform -\naccel_Momentum_f32 10 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 rate 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 velocity 1 6 2 + 2 6 2 * 2 1 2 momentum 1 2 velocity 6 2 * 2 1 2 gain 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 direct 1 2 g 6 2 * 2 1 2 carried 1 2 velocity", func(f *kernel.Frame) {
+	kernel.DefineV2("Momentum 0 f32;p f32 element rw;grad f32 element r;velocity f32 element rw;sign f32 uniform -;l2 f32 uniform -;momentum f32 uniform -;gain f32 uniform -;direct f32 uniform -;carried f32 uniform -;rate f32 uniform -\n2 accel_Momentum_f32 10 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 rate 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 velocity 1 6 2 + 2 6 2 * 2 1 2 momentum 1 2 velocity 6 2 * 2 1 2 gain 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 direct 1 2 g 6 2 * 2 1 2 carried 1 2 velocity", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -3053,7 +3053,7 @@ var MomentumKernel = kernel.Family{
 
 // ClipScaleKernel is [ClipScale], ready to launch.
 var ClipScaleKernel = kernel.Family{
-	kernel.DefineV1("ClipScale 0 f64;result f64 element w;norm f64 element r;limit f64 element r\naccel_ClipScale_f64 2 norm 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 min 2 6 1 / 2 1 1 limit 6 1 + 2 1 1 norm 0 1 4517329193108106637 0 1 4607182418800017408", func(f *kernel.Frame) {
+	kernel.DefineV2("ClipScale 0 f64;result f64 element w;norm f64 element r;limit f64 element r\n2 accel_ClipScale_f64 2 norm 1 0 0 1 limit 1 0 0 1 1 1 1 return 1 8 1 min 2 6 1 / 2 1 1 limit 6 1 + 2 1 1 norm 0 1 4517329193108106637 0 1 4607182418800017408", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -3062,7 +3062,7 @@ var ClipScaleKernel = kernel.Family{
 			a0[i] = accel_ClipScale_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("ClipScale 0 f32;result f32 element w;norm f32 element r;limit f32 element r\naccel_ClipScale_f32 2 norm 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 min 2 6 2 / 2 1 2 limit 6 2 + 2 1 2 norm 0 2 4517329193096183808 0 2 4607182418800017408", func(f *kernel.Frame) {
+	kernel.DefineV2("ClipScale 0 f32;result f32 element w;norm f32 element r;limit f32 element r\n2 accel_ClipScale_f32 2 norm 2 0 0 1 limit 2 0 0 1 1 2 1 return 1 8 2 min 2 6 2 / 2 1 2 limit 6 2 + 2 1 2 norm 0 2 4517329193096183808 0 2 4607182418800017408", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -3075,7 +3075,7 @@ var ClipScaleKernel = kernel.Family{
 
 // PlanAdamKernel is [PlanAdam], ready to launch.
 var PlanAdamKernel = kernel.Family{
-	kernel.DefineV1("PlanAdam 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;decay f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;fade1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;fade2 f64 uniform -;epsilon f64 uniform -\naccel_PlanAdam_f64 15 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 decay 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 fade1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 fade2 1 0 0 1 epsilon 1 0 0 1 0 9 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 6 1 - 2 0 1 4607182418800017408 6 1 * 2 1 1 lr 1 1 decay = 1 3 1 plan 1 0 64 4 1 1 1 beta1 = 1 3 1 plan 1 0 64 5 1 1 1 gain1 = 1 3 1 plan 1 0 64 6 1 1 1 beta2 = 1 3 1 plan 1 0 64 7 1 1 1 gain2 = 1 3 1 plan 1 0 64 8 1 6 1 / 2 1 1 lr 9 1 accel_faded_f64 1 x 1 0 0 1 1 1 3 var t 1 0 0 1 = 1 1 1 t 1 8 1 Tanh 1 6 1 / 2 1 1 x 0 1 4611686018427387904 return 1 6 1 / 2 6 1 * 2 0 1 4611686018427387904 1 1 t 6 1 + 2 0 1 4607182418800017408 1 1 t 1 6 1 * 2 7 1 1 1 5 steps 1 1 fade1 = 1 3 1 plan 1 0 64 9 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 9 1 accel_faded_f64 1 6 1 * 2 7 1 1 1 5 steps 1 1 fade2 = 1 3 1 plan 1 0 64 10 1 1 1 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("PlanAdam 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;decay f64 uniform -;beta1 f64 uniform -;gain1 f64 uniform -;fade1 f64 uniform -;beta2 f64 uniform -;gain2 f64 uniform -;fade2 f64 uniform -;epsilon f64 uniform -\n2 accel_PlanAdam_f64 15 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 decay 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 fade1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 fade2 1 0 0 1 epsilon 1 0 0 1 0 9 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 6 1 - 2 0 1 4607182418800017408 6 1 * 2 1 1 lr 1 1 decay = 1 3 1 plan 1 0 64 4 1 1 1 beta1 = 1 3 1 plan 1 0 64 5 1 1 1 gain1 = 1 3 1 plan 1 0 64 6 1 1 1 beta2 = 1 3 1 plan 1 0 64 7 1 1 1 gain2 = 1 3 1 plan 1 0 64 8 1 6 1 / 2 1 1 lr 9 1 accel_faded_f64 1 x 1 0 0 1 1 1 3 var t 1 0 0 1 = 1 1 1 t 1 8 1 Tanh 1 6 1 / 2 1 1 x 0 1 4611686018427387904 return 1 6 1 / 2 6 1 * 2 0 1 4611686018427387904 1 1 t 6 1 + 2 0 1 4607182418800017408 1 1 t 1 6 1 * 2 7 1 1 1 5 steps 1 1 fade1 = 1 3 1 plan 1 0 64 9 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 9 1 accel_faded_f64 1 6 1 * 2 7 1 1 1 5 steps 1 1 fade2 = 1 3 1 plan 1 0 64 10 1 1 1 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -3096,7 +3096,7 @@ var PlanAdamKernel = kernel.Family{
 			accel_PlanAdam_f64(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
 		}
 	}),
-	kernel.DefineV1("PlanAdam 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;decay f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;fade1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;fade2 f32 uniform -;epsilon f32 uniform -\naccel_PlanAdam_f32 15 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 decay 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 fade1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 fade2 2 0 0 1 epsilon 2 0 0 1 0 9 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 6 2 - 2 0 2 4607182418800017408 6 2 * 2 1 2 lr 1 2 decay = 1 3 2 plan 1 0 64 4 1 1 2 beta1 = 1 3 2 plan 1 0 64 5 1 1 2 gain1 = 1 3 2 plan 1 0 64 6 1 1 2 beta2 = 1 3 2 plan 1 0 64 7 1 1 2 gain2 = 1 3 2 plan 1 0 64 8 1 6 2 / 2 1 2 lr 9 2 accel_faded_f32 1 x 2 0 0 1 1 2 3 var t 2 0 0 1 = 1 1 2 t 1 8 2 Tanh 1 6 2 / 2 1 2 x 0 2 4611686018427387904 return 1 6 2 / 2 6 2 * 2 0 2 4611686018427387904 1 2 t 6 2 + 2 0 2 4607182418800017408 1 2 t 1 6 2 * 2 7 2 1 1 5 steps 1 2 fade1 = 1 3 2 plan 1 0 64 9 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_faded_f32 1 6 2 * 2 7 2 1 1 5 steps 1 2 fade2 = 1 3 2 plan 1 0 64 10 1 1 2 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("PlanAdam 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;decay f32 uniform -;beta1 f32 uniform -;gain1 f32 uniform -;fade1 f32 uniform -;beta2 f32 uniform -;gain2 f32 uniform -;fade2 f32 uniform -;epsilon f32 uniform -\n2 accel_PlanAdam_f32 15 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 decay 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 fade1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 fade2 2 0 0 1 epsilon 2 0 0 1 0 9 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 6 2 - 2 0 2 4607182418800017408 6 2 * 2 1 2 lr 1 2 decay = 1 3 2 plan 1 0 64 4 1 1 2 beta1 = 1 3 2 plan 1 0 64 5 1 1 2 gain1 = 1 3 2 plan 1 0 64 6 1 1 2 beta2 = 1 3 2 plan 1 0 64 7 1 1 2 gain2 = 1 3 2 plan 1 0 64 8 1 6 2 / 2 1 2 lr 9 2 accel_faded_f32 1 x 2 0 0 1 1 2 3 var t 2 0 0 1 = 1 1 2 t 1 8 2 Tanh 1 6 2 / 2 1 2 x 0 2 4611686018427387904 return 1 6 2 / 2 6 2 * 2 0 2 4611686018427387904 1 2 t 6 2 + 2 0 2 4607182418800017408 1 2 t 1 6 2 * 2 7 2 1 1 5 steps 1 2 fade1 = 1 3 2 plan 1 0 64 9 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_faded_f32 1 6 2 * 2 7 2 1 1 5 steps 1 2 fade2 = 1 3 2 plan 1 0 64 10 1 1 2 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -3121,7 +3121,7 @@ var PlanAdamKernel = kernel.Family{
 
 // PlanAdagradKernel is [PlanAdagrad], ready to launch.
 var PlanAdagradKernel = kernel.Family{
-	kernel.DefineV1("PlanAdagrad 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;stepL2 f64 uniform -;lrDecay f64 uniform -;epsilon f64 uniform -\naccel_PlanAdagrad_f64 10 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 lrDecay 1 0 0 1 epsilon 1 0 0 1 0 4 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 stepL2 = 1 3 1 plan 1 0 64 4 1 6 1 / 2 1 1 lr 6 1 + 2 0 1 4607182418800017408 6 1 * 2 7 1 1 6 5 - 2 1 5 steps 0 5 1 1 1 lrDecay = 1 3 1 plan 1 0 64 5 1 1 1 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("PlanAdagrad 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;stepL2 f64 uniform -;lrDecay f64 uniform -;epsilon f64 uniform -\n2 accel_PlanAdagrad_f64 10 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 lrDecay 1 0 0 1 epsilon 1 0 0 1 0 4 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 stepL2 = 1 3 1 plan 1 0 64 4 1 6 1 / 2 1 1 lr 6 1 + 2 0 1 4607182418800017408 6 1 * 2 7 1 1 6 5 - 2 1 5 steps 0 5 1 1 1 lrDecay = 1 3 1 plan 1 0 64 5 1 1 1 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -3137,7 +3137,7 @@ var PlanAdagradKernel = kernel.Family{
 			accel_PlanAdagrad_f64(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV1("PlanAdagrad 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;stepL2 f32 uniform -;lrDecay f32 uniform -;epsilon f32 uniform -\naccel_PlanAdagrad_f32 10 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 lrDecay 2 0 0 1 epsilon 2 0 0 1 0 4 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 stepL2 = 1 3 2 plan 1 0 64 4 1 6 2 / 2 1 2 lr 6 2 + 2 0 2 4607182418800017408 6 2 * 2 7 2 1 6 5 - 2 1 5 steps 0 5 1 1 2 lrDecay = 1 3 2 plan 1 0 64 5 1 1 2 epsilon", func(f *kernel.Frame) {
+	kernel.DefineV2("PlanAdagrad 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;stepL2 f32 uniform -;lrDecay f32 uniform -;epsilon f32 uniform -\n2 accel_PlanAdagrad_f32 10 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 lrDecay 2 0 0 1 epsilon 2 0 0 1 0 4 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 stepL2 = 1 3 2 plan 1 0 64 4 1 6 2 / 2 1 2 lr 6 2 + 2 0 2 4607182418800017408 6 2 * 2 7 2 1 6 5 - 2 1 5 steps 0 5 1 1 2 lrDecay = 1 3 2 plan 1 0 64 5 1 1 2 epsilon", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -3157,7 +3157,7 @@ var PlanAdagradKernel = kernel.Family{
 
 // PlanSGDKernel is [PlanSGD], ready to launch.
 var PlanSGDKernel = kernel.Family{
-	kernel.DefineV1("PlanSGD 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -\naccel_PlanSGD_f64 7 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 0 2 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 lr", func(f *kernel.Frame) {
+	kernel.DefineV2("PlanSGD 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -\n2 accel_PlanSGD_f64 7 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 0 2 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 lr", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -3170,7 +3170,7 @@ var PlanSGDKernel = kernel.Family{
 			accel_PlanSGD_f64(&a0[i], a1[i], a2[i], a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("PlanSGD 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -\naccel_PlanSGD_f32 7 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 0 2 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 lr", func(f *kernel.Frame) {
+	kernel.DefineV2("PlanSGD 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -\n2 accel_PlanSGD_f32 7 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 0 2 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 lr", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -3187,7 +3187,7 @@ var PlanSGDKernel = kernel.Family{
 
 // PlanMomentumKernel is [PlanMomentum], ready to launch.
 var PlanMomentumKernel = kernel.Family{
-	kernel.DefineV1("PlanMomentum 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;momentum f64 uniform -;gain f64 uniform -;direct f64 uniform -;carried f64 uniform -\naccel_PlanMomentum_f64 11 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 0 6 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 momentum = 1 3 1 plan 1 0 64 4 1 8 1 Select 3 6 8 == 2 1 5 steps 0 5 1 0 1 4607182418800017408 1 1 gain = 1 3 1 plan 1 0 64 5 1 1 1 direct = 1 3 1 plan 1 0 64 6 1 1 1 carried = 1 3 1 plan 1 0 64 7 1 1 1 lr", func(f *kernel.Frame) {
+	kernel.DefineV2("PlanMomentum 0 f64;steps i64 element rw;skip i32 element r;scale f32 element r;plan f64 slice w;lr f64 uniform -;sign f64 uniform -;l2 f64 uniform -;momentum f64 uniform -;gain f64 uniform -;direct f64 uniform -;carried f64 uniform -\n2 accel_PlanMomentum_f64 11 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 lr 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 0 6 = 0 1 9 0 accel_beginPlan_f64 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 1 2 0 2 sign 1 0 0 1 l2 1 0 0 1 0 4 = 1 3 1 plan 1 0 64 0 1 0 1 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 1 plan 1 0 64 0 1 0 1 4607182418800017408 0 = 1 3 1 plan 1 0 64 1 1 6 1 * 2 1 1 sign 7 1 1 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 1 plan 1 0 64 2 1 1 1 l2 6 2 5 steps 1 6 skip 1 2 scale 2 1 plan 1 1 sign 1 1 l2 = 1 3 1 plan 1 0 64 3 1 1 1 momentum = 1 3 1 plan 1 0 64 4 1 8 1 Select 3 6 8 == 2 1 5 steps 0 5 1 0 1 4607182418800017408 1 1 gain = 1 3 1 plan 1 0 64 5 1 1 1 direct = 1 3 1 plan 1 0 64 6 1 1 1 carried = 1 3 1 plan 1 0 64 7 1 1 1 lr", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -3204,7 +3204,7 @@ var PlanMomentumKernel = kernel.Family{
 			accel_PlanMomentum_f64(&a0[i], a1[i], a2[i], a3, a4, a5, a6, a7, a8, a9, a10)
 		}
 	}),
-	kernel.DefineV1("PlanMomentum 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;momentum f32 uniform -;gain f32 uniform -;direct f32 uniform -;carried f32 uniform -\naccel_PlanMomentum_f32 11 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 0 6 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 momentum = 1 3 2 plan 1 0 64 4 1 8 2 Select 3 6 8 == 2 1 5 steps 0 5 1 0 2 4607182418800017408 1 2 gain = 1 3 2 plan 1 0 64 5 1 1 2 direct = 1 3 2 plan 1 0 64 6 1 1 2 carried = 1 3 2 plan 1 0 64 7 1 1 2 lr", func(f *kernel.Frame) {
+	kernel.DefineV2("PlanMomentum 0 f32;steps i64 element rw;skip i32 element r;scale f32 element r;plan f32 slice w;lr f32 uniform -;sign f32 uniform -;l2 f32 uniform -;momentum f32 uniform -;gain f32 uniform -;direct f32 uniform -;carried f32 uniform -\n2 accel_PlanMomentum_f32 11 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 lr 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 0 6 = 0 1 9 0 accel_beginPlan_f32 6 steps 5 1 0 3 skip 6 0 0 1 scale 2 0 0 1 plan 2 2 0 2 sign 2 0 0 1 l2 2 0 0 1 0 4 = 1 3 2 plan 1 0 64 0 1 0 2 0 if 6 8 == 2 1 6 skip 0 6 0 2 = 1 1 5 steps 1 6 5 + 2 1 5 steps 0 5 1 = 1 3 2 plan 1 0 64 0 1 0 2 4607182418800017408 0 = 1 3 2 plan 1 0 64 1 1 6 2 * 2 1 2 sign 6 2 / 2 0 2 4607182418800017408 1 2 scale = 1 3 2 plan 1 0 64 2 1 1 2 l2 6 2 5 steps 1 6 skip 1 2 scale 2 2 plan 1 2 sign 1 2 l2 = 1 3 2 plan 1 0 64 3 1 1 2 momentum = 1 3 2 plan 1 0 64 4 1 8 2 Select 3 6 8 == 2 1 5 steps 0 5 1 0 2 4607182418800017408 1 2 gain = 1 3 2 plan 1 0 64 5 1 1 2 direct = 1 3 2 plan 1 0 64 6 1 1 2 carried = 1 3 2 plan 1 0 64 7 1 1 2 lr", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -3225,7 +3225,7 @@ var PlanMomentumKernel = kernel.Family{
 
 // PlannedAdamKernel is [PlannedAdam], ready to launch.
 var PlannedAdamKernel = kernel.Family{
-	kernel.DefineV1("PlannedAdam 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;plan f64 slice r\naccel_PlannedAdam_f64 5 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Adam_f64 14 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 5 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 v 1 1 unbias 1 1 epsilon 14 2 1 p 1 1 grad 2 1 m 2 1 v 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 3 1 plan 1 0 64 8 3 1 plan 1 0 64 9 3 1 plan 1 0 64 10 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedAdam 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;plan f64 slice r\n2 accel_PlannedAdam_f64 5 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Adam_f64 14 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 5 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 v 1 1 unbias 1 1 epsilon 14 2 1 p 1 1 grad 2 1 m 2 1 v 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 3 1 plan 1 0 64 8 3 1 plan 1 0 64 9 3 1 plan 1 0 64 10 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -3236,7 +3236,7 @@ var PlannedAdamKernel = kernel.Family{
 			accel_PlannedAdam_f64(&a0[i], a1[i], &a2[i], &a3[i], a4)
 		}
 	}),
-	kernel.DefineV1("PlannedAdam 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;plan f32 slice r\naccel_PlannedAdam_f32 5 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Adam_f32 14 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 5 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 v 1 2 unbias 1 2 epsilon 14 2 2 p 1 2 grad 2 2 m 2 2 v 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 3 2 plan 1 0 64 8 3 2 plan 1 0 64 9 3 2 plan 1 0 64 10 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedAdam 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;plan f32 slice r\n2 accel_PlannedAdam_f32 5 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Adam_f32 14 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 5 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 v 1 2 unbias 1 2 epsilon 14 2 2 p 1 2 grad 2 2 m 2 2 v 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 3 2 plan 1 0 64 8 3 2 plan 1 0 64 9 3 2 plan 1 0 64 10 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -3251,7 +3251,7 @@ var PlannedAdamKernel = kernel.Family{
 
 // PlannedAMSGradKernel is [PlannedAMSGrad], ready to launch.
 var PlannedAMSGradKernel = kernel.Family{
-	kernel.DefineV1("PlannedAMSGrad 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;peak f64 element rw;plan f64 slice r\naccel_PlannedAMSGrad_f64 6 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_AMSGrad_f64 15 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 6 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 peak 1 8 1 max 2 1 1 peak 1 1 v = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 peak 1 1 unbias 1 1 epsilon 15 2 1 p 1 1 grad 2 1 m 2 1 v 2 1 peak 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 3 1 plan 1 0 64 8 3 1 plan 1 0 64 9 3 1 plan 1 0 64 10 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedAMSGrad 0 f64;p f64 element rw;grad f64 element r;m f64 element rw;v f64 element rw;peak f64 element rw;plan f64 slice r\n2 accel_PlannedAMSGrad_f64 6 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_AMSGrad_f64 15 p 1 1 0 3 grad 1 0 0 1 m 1 1 0 3 v 1 1 0 3 peak 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 keep 1 0 0 1 beta1 1 0 0 1 gain1 1 0 0 1 beta2 1 0 0 1 gain2 1 0 0 1 rate 1 0 0 1 unbias 1 0 0 1 epsilon 1 0 0 1 0 6 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 m 1 6 1 + 2 6 1 * 2 1 1 beta1 1 1 m 6 1 * 2 1 1 gain1 1 1 g = 1 1 1 v 1 6 1 + 2 6 1 * 2 1 1 beta2 1 1 v 6 1 * 2 6 1 * 2 1 1 gain2 1 1 g 1 1 g = 1 1 1 peak 1 8 1 max 2 1 1 peak 1 1 v = 1 1 1 p 1 6 1 - 2 6 1 * 2 1 1 keep 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 1 1 m 6 1 + 2 6 1 * 2 8 1 Sqrt 1 1 1 peak 1 1 unbias 1 1 epsilon 15 2 1 p 1 1 grad 2 1 m 2 1 v 2 1 peak 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 3 1 plan 1 0 64 8 3 1 plan 1 0 64 9 3 1 plan 1 0 64 10 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -3263,7 +3263,7 @@ var PlannedAMSGradKernel = kernel.Family{
 			accel_PlannedAMSGrad_f64(&a0[i], a1[i], &a2[i], &a3[i], &a4[i], a5)
 		}
 	}),
-	kernel.DefineV1("PlannedAMSGrad 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;peak f32 element rw;plan f32 slice r\naccel_PlannedAMSGrad_f32 6 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_AMSGrad_f32 15 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 6 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 peak 1 8 2 max 2 1 2 peak 1 2 v = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 peak 1 2 unbias 1 2 epsilon 15 2 2 p 1 2 grad 2 2 m 2 2 v 2 2 peak 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 3 2 plan 1 0 64 8 3 2 plan 1 0 64 9 3 2 plan 1 0 64 10 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedAMSGrad 0 f32;p f32 element rw;grad f32 element r;m f32 element rw;v f32 element rw;peak f32 element rw;plan f32 slice r\n2 accel_PlannedAMSGrad_f32 6 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 11 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_AMSGrad_f32 15 p 2 1 0 3 grad 2 0 0 1 m 2 1 0 3 v 2 1 0 3 peak 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 keep 2 0 0 1 beta1 2 0 0 1 gain1 2 0 0 1 beta2 2 0 0 1 gain2 2 0 0 1 rate 2 0 0 1 unbias 2 0 0 1 epsilon 2 0 0 1 0 6 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 m 1 6 2 + 2 6 2 * 2 1 2 beta1 1 2 m 6 2 * 2 1 2 gain1 1 2 g = 1 1 2 v 1 6 2 + 2 6 2 * 2 1 2 beta2 1 2 v 6 2 * 2 6 2 * 2 1 2 gain2 1 2 g 1 2 g = 1 1 2 peak 1 8 2 max 2 1 2 peak 1 2 v = 1 1 2 p 1 6 2 - 2 6 2 * 2 1 2 keep 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 1 2 m 6 2 + 2 6 2 * 2 8 2 Sqrt 1 1 2 peak 1 2 unbias 1 2 epsilon 15 2 2 p 1 2 grad 2 2 m 2 2 v 2 2 peak 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 3 2 plan 1 0 64 8 3 2 plan 1 0 64 9 3 2 plan 1 0 64 10 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -3279,7 +3279,7 @@ var PlannedAMSGradKernel = kernel.Family{
 
 // PlannedAdagradKernel is [PlannedAdagrad], ready to launch.
 var PlannedAdagradKernel = kernel.Family{
-	kernel.DefineV1("PlannedAdagrad 0 f64;p f64 element rw;grad f64 element r;sum f64 element rw;plan f64 slice r\naccel_PlannedAdagrad_f64 4 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 6 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Adagrad_f64 8 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 rate 1 0 0 1 epsilon 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 stepL2 1 1 p 6 1 + 2 8 1 Sqrt 1 1 1 sum 1 1 epsilon 8 2 1 p 1 1 grad 2 1 sum 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedAdagrad 0 f64;p f64 element rw;grad f64 element r;sum f64 element rw;plan f64 slice r\n2 accel_PlannedAdagrad_f64 4 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 6 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Adagrad_f64 8 p 1 1 0 3 grad 1 0 0 1 sum 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 stepL2 1 0 0 1 rate 1 0 0 1 epsilon 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 g 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 / 2 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 stepL2 1 1 p 6 1 + 2 8 1 Sqrt 1 1 1 sum 1 1 epsilon 8 2 1 p 1 1 grad 2 1 sum 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -3289,7 +3289,7 @@ var PlannedAdagradKernel = kernel.Family{
 			accel_PlannedAdagrad_f64(&a0[i], a1[i], &a2[i], a3)
 		}
 	}),
-	kernel.DefineV1("PlannedAdagrad 0 f32;p f32 element rw;grad f32 element r;sum f32 element rw;plan f32 slice r\naccel_PlannedAdagrad_f32 4 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 6 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Adagrad_f32 8 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 rate 2 0 0 1 epsilon 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 stepL2 1 2 p 6 2 + 2 8 2 Sqrt 1 1 2 sum 1 2 epsilon 8 2 2 p 1 2 grad 2 2 sum 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedAdagrad 0 f32;p f32 element rw;grad f32 element r;sum f32 element rw;plan f32 slice r\n2 accel_PlannedAdagrad_f32 4 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 6 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Adagrad_f32 8 p 2 1 0 3 grad 2 0 0 1 sum 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 stepL2 2 0 0 1 rate 2 0 0 1 epsilon 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 g 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 / 2 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 stepL2 1 2 p 6 2 + 2 8 2 Sqrt 1 1 2 sum 1 2 epsilon 8 2 2 p 1 2 grad 2 2 sum 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -3303,7 +3303,7 @@ var PlannedAdagradKernel = kernel.Family{
 
 // PlannedSGDKernel is [PlannedSGD], ready to launch.
 var PlannedSGDKernel = kernel.Family{
-	kernel.DefineV1("PlannedSGD 0 f64;p f64 element rw;grad f64 element r;plan f64 slice r\naccel_PlannedSGD_f64 3 p 1 1 0 3 grad 1 0 0 1 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 4 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_SGD_f64 5 p 1 1 0 3 grad 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 rate 1 0 0 1 0 1 = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p 5 2 1 p 1 1 grad 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedSGD 0 f64;p f64 element rw;grad f64 element r;plan f64 slice r\n2 accel_PlannedSGD_f64 3 p 1 1 0 3 grad 1 0 0 1 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 4 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_SGD_f64 5 p 1 1 0 3 grad 1 0 0 1 sign 1 0 0 1 l2 1 0 0 1 rate 1 0 0 1 0 1 = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p 5 2 1 p 1 1 grad 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -3312,7 +3312,7 @@ var PlannedSGDKernel = kernel.Family{
 			accel_PlannedSGD_f64(&a0[i], a1[i], a2)
 		}
 	}),
-	kernel.DefineV1("PlannedSGD 0 f32;p f32 element rw;grad f32 element r;plan f32 slice r\naccel_PlannedSGD_f32 3 p 2 1 0 3 grad 2 0 0 1 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 4 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_SGD_f32 5 p 2 1 0 3 grad 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 rate 2 0 0 1 0 1 = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p 5 2 2 p 1 2 grad 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedSGD 0 f32;p f32 element rw;grad f32 element r;plan f32 slice r\n2 accel_PlannedSGD_f32 3 p 2 1 0 3 grad 2 0 0 1 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 4 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_SGD_f32 5 p 2 1 0 3 grad 2 0 0 1 sign 2 0 0 1 l2 2 0 0 1 rate 2 0 0 1 0 1 = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p 5 2 2 p 1 2 grad 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -3325,7 +3325,7 @@ var PlannedSGDKernel = kernel.Family{
 
 // PlannedMomentumKernel is [PlannedMomentum], ready to launch.
 var PlannedMomentumKernel = kernel.Family{
-	kernel.DefineV1("PlannedMomentum 0 f64;p f64 element rw;grad f64 element r;velocity f64 element rw;plan f64 slice r\naccel_PlannedMomentum_f64 4 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 8 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Momentum_f64 10 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 rate 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 velocity 1 6 1 + 2 6 1 * 2 1 1 momentum 1 1 velocity 6 1 * 2 1 1 gain 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 direct 1 1 g 6 1 * 2 1 1 carried 1 1 velocity 10 2 1 p 1 1 grad 2 1 velocity 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedMomentum 0 f64;p f64 element rw;grad f64 element r;velocity f64 element rw;plan f64 slice r\n2 accel_PlannedMomentum_f64 4 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 plan 1 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 8 6 8 != 2 3 1 plan 1 0 64 0 0 1 0 1 = 0 1 9 0 accel_Momentum_f64 10 p 1 1 0 3 grad 1 0 0 1 velocity 1 1 0 3 sign 1 0 0 1 l2 1 0 0 1 momentum 1 0 0 1 gain 1 0 0 1 direct 1 0 0 1 carried 1 0 0 1 rate 1 0 0 1 0 4 var g 1 0 0 1 = 1 1 1 g 1 6 1 + 2 6 1 * 2 1 1 sign 1 1 grad 6 1 * 2 1 1 l2 1 1 p = 1 1 1 velocity 1 6 1 + 2 6 1 * 2 1 1 momentum 1 1 velocity 6 1 * 2 1 1 gain 1 1 g = 1 1 1 p 1 6 1 - 2 1 1 p 6 1 * 2 1 1 rate 6 1 + 2 6 1 * 2 1 1 direct 1 1 g 6 1 * 2 1 1 carried 1 1 velocity 10 2 1 p 1 1 grad 2 1 velocity 3 1 plan 1 0 64 1 3 1 plan 1 0 64 2 3 1 plan 1 0 64 3 3 1 plan 1 0 64 4 3 1 plan 1 0 64 5 3 1 plan 1 0 64 6 3 1 plan 1 0 64 7 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -3335,7 +3335,7 @@ var PlannedMomentumKernel = kernel.Family{
 			accel_PlannedMomentum_f64(&a0[i], a1[i], &a2[i], a3)
 		}
 	}),
-	kernel.DefineV1("PlannedMomentum 0 f32;p f32 element rw;grad f32 element r;velocity f32 element rw;plan f32 slice r\naccel_PlannedMomentum_f32 4 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 8 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Momentum_f32 10 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 rate 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 velocity 1 6 2 + 2 6 2 * 2 1 2 momentum 1 2 velocity 6 2 * 2 1 2 gain 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 direct 1 2 g 6 2 * 2 1 2 carried 1 2 velocity 10 2 2 p 1 2 grad 2 2 velocity 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 0", func(f *kernel.Frame) {
+	kernel.DefineV2("PlannedMomentum 0 f32;p f32 element rw;grad f32 element r;velocity f32 element rw;plan f32 slice r\n2 accel_PlannedMomentum_f32 4 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 plan 2 2 0 1 0 1 if 6 8 && 2 6 8 == 2 4 64 plan 0 64 8 6 8 != 2 3 2 plan 1 0 64 0 0 2 0 1 = 0 1 9 0 accel_Momentum_f32 10 p 2 1 0 3 grad 2 0 0 1 velocity 2 1 0 3 sign 2 0 0 1 l2 2 0 0 1 momentum 2 0 0 1 gain 2 0 0 1 direct 2 0 0 1 carried 2 0 0 1 rate 2 0 0 1 0 4 var g 2 0 0 1 = 1 1 2 g 1 6 2 + 2 6 2 * 2 1 2 sign 1 2 grad 6 2 * 2 1 2 l2 1 2 p = 1 1 2 velocity 1 6 2 + 2 6 2 * 2 1 2 momentum 1 2 velocity 6 2 * 2 1 2 gain 1 2 g = 1 1 2 p 1 6 2 - 2 1 2 p 6 2 * 2 1 2 rate 6 2 + 2 6 2 * 2 1 2 direct 1 2 g 6 2 * 2 1 2 carried 1 2 velocity 10 2 2 p 1 2 grad 2 2 velocity 3 2 plan 1 0 64 1 3 2 plan 1 0 64 2 3 2 plan 1 0 64 3 3 2 plan 1 0 64 4 3 2 plan 1 0 64 5 3 2 plan 1 0 64 6 3 2 plan 1 0 64 7 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -3349,7 +3349,7 @@ var PlannedMomentumKernel = kernel.Family{
 
 // UniformKernel is [Uniform], ready to launch.
 var UniformKernel = kernel.Family{
-	kernel.DefineV1("Uniform 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\naccel_Uniform_f32 6 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 9 2 accel_between_f32_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 2 3 var x 2 0 0 1 = 1 1 2 x 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 2 Select 3 6 8 >= 2 1 2 x 1 2 high 1 2 low 1 2 x 3 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w1 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w2 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 2 accel_between_f32_f32 3 9 2 accel_unit32 1 1 65 w3 1 2 low 1 2 high", func(f *kernel.Frame) {
+	kernel.DefineV2("Uniform 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\n2 accel_Uniform_f32 6 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 30 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 var called2 2 0 0 1 = 1 1 2 called2 1 9 2 accel_between_f32_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 2 3 var x 2 0 0 1 = 1 1 2 x 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 2 Select 3 6 8 >= 2 1 2 x 1 2 high 1 2 low 1 2 x 3 1 2 called 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 1 2 called2 var called3 2 0 0 1 = 1 1 2 called3 1 9 2 accel_unit32 1 1 65 w1 var called4 2 0 0 1 = 1 1 2 called4 1 9 2 accel_between_f32_f32 3 1 2 called3 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 2 called4 var called5 2 0 0 1 = 1 1 2 called5 1 9 2 accel_unit32 1 1 65 w2 var called6 2 0 0 1 = 1 1 2 called6 1 9 2 accel_between_f32_f32 3 1 2 called5 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 2 called6 var called7 2 0 0 1 = 1 1 2 called7 1 9 2 accel_unit32 1 1 65 w3 var called8 2 0 0 1 = 1 1 2 called8 1 9 2 accel_between_f32_f32 3 1 2 called7 1 2 low 1 2 high = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 2 called8", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3360,7 +3360,7 @@ var UniformKernel = kernel.Family{
 			accel_Uniform_f32(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Uniform 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\naccel_Uniform_f16 6 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 9 3 accel_between_f16_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 3 3 var x 3 0 0 1 = 1 1 3 x 1 7 3 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 3 Select 3 6 8 >= 2 7 2 1 1 3 x 1 2 high 7 3 1 1 2 low 1 3 x 3 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 3 accel_between_f16_f32 3 9 2 accel_unit32 1 1 65 w1 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 3 accel_between_f16_f32 3 9 2 accel_unit32 1 1 65 w2 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 3 accel_between_f16_f32 3 9 2 accel_unit32 1 1 65 w3 1 2 low 1 2 high", func(f *kernel.Frame) {
+	kernel.DefineV2("Uniform 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\n2 accel_Uniform_f16 6 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 30 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 var called2 3 0 0 1 = 1 1 3 called2 1 9 3 accel_between_f16_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 3 3 var x 3 0 0 1 = 1 1 3 x 1 7 3 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 3 Select 3 6 8 >= 2 7 2 1 1 3 x 1 2 high 7 3 1 1 2 low 1 3 x 3 1 2 called 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 1 3 called2 var called3 2 0 0 1 = 1 1 2 called3 1 9 2 accel_unit32 1 1 65 w1 var called4 3 0 0 1 = 1 1 3 called4 1 9 3 accel_between_f16_f32 3 1 2 called3 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 3 called4 var called5 2 0 0 1 = 1 1 2 called5 1 9 2 accel_unit32 1 1 65 w2 var called6 3 0 0 1 = 1 1 3 called6 1 9 3 accel_between_f16_f32 3 1 2 called5 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 3 called6 var called7 2 0 0 1 = 1 1 2 called7 1 9 2 accel_unit32 1 1 65 w3 var called8 3 0 0 1 = 1 1 3 called8 1 9 3 accel_between_f16_f32 3 1 2 called7 1 2 low 1 2 high = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 3 called8", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3371,7 +3371,7 @@ var UniformKernel = kernel.Family{
 			accel_Uniform_f16(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Uniform 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\naccel_Uniform_bf16 6 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 9 4 accel_between_bf16_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 4 3 var x 4 0 0 1 = 1 1 4 x 1 7 4 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 4 Select 3 6 8 >= 2 7 2 1 1 4 x 1 2 high 7 4 1 1 2 low 1 4 x 3 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 4 accel_between_bf16_f32 3 9 2 accel_unit32 1 1 65 w1 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 4 accel_between_bf16_f32 3 9 2 accel_unit32 1 1 65 w2 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 4 accel_between_bf16_f32 3 9 2 accel_unit32 1 1 65 w3 1 2 low 1 2 high", func(f *kernel.Frame) {
+	kernel.DefineV2("Uniform 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;low f32 uniform -;high f32 uniform -\n2 accel_Uniform_bf16 6 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 2 0 0 1 high 2 0 0 1 0 30 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 var called2 4 0 0 1 = 1 1 4 called2 1 9 4 accel_between_bf16_f32 3 u 2 0 0 1 low 2 0 0 1 high 2 0 0 1 1 4 3 var x 4 0 0 1 = 1 1 4 x 1 7 4 1 6 2 + 2 6 2 * 2 1 2 u 6 2 - 2 1 2 high 1 2 low 1 2 low return 1 8 4 Select 3 6 8 >= 2 7 2 1 1 4 x 1 2 high 7 4 1 1 2 low 1 4 x 3 1 2 called 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 1 4 called2 var called3 2 0 0 1 = 1 1 2 called3 1 9 2 accel_unit32 1 1 65 w1 var called4 4 0 0 1 = 1 1 4 called4 1 9 4 accel_between_bf16_f32 3 1 2 called3 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 4 called4 var called5 2 0 0 1 = 1 1 2 called5 1 9 2 accel_unit32 1 1 65 w2 var called6 4 0 0 1 = 1 1 4 called6 1 9 4 accel_between_bf16_f32 3 1 2 called5 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 4 called6 var called7 2 0 0 1 = 1 1 2 called7 1 9 2 accel_unit32 1 1 65 w3 var called8 4 0 0 1 = 1 1 4 called8 1 9 4 accel_between_bf16_f32 3 1 2 called7 1 2 low 1 2 high = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 4 called8", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3385,7 +3385,7 @@ var UniformKernel = kernel.Family{
 }
 
 // Uniform64Kernel is [Uniform64], ready to launch.
-var Uniform64Kernel = kernel.DefineV1("Uniform64 0;out f64 slice w;seed i64 uniform -;first i64 uniform -;low f64 uniform -;high f64 uniform -\naccel_Uniform64 6 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 1 0 0 1 high 1 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 2 1 64 i 9 1 accel_between_f64_f64 3 u 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 1 3 var x 1 0 0 1 = 1 1 1 x 1 6 1 + 2 6 1 * 2 1 1 u 6 1 - 2 1 1 high 1 1 low 1 1 low return 1 8 1 Select 3 6 8 >= 2 1 1 x 1 1 high 1 1 low 1 1 x 3 9 1 accel_unit64 1 word 66 0 0 1 1 1 1 return 1 6 1 * 2 7 1 1 7 5 1 6 66 >> 2 1 66 word 0 64 11 0 1 4368491638549381120 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 1 1 low 1 1 high = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 9 1 accel_between_f64_f64 3 9 1 accel_unit64 1 9 66 accel_join 2 1 65 w2 1 65 w3 1 1 low 1 1 high", func(f *kernel.Frame) {
+var Uniform64Kernel = kernel.DefineV2("Uniform64 0;out f64 slice w;seed i64 uniform -;first i64 uniform -;low f64 uniform -;high f64 uniform -\n2 accel_Uniform64 6 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 1 0 0 1 high 1 0 0 1 0 24 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 66 0 0 1 = 1 1 66 called 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 var called2 1 0 0 1 = 1 1 1 called2 1 9 1 accel_unit64 1 word 66 0 0 1 1 1 1 return 1 6 1 * 2 7 1 1 7 5 1 6 66 >> 2 1 66 word 0 64 11 0 1 4368491638549381120 1 1 66 called var called3 1 0 0 1 = 1 1 1 called3 1 9 1 accel_between_f64_f64 3 u 1 0 0 1 low 1 0 0 1 high 1 0 0 1 1 1 3 var x 1 0 0 1 = 1 1 1 x 1 6 1 + 2 6 1 * 2 1 1 u 6 1 - 2 1 1 high 1 1 low 1 1 low return 1 8 1 Select 3 6 8 >= 2 1 1 x 1 1 high 1 1 low 1 1 x 3 1 1 called2 1 1 low 1 1 high = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 2 1 64 i 1 1 called3 var called4 66 0 0 1 = 1 1 66 called4 1 9 66 accel_join 2 1 65 w2 1 65 w3 var called5 1 0 0 1 = 1 1 1 called5 1 9 1 accel_unit64 1 1 66 called4 var called6 1 0 0 1 = 1 1 1 called6 1 9 1 accel_between_f64_f64 3 1 1 called5 1 1 low 1 1 high = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 1 1 called6", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float64](f, 0)
 	a1 := kernel.UniformAt[int64](f, 1)
@@ -3399,7 +3399,7 @@ var Uniform64Kernel = kernel.DefineV1("Uniform64 0;out f64 slice w;seed i64 unif
 
 // NormalKernel is [Normal], ready to launch.
 var NormalKernel = kernel.Family{
-	kernel.DefineV1("Normal 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\naccel_Normal_f32 6 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 15 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 9 2 accel_unit32 1 1 65 w1 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 1 9 2 accel_boxMuller_f32 4 9 2 accel_unit32 1 1 65 w2 9 2 accel_unit32 1 1 65 w3 1 2 mean 1 2 std = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 1 2 x0 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 2 x1 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 2 x2 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 2 x3", func(f *kernel.Frame) {
+	kernel.DefineV2("Normal 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\n2 accel_Normal_f32 6 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 34 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var result5 2 0 0 1 var result6 2 0 0 1 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 var called2 2 0 0 1 = 1 1 2 called2 1 9 2 accel_unit32 1 1 65 w1 = 2 1 2 result5 1 2 result6 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 1 2 called 1 2 called2 1 2 mean 1 2 std var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 2 1 2 result5 1 2 result6 var result7 2 0 0 1 var result8 2 0 0 1 var called3 2 0 0 1 = 1 1 2 called3 1 9 2 accel_unit32 1 1 65 w2 var called4 2 0 0 1 = 1 1 2 called4 1 9 2 accel_unit32 1 1 65 w3 = 2 1 2 result7 1 2 result8 1 9 2 accel_boxMuller_f32 4 1 2 called3 1 2 called4 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 2 1 2 result7 1 2 result8 = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 1 2 x0 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 2 x1 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 2 x2 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 2 x3", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3410,7 +3410,7 @@ var NormalKernel = kernel.Family{
 			accel_Normal_f32(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Normal 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\naccel_Normal_f16 6 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 15 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 9 2 accel_unit32 1 1 65 w1 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 1 9 2 accel_boxMuller_f32 4 9 2 accel_unit32 1 1 65 w2 9 2 accel_unit32 1 1 65 w3 1 2 mean 1 2 std = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 7 3 1 1 2 x0 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 3 1 1 2 x1 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 3 1 1 2 x2 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 3 1 1 2 x3", func(f *kernel.Frame) {
+	kernel.DefineV2("Normal 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\n2 accel_Normal_f16 6 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 34 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var result5 2 0 0 1 var result6 2 0 0 1 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 var called2 2 0 0 1 = 1 1 2 called2 1 9 2 accel_unit32 1 1 65 w1 = 2 1 2 result5 1 2 result6 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 1 2 called 1 2 called2 1 2 mean 1 2 std var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 2 1 2 result5 1 2 result6 var result7 2 0 0 1 var result8 2 0 0 1 var called3 2 0 0 1 = 1 1 2 called3 1 9 2 accel_unit32 1 1 65 w2 var called4 2 0 0 1 = 1 1 2 called4 1 9 2 accel_unit32 1 1 65 w3 = 2 1 2 result7 1 2 result8 1 9 2 accel_boxMuller_f32 4 1 2 called3 1 2 called4 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 2 1 2 result7 1 2 result8 = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 7 3 1 1 2 x0 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 3 1 1 2 x1 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 3 1 1 2 x2 = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 3 1 1 2 x3", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3421,7 +3421,7 @@ var NormalKernel = kernel.Family{
 			accel_Normal_f16(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Normal 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\naccel_Normal_bf16 6 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 15 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 9 2 accel_unit32 1 1 65 w1 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 1 9 2 accel_boxMuller_f32 4 9 2 accel_unit32 1 1 65 w2 9 2 accel_unit32 1 1 65 w3 1 2 mean 1 2 std = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 7 4 1 1 2 x0 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 4 1 1 2 x1 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 4 1 1 2 x2 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 4 1 1 2 x3", func(f *kernel.Frame) {
+	kernel.DefineV2("Normal 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;mean f32 uniform -;std f32 uniform -\n2 accel_Normal_bf16 6 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 2 0 0 1 std 2 0 0 1 0 34 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var result5 2 0 0 1 var result6 2 0 0 1 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_unit32 1 word 65 0 0 1 1 2 1 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 8 0 2 4499096027743125504 1 1 65 w0 var called2 2 0 0 1 = 1 1 2 called2 1 9 2 accel_unit32 1 1 65 w1 = 2 1 2 result5 1 2 result6 1 9 2 accel_boxMuller_f32 4 u 2 0 0 1 v 2 0 0 1 mean 2 0 0 1 std 2 0 0 1 2 2 2 4 var radius 2 0 0 1 var angle 2 0 0 1 = 2 1 2 radius 1 2 angle 2 6 2 * 2 8 2 Sqrt 1 6 2 * 2 0 2 -4611686018427387904 8 2 Log 1 6 2 - 2 0 2 4607182418800017408 1 2 u 1 2 std 6 2 * 2 0 2 4618760256376274944 1 2 v return 2 6 2 + 2 6 2 * 2 1 2 radius 8 2 Cos 1 1 2 angle 1 2 mean 6 2 + 2 6 2 * 2 1 2 radius 8 2 Sin 1 1 2 angle 1 2 mean 4 1 2 called 1 2 called2 1 2 mean 1 2 std var x0 2 0 0 1 var x1 2 0 0 1 = 2 1 2 x0 1 2 x1 2 1 2 result5 1 2 result6 var result7 2 0 0 1 var result8 2 0 0 1 var called3 2 0 0 1 = 1 1 2 called3 1 9 2 accel_unit32 1 1 65 w2 var called4 2 0 0 1 = 1 1 2 called4 1 9 2 accel_unit32 1 1 65 w3 = 2 1 2 result7 1 2 result8 1 9 2 accel_boxMuller_f32 4 1 2 called3 1 2 called4 1 2 mean 1 2 std var x2 2 0 0 1 var x3 2 0 0 1 = 2 1 2 x2 1 2 x3 2 1 2 result7 1 2 result8 = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 7 4 1 1 2 x0 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 4 1 1 2 x1 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 4 1 1 2 x2 = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 4 1 1 2 x3", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3435,7 +3435,7 @@ var NormalKernel = kernel.Family{
 }
 
 // Normal64Kernel is [Normal64], ready to launch.
-var Normal64Kernel = kernel.DefineV1("Normal64 0;out f64 slice w;seed i64 uniform -;first i64 uniform -;mean f64 uniform -;std f64 uniform -\naccel_Normal64 6 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 1 0 0 1 std 1 0 0 1 0 10 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var x0 1 0 0 1 var x1 1 0 0 1 = 2 1 1 x0 1 1 x1 1 9 1 accel_boxMuller_f64 4 u 1 0 0 1 v 1 0 0 1 mean 1 0 0 1 std 1 0 0 1 2 1 1 4 var radius 1 0 0 1 var angle 1 0 0 1 = 2 1 1 radius 1 1 angle 2 6 1 * 2 8 1 Sqrt 1 6 1 * 2 0 1 -4611686018427387904 8 1 Log 1 6 1 - 2 0 1 4607182418800017408 1 1 u 1 1 std 6 1 * 2 0 1 4618760256179416344 1 1 v return 2 6 1 + 2 6 1 * 2 1 1 radius 8 1 Cos 1 1 1 angle 1 1 mean 6 1 + 2 6 1 * 2 1 1 radius 8 1 Sin 1 1 1 angle 1 1 mean 4 9 1 accel_unit64 1 word 66 0 0 1 1 1 1 return 1 6 1 * 2 7 1 1 7 5 1 6 66 >> 2 1 66 word 0 64 11 0 1 4368491638549381120 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 9 1 accel_unit64 1 9 66 accel_join 2 1 65 w2 1 65 w3 1 1 mean 1 1 std = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 2 1 64 i 1 1 x0 = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 1 1 x1", func(f *kernel.Frame) {
+var Normal64Kernel = kernel.DefineV2("Normal64 0;out f64 slice w;seed i64 uniform -;first i64 uniform -;mean f64 uniform -;std f64 uniform -\n2 accel_Normal64 6 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 mean 1 0 0 1 std 1 0 0 1 0 26 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var result5 1 0 0 1 var result6 1 0 0 1 var called 66 0 0 1 = 1 1 66 called 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 var called2 1 0 0 1 = 1 1 1 called2 1 9 1 accel_unit64 1 word 66 0 0 1 1 1 1 return 1 6 1 * 2 7 1 1 7 5 1 6 66 >> 2 1 66 word 0 64 11 0 1 4368491638549381120 1 1 66 called var called3 66 0 0 1 = 1 1 66 called3 1 9 66 accel_join 2 1 65 w2 1 65 w3 var called4 1 0 0 1 = 1 1 1 called4 1 9 1 accel_unit64 1 1 66 called3 = 2 1 1 result5 1 1 result6 1 9 1 accel_boxMuller_f64 4 u 1 0 0 1 v 1 0 0 1 mean 1 0 0 1 std 1 0 0 1 2 1 1 4 var radius 1 0 0 1 var angle 1 0 0 1 = 2 1 1 radius 1 1 angle 2 6 1 * 2 8 1 Sqrt 1 6 1 * 2 0 1 -4611686018427387904 8 1 Log 1 6 1 - 2 0 1 4607182418800017408 1 1 u 1 1 std 6 1 * 2 0 1 4618760256179416344 1 1 v return 2 6 1 + 2 6 1 * 2 1 1 radius 8 1 Cos 1 1 1 angle 1 1 mean 6 1 + 2 6 1 * 2 1 1 radius 8 1 Sin 1 1 1 angle 1 1 mean 4 1 1 called2 1 1 called4 1 1 mean 1 1 std var x0 1 0 0 1 var x1 1 0 0 1 = 2 1 1 x0 1 1 x1 2 1 1 result5 1 1 result6 = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 2 1 64 i 1 1 x0 = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 1 1 x1", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float64](f, 0)
 	a1 := kernel.UniformAt[int64](f, 1)
@@ -3449,7 +3449,7 @@ var Normal64Kernel = kernel.DefineV1("Normal64 0;out f64 slice w;seed i64 unifor
 
 // IntegersKernel is [Integers], ready to launch.
 var IntegersKernel = kernel.Family{
-	kernel.DefineV1("Integers 0 i64;out i64 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\naccel_Integers_i64 6 i 64 0 0 1 out 5 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i64 3 out 5 2 0 2 i 64 0 0 1 value 5 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 5 out 1 1 64 i 1 1 5 value 0 3 2 5 out 6 64 * 2 0 64 2 1 64 i 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 7 66 1 1 5 span = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 1 65 w2 1 65 w3 7 66 1 1 5 span", func(f *kernel.Frame) {
+	kernel.DefineV2("Integers 0 i64;out i64 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\n2 accel_Integers_i64 6 i 64 0 0 1 out 5 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 16 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 66 0 0 1 = 1 1 66 called 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 = 0 1 9 0 accel_put_i64 3 out 5 2 0 2 i 64 0 0 1 value 5 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 5 out 1 1 64 i 1 1 5 value 0 3 2 5 out 6 64 * 2 0 64 2 1 64 i 6 5 + 2 1 5 low 7 5 1 6 66 % 2 1 66 called 7 66 1 1 5 span var called2 66 0 0 1 = 1 1 66 called2 1 9 66 accel_join 2 1 65 w2 1 65 w3 = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 1 66 called2 7 66 1 1 5 span", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3460,7 +3460,7 @@ var IntegersKernel = kernel.Family{
 			accel_Integers_i64(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Integers 0 i32;out i32 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\naccel_Integers_i32 6 i 64 0 0 1 out 6 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i32 3 out 6 2 0 2 i 64 0 0 1 value 6 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 6 out 1 1 64 i 1 1 6 value 0 3 2 6 out 6 64 * 2 0 64 2 1 64 i 7 6 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 7 66 1 1 5 span = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 7 6 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 1 65 w2 1 65 w3 7 66 1 1 5 span", func(f *kernel.Frame) {
+	kernel.DefineV2("Integers 0 i32;out i32 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\n2 accel_Integers_i32 6 i 64 0 0 1 out 6 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 16 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 66 0 0 1 = 1 1 66 called 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 = 0 1 9 0 accel_put_i32 3 out 6 2 0 2 i 64 0 0 1 value 6 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 6 out 1 1 64 i 1 1 6 value 0 3 2 6 out 6 64 * 2 0 64 2 1 64 i 7 6 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 1 66 called 7 66 1 1 5 span var called2 66 0 0 1 = 1 1 66 called2 1 9 66 accel_join 2 1 65 w2 1 65 w3 = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 7 6 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 1 66 called2 7 66 1 1 5 span", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3471,7 +3471,7 @@ var IntegersKernel = kernel.Family{
 			accel_Integers_i32(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("Integers 0 u8;out u8 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\naccel_Integers_u8 6 i 64 0 0 1 out 7 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_u8 3 out 7 2 0 2 i 64 0 0 1 value 7 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 7 out 1 1 64 i 1 1 7 value 0 3 2 7 out 6 64 * 2 0 64 2 1 64 i 7 7 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 7 66 1 1 5 span = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 7 7 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 1 65 w2 1 65 w3 7 66 1 1 5 span", func(f *kernel.Frame) {
+	kernel.DefineV2("Integers 0 u8;out u8 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\n2 accel_Integers_u8 6 i 64 0 0 1 out 7 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 16 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 66 0 0 1 = 1 1 66 called 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 = 0 1 9 0 accel_put_u8 3 out 7 2 0 2 i 64 0 0 1 value 7 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 7 out 1 1 64 i 1 1 7 value 0 3 2 7 out 6 64 * 2 0 64 2 1 64 i 7 7 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 1 66 called 7 66 1 1 5 span var called2 66 0 0 1 = 1 1 66 called2 1 9 66 accel_join 2 1 65 w2 1 65 w3 = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 7 7 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 1 66 called2 7 66 1 1 5 span", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3486,7 +3486,7 @@ var IntegersKernel = kernel.Family{
 
 // BernoulliKernel is [Bernoulli], ready to launch.
 var BernoulliKernel = kernel.Family{
-	kernel.DefineV1("Bernoulli 0 f64;out f64 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_f64 5 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 4 1 64 i 7 1 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 1 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 1 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 1 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+	kernel.DefineV2("Bernoulli 0 f64;out f64 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_f64 5 i 64 0 0 1 out 1 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_f64 3 out 1 2 0 2 i 64 0 0 1 value 1 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 1 out 1 1 64 i 1 1 1 value 0 3 2 1 out 6 64 * 2 0 64 4 1 64 i 7 1 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 1 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 1 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f64 3 2 1 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 1 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3496,7 +3496,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_f64(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_f32 5 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 7 2 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 2 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 2 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 2 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+	kernel.DefineV2("Bernoulli 0 f32;out f32 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_f32 5 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 7 2 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 2 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 2 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 2 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3506,7 +3506,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_f32(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_f16 5 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 7 3 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 3 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 3 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 3 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+	kernel.DefineV2("Bernoulli 0 f16;out f16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_f16 5 i 64 0 0 1 out 3 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_f16 3 out 3 2 0 2 i 64 0 0 1 value 3 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 3 out 1 1 64 i 1 1 3 value 0 3 2 3 out 6 64 * 2 0 64 4 1 64 i 7 3 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 3 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 3 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_f16 3 2 3 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 3 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3516,7 +3516,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_f16(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_bf16 5 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 7 4 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 4 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 4 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 4 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+	kernel.DefineV2("Bernoulli 0 bf16;out bf16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_bf16 5 i 64 0 0 1 out 4 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_bf16 3 out 4 2 0 2 i 64 0 0 1 value 4 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 4 out 1 1 64 i 1 1 4 value 0 3 2 4 out 6 64 * 2 0 64 4 1 64 i 7 4 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 4 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 4 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_bf16 3 2 4 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 4 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3526,7 +3526,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_bf16(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 i64;out i64 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_i64 5 i 64 0 0 1 out 5 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i64 3 out 5 2 0 2 i 64 0 0 1 value 5 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 5 out 1 1 64 i 1 1 5 value 0 3 2 5 out 6 64 * 2 0 64 4 1 64 i 7 5 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 5 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 5 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 5 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+	kernel.DefineV2("Bernoulli 0 i64;out i64 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_i64 5 i 64 0 0 1 out 5 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_i64 3 out 5 2 0 2 i 64 0 0 1 value 5 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 5 out 1 1 64 i 1 1 5 value 0 3 2 5 out 6 64 * 2 0 64 4 1 64 i 7 5 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 5 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 5 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 5 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3536,7 +3536,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_i64(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 i32;out i32 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_i32 5 i 64 0 0 1 out 6 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i32 3 out 6 2 0 2 i 64 0 0 1 value 6 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 6 out 1 1 64 i 1 1 6 value 0 3 2 6 out 6 64 * 2 0 64 4 1 64 i 7 6 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 6 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 6 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 6 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+	kernel.DefineV2("Bernoulli 0 i32;out i32 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_i32 5 i 64 0 0 1 out 6 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_i32 3 out 6 2 0 2 i 64 0 0 1 value 6 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 6 out 1 1 64 i 1 1 6 value 0 3 2 6 out 6 64 * 2 0 64 4 1 64 i 7 6 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 6 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 6 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_i32 3 2 6 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 6 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3546,7 +3546,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_i32(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 u8;out u8 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_u8 5 i 64 0 0 1 out 7 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_u8 3 out 7 2 0 2 i 64 0 0 1 value 7 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 7 out 1 1 64 i 1 1 7 value 0 3 2 7 out 6 64 * 2 0 64 4 1 64 i 7 7 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 7 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 7 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 7 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+	kernel.DefineV2("Bernoulli 0 u8;out u8 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_u8 5 i 64 0 0 1 out 7 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_u8 3 out 7 2 0 2 i 64 0 0 1 value 7 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 7 out 1 1 64 i 1 1 7 value 0 3 2 7 out 6 64 * 2 0 64 4 1 64 i 7 7 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 7 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 7 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_u8 3 2 7 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 7 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3556,7 +3556,7 @@ var BernoulliKernel = kernel.Family{
 			accel_Bernoulli_u8(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Bernoulli 0 bool;out bool slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_bool 5 i 64 0 0 1 out 8 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_bool 3 out 8 2 0 2 i 64 0 0 1 value 8 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 8 out 1 1 64 i 1 1 8 value 0 3 2 8 out 6 64 * 2 0 64 4 1 64 i 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+	kernel.DefineV2("Bernoulli 0 bool;out bool slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_bool 5 i 64 0 0 1 out 8 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_bool 3 out 8 2 0 2 i 64 0 0 1 value 8 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 8 out 1 1 64 i 1 1 8 value 0 3 2 8 out 6 64 * 2 0 64 4 1 64 i 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_bool 3 2 8 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[bool](f, 0)
 		a1 := kernel.UniformAt[int64](f, 1)
@@ -3569,7 +3569,7 @@ var BernoulliKernel = kernel.Family{
 }
 
 // PermutationKernel is [Permutation], ready to launch.
-var PermutationKernel = kernel.DefineV1("Permutation 0;result i64 element w;seed i64 uniform -;first i64 uniform -;n i64 uniform -;halfBits i64 uniform -\naccel_Permutation 5 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 n 64 0 0 1 halfBits 64 0 0 1 1 5 10 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 0 64 0 1 5 seed 1 5 first var mask 66 0 0 1 = 1 1 66 mask 1 6 66 - 2 6 66 << 2 0 66 1 1 64 halfBits 0 66 1 var x 66 0 0 1 = 1 1 66 x 1 7 66 1 1 64 i for - - 10 var left 66 0 0 1 var right 66 0 0 1 var key 66 0 0 1 = 3 1 66 left 1 66 right 1 66 key 3 6 66 >> 2 1 66 x 1 64 halfBits 6 66 & 2 1 66 x 1 66 mask 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 12 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 2 = 2 1 66 left 1 66 right 2 1 66 right 6 66 & 2 6 66 + 2 1 66 left 9 66 accel_scramble 1 x 66 0 0 1 1 66 3 = 1 1 66 x 1 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 30 0 66 -4658895280553007687 = 1 1 66 x 1 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 27 0 66 -7723592293110705685 return 1 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 31 1 6 66 ^ 2 1 66 right 1 66 key 1 66 mask = 1 1 66 key 1 6 66 + 2 1 66 key 6 66 | 2 9 66 accel_join 2 1 65 w2 1 65 w3 0 66 1 = 1 1 66 x 1 6 66 | 2 6 66 << 2 1 66 left 1 64 halfBits 1 66 right if 6 8 < 2 1 66 x 7 66 1 1 64 n 1 return 1 7 5 1 1 66 x 0", func(f *kernel.Frame) {
+var PermutationKernel = kernel.DefineV2("Permutation 0;result i64 element w;seed i64 uniform -;first i64 uniform -;n i64 uniform -;halfBits i64 uniform -\n2 accel_Permutation 5 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 n 64 0 0 1 halfBits 64 0 0 1 1 5 15 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 0 64 0 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var mask 66 0 0 1 = 1 1 66 mask 1 6 66 - 2 6 66 << 2 0 66 1 1 64 halfBits 0 66 1 var x 66 0 0 1 = 1 1 66 x 1 7 66 1 1 64 i for - - 8 var left 66 0 0 1 var right 66 0 0 1 var key 66 0 0 1 = 3 1 66 left 1 66 right 1 66 key 3 6 66 >> 2 1 66 x 1 64 halfBits 6 66 & 2 1 66 x 1 66 mask 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 12 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 2 = 2 1 66 left 1 66 right 2 1 66 right 6 66 & 2 6 66 + 2 1 66 left 9 66 accel_scramble 1 x 66 0 0 1 1 66 3 = 1 1 66 x 1 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 30 0 66 -4658895280553007687 = 1 1 66 x 1 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 27 0 66 -7723592293110705685 return 1 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 31 1 6 66 ^ 2 1 66 right 1 66 key 1 66 mask = 1 1 66 key 1 6 66 + 2 1 66 key 6 66 | 2 9 66 accel_join 2 1 65 w2 1 65 w3 0 66 1 = 1 1 66 x 1 6 66 | 2 6 66 << 2 1 66 left 1 64 halfBits 1 66 right if 6 8 < 2 1 66 x 7 66 1 1 64 n 1 return 1 7 5 1 1 66 x 0", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int64](f, 0)[:n]
 	a1 := kernel.UniformAt[int64](f, 1)
@@ -3583,7 +3583,7 @@ var PermutationKernel = kernel.DefineV1("Permutation 0;result i64 element w;seed
 
 // ReduceKernel is [Reduce], ready to launch.
 var ReduceKernel = kernel.Family{
-	kernel.DefineV1("Reduce 64 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 1 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 1 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 1 total 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 1 total 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 1 0 0 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 1 value 1 6 1 * 2 1 1 value 1 1 value 0 = 1 1 1 total 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 1 1 total 1 1 value = 1 3 1 partial 1 1 64 item 1 1 1 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 1 partial 1 1 64 item2 1 9 1 accel_combine_f64 3 1 64 op 3 1 partial 1 1 64 item2 3 1 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 1 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 1 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("Reduce 64 f64;out f64 slice w;x f64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_Reduce_f64_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 1 3 64 7 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 1 0 0 1 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 2 6 8 == 2 1 64 value 0 64 2 1 = 1 1 1 total 1 0 1 4607182418800017408 6 8 || 2 6 8 == 2 1 64 value 0 64 3 6 8 == 2 1 64 value 0 64 4 1 = 1 1 1 total 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value2 1 0 0 1 = 1 1 1 value2 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 1 value2 1 6 1 * 2 1 1 value2 1 1 value2 0 = 1 1 1 total 1 9 1 accel_combine_f64 3 op 64 0 0 1 a 1 0 0 1 b 1 0 0 1 1 1 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 1 * 2 1 1 a 1 1 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 1 max 2 1 1 a 1 1 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 1 min 2 1 1 a 1 1 b 0 return 1 6 1 + 2 1 1 a 1 1 b 3 1 64 op 1 1 total 1 1 value2 = 1 3 1 partial 1 1 64 item 1 1 1 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 1 partial 1 1 64 item2 1 9 1 accel_combine_f64 3 1 64 op 3 1 partial 1 1 64 item2 3 1 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 1 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 1 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3595,7 +3595,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 2 total 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 2 0 0 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value 1 6 2 * 2 1 2 value 1 2 value 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("Reduce 64 f32;out f32 slice w;x f32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_Reduce_f32_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 7 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 2 6 8 == 2 1 64 value 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 value 0 64 3 6 8 == 2 1 64 value 0 64 4 1 = 1 1 2 total 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value2 2 0 0 1 = 1 1 2 value2 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value2 1 6 2 * 2 1 2 value2 1 2 value2 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value2 = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3607,7 +3607,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 2 total 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value 1 6 2 * 2 1 2 value 1 2 value 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("Reduce 64 f16;out f32 slice w;x f16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_Reduce_f16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 3 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 7 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 2 6 8 == 2 1 64 value 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 value 0 64 3 6 8 == 2 1 64 value 0 64 4 1 = 1 1 2 total 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value2 2 0 0 1 = 1 1 2 value2 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value2 1 6 2 * 2 1 2 value2 1 2 value2 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value2 = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3619,7 +3619,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 2 total 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value 1 6 2 * 2 1 2 value 1 2 value 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("Reduce 64 bf16;out f32 slice w;x bf16 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_Reduce_bf16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 4 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 2 3 64 7 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 2 0 0 1 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 2 6 8 == 2 1 64 value 0 64 2 1 = 1 1 2 total 1 0 2 4607182418800017408 6 8 || 2 6 8 == 2 1 64 value 0 64 3 6 8 == 2 1 64 value 0 64 4 1 = 1 1 2 total 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value2 2 0 0 1 = 1 1 2 value2 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 2 value2 1 6 2 * 2 1 2 value2 1 2 value2 0 = 1 1 2 total 1 9 2 accel_combine_f32 3 op 64 0 0 1 a 2 0 0 1 b 2 0 0 1 1 2 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 2 * 2 1 2 a 1 2 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 2 max 2 1 2 a 1 2 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 2 min 2 1 2 a 1 2 b 0 return 1 6 2 + 2 1 2 a 1 2 b 3 1 64 op 1 2 total 1 2 value2 = 1 3 2 partial 1 1 64 item 1 1 2 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 partial 1 1 64 item2 1 9 2 accel_combine_f32 3 1 64 op 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 2 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 2 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3631,7 +3631,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_i64_i64 8 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 5 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 5 total 1 0 5 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 5 total 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 5 0 0 1 = 1 1 5 value 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 5 value 1 6 5 * 2 1 5 value 1 5 value 0 = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 1 5 value = 1 3 5 partial 1 1 64 item 1 1 5 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 5 partial 1 1 64 item2 1 9 5 accel_combine_i64 3 1 64 op 3 5 partial 1 1 64 item2 3 5 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 5 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("Reduce 64 i64;out i64 slice w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_Reduce_i64_i64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 5 3 64 7 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 2 6 8 == 2 1 64 value 0 64 2 1 = 1 1 5 total 1 0 5 1 6 8 || 2 6 8 == 2 1 64 value 0 64 3 6 8 == 2 1 64 value 0 64 4 1 = 1 1 5 total 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value2 5 0 0 1 = 1 1 5 value2 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 5 value2 1 6 5 * 2 1 5 value2 1 5 value2 0 = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 1 5 value2 = 1 3 5 partial 1 1 64 item 1 1 5 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 5 partial 1 1 64 item2 1 9 5 accel_combine_i64 3 1 64 op 3 5 partial 1 1 64 item2 3 5 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 5 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -3643,7 +3643,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_i32_i32 8 group 64 0 0 0 groups 64 0 0 0 out 6 2 0 2 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 6 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 6 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 6 total 1 0 6 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 6 total 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 6 0 0 1 = 1 1 6 value 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 6 value 1 6 6 * 2 1 6 value 1 6 value 0 = 1 1 6 total 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 1 6 total 1 6 value = 1 3 6 partial 1 1 64 item 1 1 6 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 6 partial 1 1 64 item2 1 9 6 accel_combine_i32 3 1 64 op 3 6 partial 1 1 64 item2 3 6 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 6 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 6 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("Reduce 64 i32;out i32 slice w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_Reduce_i32_i32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 6 2 0 2 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 6 3 64 7 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 6 0 0 1 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 2 6 8 == 2 1 64 value 0 64 2 1 = 1 1 6 total 1 0 6 1 6 8 || 2 6 8 == 2 1 64 value 0 64 3 6 8 == 2 1 64 value 0 64 4 1 = 1 1 6 total 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value2 6 0 0 1 = 1 1 6 value2 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 6 value2 1 6 6 * 2 1 6 value2 1 6 value2 0 = 1 1 6 total 1 9 6 accel_combine_i32 3 op 64 0 0 1 a 6 0 0 1 b 6 0 0 1 1 6 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 6 * 2 1 6 a 1 6 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 6 max 2 1 6 a 1 6 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 6 min 2 1 6 a 1 6 b 0 return 1 6 6 + 2 1 6 a 1 6 b 3 1 64 op 1 6 total 1 6 value2 = 1 3 6 partial 1 1 64 item 1 1 6 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 6 partial 1 1 64 item2 1 9 6 accel_combine_i32 3 1 64 op 3 6 partial 1 1 64 item2 3 6 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 6 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 6 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -3655,7 +3655,7 @@ var ReduceKernel = kernel.Family{
 			accel_Reduce_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("Reduce 64 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_u8_u8 8 group 64 0 0 0 groups 64 0 0 0 out 7 2 0 2 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 7 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 7 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 7 total 1 0 7 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 7 total 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 7 0 0 1 = 1 1 7 value 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 7 value 1 6 7 * 2 1 7 value 1 7 value 0 = 1 1 7 total 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 1 7 total 1 7 value = 1 3 7 partial 1 1 64 item 1 1 7 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 7 partial 1 1 64 item2 1 9 7 accel_combine_u8 3 1 64 op 3 7 partial 1 1 64 item2 3 7 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 7 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 7 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("Reduce 64 u8;out u8 slice w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_Reduce_u8_u8 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 7 2 0 2 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 7 3 64 7 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 7 0 0 1 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 2 6 8 == 2 1 64 value 0 64 2 1 = 1 1 7 total 1 0 7 1 6 8 || 2 6 8 == 2 1 64 value 0 64 3 6 8 == 2 1 64 value 0 64 4 1 = 1 1 7 total 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value2 7 0 0 1 = 1 1 7 value2 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 7 value2 1 6 7 * 2 1 7 value2 1 7 value2 0 = 1 1 7 total 1 9 7 accel_combine_u8 3 op 64 0 0 1 a 7 0 0 1 b 7 0 0 1 1 7 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 7 * 2 1 7 a 1 7 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 7 max 2 1 7 a 1 7 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 7 min 2 1 7 a 1 7 b 0 return 1 6 7 + 2 1 7 a 1 7 b 3 1 64 op 1 7 total 1 7 value2 = 1 3 7 partial 1 1 64 item 1 1 7 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 7 partial 1 1 64 item2 1 9 7 accel_combine_u8 3 1 64 op 3 7 partial 1 1 64 item2 3 7 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 7 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 7 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -3671,7 +3671,7 @@ var ReduceKernel = kernel.Family{
 
 // ReduceAsLongKernel is [ReduceAsLong], ready to launch.
 var ReduceAsLongKernel = kernel.Family{
-	kernel.DefineV1("ReduceAsLong 0 i64;result i64 element w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceAsLong_i64 6 result 64 0 0 1 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 3 5 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
+	kernel.DefineV2("ReduceAsLong 0 i64;result i64 element w;x i64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_ReduceAsLong_i64 6 result 64 0 0 1 x 5 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 16 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 3 5 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -3683,7 +3683,7 @@ var ReduceAsLongKernel = kernel.Family{
 			a0[i] = accel_ReduceAsLong_i64(f.Begin+i, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceAsLong 0 i32;result i64 element w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceAsLong_i32 6 result 64 0 0 1 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 7 5 1 3 6 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
+	kernel.DefineV2("ReduceAsLong 0 i32;result i64 element w;x i32 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_ReduceAsLong_i32 6 result 64 0 0 1 x 6 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 16 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 7 5 1 3 6 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -3695,7 +3695,7 @@ var ReduceAsLongKernel = kernel.Family{
 			a0[i] = accel_ReduceAsLong_i32(f.Begin+i, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("ReduceAsLong 0 u8;result i64 element w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ReduceAsLong_u8 6 result 64 0 0 1 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 7 5 1 3 7 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
+	kernel.DefineV2("ReduceAsLong 0 u8;result i64 element w;x u8 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_ReduceAsLong_u8 6 result 64 0 0 1 x 7 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 1 5 16 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 result 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 5 0 0 1 = 1 1 5 total 1 8 5 Select 3 6 8 == 2 1 64 op 0 64 2 0 5 1 0 5 0 var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 total 1 9 5 accel_combine_i64 3 op 64 0 0 1 a 5 0 0 1 b 5 0 0 1 1 5 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 5 * 2 1 5 a 1 5 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 5 max 2 1 5 a 1 5 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 5 min 2 1 5 a 1 5 b 0 return 1 6 5 + 2 1 5 a 1 5 b 3 1 64 op 1 5 total 7 5 1 3 7 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner return 1 1 5 total", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -3711,7 +3711,7 @@ var ReduceAsLongKernel = kernel.Family{
 
 // ArgReduceKernel is [ArgReduce], ready to launch.
 var ArgReduceKernel = kernel.Family{
-	kernel.DefineV1("ArgReduce 64 f64;out i64 slice w;x f64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 1 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 1 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 1 0 0 1 var at 64 0 0 1 = 2 1 1 winner 1 64 at 2 3 1 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 1 0 0 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 8 8 IsNaN 1 1 1 a 0 if 6 8 || 2 6 8 == 2 1 1 a 1 1 b 8 8 IsNaN 1 1 1 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 1 a 1 1 b 1 8 largest 5 1 8 largest 1 1 value 1 64 k 1 1 winner 1 64 at 1 = 2 1 1 winner 1 64 at 2 1 1 value 1 64 k 0 = 2 3 1 best 1 1 64 item 3 64 position 1 1 64 item 2 1 1 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f64 5 1 8 largest 3 1 best 1 1 64 rival 3 64 position 1 1 64 rival 3 1 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 1 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 1 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("ArgReduce 64 f64;out i64 slice w;x f64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\n2 accel_ArgReduce_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 1 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 1 3 64 7 var position 64 3 64 7 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 1 0 0 1 var at 64 0 0 1 = 2 1 1 winner 1 64 at 2 3 1 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 1 0 0 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 8 8 IsNaN 1 1 1 a 0 if 6 8 || 2 6 8 == 2 1 1 a 1 1 b 8 8 IsNaN 1 1 1 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 1 a 1 1 b 1 8 largest 5 1 8 largest 1 1 value 1 64 k 1 1 winner 1 64 at 1 = 2 1 1 winner 1 64 at 2 1 1 value 1 64 k 0 = 2 3 1 best 1 1 64 item 3 64 position 1 1 64 item 2 1 1 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f64 5 1 8 largest 3 1 best 1 1 64 rival 3 64 position 1 1 64 rival 3 1 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 1 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 1 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3722,7 +3722,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 f32;out i64 slice w;x f32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 2 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 3 2 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("ArgReduce 64 f32;out i64 slice w;x f32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\n2 accel_ArgReduce_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 2 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 7 var position 64 3 64 7 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 3 2 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3733,7 +3733,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 f16;out i64 slice w;x f16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 3 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 7 2 1 3 3 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("ArgReduce 64 f16;out i64 slice w;x f16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\n2 accel_ArgReduce_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 3 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 7 var position 64 3 64 7 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 7 2 1 3 3 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3744,7 +3744,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 bf16;out i64 slice w;x bf16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 4 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 7 2 1 3 4 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("ArgReduce 64 bf16;out i64 slice w;x bf16 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\n2 accel_ArgReduce_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 4 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 2 3 64 7 var position 64 3 64 7 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 2 0 0 1 var at 64 0 0 1 = 2 1 2 winner 1 64 at 2 7 2 1 3 4 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 8 8 IsNaN 1 1 2 a 0 if 6 8 || 2 6 8 == 2 1 2 a 1 2 b 8 8 IsNaN 1 1 2 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 2 a 1 2 b 1 8 largest 5 1 8 largest 1 2 value 1 64 k 1 2 winner 1 64 at 1 = 2 1 2 winner 1 64 at 2 1 2 value 1 64 k 0 = 2 3 2 best 1 1 64 item 3 64 position 1 1 64 item 2 1 2 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_f32 5 1 8 largest 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 2 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 2 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3755,7 +3755,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 i64;out i64 slice w;x i64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_i64_i64 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 5 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 5 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 5 0 0 1 var at 64 0 0 1 = 2 1 5 winner 1 64 at 2 3 5 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 5 0 0 1 = 1 1 5 value 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 8 8 IsNaN 1 1 5 a 0 if 6 8 || 2 6 8 == 2 1 5 a 1 5 b 8 8 IsNaN 1 1 5 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 5 a 1 5 b 1 8 largest 5 1 8 largest 1 5 value 1 64 k 1 5 winner 1 64 at 1 = 2 1 5 winner 1 64 at 2 1 5 value 1 64 k 0 = 2 3 5 best 1 1 64 item 3 64 position 1 1 64 item 2 1 5 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_i64 5 1 8 largest 3 5 best 1 1 64 rival 3 64 position 1 1 64 rival 3 5 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 5 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 5 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("ArgReduce 64 i64;out i64 slice w;x i64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\n2 accel_ArgReduce_i64_i64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 5 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 5 3 64 7 var position 64 3 64 7 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 5 0 0 1 var at 64 0 0 1 = 2 1 5 winner 1 64 at 2 3 5 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 5 0 0 1 = 1 1 5 value 1 3 5 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 8 8 IsNaN 1 1 5 a 0 if 6 8 || 2 6 8 == 2 1 5 a 1 5 b 8 8 IsNaN 1 1 5 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 5 a 1 5 b 1 8 largest 5 1 8 largest 1 5 value 1 64 k 1 5 winner 1 64 at 1 = 2 1 5 winner 1 64 at 2 1 5 value 1 64 k 0 = 2 3 5 best 1 1 64 item 3 64 position 1 1 64 item 2 1 5 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_i64 5 1 8 largest 3 5 best 1 1 64 rival 3 64 position 1 1 64 rival 3 5 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 5 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 5 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -3766,7 +3766,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 i32;out i64 slice w;x i32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_i32_i32 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 6 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 6 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 6 0 0 1 var at 64 0 0 1 = 2 1 6 winner 1 64 at 2 3 6 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 6 0 0 1 = 1 1 6 value 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 8 8 IsNaN 1 1 6 a 0 if 6 8 || 2 6 8 == 2 1 6 a 1 6 b 8 8 IsNaN 1 1 6 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 6 a 1 6 b 1 8 largest 5 1 8 largest 1 6 value 1 64 k 1 6 winner 1 64 at 1 = 2 1 6 winner 1 64 at 2 1 6 value 1 64 k 0 = 2 3 6 best 1 1 64 item 3 64 position 1 1 64 item 2 1 6 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_i32 5 1 8 largest 3 6 best 1 1 64 rival 3 64 position 1 1 64 rival 3 6 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 6 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 6 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("ArgReduce 64 i32;out i64 slice w;x i32 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\n2 accel_ArgReduce_i32_i32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 6 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 6 3 64 7 var position 64 3 64 7 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 6 0 0 1 var at 64 0 0 1 = 2 1 6 winner 1 64 at 2 3 6 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 6 0 0 1 = 1 1 6 value 1 3 6 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 8 8 IsNaN 1 1 6 a 0 if 6 8 || 2 6 8 == 2 1 6 a 1 6 b 8 8 IsNaN 1 1 6 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 6 a 1 6 b 1 8 largest 5 1 8 largest 1 6 value 1 64 k 1 6 winner 1 64 at 1 = 2 1 6 winner 1 64 at 2 1 6 value 1 64 k 0 = 2 3 6 best 1 1 64 item 3 64 position 1 1 64 item 2 1 6 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_i32 5 1 8 largest 3 6 best 1 1 64 rival 3 64 position 1 1 64 rival 3 6 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 6 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 6 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -3777,7 +3777,7 @@ var ArgReduceKernel = kernel.Family{
 			accel_ArgReduce_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("ArgReduce 64 u8;out i64 slice w;x u8 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_u8_u8 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 7 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 7 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 7 0 0 1 var at 64 0 0 1 = 2 1 7 winner 1 64 at 2 3 7 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 7 0 0 1 = 1 1 7 value 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_u8 5 largest 8 0 0 1 a 7 0 0 1 i 64 0 0 1 b 7 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 7 a 8 8 IsNaN 1 1 7 b 1 return 1 8 8 IsNaN 1 1 7 a 0 if 6 8 || 2 6 8 == 2 1 7 a 1 7 b 8 8 IsNaN 1 1 7 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 7 a 1 7 b 1 8 largest 5 1 8 largest 1 7 value 1 64 k 1 7 winner 1 64 at 1 = 2 1 7 winner 1 64 at 2 1 7 value 1 64 k 0 = 2 3 7 best 1 1 64 item 3 64 position 1 1 64 item 2 1 7 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_u8 5 1 8 largest 3 7 best 1 1 64 rival 3 64 position 1 1 64 rival 3 7 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 7 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 7 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+	kernel.DefineV2("ArgReduce 64 u8;out i64 slice w;x u8 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\n2 accel_ArgReduce_u8_u8 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 7 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 7 3 64 7 var position 64 3 64 7 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 7 0 0 1 var at 64 0 0 1 = 2 1 7 winner 1 64 at 2 3 7 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 7 0 0 1 = 1 1 7 value 1 3 7 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_u8 5 largest 8 0 0 1 a 7 0 0 1 i 64 0 0 1 b 7 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 7 a 8 8 IsNaN 1 1 7 b 1 return 1 8 8 IsNaN 1 1 7 a 0 if 6 8 || 2 6 8 == 2 1 7 a 1 7 b 8 8 IsNaN 1 1 7 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 7 a 1 7 b 1 8 largest 5 1 8 largest 1 7 value 1 64 k 1 7 winner 1 64 at 1 = 2 1 7 winner 1 64 at 2 1 7 value 1 64 k 0 = 2 3 7 best 1 1 64 item 3 64 position 1 1 64 item 2 1 7 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_u8 5 1 8 largest 3 7 best 1 1 64 rival 3 64 position 1 1 64 rival 3 7 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 7 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 7 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -3792,7 +3792,7 @@ var ArgReduceKernel = kernel.Family{
 
 // SoftmaxKernel is [Softmax], ready to launch.
 var SoftmaxKernel = kernel.Family{
-	kernel.DefineV1("Softmax 32 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f64_f64 6 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 1 3 32 3 var sums 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 7 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var sum 1 0 0 1 = 1 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums var logSum 1 0 0 1 = 1 1 1 logSum 1 8 1 Log 1 1 1 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 i 1 6 1 / 2 8 1 Exp 1 1 1 shifted 1 1 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Softmax 32 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f64_f64 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var sum 1 0 0 1 = 1 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums var logSum 1 0 0 1 = 1 1 1 logSum 1 8 1 Log 1 1 1 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 i 1 6 1 / 2 8 1 Exp 1 1 1 shifted 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3802,7 +3802,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Softmax 32 f32;out f32 slice w;x f32 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f32_f32 6 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 i 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Softmax 32 f32;out f32 slice w;x f32 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f32_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 i 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3812,7 +3812,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Softmax 32 f16;out f16 slice w;x f16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_f16_f32 6 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Softmax 32 f16;out f16 slice w;x f16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3822,7 +3822,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("Softmax 32 bf16;out bf16 slice w;x bf16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_Softmax_bf16_f32 6 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Softmax 32 bf16;out bf16 slice w;x bf16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_bf16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3836,7 +3836,7 @@ var SoftmaxKernel = kernel.Family{
 
 // SoftmaxColumnsKernel is [SoftmaxColumns], ready to launch.
 var SoftmaxColumnsKernel = kernel.Family{
-	kernel.DefineV1("SoftmaxColumns 128 f64;out f64 slice w;x f64 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 1 3 128 3 var sums 1 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 1 peaks 1 1 64 item 1 1 1 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 1 0 0 1 = 1 1 1 peak2 1 3 1 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 1 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 1 peak2 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 1 1 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 1 0 0 1 var scale 1 0 0 1 var logSum 1 0 0 1 = 3 1 1 peak3 1 1 scale 1 1 logSum 3 3 1 peaks 1 1 64 item3 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 item3 8 1 Log 1 3 1 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 at 1 1 peak3 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 at 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 at 1 6 1 * 2 8 1 Exp 1 1 1 shifted 1 1 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxColumns 128 f64;out f64 slice w;x f64 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxColumns_f64_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 1 3 128 7 var sums 1 3 128 7 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 g_Index 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 1 peaks 1 1 64 item 1 1 1 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 1 0 0 1 = 1 1 1 peak2 1 3 1 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 1 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 1 peak2 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 1 1 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 1 0 0 1 var scale 1 0 0 1 var logSum 1 0 0 1 = 3 1 1 peak3 1 1 scale 1 1 logSum 3 3 1 peaks 1 1 64 item3 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 item3 8 1 Log 1 3 1 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 at 1 1 peak3 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 at 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 at 1 6 1 * 2 8 1 Exp 1 1 1 shifted 1 1 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3848,7 +3848,7 @@ var SoftmaxColumnsKernel = kernel.Family{
 			accel_SoftmaxColumns_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 f32;out f32 slice w;x f32 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 at 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 at 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxColumns 128 f32;out f32 slice w;x f32 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxColumns_f32_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 7 var sums 2 3 128 7 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 g_Index 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 at 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 at 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3860,7 +3860,7 @@ var SoftmaxColumnsKernel = kernel.Family{
 			accel_SoftmaxColumns_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 f16;out f16 slice w;x f16 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxColumns 128 f16;out f16 slice w;x f16 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxColumns_f16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 7 var sums 2 3 128 7 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 g_Index 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 at 1 7 3 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3872,7 +3872,7 @@ var SoftmaxColumnsKernel = kernel.Family{
 			accel_SoftmaxColumns_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("SoftmaxColumns 128 bf16;out bf16 slice w;x bf16 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\naccel_SoftmaxColumns_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 3 var sums 2 3 128 3 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 group 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 group 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxColumns 128 bf16;out bf16 slice w;x bf16 slice r;size i64 uniform -;inner i64 uniform -;band i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxColumns_bf16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 size 64 0 0 1 inner 64 0 0 1 band 64 0 0 1 logarithm 8 0 0 1 0 12 var peaks 2 3 128 7 var sums 2 3 128 7 var bands 64 0 0 1 = 1 1 64 bands 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 inner 1 64 band 0 64 1 1 64 band var left 64 0 0 1 = 1 1 64 left 1 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 bands 1 64 band var top 64 0 0 1 var cols 64 0 0 1 = 2 1 64 top 1 64 cols 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 g_Index 1 64 bands 1 64 size 1 64 inner 1 64 left 8 64 min 2 1 64 band 6 64 - 2 1 64 inner 1 64 left phase 128 item 64 0 0 1 1 if 6 8 < 2 1 64 item 1 64 cols 7 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 size var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row 1 64 inner 1 64 item = 1 3 2 peaks 1 1 64 item 1 1 2 peak 0 phase 128 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 cols 5 var peak2 2 0 0 1 = 1 1 2 peak2 1 3 2 peaks 1 1 64 item2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 size = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 256 5 var sum 2 0 0 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 start for 6 8 < 2 1 64 row2 8 64 min 2 6 64 + 2 1 64 start 0 64 256 1 64 size = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row2 1 64 inner 1 64 item2 1 2 peak2 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 1 2 sum 0 phase 128 item3 64 0 0 1 1 if 6 8 < 2 1 64 item3 1 64 cols 8 var peak3 2 0 0 1 var scale 2 0 0 1 var logSum 2 0 0 1 = 3 1 2 peak3 1 2 scale 1 2 logSum 3 3 2 peaks 1 1 64 item3 6 2 / 2 0 2 4607182418800017408 3 2 sums 1 1 64 item3 8 2 Log 1 3 2 sums 1 1 64 item3 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 size var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round2 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 1 64 top 6 64 * 2 1 64 row3 1 64 inner 1 64 item3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 at 1 2 peak3 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 at 1 7 4 1 6 2 * 2 8 2 Exp 1 1 2 shifted 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3888,7 +3888,7 @@ var SoftmaxColumnsKernel = kernel.Family{
 
 // SoftmaxBackwardKernel is [SoftmaxBackward], ready to launch.
 var SoftmaxBackwardKernel = kernel.Family{
-	kernel.DefineV1("SoftmaxBackward 32 f64;out f64 slice w;grad f64 slice r;y f64 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 y 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 sums 1 1 64 item 1 6 1 + 2 3 1 sums 1 1 64 item 6 1 * 2 3 1 grad 1 1 64 i 8 1 Select 3 1 8 logarithm 0 1 4607182418800017408 3 1 y 1 1 64 i var sum 1 0 0 1 = 1 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 1 0 0 1 var output 1 0 0 1 = 2 1 1 incoming 1 1 output 2 3 1 grad 1 1 64 i2 3 1 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i2 1 6 1 - 2 1 1 incoming 6 1 * 2 8 1 Exp 1 1 1 output 1 1 sum 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 1 1 output 6 1 - 2 1 1 incoming 1 1 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxBackward 32 f64;out f64 slice w;grad f64 slice r;y f64 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 y 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 sums 1 1 64 item 1 6 1 + 2 3 1 sums 1 1 64 item 6 1 * 2 3 1 grad 1 1 64 i 8 1 Select 3 1 8 logarithm 0 1 4607182418800017408 3 1 y 1 1 64 i var sum 1 0 0 1 = 1 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 1 0 0 1 var output 1 0 0 1 = 2 1 1 incoming 1 1 output 2 3 1 grad 1 1 64 i2 3 1 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i2 1 6 1 - 2 1 1 incoming 6 1 * 2 8 1 Exp 1 1 1 output 1 1 sum 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 1 1 output 6 1 - 2 1 1 incoming 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3899,7 +3899,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxBackward 32 f32;out f32 slice w;grad f32 slice r;y f32 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 y 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 3 2 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 3 2 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 3 2 grad 1 1 64 i2 3 2 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i2 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxBackward 32 f32;out f32 slice w;grad f32 slice r;y f32 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 y 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 3 2 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 3 2 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 3 2 grad 1 1 64 i2 3 2 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i2 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3910,7 +3910,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxBackward 32 f16;out f16 slice w;grad f16 slice r;y f16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 3 2 0 1 y 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 3 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 3 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 3 grad 1 1 64 i2 7 2 1 3 3 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxBackward 32 f16;out f16 slice w;grad f16 slice r;y f16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 grad 3 2 0 1 y 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 3 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 3 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 3 grad 1 1 64 i2 7 2 1 3 3 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3921,7 +3921,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("SoftmaxBackward 32 bf16;out bf16 slice w;grad bf16 slice r;y bf16 slice r;width i64 uniform -;logarithm bool uniform -\naccel_SoftmaxBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 4 2 0 1 y 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 4 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 4 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 4 grad 1 1 64 i2 7 2 1 3 4 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxBackward 32 bf16;out bf16 slice w;grad bf16 slice r;y bf16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 grad 4 2 0 1 y 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 4 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 4 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 4 grad 1 1 64 i2 7 2 1 3 4 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3936,7 +3936,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 
 // CrossEntropyKernel is [CrossEntropy], ready to launch.
 var CrossEntropyKernel = kernel.Family{
-	kernel.DefineV1("CrossEntropy 32 f64;losses f64 slice w;logits f64 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f64_f64 6 group 64 0 0 0 groups 64 0 0 0 losses 1 2 0 2 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 1 3 32 3 var sums 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 7 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width = 1 3 1 losses 1 1 64 group 1 6 1 - 2 8 1 Log 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 6 1 - 2 3 1 logits 1 6 64 + 2 1 64 begin 1 64 label 1 1 peak 0", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropy 32 f64;losses f64 slice w;logits f64 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f64_f64 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 1 2 0 2 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 1 losses 1 1 64 g_Index 1 6 1 - 2 8 1 Log 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 6 1 - 2 3 1 logits 1 6 64 + 2 1 64 begin 1 64 label 1 1 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3946,7 +3946,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("CrossEntropy 32 f32;losses f32 slice w;logits f32 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f32_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width = 1 3 2 losses 1 1 64 group 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 3 2 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropy 32 f32;losses f32 slice w;logits f32 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f32_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 3 2 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3956,7 +3956,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("CrossEntropy 32 f16;losses f32 slice w;logits f16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_f16_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width = 1 3 2 losses 1 1 64 group 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 7 2 1 3 3 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropy 32 f16;losses f32 slice w;logits f16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 7 2 1 3 3 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3966,7 +3966,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV1("CrossEntropy 32 bf16;losses f32 slice w;logits bf16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropy_bf16_f32 6 group 64 0 0 0 groups 64 0 0 0 losses 2 2 0 2 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width = 1 3 2 losses 1 1 64 group 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 7 2 1 3 4 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropy 32 bf16;losses f32 slice w;logits bf16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_bf16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 7 2 1 3 4 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3980,7 +3980,7 @@ var CrossEntropyKernel = kernel.Family{
 
 // CrossEntropyBackwardKernel is [CrossEntropyBackward], ready to launch.
 var CrossEntropyBackwardKernel = kernel.Family{
-	kernel.DefineV1("CrossEntropyBackward 32 f64;out f64 slice w;grad f64 slice r;logits f64 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 1 3 32 3 var sums 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 7 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var sum 1 0 0 1 var scale 1 0 0 1 = 2 1 1 sum 1 1 scale 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 6 1 / 2 3 1 grad 1 0 64 0 7 1 1 1 64 groups var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 1 0 0 1 = 1 1 1 chance 1 6 1 / 2 8 1 Exp 1 6 1 - 2 3 1 logits 1 1 64 i 1 1 peak 1 1 sum = 1 3 1 out 1 1 64 i 1 6 1 * 2 8 1 Select 3 6 8 == 2 1 64 i 1 64 right 6 1 - 2 1 1 chance 0 1 4607182418800017408 1 1 chance 1 1 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropyBackward 32 f64;out f64 slice w;grad f64 slice r;logits f64 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 grad 1 2 0 1 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var sum 1 0 0 1 var scale 1 0 0 1 = 2 1 1 sum 1 1 scale 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 6 1 / 2 3 1 grad 1 0 64 0 7 1 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 1 0 0 1 = 1 1 1 chance 1 6 1 / 2 8 1 Exp 1 6 1 - 2 3 1 logits 1 1 64 i 1 1 peak 1 1 sum = 1 3 1 out 1 1 64 i 1 6 1 * 2 8 1 Select 3 6 8 == 2 1 64 i 1 64 right 6 1 - 2 1 1 chance 0 1 4607182418800017408 1 1 chance 1 1 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3991,7 +3991,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("CrossEntropyBackward 32 f32;out f32 slice w;grad f32 slice r;logits f32 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 groups var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 3 2 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 2 out 1 1 64 i 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropyBackward 32 f32;out f32 slice w;grad f32 slice r;logits f32 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 grad 2 2 0 1 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 3 2 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 2 out 1 1 64 i 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4002,7 +4002,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("CrossEntropyBackward 32 f16;out f16 slice w;grad f32 slice r;logits f16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 groups var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 3 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropyBackward 32 f16;out f16 slice w;grad f32 slice r;logits f16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 grad 2 2 0 1 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 3 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4013,7 +4013,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("CrossEntropyBackward 32 bf16;out bf16 slice w;grad f32 slice r;logits bf16 slice r;labels i64 slice r;width i64 uniform -\naccel_CrossEntropyBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 3 var sums 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 7 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 groups var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 group 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 4 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropyBackward 32 bf16;out bf16 slice w;grad f32 slice r;logits bf16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 grad 2 2 0 1 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 4 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4028,7 +4028,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 
 // LayerNormKernel is [LayerNorm], ready to launch.
 var LayerNormKernel = kernel.Family{
-	kernel.DefineV1("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 15 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 centre var rest 1 0 0 1 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNorm_f64_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 15 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 centre = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 var rest 1 0 0 1 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -4040,7 +4040,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f32_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4052,7 +4052,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -4064,7 +4064,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_bf16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -4080,7 +4080,7 @@ var LayerNormKernel = kernel.Family{
 
 // LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
 var LayerNormBackwardKernel = kernel.Family{
-	kernel.DefineV1("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 20 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var grads 1 3 32 3 var products 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 3 1 rests 1 1 64 item2 1 6 1 + 2 3 1 rests 1 1 64 item2 1 1 deviation = 1 3 1 squares 1 1 64 item2 1 6 1 + 2 3 1 squares 1 1 64 item2 6 1 * 2 1 1 deviation 1 1 deviation = 1 3 1 grads 1 1 64 item2 1 6 1 + 2 3 1 grads 1 1 64 item2 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item2 1 6 1 + 2 3 1 products 1 1 64 item2 6 1 * 2 3 1 grad 1 1 64 i 1 1 deviation var rest 1 0 0 1 var meanGrad 1 0 0 1 = 2 1 1 rest 1 1 meanGrad 2 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 6 1 * 2 6 1 - 2 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width 6 1 * 2 1 1 meanGrad 1 1 rest 1 1 scale 1 1 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 1 64 i2 1 1 centre 1 1 rest 1 1 slope 1 1 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNormBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 20 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var grads 1 3 32 7 var products 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 3 1 rests 1 1 64 item2 1 6 1 + 2 3 1 rests 1 1 64 item2 1 1 deviation = 1 3 1 squares 1 1 64 item2 1 6 1 + 2 3 1 squares 1 1 64 item2 6 1 * 2 1 1 deviation 1 1 deviation = 1 3 1 grads 1 1 64 item2 1 6 1 + 2 3 1 grads 1 1 64 item2 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item2 1 6 1 + 2 3 1 products 1 1 64 item2 6 1 * 2 3 1 grad 1 1 64 i 1 1 deviation var rest 1 0 0 1 var meanGrad 1 0 0 1 = 2 1 1 rest 1 1 meanGrad 2 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 6 1 * 2 6 1 - 2 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width 6 1 * 2 1 1 meanGrad 1 1 rest 1 1 scale 1 1 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 1 64 i2 1 1 centre 1 1 rest 1 1 slope 1 1 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -4091,7 +4091,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4102,7 +4102,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4113,7 +4113,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4128,7 +4128,7 @@ var LayerNormBackwardKernel = kernel.Family{
 
 // RMSNormKernel is [RMSNorm], ready to launch.
 var RMSNormKernel = kernel.Family{
-	kernel.DefineV1("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_RMSNorm_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 8 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_RMSNorm_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 8 var squares 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 = 2 - 3 1 squares 1 1 64 item 2 1 1 result 1 1 result2 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -4139,7 +4139,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4150,7 +4150,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -4161,7 +4161,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -4176,7 +4176,7 @@ var RMSNormKernel = kernel.Family{
 
 // FlagOverflowKernel is [FlagOverflow], ready to launch.
 var FlagOverflowKernel = kernel.Family{
-	kernel.DefineV1("FlagOverflow 0 f64;x f64 element r;flag i32 slice rw\naccel_FlagOverflow_f64 2 x 1 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 1 x 6 8 == 2 8 1 Abs 1 1 1 x 8 1 Inf 0 1 = 1 - 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
+	kernel.DefineV2("FlagOverflow 0 f64;x f64 element r;flag i32 slice rw\n2 accel_FlagOverflow_f64 2 x 1 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 1 x 6 8 == 2 8 1 Abs 1 1 1 x 8 1 Inf 0 2 var old 6 0 0 0 = 1 1 6 old 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -4184,7 +4184,7 @@ var FlagOverflowKernel = kernel.Family{
 			accel_FlagOverflow_f64(a0[i], a1)
 		}
 	}),
-	kernel.DefineV1("FlagOverflow 0 f32;x f32 element r;flag i32 slice rw\naccel_FlagOverflow_f32 2 x 2 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 2 x 6 8 == 2 8 2 Abs 1 1 2 x 8 2 Inf 0 1 = 1 - 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
+	kernel.DefineV2("FlagOverflow 0 f32;x f32 element r;flag i32 slice rw\n2 accel_FlagOverflow_f32 2 x 2 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 2 x 6 8 == 2 8 2 Abs 1 1 2 x 8 2 Inf 0 2 var old 6 0 0 0 = 1 1 6 old 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -4195,7 +4195,7 @@ var FlagOverflowKernel = kernel.Family{
 }
 
 // JoinOverflowsKernel is [JoinOverflows], ready to launch.
-var JoinOverflowsKernel = kernel.DefineV1("JoinOverflows 0;result i32 element w;found i32 element rw;flags i32 slice rw;afresh bool uniform -\naccel_JoinOverflows 3 found 6 1 0 3 flags 6 2 0 3 afresh 8 0 0 1 1 6 7 var joined 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 flags var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 joined 1 8 6 max 2 1 6 joined 3 6 flags 1 1 64 i = 1 3 6 flags 1 1 64 i 1 0 6 0 = 1 1 6 found 1 8 6 max 2 8 6 Select 3 1 8 afresh 0 6 0 1 6 found 1 6 joined return 1 1 6 joined", func(f *kernel.Frame) {
+var JoinOverflowsKernel = kernel.DefineV2("JoinOverflows 0;result i32 element w;found i32 element rw;flags i32 slice rw;afresh bool uniform -\n2 accel_JoinOverflows 3 found 6 1 0 3 flags 6 2 0 3 afresh 8 0 0 1 1 6 4 var joined 6 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 flags = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 6 joined 1 8 6 max 2 1 6 joined 3 6 flags 1 1 64 i = 1 3 6 flags 1 1 64 i 1 0 6 0 = 1 1 6 found 1 8 6 max 2 8 6 Select 3 1 8 afresh 0 6 0 1 6 found 1 6 joined return 1 1 6 joined", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)[:n]
 	a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -4208,7 +4208,7 @@ var JoinOverflowsKernel = kernel.DefineV1("JoinOverflows 0;result i32 element w;
 
 // UpdateScaleKernel is [UpdateScale], ready to launch.
 var UpdateScaleKernel = kernel.Family{
-	kernel.DefineV1("UpdateScale 0 f64;scale f32 element rw;clean i32 element rw;found i32 element r;growth f64 uniform -;backoff f64 uniform -;interval i32 uniform -\naccel_UpdateScale_f64 6 scale 2 1 0 3 clean 6 1 0 3 found 6 0 0 1 growth 1 0 0 1 backoff 1 0 0 1 interval 6 0 0 1 0 1 switch 2 6 8 != 2 1 6 found 0 6 0 2 = 1 1 2 scale 1 7 2 1 6 1 * 2 7 1 1 1 2 scale 1 1 backoff = 1 1 6 clean 1 0 6 0 6 8 >= 2 6 6 + 2 1 6 clean 0 6 1 1 6 interval 4 var grown 2 0 0 1 = 1 1 2 grown 1 7 2 1 6 1 * 2 7 1 1 1 2 scale 1 1 growth if 6 8 < 2 1 2 grown 8 2 Inf 0 1 = 1 1 2 scale 1 1 2 grown 0 = 1 1 6 clean 1 0 6 0 1 = 1 1 6 clean 1 6 6 + 2 1 6 clean 0 6 1", func(f *kernel.Frame) {
+	kernel.DefineV2("UpdateScale 0 f64;scale f32 element rw;clean i32 element rw;found i32 element r;growth f64 uniform -;backoff f64 uniform -;interval i32 uniform -\n2 accel_UpdateScale_f64 6 scale 2 1 0 3 clean 6 1 0 3 found 6 0 0 1 growth 1 0 0 1 backoff 1 0 0 1 interval 6 0 0 1 0 1 switch 2 6 8 != 2 1 6 found 0 6 0 2 = 1 1 2 scale 1 7 2 1 6 1 * 2 7 1 1 1 2 scale 1 1 backoff = 1 1 6 clean 1 0 6 0 6 8 >= 2 6 6 + 2 1 6 clean 0 6 1 1 6 interval 4 var grown 2 0 0 1 = 1 1 2 grown 1 7 2 1 6 1 * 2 7 1 1 1 2 scale 1 1 growth if 6 8 < 2 1 2 grown 8 2 Inf 0 1 = 1 1 2 scale 1 1 2 grown 0 = 1 1 6 clean 1 0 6 0 1 = 1 1 6 clean 1 6 6 + 2 1 6 clean 0 6 1", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -4220,7 +4220,7 @@ var UpdateScaleKernel = kernel.Family{
 			accel_UpdateScale_f64(&a0[i], &a1[i], a2[i], a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("UpdateScale 0 f32;scale f32 element rw;clean i32 element rw;found i32 element r;growth f32 uniform -;backoff f32 uniform -;interval i32 uniform -\naccel_UpdateScale_f32 6 scale 2 1 0 3 clean 6 1 0 3 found 6 0 0 1 growth 2 0 0 1 backoff 2 0 0 1 interval 6 0 0 1 0 1 switch 2 6 8 != 2 1 6 found 0 6 0 2 = 1 1 2 scale 1 6 2 * 2 1 2 scale 1 2 backoff = 1 1 6 clean 1 0 6 0 6 8 >= 2 6 6 + 2 1 6 clean 0 6 1 1 6 interval 4 var grown 2 0 0 1 = 1 1 2 grown 1 6 2 * 2 1 2 scale 1 2 growth if 6 8 < 2 1 2 grown 8 2 Inf 0 1 = 1 1 2 scale 1 1 2 grown 0 = 1 1 6 clean 1 0 6 0 1 = 1 1 6 clean 1 6 6 + 2 1 6 clean 0 6 1", func(f *kernel.Frame) {
+	kernel.DefineV2("UpdateScale 0 f32;scale f32 element rw;clean i32 element rw;found i32 element r;growth f32 uniform -;backoff f32 uniform -;interval i32 uniform -\n2 accel_UpdateScale_f32 6 scale 2 1 0 3 clean 6 1 0 3 found 6 0 0 1 growth 2 0 0 1 backoff 2 0 0 1 interval 6 0 0 1 0 1 switch 2 6 8 != 2 1 6 found 0 6 0 2 = 1 1 2 scale 1 6 2 * 2 1 2 scale 1 2 backoff = 1 1 6 clean 1 0 6 0 6 8 >= 2 6 6 + 2 1 6 clean 0 6 1 1 6 interval 4 var grown 2 0 0 1 = 1 1 2 grown 1 6 2 * 2 1 2 scale 1 2 growth if 6 8 < 2 1 2 grown 8 2 Inf 0 1 = 1 1 2 scale 1 1 2 grown 0 = 1 1 6 clean 1 0 6 0 1 = 1 1 6 clean 1 6 6 + 2 1 6 clean 0 6 1", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -4236,7 +4236,7 @@ var UpdateScaleKernel = kernel.Family{
 
 // TopKKernel is [TopK], ready to launch.
 var TopKKernel = kernel.Family{
-	kernel.DefineV1("TopK 64 f64;values f64 slice w;indices i64 slice w;x f64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_f64 8 group 64 0 0 0 groups 64 0 0 0 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_f64 6 largest 8 0 0 1 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f64 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 1 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 1 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f64 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 1 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 1 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 1 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+	kernel.DefineV2("TopK 64 f64;values f64 slice w;indices i64 slice w;x f64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\n2 accel_TopK_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 7 var winner 64 3 1 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_f64 6 largest 8 0 0 1 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f64 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 1 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 1 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 64 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f64 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 1 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 1 values 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 3 1 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -4248,7 +4248,7 @@ var TopKKernel = kernel.Family{
 			accel_TopK_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("TopK 64 f32;values f32 slice w;indices i64 slice w;x f32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_f32 8 group 64 0 0 0 groups 64 0 0 0 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_f32 6 largest 8 0 0 1 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f32 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 2 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 2 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f32 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 2 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 2 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 2 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+	kernel.DefineV2("TopK 64 f32;values f32 slice w;indices i64 slice w;x f32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\n2 accel_TopK_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 7 var winner 64 3 1 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_f32 6 largest 8 0 0 1 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f32 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 2 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 2 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 64 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f32 5 1 8 largest 3 2 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 2 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 2 values 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 3 2 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -4260,7 +4260,7 @@ var TopKKernel = kernel.Family{
 			accel_TopK_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("TopK 64 i64;values i64 slice w;indices i64 slice w;x i64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_i64 8 group 64 0 0 0 groups 64 0 0 0 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_i64 6 largest 8 0 0 1 x 5 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i64 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 5 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 5 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i64 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 5 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 5 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 5 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+	kernel.DefineV2("TopK 64 i64;values i64 slice w;indices i64 slice w;x i64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\n2 accel_TopK_i64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 7 var winner 64 3 1 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_i64 6 largest 8 0 0 1 x 5 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i64 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 5 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 5 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 64 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i64 5 1 8 largest 3 5 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 5 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 5 values 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 3 5 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -4272,7 +4272,7 @@ var TopKKernel = kernel.Family{
 			accel_TopK_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("TopK 64 i32;values i32 slice w;indices i64 slice w;x i32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_i32 8 group 64 0 0 0 groups 64 0 0 0 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_i32 6 largest 8 0 0 1 x 6 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i32 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 6 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 6 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i32 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 6 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 6 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 6 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+	kernel.DefineV2("TopK 64 i32;values i32 slice w;indices i64 slice w;x i32 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\n2 accel_TopK_i32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 7 var winner 64 3 1 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_i32 6 largest 8 0 0 1 x 6 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i32 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 6 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 6 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 64 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_i32 5 1 8 largest 3 6 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 6 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 6 values 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 3 6 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -4284,7 +4284,7 @@ var TopKKernel = kernel.Family{
 			accel_TopK_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("TopK 64 u8;values u8 slice w;indices i64 slice w;x u8 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_u8 8 group 64 0 0 0 groups 64 0 0 0 values 7 2 0 2 indices 5 2 0 2 x 7 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_u8 6 largest 8 0 0 1 x 7 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_u8 5 largest 8 0 0 1 a 7 0 0 1 i 64 0 0 1 b 7 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 7 a 1 7 b 1 return 1 1 8 largest 6 8 < 2 1 7 a 1 7 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 7 a 8 8 IsNaN 1 1 7 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 7 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u8 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 7 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 7 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u8 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 7 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 7 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 7 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+	kernel.DefineV2("TopK 64 u8;values u8 slice w;indices i64 slice w;x u8 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\n2 accel_TopK_u8 8 g_Index 64 0 0 1 g_Count 64 0 0 0 values 7 2 0 2 indices 5 2 0 2 x 7 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 7 var winner 64 3 1 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_u8 6 largest 8 0 0 1 x 7 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_u8 5 largest 8 0 0 1 a 7 0 0 1 i 64 0 0 1 b 7 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 7 a 1 7 b 1 return 1 1 8 largest 6 8 < 2 1 7 a 1 7 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 7 a 8 8 IsNaN 1 1 7 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 7 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u8 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 7 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 7 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 64 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u8 5 1 8 largest 3 7 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 7 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 7 values 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 3 7 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5182,47 +5182,47 @@ func accel_masked_f64(score float64, keep []bool, bias []float64, at int) float6
 	return score
 }
 
+func accel_largest_f64(shares []float64) float64 {
+	var peak float64
+	peak = shares[0]
+	{
+		var round int
+		for ; round < len(shares); round = (round + 1) {
+			var i int
+			i = round
+			peak = max(peak, shares[i])
+		}
+	}
+	return peak
+}
+
 func accel_finiteShift_f64(peak float64) float64 {
 	return kernel.Select((peak == (-kernel.Inf[float64]())), float64(0), peak)
 }
 
-func accel_largest_f64(shares []float64) float64 {
-	var peak float64
-	peak = shares[0]
-	var rounds int
-	rounds = len(shares)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		peak = max(peak, shares[i])
+func accel_total_f64(shares []float64) float64 {
+	var sum float64
+	{
+		var round int
+		for ; round < len(shares); round = (round + 1) {
+			var i int
+			i = round
+			sum = (sum + shares[i])
+		}
 	}
-	return peak
+	return sum
 }
 
 func accel_reciprocal_f64(sum float64) float64 {
 	return kernel.Select((sum == float64(0)), float64(0), float64(float64(1)/sum))
 }
 
-func accel_total_f64(shares []float64) float64 {
-	var sum float64
-	var rounds int
-	rounds = len(shares)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		sum = (sum + shares[i])
-	}
-	return sum
-}
-
-func accel_MaskedSoftmax_f64_f64(group int, groups int, out []float64, x []float64, keep []bool, bias []float64, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
+func accel_MaskedSoftmax_f64_f64(g_Index int, g_Count int, out []float64, x []float64, keep []bool, bias []float64, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
 	var peaks [32]float64
 	var sums [32]float64
 	var begin int
 	var mask int
-	begin, mask = (group * width), (((((group / rows) / heads) * maskBatch) + (((group / rows) % heads) * maskHead)) + ((group % rows) * maskRow))
+	begin, mask = (g_Index * width), (((((g_Index / rows) / heads) * maskBatch) + (((g_Index / rows) % heads) * maskHead)) + ((g_Index % rows) * maskRow))
 	for item := range 32 {
 		peaks[item] = (-kernel.Inf[float64]())
 		var i int
@@ -5261,47 +5261,47 @@ func accel_masked_f32(score float32, keep []bool, bias []float32, at int) float3
 	return score
 }
 
+func accel_largest_f32(shares []float32) float32 {
+	var peak float32
+	peak = shares[0]
+	{
+		var round int
+		for ; round < len(shares); round = (round + 1) {
+			var i int
+			i = round
+			peak = max(peak, shares[i])
+		}
+	}
+	return peak
+}
+
 func accel_finiteShift_f32(peak float32) float32 {
 	return kernel.Select((peak == (-kernel.Inf[float32]())), float32(0), peak)
 }
 
-func accel_largest_f32(shares []float32) float32 {
-	var peak float32
-	peak = shares[0]
-	var rounds int
-	rounds = len(shares)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		peak = max(peak, shares[i])
+func accel_total_f32(shares []float32) float32 {
+	var sum float32
+	{
+		var round int
+		for ; round < len(shares); round = (round + 1) {
+			var i int
+			i = round
+			sum = (sum + shares[i])
+		}
 	}
-	return peak
+	return sum
 }
 
 func accel_reciprocal_f32(sum float32) float32 {
 	return kernel.Select((sum == float32(0)), float32(0), float32(float32(1)/sum))
 }
 
-func accel_total_f32(shares []float32) float32 {
-	var sum float32
-	var rounds int
-	rounds = len(shares)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		sum = (sum + shares[i])
-	}
-	return sum
-}
-
-func accel_MaskedSoftmax_f32_f32(group int, groups int, out []float32, x []float32, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
+func accel_MaskedSoftmax_f32_f32(g_Index int, g_Count int, out []float32, x []float32, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var mask int
-	begin, mask = (group * width), (((((group / rows) / heads) * maskBatch) + (((group / rows) % heads) * maskHead)) + ((group % rows) * maskRow))
+	begin, mask = (g_Index * width), (((((g_Index / rows) / heads) * maskBatch) + (((g_Index / rows) % heads) * maskHead)) + ((g_Index % rows) * maskRow))
 	for item := range 32 {
 		peaks[item] = (-kernel.Inf[float32]())
 		var i int
@@ -5330,12 +5330,12 @@ func accel_MaskedSoftmax_f32_f32(group int, groups int, out []float32, x []float
 	}
 }
 
-func accel_MaskedSoftmax_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
+func accel_MaskedSoftmax_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var mask int
-	begin, mask = (group * width), (((((group / rows) / heads) * maskBatch) + (((group / rows) % heads) * maskHead)) + ((group % rows) * maskRow))
+	begin, mask = (g_Index * width), (((((g_Index / rows) / heads) * maskBatch) + (((g_Index / rows) % heads) * maskHead)) + ((g_Index % rows) * maskRow))
 	for item := range 32 {
 		peaks[item] = (-kernel.Inf[float32]())
 		var i int
@@ -5364,12 +5364,12 @@ func accel_MaskedSoftmax_f16_f32(group int, groups int, out []dtype.Float16, x [
 	}
 }
 
-func accel_MaskedSoftmax_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
+func accel_MaskedSoftmax_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, keep []bool, bias []float32, heads int, rows int, width int, maskBatch int, maskHead int, maskRow int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var mask int
-	begin, mask = (group * width), (((((group / rows) / heads) * maskBatch) + (((group / rows) % heads) * maskHead)) + ((group % rows) * maskRow))
+	begin, mask = (g_Index * width), (((((g_Index / rows) / heads) * maskBatch) + (((g_Index / rows) % heads) * maskHead)) + ((g_Index % rows) * maskRow))
 	for item := range 32 {
 		peaks[item] = (-kernel.Inf[float32]())
 		var i int
@@ -5411,7 +5411,7 @@ func accel_dot_f64_f64(a []float64, b []float64, aAt int, bAt int, count int) fl
 	return sum
 }
 
-func accel_Attention_f64_f64(group int, groups int, out []float64, q []float64, k []float64, v []float64, keep []bool, bias []float64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float64, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+func accel_Attention_f64_f64(g_Index int, g_Count int, out []float64, q []float64, k []float64, v []float64, keep []bool, bias []float64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float64, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
 	var weights [512]float64
 	var mixed [1024]float64
 	var peaks [8]float64
@@ -5422,10 +5422,10 @@ func accel_Attention_f64_f64(group int, groups int, out []float64, q []float64, 
 	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
 	var batch int
 	var head int
-	batch, head = ((group / (down * across)) / heads), ((group / (down * across)) % heads)
+	batch, head = ((g_Index / (down * across)) / heads), ((g_Index / (down * across)) % heads)
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 8), ((group % across) * 128)
+	top, side = (((g_Index / across) % down) * 8), ((g_Index % across) * 128)
 	var rows int
 	var columns int
 	rows, columns = min(8, (queries-top)), min(128, (width-side))
@@ -5529,7 +5529,7 @@ func accel_dot_f32_f32(a []float32, b []float32, aAt int, bAt int, count int) fl
 	return sum
 }
 
-func accel_Attention_f32_f32(group int, groups int, out []float32, q []float32, k []float32, v []float32, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+func accel_Attention_f32_f32(g_Index int, g_Count int, out []float32, q []float32, k []float32, v []float32, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
 	var weights [512]float32
 	var mixed [1024]float32
 	var peaks [8]float32
@@ -5540,10 +5540,10 @@ func accel_Attention_f32_f32(group int, groups int, out []float32, q []float32, 
 	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
 	var batch int
 	var head int
-	batch, head = ((group / (down * across)) / heads), ((group / (down * across)) % heads)
+	batch, head = ((g_Index / (down * across)) / heads), ((g_Index / (down * across)) % heads)
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 8), ((group % across) * 128)
+	top, side = (((g_Index / across) % down) * 8), ((g_Index % across) * 128)
 	var rows int
 	var columns int
 	rows, columns = min(8, (queries-top)), min(128, (width-side))
@@ -5647,7 +5647,7 @@ func accel_dot_f32_f16(a []dtype.Float16, b []dtype.Float16, aAt int, bAt int, c
 	return sum
 }
 
-func accel_Attention_f16_f32(group int, groups int, out []dtype.Float16, q []dtype.Float16, k []dtype.Float16, v []dtype.Float16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+func accel_Attention_f16_f32(g_Index int, g_Count int, out []dtype.Float16, q []dtype.Float16, k []dtype.Float16, v []dtype.Float16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
 	var weights [512]float32
 	var mixed [1024]float32
 	var peaks [8]float32
@@ -5658,10 +5658,10 @@ func accel_Attention_f16_f32(group int, groups int, out []dtype.Float16, q []dty
 	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
 	var batch int
 	var head int
-	batch, head = ((group / (down * across)) / heads), ((group / (down * across)) % heads)
+	batch, head = ((g_Index / (down * across)) / heads), ((g_Index / (down * across)) % heads)
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 8), ((group % across) * 128)
+	top, side = (((g_Index / across) % down) * 8), ((g_Index % across) * 128)
 	var rows int
 	var columns int
 	rows, columns = min(8, (queries-top)), min(128, (width-side))
@@ -5765,7 +5765,7 @@ func accel_dot_f32_bf16(a []dtype.BFloat16, b []dtype.BFloat16, aAt int, bAt int
 	return sum
 }
 
-func accel_Attention_bf16_f32(group int, groups int, out []dtype.BFloat16, q []dtype.BFloat16, k []dtype.BFloat16, v []dtype.BFloat16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+func accel_Attention_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, q []dtype.BFloat16, k []dtype.BFloat16, v []dtype.BFloat16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
 	var weights [512]float32
 	var mixed [1024]float32
 	var peaks [8]float32
@@ -5776,10 +5776,10 @@ func accel_Attention_bf16_f32(group int, groups int, out []dtype.BFloat16, q []d
 	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
 	var batch int
 	var head int
-	batch, head = ((group / (down * across)) / heads), ((group / (down * across)) % heads)
+	batch, head = ((g_Index / (down * across)) / heads), ((g_Index / (down * across)) % heads)
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 8), ((group % across) * 128)
+	top, side = (((g_Index / across) % down) * 8), ((g_Index % across) * 128)
 	var rows int
 	var columns int
 	rows, columns = min(8, (queries-top)), min(128, (width-side))
@@ -5870,16 +5870,16 @@ func accel_Attention_bf16_f32(group int, groups int, out []dtype.BFloat16, q []d
 	}
 }
 
-func accel_Conv1D_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+func accel_Conv1D_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
 	for item := range 64 {
 		var at int
-		at = ((group * 64) + item)
+		at = ((g_Index * 64) + item)
 		if at >= len(out) {
 			continue
 		}
 		var channel int
 		var first int
-		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
+		channel, first = ((at / steps) % (groups * outputs)), (((at / steps) / outputs) * inputs)
 		var sum float64
 		var rounds int
 		rounds = inputs
@@ -5909,16 +5909,16 @@ func accel_Conv1D_f64_f64(group int, groups int, out []float64, x []float64, wei
 	}
 }
 
-func accel_Conv1D_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+func accel_Conv1D_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
 	for item := range 64 {
 		var at int
-		at = ((group * 64) + item)
+		at = ((g_Index * 64) + item)
 		if at >= len(out) {
 			continue
 		}
 		var channel int
 		var first int
-		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
+		channel, first = ((at / steps) % (groups * outputs)), (((at / steps) / outputs) * inputs)
 		var sum float32
 		var rounds int
 		rounds = inputs
@@ -5948,16 +5948,16 @@ func accel_Conv1D_f32_f32(group int, groups int, out []float32, x []float32, wei
 	}
 }
 
-func accel_Conv1D_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+func accel_Conv1D_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
 	for item := range 64 {
 		var at int
-		at = ((group * 64) + item)
+		at = ((g_Index * 64) + item)
 		if at >= len(out) {
 			continue
 		}
 		var channel int
 		var first int
-		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
+		channel, first = ((at / steps) % (groups * outputs)), (((at / steps) / outputs) * inputs)
 		var sum float32
 		var rounds int
 		rounds = inputs
@@ -5987,16 +5987,16 @@ func accel_Conv1D_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.
 	}
 }
 
-func accel_Conv1D_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+func accel_Conv1D_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
 	for item := range 64 {
 		var at int
-		at = ((group * 64) + item)
+		at = ((g_Index * 64) + item)
 		if at >= len(out) {
 			continue
 		}
 		var channel int
 		var first int
-		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
+		channel, first = ((at / steps) % (groups * outputs)), (((at / steps) / outputs) * inputs)
 		var sum float32
 		var rounds int
 		rounds = inputs
@@ -6026,11 +6026,11 @@ func accel_Conv1D_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtyp
 	}
 }
 
-func accel_DotProducts_f64_f64(group int, groups int, c []float64, partials []float64, a []float64, b []float64, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_DotProducts_f64_f64(g_Index int, g_Count int, c []float64, partials []float64, a []float64, b []float64, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var shares [64]float64
 	var first int
 	var sums int
-	first, sums = (group * (64 / lanes)), max(len(c), len(partials))
+	first, sums = (g_Index * (64 / lanes)), max(len(c), len(partials))
 	for item := range 64 {
 		var sum int
 		sum = (first + (item / lanes))
@@ -6078,11 +6078,11 @@ func accel_DotProducts_f64_f64(group int, groups int, c []float64, partials []fl
 	}
 }
 
-func accel_DotProducts_f32_f32(group int, groups int, c []float32, partials []float32, a []float32, b []float32, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_DotProducts_f32_f32(g_Index int, g_Count int, c []float32, partials []float32, a []float32, b []float32, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var shares [64]float32
 	var first int
 	var sums int
-	first, sums = (group * (64 / lanes)), max(len(c), len(partials))
+	first, sums = (g_Index * (64 / lanes)), max(len(c), len(partials))
 	for item := range 64 {
 		var sum int
 		sum = (first + (item / lanes))
@@ -6130,11 +6130,11 @@ func accel_DotProducts_f32_f32(group int, groups int, c []float32, partials []fl
 	}
 }
 
-func accel_DotProducts_f16_f32(group int, groups int, c []dtype.Float16, partials []float32, a []dtype.Float16, b []dtype.Float16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_DotProducts_f16_f32(g_Index int, g_Count int, c []dtype.Float16, partials []float32, a []dtype.Float16, b []dtype.Float16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var shares [64]float32
 	var first int
 	var sums int
-	first, sums = (group * (64 / lanes)), max(len(c), len(partials))
+	first, sums = (g_Index * (64 / lanes)), max(len(c), len(partials))
 	for item := range 64 {
 		var sum int
 		sum = (first + (item / lanes))
@@ -6182,11 +6182,11 @@ func accel_DotProducts_f16_f32(group int, groups int, c []dtype.Float16, partial
 	}
 }
 
-func accel_DotProducts_bf16_f32(group int, groups int, c []dtype.BFloat16, partials []float32, a []dtype.BFloat16, b []dtype.BFloat16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_DotProducts_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, partials []float32, a []dtype.BFloat16, b []dtype.BFloat16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var shares [64]float32
 	var first int
 	var sums int
-	first, sums = (group * (64 / lanes)), max(len(c), len(partials))
+	first, sums = (g_Index * (64 / lanes)), max(len(c), len(partials))
 	for item := range 64 {
 		var sum int
 		sum = (first + (item / lanes))
@@ -6316,11 +6316,16 @@ func accel_normalCDF_f64(x float64) float64 {
 
 func accel_GELU_f64(x float64) float64 {
 	if accel_isFloat32_f64(x) {
+		var result float32
+		var result2 float32
+		var result3 float32
+		var result4 float32
+		result, result2, result3, result4 = accel_normalTail(float32(x))
 		var a float32
 		var bell float32
 		var scale float32
 		var lessTail float32
-		a, bell, scale, lessTail = accel_normalTail(float32(x))
+		a, bell, scale, lessTail = result, result2, result3, result4
 		return float64(kernel.FMA(float32(float32(a*bell)*lessTail), scale, kernel.Select((float32(x) < float32(0)), float32(0), float32(x))))
 	}
 	return float64(x * accel_normalCDF_f64(x))
@@ -6336,11 +6341,16 @@ func accel_normalCDF_f32(x float32) float32 {
 
 func accel_GELU_f32(x float32) float32 {
 	if accel_isFloat32_f32(x) {
+		var result float32
+		var result2 float32
+		var result3 float32
+		var result4 float32
+		result, result2, result3, result4 = accel_normalTail(x)
 		var a float32
 		var bell float32
 		var scale float32
 		var lessTail float32
-		a, bell, scale, lessTail = accel_normalTail(x)
+		a, bell, scale, lessTail = result, result2, result3, result4
 		return kernel.FMA(float32(float32(a*bell)*lessTail), scale, kernel.Select((x < float32(0)), float32(0), x))
 	}
 	return float32(x * accel_normalCDF_f32(x))
@@ -6348,11 +6358,16 @@ func accel_GELU_f32(x float32) float32 {
 
 func accel_GELUBackward_f64(grad float64, x float64) float64 {
 	if accel_isFloat32_f64(x) {
+		var result float32
+		var result2 float32
+		var result3 float32
+		var result4 float32
+		result, result2, result3, result4 = accel_normalTail(float32(x))
 		var a float32
 		var bell float32
 		var scale float32
 		var lessTail float32
-		a, bell, scale, lessTail = accel_normalTail(float32(x))
+		a, bell, scale, lessTail = result, result2, result3, result4
 		var excess float64
 		excess = float64(float32(float32(kernel.FMA(a, float32(0.3989423), lessTail)*bell) * scale))
 		return float64(grad * kernel.Select((x < float64(0)), (-excess), (float64(1)+excess)))
@@ -6364,11 +6379,16 @@ func accel_GELUBackward_f64(grad float64, x float64) float64 {
 
 func accel_GELUBackward_f32(grad float32, x float32) float32 {
 	if accel_isFloat32_f32(x) {
+		var result float32
+		var result2 float32
+		var result3 float32
+		var result4 float32
+		result, result2, result3, result4 = accel_normalTail(x)
 		var a float32
 		var bell float32
 		var scale float32
 		var lessTail float32
-		a, bell, scale, lessTail = accel_normalTail(x)
+		a, bell, scale, lessTail = result, result2, result3, result4
 		var excess float32
 		excess = float32(float32(kernel.FMA(a, float32(0.3989423), lessTail)*bell) * scale)
 		return float32(grad * kernel.Select((x < float32(0)), (-excess), (float32(1)+excess)))
@@ -6426,56 +6446,56 @@ func accel_Gather_f64(i int, index int64, x []float64, size int, picks int, inne
 	var outer int
 	var within int
 	outer, within = (i / (picks * inner)), (i % inner)
-	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
 func accel_Gather_f32(i int, index int64, x []float32, size int, picks int, inner int) float32 {
 	var outer int
 	var within int
 	outer, within = (i / (picks * inner)), (i % inner)
-	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
 func accel_Gather_f16(i int, index int64, x []dtype.Float16, size int, picks int, inner int) dtype.Float16 {
 	var outer int
 	var within int
 	outer, within = (i / (picks * inner)), (i % inner)
-	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
 func accel_Gather_bf16(i int, index int64, x []dtype.BFloat16, size int, picks int, inner int) dtype.BFloat16 {
 	var outer int
 	var within int
 	outer, within = (i / (picks * inner)), (i % inner)
-	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
 func accel_Gather_i64(i int, index int64, x []int64, size int, picks int, inner int) int64 {
 	var outer int
 	var within int
 	outer, within = (i / (picks * inner)), (i % inner)
-	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
 func accel_Gather_i32(i int, index int64, x []int32, size int, picks int, inner int) int32 {
 	var outer int
 	var within int
 	outer, within = (i / (picks * inner)), (i % inner)
-	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
 func accel_Gather_u8(i int, index int64, x []uint8, size int, picks int, inner int) uint8 {
 	var outer int
 	var within int
 	outer, within = (i / (picks * inner)), (i % inner)
-	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
 func accel_Gather_bool(i int, index int64, x []bool, size int, picks int, inner int) bool {
 	var outer int
 	var within int
 	outer, within = (i / (picks * inner)), (i % inner)
-	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
 func accel_IndexSelect_f64(i int, index []int64, x []float64, size int, inner int) float64 {
@@ -6510,81 +6530,81 @@ func accel_IndexSelect_bool(i int, index []int64, x []bool, size int, inner int)
 	return accel_Gather_bool(i, index[((i/inner)%len(index))], x, size, len(index), inner)
 }
 
-func accel_ScatterAdd_f64(group int, groups int, out []float64, src []float64, index []int64, size int, picks int, inner int, shared bool) {
+func accel_ScatterAdd_f64(g_Index int, g_Count int, out []float64, src []float64, index []int64, size int, picks int, inner int, shared bool) {
 	for item := range 64 {
 		var line int
-		line = ((group * 64) + item)
+		line = ((g_Index * 64) + item)
 		var pick int
 		pick = 0
 		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
 			var from int
 			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
 			var to int
-			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			to = accel_0index(int(index[kernel.Select(shared, pick, from)]), size, "")
 			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
 		}
 	}
 }
 
-func accel_ScatterAdd_f32(group int, groups int, out []float32, src []float32, index []int64, size int, picks int, inner int, shared bool) {
+func accel_ScatterAdd_f32(g_Index int, g_Count int, out []float32, src []float32, index []int64, size int, picks int, inner int, shared bool) {
 	for item := range 64 {
 		var line int
-		line = ((group * 64) + item)
+		line = ((g_Index * 64) + item)
 		var pick int
 		pick = 0
 		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
 			var from int
 			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
 			var to int
-			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			to = accel_0index(int(index[kernel.Select(shared, pick, from)]), size, "")
 			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
 		}
 	}
 }
 
-func accel_ScatterAdd_i64(group int, groups int, out []int64, src []int64, index []int64, size int, picks int, inner int, shared bool) {
+func accel_ScatterAdd_i64(g_Index int, g_Count int, out []int64, src []int64, index []int64, size int, picks int, inner int, shared bool) {
 	for item := range 64 {
 		var line int
-		line = ((group * 64) + item)
+		line = ((g_Index * 64) + item)
 		var pick int
 		pick = 0
 		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
 			var from int
 			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
 			var to int
-			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			to = accel_0index(int(index[kernel.Select(shared, pick, from)]), size, "")
 			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
 		}
 	}
 }
 
-func accel_ScatterAdd_i32(group int, groups int, out []int32, src []int32, index []int64, size int, picks int, inner int, shared bool) {
+func accel_ScatterAdd_i32(g_Index int, g_Count int, out []int32, src []int32, index []int64, size int, picks int, inner int, shared bool) {
 	for item := range 64 {
 		var line int
-		line = ((group * 64) + item)
+		line = ((g_Index * 64) + item)
 		var pick int
 		pick = 0
 		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
 			var from int
 			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
 			var to int
-			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			to = accel_0index(int(index[kernel.Select(shared, pick, from)]), size, "")
 			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
 		}
 	}
 }
 
-func accel_ScatterAdd_u8(group int, groups int, out []uint8, src []uint8, index []int64, size int, picks int, inner int, shared bool) {
+func accel_ScatterAdd_u8(g_Index int, g_Count int, out []uint8, src []uint8, index []int64, size int, picks int, inner int, shared bool) {
 	for item := range 64 {
 		var line int
-		line = ((group * 64) + item)
+		line = ((g_Index * 64) + item)
 		var pick int
 		pick = 0
 		for ; (pick < picks) && (line < (len(src) / picks)); pick = (pick + 1) {
 			var from int
 			from = (((((line / inner) * picks) + pick) * inner) + (line % inner))
 			var to int
-			to = kernel.Bound(int(index[kernel.Select(shared, pick, from)]), size)
+			to = accel_0index(int(index[kernel.Select(shared, pick, from)]), size, "")
 			out[(((((line / inner) * size) + to) * inner) + (line % inner))] = (out[(((((line/inner)*size)+to)*inner)+(line%inner))] + src[from])
 		}
 	}
@@ -6685,7 +6705,7 @@ func accel_matMulCell(item int, i int) (int, int) {
 	return ((item / 8) + ((i / 4) * 8)), ((item % 8) + ((i % 4) * 8))
 }
 
-func accel_MatMul_f64_f64(group int, groups int, c []float64, a []float64, b []float64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_f64_f64(g_Index int, g_Count int, c []float64, a []float64, b []float64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]float64
 	var right [512]float64
 	var sums [1024]float64
@@ -6693,10 +6713,10 @@ func accel_MatMul_f64_f64(group int, groups int, c []float64, a []float64, b []f
 	var across int
 	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
 	var batch int
-	batch = (group / (down * across))
+	batch = (g_Index / (down * across))
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 32), ((group % across) * 32)
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
 	var start int
 	start = 0
 	for ; start < k; start = (start + 16) {
@@ -6717,22 +6737,21 @@ func accel_MatMul_f64_f64(group int, groups int, c []float64, a []float64, b []f
 			}
 		}
 		for item2 := range 64 {
-			var rounds int
-			rounds = 16
 			var round int
-			for ; round < rounds; round = (round + 1) {
+			for ; round < 16; round = (round + 1) {
 				var i2 int
 				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
 				var row int
 				var col int
-				row, col = accel_matMulCell(item2, i2)
+				row, col = result, result2
 				if ((top + row) < m) && ((side + col) < n) {
 					var sum float64
 					sum = sums[((row * 32) + col)]
-					var rounds2 int
-					rounds2 = 16
 					var round2 int
-					for ; round2 < rounds2; round2 = (round2 + 1) {
+					for ; round2 < 16; round2 = (round2 + 1) {
 						var term2 int
 						term2 = round2
 						sum = (sum + float64(left[((term2*32)+row)]*right[((term2*32)+col)]))
@@ -6743,15 +6762,16 @@ func accel_MatMul_f64_f64(group int, groups int, c []float64, a []float64, b []f
 		}
 	}
 	for item3 := range 64 {
-		var rounds3 int
-		rounds3 = 16
 		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
+		for ; round3 < 16; round3 = (round3 + 1) {
 			var i3 int
 			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
 			var row2 int
 			var col2 int
-			row2, col2 = accel_matMulCell(item3, i3)
+			row2, col2 = result3, result4
 			if ((top + row2) < m) && ((side + col2) < n) {
 				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = sums[((row2 * 32) + col2)]
 			}
@@ -6759,7 +6779,7 @@ func accel_MatMul_f64_f64(group int, groups int, c []float64, a []float64, b []f
 	}
 }
 
-func accel_MatMul_f32_f32(group int, groups int, c []float32, a []float32, b []float32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_f32_f32(g_Index int, g_Count int, c []float32, a []float32, b []float32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]float32
 	var right [512]float32
 	var sums [1024]float32
@@ -6767,10 +6787,10 @@ func accel_MatMul_f32_f32(group int, groups int, c []float32, a []float32, b []f
 	var across int
 	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
 	var batch int
-	batch = (group / (down * across))
+	batch = (g_Index / (down * across))
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 32), ((group % across) * 32)
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
 	var start int
 	start = 0
 	for ; start < k; start = (start + 16) {
@@ -6791,22 +6811,21 @@ func accel_MatMul_f32_f32(group int, groups int, c []float32, a []float32, b []f
 			}
 		}
 		for item2 := range 64 {
-			var rounds int
-			rounds = 16
 			var round int
-			for ; round < rounds; round = (round + 1) {
+			for ; round < 16; round = (round + 1) {
 				var i2 int
 				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
 				var row int
 				var col int
-				row, col = accel_matMulCell(item2, i2)
+				row, col = result, result2
 				if ((top + row) < m) && ((side + col) < n) {
 					var sum float32
 					sum = sums[((row * 32) + col)]
-					var rounds2 int
-					rounds2 = 16
 					var round2 int
-					for ; round2 < rounds2; round2 = (round2 + 1) {
+					for ; round2 < 16; round2 = (round2 + 1) {
 						var term2 int
 						term2 = round2
 						sum = (sum + float32(left[((term2*32)+row)]*right[((term2*32)+col)]))
@@ -6817,15 +6836,16 @@ func accel_MatMul_f32_f32(group int, groups int, c []float32, a []float32, b []f
 		}
 	}
 	for item3 := range 64 {
-		var rounds3 int
-		rounds3 = 16
 		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
+		for ; round3 < 16; round3 = (round3 + 1) {
 			var i3 int
 			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
 			var row2 int
 			var col2 int
-			row2, col2 = accel_matMulCell(item3, i3)
+			row2, col2 = result3, result4
 			if ((top + row2) < m) && ((side + col2) < n) {
 				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = sums[((row2 * 32) + col2)]
 			}
@@ -6833,7 +6853,7 @@ func accel_MatMul_f32_f32(group int, groups int, c []float32, a []float32, b []f
 	}
 }
 
-func accel_MatMul_f16_f32(group int, groups int, c []dtype.Float16, a []dtype.Float16, b []dtype.Float16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_f16_f32(g_Index int, g_Count int, c []dtype.Float16, a []dtype.Float16, b []dtype.Float16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]float32
 	var right [512]float32
 	var sums [1024]float32
@@ -6841,10 +6861,10 @@ func accel_MatMul_f16_f32(group int, groups int, c []dtype.Float16, a []dtype.Fl
 	var across int
 	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
 	var batch int
-	batch = (group / (down * across))
+	batch = (g_Index / (down * across))
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 32), ((group % across) * 32)
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
 	var start int
 	start = 0
 	for ; start < k; start = (start + 16) {
@@ -6865,22 +6885,21 @@ func accel_MatMul_f16_f32(group int, groups int, c []dtype.Float16, a []dtype.Fl
 			}
 		}
 		for item2 := range 64 {
-			var rounds int
-			rounds = 16
 			var round int
-			for ; round < rounds; round = (round + 1) {
+			for ; round < 16; round = (round + 1) {
 				var i2 int
 				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
 				var row int
 				var col int
-				row, col = accel_matMulCell(item2, i2)
+				row, col = result, result2
 				if ((top + row) < m) && ((side + col) < n) {
 					var sum float32
 					sum = sums[((row * 32) + col)]
-					var rounds2 int
-					rounds2 = 16
 					var round2 int
-					for ; round2 < rounds2; round2 = (round2 + 1) {
+					for ; round2 < 16; round2 = (round2 + 1) {
 						var term2 int
 						term2 = round2
 						sum = (sum + float32(left[((term2*32)+row)]*right[((term2*32)+col)]))
@@ -6891,15 +6910,16 @@ func accel_MatMul_f16_f32(group int, groups int, c []dtype.Float16, a []dtype.Fl
 		}
 	}
 	for item3 := range 64 {
-		var rounds3 int
-		rounds3 = 16
 		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
+		for ; round3 < 16; round3 = (round3 + 1) {
 			var i3 int
 			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
 			var row2 int
 			var col2 int
-			row2, col2 = accel_matMulCell(item3, i3)
+			row2, col2 = result3, result4
 			if ((top + row2) < m) && ((side + col2) < n) {
 				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = dtype.ToFloat16(sums[((row2 * 32) + col2)])
 			}
@@ -6907,7 +6927,7 @@ func accel_MatMul_f16_f32(group int, groups int, c []dtype.Float16, a []dtype.Fl
 	}
 }
 
-func accel_MatMul_bf16_f32(group int, groups int, c []dtype.BFloat16, a []dtype.BFloat16, b []dtype.BFloat16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, a []dtype.BFloat16, b []dtype.BFloat16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]float32
 	var right [512]float32
 	var sums [1024]float32
@@ -6915,10 +6935,10 @@ func accel_MatMul_bf16_f32(group int, groups int, c []dtype.BFloat16, a []dtype.
 	var across int
 	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
 	var batch int
-	batch = (group / (down * across))
+	batch = (g_Index / (down * across))
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 32), ((group % across) * 32)
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
 	var start int
 	start = 0
 	for ; start < k; start = (start + 16) {
@@ -6939,22 +6959,21 @@ func accel_MatMul_bf16_f32(group int, groups int, c []dtype.BFloat16, a []dtype.
 			}
 		}
 		for item2 := range 64 {
-			var rounds int
-			rounds = 16
 			var round int
-			for ; round < rounds; round = (round + 1) {
+			for ; round < 16; round = (round + 1) {
 				var i2 int
 				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
 				var row int
 				var col int
-				row, col = accel_matMulCell(item2, i2)
+				row, col = result, result2
 				if ((top + row) < m) && ((side + col) < n) {
 					var sum float32
 					sum = sums[((row * 32) + col)]
-					var rounds2 int
-					rounds2 = 16
 					var round2 int
-					for ; round2 < rounds2; round2 = (round2 + 1) {
+					for ; round2 < 16; round2 = (round2 + 1) {
 						var term2 int
 						term2 = round2
 						sum = (sum + float32(left[((term2*32)+row)]*right[((term2*32)+col)]))
@@ -6965,15 +6984,16 @@ func accel_MatMul_bf16_f32(group int, groups int, c []dtype.BFloat16, a []dtype.
 		}
 	}
 	for item3 := range 64 {
-		var rounds3 int
-		rounds3 = 16
 		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
+		for ; round3 < 16; round3 = (round3 + 1) {
 			var i3 int
 			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
 			var row2 int
 			var col2 int
-			row2, col2 = accel_matMulCell(item3, i3)
+			row2, col2 = result3, result4
 			if ((top + row2) < m) && ((side + col2) < n) {
 				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = dtype.ToBFloat16(sums[((row2 * 32) + col2)])
 			}
@@ -6981,7 +7001,7 @@ func accel_MatMul_bf16_f32(group int, groups int, c []dtype.BFloat16, a []dtype.
 	}
 }
 
-func accel_MatMul_i64_i64(group int, groups int, c []int64, a []int64, b []int64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_i64_i64(g_Index int, g_Count int, c []int64, a []int64, b []int64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]int64
 	var right [512]int64
 	var sums [1024]int64
@@ -6989,10 +7009,10 @@ func accel_MatMul_i64_i64(group int, groups int, c []int64, a []int64, b []int64
 	var across int
 	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
 	var batch int
-	batch = (group / (down * across))
+	batch = (g_Index / (down * across))
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 32), ((group % across) * 32)
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
 	var start int
 	start = 0
 	for ; start < k; start = (start + 16) {
@@ -7013,22 +7033,21 @@ func accel_MatMul_i64_i64(group int, groups int, c []int64, a []int64, b []int64
 			}
 		}
 		for item2 := range 64 {
-			var rounds int
-			rounds = 16
 			var round int
-			for ; round < rounds; round = (round + 1) {
+			for ; round < 16; round = (round + 1) {
 				var i2 int
 				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
 				var row int
 				var col int
-				row, col = accel_matMulCell(item2, i2)
+				row, col = result, result2
 				if ((top + row) < m) && ((side + col) < n) {
 					var sum int64
 					sum = sums[((row * 32) + col)]
-					var rounds2 int
-					rounds2 = 16
 					var round2 int
-					for ; round2 < rounds2; round2 = (round2 + 1) {
+					for ; round2 < 16; round2 = (round2 + 1) {
 						var term2 int
 						term2 = round2
 						sum = (sum + (left[((term2*32)+row)] * right[((term2*32)+col)]))
@@ -7039,15 +7058,16 @@ func accel_MatMul_i64_i64(group int, groups int, c []int64, a []int64, b []int64
 		}
 	}
 	for item3 := range 64 {
-		var rounds3 int
-		rounds3 = 16
 		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
+		for ; round3 < 16; round3 = (round3 + 1) {
 			var i3 int
 			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
 			var row2 int
 			var col2 int
-			row2, col2 = accel_matMulCell(item3, i3)
+			row2, col2 = result3, result4
 			if ((top + row2) < m) && ((side + col2) < n) {
 				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = sums[((row2 * 32) + col2)]
 			}
@@ -7055,7 +7075,7 @@ func accel_MatMul_i64_i64(group int, groups int, c []int64, a []int64, b []int64
 	}
 }
 
-func accel_MatMul_i32_i32(group int, groups int, c []int32, a []int32, b []int32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_i32_i32(g_Index int, g_Count int, c []int32, a []int32, b []int32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]int32
 	var right [512]int32
 	var sums [1024]int32
@@ -7063,10 +7083,10 @@ func accel_MatMul_i32_i32(group int, groups int, c []int32, a []int32, b []int32
 	var across int
 	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
 	var batch int
-	batch = (group / (down * across))
+	batch = (g_Index / (down * across))
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 32), ((group % across) * 32)
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
 	var start int
 	start = 0
 	for ; start < k; start = (start + 16) {
@@ -7087,22 +7107,21 @@ func accel_MatMul_i32_i32(group int, groups int, c []int32, a []int32, b []int32
 			}
 		}
 		for item2 := range 64 {
-			var rounds int
-			rounds = 16
 			var round int
-			for ; round < rounds; round = (round + 1) {
+			for ; round < 16; round = (round + 1) {
 				var i2 int
 				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
 				var row int
 				var col int
-				row, col = accel_matMulCell(item2, i2)
+				row, col = result, result2
 				if ((top + row) < m) && ((side + col) < n) {
 					var sum int32
 					sum = sums[((row * 32) + col)]
-					var rounds2 int
-					rounds2 = 16
 					var round2 int
-					for ; round2 < rounds2; round2 = (round2 + 1) {
+					for ; round2 < 16; round2 = (round2 + 1) {
 						var term2 int
 						term2 = round2
 						sum = (sum + (left[((term2*32)+row)] * right[((term2*32)+col)]))
@@ -7113,15 +7132,16 @@ func accel_MatMul_i32_i32(group int, groups int, c []int32, a []int32, b []int32
 		}
 	}
 	for item3 := range 64 {
-		var rounds3 int
-		rounds3 = 16
 		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
+		for ; round3 < 16; round3 = (round3 + 1) {
 			var i3 int
 			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
 			var row2 int
 			var col2 int
-			row2, col2 = accel_matMulCell(item3, i3)
+			row2, col2 = result3, result4
 			if ((top + row2) < m) && ((side + col2) < n) {
 				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = sums[((row2 * 32) + col2)]
 			}
@@ -7129,7 +7149,7 @@ func accel_MatMul_i32_i32(group int, groups int, c []int32, a []int32, b []int32
 	}
 }
 
-func accel_MatMul_u8_u8(group int, groups int, c []uint8, a []uint8, b []uint8, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_u8_u8(g_Index int, g_Count int, c []uint8, a []uint8, b []uint8, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]uint8
 	var right [512]uint8
 	var sums [1024]uint8
@@ -7137,10 +7157,10 @@ func accel_MatMul_u8_u8(group int, groups int, c []uint8, a []uint8, b []uint8, 
 	var across int
 	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
 	var batch int
-	batch = (group / (down * across))
+	batch = (g_Index / (down * across))
 	var top int
 	var side int
-	top, side = (((group / across) % down) * 32), ((group % across) * 32)
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
 	var start int
 	start = 0
 	for ; start < k; start = (start + 16) {
@@ -7161,22 +7181,21 @@ func accel_MatMul_u8_u8(group int, groups int, c []uint8, a []uint8, b []uint8, 
 			}
 		}
 		for item2 := range 64 {
-			var rounds int
-			rounds = 16
 			var round int
-			for ; round < rounds; round = (round + 1) {
+			for ; round < 16; round = (round + 1) {
 				var i2 int
 				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
 				var row int
 				var col int
-				row, col = accel_matMulCell(item2, i2)
+				row, col = result, result2
 				if ((top + row) < m) && ((side + col) < n) {
 					var sum uint8
 					sum = sums[((row * 32) + col)]
-					var rounds2 int
-					rounds2 = 16
 					var round2 int
-					for ; round2 < rounds2; round2 = (round2 + 1) {
+					for ; round2 < 16; round2 = (round2 + 1) {
 						var term2 int
 						term2 = round2
 						sum = (sum + (left[((term2*32)+row)] * right[((term2*32)+col)]))
@@ -7187,15 +7206,16 @@ func accel_MatMul_u8_u8(group int, groups int, c []uint8, a []uint8, b []uint8, 
 		}
 	}
 	for item3 := range 64 {
-		var rounds3 int
-		rounds3 = 16
 		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
+		for ; round3 < 16; round3 = (round3 + 1) {
 			var i3 int
 			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
 			var row2 int
 			var col2 int
-			row2, col2 = accel_matMulCell(item3, i3)
+			row2, col2 = result3, result4
 			if ((top + row2) < m) && ((side + col2) < n) {
 				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = sums[((row2 * 32) + col2)]
 			}
@@ -7439,7 +7459,7 @@ func accel_PlannedMomentum_f32(p *float32, grad float32, velocity *float32, plan
 	}
 }
 
-func accel_Philox(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
+func accel_philox_Block(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
 	var c0 uint32
 	var c1 uint32
 	var c2 uint32
@@ -7448,10 +7468,8 @@ func accel_Philox(key uint64, low uint64, high uint64) (uint32, uint32, uint32, 
 	var k0 uint32
 	var k1 uint32
 	k0, k1 = uint32(key), uint32((key >> 32))
-	var rounds int
-	rounds = 10
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 10; round = (round + 1) {
 		var p uint64
 		var q uint64
 		p, q = (uint64(3528531795) * uint64(c0)), (uint64(3449720151) * uint64(c2))
@@ -7470,13 +7488,16 @@ func accel_block(i int, seed int64, first int64) (uint32, uint32, uint32, uint32
 	_ = w2
 	var w3 uint32
 	_ = w3
-	return accel_Philox(uint64(seed), (uint64(first) + uint64(i)), uint64(0))
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_philox_Block(uint64(seed), (uint64(first) + uint64(i)), uint64(0))
+	return result, result2, result3, result4
 }
 
-func accel_put_f32(out []float32, i int, value float32) {
-	if i < len(out) {
-		out[i] = value
-	}
+func accel_unit32(word uint32) float32 {
+	return float32(float32(int32((word >> 8))) * float32(5.9604645e-08))
 }
 
 func accel_between_f32_f32(u float32, low float32, high float32) float32 {
@@ -7485,26 +7506,43 @@ func accel_between_f32_f32(u float32, low float32, high float32) float32 {
 	return kernel.Select((x >= high), low, x)
 }
 
-func accel_unit32(word uint32) float32 {
-	return float32(float32(int32((word >> 8))) * float32(5.9604645e-08))
+func accel_put_f32(out []float32, i int, value float32) {
+	if i < len(out) {
+		out[i] = value
+	}
 }
 
 func accel_Uniform_f32(i int, out []float32, seed int64, first int64, low float32, high float32) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
-	accel_put_f32(out, (4 * i), accel_between_f32_f32(accel_unit32(w0), low, high))
-	accel_put_f32(out, ((4 * i) + 1), accel_between_f32_f32(accel_unit32(w1), low, high))
-	accel_put_f32(out, ((4 * i) + 2), accel_between_f32_f32(accel_unit32(w2), low, high))
-	accel_put_f32(out, ((4 * i) + 3), accel_between_f32_f32(accel_unit32(w3), low, high))
-}
-
-func accel_put_f16(out []dtype.Float16, i int, value dtype.Float16) {
-	if i < len(out) {
-		out[i] = value
-	}
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called float32
+	called = accel_unit32(w0)
+	var called2 float32
+	called2 = accel_between_f32_f32(called, low, high)
+	accel_put_f32(out, (4 * i), called2)
+	var called3 float32
+	called3 = accel_unit32(w1)
+	var called4 float32
+	called4 = accel_between_f32_f32(called3, low, high)
+	accel_put_f32(out, ((4 * i) + 1), called4)
+	var called5 float32
+	called5 = accel_unit32(w2)
+	var called6 float32
+	called6 = accel_between_f32_f32(called5, low, high)
+	accel_put_f32(out, ((4 * i) + 2), called6)
+	var called7 float32
+	called7 = accel_unit32(w3)
+	var called8 float32
+	called8 = accel_between_f32_f32(called7, low, high)
+	accel_put_f32(out, ((4 * i) + 3), called8)
 }
 
 func accel_between_f16_f32(u float32, low float32, high float32) dtype.Float16 {
@@ -7513,22 +7551,43 @@ func accel_between_f16_f32(u float32, low float32, high float32) dtype.Float16 {
 	return kernel.Select((x.Float32() >= high), dtype.ToFloat16(low), x)
 }
 
+func accel_put_f16(out []dtype.Float16, i int, value dtype.Float16) {
+	if i < len(out) {
+		out[i] = value
+	}
+}
+
 func accel_Uniform_f16(i int, out []dtype.Float16, seed int64, first int64, low float32, high float32) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
-	accel_put_f16(out, (4 * i), accel_between_f16_f32(accel_unit32(w0), low, high))
-	accel_put_f16(out, ((4 * i) + 1), accel_between_f16_f32(accel_unit32(w1), low, high))
-	accel_put_f16(out, ((4 * i) + 2), accel_between_f16_f32(accel_unit32(w2), low, high))
-	accel_put_f16(out, ((4 * i) + 3), accel_between_f16_f32(accel_unit32(w3), low, high))
-}
-
-func accel_put_bf16(out []dtype.BFloat16, i int, value dtype.BFloat16) {
-	if i < len(out) {
-		out[i] = value
-	}
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called float32
+	called = accel_unit32(w0)
+	var called2 dtype.Float16
+	called2 = accel_between_f16_f32(called, low, high)
+	accel_put_f16(out, (4 * i), called2)
+	var called3 float32
+	called3 = accel_unit32(w1)
+	var called4 dtype.Float16
+	called4 = accel_between_f16_f32(called3, low, high)
+	accel_put_f16(out, ((4 * i) + 1), called4)
+	var called5 float32
+	called5 = accel_unit32(w2)
+	var called6 dtype.Float16
+	called6 = accel_between_f16_f32(called5, low, high)
+	accel_put_f16(out, ((4 * i) + 2), called6)
+	var called7 float32
+	called7 = accel_unit32(w3)
+	var called8 dtype.Float16
+	called8 = accel_between_f16_f32(called7, low, high)
+	accel_put_f16(out, ((4 * i) + 3), called8)
 }
 
 func accel_between_bf16_f32(u float32, low float32, high float32) dtype.BFloat16 {
@@ -7537,22 +7596,51 @@ func accel_between_bf16_f32(u float32, low float32, high float32) dtype.BFloat16
 	return kernel.Select((x.Float32() >= high), dtype.ToBFloat16(low), x)
 }
 
+func accel_put_bf16(out []dtype.BFloat16, i int, value dtype.BFloat16) {
+	if i < len(out) {
+		out[i] = value
+	}
+}
+
 func accel_Uniform_bf16(i int, out []dtype.BFloat16, seed int64, first int64, low float32, high float32) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
-	accel_put_bf16(out, (4 * i), accel_between_bf16_f32(accel_unit32(w0), low, high))
-	accel_put_bf16(out, ((4 * i) + 1), accel_between_bf16_f32(accel_unit32(w1), low, high))
-	accel_put_bf16(out, ((4 * i) + 2), accel_between_bf16_f32(accel_unit32(w2), low, high))
-	accel_put_bf16(out, ((4 * i) + 3), accel_between_bf16_f32(accel_unit32(w3), low, high))
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called float32
+	called = accel_unit32(w0)
+	var called2 dtype.BFloat16
+	called2 = accel_between_bf16_f32(called, low, high)
+	accel_put_bf16(out, (4 * i), called2)
+	var called3 float32
+	called3 = accel_unit32(w1)
+	var called4 dtype.BFloat16
+	called4 = accel_between_bf16_f32(called3, low, high)
+	accel_put_bf16(out, ((4 * i) + 1), called4)
+	var called5 float32
+	called5 = accel_unit32(w2)
+	var called6 dtype.BFloat16
+	called6 = accel_between_bf16_f32(called5, low, high)
+	accel_put_bf16(out, ((4 * i) + 2), called6)
+	var called7 float32
+	called7 = accel_unit32(w3)
+	var called8 dtype.BFloat16
+	called8 = accel_between_bf16_f32(called7, low, high)
+	accel_put_bf16(out, ((4 * i) + 3), called8)
 }
 
-func accel_put_f64(out []float64, i int, value float64) {
-	if i < len(out) {
-		out[i] = value
-	}
+func accel_join(high uint32, low uint32) uint64 {
+	return ((uint64(high) << 32) | uint64(low))
+}
+
+func accel_unit64(word uint64) float64 {
+	return float64(float64(int64((word >> 11))) * float64(1.1102230246251565e-16))
 }
 
 func accel_between_f64_f64(u float64, low float64, high float64) float64 {
@@ -7561,22 +7649,37 @@ func accel_between_f64_f64(u float64, low float64, high float64) float64 {
 	return kernel.Select((x >= high), low, x)
 }
 
-func accel_unit64(word uint64) float64 {
-	return float64(float64(int64((word >> 11))) * float64(1.1102230246251565e-16))
-}
-
-func accel_join(high uint32, low uint32) uint64 {
-	return ((uint64(high) << 32) | uint64(low))
+func accel_put_f64(out []float64, i int, value float64) {
+	if i < len(out) {
+		out[i] = value
+	}
 }
 
 func accel_Uniform64(i int, out []float64, seed int64, first int64, low float64, high float64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
-	accel_put_f64(out, (2 * i), accel_between_f64_f64(accel_unit64(accel_join(w0, w1)), low, high))
-	accel_put_f64(out, ((2 * i) + 1), accel_between_f64_f64(accel_unit64(accel_join(w2, w3)), low, high))
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called uint64
+	called = accel_join(w0, w1)
+	var called2 float64
+	called2 = accel_unit64(called)
+	var called3 float64
+	called3 = accel_between_f64_f64(called2, low, high)
+	accel_put_f64(out, (2 * i), called3)
+	var called4 uint64
+	called4 = accel_join(w2, w3)
+	var called5 float64
+	called5 = accel_unit64(called4)
+	var called6 float64
+	called6 = accel_between_f64_f64(called5, low, high)
+	accel_put_f64(out, ((2 * i) + 1), called6)
 }
 
 func accel_boxMuller_f32(u float32, v float32, mean float32, std float32) (float32, float32) {
@@ -7587,17 +7690,36 @@ func accel_boxMuller_f32(u float32, v float32, mean float32, std float32) (float
 }
 
 func accel_Normal_f32(i int, out []float32, seed int64, first int64, mean float32, std float32) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var result5 float32
+	var result6 float32
+	var called float32
+	called = accel_unit32(w0)
+	var called2 float32
+	called2 = accel_unit32(w1)
+	result5, result6 = accel_boxMuller_f32(called, called2, mean, std)
 	var x0 float32
 	var x1 float32
-	x0, x1 = accel_boxMuller_f32(accel_unit32(w0), accel_unit32(w1), mean, std)
+	x0, x1 = result5, result6
+	var result7 float32
+	var result8 float32
+	var called3 float32
+	called3 = accel_unit32(w2)
+	var called4 float32
+	called4 = accel_unit32(w3)
+	result7, result8 = accel_boxMuller_f32(called3, called4, mean, std)
 	var x2 float32
 	var x3 float32
-	x2, x3 = accel_boxMuller_f32(accel_unit32(w2), accel_unit32(w3), mean, std)
+	x2, x3 = result7, result8
 	accel_put_f32(out, (4 * i), x0)
 	accel_put_f32(out, ((4 * i) + 1), x1)
 	accel_put_f32(out, ((4 * i) + 2), x2)
@@ -7605,17 +7727,36 @@ func accel_Normal_f32(i int, out []float32, seed int64, first int64, mean float3
 }
 
 func accel_Normal_f16(i int, out []dtype.Float16, seed int64, first int64, mean float32, std float32) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var result5 float32
+	var result6 float32
+	var called float32
+	called = accel_unit32(w0)
+	var called2 float32
+	called2 = accel_unit32(w1)
+	result5, result6 = accel_boxMuller_f32(called, called2, mean, std)
 	var x0 float32
 	var x1 float32
-	x0, x1 = accel_boxMuller_f32(accel_unit32(w0), accel_unit32(w1), mean, std)
+	x0, x1 = result5, result6
+	var result7 float32
+	var result8 float32
+	var called3 float32
+	called3 = accel_unit32(w2)
+	var called4 float32
+	called4 = accel_unit32(w3)
+	result7, result8 = accel_boxMuller_f32(called3, called4, mean, std)
 	var x2 float32
 	var x3 float32
-	x2, x3 = accel_boxMuller_f32(accel_unit32(w2), accel_unit32(w3), mean, std)
+	x2, x3 = result7, result8
 	accel_put_f16(out, (4 * i), dtype.ToFloat16(x0))
 	accel_put_f16(out, ((4 * i) + 1), dtype.ToFloat16(x1))
 	accel_put_f16(out, ((4 * i) + 2), dtype.ToFloat16(x2))
@@ -7623,17 +7764,36 @@ func accel_Normal_f16(i int, out []dtype.Float16, seed int64, first int64, mean 
 }
 
 func accel_Normal_bf16(i int, out []dtype.BFloat16, seed int64, first int64, mean float32, std float32) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var result5 float32
+	var result6 float32
+	var called float32
+	called = accel_unit32(w0)
+	var called2 float32
+	called2 = accel_unit32(w1)
+	result5, result6 = accel_boxMuller_f32(called, called2, mean, std)
 	var x0 float32
 	var x1 float32
-	x0, x1 = accel_boxMuller_f32(accel_unit32(w0), accel_unit32(w1), mean, std)
+	x0, x1 = result5, result6
+	var result7 float32
+	var result8 float32
+	var called3 float32
+	called3 = accel_unit32(w2)
+	var called4 float32
+	called4 = accel_unit32(w3)
+	result7, result8 = accel_boxMuller_f32(called3, called4, mean, std)
 	var x2 float32
 	var x3 float32
-	x2, x3 = accel_boxMuller_f32(accel_unit32(w2), accel_unit32(w3), mean, std)
+	x2, x3 = result7, result8
 	accel_put_bf16(out, (4 * i), dtype.ToBFloat16(x0))
 	accel_put_bf16(out, ((4 * i) + 1), dtype.ToBFloat16(x1))
 	accel_put_bf16(out, ((4 * i) + 2), dtype.ToBFloat16(x2))
@@ -7648,14 +7808,30 @@ func accel_boxMuller_f64(u float64, v float64, mean float64, std float64) (float
 }
 
 func accel_Normal64(i int, out []float64, seed int64, first int64, mean float64, std float64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var result5 float64
+	var result6 float64
+	var called uint64
+	called = accel_join(w0, w1)
+	var called2 float64
+	called2 = accel_unit64(called)
+	var called3 uint64
+	called3 = accel_join(w2, w3)
+	var called4 float64
+	called4 = accel_unit64(called3)
+	result5, result6 = accel_boxMuller_f64(called2, called4, mean, std)
 	var x0 float64
 	var x1 float64
-	x0, x1 = accel_boxMuller_f64(accel_unit64(accel_join(w0, w1)), accel_unit64(accel_join(w2, w3)), mean, std)
+	x0, x1 = result5, result6
 	accel_put_f64(out, (2 * i), x0)
 	accel_put_f64(out, ((2 * i) + 1), x1)
 }
@@ -7667,13 +7843,22 @@ func accel_put_i64(out []int64, i int, value int64) {
 }
 
 func accel_Integers_i64(i int, out []int64, seed int64, first int64, low int64, span int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
-	accel_put_i64(out, (2 * i), (low + int64((accel_join(w0, w1) % uint64(span)))))
-	accel_put_i64(out, ((2 * i) + 1), (low + int64((accel_join(w2, w3) % uint64(span)))))
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called uint64
+	called = accel_join(w0, w1)
+	accel_put_i64(out, (2 * i), (low + int64((called % uint64(span)))))
+	var called2 uint64
+	called2 = accel_join(w2, w3)
+	accel_put_i64(out, ((2 * i) + 1), (low + int64((called2 % uint64(span)))))
 }
 
 func accel_put_i32(out []int32, i int, value int32) {
@@ -7683,13 +7868,22 @@ func accel_put_i32(out []int32, i int, value int32) {
 }
 
 func accel_Integers_i32(i int, out []int32, seed int64, first int64, low int64, span int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
-	accel_put_i32(out, (2 * i), int32((low + int64((accel_join(w0, w1) % uint64(span))))))
-	accel_put_i32(out, ((2 * i) + 1), int32((low + int64((accel_join(w2, w3) % uint64(span))))))
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called uint64
+	called = accel_join(w0, w1)
+	accel_put_i32(out, (2 * i), int32((low + int64((called % uint64(span))))))
+	var called2 uint64
+	called2 = accel_join(w2, w3)
+	accel_put_i32(out, ((2 * i) + 1), int32((low + int64((called2 % uint64(span))))))
 }
 
 func accel_put_u8(out []uint8, i int, value uint8) {
@@ -7699,21 +7893,35 @@ func accel_put_u8(out []uint8, i int, value uint8) {
 }
 
 func accel_Integers_u8(i int, out []uint8, seed int64, first int64, low int64, span int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
-	accel_put_u8(out, (2 * i), uint8((low + int64((accel_join(w0, w1) % uint64(span))))))
-	accel_put_u8(out, ((2 * i) + 1), uint8((low + int64((accel_join(w2, w3) % uint64(span))))))
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called uint64
+	called = accel_join(w0, w1)
+	accel_put_u8(out, (2 * i), uint8((low + int64((called % uint64(span))))))
+	var called2 uint64
+	called2 = accel_join(w2, w3)
+	accel_put_u8(out, ((2 * i) + 1), uint8((low + int64((called2 % uint64(span))))))
 }
 
 func accel_Bernoulli_f64(i int, out []float64, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	accel_put_f64(out, (4 * i), kernel.Select[float64]((int64(w0) < threshold), 1, 0))
 	accel_put_f64(out, ((4 * i) + 1), kernel.Select[float64]((int64(w1) < threshold), 1, 0))
 	accel_put_f64(out, ((4 * i) + 2), kernel.Select[float64]((int64(w2) < threshold), 1, 0))
@@ -7721,11 +7929,16 @@ func accel_Bernoulli_f64(i int, out []float64, seed int64, first int64, threshol
 }
 
 func accel_Bernoulli_f32(i int, out []float32, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	accel_put_f32(out, (4 * i), kernel.Select[float32]((int64(w0) < threshold), 1, 0))
 	accel_put_f32(out, ((4 * i) + 1), kernel.Select[float32]((int64(w1) < threshold), 1, 0))
 	accel_put_f32(out, ((4 * i) + 2), kernel.Select[float32]((int64(w2) < threshold), 1, 0))
@@ -7733,11 +7946,16 @@ func accel_Bernoulli_f32(i int, out []float32, seed int64, first int64, threshol
 }
 
 func accel_Bernoulli_f16(i int, out []dtype.Float16, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	accel_put_f16(out, (4 * i), dtype.ToFloat16(kernel.Select[float32]((int64(w0) < threshold), 1, 0)))
 	accel_put_f16(out, ((4 * i) + 1), dtype.ToFloat16(kernel.Select[float32]((int64(w1) < threshold), 1, 0)))
 	accel_put_f16(out, ((4 * i) + 2), dtype.ToFloat16(kernel.Select[float32]((int64(w2) < threshold), 1, 0)))
@@ -7745,11 +7963,16 @@ func accel_Bernoulli_f16(i int, out []dtype.Float16, seed int64, first int64, th
 }
 
 func accel_Bernoulli_bf16(i int, out []dtype.BFloat16, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	accel_put_bf16(out, (4 * i), dtype.ToBFloat16(kernel.Select[float32]((int64(w0) < threshold), 1, 0)))
 	accel_put_bf16(out, ((4 * i) + 1), dtype.ToBFloat16(kernel.Select[float32]((int64(w1) < threshold), 1, 0)))
 	accel_put_bf16(out, ((4 * i) + 2), dtype.ToBFloat16(kernel.Select[float32]((int64(w2) < threshold), 1, 0)))
@@ -7757,11 +7980,16 @@ func accel_Bernoulli_bf16(i int, out []dtype.BFloat16, seed int64, first int64, 
 }
 
 func accel_Bernoulli_i64(i int, out []int64, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	accel_put_i64(out, (4 * i), kernel.Select[int64]((int64(w0) < threshold), 1, 0))
 	accel_put_i64(out, ((4 * i) + 1), kernel.Select[int64]((int64(w1) < threshold), 1, 0))
 	accel_put_i64(out, ((4 * i) + 2), kernel.Select[int64]((int64(w2) < threshold), 1, 0))
@@ -7769,11 +7997,16 @@ func accel_Bernoulli_i64(i int, out []int64, seed int64, first int64, threshold 
 }
 
 func accel_Bernoulli_i32(i int, out []int32, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	accel_put_i32(out, (4 * i), kernel.Select[int32]((int64(w0) < threshold), 1, 0))
 	accel_put_i32(out, ((4 * i) + 1), kernel.Select[int32]((int64(w1) < threshold), 1, 0))
 	accel_put_i32(out, ((4 * i) + 2), kernel.Select[int32]((int64(w2) < threshold), 1, 0))
@@ -7781,11 +8014,16 @@ func accel_Bernoulli_i32(i int, out []int32, seed int64, first int64, threshold 
 }
 
 func accel_Bernoulli_u8(i int, out []uint8, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	accel_put_u8(out, (4 * i), kernel.Select[uint8]((int64(w0) < threshold), 1, 0))
 	accel_put_u8(out, ((4 * i) + 1), kernel.Select[uint8]((int64(w1) < threshold), 1, 0))
 	accel_put_u8(out, ((4 * i) + 2), kernel.Select[uint8]((int64(w2) < threshold), 1, 0))
@@ -7799,11 +8037,16 @@ func accel_put_bool(out []bool, i int, value bool) {
 }
 
 func accel_Bernoulli_bool(i int, out []bool, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(i, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	accel_put_bool(out, (4 * i), (int64(w0) < threshold))
 	accel_put_bool(out, ((4 * i) + 1), (int64(w1) < threshold))
 	accel_put_bool(out, ((4 * i) + 2), (int64(w2) < threshold))
@@ -7817,11 +8060,16 @@ func accel_scramble(x uint64) uint64 {
 }
 
 func accel_Permutation(i int, seed int64, first int64, n int, halfBits int) int64 {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(0, seed, first)
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
-	w0, w1, w2, w3 = accel_block(0, seed, first)
+	w0, w1, w2, w3 = result, result2, result3, result4
 	var mask uint64
 	mask = (([1]uint64{uint64(1)}[0] << halfBits) - uint64(1))
 	var x uint64
@@ -7831,10 +8079,8 @@ func accel_Permutation(i int, seed int64, first int64, n int, halfBits int) int6
 		var right uint64
 		var key uint64
 		left, right, key = (x >> halfBits), (x & mask), accel_join(w0, w1)
-		var rounds int
-		rounds = 12
 		var round int
-		for ; round < rounds; round = (round + 1) {
+		for ; round < 12; round = (round + 1) {
 			left, right = right, ((left + accel_scramble((right ^ key))) & mask)
 			key = (key + (accel_join(w2, w3) | uint64(1)))
 		}
@@ -7855,27 +8101,27 @@ func accel_ReduceLanes(length int, inner int) int {
 }
 
 func accel_combine_f64(op int, a float64, b float64) float64 {
-	var tag int
-	tag = op
+	var value int
+	value = op
 	switch {
-	case (tag == 2):
+	case (value == 2):
 		return float64(a * b)
-	case (tag == 3):
+	case (value == 3):
 		return max(a, b)
-	case (tag == 4):
+	case (value == 4):
 		return min(a, b)
 	default:
 	}
 	return (a + b)
 }
 
-func accel_Reduce_f64_f64(group int, groups int, out []float64, x []float64, op int, size int, length int, inner int) {
+func accel_Reduce_f64_f64(g_Index int, g_Count int, out []float64, x []float64, op int, size int, length int, inner int) {
 	var partial [64]float64
 	var lanes int
 	var runs int
 	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -7887,24 +8133,24 @@ func accel_Reduce_f64_f64(group int, groups int, out []float64, x []float64, op 
 		var base int
 		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
 		var total float64
-		var tag int
-		tag = op
+		var value int
+		value = op
 		switch {
-		case (tag == 2):
+		case (value == 2):
 			total = float64(1)
-		case ((tag == 3) || (tag == 4)):
+		case ((value == 3) || (value == 4)):
 			total = x[(base + (begin * inner))]
 		default:
 		}
 		var k int
 		k = (begin + (item % lanes))
 		for ; k < min((begin+length), size); k = (k + lanes) {
-			var value float64
-			value = x[(base + (k * inner))]
+			var value2 float64
+			value2 = x[(base + (k * inner))]
 			if op == 1 {
-				value = float64(value * value)
+				value2 = float64(value2 * value2)
 			}
-			total = accel_combine_f64(op, total, value)
+			total = accel_combine_f64(op, total, value2)
 		}
 		partial[item] = total
 	}
@@ -7925,27 +8171,27 @@ func accel_Reduce_f64_f64(group int, groups int, out []float64, x []float64, op 
 }
 
 func accel_combine_f32(op int, a float32, b float32) float32 {
-	var tag int
-	tag = op
+	var value int
+	value = op
 	switch {
-	case (tag == 2):
+	case (value == 2):
 		return float32(a * b)
-	case (tag == 3):
+	case (value == 3):
 		return max(a, b)
-	case (tag == 4):
+	case (value == 4):
 		return min(a, b)
 	default:
 	}
 	return (a + b)
 }
 
-func accel_Reduce_f32_f32(group int, groups int, out []float32, x []float32, op int, size int, length int, inner int) {
+func accel_Reduce_f32_f32(g_Index int, g_Count int, out []float32, x []float32, op int, size int, length int, inner int) {
 	var partial [64]float32
 	var lanes int
 	var runs int
 	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -7957,24 +8203,24 @@ func accel_Reduce_f32_f32(group int, groups int, out []float32, x []float32, op 
 		var base int
 		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
 		var total float32
-		var tag int
-		tag = op
+		var value int
+		value = op
 		switch {
-		case (tag == 2):
+		case (value == 2):
 			total = float32(1)
-		case ((tag == 3) || (tag == 4)):
+		case ((value == 3) || (value == 4)):
 			total = x[(base + (begin * inner))]
 		default:
 		}
 		var k int
 		k = (begin + (item % lanes))
 		for ; k < min((begin+length), size); k = (k + lanes) {
-			var value float32
-			value = x[(base + (k * inner))]
+			var value2 float32
+			value2 = x[(base + (k * inner))]
 			if op == 1 {
-				value = float32(value * value)
+				value2 = float32(value2 * value2)
 			}
-			total = accel_combine_f32(op, total, value)
+			total = accel_combine_f32(op, total, value2)
 		}
 		partial[item] = total
 	}
@@ -7994,13 +8240,13 @@ func accel_Reduce_f32_f32(group int, groups int, out []float32, x []float32, op 
 	}
 }
 
-func accel_Reduce_f16_f32(group int, groups int, out []float32, x []dtype.Float16, op int, size int, length int, inner int) {
+func accel_Reduce_f16_f32(g_Index int, g_Count int, out []float32, x []dtype.Float16, op int, size int, length int, inner int) {
 	var partial [64]float32
 	var lanes int
 	var runs int
 	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8012,24 +8258,24 @@ func accel_Reduce_f16_f32(group int, groups int, out []float32, x []dtype.Float1
 		var base int
 		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
 		var total float32
-		var tag int
-		tag = op
+		var value int
+		value = op
 		switch {
-		case (tag == 2):
+		case (value == 2):
 			total = float32(1)
-		case ((tag == 3) || (tag == 4)):
+		case ((value == 3) || (value == 4)):
 			total = x[(base + (begin * inner))].Float32()
 		default:
 		}
 		var k int
 		k = (begin + (item % lanes))
 		for ; k < min((begin+length), size); k = (k + lanes) {
-			var value float32
-			value = x[(base + (k * inner))].Float32()
+			var value2 float32
+			value2 = x[(base + (k * inner))].Float32()
 			if op == 1 {
-				value = float32(value * value)
+				value2 = float32(value2 * value2)
 			}
-			total = accel_combine_f32(op, total, value)
+			total = accel_combine_f32(op, total, value2)
 		}
 		partial[item] = total
 	}
@@ -8049,13 +8295,13 @@ func accel_Reduce_f16_f32(group int, groups int, out []float32, x []dtype.Float1
 	}
 }
 
-func accel_Reduce_bf16_f32(group int, groups int, out []float32, x []dtype.BFloat16, op int, size int, length int, inner int) {
+func accel_Reduce_bf16_f32(g_Index int, g_Count int, out []float32, x []dtype.BFloat16, op int, size int, length int, inner int) {
 	var partial [64]float32
 	var lanes int
 	var runs int
 	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8067,24 +8313,24 @@ func accel_Reduce_bf16_f32(group int, groups int, out []float32, x []dtype.BFloa
 		var base int
 		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
 		var total float32
-		var tag int
-		tag = op
+		var value int
+		value = op
 		switch {
-		case (tag == 2):
+		case (value == 2):
 			total = float32(1)
-		case ((tag == 3) || (tag == 4)):
+		case ((value == 3) || (value == 4)):
 			total = x[(base + (begin * inner))].Float32()
 		default:
 		}
 		var k int
 		k = (begin + (item % lanes))
 		for ; k < min((begin+length), size); k = (k + lanes) {
-			var value float32
-			value = x[(base + (k * inner))].Float32()
+			var value2 float32
+			value2 = x[(base + (k * inner))].Float32()
 			if op == 1 {
-				value = float32(value * value)
+				value2 = float32(value2 * value2)
 			}
-			total = accel_combine_f32(op, total, value)
+			total = accel_combine_f32(op, total, value2)
 		}
 		partial[item] = total
 	}
@@ -8105,27 +8351,27 @@ func accel_Reduce_bf16_f32(group int, groups int, out []float32, x []dtype.BFloa
 }
 
 func accel_combine_i64(op int, a int64, b int64) int64 {
-	var tag int
-	tag = op
+	var value int
+	value = op
 	switch {
-	case (tag == 2):
+	case (value == 2):
 		return (a * b)
-	case (tag == 3):
+	case (value == 3):
 		return max(a, b)
-	case (tag == 4):
+	case (value == 4):
 		return min(a, b)
 	default:
 	}
 	return (a + b)
 }
 
-func accel_Reduce_i64_i64(group int, groups int, out []int64, x []int64, op int, size int, length int, inner int) {
+func accel_Reduce_i64_i64(g_Index int, g_Count int, out []int64, x []int64, op int, size int, length int, inner int) {
 	var partial [64]int64
 	var lanes int
 	var runs int
 	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8137,24 +8383,24 @@ func accel_Reduce_i64_i64(group int, groups int, out []int64, x []int64, op int,
 		var base int
 		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
 		var total int64
-		var tag int
-		tag = op
+		var value int
+		value = op
 		switch {
-		case (tag == 2):
+		case (value == 2):
 			total = int64(1)
-		case ((tag == 3) || (tag == 4)):
+		case ((value == 3) || (value == 4)):
 			total = x[(base + (begin * inner))]
 		default:
 		}
 		var k int
 		k = (begin + (item % lanes))
 		for ; k < min((begin+length), size); k = (k + lanes) {
-			var value int64
-			value = x[(base + (k * inner))]
+			var value2 int64
+			value2 = x[(base + (k * inner))]
 			if op == 1 {
-				value = (value * value)
+				value2 = (value2 * value2)
 			}
-			total = accel_combine_i64(op, total, value)
+			total = accel_combine_i64(op, total, value2)
 		}
 		partial[item] = total
 	}
@@ -8175,27 +8421,27 @@ func accel_Reduce_i64_i64(group int, groups int, out []int64, x []int64, op int,
 }
 
 func accel_combine_i32(op int, a int32, b int32) int32 {
-	var tag int
-	tag = op
+	var value int
+	value = op
 	switch {
-	case (tag == 2):
+	case (value == 2):
 		return (a * b)
-	case (tag == 3):
+	case (value == 3):
 		return max(a, b)
-	case (tag == 4):
+	case (value == 4):
 		return min(a, b)
 	default:
 	}
 	return (a + b)
 }
 
-func accel_Reduce_i32_i32(group int, groups int, out []int32, x []int32, op int, size int, length int, inner int) {
+func accel_Reduce_i32_i32(g_Index int, g_Count int, out []int32, x []int32, op int, size int, length int, inner int) {
 	var partial [64]int32
 	var lanes int
 	var runs int
 	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8207,24 +8453,24 @@ func accel_Reduce_i32_i32(group int, groups int, out []int32, x []int32, op int,
 		var base int
 		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
 		var total int32
-		var tag int
-		tag = op
+		var value int
+		value = op
 		switch {
-		case (tag == 2):
+		case (value == 2):
 			total = int32(1)
-		case ((tag == 3) || (tag == 4)):
+		case ((value == 3) || (value == 4)):
 			total = x[(base + (begin * inner))]
 		default:
 		}
 		var k int
 		k = (begin + (item % lanes))
 		for ; k < min((begin+length), size); k = (k + lanes) {
-			var value int32
-			value = x[(base + (k * inner))]
+			var value2 int32
+			value2 = x[(base + (k * inner))]
 			if op == 1 {
-				value = (value * value)
+				value2 = (value2 * value2)
 			}
-			total = accel_combine_i32(op, total, value)
+			total = accel_combine_i32(op, total, value2)
 		}
 		partial[item] = total
 	}
@@ -8245,27 +8491,27 @@ func accel_Reduce_i32_i32(group int, groups int, out []int32, x []int32, op int,
 }
 
 func accel_combine_u8(op int, a uint8, b uint8) uint8 {
-	var tag int
-	tag = op
+	var value int
+	value = op
 	switch {
-	case (tag == 2):
+	case (value == 2):
 		return (a * b)
-	case (tag == 3):
+	case (value == 3):
 		return max(a, b)
-	case (tag == 4):
+	case (value == 4):
 		return min(a, b)
 	default:
 	}
 	return (a + b)
 }
 
-func accel_Reduce_u8_u8(group int, groups int, out []uint8, x []uint8, op int, size int, length int, inner int) {
+func accel_Reduce_u8_u8(g_Index int, g_Count int, out []uint8, x []uint8, op int, size int, length int, inner int) {
 	var partial [64]uint8
 	var lanes int
 	var runs int
 	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8277,24 +8523,24 @@ func accel_Reduce_u8_u8(group int, groups int, out []uint8, x []uint8, op int, s
 		var base int
 		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
 		var total uint8
-		var tag int
-		tag = op
+		var value int
+		value = op
 		switch {
-		case (tag == 2):
+		case (value == 2):
 			total = uint8(1)
-		case ((tag == 3) || (tag == 4)):
+		case ((value == 3) || (value == 4)):
 			total = x[(base + (begin * inner))]
 		default:
 		}
 		var k int
 		k = (begin + (item % lanes))
 		for ; k < min((begin+length), size); k = (k + lanes) {
-			var value uint8
-			value = x[(base + (k * inner))]
+			var value2 uint8
+			value2 = x[(base + (k * inner))]
 			if op == 1 {
-				value = (value * value)
+				value2 = (value2 * value2)
 			}
-			total = accel_combine_u8(op, total, value)
+			total = accel_combine_u8(op, total, value2)
 		}
 		partial[item] = total
 	}
@@ -8325,7 +8571,9 @@ func accel_ReduceAsLong_i64(result int, x []int64, op int, size int, length int,
 	var total int64
 	total = kernel.Select((op == 2), int64(1), int64(0))
 	var rounds int
-	rounds = min(length, (size - begin))
+	var called int
+	called = min(length, (size - begin))
+	rounds = called
 	var round int
 	for ; round < rounds; round = (round + 1) {
 		var k int
@@ -8346,7 +8594,9 @@ func accel_ReduceAsLong_i32(result int, x []int32, op int, size int, length int,
 	var total int64
 	total = kernel.Select((op == 2), int64(1), int64(0))
 	var rounds int
-	rounds = min(length, (size - begin))
+	var called int
+	called = min(length, (size - begin))
+	rounds = called
 	var round int
 	for ; round < rounds; round = (round + 1) {
 		var k int
@@ -8367,7 +8617,9 @@ func accel_ReduceAsLong_u8(result int, x []uint8, op int, size int, length int, 
 	var total int64
 	total = kernel.Select((op == 2), int64(1), int64(0))
 	var rounds int
-	rounds = min(length, (size - begin))
+	var called int
+	called = min(length, (size - begin))
+	rounds = called
 	var round int
 	for ; round < rounds; round = (round + 1) {
 		var k int
@@ -8387,13 +8639,13 @@ func accel_beats_f64(largest bool, a float64, i int, b float64, j int) bool {
 	return ((a > b) == largest)
 }
 
-func accel_ArgReduce_f64_f64(group int, groups int, out []int64, x []float64, largest bool, size int, inner int) {
+func accel_ArgReduce_f64_f64(g_Index int, g_Count int, out []int64, x []float64, largest bool, size int, inner int) {
 	var best [64]float64
 	var position [64]int
 	var lanes int
 	lanes = accel_ReduceLanes(size, inner)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8444,13 +8696,13 @@ func accel_beats_f32(largest bool, a float32, i int, b float32, j int) bool {
 	return ((a > b) == largest)
 }
 
-func accel_ArgReduce_f32_f32(group int, groups int, out []int64, x []float32, largest bool, size int, inner int) {
+func accel_ArgReduce_f32_f32(g_Index int, g_Count int, out []int64, x []float32, largest bool, size int, inner int) {
 	var best [64]float32
 	var position [64]int
 	var lanes int
 	lanes = accel_ReduceLanes(size, inner)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8491,13 +8743,13 @@ func accel_ArgReduce_f32_f32(group int, groups int, out []int64, x []float32, la
 	}
 }
 
-func accel_ArgReduce_f16_f32(group int, groups int, out []int64, x []dtype.Float16, largest bool, size int, inner int) {
+func accel_ArgReduce_f16_f32(g_Index int, g_Count int, out []int64, x []dtype.Float16, largest bool, size int, inner int) {
 	var best [64]float32
 	var position [64]int
 	var lanes int
 	lanes = accel_ReduceLanes(size, inner)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8538,13 +8790,13 @@ func accel_ArgReduce_f16_f32(group int, groups int, out []int64, x []dtype.Float
 	}
 }
 
-func accel_ArgReduce_bf16_f32(group int, groups int, out []int64, x []dtype.BFloat16, largest bool, size int, inner int) {
+func accel_ArgReduce_bf16_f32(g_Index int, g_Count int, out []int64, x []dtype.BFloat16, largest bool, size int, inner int) {
 	var best [64]float32
 	var position [64]int
 	var lanes int
 	lanes = accel_ReduceLanes(size, inner)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8595,13 +8847,13 @@ func accel_beats_i64(largest bool, a int64, i int, b int64, j int) bool {
 	return ((a > b) == largest)
 }
 
-func accel_ArgReduce_i64_i64(group int, groups int, out []int64, x []int64, largest bool, size int, inner int) {
+func accel_ArgReduce_i64_i64(g_Index int, g_Count int, out []int64, x []int64, largest bool, size int, inner int) {
 	var best [64]int64
 	var position [64]int
 	var lanes int
 	lanes = accel_ReduceLanes(size, inner)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8652,13 +8904,13 @@ func accel_beats_i32(largest bool, a int32, i int, b int32, j int) bool {
 	return ((a > b) == largest)
 }
 
-func accel_ArgReduce_i32_i32(group int, groups int, out []int64, x []int32, largest bool, size int, inner int) {
+func accel_ArgReduce_i32_i32(g_Index int, g_Count int, out []int64, x []int32, largest bool, size int, inner int) {
 	var best [64]int32
 	var position [64]int
 	var lanes int
 	lanes = accel_ReduceLanes(size, inner)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8709,13 +8961,13 @@ func accel_beats_u8(largest bool, a uint8, i int, b uint8, j int) bool {
 	return ((a > b) == largest)
 }
 
-func accel_ArgReduce_u8_u8(group int, groups int, out []int64, x []uint8, largest bool, size int, inner int) {
+func accel_ArgReduce_u8_u8(g_Index int, g_Count int, out []int64, x []uint8, largest bool, size int, inner int) {
 	var best [64]uint8
 	var position [64]int
 	var lanes int
 	lanes = accel_ReduceLanes(size, inner)
 	var first int
-	first = (group * (64 / lanes))
+	first = (g_Index * (64 / lanes))
 	for item := range 64 {
 		var result int
 		result = (first + (item / lanes))
@@ -8777,12 +9029,12 @@ func accel_expShare_f64_f64(x []float64, begin int, end int, peak float64) float
 	return sum
 }
 
-func accel_Softmax_f64_f64(group int, groups int, out []float64, x []float64, width int, logarithm bool) {
+func accel_Softmax_f64_f64(g_Index int, g_Count int, out []float64, x []float64, width int, logarithm bool) {
 	var peaks [32]float64
 	var sums [32]float64
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f64_f64(x, (begin + item), end)
 	}
@@ -8831,12 +9083,12 @@ func accel_expShare_f32_f32(x []float32, begin int, end int, peak float32) float
 	return sum
 }
 
-func accel_Softmax_f32_f32(group int, groups int, out []float32, x []float32, width int, logarithm bool) {
+func accel_Softmax_f32_f32(g_Index int, g_Count int, out []float32, x []float32, width int, logarithm bool) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f32(x, (begin + item), end)
 	}
@@ -8885,12 +9137,12 @@ func accel_expShare_f32_f16(x []dtype.Float16, begin int, end int, peak float32)
 	return sum
 }
 
-func accel_Softmax_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, width int, logarithm bool) {
+func accel_Softmax_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, width int, logarithm bool) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f16(x, (begin + item), end)
 	}
@@ -8939,12 +9191,12 @@ func accel_expShare_f32_bf16(x []dtype.BFloat16, begin int, end int, peak float3
 	return sum
 }
 
-func accel_Softmax_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, width int, logarithm bool) {
+func accel_Softmax_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, width int, logarithm bool) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_bf16(x, (begin + item), end)
 	}
@@ -8972,16 +9224,16 @@ func accel_Softmax_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dty
 	}
 }
 
-func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []float64, size int, inner int, band int, logarithm bool) {
+func accel_SoftmaxColumns_f64_f64(g_Index int, g_Count int, out []float64, x []float64, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float64
 	var sums [128]float64
 	var bands int
 	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * band)
+	left = ((g_Index % bands) * band)
 	var top int
 	var cols int
-	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
+	top, cols = ((((g_Index / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
 		if item < cols {
 			var peak float64
@@ -9040,16 +9292,16 @@ func accel_SoftmaxColumns_f64_f64(group int, groups int, out []float64, x []floa
 	}
 }
 
-func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []float32, size int, inner int, band int, logarithm bool) {
+func accel_SoftmaxColumns_f32_f32(g_Index int, g_Count int, out []float32, x []float32, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
 	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * band)
+	left = ((g_Index % bands) * band)
 	var top int
 	var cols int
-	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
+	top, cols = ((((g_Index / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
 		if item < cols {
 			var peak float32
@@ -9108,16 +9360,16 @@ func accel_SoftmaxColumns_f32_f32(group int, groups int, out []float32, x []floa
 	}
 }
 
-func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, size int, inner int, band int, logarithm bool) {
+func accel_SoftmaxColumns_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
 	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * band)
+	left = ((g_Index % bands) * band)
 	var top int
 	var cols int
-	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
+	top, cols = ((((g_Index / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
 		if item < cols {
 			var peak float32
@@ -9176,16 +9428,16 @@ func accel_SoftmaxColumns_f16_f32(group int, groups int, out []dtype.Float16, x 
 	}
 }
 
-func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, size int, inner int, band int, logarithm bool) {
+func accel_SoftmaxColumns_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, size int, inner int, band int, logarithm bool) {
 	var peaks [128]float32
 	var sums [128]float32
 	var bands int
 	bands = (((inner + band) - 1) / band)
 	var left int
-	left = ((group % bands) * band)
+	left = ((g_Index % bands) * band)
 	var top int
 	var cols int
-	top, cols = ((((group / bands) * size) * inner) + left), min(band, (inner-left))
+	top, cols = ((((g_Index / bands) * size) * inner) + left), min(band, (inner-left))
 	for item := range 128 {
 		if item < cols {
 			var peak float32
@@ -9244,11 +9496,11 @@ func accel_SoftmaxColumns_bf16_f32(group int, groups int, out []dtype.BFloat16, 
 	}
 }
 
-func accel_SoftmaxBackward_f64_f64(group int, groups int, out []float64, grad []float64, y []float64, width int, logarithm bool) {
+func accel_SoftmaxBackward_f64_f64(g_Index int, g_Count int, out []float64, grad []float64, y []float64, width int, logarithm bool) {
 	var sums [32]float64
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		var i int
 		i = (begin + item)
@@ -9274,11 +9526,11 @@ func accel_SoftmaxBackward_f64_f64(group int, groups int, out []float64, grad []
 	}
 }
 
-func accel_SoftmaxBackward_f32_f32(group int, groups int, out []float32, grad []float32, y []float32, width int, logarithm bool) {
+func accel_SoftmaxBackward_f32_f32(g_Index int, g_Count int, out []float32, grad []float32, y []float32, width int, logarithm bool) {
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		var i int
 		i = (begin + item)
@@ -9304,11 +9556,11 @@ func accel_SoftmaxBackward_f32_f32(group int, groups int, out []float32, grad []
 	}
 }
 
-func accel_SoftmaxBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []dtype.Float16, y []dtype.Float16, width int, logarithm bool) {
+func accel_SoftmaxBackward_f16_f32(g_Index int, g_Count int, out []dtype.Float16, grad []dtype.Float16, y []dtype.Float16, width int, logarithm bool) {
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		var i int
 		i = (begin + item)
@@ -9334,11 +9586,11 @@ func accel_SoftmaxBackward_f16_f32(group int, groups int, out []dtype.Float16, g
 	}
 }
 
-func accel_SoftmaxBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []dtype.BFloat16, y []dtype.BFloat16, width int, logarithm bool) {
+func accel_SoftmaxBackward_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, grad []dtype.BFloat16, y []dtype.BFloat16, width int, logarithm bool) {
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		var i int
 		i = (begin + item)
@@ -9364,12 +9616,12 @@ func accel_SoftmaxBackward_bf16_f32(group int, groups int, out []dtype.BFloat16,
 	}
 }
 
-func accel_CrossEntropy_f64_f64(group int, groups int, losses []float64, logits []float64, labels []int64, width int) {
+func accel_CrossEntropy_f64_f64(g_Index int, g_Count int, losses []float64, logits []float64, labels []int64, width int) {
 	var peaks [32]float64
 	var sums [32]float64
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f64_f64(logits, (begin + item), end)
 	}
@@ -9381,18 +9633,18 @@ func accel_CrossEntropy_f64_f64(group int, groups int, losses []float64, logits 
 	for item3 := range 32 {
 		if item3 == 0 {
 			var label int
-			label = kernel.Bound(int(labels[group]), width)
-			losses[group] = (kernel.Log(accel_total_f64(sums[:])) - (logits[(begin+label)] - peak))
+			label = accel_0index(int(labels[g_Index]), width, "")
+			losses[g_Index] = (kernel.Log(accel_total_f64(sums[:])) - (logits[(begin+label)] - peak))
 		}
 	}
 }
 
-func accel_CrossEntropy_f32_f32(group int, groups int, losses []float32, logits []float32, labels []int64, width int) {
+func accel_CrossEntropy_f32_f32(g_Index int, g_Count int, losses []float32, logits []float32, labels []int64, width int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f32(logits, (begin + item), end)
 	}
@@ -9404,18 +9656,18 @@ func accel_CrossEntropy_f32_f32(group int, groups int, losses []float32, logits 
 	for item3 := range 32 {
 		if item3 == 0 {
 			var label int
-			label = kernel.Bound(int(labels[group]), width)
-			losses[group] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)] - peak))
+			label = accel_0index(int(labels[g_Index]), width, "")
+			losses[g_Index] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)] - peak))
 		}
 	}
 }
 
-func accel_CrossEntropy_f16_f32(group int, groups int, losses []float32, logits []dtype.Float16, labels []int64, width int) {
+func accel_CrossEntropy_f16_f32(g_Index int, g_Count int, losses []float32, logits []dtype.Float16, labels []int64, width int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f16(logits, (begin + item), end)
 	}
@@ -9427,18 +9679,18 @@ func accel_CrossEntropy_f16_f32(group int, groups int, losses []float32, logits 
 	for item3 := range 32 {
 		if item3 == 0 {
 			var label int
-			label = kernel.Bound(int(labels[group]), width)
-			losses[group] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)].Float32() - peak))
+			label = accel_0index(int(labels[g_Index]), width, "")
+			losses[g_Index] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)].Float32() - peak))
 		}
 	}
 }
 
-func accel_CrossEntropy_bf16_f32(group int, groups int, losses []float32, logits []dtype.BFloat16, labels []int64, width int) {
+func accel_CrossEntropy_bf16_f32(g_Index int, g_Count int, losses []float32, logits []dtype.BFloat16, labels []int64, width int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_bf16(logits, (begin + item), end)
 	}
@@ -9450,18 +9702,18 @@ func accel_CrossEntropy_bf16_f32(group int, groups int, losses []float32, logits
 	for item3 := range 32 {
 		if item3 == 0 {
 			var label int
-			label = kernel.Bound(int(labels[group]), width)
-			losses[group] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)].Float32() - peak))
+			label = accel_0index(int(labels[g_Index]), width, "")
+			losses[g_Index] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)].Float32() - peak))
 		}
 	}
 }
 
-func accel_CrossEntropyBackward_f64_f64(group int, groups int, out []float64, grad []float64, logits []float64, labels []int64, width int) {
+func accel_CrossEntropyBackward_f64_f64(g_Index int, g_Count int, out []float64, grad []float64, logits []float64, labels []int64, width int) {
 	var peaks [32]float64
 	var sums [32]float64
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f64_f64(logits, (begin + item), end)
 	}
@@ -9472,9 +9724,9 @@ func accel_CrossEntropyBackward_f64_f64(group int, groups int, out []float64, gr
 	}
 	var sum float64
 	var scale float64
-	sum, scale = accel_total_f64(sums[:]), float64(grad[0]/float64(groups))
+	sum, scale = accel_total_f64(sums[:]), float64(grad[0]/float64(g_Count))
 	var right int
-	right = (begin + kernel.Bound(int(labels[group]), width))
+	right = (begin + accel_0index(int(labels[g_Index]), width, ""))
 	for item3 := range 32 {
 		var i int
 		i = (begin + item3)
@@ -9486,12 +9738,12 @@ func accel_CrossEntropyBackward_f64_f64(group int, groups int, out []float64, gr
 	}
 }
 
-func accel_CrossEntropyBackward_f32_f32(group int, groups int, out []float32, grad []float32, logits []float32, labels []int64, width int) {
+func accel_CrossEntropyBackward_f32_f32(g_Index int, g_Count int, out []float32, grad []float32, logits []float32, labels []int64, width int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f32(logits, (begin + item), end)
 	}
@@ -9502,9 +9754,9 @@ func accel_CrossEntropyBackward_f32_f32(group int, groups int, out []float32, gr
 	}
 	var sum float32
 	var scale float32
-	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(groups))
+	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(g_Count))
 	var right int
-	right = (begin + kernel.Bound(int(labels[group]), width))
+	right = (begin + accel_0index(int(labels[g_Index]), width, ""))
 	for item3 := range 32 {
 		var i int
 		i = (begin + item3)
@@ -9516,12 +9768,12 @@ func accel_CrossEntropyBackward_f32_f32(group int, groups int, out []float32, gr
 	}
 }
 
-func accel_CrossEntropyBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []float32, logits []dtype.Float16, labels []int64, width int) {
+func accel_CrossEntropyBackward_f16_f32(g_Index int, g_Count int, out []dtype.Float16, grad []float32, logits []dtype.Float16, labels []int64, width int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f16(logits, (begin + item), end)
 	}
@@ -9532,9 +9784,9 @@ func accel_CrossEntropyBackward_f16_f32(group int, groups int, out []dtype.Float
 	}
 	var sum float32
 	var scale float32
-	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(groups))
+	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(g_Count))
 	var right int
-	right = (begin + kernel.Bound(int(labels[group]), width))
+	right = (begin + accel_0index(int(labels[g_Index]), width, ""))
 	for item3 := range 32 {
 		var i int
 		i = (begin + item3)
@@ -9546,12 +9798,12 @@ func accel_CrossEntropyBackward_f16_f32(group int, groups int, out []dtype.Float
 	}
 }
 
-func accel_CrossEntropyBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []float32, logits []dtype.BFloat16, labels []int64, width int) {
+func accel_CrossEntropyBackward_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, grad []float32, logits []dtype.BFloat16, labels []int64, width int) {
 	var peaks [32]float32
 	var sums [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_bf16(logits, (begin + item), end)
 	}
@@ -9562,9 +9814,9 @@ func accel_CrossEntropyBackward_bf16_f32(group int, groups int, out []dtype.BFlo
 	}
 	var sum float32
 	var scale float32
-	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(groups))
+	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(g_Count))
 	var right int
-	right = (begin + kernel.Bound(int(labels[group]), width))
+	right = (begin + accel_0index(int(labels[g_Index]), width, ""))
 	for item3 := range 32 {
 		var i int
 		i = (begin + item3)
@@ -9594,20 +9846,26 @@ func accel_inverseDeviation_f64(meanSquare float64, rest float64, epsilon float6
 	return float64(float64(1) / kernel.Sqrt((max((meanSquare-float64(rest*rest)), float64(0)) + epsilon)))
 }
 
-func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
+func accel_LayerNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
 	var sums [32]float64
 	var rests [32]float64
 	var squares [32]float64
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
+		var result float64
+		var result2 float64
+		result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
+		sums[item], _ = result, result2
 	}
 	var centre float64
 	centre = float64(accel_total_f64(sums[:]) / float64(width))
 	for item2 := range 32 {
-		rests[item2], squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, centre)
+		var result3 float64
+		var result4 float64
+		result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, centre)
+		rests[item2], squares[item2] = result3, result4
 	}
 	var rest float64
 	rest = float64(accel_total_f64(rests[:]) / float64(width))
@@ -9648,20 +9906,26 @@ func accel_inverseDeviation_f32(meanSquare float32, rest float32, epsilon float3
 	return float32(float32(1) / kernel.Sqrt((max((meanSquare-float32(rest*rest)), float32(0)) + epsilon)))
 }
 
-func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
+func accel_LayerNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
+		sums[item], _ = result, result2
 	}
 	var centre float32
 	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
-		rests[item2], squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, centre)
+		var result3 float32
+		var result4 float32
+		result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, centre)
+		rests[item2], squares[item2] = result3, result4
 	}
 	var rest float32
 	rest = float32(accel_total_f32(rests[:]) / float32(width))
@@ -9698,20 +9962,26 @@ func accel_deviationShares_f32_f16(x []dtype.Float16, begin int, end int, centre
 	return sum, squares
 }
 
-func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
+func accel_LayerNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
+		sums[item], _ = result, result2
 	}
 	var centre float32
 	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
-		rests[item2], squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, centre)
+		var result3 float32
+		var result4 float32
+		result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, centre)
+		rests[item2], squares[item2] = result3, result4
 	}
 	var rest float32
 	rest = float32(accel_total_f32(rests[:]) / float32(width))
@@ -9748,20 +10018,26 @@ func accel_deviationShares_f32_bf16(x []dtype.BFloat16, begin int, end int, cent
 	return sum, squares
 }
 
-func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
+func accel_LayerNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
+		sums[item], _ = result, result2
 	}
 	var centre float32
 	centre = float32(accel_total_f32(sums[:]) / float32(width))
 	for item2 := range 32 {
-		rests[item2], squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, centre)
+		var result3 float32
+		var result4 float32
+		result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, centre)
+		rests[item2], squares[item2] = result3, result4
 	}
 	var rest float32
 	rest = float32(accel_total_f32(rests[:]) / float32(width))
@@ -9784,7 +10060,7 @@ func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []d
 	}
 }
 
-func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
+func accel_LayerNormBackward_f64_f64(g_Index int, g_Count int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
 	var sums [32]float64
 	var rests [32]float64
 	var squares [32]float64
@@ -9792,9 +10068,12 @@ func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad 
 	var products [32]float64
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
+		var result float64
+		var result2 float64
+		result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
+		sums[item], _ = result, result2
 	}
 	var centre float64
 	centre = float64(accel_total_f64(sums[:]) / float64(width))
@@ -9826,7 +10105,7 @@ func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad 
 	}
 }
 
-func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
+func accel_LayerNormBackward_f32_f32(g_Index int, g_Count int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -9834,9 +10113,12 @@ func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad 
 	var products [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
+		sums[item], _ = result, result2
 	}
 	var centre float32
 	centre = float32(accel_total_f32(sums[:]) / float32(width))
@@ -9868,7 +10150,7 @@ func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad 
 	}
 }
 
-func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
+func accel_LayerNormBackward_f16_f32(g_Index int, g_Count int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -9876,9 +10158,12 @@ func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16,
 	var products [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
+		sums[item], _ = result, result2
 	}
 	var centre float32
 	centre = float32(accel_total_f32(sums[:]) / float32(width))
@@ -9910,7 +10195,7 @@ func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16,
 	}
 }
 
-func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
+func accel_LayerNormBackward_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -9918,9 +10203,12 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 	var products [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
+		sums[item], _ = result, result2
 	}
 	var centre float32
 	centre = float32(accel_total_f32(sums[:]) / float32(width))
@@ -9952,13 +10240,16 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 	}
 }
 
-func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
+func accel_RMSNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
 	var squares [32]float64
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
+		var result float64
+		var result2 float64
+		result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
+		_, squares[item] = result, result2
 	}
 	var scale float64
 	scale = float64(float64(1) / kernel.Sqrt((float64(accel_total_f64(squares[:])/float64(width)) + epsilon)))
@@ -9976,13 +10267,16 @@ func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, we
 	}
 }
 
-func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
+func accel_RMSNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
+		_, squares[item] = result, result2
 	}
 	var scale float32
 	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
@@ -10000,13 +10294,16 @@ func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, we
 	}
 }
 
-func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
+func accel_RMSNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
+		_, squares[item] = result, result2
 	}
 	var scale float32
 	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
@@ -10024,13 +10321,16 @@ func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype
 	}
 }
 
-func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
+func accel_RMSNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
+		_, squares[item] = result, result2
 	}
 	var scale float32
 	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
@@ -10050,26 +10350,30 @@ func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dty
 
 func accel_FlagOverflow_f64(x float64, flag []int32) {
 	if kernel.IsNaN(x) || (kernel.Abs(x) == kernel.Inf[float64]()) {
-		_ = kernel.AtomicMax(flag, 0, int32(1))
+		var old int32
+		_ = old
+		old = kernel.AtomicMax(flag, 0, int32(1))
 	}
 }
 
 func accel_FlagOverflow_f32(x float32, flag []int32) {
 	if kernel.IsNaN(x) || (kernel.Abs(x) == kernel.Inf[float32]()) {
-		_ = kernel.AtomicMax(flag, 0, int32(1))
+		var old int32
+		_ = old
+		old = kernel.AtomicMax(flag, 0, int32(1))
 	}
 }
 
 func accel_JoinOverflows(found *int32, flags []int32, afresh bool) int32 {
 	var joined int32
-	var rounds int
-	rounds = len(flags)
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var i int
-		i = round
-		joined = max(joined, flags[i])
-		flags[i] = int32(0)
+	{
+		var round int
+		for ; round < len(flags); round = (round + 1) {
+			var i int
+			i = round
+			joined = max(joined, flags[i])
+			flags[i] = int32(0)
+		}
 	}
 	(*found) = max(kernel.Select(afresh, int32(0), (*found)), joined)
 	return joined
@@ -10135,11 +10439,11 @@ func accel_nextInRank_f64(largest bool, x []float64, begin int, width int, item 
 	return best
 }
 
-func accel_TopK_f64(group int, groups int, values []float64, indices []int64, x []float64, width int, k int, largest bool) {
+func accel_TopK_f64(g_Index int, g_Count int, values []float64, indices []int64, x []float64, width int, k int, largest bool) {
 	var offers [64]int
 	var winner [1]int
 	var begin int
-	begin = (group * width)
+	begin = (g_Index * width)
 	var rounds int
 	rounds = k
 	var round int
@@ -10155,21 +10459,21 @@ func accel_TopK_f64(group int, groups int, values []float64, indices []int64, x 
 			if item2 == 0 {
 				var best int
 				best = -1
-				var rounds2 int
-				rounds2 = 64
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var offer int
-					offer = offers[i]
-					if (offer >= 0) && ((best < 0) || accel_Precedes_f64(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
-						best = offer
+				{
+					var round2 int
+					for ; round2 < 64; round2 = (round2 + 1) {
+						var i int
+						i = round2
+						var offer int
+						offer = offers[i]
+						if (offer >= 0) && ((best < 0) || accel_Precedes_f64(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+							best = offer
+						}
 					}
 				}
 				winner[0] = best
-				values[((group * k) + rank)] = x[(begin + best)]
-				indices[((group * k) + rank)] = int64(best)
+				values[((g_Index * k) + rank)] = x[(begin + best)]
+				indices[((g_Index * k) + rank)] = int64(best)
 			}
 		}
 	}
@@ -10201,11 +10505,11 @@ func accel_nextInRank_f32(largest bool, x []float32, begin int, width int, item 
 	return best
 }
 
-func accel_TopK_f32(group int, groups int, values []float32, indices []int64, x []float32, width int, k int, largest bool) {
+func accel_TopK_f32(g_Index int, g_Count int, values []float32, indices []int64, x []float32, width int, k int, largest bool) {
 	var offers [64]int
 	var winner [1]int
 	var begin int
-	begin = (group * width)
+	begin = (g_Index * width)
 	var rounds int
 	rounds = k
 	var round int
@@ -10221,21 +10525,21 @@ func accel_TopK_f32(group int, groups int, values []float32, indices []int64, x 
 			if item2 == 0 {
 				var best int
 				best = -1
-				var rounds2 int
-				rounds2 = 64
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var offer int
-					offer = offers[i]
-					if (offer >= 0) && ((best < 0) || accel_Precedes_f32(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
-						best = offer
+				{
+					var round2 int
+					for ; round2 < 64; round2 = (round2 + 1) {
+						var i int
+						i = round2
+						var offer int
+						offer = offers[i]
+						if (offer >= 0) && ((best < 0) || accel_Precedes_f32(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+							best = offer
+						}
 					}
 				}
 				winner[0] = best
-				values[((group * k) + rank)] = x[(begin + best)]
-				indices[((group * k) + rank)] = int64(best)
+				values[((g_Index * k) + rank)] = x[(begin + best)]
+				indices[((g_Index * k) + rank)] = int64(best)
 			}
 		}
 	}
@@ -10267,11 +10571,11 @@ func accel_nextInRank_i64(largest bool, x []int64, begin int, width int, item in
 	return best
 }
 
-func accel_TopK_i64(group int, groups int, values []int64, indices []int64, x []int64, width int, k int, largest bool) {
+func accel_TopK_i64(g_Index int, g_Count int, values []int64, indices []int64, x []int64, width int, k int, largest bool) {
 	var offers [64]int
 	var winner [1]int
 	var begin int
-	begin = (group * width)
+	begin = (g_Index * width)
 	var rounds int
 	rounds = k
 	var round int
@@ -10287,21 +10591,21 @@ func accel_TopK_i64(group int, groups int, values []int64, indices []int64, x []
 			if item2 == 0 {
 				var best int
 				best = -1
-				var rounds2 int
-				rounds2 = 64
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var offer int
-					offer = offers[i]
-					if (offer >= 0) && ((best < 0) || accel_Precedes_i64(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
-						best = offer
+				{
+					var round2 int
+					for ; round2 < 64; round2 = (round2 + 1) {
+						var i int
+						i = round2
+						var offer int
+						offer = offers[i]
+						if (offer >= 0) && ((best < 0) || accel_Precedes_i64(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+							best = offer
+						}
 					}
 				}
 				winner[0] = best
-				values[((group * k) + rank)] = x[(begin + best)]
-				indices[((group * k) + rank)] = int64(best)
+				values[((g_Index * k) + rank)] = x[(begin + best)]
+				indices[((g_Index * k) + rank)] = int64(best)
 			}
 		}
 	}
@@ -10333,11 +10637,11 @@ func accel_nextInRank_i32(largest bool, x []int32, begin int, width int, item in
 	return best
 }
 
-func accel_TopK_i32(group int, groups int, values []int32, indices []int64, x []int32, width int, k int, largest bool) {
+func accel_TopK_i32(g_Index int, g_Count int, values []int32, indices []int64, x []int32, width int, k int, largest bool) {
 	var offers [64]int
 	var winner [1]int
 	var begin int
-	begin = (group * width)
+	begin = (g_Index * width)
 	var rounds int
 	rounds = k
 	var round int
@@ -10353,21 +10657,21 @@ func accel_TopK_i32(group int, groups int, values []int32, indices []int64, x []
 			if item2 == 0 {
 				var best int
 				best = -1
-				var rounds2 int
-				rounds2 = 64
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var offer int
-					offer = offers[i]
-					if (offer >= 0) && ((best < 0) || accel_Precedes_i32(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
-						best = offer
+				{
+					var round2 int
+					for ; round2 < 64; round2 = (round2 + 1) {
+						var i int
+						i = round2
+						var offer int
+						offer = offers[i]
+						if (offer >= 0) && ((best < 0) || accel_Precedes_i32(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+							best = offer
+						}
 					}
 				}
 				winner[0] = best
-				values[((group * k) + rank)] = x[(begin + best)]
-				indices[((group * k) + rank)] = int64(best)
+				values[((g_Index * k) + rank)] = x[(begin + best)]
+				indices[((g_Index * k) + rank)] = int64(best)
 			}
 		}
 	}
@@ -10399,11 +10703,11 @@ func accel_nextInRank_u8(largest bool, x []uint8, begin int, width int, item int
 	return best
 }
 
-func accel_TopK_u8(group int, groups int, values []uint8, indices []int64, x []uint8, width int, k int, largest bool) {
+func accel_TopK_u8(g_Index int, g_Count int, values []uint8, indices []int64, x []uint8, width int, k int, largest bool) {
 	var offers [64]int
 	var winner [1]int
 	var begin int
-	begin = (group * width)
+	begin = (g_Index * width)
 	var rounds int
 	rounds = k
 	var round int
@@ -10419,22 +10723,29 @@ func accel_TopK_u8(group int, groups int, values []uint8, indices []int64, x []u
 			if item2 == 0 {
 				var best int
 				best = -1
-				var rounds2 int
-				rounds2 = 64
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var offer int
-					offer = offers[i]
-					if (offer >= 0) && ((best < 0) || accel_Precedes_u8(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
-						best = offer
+				{
+					var round2 int
+					for ; round2 < 64; round2 = (round2 + 1) {
+						var i int
+						i = round2
+						var offer int
+						offer = offers[i]
+						if (offer >= 0) && ((best < 0) || accel_Precedes_u8(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+							best = offer
+						}
 					}
 				}
 				winner[0] = best
-				values[((group * k) + rank)] = x[(begin + best)]
-				indices[((group * k) + rank)] = int64(best)
+				values[((g_Index * k) + rank)] = x[(begin + best)]
+				indices[((g_Index * k) + rank)] = int64(best)
 			}
 		}
 	}
+}
+
+func accel_0index(i, size int, site string) int {
+	if uint(i) >= uint(size) {
+		panic(kernel.FaultV2(1, i, size, site))
+	}
+	return i
 }

@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"github.com/accel/accel/internal/base/philox"
 	"math"
 	"testing"
 
@@ -15,7 +16,7 @@ func TestGoldenPhilox(t *testing.T) {
 	}](t, "philox.json") {
 		var got [12]golden.Hex
 		for block, low, high := 0, uint64(c.Offset), uint64(c.Subsequence); block < 3; block++ {
-			w0, w1, w2, w3 := Philox(uint64(c.Seed), low, high)
+			w0, w1, w2, w3 := philox.Block(uint64(c.Seed), low, high)
 			copy(got[4*block:], []golden.Hex{golden.Hex(w0), golden.Hex(w1), golden.Hex(w2), golden.Hex(w3)})
 			if low++; low == 0 {
 				high++

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/base/philox"
 	"github.com/accel/accel/kernel"
 )
 
@@ -11,29 +12,8 @@ import (
 // of a draw has the counter first+i and the key seed. Element e takes word e of
 // the draw, or words 2e and 2e+1 where it needs 64 bits.
 
-// The constants of Philox4x32 (Salmon, Moraes, Dror and Shaw, 2011).
-const (
-	PhiloxRounds = 10
-	PhiloxMul0   = 0xD2511F53
-	PhiloxMul1   = 0xCD9E8D57
-	PhiloxBump0  = 0x9E3779B9
-	PhiloxBump1  = 0xBB67AE85
-)
-
-// Philox returns the block for a key and the halves of a 128-bit counter.
-func Philox(key, low, high uint64) (c0, c1, c2, c3 uint32) {
-	c0, c1, c2, c3 = uint32(low), uint32(low>>32), uint32(high), uint32(high>>32)
-	k0, k1 := uint32(key), uint32(key>>32)
-	for range PhiloxRounds {
-		p, q := PhiloxMul0*uint64(c0), PhiloxMul1*uint64(c2)
-		c0, c1, c2, c3 = uint32(q>>32)^c1^k0, uint32(q), uint32(p>>32)^c3^k1, uint32(p)
-		k0, k1 = k0+PhiloxBump0, k1+PhiloxBump1
-	}
-	return c0, c1, c2, c3
-}
-
 func block(i kernel.Index, seed, first int64) (w0, w1, w2, w3 uint32) {
-	return Philox(uint64(seed), uint64(first)+uint64(i), 0)
+	return philox.Block(uint64(seed), uint64(first)+uint64(i), 0)
 }
 
 func join(high, low uint32) uint64 { return uint64(high)<<32 | uint64(low) }

@@ -3,7 +3,7 @@ package testkernels
 
 import "github.com/accel/accel/kernel"
 
-//go:generate go run ../../compiler/kernelgen
+//go:generate go run ../../compiler/kernelgen -sites
 
 // Churn takes time in proportion to rounds, in a way that no compiler can shorten.
 //

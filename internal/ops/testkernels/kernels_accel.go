@@ -3,11 +3,14 @@
 package testkernels
 
 import (
+	"math"
+
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/kernel"
 )
 
 // ChurnKernel is [Churn], ready to launch.
-var ChurnKernel = kernel.DefineV1("Churn 0;state i64 element rw;rounds i64 uniform -\naccel_Churn 2 state 5 1 0 3 rounds 64 0 0 1 0 7 var x 66 0 0 1 = 1 1 66 x 1 7 66 1 1 5 state var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rounds var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 1 = 1 1 66 x 1 6 66 + 2 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 29 0 66 -7046029254386353131 0 66 1 = 1 1 5 state 1 7 5 1 1 66 x", func(f *kernel.Frame) {
+var ChurnKernel = kernel.DefineV2("Churn 0;state i64 element rw;rounds i64 uniform -\n2 accel_Churn 2 state 5 1 0 3 rounds 64 0 0 1 0 7 var x 66 0 0 1 = 1 1 66 x 1 7 66 1 1 5 state var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rounds var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 1 = 1 1 66 x 1 6 66 + 2 6 66 * 2 6 66 ^ 2 1 66 x 6 66 >> 2 1 66 x 0 64 29 0 66 -7046029254386353131 0 66 1 = 1 1 5 state 1 7 5 1 1 66 x", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int64](f, 0)[:n]
 	a1 := kernel.UniformAt[int](f, 1)
@@ -17,7 +20,7 @@ var ChurnKernel = kernel.DefineV1("Churn 0;state i64 element rw;rounds i64 unifo
 })
 
 // StepKernel is [Step], ready to launch.
-var StepKernel = kernel.DefineV1("Step 0;x i32 element rw;factor i32 uniform -;term i32 uniform -\naccel_Step 3 x 6 1 0 3 factor 6 0 0 1 term 6 0 0 1 0 1 = 1 1 6 x 1 6 6 + 2 6 6 * 2 1 6 x 1 6 factor 1 6 term", func(f *kernel.Frame) {
+var StepKernel = kernel.DefineV2("Step 0;x i32 element rw;factor i32 uniform -;term i32 uniform -\n2 accel_Step 3 x 6 1 0 3 factor 6 0 0 1 term 6 0 0 1 0 1 = 1 1 6 x 1 6 6 + 2 6 6 * 2 1 6 x 1 6 factor 1 6 term", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)[:n]
 	a1 := kernel.UniformAt[int32](f, 1)
@@ -28,7 +31,7 @@ var StepKernel = kernel.DefineV1("Step 0;x i32 element rw;factor i32 uniform -;t
 })
 
 // LookupKernel is [Lookup], ready to launch.
-var LookupKernel = kernel.DefineV1("Lookup 0;result i32 element w;index i32 element r;table i32 slice r\naccel_Lookup 2 index 6 0 0 1 table 6 2 0 1 1 6 1 return 1 3 6 table 1 1 6 index", func(f *kernel.Frame) {
+var LookupKernel = kernel.DefineV2("Lookup 0;result i32 element w;index i32 element r;table i32 slice r\n2 accel_Lookup 2 index 6 0 0 1 table 6 2 0 1 1 6 1 return 1 @kernels.go:27 3 6 table 1 1 6 index", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)[:n]
 	a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -39,7 +42,7 @@ var LookupKernel = kernel.DefineV1("Lookup 0;result i32 element w;index i32 elem
 })
 
 // SearchKernel is [Search], ready to launch.
-var SearchKernel = kernel.DefineV1("Search 0;result i32 element w;x i32 element r;edges i32 slice r\naccel_Search 2 x 6 0 0 1 edges 6 2 0 1 1 6 1 return 1 9 6 accel_firstAbove 2 edges 6 2 0 1 x 6 0 0 1 1 6 4 var i 64 0 0 1 = 1 1 64 i 1 0 64 0 for 6 8 <= 2 3 6 edges 1 1 64 i 1 6 x - 1 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 return 1 7 6 1 1 64 i 2 2 6 edges 1 6 x", func(f *kernel.Frame) {
+var SearchKernel = kernel.DefineV2("Search 0;result i32 element w;x i32 element r;edges i32 slice r\n2 accel_Search 2 x 6 0 0 1 edges 6 2 0 1 1 6 1 return 1 9 6 accel_firstAbove 2 edges 6 2 0 1 x 6 0 0 1 1 6 4 var i 64 0 0 1 = 1 1 64 i 1 0 64 0 for 6 8 <= 2 @kernels.go:50 3 6 edges 1 1 64 i 1 6 x - 1 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 return 1 7 6 1 1 64 i 2 2 6 edges 1 6 x", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)[:n]
 	a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -50,7 +53,7 @@ var SearchKernel = kernel.DefineV1("Search 0;result i32 element w;x i32 element 
 })
 
 // SearchInGroupsKernel is [SearchInGroups], ready to launch.
-var SearchInGroupsKernel = kernel.DefineV1("SearchInGroups 8;found i32 slice rw;x i32 slice r;edges i32 slice r\naccel_SearchInGroups 5 group 64 0 0 0 groups 64 0 0 0 found 6 2 0 3 x 6 2 0 1 edges 6 2 0 1 0 4 phase 8 item 64 0 0 1 1 = 1 3 6 found 1 6 64 + 2 6 64 * 2 1 64 group 0 64 8 1 64 item 1 9 6 accel_firstAbove 2 edges 6 2 0 1 x 6 0 0 1 1 6 4 var i 64 0 0 1 = 1 1 64 i 1 0 64 0 for 6 8 <= 2 3 6 edges 1 1 64 i 1 6 x - 1 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 return 1 7 6 1 1 64 i 2 2 6 edges 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 8 1 64 item var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 edges for 6 8 > 2 1 64 rounds 0 64 0 = 1 1 64 rounds 1 6 64 / 2 1 64 rounds 0 64 2 1 phase 8 item2 64 0 0 1 1 = 1 3 6 found 1 6 64 + 2 6 64 * 2 1 64 group 0 64 8 1 64 item2 1 6 6 + 2 3 6 found 1 6 64 + 2 6 64 * 2 1 64 group 0 64 8 1 64 item2 0 6 1", func(f *kernel.Frame) {
+var SearchInGroupsKernel = kernel.DefineV2("SearchInGroups 8;found i32 slice rw;x i32 slice r;edges i32 slice r\n2 accel_SearchInGroups 5 g_Index 64 0 0 1 g_Count 64 0 0 0 found 6 2 0 3 x 6 2 0 1 edges 6 2 0 1 0 4 phase 8 item 64 0 0 1 1 = 1 @kernels.go:39 3 6 found 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 8 1 64 item 1 9 6 accel_firstAbove 2 edges 6 2 0 1 x 6 0 0 1 1 6 4 var i 64 0 0 1 = 1 1 64 i 1 0 64 0 for 6 8 <= 2 @kernels.go:50 3 6 edges 1 1 64 i 1 6 x - 1 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 return 1 7 6 1 1 64 i 2 2 6 edges @kernels.go:39 3 6 x 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 8 1 64 item var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 edges for 6 8 > 2 1 64 rounds 0 64 0 = 1 1 64 rounds 1 6 64 / 2 1 64 rounds 0 64 2 1 phase 8 item2 64 0 0 1 1 = 1 @kernels.go:43 3 6 found 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 8 1 64 item2 1 6 6 + 2 @kernels.go:43 3 6 found 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 8 1 64 item2 0 6 1", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)
 	a1 := kernel.SliceAt[int32](f, 1)
@@ -61,7 +64,7 @@ var SearchInGroupsKernel = kernel.DefineV1("SearchInGroups 8;found i32 slice rw;
 })
 
 // ReverseKernel is [Reverse], ready to launch.
-var ReverseKernel = kernel.DefineV1("Reverse 64;x i32 slice rw\naccel_Reverse 3 group 64 0 0 0 groups 64 0 0 0 x 6 2 0 3 0 3 var run 6 3 64 3 phase 64 item 64 0 0 1 1 = 1 3 6 run 1 1 64 item 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item phase 64 item2 64 0 0 1 1 = 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item2 1 3 6 run 1 6 64 - 2 6 64 - 2 0 64 64 0 64 1 1 64 item2", func(f *kernel.Frame) {
+var ReverseKernel = kernel.DefineV2("Reverse 64;x i32 slice rw\n2 accel_Reverse 3 g_Index 64 0 0 1 g_Count 64 0 0 0 x 6 2 0 3 0 3 var run 6 3 64 7 phase 64 item 64 0 0 1 1 = 1 @kernels.go:62 3 6 run 1 1 64 item 1 @kernels.go:62 3 6 x 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item phase 64 item2 64 0 0 1 1 = 1 @kernels.go:65 3 6 x 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item2 1 @kernels.go:65 3 6 run 1 6 64 - 2 6 64 - 2 0 64 64 0 64 1 1 64 item2", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)
 	for i := range n {
@@ -70,7 +73,7 @@ var ReverseKernel = kernel.DefineV1("Reverse 64;x i32 slice rw\naccel_Reverse 3 
 })
 
 // TallyKernel is [Tally], ready to launch.
-var TallyKernel = kernel.DefineV1("Tally 0;result0 bool element w;result1 i64 element w;x i32 element r;counts i32 slice rw;sums f32 slice rw;extremes i64 slice rw;claim i32 slice rw;token i64 slice rw\naccel_Tally 6 x 6 0 0 1 counts 6 2 0 3 sums 2 2 0 3 extremes 5 2 0 3 claim 6 2 0 3 token 5 2 0 3 2 8 5 10 var won 8 0 0 0 var received 5 0 0 1 = 1 - 1 8 6 AtomicAdd 3 2 6 counts 7 64 1 6 6 & 2 1 6 x 0 6 3 0 6 1 = 1 - 1 8 2 AtomicAdd 3 2 2 sums 7 64 1 6 6 & 2 1 6 x 0 6 3 7 2 1 6 6 & 2 1 6 x 0 6 7 = 1 - 1 8 5 AtomicMin 3 2 5 extremes 0 64 0 6 5 << 2 5 5 - 1 7 5 1 1 6 x 0 64 32 = 1 - 1 8 5 AtomicMax 3 2 5 extremes 0 64 1 6 5 << 2 7 5 1 1 6 x 0 64 32 var previous 6 0 0 1 = 1 1 6 previous 1 8 6 AtomicCompareExchange 4 2 6 claim 0 64 0 0 6 0 1 6 x = 1 1 5 received 1 8 5 AtomicExchange 3 2 5 token 0 64 0 7 5 1 1 6 x return 2 6 8 == 2 1 6 previous 0 6 0 1 5 received", func(f *kernel.Frame) {
+var TallyKernel = kernel.DefineV2("Tally 0;result0 bool element w;result1 i64 element w;x i32 element r;counts i32 slice rw;sums f32 slice rw;extremes i64 slice rw;claim i32 slice rw;token i64 slice rw\n2 accel_Tally 6 x 6 0 0 1 counts 6 2 0 3 sums 2 2 0 3 extremes 5 2 0 3 claim 6 2 0 3 token 5 2 0 3 2 8 5 18 var won 8 0 0 0 var received 5 0 0 1 var old 6 0 0 0 = 1 1 6 old 1 @kernels.go:74 8 6 AtomicAdd 3 2 6 counts 7 64 1 6 6 & 2 1 6 x 0 6 3 0 6 1 var old2 2 0 0 0 = 1 1 2 old2 1 @kernels.go:75 8 2 AtomicAdd 3 2 2 sums 7 64 1 6 6 & 2 1 6 x 0 6 3 7 2 1 6 6 & 2 1 6 x 0 6 7 var old3 5 0 0 0 = 1 1 5 old3 1 @kernels.go:76 8 5 AtomicMin 3 2 5 extremes 0 64 0 6 5 << 2 5 5 - 1 7 5 1 1 6 x 0 64 32 var old4 5 0 0 0 = 1 1 5 old4 1 @kernels.go:77 8 5 AtomicMax 3 2 5 extremes 0 64 1 6 5 << 2 7 5 1 1 6 x 0 64 32 var old5 6 0 0 1 = 1 1 6 old5 1 @kernels.go:78 8 6 AtomicCompareExchange 4 2 6 claim 0 64 0 0 6 0 1 6 x var previous 6 0 0 1 = 1 1 6 previous 1 1 6 old5 var old6 5 0 0 1 = 1 1 5 old6 1 @kernels.go:79 8 5 AtomicExchange 3 2 5 token 0 64 0 7 5 1 1 6 x = 1 1 5 received 1 1 5 old6 return 2 6 8 == 2 1 6 previous 0 6 0 1 5 received", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[bool](f, 0)[:n]
 	a1 := kernel.SliceAt[int64](f, 1)[:n]
@@ -86,7 +89,7 @@ var TallyKernel = kernel.DefineV1("Tally 0;result0 bool element w;result1 i64 el
 })
 
 // SumRowsKernel is [SumRows], ready to launch.
-var SumRowsKernel = kernel.DefineV1("SumRows 64;out f32 slice w;x f32 slice r;length i64 uniform -\naccel_SumRows 5 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 length 64 0 0 1 0 6 var partial 2 3 64 3 phase 64 item 64 0 0 1 5 var total 2 0 0 1 var k 64 0 0 1 = 1 1 64 k 1 1 64 item for 6 8 < 2 1 64 k 1 64 length = 1 1 64 k 1 6 64 + 2 1 64 k 0 64 64 1 = 1 1 2 total 1 6 2 + 2 1 2 total 3 2 x 1 6 64 + 2 6 64 * 2 1 64 group 1 64 length 1 64 k = 1 3 2 partial 1 1 64 item 1 1 2 total var reach 64 0 0 1 = 1 1 64 reach 1 6 64 / 2 0 64 64 0 64 2 for 6 8 > 2 1 64 reach 0 64 0 = 1 1 64 reach 1 6 64 / 2 1 64 reach 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 reach 1 = 1 3 2 partial 1 1 64 item2 1 6 2 + 2 3 2 partial 1 1 64 item2 3 2 partial 1 6 64 + 2 1 64 item2 1 64 reach 0 phase 64 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 1 = 1 3 2 out 1 1 64 group 1 3 2 partial 1 0 64 0 0", func(f *kernel.Frame) {
+var SumRowsKernel = kernel.DefineV2("SumRows 64;out f32 slice w;x f32 slice r;length i64 uniform -\n2 accel_SumRows 5 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 length 64 0 0 1 0 6 var partial 2 3 64 7 phase 64 item 64 0 0 1 5 var total 2 0 0 1 var k 64 0 0 1 = 1 1 64 k 1 1 64 item for 6 8 < 2 1 64 k 1 64 length = 1 1 64 k 1 6 64 + 2 1 64 k 0 64 64 1 = 1 1 2 total 1 6 2 + 2 1 2 total @kernels.go:91 3 2 x 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 length 1 64 k = 1 @kernels.go:93 3 2 partial 1 1 64 item 1 1 2 total var reach 64 0 0 1 = 1 1 64 reach 1 6 64 / 2 0 64 64 0 64 2 for 6 8 > 2 1 64 reach 0 64 0 = 1 1 64 reach 1 6 64 / 2 1 64 reach 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 1 64 item2 1 64 reach 1 = 1 @kernels.go:98 3 2 partial 1 1 64 item2 1 6 2 + 2 @kernels.go:98 3 2 partial 1 1 64 item2 @kernels.go:98 3 2 partial 1 6 64 + 2 1 64 item2 1 64 reach 0 phase 64 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 1 = 1 @kernels.go:104 3 2 out 1 1 64 g_Index 1 @kernels.go:104 3 2 partial 1 0 64 0 0", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)
 	a1 := kernel.SliceAt[float32](f, 1)
@@ -97,7 +100,7 @@ var SumRowsKernel = kernel.DefineV1("SumRows 64;out f32 slice w;x f32 slice r;le
 })
 
 // AwaitLookupsKernel is [AwaitLookups], ready to launch.
-var AwaitLookupsKernel = kernel.DefineV1("AwaitLookups 8;rounds i32 slice rw;index i32 slice r;table i32 slice r\naccel_AwaitLookups 5 group 64 0 0 0 groups 64 0 0 0 rounds 6 2 0 3 index 6 2 0 1 table 6 2 0 1 0 6 var steps 6 3 8 3 phase 8 item 64 0 0 1 1 = 1 3 6 steps 1 1 64 item 1 3 6 table 1 3 6 index 1 1 64 item phase 8 item2 64 0 0 1 1 = 1 3 6 rounds 1 1 64 item2 1 9 6 accel_roundsToEight 1 step 6 0 0 1 1 6 5 var rounds 6 0 0 1 var reached 6 0 0 1 = 1 1 6 reached 1 0 6 0 for 6 8 < 2 1 6 reached 0 6 8 = 1 1 6 reached 1 6 6 + 2 1 6 reached 1 6 step 1 = 1 1 6 rounds 1 6 6 + 2 1 6 rounds 0 6 1 return 1 1 6 rounds 1 3 6 steps 1 0 64 0 var reached 6 0 0 1 = 1 1 6 reached 1 0 6 0 for 6 8 < 2 1 6 reached 0 6 8 = 1 1 6 reached 1 6 6 + 2 1 6 reached 3 6 steps 1 0 64 0 1 phase 8 item3 64 0 0 1 1 = 1 3 6 rounds 1 1 64 item3 1 6 6 + 2 3 6 rounds 1 1 64 item3 0 6 1", func(f *kernel.Frame) {
+var AwaitLookupsKernel = kernel.DefineV2("AwaitLookups 8;rounds i32 slice rw;index i32 slice r;table i32 slice r\n2 accel_AwaitLookups 5 g_Index 64 0 0 0 g_Count 64 0 0 0 rounds 6 2 0 3 index 6 2 0 1 table 6 2 0 1 0 6 var steps 6 3 8 7 phase 8 item 64 0 0 1 1 = 1 @kernels.go:116 3 6 steps 1 1 64 item 1 @kernels.go:116 3 6 table 1 @kernels.go:116 3 6 index 1 1 64 item phase 8 item2 64 0 0 1 1 = 1 @kernels.go:119 3 6 rounds 1 1 64 item2 1 9 6 accel_roundsToEight 1 step 6 0 0 1 1 6 5 var rounds 6 0 0 1 var reached 6 0 0 1 = 1 1 6 reached 1 0 6 0 for 6 8 < 2 1 6 reached 0 6 8 = 1 1 6 reached 1 6 6 + 2 1 6 reached 1 6 step 1 = 1 1 6 rounds 1 6 6 + 2 1 6 rounds 0 6 1 return 1 1 6 rounds 1 @kernels.go:119 3 6 steps 1 0 64 0 var reached 6 0 0 1 = 1 1 6 reached 1 0 6 0 for 6 8 < 2 1 6 reached 0 6 8 = 1 1 6 reached 1 6 6 + 2 1 6 reached @kernels.go:121 3 6 steps 1 0 64 0 1 phase 8 item3 64 0 0 1 1 = 1 @kernels.go:123 3 6 rounds 1 1 64 item3 1 6 6 + 2 @kernels.go:123 3 6 rounds 1 1 64 item3 0 6 1", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)
 	a1 := kernel.SliceAt[int32](f, 1)
@@ -108,13 +111,116 @@ var AwaitLookupsKernel = kernel.DefineV1("AwaitLookups 8;rounds i32 slice rw;ind
 })
 
 // AwaitLookupsInFullMemoryKernel is [AwaitLookupsInFullMemory], ready to launch.
-var AwaitLookupsInFullMemoryKernel = kernel.DefineV1("AwaitLookupsInFullMemory 8;rounds i32 slice rw;index i32 slice r;table i32 slice r\naccel_AwaitLookupsInFullMemory 5 group 64 0 0 0 groups 64 0 0 0 rounds 6 2 0 3 index 6 2 0 1 table 6 2 0 1 0 5 var steps 2 3 8192 3 phase 8 item 64 0 0 1 2 = 1 3 2 steps 1 1 64 item 1 7 2 1 3 6 table 1 3 6 index 1 1 64 item = 1 3 6 rounds 1 1 64 item 1 0 6 0 var reached 2 0 0 1 = 1 1 2 reached 1 0 2 0 for 6 8 < 2 1 2 reached 0 2 4620693217682128896 = 1 1 2 reached 1 6 2 + 2 1 2 reached 3 2 steps 1 0 64 0 1 phase 8 item2 64 0 0 1 1 = 1 3 6 rounds 1 1 64 item2 1 6 6 + 2 3 6 rounds 1 1 64 item2 0 6 2", func(f *kernel.Frame) {
+var AwaitLookupsInFullMemoryKernel = kernel.DefineV2("AwaitLookupsInFullMemory 8;rounds i32 slice rw;index i32 slice r;table i32 slice r\n2 accel_AwaitLookupsInFullMemory 5 g_Index 64 0 0 0 g_Count 64 0 0 0 rounds 6 2 0 3 index 6 2 0 1 table 6 2 0 1 0 5 var steps 2 3 8192 7 phase 8 item 64 0 0 1 2 = 1 @kernels.go:134 3 2 steps 1 1 64 item 1 7 2 1 @kernels.go:134 3 6 table 1 @kernels.go:134 3 6 index 1 1 64 item = 1 @kernels.go:135 3 6 rounds 1 1 64 item 1 0 6 0 var reached 2 0 0 1 = 1 1 2 reached 1 0 2 0 for 6 8 < 2 1 2 reached 0 2 4620693217682128896 = 1 1 2 reached 1 6 2 + 2 1 2 reached @kernels.go:137 3 2 steps 1 0 64 0 1 phase 8 item2 64 0 0 1 1 = 1 @kernels.go:139 3 6 rounds 1 1 64 item2 1 6 6 + 2 @kernels.go:139 3 6 rounds 1 1 64 item2 0 6 2", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)
 	a1 := kernel.SliceAt[int32](f, 1)
 	a2 := kernel.SliceAt[int32](f, 2)
 	for i := range n {
 		accel_AwaitLookupsInFullMemory(f.Begin+i, f.Count, a0, a1, a2)
+	}
+})
+
+// DecodeKernel is [Decode], ready to launch.
+var DecodeKernel = kernel.DefineV2("Decode 0;result0 f32 element w;result1 i64 element w;code i32 element r\n2 accel_Decode 1 code 6 0 0 1 2 2 5 6 var levels 2 3 11 9 -4616189618054758400 -4620693217682128896 4598175219545276416 4562254509136412672 4619567317775286272 5055640609746845696 4613937818241073152 -4602678819172646912 4621256167635550208 4591870180174331904 4611686018427387904 var squares 5 3 6 9 0 1 4 9 -1099511627776 25 var text 7 3 72 9 48 49 50 51 52 53 54 55 56 57 97 98 99 100 101 102 103 104 105 106 107 108 109 110 111 112 113 114 115 116 117 118 119 120 121 122 65 66 67 68 69 70 71 72 73 74 75 76 77 78 79 80 81 82 83 84 85 86 87 88 89 90 43 47 45 95 46 44 59 58 33 63 var index 64 0 0 1 = 1 1 64 index 1 @language.go:24 8 64 Bound 2 7 64 1 6 6 % 2 1 6 code 0 6 3 0 64 3 return 2 @language.go:24 3 2 levels 1 6 6 % 2 1 6 code 0 6 11 6 5 | 2 6 5 << 2 10 5 squares 1 6 64 + 2 6 64 * 2 1 64 index 0 64 2 @language.go:24 8 64 Bound 2 7 64 1 6 6 & 2 1 6 code 0 6 1 0 64 2 0 64 8 7 5 1 @language.go:24 3 7 text 1 6 6 % 2 1 6 code 0 6 72", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[int64](f, 1)[:n]
+	a2 := kernel.SliceAt[int32](f, 2)[:n]
+	for i := range n {
+		a0[i], a1[i] = accel_Decode(a2[i])
+	}
+})
+
+// UnpackKernel is [Unpack], ready to launch.
+var UnpackKernel = kernel.DefineV2("Unpack 0;result0 f32 element w;result1 i32 element w;blocks u8 slice r\n2 accel_Unpack 2 i 64 0 0 1 blocks 7 2 0 1 2 2 6 17 var bound 64 0 0 1 = 1 1 64 bound 1 6 64 * 2 0 64 3 1 64 i var checked 64 0 0 0 = 1 1 64 checked 1 @language.go:31 8 64 SliceLen 2 1 64 bound 4 64 blocks var checked2 64 0 0 1 = 1 1 64 checked2 1 @language.go:31 8 64 SliceEnd 2 0 64 3 6 64 - 2 4 64 blocks 1 64 bound var checked3 64 0 0 1 = 1 1 64 checked3 1 @language.go:31 8 64 SliceLen 2 0 64 0 1 64 checked2 var block_offset 64 0 0 1 var block_len 64 0 0 1 var block_cap 64 0 0 0 = 3 1 64 block_offset 1 64 block_len 1 64 block_cap 3 1 64 bound 1 64 checked3 6 64 - 2 4 64 blocks 1 64 bound var word 69 0 0 1 = 1 1 69 word 1 6 69 | 2 7 69 1 10 7 blocks 1 6 64 + 2 1 64 block_offset @language.go:32 8 64 Bound 2 0 64 0 1 64 block_len 6 69 << 2 7 69 1 10 7 blocks 1 6 64 + 2 1 64 block_offset @language.go:32 8 64 Bound 2 0 64 1 1 64 block_len 0 64 8 var mixed 65 0 0 1 = 1 1 65 mixed 1 6 65 ^ 2 9 65 accel_bits_RotateLeft32 2 x 65 0 0 1 k 64 0 0 1 1 65 1 return 1 6 65 | 2 6 65 << 2 1 65 x 6 65 & 2 7 65 1 1 64 k 0 65 31 6 65 >> 2 1 65 x 6 65 & 2 5 65 - 1 7 65 1 1 64 k 0 65 31 2 7 65 1 1 69 word 7 64 1 10 7 blocks 1 6 64 + 2 1 64 block_offset @language.go:33 8 64 Bound 2 0 64 2 1 64 block_len 9 65 accel_bits_Reverse32 1 x 65 0 0 1 1 65 1 return 1 9 65 accel_bits_ReverseBytes32 1 x 65 0 0 1 1 65 1 return 1 9 65 accel_bits_swap32 3 x 65 0 0 1 mask 65 0 0 1 distance 65 0 0 1 1 65 1 return 1 6 65 | 2 6 65 << 2 6 65 & 2 1 65 x 1 65 mask 1 65 distance 6 65 & 2 6 65 >> 2 1 65 x 1 65 distance 1 65 mask 3 6 65 | 2 6 65 << 2 1 65 x 0 64 16 6 65 >> 2 1 65 x 0 64 16 0 65 16711935 0 65 8 1 9 65 accel_bits_reverseEachByte 1 x 65 0 0 1 1 65 3 = 1 1 65 x 1 9 65 accel_bits_swap32 3 1 65 x 0 65 1431655765 0 65 1 = 1 1 65 x 1 9 65 accel_bits_swap32 3 1 65 x 0 65 858993459 0 65 2 return 1 9 65 accel_bits_swap32 3 1 65 x 0 65 252645135 0 65 4 1 1 65 x 1 7 65 1 9 64 accel_bits_OnesCount16 1 x 69 0 0 1 1 64 1 return 1 9 64 accel_bits_OnesCount32 1 x 65 0 0 1 1 64 1 return 1 7 64 1 9 65 accel_bits_ones32 1 x 65 0 0 1 1 65 1 return 1 9 65 accel_bits_sumOfBytes 1 x 65 0 0 1 1 65 1 return 1 6 65 >> 2 6 65 * 2 1 65 x 0 65 16843009 0 64 24 1 9 65 accel_bits_onesPerByte 1 x 65 0 0 1 1 65 5 var pairs 65 0 0 1 = 1 1 65 pairs 1 6 65 - 2 1 65 x 6 65 & 2 6 65 >> 2 1 65 x 0 64 1 0 65 1431655765 var nibbles 65 0 0 1 = 1 1 65 nibbles 1 6 65 + 2 6 65 & 2 1 65 pairs 0 65 858993459 6 65 & 2 6 65 >> 2 1 65 pairs 0 64 2 0 65 858993459 return 1 6 65 & 2 6 65 + 2 1 65 nibbles 6 65 >> 2 1 65 nibbles 0 64 4 0 65 252645135 1 1 65 x 1 1 65 x 1 7 65 1 1 69 x 1 1 69 word return 2 6 2 * 2 7 2 1 8 3 SameBits 1 6 69 & 2 1 69 word 0 69 49151 7 2 1 7 67 1 10 7 blocks 1 6 64 + 2 1 64 block_offset @language.go:34 8 64 Bound 2 0 64 2 1 64 block_len 6 6 + 2 7 6 1 1 65 mixed 7 6 1 9 64 accel_bits_Len16 1 x 69 0 0 1 1 64 1 return 1 9 64 accel_bits_OnesCount32 1 9 65 accel_bits_smear16 1 x 65 0 0 1 1 65 1 return 1 9 65 accel_bits_smear8 1 x 65 0 0 1 1 65 3 = 1 1 65 x 1 6 65 | 2 1 65 x 6 65 >> 2 1 65 x 0 64 1 = 1 1 65 x 1 6 65 | 2 1 65 x 6 65 >> 2 1 65 x 0 64 2 return 1 6 65 | 2 1 65 x 6 65 >> 2 1 65 x 0 64 4 1 6 65 | 2 1 65 x 6 65 >> 2 1 65 x 0 64 8 1 7 65 1 1 69 x 1 1 69 word", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[int32](f, 1)[:n]
+	a2 := kernel.SliceAt[uint8](f, 2)
+	for i := range n {
+		a0[i], a1[i] = accel_Unpack(f.Begin+i, a2)
+	}
+})
+
+// ExtremesKernel is [Extremes], ready to launch.
+var ExtremesKernel = kernel.Family{
+	kernel.DefineV2("Extremes 0 f64;result f64 element w;x f64 element r;least f64 slice rw;greatest f64 slice rw;sum f64 slice rw\n2 accel_Extremes_f64 4 x 1 0 0 1 least 1 2 0 3 greatest 1 2 0 3 sum 1 2 0 3 1 1 9 var old 1 0 0 0 = 1 1 1 old 1 @language.go:41 8 1 AtomicMin 3 2 1 least 0 64 0 1 1 x var checked 64 0 0 1 = 1 1 64 checked 1 @language.go:42 8 64 SliceLen 2 0 64 1 4 64 greatest var old2 1 0 0 0 = 1 1 1 old2 1 @language.go:42 8 1 AtomicMax 3 2 1 greatest 6 64 + 2 0 64 1 @language.go:42 8 64 Bound 2 0 64 0 1 64 checked 1 1 x var old3 1 0 0 0 = 1 1 1 old3 1 @language.go:43 8 1 AtomicAdd 3 2 1 sum 0 64 0 1 1 x return 1 8 1 math.Atan 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.SliceAt[float64](f, 4)
+		for i := range n {
+			a0[i] = accel_Extremes_f64(a1[i], a2, a3, a4)
+		}
+	}),
+	kernel.DefineV2("Extremes 0 f32;result f32 element w;x f32 element r;least f32 slice rw;greatest f32 slice rw;sum f32 slice rw\n2 accel_Extremes_f32 4 x 2 0 0 1 least 2 2 0 3 greatest 2 2 0 3 sum 2 2 0 3 1 2 9 var old 2 0 0 0 = 1 1 2 old 1 @language.go:41 8 2 AtomicMin 3 2 2 least 0 64 0 1 2 x var checked 64 0 0 1 = 1 1 64 checked 1 @language.go:42 8 64 SliceLen 2 0 64 1 4 64 greatest var old2 2 0 0 0 = 1 1 2 old2 1 @language.go:42 8 2 AtomicMax 3 2 2 greatest 6 64 + 2 0 64 1 @language.go:42 8 64 Bound 2 0 64 0 1 64 checked 1 2 x var old3 2 0 0 0 = 1 1 2 old3 1 @language.go:43 8 2 AtomicAdd 3 2 2 sum 0 64 0 1 2 x return 1 8 2 math.Atan 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.SliceAt[float32](f, 4)
+		for i := range n {
+			a0[i] = accel_Extremes_f32(a1[i], a2, a3, a4)
+		}
+	}),
+}
+
+// LocateKernel is [Locate], ready to launch.
+var LocateKernel = kernel.DefineV2("Locate 0;result i64 element w;accel_shape0 i64 uniform d;accel_shape1 i64 uniform d;accel_shape2 i64 uniform d;accel_shape3 i64 uniform -;accel_shape4 i64 uniform -\n2 accel_Locate2 6 accel_index 64 0 0 1 accel_shape0 64 0 0 1 accel_shape1 64 0 0 1 accel_shape2 64 0 0 1 accel_shape3 64 0 0 1 accel_shape4 64 0 0 1 1 5 17 var row 64 0 0 1 = 1 1 64 row 1 8 64 RowOf 3 1 64 accel_index 1 64 accel_shape2 1 64 accel_shape4 var row2 64 0 0 1 = 1 1 64 row2 1 8 64 RowOf 3 1 64 row 1 64 accel_shape1 1 64 accel_shape3 var accel_argument_Z 64 0 0 1 var accel_argument_Y 64 0 0 1 var accel_argument_X 64 0 0 1 var accel_argument_Depth 64 0 0 1 var accel_argument_Height 64 0 0 1 var accel_argument_Width 64 0 0 1 = 1 1 64 accel_argument_Z 1 1 64 row2 = 1 1 64 accel_argument_Y 1 8 64 ColumnOf 3 1 64 row 1 64 accel_shape1 1 64 accel_shape3 = 1 1 64 accel_argument_X 1 8 64 ColumnOf 3 1 64 accel_index 1 64 accel_shape2 1 64 accel_shape4 = 1 1 64 accel_argument_Depth 1 1 64 accel_shape0 = 1 1 64 accel_argument_Height 1 1 64 accel_shape1 = 1 1 64 accel_argument_Width 1 1 64 accel_shape2 return 1 9 5 accel_Locate 6 at_Z 64 0 0 1 at_Y 64 0 0 1 at_X 64 0 0 1 at_Depth 64 0 0 1 at_Height 64 0 0 1 at_Width 64 0 0 1 1 5 10 var packed 5 0 0 1 var literal 64 3 6 3 = 1 10 64 literal 1 0 64 0 1 1 64 at_Z = 1 10 64 literal 1 0 64 1 1 1 64 at_Y = 1 10 64 literal 1 0 64 2 1 1 64 at_X = 1 10 64 literal 1 0 64 3 1 1 64 at_Depth = 1 10 64 literal 1 0 64 4 1 1 64 at_Height = 1 10 64 literal 1 0 64 5 1 1 64 at_Width block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 6 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var n 64 0 0 1 = 2 - 1 64 n 2 1 64 round 10 64 literal 1 1 64 round = 1 1 5 packed 1 6 5 | 2 6 5 << 2 1 5 packed 0 64 10 7 5 1 1 64 n return 1 1 5 packed 6 1 64 accel_argument_Z 1 64 accel_argument_Y 1 64 accel_argument_X 1 64 accel_argument_Depth 1 64 accel_argument_Height 1 64 accel_argument_Width", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int64](f, 0)[:n]
+	a1 := kernel.UniformAt[int](f, 1)
+	a2 := kernel.UniformAt[int](f, 2)
+	a3 := kernel.UniformAt[int](f, 3)
+	a4 := kernel.UniformAt[int](f, 4)
+	a5 := kernel.UniformAt[int](f, 5)
+	for i := range n {
+		a0[i] = accel_Locate2(f.Begin+i, a1, a2, a3, a4, a5)
+	}
+})
+
+// DrawKernel is [Draw], ready to launch.
+var DrawKernel = kernel.DefineV2("Draw 0;result0 i32 element w;result1 f32 element w;random i64 uniform -\n2 accel_Draw2 2 accel_index 64 0 0 1 random 5 0 0 1 2 6 2 6 var accel_argument_Key 5 0 0 1 = 1 1 5 accel_argument_Key 1 1 5 random var result 6 0 0 1 var result2 2 0 0 1 = 2 1 6 result 1 2 result2 1 9 6 accel_Draw 2 i 64 0 0 1 random_Key 5 0 0 1 2 6 2 22 var words 6 0 0 1 var uniform 2 0 0 0 var r 66 0 0 1 var r2 66 0 0 1 var r3 66 0 0 1 var r4 65 0 0 1 var r5 65 0 0 1 var r6 65 0 0 1 var r7 65 0 0 1 var r8 6 0 0 1 var r9 2 0 0 0 var r10 66 0 0 0 var r11 8 0 0 0 var r12 8 0 0 0 = 12 1 66 r 1 66 r2 1 66 r3 1 65 r4 1 65 r5 1 65 r6 1 65 r7 1 6 r8 1 2 r9 1 66 r10 1 8 r11 1 8 r12 1 9 66 accel_kernel_Stream 2 r_Key 5 0 0 1 number 64 0 0 1 12 66 66 66 65 65 65 65 6 2 66 8 8 39 var result_key 66 0 0 1 var result_stream 66 0 0 1 var result_block 66 0 0 1 var result_w0 65 0 0 1 var result_w1 65 0 0 1 var result_w2 65 0 0 1 var result_w3 65 0 0 1 var result_left 6 0 0 1 var result_spare32 2 0 0 1 var result_spare64 66 0 0 1 var result_hasSpare32 8 0 0 1 var result_hasSpare64 8 0 0 1 var literal_key 66 0 0 1 var literal_stream 66 0 0 1 var literal_block 66 0 0 1 var literal_w0 65 0 0 1 var literal_w1 65 0 0 1 var literal_w2 65 0 0 1 var literal_w3 65 0 0 1 var literal_left 6 0 0 1 var literal_spare32 2 0 0 1 var literal_spare64 66 0 0 1 var literal_hasSpare32 8 0 0 1 var literal_hasSpare64 8 0 0 1 = 1 1 66 literal_key 1 7 66 1 1 5 r_Key = 1 1 66 literal_stream 1 7 66 1 1 64 number = 1 1 66 result_key 1 1 66 literal_key = 1 1 66 result_stream 1 1 66 literal_stream = 1 1 66 result_block 1 1 66 literal_block = 1 1 65 result_w0 1 1 65 literal_w0 = 1 1 65 result_w1 1 1 65 literal_w1 = 1 1 65 result_w2 1 1 65 literal_w2 = 1 1 65 result_w3 1 1 65 literal_w3 = 1 1 6 result_left 1 1 6 literal_left = 1 1 2 result_spare32 1 1 2 literal_spare32 = 1 1 66 result_spare64 1 1 66 literal_spare64 = 1 1 8 result_hasSpare32 1 1 8 literal_hasSpare32 = 1 1 8 result_hasSpare64 1 1 8 literal_hasSpare64 return 12 1 66 result_key 1 66 result_stream 1 66 result_block 1 65 result_w0 1 65 result_w1 1 65 result_w2 1 65 result_w3 1 6 result_left 1 2 result_spare32 1 66 result_spare64 1 8 result_hasSpare32 1 8 result_hasSpare64 2 1 5 random_Key 1 64 i var rounds 64 0 0 1 = 1 1 64 rounds 1 6 64 % 2 1 64 i 0 64 7 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var result 65 0 0 1 = 1 1 65 result 1 9 65 accel_kernel_Uint32 12 r_key 66 1 0 1 r_stream 66 1 0 1 r_block 66 1 0 3 r_w0 65 1 0 3 r_w1 65 1 0 3 r_w2 65 1 0 3 r_w3 65 1 0 3 r_left 6 1 0 3 r_spare32 2 1 0 0 r_spare64 66 1 0 0 r_hasSpare32 8 1 0 0 r_hasSpare64 8 1 0 0 1 65 6 if 6 8 == 2 1 6 r_left 0 6 0 8 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 1 66 r_key 1 66 r_block 1 66 r_stream = 4 1 65 r_w0 1 65 r_w1 1 65 r_w2 1 65 r_w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 1 1 66 r_block 1 6 66 + 2 1 66 r_block 0 66 1 = 1 1 6 r_left 1 0 6 4 0 var word 65 0 0 1 = 1 1 65 word 1 1 65 r_w0 = 3 1 65 r_w0 1 65 r_w1 1 65 r_w2 3 1 65 r_w1 1 65 r_w2 1 65 r_w3 = 1 1 6 r_left 1 6 6 - 2 1 6 r_left 0 6 1 return 1 1 65 word 12 2 66 r 2 66 r2 2 66 r3 2 65 r4 2 65 r5 2 65 r6 2 65 r7 2 6 r8 2 2 r9 2 66 r10 2 8 r11 2 8 r12 = 1 1 6 words 1 6 6 ^ 2 1 6 words 7 6 1 1 65 result var result2 2 0 0 1 = 1 1 2 result2 1 9 2 accel_kernel_Float32 12 r_key 66 1 0 1 r_stream 66 1 0 1 r_block 66 1 0 3 r_w0 65 1 0 3 r_w1 65 1 0 3 r_w2 65 1 0 3 r_w3 65 1 0 3 r_left 6 1 0 3 r_spare32 2 1 0 0 r_spare64 66 1 0 0 r_hasSpare32 8 1 0 0 r_hasSpare64 8 1 0 0 1 2 3 var result 65 0 0 1 = 1 1 65 result 1 9 65 accel_kernel_Uint32 12 2 66 r_key 2 66 r_stream 2 66 r_block 2 65 r_w0 2 65 r_w1 2 65 r_w2 2 65 r_w3 2 6 r_left 2 2 r_spare32 2 66 r_spare64 2 8 r_hasSpare32 2 8 r_hasSpare64 return 1 6 2 * 2 7 2 1 7 6 1 6 65 >> 2 1 65 result 0 64 8 0 2 4499096027743125504 12 2 66 r 2 66 r2 2 66 r3 2 65 r4 2 65 r5 2 65 r6 2 65 r7 2 6 r8 2 2 r9 2 66 r10 2 8 r11 2 8 r12 return 2 1 6 words 1 2 result2 2 1 64 accel_index 1 5 accel_argument_Key return 2 1 6 result 1 2 result2", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int32](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)[:n]
+	a2 := kernel.UniformAt[int64](f, 2)
+	for i := range n {
+		a0[i], a1[i] = accel_Draw2(f.Begin+i, a2)
+	}
+})
+
+// Combine64Kernel is [Combine64], ready to launch.
+var Combine64Kernel = kernel.Family{
+	kernel.DefineV2("Combine64 64 f32;figures f32 slice w;x f32 slice rw\n2 accel_Combine64_f32 4 g_Index 64 0 0 1 g_Count 64 0 0 1 figures 2 2 0 2 x 2 2 0 3 0 1 = 0 1 9 0 accel_combine_f32 4 g_Index 64 0 0 1 g_Count 64 0 0 0 figures 2 2 0 2 x 2 2 0 3 0 30 var values 2 3 64 7 var bound 64 0 0 1 = 1 1 64 bound 1 6 64 * 2 1 64 g_Index 0 64 64 var checked 64 0 0 0 = 1 1 64 checked 1 @language.go:80 8 64 SliceLen 2 1 64 bound 4 64 x var checked2 64 0 0 1 = 1 1 64 checked2 1 @language.go:80 8 64 SliceEnd 2 0 64 64 6 64 - 2 4 64 x 1 64 bound var checked3 64 0 0 1 = 1 1 64 checked3 1 @language.go:80 8 64 SliceLen 2 0 64 0 1 64 checked2 var run_offset 64 0 0 1 var run_len 64 0 0 1 var run_cap 64 0 0 0 = 3 1 64 run_offset 1 64 run_len 1 64 run_cap 3 1 64 bound 1 64 checked3 6 64 - 2 4 64 x 1 64 bound phase 64 item 64 0 0 1 1 = 1 @language.go:82 3 2 values 1 1 64 item 1 10 2 x 1 6 64 + 2 1 64 run_offset @language.go:82 8 64 Bound 2 1 64 item 1 64 run_len var found 2 3 4 3 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 values 0 64 0 0 64 64 = 1 10 2 found 1 0 64 0 1 1 2 combined var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupMin 3 2 2 values 0 64 0 0 64 64 = 1 10 2 found 1 0 64 1 1 1 2 combined2 var checked4 64 0 0 0 = 1 1 64 checked4 1 @language.go:84 8 64 SliceEnd 2 0 64 64 1 64 run_len var combined3 2 0 0 1 = 1 1 2 combined3 1 8 2 GroupMax 3 2 2 x 1 64 run_offset 0 64 64 = 1 10 2 found 1 0 64 2 1 1 2 combined3 var combined4 2 0 0 1 = 1 1 2 combined4 1 8 2 GroupScan 3 2 2 values 0 64 0 0 64 64 = 1 10 2 found 1 0 64 3 1 1 2 combined4 phase 64 item2 64 0 0 1 2 = 1 10 2 x 1 6 64 + 2 1 64 run_offset @language.go:86 8 64 Bound 2 1 64 item2 1 64 run_len 1 @language.go:86 3 2 values 1 1 64 item2 if 6 8 < 2 1 64 item2 0 64 4 1 = 1 @language.go:88 3 2 figures 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 4 1 64 item2 1 @language.go:88 3 2 found 1 1 64 item2 0 4 1 64 g_Index 1 64 g_Count 2 2 figures 2 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		for i := range n {
+			accel_Combine64_f32(f.Begin+i, f.Count, a0, a1)
+		}
+	}),
+	kernel.DefineV2("Combine64 64 i64;figures i64 slice w;x i64 slice rw\n2 accel_Combine64_i64 4 g_Index 64 0 0 1 g_Count 64 0 0 1 figures 5 2 0 2 x 5 2 0 3 0 1 = 0 1 9 0 accel_combine_i64 4 g_Index 64 0 0 1 g_Count 64 0 0 0 figures 5 2 0 2 x 5 2 0 3 0 30 var values 5 3 64 7 var bound 64 0 0 1 = 1 1 64 bound 1 6 64 * 2 1 64 g_Index 0 64 64 var checked 64 0 0 0 = 1 1 64 checked 1 @language.go:80 8 64 SliceLen 2 1 64 bound 4 64 x var checked2 64 0 0 1 = 1 1 64 checked2 1 @language.go:80 8 64 SliceEnd 2 0 64 64 6 64 - 2 4 64 x 1 64 bound var checked3 64 0 0 1 = 1 1 64 checked3 1 @language.go:80 8 64 SliceLen 2 0 64 0 1 64 checked2 var run_offset 64 0 0 1 var run_len 64 0 0 1 var run_cap 64 0 0 0 = 3 1 64 run_offset 1 64 run_len 1 64 run_cap 3 1 64 bound 1 64 checked3 6 64 - 2 4 64 x 1 64 bound phase 64 item 64 0 0 1 1 = 1 @language.go:82 3 5 values 1 1 64 item 1 10 5 x 1 6 64 + 2 1 64 run_offset @language.go:82 8 64 Bound 2 1 64 item 1 64 run_len var found 5 3 4 3 var combined 5 0 0 1 = 1 1 5 combined 1 8 5 GroupSum 3 2 5 values 0 64 0 0 64 64 = 1 10 5 found 1 0 64 0 1 1 5 combined var combined2 5 0 0 1 = 1 1 5 combined2 1 8 5 GroupMin 3 2 5 values 0 64 0 0 64 64 = 1 10 5 found 1 0 64 1 1 1 5 combined2 var checked4 64 0 0 0 = 1 1 64 checked4 1 @language.go:84 8 64 SliceEnd 2 0 64 64 1 64 run_len var combined3 5 0 0 1 = 1 1 5 combined3 1 8 5 GroupMax 3 2 5 x 1 64 run_offset 0 64 64 = 1 10 5 found 1 0 64 2 1 1 5 combined3 var combined4 5 0 0 1 = 1 1 5 combined4 1 8 5 GroupScan 3 2 5 values 0 64 0 0 64 64 = 1 10 5 found 1 0 64 3 1 1 5 combined4 phase 64 item2 64 0 0 1 2 = 1 10 5 x 1 6 64 + 2 1 64 run_offset @language.go:86 8 64 Bound 2 1 64 item2 1 64 run_len 1 @language.go:86 3 5 values 1 1 64 item2 if 6 8 < 2 1 64 item2 0 64 4 1 = 1 @language.go:88 3 5 figures 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 4 1 64 item2 1 @language.go:88 3 5 found 1 1 64 item2 0 4 1 64 g_Index 1 64 g_Count 2 5 figures 2 5 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		for i := range n {
+			accel_Combine64_i64(f.Begin+i, f.Count, a0, a1)
+		}
+	}),
+}
+
+// Combine21Kernel is [Combine21], ready to launch.
+var Combine21Kernel = kernel.DefineV2("Combine21 21;figures f32 slice w;x f32 slice rw\n2 accel_Combine21 4 g_Index 64 0 0 1 g_Count 64 0 0 1 figures 2 2 0 2 x 2 2 0 3 0 1 = 0 1 9 0 accel_combine_f322 4 g_Index 64 0 0 1 g_Count 64 0 0 0 figures 2 2 0 2 x 2 2 0 3 0 30 var values 2 3 64 7 var bound 64 0 0 1 = 1 1 64 bound 1 6 64 * 2 1 64 g_Index 0 64 21 var checked 64 0 0 0 = 1 1 64 checked 1 @language.go:80 8 64 SliceLen 2 1 64 bound 4 64 x var checked2 64 0 0 1 = 1 1 64 checked2 1 @language.go:80 8 64 SliceEnd 2 0 64 21 6 64 - 2 4 64 x 1 64 bound var checked3 64 0 0 1 = 1 1 64 checked3 1 @language.go:80 8 64 SliceLen 2 0 64 0 1 64 checked2 var run_offset 64 0 0 1 var run_len 64 0 0 1 var run_cap 64 0 0 0 = 3 1 64 run_offset 1 64 run_len 1 64 run_cap 3 1 64 bound 1 64 checked3 6 64 - 2 4 64 x 1 64 bound phase 21 item 64 0 0 1 1 = 1 @language.go:82 3 2 values 1 1 64 item 1 10 2 x 1 6 64 + 2 1 64 run_offset @language.go:82 8 64 Bound 2 1 64 item 1 64 run_len var found 2 3 4 3 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 values 0 64 0 0 64 21 = 1 10 2 found 1 0 64 0 1 1 2 combined var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupMin 3 2 2 values 0 64 0 0 64 21 = 1 10 2 found 1 0 64 1 1 1 2 combined2 var checked4 64 0 0 0 = 1 1 64 checked4 1 @language.go:84 8 64 SliceEnd 2 0 64 21 1 64 run_len var combined3 2 0 0 1 = 1 1 2 combined3 1 8 2 GroupMax 3 2 2 x 1 64 run_offset 0 64 21 = 1 10 2 found 1 0 64 2 1 1 2 combined3 var combined4 2 0 0 1 = 1 1 2 combined4 1 8 2 GroupScan 3 2 2 values 0 64 0 0 64 21 = 1 10 2 found 1 0 64 3 1 1 2 combined4 phase 21 item2 64 0 0 1 2 = 1 10 2 x 1 6 64 + 2 1 64 run_offset @language.go:86 8 64 Bound 2 1 64 item2 1 64 run_len 1 @language.go:86 3 2 values 1 1 64 item2 if 6 8 < 2 1 64 item2 0 64 4 1 = 1 @language.go:88 3 2 figures 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 4 1 64 item2 1 @language.go:88 3 2 found 1 1 64 item2 0 4 1 64 g_Index 1 64 g_Count 2 2 figures 2 2 x", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)
+	a1 := kernel.SliceAt[float32](f, 1)
+	for i := range n {
+		accel_Combine21(f.Begin+i, f.Count, a0, a1)
 	}
 })
 
@@ -130,6 +236,13 @@ var AllKernels = []kernel.Family{
 	{SumRowsKernel},
 	{AwaitLookupsKernel},
 	{AwaitLookupsInFullMemoryKernel},
+	{DecodeKernel},
+	{UnpackKernel},
+	ExtremesKernel,
+	{LocateKernel},
+	{DrawKernel},
+	Combine64Kernel,
+	{Combine21Kernel},
 }
 
 func accel_Churn(state *int64, rounds int) {
@@ -149,13 +262,13 @@ func accel_Step(x *int32, factor int32, term int32) {
 }
 
 func accel_Lookup(index int32, table []int32) int32 {
-	return table[index]
+	return table[accel_0index(int(index), len(table), "kernels.go:27")]
 }
 
 func accel_firstAbove(edges []int32, x int32) int32 {
 	var i int
 	i = 0
-	for edges[i] <= x {
+	for edges[accel_0index(int(i), len(edges), "kernels.go:50")] <= x {
 		i = (i + 1)
 	}
 	return int32(i)
@@ -165,26 +278,26 @@ func accel_Search(x int32, edges []int32) int32 {
 	return accel_firstAbove(edges, x)
 }
 
-func accel_SearchInGroups(group int, groups int, found []int32, x []int32, edges []int32) {
+func accel_SearchInGroups(g_Index int, g_Count int, found []int32, x []int32, edges []int32) {
 	for item := range 8 {
-		found[((group * 8) + item)] = accel_firstAbove(edges, x[((group*8)+item)])
+		found[accel_0index(int(((g_Index*8)+item)), len(found), "kernels.go:39")] = accel_firstAbove(edges, x[accel_0index(int(((g_Index*8)+item)), len(x), "kernels.go:39")])
 	}
 	var rounds int
 	rounds = len(edges)
 	for ; rounds > 0; rounds = (rounds / 2) {
 		for item2 := range 8 {
-			found[((group * 8) + item2)] = (found[((group*8)+item2)] + int32(1))
+			found[accel_0index(int(((g_Index*8)+item2)), len(found), "kernels.go:43")] = (found[accel_0index(int(((g_Index*8)+item2)), len(found), "kernels.go:43")] + int32(1))
 		}
 	}
 }
 
-func accel_Reverse(group int, groups int, x []int32) {
+func accel_Reverse(g_Index int, g_Count int, x []int32) {
 	var run [64]int32
 	for item := range 64 {
-		run[item] = x[((group * 64) + item)]
+		run[accel_0index(int(item), len(run), "kernels.go:62")] = x[accel_0index(int(((g_Index*64)+item)), len(x), "kernels.go:62")]
 	}
 	for item2 := range 64 {
-		x[((group * 64) + item2)] = run[(([1]int{64}[0] - 1) - item2)]
+		x[accel_0index(int(((g_Index*64)+item2)), len(x), "kernels.go:65")] = run[accel_0index(int((([1]int{64}[0]-1)-item2)), len(run), "kernels.go:65")]
 	}
 }
 
@@ -192,39 +305,51 @@ func accel_Tally(x int32, counts []int32, sums []float32, extremes []int64, clai
 	var won bool
 	_ = won
 	var received int64
-	_ = kernel.AtomicAdd(counts, int((x & int32(3))), int32(1))
-	_ = kernel.AtomicAdd(sums, int((x & int32(3))), float32((x & int32(7))))
-	_ = kernel.AtomicMin(extremes, 0, ((-int64(x)) << 32))
-	_ = kernel.AtomicMax(extremes, 1, (int64(x) << 32))
+	var old int32
+	_ = old
+	old = kernel.AtomicAdd(counts, accel_0index(int(int((x&int32(3)))), len(counts), "kernels.go:74"), int32(1))
+	var old2 float32
+	_ = old2
+	old2 = kernel.AtomicAdd(sums, accel_0index(int(int((x&int32(3)))), len(sums), "kernels.go:75"), float32((x & int32(7))))
+	var old3 int64
+	_ = old3
+	old3 = kernel.AtomicMin(extremes, accel_0index(int(0), len(extremes), "kernels.go:76"), ((-int64(x)) << 32))
+	var old4 int64
+	_ = old4
+	old4 = kernel.AtomicMax(extremes, accel_0index(int(1), len(extremes), "kernels.go:77"), (int64(x) << 32))
+	var old5 int32
+	old5 = kernel.AtomicCompareExchange(claim, accel_0index(int(0), len(claim), "kernels.go:78"), int32(0), x)
 	var previous int32
-	previous = kernel.AtomicCompareExchange(claim, 0, int32(0), x)
-	received = kernel.AtomicExchange(token, 0, int64(x))
+	previous = old5
+	var old6 int64
+	old6 = kernel.AtomicExchange(token, accel_0index(int(0), len(token), "kernels.go:79"), int64(x))
+	received = old6
 	return (previous == int32(0)), received
 }
 
-func accel_SumRows(group int, groups int, out []float32, x []float32, length int) {
+func accel_SumRows(g_Index int, g_Count int, out []float32, x []float32, length int) {
 	var partial [64]float32
 	for item := range 64 {
 		var total float32
 		var k int
 		k = item
 		for ; k < length; k = (k + 64) {
-			total = (total + x[((group*length)+k)])
+			total = (total + x[accel_0index(int(((g_Index*length)+k)), len(x), "kernels.go:91")])
 		}
-		partial[item] = total
+		partial[accel_0index(int(item), len(partial), "kernels.go:93")] = total
 	}
 	var reach int
 	reach = ([1]int{64}[0] / 2)
 	for ; reach > 0; reach = (reach / 2) {
 		for item2 := range 64 {
 			if item2 < reach {
-				partial[item2] = (partial[item2] + partial[(item2+reach)])
+				partial[accel_0index(int(item2), len(partial), "kernels.go:98")] = (partial[accel_0index(int(item2), len(partial), "kernels.go:98")] + partial[accel_0index(int((item2+reach)), len(partial), "kernels.go:98")])
 			}
 		}
 	}
 	for item3 := range 64 {
 		if item3 == 0 {
-			out[group] = partial[0]
+			out[accel_0index(int(g_Index), len(out), "kernels.go:104")] = partial[0]
 		}
 	}
 }
@@ -239,34 +364,489 @@ func accel_roundsToEight(step int32) int32 {
 	return rounds
 }
 
-func accel_AwaitLookups(group int, groups int, rounds []int32, index []int32, table []int32) {
+func accel_AwaitLookups(g_Index int, g_Count int, rounds []int32, index []int32, table []int32) {
 	var steps [8]int32
 	for item := range 8 {
-		steps[item] = table[index[item]]
+		steps[accel_0index(int(item), len(steps), "kernels.go:116")] = table[accel_0index(int(index[accel_0index(int(item), len(index), "kernels.go:116")]), len(table), "kernels.go:116")]
 	}
 	for item2 := range 8 {
-		rounds[item2] = accel_roundsToEight(steps[0])
+		rounds[accel_0index(int(item2), len(rounds), "kernels.go:119")] = accel_roundsToEight(steps[0])
 	}
 	var reached int32
 	reached = int32(0)
 	for ; reached < int32(8); reached = (reached + steps[0]) {
 		for item3 := range 8 {
-			rounds[item3] = (rounds[item3] + int32(1))
+			rounds[accel_0index(int(item3), len(rounds), "kernels.go:123")] = (rounds[accel_0index(int(item3), len(rounds), "kernels.go:123")] + int32(1))
 		}
 	}
 }
 
-func accel_AwaitLookupsInFullMemory(group int, groups int, rounds []int32, index []int32, table []int32) {
+func accel_AwaitLookupsInFullMemory(g_Index int, g_Count int, rounds []int32, index []int32, table []int32) {
 	var steps [8192]float32
 	for item := range 8 {
-		steps[item] = float32(table[index[item]])
-		rounds[item] = int32(0)
+		steps[accel_0index(int(item), len(steps), "kernels.go:134")] = float32(table[accel_0index(int(index[accel_0index(int(item), len(index), "kernels.go:134")]), len(table), "kernels.go:134")])
+		rounds[accel_0index(int(item), len(rounds), "kernels.go:135")] = int32(0)
 	}
 	var reached float32
 	reached = float32(0)
 	for ; reached < float32(8); reached = (reached + steps[0]) {
 		for item2 := range 8 {
-			rounds[item2] = (rounds[item2] + int32(2))
+			rounds[accel_0index(int(item2), len(rounds), "kernels.go:139")] = (rounds[accel_0index(int(item2), len(rounds), "kernels.go:139")] + int32(2))
 		}
 	}
+}
+
+func accel_Decode(code int32) (float32, int64) {
+	var index int
+	index = accel_0index(int((code % int32(3))), 3, "language.go:24")
+	return accel_table_cfe73738d06417ea[accel_0index(int((code%int32(11))), len(accel_table_cfe73738d06417ea), "language.go:24")], ((accel_table_c7a54d6c1023bb61[((index*2)+accel_0index(int((code&int32(1))), 2, "language.go:24"))] << 8) | int64(accel_table_61e8a0ecf3721024[accel_0index(int((code%int32(72))), len(accel_table_61e8a0ecf3721024), "language.go:24")]))
+}
+
+func accel_bits_RotateLeft32(x uint32, k int) uint32 {
+	return ((x << (uint32(k) & uint32(31))) | (x >> ((-uint32(k)) & uint32(31))))
+}
+
+func accel_bits_onesPerByte(x uint32) uint32 {
+	var pairs uint32
+	pairs = (x - ((x >> 1) & uint32(1431655765)))
+	var nibbles uint32
+	nibbles = ((pairs & uint32(858993459)) + ((pairs >> 2) & uint32(858993459)))
+	return ((nibbles + (nibbles >> 4)) & uint32(252645135))
+}
+
+func accel_bits_sumOfBytes(x uint32) uint32 {
+	return ((x * uint32(16843009)) >> 24)
+}
+
+func accel_bits_ones32(x uint32) uint32 {
+	return accel_bits_sumOfBytes(accel_bits_onesPerByte(x))
+}
+
+func accel_bits_OnesCount32(x uint32) int {
+	return int(accel_bits_ones32(x))
+}
+
+func accel_bits_OnesCount16(x uint16) int {
+	return accel_bits_OnesCount32(uint32(x))
+}
+
+func accel_bits_swap32(x uint32, mask uint32, distance uint32) uint32 {
+	return (((x & mask) << distance) | ((x >> distance) & mask))
+}
+
+func accel_bits_reverseEachByte(x uint32) uint32 {
+	x = accel_bits_swap32(x, uint32(1431655765), uint32(1))
+	x = accel_bits_swap32(x, uint32(858993459), uint32(2))
+	return accel_bits_swap32(x, uint32(252645135), uint32(4))
+}
+
+func accel_bits_ReverseBytes32(x uint32) uint32 {
+	return accel_bits_swap32(((x << 16) | (x >> 16)), uint32(16711935), uint32(8))
+}
+
+func accel_bits_Reverse32(x uint32) uint32 {
+	return accel_bits_ReverseBytes32(accel_bits_reverseEachByte(x))
+}
+
+func accel_bits_smear8(x uint32) uint32 {
+	x = (x | (x >> 1))
+	x = (x | (x >> 2))
+	return (x | (x >> 4))
+}
+
+func accel_bits_smear16(x uint32) uint32 {
+	return accel_bits_smear8((x | (x >> 8)))
+}
+
+func accel_bits_Len16(x uint16) int {
+	return accel_bits_OnesCount32(accel_bits_smear16(uint32(x)))
+}
+
+func accel_Unpack(i int, blocks []uint8) (float32, int32) {
+	var bound int
+	bound = (3 * i)
+	var checked int
+	_ = checked
+	checked = accel_0sliceLen(bound, len(blocks), "language.go:31")
+	var checked2 int
+	checked2 = accel_0sliceEnd(3, (len(blocks) - bound), "language.go:31")
+	var checked3 int
+	checked3 = accel_0sliceLen(0, checked2, "language.go:31")
+	var block_offset int
+	var block_len int
+	var block_cap int
+	_ = block_cap
+	block_offset, block_len, block_cap = bound, checked3, (len(blocks) - bound)
+	var word uint16
+	word = (uint16(blocks[(block_offset+accel_0index(0, block_len, "language.go:32"))]) | (uint16(blocks[(block_offset+accel_0index(1, block_len, "language.go:32"))]) << 8))
+	var mixed uint32
+	mixed = (accel_bits_RotateLeft32(uint32(word), int(blocks[(block_offset+accel_0index(2, block_len, "language.go:33"))])) ^ accel_bits_Reverse32(uint32(accel_bits_OnesCount16(word))))
+	return float32(dtype.Float16((word & uint16(49151))).Float32() * float32(int8(blocks[(block_offset+accel_0index(2, block_len, "language.go:34"))]))), (int32(mixed) + int32(accel_bits_Len16(word)))
+}
+
+func accel_Extremes_f64(x float64, least []float64, greatest []float64, sum []float64) float64 {
+	var old float64
+	_ = old
+	old = kernel.AtomicMin(least, accel_0index(int(0), len(least), "language.go:41"), x)
+	var checked int
+	checked = accel_0sliceLen(1, len(greatest), "language.go:42")
+	var old2 float64
+	_ = old2
+	old2 = kernel.AtomicMax(greatest, accel_0index(int((1+accel_0index(0, checked, "language.go:42"))), len(greatest), "language.go:42"), x)
+	var old3 float64
+	_ = old3
+	old3 = kernel.AtomicAdd(sum, accel_0index(int(0), len(sum), "language.go:43"), x)
+	return math.Atan(x)
+}
+
+func accel_Extremes_f32(x float32, least []float32, greatest []float32, sum []float32) float32 {
+	var old float32
+	_ = old
+	old = kernel.AtomicMin(least, accel_0index(int(0), len(least), "language.go:41"), x)
+	var checked int
+	checked = accel_0sliceLen(1, len(greatest), "language.go:42")
+	var old2 float32
+	_ = old2
+	old2 = kernel.AtomicMax(greatest, accel_0index(int((1+accel_0index(0, checked, "language.go:42"))), len(greatest), "language.go:42"), x)
+	var old3 float32
+	_ = old3
+	old3 = kernel.AtomicAdd(sum, accel_0index(int(0), len(sum), "language.go:43"), x)
+	return float32(math.Atan(float64(x)))
+}
+
+func accel_Locate(at_Z int, at_Y int, at_X int, at_Depth int, at_Height int, at_Width int) int64 {
+	var packed int64
+	var literal [6]int
+	literal[0] = at_Z
+	literal[1] = at_Y
+	literal[2] = at_X
+	literal[3] = at_Depth
+	literal[4] = at_Height
+	literal[5] = at_Width
+	{
+		var round int
+		for ; round < 6; round = (round + 1) {
+			var n int
+			_, n = round, literal[round]
+			packed = ((packed << 10) | int64(n))
+		}
+	}
+	return packed
+}
+
+func accel_Locate2(accel__accel_index int, accel__accel_shape0 int, accel__accel_shape1 int, accel__accel_shape2 int, accel__accel_shape3 int, accel__accel_shape4 int) int64 {
+	var row int
+	row = (accel__accel_index / accel__accel_shape2)
+	var row2 int
+	row2 = (row / accel__accel_shape1)
+	var accel__accel_argument_Z int
+	var accel__accel_argument_Y int
+	var accel__accel_argument_X int
+	var accel__accel_argument_Depth int
+	var accel__accel_argument_Height int
+	var accel__accel_argument_Width int
+	accel__accel_argument_Z = row2
+	accel__accel_argument_Y = (row % accel__accel_shape1)
+	accel__accel_argument_X = (accel__accel_index % accel__accel_shape2)
+	accel__accel_argument_Depth = accel__accel_shape0
+	accel__accel_argument_Height = accel__accel_shape1
+	accel__accel_argument_Width = accel__accel_shape2
+	return accel_Locate(accel__accel_argument_Z, accel__accel_argument_Y, accel__accel_argument_X, accel__accel_argument_Depth, accel__accel_argument_Height, accel__accel_argument_Width)
+}
+
+func accel_kernel_Stream(r_Key int64, number int) (uint64, uint64, uint64, uint32, uint32, uint32, uint32, int32, float32, uint64, bool, bool) {
+	var result_key uint64
+	var result_stream uint64
+	var result_block uint64
+	var result_w0 uint32
+	var result_w1 uint32
+	var result_w2 uint32
+	var result_w3 uint32
+	var result_left int32
+	var result_spare32 float32
+	var result_spare64 uint64
+	var result_hasSpare32 bool
+	var result_hasSpare64 bool
+	var literal_key uint64
+	var literal_stream uint64
+	var literal_block uint64
+	var literal_w0 uint32
+	var literal_w1 uint32
+	var literal_w2 uint32
+	var literal_w3 uint32
+	var literal_left int32
+	var literal_spare32 float32
+	var literal_spare64 uint64
+	var literal_hasSpare32 bool
+	var literal_hasSpare64 bool
+	literal_key = uint64(r_Key)
+	literal_stream = uint64(number)
+	result_key = literal_key
+	result_stream = literal_stream
+	result_block = literal_block
+	result_w0 = literal_w0
+	result_w1 = literal_w1
+	result_w2 = literal_w2
+	result_w3 = literal_w3
+	result_left = literal_left
+	result_spare32 = literal_spare32
+	result_spare64 = literal_spare64
+	result_hasSpare32 = literal_hasSpare32
+	result_hasSpare64 = literal_hasSpare64
+	return result_key, result_stream, result_block, result_w0, result_w1, result_w2, result_w3, result_left, result_spare32, result_spare64, result_hasSpare32, result_hasSpare64
+}
+
+func accel_philox_Block(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
+	var c0 uint32
+	var c1 uint32
+	var c2 uint32
+	var c3 uint32
+	c0, c1, c2, c3 = uint32(low), uint32((low >> 32)), uint32(high), uint32((high >> 32))
+	var k0 uint32
+	var k1 uint32
+	k0, k1 = uint32(key), uint32((key >> 32))
+	var round int
+	for ; round < 10; round = (round + 1) {
+		var p uint64
+		var q uint64
+		p, q = (uint64(3528531795) * uint64(c0)), (uint64(3449720151) * uint64(c2))
+		c0, c1, c2, c3 = ((uint32((q >> 32)) ^ c1) ^ k0), uint32(q), ((uint32((p >> 32)) ^ c3) ^ k1), uint32(p)
+		k0, k1 = (k0 + uint32(2654435769)), (k1 + uint32(3144134277))
+	}
+	return c0, c1, c2, c3
+}
+
+func accel_kernel_Uint32(r_key *uint64, r_stream *uint64, r_block *uint64, r_w0 *uint32, r_w1 *uint32, r_w2 *uint32, r_w3 *uint32, r_left *int32, r_spare32 *float32, r_spare64 *uint64, r_hasSpare32 *bool, r_hasSpare64 *bool) uint32 {
+	if (*r_left) == int32(0) {
+		var result uint32
+		var result2 uint32
+		var result3 uint32
+		var result4 uint32
+		result, result2, result3, result4 = accel_philox_Block((*r_key), (*r_block), (*r_stream))
+		(*r_w0), (*r_w1), (*r_w2), (*r_w3) = result, result2, result3, result4
+		(*r_block) = ((*r_block) + uint64(1))
+		(*r_left) = int32(4)
+	}
+	var word uint32
+	word = (*r_w0)
+	(*r_w0), (*r_w1), (*r_w2) = (*r_w1), (*r_w2), (*r_w3)
+	(*r_left) = ((*r_left) - int32(1))
+	return word
+}
+
+func accel_kernel_Float32(r_key *uint64, r_stream *uint64, r_block *uint64, r_w0 *uint32, r_w1 *uint32, r_w2 *uint32, r_w3 *uint32, r_left *int32, r_spare32 *float32, r_spare64 *uint64, r_hasSpare32 *bool, r_hasSpare64 *bool) float32 {
+	var result uint32
+	result = accel_kernel_Uint32(r_key, r_stream, r_block, r_w0, r_w1, r_w2, r_w3, r_left, r_spare32, r_spare64, r_hasSpare32, r_hasSpare64)
+	return float32(float32(int32((result >> 8))) * float32(5.9604645e-08))
+}
+
+func accel_Draw(i int, random_Key int64) (int32, float32) {
+	var words int32
+	var uniform float32
+	_ = uniform
+	var r uint64
+	var r2 uint64
+	var r3 uint64
+	var r4 uint32
+	var r5 uint32
+	var r6 uint32
+	var r7 uint32
+	var r8 int32
+	var r9 float32
+	_ = r9
+	var r10 uint64
+	_ = r10
+	var r11 bool
+	_ = r11
+	var r12 bool
+	_ = r12
+	r, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, r12 = accel_kernel_Stream(random_Key, i)
+	var rounds int
+	rounds = (i % 7)
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var result uint32
+		result = accel_kernel_Uint32(&r, &r2, &r3, &r4, &r5, &r6, &r7, &r8, &r9, &r10, &r11, &r12)
+		words = (words ^ int32(result))
+	}
+	var result2 float32
+	result2 = accel_kernel_Float32(&r, &r2, &r3, &r4, &r5, &r6, &r7, &r8, &r9, &r10, &r11, &r12)
+	return words, result2
+}
+
+func accel_Draw2(accel__accel_index int, random int64) (int32, float32) {
+	var accel__accel_argument_Key int64
+	accel__accel_argument_Key = random
+	var result int32
+	var result2 float32
+	result, result2 = accel_Draw(accel__accel_index, accel__accel_argument_Key)
+	return result, result2
+}
+
+func accel_combine_f32(g_Index int, g_Count int, figures []float32, x []float32) {
+	var values [64]float32
+	var bound int
+	bound = (g_Index * 64)
+	var checked int
+	_ = checked
+	checked = accel_0sliceLen(bound, len(x), "language.go:80")
+	var checked2 int
+	checked2 = accel_0sliceEnd(64, (len(x) - bound), "language.go:80")
+	var checked3 int
+	checked3 = accel_0sliceLen(0, checked2, "language.go:80")
+	var run_offset int
+	var run_len int
+	var run_cap int
+	_ = run_cap
+	run_offset, run_len, run_cap = bound, checked3, (len(x) - bound)
+	for item := range 64 {
+		values[accel_0index(int(item), len(values), "language.go:82")] = x[(run_offset + accel_0index(item, run_len, "language.go:82"))]
+	}
+	var found [4]float32
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 64}, values[[1]int{0}[0]:])
+	found[0] = combined
+	var combined2 float32
+	combined2 = kernel.GroupMin(kernel.Group{Size: 64}, values[[1]int{0}[0]:])
+	found[1] = combined2
+	var checked4 int
+	_ = checked4
+	checked4 = accel_0sliceEnd(64, run_len, "language.go:84")
+	var combined3 float32
+	combined3 = kernel.GroupMax(kernel.Group{Size: 64}, x[run_offset:])
+	found[2] = combined3
+	var combined4 float32
+	combined4 = kernel.GroupScan(kernel.Group{Size: 64}, values[[1]int{0}[0]:])
+	found[3] = combined4
+	for item2 := range 64 {
+		x[(run_offset + accel_0index(item2, run_len, "language.go:86"))] = values[accel_0index(int(item2), len(values), "language.go:86")]
+		if item2 < 4 {
+			figures[accel_0index(int(((g_Index*4)+item2)), len(figures), "language.go:88")] = found[accel_0index(int(item2), len(found), "language.go:88")]
+		}
+	}
+}
+
+func accel_Combine64_f32(g_Index int, g_Count int, figures []float32, x []float32) {
+	accel_combine_f32(g_Index, g_Count, figures, x)
+}
+
+func accel_combine_i64(g_Index int, g_Count int, figures []int64, x []int64) {
+	var values [64]int64
+	var bound int
+	bound = (g_Index * 64)
+	var checked int
+	_ = checked
+	checked = accel_0sliceLen(bound, len(x), "language.go:80")
+	var checked2 int
+	checked2 = accel_0sliceEnd(64, (len(x) - bound), "language.go:80")
+	var checked3 int
+	checked3 = accel_0sliceLen(0, checked2, "language.go:80")
+	var run_offset int
+	var run_len int
+	var run_cap int
+	_ = run_cap
+	run_offset, run_len, run_cap = bound, checked3, (len(x) - bound)
+	for item := range 64 {
+		values[accel_0index(int(item), len(values), "language.go:82")] = x[(run_offset + accel_0index(item, run_len, "language.go:82"))]
+	}
+	var found [4]int64
+	var combined int64
+	combined = kernel.GroupSum(kernel.Group{Size: 64}, values[[1]int{0}[0]:])
+	found[0] = combined
+	var combined2 int64
+	combined2 = kernel.GroupMin(kernel.Group{Size: 64}, values[[1]int{0}[0]:])
+	found[1] = combined2
+	var checked4 int
+	_ = checked4
+	checked4 = accel_0sliceEnd(64, run_len, "language.go:84")
+	var combined3 int64
+	combined3 = kernel.GroupMax(kernel.Group{Size: 64}, x[run_offset:])
+	found[2] = combined3
+	var combined4 int64
+	combined4 = kernel.GroupScan(kernel.Group{Size: 64}, values[[1]int{0}[0]:])
+	found[3] = combined4
+	for item2 := range 64 {
+		x[(run_offset + accel_0index(item2, run_len, "language.go:86"))] = values[accel_0index(int(item2), len(values), "language.go:86")]
+		if item2 < 4 {
+			figures[accel_0index(int(((g_Index*4)+item2)), len(figures), "language.go:88")] = found[accel_0index(int(item2), len(found), "language.go:88")]
+		}
+	}
+}
+
+func accel_Combine64_i64(g_Index int, g_Count int, figures []int64, x []int64) {
+	accel_combine_i64(g_Index, g_Count, figures, x)
+}
+
+func accel_combine_f322(g_Index int, g_Count int, figures []float32, x []float32) {
+	var values [64]float32
+	var bound int
+	bound = (g_Index * 21)
+	var checked int
+	_ = checked
+	checked = accel_0sliceLen(bound, len(x), "language.go:80")
+	var checked2 int
+	checked2 = accel_0sliceEnd(21, (len(x) - bound), "language.go:80")
+	var checked3 int
+	checked3 = accel_0sliceLen(0, checked2, "language.go:80")
+	var run_offset int
+	var run_len int
+	var run_cap int
+	_ = run_cap
+	run_offset, run_len, run_cap = bound, checked3, (len(x) - bound)
+	for item := range 21 {
+		values[accel_0index(int(item), len(values), "language.go:82")] = x[(run_offset + accel_0index(item, run_len, "language.go:82"))]
+	}
+	var found [4]float32
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 21}, values[[1]int{0}[0]:])
+	found[0] = combined
+	var combined2 float32
+	combined2 = kernel.GroupMin(kernel.Group{Size: 21}, values[[1]int{0}[0]:])
+	found[1] = combined2
+	var checked4 int
+	_ = checked4
+	checked4 = accel_0sliceEnd(21, run_len, "language.go:84")
+	var combined3 float32
+	combined3 = kernel.GroupMax(kernel.Group{Size: 21}, x[run_offset:])
+	found[2] = combined3
+	var combined4 float32
+	combined4 = kernel.GroupScan(kernel.Group{Size: 21}, values[[1]int{0}[0]:])
+	found[3] = combined4
+	for item2 := range 21 {
+		x[(run_offset + accel_0index(item2, run_len, "language.go:86"))] = values[accel_0index(int(item2), len(values), "language.go:86")]
+		if item2 < 4 {
+			figures[accel_0index(int(((g_Index*4)+item2)), len(figures), "language.go:88")] = found[accel_0index(int(item2), len(found), "language.go:88")]
+		}
+	}
+}
+
+func accel_Combine21(g_Index int, g_Count int, figures []float32, x []float32) {
+	accel_combine_f322(g_Index, g_Count, figures, x)
+}
+
+var accel_table_cfe73738d06417ea = [11]float32{float32(-1), float32(-0.5), float32(0.25), float32(0.001), float32(7), float32(1e+30), float32(3), float32(-8), float32(9), float32(0.1), float32(2)}
+
+var accel_table_c7a54d6c1023bb61 = [6]int64{int64(0), int64(1), int64(4), int64(9), int64(-1099511627776), int64(25)}
+
+var accel_table_61e8a0ecf3721024 = [72]uint8{uint8(48), uint8(49), uint8(50), uint8(51), uint8(52), uint8(53), uint8(54), uint8(55), uint8(56), uint8(57), uint8(97), uint8(98), uint8(99), uint8(100), uint8(101), uint8(102), uint8(103), uint8(104), uint8(105), uint8(106), uint8(107), uint8(108), uint8(109), uint8(110), uint8(111), uint8(112), uint8(113), uint8(114), uint8(115), uint8(116), uint8(117), uint8(118), uint8(119), uint8(120), uint8(121), uint8(122), uint8(65), uint8(66), uint8(67), uint8(68), uint8(69), uint8(70), uint8(71), uint8(72), uint8(73), uint8(74), uint8(75), uint8(76), uint8(77), uint8(78), uint8(79), uint8(80), uint8(81), uint8(82), uint8(83), uint8(84), uint8(85), uint8(86), uint8(87), uint8(88), uint8(89), uint8(90), uint8(43), uint8(47), uint8(45), uint8(95), uint8(46), uint8(44), uint8(59), uint8(58), uint8(33), uint8(63)}
+
+func accel_0index(i, size int, site string) int {
+	if uint(i) >= uint(size) {
+		panic(kernel.FaultV2(1, i, size, site))
+	}
+	return i
+}
+
+func accel_0sliceEnd(end, most int, site string) int {
+	if uint(end) > uint(most) {
+		panic(kernel.FaultV2(4, end, most+1, site))
+	}
+	return end
+}
+
+func accel_0sliceLen(low, high int, site string) int {
+	if uint(low) > uint(high) {
+		panic(kernel.FaultV2(4, low, high+1, site))
+	}
+	return high - low
 }

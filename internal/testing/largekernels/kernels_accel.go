@@ -7,7 +7,7 @@ import (
 )
 
 // TriangleKernel is [Triangle], ready to launch.
-var TriangleKernel = kernel.DefineV1("Triangle 0;result i32 element w;n i32 element r\naccel_Triangle 1 n 6 0 0 1 1 6 5 var sums 6 3 8192 3 var i 64 0 0 1 = 1 1 64 i 1 0 64 1 for 6 8 < 2 1 64 i 0 64 8192 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 3 6 sums 1 1 64 i 1 6 6 + 2 3 6 sums 1 6 64 - 2 1 64 i 0 64 1 7 6 1 1 64 i return 1 3 6 sums 1 1 6 n", func(f *kernel.Frame) {
+var TriangleKernel = kernel.DefineV2("Triangle 0;result i32 element w;n i32 element r\n2 accel_Triangle 1 n 6 0 0 1 1 6 5 var sums 6 3 8192 3 var i 64 0 0 1 = 1 1 64 i 1 0 64 1 for 6 8 < 2 1 64 i 0 64 8192 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 3 6 sums 1 1 64 i 1 6 6 + 2 3 6 sums 1 6 64 - 2 1 64 i 0 64 1 7 6 1 1 64 i return 1 3 6 sums 1 1 6 n", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)[:n]
 	a1 := kernel.SliceAt[int32](f, 1)[:n]
@@ -17,7 +17,7 @@ var TriangleKernel = kernel.DefineV1("Triangle 0;result i32 element w;n i32 elem
 })
 
 // TriangleInGroupsKernel is [TriangleInGroups], ready to launch.
-var TriangleInGroupsKernel = kernel.DefineV1("TriangleInGroups 256;x i32 slice rw\naccel_TriangleInGroups 3 group 64 0 0 0 groups 64 0 0 0 x 6 2 0 3 0 1 phase 256 item 64 0 0 1 1 = 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 256 1 64 item 1 9 6 accel_Triangle 1 n 6 0 0 1 1 6 5 var sums 6 3 8192 3 var i 64 0 0 1 = 1 1 64 i 1 0 64 1 for 6 8 < 2 1 64 i 0 64 8192 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 3 6 sums 1 1 64 i 1 6 6 + 2 3 6 sums 1 6 64 - 2 1 64 i 0 64 1 7 6 1 1 64 i return 1 3 6 sums 1 1 6 n 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 group 0 64 256 1 64 item", func(f *kernel.Frame) {
+var TriangleInGroupsKernel = kernel.DefineV2("TriangleInGroups 256;x i32 slice rw\n2 accel_TriangleInGroups 3 g_Index 64 0 0 1 g_Count 64 0 0 0 x 6 2 0 3 0 1 phase 256 item 64 0 0 1 1 = 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 256 1 64 item 1 9 6 accel_Triangle 1 n 6 0 0 1 1 6 5 var sums 6 3 8192 3 var i 64 0 0 1 = 1 1 64 i 1 0 64 1 for 6 8 < 2 1 64 i 0 64 8192 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 3 6 sums 1 1 64 i 1 6 6 + 2 3 6 sums 1 6 64 - 2 1 64 i 0 64 1 7 6 1 1 64 i return 1 3 6 sums 1 1 6 n 1 3 6 x 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 256 1 64 item", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[int32](f, 0)
 	for i := range n {
@@ -41,8 +41,8 @@ func accel_Triangle(n int32) int32 {
 	return sums[n]
 }
 
-func accel_TriangleInGroups(group int, groups int, x []int32) {
+func accel_TriangleInGroups(g_Index int, g_Count int, x []int32) {
 	for item := range 256 {
-		x[((group * 256) + item)] = accel_Triangle(x[((group * 256) + item)])
+		x[((g_Index * 256) + item)] = accel_Triangle(x[((g_Index * 256) + item)])
 	}
 }

@@ -30,7 +30,7 @@ func Print(k *kernel.Kernel, dialect kernel.Dialect, layout *lower.Layout, items
 	if d == nil {
 		return Source{}, fmt.Errorf("kernels cannot be printed as %s", dialect)
 	}
-	fn, err := lower.KernelWithCalls(k, layout)
+	fn, err := lower.Target{CallsMaths: true, Grid: !d.serial, Shuffles: d.shuffle != ""}.Lower(k, layout)
 	if err != nil {
 		return Source{}, err
 	}

@@ -20,6 +20,8 @@ type dialect struct {
 	entry        string    // and of the entry point, with $items for those in a group
 	spaces       [3]string // of a pointer, by [ssa.Space]
 	sharedArray  string
+	table        string
+	shuffle      string    // the definition of the macro SHUFFLE, or "" if it has none
 	barriers     [2]string // by the [ssa.Space] that one reaches
 
 	wideSuffix  string // of a constant of 64 bits
@@ -42,6 +44,13 @@ typedef unsigned long long u64; typedef unsigned u32; typedef unsigned short u16
 // cudaGroup lets a launch fold more groups into two dimensions than one can hold.
 const cudaGroup = "((i64)blockIdx.y * gridDim.x + blockIdx.x)"
 
+// cudaShuffle keeps to 32 lanes on AMD's cards too, which may have 64.
+const cudaShuffle = `#ifdef __HIP__
+#define SHUFFLE(x, lane) __shfl(x, lane, 32)
+#else
+#define SHUFFLE(x, lane) __shfl_sync(0xffffffffu, x, lane)
+#endif`
+
 var dialects = map[kernel.Dialect]*dialect{
 	kernel.OpenCLC: {
 		target: grid.Target{SharedMemory: 32 << 10, EndsAtBarrier: true},
@@ -55,6 +64,7 @@ typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;
 		wideSuffix:        "ul",
 		spaces:            [...]string{ssa.Global: "__global ", ssa.Shared: "__local ", ssa.Private: ""},
 		sharedArray:       "__local ",
+		table:             "__constant",
 		entry:             "__kernel __attribute__((reqd_work_group_size($items, 1, 1))) void",
 		item:              "get_local_id(0)",
 		group:             "get_group_id(0)",
@@ -74,6 +84,8 @@ typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;
 		qualifiers:      "static __device__ inline",
 		wideSuffix:      "ull",
 		sharedArray:     "__shared__ ",
+		table:           "static __device__ const",
+		shuffle:         cudaShuffle,
 		floatSuffix:     "f",
 		entry:           `extern "C" __global__ __launch_bounds__($items) void`,
 		item:            "threadIdx.x",
@@ -96,6 +108,7 @@ typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;
 }
 `,
 		qualifiers:     "static __mlu_func__",
+		table:          "__mlu_const__",
 		wideSuffix:     "ull",
 		floatSuffix:    "f",
 		entry:          `extern "C" __mlu_global__ void`,
@@ -117,6 +130,7 @@ typedef uint64_t u64; typedef uint32_t u32; typedef uint16_t u16; typedef uint8_
 	d.mayBeGCC = true
 	d.doubleHeader = "typedef double f64;\n"
 	d.qualifiers = "static inline"
+	d.table = "static const"
 	d.wideSuffix = "ull"
 	d.floatSuffix = "f"
 	d.atomicAdd = anyWidth("__atomic_fetch_add(%s, %s, __ATOMIC_RELAXED)")

@@ -24,6 +24,10 @@ func newEntry(f *file, k *kernel.Kernel, fn *ssa.Func) *entry {
 	e.inputName = e.sourceName
 	locals := 0
 	for _, array := range fn.Body.Arrays() {
+		if array.Table != nil {
+			e.arrays[array] = f.defineTable(array)
+			continue
+		}
 		if array.Space == ssa.Global {
 			e.globals[array.Arg] = array
 			e.arrays[array] = e.argName(array.Arg)

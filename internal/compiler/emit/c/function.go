@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/accel/accel/internal/base/fault"
 	"github.com/accel/accel/internal/compiler/ssa"
 )
 
@@ -161,7 +162,17 @@ func (f *function) block(block *ssa.Block) {
 	}
 }
 
-var faultNames = [...]string{ssa.IndexFault: "INDEX_FAULT", ssa.DivisionFault: "DIVISION_FAULT", ssa.ShiftFault: "SHIFT_FAULT"}
+var faultNames = [...]string{fault.Index: "INDEX_FAULT", fault.Division: "DIVISION_FAULT", fault.Shift: "SHIFT_FAULT", fault.Slice: "SLICE_FAULT"}
+
+// faultCode spells one, and defines the name of its kind.
+func (f *file) faultCode(code ssa.Fault) string {
+	name := faultNames[code.Kind()]
+	f.define(name, func() string { return fmt.Sprintf("#define %s %d", name, code.Kind()) })
+	if code.Site() == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s + %#x", name, fault.CodeOf(0, code.Site()))
+}
 
 func (f *function) statement(v *ssa.Value) {
 	switch v.Op {
@@ -178,8 +189,9 @@ func (f *function) statement(v *ssa.Value) {
 	case ssa.Clear:
 		f.clear(v.Array)
 	case ssa.Check:
-		kind := f.define(faultNames[v.Aux], func() string { return fmt.Sprintf("#define %s %d", faultNames[v.Aux], v.Aux) })
-		f.line("CHECK(%s, %s, %s, %s)", f.expr(v.Args[0]), kind, f.list(v.Args[1:]), f.onFault)
+		f.line("CHECK(%s, %s, %s, %s)", f.expr(v.Args[0]), f.faultCode(ssa.Fault(v.Aux)), f.list(v.Args[1:]), f.onFault)
+	case ssa.Shuffle:
+		f.bind(v, fmt.Sprintf("%s(%s, %s)", f.define("SHUFFLE", func() string { return f.shuffle }), f.expr(v.Args[0]), f.plain(v.Args[1])))
 	case ssa.Barrier:
 		f.line("%s", f.barriers[v.Aux])
 	case ssa.Stop:

@@ -19,6 +19,22 @@ func (f *file) helper(operation string, t ssa.Type, definition string) string {
 	})
 }
 
+func (f *file) defineTable(array *ssa.Array) string {
+	const perLine = 8
+	name := fmt.Sprintf("table%d_%s", ^array.Arg, identifier(array.Name))
+	return f.define(name, func() string {
+		var text strings.Builder
+		fmt.Fprintf(&text, "%s %s %s[%d] = {", f.table, f.elementName(array.Storage), name, array.Len)
+		for i, bits := range array.Table {
+			if i%perLine == 0 {
+				text.WriteString("\n ")
+			}
+			fmt.Fprintf(&text, " %s,", f.constant(array.Storage.Type(), bits))
+		}
+		return text.String() + "\n};"
+	})
+}
+
 // totalDivision keeps from C the divisors on which it traps.
 func (f *file) totalDivision(operator string, isSigned bool, t ssa.Type) string {
 	operation, byZero, byMinusOne := "div", "0", "-x"
@@ -103,6 +119,12 @@ var atomics = [...]struct{ name, next string }{
 func (f *file) atomic(v *ssa.Value) string {
 	op, t, space := ssa.AtomicOp(v.Aux), v.Type, v.Array.Space
 	width, next := t.Bits()/8, atomics[op].next
+	switch {
+	case t.IsFloat() && op == ssa.AtomicMin:
+		next = f.extreme(ssa.Min, t) + "(old, value)"
+	case t.IsFloat() && op == ssa.AtomicMax:
+		next = f.extreme(ssa.Max, t) + "(old, value)"
+	}
 	word := fmt.Sprintf("(volatile %s$U *)element", f.spaces[space])
 	isPlain := space == ssa.Private || space == ssa.Shared && f.serial || f.atomicAdd == nil // no other item can reach it
 	if width == 8 && !isPlain && f.wideAtomicsHeader != "" {

@@ -18,10 +18,18 @@ func goVarType(v *ir.Var) string {
 
 // goName keeps a variable from hiding a name that printed code relies on.
 func goName(v *ir.Var) string {
-	if v.Name == "kernel" || v.Name == "dtype" || v.Name == "accel" || strings.HasPrefix(v.Name, "accel_") || types.Universe.Lookup(v.Name) != nil {
-		return "accel__" + v.Name
+	if v.Table != nil {
+		return tableName(v)
 	}
-	return v.Name
+	return harmless(v.Name)
+}
+
+func harmless(name string) string {
+	isPackage := name == "kernel" || name == "dtype" || name == "accel" || name == "math"
+	if isPackage || strings.HasPrefix(name, "accel_") || types.Universe.Lookup(name) != nil {
+		return "accel__" + name
+	}
+	return name
 }
 
 func goExprs(list []*ir.Expr) string {
@@ -45,12 +53,9 @@ func goExpr(e *ir.Expr) string {
 		}
 		return goName(e.Var)
 	case ir.Ref:
-		if e.Var.Form == ir.Array {
-			return goName(e.Var) + "[:]"
-		}
-		return goName(e.Var)
-	case ir.Index:
-		return fmt.Sprintf("%s[%s]", goName(e.Var), goExpr(e.Args[0]))
+		return goRef(e.Var)
+	case ir.Index, ir.Element:
+		return fmt.Sprintf("%s[%s]", goName(e.Var), goIndex(e, e.Var, e.Args[0]))
 	case ir.Len:
 		return "len(" + goName(e.Var) + ")"
 	case ir.Unary:
@@ -64,6 +69,28 @@ func goExpr(e *ir.Expr) string {
 	default:
 		return fmt.Sprintf("%s(%s)", e.Func.Name, goExprs(e.Args))
 	}
+}
+
+func goRef(v *ir.Var) string {
+	switch v.Form {
+	case ir.Value:
+		return "&" + goName(v)
+	case ir.Array:
+		return goName(v) + "[:]"
+	}
+	return goName(v)
+}
+
+// goIndex prints the index that e has into an array. Go would refuse a constant one that is out of range.
+func goIndex(e *ir.Expr, array *ir.Var, index *ir.Expr) string {
+	switch isKnown := isConstant(index) && (array.Form == ir.Array || int64(index.Bits) < 0); {
+	case isKnown && index.Bits < uint64(array.Len):
+	case e.Site != "":
+		return fmt.Sprintf("%s(int(%s), len(%s), %q)", checkIndex, goExpr(index), goName(array), e.Site)
+	case isKnown:
+		return goVariable(index)
+	}
+	return goExpr(index)
 }
 
 func goConstant(e *ir.Expr) string {
@@ -103,6 +130,12 @@ func goBinary(e *ir.Expr) string {
 	if isConstant(y) && ((e.Name == "/" || e.Name == "%") && y.Bits == 0 || isShift && y.Bits >= uint64(8*e.Type.Size())) {
 		right = goVariable(y)
 	}
+	switch {
+	case e.Site != "" && isShift:
+		right = fmt.Sprintf("%s(%s, %q)", checkShift, right, e.Site)
+	case e.Site != "":
+		right = fmt.Sprintf("%s(%s, %q)", checkDivisor, right, e.Site)
+	}
 	printed := fmt.Sprintf("(%s %s %s)", left, e.Name, right)
 	if e.Type.IsFloat() && (e.Name == "*" || e.Name == "/") {
 		return e.Type.GoName() + printed // the conversion keeps Go from fusing it with an addition
@@ -139,6 +172,30 @@ func goIntrinsic(e *ir.Expr) string {
 		return fmt.Sprintf("%s(%s)", e.Name, goExprs(e.Args))
 	case "Inf":
 		return fmt.Sprintf("kernel.Inf[%s]()", e.Type.GoName())
+	case "Bound":
+		return fmt.Sprintf("%s(%s, %q)", checkIndex, goExprs(e.Args), e.Site)
+	case ir.SliceEnd:
+		return fmt.Sprintf("%s(%s, %q)", checkSliceEnd, goExprs(e.Args), e.Site)
+	case ir.SliceLen:
+		return fmt.Sprintf("%s(%s, %q)", checkSliceLen, goExprs(e.Args), e.Site)
+	case ir.SameBits:
+		return e.Type.GoName() + "(" + goVariable(e.Args[0]) + ")"
+	case ir.RowOf:
+		return fmt.Sprintf("(%s / %s)", goExpr(e.Args[0]), goExpr(e.Args[1]))
+	case ir.ColumnOf:
+		return fmt.Sprintf("(%s %% %s)", goExpr(e.Args[0]), goExpr(e.Args[1]))
+	}
+	switch {
+	case e.IsAtomic():
+		return fmt.Sprintf("kernel.%s(%s, %s, %s)", e.Name, goExpr(e.Args[0]), goIndex(e, e.Args[0].Var, e.Args[1]), goExprs(e.Args[2:]))
+	case e.IsCollective():
+		return fmt.Sprintf("kernel.%s(kernel.Group{Size: %s}, %s[%s:])", e.Name, goExpr(e.Args[2]), goName(e.Args[0].Var), goVariable(e.Args[1]))
+	case strings.HasPrefix(e.Name, "math."):
+		var args []string
+		for _, arg := range e.Args {
+			args = append(args, goConvert(ir.F64, arg.Type, goExpr(arg)))
+		}
+		return goConvert(e.Type, ir.F64, e.Name+"("+strings.Join(args, ", ")+")")
 	}
 	return fmt.Sprintf("kernel.%s(%s)", e.Name, goExprs(e.Args))
 }

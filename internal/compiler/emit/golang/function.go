@@ -36,6 +36,9 @@ func (p *goPrinter) block(heading string, body []ir.Stmt) {
 func (p *goPrinter) stmt(s ir.Stmt) {
 	switch s := s.(type) {
 	case *ir.Declare:
+		if s.Var.Table != nil {
+			return // the file declares it
+		}
 		p.line("var %s %s", goName(s.Var), goVarType(s.Var))
 		if !s.Var.Read { // only its length may be used, which is folded
 			p.line("_ = %s", goName(s.Var))
@@ -66,7 +69,12 @@ func (p *goPrinter) stmt(s ir.Stmt) {
 		if s.Item != nil {
 			heading += " " + goName(s.Item) + " :="
 		}
-		p.block(fmt.Sprintf("%s range %d", heading, s.Size), s.Body)
+		p.line("%s range %d {", heading, s.Size)
+		if s.Item != nil && !s.Item.Read {
+			p.line("_ = %s", goName(s.Item))
+		}
+		p.stmts(s.Body)
+		p.line("}")
 	case *ir.Switch:
 		p.line("switch {")
 		for _, c := range s.Cases {

@@ -5,6 +5,9 @@ import (
 	"bytes"
 	"fmt"
 	"go/format"
+	"maps"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,6 +32,10 @@ type goPrinter struct{ bytes.Buffer }
 
 func (p *goPrinter) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
 
+func (p *goPrinter) mentions(pattern string) bool {
+	return regexp.MustCompile(pattern).Match(p.Bytes())
+}
+
 // Print returns the file's source. Launchers import accel; a file without them has the list AllKernels instead.
 func Print(pkg *ir.Package, launchers bool) ([]byte, error) {
 	var body goPrinter
@@ -46,13 +53,24 @@ func Print(pkg *ir.Package, launchers bool) ([]byte, error) {
 		body.function(fn)
 	}
 
+	body.tables(pkg.Funcs)
+	body.checks()
+
 	var file goPrinter
 	file.line("%s\n\npackage %s\n\nimport (", Header, pkg.Name)
+	if body.mentions(`\bmath\.[A-Z]\w*\(`) {
+		file.line("%q\n", "math")
+	}
 	if launchers {
 		file.line("%q", accelPath)
 	}
-	if bytes.Contains(body.Bytes(), []byte("dtype.")) {
+	if body.mentions(`\bdtype\.[A-Z]`) {
 		file.line("%q", dtypePath)
+	}
+	for _, path := range slices.Sorted(maps.Keys(pkg.Imports)) {
+		if launchers {
+			file.line("%s %q", pkg.Imports[path], path)
+		}
 	}
 	file.line("%q\n)\n\n%s", kernelPath, body.Bytes())
 	source, err := format.Source(file.Bytes())
@@ -112,8 +130,11 @@ func (p *goPrinter) definition(name string, k *ir.Kernel) {
 		targets = append(targets, bind(resultName(k, i), t, "element", "w")+"[i]")
 	}
 	args = append(args, []string{"f.Begin+i", "f.Count"}[:k.Builtins]...)
-	for _, v := range k.Func.Params[k.Builtins:] {
+	firstDimension := len(k.Func.Params) - k.Builtins - (2*k.Rank - 1)
+	for i, v := range k.Func.Params[k.Builtins:] {
 		switch {
+		case i >= firstDimension && i < firstDimension+k.Rank:
+			args = append(args, bind(v.Name, v.Type, "uniform", "d"))
 		case k.Uniform[v]:
 			args = append(args, bind(v.Name, v.Type, "uniform", "-"))
 		case v.Form == ir.Value:
@@ -134,7 +155,7 @@ func (p *goPrinter) definition(name string, k *ir.Kernel) {
 	if !strings.Contains(statement, "[i]") && k.Builtins == 0 {
 		counter = "range n"
 	}
-	fmt.Fprintf(p, "kernel.DefineV1(%q, func(f *kernel.Frame) {\nn := f.End - f.Begin\n%s\nfor %s {\n%s\n}\n})",
+	fmt.Fprintf(p, "kernel.DefineV2(%q, func(f *kernel.Frame) {\nn := f.End - f.Begin\n%s\nfor %s {\n%s\n}\n})",
 		strings.Join(description, ";")+"\n"+ir.Encode(k), strings.Join(setup, "\n"), counter, statement)
 }
 

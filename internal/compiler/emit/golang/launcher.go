@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"cmp"
 	"fmt"
 	"go/token"
 	"slices"
@@ -34,7 +33,7 @@ func (p *goPrinter) launcher(family *ir.Family) {
 		if param.Selects {
 			selectors = append(selectors, "dtype.Of["+param.Name+"]()")
 		}
-		if param.Selects || slices.Contains(family.ArgTypes, param.Name) {
+		if param.Selects || slices.ContainsFunc(family.Args, func(a ir.LaunchArg) bool { return namesType(a.Type, param.Name) }) {
 			typeParams = append(typeParams, param.Name+" "+strings.Join(allowed, " | "))
 			taken = append(taken, param.Name)
 		}
@@ -45,16 +44,17 @@ func (p *goPrinter) launcher(family *ir.Family) {
 		generics = "[" + strings.Join(typeParams, ", ") + "]"
 	}
 
-	// The kernel's own names come first, and the others make way.
-	for _, v := range k.Func.Params[k.Builtins:] {
-		taken = append(taken, goName(v))
-	}
 	fresh := func(name string) string {
-		for slices.Contains(taken, name) {
+		for name == "_" || slices.Contains(taken, name) {
 			name += "_"
 		}
 		taken = append(taken, name)
 		return name
+	}
+	// The kernel's own names come first, and the others make way.
+	names := make([]string, len(family.Args))
+	for i, arg := range slices.Backward(family.Args) {
+		names[i] = fresh(harmless(arg.Name))
 	}
 	on := fresh("on")
 	extent := fresh("shape")
@@ -65,27 +65,36 @@ func (p *goPrinter) launcher(family *ir.Family) {
 		extent = fresh("groups")
 		params[1], args[2], over = extent+" int", "[]int{"+extent+"}", "a number of groups"
 	}
-	add := func(name, typeParam string, t ir.Scalar, uniform bool) {
-		goType := cmp.Or(typeParam, t.GoName())
-		if uniform {
-			params = append(params, name+" "+goType)
-			args = append(args, "accel.Value("+name+")")
-		} else {
-			params = append(params, fmt.Sprintf("%s accel.Typed[%s]", name, goType))
-			args = append(args, name+".Arg")
-		}
-	}
-	for i, t := range k.Func.Results {
-		add(fresh(resultName(k, i)), family.ArgTypes[i], t, false)
-	}
-	own := k.Func.Params[k.Builtins:]
-	for i, v := range own {
-		add(goName(v), family.ArgTypes[len(family.ArgTypes)-len(own)+i], v.Type, k.Uniform[v])
+	for i, arg := range family.Args {
+		goType, values := launchArg(names[i], arg)
+		params, args = append(params, names[i]+" "+goType), append(args, values...)
 	}
 
 	p.line("// %s queues [%s] for %s, on a stream or in a scope.", launcherName(family.Name), family.Name, over)
 	p.line("func %s%s(%s) error {", launcherName(family.Name), generics, strings.Join(params, ", "))
 	p.line("return accel.LaunchV1(%s)\n}\n", strings.Join(args, ", "))
+}
+
+// launchArg returns the type of a launcher's parameter, and the arguments that it gives the launch.
+func launchArg(name string, arg ir.LaunchArg) (goType string, values []string) {
+	switch arg.Kind {
+	case ir.ArrayArg:
+		return "accel.Typed[" + arg.Type + "]", []string{name + ".Arg"}
+	case ir.RandomArg:
+		return "*accel.Generator", []string{"accel.Random(" + name + ")"}
+	}
+	for _, part := range arg.Parts {
+		if part.Path == "" {
+			return arg.Type, []string{"accel.Value(" + name + ")"}
+		}
+		values = append(values, fmt.Sprintf("accel.Value(%s(%s%s))", part.Type, name, part.Path))
+	}
+	return arg.Type, values
+}
+
+// namesType reports whether the source of a type has a name in it.
+func namesType(source, name string) bool {
+	return slices.Contains(strings.FieldsFunc(source, func(r rune) bool { return strings.ContainsRune("[]{},; ", r) }), name)
 }
 
 // markUsed keeps linters from calling an unexported kernel unused, since only its lowered form is called.

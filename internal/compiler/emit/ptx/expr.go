@@ -14,7 +14,7 @@ var (
 		ssa.Neg: "neg", ssa.Abs: "abs", ssa.Equal: "setp.eq", ssa.Less: "setp.lt", ssa.LessEqual: "setp.le",
 	}
 	onIntegers = map[ssa.Op]string{
-		ssa.Add: "add", ssa.Sub: "sub", ssa.Mul: "mul.lo", ssa.Min: "min", ssa.Max: "max", ssa.Equal: "setp.eq", ssa.Less: "setp.lt",
+		ssa.Add: "add", ssa.Sub: "sub", ssa.Mul: "mul.lo", ssa.Equal: "setp.eq", ssa.Less: "setp.lt",
 	}
 	onBits = map[ssa.Op]string{ssa.And: "and", ssa.Or: "or", ssa.Xor: "xor", ssa.Not: "not", ssa.Bitcast: "mov"}
 
@@ -38,7 +38,7 @@ func (p *printer) operation(v *ssa.Value) string {
 	case op.IsDivision():
 		return p.division(v, args[0], args[1])
 	case op == ssa.Min || op == ssa.Max:
-		return p.extreme(v, args[0], args[1])
+		return p.extreme(op, t, args[0], args[1])
 	case op >= ssa.ShiftLeft && op <= ssa.ShiftRightSigned:
 		return p.shift(v, args[0], args[1])
 	}
@@ -76,11 +76,13 @@ func (p *printer) division(v *ssa.Value, x, y string) string {
 	return p.choose(t, p.op(ssa.Bool, "setp.eq."+as, y, "0"), x, usual)
 }
 
-// extreme is that of floats, for which the instructions let a NaN lose.
-func (p *printer) extreme(v *ssa.Value, x, y string) string {
-	t := v.Type
+// extreme spells out that of floats, for which the instructions let a NaN lose.
+func (p *printer) extreme(op ssa.Op, t ssa.Type, x, y string) string {
+	if t.IsInteger() {
+		return p.op(t, op.String()+"."+signed(t), x, y)
+	}
 	wins, mergeSigns := "setp.lt.", "or."
-	if v.Op == ssa.Max {
+	if op == ssa.Max {
 		wins, mergeSigns = "setp.gt.", "and."
 	}
 	isNaN := p.op(ssa.Bool, "setp.neu."+signed(t), x, x)

@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/accel/accel/internal/compiler/ssa"
 )
@@ -9,6 +10,17 @@ import (
 // element returns the operand for an element of an array.
 func (p *printer) element(array *ssa.Array, index string) string {
 	return "[" + p.op(ssa.I64, "mad.lo.s64", index, fmt.Sprint(array.Storage.Size()), p.addresses[array]) + "]"
+}
+
+// table declares one, and returns its name.
+func (p *printer) table(array *ssa.Array) string {
+	name, width := p.fresh("table"), array.Storage.Type().Bits()
+	words := make([]string, len(array.Table))
+	for i, word := range array.Table {
+		words[i] = fmt.Sprintf("%#x", word<<(64-width)>>(64-width))
+	}
+	fmt.Fprintf(&p.tables, ".global .align 8 .b%d %s[%d] = {%s};\n", width, name, array.Len, strings.Join(words, ", "))
+	return name
 }
 
 func (p *printer) load(array *ssa.Array, element string) string {
@@ -43,8 +55,14 @@ func (p *printer) atomic(v *ssa.Value) string {
 		p.store(v.Array, element, p.updated(v, old, args[1:]))
 		return old
 	}
+	if t.IsFloat() && ssa.AtomicOp(v.Aux) != ssa.AtomicAdd {
+		return p.retry(v, element, value)
+	}
 	switch ssa.AtomicOp(v.Aux) {
 	case ssa.AtomicAdd:
+		if t == ssa.F64 {
+			p.oldestCard = 60
+		}
 		if t.IsFloat() {
 			return p.op(t, "atom.add."+signed(t), element, value)
 		}
@@ -59,6 +77,18 @@ func (p *printer) atomic(v *ssa.Value) string {
 	return p.op(t, "atom.cas."+bits(t), element, args[2], value)
 }
 
+// retry makes an atomic that has no instruction by compare-and-exchange, until no other item comes between.
+func (p *printer) retry(v *ssa.Value, element, value string) string {
+	t, top := v.Type, p.label()
+	guess := p.load(v.Array, element)
+	p.place(top)
+	seen := p.op(t, "atom.cas."+bits(t), element, guess, p.updated(v, guess, []string{value}))
+	isSame := p.op(ssa.Bool, "setp.eq."+unsigned(t), seen, guess)
+	p.move(t, guess, seen)
+	p.jumpUnless(isSame, top)
+	return guess
+}
+
 // updated returns what an atomic leaves in an element.
 func (p *printer) updated(v *ssa.Value, old string, operands []string) string {
 	t, value := v.Type, operands[0]
@@ -69,9 +99,9 @@ func (p *printer) updated(v *ssa.Value, old string, operands []string) string {
 		}
 		return p.op(t, "add."+signed(t), old, value)
 	case ssa.AtomicMin:
-		return p.op(t, "min."+signed(t), old, value)
+		return p.extreme(ssa.Min, t, old, value)
 	case ssa.AtomicMax:
-		return p.op(t, "max."+signed(t), old, value)
+		return p.extreme(ssa.Max, t, old, value)
 	case ssa.AtomicExchange:
 		return value
 	}

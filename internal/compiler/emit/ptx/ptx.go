@@ -13,13 +13,15 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// header asks for little enough that every driver since CUDA 9 takes it.
-const header = ".version 6.0\n.target sm_50\n.address_size 64\n"
+// header asks for little enough that every driver since CUDA 9 takes it. It is given the oldest card's number.
+const header = ".version 6.0\n.target sm_%d\n.address_size 64\n"
 
 // printer writes one entry point.
 type printer struct {
 	code         strings.Builder
 	declarations strings.Builder
+	tables       strings.Builder
+	oldestCard   int
 	counts       map[string]int // of the names that have each prefix
 
 	fn        *ssa.Func
@@ -35,7 +37,7 @@ type printer struct {
 // Generate is [driver.Generate] for PTX, whose entry point is called as that of CUDA C is.
 func Generate(k *kernel.Kernel, layout driver.Layout, items int) (driver.Source, error) {
 	assumed := layoutOf(k, &layout)
-	fn, err := lower.Kernel(k, assumed)
+	fn, err := lower.Target{Grid: true, Shuffles: true}.Lower(k, assumed)
 	if err != nil {
 		return driver.Source{}, err
 	}
@@ -47,14 +49,15 @@ func Generate(k *kernel.Kernel, layout driver.Layout, items int) (driver.Source,
 		items = k.GroupSize()
 	}
 	p := &printer{
-		counts: map[string]int{}, fn: fn, signature: grid.SignatureOf(k, assumed), isGroup: k.GroupSize() > 0,
+		oldestCard: 50, counts: map[string]int{}, fn: fn, signature: grid.SignatureOf(k, assumed), isGroup: k.GroupSize() > 0,
 		registers: make([]string, fn.Values), addresses: map[*ssa.Array]string{},
 	}
 	fallible := fn.Body.Has(ssa.Check)
 	p.entry(fallible)
 
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s.visible .entry %s(", header, grid.Entry)
+	fmt.Fprintf(&text, header, p.oldestCard)
+	fmt.Fprintf(&text, "%s.visible .entry %s(", p.tables.String(), grid.Entry)
 	for _, n := range p.signature.Pointers {
 		fmt.Fprintf(&text, ".param .u64 pointer%d, ", n)
 	}
@@ -103,6 +106,9 @@ func (p *printer) entry(fallible bool) {
 
 // start declares an array unless it is an argument, and returns its address.
 func (p *printer) start(array *ssa.Array) string {
+	if array.Table != nil {
+		return p.op(ssa.I64, "cvta.global.u64", p.table(array))
+	}
 	if array.Space == ssa.Global {
 		pointer := p.op(ssa.I64, "ld.param.u64", fmt.Sprintf("[pointer%d]", array.Arg))
 		offset := p.word(ssa.I64, "u64", p.signature.WordOf[ssa.Source{Kind: ssa.ArgAddress, Arg: array.Arg}])

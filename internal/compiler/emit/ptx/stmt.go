@@ -26,6 +26,8 @@ func (p *printer) statement(v *ssa.Value) {
 		p.clear(v.Array)
 	case ssa.Check:
 		p.check(v)
+	case ssa.Shuffle:
+		p.registers[v.ID] = p.op(ssa.I32, "shfl.sync.idx.b32", p.operand(v.Args[0]), p.operand(v.Args[1]), "31", "0xffffffff")
 	case ssa.Barrier:
 		p.line("bar.sync 0")
 	case ssa.Stop:

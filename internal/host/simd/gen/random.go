@@ -7,7 +7,7 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 )
 
-// The constants of Philox4x32-10, as in internal/ops/kernels.
+// The constants of Philox4x32-10, as in internal/base/philox.
 const (
 	philoxRounds = 10
 	philoxMul0   = 0xD2511F53

@@ -26,6 +26,7 @@ typedef struct { unsigned x, y; } pair;
 #define blockIdx ((pair){here->column, here->row})
 #define gridDim ((pair){here->columns})
 #define __syncthreads() do { const place *mine = here; mine->barrier(); here = mine; } while (0)
+#define __shfl_sync(mask, x, lane) ({ const place *mine = here; unsigned got = shuffle(mine, x, lane); here = mine; got; })
 #define atomicExch(p, x) __atomic_exchange_n(p, x, 0)
 #define atomicCAS __sync_val_compare_and_swap
 #define atomicAdd(p, x) ({ __auto_type at = (p); __typeof__(*at + 0) was = *at, is; do is = was + (x); while (!__atomic_compare_exchange(at, &was, &is, 0, 0, 0)); was; })
@@ -34,6 +35,7 @@ typedef struct { unsigned x, y; } pair;
 #define __mlu_global__
 #define __mlu_func__ inline
 #define __nram__
+#define __mlu_const__ static const
 #define INFINITY __builtin_inff()
 #define taskId ((int)here->column)
 #define taskDim ((int)here->columns)
@@ -51,7 +53,7 @@ def from_c(language: str, source: str) -> str:
         arguments = ", ".join(f"*({t} *)params[{i}]" for i, t in enumerate(types))
         described = ", ".join(f"{{sizeof({t}), {int('*' in t)}}}" for t in types)
         text += (f"\nstatic void run_{name}(void *const *params, const place *p) {{ here = p; {name}({arguments}); }}\n"
-                 f"const entry standin_{name} = {{run_{name}, {int('__syncthreads' in source)}, {bound or 1024}, {len(types)}, {{{described}}}}};\n")
+                 f"const entry standin_{name} = {{run_{name}, {int('_sync' in source)}, {bound or 1024}, {len(types)}, {{{described}}}}};\n")
     return text
 
 

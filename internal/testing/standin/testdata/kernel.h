@@ -9,3 +9,13 @@ typedef struct {
   int has_barriers, max_items, count;
   struct { int size, is_pointer; } params[40];
 } entry;
+
+/* Gives the x of one of the item's 32 neighbours. Every item of the group must call it. */
+static inline unsigned shuffle(const place *p, unsigned x, unsigned lane) {
+  static __thread unsigned offered[1024];
+  offered[p->item] = x;
+  p->barrier();
+  x = offered[(p->item & ~31u) | (lane & 31)];
+  p->barrier();
+  return x;
+}

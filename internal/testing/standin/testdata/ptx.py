@@ -63,6 +63,8 @@ def expression(name: str, modifiers: list[str], operands: list[str]) -> str:
             return atomic(modifiers[0], t, operands[0], x[1:])
         case "setp":
             return f"{x[0]} < {x[1]} || {x[0]} > {x[1]}" if modifiers[0] == "ne" else f"{x[0]} {OPERATORS[modifiers[0]]} {x[1]}"
+        case "shfl":
+            return f"shuffle(p, {x[0]}, {x[1]})"
         case "selp":
             return f"{operands[2]} ? {x[0]} : {x[1]}"
         case "shl" | "shr":
@@ -114,7 +116,9 @@ def translate(source: str) -> str:
     name, declared, items, body = found.groups()
     params = re.findall(r"(\w+)(?:\[(\d+)\])?(?:,|$)", declared)
     described = ", ".join(f"{{{size or 8}, {int(not size)}}}" for _, size in params)
+    tables = re.findall(r"\.global \.align 8 \.(b32|b64) (.*)", source)
     return "\n".join([
+        *(f"static const {TYPES[t]} {table}" for t, table in tables),
         "static void run(void *const *params, const place *p) {",
         *(f"void *const {param} = params[{i}];" for i, (param, _) in enumerate(params)), *(statement(line.strip()) for line in body.splitlines()), "}",
-        f"const entry standin_{name} = {{run, {int('bar.sync' in body)}, {items}, {len(params)}, {{{described}}}}};"])
+        f"const entry standin_{name} = {{run, {int('.sync' in body)}, {items}, {len(params)}, {{{described}}}}};"])
