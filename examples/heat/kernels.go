@@ -38,9 +38,9 @@ func diffuse(g kernel.Group, next, now []float32, size int, rate float32) {
 
 // ignite returns a cell's first temperature: 1 on a ring and on a bar across it, and 0 elsewhere.
 //
-//accel:elementwise uniform=size
-func ignite(i kernel.Index, size int) float32 {
-	x, y := float32(int(i)%size)/float32(size)-0.5, float32(int(i)/size)/float32(size)-0.5
+//accel:elementwise
+func ignite(at kernel.Index2) float32 {
+	x, y := float32(at.X)/float32(at.Width)-0.5, float32(at.Y)/float32(at.Height)-0.5
 	onRing := kernel.Abs(kernel.Sqrt(x*x+y*y)-0.3) < 0.04
 	onBar := kernel.Abs(x+y) < 0.05 && kernel.Abs(x-y) < 0.75
 	return kernel.Select[float32](onRing || onBar, 1, 0)

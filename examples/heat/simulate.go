@@ -28,7 +28,7 @@ func simulate(ctx context.Context, dev *accel.Device, size, frames, steps int) (
 		now := t.Empty(dtype.F32, size, size)
 		next := t.Empty(dtype.F32, size, size)
 		frame := t.Empty(dtype.F32, size, size)
-		t.Fail(launchIgnite(t, now.Shape(), tensor.As[float32](now), size))
+		t.Fail(launchIgnite(t, now.Shape(), tensor.As[float32](now)))
 		for len(history) < frames && t.Err() == nil {
 			t.Copy(frame, now)
 			for step := 0; step < steps && len(history) < frames-1; step++ {
