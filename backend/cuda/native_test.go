@@ -3,7 +3,6 @@ package cuda
 import (
 	"errors"
 	"runtime"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
