@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/accel/accel/kernel"
@@ -114,7 +115,7 @@ func oneRow[T kernel.Float](c []T, a, b *T, k, aCol, bRow int, accumulate bool) 
 		if accumulate {
 			sum += c[col]
 		}
-		c[col] = sum
+		c[col] = canonical(sum)
 	}
 }
 
@@ -139,8 +140,18 @@ func storeRow[T kernel.Float](c *T, sums *[4]T, accumulate bool) {
 		if accumulate {
 			sum += row[i]
 		}
-		row[i] = sum
+		row[i] = canonical(sum)
 	}
+}
+
+// canonical gives every NaN the same bits. Where two NaNs meet, the order of the operands decides which is left, and Go's
+// compiler picks that order anew for each sum of a tile. A result would otherwise depend on its place in the tile, and
+// so on how the threads share the rows.
+func canonical[T kernel.Float](x T) T {
+	if kernel.IsNaN(x) {
+		return T(math.Float32frombits(0x7fc00000))
+	}
+	return x
 }
 
 func step[T kernel.Float](p *T, bytes int) *T { return (*T)(unsafe.Add(unsafe.Pointer(p), bytes)) }
