@@ -43,6 +43,9 @@ func (o Ops) Norm(x *Tensor, axes ...int) *Tensor {
 	return o.runStored("Norm", func(t *Scope) *Tensor {
 		t.requireFloats(x.dtype)
 		r := t.reductionOf(x, axes)
+		if r.size == 1 { // no square is needed, so none can overflow
+			return o.Abs(t.reduceWide(ops.Sum, &r))
+		}
 		return o.Sqrt(t.reduceWide(ops.SumSquares, &r))
 	}, x)
 }

@@ -125,7 +125,7 @@ var IntegerDotsKernel = kernel.Family{
 
 // LayerNormKernel is [LayerNorm], ready to launch.
 var LayerNormKernel = kernel.Family{
-	kernel.DefineV1("LayerNorm 1 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 8 var centres 1 3 64 3 var rests 1 3 64 3 var scales 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 5 = 0 1 9 0 accel_moments_f64_f64 8 centres 1 2 0 3 rests 1 2 0 3 scales 1 2 0 3 x 1 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 1 centres 1 1 64 row - 1 9 1 accel_deviations_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 1 9 1 accel_deviations_f64_f64 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 1 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 1 scales 1 1 64 row3 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 3 1 scales 1 1 64 row3 6 1 * 2 3 1 rests 1 1 64 row3 3 1 rests 1 1 64 row3 0 1 0 1 1 epsilon 8 2 1 centres 2 1 rests 2 1 scales 2 1 x 1 64 first 1 64 rows 1 64 width 1 1 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 1 0 0 1 var rest 1 0 0 1 var scale 1 0 0 1 = 4 1 64 at 1 1 centre 1 1 rest 1 1 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 1 centres 1 1 64 row 3 1 rests 1 1 64 row 3 1 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 at 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 1 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 9 var centres 1 3 64 3 var rests 1 3 64 3 var scales 1 3 64 3 var factors 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 var outliers 6 0 0 1 = 1 1 6 outliers 1 9 6 accel_moments_f64_f64 9 centres 1 2 0 3 rests 1 2 0 3 scales 1 2 0 3 factors 1 2 0 2 x 1 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 1 0 0 1 1 6 14 var outliers 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 1 centres 1 1 64 row 1 9 1 accel_centreOf_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 1 1 5 var origin 1 0 0 1 = 1 1 1 origin 1 9 1 accel_scaled_f64_f64 2 element 1 0 0 1 factor 1 0 0 1 1 1 3 var value 1 0 0 1 = 1 1 1 value 1 1 1 element return 1 8 1 Select 3 6 8 == 2 1 1 factor 0 1 4607182418800017408 1 1 value 6 1 * 2 1 1 value 1 1 factor 2 3 1 x 1 1 64 begin 1 1 factor var distance 1 0 0 1 = 2 1 1 distance - 1 9 1 accel_deviations_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 9 1 accel_scaled_f64_f64 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 5 2 1 x 1 64 begin 1 64 width 1 1 factor 1 1 origin return 1 6 1 + 2 1 1 origin 1 1 distance 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 4607182418800017408 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 1 9 1 accel_deviations_f64_f64 5 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 1 4607182418800017408 3 1 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var variance 1 0 0 1 = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 3 1 scales 1 1 64 row3 3 1 rests 1 1 64 row3 1 1 epsilon var factor 1 0 0 1 = 1 1 1 factor 1 9 1 accel_normFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 3 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 8 1 Select 3 6 8 == 2 0 1 1 0 1 0 1 1 power 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 3 1 centres 1 1 64 row3 = 2 3 1 scales 1 1 64 row3 3 1 factors 1 1 64 row3 2 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance 1 1 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 1 factor 0 1 4607182418800017408 0 6 1 0 6 0 return 1 1 6 outliers 9 2 1 centres 2 1 rests 2 1 scales 2 1 factors 2 1 x 1 64 first 1 64 rows 1 64 width 1 1 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 0 1 9 0 accel_layerNormRow_f64_f64 10 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 rest 1 0 0 1 scale 1 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 9 1 accel_scaled_f64_f64 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 at 1 64 i 1 1 1 y 10 2 1 out 2 1 x 2 1 weight 2 1 bias 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 4607182418800017408 3 1 centres 1 1 64 row 3 1 rests 1 1 64 row 3 1 scales 1 1 64 row var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row2 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var at 64 0 0 1 var factor 1 0 0 1 = 2 1 64 at 1 1 factor 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 1 factors 1 1 64 row2 if 6 8 != 2 1 1 factor 0 1 4607182418800017408 5 var centre 1 0 0 1 var rest 1 0 0 1 var scale 1 0 0 1 = 3 1 1 centre 1 1 rest 1 1 scale 1 9 1 accel_scaledMoments_f64_f64 5 x 1 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 epsilon 1 0 0 1 3 1 1 1 7 var centre 1 0 0 1 var rest 1 0 0 1 var scale 1 0 0 0 = 1 1 1 centre 1 9 1 accel_centreOf_f64_f64 4 2 1 x 1 64 at 1 64 width 1 1 factor var meanSquare 1 0 0 1 = 2 1 1 rest 1 1 meanSquare 1 9 1 accel_deviations_f64_f64 5 2 1 x 1 64 at 1 64 width 1 1 factor 1 1 centre return 3 1 1 centre 1 1 rest 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 9 1 accel_varianceOf_f64 3 1 1 meanSquare 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor 5 2 1 x 1 64 at 1 64 width 1 1 factor 1 1 epsilon = 0 1 9 0 accel_layerNormRow_f64_f64 10 2 1 out 2 1 x 2 1 weight 2 1 bias 1 64 at 1 64 width 1 1 factor 1 1 centre 1 1 rest 1 1 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -137,7 +137,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 1 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 5 = 0 1 9 0 accel_moments_f32_f32 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 2 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f32 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 2 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at 1 2 centre 1 2 rest 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 at 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 1 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 9 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var factors 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 var outliers 6 0 0 1 = 1 1 6 outliers 1 9 6 accel_moments_f32_f32 9 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 factors 2 2 0 2 x 2 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 1 6 14 var outliers 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 centres 1 1 64 row 1 9 2 accel_centreOf_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 1 2 5 var origin 2 0 0 1 = 1 1 2 origin 1 9 2 accel_scaled_f32_f32 2 element 2 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 1 2 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 2 x 1 1 64 begin 1 2 factor var distance 2 0 0 1 = 2 1 2 distance - 1 9 2 accel_deviations_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_f32 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 2 x 1 64 begin 1 64 width 1 2 factor 1 2 origin return 1 6 2 + 2 1 2 origin 1 2 distance 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f32 5 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var variance 2 0 0 1 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 3 2 scales 1 1 64 row3 3 2 rests 1 1 64 row3 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 3 2 centres 1 1 64 row3 = 2 3 2 scales 1 1 64 row3 3 2 factors 1 1 64 row3 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 return 1 1 6 outliers 9 2 2 centres 2 2 rests 2 2 scales 2 2 factors 2 2 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 0 1 9 0 accel_layerNormRow_f32_f32 10 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_f32 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 at 1 64 i 1 1 2 y 10 2 2 out 2 2 x 2 2 weight 2 2 bias 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row2 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var at 64 0 0 1 var factor 2 0 0 1 = 2 1 64 at 1 2 factor 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 factors 1 1 64 row2 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 5 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 3 1 2 centre 1 2 rest 1 2 scale 1 9 2 accel_scaledMoments_f32_f32 5 x 2 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 epsilon 2 0 0 1 3 2 2 2 7 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 0 = 1 1 2 centre 1 9 2 accel_centreOf_f32_f32 4 2 2 x 1 64 at 1 64 width 1 2 factor var meanSquare 2 0 0 1 = 2 1 2 rest 1 2 meanSquare 1 9 2 accel_deviations_f32_f32 5 2 2 x 1 64 at 1 64 width 1 2 factor 1 2 centre return 3 1 2 centre 1 2 rest 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_varianceOf_f32 3 1 2 meanSquare 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 5 2 2 x 1 64 at 1 64 width 1 2 factor 1 2 epsilon = 0 1 9 0 accel_layerNormRow_f32_f32 10 2 2 out 2 2 x 2 2 weight 2 2 bias 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -149,7 +149,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 1 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 5 = 0 1 9 0 accel_moments_f32_f16 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 3 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f16 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 3 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at 1 2 centre 1 2 rest 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 at 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 1 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 9 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var factors 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 var outliers 6 0 0 1 = 1 1 6 outliers 1 9 6 accel_moments_f32_f16 9 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 factors 2 2 0 2 x 3 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 1 6 14 var outliers 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 centres 1 1 64 row 1 9 2 accel_centreOf_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 1 2 5 var origin 2 0 0 1 = 1 1 2 origin 1 9 2 accel_scaled_f32_f16 2 element 3 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 3 x 1 1 64 begin 1 2 factor var distance 2 0 0 1 = 2 1 2 distance - 1 9 2 accel_deviations_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_f16 2 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 3 x 1 64 begin 1 64 width 1 2 factor 1 2 origin return 1 6 2 + 2 1 2 origin 1 2 distance 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f16 5 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var variance 2 0 0 1 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 3 2 scales 1 1 64 row3 3 2 rests 1 1 64 row3 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 3 2 centres 1 1 64 row3 = 2 3 2 scales 1 1 64 row3 3 2 factors 1 1 64 row3 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 return 1 1 6 outliers 9 2 2 centres 2 2 rests 2 2 scales 2 2 factors 2 3 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 0 1 9 0 accel_layerNormRow_f32_f16 10 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_f16 2 3 3 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 at 1 64 i 1 7 3 1 1 2 y 10 2 3 out 2 3 x 2 3 weight 2 3 bias 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row2 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var at 64 0 0 1 var factor 2 0 0 1 = 2 1 64 at 1 2 factor 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 factors 1 1 64 row2 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 5 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 3 1 2 centre 1 2 rest 1 2 scale 1 9 2 accel_scaledMoments_f32_f16 5 x 3 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 epsilon 2 0 0 1 3 2 2 2 7 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 0 = 1 1 2 centre 1 9 2 accel_centreOf_f32_f16 4 2 3 x 1 64 at 1 64 width 1 2 factor var meanSquare 2 0 0 1 = 2 1 2 rest 1 2 meanSquare 1 9 2 accel_deviations_f32_f16 5 2 3 x 1 64 at 1 64 width 1 2 factor 1 2 centre return 3 1 2 centre 1 2 rest 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_varianceOf_f32 3 1 2 meanSquare 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 5 2 3 x 1 64 at 1 64 width 1 2 factor 1 2 epsilon = 0 1 9 0 accel_layerNormRow_f32_f16 10 2 3 out 2 3 x 2 3 weight 2 3 bias 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -161,7 +161,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 1 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 5 = 0 1 9 0 accel_moments_f32_bf16 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 4 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_bf16 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 4 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at 1 2 centre 1 2 rest 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 at 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNorm 1 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 9 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var factors 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 var outliers 6 0 0 1 = 1 1 6 outliers 1 9 6 accel_moments_f32_bf16 9 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 factors 2 2 0 2 x 4 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 1 6 14 var outliers 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 centres 1 1 64 row 1 9 2 accel_centreOf_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 1 2 5 var origin 2 0 0 1 = 1 1 2 origin 1 9 2 accel_scaled_f32_bf16 2 element 4 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 4 x 1 1 64 begin 1 2 factor var distance 2 0 0 1 = 2 1 2 distance - 1 9 2 accel_deviations_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_bf16 2 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 4 x 1 64 begin 1 64 width 1 2 factor 1 2 origin return 1 6 2 + 2 1 2 origin 1 2 distance 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_bf16 5 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var variance 2 0 0 1 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 3 2 scales 1 1 64 row3 3 2 rests 1 1 64 row3 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 3 2 centres 1 1 64 row3 = 2 3 2 scales 1 1 64 row3 3 2 factors 1 1 64 row3 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 return 1 1 6 outliers 9 2 2 centres 2 2 rests 2 2 scales 2 2 factors 2 4 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 0 1 9 0 accel_layerNormRow_f32_bf16 10 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 7 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_bf16 2 3 4 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 at 1 64 i 1 7 4 1 1 2 y 10 2 4 out 2 4 x 2 4 weight 2 4 bias 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row2 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 4 var at 64 0 0 1 var factor 2 0 0 1 = 2 1 64 at 1 2 factor 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 factors 1 1 64 row2 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 5 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 3 1 2 centre 1 2 rest 1 2 scale 1 9 2 accel_scaledMoments_f32_bf16 5 x 4 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 epsilon 2 0 0 1 3 2 2 2 7 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 0 = 1 1 2 centre 1 9 2 accel_centreOf_f32_bf16 4 2 4 x 1 64 at 1 64 width 1 2 factor var meanSquare 2 0 0 1 = 2 1 2 rest 1 2 meanSquare 1 9 2 accel_deviations_f32_bf16 5 2 4 x 1 64 at 1 64 width 1 2 factor 1 2 centre return 3 1 2 centre 1 2 rest 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_varianceOf_f32 3 1 2 meanSquare 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 5 2 4 x 1 64 at 1 64 width 1 2 factor 1 2 epsilon = 0 1 9 0 accel_layerNormRow_f32_bf16 10 2 4 out 2 4 x 2 4 weight 2 4 bias 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -177,7 +177,7 @@ var LayerNormKernel = kernel.Family{
 
 // LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
 var LayerNormBackwardKernel = kernel.Family{
-	kernel.DefineV1("LayerNormBackward 1 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 10 var centres 1 3 64 3 var rests 1 3 64 3 var scales 1 3 64 3 var grads 1 3 64 3 var products 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_moments_f64_f64 8 centres 1 2 0 3 rests 1 2 0 3 scales 1 2 0 3 x 1 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 1 centres 1 1 64 row - 1 9 1 accel_deviations_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 1 9 1 accel_deviations_f64_f64 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 1 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 1 scales 1 1 64 row3 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 3 1 scales 1 1 64 row3 6 1 * 2 3 1 rests 1 1 64 row3 3 1 rests 1 1 64 row3 0 1 0 1 1 epsilon 8 2 1 centres 2 1 rests 2 1 scales 2 1 x 1 64 first 1 64 rows 1 64 width 1 1 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 1 0 0 1 var rest 1 0 0 1 = 3 1 64 at 1 1 centre 1 1 rest 3 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 1 centres 1 1 64 row 3 1 rests 1 1 64 row var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var product 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var incoming 1 0 0 1 = 1 1 1 incoming 1 3 1 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 incoming = 1 1 1 product 1 8 1 FMA 3 1 1 incoming 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 start 1 64 i 1 1 centre 1 1 rest 1 1 product = 1 3 1 grads 1 1 64 row 1 6 1 + 2 3 1 grads 1 1 64 row 1 1 sum = 1 3 1 products 1 1 64 row 1 6 1 + 2 3 1 products 1 1 64 row 1 1 product var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 14 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var centre2 1 0 0 1 var rest2 1 0 0 1 var scale 1 0 0 1 = 4 1 64 at2 1 1 centre2 1 1 rest2 1 1 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 1 centres 1 1 64 row2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 3 1 grads 1 1 64 row2 7 1 1 1 64 width 6 1 * 2 6 1 * 2 6 1 / 2 3 1 products 1 1 64 row2 7 1 1 1 64 width 1 1 scale 1 1 scale var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 = 1 3 1 out 1 6 64 + 2 1 64 at2 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 6 64 + 2 1 64 at2 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 at2 1 64 i2 1 1 centre2 1 1 rest2 1 1 slope 1 1 scale", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 1 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 11 var centres 1 3 64 3 var rests 1 3 64 3 var scales 1 3 64 3 var factors 1 3 64 3 var grads 1 3 64 3 var products 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 13 var outliers 6 0 0 1 = 1 1 6 outliers 1 9 6 accel_moments_f64_f64 9 centres 1 2 0 3 rests 1 2 0 3 scales 1 2 0 3 factors 1 2 0 2 x 1 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 1 0 0 1 1 6 14 var outliers 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 1 centres 1 1 64 row 1 9 1 accel_centreOf_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 1 1 5 var origin 1 0 0 1 = 1 1 1 origin 1 9 1 accel_scaled_f64_f64 2 element 1 0 0 1 factor 1 0 0 1 1 1 3 var value 1 0 0 1 = 1 1 1 value 1 1 1 element return 1 8 1 Select 3 6 8 == 2 1 1 factor 0 1 4607182418800017408 1 1 value 6 1 * 2 1 1 value 1 1 factor 2 3 1 x 1 1 64 begin 1 1 factor var distance 1 0 0 1 = 2 1 1 distance - 1 9 1 accel_deviations_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 9 1 accel_scaled_f64_f64 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 5 2 1 x 1 64 begin 1 64 width 1 1 factor 1 1 origin return 1 6 1 + 2 1 1 origin 1 1 distance 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 4607182418800017408 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 1 9 1 accel_deviations_f64_f64 5 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 1 4607182418800017408 3 1 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var variance 1 0 0 1 = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 3 1 scales 1 1 64 row3 3 1 rests 1 1 64 row3 1 1 epsilon var factor 1 0 0 1 = 1 1 1 factor 1 9 1 accel_normFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 3 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 8 1 Select 3 6 8 == 2 0 1 1 0 1 0 1 1 power 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 3 1 centres 1 1 64 row3 = 2 3 1 scales 1 1 64 row3 3 1 factors 1 1 64 row3 2 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance 1 1 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 1 factor 0 1 4607182418800017408 0 6 1 0 6 0 return 1 1 6 outliers 9 2 1 centres 2 1 rests 2 1 scales 2 1 factors 2 1 x 1 64 first 1 64 rows 1 64 width 1 1 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 1 grads 1 1 64 row 3 1 products 1 1 64 row 1 9 1 accel_gradientSums_f64_f64 8 grad 1 2 0 1 x 1 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 rest 1 0 0 1 scale 1 0 0 1 2 1 1 6 var grads 1 0 0 1 var products 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var product 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var incoming 1 0 0 1 = 1 1 1 incoming 1 3 1 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 incoming = 1 1 1 product 1 8 1 FMA 3 1 1 incoming 6 1 * 2 6 1 - 2 6 1 - 2 9 1 accel_scaled_f64_f64 2 3 1 x 1 6 64 + 2 1 64 start 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale 1 1 product = 1 1 1 grads 1 6 1 + 2 1 1 grads 1 1 sum = 1 1 1 products 1 6 1 + 2 1 1 products 1 1 product return 2 1 1 grads 1 1 products 8 2 1 grad 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 4607182418800017408 3 1 centres 1 1 64 row 3 1 rests 1 1 64 row 3 1 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 0 1 9 0 accel_gradientRow_f64_f64 11 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 rest 1 0 0 1 scale 1 0 0 1 grads 1 0 0 1 products 1 0 0 1 0 8 var meanGrad 1 0 0 1 var slope 1 0 0 1 var gain 1 0 0 1 = 3 1 1 meanGrad 1 1 slope 1 1 gain 3 6 1 / 2 1 1 grads 7 1 1 1 64 width 6 1 / 2 1 1 products 7 1 1 1 64 width 9 1 accel_scaled_f64_f64 2 1 1 scale 1 1 factor var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 9 1 accel_scaled_f64_f64 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale = 1 3 1 out 1 6 64 + 2 1 64 at 1 64 i 1 6 1 * 2 8 1 FMA 3 1 1 y 5 1 - 1 1 1 slope 6 1 - 2 3 1 grad 1 6 64 + 2 1 64 at 1 64 i 1 1 meanGrad 1 1 gain 11 2 1 out 2 1 grad 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 1 4607182418800017408 3 1 centres 1 1 64 row2 3 1 rests 1 1 64 row2 3 1 scales 1 1 64 row2 3 1 grads 1 1 64 row2 3 1 products 1 1 64 row2 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 4 var at 64 0 0 1 var factor 1 0 0 1 = 2 1 64 at 1 1 factor 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 1 factors 1 1 64 row3 if 6 8 != 2 1 1 factor 0 1 4607182418800017408 8 var centre 1 0 0 1 var rest 1 0 0 1 var scale 1 0 0 1 = 3 1 1 centre 1 1 rest 1 1 scale 1 9 1 accel_scaledMoments_f64_f64 5 x 1 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 epsilon 1 0 0 1 3 1 1 1 7 var centre 1 0 0 1 var rest 1 0 0 1 var scale 1 0 0 0 = 1 1 1 centre 1 9 1 accel_centreOf_f64_f64 4 2 1 x 1 64 at 1 64 width 1 1 factor var meanSquare 1 0 0 1 = 2 1 1 rest 1 1 meanSquare 1 9 1 accel_deviations_f64_f64 5 2 1 x 1 64 at 1 64 width 1 1 factor 1 1 centre return 3 1 1 centre 1 1 rest 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 9 1 accel_varianceOf_f64 3 1 1 meanSquare 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor 5 2 1 x 1 64 at 1 64 width 1 1 factor 1 1 epsilon var sum 1 0 0 1 var product 1 0 0 1 = 2 1 1 sum 1 1 product 1 9 1 accel_gradientSums_f64_f64 8 2 1 grad 2 1 x 1 64 at 1 64 width 1 1 factor 1 1 centre 1 1 rest 1 1 scale = 0 1 9 0 accel_gradientRow_f64_f64 11 2 1 out 2 1 grad 2 1 x 1 64 at 1 64 width 1 1 factor 1 1 centre 1 1 rest 1 1 scale 1 1 sum 1 1 product 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -188,7 +188,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 1 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 10 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_moments_f32_f32 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 2 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f32 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 2 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 = 3 1 64 at 1 2 centre 1 2 rest 3 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 start 1 64 i 1 2 centre 1 2 rest 1 2 product = 1 3 2 grads 1 1 64 row 1 6 2 + 2 3 2 grads 1 1 64 row 1 2 sum = 1 3 2 products 1 1 64 row 1 6 2 + 2 3 2 products 1 1 64 row 1 2 product var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 14 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var centre2 2 0 0 1 var rest2 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at2 1 2 centre2 1 2 rest2 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 3 2 grads 1 1 64 row2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 3 2 products 1 1 64 row2 7 2 1 1 64 width 1 2 scale 1 2 scale var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 = 1 3 2 out 1 6 64 + 2 1 64 at2 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at2 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 at2 1 64 i2 1 2 centre2 1 2 rest2 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 1 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 11 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var factors 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 13 var outliers 6 0 0 1 = 1 1 6 outliers 1 9 6 accel_moments_f32_f32 9 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 factors 2 2 0 2 x 2 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 1 6 14 var outliers 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 centres 1 1 64 row 1 9 2 accel_centreOf_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 1 2 5 var origin 2 0 0 1 = 1 1 2 origin 1 9 2 accel_scaled_f32_f32 2 element 2 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 1 2 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 2 x 1 1 64 begin 1 2 factor var distance 2 0 0 1 = 2 1 2 distance - 1 9 2 accel_deviations_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_f32 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 2 x 1 64 begin 1 64 width 1 2 factor 1 2 origin return 1 6 2 + 2 1 2 origin 1 2 distance 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f32 5 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var variance 2 0 0 1 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 3 2 scales 1 1 64 row3 3 2 rests 1 1 64 row3 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 3 2 centres 1 1 64 row3 = 2 3 2 scales 1 1 64 row3 3 2 factors 1 1 64 row3 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 return 1 1 6 outliers 9 2 2 centres 2 2 rests 2 2 scales 2 2 factors 2 2 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 grads 1 1 64 row 3 2 products 1 1 64 row 1 9 2 accel_gradientSums_f32_f32 8 grad 2 2 0 1 x 2 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 2 2 2 6 var grads 2 0 0 1 var products 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_f32 2 3 2 x 1 6 64 + 2 1 64 start 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale 1 2 product = 1 1 2 grads 1 6 2 + 2 1 2 grads 1 2 sum = 1 1 2 products 1 6 2 + 2 1 2 products 1 2 product return 2 1 2 grads 1 2 products 8 2 2 grad 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 0 1 9 0 accel_gradientRow_f32_f32 11 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 grads 2 0 0 1 products 2 0 0 1 0 8 var meanGrad 2 0 0 1 var slope 2 0 0 1 var gain 2 0 0 1 = 3 1 2 meanGrad 1 2 slope 1 2 gain 3 6 2 / 2 1 2 grads 7 2 1 1 64 width 6 2 / 2 1 2 products 7 2 1 1 64 width 9 2 accel_scaled_f32_f32 2 1 2 scale 1 2 factor var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_f32 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 2 out 1 6 64 + 2 1 64 at 1 64 i 1 6 2 * 2 8 2 FMA 3 1 2 y 5 2 - 1 1 2 slope 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at 1 64 i 1 2 meanGrad 1 2 gain 11 2 2 out 2 2 grad 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 3 2 grads 1 1 64 row2 3 2 products 1 1 64 row2 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 4 var at 64 0 0 1 var factor 2 0 0 1 = 2 1 64 at 1 2 factor 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 factors 1 1 64 row3 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 8 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 3 1 2 centre 1 2 rest 1 2 scale 1 9 2 accel_scaledMoments_f32_f32 5 x 2 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 epsilon 2 0 0 1 3 2 2 2 7 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 0 = 1 1 2 centre 1 9 2 accel_centreOf_f32_f32 4 2 2 x 1 64 at 1 64 width 1 2 factor var meanSquare 2 0 0 1 = 2 1 2 rest 1 2 meanSquare 1 9 2 accel_deviations_f32_f32 5 2 2 x 1 64 at 1 64 width 1 2 factor 1 2 centre return 3 1 2 centre 1 2 rest 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_varianceOf_f32 3 1 2 meanSquare 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 5 2 2 x 1 64 at 1 64 width 1 2 factor 1 2 epsilon var sum 2 0 0 1 var product 2 0 0 1 = 2 1 2 sum 1 2 product 1 9 2 accel_gradientSums_f32_f32 8 2 2 grad 2 2 x 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 0 1 9 0 accel_gradientRow_f32_f32 11 2 2 out 2 2 grad 2 2 x 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale 1 2 sum 1 2 product 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -199,7 +199,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 1 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 10 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_moments_f32_f16 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 3 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f16 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 3 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 = 3 1 64 at 1 2 centre 1 2 rest 3 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 start 1 64 i 1 2 centre 1 2 rest 1 2 product = 1 3 2 grads 1 1 64 row 1 6 2 + 2 3 2 grads 1 1 64 row 1 2 sum = 1 3 2 products 1 1 64 row 1 6 2 + 2 3 2 products 1 1 64 row 1 2 product var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 14 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var centre2 2 0 0 1 var rest2 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at2 1 2 centre2 1 2 rest2 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 3 2 grads 1 1 64 row2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 3 2 products 1 1 64 row2 7 2 1 1 64 width 1 2 scale 1 2 scale var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 = 1 3 3 out 1 6 64 + 2 1 64 at2 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at2 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at2 1 64 i2 1 2 centre2 1 2 rest2 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 1 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 11 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var factors 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 13 var outliers 6 0 0 1 = 1 1 6 outliers 1 9 6 accel_moments_f32_f16 9 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 factors 2 2 0 2 x 3 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 1 6 14 var outliers 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 centres 1 1 64 row 1 9 2 accel_centreOf_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 1 2 5 var origin 2 0 0 1 = 1 1 2 origin 1 9 2 accel_scaled_f32_f16 2 element 3 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 3 x 1 1 64 begin 1 2 factor var distance 2 0 0 1 = 2 1 2 distance - 1 9 2 accel_deviations_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_f16 2 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 3 x 1 64 begin 1 64 width 1 2 factor 1 2 origin return 1 6 2 + 2 1 2 origin 1 2 distance 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_f16 5 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var variance 2 0 0 1 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 3 2 scales 1 1 64 row3 3 2 rests 1 1 64 row3 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 3 2 centres 1 1 64 row3 = 2 3 2 scales 1 1 64 row3 3 2 factors 1 1 64 row3 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 return 1 1 6 outliers 9 2 2 centres 2 2 rests 2 2 scales 2 2 factors 2 3 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 grads 1 1 64 row 3 2 products 1 1 64 row 1 9 2 accel_gradientSums_f32_f16 8 grad 2 2 0 1 x 3 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 2 2 2 6 var grads 2 0 0 1 var products 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_f16 2 3 3 x 1 6 64 + 2 1 64 start 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale 1 2 product = 1 1 2 grads 1 6 2 + 2 1 2 grads 1 2 sum = 1 1 2 products 1 6 2 + 2 1 2 products 1 2 product return 2 1 2 grads 1 2 products 8 2 2 grad 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 0 1 9 0 accel_gradientRow_f32_f16 11 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 grads 2 0 0 1 products 2 0 0 1 0 8 var meanGrad 2 0 0 1 var slope 2 0 0 1 var gain 2 0 0 1 = 3 1 2 meanGrad 1 2 slope 1 2 gain 3 6 2 / 2 1 2 grads 7 2 1 1 64 width 6 2 / 2 1 2 products 7 2 1 1 64 width 9 2 accel_scaled_f32_f32 2 element 2 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 1 2 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 1 2 scale 1 2 factor var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_f16 2 3 3 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 3 out 1 6 64 + 2 1 64 at 1 64 i 1 7 3 1 6 2 * 2 8 2 FMA 3 1 2 y 5 2 - 1 1 2 slope 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at 1 64 i 1 2 meanGrad 1 2 gain 11 2 3 out 2 2 grad 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 3 2 grads 1 1 64 row2 3 2 products 1 1 64 row2 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 4 var at 64 0 0 1 var factor 2 0 0 1 = 2 1 64 at 1 2 factor 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 factors 1 1 64 row3 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 8 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 3 1 2 centre 1 2 rest 1 2 scale 1 9 2 accel_scaledMoments_f32_f16 5 x 3 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 epsilon 2 0 0 1 3 2 2 2 7 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 0 = 1 1 2 centre 1 9 2 accel_centreOf_f32_f16 4 2 3 x 1 64 at 1 64 width 1 2 factor var meanSquare 2 0 0 1 = 2 1 2 rest 1 2 meanSquare 1 9 2 accel_deviations_f32_f16 5 2 3 x 1 64 at 1 64 width 1 2 factor 1 2 centre return 3 1 2 centre 1 2 rest 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_varianceOf_f32 3 1 2 meanSquare 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 5 2 3 x 1 64 at 1 64 width 1 2 factor 1 2 epsilon var sum 2 0 0 1 var product 2 0 0 1 = 2 1 2 sum 1 2 product 1 9 2 accel_gradientSums_f32_f16 8 2 2 grad 2 3 x 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 0 1 9 0 accel_gradientRow_f32_f16 11 2 3 out 2 2 grad 2 3 x 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale 1 2 sum 1 2 product 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -210,7 +210,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 1 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 10 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_moments_f32_bf16 8 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 x 4 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 centres 1 1 64 row - 1 9 2 accel_deviations_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_bf16 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 1 3 2 scales 1 1 64 row3 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 3 2 scales 1 1 64 row3 6 2 * 2 3 2 rests 1 1 64 row3 3 2 rests 1 1 64 row3 0 2 0 1 2 epsilon 8 2 2 centres 2 2 rests 2 2 scales 2 4 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var at 64 0 0 1 var centre 2 0 0 1 var rest 2 0 0 1 = 3 1 64 at 1 2 centre 1 2 rest 3 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 start 1 64 i 1 2 centre 1 2 rest 1 2 product = 1 3 2 grads 1 1 64 row 1 6 2 + 2 3 2 grads 1 1 64 row 1 2 sum = 1 3 2 products 1 1 64 row 1 6 2 + 2 3 2 products 1 1 64 row 1 2 product var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 14 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at2 64 0 0 1 var centre2 2 0 0 1 var rest2 2 0 0 1 var scale 2 0 0 1 = 4 1 64 at2 1 2 centre2 1 2 rest2 1 2 scale 4 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 3 2 grads 1 1 64 row2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 6 2 / 2 3 2 products 1 1 64 row2 7 2 1 1 64 width 1 2 scale 1 2 scale var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 = 1 3 4 out 1 6 64 + 2 1 64 at2 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at2 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at2 1 64 i2 1 2 centre2 1 2 rest2 1 2 slope 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV1("LayerNormBackward 1 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 11 var centres 2 3 64 3 var rests 2 3 64 3 var scales 2 3 64 3 var factors 2 3 64 3 var grads 2 3 64 3 var products 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 13 var outliers 6 0 0 1 = 1 1 6 outliers 1 9 6 accel_moments_f32_bf16 9 centres 2 2 0 3 rests 2 2 0 3 scales 2 2 0 3 factors 2 2 0 2 x 4 2 0 1 first 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 epsilon 2 0 0 1 1 6 14 var outliers 6 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 2 centres 1 1 64 row 1 9 2 accel_centreOf_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 1 2 5 var origin 2 0 0 1 = 1 1 2 origin 1 9 2 accel_scaled_f32_bf16 2 element 4 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 4 x 1 1 64 begin 1 2 factor var distance 2 0 0 1 = 2 1 2 distance - 1 9 2 accel_deviations_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_bf16 2 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 4 x 1 64 begin 1 64 width 1 2 factor 1 2 origin return 1 6 2 + 2 1 2 origin 1 2 distance 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 1 9 2 accel_deviations_f32_bf16 5 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var variance 2 0 0 1 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 3 2 scales 1 1 64 row3 3 2 rests 1 1 64 row3 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 3 2 centres 1 1 64 row3 = 2 3 2 scales 1 1 64 row3 3 2 factors 1 1 64 row3 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 return 1 1 6 outliers 9 2 2 centres 2 2 rests 2 2 scales 2 2 factors 2 4 x 1 64 first 1 64 rows 1 64 width 1 2 epsilon var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 3 2 grads 1 1 64 row 3 2 products 1 1 64 row 1 9 2 accel_gradientSums_f32_bf16 8 grad 2 2 0 1 x 4 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 2 2 2 6 var grads 2 0 0 1 var products 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 1 64 at for 6 8 < 2 1 64 start 6 64 + 2 1 64 at 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var product 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 6 64 + 2 1 64 at 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var incoming 2 0 0 1 = 1 1 2 incoming 1 3 2 grad 1 6 64 + 2 1 64 start 1 64 i = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 incoming = 1 1 2 product 1 8 2 FMA 3 1 2 incoming 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_bf16 2 3 4 x 1 6 64 + 2 1 64 start 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale 1 2 product = 1 1 2 grads 1 6 2 + 2 1 2 grads 1 2 sum = 1 1 2 products 1 6 2 + 2 1 2 products 1 2 product return 2 1 2 grads 1 2 products 8 2 2 grad 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row 3 2 rests 1 1 64 row 3 2 scales 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 0 1 9 0 accel_gradientRow_f32_bf16 11 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 rest 2 0 0 1 scale 2 0 0 1 grads 2 0 0 1 products 2 0 0 1 0 8 var meanGrad 2 0 0 1 var slope 2 0 0 1 var gain 2 0 0 1 = 3 1 2 meanGrad 1 2 slope 1 2 gain 3 6 2 / 2 1 2 grads 7 2 1 1 64 width 6 2 / 2 1 2 products 7 2 1 1 64 width 9 2 accel_scaled_f32_f32 2 element 2 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 1 2 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 1 2 scale 1 2 factor var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 9 2 accel_scaled_f32_bf16 2 3 4 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 4 out 1 6 64 + 2 1 64 at 1 64 i 1 7 4 1 6 2 * 2 8 2 FMA 3 1 2 y 5 2 - 1 1 2 slope 6 2 - 2 3 2 grad 1 6 64 + 2 1 64 at 1 64 i 1 2 meanGrad 1 2 gain 11 2 4 out 2 2 grad 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row2 1 64 width 1 64 width 0 2 4607182418800017408 3 2 centres 1 1 64 row2 3 2 rests 1 1 64 row2 3 2 scales 1 1 64 row2 3 2 grads 1 1 64 row2 3 2 products 1 1 64 row2 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 4 var at 64 0 0 1 var factor 2 0 0 1 = 2 1 64 at 1 2 factor 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 factors 1 1 64 row3 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 8 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 1 = 3 1 2 centre 1 2 rest 1 2 scale 1 9 2 accel_scaledMoments_f32_bf16 5 x 4 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 epsilon 2 0 0 1 3 2 2 2 7 var centre 2 0 0 1 var rest 2 0 0 1 var scale 2 0 0 0 = 1 1 2 centre 1 9 2 accel_centreOf_f32_bf16 4 2 4 x 1 64 at 1 64 width 1 2 factor var meanSquare 2 0 0 1 = 2 1 2 rest 1 2 meanSquare 1 9 2 accel_deviations_f32_bf16 5 2 4 x 1 64 at 1 64 width 1 2 factor 1 2 centre return 3 1 2 centre 1 2 rest 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 9 2 accel_varianceOf_f32 3 1 2 meanSquare 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 5 2 4 x 1 64 at 1 64 width 1 2 factor 1 2 epsilon var sum 2 0 0 1 var product 2 0 0 1 = 2 1 2 sum 1 2 product 1 9 2 accel_gradientSums_f32_bf16 8 2 2 grad 2 4 x 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 0 1 9 0 accel_gradientRow_f32_bf16 11 2 4 out 2 2 grad 2 4 x 1 64 at 1 64 width 1 2 factor 1 2 centre 1 2 rest 1 2 scale 1 2 sum 1 2 product 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -225,7 +225,7 @@ var LayerNormBackwardKernel = kernel.Family{
 
 // RMSNormKernel is [RMSNorm], ready to launch.
 var RMSNormKernel = kernel.Family{
-	kernel.DefineV1("RMSNorm 1 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_RMSNorm_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 6 var scales 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 1 scales 1 1 64 row 1 9 1 accel_deviations_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 4 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 1 scales 1 1 64 row2 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 3 1 scales 1 1 64 row2 1 1 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var at 64 0 0 1 var scale 1 0 0 1 = 2 1 64 at 1 1 scale 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 1 scales 1 1 64 row3 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 at 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV1("RMSNorm 1 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_RMSNorm_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 7 var scales 1 3 64 3 var factors 1 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 16 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 1 scales 1 1 64 row 1 9 1 accel_deviations_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var mean 1 0 0 1 var meanSquare 1 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 1 0 0 1 var squares 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 9 1 accel_scaled_f64_f64 2 element 1 0 0 1 factor 1 0 0 1 1 1 3 var value 1 0 0 1 = 1 1 1 value 1 1 1 element return 1 8 1 Select 3 6 8 == 2 1 1 factor 0 1 4607182418800017408 1 1 value 6 1 * 2 1 1 value 1 1 factor 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 8 1 FMA 3 1 1 deviation 1 1 deviation 1 1 squares = 1 1 1 mean 1 6 1 + 2 1 1 mean 1 1 sum = 1 1 1 meanSquare 1 6 1 + 2 1 1 meanSquare 1 1 squares return 2 6 1 / 2 1 1 mean 7 1 1 1 64 width 6 1 / 2 1 1 meanSquare 7 1 1 1 64 width 5 2 1 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 1 4607182418800017408 0 1 0 var outliers 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var meanSquare 1 0 0 1 = 1 1 1 meanSquare 1 6 1 + 2 3 1 scales 1 1 64 row2 1 1 epsilon var factor 1 0 0 1 = 1 1 1 factor 1 9 1 accel_normFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 3 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 8 1 Select 3 6 8 == 2 0 1 1 0 1 0 1 1 power 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 meanSquare 0 1 0 = 2 3 1 scales 1 1 64 row2 3 1 factors 1 1 64 row2 2 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 meanSquare 1 1 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 1 factor 0 1 4607182418800017408 0 6 1 0 6 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 0 1 9 0 accel_rmsNormRow_f64_f64 7 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 1 0 0 1 scale 1 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 9 1 accel_scaled_f64_f64 2 3 1 x 1 6 64 + 2 1 64 at 1 64 i 1 1 factor 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 at 1 64 i 1 1 1 y 7 2 1 out 2 1 x 2 1 weight 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 1 64 width 0 1 4607182418800017408 3 1 scales 1 1 64 row3 var row4 64 0 0 1 = 1 1 64 row4 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row4 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row4 1 6 64 + 2 1 64 row4 0 64 1 4 var at 64 0 0 1 var factor2 1 0 0 1 = 2 1 64 at 1 1 factor2 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row4 1 64 width 3 1 factors 1 1 64 row4 if 6 8 != 2 1 1 factor2 0 1 4607182418800017408 3 var meanSquare2 1 0 0 1 = 2 - 1 1 meanSquare2 1 9 1 accel_deviations_f64_f64 5 2 1 x 1 64 at 1 64 width 1 1 factor2 0 1 0 = 0 1 9 0 accel_rmsNormRow_f64_f64 7 2 1 out 2 1 x 2 1 weight 1 64 at 1 64 width 1 1 factor2 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 1 1 meanSquare2 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor2 1 1 factor2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -236,7 +236,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 1 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 6 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 scales 1 1 64 row2 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var at 64 0 0 1 var scale 2 0 0 1 = 2 1 64 at 1 2 scale 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 scales 1 1 64 row3 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 at 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("RMSNorm 1 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 7 var scales 2 3 64 3 var factors 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 16 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_f32 2 element 2 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 1 2 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 2 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 2 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 0 2 0 var outliers 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 = 2 3 2 scales 1 1 64 row2 3 2 factors 1 1 64 row2 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 0 1 9 0 accel_rmsNormRow_f32_f32 7 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 scale 2 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 9 2 accel_scaled_f32_f32 2 3 2 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 at 1 64 i 1 1 2 y 7 2 2 out 2 2 x 2 2 weight 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 1 64 width 0 2 4607182418800017408 3 2 scales 1 1 64 row3 var row4 64 0 0 1 = 1 1 64 row4 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row4 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row4 1 6 64 + 2 1 64 row4 0 64 1 4 var at 64 0 0 1 var factor2 2 0 0 1 = 2 1 64 at 1 2 factor2 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row4 1 64 width 3 2 factors 1 1 64 row4 if 6 8 != 2 1 2 factor2 0 2 4607182418800017408 3 var meanSquare2 2 0 0 1 = 2 - 1 2 meanSquare2 1 9 2 accel_deviations_f32_f32 5 2 2 x 1 64 at 1 64 width 1 2 factor2 0 2 0 = 0 1 9 0 accel_rmsNormRow_f32_f32 7 2 2 out 2 2 x 2 2 weight 1 64 at 1 64 width 1 2 factor2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 1 2 meanSquare2 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor2 1 2 factor2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -247,7 +247,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 1 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 6 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 scales 1 1 64 row2 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var at 64 0 0 1 var scale 2 0 0 1 = 2 1 64 at 1 2 scale 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 scales 1 1 64 row3 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 at 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("RMSNorm 1 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 7 var scales 2 3 64 3 var factors 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 16 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_f16 2 element 3 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 3 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 3 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 3 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 0 2 0 var outliers 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 = 2 3 2 scales 1 1 64 row2 3 2 factors 1 1 64 row2 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 0 1 9 0 accel_rmsNormRow_f32_f16 7 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 scale 2 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 9 2 accel_scaled_f32_f16 2 3 3 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 at 1 64 i 1 7 3 1 1 2 y 7 2 3 out 2 3 x 2 3 weight 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 1 64 width 0 2 4607182418800017408 3 2 scales 1 1 64 row3 var row4 64 0 0 1 = 1 1 64 row4 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row4 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row4 1 6 64 + 2 1 64 row4 0 64 1 4 var at 64 0 0 1 var factor2 2 0 0 1 = 2 1 64 at 1 2 factor2 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row4 1 64 width 3 2 factors 1 1 64 row4 if 6 8 != 2 1 2 factor2 0 2 4607182418800017408 3 var meanSquare2 2 0 0 1 = 2 - 1 2 meanSquare2 1 9 2 accel_deviations_f32_f16 5 2 3 x 1 64 at 1 64 width 1 2 factor2 0 2 0 = 0 1 9 0 accel_rmsNormRow_f32_f16 7 2 3 out 2 3 x 2 3 weight 1 64 at 1 64 width 1 2 factor2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 1 2 meanSquare2 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor2 1 2 factor2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -258,7 +258,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 1 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 6 var scales 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 4 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 = 1 3 2 scales 1 1 64 row2 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 var at 64 0 0 1 var scale 2 0 0 1 = 2 1 64 at 1 2 scale 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 3 2 scales 1 1 64 row3 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 width var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 at 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV1("RMSNorm 1 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 7 var scales 2 3 64 3 var factors 2 3 64 3 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 16 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 2 - 3 2 scales 1 1 64 row 1 9 2 accel_deviations_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var mean 2 0 0 1 var meanSquare 2 0 0 1 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16384 8 var sum 2 0 0 1 var squares 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 0 64 16384 6 64 - 2 1 64 width 1 64 start var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 9 2 accel_scaled_f32_bf16 2 element 4 0 0 1 factor 2 0 0 1 1 2 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 1 4 element return 1 8 2 Select 3 6 8 == 2 1 2 factor 0 2 4607182418800017408 1 2 value 6 2 * 2 1 2 value 1 2 factor 2 3 4 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 start 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 8 2 FMA 3 1 2 deviation 1 2 deviation 1 2 squares = 1 1 2 mean 1 6 2 + 2 1 2 mean 1 2 sum = 1 1 2 meanSquare 1 6 2 + 2 1 2 meanSquare 1 2 squares return 2 6 2 / 2 1 2 mean 7 2 1 1 64 width 6 2 / 2 1 2 meanSquare 7 2 1 1 64 width 5 2 4 x 6 64 * 2 6 64 + 2 1 64 first 1 64 row 1 64 width 1 64 width 0 2 4607182418800017408 0 2 0 var outliers 6 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 3 2 scales 1 1 64 row2 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_normFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 3 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 8 2 Select 3 6 8 == 2 0 2 0 0 2 0 1 2 power 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 = 2 3 2 scales 1 1 64 row2 3 2 factors 1 1 64 row2 2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare 1 2 factor = 1 1 6 outliers 1 6 6 + 2 1 6 outliers 8 6 Select 3 6 8 != 2 1 2 factor 0 2 4607182418800017408 0 6 1 0 6 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 1 64 round3 = 0 1 9 0 accel_rmsNormRow_f32_bf16 7 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 at 64 0 0 1 width 64 0 0 1 factor 2 0 0 1 scale 2 0 0 1 0 4 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 9 2 accel_scaled_f32_bf16 2 3 4 x 1 6 64 + 2 1 64 at 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 at 1 64 i 1 7 4 1 1 2 y 7 2 4 out 2 4 x 2 4 weight 6 64 * 2 6 64 + 2 1 64 first 1 64 row3 1 64 width 1 64 width 0 2 4607182418800017408 3 2 scales 1 1 64 row3 var row4 64 0 0 1 = 1 1 64 row4 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row4 1 64 rows 6 8 > 2 1 6 outliers 0 6 0 = 1 1 64 row4 1 6 64 + 2 1 64 row4 0 64 1 4 var at 64 0 0 1 var factor2 2 0 0 1 = 2 1 64 at 1 2 factor2 2 6 64 * 2 6 64 + 2 1 64 first 1 64 row4 1 64 width 3 2 factors 1 1 64 row4 if 6 8 != 2 1 2 factor2 0 2 4607182418800017408 3 var meanSquare2 2 0 0 1 = 2 - 1 2 meanSquare2 1 9 2 accel_deviations_f32_bf16 5 2 4 x 1 64 at 1 64 width 1 2 factor2 0 2 0 = 0 1 9 0 accel_rmsNormRow_f32_bf16 7 2 4 out 2 4 x 2 4 weight 1 64 at 1 64 width 1 2 factor2 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 1 2 meanSquare2 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor2 1 2 factor2 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -1196,7 +1196,13 @@ func accel_BandRows(width int) int {
 	return min(max((2048/width), 1), 64)
 }
 
-func accel_deviations_f64_f64(x []float64, begin int, width int, centre float64) (float64, float64) {
+func accel_scaled_f64_f64(element float64, factor float64) float64 {
+	var value float64
+	value = element
+	return kernel.Select((factor == float64(1)), value, float64(value*factor))
+}
+
+func accel_deviations_f64_f64(x []float64, begin int, width int, factor float64, centre float64) (float64, float64) {
 	var mean float64
 	var meanSquare float64
 	var start int
@@ -1211,7 +1217,7 @@ func accel_deviations_f64_f64(x []float64, begin int, width int, centre float64)
 			var i int
 			i = round
 			var deviation float64
-			deviation = (x[((begin+start)+i)] - centre)
+			deviation = (accel_scaled_f64_f64(x[((begin+start)+i)], factor) - centre)
 			sum = (sum + deviation)
 			squares = kernel.FMA(deviation, deviation, squares)
 		}
@@ -1221,14 +1227,41 @@ func accel_deviations_f64_f64(x []float64, begin int, width int, centre float64)
 	return float64(mean / float64(width)), float64(meanSquare / float64(width))
 }
 
-func accel_moments_f64_f64(centres []float64, rests []float64, scales []float64, x []float64, first int, rows int, width int, epsilon float64) {
+func accel_centreOf_f64_f64(x []float64, begin int, width int, factor float64) float64 {
+	var origin float64
+	origin = accel_scaled_f64_f64(x[begin], factor)
+	var distance float64
+	distance, _ = accel_deviations_f64_f64(x, begin, width, factor, origin)
+	return (origin + distance)
+}
+
+func accel_varianceOf_f64(meanSquare float64, rest float64, epsilon float64) float64 {
+	return (max((meanSquare-float64(rest*rest)), float64(0)) + epsilon)
+}
+
+func accel_spanning_f64(power float64) float64 {
+	var cube float64
+	cube = float64(float64(power*power) * power)
+	return kernel.Select(([1]float64{float64(5e-324)}[0] == float64(0)), power, float64(cube*cube))
+}
+
+func accel_normFactor_f64(variance float64, centre float64) float64 {
+	var underflows bool
+	underflows = ((variance < accel_spanning_f64(float64(7.703719777548943e-34))) && (kernel.Abs(centre) < float64(1)))
+	var factor float64
+	factor = kernel.Select(underflows, accel_spanning_f64(float64(1.2676506002282294e+30)), float64(1))
+	return kernel.Select((variance < kernel.Inf[float64]()), factor, accel_spanning_f64(float64(7.888609052210118e-31)))
+}
+
+func accel_moments_f64_f64(centres []float64, rests []float64, scales []float64, factors []float64, x []float64, first int, rows int, width int, epsilon float64) int32 {
+	var outliers int32
 	var rounds int
 	rounds = rows
 	var round int
 	for ; round < rounds; round = (round + 1) {
 		var row int
 		row = round
-		centres[row], _ = accel_deviations_f64_f64(x, ((first + row) * width), width, float64(0))
+		centres[row] = accel_centreOf_f64_f64(x, ((first + row) * width), width, float64(1))
 	}
 	var rounds2 int
 	rounds2 = rows
@@ -1236,7 +1269,7 @@ func accel_moments_f64_f64(centres []float64, rests []float64, scales []float64,
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var row2 int
 		row2 = round2
-		rests[row2], scales[row2] = accel_deviations_f64_f64(x, ((first + row2) * width), width, centres[row2])
+		rests[row2], scales[row2] = accel_deviations_f64_f64(x, ((first + row2) * width), width, float64(1), centres[row2])
 	}
 	var rounds3 int
 	rounds3 = rows
@@ -1244,52 +1277,90 @@ func accel_moments_f64_f64(centres []float64, rests []float64, scales []float64,
 	for ; round3 < rounds3; round3 = (round3 + 1) {
 		var row3 int
 		row3 = round3
-		scales[row3] = float64(float64(1) / kernel.Sqrt((max((scales[row3]-float64(rests[row3]*rests[row3])), float64(0)) + epsilon)))
+		var variance float64
+		variance = accel_varianceOf_f64(scales[row3], rests[row3], epsilon)
+		var factor float64
+		factor = accel_normFactor_f64(variance, centres[row3])
+		scales[row3], factors[row3] = float64(float64(1)/kernel.Sqrt(variance)), factor
+		outliers = (outliers + kernel.Select((factor != float64(1)), int32(1), int32(0)))
 	}
+	return outliers
+}
+
+func accel_layerNormRow_f64_f64(out []float64, x []float64, weight []float64, bias []float64, at int, width int, factor float64, centre float64, rest float64, scale float64) {
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float64
+		y = float64(((accel_scaled_f64_f64(x[(at+i)], factor) - centre) - rest) * scale)
+		if len(weight) > 0 {
+			y = float64(y * weight[i])
+		}
+		if len(bias) > 0 {
+			y = (y + bias[i])
+		}
+		out[(at + i)] = y
+	}
+}
+
+func accel_scaledMoments_f64_f64(x []float64, at int, width int, factor float64, epsilon float64) (float64, float64, float64) {
+	var centre float64
+	var rest float64
+	var scale float64
+	_ = scale
+	centre = accel_centreOf_f64_f64(x, at, width, factor)
+	var meanSquare float64
+	rest, meanSquare = accel_deviations_f64_f64(x, at, width, factor, centre)
+	return centre, rest, float64(float64(1) / kernel.Sqrt(accel_varianceOf_f64(meanSquare, rest, float64(float64(epsilon*factor)*factor))))
 }
 
 func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
 	var centres [64]float64
 	var rests [64]float64
 	var scales [64]float64
+	var factors [64]float64
 	var first int
 	first = (group * accel_BandRows(width))
 	var rows int
 	rows = min(accel_BandRows(width), ((len(x) / width) - first))
 	for range 1 {
-		accel_moments_f64_f64(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var outliers int32
+		outliers = accel_moments_f64_f64(centres[:], rests[:], scales[:], factors[:], x, first, rows, width, epsilon)
 		var rounds int
 		rounds = rows
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
+			accel_layerNormRow_f64_f64(out, x, weight, bias, ((first + row) * width), width, float64(1), centres[row], rests[row], scales[row])
+		}
+		var row2 int
+		row2 = 0
+		for ; (row2 < rows) && (outliers > int32(0)); row2 = (row2 + 1) {
 			var at int
-			var centre float64
-			var rest float64
-			var scale float64
-			at, centre, rest, scale = ((first + row) * width), centres[row], rests[row], scales[row]
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i int
-				i = round2
-				var y float64
-				y = float64(((x[(at+i)] - centre) - rest) * scale)
-				if len(weight) > 0 {
-					y = float64(y * weight[i])
-				}
-				if len(bias) > 0 {
-					y = (y + bias[i])
-				}
-				out[(at + i)] = y
+			var factor float64
+			at, factor = ((first + row2) * width), factors[row2]
+			if factor != float64(1) {
+				var centre float64
+				var rest float64
+				var scale float64
+				centre, rest, scale = accel_scaledMoments_f64_f64(x, at, width, factor, epsilon)
+				accel_layerNormRow_f64_f64(out, x, weight, bias, at, width, factor, centre, rest, scale)
 			}
 		}
 	}
 }
 
-func accel_deviations_f32_f32(x []float32, begin int, width int, centre float32) (float32, float32) {
+func accel_scaled_f32_f32(element float32, factor float32) float32 {
+	var value float32
+	value = element
+	return kernel.Select((factor == float32(1)), value, float32(value*factor))
+}
+
+func accel_deviations_f32_f32(x []float32, begin int, width int, factor float32, centre float32) (float32, float32) {
 	var mean float32
 	var meanSquare float32
 	var start int
@@ -1304,7 +1375,7 @@ func accel_deviations_f32_f32(x []float32, begin int, width int, centre float32)
 			var i int
 			i = round
 			var deviation float32
-			deviation = (x[((begin+start)+i)] - centre)
+			deviation = (accel_scaled_f32_f32(x[((begin+start)+i)], factor) - centre)
 			sum = (sum + deviation)
 			squares = kernel.FMA(deviation, deviation, squares)
 		}
@@ -1314,14 +1385,41 @@ func accel_deviations_f32_f32(x []float32, begin int, width int, centre float32)
 	return float32(mean / float32(width)), float32(meanSquare / float32(width))
 }
 
-func accel_moments_f32_f32(centres []float32, rests []float32, scales []float32, x []float32, first int, rows int, width int, epsilon float32) {
+func accel_centreOf_f32_f32(x []float32, begin int, width int, factor float32) float32 {
+	var origin float32
+	origin = accel_scaled_f32_f32(x[begin], factor)
+	var distance float32
+	distance, _ = accel_deviations_f32_f32(x, begin, width, factor, origin)
+	return (origin + distance)
+}
+
+func accel_varianceOf_f32(meanSquare float32, rest float32, epsilon float32) float32 {
+	return (max((meanSquare-float32(rest*rest)), float32(0)) + epsilon)
+}
+
+func accel_spanning_f32(power float32) float32 {
+	var cube float32
+	cube = float32(float32(power*power) * power)
+	return kernel.Select(([1]float32{float32(0)}[0] == float32(0)), power, float32(cube*cube))
+}
+
+func accel_normFactor_f32(variance float32, centre float32) float32 {
+	var underflows bool
+	underflows = ((variance < accel_spanning_f32(float32(7.70372e-34))) && (kernel.Abs(centre) < float32(1)))
+	var factor float32
+	factor = kernel.Select(underflows, accel_spanning_f32(float32(1.2676506e+30)), float32(1))
+	return kernel.Select((variance < kernel.Inf[float32]()), factor, accel_spanning_f32(float32(7.888609e-31)))
+}
+
+func accel_moments_f32_f32(centres []float32, rests []float32, scales []float32, factors []float32, x []float32, first int, rows int, width int, epsilon float32) int32 {
+	var outliers int32
 	var rounds int
 	rounds = rows
 	var round int
 	for ; round < rounds; round = (round + 1) {
 		var row int
 		row = round
-		centres[row], _ = accel_deviations_f32_f32(x, ((first + row) * width), width, float32(0))
+		centres[row] = accel_centreOf_f32_f32(x, ((first + row) * width), width, float32(1))
 	}
 	var rounds2 int
 	rounds2 = rows
@@ -1329,7 +1427,7 @@ func accel_moments_f32_f32(centres []float32, rests []float32, scales []float32,
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var row2 int
 		row2 = round2
-		rests[row2], scales[row2] = accel_deviations_f32_f32(x, ((first + row2) * width), width, centres[row2])
+		rests[row2], scales[row2] = accel_deviations_f32_f32(x, ((first + row2) * width), width, float32(1), centres[row2])
 	}
 	var rounds3 int
 	rounds3 = rows
@@ -1337,52 +1435,90 @@ func accel_moments_f32_f32(centres []float32, rests []float32, scales []float32,
 	for ; round3 < rounds3; round3 = (round3 + 1) {
 		var row3 int
 		row3 = round3
-		scales[row3] = float32(float32(1) / kernel.Sqrt((max((scales[row3]-float32(rests[row3]*rests[row3])), float32(0)) + epsilon)))
+		var variance float32
+		variance = accel_varianceOf_f32(scales[row3], rests[row3], epsilon)
+		var factor float32
+		factor = accel_normFactor_f32(variance, centres[row3])
+		scales[row3], factors[row3] = float32(float32(1)/kernel.Sqrt(variance)), factor
+		outliers = (outliers + kernel.Select((factor != float32(1)), int32(1), int32(0)))
 	}
+	return outliers
+}
+
+func accel_layerNormRow_f32_f32(out []float32, x []float32, weight []float32, bias []float32, at int, width int, factor float32, centre float32, rest float32, scale float32) {
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(((accel_scaled_f32_f32(x[(at+i)], factor) - centre) - rest) * scale)
+		if len(weight) > 0 {
+			y = float32(y * weight[i])
+		}
+		if len(bias) > 0 {
+			y = (y + bias[i])
+		}
+		out[(at + i)] = y
+	}
+}
+
+func accel_scaledMoments_f32_f32(x []float32, at int, width int, factor float32, epsilon float32) (float32, float32, float32) {
+	var centre float32
+	var rest float32
+	var scale float32
+	_ = scale
+	centre = accel_centreOf_f32_f32(x, at, width, factor)
+	var meanSquare float32
+	rest, meanSquare = accel_deviations_f32_f32(x, at, width, factor, centre)
+	return centre, rest, float32(float32(1) / kernel.Sqrt(accel_varianceOf_f32(meanSquare, rest, float32(float32(epsilon*factor)*factor))))
 }
 
 func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
 	var centres [64]float32
 	var rests [64]float32
 	var scales [64]float32
+	var factors [64]float32
 	var first int
 	first = (group * accel_BandRows(width))
 	var rows int
 	rows = min(accel_BandRows(width), ((len(x) / width) - first))
 	for range 1 {
-		accel_moments_f32_f32(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var outliers int32
+		outliers = accel_moments_f32_f32(centres[:], rests[:], scales[:], factors[:], x, first, rows, width, epsilon)
 		var rounds int
 		rounds = rows
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
+			accel_layerNormRow_f32_f32(out, x, weight, bias, ((first + row) * width), width, float32(1), centres[row], rests[row], scales[row])
+		}
+		var row2 int
+		row2 = 0
+		for ; (row2 < rows) && (outliers > int32(0)); row2 = (row2 + 1) {
 			var at int
-			var centre float32
-			var rest float32
-			var scale float32
-			at, centre, rest, scale = ((first + row) * width), centres[row], rests[row], scales[row]
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i int
-				i = round2
-				var y float32
-				y = float32(((x[(at+i)] - centre) - rest) * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i])
-				}
-				if len(bias) > 0 {
-					y = (y + bias[i])
-				}
-				out[(at + i)] = y
+			var factor float32
+			at, factor = ((first + row2) * width), factors[row2]
+			if factor != float32(1) {
+				var centre float32
+				var rest float32
+				var scale float32
+				centre, rest, scale = accel_scaledMoments_f32_f32(x, at, width, factor, epsilon)
+				accel_layerNormRow_f32_f32(out, x, weight, bias, at, width, factor, centre, rest, scale)
 			}
 		}
 	}
 }
 
-func accel_deviations_f32_f16(x []dtype.Float16, begin int, width int, centre float32) (float32, float32) {
+func accel_scaled_f32_f16(element dtype.Float16, factor float32) float32 {
+	var value float32
+	value = element.Float32()
+	return kernel.Select((factor == float32(1)), value, float32(value*factor))
+}
+
+func accel_deviations_f32_f16(x []dtype.Float16, begin int, width int, factor float32, centre float32) (float32, float32) {
 	var mean float32
 	var meanSquare float32
 	var start int
@@ -1397,7 +1533,7 @@ func accel_deviations_f32_f16(x []dtype.Float16, begin int, width int, centre fl
 			var i int
 			i = round
 			var deviation float32
-			deviation = (x[((begin+start)+i)].Float32() - centre)
+			deviation = (accel_scaled_f32_f16(x[((begin+start)+i)], factor) - centre)
 			sum = (sum + deviation)
 			squares = kernel.FMA(deviation, deviation, squares)
 		}
@@ -1407,14 +1543,23 @@ func accel_deviations_f32_f16(x []dtype.Float16, begin int, width int, centre fl
 	return float32(mean / float32(width)), float32(meanSquare / float32(width))
 }
 
-func accel_moments_f32_f16(centres []float32, rests []float32, scales []float32, x []dtype.Float16, first int, rows int, width int, epsilon float32) {
+func accel_centreOf_f32_f16(x []dtype.Float16, begin int, width int, factor float32) float32 {
+	var origin float32
+	origin = accel_scaled_f32_f16(x[begin], factor)
+	var distance float32
+	distance, _ = accel_deviations_f32_f16(x, begin, width, factor, origin)
+	return (origin + distance)
+}
+
+func accel_moments_f32_f16(centres []float32, rests []float32, scales []float32, factors []float32, x []dtype.Float16, first int, rows int, width int, epsilon float32) int32 {
+	var outliers int32
 	var rounds int
 	rounds = rows
 	var round int
 	for ; round < rounds; round = (round + 1) {
 		var row int
 		row = round
-		centres[row], _ = accel_deviations_f32_f16(x, ((first + row) * width), width, float32(0))
+		centres[row] = accel_centreOf_f32_f16(x, ((first + row) * width), width, float32(1))
 	}
 	var rounds2 int
 	rounds2 = rows
@@ -1422,7 +1567,7 @@ func accel_moments_f32_f16(centres []float32, rests []float32, scales []float32,
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var row2 int
 		row2 = round2
-		rests[row2], scales[row2] = accel_deviations_f32_f16(x, ((first + row2) * width), width, centres[row2])
+		rests[row2], scales[row2] = accel_deviations_f32_f16(x, ((first + row2) * width), width, float32(1), centres[row2])
 	}
 	var rounds3 int
 	rounds3 = rows
@@ -1430,52 +1575,90 @@ func accel_moments_f32_f16(centres []float32, rests []float32, scales []float32,
 	for ; round3 < rounds3; round3 = (round3 + 1) {
 		var row3 int
 		row3 = round3
-		scales[row3] = float32(float32(1) / kernel.Sqrt((max((scales[row3]-float32(rests[row3]*rests[row3])), float32(0)) + epsilon)))
+		var variance float32
+		variance = accel_varianceOf_f32(scales[row3], rests[row3], epsilon)
+		var factor float32
+		factor = accel_normFactor_f32(variance, centres[row3])
+		scales[row3], factors[row3] = float32(float32(1)/kernel.Sqrt(variance)), factor
+		outliers = (outliers + kernel.Select((factor != float32(1)), int32(1), int32(0)))
 	}
+	return outliers
+}
+
+func accel_layerNormRow_f32_f16(out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, at int, width int, factor float32, centre float32, rest float32, scale float32) {
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(((accel_scaled_f32_f16(x[(at+i)], factor) - centre) - rest) * scale)
+		if len(weight) > 0 {
+			y = float32(y * weight[i].Float32())
+		}
+		if len(bias) > 0 {
+			y = (y + bias[i].Float32())
+		}
+		out[(at + i)] = dtype.ToFloat16(y)
+	}
+}
+
+func accel_scaledMoments_f32_f16(x []dtype.Float16, at int, width int, factor float32, epsilon float32) (float32, float32, float32) {
+	var centre float32
+	var rest float32
+	var scale float32
+	_ = scale
+	centre = accel_centreOf_f32_f16(x, at, width, factor)
+	var meanSquare float32
+	rest, meanSquare = accel_deviations_f32_f16(x, at, width, factor, centre)
+	return centre, rest, float32(float32(1) / kernel.Sqrt(accel_varianceOf_f32(meanSquare, rest, float32(float32(epsilon*factor)*factor))))
 }
 
 func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
 	var centres [64]float32
 	var rests [64]float32
 	var scales [64]float32
+	var factors [64]float32
 	var first int
 	first = (group * accel_BandRows(width))
 	var rows int
 	rows = min(accel_BandRows(width), ((len(x) / width) - first))
 	for range 1 {
-		accel_moments_f32_f16(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var outliers int32
+		outliers = accel_moments_f32_f16(centres[:], rests[:], scales[:], factors[:], x, first, rows, width, epsilon)
 		var rounds int
 		rounds = rows
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
+			accel_layerNormRow_f32_f16(out, x, weight, bias, ((first + row) * width), width, float32(1), centres[row], rests[row], scales[row])
+		}
+		var row2 int
+		row2 = 0
+		for ; (row2 < rows) && (outliers > int32(0)); row2 = (row2 + 1) {
 			var at int
-			var centre float32
-			var rest float32
-			var scale float32
-			at, centre, rest, scale = ((first + row) * width), centres[row], rests[row], scales[row]
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i int
-				i = round2
-				var y float32
-				y = float32(((x[(at+i)].Float32() - centre) - rest) * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i].Float32())
-				}
-				if len(bias) > 0 {
-					y = (y + bias[i].Float32())
-				}
-				out[(at + i)] = dtype.ToFloat16(y)
+			var factor float32
+			at, factor = ((first + row2) * width), factors[row2]
+			if factor != float32(1) {
+				var centre float32
+				var rest float32
+				var scale float32
+				centre, rest, scale = accel_scaledMoments_f32_f16(x, at, width, factor, epsilon)
+				accel_layerNormRow_f32_f16(out, x, weight, bias, at, width, factor, centre, rest, scale)
 			}
 		}
 	}
 }
 
-func accel_deviations_f32_bf16(x []dtype.BFloat16, begin int, width int, centre float32) (float32, float32) {
+func accel_scaled_f32_bf16(element dtype.BFloat16, factor float32) float32 {
+	var value float32
+	value = element.Float32()
+	return kernel.Select((factor == float32(1)), value, float32(value*factor))
+}
+
+func accel_deviations_f32_bf16(x []dtype.BFloat16, begin int, width int, factor float32, centre float32) (float32, float32) {
 	var mean float32
 	var meanSquare float32
 	var start int
@@ -1490,7 +1673,7 @@ func accel_deviations_f32_bf16(x []dtype.BFloat16, begin int, width int, centre 
 			var i int
 			i = round
 			var deviation float32
-			deviation = (x[((begin+start)+i)].Float32() - centre)
+			deviation = (accel_scaled_f32_bf16(x[((begin+start)+i)], factor) - centre)
 			sum = (sum + deviation)
 			squares = kernel.FMA(deviation, deviation, squares)
 		}
@@ -1500,14 +1683,23 @@ func accel_deviations_f32_bf16(x []dtype.BFloat16, begin int, width int, centre 
 	return float32(mean / float32(width)), float32(meanSquare / float32(width))
 }
 
-func accel_moments_f32_bf16(centres []float32, rests []float32, scales []float32, x []dtype.BFloat16, first int, rows int, width int, epsilon float32) {
+func accel_centreOf_f32_bf16(x []dtype.BFloat16, begin int, width int, factor float32) float32 {
+	var origin float32
+	origin = accel_scaled_f32_bf16(x[begin], factor)
+	var distance float32
+	distance, _ = accel_deviations_f32_bf16(x, begin, width, factor, origin)
+	return (origin + distance)
+}
+
+func accel_moments_f32_bf16(centres []float32, rests []float32, scales []float32, factors []float32, x []dtype.BFloat16, first int, rows int, width int, epsilon float32) int32 {
+	var outliers int32
 	var rounds int
 	rounds = rows
 	var round int
 	for ; round < rounds; round = (round + 1) {
 		var row int
 		row = round
-		centres[row], _ = accel_deviations_f32_bf16(x, ((first + row) * width), width, float32(0))
+		centres[row] = accel_centreOf_f32_bf16(x, ((first + row) * width), width, float32(1))
 	}
 	var rounds2 int
 	rounds2 = rows
@@ -1515,7 +1707,7 @@ func accel_moments_f32_bf16(centres []float32, rests []float32, scales []float32
 	for ; round2 < rounds2; round2 = (round2 + 1) {
 		var row2 int
 		row2 = round2
-		rests[row2], scales[row2] = accel_deviations_f32_bf16(x, ((first + row2) * width), width, centres[row2])
+		rests[row2], scales[row2] = accel_deviations_f32_bf16(x, ((first + row2) * width), width, float32(1), centres[row2])
 	}
 	var rounds3 int
 	rounds3 = rows
@@ -1523,48 +1715,122 @@ func accel_moments_f32_bf16(centres []float32, rests []float32, scales []float32
 	for ; round3 < rounds3; round3 = (round3 + 1) {
 		var row3 int
 		row3 = round3
-		scales[row3] = float32(float32(1) / kernel.Sqrt((max((scales[row3]-float32(rests[row3]*rests[row3])), float32(0)) + epsilon)))
+		var variance float32
+		variance = accel_varianceOf_f32(scales[row3], rests[row3], epsilon)
+		var factor float32
+		factor = accel_normFactor_f32(variance, centres[row3])
+		scales[row3], factors[row3] = float32(float32(1)/kernel.Sqrt(variance)), factor
+		outliers = (outliers + kernel.Select((factor != float32(1)), int32(1), int32(0)))
 	}
+	return outliers
+}
+
+func accel_layerNormRow_f32_bf16(out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, at int, width int, factor float32, centre float32, rest float32, scale float32) {
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(((accel_scaled_f32_bf16(x[(at+i)], factor) - centre) - rest) * scale)
+		if len(weight) > 0 {
+			y = float32(y * weight[i].Float32())
+		}
+		if len(bias) > 0 {
+			y = (y + bias[i].Float32())
+		}
+		out[(at + i)] = dtype.ToBFloat16(y)
+	}
+}
+
+func accel_scaledMoments_f32_bf16(x []dtype.BFloat16, at int, width int, factor float32, epsilon float32) (float32, float32, float32) {
+	var centre float32
+	var rest float32
+	var scale float32
+	_ = scale
+	centre = accel_centreOf_f32_bf16(x, at, width, factor)
+	var meanSquare float32
+	rest, meanSquare = accel_deviations_f32_bf16(x, at, width, factor, centre)
+	return centre, rest, float32(float32(1) / kernel.Sqrt(accel_varianceOf_f32(meanSquare, rest, float32(float32(epsilon*factor)*factor))))
 }
 
 func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
 	var centres [64]float32
 	var rests [64]float32
 	var scales [64]float32
+	var factors [64]float32
 	var first int
 	first = (group * accel_BandRows(width))
 	var rows int
 	rows = min(accel_BandRows(width), ((len(x) / width) - first))
 	for range 1 {
-		accel_moments_f32_bf16(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var outliers int32
+		outliers = accel_moments_f32_bf16(centres[:], rests[:], scales[:], factors[:], x, first, rows, width, epsilon)
 		var rounds int
 		rounds = rows
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
+			accel_layerNormRow_f32_bf16(out, x, weight, bias, ((first + row) * width), width, float32(1), centres[row], rests[row], scales[row])
+		}
+		var row2 int
+		row2 = 0
+		for ; (row2 < rows) && (outliers > int32(0)); row2 = (row2 + 1) {
 			var at int
-			var centre float32
-			var rest float32
-			var scale float32
-			at, centre, rest, scale = ((first + row) * width), centres[row], rests[row], scales[row]
-			var rounds2 int
-			rounds2 = width
-			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
-				var i int
-				i = round2
-				var y float32
-				y = float32(((x[(at+i)].Float32() - centre) - rest) * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i].Float32())
-				}
-				if len(bias) > 0 {
-					y = (y + bias[i].Float32())
-				}
-				out[(at + i)] = dtype.ToBFloat16(y)
+			var factor float32
+			at, factor = ((first + row2) * width), factors[row2]
+			if factor != float32(1) {
+				var centre float32
+				var rest float32
+				var scale float32
+				centre, rest, scale = accel_scaledMoments_f32_bf16(x, at, width, factor, epsilon)
+				accel_layerNormRow_f32_bf16(out, x, weight, bias, at, width, factor, centre, rest, scale)
 			}
 		}
+	}
+}
+
+func accel_gradientSums_f64_f64(grad []float64, x []float64, at int, width int, factor float64, centre float64, rest float64, scale float64) (float64, float64) {
+	var grads float64
+	var products float64
+	var start int
+	start = at
+	for ; start < (at + width); start = (start + 16384) {
+		var sum float64
+		var product float64
+		var rounds int
+		rounds = min(16384, ((at + width) - start))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			var incoming float64
+			incoming = grad[(start + i)]
+			sum = (sum + incoming)
+			product = kernel.FMA(incoming, float64(((accel_scaled_f64_f64(x[(start+i)], factor)-centre)-rest)*scale), product)
+		}
+		grads = (grads + sum)
+		products = (products + product)
+	}
+	return grads, products
+}
+
+func accel_gradientRow_f64_f64(out []float64, grad []float64, x []float64, at int, width int, factor float64, centre float64, rest float64, scale float64, grads float64, products float64) {
+	var meanGrad float64
+	var slope float64
+	var gain float64
+	meanGrad, slope, gain = float64(grads/float64(width)), float64(products/float64(width)), accel_scaled_f64_f64(scale, factor)
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float64
+		y = float64(((accel_scaled_f64_f64(x[(at+i)], factor) - centre) - rest) * scale)
+		out[(at + i)] = float64(kernel.FMA(y, (-slope), (grad[(at+i)]-meanGrad)) * gain)
 	}
 }
 
@@ -1572,6 +1838,7 @@ func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad 
 	var centres [64]float64
 	var rests [64]float64
 	var scales [64]float64
+	var factors [64]float64
 	var grads [64]float64
 	var products [64]float64
 	var first int
@@ -1579,60 +1846,83 @@ func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad 
 	var rows int
 	rows = min(accel_BandRows(width), ((len(x) / width) - first))
 	for range 1 {
-		accel_moments_f64_f64(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var outliers int32
+		outliers = accel_moments_f64_f64(centres[:], rests[:], scales[:], factors[:], x, first, rows, width, epsilon)
 		var rounds int
 		rounds = rows
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
+			grads[row], products[row] = accel_gradientSums_f64_f64(grad, x, ((first + row) * width), width, float64(1), centres[row], rests[row], scales[row])
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			accel_gradientRow_f64_f64(out, grad, x, ((first + row2) * width), width, float64(1), centres[row2], rests[row2], scales[row2], grads[row2], products[row2])
+		}
+		var row3 int
+		row3 = 0
+		for ; (row3 < rows) && (outliers > int32(0)); row3 = (row3 + 1) {
 			var at int
-			var centre float64
-			var rest float64
-			at, centre, rest = ((first + row) * width), centres[row], rests[row]
-			var start int
-			start = at
-			for ; start < (at + width); start = (start + 16384) {
+			var factor float64
+			at, factor = ((first + row3) * width), factors[row3]
+			if factor != float64(1) {
+				var centre float64
+				var rest float64
+				var scale float64
+				centre, rest, scale = accel_scaledMoments_f64_f64(x, at, width, factor, epsilon)
 				var sum float64
 				var product float64
-				var rounds2 int
-				rounds2 = min(16384, ((at + width) - start))
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var incoming float64
-					incoming = grad[(start + i)]
-					sum = (sum + incoming)
-					product = kernel.FMA(incoming, ((x[(start+i)] - centre) - rest), product)
-				}
-				grads[row] = (grads[row] + sum)
-				products[row] = (products[row] + product)
+				sum, product = accel_gradientSums_f64_f64(grad, x, at, width, factor, centre, rest, scale)
+				accel_gradientRow_f64_f64(out, grad, x, at, width, factor, centre, rest, scale, sum, product)
 			}
 		}
-		var rounds3 int
-		rounds3 = rows
-		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
-			var row2 int
-			row2 = round3
-			var at2 int
-			var centre2 float64
-			var rest2 float64
-			var scale float64
-			at2, centre2, rest2, scale = ((first + row2) * width), centres[row2], rests[row2], scales[row2]
-			var meanGrad float64
-			var slope float64
-			meanGrad, slope = float64(grads[row2]/float64(width)), float64(float64(float64(products[row2]/float64(width))*scale)*scale)
-			var rounds4 int
-			rounds4 = width
-			var round4 int
-			for ; round4 < rounds4; round4 = (round4 + 1) {
-				var i2 int
-				i2 = round4
-				out[(at2 + i2)] = float64(((grad[(at2+i2)] - meanGrad) - float64(((x[(at2+i2)]-centre2)-rest2)*slope)) * scale)
-			}
+	}
+}
+
+func accel_gradientSums_f32_f32(grad []float32, x []float32, at int, width int, factor float32, centre float32, rest float32, scale float32) (float32, float32) {
+	var grads float32
+	var products float32
+	var start int
+	start = at
+	for ; start < (at + width); start = (start + 16384) {
+		var sum float32
+		var product float32
+		var rounds int
+		rounds = min(16384, ((at + width) - start))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			var incoming float32
+			incoming = grad[(start + i)]
+			sum = (sum + incoming)
+			product = kernel.FMA(incoming, float32(((accel_scaled_f32_f32(x[(start+i)], factor)-centre)-rest)*scale), product)
 		}
+		grads = (grads + sum)
+		products = (products + product)
+	}
+	return grads, products
+}
+
+func accel_gradientRow_f32_f32(out []float32, grad []float32, x []float32, at int, width int, factor float32, centre float32, rest float32, scale float32, grads float32, products float32) {
+	var meanGrad float32
+	var slope float32
+	var gain float32
+	meanGrad, slope, gain = float32(grads/float32(width)), float32(products/float32(width)), accel_scaled_f32_f32(scale, factor)
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(((accel_scaled_f32_f32(x[(at+i)], factor) - centre) - rest) * scale)
+		out[(at + i)] = float32(kernel.FMA(y, (-slope), (grad[(at+i)]-meanGrad)) * gain)
 	}
 }
 
@@ -1640,6 +1930,7 @@ func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad 
 	var centres [64]float32
 	var rests [64]float32
 	var scales [64]float32
+	var factors [64]float32
 	var grads [64]float32
 	var products [64]float32
 	var first int
@@ -1647,60 +1938,83 @@ func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad 
 	var rows int
 	rows = min(accel_BandRows(width), ((len(x) / width) - first))
 	for range 1 {
-		accel_moments_f32_f32(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var outliers int32
+		outliers = accel_moments_f32_f32(centres[:], rests[:], scales[:], factors[:], x, first, rows, width, epsilon)
 		var rounds int
 		rounds = rows
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
+			grads[row], products[row] = accel_gradientSums_f32_f32(grad, x, ((first + row) * width), width, float32(1), centres[row], rests[row], scales[row])
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			accel_gradientRow_f32_f32(out, grad, x, ((first + row2) * width), width, float32(1), centres[row2], rests[row2], scales[row2], grads[row2], products[row2])
+		}
+		var row3 int
+		row3 = 0
+		for ; (row3 < rows) && (outliers > int32(0)); row3 = (row3 + 1) {
 			var at int
-			var centre float32
-			var rest float32
-			at, centre, rest = ((first + row) * width), centres[row], rests[row]
-			var start int
-			start = at
-			for ; start < (at + width); start = (start + 16384) {
+			var factor float32
+			at, factor = ((first + row3) * width), factors[row3]
+			if factor != float32(1) {
+				var centre float32
+				var rest float32
+				var scale float32
+				centre, rest, scale = accel_scaledMoments_f32_f32(x, at, width, factor, epsilon)
 				var sum float32
 				var product float32
-				var rounds2 int
-				rounds2 = min(16384, ((at + width) - start))
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var incoming float32
-					incoming = grad[(start + i)]
-					sum = (sum + incoming)
-					product = kernel.FMA(incoming, ((x[(start+i)] - centre) - rest), product)
-				}
-				grads[row] = (grads[row] + sum)
-				products[row] = (products[row] + product)
+				sum, product = accel_gradientSums_f32_f32(grad, x, at, width, factor, centre, rest, scale)
+				accel_gradientRow_f32_f32(out, grad, x, at, width, factor, centre, rest, scale, sum, product)
 			}
 		}
-		var rounds3 int
-		rounds3 = rows
-		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
-			var row2 int
-			row2 = round3
-			var at2 int
-			var centre2 float32
-			var rest2 float32
-			var scale float32
-			at2, centre2, rest2, scale = ((first + row2) * width), centres[row2], rests[row2], scales[row2]
-			var meanGrad float32
-			var slope float32
-			meanGrad, slope = float32(grads[row2]/float32(width)), float32(float32(float32(products[row2]/float32(width))*scale)*scale)
-			var rounds4 int
-			rounds4 = width
-			var round4 int
-			for ; round4 < rounds4; round4 = (round4 + 1) {
-				var i2 int
-				i2 = round4
-				out[(at2 + i2)] = float32(((grad[(at2+i2)] - meanGrad) - float32(((x[(at2+i2)]-centre2)-rest2)*slope)) * scale)
-			}
+	}
+}
+
+func accel_gradientSums_f32_f16(grad []float32, x []dtype.Float16, at int, width int, factor float32, centre float32, rest float32, scale float32) (float32, float32) {
+	var grads float32
+	var products float32
+	var start int
+	start = at
+	for ; start < (at + width); start = (start + 16384) {
+		var sum float32
+		var product float32
+		var rounds int
+		rounds = min(16384, ((at + width) - start))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			var incoming float32
+			incoming = grad[(start + i)]
+			sum = (sum + incoming)
+			product = kernel.FMA(incoming, float32(((accel_scaled_f32_f16(x[(start+i)], factor)-centre)-rest)*scale), product)
 		}
+		grads = (grads + sum)
+		products = (products + product)
+	}
+	return grads, products
+}
+
+func accel_gradientRow_f32_f16(out []dtype.Float16, grad []float32, x []dtype.Float16, at int, width int, factor float32, centre float32, rest float32, scale float32, grads float32, products float32) {
+	var meanGrad float32
+	var slope float32
+	var gain float32
+	meanGrad, slope, gain = float32(grads/float32(width)), float32(products/float32(width)), accel_scaled_f32_f32(scale, factor)
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(((accel_scaled_f32_f16(x[(at+i)], factor) - centre) - rest) * scale)
+		out[(at + i)] = dtype.ToFloat16(float32(kernel.FMA(y, (-slope), (grad[(at+i)]-meanGrad)) * gain))
 	}
 }
 
@@ -1708,6 +2022,7 @@ func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16,
 	var centres [64]float32
 	var rests [64]float32
 	var scales [64]float32
+	var factors [64]float32
 	var grads [64]float32
 	var products [64]float32
 	var first int
@@ -1715,60 +2030,83 @@ func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16,
 	var rows int
 	rows = min(accel_BandRows(width), ((len(x) / width) - first))
 	for range 1 {
-		accel_moments_f32_f16(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var outliers int32
+		outliers = accel_moments_f32_f16(centres[:], rests[:], scales[:], factors[:], x, first, rows, width, epsilon)
 		var rounds int
 		rounds = rows
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
+			grads[row], products[row] = accel_gradientSums_f32_f16(grad, x, ((first + row) * width), width, float32(1), centres[row], rests[row], scales[row])
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			accel_gradientRow_f32_f16(out, grad, x, ((first + row2) * width), width, float32(1), centres[row2], rests[row2], scales[row2], grads[row2], products[row2])
+		}
+		var row3 int
+		row3 = 0
+		for ; (row3 < rows) && (outliers > int32(0)); row3 = (row3 + 1) {
 			var at int
-			var centre float32
-			var rest float32
-			at, centre, rest = ((first + row) * width), centres[row], rests[row]
-			var start int
-			start = at
-			for ; start < (at + width); start = (start + 16384) {
+			var factor float32
+			at, factor = ((first + row3) * width), factors[row3]
+			if factor != float32(1) {
+				var centre float32
+				var rest float32
+				var scale float32
+				centre, rest, scale = accel_scaledMoments_f32_f16(x, at, width, factor, epsilon)
 				var sum float32
 				var product float32
-				var rounds2 int
-				rounds2 = min(16384, ((at + width) - start))
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var incoming float32
-					incoming = grad[(start + i)]
-					sum = (sum + incoming)
-					product = kernel.FMA(incoming, ((x[(start+i)].Float32() - centre) - rest), product)
-				}
-				grads[row] = (grads[row] + sum)
-				products[row] = (products[row] + product)
+				sum, product = accel_gradientSums_f32_f16(grad, x, at, width, factor, centre, rest, scale)
+				accel_gradientRow_f32_f16(out, grad, x, at, width, factor, centre, rest, scale, sum, product)
 			}
 		}
-		var rounds3 int
-		rounds3 = rows
-		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
-			var row2 int
-			row2 = round3
-			var at2 int
-			var centre2 float32
-			var rest2 float32
-			var scale float32
-			at2, centre2, rest2, scale = ((first + row2) * width), centres[row2], rests[row2], scales[row2]
-			var meanGrad float32
-			var slope float32
-			meanGrad, slope = float32(grads[row2]/float32(width)), float32(float32(float32(products[row2]/float32(width))*scale)*scale)
-			var rounds4 int
-			rounds4 = width
-			var round4 int
-			for ; round4 < rounds4; round4 = (round4 + 1) {
-				var i2 int
-				i2 = round4
-				out[(at2 + i2)] = dtype.ToFloat16(float32(((grad[(at2+i2)] - meanGrad) - float32(((x[(at2+i2)].Float32()-centre2)-rest2)*slope)) * scale))
-			}
+	}
+}
+
+func accel_gradientSums_f32_bf16(grad []float32, x []dtype.BFloat16, at int, width int, factor float32, centre float32, rest float32, scale float32) (float32, float32) {
+	var grads float32
+	var products float32
+	var start int
+	start = at
+	for ; start < (at + width); start = (start + 16384) {
+		var sum float32
+		var product float32
+		var rounds int
+		rounds = min(16384, ((at + width) - start))
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var i int
+			i = round
+			var incoming float32
+			incoming = grad[(start + i)]
+			sum = (sum + incoming)
+			product = kernel.FMA(incoming, float32(((accel_scaled_f32_bf16(x[(start+i)], factor)-centre)-rest)*scale), product)
 		}
+		grads = (grads + sum)
+		products = (products + product)
+	}
+	return grads, products
+}
+
+func accel_gradientRow_f32_bf16(out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, at int, width int, factor float32, centre float32, rest float32, scale float32, grads float32, products float32) {
+	var meanGrad float32
+	var slope float32
+	var gain float32
+	meanGrad, slope, gain = float32(grads/float32(width)), float32(products/float32(width)), accel_scaled_f32_f32(scale, factor)
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(((accel_scaled_f32_bf16(x[(at+i)], factor) - centre) - rest) * scale)
+		out[(at + i)] = dtype.ToBFloat16(float32(kernel.FMA(y, (-slope), (grad[(at+i)]-meanGrad)) * gain))
 	}
 }
 
@@ -1776,6 +2114,7 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 	var centres [64]float32
 	var rests [64]float32
 	var scales [64]float32
+	var factors [64]float32
 	var grads [64]float32
 	var products [64]float32
 	var first int
@@ -1783,65 +2122,63 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 	var rows int
 	rows = min(accel_BandRows(width), ((len(x) / width) - first))
 	for range 1 {
-		accel_moments_f32_bf16(centres[:], rests[:], scales[:], x, first, rows, width, epsilon)
+		var outliers int32
+		outliers = accel_moments_f32_bf16(centres[:], rests[:], scales[:], factors[:], x, first, rows, width, epsilon)
 		var rounds int
 		rounds = rows
 		var round int
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
+			grads[row], products[row] = accel_gradientSums_f32_bf16(grad, x, ((first + row) * width), width, float32(1), centres[row], rests[row], scales[row])
+		}
+		var rounds2 int
+		rounds2 = rows
+		var round2 int
+		for ; round2 < rounds2; round2 = (round2 + 1) {
+			var row2 int
+			row2 = round2
+			accel_gradientRow_f32_bf16(out, grad, x, ((first + row2) * width), width, float32(1), centres[row2], rests[row2], scales[row2], grads[row2], products[row2])
+		}
+		var row3 int
+		row3 = 0
+		for ; (row3 < rows) && (outliers > int32(0)); row3 = (row3 + 1) {
 			var at int
-			var centre float32
-			var rest float32
-			at, centre, rest = ((first + row) * width), centres[row], rests[row]
-			var start int
-			start = at
-			for ; start < (at + width); start = (start + 16384) {
+			var factor float32
+			at, factor = ((first + row3) * width), factors[row3]
+			if factor != float32(1) {
+				var centre float32
+				var rest float32
+				var scale float32
+				centre, rest, scale = accel_scaledMoments_f32_bf16(x, at, width, factor, epsilon)
 				var sum float32
 				var product float32
-				var rounds2 int
-				rounds2 = min(16384, ((at + width) - start))
-				var round2 int
-				for ; round2 < rounds2; round2 = (round2 + 1) {
-					var i int
-					i = round2
-					var incoming float32
-					incoming = grad[(start + i)]
-					sum = (sum + incoming)
-					product = kernel.FMA(incoming, ((x[(start+i)].Float32() - centre) - rest), product)
-				}
-				grads[row] = (grads[row] + sum)
-				products[row] = (products[row] + product)
+				sum, product = accel_gradientSums_f32_bf16(grad, x, at, width, factor, centre, rest, scale)
+				accel_gradientRow_f32_bf16(out, grad, x, at, width, factor, centre, rest, scale, sum, product)
 			}
 		}
-		var rounds3 int
-		rounds3 = rows
-		var round3 int
-		for ; round3 < rounds3; round3 = (round3 + 1) {
-			var row2 int
-			row2 = round3
-			var at2 int
-			var centre2 float32
-			var rest2 float32
-			var scale float32
-			at2, centre2, rest2, scale = ((first + row2) * width), centres[row2], rests[row2], scales[row2]
-			var meanGrad float32
-			var slope float32
-			meanGrad, slope = float32(grads[row2]/float32(width)), float32(float32(float32(products[row2]/float32(width))*scale)*scale)
-			var rounds4 int
-			rounds4 = width
-			var round4 int
-			for ; round4 < rounds4; round4 = (round4 + 1) {
-				var i2 int
-				i2 = round4
-				out[(at2 + i2)] = dtype.ToBFloat16(float32(((grad[(at2+i2)] - meanGrad) - float32(((x[(at2+i2)].Float32()-centre2)-rest2)*slope)) * scale))
-			}
+	}
+}
+
+func accel_rmsNormRow_f64_f64(out []float64, x []float64, weight []float64, at int, width int, factor float64, scale float64) {
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float64
+		y = float64(accel_scaled_f64_f64(x[(at+i)], factor) * scale)
+		if len(weight) > 0 {
+			y = float64(y * weight[i])
 		}
+		out[(at + i)] = y
 	}
 }
 
 func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
 	var scales [64]float64
+	var factors [64]float64
 	var first int
 	first = (group * accel_BandRows(width))
 	var rows int
@@ -1853,15 +2190,21 @@ func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, we
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
-			_, scales[row] = accel_deviations_f64_f64(x, ((first + row) * width), width, float64(0))
+			_, scales[row] = accel_deviations_f64_f64(x, ((first + row) * width), width, float64(1), float64(0))
 		}
+		var outliers int32
 		var rounds2 int
 		rounds2 = rows
 		var round2 int
 		for ; round2 < rounds2; round2 = (round2 + 1) {
 			var row2 int
 			row2 = round2
-			scales[row2] = float64(float64(1) / kernel.Sqrt((scales[row2] + epsilon)))
+			var meanSquare float64
+			meanSquare = (scales[row2] + epsilon)
+			var factor float64
+			factor = accel_normFactor_f64(meanSquare, float64(0))
+			scales[row2], factors[row2] = float64(float64(1)/kernel.Sqrt(meanSquare)), factor
+			outliers = (outliers + kernel.Select((factor != float64(1)), int32(1), int32(0)))
 		}
 		var rounds3 int
 		rounds3 = rows
@@ -1869,28 +2212,42 @@ func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, we
 		for ; round3 < rounds3; round3 = (round3 + 1) {
 			var row3 int
 			row3 = round3
+			accel_rmsNormRow_f64_f64(out, x, weight, ((first + row3) * width), width, float64(1), scales[row3])
+		}
+		var row4 int
+		row4 = 0
+		for ; (row4 < rows) && (outliers > int32(0)); row4 = (row4 + 1) {
 			var at int
-			var scale float64
-			at, scale = ((first + row3) * width), scales[row3]
-			var rounds4 int
-			rounds4 = width
-			var round4 int
-			for ; round4 < rounds4; round4 = (round4 + 1) {
-				var i int
-				i = round4
-				var y float64
-				y = float64(x[(at+i)] * scale)
-				if len(weight) > 0 {
-					y = float64(y * weight[i])
-				}
-				out[(at + i)] = y
+			var factor2 float64
+			at, factor2 = ((first + row4) * width), factors[row4]
+			if factor2 != float64(1) {
+				var meanSquare2 float64
+				_, meanSquare2 = accel_deviations_f64_f64(x, at, width, factor2, float64(0))
+				accel_rmsNormRow_f64_f64(out, x, weight, at, width, factor2, float64(float64(1)/kernel.Sqrt((meanSquare2+float64(float64(epsilon*factor2)*factor2)))))
 			}
 		}
+	}
+}
+
+func accel_rmsNormRow_f32_f32(out []float32, x []float32, weight []float32, at int, width int, factor float32, scale float32) {
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(accel_scaled_f32_f32(x[(at+i)], factor) * scale)
+		if len(weight) > 0 {
+			y = float32(y * weight[i])
+		}
+		out[(at + i)] = y
 	}
 }
 
 func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
 	var scales [64]float32
+	var factors [64]float32
 	var first int
 	first = (group * accel_BandRows(width))
 	var rows int
@@ -1902,15 +2259,21 @@ func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, we
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
-			_, scales[row] = accel_deviations_f32_f32(x, ((first + row) * width), width, float32(0))
+			_, scales[row] = accel_deviations_f32_f32(x, ((first + row) * width), width, float32(1), float32(0))
 		}
+		var outliers int32
 		var rounds2 int
 		rounds2 = rows
 		var round2 int
 		for ; round2 < rounds2; round2 = (round2 + 1) {
 			var row2 int
 			row2 = round2
-			scales[row2] = float32(float32(1) / kernel.Sqrt((scales[row2] + epsilon)))
+			var meanSquare float32
+			meanSquare = (scales[row2] + epsilon)
+			var factor float32
+			factor = accel_normFactor_f32(meanSquare, float32(0))
+			scales[row2], factors[row2] = float32(float32(1)/kernel.Sqrt(meanSquare)), factor
+			outliers = (outliers + kernel.Select((factor != float32(1)), int32(1), int32(0)))
 		}
 		var rounds3 int
 		rounds3 = rows
@@ -1918,28 +2281,42 @@ func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, we
 		for ; round3 < rounds3; round3 = (round3 + 1) {
 			var row3 int
 			row3 = round3
+			accel_rmsNormRow_f32_f32(out, x, weight, ((first + row3) * width), width, float32(1), scales[row3])
+		}
+		var row4 int
+		row4 = 0
+		for ; (row4 < rows) && (outliers > int32(0)); row4 = (row4 + 1) {
 			var at int
-			var scale float32
-			at, scale = ((first + row3) * width), scales[row3]
-			var rounds4 int
-			rounds4 = width
-			var round4 int
-			for ; round4 < rounds4; round4 = (round4 + 1) {
-				var i int
-				i = round4
-				var y float32
-				y = float32(x[(at+i)] * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i])
-				}
-				out[(at + i)] = y
+			var factor2 float32
+			at, factor2 = ((first + row4) * width), factors[row4]
+			if factor2 != float32(1) {
+				var meanSquare2 float32
+				_, meanSquare2 = accel_deviations_f32_f32(x, at, width, factor2, float32(0))
+				accel_rmsNormRow_f32_f32(out, x, weight, at, width, factor2, float32(float32(1)/kernel.Sqrt((meanSquare2+float32(float32(epsilon*factor2)*factor2)))))
 			}
 		}
+	}
+}
+
+func accel_rmsNormRow_f32_f16(out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, at int, width int, factor float32, scale float32) {
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(accel_scaled_f32_f16(x[(at+i)], factor) * scale)
+		if len(weight) > 0 {
+			y = float32(y * weight[i].Float32())
+		}
+		out[(at + i)] = dtype.ToFloat16(y)
 	}
 }
 
 func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
 	var scales [64]float32
+	var factors [64]float32
 	var first int
 	first = (group * accel_BandRows(width))
 	var rows int
@@ -1951,15 +2328,21 @@ func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
-			_, scales[row] = accel_deviations_f32_f16(x, ((first + row) * width), width, float32(0))
+			_, scales[row] = accel_deviations_f32_f16(x, ((first + row) * width), width, float32(1), float32(0))
 		}
+		var outliers int32
 		var rounds2 int
 		rounds2 = rows
 		var round2 int
 		for ; round2 < rounds2; round2 = (round2 + 1) {
 			var row2 int
 			row2 = round2
-			scales[row2] = float32(float32(1) / kernel.Sqrt((scales[row2] + epsilon)))
+			var meanSquare float32
+			meanSquare = (scales[row2] + epsilon)
+			var factor float32
+			factor = accel_normFactor_f32(meanSquare, float32(0))
+			scales[row2], factors[row2] = float32(float32(1)/kernel.Sqrt(meanSquare)), factor
+			outliers = (outliers + kernel.Select((factor != float32(1)), int32(1), int32(0)))
 		}
 		var rounds3 int
 		rounds3 = rows
@@ -1967,28 +2350,42 @@ func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype
 		for ; round3 < rounds3; round3 = (round3 + 1) {
 			var row3 int
 			row3 = round3
+			accel_rmsNormRow_f32_f16(out, x, weight, ((first + row3) * width), width, float32(1), scales[row3])
+		}
+		var row4 int
+		row4 = 0
+		for ; (row4 < rows) && (outliers > int32(0)); row4 = (row4 + 1) {
 			var at int
-			var scale float32
-			at, scale = ((first + row3) * width), scales[row3]
-			var rounds4 int
-			rounds4 = width
-			var round4 int
-			for ; round4 < rounds4; round4 = (round4 + 1) {
-				var i int
-				i = round4
-				var y float32
-				y = float32(x[(at+i)].Float32() * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i].Float32())
-				}
-				out[(at + i)] = dtype.ToFloat16(y)
+			var factor2 float32
+			at, factor2 = ((first + row4) * width), factors[row4]
+			if factor2 != float32(1) {
+				var meanSquare2 float32
+				_, meanSquare2 = accel_deviations_f32_f16(x, at, width, factor2, float32(0))
+				accel_rmsNormRow_f32_f16(out, x, weight, at, width, factor2, float32(float32(1)/kernel.Sqrt((meanSquare2+float32(float32(epsilon*factor2)*factor2)))))
 			}
 		}
 	}
 }
 
+func accel_rmsNormRow_f32_bf16(out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, at int, width int, factor float32, scale float32) {
+	var rounds int
+	rounds = width
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		var y float32
+		y = float32(accel_scaled_f32_bf16(x[(at+i)], factor) * scale)
+		if len(weight) > 0 {
+			y = float32(y * weight[i].Float32())
+		}
+		out[(at + i)] = dtype.ToBFloat16(y)
+	}
+}
+
 func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
 	var scales [64]float32
+	var factors [64]float32
 	var first int
 	first = (group * accel_BandRows(width))
 	var rows int
@@ -2000,15 +2397,21 @@ func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dty
 		for ; round < rounds; round = (round + 1) {
 			var row int
 			row = round
-			_, scales[row] = accel_deviations_f32_bf16(x, ((first + row) * width), width, float32(0))
+			_, scales[row] = accel_deviations_f32_bf16(x, ((first + row) * width), width, float32(1), float32(0))
 		}
+		var outliers int32
 		var rounds2 int
 		rounds2 = rows
 		var round2 int
 		for ; round2 < rounds2; round2 = (round2 + 1) {
 			var row2 int
 			row2 = round2
-			scales[row2] = float32(float32(1) / kernel.Sqrt((scales[row2] + epsilon)))
+			var meanSquare float32
+			meanSquare = (scales[row2] + epsilon)
+			var factor float32
+			factor = accel_normFactor_f32(meanSquare, float32(0))
+			scales[row2], factors[row2] = float32(float32(1)/kernel.Sqrt(meanSquare)), factor
+			outliers = (outliers + kernel.Select((factor != float32(1)), int32(1), int32(0)))
 		}
 		var rounds3 int
 		rounds3 = rows
@@ -2016,21 +2419,18 @@ func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dty
 		for ; round3 < rounds3; round3 = (round3 + 1) {
 			var row3 int
 			row3 = round3
+			accel_rmsNormRow_f32_bf16(out, x, weight, ((first + row3) * width), width, float32(1), scales[row3])
+		}
+		var row4 int
+		row4 = 0
+		for ; (row4 < rows) && (outliers > int32(0)); row4 = (row4 + 1) {
 			var at int
-			var scale float32
-			at, scale = ((first + row3) * width), scales[row3]
-			var rounds4 int
-			rounds4 = width
-			var round4 int
-			for ; round4 < rounds4; round4 = (round4 + 1) {
-				var i int
-				i = round4
-				var y float32
-				y = float32(x[(at+i)].Float32() * scale)
-				if len(weight) > 0 {
-					y = float32(y * weight[i].Float32())
-				}
-				out[(at + i)] = dtype.ToBFloat16(y)
+			var factor2 float32
+			at, factor2 = ((first + row4) * width), factors[row4]
+			if factor2 != float32(1) {
+				var meanSquare2 float32
+				_, meanSquare2 = accel_deviations_f32_bf16(x, at, width, factor2, float32(0))
+				accel_rmsNormRow_f32_bf16(out, x, weight, at, width, factor2, float32(float32(1)/kernel.Sqrt((meanSquare2+float32(float32(epsilon*factor2)*factor2)))))
 			}
 		}
 	}

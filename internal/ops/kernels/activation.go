@@ -65,4 +65,7 @@ func Softplus[T kernel.Float](x T) T { return max(x, 0) + kernel.Log1p(kernel.Ex
 // SoftplusBackward takes the input x.
 //
 //accel:elementwise
-func SoftplusBackward[T kernel.Float](grad, x T) T { return grad * Sigmoid(x) }
+func SoftplusBackward[T kernel.Float](grad, x T) T {
+	power := kernel.Exp(-kernel.Abs(x)) // far below 0, Sigmoid's e^-x would overflow
+	return grad * (kernel.Select(x < 0, power, 1) / (1 + power))
+}

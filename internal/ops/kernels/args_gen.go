@@ -1029,6 +1029,64 @@ func MatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MatMulArgs[*Arg] 
 	return MatMulArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11]))}
 }
 
+// LayerNormArgs are the arguments of [LayerNorm].
+type LayerNormArgs[Arg any] struct {
+	Out     Arg
+	X       Arg
+	Weight  Arg
+	Bias    Arg
+	Width   int
+	Epsilon Arg
+}
+
+// List returns them in the order of a launch.
+func (a *LayerNormArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Out, a.X, a.Weight, a.Bias, value(a.Width), a.Epsilon}
+}
+
+// LayerNormArgsOf names the arguments of a call.
+func LayerNormArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LayerNormArgs[*Arg] {
+	return LayerNormArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), &args[5]}
+}
+
+// LayerNormBackwardArgs are the arguments of [LayerNormBackward].
+type LayerNormBackwardArgs[Arg any] struct {
+	Out     Arg
+	Grad    Arg
+	X       Arg
+	Width   int
+	Epsilon Arg
+}
+
+// List returns them in the order of a launch.
+func (a *LayerNormBackwardArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Out, a.Grad, a.X, value(a.Width), a.Epsilon}
+}
+
+// LayerNormBackwardArgsOf names the arguments of a call.
+func LayerNormBackwardArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LayerNormBackwardArgs[*Arg] {
+	return LayerNormBackwardArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), &args[4]}
+}
+
+// RMSNormArgs are the arguments of [RMSNorm].
+type RMSNormArgs[Arg any] struct {
+	Out     Arg
+	X       Arg
+	Weight  Arg
+	Width   int
+	Epsilon Arg
+}
+
+// List returns them in the order of a launch.
+func (a *RMSNormArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Out, a.X, a.Weight, value(a.Width), a.Epsilon}
+}
+
+// RMSNormArgsOf names the arguments of a call.
+func RMSNormArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RMSNormArgs[*Arg] {
+	return RMSNormArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), &args[4]}
+}
+
 // AdamArgs are the arguments of [Adam].
 type AdamArgs[Arg any] struct {
 	P       Arg
@@ -1642,64 +1700,6 @@ func (a *CrossEntropyBackwardArgs[Arg]) List(value func(int) Arg) [5]Arg {
 // CrossEntropyBackwardArgsOf names the arguments of a call.
 func CrossEntropyBackwardArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) CrossEntropyBackwardArgs[*Arg] {
 	return CrossEntropyBackwardArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4]))}
-}
-
-// LayerNormArgs are the arguments of [LayerNorm].
-type LayerNormArgs[Arg any] struct {
-	Out     Arg
-	X       Arg
-	Weight  Arg
-	Bias    Arg
-	Width   int
-	Epsilon Arg
-}
-
-// List returns them in the order of a launch.
-func (a *LayerNormArgs[Arg]) List(value func(int) Arg) [6]Arg {
-	return [...]Arg{a.Out, a.X, a.Weight, a.Bias, value(a.Width), a.Epsilon}
-}
-
-// LayerNormArgsOf names the arguments of a call.
-func LayerNormArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LayerNormArgs[*Arg] {
-	return LayerNormArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), &args[5]}
-}
-
-// LayerNormBackwardArgs are the arguments of [LayerNormBackward].
-type LayerNormBackwardArgs[Arg any] struct {
-	Out     Arg
-	Grad    Arg
-	X       Arg
-	Width   int
-	Epsilon Arg
-}
-
-// List returns them in the order of a launch.
-func (a *LayerNormBackwardArgs[Arg]) List(value func(int) Arg) [5]Arg {
-	return [...]Arg{a.Out, a.Grad, a.X, value(a.Width), a.Epsilon}
-}
-
-// LayerNormBackwardArgsOf names the arguments of a call.
-func LayerNormBackwardArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LayerNormBackwardArgs[*Arg] {
-	return LayerNormBackwardArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), &args[4]}
-}
-
-// RMSNormArgs are the arguments of [RMSNorm].
-type RMSNormArgs[Arg any] struct {
-	Out     Arg
-	X       Arg
-	Weight  Arg
-	Width   int
-	Epsilon Arg
-}
-
-// List returns them in the order of a launch.
-func (a *RMSNormArgs[Arg]) List(value func(int) Arg) [5]Arg {
-	return [...]Arg{a.Out, a.X, a.Weight, value(a.Width), a.Epsilon}
-}
-
-// RMSNormArgsOf names the arguments of a call.
-func RMSNormArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RMSNormArgs[*Arg] {
-	return RMSNormArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), &args[4]}
 }
 
 // FlagOverflowArgs are the arguments of [FlagOverflow].

@@ -88,5 +88,5 @@ func GELUTanhBackward[T kernel.Float](grad, x T) T {
 	s := Sigmoid(geluScale * x * (1 + geluCubic*x*x))
 	const saturated = 1e6 // s is 0 or 1 long before, and an infinite slope would turn that 0 into NaN
 	slope := geluScale * (1 + 3*geluCubic*min(x*x, saturated))
-	return grad*s + grad*(s*(1-s)*slope*x)
+	return grad * (s + s*(1-s)*slope*x)
 }

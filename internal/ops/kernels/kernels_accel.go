@@ -267,7 +267,7 @@ var SoftplusKernel = kernel.Family{
 
 // SoftplusBackwardKernel is [SoftplusBackward], ready to launch.
 var SoftplusBackwardKernel = kernel.Family{
-	kernel.DefineV1("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_SoftplusBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 grad 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_SoftplusBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var power 1 0 0 1 = 1 1 1 power 1 8 1 Exp 1 5 1 - 1 8 1 Abs 1 1 1 x return 1 6 1 * 2 1 1 grad 6 1 / 2 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 power 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 1 1 power", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -276,7 +276,7 @@ var SoftplusBackwardKernel = kernel.Family{
 			a0[i] = accel_SoftplusBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_SoftplusBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 grad 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV1("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_SoftplusBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 5 2 - 1 8 2 Abs 1 1 2 x return 1 6 2 * 2 1 2 grad 6 2 / 2 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 power 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 1 2 power", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2291,7 +2291,7 @@ var GELUTanhKernel = kernel.Family{
 
 // GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
 var GELUTanhBackwardKernel = kernel.Family{
-	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 * 2 1 1 grad 6 1 + 2 1 1 s 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2300,7 +2300,7 @@ var GELUTanhBackwardKernel = kernel.Family{
 			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
 		}
 	}),
-	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
+	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 * 2 1 2 grad 6 2 + 2 1 2 s 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2863,6 +2863,154 @@ var MatMulKernel = kernel.Family{
 		a11 := kernel.UniformAt[int](f, 11)
 		for i := range n {
 			accel_MatMul_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
+		}
+	}),
+}
+
+// LayerNormKernel is [LayerNorm], ready to launch.
+var LayerNormKernel = kernel.Family{
+	kernel.DefineV1("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 17 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var centre 1 0 0 1 var rest 1 0 0 1 var variance 1 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 1 0 0 1 = 3 1 64 begin 1 64 end 1 1 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 1 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 factor phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 factor 1 1 origin = 1 1 1 centre 1 6 1 + 2 1 1 origin 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 1 1 centre = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 centre 0 1 4607182418800017408 1 break 0 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 centre var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[float64](f, 5)
+		for i := range n {
+			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		for i := range n {
+			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		for i := range n {
+			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[float32](f, 5)
+		for i := range n {
+			accel_LayerNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
+// LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
+var LayerNormBackwardKernel = kernel.Family{
+	kernel.DefineV1("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 23 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var grads 1 3 32 3 var products 1 3 32 3 var centre 1 0 0 1 var rest 1 0 0 1 var variance 1 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 1 0 0 1 = 3 1 64 begin 1 64 end 1 1 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 1 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 factor phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 factor 1 1 origin = 1 1 1 centre 1 6 1 + 2 1 1 origin 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 1 1 centre = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 centre 0 1 4607182418800017408 1 break 0 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 centre var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 1 grads 1 1 64 item3 1 6 1 + 2 3 1 grads 1 1 64 item3 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item3 1 6 1 + 2 3 1 products 1 1 64 item3 6 1 * 2 3 1 grad 1 1 64 i 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i2 1 1 factor 1 1 centre 1 1 rest 1 1 scale = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 1 1 y 1 1 slope 6 1 * 2 1 1 scale 1 1 factor", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		for i := range n {
+			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 23 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 23 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 23 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_LayerNormBackward_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+}
+
+// RMSNormKernel is [RMSNorm], ready to launch.
+var RMSNormKernel = kernel.Family{
+	kernel.DefineV1("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_RMSNorm_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 13 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 4607182418800017408 0 1 0 var meanSquare 1 0 0 1 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon var factor 1 0 0 1 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 meanSquare 0 1 0 if 6 8 != 2 1 1 factor 0 1 4607182418800017408 2 phase 32 item2 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 0 1 0 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor 0 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float64](f, 4)
+		for i := range n {
+			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			accel_RMSNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
 }
@@ -4026,154 +4174,6 @@ var CrossEntropyBackwardKernel = kernel.Family{
 	}),
 }
 
-// LayerNormKernel is [LayerNorm], ready to launch.
-var LayerNormKernel = kernel.Family{
-	kernel.DefineV1("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 15 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 centre var rest 1 0 0 1 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)
-		a1 := kernel.SliceAt[float64](f, 1)
-		a2 := kernel.SliceAt[float64](f, 2)
-		a3 := kernel.SliceAt[float64](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float64](f, 5)
-		for i := range n {
-			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[float32](f, 2)
-		a3 := kernel.SliceAt[float32](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
-		for i := range n {
-			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.Float16](f, 0)
-		a1 := kernel.SliceAt[dtype.Float16](f, 1)
-		a2 := kernel.SliceAt[dtype.Float16](f, 2)
-		a3 := kernel.SliceAt[dtype.Float16](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
-		for i := range n {
-			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV1("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
-		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
-		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
-		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
-		for i := range n {
-			accel_LayerNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-}
-
-// LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
-var LayerNormBackwardKernel = kernel.Family{
-	kernel.DefineV1("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 20 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var grads 1 3 32 3 var products 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 3 1 rests 1 1 64 item2 1 6 1 + 2 3 1 rests 1 1 64 item2 1 1 deviation = 1 3 1 squares 1 1 64 item2 1 6 1 + 2 3 1 squares 1 1 64 item2 6 1 * 2 1 1 deviation 1 1 deviation = 1 3 1 grads 1 1 64 item2 1 6 1 + 2 3 1 grads 1 1 64 item2 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item2 1 6 1 + 2 3 1 products 1 1 64 item2 6 1 * 2 3 1 grad 1 1 64 i 1 1 deviation var rest 1 0 0 1 var meanGrad 1 0 0 1 = 2 1 1 rest 1 1 meanGrad 2 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 6 1 * 2 6 1 - 2 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width 6 1 * 2 1 1 meanGrad 1 1 rest 1 1 scale 1 1 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 1 64 i2 1 1 centre 1 1 rest 1 1 slope 1 1 scale", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)
-		a1 := kernel.SliceAt[float64](f, 1)
-		a2 := kernel.SliceAt[float64](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float64](f, 4)
-		for i := range n {
-			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV1("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[float32](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV1("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.Float16](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[dtype.Float16](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV1("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_LayerNormBackward_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-}
-
-// RMSNormKernel is [RMSNorm], ready to launch.
-var RMSNormKernel = kernel.Family{
-	kernel.DefineV1("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_RMSNorm_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 8 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)
-		a1 := kernel.SliceAt[float64](f, 1)
-		a2 := kernel.SliceAt[float64](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float64](f, 4)
-		for i := range n {
-			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV1("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[float32](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV1("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.Float16](f, 0)
-		a1 := kernel.SliceAt[dtype.Float16](f, 1)
-		a2 := kernel.SliceAt[dtype.Float16](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV1("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
-		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
-		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_RMSNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-}
-
 // FlagOverflowKernel is [FlagOverflow], ready to launch.
 var FlagOverflowKernel = kernel.Family{
 	kernel.DefineV1("FlagOverflow 0 f64;x f64 element r;flag i32 slice rw\naccel_FlagOverflow_f64 2 x 1 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 1 x 6 8 == 2 8 1 Abs 1 1 1 x 8 1 Inf 0 1 = 1 - 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
@@ -4357,6 +4357,9 @@ var AllKernels = []kernel.Family{
 	ScatterAddKernel,
 	PadKernel,
 	MatMulKernel,
+	LayerNormKernel,
+	LayerNormBackwardKernel,
+	RMSNormKernel,
 	AdamKernel,
 	AMSGradKernel,
 	AdagradKernel,
@@ -4387,9 +4390,6 @@ var AllKernels = []kernel.Family{
 	SoftmaxBackwardKernel,
 	CrossEntropyKernel,
 	CrossEntropyBackwardKernel,
-	LayerNormKernel,
-	LayerNormBackwardKernel,
-	RMSNormKernel,
 	FlagOverflowKernel,
 	{JoinOverflowsKernel},
 	UpdateScaleKernel,
@@ -4501,11 +4501,15 @@ func accel_Softplus_f32(x float32) float32 {
 }
 
 func accel_SoftplusBackward_f64(grad float64, x float64) float64 {
-	return float64(grad * accel_Sigmoid_f64(x))
+	var power float64
+	power = kernel.Exp((-kernel.Abs(x)))
+	return float64(grad * float64(kernel.Select((x < float64(0)), power, float64(1))/(float64(1)+power)))
 }
 
 func accel_SoftplusBackward_f32(grad float32, x float32) float32 {
-	return float32(grad * accel_Sigmoid_f32(x))
+	var power float32
+	power = kernel.Exp((-kernel.Abs(x)))
+	return float32(grad * float32(kernel.Select((x < float32(0)), power, float32(1))/(float32(1)+power)))
 }
 
 func accel_Convert_f64_f64(x float64) float64 {
@@ -6391,7 +6395,7 @@ func accel_GELUTanhBackward_f64(grad float64, x float64) float64 {
 	s = accel_Sigmoid_f64(float64(float64(float64(1.5957691216057308)*x) * (float64(1) + float64(float64(float64(0.044715)*x)*x))))
 	var slope float64
 	slope = float64(float64(1.5957691216057308) * (float64(1) + float64(float64(0.134145)*min(float64(x*x), float64(1e+06)))))
-	return (float64(grad*s) + float64(grad*float64(float64(float64(s*(float64(1)-s))*slope)*x)))
+	return float64(grad * (s + float64(float64(float64(s*(float64(1)-s))*slope)*x)))
 }
 
 func accel_GELUTanhBackward_f32(grad float32, x float32) float32 {
@@ -6399,7 +6403,7 @@ func accel_GELUTanhBackward_f32(grad float32, x float32) float32 {
 	s = accel_Sigmoid_f32(float32(float32(float32(1.5957692)*x) * (float32(1) + float32(float32(float32(0.044715)*x)*x))))
 	var slope float32
 	slope = float32(float32(1.5957692) * (float32(1) + float32(float32(0.134145)*min(float32(x*x), float32(1e+06)))))
-	return (float32(grad*s) + float32(grad*float32(float32(float32(s*(float32(1)-s))*slope)*x)))
+	return float32(grad * (s + float32(float32(float32(s*(float32(1)-s))*slope)*x)))
 }
 
 func accel_Arange_f64(i int, start float64, step float64) float64 {
@@ -7199,6 +7203,712 @@ func accel_MatMul_u8_u8(group int, groups int, c []uint8, a []uint8, b []uint8, 
 			if ((top + row2) < m) && ((side + col2) < n) {
 				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = sums[((row2 * 32) + col2)]
 			}
+		}
+	}
+}
+
+func accel_firstOf_f64_f64(x []float64, begin int, end int) float64 {
+	if begin == end {
+		return float64(0)
+	}
+	return x[begin]
+}
+
+func accel_deviationShares_f64_f64(x []float64, begin int, end int, factor float64, centre float64) (float64, float64) {
+	var sum float64
+	var squares float64
+	var i int
+	i = begin
+	for ; i < end; i = (i + 32) {
+		var deviation float64
+		deviation = (float64(x[i]*factor) - centre)
+		sum = (sum + deviation)
+		squares = (squares + float64(deviation*deviation))
+	}
+	return sum, squares
+}
+
+func accel_varianceOf_f64(meanSquare float64, rest float64, epsilon float64) float64 {
+	return (max((meanSquare-float64(rest*rest)), float64(0)) + epsilon)
+}
+
+func accel_spanning_f64(power float64) float64 {
+	if accel_isFloat32_f64(power) {
+		return power
+	}
+	var cube float64
+	cube = float64(float64(power*power) * power)
+	return float64(cube * cube)
+}
+
+func accel_NormFactor_f64(variance float64, centre float64) float64 {
+	var underflows bool
+	underflows = ((variance < accel_spanning_f64(float64(7.703719777548943e-34))) && (kernel.Abs(centre) < float64(1)))
+	var factor float64
+	factor = kernel.Select(underflows, accel_spanning_f64(float64(1.2676506002282294e+30)), float64(1))
+	return kernel.Select((variance < kernel.Inf[float64]()), factor, accel_spanning_f64(float64(7.888609052210118e-31)))
+}
+
+func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
+	var sums [32]float64
+	var rests [32]float64
+	var squares [32]float64
+	var centre float64
+	var rest float64
+	var variance float64
+	var begin int
+	var end int
+	var factor float64
+	begin, end, factor = (group * width), ((group + 1) * width), float64(1)
+	var rounds int
+	rounds = 2
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var attempt int
+		attempt = round
+		var origin float64
+		origin = float64(accel_firstOf_f64_f64(x, begin, end) * factor)
+		for item := range 32 {
+			sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, factor, origin)
+		}
+		centre = (origin + float64(accel_total_f64(sums[:])/float64(width)))
+		for item2 := range 32 {
+			rests[item2], squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, centre)
+		}
+		rest = float64(accel_total_f64(rests[:]) / float64(width))
+		variance = accel_varianceOf_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, float64(float64(epsilon*factor)*factor))
+		if (attempt > 0) || (accel_NormFactor_f64(variance, centre) == float64(1)) {
+			break
+		}
+		factor = accel_NormFactor_f64(variance, centre)
+	}
+	var scale float64
+	scale = float64(float64(1) / kernel.Sqrt(variance))
+	for item3 := range 32 {
+		var i int
+		i = item3
+		for ; i < width; i = (i + 32) {
+			var y float64
+			y = float64(((float64(x[(begin+i)]*factor) - centre) - rest) * scale)
+			if len(weight) > 0 {
+				y = float64(y * weight[i])
+			}
+			if len(bias) > 0 {
+				y = (y + bias[i])
+			}
+			out[(begin + i)] = y
+		}
+	}
+}
+
+func accel_firstOf_f32_f32(x []float32, begin int, end int) float32 {
+	if begin == end {
+		return float32(0)
+	}
+	return x[begin]
+}
+
+func accel_deviationShares_f32_f32(x []float32, begin int, end int, factor float32, centre float32) (float32, float32) {
+	var sum float32
+	var squares float32
+	var i int
+	i = begin
+	for ; i < end; i = (i + 32) {
+		var deviation float32
+		deviation = (float32(x[i]*factor) - centre)
+		sum = (sum + deviation)
+		squares = (squares + float32(deviation*deviation))
+	}
+	return sum, squares
+}
+
+func accel_varianceOf_f32(meanSquare float32, rest float32, epsilon float32) float32 {
+	return (max((meanSquare-float32(rest*rest)), float32(0)) + epsilon)
+}
+
+func accel_spanning_f32(power float32) float32 {
+	if accel_isFloat32_f32(power) {
+		return power
+	}
+	var cube float32
+	cube = float32(float32(power*power) * power)
+	return float32(cube * cube)
+}
+
+func accel_NormFactor_f32(variance float32, centre float32) float32 {
+	var underflows bool
+	underflows = ((variance < accel_spanning_f32(float32(7.70372e-34))) && (kernel.Abs(centre) < float32(1)))
+	var factor float32
+	factor = kernel.Select(underflows, accel_spanning_f32(float32(1.2676506e+30)), float32(1))
+	return kernel.Select((variance < kernel.Inf[float32]()), factor, accel_spanning_f32(float32(7.888609e-31)))
+}
+
+func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
+	var sums [32]float32
+	var rests [32]float32
+	var squares [32]float32
+	var centre float32
+	var rest float32
+	var variance float32
+	var begin int
+	var end int
+	var factor float32
+	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
+	var rounds int
+	rounds = 2
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var attempt int
+		attempt = round
+		var origin float32
+		origin = float32(accel_firstOf_f32_f32(x, begin, end) * factor)
+		for item := range 32 {
+			sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, factor, origin)
+		}
+		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		for item2 := range 32 {
+			rests[item2], squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, centre)
+		}
+		rest = float32(accel_total_f32(rests[:]) / float32(width))
+		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+			break
+		}
+		factor = accel_NormFactor_f32(variance, centre)
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(variance))
+	for item3 := range 32 {
+		var i int
+		i = item3
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(((float32(x[(begin+i)]*factor) - centre) - rest) * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i])
+			}
+			if len(bias) > 0 {
+				y = (y + bias[i])
+			}
+			out[(begin + i)] = y
+		}
+	}
+}
+
+func accel_firstOf_f32_f16(x []dtype.Float16, begin int, end int) float32 {
+	if begin == end {
+		return float32(0)
+	}
+	return x[begin].Float32()
+}
+
+func accel_deviationShares_f32_f16(x []dtype.Float16, begin int, end int, factor float32, centre float32) (float32, float32) {
+	var sum float32
+	var squares float32
+	var i int
+	i = begin
+	for ; i < end; i = (i + 32) {
+		var deviation float32
+		deviation = (float32(x[i].Float32()*factor) - centre)
+		sum = (sum + deviation)
+		squares = (squares + float32(deviation*deviation))
+	}
+	return sum, squares
+}
+
+func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
+	var sums [32]float32
+	var rests [32]float32
+	var squares [32]float32
+	var centre float32
+	var rest float32
+	var variance float32
+	var begin int
+	var end int
+	var factor float32
+	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
+	var rounds int
+	rounds = 2
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var attempt int
+		attempt = round
+		var origin float32
+		origin = float32(accel_firstOf_f32_f16(x, begin, end) * factor)
+		for item := range 32 {
+			sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, factor, origin)
+		}
+		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		for item2 := range 32 {
+			rests[item2], squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, centre)
+		}
+		rest = float32(accel_total_f32(rests[:]) / float32(width))
+		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+			break
+		}
+		factor = accel_NormFactor_f32(variance, centre)
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(variance))
+	for item3 := range 32 {
+		var i int
+		i = item3
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(((float32(x[(begin+i)].Float32()*factor) - centre) - rest) * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i].Float32())
+			}
+			if len(bias) > 0 {
+				y = (y + bias[i].Float32())
+			}
+			out[(begin + i)] = dtype.ToFloat16(y)
+		}
+	}
+}
+
+func accel_firstOf_f32_bf16(x []dtype.BFloat16, begin int, end int) float32 {
+	if begin == end {
+		return float32(0)
+	}
+	return x[begin].Float32()
+}
+
+func accel_deviationShares_f32_bf16(x []dtype.BFloat16, begin int, end int, factor float32, centre float32) (float32, float32) {
+	var sum float32
+	var squares float32
+	var i int
+	i = begin
+	for ; i < end; i = (i + 32) {
+		var deviation float32
+		deviation = (float32(x[i].Float32()*factor) - centre)
+		sum = (sum + deviation)
+		squares = (squares + float32(deviation*deviation))
+	}
+	return sum, squares
+}
+
+func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
+	var sums [32]float32
+	var rests [32]float32
+	var squares [32]float32
+	var centre float32
+	var rest float32
+	var variance float32
+	var begin int
+	var end int
+	var factor float32
+	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
+	var rounds int
+	rounds = 2
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var attempt int
+		attempt = round
+		var origin float32
+		origin = float32(accel_firstOf_f32_bf16(x, begin, end) * factor)
+		for item := range 32 {
+			sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, factor, origin)
+		}
+		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		for item2 := range 32 {
+			rests[item2], squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, centre)
+		}
+		rest = float32(accel_total_f32(rests[:]) / float32(width))
+		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+			break
+		}
+		factor = accel_NormFactor_f32(variance, centre)
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(variance))
+	for item3 := range 32 {
+		var i int
+		i = item3
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(((float32(x[(begin+i)].Float32()*factor) - centre) - rest) * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i].Float32())
+			}
+			if len(bias) > 0 {
+				y = (y + bias[i].Float32())
+			}
+			out[(begin + i)] = dtype.ToBFloat16(y)
+		}
+	}
+}
+
+func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
+	var sums [32]float64
+	var rests [32]float64
+	var squares [32]float64
+	var grads [32]float64
+	var products [32]float64
+	var centre float64
+	var rest float64
+	var variance float64
+	var begin int
+	var end int
+	var factor float64
+	begin, end, factor = (group * width), ((group + 1) * width), float64(1)
+	var rounds int
+	rounds = 2
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var attempt int
+		attempt = round
+		var origin float64
+		origin = float64(accel_firstOf_f64_f64(x, begin, end) * factor)
+		for item := range 32 {
+			sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, factor, origin)
+		}
+		centre = (origin + float64(accel_total_f64(sums[:])/float64(width)))
+		for item2 := range 32 {
+			rests[item2], squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, centre)
+		}
+		rest = float64(accel_total_f64(rests[:]) / float64(width))
+		variance = accel_varianceOf_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, float64(float64(epsilon*factor)*factor))
+		if (attempt > 0) || (accel_NormFactor_f64(variance, centre) == float64(1)) {
+			break
+		}
+		factor = accel_NormFactor_f64(variance, centre)
+	}
+	var scale float64
+	scale = float64(float64(1) / kernel.Sqrt(variance))
+	for item3 := range 32 {
+		var i int
+		i = (begin + item3)
+		for ; i < end; i = (i + 32) {
+			grads[item3] = (grads[item3] + grad[i])
+			products[item3] = (products[item3] + float64(grad[i]*float64(((float64(x[i]*factor)-centre)-rest)*scale)))
+		}
+	}
+	var meanGrad float64
+	var slope float64
+	meanGrad, slope = float64(accel_total_f64(grads[:])/float64(width)), float64(accel_total_f64(products[:])/float64(width))
+	for item4 := range 32 {
+		var i2 int
+		i2 = (begin + item4)
+		for ; i2 < end; i2 = (i2 + 32) {
+			var y float64
+			y = float64(((float64(x[i2]*factor) - centre) - rest) * scale)
+			out[i2] = float64(((grad[i2] - meanGrad) - float64(y*slope)) * float64(scale*factor))
+		}
+	}
+}
+
+func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
+	var sums [32]float32
+	var rests [32]float32
+	var squares [32]float32
+	var grads [32]float32
+	var products [32]float32
+	var centre float32
+	var rest float32
+	var variance float32
+	var begin int
+	var end int
+	var factor float32
+	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
+	var rounds int
+	rounds = 2
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var attempt int
+		attempt = round
+		var origin float32
+		origin = float32(accel_firstOf_f32_f32(x, begin, end) * factor)
+		for item := range 32 {
+			sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, factor, origin)
+		}
+		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		for item2 := range 32 {
+			rests[item2], squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, centre)
+		}
+		rest = float32(accel_total_f32(rests[:]) / float32(width))
+		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+			break
+		}
+		factor = accel_NormFactor_f32(variance, centre)
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(variance))
+	for item3 := range 32 {
+		var i int
+		i = (begin + item3)
+		for ; i < end; i = (i + 32) {
+			grads[item3] = (grads[item3] + grad[i])
+			products[item3] = (products[item3] + float32(grad[i]*float32(((float32(x[i]*factor)-centre)-rest)*scale)))
+		}
+	}
+	var meanGrad float32
+	var slope float32
+	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(accel_total_f32(products[:])/float32(width))
+	for item4 := range 32 {
+		var i2 int
+		i2 = (begin + item4)
+		for ; i2 < end; i2 = (i2 + 32) {
+			var y float32
+			y = float32(((float32(x[i2]*factor) - centre) - rest) * scale)
+			out[i2] = float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(scale*factor))
+		}
+	}
+}
+
+func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
+	var sums [32]float32
+	var rests [32]float32
+	var squares [32]float32
+	var grads [32]float32
+	var products [32]float32
+	var centre float32
+	var rest float32
+	var variance float32
+	var begin int
+	var end int
+	var factor float32
+	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
+	var rounds int
+	rounds = 2
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var attempt int
+		attempt = round
+		var origin float32
+		origin = float32(accel_firstOf_f32_f16(x, begin, end) * factor)
+		for item := range 32 {
+			sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, factor, origin)
+		}
+		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		for item2 := range 32 {
+			rests[item2], squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, centre)
+		}
+		rest = float32(accel_total_f32(rests[:]) / float32(width))
+		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+			break
+		}
+		factor = accel_NormFactor_f32(variance, centre)
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(variance))
+	for item3 := range 32 {
+		var i int
+		i = (begin + item3)
+		for ; i < end; i = (i + 32) {
+			grads[item3] = (grads[item3] + grad[i])
+			products[item3] = (products[item3] + float32(grad[i]*float32(((float32(x[i].Float32()*factor)-centre)-rest)*scale)))
+		}
+	}
+	var meanGrad float32
+	var slope float32
+	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(accel_total_f32(products[:])/float32(width))
+	for item4 := range 32 {
+		var i2 int
+		i2 = (begin + item4)
+		for ; i2 < end; i2 = (i2 + 32) {
+			var y float32
+			y = float32(((float32(x[i2].Float32()*factor) - centre) - rest) * scale)
+			out[i2] = dtype.ToFloat16(float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(scale*factor)))
+		}
+	}
+}
+
+func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
+	var sums [32]float32
+	var rests [32]float32
+	var squares [32]float32
+	var grads [32]float32
+	var products [32]float32
+	var centre float32
+	var rest float32
+	var variance float32
+	var begin int
+	var end int
+	var factor float32
+	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
+	var rounds int
+	rounds = 2
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var attempt int
+		attempt = round
+		var origin float32
+		origin = float32(accel_firstOf_f32_bf16(x, begin, end) * factor)
+		for item := range 32 {
+			sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, factor, origin)
+		}
+		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		for item2 := range 32 {
+			rests[item2], squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, centre)
+		}
+		rest = float32(accel_total_f32(rests[:]) / float32(width))
+		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+			break
+		}
+		factor = accel_NormFactor_f32(variance, centre)
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(variance))
+	for item3 := range 32 {
+		var i int
+		i = (begin + item3)
+		for ; i < end; i = (i + 32) {
+			grads[item3] = (grads[item3] + grad[i])
+			products[item3] = (products[item3] + float32(grad[i]*float32(((float32(x[i].Float32()*factor)-centre)-rest)*scale)))
+		}
+	}
+	var meanGrad float32
+	var slope float32
+	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(accel_total_f32(products[:])/float32(width))
+	for item4 := range 32 {
+		var i2 int
+		i2 = (begin + item4)
+		for ; i2 < end; i2 = (i2 + 32) {
+			var y float32
+			y = float32(((float32(x[i2].Float32()*factor) - centre) - rest) * scale)
+			out[i2] = dtype.ToBFloat16(float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(scale*factor)))
+		}
+	}
+}
+
+func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
+	var squares [32]float64
+	var begin int
+	var end int
+	begin, end = (group * width), ((group + 1) * width)
+	for item := range 32 {
+		_, squares[item] = accel_deviationShares_f64_f64(x, (begin + item), end, float64(1), float64(0))
+	}
+	var meanSquare float64
+	meanSquare = (float64(accel_total_f64(squares[:])/float64(width)) + epsilon)
+	var factor float64
+	factor = accel_NormFactor_f64(meanSquare, float64(0))
+	if factor != float64(1) {
+		for item2 := range 32 {
+			_, squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, float64(0))
+		}
+		meanSquare = (float64(accel_total_f64(squares[:])/float64(width)) + float64(float64(epsilon*factor)*factor))
+	}
+	var scale float64
+	scale = float64(float64(1) / kernel.Sqrt(meanSquare))
+	for item3 := range 32 {
+		var i int
+		i = item3
+		for ; i < width; i = (i + 32) {
+			var y float64
+			y = float64(float64(x[(begin+i)]*factor) * scale)
+			if len(weight) > 0 {
+				y = float64(y * weight[i])
+			}
+			out[(begin + i)] = y
+		}
+	}
+}
+
+func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
+	var squares [32]float32
+	var begin int
+	var end int
+	begin, end = (group * width), ((group + 1) * width)
+	for item := range 32 {
+		_, squares[item] = accel_deviationShares_f32_f32(x, (begin + item), end, float32(1), float32(0))
+	}
+	var meanSquare float32
+	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
+	var factor float32
+	factor = accel_NormFactor_f32(meanSquare, float32(0))
+	if factor != float32(1) {
+		for item2 := range 32 {
+			_, squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, float32(0))
+		}
+		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(meanSquare))
+	for item3 := range 32 {
+		var i int
+		i = item3
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(float32(x[(begin+i)]*factor) * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i])
+			}
+			out[(begin + i)] = y
+		}
+	}
+}
+
+func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
+	var squares [32]float32
+	var begin int
+	var end int
+	begin, end = (group * width), ((group + 1) * width)
+	for item := range 32 {
+		_, squares[item] = accel_deviationShares_f32_f16(x, (begin + item), end, float32(1), float32(0))
+	}
+	var meanSquare float32
+	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
+	var factor float32
+	factor = accel_NormFactor_f32(meanSquare, float32(0))
+	if factor != float32(1) {
+		for item2 := range 32 {
+			_, squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, float32(0))
+		}
+		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(meanSquare))
+	for item3 := range 32 {
+		var i int
+		i = item3
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(float32(x[(begin+i)].Float32()*factor) * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i].Float32())
+			}
+			out[(begin + i)] = dtype.ToFloat16(y)
+		}
+	}
+}
+
+func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
+	var squares [32]float32
+	var begin int
+	var end int
+	begin, end = (group * width), ((group + 1) * width)
+	for item := range 32 {
+		_, squares[item] = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(1), float32(0))
+	}
+	var meanSquare float32
+	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
+	var factor float32
+	factor = accel_NormFactor_f32(meanSquare, float32(0))
+	if factor != float32(1) {
+		for item2 := range 32 {
+			_, squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, float32(0))
+		}
+		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
+	}
+	var scale float32
+	scale = float32(float32(1) / kernel.Sqrt(meanSquare))
+	for item3 := range 32 {
+		var i int
+		i = item3
+		for ; i < width; i = (i + 32) {
+			var y float32
+			y = float32(float32(x[(begin+i)].Float32()*factor) * scale)
+			if len(weight) > 0 {
+				y = float32(y * weight[i].Float32())
+			}
+			out[(begin + i)] = dtype.ToBFloat16(y)
 		}
 	}
 }
@@ -9572,478 +10282,6 @@ func accel_CrossEntropyBackward_bf16_f32(group int, groups int, out []dtype.BFlo
 			var chance float32
 			chance = float32(kernel.Exp((logits[i].Float32() - peak)) / sum)
 			out[i] = dtype.ToBFloat16(float32(kernel.Select((i == right), (chance-float32(1)), chance) * scale))
-		}
-	}
-}
-
-func accel_deviationShares_f64_f64(x []float64, begin int, end int, centre float64) (float64, float64) {
-	var sum float64
-	var squares float64
-	var i int
-	i = begin
-	for ; i < end; i = (i + 32) {
-		var deviation float64
-		deviation = (x[i] - centre)
-		sum = (sum + deviation)
-		squares = (squares + float64(deviation*deviation))
-	}
-	return sum, squares
-}
-
-func accel_inverseDeviation_f64(meanSquare float64, rest float64, epsilon float64) float64 {
-	return float64(float64(1) / kernel.Sqrt((max((meanSquare-float64(rest*rest)), float64(0)) + epsilon)))
-}
-
-func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
-	var sums [32]float64
-	var rests [32]float64
-	var squares [32]float64
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
-	}
-	var centre float64
-	centre = float64(accel_total_f64(sums[:]) / float64(width))
-	for item2 := range 32 {
-		rests[item2], squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, centre)
-	}
-	var rest float64
-	rest = float64(accel_total_f64(rests[:]) / float64(width))
-	var scale float64
-	scale = accel_inverseDeviation_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, epsilon)
-	for item3 := range 32 {
-		var i int
-		i = item3
-		for ; i < width; i = (i + 32) {
-			var y float64
-			y = float64(((x[(begin+i)] - centre) - rest) * scale)
-			if len(weight) > 0 {
-				y = float64(y * weight[i])
-			}
-			if len(bias) > 0 {
-				y = (y + bias[i])
-			}
-			out[(begin + i)] = y
-		}
-	}
-}
-
-func accel_deviationShares_f32_f32(x []float32, begin int, end int, centre float32) (float32, float32) {
-	var sum float32
-	var squares float32
-	var i int
-	i = begin
-	for ; i < end; i = (i + 32) {
-		var deviation float32
-		deviation = (x[i] - centre)
-		sum = (sum + deviation)
-		squares = (squares + float32(deviation*deviation))
-	}
-	return sum, squares
-}
-
-func accel_inverseDeviation_f32(meanSquare float32, rest float32, epsilon float32) float32 {
-	return float32(float32(1) / kernel.Sqrt((max((meanSquare-float32(rest*rest)), float32(0)) + epsilon)))
-}
-
-func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		rests[item2], squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, centre)
-	}
-	var rest float32
-	rest = float32(accel_total_f32(rests[:]) / float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	for item3 := range 32 {
-		var i int
-		i = item3
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(((x[(begin+i)] - centre) - rest) * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i])
-			}
-			if len(bias) > 0 {
-				y = (y + bias[i])
-			}
-			out[(begin + i)] = y
-		}
-	}
-}
-
-func accel_deviationShares_f32_f16(x []dtype.Float16, begin int, end int, centre float32) (float32, float32) {
-	var sum float32
-	var squares float32
-	var i int
-	i = begin
-	for ; i < end; i = (i + 32) {
-		var deviation float32
-		deviation = (x[i].Float32() - centre)
-		sum = (sum + deviation)
-		squares = (squares + float32(deviation*deviation))
-	}
-	return sum, squares
-}
-
-func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		rests[item2], squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, centre)
-	}
-	var rest float32
-	rest = float32(accel_total_f32(rests[:]) / float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	for item3 := range 32 {
-		var i int
-		i = item3
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(((x[(begin+i)].Float32() - centre) - rest) * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i].Float32())
-			}
-			if len(bias) > 0 {
-				y = (y + bias[i].Float32())
-			}
-			out[(begin + i)] = dtype.ToFloat16(y)
-		}
-	}
-}
-
-func accel_deviationShares_f32_bf16(x []dtype.BFloat16, begin int, end int, centre float32) (float32, float32) {
-	var sum float32
-	var squares float32
-	var i int
-	i = begin
-	for ; i < end; i = (i + 32) {
-		var deviation float32
-		deviation = (x[i].Float32() - centre)
-		sum = (sum + deviation)
-		squares = (squares + float32(deviation*deviation))
-	}
-	return sum, squares
-}
-
-func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		rests[item2], squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, centre)
-	}
-	var rest float32
-	rest = float32(accel_total_f32(rests[:]) / float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	for item3 := range 32 {
-		var i int
-		i = item3
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(((x[(begin+i)].Float32() - centre) - rest) * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i].Float32())
-			}
-			if len(bias) > 0 {
-				y = (y + bias[i].Float32())
-			}
-			out[(begin + i)] = dtype.ToBFloat16(y)
-		}
-	}
-}
-
-func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
-	var sums [32]float64
-	var rests [32]float64
-	var squares [32]float64
-	var grads [32]float64
-	var products [32]float64
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
-	}
-	var centre float64
-	centre = float64(accel_total_f64(sums[:]) / float64(width))
-	for item2 := range 32 {
-		var i int
-		i = (begin + item2)
-		for ; i < end; i = (i + 32) {
-			var deviation float64
-			deviation = (x[i] - centre)
-			rests[item2] = (rests[item2] + deviation)
-			squares[item2] = (squares[item2] + float64(deviation*deviation))
-			grads[item2] = (grads[item2] + grad[i])
-			products[item2] = (products[item2] + float64(grad[i]*deviation))
-		}
-	}
-	var rest float64
-	var meanGrad float64
-	rest, meanGrad = float64(accel_total_f64(rests[:])/float64(width)), float64(accel_total_f64(grads[:])/float64(width))
-	var scale float64
-	scale = accel_inverseDeviation_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, epsilon)
-	var slope float64
-	slope = float64(float64((float64(accel_total_f64(products[:])/float64(width))-float64(meanGrad*rest))*scale) * scale)
-	for item3 := range 32 {
-		var i2 int
-		i2 = (begin + item3)
-		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = float64(((grad[i2] - meanGrad) - float64(((x[i2]-centre)-rest)*slope)) * scale)
-		}
-	}
-}
-
-func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var grads [32]float32
-	var products [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var i int
-		i = (begin + item2)
-		for ; i < end; i = (i + 32) {
-			var deviation float32
-			deviation = (x[i] - centre)
-			rests[item2] = (rests[item2] + deviation)
-			squares[item2] = (squares[item2] + float32(deviation*deviation))
-			grads[item2] = (grads[item2] + grad[i])
-			products[item2] = (products[item2] + float32(grad[i]*deviation))
-		}
-	}
-	var rest float32
-	var meanGrad float32
-	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	var slope float32
-	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
-	for item3 := range 32 {
-		var i2 int
-		i2 = (begin + item3)
-		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = float32(((grad[i2] - meanGrad) - float32(((x[i2]-centre)-rest)*slope)) * scale)
-		}
-	}
-}
-
-func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var grads [32]float32
-	var products [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var i int
-		i = (begin + item2)
-		for ; i < end; i = (i + 32) {
-			var deviation float32
-			deviation = (x[i].Float32() - centre)
-			rests[item2] = (rests[item2] + deviation)
-			squares[item2] = (squares[item2] + float32(deviation*deviation))
-			grads[item2] = (grads[item2] + grad[i])
-			products[item2] = (products[item2] + float32(grad[i]*deviation))
-		}
-	}
-	var rest float32
-	var meanGrad float32
-	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	var slope float32
-	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
-	for item3 := range 32 {
-		var i2 int
-		i2 = (begin + item3)
-		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = dtype.ToFloat16(float32(((grad[i2] - meanGrad) - float32(((x[i2].Float32()-centre)-rest)*slope)) * scale))
-		}
-	}
-}
-
-func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var grads [32]float32
-	var products [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var i int
-		i = (begin + item2)
-		for ; i < end; i = (i + 32) {
-			var deviation float32
-			deviation = (x[i].Float32() - centre)
-			rests[item2] = (rests[item2] + deviation)
-			squares[item2] = (squares[item2] + float32(deviation*deviation))
-			grads[item2] = (grads[item2] + grad[i])
-			products[item2] = (products[item2] + float32(grad[i]*deviation))
-		}
-	}
-	var rest float32
-	var meanGrad float32
-	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	var slope float32
-	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
-	for item3 := range 32 {
-		var i2 int
-		i2 = (begin + item3)
-		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = dtype.ToBFloat16(float32(((grad[i2] - meanGrad) - float32(((x[i2].Float32()-centre)-rest)*slope)) * scale))
-		}
-	}
-}
-
-func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
-	var squares [32]float64
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
-	}
-	var scale float64
-	scale = float64(float64(1) / kernel.Sqrt((float64(accel_total_f64(squares[:])/float64(width)) + epsilon)))
-	for item2 := range 32 {
-		var i int
-		i = item2
-		for ; i < width; i = (i + 32) {
-			var y float64
-			y = float64(x[(begin+i)] * scale)
-			if len(weight) > 0 {
-				y = float64(y * weight[i])
-			}
-			out[(begin + i)] = y
-		}
-	}
-}
-
-func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
-	for item2 := range 32 {
-		var i int
-		i = item2
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(x[(begin+i)] * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i])
-			}
-			out[(begin + i)] = y
-		}
-	}
-}
-
-func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
-	for item2 := range 32 {
-		var i int
-		i = item2
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(x[(begin+i)].Float32() * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i].Float32())
-			}
-			out[(begin + i)] = dtype.ToFloat16(y)
-		}
-	}
-}
-
-func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (group * width), ((group + 1) * width)
-	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
-	for item2 := range 32 {
-		var i int
-		i = item2
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(x[(begin+i)].Float32() * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i].Float32())
-			}
-			out[(begin + i)] = dtype.ToBFloat16(y)
 		}
 	}
 }

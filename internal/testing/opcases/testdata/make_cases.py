@@ -311,6 +311,55 @@ def product_cases() -> None:
     case("Attention", "specials", attend, unit(F32, 3, 5), unit(F32, 6, 5), special_rows(F32), {})
 
 
+def extreme_norm_cases(label: str, x: Tensor, epsilon: float) -> None:
+    """PyTorch overflows or cancels on these rows. So it is given each in float64, moved to 0 and scaled to about 1."""
+    def tamed(f: Callable[..., Tensor], rows: Tensor, centred: bool) -> Tensor:
+        results = []
+        for row in rows.double():
+            unit = math.ldexp(0.5, math.frexp(row.abs().max().item())[1])
+            if centred and (row == row[0]).all():
+                unit = 1.0  # a flat row has only epsilon to go by
+            y = row / unit - (row[0].item() / unit if centred else 0)
+            results.append(f(y, y.shape, eps=epsilon / unit / unit))
+        return torch.stack(results)
+
+    def gradient(grad: Tensor, rows: Tensor, *_: object) -> Tensor:
+        leaf = rows.double().requires_grad_()
+        return torch.autograd.grad(tamed(F.layer_norm, leaf, True), leaf, grad.double())[0].to(rows.dtype)
+
+    # A gradient as large as the row's spread gives results of about 1, which the tolerance can tell from 0.
+    half_spread = x.double().amax(1, keepdim=True) / 2 - x.double().amin(1, keepdim=True) / 2
+    size = half_spread.clamp(math.sqrt(epsilon), torch.finfo(x.dtype).max / 2 ** 10)
+    grad = (random(torch.float64, *x.shape, seed=1, low=-0.5, high=0.5).value * size).to(x.dtype)
+    case("LayerNorm", label, lambda rows, *_: tamed(F.layer_norm, rows, True).to(x.dtype), given(x), None, None, epsilon)
+    case("RMSNorm", label, lambda rows, *_: tamed(F.rms_norm, rows, False).to(x.dtype), given(x), None, epsilon)
+    case("LayerNormBackward", label, gradient, given(grad), given(x), None, epsilon)
+
+
+def extreme_cases() -> None:
+    for dtype in FLOATS:
+        name, limits = TYPES[dtype], torch.finfo(dtype)
+        label = "main-extremes" if dtype == F32 else f"extremes-{name}"
+        noise = random(torch.float64, 19, low=-1, high=1).value
+        root, spike = math.sqrt(limits.max), F.one_hot(torch.tensor(0), 19).double()
+        flat = [torch.full_like(noise, level) for level in (7.3, -7.3 * root, limits.max)]
+        large = [noise * root * 4, noise * limits.max, noise - spike * limits.max / 2, (1 + noise * limits.eps * 4) * limits.max / 2]
+        extreme_norm_cases(label, torch.stack([*flat, noise, *large]).to(dtype), 1e-5)
+        small = [noise * limits.tiny ** 0.6, noise, noise * limits.tiny * 2 ** 10]
+        extreme_norm_cases(f"small-{name}", torch.stack(small).to(dtype), 0)
+
+        ends = given(torch.tensor([[limits.max], [-limits.max], [limits.tiny]], dtype=dtype))
+        case("Norm", f"extremes-{name}", lambda x, axis: torch.linalg.vector_norm(wide(x), dim=axis), ends, 1)
+        tail = given(torch.tensor([0.5, 1, 3], dtype=dtype).neg() - math.log(limits.max))
+        case("SoftplusBackward", f"extremes-{name}", backward(F.softplus), given(torch.full((3,), limits.max / 2, dtype=dtype)), tail)
+        slopes = given(torch.tensor([-2, -0.1, 0, 3, 30], dtype=dtype))
+        case("GELUTanhBackward", f"extremes-{name}", backward(gelu_tanh), given(torch.full((5,), math.inf, dtype=dtype)), slopes)
+
+    nearly_flat = torch.full((1, 2500), 1000.1)
+    nearly_flat[0, 0] = nearly_flat[0, 0].nextafter(torch.tensor(math.inf))
+    extreme_norm_cases("nearly-flat", nearly_flat, 0)
+
+
 def write_safetensors(path: pathlib.Path) -> None:
     header: dict[str, object] = {"__metadata__": {"torch": torch.__version__}}
     data = bytearray()
@@ -322,7 +371,7 @@ def write_safetensors(path: pathlib.Path) -> None:
     path.write_bytes(struct.pack("<Q", len(text)) + text + data)
 
 
-for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases]:
+for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases, extreme_cases]:
     add_cases()
 (HERE / "cases.jsonl").write_text("\n".join(lines) + "\n")
 write_safetensors(HERE / "cases.safetensors")
