@@ -1,7 +1,7 @@
 // Package cpu is the backend that every accel program has: the machine's own
 // cores as one device, with asynchronous streams and vectorised kernels.
 //
-// It uses AVX-512 or AVX2 where the CPU has them and plain Go elsewhere. Setting
+// It uses AVX-512, AVX2 or NEON where the CPU has them and plain Go elsewhere. Setting
 // ACCEL_CPU to avx2 or generic forces a lower path.
 package cpu
 
@@ -20,7 +20,7 @@ import (
 func init() { driver.Register(New("")) }
 
 // New returns a backend of its own for accel.NewAccelerator, held to one
-// instruction set, "avx512", "avx2" or "generic", as ACCEL_CPU would hold it.
+// instruction set, "avx512", "avx2", "neon" or "generic", as ACCEL_CPU would hold it.
 func New(instructionSet string) driver.Backend { return backend{instructionSet, os.DirFS("/")} }
 
 // InstructionSets returns those that this CPU can run, fastest first.

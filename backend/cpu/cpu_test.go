@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func eachInstructionSet(t *testing.T, test func(*testing.T, *accel.Device)) {
-	for _, name := range []string{"avx512", "avx2", "generic"} {
+	for _, name := range []string{"avx512", "avx2", "neon", "generic"} {
 		t.Run(name, func(t *testing.T) {
 			if !slices.Contains(cpu.InstructionSets(), name) {
 				t.Skipf("this CPU has no %s", name)

@@ -23,7 +23,7 @@ import (
 
 // Unavailable returns why machine code cannot be used with an instruction set in this process, or nil if it can.
 func Unavailable(set *simd.Set) error {
-	if set == simd.Generic {
+	if set.Level < 3 {
 		return errors.New("it needs AVX2")
 	}
 	return refusal()

@@ -17,7 +17,7 @@ import (
 // Set is the loops for one instruction set.
 type Set struct {
 	Name  string
-	Level int // of the x86-64 psABI, or 1 for plain Go
+	Level int // of the x86-64 psABI, or 1 for plain Go and NEON
 
 	Writers
 	Halves Halves
