@@ -33,7 +33,8 @@ const ScanKeys = 128
 // with a lane for each of their elements. Their length is at least a vector. Strides are in bytes. It prefetches the
 // rows that are so many bytes ahead, unless that is 0.
 type Scan[T kernel.Float] struct {
-	// Score sets each query's scores to its products with the keys.
+	// Score sets each query's scores to its products with the keys. It may overwrite others, up to a multiple of
+	// [StreamColumns].
 	Score func(scores, queries *T, keys *byte, count, length, queryRow, stride, ahead int)
 
 	// Mix adds to each query's row of mixed the values, each times its weight. That row is whole vectors, and the

@@ -23,3 +23,15 @@ func TestLoopsForAVX2UseOnlyItsRegisters(t *testing.T) {
 		}
 	}
 }
+
+// R18 is the system's on macOS and Windows, so no run on Linux would show its use. R27 and up are Go's.
+func TestLoopsForNEONLeaveReservedRegistersAlone(t *testing.T) {
+	text, err := os.ReadFile("loops_arm64.s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	reserved := regexp.MustCompile(`\b[Rx](18|2[7-9]|3[01])\b`)
+	if register := reserved.Find(text); register != nil {
+		t.Errorf("the loops use %s", register)
+	}
+}

@@ -7,6 +7,7 @@
 package simd
 
 //go:generate go run -C gen . -out ../loops_amd64.s -stubs ../loops_amd64.go -sets ../sets_amd64.go -pkg simd
+//go:generate go run -C gen ./neon -dir ..
 
 import (
 	"unsafe"

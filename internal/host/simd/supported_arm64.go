@@ -4,6 +4,9 @@ package simd
 var neon = func() *Set {
 	set := *Generic
 	set.Name = "neon"
+	set.Halves = neonHalves
+	set.F32, set.F64 = neonF32, neonF64
+	set.AttentionF32, set.AttentionF64 = neonAttentionF32, neonAttentionF64
 	return &set
 }()
 

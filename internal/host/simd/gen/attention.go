@@ -7,6 +7,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/accel/accel/internal/host/simd/gen/chebyshev"
 )
 
 // precision is a type that attention is computed in: its instructions, and the constants of its exponential.
@@ -140,7 +142,7 @@ func (a attender) weigher(shift vec) func(x vec) vec {
 		}
 		return a.number(x)
 	}
-	series := append([]float64{1}, fit(func(r float64) float64 { return math.Expm1(r) / r }, -math.Ln2/2, math.Ln2/2, a.degree)...)
+	series := append([]float64{1}, chebyshev.Fit(func(r float64) float64 { return math.Expm1(r) / r }, -math.Ln2/2, math.Ln2/2, a.degree)...)
 	for _, x := range append([]float64{a.negligible, rounder, math.Log2E, -a.ln2High, -a.ln2Low}, series...) {
 		if a.wide() {
 			held[x] = constant(x)

@@ -4,31 +4,9 @@ import (
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
-)
 
-// fit returns the coefficients, lowest power first, of the polynomial that meets
-// f at the Chebyshev points of [low, high]. That is close to the best possible.
-func fit(f func(float64) float64, low, high float64, degree int) []float64 {
-	points, differences := make([]float64, degree+1), make([]float64, degree+1)
-	for i := range points {
-		points[i] = (low+high)/2 + (high-low)/2*math.Cos(math.Pi*(float64(i)+0.5)/float64(degree+1))
-		differences[i] = f(points[i])
-	}
-	for order := 1; order <= degree; order++ {
-		for i := degree; i >= order; i-- {
-			differences[i] = (differences[i] - differences[i-1]) / (points[i] - points[i-order])
-		}
-	}
-	// Multiply out Newton's form, from the innermost factor.
-	coefficients := make([]float64, degree+1)
-	for i := degree; i >= 0; i-- {
-		for power := degree; power > 0; power-- {
-			coefficients[power] = coefficients[power-1] - points[i]*coefficients[power]
-		}
-		coefficients[0] = differences[i] - points[i]*coefficients[0]
-	}
-	return coefficients
-}
+	"github.com/accel/accel/internal/host/simd/gen/chebyshev"
+)
 
 // ofSquare turns an even function of x into a function of x².
 func ofSquare(f func(float64) float64) func(float64) float64 {
@@ -56,7 +34,7 @@ func (v *isa) exp(x vec) vec {
 	exponent := v.nearestInt(v.mul(x, v.constant(math.Log2E)))
 	n := v.toFloat(exponent)
 	r := v.fma(n, v.constant(-ln2Low), v.fma(n, v.constant(-ln2High), x))
-	slope := fit(func(r float64) float64 { return math.Expm1(r) / r }, -math.Ln2/2, math.Ln2/2, 5)
+	slope := chebyshev.Fit(func(r float64) float64 { return math.Expm1(r) / r }, -math.Ln2/2, math.Ln2/2, 5)
 	power := v.polynomial(r, append([]float64{1}, slope...))
 	if v.wide() {
 		return v.apply(VSCALEFPS, n, power)
@@ -74,7 +52,7 @@ func (v *isa) logNormal(x vec) vec {
 	m := v.subInt(x, v.shiftLeft(exponent, 23))
 	s := v.div(v.sub(m, v.constant(1)), v.add(m, v.constant(1)))
 	const reach = (math.Sqrt2 - 1) / (math.Sqrt2 + 1)
-	series := fit(ofSquare(func(s float64) float64 { return 2 * math.Atanh(s) / s }), 0, reach*reach, 3)
+	series := chebyshev.Fit(ofSquare(func(s float64) float64 { return 2 * math.Atanh(s) / s }), 0, reach*reach, 3)
 	return v.fma(v.toFloat(exponent), v.constant(math.Ln2), v.mul(s, v.polynomial(v.mul(s, s), series)))
 }
 
@@ -85,7 +63,7 @@ func (v *isa) sinCosTurns(u vec) (sin, cos vec) {
 	r := v.sub(doubled, v.toFloat(halfTurns))
 	square := v.mul(r, r)
 	flip := v.shiftLeft(halfTurns, 31)
-	sin = v.mul(r, v.polynomial(square, fit(ofSquare(func(r float64) float64 { return math.Sin(math.Pi*r) / r }), 0, 0.25, 4)))
-	cos = v.polynomial(square, fit(ofSquare(func(r float64) float64 { return math.Cos(math.Pi * r) }), 0, 0.25, 5))
+	sin = v.mul(r, v.polynomial(square, chebyshev.Fit(ofSquare(func(r float64) float64 { return math.Sin(math.Pi*r) / r }), 0, 0.25, 4)))
+	cos = v.polynomial(square, chebyshev.Fit(ofSquare(func(r float64) float64 { return math.Cos(math.Pi * r) }), 0, 0.25, 5))
 	return v.xor(sin, flip), v.xor(cos, flip)
 }
