@@ -2,7 +2,7 @@
 """Print what llvm-mca finds for the inner NEON loops, as Go assembles them: the table of docs/performance.md.
 
 A figure is the share of a modelled core's multiply-add peak. The model has no cache misses and no mispredicted
-branches, so this is no measurement. The status is 1 if a loop of the f32 product by blocks is below 85%.
+branches, so this is no measurement. The status is 1 if the f32 product's loop over packed blocks is below 85%.
 """
 import argparse
 import dataclasses
