@@ -40,9 +40,11 @@ func (d *device) Properties() driver.Properties {
 		}
 		return otherwise
 	}
-	extra := map[string]string{"instruction_set": d.loops.Name, "architecture": runtime.GOARCH, "machine_code": jit.InstructionSet(d.loops).String()}
+	extra := map[string]string{"instruction_set": d.loops.Name, "architecture": runtime.GOARCH}
 	if err := jit.Unavailable(d.loops); err != nil {
 		extra["machine_code"] = "none: " + err.Error()
+	} else {
+		extra["machine_code"] = jit.InstructionSet(d.loops).String()
 	}
 	return driver.Properties{
 		Name:            field("model name", runtime.GOARCH+" CPU"),

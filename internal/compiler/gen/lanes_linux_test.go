@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -18,7 +17,7 @@ func TestMachineCodeMatchesTheGoLoop(t *testing.T) {
 	count := cmp.Or(*kernelCount, Effort(12, 150))
 	source := laneKernels(*kernelSeed, count)
 	program := buildWith(t, accelPath+"/compare", "testdata/lanes.go.txt", source) // the name lets it import internal packages
-	output, err := exec.CommandContext(t.Context(), program).CombinedOutput()
+	output, err := Command(t, program).CombinedOutput()
 	if err != nil || !strings.HasPrefix(string(output), fmt.Sprint(count, " kernels agree")) {
 		name, _, _ := strings.Cut(string(output), ":")
 		_, failed, _ := strings.Cut(source, "func "+name+"(")

@@ -36,7 +36,7 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	for path := range strings.FieldsSeq(*kernelPaths) {
 		t.Run(path, func(t *testing.T) {
 			prepare(t, path)
-			output, err := exec.CommandContext(t.Context(), program, path).CombinedOutput()
+			output, err := Command(t, program, path).CombinedOutput()
 			if err != nil || !strings.HasPrefix(string(output), fmt.Sprint(count, " kernels agree")) {
 				t.Fatalf("%v\n%s\n%s", err, output, source)
 			}

@@ -232,8 +232,14 @@ type Target struct {
 	Lanes     int // a power of two
 	Registers int // for vectors
 
-	// Predicated is true if a load or a store of any size takes a mask at no cost, and I64 converts to and from floats.
+	// Predicated is true if a load or a store of any size takes a mask at no cost.
 	Predicated bool
+
+	// MasksByLane is true if no instruction takes a mask, so that a load or a store with one goes a lane at a time.
+	MasksByLane bool
+
+	// ConvertsLongs is true if I64 converts to and from floats.
+	ConvertsLongs bool
 
 	// Reassociates lets a loop add or multiply floats in a lane for each of several rounds. The result then depends on
 	// the target and on what is known of the number of rounds, and is not that of the Go loop.

@@ -15,7 +15,7 @@ func (l *lanewise) vectorOp(from *ssa.Value) *ssa.Value {
 		return l.divide(from, args[0], args[1])
 	case from.Op == ssa.ToFloat && args[0].Type == ssa.I64:
 		return l.longToFloat(from, args[0])
-	case from.Op == ssa.ToInteger && from.Type == ssa.I64 && !l.predicated:
+	case from.Op == ssa.ToInteger && from.Type == ssa.I64 && !l.convertsLongs:
 		return l.floatToLong(args[0])
 	case narrows(from):
 		return l.narrowly(from, args)
@@ -115,7 +115,7 @@ func (l *lanewise) longToFloat(from, x *ssa.Value) *ssa.Value {
 	if x.Op == ssa.Extend || source.Range.In(ssa.Int32Range) {
 		return l.To(from.Type, ssa.ToFloat, l.narrow(x))
 	}
-	if l.predicated {
+	if l.convertsLongs {
 		return l.To(from.Type, ssa.ToFloat, x)
 	}
 	exactly := func() *ssa.Value {

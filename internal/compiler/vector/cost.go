@@ -9,10 +9,12 @@ import (
 
 // machine is a target, and a model of what code costs on it.
 type machine struct {
-	lanes        int64
-	registers    int
-	predicated   bool
-	reassociates bool
+	lanes         int64
+	registers     int
+	predicated    bool
+	masksByLane   bool
+	convertsLongs bool
+	reassociates  bool
 }
 
 // usualRounds is how many a loop is taken to have when nothing says.
@@ -116,6 +118,8 @@ func (m machine) cyclesOf(v *ssa.Value) float64 {
 		return float64(m.lanes)
 	case v.Op == ssa.GatherQuads:
 		return float64(m.lanes) / 4
+	case v.Op == ssa.Load && v.Mask() != nil && m.masksByLane:
+		return float64(m.lanes)
 	case v.Op == ssa.Store && v.Mask() != nil && !m.predicated:
 		return 8 * registers
 	case v.Op == ssa.Load && v.Vector && v.Array.Space == ssa.Lanes:

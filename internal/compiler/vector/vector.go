@@ -11,7 +11,10 @@ import "github.com/accel/accel/internal/compiler/ssa"
 
 // Vectorise returns fn for a target.
 func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
-	m := machine{int64(target.Lanes), target.Registers, target.Predicated, target.Reassociates}
+	m := machine{
+		lanes: int64(target.Lanes), registers: target.Registers, reassociates: target.Reassociates,
+		predicated: target.Predicated, masksByLane: target.MasksByLane, convertsLongs: target.ConvertsLongs,
+	}
 	fn = splitRuns(m.unrollShortLoops(clipGuards(interchange(fn))))
 	fn = m.splitOrdered(hoistLoads(hoistChecks(fn)))
 	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses()}

@@ -3,7 +3,6 @@ package jit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime/pprof"
@@ -11,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/accel/accel/internal/compiler/emit/amd64"
+	"github.com/accel/accel/internal/compiler/emit/machine"
 	"github.com/accel/accel/internal/compiler/lower"
 	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/internal/host/exec"
@@ -23,18 +22,10 @@ import (
 
 // Unavailable returns why machine code cannot be used with an instruction set in this process, or nil if it can.
 func Unavailable(set *simd.Set) error {
-	if set.Level < 3 {
-		return errors.New("it needs AVX2")
+	if set == simd.Generic {
+		return errGeneric
 	}
 	return refusal()
-}
-
-// InstructionSet returns that of the machine code which goes with a set of loops.
-func InstructionSet(set *simd.Set) amd64.InstructionSet {
-	if set.Level >= 4 {
-		return amd64.AVX512
-	}
-	return amd64.AVX2
 }
 
 var refusal = sync.OnceValue(func() error {
@@ -48,7 +39,7 @@ var refusal = sync.OnceValue(func() error {
 // Kernel is an [exec.Runner] for a generated kernel. Its code is freed once it is unreachable.
 type Kernel struct {
 	source   *kernel.Kernel
-	set      amd64.InstructionSet
+	set      machine.Emitter
 	target   ssa.Target
 	fallback exec.Runner     // for a layout that cannot be compiled
 	profiled context.Context // has the label that names the kernel in profiles
@@ -59,7 +50,7 @@ type Kernel struct {
 	variants  atomic.Pointer[[]*variant] // only ever extended
 }
 
-// New compiles nothing yet. The fallback must leave a call's Step[1] alone.
+// New compiles nothing yet. The set must not be [Unavailable]. The fallback must leave a call's Step[1] alone.
 func New(source *kernel.Kernel, set *simd.Set, fallback exec.Runner) *Kernel {
 	k := &Kernel{
 		source: source, set: InstructionSet(set), target: InstructionSet(set).Target(), fallback: fallback,

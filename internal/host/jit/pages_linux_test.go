@@ -3,7 +3,6 @@ package jit
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"strings"
 	"testing"
@@ -49,7 +48,7 @@ func TestARefusalOfExecutablePagesIsReported(t *testing.T) {
 	const inChild = "ACCEL_TEST_REFUSING"
 	if os.Getenv(inChild) == "" {
 		newKernel(t, testkernels.ChurnKernel)
-		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
+		child := Command(t, os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
 		child.Env = append(os.Environ(), inChild+"=1")
 		output, err := child.CombinedOutput()
 		if strings.Contains(string(output), "SKIP") {

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
-	"github.com/accel/accel/internal/compiler/emit/amd64"
+	"github.com/accel/accel/internal/compiler/emit/machine"
 	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/internal/host/exec"
 )
@@ -22,11 +22,11 @@ type span struct{ begin, end int }
 // run returns the cycles that the code counted. It calls yield now and then, and panics for a fault, as a Go loop does.
 func (s *state) run(v *variant, c *exec.Call, part span, yield func()) (cycles int64) {
 	s.grow(v.code.StateSize)
-	inputs := (*s)[amd64.InputsOffset/8:]
+	inputs := (*s)[machine.InputsOffset/8:]
 	for i, source := range v.code.Inputs {
 		inputs[i] = part.input(source, c)
 	}
-	header := (*amd64.Header)(unsafe.Pointer(&(*s)[0]))
+	header := (*machine.Header)(unsafe.Pointer(&(*s)[0]))
 	header.Resume, header.Fault = 0, 0
 	for {
 		header.Budget = TimeSlice

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/internal/base/setting"
-	"github.com/accel/accel/internal/compiler/emit/amd64"
+	"github.com/accel/accel/internal/compiler/emit/machine"
 	"github.com/accel/accel/internal/compiler/lower"
 	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/internal/compiler/vector"
@@ -19,7 +19,7 @@ import (
 // variant is the kernel for one layout.
 type variant struct {
 	layout lower.Layout
-	code   *amd64.Code // or nil if it cannot be compiled
+	code   *machine.Code // or nil if it cannot be compiled
 	pages  mem.Code
 
 	mostElements int // in a piece, however light they are
@@ -51,7 +51,10 @@ func (v *variant) compile(k *Kernel, first *exec.Call) error {
 	if err := fn.Verify(); err != nil {
 		return err
 	}
-	code := amd64.Compile(fn, k.set)
+	code, err := k.set.Compile(fn)
+	if err != nil {
+		return err
+	}
 	if code.StateSize > maxState {
 		return fmt.Errorf("its arrays would take %d bytes", code.StateSize)
 	}
@@ -60,7 +63,7 @@ func (v *variant) compile(k *Kernel, first *exec.Call) error {
 		return err
 	}
 	runtime.AddCleanup(v, func(pages mem.Code) { _ = pages.Release() }, v.pages)
-	v.code = &amd64.Code{Inputs: code.Inputs, StateSize: code.StateSize}
+	v.code = &machine.Code{Inputs: code.Inputs, StateSize: code.StateSize}
 	v.mostElements = mostElements(k.source.Params(), &v.layout, first)
 	v.cost.Store(int64(64*fn.Cycles) / int64(v.unitOf(first)))
 	return nil

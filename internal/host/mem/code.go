@@ -1,25 +1,17 @@
 package mem
 
-import "errors"
+// Code is machine code that has been made ready to run. Its owner must call Release exactly once.
+type Code struct{ text []byte }
 
-// Code is machine code in pages of its own. Its owner must call Release exactly once.
-type Code struct{ pages []byte }
-
-// MapCode copies text to pages that can then be run, and no longer written. It fails where the system refuses such pages.
+// MapCode copies text to memory that can then be run, and no longer written, at a multiple of 64. It fails where the
+// system refuses such memory. On arm64, a core must run an ISB before it enters the code.
 func MapCode(text []byte) (Code, error) {
-	pages, err := mapPages(len(text), true)
-	if err != nil {
-		return Code{}, err
-	}
-	copy(pages, text)
-	if err := makeExecutable(pages); err != nil {
-		return Code{}, errors.Join(err, unmapPages(pages))
-	}
-	return Code{pages}, nil
+	placed, err := placeCode(text)
+	return Code{placed}, err
 }
 
 // Address returns that of the first instruction.
-func (c Code) Address() uintptr { return uintptr(address(c.pages)) }
+func (c Code) Address() uintptr { return uintptr(address(c.text)) }
 
-// Release gives the pages back to the system.
-func (c Code) Release() error { return unmapPages(c.pages) }
+// Release gives the memory back.
+func (c Code) Release() error { return releaseCode(c.text) }

@@ -57,3 +57,13 @@ func makeExecutable(pages []byte) error {
 	var before uint32
 	return windows.VirtualProtect(uintptr(address(pages)), uintptr(len(pages)), windows.PAGE_EXECUTE_READ, &before)
 }
+
+var flushInstructionCache = windows.NewLazySystemDLL("kernel32.dll").NewProc("FlushInstructionCache")
+
+func flushInstructions(pages []byte) error {
+	ok, _, err := flushInstructionCache.Call(uintptr(windows.CurrentProcess()), uintptr(address(pages)), uintptr(len(pages)))
+	if ok == 0 {
+		return err
+	}
+	return nil
+}

@@ -43,12 +43,12 @@ func awkwardLayout(k *kernel.Kernel) *lower.Layout {
 	return layout
 }
 
-func compile(t testing.TB, k *kernel.Kernel, layout *lower.Layout, set InstructionSet) *Code {
+func vectorised(t testing.TB, k *kernel.Kernel, layout *lower.Layout, set InstructionSet) *ssa.Func {
 	fn, err := lower.Kernel(k, layout)
 	OK(t, err)
 	fn = vectoriser.Vectorise(fn, set.Target())
 	OK(t, fn.Verify())
-	return Compile(fn, set)
+	return fn
 }
 
 var disassembled = regexp.MustCompile(`(?m)^ *([0-9a-f]+):\t(?:rex |lock |\{evex\} )?(\S+) *(.*)`)
@@ -62,6 +62,10 @@ func TestEveryBuiltInKernelCompilesToWhatADisassemblerReads(t *testing.T) {
 
 func testDisassembly(t *testing.T, set InstructionSet) {
 	var text []byte
+	type placed struct {
+		offset int
+		inst   *inst
+	}
 	var listing []placed
 	for i, k := range slices.Concat(slices.Concat(kernels.AllKernels, testkernels.AllKernels)...) {
 		layouts := []*lower.Layout{usualLayout(), awkwardLayout(k)}
@@ -69,11 +73,9 @@ func testDisassembly(t *testing.T, set InstructionSet) {
 			layouts = layouts[i%2:][:1]
 		}
 		for _, layout := range layouts {
-			code := compile(t, k, layout, set)
-			for _, p := range code.listing {
-				listing = append(listing, placed{len(text) + p.offset, p.inst})
-			}
-			text = append(text, code.Text[:code.poolOffset]...)
+			a := assembler{observe: func(offset int, in inst) { listing = append(listing, placed{len(text) + offset, &in}) }}
+			newSelector(vectorised(t, k, layout, set), set).assemble(&a)
+			text = append(text, a.text...)
 		}
 	}
 
@@ -105,14 +107,14 @@ func hasOperands(text string, in *inst) bool {
 	}
 	found := strings.Contains(text, "{z}") == in.zeroes
 	in.registers(func(r *reg, _ access) {
-		name := fmt.Sprint("k", r.number())
+		name := fmt.Sprint("k", number(*r))
 		switch {
 		case *r < ymm0 && in.op.byteRegister, *r < ymm0 && in.op == setcc, *r < ymm0 && in.op == movzx8:
-			name = strings.TrimSuffix(generalNames[r.number()], "x")
+			name = strings.TrimSuffix(generalNames[number(*r)], "x")
 		case *r < ymm0:
-			name = generalNames[r.number()]
+			name = generalNames[number(*r)]
 		case *r < k0:
-			name = fmt.Sprint("mm", r.number())
+			name = fmt.Sprint("mm", number(*r))
 		}
 		found = found && strings.Contains(text, name)
 	})
@@ -139,7 +141,7 @@ func BenchmarkCompile(b *testing.B) {
 	} {
 		b.Run(k.String(), func(b *testing.B) {
 			for b.Loop() {
-				compile(b, k, usualLayout(), AVX512)
+				Must(AVX512.Compile(vectorised(b, k, usualLayout(), AVX512)))
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"github.com/accel/accel/internal/compiler/emit/machine"
 	"github.com/accel/accel/internal/compiler/ssa"
 )
 
@@ -9,7 +10,7 @@ import (
 
 func (s *selector) integers(v *ssa.Value, part int) reg {
 	x, y := v.Args[0], v.Args[1]
-	if shift := vectorShifts[v.Op].of(v.Type); shift != nil && isConstant(y) {
+	if shift := vectorShifts[v.Op].of(v.Type); shift != nil && machine.IsConstant(y) {
 		return s.shift(shift, s.reg(x, part), y.Int())
 	}
 	a, b := s.pair(v, part)
@@ -46,8 +47,8 @@ func (s *selector) combine(op ssa.Op, like *ssa.Value, a reg, b operand) reg {
 }
 
 func (s *selector) shift(op *opcode, x reg, count int64) reg {
-	r := s.newReg(op.gives)
-	s.emit(inst{op: op, v: r, m: direct(x), imm: count})
+	r := s.NewReg(op.gives)
+	s.Emit(inst{op: op, v: r, m: direct(x), imm: count})
 	return r
 }
 
@@ -71,8 +72,8 @@ func (s *selector) multiplyLongs(a reg, b operand, x, y ssa.Range) reg {
 }
 
 func (s *selector) blendBy(mask reg, chosen operand, other reg) reg {
-	r := s.newReg(vector)
-	s.emit(inst{op: vblendvps, r: r, v: other, m: chosen, x: mask})
+	r := s.NewReg(vector)
+	s.Emit(inst{op: vblendvps, r: r, v: other, m: chosen, x: mask})
 	return r
 }
 
@@ -84,9 +85,9 @@ func (s *selector) blend(v *ssa.Value, part int) reg {
 	condition, x, y := v.Args[0], v.Args[1], v.Args[2]
 	mask := s.maskFor(condition, v.Type, part)
 	switch {
-	case isConstant(y) && y.Aux == 0:
+	case machine.IsConstant(y) && y.Aux == 0:
 		return s.apply(vandps, mask, s.operand(x, part))
-	case isConstant(x) && x.Aux == 0:
+	case machine.IsConstant(x) && x.Aux == 0:
 		return s.apply(vandnps, mask, s.operand(y, part))
 	}
 	return s.blendBy(mask, s.operand(x, part), s.reg(y, part))
@@ -99,7 +100,7 @@ func (s *selector) maskFor(condition *ssa.Value, t ssa.Type, part int) reg {
 		return s.compareFloats(condition, 0)
 	case !condition.Vector:
 		return s.apply(fromGeneral[1], none, direct(s.allBitsIf(condition)))
-	case t.Bits() == 32 || isConstant(condition):
+	case t.Bits() == 32 || machine.IsConstant(condition):
 		return s.reg(condition, 0)
 	case s.places[condition.ID].wide[part] != none:
 		return s.places[condition.ID].wide[part]
@@ -123,7 +124,7 @@ func (s *selector) compare(v *ssa.Value, part int) reg {
 		return s.apply(vpcmpgt.of(x.Type), s.reg(y, part), s.operand(x, part))
 	}
 	signed := func(v *ssa.Value) operand {
-		if isConstant(v) {
+		if machine.IsConstant(v) {
 			return s.repeated(v.Type, v.Aux^1<<(v.Type.Bits()-1))
 		}
 		return direct(s.apply(vpxor, s.reg(v, part), s.signBits(v.Type)))

@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"github.com/accel/accel/internal/compiler/emit/machine"
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 // zmmSelector chooses the instructions of AVX-512 for the operations that take or give a vector. A vector of Bool is
 // a mask register.
@@ -15,26 +18,26 @@ func (s zmmSelector) value(v *ssa.Value) {
 	case v.Array != nil:
 		s.access(v)
 	case v.Op == ssa.Permute:
-		s.define(v, func(part int) reg { return s.permute(v.Args[0], s.reg(v.Args[1], part)) })
+		s.Define(v, func(part int) reg { return s.permute(v.Args[0], s.reg(v.Args[1], part)) })
 	case v.Op >= ssa.Extend:
 		s.conversion(v)
 	case v.Type == ssa.Bool:
 		s.mask(v)
 	case v.Op == ssa.Select:
-		s.define(v, func(part int) reg { return s.blend(v, part) })
+		s.Define(v, func(part int) reg { return s.blend(v, part) })
 	case v.Type.IsFloat():
-		s.define(v, func(part int) reg { return s.float(v, part) })
+		s.Define(v, func(part int) reg { return s.float(v, part) })
 	default:
-		s.define(v, func(part int) reg { return s.integers(v, part) })
+		s.Define(v, func(part int) reg { return s.integers(v, part) })
 	}
 }
 
 // under adds an instruction that gives a new register, and touches only the lanes of a mask, unless that is none. The
 // others become zero.
 func (s zmmSelector) under(mask reg, in inst) reg {
-	in.r, in.k = s.newReg(in.op.gives), mask
+	in.r, in.k = s.NewReg(in.op.gives), mask
 	in.zeroes = mask != none && in.op.gives != opmask
-	s.emit(in)
+	s.Emit(in)
 	return in.r
 }
 
@@ -68,13 +71,13 @@ func (s zmmSelector) combine(op ssa.Op, like *ssa.Value, x, y reg) reg {
 	}
 	const bothOrEitherUnlessThird = 0b1101_0100
 	result := s.apply(moveZMM, none, direct(one))
-	s.emit(inst{op: vpternlogd, r: result, v: other, m: s.signBits(like.Type), imm: bothOrEitherUnlessThird})
+	s.Emit(inst{op: vpternlogd, r: result, v: other, m: s.signBits(like.Type), imm: bothOrEitherUnlessThird})
 	return result
 }
 
 func (s zmmSelector) integers(v *ssa.Value, part int) reg {
 	x, y := v.Args[0], v.Args[1]
-	if shift := zmmShifts[v.Op].of(v.Type); shift != nil && isConstant(y) {
+	if shift := zmmShifts[v.Op].of(v.Type); shift != nil && machine.IsConstant(y) {
 		return s.shift(shift, s.reg(x, part), y.Int())
 	}
 	op, isLongProduct := zmmOps[v.Op].of(v.Type), v.Op == ssa.Mul && v.Type == ssa.I64
@@ -89,11 +92,11 @@ func (s zmmSelector) integers(v *ssa.Value, part int) reg {
 }
 
 func (s zmmSelector) permute(x *ssa.Value, lanes reg) reg {
-	if partsOf(x) == 1 {
+	if machine.PartsOf(x) == 1 {
 		return s.apply(zpermd, lanes, s.operand(x, 0))
 	}
-	r := s.copyOf(x, 0)
-	s.emit(inst{op: vpermt2[1], r: r, v: lanes, m: s.operand(x, 1)})
+	r := s.CopyOf(x, 0)
+	s.Emit(inst{op: vpermt2[1], r: r, v: lanes, m: s.operand(x, 1)})
 	return r
 }
 
@@ -103,11 +106,11 @@ func (s zmmSelector) blend(v *ssa.Value, part int) reg {
 		return r
 	}
 	mask, x, y := s.maskFor(v.Args[0], v.Type, part), v.Args[1], v.Args[2]
-	if isConstant(y) && y.Aux == 0 {
+	if machine.IsConstant(y) && y.Aux == 0 {
 		return s.under(mask, inst{op: zmmLoads[v.Type.Bits()/8], m: s.operand(x, part)})
 	}
-	r := s.newReg(zmm)
-	s.emit(inst{op: vpblendm.of(v.Type), r: r, k: mask, v: s.reg(y, part), m: s.operand(x, part)})
+	r := s.NewReg(zmm)
+	s.Emit(inst{op: vpblendm.of(v.Type), r: r, k: mask, v: s.reg(y, part), m: s.operand(x, part)})
 	return r
 }
 
@@ -144,7 +147,7 @@ func (s zmmSelector) mask(v *ssa.Value) {
 
 // isOnlyFor reports whether computing x as part of its user saves computing it by itself.
 func (s zmmSelector) isOnlyFor(x, user *ssa.Value) bool {
-	return s.uses[x.ID] == 1 && x.Block == user.Block
+	return s.Uses[x.ID] == 1 && x.Block == user.Block
 }
 
 // compareUnder computes v, which is mask & test, if one instruction can.
@@ -191,7 +194,7 @@ func integerPredicate(v *ssa.Value) (x, y *ssa.Value, predicate int64) {
 	switch x, y = v.Args[0], v.Args[1]; {
 	case v.Op == ssa.Equal:
 		return x, y, equalTo
-	case isConstant(x):
+	case machine.IsConstant(x):
 		return y, x, greaterThan
 	}
 	return x, y, lessThan

@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"github.com/accel/accel/internal/compiler/emit/machine"
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 // half returns eight lanes of a vector of 32-bit elements, in the low half of an operand.
 func (s zmmSelector) half(v *ssa.Value, part int) operand {
@@ -37,13 +40,13 @@ func (s zmmSelector) conversion(v *ssa.Value) {
 	switch v.Op {
 	case ssa.Splat:
 		all := s.splat(x)
-		s.define(v, func(int) reg { return all })
+		s.Define(v, func(int) reg { return all })
 	case ssa.Reduce:
 		s.places[v.ID].parts[0] = s.reduce(ssa.Op(v.Aux), x)
 	case ssa.LaneBits:
 		s.places[v.ID].parts[0] = s.toGeneral(maskToGeneral, direct(s.reg(x, 0)))
 	default:
-		s.define(v, func(part int) reg { return s.convert(v, x, part) })
+		s.Define(v, func(part int) reg { return s.convert(v, x, part) })
 	}
 }
 
@@ -62,10 +65,10 @@ func (s zmmSelector) splat(x *ssa.Value) reg {
 // reduce combines a vector with itself, turned by half as far each time, until every lane has the whole.
 func (s zmmSelector) reduce(op ssa.Op, x *ssa.Value) reg {
 	r := s.reg(x, 0)
-	if partsOf(x) == 2 {
+	if machine.PartsOf(x) == 2 {
 		r = s.combine(op, x, r, s.reg(x, 1))
 	}
-	for words := 8; words >= partsOf(x); words /= 2 {
+	for words := 8; words >= machine.PartsOf(x); words /= 2 {
 		r = s.combine(op, x, r, s.applyImm(valignd, r, direct(r), int64(words)))
 	}
 	if x.Type.IsFloat() {
@@ -81,8 +84,8 @@ func (s zmmSelector) convert(v, x *ssa.Value, part int) reg {
 		return s.reg(x, part)
 	case ssa.Truncate:
 		evenWords := s.apply(moveZMM, none, s.sequence(ssa.I32, 0, 2))
-		r := s.copyOf(x, 0)
-		s.emit(inst{op: vpermt2[0], r: r, v: evenWords, m: s.operand(x, 1)})
+		r := s.CopyOf(x, 0)
+		s.Emit(inst{op: vpermt2[0], r: r, v: evenWords, m: s.operand(x, 1)})
 		return r
 	case ssa.FromHalf:
 		return s.apply(zcvtph2ps, none, direct(s.packed(x)))
@@ -95,9 +98,9 @@ func (s zmmSelector) convert(v, x *ssa.Value, part int) reg {
 		op = zpmovzxdq
 	}
 	switch {
-	case partsOf(v) > partsOf(x):
+	case machine.PartsOf(v) > machine.PartsOf(x):
 		return s.apply(op, none, s.half(x, part))
-	case partsOf(v) < partsOf(x):
+	case machine.PartsOf(v) < machine.PartsOf(x):
 		return s.joinHalves(s.apply(op, none, s.operand(x, 0)), s.apply(op, none, s.operand(x, 1)))
 	}
 	return s.apply(op, none, s.operand(x, part))

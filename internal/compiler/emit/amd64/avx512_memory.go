@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"github.com/accel/accel/internal/compiler/emit/machine"
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 func (s zmmSelector) access(v *ssa.Value) {
 	m := s.element(v.Array, v.Args[0])
@@ -29,7 +32,7 @@ func (s zmmSelector) load(v *ssa.Value, m operand) {
 	op := zmmLoads[storage.Size()]
 	switch {
 	case storage.Size() >= 4:
-		s.define(v, func(part int) reg { return stored(op, part) })
+		s.Define(v, func(part int) reg { return stored(op, part) })
 		return
 	case storage == ssa.StoredBool:
 		bytes := stored(op, 0)
@@ -46,7 +49,7 @@ func (s zmmSelector) load(v *ssa.Value, m operand) {
 func (s zmmSelector) store(v *ssa.Value, m operand) {
 	s.fetchAhead(v, m)
 	x := v.Args[1]
-	for part := range partsOf(x) {
+	for part := range machine.PartsOf(x) {
 		elements := s.asStored(x, v.Array.Storage, part)
 		s.storeRegister(v, inst{op: zmmStores[v.Array.Storage.Size()], r: elements, k: s.maskOf(v, part), m: m.plus(s.set.vectorSize() * part)})
 	}

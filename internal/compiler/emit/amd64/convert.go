@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"github.com/accel/accel/internal/compiler/emit/machine"
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 // half returns four lanes of a vector of 32-bit elements, in the low half of an operand.
 func (s *selector) half(v *ssa.Value, part int) operand {
@@ -39,13 +42,13 @@ func (s *selector) conversion(v *ssa.Value) {
 	switch {
 	case v.Op == ssa.Splat:
 		all := s.splat(x)
-		s.define(v, func(int) reg { return all })
+		s.Define(v, func(int) reg { return all })
 	case v.Op == ssa.Reduce:
 		s.places[v.ID].parts[0] = s.reduce(ssa.Op(v.Aux), x)
 	case v.Op == ssa.LaneBits:
 		s.places[v.ID].parts[0] = s.toGeneral(vmovmskps, direct(s.reg(x, 0)))
 	case v.Vector:
-		s.define(v, func(part int) reg { return s.convertVector(v, x, part) })
+		s.Define(v, func(part int) reg { return s.convertVector(v, x, part) })
 	default:
 		s.places[v.ID].parts[0] = s.convertScalar(v, x)
 	}
@@ -67,12 +70,12 @@ func (s *selector) splat(x *ssa.Value) reg {
 func (s *selector) reduce(op ssa.Op, x *ssa.Value) reg {
 	const pairsSwapped, neighboursSwapped = 0b01_00_11_10, 0b10_11_00_01
 	r := s.reg(x, 0)
-	if partsOf(x) == 2 {
+	if machine.PartsOf(x) == 2 {
 		r = s.combine(op, x, r, s.operand(x, 1))
 	}
 	r = s.combine(op, x, r, direct(s.extract(vector, vextracti128, r, 1)))
 	r = s.combine(op, x, r, direct(s.applyImm(vpshufd, none, direct(r), pairsSwapped)))
-	if partsOf(x) == 1 {
+	if machine.PartsOf(x) == 1 {
 		r = s.combine(op, x, r, direct(s.applyImm(vpshufd, none, direct(r), neighboursSwapped)))
 	}
 	if x.Type.IsFloat() {

@@ -5,18 +5,13 @@ import (
 	"math/bits"
 )
 
-// placed is an instruction with its offset in the code.
-type placed struct {
-	offset int
-	inst   *inst
-}
-
 // assembler encodes instructions whose registers are all the machine's.
 type assembler struct {
-	text    []byte
-	listing []placed
-	labels  []int // offsets
-	fixups  []fixup
+	text   []byte
+	labels []int // offsets
+	fixups []fixup
+
+	observe func(offset int, in inst) // each instruction, unless it is nil
 }
 
 // fixup is a displacement from the end of an instruction, to a label or into the pool.
@@ -26,16 +21,12 @@ type fixup struct {
 	toPool  bool
 }
 
-// assemble lays out the usual path first and what seldom runs after it. The pool of constants is to follow.
-func (s *selector) assemble() ([]byte, []placed) {
-	a := assembler{text: make([]byte, 0, 7*len(s.insts)), listing: make([]placed, 0, len(s.insts)), labels: make([]int, s.labels)}
-	for level := range s.coldest + 1 {
-		for i := range s.insts {
-			if s.insts[i].cold == level {
-				a.inst(&s.insts[i])
-			}
-		}
-	}
+// assemble chooses the instructions and their registers, and encodes them. The pool of constants is to follow.
+func (s *selector) assemble(a *assembler) {
+	s.function()
+	s.Allocate()
+	a.text, a.labels = make([]byte, 0, 7*s.Position()), make([]int, s.Labels())
+	s.LayOut(func(l label) { a.labels[l] = len(a.text) }, func(in inst) { s.rewrite(a, in) })
 	const trap = 0xCC
 	for len(a.text)%s.set.vectorSize() != 0 {
 		a.text = append(a.text, trap)
@@ -47,18 +38,13 @@ func (s *selector) assemble() ([]byte, []placed) {
 		}
 		binary.LittleEndian.PutUint32(a.text[f.at:], uint32(target-f.end))
 	}
-	return a.text, a.listing
 }
 
 func (a *assembler) inst(in *inst) {
 	op := in.op
-	if op == placeLabel {
-		a.labels[in.imm] = len(a.text)
+	if a.observe != nil {
+		a.observe(len(a.text), *in)
 	}
-	if op.form == pseudo {
-		return
-	}
-	a.listing = append(a.listing, placed{len(a.text), in})
 	fixups, code := len(a.fixups), op.code
 	if op.conditional {
 		code += byte(in.cc)
@@ -75,18 +61,18 @@ func (a *assembler) inst(in *inst) {
 	case bare, bareVEX:
 		a.text = append(a.text, code)
 	case withReg:
-		a.text = append(a.text, code+in.r.number()&7)
+		a.text = append(a.text, code+number(in.r)&7)
 	case jump:
 		a.text = append(a.text, code)
 		if in.r != none {
-			a.text = append(a.text, in.r.number()&7<<3|fromRIP)
+			a.text = append(a.text, number(in.r)&7<<3|fromRIP)
 		}
 		a.refer(int(in.imm), false)
 	default:
 		a.text = append(a.text, code)
 		a.modRM(in)
 	}
-	imm := uint64(in.imm) | uint64(in.x.number())<<4
+	imm := uint64(in.imm) | uint64(number(in.x))<<4
 	for i := range op.immSize {
 		a.text = append(a.text, byte(imm>>(8*i)))
 	}
@@ -103,9 +89,9 @@ func (a *assembler) refer(target int, toPool bool) {
 // extensions returns the bits R, X and B: the fourth of the numbers of r, of the index, and of the base or m.
 func extensions(in *inst) byte {
 	if in.op.form == withReg {
-		return in.r.number() >> 3
+		return number(in.r) >> 3
 	}
-	return in.r.number()>>3&1<<2 | in.m.index.number()>>3&1<<1 | (in.m.base.number()|in.m.reg.number())>>3&1
+	return number(in.r)>>3&1<<2 | number(in.m.index)>>3&1<<1 | (number(in.m.base)|number(in.m.reg))>>3&1
 }
 
 func bit(set bool) byte {
@@ -133,7 +119,7 @@ func (a *assembler) legacyPrefixes(in *inst) {
 
 func (a *assembler) vex(in *inst) {
 	op, rxb := in.op, extensions(in)
-	last := ^in.v.number()&15<<3 | byte(op.length)<<2 | byte(op.prefix)
+	last := ^number(in.v)&15<<3 | byte(op.length)<<2 | byte(op.prefix)
 	if op.escape == e0F && !op.wide && rxb&3 == 0 {
 		a.text = append(a.text, 0xC5, ^rxb&4<<5|last)
 		return
@@ -144,11 +130,11 @@ func (a *assembler) vex(in *inst) {
 // evex also holds the fifth bit of each vector register's number, inverted like the fourth.
 func (a *assembler) evex(in *inst) {
 	op := in.op
-	rxb := extensions(in) | in.m.reg.number()>>4<<1
+	rxb := extensions(in) | number(in.m.reg)>>4<<1
 	a.text = append(a.text, 0x62,
-		^rxb<<5|^in.r.number()&16|byte(op.escape),
-		bit(op.wide)<<7|^in.v.number()&15<<3|4|byte(op.prefix),
-		bit(in.zeroes)<<7|byte(op.length)<<5|^in.v.number()&16>>1|in.k.number())
+		^rxb<<5|^number(in.r)&16|byte(op.escape),
+		bit(op.wide)<<7|^number(in.v)&15<<3|4|byte(op.prefix),
+		bit(in.zeroes)<<7|byte(op.length)<<5|^number(in.v)&16>>1|number(in.k))
 }
 
 // Values of ModRM.rm that are not a base.
@@ -158,17 +144,17 @@ const (
 )
 
 func (a *assembler) modRM(in *inst) {
-	m, middle := in.m, (in.r.number()&7|in.op.digit)<<3
+	m, middle := in.m, (number(in.r)&7|in.op.digit)<<3
 	switch {
 	case m.reg != none:
-		a.text = append(a.text, 0xC0|middle|m.reg.number()&7)
+		a.text = append(a.text, 0xC0|middle|number(m.reg)&7)
 		return
 	case m.base == none:
 		a.text = append(a.text, middle|fromRIP)
 		a.refer(int(m.disp), true)
 		return
 	}
-	base, mod := m.base.number()&7, byte(2)
+	base, mod := number(m.base)&7, byte(2)
 	if m.disp == 0 && base != fromRIP {
 		mod = 0
 	} else if m.disp == int32(int8(m.disp)) && in.op.form != evex { // which would scale it
@@ -176,7 +162,7 @@ func (a *assembler) modRM(in *inst) {
 	}
 	switch {
 	case m.index != none:
-		a.text = append(a.text, mod<<6|middle|hasSIB, byte(bits.TrailingZeros8(m.scale))<<6|m.index.number()&7<<3|base)
+		a.text = append(a.text, mod<<6|middle|hasSIB, byte(bits.TrailingZeros8(m.scale))<<6|number(m.index)&7<<3|base)
 	case base == hasSIB:
 		a.text = append(a.text, mod<<6|middle|hasSIB, hasSIB<<3|base)
 	default:

@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"github.com/accel/accel/internal/compiler/emit/machine"
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 // The methods of this file give one part of a float, which may be a scalar or a vector.
 
@@ -18,7 +21,7 @@ func (s *selector) floatForm(op floatOp, v *ssa.Value) *opcode {
 // pair returns the two operands of v as an instruction takes them.
 func (s *selector) pair(v *ssa.Value, part int) (reg, operand) {
 	x, y := v.Args[0], v.Args[1]
-	if v.Op.Commutes() && isConstant(x) {
+	if v.Op.Commutes() && machine.IsConstant(x) {
 		x, y = y, x
 	}
 	return s.reg(x, part), s.operand(y, part)
@@ -75,19 +78,19 @@ func (s *selector) extremeFloat(op ssa.Op, like *ssa.Value, x, y reg) reg {
 // fma overwrites an operand that nothing else needs, if there is one, and takes a constant from memory.
 func (s *selector) fma(v *ssa.Value, part int) reg {
 	x, y, addend := v.Args[0], v.Args[1], v.Args[2]
-	isSpent := func(v *ssa.Value) bool { return !isConstant(v) && s.uses[v.ID] == 1 }
-	if isConstant(x) || isSpent(y) && !isSpent(x) {
+	isSpent := func(v *ssa.Value) bool { return !machine.IsConstant(v) && s.Uses[v.ID] == 1 }
+	if machine.IsConstant(x) || isSpent(y) && !isSpent(x) {
 		x, y = y, x
 	}
 	op, overwritten, kept, last := vfmadd132, x, addend, y
 	switch {
-	case isSpent(addend), isConstant(addend) && isConstant(y):
+	case isSpent(addend), machine.IsConstant(addend) && machine.IsConstant(y):
 		op, overwritten, kept, last = vfmadd231, addend, x, y
-	case isConstant(addend):
+	case machine.IsConstant(addend):
 		op, kept, last = vfmadd213, y, addend
 	}
-	r := s.copyOf(overwritten, part)
-	s.emit(inst{op: s.floatForm(op, v), r: r, v: s.reg(kept, part), m: s.operand(last, part)})
+	r := s.CopyOf(overwritten, part)
+	s.Emit(inst{op: s.floatForm(op, v), r: r, v: s.reg(kept, part), m: s.operand(last, part)})
 	return r
 }
 
@@ -108,7 +111,7 @@ func (s *selector) blendAsExtreme(v *ssa.Value, part int) reg {
 func floatPredicate(v *ssa.Value) (x, y *ssa.Value, predicate int64) {
 	const equalTo, lessThan, atMost, atLeast, greaterThan = 0, 1, 2, 13, 14
 	x, y = v.Args[0], v.Args[1]
-	if isConstant(x) {
+	if machine.IsConstant(x) {
 		return y, x, [ssa.LessUnsigned + 1]int64{ssa.Equal: equalTo, ssa.Less: greaterThan, ssa.LessEqual: atLeast}[v.Op]
 	}
 	return x, y, [ssa.LessUnsigned + 1]int64{ssa.Equal: equalTo, ssa.Less: lessThan, ssa.LessEqual: atMost}[v.Op]

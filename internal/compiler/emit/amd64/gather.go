@@ -1,17 +1,20 @@
 package amd64
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"github.com/accel/accel/internal/compiler/emit/machine"
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
 // gather loads a lane at a time. That is twice as quick as the gather instructions on AMD's CPUs, close to them on
 // Intel's, and serves elements of every size.
 func (s *selector) gather(v *ssa.Value) {
 	size := v.Array.Storage.Size()
 	element := s.elementsAt(s.start(v.Array), v.Args[0], size)
-	lanes := s.fn.Lanes / partsOf(v)
+	lanes := s.Func.Lanes / machine.PartsOf(v)
 	stored := func(part int) operand { return direct(s.loadLanes(element, part*lanes, lanes, size)) }
 	switch {
 	case size >= 4:
-		s.define(v, func(part int) reg { return stored(part).reg })
+		s.Define(v, func(part int) reg { return stored(part).reg })
 	case s.set == AVX512:
 		zmmSelector{s}.load(v, stored(0))
 	default:
@@ -24,10 +27,10 @@ func (s *selector) gather(v *ssa.Value) {
 func (s *selector) elementsAt(start operand, indices *ssa.Value, size int) func(lane int) operand {
 	vectorSize := s.set.vectorSize()
 	if s.laneRoom == (operand{}) {
-		s.laneRoom = inState(s.reserve(2 * vectorSize))
+		s.laneRoom = inState(s.Reserve(2 * vectorSize))
 	}
-	for part := range partsOf(indices) {
-		s.emit(inst{op: storeWhole[s.set.vectorClass()], r: s.reg(indices, part), m: s.laneRoom.plus(part * vectorSize)})
+	for part := range machine.PartsOf(indices) {
+		s.Emit(inst{op: storeWhole[s.set.vectorClass()], r: s.reg(indices, part), m: s.laneRoom.plus(part * vectorSize)})
 	}
 	return func(lane int) operand {
 		start.index = s.toGeneral(sized{movsxd, moveGeneral}.of(indices.Type), s.laneRoom.plus(lane*indices.Type.Bits()/8))
@@ -39,7 +42,7 @@ func (s *selector) elementsAt(start operand, indices *ssa.Value, size int) func(
 func (s *selector) gatherQuads(v *ssa.Value) reg {
 	element := s.elementsAt(operand{base: s.toGeneral(lea[1], s.element(v.Array, v.Args[1]))}, v.Args[0], 4)
 	r := s.apply(load128, none, element(int(v.Aux)))
-	for quad := 1; quad < s.fn.Lanes/4; quad++ {
+	for quad := 1; quad < s.Func.Lanes/4; quad++ {
 		r = s.applyImm([...]*opcode{AVX2: vinserti128, AVX512: vinserti32x4}[s.set], r, element(4*quad+int(v.Aux)), int64(quad))
 	}
 	return r

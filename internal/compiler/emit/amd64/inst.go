@@ -1,7 +1,22 @@
 package amd64
 
-// reg is a register: none, one of the machine's, or from firstVirtual on a virtual one.
-type reg int32
+import (
+	"slices"
+
+	"github.com/accel/accel/internal/compiler/emit/machine"
+)
+
+type (
+	reg    = machine.Reg
+	class  = machine.Class
+	label  = machine.Label
+	access = machine.Access
+)
+
+const (
+	read  = machine.Read
+	write = machine.Write
+)
 
 // The machine's registers, in the order of their numbers.
 const (
@@ -22,12 +37,11 @@ const (
 	r13
 	r14
 	r15
-	ymm0         // each of these is also the xmm and the zmm register of its number
-	ymm14        = ymm0 + 14
-	ymm15        = ymm0 + 15
-	k0           = ymm0 + 32
-	k7           = k0 + 7
-	firstVirtual = k0 + 8
+	ymm0  // each of these is also the xmm and the zmm register of its number
+	ymm14 = ymm0 + 14
+	ymm15 = ymm0 + 15
+	k0    = ymm0 + 32
+	k7    = k0 + 7
 )
 
 // The registers that have a job of their own. Besides these, rax, rdx, ymm14, ymm15, k0 and k7 hold a value only
@@ -37,10 +51,8 @@ const (
 	state  = r15
 )
 
-func (r reg) isVirtual() bool { return r >= firstVirtual }
-
 // number returns a machine register's, as instructions encode it.
-func (r reg) number() byte {
+func number(r reg) byte {
 	switch {
 	case r >= k0:
 		return byte(r - k0)
@@ -52,9 +64,7 @@ func (r reg) number() byte {
 	return 0
 }
 
-// class is the kind of a register.
-type class uint8
-
+// The classes of registers.
 const (
 	general class = iota
 	vector        // a scalar float, or a vector of AVX2
@@ -62,7 +72,13 @@ const (
 	opmask
 )
 
-var registerSizes = [...]int{general: 8, vector: 32, zmm: 64, opmask: 8}
+var banks = []machine.Bank{
+	general: {Size: 8, Allocatable: []reg{rcx, rbx, rsi, rdi, r8, r9, r10, r11, r12, r13}},
+	vector:  {Size: 32, Allocatable: machine.Consecutive(ymm0, 14)},
+	// First those that a scalar cannot have.
+	zmm:    {Size: 64, Allocatable: slices.Concat(machine.Consecutive(ymm0+16, 16), machine.Consecutive(ymm0, 14))},
+	opmask: {Size: 8, Allocatable: machine.Consecutive(k0+1, 6)},
+}
 
 // operand is a register, or if that is none, memory.
 type operand struct {
@@ -91,11 +107,9 @@ type inst struct {
 	k   reg     // EVEX.aaa, the mask of the lanes that it touches
 	imm int64   // or a label
 
-	zeroes    bool      // the lanes that k leaves out
-	cc        condition // of a conditional instruction
-	cold      uint8     // how many seldom-taken branches it is within
-	tied      bool      // it is needed only if the next one is
-	frequency float32
+	zeroes bool      // the lanes that k leaves out
+	cc     condition // of a conditional instruction
+	tied   bool      // it is needed only if the next one is
 }
 
 // condition is the state of the flags that an instruction tests.
@@ -115,16 +129,13 @@ const (
 
 func (c condition) not() condition { return c ^ 1 }
 
-// label is a place in the code.
-type label int64
-
-// access is what an instruction does with a register.
-type access uint8
-
-const (
-	read access = 1 << iota
-	write
-)
+// is returns the condition under which c is as wanted.
+func (c condition) is(wanted bool) condition {
+	if wanted {
+		return c
+	}
+	return c.not()
+}
 
 // registers calls visit for each that the instruction names.
 func (in *inst) registers(visit func(r *reg, how access)) {
@@ -149,6 +160,14 @@ func (in *inst) registers(visit func(r *reg, how access)) {
 	if in.r != none {
 		visit(&in.r, in.op.r)
 	}
+}
+
+// Summary implements [machine.Instruction].
+func (in inst) Summary() machine.Summary {
+	stores := in.op.m&write != 0 && in.m.reg == none
+	summary := machine.Summary{HasEffect: in.op.hasEffect || stores, Tied: in.tied, IsMove: in.isMove()}
+	in.registers(func(r *reg, how access) { summary.Name(*r, how) })
+	return summary
 }
 
 // isMove reports whether the instruction copies a whole register to another.

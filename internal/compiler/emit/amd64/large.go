@@ -16,30 +16,30 @@ func (s *selector) fetchAhead(v *ssa.Value, m operand) {
 	case !isSwept && (v.Mask() == nil || v.Array.Space != ssa.Global):
 		return
 	}
-	for offset := 0; offset < s.fn.Lanes*v.Array.Storage.Size(); offset += line {
-		s.emit(inst{op: prefetcht0, m: m.plus(distance + offset)})
+	for offset := 0; offset < s.Func.Lanes*v.Array.Storage.Size(); offset += line {
+		s.Emit(inst{op: prefetcht0, m: m.plus(distance + offset)})
 	}
 }
 
 // storeRegister adds the instruction that stores one register of v. If it can, it stores past the cache instead, which
 // saves reading each line before it is overwritten.
 func (s *selector) storeRegister(v *ssa.Value, in inst) {
-	size := min(s.fn.Lanes*v.Array.Storage.Size(), s.set.vectorSize())
+	size := min(s.Func.Lanes*v.Array.Storage.Size(), s.set.vectorSize())
 	streaming := streamingStores[s.set][size]
 	if v.Array.Traffic != ssa.Overwritten || v.Mask() != nil || streaming == nil {
-		s.emit(in)
+		s.Emit(in)
 		return
 	}
-	unaligned, end := s.newLabel(), s.newLabel()
-	s.emit(inst{op: lea[1], r: rax, m: in.m})
-	s.emit(inst{op: integerOps[ssa.And].constant[0], m: direct(rax), imm: int64(size - 1)})
+	unaligned, end := s.NewLabel(), s.NewLabel()
+	s.Emit(inst{op: lea[1], r: rax, m: in.m})
+	s.Emit(inst{op: integerOps[ssa.And].constant[0], m: direct(rax), imm: int64(size - 1)})
 	s.jumpOn(notEqual, unaligned)
-	s.emit(inst{op: streaming, r: in.r, m: in.m})
-	s.outOfLine(unaligned, func() {
-		s.emit(in)
-		s.jump(end)
+	s.Emit(inst{op: streaming, r: in.r, m: in.m})
+	s.OutOfLine(unaligned, func() {
+		s.Emit(in)
+		s.Jump(end)
 	})
-	s.place(end)
+	s.Place(end)
 	s.hasStreamed = true
 }
 

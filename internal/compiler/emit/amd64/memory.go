@@ -1,52 +1,35 @@
 package amd64
 
-import "github.com/accel/accel/internal/compiler/ssa"
+import (
+	"github.com/accel/accel/internal/compiler/emit/machine"
+	"github.com/accel/accel/internal/compiler/ssa"
+)
 
-// loadAddresses makes an input of each argument that is used as an array.
-func (s *selector) loadAddresses() {
-	s.fn.Body.Walk(func(v *ssa.Value) {
-		if v.Array == nil || v.Array.Space != ssa.Global || s.addresses[v.Array.Arg] != none {
-			return
-		}
-		s.addresses[v.Array.Arg] = s.toGeneral(moveGeneral, inState(InputsOffset+8*len(s.inputs)))
-		if v.Array.Traffic == ssa.Swept {
-			s.sweptArrays++
-		}
-		s.inputs = append(s.inputs, ssa.Source{Kind: ssa.ArgAddress, Arg: v.Array.Arg})
-	})
-}
-
-// clearStep is how many bytes of an array are zeroed at a time. Its room is a multiple of that.
-const clearStep = 64
-
-func roomFor(a *ssa.Array) int {
-	return (a.Len*a.Storage.Size() + clearStep - 1) / clearStep * clearStep
+func (s *selector) loadAddress(a *ssa.Array, offset int) reg {
+	if a.Traffic == ssa.Swept {
+		s.sweptArrays++
+	}
+	return s.toGeneral(moveGeneral, inState(offset))
 }
 
 // start returns the first element of an array.
 func (s *selector) start(a *ssa.Array) operand {
 	if a.Space == ssa.Global {
-		return operand{base: s.addresses[a.Arg]}
+		return operand{base: s.Address(a)}
 	}
 	if _, ok := s.arrays[a]; !ok {
-		s.arrays[a] = inState(s.reserve(roomFor(a)))
+		s.arrays[a] = inState(s.Reserve(machine.RoomFor(a)))
 	}
 	return s.arrays[a]
 }
 
 // element returns one at a scalar index.
 func (s *selector) element(a *ssa.Array, index *ssa.Value) operand {
-	const reach = 1 << 20
-	isNear := func(v *ssa.Value) bool { return v.IsConst() && v.Range.In(ssa.Range{Lo: -reach, Hi: reach}) }
-	m, size := s.start(a), a.Storage.Size()
-	if isNear(index) {
-		return m.plus(size * int(index.Int()))
+	variable, constant := machine.SplitIndex(index)
+	m := s.start(a).plus(a.Storage.Size() * constant)
+	if variable != nil {
+		m.index, m.scale = s.reg(variable, 0), uint8(a.Storage.Size())
 	}
-	if index.Op == ssa.Add && isNear(index.Args[1]) {
-		m = m.plus(size * int(index.Args[1].Int()))
-		index = index.Args[0]
-	}
-	m.index, m.scale = s.reg(index, 0), uint8(size)
 	return m
 }
 
@@ -63,7 +46,7 @@ func (s *selector) access(v *ssa.Value) {
 	case v.Vector:
 		s.storeVector(v, s.element(v.Array, v.Args[0]))
 	default:
-		s.emit(inst{op: scalarStores[v.Array.Storage], m: s.element(v.Array, v.Args[0]), r: s.reg(v.Args[1], 0)})
+		s.Emit(inst{op: scalarStores[v.Array.Storage], m: s.element(v.Array, v.Args[0]), r: s.reg(v.Args[1], 0)})
 	}
 }
 
@@ -84,9 +67,9 @@ var (
 
 func (s *selector) loadScalar(v *ssa.Value, m operand) {
 	at := &s.places[v.ID]
-	at.parts[0] = s.newReg(s.classOf(v))
-	s.emit(inst{op: scalarLoads[v.Array.Storage], r: at.parts[0], m: m})
-	if v.Array.Storage.Size() >= 4 && s.uses[v.ID] == 1 {
+	at.parts[0] = s.NewReg(s.ClassOf(v))
+	s.Emit(inst{op: scalarLoads[v.Array.Storage], r: at.parts[0], m: m})
+	if v.Array.Storage.Size() >= 4 && s.Uses[v.ID] == 1 {
 		at.broadcast = s.apply([...]sized{AVX2: vpbroadcast, AVX512: zmmBroadcast}[s.set].of(v.Type), none, m)
 	}
 }
@@ -100,7 +83,7 @@ func (s *selector) loadVector(v *ssa.Value, m operand) {
 	if storage == ssa.StoredU8 || storage == ssa.StoredI8 {
 		s.places[v.ID].bytes = s.apply(loadFloat[1], none, m)
 	}
-	s.define(v, func(part int) reg {
+	s.Define(v, func(part int) reg {
 		switch {
 		case storage == ssa.StoredBool:
 			return s.apply(vpcmpgt[0], s.apply(narrowLoads[storage], none, m), s.repeated(ssa.I32, 0))
@@ -117,11 +100,11 @@ func (s *selector) storeVector(v *ssa.Value, m operand) {
 	x := v.Args[1]
 	if v.Array.Storage == ssa.StoredU8 || v.Array.Storage == ssa.StoredI8 {
 		if low := s.lowBytes(x, 0); low != none {
-			s.emit(inst{op: store64, r: low, m: m})
+			s.Emit(inst{op: store64, r: low, m: m})
 			return
 		}
 	}
-	bytes := func(words reg, pack *opcode) { s.emit(inst{op: store64, r: s.apply(pack, words, direct(words)), m: m}) }
+	bytes := func(words reg, pack *opcode) { s.Emit(inst{op: store64, r: s.apply(pack, words, direct(words)), m: m}) }
 	switch v.Array.Storage {
 	case ssa.StoredU16:
 		s.storeRegister(v, inst{op: store128, r: s.packed(x, vpackusdw), m: m})
@@ -134,7 +117,7 @@ func (s *selector) storeVector(v *ssa.Value, m operand) {
 	case ssa.StoredBool:
 		bytes(s.apply(vpand, s.packed(x, vpackssdw), s.repeated(ssa.I32, 0x0001_0001)), vpackuswb)
 	default:
-		for part := range partsOf(x) {
+		for part := range machine.PartsOf(x) {
 			in := inst{op: storeVector, r: s.reg(x, part), m: m.plus(s.set.vectorSize() * part)}
 			if len(v.Args) > 2 {
 				in.op, in.v = maskedStore.of(x.Type), s.maskFor(v.Args[2], x.Type, part)
@@ -151,36 +134,36 @@ func (s *selector) atomic(v *ssa.Value) reg {
 		if ssa.AtomicOp(v.Aux) == ssa.AtomicExchange {
 			op = xchg
 		}
-		r := s.copyOf(value, 0)
-		s.emit(inst{op: op.of(v.Type), r: r, m: m})
+		r := s.CopyOf(value, 0)
+		s.Emit(inst{op: op.of(v.Type), r: r, m: m})
 		return r
 	}
 	// The instruction takes rax, so no operand may need a scratch register.
 	address := s.pin(general, direct(s.toGeneral(lea[1], m)))
 	replacement := s.pin(general, s.operand(value, 0))
-	s.move(rax, v.Args[2], 0)
-	s.emit(inst{op: cmpxchg.of(v.Type), r: replacement, m: operand{base: address}})
+	s.Move(rax, v.Args[2], 0)
+	s.Emit(inst{op: cmpxchg.of(v.Type), r: replacement, m: operand{base: address}})
 	return s.toGeneral(moveGeneral, direct(rax))
 }
 
 func (s *selector) clear(a *ssa.Array) {
-	const longestUnrolled = 4 * clearStep
-	m, size := s.start(a), roomFor(a)
-	s.emit(inst{op: vpxor, r: ymm14, v: ymm14, m: direct(ymm14)})
+	const longestUnrolled = 4 * machine.ClearStep
+	m, size := s.start(a), machine.RoomFor(a)
+	s.Emit(inst{op: vpxor, r: ymm14, v: ymm14, m: direct(ymm14)})
 	zero := func(bytes int) {
 		for offset := 0; offset < bytes; offset += s.set.vectorSize() {
-			s.emit(inst{op: storeWhole[s.set.vectorClass()], r: ymm14, m: m.plus(offset)})
+			s.Emit(inst{op: storeWhole[s.set.vectorClass()], r: ymm14, m: m.plus(offset)})
 		}
 	}
 	if size <= longestUnrolled {
 		zero(size)
 		return
 	}
-	top := s.newLabel()
+	top := s.NewLabel()
 	m.index, m.scale = rax, 1
-	s.emit(inst{op: moveImm, m: direct(rax), imm: int64(size - clearStep)})
-	s.place(top)
-	zero(clearStep)
-	s.emit(inst{op: integerOps[ssa.Sub].constant[1], m: direct(rax), imm: clearStep})
+	s.Emit(inst{op: moveImm, m: direct(rax), imm: int64(size - machine.ClearStep)})
+	s.Place(top)
+	zero(machine.ClearStep)
+	s.Emit(inst{op: integerOps[ssa.Sub].constant[1], m: direct(rax), imm: machine.ClearStep})
 	s.jumpOn(notLess, top)
 }

@@ -33,7 +33,6 @@ const (
 	bareVEX      // likewise
 	withReg      // r is added to the code
 	jump         // to a label
-	pseudo       // it makes no code
 )
 
 // These are numbered as VEX and EVEX have them.
@@ -100,14 +99,6 @@ func onM(name string, code, digit byte, m access, immSize uint8) *opcode {
 func avx(name string, p prefix, e escape, code byte) *opcode {
 	return &opcode{name: name, form: vex, prefix: p, escape: e, code: code, length: bits256, gives: vector, r: write, v: read, m: read}
 }
-
-// The instructions that make no code.
-var (
-	placeLabel = &opcode{form: pseudo, hasEffect: true}
-	beginLoop  = &opcode{form: pseudo, hasEffect: true}
-	endLoop    = &opcode{form: pseudo, hasEffect: true}
-	keep       = &opcode{form: pseudo, hasEffect: true, r: read} // r is needed on a path that leaves here
-)
 
 // Control.
 var (

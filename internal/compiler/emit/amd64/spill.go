@@ -7,43 +7,37 @@ var (
 	storeWhole = [...]*opcode{general: storeGeneral[1], vector: storeVector, zmm: storeZMM, opmask: storeMask}
 )
 
-// rewrite replaces the virtual registers with the machine's. One that is spilled is used where it lies if the
-// instruction can take memory there, and otherwise passes through a scratch register. That changes no flag.
-func (s *selector) rewrite() {
-	insts := s.insts
-	s.insts = make([]inst, 0, len(insts)+len(insts)/4)
-	for _, in := range insts {
-		spilled := false
-		in.registers(func(r *reg, _ access) {
-			*r = s.resolve(*r)
-			if r.isVirtual() && s.virtual(*r).home != none {
-				*r = s.virtual(*r).home
-			}
-			spilled = spilled || r.isVirtual()
-		})
-		switch {
-		case in.op == keep, in.isMove() && in.r == in.m.reg:
-		case spilled:
-			s.rewriteSpilled(in)
-		default:
-			s.insts = append(s.insts, in)
-		}
+// rewrite encodes an instruction with the machine's registers in place of the virtual ones. One that is spilled is used
+// where it lies if the instruction can take memory there, and otherwise passes through a scratch register. That changes
+// no flag.
+func (s *selector) rewrite(a *assembler, in inst) {
+	spilled := false
+	in.registers(func(r *reg, _ access) {
+		*r = s.Home(*r)
+		spilled = spilled || r.IsVirtual()
+	})
+	switch {
+	case in.isMove() && in.r == in.m.reg:
+	case spilled:
+		s.rewriteSpilled(a, in)
+	default:
+		a.inst(&in)
 	}
 }
 
-func (s *selector) slotOf(r reg) operand { return inState(int(s.virtual(r).slot)) }
+func (s *selector) slotOf(r reg) operand { return inState(s.Spill(r).Offset) }
 
-func (s *selector) rewriteSpilled(in inst) {
-	emit := func(op *opcode, r reg, m operand) { s.insts = append(s.insts, inst{op: op, r: r, m: m, cold: in.cold}) }
-	if in.isMove() && in.r.isVirtual() && !in.m.reg.isVirtual() {
-		emit(storeWhole[s.virtual(in.r).class], in.m.reg, s.slotOf(in.r))
+func (s *selector) rewriteSpilled(a *assembler, in inst) {
+	emit := func(op *opcode, r reg, m operand) { a.inst(&inst{op: op, r: r, m: m}) }
+	if in.isMove() && in.r.IsVirtual() && !in.m.reg.IsVirtual() {
+		emit(storeWhole[s.Spill(in.r).Class], in.m.reg, s.slotOf(in.r))
 		return
 	}
-	if in.m.reg.isVirtual() && !in.op.needsReg {
+	if in.m.reg.IsVirtual() && !in.op.needsReg {
 		in.m = s.slotOf(in.m.reg)
 	}
 	var taken [len(scratch)]int
-	if in.m.base.isVirtual() && in.m.index.isVirtual() { // so that a scratch register is left for r
+	if in.m.base.IsVirtual() && in.m.index.IsVirtual() { // so that a scratch register is left for r
 		emit(moveGeneral, rax, s.slotOf(in.m.base))
 		emit(moveGeneral, rdx, s.slotOf(in.m.index))
 		emit(lea[1], rax, operand{base: rax, index: rdx, scale: in.m.scale})
@@ -52,10 +46,10 @@ func (s *selector) rewriteSpilled(in inst) {
 	}
 	var written, through reg
 	in.registers(func(r *reg, how access) {
-		if !r.isVirtual() {
+		if !r.IsVirtual() {
 			return
 		}
-		class, spilled := s.virtual(*r).class, *r
+		class, spilled := s.Spill(*r).Class, *r
 		*r = scratch[class][0] // what is only written may replace what is read
 		if how&read != 0 {
 			*r = scratch[class][taken[class]]
@@ -66,8 +60,8 @@ func (s *selector) rewriteSpilled(in inst) {
 			written, through = spilled, *r
 		}
 	})
-	s.insts = append(s.insts, in)
+	a.inst(&in)
 	if written != none {
-		emit(storeWhole[s.virtual(written).class], through, s.slotOf(written))
+		emit(storeWhole[s.Spill(written).Class], through, s.slotOf(written))
 	}
 }
