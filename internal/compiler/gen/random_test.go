@@ -52,7 +52,8 @@ func buildWith(t *testing.T, module, main, kernels string) string {
 		t.Fatalf("%v\n%s", err, kernels)
 	}
 	program := filepath.Join(dir, "compare.exe")
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s", "-o", program)
+	const unfused = "-gcflags=-d=fmahash=qn" // on arm64 Go would fuse a*b + c, where the kernels are called as plain functions
+	build := exec.CommandContext(t.Context(), "go", "build", unfused, "-ldflags=-s", "-o", program)
 	build.Dir = dir
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s\n%s", err, output, kernels)

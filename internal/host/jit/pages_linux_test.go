@@ -2,11 +2,15 @@ package jit
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
+	"runtime/pprof"
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -61,4 +65,28 @@ func TestARefusalOfExecutablePagesIsReported(t *testing.T) {
 		t.Skipf("this Linux cannot refuse them: %v", err)
 	}
 	Fails(t, Unavailable(simd.Supported()[0]), nil, "refuses executable pages")
+}
+
+// The signal's handler must find the goroutine and its stack as the code's caller left them.
+func TestAStrayAccessIsAPanic(t *testing.T) {
+	k := newKernel(t, testkernels.ChurnKernel)
+	page := Must(unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON))
+	defer func() { OK(t, unix.Munmap(page)) }()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	_, fault := run(k, callOf(16, array(unsafe.Slice((*int64)(unsafe.Pointer(&page[0])), 16)), integer(3)))
+	Fails(t, fault, nil, "invalid memory address")
+}
+
+func TestTheProfilersSignalsChangeNoResult(t *testing.T) {
+	const rounds = 1 << 20
+	k, want := newKernel(t, testkernels.ChurnKernel), int64(0)
+	testkernels.Churn(&want, rounds)
+	if pprof.StartCPUProfile(io.Discard) == nil { // or else the test is being profiled already
+		defer pprof.StopCPUProfile()
+	}
+	got := make([]int64, 64)
+	Must(run(k, callOf(len(got), array(got), integer(rounds))))
+	for _, x := range got {
+		Equal(t, x, want)
+	}
 }

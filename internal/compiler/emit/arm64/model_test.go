@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/ops/hostkernels"
 	"github.com/accel/accel/internal/ops/kernels"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
@@ -62,9 +63,28 @@ func BenchmarkModel(b *testing.B) {
 		b.Run(k.String(), func(b *testing.B) {
 			var l listing
 			compileInto(b, &l, k, usualLayout(), NEON{}.Target())
-			model(b, slices.MaxFunc(innerLoops(l.lines), func(x, y innerLoop) int { return x.elements - y.elements }))
+			model(b, widest(innerLoops(l.lines)))
 		})
 	}
+
+	// Softmax finds a row's peak, adds up its exponentials, and scales them.
+	var l listing
+	target := NEON{}.Target()
+	target.Reassociates = true
+	compileInto(b, &l, hostkernels.SoftmaxKernel.For(dtype.F32), usualLayout(), target)
+	for _, pass := range []struct{ name, has, lacks string }{{"peak", "fmax v", "fmla"}, {"sum", `(?s)fsub v.*fmla.*str q.*fadd v`, "^$"}, {"scale", "fmul v", "fmla"}} {
+		b.Run("Softmax[f32]/"+pass.name, func(b *testing.B) {
+			has, lacks := regexp.MustCompile(pass.has), regexp.MustCompile(pass.lacks)
+			model(b, widest(slices.DeleteFunc(innerLoops(l.lines), func(loop innerLoop) bool {
+				text := strings.Join(loop.lines, "\n")
+				return !has.MatchString(text) || lacks.MatchString(text)
+			})))
+		})
+	}
+}
+
+func widest(loops []innerLoop) innerLoop {
+	return slices.MaxFunc(loops, func(x, y innerLoop) int { return x.elements - y.elements })
 }
 
 func model(b *testing.B, loop innerLoop) {

@@ -29,12 +29,12 @@ type opcode struct {
 // opcodes are all that have an encoding.
 var opcodes []*opcode
 
-// A trait changes an opcode from the usual one, which only writes d.
+// A trait changes an opcode from the usual one, which only writes d. One that consumes d only reads it.
 type trait func(*opcode)
 
-func updates(o *opcode) { o.d = read | write }
-func effect(o *opcode)  { o.hasEffect = true }
-func stores(o *opcode)  { o.d, o.hasEffect = read, true }
+func updates(o *opcode)  { o.d = read | write }
+func effect(o *opcode)   { o.hasEffect = true }
+func consumes(o *opcode) { o.d, o.hasEffect = read, true }
 
 func with(f field) trait { return func(o *opcode) { o.field = f } }
 
@@ -152,7 +152,7 @@ func newTransfer(name, register string, size int, kind uint32) *transfer {
 	common := 0x38000000 | uint32(shift%4<<30|shift/4<<23) | kind
 	var traits []trait
 	if kind&loading == 0 {
-		traits = append(traits, stores)
+		traits = append(traits, consumes)
 	}
 	unscaledName := name[:2] + "u" + name[2:]
 	return &transfer{

@@ -5,8 +5,8 @@ import "github.com/accel/accel/internal/compiler/ssa"
 // Control.
 var (
 	jump          = op("b L", 0x14000000, with(signed(0, 26, 4)), effect)
-	jumpIfZero    = both("cbz Rd, L", 0x34000000, longs, with(nearby), stores)
-	jumpIfNotZero = both("cbnz Rd, L", 0x35000000, longs, with(nearby), stores)
+	jumpIfZero    = both("cbz Rd, L", 0x34000000, longs, with(nearby), consumes)
+	jumpIfNotZero = both("cbnz Rd, L", 0x35000000, longs, with(nearby), consumes)
 	jumpTo        = op("br Xn", 0xD61F0000, effect)
 	ret           = op("ret", 0xD65F03C0, effect)
 	addressOf     = op("adr Xd, L", 0x10000000, with(nearby))
@@ -205,16 +205,16 @@ var (
 	strh = newTransfer("strh", "Wd", 2, storing)
 
 	loadLane  = both("ld1 {Vd.E}[I], [Xn]", 0x0D408000, 0, updates).holding(laneInMemory)
-	saveLane  = both("st1 {Vd.E}[I], [Xn]", 0x0D008000, 0, stores).holding(laneInMemory)
+	saveLane  = both("st1 {Vd.E}[I], [Xn]", 0x0D008000, 0, consumes).holding(laneInMemory)
 	loadSplat = both("ld1r {Vd.T}, [Xn]", 0x4D40C800, 1<<10)
-	savePair  = op("stp Qd, Qa, [Xn, #I]", 0xAD000000, with(signed(15, 7, vectorSize)), stores)
+	savePair  = op("stp Qd, Qa, [Xn, #I]", 0xAD000000, with(signed(15, 7, vectorSize)), consumes)
 )
 
 // Atomics. Each acquires and releases, as Go's do. The last three are LSE's.
 var (
 	loadExclusive = both("ldaxr Rd, [Xn]", 0x885FFC00, octets, effect)
-	saveExclusive = both("stlxr Wm, Rd, [Xn]", 0x8800FC00, octets, stores) // sets m to 0 if it succeeds
+	saveExclusive = both("stlxr Wm, Rd, [Xn]", 0x8800FC00, octets, consumes) // sets m to 0 if it succeeds
 	fetchAndAdd   = both("ldaddal Rm, Rd, [Xn]", 0xB8E00000, octets, effect)
 	swap          = both("swpal Rm, Rd, [Xn]", 0xB8E08000, octets, effect)
-	cas           = both("casal Rm, Rd, [Xn]", 0x88E0FC00, octets, stores) // expects m, and sets it to what was there
+	cas           = both("casal Rm, Rd, [Xn]", 0x88E0FC00, octets, consumes) // expects m, and sets it to what was there
 )
