@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	mca     = flag.String("mca", "llvm-mca", "the program that models a core; before LLVM 17 it knows no Neoverse V2")
+	mca     = flag.String("mca", "llvm-mca", "the program that models a core; that of an old LLVM lacks the Neoverse cores")
 	mcaCore = flag.String("mca.core", "neoverse-v2", "the core")
 )
 
