@@ -37,7 +37,7 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	for path := range strings.FieldsSeq(*kernelPaths) {
 		t.Run(path, func(t *testing.T) {
 			prepare(t, path)
-			output, err := exec.CommandContext(t.Context(), program, path).CombinedOutput()
+			output, err := Command(t, program, path).CombinedOutput()
 			if err != nil || !strings.HasPrefix(string(output), fmt.Sprint(count, " kernels agree")) {
 				t.Fatalf("%v\n%s\n%s", err, output, source)
 			}
@@ -55,7 +55,8 @@ func buildWith(t *testing.T, module, main, kernels string) string {
 		t.Fatalf("%v\n%s", err, kernels)
 	}
 	program := filepath.Join(dir, "compare.exe")
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s", "-o", program)
+	const unfused = "-gcflags=-d=fmahash=qn" // on arm64 Go would fuse a*b + c, where the kernels are called as plain functions
+	build := exec.CommandContext(t.Context(), "go", "build", unfused, "-ldflags=-s", "-o", program)
 	build.Dir = dir
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s\n%s", err, output, kernels)
