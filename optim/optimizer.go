@@ -2,7 +2,8 @@
 // its state, in a single operation that reads and writes each element once.
 //
 // The arithmetic is that of PyTorch's optimizers and of DeepSpeed's fused_adam.
-// Parameters may be F64, or any mix of F32, F16 and BF16, whose state is then F32.
+// Parameters may be F64, or any mix of F32, F16 and BF16, whose state is then F32. A step
+// that is too small for a 16-bit parameter is lost, unless it has a master: see [WithMasterWeights].
 package optim
 
 import (
@@ -20,7 +21,7 @@ import (
 	"github.com/accel/accel/tensor"
 )
 
-// Config is an [AdamConfig], an [AdagradConfig] or an [SGDConfig].
+// Config is an [AdamConfig], an [AdagradConfig] or an [SGDConfig], or what [WithMasterWeights] makes of one.
 type Config interface {
 	rule() (rule, error)
 }
@@ -32,6 +33,15 @@ type rule struct {
 	slots   []string // the state kept for each element, under PyTorch's names
 	initial float64  // of every slot
 	lr      float64
+
+	keepsMasters bool
+}
+
+func ruleOf(config Config) (rule, error) {
+	if v := reflect.ValueOf(config); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return rule{}, invalid("the config is nil")
+	}
+	return config.rule()
 }
 
 // Optimizer updates a fixed list of parameters in place. It does not own them. One
@@ -46,6 +56,9 @@ type Optimizer struct {
 	steps  *tensor.Tensor     // I64
 
 	coefficients *tensor.Tensor
+
+	masters  []master
+	rounding []accel.Call // copies each into its parameter
 
 	// For a scaler, as I32: whether any gradient overflowed, and while it looks, which.
 	overflowed, overflows *tensor.Tensor
@@ -64,10 +77,8 @@ func New(s *accel.Stream, params []*tensor.Tensor, config Config) (*Optimizer, e
 		values[0] = accel.Value(o.rule.lr)
 		return o.check()
 	}
-	err := invalid("the config is nil")
-	if v := reflect.ValueOf(config); v.IsValid() && (v.Kind() != reflect.Pointer || !v.IsNil()) {
-		o.rule, err = config.rule()
-	}
+	var err error
+	o.rule, err = ruleOf(config)
 	if err == nil {
 		err = checkFloats(s, "parameter", params)
 	}
@@ -100,6 +111,11 @@ func (o *Optimizer) addState(t *tensor.Scope, p *tensor.Tensor) {
 	for i := range slots {
 		slots[i] = t.Keep(t.Full(p.DType().Wide(), o.rule.initial, param.Shape...))
 		param.State = append(param.State, slots[i].Arg())
+	}
+	if o.rule.keepsMasters && p.DType().IsHalf() {
+		weights := o.addMaster(t, p)
+		slots = append(slots, weights)
+		param.Value = weights.Arg()
 	}
 	o.state = append(o.state, slots)
 	o.update.Parameters = append(o.update.Parameters, param)
@@ -178,7 +194,10 @@ func (o *Optimizer) step(s *accel.Stream, grads []*tensor.Tensor, skip, scale ac
 	for i, grad := range grads {
 		o.update.Parameters[i].Grad = grad.Arg()
 	}
-	return ops.PlannerFor(s).OptimizerStep(&o.update)
+	if err := ops.PlannerFor(s).OptimizerStep(&o.update); err != nil {
+		return err
+	}
+	return o.roundMasters(s)
 }
 
 func (o *Optimizer) checkGradients(grads []*tensor.Tensor) error {
@@ -193,7 +212,7 @@ func (o *Optimizer) checkGradients(grads []*tensor.Tensor) error {
 			return err
 		}
 	}
-	return nil
+	return o.checkMasters()
 }
 
 func checkGradient(i int, p, grad *tensor.Tensor) error {
@@ -265,6 +284,9 @@ func (o *Optimizer) Tensors() map[string]*tensor.Tensor {
 }
 
 func (o *Optimizer) stateName(param, slot int) string {
+	if slot == len(o.rule.slots) {
+		return strconv.Itoa(param) + "." + masterSlot
+	}
 	return strconv.Itoa(param) + "." + o.rule.slots[slot]
 }
 

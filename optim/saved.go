@@ -20,8 +20,10 @@ import (
 // Saved state is a safetensors file. The tensors are named "PARAMETER.SLOT", as in
 // "0.exp_avg", and lie in that order; the rest is in the metadata.
 const (
-	savedFormat  = "accel.optim"
-	savedVersion = 1
+	savedFormat = "accel.optim"
+
+	plainVersion  = 1
+	masterVersion = 2 // adds master weights, and is written only if there are some
 
 	metadataKey   = "__metadata__"
 	maxHeaderSize = 100_000_000 // as in any safetensors file
@@ -50,9 +52,19 @@ type savedTensor struct {
 	state *tensor.Tensor
 }
 
-// layout returns where each state tensor lies in the file's data, and the size of that.
-func (o *Optimizer) layout() (entries []savedTensor, size int) {
+func (o *Optimizer) savedVersion() int {
+	if len(o.masters) > 0 {
+		return masterVersion
+	}
+	return plainVersion
+}
+
+// layout returns where each state tensor lies in the data of a file of that version, and the size of that.
+func (o *Optimizer) layout(version int) (entries []savedTensor, size int) {
 	for i, slots := range o.state {
+		if version == plainVersion {
+			slots = slots[:len(o.rule.slots)]
+		}
 		for j, x := range slots {
 			end := size + x.Len()*x.DType().Size()
 			entries = append(entries, savedTensor{
@@ -65,8 +77,8 @@ func (o *Optimizer) layout() (entries []savedTensor, size int) {
 	return entries, size
 }
 
-// Save waits for the steps queued so far, and writes the state, the count of steps and the
-// learning rate. It does not save the parameters or the other settings.
+// Save waits for the steps queued so far, and writes the state with any master weights, the count
+// of steps and the learning rate. It does not save the parameters or the other settings.
 func (o *Optimizer) Save(ctx context.Context, s *accel.Stream, w io.Writer) error {
 	return failure("Save", s, o.save(ctx, s, w))
 }
@@ -78,7 +90,7 @@ func (o *Optimizer) save(ctx context.Context, s *accel.Stream, w io.Writer) erro
 	if w == nil {
 		return invalid("the writer is nil")
 	}
-	entries, size := o.layout()
+	entries, size := o.layout(o.savedVersion())
 	header, data := map[string]any{}, make([]byte, size)
 	for _, entry := range entries {
 		b, err := entry.state.Buffer()
@@ -94,7 +106,7 @@ func (o *Optimizer) save(ctx context.Context, s *accel.Stream, w io.Writer) erro
 	if err != nil {
 		return err
 	}
-	meta := metadata{Format: savedFormat, Version: savedVersion, Algorithm: o.rule.name, Steps: steps, LR: o.rule.lr}
+	meta := metadata{Format: savedFormat, Version: o.savedVersion(), Algorithm: o.rule.name, Steps: steps, LR: o.rule.lr}
 	meta.Checksum = meta.checksum(data)
 	header[metadataKey] = meta
 	text, err := json.Marshal(header)
@@ -110,7 +122,8 @@ func (o *Optimizer) save(ctx context.Context, s *accel.Stream, w io.Writer) erro
 }
 
 // Load restores what [Optimizer.Save] wrote for the same algorithm and shapes, on any device.
-// It reads no further than that, and changes nothing unless all of it is sound.
+// It reads no further than that, and changes nothing unless all of it is sound. If the state has
+// no master weights and the optimizer does, they are copied from the parameters, so restore those first.
 func (o *Optimizer) Load(s *accel.Stream, r io.Reader) error { return failure("Load", s, o.load(s, r)) }
 
 func (o *Optimizer) load(s *accel.Stream, r io.Reader) error {
@@ -124,7 +137,10 @@ func (o *Optimizer) load(s *accel.Stream, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	entries, size := o.layout()
+	if meta.Version > o.savedVersion() {
+		return invalid("the state has master weights, as of format version %d, and this optimizer has none; see WithMasterWeights", meta.Version)
+	}
+	entries, size := o.layout(meta.Version)
 	if meta.Algorithm != o.rule.name || len(header)-1 != len(entries) {
 		return invalid("the state is %d tensors of %q, and this optimizer has %d of %q", len(header)-1, meta.Algorithm, len(entries), o.rule.name)
 	}
@@ -146,6 +162,11 @@ func (o *Optimizer) load(s *accel.Stream, r io.Reader) error {
 		return invalid("the saved state is damaged: its checksum differs")
 	}
 
+	if meta.Version < o.savedVersion() {
+		if err := o.resetMasters(s); err != nil {
+			return err
+		}
+	}
 	for _, entry := range entries {
 		if err := tensor.WriteBytes(s, entry.state, data[entry.Offsets[0]:entry.Offsets[1]]); err != nil {
 			return err
@@ -171,8 +192,8 @@ func readHeader(r io.Reader) (header map[string]json.RawMessage, meta metadata, 
 		return nil, meta, err
 	case json.Unmarshal(text, &header) != nil || json.Unmarshal(header[metadataKey], &meta) != nil || meta.Format != savedFormat:
 		return nil, meta, invalid(foreign)
-	case meta.Version != savedVersion:
-		return nil, meta, invalid("the state has format version %d, and this release reads version %d", meta.Version, savedVersion)
+	case meta.Version != plainVersion && meta.Version != masterVersion:
+		return nil, meta, invalid("the state has format version %d, and this release reads up to version %d", meta.Version, masterVersion)
 	}
 	return header, meta, nonNegative(setting{"the saved step count", float64(meta.Steps)}, setting{"the saved LR", meta.LR})
 }

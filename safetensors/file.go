@@ -31,9 +31,9 @@ type Info struct {
 	// Stored is the format's name for the type of the elements, such as "F32" or "I8".
 	Stored string
 
-	// DType is the type that the tensor loads as. One that accel lacks is widened without loss: I8, I16
-	// and U16 to i32, U32 to i64, F8_E8M0 to bf16, and the other 8-bit floats to f16. For the rest, such as
-	// U64 and C64, it is zero, and only [File.Bytes] reads the tensor.
+	// DType is the type that [File.Tensor] loads it as. Some are widened without loss: I8, I16 and U16 to
+	// i32, U32 to i64, F8_E8M0 to bf16, and the other 8-bit floats to f16. For those that no dtype holds,
+	// such as C64, it is zero, and only [File.Bytes] reads the tensor.
 	DType dtype.DType
 }
 

@@ -1,9 +1,11 @@
 package safetensors
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/apierror"
 	"github.com/accel/accel/tensor"
 )
@@ -11,7 +13,7 @@ import (
 // Tensor queues a copy of a tensor onto the stream's device, and returns it for the caller to free. Like
 // [accel.Stream.Upload], it is finished with the file when it returns, and waits only to bound what is in flight.
 func (f *File) Tensor(s *accel.Stream, name string) (*tensor.Tensor, error) {
-	x, err := f.load(s, name)
+	x, err := f.load(s, name, (*entry).usualType)
 	return x, f.failure("Tensor", s.Device(), err)
 }
 
@@ -19,7 +21,7 @@ func (f *File) Tensor(s *accel.Stream, name string) (*tensor.Tensor, error) {
 func (f *File) Tensors(s *accel.Stream) (map[string]*tensor.Tensor, error) {
 	all := make(map[string]*tensor.Tensor, len(f.entries))
 	for _, e := range f.entries {
-		x, err := f.load(s, e.Name)
+		x, err := f.load(s, e.Name, (*entry).usualType)
 		if err != nil {
 			for _, loaded := range all {
 				loaded.Free()
@@ -31,29 +33,44 @@ func (f *File) Tensors(s *accel.Stream) (map[string]*tensor.Tensor, error) {
 	return all, nil
 }
 
-// ReadInto is [File.Tensor] into an existing tensor or view, which must have that shape and type. If the
-// file changes during the call, it fails, and dst may hold some of the new bytes.
+// AsStored asks [File.TensorAs] for the type that is in the file.
+const AsStored dtype.DType = 0
+
+// TensorAs is [File.Tensor] in a given type, or with [AsStored] in that of the file, which is then never widened. It
+// converts as [tensor.Ops.Cast] does, a few megabytes at a time.
+func (f *File) TensorAs(s *accel.Stream, name string, element dtype.DType) (*tensor.Tensor, error) {
+	x, err := f.load(s, name, func(e *entry) dtype.DType { return cmp.Or(element, storedAs(e.Stored)) })
+	return x, f.failure("TensorAs", s.Device(), err)
+}
+
+// ReadInto is [File.Tensor] into an existing tensor or view, which must have that shape, and that type or the one that
+// is stored. If the file changes during the call, it fails, and dst may hold some of the new bytes.
 func (f *File) ReadInto(s *accel.Stream, name string, dst *tensor.Tensor) error {
 	return f.failure("ReadInto", s.Device(), f.lend(name, func(e *entry, data []byte) error {
 		if err := dst.Err(); err != nil {
 			return err
 		}
-		if dst.DType() != e.DType || !slices.Equal(dst.Shape(), e.Shape) {
+		if dst.DType() != e.DType && dst.DType() != storedAs(e.Stored) || !slices.Equal(dst.Shape(), e.Shape) {
 			return apierror.Invalid("it is %s%s, and cannot be read into %s", e.Stored, formatList(e.Shape), dst)
 		}
 		return e.upload(s, dst, data)
 	}))
 }
 
-func (f *File) load(s *accel.Stream, name string) (x *tensor.Tensor, err error) {
+func (e *entry) usualType() dtype.DType { return e.DType }
+
+func (f *File) load(s *accel.Stream, name string, typeOf func(*entry) dtype.DType) (x *tensor.Tensor, err error) {
 	err = f.lend(name, func(e *entry, data []byte) (err error) {
-		if !e.DType.Valid() {
+		element := typeOf(e)
+		switch {
+		case !e.DType.Valid():
 			return apierror.Invalid("no dtype holds the values of %s; File.Bytes returns it as stored", e.Stored)
-		}
-		if len(e.Shape) > tensor.MaxRank {
+		case element == AsStored:
+			return apierror.Invalid("no dtype is stored as %s; ask for %s, which holds its values", e.Stored, e.DType)
+		case len(e.Shape) > tensor.MaxRank:
 			return apierror.Invalid("its shape %s has more than %d dimensions", formatList(e.Shape), tensor.MaxRank)
 		}
-		if x, err = tensor.Empty(s, e.DType, e.Shape...); err != nil {
+		if x, err = tensor.Empty(s, element, e.Shape...); err != nil {
 			return err
 		}
 		return e.upload(s, x, data)
@@ -65,31 +82,48 @@ func (f *File) load(s *accel.Stream, name string) (x *tensor.Tensor, err error) 
 	return x, nil
 }
 
+// upload fills dst, which may be of any type.
 func (e *entry) upload(s *accel.Stream, dst *tensor.Tensor, data []byte) error {
-	stored := storedTypes[e.Stored]
-	if stored.widen == nil {
+	if dst.DType() == storedAs(e.Stored) {
 		return tensor.WriteBytes(s, dst, data)
 	}
+	stored := storedTypes[e.Stored]
 	return tensor.Do(s, func(t *tensor.Scope) {
 		whole := dst
 		if !dst.IsContiguous() {
-			whole = t.Empty(e.DType, e.Shape...)
+			whole = t.Empty(dst.DType(), e.Shape...)
 		}
 		flat := whole.Reshape(dst.Len())
 		width := stored.bits / 8
 		var wide []byte
 		for begin := 0; begin < dst.Len() && t.Err() == nil; begin += chunkElements {
 			end := min(begin+chunkElements, dst.Len())
-			wide = wide[:0]
-			for i := begin; i < end; i++ {
-				wide = stored.widen(wide, data[i*width:])
+			chunk := data[begin*width : end*width]
+			if stored.widen != nil {
+				wide = wide[:0]
+				for at := 0; at < len(chunk); at += width {
+					wide = stored.widen(wide, chunk[at:])
+				}
+				chunk = wide
 			}
-			t.Fail(tensor.WriteBytes(s, flat.Slice(0, begin, end), wide))
+			writeChunk(t, flat.Slice(0, begin, end), e.DType, chunk)
 		}
 		if whole != dst {
 			t.Copy(dst, whole)
 		}
 	})
+}
+
+// writeChunk casts the bytes of elements of a type into dst.
+func writeChunk(t *tensor.Scope, dst *tensor.Tensor, element dtype.DType, chunk []byte) {
+	if dst.DType() == element {
+		t.Fail(tensor.WriteBytes(t.Stream(), dst, chunk))
+		return
+	}
+	x, err := tensor.FromBytes(t.Stream(), element, chunk)
+	defer x.Free()
+	t.Fail(err)
+	t.Copy(dst, x)
 }
 
 // chunkElements bounds how much of a tensor is in Go's memory at once.

@@ -101,12 +101,12 @@ func TestTypesThatAccelLacks(t *testing.T) {
 	const rows = 1<<19 + 1
 	n := strconv.Itoa(2*rows + 136)
 	f := Must(safetensors.Parse(fileOf(`{"nan":{"dtype":"F8_E4M3","shape":[128],"data_offsets":[0,128]},
-		"wide":{"dtype":"U64","shape":[1],"data_offsets":[128,136]},
+		"wide":{"dtype":"C64","shape":[1],"data_offsets":[128,136]},
 		"narrow":{"dtype":"I8","shape":[`+strconv.Itoa(rows)+`,2],"data_offsets":[136,`+n+`]}}`, 2*rows+136)))
 	before := allocations()
-	Fails(t, ErrorOf(f.Tensors(stream)), accel.ErrInvalid, `"wide"`, "U64", "File.Bytes")
+	Fails(t, ErrorOf(f.Tensors(stream)), accel.ErrInvalid, `"wide"`, "C64", "File.Bytes")
 	if info, _ := f.Info("wide"); allocations() != before || info.DType != 0 || Must(f.Bytes("wide"))[7] != 135 {
-		t.Errorf("%d tensors were left, and the U64 is %+v", allocations()-before, info)
+		t.Errorf("%d tensors were left, and the C64 is %+v", allocations()-before, info)
 	}
 	OK(t, tensor.Do(stream, func(s *tensor.Scope) {
 		narrow, nan := s.Empty(dtype.I32, 2, rows).T(), s.Empty(dtype.F16, 128)
@@ -121,6 +121,46 @@ func TestTypesThatAccelLacks(t *testing.T) {
 			t.Errorf("the last two values of F8_E4M3 are %v", got[126:])
 		}
 	}))
+}
+
+func TestSizedIntegersAreSavedAndLoadAsStoredOrWidened(t *testing.T) {
+	widened := map[dtype.DType]dtype.DType{dtype.I8: dtype.I32, dtype.I16: dtype.I32, dtype.U16: dtype.I32, dtype.U32: dtype.I64, dtype.U64: dtype.U64}
+	data := bytes.Repeat([]byte{0x81, 0xfe, 3}, 8)
+	for element, wide := range widened {
+		x := Must(tensor.FromBytes(stream, element, data))
+		f := Must(safetensors.Parse(encode(t, safetensors.Contents{Tensors: tensors{"x": x}})))
+		stored, usual := Must(f.TensorAs(stream, "x", safetensors.AsStored)), Must(f.Tensor(stream, "x"))
+		Near(t, []dtype.DType{stored.DType(), usual.DType()}, []dtype.DType{element, wide}, 0, 0, "the types")
+		Near(t, Must(tensor.ReadBytes(t.Context(), stream, stored)), data, 0, 0, "the bytes")
+		OK(t, tensor.Do(stream, func(s *tensor.Scope) {
+			Near(t, Must(tensor.ReadBytes(t.Context(), stream, usual)), Must(tensor.ReadBytes(t.Context(), stream, s.Cast(x, wide))), 0, 0, "the widened bytes")
+			into := s.Zeros(element, x.Len())
+			OK(t, f.ReadInto(stream, "x", into))
+			Near(t, Must(tensor.ReadBytes(t.Context(), stream, into)), data, 0, 0, "the bytes read into a tensor")
+		}))
+		x.Free()
+		stored.Free()
+		usual.Free()
+	}
+}
+
+func TestTensorAsCasts(t *testing.T) {
+	const length = 1<<20 + 3 // more than one chunk
+	f := Must(safetensors.Parse(fileOf(`{"tiny":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]},
+		"bytes":{"dtype":"U8","shape":[`+strconv.Itoa(length)+`],"data_offsets":[2,`+strconv.Itoa(length+2)+`]}}`, length+2)))
+	before := allocations()
+	floats, tiny := Must(f.TensorAs(stream, "bytes", dtype.F32)), Must(f.TensorAs(stream, "tiny", dtype.F64))
+	for i, got := range Must(tensor.Read[float32](t.Context(), stream, floats)) {
+		if got != float32(byte(i+2)) {
+			t.Fatalf("element %d is %v", i, got)
+		}
+	}
+	Near(t, Must(tensor.Read[float64](t.Context(), stream, tiny)), []float64{0, 0x1p-9}, 0, 0, "the 8-bit floats")
+	floats.Free()
+	tiny.Free()
+	Fails(t, ErrorOf(f.TensorAs(stream, "tiny", safetensors.AsStored)), accel.ErrInvalid, `"tiny"`, "F8_E4M3", "ask for f16")
+	Fails(t, ErrorOf(f.TensorAs(stream, "tiny", 99)), accel.ErrInvalid, "dtype(99)")
+	Equal(t, allocations(), before, "the allocations")
 }
 
 func TestBadFiles(t *testing.T) {

@@ -26,6 +26,7 @@ var storedTypes = map[string]storedType{
 	"BF16": {bits: 16, loadsAs: dtype.BF16},
 	"I64":  {bits: 64, loadsAs: dtype.I64},
 	"I32":  {bits: 32, loadsAs: dtype.I32},
+	"U64":  {bits: 64, loadsAs: dtype.U64},
 	"U8":   {bits: 8, loadsAs: dtype.U8},
 	"BOOL": {bits: 8, loadsAs: dtype.Bool},
 
@@ -40,11 +41,21 @@ var storedTypes = map[string]storedType{
 	"F8_E4M3FNUZ": {8, dtype.F16, widenWith(func(b byte) dtype.Float16 { return fromFNUZ(b, 3, 8) })},
 	"F8_E5M2FNUZ": {8, dtype.F16, widenWith(func(b byte) dtype.Float16 { return fromFNUZ(b, 2, 16) })},
 
-	"U64": {bits: 64}, "C64": {bits: 64},
+	"C64":     {bits: 64},
 	"F6_E2M3": {bits: 6}, "F6_E3M2": {bits: 6}, "F4": {bits: 4},
 }
 
 func storedName(element dtype.DType) string { return strings.ToUpper(element.String()) }
+
+// storedAs returns the dtype that the format names so, or zero if there is none.
+func storedAs(name string) dtype.DType {
+	for _, element := range dtype.All() {
+		if storedName(element) == name {
+			return element
+		}
+	}
+	return 0
+}
 
 func widenWith[T dtype.Float16 | dtype.BFloat16](convert func(byte) T) func(wide, stored []byte) []byte {
 	return func(wide, stored []byte) []byte { return le.AppendUint16(wide, uint16(convert(stored[0]))) }

@@ -10,7 +10,7 @@ import (
 // choose the type of their F32, F16 and BF16 operands as PyTorch's do:
 //
 //   - MatMul, Conv1D and Attention take low.
-//   - Exp, Log, Log1p, Pow, Rsqrt, Softplus, Sum, Prod, Norm, the softmaxes, the norms and the losses take F32,
+//   - Exp, Log, Log1p, Pow, Rsqrt, Softplus, Sum, CumSum, Prod, Norm, the softmaxes, the norms and the losses take F32,
 //     and so do their backward operations.
 //   - The rest take their operands as they are, or as F32 if those differ.
 //

@@ -5,6 +5,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -52,6 +53,12 @@ func TestErrorsNameTheOperationAndTheValues(t *testing.T) {
 		{"Gather", "must be integers", func(s S) { s.Gather(x, 0, x) }},
 		{"CrossEntropy", "labels i32[3]", func(s S) { s.CrossEntropy(x, ints) }},
 		{"LayerNorm", "must be f32[3], not i32[3]", func(s S) { s.LayerNorm(x, ints, nil, 0) }},
+		{"Sort", "axis 2 is out of range", func(s S) { s.Sort(x, 2, false) }},
+		{"CumSum", "axis -3 is out of range", func(s S) { s.CumSum(x, -3) }},
+		{"IndexCopy", "of the vector i32[3]", func(s S) { s.IndexCopy(x, 0, ints, x) }},
+		{"Multinomial", "4 of the 3 classes", func(s S) { s.Multinomial(x, 4, false) }},
+		{"Multinomial", "does not take i32", func(s S) { s.Multinomial(ints, 1, true) }},
+		{"CrossEntropyIgnoring", "labels i32[3]", func(s S) { s.CrossEntropyIgnoring(x, ints, -100) }},
 		{"Uniform", "[1, 0)", func(s S) { s.Uniform(x, 1, 0) }},
 		{"Normal", "NaN", func(s S) { s.Normal(x, 0, math.NaN()) }},
 		{"Integers", "does not fit i32", func(s S) { s.Integers(ints, 0, 1<<40) }},
@@ -107,8 +114,10 @@ func callSomething(t *rapid.T, stream *accel.Stream, pool []*tensor.Tensor) {
 			return reflect.ValueOf(rapid.SampledFrom([]int{0, 1, -1, 2, -2, 5, math.MaxInt, math.MinInt}).Draw(t, "int")).Convert(of)
 		case reflect.TypeFor[float64]():
 			return reflect.ValueOf(rapid.SampledFrom([]float64{0, 1, 0.5, -1, nan, inf}).Draw(t, "float"))
+		case reflect.TypeFor[bool]():
+			return reflect.ValueOf(rapid.Bool().Draw(t, "bool"))
 		case reflect.TypeFor[dtype.DType]():
-			return reflect.ValueOf(dtype.DType(rapid.IntRange(0, 9).Draw(t, "dtype")))
+			return reflect.ValueOf(dtype.DType(rapid.IntRange(0, len(dtype.All())+1).Draw(t, "dtype")))
 		}
 		return reflect.Zero(of)
 	}
@@ -144,8 +153,9 @@ func callSomething(t *rapid.T, stream *accel.Stream, pool []*tensor.Tensor) {
 	if err != nil && !slices.ContainsFunc([]error{accel.ErrInvalid, accel.ErrFreed, accel.ErrOutOfMemory}, func(kind error) bool { return errors.Is(err, kind) }) {
 		t.Fatalf("%s: %v", name, err)
 	}
-	// Indices and divisors are data, and may be bad.
-	if err := stream.Synchronize(ctx); err != nil && !slices.Contains([]string{"Div", "Gather", "IndexSelect", "Embedding", "ScatterAdd", "CrossEntropy", "CrossEntropyBackward"}, name) {
+	// Indices, divisors and weights are data, and may be bad.
+	if err := stream.Synchronize(ctx); err != nil && !slices.Contains([]string{"Div", "Gather", "IndexSelect", "Embedding", "ScatterAdd", "IndexCopy", "Multinomial"}, name) &&
+		!strings.HasPrefix(name, "CrossEntropy") {
 		t.Fatalf("%s: %v", name, err)
 	}
 }

@@ -21,7 +21,7 @@ func (o Ops) Concat(axis int, parts ...*Tensor) *Tensor {
 		}
 		shape := append(make([]int, 0, MaxRank), first.shape...)
 		for i, x := range parts[1:] {
-			if len(x.shape) != len(shape) || !slices.Equal(x.shape[:d], shape[:d]) || !slices.Equal(x.shape[d+1:], shape[d+1:]) {
+			if !agreeBesides(d, x.shape, shape) {
 				return t.failf("part %d, %s, and the first, %s, differ along an axis other than %d", i+1, x.describe(), first.describe(), axis)
 			}
 			shape[d] = min(shape[d]+x.shape[d], layout.MaxCount+1)

@@ -1,9 +1,11 @@
 package tensor
 
 import (
+	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/kernel"
 )
 
 // Copy writes src to dst and returns dst. It broadcasts, and converts as [Ops.Cast] does.
@@ -33,13 +35,17 @@ func (t *Scope) Copy(dst, src *Tensor) *Tensor {
 func (t *Scope) holds(x *Tensor) bool { return x.Device() == t.stream.Device() }
 
 func (o Ops) convert(x *Tensor, to dtype.DType, shape []int) *Tensor {
-	from := x.dtype
+	var k *kernel.Kernel
+	var source accel.Arg
 	if x.isScalar() {
-		from = to
+		k = kernels.Conversion(to, to)
+		source = o.scope.twinArg(x, to)
+	} else {
+		k = kernels.Conversion(to, x.dtype)
+		source = x.argAs(k.Params()[1].DType)
 	}
-	k := kernels.ConvertKernel.For(to, from)
 	return o.produce(to, shape, anyLayout, func(out *Tensor) error {
-		return o.scope.stream.Launch(k, shape, out.Arg(), x.Arg())
+		return o.scope.stream.Launch(k, shape, out.argAs(k.Params()[0].DType), source)
 	})
 }
 

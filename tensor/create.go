@@ -93,9 +93,10 @@ func (t *Scope) Full(element dtype.DType, value float64, shape ...int) *Tensor {
 // Arange returns the count values start, start+step, and so on.
 func (o Ops) Arange(element dtype.DType, start, step float64, count int) *Tensor {
 	return o.run("Arange", func(t *Scope) *Tensor {
-		k := t.instance(kernels.ArangeKernel, element)
+		k := t.instance(kernels.ArangeKernel, kernels.Twin(element))
+		first, stride := t.twinValue(start, element), t.twinValue(step, element)
 		return o.produce(element, []int{count}, anyLayout, func(out *Tensor) error {
-			return t.stream.Launch(k, out.shape, out.Arg(), accel.Value(start), accel.Value(step))
+			return t.stream.Launch(k, out.shape, t.twinArg(out, element), first, stride)
 		})
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -13,7 +14,7 @@ import (
 func (o Ops) elementwise(family kernel.Family, autocast policy, operands ...*Tensor) *Tensor {
 	return o.run(family[0].Name(), func(t *Scope) *Tensor {
 		element := t.elementType(autocast, operands...)
-		return o.mapElements(t.instance(family, element), element, operands...)
+		return o.mapFamily(family, element, element, operands...)
 	}, operands...)
 }
 
@@ -29,8 +30,21 @@ func (t *Scope) instance(family kernel.Family, element dtype.DType) *kernel.Kern
 	return k
 }
 
+// mapFamily is mapElements with the instance that serves operands of a type.
+func (o Ops) mapFamily(family kernel.Family, element, result dtype.DType, operands ...*Tensor) *Tensor {
+	if twin := kernels.Twin(element); twin != element && kernels.IgnoresSign(family) {
+		return o.launchElements(family.For(twin), element, result, operands)
+	}
+	return o.launchElements(o.scope.instance(family, element), 0, result, operands)
+}
+
 // mapElements launches an elementwise kernel of one result over up to three operands.
 func (o Ops) mapElements(k *kernel.Kernel, result dtype.DType, operands ...*Tensor) *Tensor {
+	return o.launchElements(k, 0, result, operands)
+}
+
+// launchElements takes the type whose twin's instance k is, or 0 if it is the operands' own.
+func (o Ops) launchElements(k *kernel.Kernel, twinned, result dtype.DType, operands []*Tensor) *Tensor {
 	t := o.scope
 	if t.err != nil {
 		return nil
@@ -51,6 +65,15 @@ func (o Ops) mapElements(k *kernel.Kernel, result dtype.DType, operands ...*Tens
 		out.setElementArg(&args[0], shape)
 		for i, x := range operands {
 			x.setElementArg(&args[1+i], shape)
+		}
+		if twinned != 0 {
+			args[0] = t.twinArg(out, twinned)
+			for i, x := range operands {
+				args[1+i] = t.twinArg(x, twinned)
+			}
+			if t.err != nil {
+				return t.err
+			}
 		}
 		return t.stream.Launch(k, shape, args[:1+len(operands)]...)
 	})

@@ -15,7 +15,7 @@ import (
 
 // FromSlice returns a tensor on the stream's device with a copy of data, for the caller to
 // free. With no shape it has one dimension.
-func FromSlice[T dtype.Element](s *accel.Stream, data []T, shape ...int) (*Tensor, error) {
+func FromSlice[T dtype.AnyElement](s *accel.Stream, data []T, shape ...int) (*Tensor, error) {
 	x, err := fromBytes(s, dtype.Of[T](), asBytes(data), shape)
 	return x, failure("FromSlice", s.Device(), err)
 }
@@ -27,7 +27,7 @@ func FromBytes(s *accel.Stream, element dtype.DType, data []byte, shape ...int) 
 }
 
 // Upload is [FromSlice] within a scope, which owns the result.
-func Upload[T dtype.Element](t *Scope, data []T, shape ...int) *Tensor {
+func Upload[T dtype.AnyElement](t *Scope, data []T, shape ...int) *Tensor {
 	return Ops{scope: t}.run("Upload", func(*Scope) *Tensor {
 		return t.own(fromBytes(t.stream, dtype.Of[T](), asBytes(data), shape))
 	})
@@ -69,7 +69,7 @@ func checkBytes(element dtype.DType, shape []int, data []byte) error {
 }
 
 // Write queues a copy of data, which must have x's type and length, into x.
-func Write[T dtype.Element](s *accel.Stream, x *Tensor, data []T) error {
+func Write[T dtype.AnyElement](s *accel.Stream, x *Tensor, data []T) error {
 	err := checkElement[T](x)
 	if err == nil {
 		err = writeBytes(s, x, asBytes(data))
@@ -104,7 +104,7 @@ func writeBytes(s *accel.Stream, x *Tensor, data []byte) error {
 
 // Read waits for the work queued on s and for whatever else writes x, and returns x's
 // elements, which must be of type T. If a fault has spoiled them it returns that.
-func Read[T dtype.Element](ctx context.Context, s *accel.Stream, x *Tensor) ([]T, error) {
+func Read[T dtype.AnyElement](ctx context.Context, s *accel.Stream, x *Tensor) ([]T, error) {
 	if err := checkElement[T](x); err != nil {
 		return nil, failure("Read", s.Device(), err)
 	}
@@ -120,7 +120,7 @@ func ReadBytes(ctx context.Context, s *accel.Stream, x *Tensor) ([]byte, error) 
 }
 
 // Item is [Read] for a tensor of one element.
-func Item[T dtype.Element](ctx context.Context, s *accel.Stream, x *Tensor) (item T, err error) {
+func Item[T dtype.AnyElement](ctx context.Context, s *accel.Stream, x *Tensor) (item T, err error) {
 	if err = checkElement[T](x); err == nil && x.Len() != 1 {
 		err = invalid("%s has %d elements, not one", x.describe(), x.Len())
 	}
@@ -134,7 +134,7 @@ func Item[T dtype.Element](ctx context.Context, s *accel.Stream, x *Tensor) (ite
 	return items[0], nil
 }
 
-func read[T dtype.Element](ctx context.Context, op string, s *accel.Stream, x *Tensor) (data []T, err error) {
+func read[T dtype.AnyElement](ctx context.Context, op string, s *accel.Stream, x *Tensor) (data []T, err error) {
 	err = Do(s.WithContext(ctx), func(t *Scope) {
 		t.run(op, func(*Scope) *Tensor {
 			if b, err := t.Contiguous(x).Buffer(); t.check(err) {
@@ -168,7 +168,7 @@ func Pin(ctx context.Context, s *accel.Stream, x *Tensor) (*Tensor, error) {
 	return pinned, nil
 }
 
-func checkElement[T dtype.Element](x *Tensor) error {
+func checkElement[T dtype.AnyElement](x *Tensor) error {
 	if err := x.checkStored(); err != nil {
 		return err
 	}
@@ -178,6 +178,6 @@ func checkElement[T dtype.Element](x *Tensor) error {
 	return nil
 }
 
-func asBytes[T dtype.Element](data []T) []byte {
+func asBytes[T dtype.AnyElement](data []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*dtype.Of[T]().Size())
 }

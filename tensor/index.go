@@ -34,7 +34,7 @@ func (o Ops) Gather(x *Tensor, axis int, index *Tensor) *Tensor {
 		source, picks := t.Contiguous(source), t.indices(index)
 		return o.produce(x.dtype, index.shape, anyLayout, func(out *Tensor) error {
 			return t.planner().Gather(ops.Gather{
-				Out: out.array(), Index: picks.array(), X: source.array(), Axis: ops.AxisOf(source.shape, d), Picks: index.shape[d],
+				Out: out.twinArray(), Index: picks.array(), X: source.twinArray(), Axis: ops.AxisOf(source.shape, d), Picks: index.shape[d],
 			})
 		})
 	}, x, index)
@@ -58,7 +58,7 @@ func (o Ops) IndexSelect(x *Tensor, axis int, index *Tensor) *Tensor {
 		}
 		source, picks := t.Contiguous(x), t.Contiguous(t.indices(index))
 		return o.produce(x.dtype, shape, anyLayout, func(out *Tensor) error {
-			return t.planner().IndexSelect(ops.IndexSelect{Out: out.array(), Index: picks.array(), X: source.array(), Axis: ops.AxisOf(x.shape, d)})
+			return t.planner().IndexSelect(ops.IndexSelect{Out: out.twinArray(), Index: picks.array(), X: source.twinArray(), Axis: ops.AxisOf(x.shape, d)})
 		})
 	}, x, index)
 }

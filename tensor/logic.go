@@ -12,7 +12,7 @@ func (o Ops) compare(op string, family kernel.Family, a, b *Tensor) *Tensor {
 		if element.IsHalf() { // a Scalar must be rounded as the elements were
 			a, b = t.as(a, element), t.as(b, element)
 		}
-		return o.mapElements(t.instance(family, element), dtype.Bool, a, b)
+		return o.mapFamily(family, element, dtype.Bool, a, b)
 	}, a, b)
 }
 
@@ -61,6 +61,6 @@ func (o Ops) Where(condition, a, b *Tensor) *Tensor {
 	return o.run("Where", func(t *Scope) *Tensor {
 		t.requireType("condition", dtype.Bool, condition)
 		element := t.elementType(widest, a, b)
-		return o.mapElements(t.instance(kernels.WhereKernel, element), element, condition, a, b)
+		return o.mapFamily(kernels.WhereKernel, element, element, condition, a, b)
 	}, condition, a, b)
 }

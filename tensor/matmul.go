@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops"
 )
@@ -32,6 +33,9 @@ func (o Ops) MatMul(a, b *Tensor) *Tensor {
 			shape = append(shape, right.cols)
 		}
 
+		if a.dtype.IsInteger() && a.dtype.Size() == 2 && t.err == nil { // a product of longer integers has the same low bits
+			return o.Cast(t.MatMul(t.Cast(a, dtype.I32), t.Cast(b, dtype.I32)), a.dtype)
+		}
 		return o.produce(a.dtype, shape, contiguous, func(out *Tensor) error {
 			if left.cols == 0 || out.Len() == 0 {
 				return t.Copy(out, Scalar(0)).Err()
@@ -41,7 +45,7 @@ func (o Ops) MatMul(a, b *Tensor) *Tensor {
 				return t.err
 			}
 			return t.planner().Product(ops.Product{
-				C: out.array(), A: left.operand(), B: right.operand(),
+				C: out.twinArray(), A: left.operand(), B: right.operand(),
 				Batches: layout.Product(batch), M: left.rows, N: right.cols, K: left.cols,
 			})
 		})
@@ -67,7 +71,7 @@ func matricesOf(x *Tensor, vectorIsColumn bool) matrices {
 }
 
 func (m *matrices) operand() ops.Matrices {
-	return ops.Matrices{Array: m.x.array(), Batch: m.batch, Row: m.row, Col: m.col}
+	return ops.Matrices{Array: m.x.twinArray(), Batch: m.batch, Row: m.row, Col: m.col}
 }
 
 func (m *matrices) batchShape() []int { return m.x.shape[:max(len(m.x.shape)-2, 0)] }

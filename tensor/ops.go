@@ -34,7 +34,7 @@ func (o Ops) number(x float64) *Tensor {
 	if o.scope.spare == nil {
 		o.scope.spare = new(scalar)
 	}
-	return o.scope.spare.set(dtype.F32, accel.Value(x))
+	return o.scope.spare.set(dtype.F32, accel.Value(x), literal{float: x})
 }
 
 // run is the frame of every operation. It calls body only if the scope and the operands

@@ -3,6 +3,7 @@ package tensor
 import (
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // PadMode says what [Ops.Pad] adds. The examples add two elements at each end of a b c.
@@ -45,10 +46,13 @@ func (o Ops) Pad(x *Tensor, axis int, p Padding) *Tensor {
 		}
 		shape := append(make([]int, 0, MaxRank), x.shape...)
 		shape[d] += p.Before + p.After
+		if kernels.Twin(x.dtype) != x.dtype {
+			p.Value = float64(t.wrapped(literal{float: p.Value}, x.dtype))
+		}
 		source := t.Contiguous(x)
 		return o.produce(x.dtype, shape, contiguous, func(out *Tensor) error {
 			return t.planner().Pad(ops.Pad{
-				Out: out.array(), X: source.array(), Axis: ops.AxisOf(x.shape, d),
+				Out: out.twinArray(), X: source.twinArray(), Axis: ops.AxisOf(x.shape, d),
 				Before: p.Before, After: p.After, Mode: ops.PadMode(p.Mode), Constant: p.Value,
 			})
 		})

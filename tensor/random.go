@@ -77,7 +77,7 @@ func (t *Scope) drawFloats(x *Tensor, narrow kernel.Family, wide *kernel.Kernel,
 // modulo the size of the range.
 func (t *Scope) Integers(x *Tensor, low, high int64) *Tensor {
 	return t.runStored("Integers", func(*Scope) *Tensor {
-		k := t.instance(kernels.IntegersKernel, x.dtype)
+		k := t.instance(kernels.IntegersKernel, kernels.Twin(x.dtype))
 		if t.err != nil {
 			return nil
 		}
@@ -95,7 +95,7 @@ func (t *Scope) Bernoulli(x *Tensor, chance float64) *Tensor {
 		if !(chance >= 0 && chance <= 1) {
 			return t.failf("the chance %v is not from 0 to 1", chance)
 		}
-		return t.draw(x, kernels.BernoulliKernel.For(x.dtype), 4, accel.Value(math.Round(chance*0x1p32)))
+		return t.draw(x, kernels.BernoulliKernel.For(kernels.Twin(x.dtype)), 4, accel.Value(math.Round(chance*0x1p32)))
 	}, x)
 }
 
@@ -112,7 +112,7 @@ func (t *Scope) draw(x *Tensor, k *kernel.Kernel, perBlock int, parameters ...ac
 
 // launchDraw advances the generator, unless the output has been freed. In a capture, each replay advances it.
 func (t *Scope) launchDraw(k *kernel.Kernel, shape []int, blocks int, out *Tensor, parameters ...accel.Arg) error {
-	args := append(make([]accel.Arg, 0, 5), out.Arg())
+	args := append(make([]accel.Arg, 0, 6), t.twinArg(out, out.dtype))
 	if t.stream.IsCapturing() {
 		generator, state := t.generator, make([]accel.Arg, 2)
 		err := t.stream.Vary(state, func(state []accel.Arg) error {

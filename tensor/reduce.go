@@ -58,9 +58,7 @@ func asNumbers(x *Tensor) *Tensor {
 	if x.dtype != dtype.Bool {
 		return x
 	}
-	bytes := newTensor(x.buffer, dtype.U8, x.offset, x.shape)
-	copy(bytes.strides, x.strides)
-	return bytes
+	return x.viewAs(dtype.U8)
 }
 
 // orderingOf is reductionOf for a reduction that compares elements, and so needs some.
@@ -86,6 +84,9 @@ func (o Ops) accumulate(op string, reducer ops.Reducer, x *Tensor, axes []int) *
 func (o Ops) extreme(op string, reducer ops.Reducer, x *Tensor, axes []int) *Tensor {
 	return o.runStored(op, func(t *Scope) *Tensor {
 		r := t.orderingOf(x, axes)
+		if longer := comparedType(x.dtype); longer != x.dtype {
+			return o.Cast(t.reduceTo(longer, reducer, &r), x.dtype)
+		}
 		return o.reduceAs(x.dtype, reducer, &r)
 	}, x)
 }
@@ -109,7 +110,7 @@ func (o Ops) reduceTo(element dtype.DType, reducer ops.Reducer, r *reduction) *T
 		return nil
 	}
 	taken := r.x.dtype
-	if element != taken.Wide() && !t.planner().Lengthens() {
+	if element != taken.Wide() && !t.planner().Lengthens(taken) {
 		taken = element
 	}
 	if anyOrder := !element.IsFloat() || reducer == ops.Max || reducer == ops.Min; anyOrder {
@@ -176,14 +177,15 @@ func (o Ops) argExtreme(op string, largest bool, x *Tensor, axis int) *Tensor {
 func (o Ops) placesOf(largest bool, r *reduction) *Tensor {
 	t := o.scope
 	d := slices.Index(r.reduced[:], true)
-	if c, ok := r.cutFor(r.x.dtype, d); ok {
+	taken := comparedType(r.x.dtype)
+	if c, ok := r.cutFor(taken, d); ok {
 		return o.Clone(t.Concat(c.axis, t.eachPiece(c, func(p piece) *Tensor {
 			part := newReduction(p.of(r.x), r.reduced)
 			return t.placesOf(largest, &part).Reshape(part.keptShape()...)
 		})...).Reshape(r.shape()...))
 	}
 	axis, _ := r.lastAxes()
-	stored := t.Contiguous(r.x)
+	stored := t.Contiguous(t.as(r.x, taken))
 	return o.produce(dtype.I64, r.shape(), contiguous, func(out *Tensor) error {
 		return t.planner().ArgReduction(ops.ArgReduction{Out: out.array(), X: stored.array(), Axis: axis, Largest: largest})
 	})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/ops"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // Embedding looks up rows of a matrix. The result has the index's dimensions, and then a row's.
@@ -63,7 +64,9 @@ func corner(x *Tensor, shape []int, whole int) *Tensor {
 
 // scatterAdd takes an index of src's shape, which is also dst's along the axes other than d.
 func (t *Scope) scatterAdd(dst *Tensor, d int, index, src *Tensor) error {
-	wide, picks := dst.dtype.Wide(), index.shape[d]
+	twin := kernels.Twin(dst.dtype)
+	dst, src = dst.viewAs(twin), src.viewAs(twin)
+	wide, picks := comparedType(twin).Wide(), index.shape[d]
 	if c, large := cutOf(dst, d, wide.Size()); large && (dst.dtype != wide || !dst.IsContiguous()) {
 		t.eachPiece(c, func(p piece) *Tensor {
 			t.check(t.scatterAdd(p.of(dst), d, p.of(index), p.of(src)))

@@ -25,6 +25,7 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops"
+	"github.com/accel/accel/kernel"
 )
 
 // MaxRank is the most dimensions that a tensor has.
@@ -46,8 +47,9 @@ type Tensor struct {
 
 // special is what a tensor has in place of a buffer.
 type special struct {
-	value accel.Arg
-	err   error
+	value   accel.Arg
+	literal literal // the same value
+	err     error
 }
 
 // withDims puts a tensor's shape and strides in its own allocation.
@@ -88,7 +90,7 @@ func invalidTensor(err error) *Tensor { return &Tensor{special: &special{err: er
 // Scalar returns a number to use as an operand of an elementwise operation, as in
 // t.Mul(x, tensor.Scalar(0.5)). It takes the type of the other operands, which must
 // hold it exactly unless they are floats. It has no device, and no memory to free.
-func Scalar[T int | int32 | int64 | uint8 | float32 | float64 | bool](x T) *Tensor {
+func Scalar[T int | kernel.AnyNumber | bool](x T) *Tensor {
 	element := dtype.I64 // the types that it has when there is no other operand
 	switch any(x).(type) {
 	case float32, float64:
@@ -96,7 +98,7 @@ func Scalar[T int | int32 | int64 | uint8 | float32 | float64 | bool](x T) *Tens
 	case bool:
 		element = dtype.Bool
 	}
-	return new(scalar).set(element, accel.Value(x))
+	return new(scalar).set(element, accel.Value(x), literalOf(x))
 }
 
 // scalar is the two parts of a Scalar, in one allocation.
@@ -105,8 +107,9 @@ type scalar struct {
 	special special
 }
 
-func (s *scalar) set(element dtype.DType, value accel.Arg) *Tensor {
-	s.tensor.dtype, s.tensor.special, s.special.value = element, &s.special, value
+func (s *scalar) set(element dtype.DType, value accel.Arg, x literal) *Tensor {
+	s.tensor.dtype, s.tensor.special = element, &s.special
+	s.special.value, s.special.literal = value, x
 	return &s.tensor
 }
 
@@ -227,7 +230,7 @@ func (x *Tensor) array() ops.Array {
 
 // As returns x as the argument of a generated launch function. The launch fails unless x's elements
 // are T, or are 16-bit floats that an elementwise kernel takes as float32.
-func As[T dtype.Element](x *Tensor) accel.Typed[T] { return accel.Typed[T]{Arg: x.Arg()} }
+func As[T dtype.AnyElement](x *Tensor) accel.Typed[T] { return accel.Typed[T]{Arg: x.Arg()} }
 
 // Free gives the memory back without waiting; x and its views then fail with
 // [accel.ErrFreed]. Freeing again, or freeing nil or a view, does nothing, except that

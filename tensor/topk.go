@@ -19,39 +19,21 @@ func (t *Scope) BottomK(x *Tensor, axis, k int) (values, indices *Tensor) {
 }
 
 func (t *Scope) rank(op string, largest bool, x *Tensor, axis, k int) (values, indices *Tensor) {
-	values = Ops{scope: t}.runStored(op, func(*Scope) *Tensor {
+	return t.runRanking(op, x, axis, func(rows *Tensor) (found, places *Tensor) {
 		t.requireNumbers(x.dtype)
-		d, err := resolveAxis(axis, len(x.shape))
-		if t.check(err) && (k < 0 || k > x.shape[d]) {
+		if k < 0 || k > rows.Dim(-1) {
 			t.failf("axis %d of %s does not have %d elements", axis, x.describe(), k)
 		}
-		if t.err != nil {
-			return nil
-		}
-		rows := x.Transpose(d, -1)
-		found, places := t.rankResults(rows, k)
+		found, places = t.rankResults(rows, k)
 		t.rankRows(found, places, rows, largest)
-		if t.err != nil {
-			return nil
-		}
-		found, places = t.Contiguous(t.as(found.Transpose(d, -1), x.dtype)), t.Contiguous(places.Transpose(d, -1))
-		if t.err == nil { // an operation frees all but one result, unless the scope does not own it
-			indices = places
-			t.disown(places)
-			indices.owns = true
-		}
-		return found
-	}, x)
-	if indices == nil {
-		return values, values // both are invalid
-	}
-	return values, t.own(indices, nil)
+		return found, places
+	})
 }
 
 // rankResults returns room for k elements of each row, in the type that they are computed in, and for their places.
 func (t *Scope) rankResults(rows *Tensor, k int) (found, places *Tensor) {
 	shape := append(append(make([]int, 0, MaxRank), rows.shape[:len(rows.shape)-1]...), k)
-	return t.Empty(rows.dtype.Wide(), shape...), t.Empty(dtype.I64, shape...)
+	return t.Empty(comparedType(rows.dtype).Wide(), shape...), t.Empty(dtype.I64, shape...)
 }
 
 // rankRows fills found and places along the last axis.

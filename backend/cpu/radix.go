@@ -24,8 +24,11 @@ type entry struct {
 }
 
 // keyOf returns a key that orders elements as kernels.Precedes does, smallest first.
-func keyOf[T kernel.Number](x T) uint64 {
+func keyOf[T kernel.AnyNumber](x T) uint64 {
 	const sign = 1 << 63
+	if isUnsigned := T(0)-1 > 0; isUnsigned {
+		return uint64(x)
+	}
 	if isInteger := T(1)/2 == 0; isInteger {
 		return uint64(int64(x)) ^ sign
 	}

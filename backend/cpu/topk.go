@@ -29,12 +29,12 @@ func topKGroups(set *simd.Set, c *exec.Call) int {
 }
 
 // topK is kernels.TopK in time that is linear in the row, whatever k is.
-type topK[T kernel.Number] struct{}
+type topK[T kernel.AnyNumber] struct{}
 
 func newTopK(_ *simd.Set, element dtype.DType) exec.Runner {
 	return map[dtype.DType]exec.Runner{
 		dtype.F32: topK[float32]{}, dtype.F64: topK[float64]{},
-		dtype.I64: topK[int64]{}, dtype.I32: topK[int32]{}, dtype.U8: topK[uint8]{},
+		dtype.I64: topK[int64]{}, dtype.I32: topK[int32]{}, dtype.U8: topK[uint8]{}, dtype.U64: topK[uint64]{},
 	}[element]
 }
 
@@ -73,7 +73,7 @@ func (topK[T]) Run(w *workers.Worker, c *exec.Call, piece int) {
 
 // selectFirst leaves the k elements that rank first at the front of kept, which is longer than that unless it holds all
 // of x. Whenever it is full it is cut down to k, which raises the bar for the rest.
-func selectFirst[T kernel.Number](w *workers.Worker, kept []entry, x []T, k int, largest bool) {
+func selectFirst[T kernel.AnyNumber](w *workers.Worker, kept []entry, x []T, k int, largest bool) {
 	var reverse uint64
 	if largest {
 		reverse = math.MaxUint64
@@ -103,7 +103,7 @@ func selectFirst[T kernel.Number](w *workers.Worker, kept []entry, x []T, k int,
 }
 
 // skipWithin returns how many of a run's first elements are sure not to beat a limit. It never skips the last.
-func skipWithin[T kernel.Number](run []T, limit T, largest bool) (n int) {
+func skipWithin[T kernel.AnyNumber](run []T, limit T, largest bool) (n int) {
 	run = run[:len(run)-1]
 	if largest {
 		for n < len(run) && run[n] <= limit {

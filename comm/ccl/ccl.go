@@ -74,7 +74,10 @@ func bindNCCL(l *cudalike.Library) *library {
 	getError := l.Function("ncclCommGetAsyncError")
 	return &library{
 		idSize: 128, hasMean: true, verbs: bindVerbs(l, "nccl"),
-		types: map[dtype.DType]uintptr{dtype.U8: 1, dtype.I32: 2, dtype.I64: 4, dtype.F16: 6, dtype.F32: 7, dtype.F64: 8, dtype.BF16: 9},
+		types: map[dtype.DType]uintptr{
+			dtype.I8: 0, dtype.U8: 1, dtype.I32: 2, dtype.U32: 3, dtype.I64: 4, dtype.U64: 5,
+			dtype.F16: 6, dtype.F32: 7, dtype.F64: 8, dtype.BF16: 9,
+		},
 		newID: l.Function("ncclGetUniqueId"), groupStart: l.Function("ncclGroupStart"), groupEnd: l.Function("ncclGroupEnd"),
 		abort: l.Function("ncclCommAbort"), destroy: l.Function("ncclCommDestroy"),
 		connect: func(id []byte, rank, size, _ int) (uintptr, error) {
@@ -104,7 +107,11 @@ func bindCNCL(l *cudalike.Library) *library {
 	getError := l.Function("cnclGetCommAsyncError")
 	return &library{
 		idSize: 136, verbs: bindVerbs(l, "cncl"),
-		types: map[dtype.DType]uintptr{dtype.F16: 0x10, dtype.BF16: 0x11, dtype.F32: 0x12, dtype.I32: 0x22, dtype.I64: 0x23, dtype.U8: 0x30},
+		types: map[dtype.DType]uintptr{
+			dtype.F16: 0x10, dtype.BF16: 0x11, dtype.F32: 0x12,
+			dtype.I8: 0x20, dtype.I16: 0x21, dtype.I32: 0x22, dtype.I64: 0x23,
+			dtype.U8: 0x30, dtype.U16: 0x31, dtype.U32: 0x32, dtype.U64: 0x33,
+		},
 		newID: l.Function("cnclGetCliqueId"), groupStart: l.Function("cnclGroupStart"), groupEnd: l.Function("cnclGroupEnd"),
 		abort: l.Function("cnclAbortComm"), destroy: l.Function("cnclFreeComm"),
 		connect: func(id []byte, rank, size, ordinal int) (uintptr, error) {

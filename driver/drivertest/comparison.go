@@ -24,7 +24,7 @@ type comparison struct {
 // forTypes returns a case that runs check for each of the device's types that is wanted.
 func forTypes(wanted func(dtype.DType) bool, check func(*comparison)) func(*trial) {
 	return func(t *trial) {
-		for _, element := range builtinTypes() {
+		for _, element := range dtype.All() {
 			if wanted(element) && t.dev.Supports(element) {
 				t.do(func(s *tensor.Scope) { check(&comparison{s, t, element, rand.New(rand.NewPCG(4, 5))}) })
 			}
@@ -149,6 +149,3 @@ func (c *comparison) allowance(stored dtype.DType, want estimate) float64 {
 	computed := want.slack * accuracy.ULP(c.element.Wide(), 1)
 	return computed + accuracy.ULP(stored, math.Abs(want.value)+computed)/2
 }
-
-// builtinTypes returns the element types that the built-in kernels take.
-func builtinTypes() []dtype.DType { return dtype.All()[:dtype.Bool] }

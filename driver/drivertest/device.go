@@ -25,10 +25,11 @@ var deviceCases = []testCase{
 		for _, needed := range []dtype.DType{dtype.F32, dtype.I64, dtype.I32, dtype.U8, dtype.Bool} {
 			t.require(t.dev.Supports(needed), "every device must support %s", needed)
 		}
+		t.require(t.dev.Supports(dtype.I16) || !t.dev.Supports(dtype.U16), "a device that supports u16 must support i16")
 	}},
 
 	{"device/dtypes", func(t *trial) {
-		for _, element := range builtinTypes() {
+		for _, element := range dtype.All() {
 			var got []float32
 			err := tensor.Do(t.s, func(s *tensor.Scope) {
 				converted := s.Cast(s.Cast(tensor.Upload(s, []float32{0, 1}), element), dtype.F32)

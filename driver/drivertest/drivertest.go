@@ -44,7 +44,7 @@ type testCase struct {
 func allCases() []testCase {
 	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
 		orderingCases, faultCases, kernelCases, elementwiseCases, layoutCases, productCases, reductionCases, rowCases,
-		attentionCases, indexCases, planCases, optimizerCases, randomCases, graphCases)
+		attentionCases, indexCases, orderCases, planCases, optimizerCases, randomCases, graphCases)
 }
 
 // caseTimeout ends the waits of a case whose device has hung.

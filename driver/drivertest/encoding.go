@@ -12,7 +12,7 @@ import (
 func convertOnHost(to dtype.DType, dst []byte, from dtype.DType, src []byte) {
 	if n := to.Count(len(dst)); n > 0 {
 		args := []kernel.Value{{Data: unsafe.Pointer(&dst[0]), Len: n}, {Data: unsafe.Pointer(&src[0]), Len: n}}
-		kernels.ConvertKernel.For(to, from).Run(&kernel.Frame{Args: args, End: n})
+		kernels.Conversion(to, from).Run(&kernel.Frame{Args: args, End: n})
 	}
 }
 

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/kernels"
 )
 
@@ -25,8 +26,10 @@ type Reduction struct {
 	Reducer Reducer
 }
 
-// Lengthens reports whether a sum or a product of narrower integers may have a result of I64.
-func (p Planner) Lengthens() bool { return p.Limits.SerialGroups }
+// Lengthens reports whether a sum or a product of that narrower integer type may have a result of I64.
+func (p Planner) Lengthens(element dtype.DType) bool {
+	return p.Limits.SerialGroups && kernels.ReduceAsLongKernel.For(element) != nil
+}
 
 // Reduction queues one. A long axis is reduced in runs, and then their results are.
 func (p Planner) Reduction(d Reduction) error {

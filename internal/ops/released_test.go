@@ -61,7 +61,9 @@ func TestAReleasedNameKeepsItsArguments(t *testing.T) {
 func TestADeviceThatTellsNoLimitsKeepsTheFirstReleasesKernels(t *testing.T) {
 	released, b := readSignatures("testdata/kernels-v1.tsv"), pose(untold)
 	operations := strings.Fields(string(Must(os.ReadFile("testdata/operations-v1.txt"))))
-	opcases.Run(t, b.device(), slices.DeleteFunc(opcases.All(), func(c opcases.Case) bool { return !slices.Contains(operations, c.Op) }))
+	opcases.Run(t, b.device(), slices.DeleteFunc(opcases.All(), func(c opcases.Case) bool {
+		return !slices.Contains(operations, c.Op) || strings.HasPrefix(c.Label, "sized") // those are of later types
+	}))
 	for _, l := range b.take() {
 		if _, ok := released[l.kernel.String()]; !ok {
 			t.Fatalf("an operation of the first release launched %s; plan that only for a device that tells its limits", l.kernel)

@@ -54,7 +54,8 @@ typedef struct {
 typedef struct {
   const char *name, *vendor;
   const char *uuid;   /* as 8-4-4-4-12 hexadecimal digits, or null */
-  const char *dtypes; /* such as "f32 f16 bf16 i64 i32 u8 bool"; all of those but f16 and bf16 are required */
+  const char *dtypes; /* such as "f32 f16 bf16 i64 i32 u8 bool"; all of those but f16 and bf16 are required.
+                         The others are f64, i8, i16, u16, u32 and u64, and u16 needs i16. */
 
   /* The compiler with its version and options, and the kind of device. Compiled kernels are cached
    * on disk under it. */

@@ -51,7 +51,7 @@ static accel_status open_device(int32_t index, accel_device *device) {
       .name = "Reference device",
       .vendor = "accel",
       .uuid = uuids[cards[index]],
-      .dtypes = "f64 f32 f16 bf16 i64 i32 u8 bool",
+      .dtypes = "f64 f32 f16 bf16 i64 i32 u8 bool i8 i16 u16 u32 u64",
       .target = compiler_target(),
       .extra = extra[cards[index]],
       .total_memory = CAPACITY,

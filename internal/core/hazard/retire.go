@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // A fault is learnt of long after the operations that depend on it were queued.
@@ -164,7 +165,7 @@ func (q *Queue) takeFaultLocked(e *entry, seq uint64) error {
 	if len(q.faults) > 0 && q.faults[0].Tag == seq {
 		own := q.faults[0]
 		q.faults = q.faults[1:]
-		cause = own.Err
+		cause = kernels.Explain(own.Kernel, own.Err)
 		if k := own.Kernel; k != nil && k.Name() != name {
 			name = k.Name() + " in " + name
 		}

@@ -82,13 +82,13 @@ type Arg struct {
 }
 
 // Slice returns an array argument.
-func Slice[T dtype.Element](a *Arg) []T { return unsafe.Slice((*T)(a.Data), a.Len) }
+func Slice[T dtype.AnyElement](a *Arg) []T { return unsafe.Slice((*T)(a.Data), a.Len) }
 
 // Bits returns a uniform argument. The functions that name a built-in kernel's arguments take it.
 func Bits(a *Arg) uint64 { return a.Bits }
 
 // Uniform returns an argument that is a value.
-func Uniform[T dtype.Element](a *Arg) T { return *(*T)(unsafe.Pointer(&a.Bits)) }
+func Uniform[T dtype.AnyElement](a *Arg) T { return *(*T)(unsafe.Pointer(&a.Bits)) }
 
 // SplitEvenly sets c.Step[0] to step and returns the pieces that cover total.
 func (c *Call) SplitEvenly(total, step int) int {

@@ -5,7 +5,7 @@ import "github.com/accel/accel/kernel"
 // ReLU returns max(x, 0), and a NaN with the bits that it had.
 //
 //accel:elementwise
-func ReLU[T kernel.Number](x T) T { return kernel.Select(x <= 0, 0, x) }
+func ReLU[T kernel.AnyNumber](x T) T { return kernel.Select(x <= 0, 0, x) }
 
 // ReLUBackward passes grad where x, the input or the output, is not at most 0.
 //

@@ -1003,6 +1003,124 @@ func PadArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) PadArgs[*Arg] {
 	return PadArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7]))}
 }
 
+// IndexCopyArgs are the arguments of [IndexCopy].
+type IndexCopyArgs[Arg any] struct {
+	Out   Arg
+	Src   Arg
+	Index Arg
+	Last  Arg
+	Size  int
+	Inner int
+	Run   int
+}
+
+// List returns them in the order of a launch.
+func (a *IndexCopyArgs[Arg]) List(value func(int) Arg) [7]Arg {
+	return [...]Arg{a.Out, a.Src, a.Index, a.Last, value(a.Size), value(a.Inner), value(a.Run)}
+}
+
+// IndexCopyArgsOf names the arguments of a call.
+func IndexCopyArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) IndexCopyArgs[*Arg] {
+	return IndexCopyArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6]))}
+}
+
+// LastPickArgs are the arguments of [LastPick].
+type LastPickArgs[Arg any] struct {
+	Index Arg
+	Last  Arg
+	Reset bool
+}
+
+// List returns them in the order of a launch.
+func (a *LastPickArgs[Arg]) List(value func(int) Arg) [3]Arg {
+	return [...]Arg{a.Index, a.Last, value(zeroOrOne(a.Reset))}
+}
+
+// LastPickArgsOf names the arguments of a call.
+func LastPickArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LastPickArgs[*Arg] {
+	return LastPickArgs[*Arg]{&args[0], &args[1], bits(&args[2]) != 0}
+}
+
+// IntegerToFloatArgs are the arguments of [IntegerToFloat].
+type IntegerToFloatArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *IntegerToFloatArgs[Arg]) List() [2]Arg {
+	return [...]Arg{a.Result, a.X}
+}
+
+// IntegerToFloatArgsOf names the arguments of a call.
+func IntegerToFloatArgsOf[Arg any](args []Arg) IntegerToFloatArgs[*Arg] {
+	return IntegerToFloatArgs[*Arg]{&args[0], &args[1]}
+}
+
+// FloatToIntegerArgs are the arguments of [FloatToInteger].
+type FloatToIntegerArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *FloatToIntegerArgs[Arg]) List() [2]Arg {
+	return [...]Arg{a.Result, a.X}
+}
+
+// FloatToIntegerArgsOf names the arguments of a call.
+func FloatToIntegerArgsOf[Arg any](args []Arg) FloatToIntegerArgs[*Arg] {
+	return FloatToIntegerArgs[*Arg]{&args[0], &args[1]}
+}
+
+// ExtendArgs are the arguments of [Extend].
+type ExtendArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *ExtendArgs[Arg]) List() [2]Arg {
+	return [...]Arg{a.Result, a.X}
+}
+
+// ExtendArgsOf names the arguments of a call.
+func ExtendArgsOf[Arg any](args []Arg) ExtendArgs[*Arg] {
+	return ExtendArgs[*Arg]{&args[0], &args[1]}
+}
+
+// ToShortArgs are the arguments of [ToShort].
+type ToShortArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *ToShortArgs[Arg]) List() [2]Arg {
+	return [...]Arg{a.Result, a.X}
+}
+
+// ToShortArgsOf names the arguments of a call.
+func ToShortArgsOf[Arg any](args []Arg) ToShortArgs[*Arg] {
+	return ToShortArgs[*Arg]{&args[0], &args[1]}
+}
+
+// FromShortArgs are the arguments of [FromShort].
+type FromShortArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+}
+
+// List returns them in the order of a launch.
+func (a *FromShortArgs[Arg]) List() [2]Arg {
+	return [...]Arg{a.Result, a.X}
+}
+
+// FromShortArgsOf names the arguments of a call.
+func FromShortArgsOf[Arg any](args []Arg) FromShortArgs[*Arg] {
+	return FromShortArgs[*Arg]{&args[0], &args[1]}
+}
+
 // MatMulArgs are the arguments of [MatMul].
 type MatMulArgs[Arg any] struct {
 	C      Arg
@@ -1027,6 +1145,82 @@ func (a *MatMulArgs[Arg]) List(value func(int) Arg) [12]Arg {
 // MatMulArgsOf names the arguments of a call.
 func MatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MatMulArgs[*Arg] {
 	return MatMulArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11]))}
+}
+
+// WeightSharesArgs are the arguments of [WeightShares].
+type WeightSharesArgs[Arg any] struct {
+	Result  Arg
+	Weight  Arg
+	Largest Arg
+	Width   int
+	Whole   Arg
+}
+
+// List returns them in the order of a launch.
+func (a *WeightSharesArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Result, a.Weight, a.Largest, value(a.Width), a.Whole}
+}
+
+// WeightSharesArgsOf names the arguments of a call.
+func WeightSharesArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) WeightSharesArgs[*Arg] {
+	return WeightSharesArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), &args[4]}
+}
+
+// RaffleArgs are the arguments of [Raffle].
+type RaffleArgs[Arg any] struct {
+	Out   Arg
+	Seed  int
+	First int
+	Sums  Arg
+	Width int
+	Count int
+}
+
+// List returns them in the order of a launch.
+func (a *RaffleArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Out, value(a.Seed), value(a.First), a.Sums, value(a.Width), value(a.Count)}
+}
+
+// RaffleArgsOf names the arguments of a call.
+func RaffleArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RaffleArgs[*Arg] {
+	return RaffleArgs[*Arg]{&args[0], int(bits(&args[1])), int(bits(&args[2])), &args[3], int(bits(&args[4])), int(bits(&args[5]))}
+}
+
+// RaceArgs are the arguments of [Race].
+type RaceArgs[Arg any] struct {
+	Out    Arg
+	Seed   int
+	First  int
+	Shares Arg
+}
+
+// List returns them in the order of a launch.
+func (a *RaceArgs[Arg]) List(value func(int) Arg) [4]Arg {
+	return [...]Arg{a.Out, value(a.Seed), value(a.First), a.Shares}
+}
+
+// RaceArgsOf names the arguments of a call.
+func RaceArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RaceArgs[*Arg] {
+	return RaceArgs[*Arg]{&args[0], int(bits(&args[1])), int(bits(&args[2])), &args[3]}
+}
+
+// RaceWinnersArgs are the arguments of [RaceWinners].
+type RaceWinnersArgs[Arg any] struct {
+	Result  Arg
+	Speeds  Arg
+	Classes Arg
+	Width   int
+	Count   int
+}
+
+// List returns them in the order of a launch.
+func (a *RaceWinnersArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Result, a.Speeds, a.Classes, value(a.Width), value(a.Count)}
+}
+
+// RaceWinnersArgsOf names the arguments of a call.
+func RaceWinnersArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RaceWinnersArgs[*Arg] {
+	return RaceWinnersArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4]))}
 }
 
 // AdamArgs are the arguments of [Adam].
@@ -1754,6 +1948,69 @@ func (a *UpdateScaleArgs[Arg]) List() [6]Arg {
 // UpdateScaleArgsOf names the arguments of a call.
 func UpdateScaleArgsOf[Arg any](args []Arg) UpdateScaleArgs[*Arg] {
 	return UpdateScaleArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5]}
+}
+
+// ScanRunsArgs are the arguments of [ScanRuns].
+type ScanRunsArgs[Arg any] struct {
+	Out    Arg
+	X      Arg
+	Totals Arg
+	Size   int
+	Length int
+	Inner  int
+}
+
+// List returns them in the order of a launch.
+func (a *ScanRunsArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Out, a.X, a.Totals, value(a.Size), value(a.Length), value(a.Inner)}
+}
+
+// ScanRunsArgsOf names the arguments of a call.
+func ScanRunsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) ScanRunsArgs[*Arg] {
+	return ScanRunsArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5]))}
+}
+
+// SortRunsArgs are the arguments of [SortRuns].
+type SortRunsArgs[Arg any] struct {
+	Values       Arg
+	Indices      Arg
+	SpareValues  Arg
+	SpareIndices Arg
+	X            Arg
+	Width        int
+	Run          int
+	Descending   bool
+}
+
+// List returns them in the order of a launch.
+func (a *SortRunsArgs[Arg]) List(value func(int) Arg) [8]Arg {
+	return [...]Arg{a.Values, a.Indices, a.SpareValues, a.SpareIndices, a.X, value(a.Width), value(a.Run), value(zeroOrOne(a.Descending))}
+}
+
+// SortRunsArgsOf names the arguments of a call.
+func SortRunsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) SortRunsArgs[*Arg] {
+	return SortRunsArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], int(bits(&args[5])), int(bits(&args[6])), bits(&args[7]) != 0}
+}
+
+// MergeRunsArgs are the arguments of [MergeRuns].
+type MergeRunsArgs[Arg any] struct {
+	Values     Arg
+	Indices    Arg
+	X          Arg
+	Places     Arg
+	Width      int
+	Run        int
+	Descending bool
+}
+
+// List returns them in the order of a launch.
+func (a *MergeRunsArgs[Arg]) List(value func(int) Arg) [7]Arg {
+	return [...]Arg{a.Values, a.Indices, a.X, a.Places, value(a.Width), value(a.Run), value(zeroOrOne(a.Descending))}
+}
+
+// MergeRunsArgsOf names the arguments of a call.
+func MergeRunsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MergeRunsArgs[*Arg] {
+	return MergeRunsArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), int(bits(&args[5])), bits(&args[6]) != 0}
 }
 
 // TopKArgs are the arguments of [TopK].

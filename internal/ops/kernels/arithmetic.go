@@ -13,72 +13,72 @@ func Convert[To, From dtype.Element](x From) To { return kernel.Convert[To](x) }
 // Where picks a where condition holds and b elsewhere.
 //
 //accel:elementwise
-func Where[T dtype.Element](condition bool, a, b T) T { return kernel.Select(condition, a, b) }
+func Where[T signlessElement](condition bool, a, b T) T { return kernel.Select(condition, a, b) }
 
 // Add returns a+b.
 //
 //accel:elementwise
-func Add[T kernel.Number](a, b T) T { return a + b }
+func Add[T signless](a, b T) T { return a + b }
 
 // Sub returns a-b.
 //
 //accel:elementwise
-func Sub[T kernel.Number](a, b T) T { return a - b }
+func Sub[T signless](a, b T) T { return a - b }
 
 // Mul returns a*b.
 //
 //accel:elementwise
-func Mul[T kernel.Number](a, b T) T { return a * b }
+func Mul[T signless](a, b T) T { return a * b }
 
 // Div returns a/b. Integers truncate, and fault on a zero divisor.
 //
 //accel:elementwise
-func Div[T kernel.Number](a, b T) T { return a / b }
+func Div[T kernel.AnyNumber](a, b T) T { return a / b }
 
 // Maximum returns the larger value, or NaN if either is.
 //
 //accel:elementwise
-func Maximum[T kernel.Number](a, b T) T { return max(a, b) }
+func Maximum[T kernel.AnyNumber](a, b T) T { return max(a, b) }
 
 // Minimum returns the smaller value, or NaN if either is.
 //
 //accel:elementwise
-func Minimum[T kernel.Number](a, b T) T { return min(a, b) }
+func Minimum[T kernel.AnyNumber](a, b T) T { return min(a, b) }
 
 // Clamp limits x to [low, high].
 //
 //accel:elementwise
-func Clamp[T kernel.Number](x, low, high T) T { return min(max(x, low), high) }
+func Clamp[T kernel.AnyNumber](x, low, high T) T { return min(max(x, low), high) }
 
 // Neg returns -x.
 //
 //accel:elementwise
-func Neg[T kernel.Number](x T) T { return -x }
+func Neg[T signless](x T) T { return -x }
 
 // Abs returns |x|.
 //
 //accel:elementwise
-func Abs[T kernel.Number](x T) T { return kernel.Abs(x) }
+func Abs[T kernel.AnyNumber](x T) T { return kernel.Abs(x) }
 
 // Equal returns a == b.
 //
 //accel:elementwise
-func Equal[T kernel.Number | bool](a, b T) bool { return a == b }
+func Equal[T signless | bool](a, b T) bool { return a == b }
 
 // NotEqual returns a != b.
 //
 //accel:elementwise
-func NotEqual[T kernel.Number | bool](a, b T) bool { return a != b }
+func NotEqual[T signless | bool](a, b T) bool { return a != b }
 
 // Less returns a < b.
 //
 //accel:elementwise
-func Less[T kernel.Number](a, b T) bool { return a < b }
+func Less[T kernel.AnyNumber](a, b T) bool { return a < b }
 
 // LessEqual returns a <= b.
 //
 //accel:elementwise
-func LessEqual[T kernel.Number](a, b T) bool { return a <= b }
+func LessEqual[T kernel.AnyNumber](a, b T) bool { return a <= b }
 
 // And returns a && b.
 //

@@ -1,20 +1,17 @@
 package kernels
 
-import (
-	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/kernel"
-)
+import "github.com/accel/accel/kernel"
 
 // Arange returns start + i*step.
 //
 //accel:elementwise uniform=start,step
-func Arange[T kernel.Number](i kernel.Index, start, step T) T { return start + T(i)*step }
+func Arange[T signless](i kernel.Index, start, step T) T { return start + T(i)*step }
 
 // Gather picks along the middle axis of x, seen as [outer, size, inner], into a
 // result seen as [outer, picks, inner].
 //
 //accel:elementwise uniform=size,picks,inner
-func Gather[T dtype.Element](i kernel.Index, index int64, x []T, size, picks, inner int) T {
+func Gather[T signlessElement](i kernel.Index, index int64, x []T, size, picks, inner int) T {
 	outer, within := int(i)/(picks*inner), int(i)%inner
 	return x[(outer*size+kernel.Bound(int(index), size))*inner+within]
 }
@@ -22,7 +19,7 @@ func Gather[T dtype.Element](i kernel.Index, index int64, x []T, size, picks, in
 // IndexSelect is [Gather] with one index for each whole slice of the result.
 //
 //accel:elementwise uniform=size,inner
-func IndexSelect[T dtype.Element](i kernel.Index, index []int64, x []T, size, inner int) T {
+func IndexSelect[T signlessElement](i kernel.Index, index []int64, x []T, size, inner int) T {
 	return Gather(i, index[int(i)/inner%len(index)], x, size, len(index), inner)
 }
 
@@ -68,7 +65,7 @@ func PadSource(position, size, mode int) int {
 // Pad lengthens the middle axis of x, seen as [outer, size, inner], to padded.
 //
 //accel:elementwise uniform=size,inner,before,padded,mode
-func Pad[T dtype.Element](i kernel.Index, x []T, constant T, size, inner, before, padded, mode int) T {
+func Pad[T signlessElement](i kernel.Index, x []T, constant T, size, inner, before, padded, mode int) T {
 	source := PadSource(int(i)/inner%padded-before, size, mode)
 	if source < 0 {
 		return constant

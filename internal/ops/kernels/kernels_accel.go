@@ -49,6 +49,46 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_u8(a1[i])
 		}
 	}),
+	kernel.DefineV1("ReLU 0 i8;result i8 element w;x i8 element r\naccel_ReLU_i8 1 x 67 0 0 1 1 67 1 return 1 8 67 Select 3 6 8 <= 2 1 67 x 0 67 0 0 67 0 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_i8(a1[i])
+		}
+	}),
+	kernel.DefineV1("ReLU 0 i16;result i16 element w;x i16 element r\naccel_ReLU_i16 1 x 68 0 0 1 1 68 1 return 1 8 68 Select 3 6 8 <= 2 1 68 x 0 68 0 0 68 0 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_i16(a1[i])
+		}
+	}),
+	kernel.DefineV1("ReLU 0 u16;result u16 element w;x u16 element r\naccel_ReLU_u16 1 x 69 0 0 1 1 69 1 return 1 8 69 Select 3 6 8 <= 2 1 69 x 0 69 0 0 69 0 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_u16(a1[i])
+		}
+	}),
+	kernel.DefineV1("ReLU 0 u32;result u32 element w;x u32 element r\naccel_ReLU_u32 1 x 65 0 0 1 1 65 1 return 1 8 65 Select 3 6 8 <= 2 1 65 x 0 65 0 0 65 0 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_u32(a1[i])
+		}
+	}),
+	kernel.DefineV1("ReLU 0 u64;result u64 element w;x u64 element r\naccel_ReLU_u64 1 x 66 0 0 1 1 66 1 return 1 8 66 Select 3 6 8 <= 2 1 66 x 0 66 0 0 66 0 1 66 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_u64(a1[i])
+		}
+	}),
 }
 
 // ReLUBackwardKernel is [ReLUBackward], ready to launch.
@@ -885,6 +925,16 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_bool(a1[i], a2[i], a3[i])
 		}
 	}),
+	kernel.DefineV1("Where 0 i16;result i16 element w;condition bool element r;a i16 element r;b i16 element r\naccel_Where_i16 3 condition 8 0 0 1 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 8 68 Select 3 1 8 condition 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[bool](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		a3 := kernel.SliceAt[int16](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Where_i16(a1[i], a2[i], a3[i])
+		}
+	}),
 }
 
 // AddKernel is [Add], ready to launch.
@@ -932,6 +982,15 @@ var AddKernel = kernel.Family{
 		a2 := kernel.SliceAt[uint8](f, 2)[:n]
 		for i := range n {
 			a0[i] = accel_Add_u8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Add 0 i16;result i16 element w;a i16 element r;b i16 element r\naccel_Add_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 6 68 + 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Add_i16(a1[i], a2[i])
 		}
 	}),
 }
@@ -983,6 +1042,15 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_u8(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV1("Sub 0 i16;result i16 element w;a i16 element r;b i16 element r\naccel_Sub_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 6 68 - 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Sub_i16(a1[i], a2[i])
+		}
+	}),
 }
 
 // MulKernel is [Mul], ready to launch.
@@ -1030,6 +1098,15 @@ var MulKernel = kernel.Family{
 		a2 := kernel.SliceAt[uint8](f, 2)[:n]
 		for i := range n {
 			a0[i] = accel_Mul_u8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Mul 0 i16;result i16 element w;a i16 element r;b i16 element r\naccel_Mul_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 6 68 * 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Mul_i16(a1[i], a2[i])
 		}
 	}),
 }
@@ -1081,6 +1158,51 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_u8(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV1("Div 0 i8;result i8 element w;a i8 element r;b i8 element r\naccel_Div_i8 2 a 67 0 0 1 b 67 0 0 1 1 67 1 return 1 6 67 / 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Div 0 i16;result i16 element w;a i16 element r;b i16 element r\naccel_Div_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 6 68 / 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Div 0 u16;result u16 element w;a u16 element r;b u16 element r\naccel_Div_u16 2 a 69 0 0 1 b 69 0 0 1 1 69 1 return 1 6 69 / 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Div 0 u32;result u32 element w;a u32 element r;b u32 element r\naccel_Div_u32 2 a 65 0 0 1 b 65 0 0 1 1 65 1 return 1 6 65 / 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Div 0 u64;result u64 element w;a u64 element r;b u64 element r\naccel_Div_u64 2 a 66 0 0 1 b 66 0 0 1 1 66 1 return 1 6 66 / 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_u64(a1[i], a2[i])
+		}
+	}),
 }
 
 // MaximumKernel is [Maximum], ready to launch.
@@ -1130,6 +1252,51 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_u8(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV1("Maximum 0 i8;result i8 element w;a i8 element r;b i8 element r\naccel_Maximum_i8 2 a 67 0 0 1 b 67 0 0 1 1 67 1 return 1 8 67 max 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Maximum 0 i16;result i16 element w;a i16 element r;b i16 element r\naccel_Maximum_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 8 68 max 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Maximum 0 u16;result u16 element w;a u16 element r;b u16 element r\naccel_Maximum_u16 2 a 69 0 0 1 b 69 0 0 1 1 69 1 return 1 8 69 max 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Maximum 0 u32;result u32 element w;a u32 element r;b u32 element r\naccel_Maximum_u32 2 a 65 0 0 1 b 65 0 0 1 1 65 1 return 1 8 65 max 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Maximum 0 u64;result u64 element w;a u64 element r;b u64 element r\naccel_Maximum_u64 2 a 66 0 0 1 b 66 0 0 1 1 66 1 return 1 8 66 max 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_u64(a1[i], a2[i])
+		}
+	}),
 }
 
 // MinimumKernel is [Minimum], ready to launch.
@@ -1177,6 +1344,51 @@ var MinimumKernel = kernel.Family{
 		a2 := kernel.SliceAt[uint8](f, 2)[:n]
 		for i := range n {
 			a0[i] = accel_Minimum_u8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Minimum 0 i8;result i8 element w;a i8 element r;b i8 element r\naccel_Minimum_i8 2 a 67 0 0 1 b 67 0 0 1 1 67 1 return 1 8 67 min 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Minimum 0 i16;result i16 element w;a i16 element r;b i16 element r\naccel_Minimum_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 8 68 min 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Minimum 0 u16;result u16 element w;a u16 element r;b u16 element r\naccel_Minimum_u16 2 a 69 0 0 1 b 69 0 0 1 1 69 1 return 1 8 69 min 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Minimum 0 u32;result u32 element w;a u32 element r;b u32 element r\naccel_Minimum_u32 2 a 65 0 0 1 b 65 0 0 1 1 65 1 return 1 8 65 min 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Minimum 0 u64;result u64 element w;a u64 element r;b u64 element r\naccel_Minimum_u64 2 a 66 0 0 1 b 66 0 0 1 1 66 1 return 1 8 66 min 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_u64(a1[i], a2[i])
 		}
 	}),
 }
@@ -1233,6 +1445,56 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_u8(a1[i], a2[i], a3[i])
 		}
 	}),
+	kernel.DefineV1("Clamp 0 i8;result i8 element w;x i8 element r;low i8 element r;high i8 element r\naccel_Clamp_i8 3 x 67 0 0 1 low 67 0 0 1 high 67 0 0 1 1 67 1 return 1 8 67 min 2 8 67 max 2 1 67 x 1 67 low 1 67 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		a3 := kernel.SliceAt[int8](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_i8(a1[i], a2[i], a3[i])
+		}
+	}),
+	kernel.DefineV1("Clamp 0 i16;result i16 element w;x i16 element r;low i16 element r;high i16 element r\naccel_Clamp_i16 3 x 68 0 0 1 low 68 0 0 1 high 68 0 0 1 1 68 1 return 1 8 68 min 2 8 68 max 2 1 68 x 1 68 low 1 68 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		a3 := kernel.SliceAt[int16](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_i16(a1[i], a2[i], a3[i])
+		}
+	}),
+	kernel.DefineV1("Clamp 0 u16;result u16 element w;x u16 element r;low u16 element r;high u16 element r\naccel_Clamp_u16 3 x 69 0 0 1 low 69 0 0 1 high 69 0 0 1 1 69 1 return 1 8 69 min 2 8 69 max 2 1 69 x 1 69 low 1 69 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		a3 := kernel.SliceAt[uint16](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_u16(a1[i], a2[i], a3[i])
+		}
+	}),
+	kernel.DefineV1("Clamp 0 u32;result u32 element w;x u32 element r;low u32 element r;high u32 element r\naccel_Clamp_u32 3 x 65 0 0 1 low 65 0 0 1 high 65 0 0 1 1 65 1 return 1 8 65 min 2 8 65 max 2 1 65 x 1 65 low 1 65 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		a3 := kernel.SliceAt[uint32](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_u32(a1[i], a2[i], a3[i])
+		}
+	}),
+	kernel.DefineV1("Clamp 0 u64;result u64 element w;x u64 element r;low u64 element r;high u64 element r\naccel_Clamp_u64 3 x 66 0 0 1 low 66 0 0 1 high 66 0 0 1 1 66 1 return 1 8 66 min 2 8 66 max 2 1 66 x 1 66 low 1 66 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		a3 := kernel.SliceAt[uint64](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_u64(a1[i], a2[i], a3[i])
+		}
+	}),
 }
 
 // NegKernel is [Neg], ready to launch.
@@ -1277,6 +1539,14 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_u8(a1[i])
 		}
 	}),
+	kernel.DefineV1("Neg 0 i16;result i16 element w;x i16 element r\naccel_Neg_i16 1 x 68 0 0 1 1 68 1 return 1 5 68 - 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Neg_i16(a1[i])
+		}
+	}),
 }
 
 // AbsKernel is [Abs], ready to launch.
@@ -1319,6 +1589,46 @@ var AbsKernel = kernel.Family{
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
 		for i := range n {
 			a0[i] = accel_Abs_u8(a1[i])
+		}
+	}),
+	kernel.DefineV1("Abs 0 i8;result i8 element w;x i8 element r\naccel_Abs_i8 1 x 67 0 0 1 1 67 1 return 1 8 67 Abs 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_i8(a1[i])
+		}
+	}),
+	kernel.DefineV1("Abs 0 i16;result i16 element w;x i16 element r\naccel_Abs_i16 1 x 68 0 0 1 1 68 1 return 1 8 68 Abs 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_i16(a1[i])
+		}
+	}),
+	kernel.DefineV1("Abs 0 u16;result u16 element w;x u16 element r\naccel_Abs_u16 1 x 69 0 0 1 1 69 1 return 1 8 69 Abs 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_u16(a1[i])
+		}
+	}),
+	kernel.DefineV1("Abs 0 u32;result u32 element w;x u32 element r\naccel_Abs_u32 1 x 65 0 0 1 1 65 1 return 1 8 65 Abs 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_u32(a1[i])
+		}
+	}),
+	kernel.DefineV1("Abs 0 u64;result u64 element w;x u64 element r\naccel_Abs_u64 1 x 66 0 0 1 1 66 1 return 1 8 66 Abs 1 1 66 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_u64(a1[i])
 		}
 	}),
 }
@@ -1379,6 +1689,15 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_bool(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV1("Equal 0 i16;result bool element w;a i16 element r;b i16 element r\naccel_Equal_i16 2 a 68 0 0 1 b 68 0 0 1 1 8 1 return 1 6 8 == 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Equal_i16(a1[i], a2[i])
+		}
+	}),
 }
 
 // NotEqualKernel is [NotEqual], ready to launch.
@@ -1437,6 +1756,15 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_bool(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV1("NotEqual 0 i16;result bool element w;a i16 element r;b i16 element r\naccel_NotEqual_i16 2 a 68 0 0 1 b 68 0 0 1 1 8 1 return 1 6 8 != 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_NotEqual_i16(a1[i], a2[i])
+		}
+	}),
 }
 
 // LessKernel is [Less], ready to launch.
@@ -1486,6 +1814,51 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_u8(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV1("Less 0 i8;result bool element w;a i8 element r;b i8 element r\naccel_Less_i8 2 a 67 0 0 1 b 67 0 0 1 1 8 1 return 1 6 8 < 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Less 0 i16;result bool element w;a i16 element r;b i16 element r\naccel_Less_i16 2 a 68 0 0 1 b 68 0 0 1 1 8 1 return 1 6 8 < 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Less 0 u16;result bool element w;a u16 element r;b u16 element r\naccel_Less_u16 2 a 69 0 0 1 b 69 0 0 1 1 8 1 return 1 6 8 < 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Less 0 u32;result bool element w;a u32 element r;b u32 element r\naccel_Less_u32 2 a 65 0 0 1 b 65 0 0 1 1 8 1 return 1 6 8 < 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("Less 0 u64;result bool element w;a u64 element r;b u64 element r\naccel_Less_u64 2 a 66 0 0 1 b 66 0 0 1 1 8 1 return 1 6 8 < 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_u64(a1[i], a2[i])
+		}
+	}),
 }
 
 // LessEqualKernel is [LessEqual], ready to launch.
@@ -1533,6 +1906,51 @@ var LessEqualKernel = kernel.Family{
 		a2 := kernel.SliceAt[uint8](f, 2)[:n]
 		for i := range n {
 			a0[i] = accel_LessEqual_u8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("LessEqual 0 i8;result bool element w;a i8 element r;b i8 element r\naccel_LessEqual_i8 2 a 67 0 0 1 b 67 0 0 1 1 8 1 return 1 6 8 <= 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("LessEqual 0 i16;result bool element w;a i16 element r;b i16 element r\naccel_LessEqual_i16 2 a 68 0 0 1 b 68 0 0 1 1 8 1 return 1 6 8 <= 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("LessEqual 0 u16;result bool element w;a u16 element r;b u16 element r\naccel_LessEqual_u16 2 a 69 0 0 1 b 69 0 0 1 1 8 1 return 1 6 8 <= 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("LessEqual 0 u32;result bool element w;a u32 element r;b u32 element r\naccel_LessEqual_u32 2 a 65 0 0 1 b 65 0 0 1 1 8 1 return 1 6 8 <= 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV1("LessEqual 0 u64;result bool element w;a u64 element r;b u64 element r\naccel_LessEqual_u64 2 a 66 0 0 1 b 66 0 0 1 1 8 1 return 1 6 8 <= 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_u64(a1[i], a2[i])
 		}
 	}),
 }
@@ -2358,6 +2776,15 @@ var ArangeKernel = kernel.Family{
 			a0[i] = accel_Arange_u8(f.Begin+i, a1, a2)
 		}
 	}),
+	kernel.DefineV1("Arange 0 i16;result i16 element w;start i16 uniform -;step i16 uniform -\naccel_Arange_i16 3 i 64 0 0 1 start 68 0 0 1 step 68 0 0 1 1 68 1 return 1 6 68 + 2 1 68 start 6 68 * 2 7 68 1 1 64 i 1 68 step", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.UniformAt[int16](f, 1)
+		a2 := kernel.UniformAt[int16](f, 2)
+		for i := range n {
+			a0[i] = accel_Arange_i16(f.Begin+i, a1, a2)
+		}
+	}),
 }
 
 // GatherKernel is [Gather], ready to launch.
@@ -2458,6 +2885,18 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_bool(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
+	kernel.DefineV1("Gather 0 i16;result i16 element w;index i64 element r;x i16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\naccel_Gather_i16 6 i 64 0 0 1 index 5 0 0 1 x 68 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 68 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 68 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int64](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			a0[i] = accel_Gather_i16(f.Begin+i, a1[i], a2, a3, a4, a5)
+		}
+	}),
 }
 
 // IndexSelectKernel is [IndexSelect], ready to launch.
@@ -2548,6 +2987,17 @@ var IndexSelectKernel = kernel.Family{
 		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
 			a0[i] = accel_IndexSelect_bool(f.Begin+i, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("IndexSelect 0 i16;result i16 element w;index i64 slice r;x i16 slice r;size i64 uniform -;inner i64 uniform -\naccel_IndexSelect_i16 5 i 64 0 0 1 index 5 2 0 1 x 68 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 68 1 return 1 9 68 accel_Gather_i16 6 i 64 0 0 1 index 5 0 0 1 x 68 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 68 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 68 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 68 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			a0[i] = accel_IndexSelect_i16(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
 }
@@ -2735,6 +3185,413 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_bool(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
+	kernel.DefineV1("Pad 0 i16;result i16 element w;x i16 slice r;constant i16 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\naccel_Pad_i16 8 i 64 0 0 1 x 68 2 0 1 constant 68 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 68 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 68 constant 0 return 1 3 68 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_i16(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+}
+
+// IndexCopyKernel is [IndexCopy], ready to launch.
+var IndexCopyKernel = kernel.Family{
+	kernel.DefineV1("IndexCopy 0 f16;out f16 slice rw;src f16 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\naccel_IndexCopy_f16 8 i 64 0 0 1 out 3 2 0 3 src 3 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 3 out 1 1 64 to = 1 3 3 out 1 1 64 to 1 3 3 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_f16(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("IndexCopy 0 bf16;out bf16 slice rw;src bf16 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\naccel_IndexCopy_bf16 8 i 64 0 0 1 out 4 2 0 3 src 4 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 4 out 1 1 64 to = 1 3 4 out 1 1 64 to 1 3 4 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_bf16(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("IndexCopy 0 i64;out i64 slice rw;src i64 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\naccel_IndexCopy_i64 8 i 64 0 0 1 out 5 2 0 3 src 5 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 5 out 1 1 64 to = 1 3 5 out 1 1 64 to 1 3 5 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_i64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("IndexCopy 0 i32;out i32 slice rw;src i32 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\naccel_IndexCopy_i32 8 i 64 0 0 1 out 6 2 0 3 src 6 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 6 out 1 1 64 to = 1 3 6 out 1 1 64 to 1 3 6 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int32](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_i32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("IndexCopy 0 u8;out u8 slice rw;src u8 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\naccel_IndexCopy_u8 8 i 64 0 0 1 out 7 2 0 3 src 7 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 7 out 1 1 64 to = 1 3 7 out 1 1 64 to 1 3 7 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint8](f, 0)
+		a1 := kernel.SliceAt[uint8](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_u8(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("IndexCopy 0 i16;out i16 slice rw;src i16 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\naccel_IndexCopy_i16 8 i 64 0 0 1 out 68 2 0 3 src 68 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 68 out 1 1 64 to = 1 3 68 out 1 1 64 to 1 3 68 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)
+		a1 := kernel.SliceAt[int16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_i16(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+}
+
+// LastPickKernel is [LastPick], ready to launch.
+var LastPickKernel = kernel.DefineV1("LastPick 0;index i64 element r;last i32 slice rw;reset bool uniform -\naccel_LastPick 4 pick 64 0 0 1 index 5 0 0 1 last 6 2 0 3 reset 8 0 0 1 0 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 1 5 index 4 64 last if 1 8 reset 1 = 1 - 1 8 6 AtomicExchange 3 2 6 last 1 64 place 0 6 0 1 = 1 - 1 8 6 AtomicMax 3 2 6 last 1 64 place 7 6 1 1 64 pick", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int64](f, 0)[:n]
+	a1 := kernel.SliceAt[int32](f, 1)
+	a2 := kernel.UniformAt[bool](f, 2)
+	for i := range n {
+		accel_LastPick(f.Begin+i, a0[i], a1, a2)
+	}
+})
+
+// IntegerToFloatKernel is [IntegerToFloat], ready to launch.
+var IntegerToFloatKernel = kernel.Family{
+	kernel.DefineV1("IntegerToFloat 0 f64 i8;result f64 element w;x i8 element r\naccel_IntegerToFloat_f64_i8 1 x 67 0 0 1 1 1 1 return 1 7 1 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_i8(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f64 i16;result f64 element w;x i16 element r\naccel_IntegerToFloat_f64_i16 1 x 68 0 0 1 1 1 1 return 1 7 1 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_i16(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f64 u16;result f64 element w;x u16 element r\naccel_IntegerToFloat_f64_u16 1 x 69 0 0 1 1 1 1 return 1 7 1 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_u16(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f64 u32;result f64 element w;x u32 element r\naccel_IntegerToFloat_f64_u32 1 x 65 0 0 1 1 1 1 return 1 7 1 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_u32(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f64 u64;result f64 element w;x u64 element r\naccel_IntegerToFloat_f64_u64 1 x 66 0 0 1 1 1 1 return 1 7 1 1 1 66 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_u64(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f32 i8;result f32 element w;x i8 element r\naccel_IntegerToFloat_f32_i8 1 x 67 0 0 1 1 2 1 return 1 7 2 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_i8(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f32 i16;result f32 element w;x i16 element r\naccel_IntegerToFloat_f32_i16 1 x 68 0 0 1 1 2 1 return 1 7 2 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_i16(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f32 u16;result f32 element w;x u16 element r\naccel_IntegerToFloat_f32_u16 1 x 69 0 0 1 1 2 1 return 1 7 2 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_u16(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f32 u32;result f32 element w;x u32 element r\naccel_IntegerToFloat_f32_u32 1 x 65 0 0 1 1 2 1 return 1 7 2 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_u32(a1[i])
+		}
+	}),
+	kernel.DefineV1("IntegerToFloat 0 f32 u64;result f32 element w;x u64 element r\naccel_IntegerToFloat_f32_u64 1 x 66 0 0 1 1 2 1 return 1 7 2 1 1 66 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_u64(a1[i])
+		}
+	}),
+}
+
+// FloatToIntegerKernel is [FloatToInteger], ready to launch.
+var FloatToIntegerKernel = kernel.Family{
+	kernel.DefineV1("FloatToInteger 0 i8 f64;result i8 element w;x f64 element r\naccel_FloatToInteger_i8_f64 1 x 1 0 0 1 1 67 1 return 1 7 67 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_i8_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 i8 f32;result i8 element w;x f32 element r\naccel_FloatToInteger_i8_f32 1 x 2 0 0 1 1 67 1 return 1 7 67 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_i8_f32(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 i16 f64;result i16 element w;x f64 element r\naccel_FloatToInteger_i16_f64 1 x 1 0 0 1 1 68 1 return 1 7 68 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_i16_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 i16 f32;result i16 element w;x f32 element r\naccel_FloatToInteger_i16_f32 1 x 2 0 0 1 1 68 1 return 1 7 68 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_i16_f32(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 u16 f64;result u16 element w;x f64 element r\naccel_FloatToInteger_u16_f64 1 x 1 0 0 1 1 69 1 return 1 7 69 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u16_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 u16 f32;result u16 element w;x f32 element r\naccel_FloatToInteger_u16_f32 1 x 2 0 0 1 1 69 1 return 1 7 69 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u16_f32(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 u32 f64;result u32 element w;x f64 element r\naccel_FloatToInteger_u32_f64 1 x 1 0 0 1 1 65 1 return 1 7 65 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u32_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 u32 f32;result u32 element w;x f32 element r\naccel_FloatToInteger_u32_f32 1 x 2 0 0 1 1 65 1 return 1 7 65 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u32_f32(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 u64 f64;result u64 element w;x f64 element r\naccel_FloatToInteger_u64_f64 1 x 1 0 0 1 1 66 1 return 1 7 66 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u64_f64(a1[i])
+		}
+	}),
+	kernel.DefineV1("FloatToInteger 0 u64 f32;result u64 element w;x f32 element r\naccel_FloatToInteger_u64_f32 1 x 2 0 0 1 1 66 1 return 1 7 66 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u64_f32(a1[i])
+		}
+	}),
+}
+
+// ExtendKernel is [Extend], ready to launch.
+var ExtendKernel = kernel.Family{
+	kernel.DefineV1("Extend 0 i64 i8;result i64 element w;x i8 element r\naccel_Extend_i64_i8 1 x 67 0 0 1 1 5 1 return 1 7 5 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i64_i8(a1[i])
+		}
+	}),
+	kernel.DefineV1("Extend 0 i64 i16;result i64 element w;x i16 element r\naccel_Extend_i64_i16 1 x 68 0 0 1 1 5 1 return 1 7 5 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i64_i16(a1[i])
+		}
+	}),
+	kernel.DefineV1("Extend 0 i64 u16;result i64 element w;x u16 element r\naccel_Extend_i64_u16 1 x 69 0 0 1 1 5 1 return 1 7 5 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i64_u16(a1[i])
+		}
+	}),
+	kernel.DefineV1("Extend 0 i64 u32;result i64 element w;x u32 element r\naccel_Extend_i64_u32 1 x 65 0 0 1 1 5 1 return 1 7 5 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i64_u32(a1[i])
+		}
+	}),
+	kernel.DefineV1("Extend 0 i32 i8;result i32 element w;x i8 element r\naccel_Extend_i32_i8 1 x 67 0 0 1 1 6 1 return 1 7 6 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i32_i8(a1[i])
+		}
+	}),
+	kernel.DefineV1("Extend 0 i32 i16;result i32 element w;x i16 element r\naccel_Extend_i32_i16 1 x 68 0 0 1 1 6 1 return 1 7 6 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i32_i16(a1[i])
+		}
+	}),
+	kernel.DefineV1("Extend 0 i32 u16;result i32 element w;x u16 element r\naccel_Extend_i32_u16 1 x 69 0 0 1 1 6 1 return 1 7 6 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i32_u16(a1[i])
+		}
+	}),
+	kernel.DefineV1("Extend 0 i32 u32;result i32 element w;x u32 element r\naccel_Extend_i32_u32 1 x 65 0 0 1 1 6 1 return 1 7 6 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i32_u32(a1[i])
+		}
+	}),
+}
+
+// ToShortKernel is [ToShort], ready to launch.
+var ToShortKernel = kernel.Family{
+	kernel.DefineV1("ToShort 0 i64;result i16 element w;x i64 element r\naccel_ToShort_i64 1 x 5 0 0 1 1 68 1 return 1 7 68 1 1 5 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_i64(a1[i])
+		}
+	}),
+	kernel.DefineV1("ToShort 0 i32;result i16 element w;x i32 element r\naccel_ToShort_i32 1 x 6 0 0 1 1 68 1 return 1 7 68 1 1 6 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_i32(a1[i])
+		}
+	}),
+	kernel.DefineV1("ToShort 0 u8;result i16 element w;x u8 element r\naccel_ToShort_u8 1 x 7 0 0 1 1 68 1 return 1 7 68 1 1 7 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_u8(a1[i])
+		}
+	}),
+	kernel.DefineV1("ToShort 0 i8;result i16 element w;x i8 element r\naccel_ToShort_i8 1 x 67 0 0 1 1 68 1 return 1 7 68 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_i8(a1[i])
+		}
+	}),
+	kernel.DefineV1("ToShort 0 i16;result i16 element w;x i16 element r\naccel_ToShort_i16 1 x 68 0 0 1 1 68 1 return 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_i16(a1[i])
+		}
+	}),
+}
+
+// FromShortKernel is [FromShort], ready to launch.
+var FromShortKernel = kernel.Family{
+	kernel.DefineV1("FromShort 0 u8;result u8 element w;x i16 element r\naccel_FromShort_u8 1 x 68 0 0 1 1 7 1 return 1 7 7 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint8](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FromShort_u8(a1[i])
+		}
+	}),
+	kernel.DefineV1("FromShort 0 bool;result bool element w;x i16 element r\naccel_FromShort_bool 1 x 68 0 0 1 1 8 1 return 1 7 8 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FromShort_bool(a1[i])
+		}
+	}),
 }
 
 // MatMulKernel is [MatMul], ready to launch.
@@ -2866,6 +3723,71 @@ var MatMulKernel = kernel.Family{
 		}
 	}),
 }
+
+// WeightSharesKernel is [WeightShares], ready to launch.
+var WeightSharesKernel = kernel.Family{
+	kernel.DefineV1("WeightShares 0 f64;result f32 element w;weight f64 element r;largest f64 slice r;width i64 uniform -;whole f32 uniform -\naccel_WeightShares_f64 5 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 whole 2 0 0 1 1 2 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 largest 1 6 64 / 2 1 64 i 1 64 width = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 1 weight 0 1 0 6 8 > 2 1 1 peak 0 1 0 6 8 < 2 1 1 peak 8 1 Inf 0 1 64 i return 1 8 2 Select 3 6 8 > 2 1 1 weight 0 1 0 8 2 max 2 6 2 * 2 7 2 1 6 1 / 2 1 1 weight 1 1 peak 1 2 whole 0 2 4066750463515557888 0 2 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			a0[i] = accel_WeightShares_f64(f.Begin+i, a1[i], a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("WeightShares 0 f32;result f32 element w;weight f32 element r;largest f32 slice r;width i64 uniform -;whole f32 uniform -\naccel_WeightShares_f32 5 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 whole 2 0 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 largest 1 6 64 / 2 1 64 i 1 64 width = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 2 weight 0 2 0 6 8 > 2 1 2 peak 0 2 0 6 8 < 2 1 2 peak 8 2 Inf 0 1 64 i return 1 8 2 Select 3 6 8 > 2 1 2 weight 0 2 0 8 2 max 2 6 2 * 2 6 2 / 2 1 2 weight 1 2 peak 1 2 whole 0 2 4066750463515557888 0 2 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[float32](f, 4)
+		for i := range n {
+			a0[i] = accel_WeightShares_f32(f.Begin+i, a1[i], a2, a3, a4)
+		}
+	}),
+}
+
+// RaffleKernel is [Raffle], ready to launch.
+var RaffleKernel = kernel.DefineV1("Raffle 0;out i64 slice w;seed i64 uniform -;first i64 uniform -;sums i64 slice r;width i64 uniform -;count i64 uniform -\naccel_Raffle 7 i 64 0 0 1 out 5 2 0 2 seed 5 0 0 1 first 5 0 0 1 sums 5 2 0 1 width 64 0 0 1 count 64 0 0 1 0 10 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first var even 64 0 0 1 var odd 64 0 0 1 = 2 1 64 even 1 64 odd 2 6 64 * 2 0 64 2 1 64 i 8 64 min 2 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 6 64 - 2 4 64 out 0 64 1 = 0 1 9 0 accel_put_i64 3 out 5 2 0 2 i 64 0 0 1 value 5 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 5 out 1 1 64 i 1 1 5 value 0 3 2 5 out 1 64 even 9 5 accel_raffle 4 sums 5 2 0 1 row 64 0 0 1 width 64 0 0 1 bits 66 0 0 1 1 5 8 var ticket 5 0 0 1 = 1 1 5 ticket 1 7 5 1 9 66 accel_highProduct 2 a 66 0 0 1 b 66 0 0 1 1 66 5 var upper 66 0 0 1 = 1 1 66 upper 1 6 66 + 2 6 66 * 2 6 66 >> 2 1 66 a 0 64 32 6 66 & 2 1 66 b 0 66 4294967295 6 66 >> 2 6 66 * 2 6 66 & 2 1 66 a 0 66 4294967295 6 66 & 2 1 66 b 0 66 4294967295 0 64 32 var middle 66 0 0 1 = 1 1 66 middle 1 6 66 + 2 6 66 * 2 6 66 & 2 1 66 a 0 66 4294967295 6 66 >> 2 1 66 b 0 64 32 6 66 & 2 1 66 upper 0 66 4294967295 return 1 6 66 + 2 6 66 + 2 6 66 * 2 6 66 >> 2 1 66 a 0 64 32 6 66 >> 2 1 66 b 0 64 32 6 66 >> 2 1 66 upper 0 64 32 6 66 >> 2 1 66 middle 0 64 32 2 1 66 bits 7 66 1 3 5 sums 1 6 64 - 2 6 64 + 2 1 64 row 1 64 width 0 64 1 var class 64 0 0 1 = 1 1 64 class 1 0 64 0 var left 64 0 0 1 = 1 1 64 left 1 1 64 width for 6 8 > 2 1 64 left 0 64 1 = 1 1 64 left 1 6 64 - 2 1 64 left 6 64 >> 2 1 64 left 0 64 1 1 = 1 1 64 class 1 6 64 + 2 1 64 class 8 64 Select 3 6 8 <= 2 3 5 sums 1 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 class 6 64 >> 2 1 64 left 0 64 1 0 64 1 1 5 ticket 6 64 >> 2 1 64 left 0 64 1 0 64 0 return 1 7 5 1 1 64 class 4 2 5 sums 6 64 * 2 6 64 / 2 1 64 even 1 64 count 1 64 width 1 64 width 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 1 64 even 0 64 1 9 5 accel_raffle 4 2 5 sums 6 64 * 2 6 64 / 2 1 64 odd 1 64 count 1 64 width 1 64 width 9 66 accel_join 2 1 65 w2 1 65 w3", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int64](f, 0)
+	a1 := kernel.UniformAt[int64](f, 1)
+	a2 := kernel.UniformAt[int64](f, 2)
+	a3 := kernel.SliceAt[int64](f, 3)
+	a4 := kernel.UniformAt[int](f, 4)
+	a5 := kernel.UniformAt[int](f, 5)
+	for i := range n {
+		accel_Raffle(f.Begin+i, a0, a1, a2, a3, a4, a5)
+	}
+})
+
+// RaceKernel is [Race], ready to launch.
+var RaceKernel = kernel.DefineV1("Race 0;out f32 slice w;seed i64 uniform -;first i64 uniform -;shares f32 slice r\naccel_Race 5 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 shares 2 2 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 9 2 accel_speed 3 shares 2 2 0 1 runner 64 0 0 1 word 65 0 0 1 1 2 3 var unit 2 0 0 1 = 1 1 2 unit 1 8 2 min 2 6 2 * 2 6 2 + 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 1 0 2 4602678819172646912 0 2 4467570830351532032 0 2 4607182418263146496 return 1 6 2 / 2 3 2 shares 1 8 64 min 2 1 64 runner 6 64 - 2 4 64 shares 0 64 1 5 2 - 1 8 2 Log1p 1 5 2 - 1 1 2 unit 3 2 2 shares 6 64 * 2 0 64 4 1 64 i 1 65 w0 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 2 accel_speed 3 2 2 shares 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 65 w1 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 2 accel_speed 3 2 2 shares 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 65 w2 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 2 accel_speed 3 2 2 shares 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 65 w3", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)
+	a1 := kernel.UniformAt[int64](f, 1)
+	a2 := kernel.UniformAt[int64](f, 2)
+	a3 := kernel.SliceAt[float32](f, 3)
+	for i := range n {
+		accel_Race(f.Begin+i, a0, a1, a2, a3)
+	}
+})
+
+// RaceWinnersKernel is [RaceWinners], ready to launch.
+var RaceWinnersKernel = kernel.DefineV1("RaceWinners 0;result i64 element w;speeds f32 slice r;classes i64 slice r;width i64 uniform -;count i64 uniform -\naccel_RaceWinners 5 i 64 0 0 1 speeds 2 2 0 1 classes 5 2 0 1 width 64 0 0 1 count 64 0 0 1 1 5 4 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 6 64 / 2 1 64 i 1 64 count 1 64 width 6 64 % 2 1 64 i 1 64 count = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 > 2 3 2 speeds 1 1 64 at 0 2 0 1 64 i return 1 3 5 classes 1 1 64 at", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int64](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)
+	a2 := kernel.SliceAt[int64](f, 2)
+	a3 := kernel.UniformAt[int](f, 3)
+	a4 := kernel.UniformAt[int](f, 4)
+	for i := range n {
+		a0[i] = accel_RaceWinners(f.Begin+i, a1, a2, a3, a4)
+	}
+})
 
 // AdamKernel is [Adam], ready to launch.
 var AdamKernel = kernel.Family{
@@ -3482,6 +4404,17 @@ var IntegersKernel = kernel.Family{
 			accel_Integers_u8(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
+	kernel.DefineV1("Integers 0 i16;out i16 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\naccel_Integers_i16 6 i 64 0 0 1 out 68 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 7 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i16 3 out 68 2 0 2 i 64 0 0 1 value 68 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 68 out 1 1 64 i 1 1 68 value 0 3 2 68 out 6 64 * 2 0 64 2 1 64 i 7 68 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 7 66 1 1 5 span = 0 1 9 0 accel_put_i16 3 2 68 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 7 68 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 9 66 accel_join 2 1 65 w2 1 65 w3 7 66 1 1 5 span", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)
+		a1 := kernel.UniformAt[int64](f, 1)
+		a2 := kernel.UniformAt[int64](f, 2)
+		a3 := kernel.UniformAt[int64](f, 3)
+		a4 := kernel.UniformAt[int64](f, 4)
+		for i := range n {
+			accel_Integers_i16(f.Begin+i, a0, a1, a2, a3, a4)
+		}
+	}),
 }
 
 // BernoulliKernel is [Bernoulli], ready to launch.
@@ -3564,6 +4497,16 @@ var BernoulliKernel = kernel.Family{
 		a3 := kernel.UniformAt[int64](f, 3)
 		for i := range n {
 			accel_Bernoulli_bool(f.Begin+i, a0, a1, a2, a3)
+		}
+	}),
+	kernel.DefineV1("Bernoulli 0 i16;out i16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\naccel_Bernoulli_i16 5 i 64 0 0 1 out 68 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_i16 3 out 68 2 0 2 i 64 0 0 1 value 68 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 68 out 1 1 64 i 1 1 68 value 0 3 2 68 out 6 64 * 2 0 64 4 1 64 i 7 68 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_i16 3 2 68 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 68 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_i16 3 2 68 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 68 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_i16 3 2 68 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 68 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)
+		a1 := kernel.UniformAt[int64](f, 1)
+		a2 := kernel.UniformAt[int64](f, 2)
+		a3 := kernel.UniformAt[int64](f, 3)
+		for i := range n {
+			accel_Bernoulli_i16(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
 }
@@ -3665,6 +4608,18 @@ var ReduceKernel = kernel.Family{
 		a5 := kernel.UniformAt[int](f, 5)
 		for i := range n {
 			accel_Reduce_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("Reduce 64 u64;out u64 slice w;x u64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_Reduce_u64_u64 8 group 64 0 0 0 groups 64 0 0 0 out 66 2 0 2 x 66 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 66 3 64 3 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 66 0 0 1 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 2 6 8 == 2 1 64 tag 0 64 2 1 = 1 1 66 total 1 0 66 1 6 8 || 2 6 8 == 2 1 64 tag 0 64 3 6 8 == 2 1 64 tag 0 64 4 1 = 1 1 66 total 1 3 66 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value 66 0 0 1 = 1 1 66 value 1 3 66 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 66 value 1 6 66 * 2 1 66 value 1 66 value 0 = 1 1 66 total 1 9 66 accel_combine_u64 3 op 64 0 0 1 a 66 0 0 1 b 66 0 0 1 1 66 4 var tag 64 0 0 1 = 1 1 64 tag 1 1 64 op switch 3 6 8 == 2 1 64 tag 0 64 2 1 return 1 6 66 * 2 1 66 a 1 66 b 6 8 == 2 1 64 tag 0 64 3 1 return 1 8 66 max 2 1 66 a 1 66 b 6 8 == 2 1 64 tag 0 64 4 1 return 1 8 66 min 2 1 66 a 1 66 b 0 return 1 6 66 + 2 1 66 a 1 66 b 3 1 64 op 1 66 total 1 66 value = 1 3 66 partial 1 1 64 item 1 1 66 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 66 partial 1 1 64 item2 1 9 66 accel_combine_u64 3 1 64 op 3 66 partial 1 1 64 item2 3 66 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 66 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 66 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)
+		a1 := kernel.SliceAt[uint64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_Reduce_u64_u64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
 }
@@ -3786,6 +4741,17 @@ var ArgReduceKernel = kernel.Family{
 		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
 			accel_ArgReduce_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV1("ArgReduce 64 u64;out i64 slice w;x u64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\naccel_ArgReduce_u64_u64 7 group 64 0 0 0 groups 64 0 0 0 out 5 2 0 2 x 66 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 66 3 64 3 var position 64 3 64 3 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 group 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 66 0 0 1 var at 64 0 0 1 = 2 1 66 winner 1 64 at 2 3 66 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 66 0 0 1 = 1 1 66 value 1 3 66 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 8 8 IsNaN 1 1 66 a 0 if 6 8 || 2 6 8 == 2 1 66 a 1 66 b 8 8 IsNaN 1 1 66 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 66 a 1 66 b 1 8 largest 5 1 8 largest 1 66 value 1 64 k 1 66 winner 1 64 at 1 = 2 1 66 winner 1 64 at 2 1 66 value 1 64 k 0 = 2 3 66 best 1 1 64 item 3 64 position 1 1 64 item 2 1 66 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_u64 5 1 8 largest 3 66 best 1 1 64 rival 3 64 position 1 1 64 rival 3 66 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 66 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 66 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[uint64](f, 1)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_ArgReduce_u64_u64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
 }
@@ -4234,6 +5200,189 @@ var UpdateScaleKernel = kernel.Family{
 	}),
 }
 
+// ScanRunsKernel is [ScanRuns], ready to launch.
+var ScanRunsKernel = kernel.Family{
+	kernel.DefineV1("ScanRuns 0 f64;out f64 slice w;x f64 slice r;totals f64 slice r;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ScanRuns_f64 7 run 64 0 0 1 out 1 2 0 2 x 1 2 0 1 totals 1 2 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 run 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 run 1 64 inner var before 1 0 0 1 var sum 1 0 0 1 if 6 8 > 2 1 64 begin 0 64 0 1 = 1 1 1 before 1 3 1 totals 1 6 64 - 2 1 64 run 1 64 inner 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner = 1 3 1 out 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner 1 6 1 + 2 1 1 before 1 1 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ScanRuns_f64(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ScanRuns 0 f32;out f32 slice w;x f32 slice r;totals f32 slice r;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ScanRuns_f32 7 run 64 0 0 1 out 2 2 0 2 x 2 2 0 1 totals 2 2 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 run 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 run 1 64 inner var before 2 0 0 1 var sum 2 0 0 1 if 6 8 > 2 1 64 begin 0 64 0 1 = 1 1 2 before 1 3 2 totals 1 6 64 - 2 1 64 run 1 64 inner 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner = 1 3 2 out 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner 1 6 2 + 2 1 2 before 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ScanRuns_f32(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV1("ScanRuns 0 i64;out i64 slice w;x i64 slice r;totals i64 slice r;size i64 uniform -;length i64 uniform -;inner i64 uniform -\naccel_ScanRuns_i64 7 run 64 0 0 1 out 5 2 0 2 x 5 2 0 1 totals 5 2 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 14 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 run 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 run 1 64 inner var before 5 0 0 1 var sum 5 0 0 1 if 6 8 > 2 1 64 begin 0 64 0 1 = 1 1 5 before 1 3 5 totals 1 6 64 - 2 1 64 run 1 64 inner 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 sum 1 6 5 + 2 1 5 sum 3 5 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner = 1 3 5 out 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner 1 6 5 + 2 1 5 before 1 5 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ScanRuns_i64(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
+// SortRunsKernel is [SortRuns], ready to launch.
+var SortRunsKernel = kernel.Family{
+	kernel.DefineV1("SortRuns 64 f64;values f64 slice rw;indices i64 slice rw;spareValues f64 slice rw;spareIndices i64 slice rw;x f64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_f64 10 group 64 0 0 0 groups 64 0 0 0 values 1 2 0 3 indices 5 2 0 3 spareValues 1 2 0 3 spareIndices 5 2 0 3 x 1 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_f64 7 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 1 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 1 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 1 values 1 6 64 + 2 1 64 row 1 64 place 1 3 1 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 1 spareValues 2 5 spareIndices 2 1 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_f64 7 2 1 values 2 5 indices 2 1 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_f64 9 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f64 5 1 8 descending 3 1 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 1 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_f64 5 1 8 descending 3 1 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 1 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 1 values 1 6 64 + 2 1 64 row 1 64 to 1 3 1 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 1 values 2 5 indices 2 1 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_f64 9 2 1 spareValues 2 5 spareIndices 2 1 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[float64](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("SortRuns 64 f32;values f32 slice rw;indices i64 slice rw;spareValues f32 slice rw;spareIndices i64 slice rw;x f32 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_f32 10 group 64 0 0 0 groups 64 0 0 0 values 2 2 0 3 indices 5 2 0 3 spareValues 2 2 0 3 spareIndices 5 2 0 3 x 2 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_f32 7 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 2 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 2 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 2 values 1 6 64 + 2 1 64 row 1 64 place 1 3 2 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 2 spareValues 2 5 spareIndices 2 2 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_f32 7 2 2 values 2 5 indices 2 2 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_f32 9 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f32 5 1 8 descending 3 2 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 2 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_f32 5 1 8 descending 3 2 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 2 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 2 values 1 6 64 + 2 1 64 row 1 64 to 1 3 2 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 2 values 2 5 indices 2 2 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_f32 9 2 2 spareValues 2 5 spareIndices 2 2 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[float32](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("SortRuns 64 i64;values i64 slice rw;indices i64 slice rw;spareValues i64 slice rw;spareIndices i64 slice rw;x i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_i64 10 group 64 0 0 0 groups 64 0 0 0 values 5 2 0 3 indices 5 2 0 3 spareValues 5 2 0 3 spareIndices 5 2 0 3 x 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_i64 7 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 5 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 5 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 5 values 1 6 64 + 2 1 64 row 1 64 place 1 3 5 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 5 spareValues 2 5 spareIndices 2 5 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_i64 7 2 5 values 2 5 indices 2 5 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_i64 9 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i64 5 1 8 descending 3 5 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 5 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_i64 5 1 8 descending 3 5 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 5 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 5 values 1 6 64 + 2 1 64 row 1 64 to 1 3 5 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 5 values 2 5 indices 2 5 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_i64 9 2 5 spareValues 2 5 spareIndices 2 5 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[int64](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("SortRuns 64 i32;values i32 slice rw;indices i64 slice rw;spareValues i32 slice rw;spareIndices i64 slice rw;x i32 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_i32 10 group 64 0 0 0 groups 64 0 0 0 values 6 2 0 3 indices 5 2 0 3 spareValues 6 2 0 3 spareIndices 5 2 0 3 x 6 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_i32 7 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 6 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 6 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 6 values 1 6 64 + 2 1 64 row 1 64 place 1 3 6 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 6 spareValues 2 5 spareIndices 2 6 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_i32 7 2 6 values 2 5 indices 2 6 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_i32 9 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i32 5 1 8 descending 3 6 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 6 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_i32 5 1 8 descending 3 6 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 6 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 6 values 1 6 64 + 2 1 64 row 1 64 to 1 3 6 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 6 values 2 5 indices 2 6 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_i32 9 2 6 spareValues 2 5 spareIndices 2 6 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[int32](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV1("SortRuns 64 u64;values u64 slice rw;indices i64 slice rw;spareValues u64 slice rw;spareIndices i64 slice rw;x u64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_u64 10 group 64 0 0 0 groups 64 0 0 0 values 66 2 0 3 indices 5 2 0 3 spareValues 66 2 0 3 spareIndices 5 2 0 3 x 66 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_u64 7 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 66 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 66 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 66 values 1 6 64 + 2 1 64 row 1 64 place 1 3 66 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 66 spareValues 2 5 spareIndices 2 66 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_u64 7 2 66 values 2 5 indices 2 66 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_u64 9 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_u64 5 1 8 descending 3 66 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 66 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_u64 5 1 8 descending 3 66 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 66 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 66 values 1 6 64 + 2 1 64 row 1 64 to 1 3 66 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 66 values 2 5 indices 2 66 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_u64 9 2 66 spareValues 2 5 spareIndices 2 66 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[uint64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[uint64](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_u64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+}
+
+// MergeRunsKernel is [MergeRuns], ready to launch.
+var MergeRunsKernel = kernel.Family{
+	kernel.DefineV1("MergeRuns 0 f64;values f64 slice w;indices i64 slice w;x f64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_f64 8 strip 64 0 0 1 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_f64 9 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 1 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 1 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_f64 5 1 8 descending 3 1 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 1 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 1 values 1 6 64 + 2 1 64 row 1 64 to 1 3 1 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 1 values 2 5 indices 2 1 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_f64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("MergeRuns 0 f32;values f32 slice w;indices i64 slice w;x f32 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_f32 8 strip 64 0 0 1 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_f32 9 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 2 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 2 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_f32 5 1 8 descending 3 2 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 2 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 2 values 1 6 64 + 2 1 64 row 1 64 to 1 3 2 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 2 values 2 5 indices 2 2 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_f32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("MergeRuns 0 i64;values i64 slice w;indices i64 slice w;x i64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_i64 8 strip 64 0 0 1 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_i64 9 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 5 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 5 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_i64 5 1 8 descending 3 5 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 5 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 5 values 1 6 64 + 2 1 64 row 1 64 to 1 3 5 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 5 values 2 5 indices 2 5 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_i64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("MergeRuns 0 i32;values i32 slice w;indices i64 slice w;x i32 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_i32 8 strip 64 0 0 1 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_i32 9 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 6 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 6 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_i32 5 1 8 descending 3 6 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 6 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 6 values 1 6 64 + 2 1 64 row 1 64 to 1 3 6 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 6 values 2 5 indices 2 6 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_i32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV1("MergeRuns 0 u64;values u64 slice w;indices i64 slice w;x u64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_u64 8 strip 64 0 0 1 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_u64 9 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 66 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 66 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_u64 5 1 8 descending 3 66 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 66 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 66 values 1 6 64 + 2 1 64 row 1 64 to 1 3 66 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 66 values 2 5 indices 2 66 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[uint64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_u64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+}
+
 // TopKKernel is [TopK], ready to launch.
 var TopKKernel = kernel.Family{
 	kernel.DefineV1("TopK 64 f64;values f64 slice w;indices i64 slice w;x f64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_f64 8 group 64 0 0 0 groups 64 0 0 0 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_f64 6 largest 8 0 0 1 x 1 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f64 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 1 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 1 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_f64 5 1 8 largest 3 1 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 1 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 1 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 1 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
@@ -4296,6 +5445,18 @@ var TopKKernel = kernel.Family{
 			accel_TopK_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
+	kernel.DefineV1("TopK 64 u64;values u64 slice w;indices i64 slice w;x u64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\naccel_TopK_u64 8 group 64 0 0 0 groups 64 0 0 0 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 3 var winner 64 3 1 3 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_u64 6 largest 8 0 0 1 x 66 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 66 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 66 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u64 5 1 8 largest 3 66 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 66 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 66 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 9 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u64 5 1 8 largest 3 66 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 66 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 66 values 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 3 66 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 group 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[uint64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_TopK_u64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
 }
 
 // AllKernels holds every kernel of this package.
@@ -4356,7 +5517,18 @@ var AllKernels = []kernel.Family{
 	IndexSelectKernel,
 	ScatterAddKernel,
 	PadKernel,
+	IndexCopyKernel,
+	{LastPickKernel},
+	IntegerToFloatKernel,
+	FloatToIntegerKernel,
+	ExtendKernel,
+	ToShortKernel,
+	FromShortKernel,
 	MatMulKernel,
+	WeightSharesKernel,
+	{RaffleKernel},
+	{RaceKernel},
+	{RaceWinnersKernel},
 	AdamKernel,
 	AMSGradKernel,
 	AdagradKernel,
@@ -4393,6 +5565,9 @@ var AllKernels = []kernel.Family{
 	FlagOverflowKernel,
 	{JoinOverflowsKernel},
 	UpdateScaleKernel,
+	ScanRunsKernel,
+	SortRunsKernel,
+	MergeRunsKernel,
 	TopKKernel,
 }
 
@@ -4414,6 +5589,26 @@ func accel_ReLU_i32(x int32) int32 {
 
 func accel_ReLU_u8(x uint8) uint8 {
 	return kernel.Select((x <= uint8(0)), uint8(0), x)
+}
+
+func accel_ReLU_i8(x int8) int8 {
+	return kernel.Select((x <= int8(0)), int8(0), x)
+}
+
+func accel_ReLU_i16(x int16) int16 {
+	return kernel.Select((x <= int16(0)), int16(0), x)
+}
+
+func accel_ReLU_u16(x uint16) uint16 {
+	return kernel.Select((x <= uint16(0)), uint16(0), x)
+}
+
+func accel_ReLU_u32(x uint32) uint32 {
+	return kernel.Select((x <= uint32(0)), uint32(0), x)
+}
+
+func accel_ReLU_u64(x uint64) uint64 {
+	return kernel.Select((x <= uint64(0)), uint64(0), x)
 }
 
 func accel_ReLUBackward_f64(grad float64, x float64) float64 {
@@ -4796,6 +5991,10 @@ func accel_Where_bool(condition bool, a bool, b bool) bool {
 	return kernel.Select(condition, a, b)
 }
 
+func accel_Where_i16(condition bool, a int16, b int16) int16 {
+	return kernel.Select(condition, a, b)
+}
+
 func accel_Add_f64(a float64, b float64) float64 {
 	return (a + b)
 }
@@ -4813,6 +6012,10 @@ func accel_Add_i32(a int32, b int32) int32 {
 }
 
 func accel_Add_u8(a uint8, b uint8) uint8 {
+	return (a + b)
+}
+
+func accel_Add_i16(a int16, b int16) int16 {
 	return (a + b)
 }
 
@@ -4836,6 +6039,10 @@ func accel_Sub_u8(a uint8, b uint8) uint8 {
 	return (a - b)
 }
 
+func accel_Sub_i16(a int16, b int16) int16 {
+	return (a - b)
+}
+
 func accel_Mul_f64(a float64, b float64) float64 {
 	return float64(a * b)
 }
@@ -4853,6 +6060,10 @@ func accel_Mul_i32(a int32, b int32) int32 {
 }
 
 func accel_Mul_u8(a uint8, b uint8) uint8 {
+	return (a * b)
+}
+
+func accel_Mul_i16(a int16, b int16) int16 {
 	return (a * b)
 }
 
@@ -4876,6 +6087,26 @@ func accel_Div_u8(a uint8, b uint8) uint8 {
 	return (a / b)
 }
 
+func accel_Div_i8(a int8, b int8) int8 {
+	return (a / b)
+}
+
+func accel_Div_i16(a int16, b int16) int16 {
+	return (a / b)
+}
+
+func accel_Div_u16(a uint16, b uint16) uint16 {
+	return (a / b)
+}
+
+func accel_Div_u32(a uint32, b uint32) uint32 {
+	return (a / b)
+}
+
+func accel_Div_u64(a uint64, b uint64) uint64 {
+	return (a / b)
+}
+
 func accel_Maximum_f64(a float64, b float64) float64 {
 	return max(a, b)
 }
@@ -4893,6 +6124,26 @@ func accel_Maximum_i32(a int32, b int32) int32 {
 }
 
 func accel_Maximum_u8(a uint8, b uint8) uint8 {
+	return max(a, b)
+}
+
+func accel_Maximum_i8(a int8, b int8) int8 {
+	return max(a, b)
+}
+
+func accel_Maximum_i16(a int16, b int16) int16 {
+	return max(a, b)
+}
+
+func accel_Maximum_u16(a uint16, b uint16) uint16 {
+	return max(a, b)
+}
+
+func accel_Maximum_u32(a uint32, b uint32) uint32 {
+	return max(a, b)
+}
+
+func accel_Maximum_u64(a uint64, b uint64) uint64 {
 	return max(a, b)
 }
 
@@ -4916,6 +6167,26 @@ func accel_Minimum_u8(a uint8, b uint8) uint8 {
 	return min(a, b)
 }
 
+func accel_Minimum_i8(a int8, b int8) int8 {
+	return min(a, b)
+}
+
+func accel_Minimum_i16(a int16, b int16) int16 {
+	return min(a, b)
+}
+
+func accel_Minimum_u16(a uint16, b uint16) uint16 {
+	return min(a, b)
+}
+
+func accel_Minimum_u32(a uint32, b uint32) uint32 {
+	return min(a, b)
+}
+
+func accel_Minimum_u64(a uint64, b uint64) uint64 {
+	return min(a, b)
+}
+
 func accel_Clamp_f64(x float64, low float64, high float64) float64 {
 	return min(max(x, low), high)
 }
@@ -4933,6 +6204,26 @@ func accel_Clamp_i32(x int32, low int32, high int32) int32 {
 }
 
 func accel_Clamp_u8(x uint8, low uint8, high uint8) uint8 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_i8(x int8, low int8, high int8) int8 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_i16(x int16, low int16, high int16) int16 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_u16(x uint16, low uint16, high uint16) uint16 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_u32(x uint32, low uint32, high uint32) uint32 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_u64(x uint64, low uint64, high uint64) uint64 {
 	return min(max(x, low), high)
 }
 
@@ -4956,6 +6247,10 @@ func accel_Neg_u8(x uint8) uint8 {
 	return (-x)
 }
 
+func accel_Neg_i16(x int16) int16 {
+	return (-x)
+}
+
 func accel_Abs_f64(x float64) float64 {
 	return kernel.Abs(x)
 }
@@ -4973,6 +6268,26 @@ func accel_Abs_i32(x int32) int32 {
 }
 
 func accel_Abs_u8(x uint8) uint8 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_i8(x int8) int8 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_i16(x int16) int16 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_u16(x uint16) uint16 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_u32(x uint32) uint32 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_u64(x uint64) uint64 {
 	return kernel.Abs(x)
 }
 
@@ -5000,6 +6315,10 @@ func accel_Equal_bool(a bool, b bool) bool {
 	return (a == b)
 }
 
+func accel_Equal_i16(a int16, b int16) bool {
+	return (a == b)
+}
+
 func accel_NotEqual_f64(a float64, b float64) bool {
 	return (a != b)
 }
@@ -5024,6 +6343,10 @@ func accel_NotEqual_bool(a bool, b bool) bool {
 	return (a != b)
 }
 
+func accel_NotEqual_i16(a int16, b int16) bool {
+	return (a != b)
+}
+
 func accel_Less_f64(a float64, b float64) bool {
 	return (a < b)
 }
@@ -5044,6 +6367,26 @@ func accel_Less_u8(a uint8, b uint8) bool {
 	return (a < b)
 }
 
+func accel_Less_i8(a int8, b int8) bool {
+	return (a < b)
+}
+
+func accel_Less_i16(a int16, b int16) bool {
+	return (a < b)
+}
+
+func accel_Less_u16(a uint16, b uint16) bool {
+	return (a < b)
+}
+
+func accel_Less_u32(a uint32, b uint32) bool {
+	return (a < b)
+}
+
+func accel_Less_u64(a uint64, b uint64) bool {
+	return (a < b)
+}
+
 func accel_LessEqual_f64(a float64, b float64) bool {
 	return (a <= b)
 }
@@ -5061,6 +6404,26 @@ func accel_LessEqual_i32(a int32, b int32) bool {
 }
 
 func accel_LessEqual_u8(a uint8, b uint8) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_i8(a int8, b int8) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_i16(a int16, b int16) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_u16(a uint16, b uint16) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_u32(a uint32, b uint32) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_u64(a uint64, b uint64) bool {
 	return (a <= b)
 }
 
@@ -6422,6 +7785,10 @@ func accel_Arange_u8(i int, start uint8, step uint8) uint8 {
 	return (start + (uint8(i) * step))
 }
 
+func accel_Arange_i16(i int, start int16, step int16) int16 {
+	return (start + (int16(i) * step))
+}
+
 func accel_Gather_f64(i int, index int64, x []float64, size int, picks int, inner int) float64 {
 	var outer int
 	var within int
@@ -6478,6 +7845,13 @@ func accel_Gather_bool(i int, index int64, x []bool, size int, picks int, inner 
 	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
 }
 
+func accel_Gather_i16(i int, index int64, x []int16, size int, picks int, inner int) int16 {
+	var outer int
+	var within int
+	outer, within = (i / (picks * inner)), (i % inner)
+	return x[((((outer * size) + kernel.Bound(int(index), size)) * inner) + within)]
+}
+
 func accel_IndexSelect_f64(i int, index []int64, x []float64, size int, inner int) float64 {
 	return accel_Gather_f64(i, index[((i/inner)%len(index))], x, size, len(index), inner)
 }
@@ -6508,6 +7882,10 @@ func accel_IndexSelect_u8(i int, index []int64, x []uint8, size int, inner int) 
 
 func accel_IndexSelect_bool(i int, index []int64, x []bool, size int, inner int) bool {
 	return accel_Gather_bool(i, index[((i/inner)%len(index))], x, size, len(index), inner)
+}
+
+func accel_IndexSelect_i16(i int, index []int64, x []int16, size int, inner int) int16 {
+	return accel_Gather_i16(i, index[((i/inner)%len(index))], x, size, len(index), inner)
 }
 
 func accel_ScatterAdd_f64(group int, groups int, out []float64, src []float64, index []int64, size int, picks int, inner int, shared bool) {
@@ -6675,6 +8053,309 @@ func accel_Pad_bool(i int, x []bool, constant bool, size int, inner int, before 
 		return constant
 	}
 	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_i16(i int, x []int16, constant int16, size int, inner int, before int, padded int, mode int) int16 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_IndexCopy_f16(i int, out []dtype.Float16, src []dtype.Float16, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = kernel.Bound(int(index[pick]), size)
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_bf16(i int, out []dtype.BFloat16, src []dtype.BFloat16, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = kernel.Bound(int(index[pick]), size)
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_i64(i int, out []int64, src []int64, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = kernel.Bound(int(index[pick]), size)
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_i32(i int, out []int32, src []int32, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = kernel.Bound(int(index[pick]), size)
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_u8(i int, out []uint8, src []uint8, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = kernel.Bound(int(index[pick]), size)
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_i16(i int, out []int16, src []int16, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = kernel.Bound(int(index[pick]), size)
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_LastPick(pick int, index int64, last []int32, reset bool) {
+	var place int
+	place = kernel.Bound(int(index), len(last))
+	if reset {
+		_ = kernel.AtomicExchange(last, place, int32(0))
+	} else {
+		_ = kernel.AtomicMax(last, place, int32(pick))
+	}
+}
+
+func accel_IntegerToFloat_f64_i8(x int8) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f64_i16(x int16) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f64_u16(x uint16) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f64_u32(x uint32) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f64_u64(x uint64) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f32_i8(x int8) float32 {
+	return float32(x)
+}
+
+func accel_IntegerToFloat_f32_i16(x int16) float32 {
+	return float32(x)
+}
+
+func accel_IntegerToFloat_f32_u16(x uint16) float32 {
+	return float32(x)
+}
+
+func accel_IntegerToFloat_f32_u32(x uint32) float32 {
+	return float32(x)
+}
+
+func accel_IntegerToFloat_f32_u64(x uint64) float32 {
+	return float32(x)
+}
+
+func accel_FloatToInteger_i8_f64(x float64) int8 {
+	return kernel.Saturate[int8](x)
+}
+
+func accel_FloatToInteger_i8_f32(x float32) int8 {
+	return kernel.Saturate[int8](x)
+}
+
+func accel_FloatToInteger_i16_f64(x float64) int16 {
+	return kernel.Saturate[int16](x)
+}
+
+func accel_FloatToInteger_i16_f32(x float32) int16 {
+	return kernel.Saturate[int16](x)
+}
+
+func accel_FloatToInteger_u16_f64(x float64) uint16 {
+	return kernel.Saturate[uint16](x)
+}
+
+func accel_FloatToInteger_u16_f32(x float32) uint16 {
+	return kernel.Saturate[uint16](x)
+}
+
+func accel_FloatToInteger_u32_f64(x float64) uint32 {
+	return kernel.Saturate[uint32](x)
+}
+
+func accel_FloatToInteger_u32_f32(x float32) uint32 {
+	return kernel.Saturate[uint32](x)
+}
+
+func accel_FloatToInteger_u64_f64(x float64) uint64 {
+	return kernel.Saturate[uint64](x)
+}
+
+func accel_FloatToInteger_u64_f32(x float32) uint64 {
+	return kernel.Saturate[uint64](x)
+}
+
+func accel_Extend_i64_i8(x int8) int64 {
+	return int64(x)
+}
+
+func accel_Extend_i64_i16(x int16) int64 {
+	return int64(x)
+}
+
+func accel_Extend_i64_u16(x uint16) int64 {
+	return int64(x)
+}
+
+func accel_Extend_i64_u32(x uint32) int64 {
+	return int64(x)
+}
+
+func accel_Extend_i32_i8(x int8) int32 {
+	return int32(x)
+}
+
+func accel_Extend_i32_i16(x int16) int32 {
+	return int32(x)
+}
+
+func accel_Extend_i32_u16(x uint16) int32 {
+	return int32(x)
+}
+
+func accel_Extend_i32_u32(x uint32) int32 {
+	return int32(x)
+}
+
+func accel_ToShort_i64(x int64) int16 {
+	return int16(x)
+}
+
+func accel_ToShort_i32(x int32) int16 {
+	return int16(x)
+}
+
+func accel_ToShort_u8(x uint8) int16 {
+	return int16(x)
+}
+
+func accel_ToShort_i8(x int8) int16 {
+	return int16(x)
+}
+
+func accel_ToShort_i16(x int16) int16 {
+	return x
+}
+
+func accel_FromShort_u8(x int16) uint8 {
+	return uint8(x)
+}
+
+func accel_FromShort_bool(x int16) bool {
+	return (x != 0)
 }
 
 func accel_matMulCell(item int, i int) (int, int) {
@@ -7203,6 +8884,133 @@ func accel_MatMul_u8_u8(group int, groups int, c []uint8, a []uint8, b []uint8, 
 	}
 }
 
+func accel_require(condition bool, position int) int {
+	return kernel.Bound(position, kernel.Select(condition, (position+1), 0))
+}
+
+func accel_WeightShares_f64(i int, weight float64, largest []float64, width int, whole float32) float32 {
+	var peak float64
+	peak = largest[(i / width)]
+	_ = accel_require((((weight >= float64(0)) && (peak > float64(0))) && (peak < kernel.Inf[float64]())), i)
+	return kernel.Select((weight > float64(0)), max(float32(float32(float64(weight/peak))*whole), float32(7.523164e-37)), float32(0))
+}
+
+func accel_WeightShares_f32(i int, weight float32, largest []float32, width int, whole float32) float32 {
+	var peak float32
+	peak = largest[(i / width)]
+	_ = accel_require((((weight >= float32(0)) && (peak > float32(0))) && (peak < kernel.Inf[float32]())), i)
+	return kernel.Select((weight > float32(0)), max(float32(float32(weight/peak)*whole), float32(7.523164e-37)), float32(0))
+}
+
+func accel_Philox(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
+	var c0 uint32
+	var c1 uint32
+	var c2 uint32
+	var c3 uint32
+	c0, c1, c2, c3 = uint32(low), uint32((low >> 32)), uint32(high), uint32((high >> 32))
+	var k0 uint32
+	var k1 uint32
+	k0, k1 = uint32(key), uint32((key >> 32))
+	var rounds int
+	rounds = 10
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var p uint64
+		var q uint64
+		p, q = (uint64(3528531795) * uint64(c0)), (uint64(3449720151) * uint64(c2))
+		c0, c1, c2, c3 = ((uint32((q >> 32)) ^ c1) ^ k0), uint32(q), ((uint32((p >> 32)) ^ c3) ^ k1), uint32(p)
+		k0, k1 = (k0 + uint32(2654435769)), (k1 + uint32(3144134277))
+	}
+	return c0, c1, c2, c3
+}
+
+func accel_block(i int, seed int64, first int64) (uint32, uint32, uint32, uint32) {
+	var w0 uint32
+	_ = w0
+	var w1 uint32
+	_ = w1
+	var w2 uint32
+	_ = w2
+	var w3 uint32
+	_ = w3
+	return accel_Philox(uint64(seed), (uint64(first) + uint64(i)), uint64(0))
+}
+
+func accel_put_i64(out []int64, i int, value int64) {
+	if i < len(out) {
+		out[i] = value
+	}
+}
+
+func accel_highProduct(a uint64, b uint64) uint64 {
+	var upper uint64
+	upper = (((a >> 32) * (b & uint64(4294967295))) + (((a & uint64(4294967295)) * (b & uint64(4294967295))) >> 32))
+	var middle uint64
+	middle = (((a & uint64(4294967295)) * (b >> 32)) + (upper & uint64(4294967295)))
+	return ((((a >> 32) * (b >> 32)) + (upper >> 32)) + (middle >> 32))
+}
+
+func accel_raffle(sums []int64, row int, width int, bits uint64) int64 {
+	var ticket int64
+	ticket = int64(accel_highProduct(bits, uint64(sums[((row+width)-1)])))
+	var class int
+	class = 0
+	var left int
+	left = width
+	for ; left > 1; left = (left - (left >> 1)) {
+		class = (class + kernel.Select((sums[(((row+class)+(left>>1))-1)] <= ticket), (left>>1), 0))
+	}
+	return int64(class)
+}
+
+func accel_join(high uint32, low uint32) uint64 {
+	return ((uint64(high) << 32) | uint64(low))
+}
+
+func accel_Raffle(i int, out []int64, seed int64, first int64, sums []int64, width int, count int) {
+	var w0 uint32
+	var w1 uint32
+	var w2 uint32
+	var w3 uint32
+	w0, w1, w2, w3 = accel_block(i, seed, first)
+	var even int
+	var odd int
+	even, odd = (2 * i), min(((2*i)+1), (len(out)-1))
+	accel_put_i64(out, even, accel_raffle(sums, ((even/count)*width), width, accel_join(w0, w1)))
+	accel_put_i64(out, (even + 1), accel_raffle(sums, ((odd/count)*width), width, accel_join(w2, w3)))
+}
+
+func accel_put_f32(out []float32, i int, value float32) {
+	if i < len(out) {
+		out[i] = value
+	}
+}
+
+func accel_speed(shares []float32, runner int, word uint32) float32 {
+	var unit float32
+	unit = min(float32((float32(int32((word>>1)))+float32(0.5))*float32(4.656613e-10)), float32(0.99999994))
+	return float32(shares[min(runner, (len(shares)-1))] / (-kernel.Log1p((-unit))))
+}
+
+func accel_Race(i int, out []float32, seed int64, first int64, shares []float32) {
+	var w0 uint32
+	var w1 uint32
+	var w2 uint32
+	var w3 uint32
+	w0, w1, w2, w3 = accel_block(i, seed, first)
+	accel_put_f32(out, (4 * i), accel_speed(shares, (4*i), w0))
+	accel_put_f32(out, ((4 * i) + 1), accel_speed(shares, ((4*i)+1), w1))
+	accel_put_f32(out, ((4 * i) + 2), accel_speed(shares, ((4*i)+2), w2))
+	accel_put_f32(out, ((4 * i) + 3), accel_speed(shares, ((4*i)+3), w3))
+}
+
+func accel_RaceWinners(i int, speeds []float32, classes []int64, width int, count int) int64 {
+	var at int
+	at = (((i / count) * width) + (i % count))
+	_ = accel_require((speeds[at] > float32(0)), i)
+	return classes[at]
+}
+
 func accel_Adam_f64(p *float64, grad float64, m *float64, v *float64, sign float64, l2 float64, keep float64, beta1 float64, gain1 float64, beta2 float64, gain2 float64, rate float64, unbias float64, epsilon float64) {
 	var g float64
 	g = (float64(sign*grad) + float64(l2*(*p)))
@@ -7439,46 +9247,6 @@ func accel_PlannedMomentum_f32(p *float32, grad float32, velocity *float32, plan
 	}
 }
 
-func accel_Philox(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
-	var c0 uint32
-	var c1 uint32
-	var c2 uint32
-	var c3 uint32
-	c0, c1, c2, c3 = uint32(low), uint32((low >> 32)), uint32(high), uint32((high >> 32))
-	var k0 uint32
-	var k1 uint32
-	k0, k1 = uint32(key), uint32((key >> 32))
-	var rounds int
-	rounds = 10
-	var round int
-	for ; round < rounds; round = (round + 1) {
-		var p uint64
-		var q uint64
-		p, q = (uint64(3528531795) * uint64(c0)), (uint64(3449720151) * uint64(c2))
-		c0, c1, c2, c3 = ((uint32((q >> 32)) ^ c1) ^ k0), uint32(q), ((uint32((p >> 32)) ^ c3) ^ k1), uint32(p)
-		k0, k1 = (k0 + uint32(2654435769)), (k1 + uint32(3144134277))
-	}
-	return c0, c1, c2, c3
-}
-
-func accel_block(i int, seed int64, first int64) (uint32, uint32, uint32, uint32) {
-	var w0 uint32
-	_ = w0
-	var w1 uint32
-	_ = w1
-	var w2 uint32
-	_ = w2
-	var w3 uint32
-	_ = w3
-	return accel_Philox(uint64(seed), (uint64(first) + uint64(i)), uint64(0))
-}
-
-func accel_put_f32(out []float32, i int, value float32) {
-	if i < len(out) {
-		out[i] = value
-	}
-}
-
 func accel_between_f32_f32(u float32, low float32, high float32) float32 {
 	var x float32
 	x = (float32(u*(high-low)) + low)
@@ -7563,10 +9331,6 @@ func accel_between_f64_f64(u float64, low float64, high float64) float64 {
 
 func accel_unit64(word uint64) float64 {
 	return float64(float64(int64((word >> 11))) * float64(1.1102230246251565e-16))
-}
-
-func accel_join(high uint32, low uint32) uint64 {
-	return ((uint64(high) << 32) | uint64(low))
 }
 
 func accel_Uniform64(i int, out []float64, seed int64, first int64, low float64, high float64) {
@@ -7660,12 +9424,6 @@ func accel_Normal64(i int, out []float64, seed int64, first int64, mean float64,
 	accel_put_f64(out, ((2 * i) + 1), x1)
 }
 
-func accel_put_i64(out []int64, i int, value int64) {
-	if i < len(out) {
-		out[i] = value
-	}
-}
-
 func accel_Integers_i64(i int, out []int64, seed int64, first int64, low int64, span int64) {
 	var w0 uint32
 	var w1 uint32
@@ -7706,6 +9464,22 @@ func accel_Integers_u8(i int, out []uint8, seed int64, first int64, low int64, s
 	w0, w1, w2, w3 = accel_block(i, seed, first)
 	accel_put_u8(out, (2 * i), uint8((low + int64((accel_join(w0, w1) % uint64(span))))))
 	accel_put_u8(out, ((2 * i) + 1), uint8((low + int64((accel_join(w2, w3) % uint64(span))))))
+}
+
+func accel_put_i16(out []int16, i int, value int16) {
+	if i < len(out) {
+		out[i] = value
+	}
+}
+
+func accel_Integers_i16(i int, out []int16, seed int64, first int64, low int64, span int64) {
+	var w0 uint32
+	var w1 uint32
+	var w2 uint32
+	var w3 uint32
+	w0, w1, w2, w3 = accel_block(i, seed, first)
+	accel_put_i16(out, (2 * i), int16((low + int64((accel_join(w0, w1) % uint64(span))))))
+	accel_put_i16(out, ((2 * i) + 1), int16((low + int64((accel_join(w2, w3) % uint64(span))))))
 }
 
 func accel_Bernoulli_f64(i int, out []float64, seed int64, first int64, threshold int64) {
@@ -7808,6 +9582,18 @@ func accel_Bernoulli_bool(i int, out []bool, seed int64, first int64, threshold 
 	accel_put_bool(out, ((4 * i) + 1), (int64(w1) < threshold))
 	accel_put_bool(out, ((4 * i) + 2), (int64(w2) < threshold))
 	accel_put_bool(out, ((4 * i) + 3), (int64(w3) < threshold))
+}
+
+func accel_Bernoulli_i16(i int, out []int16, seed int64, first int64, threshold int64) {
+	var w0 uint32
+	var w1 uint32
+	var w2 uint32
+	var w3 uint32
+	w0, w1, w2, w3 = accel_block(i, seed, first)
+	accel_put_i16(out, (4 * i), kernel.Select[int16]((int64(w0) < threshold), 1, 0))
+	accel_put_i16(out, ((4 * i) + 1), kernel.Select[int16]((int64(w1) < threshold), 1, 0))
+	accel_put_i16(out, ((4 * i) + 2), kernel.Select[int16]((int64(w2) < threshold), 1, 0))
+	accel_put_i16(out, ((4 * i) + 3), kernel.Select[int16]((int64(w3) < threshold), 1, 0))
 }
 
 func accel_scramble(x uint64) uint64 {
@@ -8314,6 +10100,76 @@ func accel_Reduce_u8_u8(group int, groups int, out []uint8, x []uint8, op int, s
 	}
 }
 
+func accel_combine_u64(op int, a uint64, b uint64) uint64 {
+	var tag int
+	tag = op
+	switch {
+	case (tag == 2):
+		return (a * b)
+	case (tag == 3):
+		return max(a, b)
+	case (tag == 4):
+		return min(a, b)
+	default:
+	}
+	return (a + b)
+}
+
+func accel_Reduce_u64_u64(group int, groups int, out []uint64, x []uint64, op int, size int, length int, inner int) {
+	var partial [64]uint64
+	var lanes int
+	var runs int
+	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
+	var first int
+	first = (group * (64 / lanes))
+	for item := range 64 {
+		var result int
+		result = (first + (item / lanes))
+		if result >= len(out) {
+			continue
+		}
+		var begin int
+		begin = (((result / inner) % runs) * length)
+		var base int
+		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
+		var total uint64
+		var tag int
+		tag = op
+		switch {
+		case (tag == 2):
+			total = uint64(1)
+		case ((tag == 3) || (tag == 4)):
+			total = x[(base + (begin * inner))]
+		default:
+		}
+		var k int
+		k = (begin + (item % lanes))
+		for ; k < min((begin+length), size); k = (k + lanes) {
+			var value uint64
+			value = x[(base + (k * inner))]
+			if op == 1 {
+				value = (value * value)
+			}
+			total = accel_combine_u64(op, total, value)
+		}
+		partial[item] = total
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				partial[item2] = accel_combine_u64(op, partial[item2], partial[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		if (item3 < (64 / lanes)) && ((first + item3) < len(out)) {
+			out[(first + item3)] = partial[(item3 * lanes)]
+		}
+	}
+}
+
 func accel_ReduceAsLong_i64(result int, x []int64, op int, size int, length int, inner int) int64 {
 	var runs int
 	var line int
@@ -8745,6 +10601,63 @@ func accel_ArgReduce_u8_u8(group int, groups int, out []int64, x []uint8, larges
 			var rival int
 			rival = (item2 + half)
 			if ((item2 & (lanes - 1)) < half) && accel_beats_u8(largest, best[rival], position[rival], best[item2], position[item2]) {
+				best[item2], position[item2] = best[rival], position[rival]
+			}
+		}
+	}
+	for item3 := range 64 {
+		if (item3 < (64 / lanes)) && ((first + item3) < len(out)) {
+			out[(first + item3)] = int64(position[(item3 * lanes)])
+		}
+	}
+}
+
+func accel_beats_u64(largest bool, a uint64, i int, b uint64, j int) bool {
+	if kernel.IsNaN(a) != kernel.IsNaN(b) {
+		return kernel.IsNaN(a)
+	}
+	if (a == b) || kernel.IsNaN(a) {
+		return (i < j)
+	}
+	return ((a > b) == largest)
+}
+
+func accel_ArgReduce_u64_u64(group int, groups int, out []int64, x []uint64, largest bool, size int, inner int) {
+	var best [64]uint64
+	var position [64]int
+	var lanes int
+	lanes = accel_ReduceLanes(size, inner)
+	var first int
+	first = (group * (64 / lanes))
+	for item := range 64 {
+		var result int
+		result = (first + (item / lanes))
+		if result >= len(out) {
+			continue
+		}
+		var base int
+		base = ((((result / inner) * size) * inner) + (result % inner))
+		var winner uint64
+		var at int
+		winner, at = x[base], 0
+		var k int
+		k = (item % lanes)
+		for ; k < size; k = (k + lanes) {
+			var value uint64
+			value = x[(base + (k * inner))]
+			if accel_beats_u64(largest, value, k, winner, at) {
+				winner, at = value, k
+			}
+		}
+		best[item], position[item] = winner, at
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			var rival int
+			rival = (item2 + half)
+			if ((item2 & (lanes - 1)) < half) && accel_beats_u64(largest, best[rival], position[rival], best[item2], position[item2]) {
 				best[item2], position[item2] = best[rival], position[rival]
 			}
 		}
@@ -10109,6 +12022,90 @@ func accel_UpdateScale_f32(scale *float32, clean *int32, found int32, growth flo
 	}
 }
 
+func accel_ScanRuns_f64(run int, out []float64, x []float64, totals []float64, size int, length int, inner int) {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (run / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (run % inner))
+	var before float64
+	var sum float64
+	if begin > 0 {
+		before = totals[(run - inner)]
+	}
+	var rounds int
+	rounds = min(length, (size - begin))
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		sum = (sum + x[(first+(k*inner))])
+		out[(first + (k * inner))] = (before + sum)
+	}
+}
+
+func accel_ScanRuns_f32(run int, out []float32, x []float32, totals []float32, size int, length int, inner int) {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (run / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (run % inner))
+	var before float32
+	var sum float32
+	if begin > 0 {
+		before = totals[(run - inner)]
+	}
+	var rounds int
+	rounds = min(length, (size - begin))
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		sum = (sum + x[(first+(k*inner))])
+		out[(first + (k * inner))] = (before + sum)
+	}
+}
+
+func accel_ScanRuns_i64(run int, out []int64, x []int64, totals []int64, size int, length int, inner int) {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (run / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (run % inner))
+	var before int64
+	var sum int64
+	if begin > 0 {
+		before = totals[(run - inner)]
+	}
+	var rounds int
+	rounds = min(length, (size - begin))
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		sum = (sum + x[(first+(k*inner))])
+		out[(first + (k * inner))] = (before + sum)
+	}
+}
+
+func accel_SortStrips(elements int) int {
+	return (((elements + 8) - 1) / 8)
+}
+
+func accel_sortShare(run int) int {
+	return (max((64/accel_SortStrips(run)), 1) * accel_SortStrips(run))
+}
+
+func accel_stripsInRow(width int, run int) int {
+	return ((((width + run) - 1) / run) * accel_SortStrips(run))
+}
+
 func accel_Precedes_f64(largest bool, a float64, i int, b float64, j int) bool {
 	switch {
 	case (a > b):
@@ -10120,6 +12117,648 @@ func accel_Precedes_f64(largest bool, a float64, i int, b float64, j int) bool {
 	default:
 	}
 	return (i < j)
+}
+
+func accel_sortStrip_f64(values []float64, indices []int64, x []float64, row int, first int, width int, descending bool) {
+	var end int
+	end = min((first + 8), width)
+	var i int
+	i = first
+	for ; i < end; i = (i + 1) {
+		var place int
+		place = first
+		var j int
+		j = first
+		for ; j < end; j = (j + 1) {
+			if accel_Precedes_f64(descending, x[(row+j)], j, x[(row+i)], i) {
+				place = (place + 1)
+			}
+		}
+		values[(row + place)] = x[(row + i)]
+		indices[(row + place)] = int64(i)
+	}
+}
+
+func accel_mergeStrip_f64(values []float64, indices []int64, x []float64, places []int64, row int, first int, width int, length int, descending bool) {
+	var left int
+	left = (first &^ ((2 * length) - 1))
+	var right int
+	right = min((left + length), width)
+	var end int
+	end = min((right + length), width)
+	var before int
+	before = (first - left)
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_f64(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var i int
+	var j int
+	i, j = (left + low), ((right + before) - low)
+	var to int
+	to = first
+	for ; to < min((first+8), end); to = (to + 1) {
+		var from int
+		from = j
+		if (j == end) || ((i < right) && accel_Precedes_f64(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[(row + to)] = x[(row + from)]
+		indices[(row + to)] = places[(row + from)]
+	}
+}
+
+func accel_SortRuns_f64(group int, groups int, values []float64, indices []int64, spareValues []float64, spareIndices []int64, x []float64, width int, run int, descending bool) {
+	var share int
+	var strips int
+	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+	var begin int
+	begin = (group * share)
+	var end int
+	end = min((begin + share), ((len(x) / width) * strips))
+	var inSpare bool
+	inSpare = false
+	var length int
+	length = 8
+	for ; length < run; length = (length * 2) {
+		inSpare = (!inSpare)
+	}
+	for item := range 64 {
+		var strip int
+		strip = (begin + item)
+		for ; strip < end; strip = (strip + 64) {
+			var row int
+			var first int
+			row, first = ((strip / strips) * width), ((strip % strips) * 8)
+			if inSpare {
+				accel_sortStrip_f64(spareValues, spareIndices, x, row, first, width, descending)
+			} else {
+				accel_sortStrip_f64(values, indices, x, row, first, width, descending)
+			}
+		}
+	}
+	var length2 int
+	length2 = 8
+	for ; length2 < run; length2 = (length2 * 2) {
+		for item2 := range 64 {
+			var strip2 int
+			strip2 = (begin + item2)
+			for ; strip2 < end; strip2 = (strip2 + 64) {
+				var row2 int
+				var first2 int
+				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
+				switch {
+				case (first2 >= width):
+				case inSpare:
+					accel_mergeStrip_f64(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
+				default:
+					accel_mergeStrip_f64(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
+				}
+			}
+		}
+		inSpare = (!inSpare)
+	}
+}
+
+func accel_Precedes_f32(largest bool, a float32, i int, b float32, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_sortStrip_f32(values []float32, indices []int64, x []float32, row int, first int, width int, descending bool) {
+	var end int
+	end = min((first + 8), width)
+	var i int
+	i = first
+	for ; i < end; i = (i + 1) {
+		var place int
+		place = first
+		var j int
+		j = first
+		for ; j < end; j = (j + 1) {
+			if accel_Precedes_f32(descending, x[(row+j)], j, x[(row+i)], i) {
+				place = (place + 1)
+			}
+		}
+		values[(row + place)] = x[(row + i)]
+		indices[(row + place)] = int64(i)
+	}
+}
+
+func accel_mergeStrip_f32(values []float32, indices []int64, x []float32, places []int64, row int, first int, width int, length int, descending bool) {
+	var left int
+	left = (first &^ ((2 * length) - 1))
+	var right int
+	right = min((left + length), width)
+	var end int
+	end = min((right + length), width)
+	var before int
+	before = (first - left)
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_f32(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var i int
+	var j int
+	i, j = (left + low), ((right + before) - low)
+	var to int
+	to = first
+	for ; to < min((first+8), end); to = (to + 1) {
+		var from int
+		from = j
+		if (j == end) || ((i < right) && accel_Precedes_f32(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[(row + to)] = x[(row + from)]
+		indices[(row + to)] = places[(row + from)]
+	}
+}
+
+func accel_SortRuns_f32(group int, groups int, values []float32, indices []int64, spareValues []float32, spareIndices []int64, x []float32, width int, run int, descending bool) {
+	var share int
+	var strips int
+	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+	var begin int
+	begin = (group * share)
+	var end int
+	end = min((begin + share), ((len(x) / width) * strips))
+	var inSpare bool
+	inSpare = false
+	var length int
+	length = 8
+	for ; length < run; length = (length * 2) {
+		inSpare = (!inSpare)
+	}
+	for item := range 64 {
+		var strip int
+		strip = (begin + item)
+		for ; strip < end; strip = (strip + 64) {
+			var row int
+			var first int
+			row, first = ((strip / strips) * width), ((strip % strips) * 8)
+			if inSpare {
+				accel_sortStrip_f32(spareValues, spareIndices, x, row, first, width, descending)
+			} else {
+				accel_sortStrip_f32(values, indices, x, row, first, width, descending)
+			}
+		}
+	}
+	var length2 int
+	length2 = 8
+	for ; length2 < run; length2 = (length2 * 2) {
+		for item2 := range 64 {
+			var strip2 int
+			strip2 = (begin + item2)
+			for ; strip2 < end; strip2 = (strip2 + 64) {
+				var row2 int
+				var first2 int
+				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
+				switch {
+				case (first2 >= width):
+				case inSpare:
+					accel_mergeStrip_f32(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
+				default:
+					accel_mergeStrip_f32(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
+				}
+			}
+		}
+		inSpare = (!inSpare)
+	}
+}
+
+func accel_Precedes_i64(largest bool, a int64, i int, b int64, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_sortStrip_i64(values []int64, indices []int64, x []int64, row int, first int, width int, descending bool) {
+	var end int
+	end = min((first + 8), width)
+	var i int
+	i = first
+	for ; i < end; i = (i + 1) {
+		var place int
+		place = first
+		var j int
+		j = first
+		for ; j < end; j = (j + 1) {
+			if accel_Precedes_i64(descending, x[(row+j)], j, x[(row+i)], i) {
+				place = (place + 1)
+			}
+		}
+		values[(row + place)] = x[(row + i)]
+		indices[(row + place)] = int64(i)
+	}
+}
+
+func accel_mergeStrip_i64(values []int64, indices []int64, x []int64, places []int64, row int, first int, width int, length int, descending bool) {
+	var left int
+	left = (first &^ ((2 * length) - 1))
+	var right int
+	right = min((left + length), width)
+	var end int
+	end = min((right + length), width)
+	var before int
+	before = (first - left)
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_i64(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var i int
+	var j int
+	i, j = (left + low), ((right + before) - low)
+	var to int
+	to = first
+	for ; to < min((first+8), end); to = (to + 1) {
+		var from int
+		from = j
+		if (j == end) || ((i < right) && accel_Precedes_i64(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[(row + to)] = x[(row + from)]
+		indices[(row + to)] = places[(row + from)]
+	}
+}
+
+func accel_SortRuns_i64(group int, groups int, values []int64, indices []int64, spareValues []int64, spareIndices []int64, x []int64, width int, run int, descending bool) {
+	var share int
+	var strips int
+	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+	var begin int
+	begin = (group * share)
+	var end int
+	end = min((begin + share), ((len(x) / width) * strips))
+	var inSpare bool
+	inSpare = false
+	var length int
+	length = 8
+	for ; length < run; length = (length * 2) {
+		inSpare = (!inSpare)
+	}
+	for item := range 64 {
+		var strip int
+		strip = (begin + item)
+		for ; strip < end; strip = (strip + 64) {
+			var row int
+			var first int
+			row, first = ((strip / strips) * width), ((strip % strips) * 8)
+			if inSpare {
+				accel_sortStrip_i64(spareValues, spareIndices, x, row, first, width, descending)
+			} else {
+				accel_sortStrip_i64(values, indices, x, row, first, width, descending)
+			}
+		}
+	}
+	var length2 int
+	length2 = 8
+	for ; length2 < run; length2 = (length2 * 2) {
+		for item2 := range 64 {
+			var strip2 int
+			strip2 = (begin + item2)
+			for ; strip2 < end; strip2 = (strip2 + 64) {
+				var row2 int
+				var first2 int
+				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
+				switch {
+				case (first2 >= width):
+				case inSpare:
+					accel_mergeStrip_i64(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
+				default:
+					accel_mergeStrip_i64(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
+				}
+			}
+		}
+		inSpare = (!inSpare)
+	}
+}
+
+func accel_Precedes_i32(largest bool, a int32, i int, b int32, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_sortStrip_i32(values []int32, indices []int64, x []int32, row int, first int, width int, descending bool) {
+	var end int
+	end = min((first + 8), width)
+	var i int
+	i = first
+	for ; i < end; i = (i + 1) {
+		var place int
+		place = first
+		var j int
+		j = first
+		for ; j < end; j = (j + 1) {
+			if accel_Precedes_i32(descending, x[(row+j)], j, x[(row+i)], i) {
+				place = (place + 1)
+			}
+		}
+		values[(row + place)] = x[(row + i)]
+		indices[(row + place)] = int64(i)
+	}
+}
+
+func accel_mergeStrip_i32(values []int32, indices []int64, x []int32, places []int64, row int, first int, width int, length int, descending bool) {
+	var left int
+	left = (first &^ ((2 * length) - 1))
+	var right int
+	right = min((left + length), width)
+	var end int
+	end = min((right + length), width)
+	var before int
+	before = (first - left)
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_i32(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var i int
+	var j int
+	i, j = (left + low), ((right + before) - low)
+	var to int
+	to = first
+	for ; to < min((first+8), end); to = (to + 1) {
+		var from int
+		from = j
+		if (j == end) || ((i < right) && accel_Precedes_i32(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[(row + to)] = x[(row + from)]
+		indices[(row + to)] = places[(row + from)]
+	}
+}
+
+func accel_SortRuns_i32(group int, groups int, values []int32, indices []int64, spareValues []int32, spareIndices []int64, x []int32, width int, run int, descending bool) {
+	var share int
+	var strips int
+	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+	var begin int
+	begin = (group * share)
+	var end int
+	end = min((begin + share), ((len(x) / width) * strips))
+	var inSpare bool
+	inSpare = false
+	var length int
+	length = 8
+	for ; length < run; length = (length * 2) {
+		inSpare = (!inSpare)
+	}
+	for item := range 64 {
+		var strip int
+		strip = (begin + item)
+		for ; strip < end; strip = (strip + 64) {
+			var row int
+			var first int
+			row, first = ((strip / strips) * width), ((strip % strips) * 8)
+			if inSpare {
+				accel_sortStrip_i32(spareValues, spareIndices, x, row, first, width, descending)
+			} else {
+				accel_sortStrip_i32(values, indices, x, row, first, width, descending)
+			}
+		}
+	}
+	var length2 int
+	length2 = 8
+	for ; length2 < run; length2 = (length2 * 2) {
+		for item2 := range 64 {
+			var strip2 int
+			strip2 = (begin + item2)
+			for ; strip2 < end; strip2 = (strip2 + 64) {
+				var row2 int
+				var first2 int
+				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
+				switch {
+				case (first2 >= width):
+				case inSpare:
+					accel_mergeStrip_i32(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
+				default:
+					accel_mergeStrip_i32(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
+				}
+			}
+		}
+		inSpare = (!inSpare)
+	}
+}
+
+func accel_Precedes_u64(largest bool, a uint64, i int, b uint64, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_sortStrip_u64(values []uint64, indices []int64, x []uint64, row int, first int, width int, descending bool) {
+	var end int
+	end = min((first + 8), width)
+	var i int
+	i = first
+	for ; i < end; i = (i + 1) {
+		var place int
+		place = first
+		var j int
+		j = first
+		for ; j < end; j = (j + 1) {
+			if accel_Precedes_u64(descending, x[(row+j)], j, x[(row+i)], i) {
+				place = (place + 1)
+			}
+		}
+		values[(row + place)] = x[(row + i)]
+		indices[(row + place)] = int64(i)
+	}
+}
+
+func accel_mergeStrip_u64(values []uint64, indices []int64, x []uint64, places []int64, row int, first int, width int, length int, descending bool) {
+	var left int
+	left = (first &^ ((2 * length) - 1))
+	var right int
+	right = min((left + length), width)
+	var end int
+	end = min((right + length), width)
+	var before int
+	before = (first - left)
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_u64(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var i int
+	var j int
+	i, j = (left + low), ((right + before) - low)
+	var to int
+	to = first
+	for ; to < min((first+8), end); to = (to + 1) {
+		var from int
+		from = j
+		if (j == end) || ((i < right) && accel_Precedes_u64(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[(row + to)] = x[(row + from)]
+		indices[(row + to)] = places[(row + from)]
+	}
+}
+
+func accel_SortRuns_u64(group int, groups int, values []uint64, indices []int64, spareValues []uint64, spareIndices []int64, x []uint64, width int, run int, descending bool) {
+	var share int
+	var strips int
+	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+	var begin int
+	begin = (group * share)
+	var end int
+	end = min((begin + share), ((len(x) / width) * strips))
+	var inSpare bool
+	inSpare = false
+	var length int
+	length = 8
+	for ; length < run; length = (length * 2) {
+		inSpare = (!inSpare)
+	}
+	for item := range 64 {
+		var strip int
+		strip = (begin + item)
+		for ; strip < end; strip = (strip + 64) {
+			var row int
+			var first int
+			row, first = ((strip / strips) * width), ((strip % strips) * 8)
+			if inSpare {
+				accel_sortStrip_u64(spareValues, spareIndices, x, row, first, width, descending)
+			} else {
+				accel_sortStrip_u64(values, indices, x, row, first, width, descending)
+			}
+		}
+	}
+	var length2 int
+	length2 = 8
+	for ; length2 < run; length2 = (length2 * 2) {
+		for item2 := range 64 {
+			var strip2 int
+			strip2 = (begin + item2)
+			for ; strip2 < end; strip2 = (strip2 + 64) {
+				var row2 int
+				var first2 int
+				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
+				switch {
+				case (first2 >= width):
+				case inSpare:
+					accel_mergeStrip_u64(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
+				default:
+					accel_mergeStrip_u64(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
+				}
+			}
+		}
+		inSpare = (!inSpare)
+	}
+}
+
+func accel_MergeRuns_f64(strip int, values []float64, indices []int64, x []float64, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = accel_SortStrips(width)
+	accel_mergeStrip_f64(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+}
+
+func accel_MergeRuns_f32(strip int, values []float32, indices []int64, x []float32, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = accel_SortStrips(width)
+	accel_mergeStrip_f32(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+}
+
+func accel_MergeRuns_i64(strip int, values []int64, indices []int64, x []int64, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = accel_SortStrips(width)
+	accel_mergeStrip_i64(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+}
+
+func accel_MergeRuns_i32(strip int, values []int32, indices []int64, x []int32, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = accel_SortStrips(width)
+	accel_mergeStrip_i32(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+}
+
+func accel_MergeRuns_u64(strip int, values []uint64, indices []int64, x []uint64, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = accel_SortStrips(width)
+	accel_mergeStrip_u64(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
 }
 
 func accel_nextInRank_f64(largest bool, x []float64, begin int, width int, item int, last int) int {
@@ -10175,19 +12814,6 @@ func accel_TopK_f64(group int, groups int, values []float64, indices []int64, x 
 	}
 }
 
-func accel_Precedes_f32(largest bool, a float32, i int, b float32, j int) bool {
-	switch {
-	case (a > b):
-		return largest
-	case (a < b):
-		return (!largest)
-	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
-		return (kernel.IsNaN(a) == largest)
-	default:
-	}
-	return (i < j)
-}
-
 func accel_nextInRank_f32(largest bool, x []float32, begin int, width int, item int, last int) int {
 	var best int
 	best = -1
@@ -10241,19 +12867,6 @@ func accel_TopK_f32(group int, groups int, values []float32, indices []int64, x 
 	}
 }
 
-func accel_Precedes_i64(largest bool, a int64, i int, b int64, j int) bool {
-	switch {
-	case (a > b):
-		return largest
-	case (a < b):
-		return (!largest)
-	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
-		return (kernel.IsNaN(a) == largest)
-	default:
-	}
-	return (i < j)
-}
-
 func accel_nextInRank_i64(largest bool, x []int64, begin int, width int, item int, last int) int {
 	var best int
 	best = -1
@@ -10305,19 +12918,6 @@ func accel_TopK_i64(group int, groups int, values []int64, indices []int64, x []
 			}
 		}
 	}
-}
-
-func accel_Precedes_i32(largest bool, a int32, i int, b int32, j int) bool {
-	switch {
-	case (a > b):
-		return largest
-	case (a < b):
-		return (!largest)
-	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
-		return (kernel.IsNaN(a) == largest)
-	default:
-	}
-	return (i < j)
 }
 
 func accel_nextInRank_i32(largest bool, x []int32, begin int, width int, item int, last int) int {
@@ -10428,6 +13028,59 @@ func accel_TopK_u8(group int, groups int, values []uint8, indices []int64, x []u
 					var offer int
 					offer = offers[i]
 					if (offer >= 0) && ((best < 0) || accel_Precedes_u8(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+						best = offer
+					}
+				}
+				winner[0] = best
+				values[((group * k) + rank)] = x[(begin + best)]
+				indices[((group * k) + rank)] = int64(best)
+			}
+		}
+	}
+}
+
+func accel_nextInRank_u64(largest bool, x []uint64, begin int, width int, item int, last int) int {
+	var best int
+	best = -1
+	var i int
+	i = item
+	for ; i < width; i = (i + 64) {
+		if ((last < 0) || accel_Precedes_u64(largest, x[(begin+last)], last, x[(begin+i)], i)) && ((best < 0) || accel_Precedes_u64(largest, x[(begin+i)], i, x[(begin+best)], best)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func accel_TopK_u64(group int, groups int, values []uint64, indices []int64, x []uint64, width int, k int, largest bool) {
+	var offers [64]int
+	var winner [1]int
+	var begin int
+	begin = (group * width)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		for item := range 64 {
+			if (rank == 0) || (offers[item] == winner[0]) {
+				offers[item] = accel_nextInRank_u64(largest, x, begin, width, item, kernel.Select((rank == 0), -1, winner[0]))
+			}
+		}
+		for item2 := range 64 {
+			if item2 == 0 {
+				var best int
+				best = -1
+				var rounds2 int
+				rounds2 = 64
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i int
+					i = round2
+					var offer int
+					offer = offers[i]
+					if (offer >= 0) && ((best < 0) || accel_Precedes_u64(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
 						best = offer
 					}
 				}

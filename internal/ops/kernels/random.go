@@ -43,7 +43,7 @@ func unit32(word uint32) float32 { return float32(int32(word>>8)) * 0x1p-24 }
 func unit64(word uint64) float64 { return float64(int64(word>>11)) * 0x1p-53 }
 
 // put stores the element if the draw has it: the last block may be cut short.
-func put[T dtype.Element](out []T, i int, value T) {
+func put[T signlessElement](out []T, i int, value T) {
 	if i < len(out) {
 		out[i] = value
 	}
@@ -108,7 +108,7 @@ func Normal64(i kernel.Index, out []float64, seed, first int64, mean, std float6
 // element. The span is unsigned.
 //
 //accel:elementwise uniform=seed,first,low,span
-func Integers[T kernel.Integer](i kernel.Index, out []T, seed, first, low, span int64) {
+func Integers[T kernel.Integer | int16](i kernel.Index, out []T, seed, first, low, span int64) {
 	w0, w1, w2, w3 := block(i, seed, first)
 	put(out, 2*int(i), T(low+int64(join(w0, w1)%uint64(span))))
 	put(out, 2*int(i)+1, T(low+int64(join(w2, w3)%uint64(span))))
@@ -117,7 +117,7 @@ func Integers[T kernel.Integer](i kernel.Index, out []T, seed, first, low, span 
 // Bernoulli draws 1 where the word is below threshold, the chance times 2^32.
 //
 //accel:elementwise uniform=seed,first,threshold
-func Bernoulli[T dtype.Element](i kernel.Index, out []T, seed, first, threshold int64) {
+func Bernoulli[T signlessElement](i kernel.Index, out []T, seed, first, threshold int64) {
 	w0, w1, w2, w3 := block(i, seed, first)
 	put(out, 4*int(i), kernel.Convert[T](int64(w0) < threshold))
 	put(out, 4*int(i)+1, kernel.Convert[T](int64(w1) < threshold))

@@ -34,7 +34,7 @@ func ReduceGroups(results, length, inner int) int {
 	return (results + perGroup - 1) / perGroup
 }
 
-func combine[T kernel.Number](op int, a, b T) T {
+func combine[T ordered](op int, a, b T) T {
 	switch op {
 	case ReduceProduct:
 		return a * b
@@ -51,7 +51,7 @@ func combine[T kernel.Number](op int, a, b T) T {
 // is at least 1.
 //
 //accel:group size=64 wide=W
-func Reduce[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []W, x []T, op, size, length, inner int) {
+func Reduce[T kernel.StoredFloat | ordered, W ordered](g kernel.Group, out []W, x []T, op, size, length, inner int) {
 	var partial [ReduceItems]W
 	lanes, runs := ReduceLanes(length, inner), (size+length-1)/length
 	first := g.Index * (ReduceItems / lanes)
@@ -109,7 +109,7 @@ func ReduceAsLong[T kernel.Integer](result kernel.Index, x []T, op, size, length
 
 // beats reports whether a at position i wins over b at position j: a NaN over
 // any number, and the earlier of two equals.
-func beats[T kernel.Number](largest bool, a T, i int, b T, j int) bool {
+func beats[T ordered](largest bool, a T, i int, b T, j int) bool {
 	if kernel.IsNaN(a) != kernel.IsNaN(b) {
 		return kernel.IsNaN(a)
 	}
@@ -123,7 +123,7 @@ func beats[T kernel.Number](largest bool, a T, i int, b T, j int) bool {
 // middle axis of x, seen as [outer, size, inner]. The size is at least 1.
 //
 //accel:group size=64 wide=W
-func ArgReduce[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, out []int64, x []T, largest bool, size, inner int) {
+func ArgReduce[T kernel.StoredFloat | ordered, W ordered](g kernel.Group, out []int64, x []T, largest bool, size, inner int) {
 	var best [ReduceItems]W
 	var position [ReduceItems]int
 	lanes := ReduceLanes(size, inner)

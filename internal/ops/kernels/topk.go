@@ -6,7 +6,7 @@ const topKItems = 64
 
 // Precedes reports whether a at position i ranks before b at position j. NaN is above every number, and
 // the earlier of two equals is first.
-func Precedes[T kernel.Number](largest bool, a T, i int, b T, j int) bool {
+func Precedes[T ordered](largest bool, a T, i int, b T, j int) bool {
 	switch {
 	case a > b:
 		return largest
@@ -20,7 +20,7 @@ func Precedes[T kernel.Number](largest bool, a T, i int, b T, j int) bool {
 
 // nextInRank returns the best of an item's elements of a row among those that rank after the one at last, or
 // -1 for none. A last of -1 admits all.
-func nextInRank[T kernel.Number](largest bool, x []T, begin, width, item, last int) int {
+func nextInRank[T ordered](largest bool, x []T, begin, width, item, last int) int {
 	best := -1
 	for i := item; i < width; i += topKItems {
 		if (last < 0 || Precedes(largest, x[begin+last], last, x[begin+i], i)) && (best < 0 || Precedes(largest, x[begin+i], i, x[begin+best], best)) {
@@ -34,7 +34,7 @@ func nextInRank[T kernel.Number](largest bool, x []T, begin, width, item, last i
 // offers the best of its own that is left.
 //
 //accel:group size=64
-func TopK[T kernel.Number](g kernel.Group, values []T, indices []int64, x []T, width, k int, largest bool) {
+func TopK[T ordered](g kernel.Group, values []T, indices []int64, x []T, width, k int, largest bool) {
 	var offers [topKItems]int
 	var winner [1]int
 	begin := g.Index * width

@@ -49,6 +49,10 @@ func Run(ctx context.Context, g *comm.Group, longest int) error {
 		}
 	}
 	for _, element := range g.Device().Properties().DTypes {
+		if is16Bits := element == dtype.I16 || element == dtype.U16; is16Bits && (g.Transport() == "nccl" || g.Transport() == "rccl") {
+			run(element, 3, movements, unsupported)
+			continue
+		}
 		run(element, 3, reductions, movements)
 		run(element, 5003, reductions)
 	}
@@ -59,7 +63,7 @@ func Run(ctx context.Context, g *comm.Group, longest int) error {
 	return errors.Join(err, g.Leave(ctx))
 }
 
-// value is a rank's element. The values are small enough that every type holds their sums and products.
+// value is a rank's element. The values are small enough that floats hold their sums and products.
 func (t *trial) value(rank, i int) float32 {
 	if t.element == dtype.Bool {
 		return float32((i>>rank + i/251) & 1)
@@ -72,7 +76,11 @@ func (t *trial) made(count int, value func(i int) float32) *tensor.Tensor {
 	for i := range values {
 		values[i] = value(i)
 	}
-	return t.Cast(tensor.Upload(t.Scope, values), t.element)
+	x := tensor.Upload(t.Scope, values)
+	if t.element.IsInteger() { // wraps, as a product of many ranks does
+		x = t.Cast(x, dtype.I64)
+	}
+	return t.Cast(x, t.element)
 }
 
 // of returns a rank's tensor of so many blocks.
@@ -125,6 +133,15 @@ func reductions(t *trial) {
 			want = t.own(1)
 		}
 		t.same("Reduce "+op.String(), g.Reduce(t.Scope, t.own(1), op, root), t.block(want, 0))
+	}
+}
+
+// unsupported is for a type that the vendor's library cannot reduce.
+func unsupported(t *trial) {
+	x := t.own(1)
+	err := tensor.Do(t.Stream(), func(s *tensor.Scope) { t.g.AllReduce(s, x, comm.Sum) })
+	if !errors.Is(err, errors.ErrUnsupported) {
+		t.Fail(errors.Join(errors.New("AllReduce is not refused as unsupported"), err))
 	}
 }
 

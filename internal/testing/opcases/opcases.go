@@ -70,7 +70,7 @@ func Run(t *testing.T, dev *accel.Device, cases []Case) {
 
 func load(s *tensor.Scope, name string) *tensor.Tensor {
 	info, _ := tensors().Info(name)
-	x := s.Empty(info.DType, info.Shape...)
+	x := s.Empty(testenv.Must(dtype.Parse(strings.ToLower(info.Stored))), info.Shape...)
 	s.Fail(tensors().ReadInto(s.Stream(), name, x))
 	return x
 }
@@ -88,11 +88,6 @@ func call(s *tensor.Scope, method reflect.Value, args []json.RawMessage) []refle
 	return method.Call(values)
 }
 
-var typesByTorchName = map[string]dtype.DType{
-	"float64": dtype.F64, "float32": dtype.F32, "float16": dtype.F16, "bfloat16": dtype.BF16,
-	"int64": dtype.I64, "int32": dtype.I32, "uint8": dtype.U8, "bool": dtype.Bool,
-}
-
 func parse[T any](text json.RawMessage) (value T) {
 	testenv.Must(0, json.Unmarshal(text, &value))
 	return value
@@ -101,7 +96,7 @@ func parse[T any](text json.RawMessage) (value T) {
 func decode(s *tensor.Scope, text json.RawMessage, into reflect.Value) {
 	switch to := into.Addr().Interface().(type) {
 	case *dtype.DType:
-		*to = typesByTorchName[parse[string](text)]
+		*to = parse[dtype.DType](text)
 	case **tensor.Tensor:
 		input := parse[struct {
 			Tensor string

@@ -21,6 +21,8 @@ TYPES = {torch.float32: "F32", torch.float64: "F64", torch.float16: "F16", torch
          torch.int64: "I64", torch.int32: "I32", torch.uint8: "U8", torch.bool: "BOOL"}
 ALL = list(TYPES)
 FLOATS, NUMBERS, HALVES = ALL[:4], ALL[:7], ALL[2:4]
+SIZED = {torch.int8: "I8", torch.int16: "I16", torch.uint16: "U16", torch.uint32: "U32", torch.uint64: "U64"}
+TYPES |= SIZED
 F32, I64 = torch.float32, torch.int64
 SPECIALS = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0, 0.5, 2.5, -30.0, 30.0, 1e-30]
 
@@ -65,7 +67,7 @@ def random(dtype: torch.dtype, *shape: int, seed: int = 0, low: float = -3, high
         return given(unit < 0.5)
     if dtype.is_floating_point:
         return given((low + unit * (high - low)).to(dtype))
-    values = (unit * 200).long() - (0 if dtype == torch.uint8 else 100)
+    values = (unit * 200).long() - (100 if dtype.is_signed else 0)
     return given(values.masked_fill(values == 0, 7).to(dtype))  # no divisor is zero
 
 
@@ -311,6 +313,86 @@ def product_cases() -> None:
     case("Attention", "specials", attend, unit(F32, 3, 5), unit(F32, 6, 5), special_rows(F32), {})
 
 
+def order_cases() -> None:
+    def sort(x: Tensor, axis: int, descending: bool) -> tuple[Tensor, ...]:
+        return tuple(x.sort(dim=axis, descending=descending, stable=True))
+
+    specials = [("specials", special_rows(F32)), ("zeros", given(torch.tensor([SPECIALS * 3])))]
+    for label, x in [*layouts(ALL), *specials]:
+        case("Sort", label, sort, x, 1, False)
+        case("Sort", label + "-descending", sort, x, -1, True)
+        case("CumSum", label, torch.cumsum, x, 1)
+    case("Sort", "columns", sort, random(torch.int32, 3, 67, 2), 1, True)
+    case("Sort", "long", sort, random(torch.bfloat16, 2100), 0, False)
+    case("CumSum", "main-columns", torch.cumsum, random(F32, 300, 3, low=0), 0)
+    case("CumSum", "long", torch.cumsum, random(F32, 4200, low=0), 0)
+
+    for label, x in layouts(ALL):
+        rows, width = x.value.shape
+        index = given(torch.randperm(width, generator=torch.Generator().manual_seed(9))[:19])
+        case("IndexCopy", label, torch.index_copy, x, 1, index, random(x.value.dtype, rows, len(index.value), seed=1))
+    case("IndexCopy", "rows", torch.index_copy, random(F32, 5, 19), 0, given(torch.tensor([4, 1])), random(F32, 19, 2).transposed(0, 1))
+    case("IndexCopy", "nothing", torch.index_copy, random(F32, 5, 19), 0, indices(5, 0), random(F32, 0, 19))
+
+    # The generators differ, so these weights leave nothing to chance.
+    for dtype in FLOATS:
+        label = "main" if dtype == F32 else TYPES[dtype]
+        case("Multinomial", label, torch.multinomial, given(F.one_hot(torch.tensor([66, 0, 31])).to(dtype) * 3), 5, True)
+    case("Multinomial", "main-distinct", torch.multinomial, given(torch.tensor([[1e-12, 0, 1e12, 1], [0, 1e12, 1, 1e-12]])), 3, False)
+
+
+def ignored_label_cases() -> None:
+    def loss(x: Tensor, labels: Tensor, ignored: int) -> Tensor:
+        return F.cross_entropy(wide(x), labels, ignore_index=ignored)
+
+    def both(label: str, x: Input, labels: Tensor, ignored: int) -> None:
+        case("CrossEntropyIgnoring", label, loss, x, given(labels), ignored)
+        case("CrossEntropyIgnoringBackward", label, backward(loss), given(torch.tensor(2, dtype=wide(x.value).dtype)), x, given(labels), ignored)
+
+    for label, x in layouts(FLOATS):
+        labels = indices(x.value.shape[1], x.value.shape[0]).value.clone()
+        labels[1::3] = -100
+        both(label, x, labels, -100)
+    both("a-class", random(F32, 4, 5), torch.tensor([2, 0, 2, 4]), 2)
+    both("all", random(F32, 2, 5), torch.tensor([-1, -1]), -1)
+    case("CrossEntropyIgnoring", "specials", loss, special_rows(F32), given(torch.tensor([3, -1, -1, 1, 5, -1])), -1)
+
+
+def sized_cases() -> None:
+    """PyTorch has few operations for uint16, uint32 and uint64, so it does those in int64, which holds their values here."""
+    def in_type(f: Callable[..., Tensor | tuple[Tensor, ...]], dtype: torch.dtype, gives_places: bool) -> Callable[..., Tensor | tuple[Tensor, ...]]:
+        def reference(*args: object) -> Tensor | tuple[Tensor, ...]:
+            if dtype.is_signed:
+                return f(*args)
+            result = f(*(a.long() if isinstance(a, Tensor) and a.dtype == dtype else a for a in args))
+            if isinstance(result, tuple):
+                return result[0].to(dtype), result[1]
+            return result if gives_places or result.dtype == torch.bool else result.to(dtype)
+        return reference
+
+    binary = {"Add": torch.add, "Sub": torch.sub, "Mul": torch.mul, "Div": lambda a, b: torch.div(a, b, rounding_mode="trunc"),
+              "Maximum": torch.maximum, "Minimum": torch.minimum, "Equal": torch.eq, "NotEqual": torch.ne, "Less": torch.lt, "GreaterEqual": torch.ge}
+    for dtype, name in SIZED.items():
+        x, y, z = (random(dtype, 2, 19, seed=seed) for seed in range(3))
+        calls = [
+            *((op, f, x, y) for op, f in binary.items()),
+            *((op, getattr(torch, op.lower()), x) for op in ("Neg", "Abs", "ReLU")),
+            *((op, getattr(torch, op.lower()), x, 1) for op in ("Sum", "CumSum", "ArgMax", "ArgMin")),
+            ("Max", torch.amax, x, 1), ("Min", torch.amin, x, 0), ("Prod", torch.prod, x, 0), ("Clamp", torch.clamp, x, y, z),
+            ("Where", torch.where, random(torch.bool, 19), x, y), ("MatMul", torch.matmul, x, y.transposed(0, 1)),
+            ("Sort", lambda x, axis, down: x.sort(dim=axis, descending=down, stable=True), x, 1, True),
+            ("Gather", torch.gather, x, 1, indices(19, 2, 3)), ("ScatterAdd", torch.scatter_add, x, 1, indices(19, 2, 19), y),
+            ("IndexSelect", lambda x, axis, index: x.index_select(axis, index.long()), x, 1, indices(19, 4, dtype=dtype)),
+            ("IndexCopy", torch.index_copy, x, 0, given(torch.tensor([1, 0])), y),
+        ]
+        for op, f, *args in calls:
+            case(op, f"sized-{name}", in_type(f, dtype, op in ("Sum", "CumSum", "Prod", "ArgMax", "ArgMin")), *args)
+        for other in TYPES:
+            case("Cast", f"sized-{name}-{TYPES[other]}", Tensor.to, x, other)
+            if other not in SIZED:
+                case("Cast", f"sized-{TYPES[other]}-{name}", Tensor.to, random(other, 19, low=0, high=120), dtype)
+
+
 def write_safetensors(path: pathlib.Path) -> None:
     header: dict[str, object] = {"__metadata__": {"torch": torch.__version__}}
     data = bytearray()
@@ -322,7 +404,7 @@ def write_safetensors(path: pathlib.Path) -> None:
     path.write_bytes(struct.pack("<Q", len(text)) + text + data)
 
 
-for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases]:
+for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases, order_cases, ignored_label_cases, sized_cases]:
     add_cases()
 (HERE / "cases.jsonl").write_text("\n".join(lines) + "\n")
 write_safetensors(HERE / "cases.safetensors")

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-const int element_sizes[NO_TYPE] = {[F32] = 4, [F64] = 8, [F16] = 2, [BF16] = 2, [I32] = 4, [I64] = 8, [U8] = 1};
+const int element_sizes[NO_TYPE] = {[F32] = 4, [F64] = 8, [F16] = 2, [BF16] = 2, [I32] = 4, [I64] = 8, [U8] = 1,
+                                    [I8] = 1, [I16] = 2, [U16] = 2, [U32] = 4, [U64] = 8};
 
 typedef union { float value; uint32_t bits; } word;
 

@@ -72,8 +72,17 @@ status close_communicator(void *c) {
 
 #define FOLD(total, x, reduction) (reduction == PRODUCT ? total * x : reduction == MAXIMUM ? (x > total ? x : total) : reduction == MINIMUM ? (x < total ? x : total) : total + x)
 
-static int64_t load_integer(element type, const void *array, size_t i) {
-  return type == I64 ? ((const int64_t *)array)[i] : type == I32 ? ((const int32_t *)array)[i] : ((const uint8_t *)array)[i];
+static __int128 load_integer(element type, const void *array, size_t i) {
+  switch (type) {
+  case I8: return ((const int8_t *)array)[i];
+  case I16: return ((const int16_t *)array)[i];
+  case I32: return ((const int32_t *)array)[i];
+  case I64: return ((const int64_t *)array)[i];
+  case U16: return ((const uint16_t *)array)[i];
+  case U32: return ((const uint32_t *)array)[i];
+  case U64: return ((const uint64_t *)array)[i];
+  default: return ((const uint8_t *)array)[i];
+  }
 }
 
 static void reduce(const step *s, const char *all, size_t first, size_t stride, int ranks) {
@@ -83,7 +92,7 @@ static void reduce(const step *s, const char *all, size_t first, size_t stride, 
       for (int r = 1; r < ranks; r++) total = FOLD(total, load_float(s->type, all, first + i + r * stride), s->reduction);
       store_float(s->type, s->to, i, s->reduction == MEAN ? total / ranks : total);
     } else {
-      int64_t total = load_integer(s->type, all, first + i);
+      __int128 total = load_integer(s->type, all, first + i);
       for (int r = 1; r < ranks; r++) total = FOLD(total, load_integer(s->type, all, first + i + r * stride), s->reduction);
       memcpy(s->to + i * element_sizes[s->type], &total, element_sizes[s->type]);
     }

@@ -89,7 +89,7 @@ status parameter(void *function, size_t index, size_t *offset, size_t *size);
 status launch(void *function, unsigned columns, unsigned rows, unsigned items, void *stream, void **params);
 
 /* blas.c. Its matrices are column-major. */
-typedef enum { F32, F64, F16, BF16, I32, I64, U8, NO_TYPE } element;
+typedef enum { F32, F64, F16, BF16, I32, I64, U8, I8, I16, U16, U32, U64, NO_TYPE } element;
 extern const int element_sizes[NO_TYPE];
 double load_float(element, const void *array, int64_t index);
 void store_float(element, void *array, int64_t index, double);

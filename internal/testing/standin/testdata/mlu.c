@@ -154,7 +154,8 @@ typedef struct { char data[ID_SIZE]; uint64_t hash; } clique;
 enum { HASH = 0x5eed };
 
 static int cncl(verb v, const void *from, void *to, size_t count, int type, int op, int peer, void *c, void *q) {
-  const element e = type == 0x10 ? F16 : type == 0x11 ? BF16 : type == 0x12 ? F32 : type == 0x22 ? I32 : type == 0x23 ? I64 : type == 0x30 ? U8 : NO_TYPE;
+  const element e = type == 0x10 ? F16 : type == 0x11 ? BF16 : type == 0x12 ? F32 : type == 0x22 ? I32 : type == 0x23 ? I64 : type == 0x30 ? U8
+                  : type == 0x20 ? I8 : type == 0x21 ? I16 : type == 0x31 ? U16 : type == 0x32 ? U32 : type == 0x33 ? U64 : NO_TYPE;
   return op > 3 ? BAD_VALUE : add_step(c, q, (step){v, from, to, count, e, op, peer});
 }
 

@@ -18,7 +18,8 @@ static ncclResult_t code(status s) { return s ? ncclInvalidArgument : ncclSucces
 
 static ncclResult_t add(verb v, const void *from, void *to, size_t count, ncclDataType_t t, int op, int peer, ncclComm_t c, cudaStream_t s) {
   const element e = t == ncclFloat32 ? F32 : t == ncclFloat64 ? F64 : t == ncclFloat16 ? F16 : t == ncclBfloat16 ? BF16
-                  : t == ncclInt32 ? I32 : t == ncclInt64 ? I64 : t == ncclUint8 ? U8 : NO_TYPE;
+                  : t == ncclInt32 ? I32 : t == ncclInt64 ? I64 : t == ncclUint8 ? U8
+                  : t == ncclInt8 ? I8 : t == ncclUint32 ? U32 : t == ncclUint64 ? U64 : NO_TYPE;
   return code(add_step(c, s, (step){v, from, to, count, e, op, peer}));
 }
 
