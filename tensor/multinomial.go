@@ -1,7 +1,6 @@
 package tensor
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/accel/accel"
@@ -39,25 +38,22 @@ func (o Ops) Multinomial(weights *Tensor, count int, replacement bool) *Tensor {
 	}, weights)
 }
 
-// weightShares checks the weights, and scales each row so that its largest is whole, as F32.
-func (t *Scope) weightShares(weights *Tensor, whole float64) *Tensor {
+// largestWeights returns that of each row, in the type that they are computed in.
+func (t *Scope) largestWeights(weights *Tensor) *Tensor {
 	rows := t.reductionOf(weights, []int{-1})
-	largest := t.Contiguous(t.reduceWide(ops.Max, &rows))
-	return t.produce(dtype.F32, weights.shape, anyLayout, func(out *Tensor) error {
-		args := kernels.WeightSharesArgs[accel.Arg]{
-			Result: out.Arg(), Weight: weights.Arg(), Largest: largest.Arg(), Width: weights.Dim(-1), Whole: accel.Value(whole),
-		}
-		list := args.List(accel.Value[int])
-		return t.stream.Launch(kernels.WeightSharesKernel.For(largest.dtype), out.shape, list[:]...)
-	})
+	return t.Contiguous(t.reduceWide(ops.Max, &rows))
 }
 
-// raffle draws with replacement. The largest weight has as many tickets as keeps any row's total within an I64.
+// raffle draws with replacement.
 func (t *Scope) raffle(out, weights *Tensor) error {
-	width := weights.Dim(-1)
-	shares := t.weightShares(weights, math.Ldexp(1, 62-bits.Len(uint(width))))
-	tickets := t.Cast(shares, dtype.I64)
-	t.Free(shares)
+	width, largest := weights.Dim(-1), t.largestWeights(weights)
+	tickets := t.produce(dtype.I64, weights.shape, anyLayout, func(tickets *Tensor) error {
+		args := kernels.RaffleTicketsArgs[accel.Arg]{
+			Result: tickets.Arg(), Weight: weights.Arg(), Largest: largest.Arg(), Width: width, SpareBits: bits.Len(uint(width)),
+		}
+		list := args.List(accel.Value[int])
+		return t.stream.Launch(kernels.RaffleTicketsKernel.For(largest.dtype), tickets.shape, list[:]...)
+	})
 	sums := t.CumSum(tickets, -1)
 	if t.err != nil {
 		return t.err
@@ -68,9 +64,14 @@ func (t *Scope) raffle(out, weights *Tensor) error {
 
 // race draws without replacement.
 func (t *Scope) race(out, weights *Tensor) error {
-	shares := t.weightShares(weights, kernels.RaceWhole)
-	speeds := t.draw(t.Empty(dtype.F32, weights.shape...), kernels.RaceKernel, 4, shares.Arg())
-	t.Free(shares)
+	largest := t.largestWeights(weights)
+	rates := t.produce(dtype.F32, weights.shape, anyLayout, func(rates *Tensor) error {
+		args := kernels.RaceRatesArgs[accel.Arg]{Result: rates.Arg(), Weight: weights.Arg(), Largest: largest.Arg(), Width: weights.Dim(-1)}
+		list := args.List(accel.Value[int])
+		return t.stream.Launch(kernels.RaceRatesKernel.For(largest.dtype), rates.shape, list[:]...)
+	})
+	speeds := t.draw(t.Empty(dtype.F32, weights.shape...), kernels.RaceKernel, 4, rates.Arg())
+	t.Free(rates)
 	count := out.Dim(-1)
 	var ranked, classes *Tensor
 	if t.planner().PrefersSort(count) {

@@ -15,6 +15,11 @@ type scan[T kernel.Number] struct{}
 // scanColumns is the most lines in a band.
 const scanColumns = 512
 
+const (
+	shortScan  = 32 // the fewest terms of a row that are worth a call of their own
+	narrowScan = 8  // the fewest lines for which a row's sums have been stored by the time that the next needs them
+)
+
 func newScan(_ *simd.Set, element dtype.DType) exec.Runner {
 	return map[dtype.DType]exec.Runner{dtype.F32: scan[float32]{}, dtype.F64: scan[float64]{}, dtype.I64: scan[int64]{}}[element]
 }
@@ -31,10 +36,8 @@ func (scan[T]) Run(_ *workers.Worker, c *exec.Call, piece int) {
 	out, x, totals := exec.Slice[T](args.Out), exec.Slice[T](args.X), exec.Slice[T](args.Totals)
 	inner, runs, bands := args.Inner, ceilDiv(args.Size, args.Length), ceilDiv(args.Inner, scanColumns)
 	first, last := c.Piece(scanUnits(c, inner), piece)
-	if inner == 1 && runs == 1 {
-		for at := first * args.Size; at < last*args.Size; at += args.Size {
-			scanAlong(out[at:], x[at:][:args.Size], 0)
-		}
+	if inner == 1 && runs == 1 && args.Size < shortScan {
+		scanShortRows(out[first*args.Size:], x[first*args.Size:last*args.Size], args.Size)
 		return
 	}
 	for unit := first; unit < last; unit++ {
@@ -52,6 +55,20 @@ func (scan[T]) Run(_ *workers.Worker, c *exec.Call, piece int) {
 			scanAlong(out[at:], x[at:][:terms], before[0])
 		default:
 			scanAlong(out[at:], x[at:][:terms], 0)
+		}
+	}
+}
+
+// scanShortRows leaves it to the processor to overlap the sums of neighbouring rows.
+//
+//go:noinline
+func scanShortRows[T kernel.Number](out, x []T, size int) {
+	out = out[:len(x)]
+	for i := uint(0); i < uint(len(x)); {
+		var sum T
+		for end := min(i+uint(size), uint(len(x))); i < end; i++ {
+			sum += x[i]
+			out[i] = sum
 		}
 	}
 }
@@ -79,6 +96,10 @@ func scanAlong[T kernel.Number](out, x []T, before T) {
 
 // scanAcross takes so many terms of a band of some width. Before is nil for the first run.
 func scanAcross[T kernel.Number](out, x, before []T, terms, inner, width int) {
+	if inner < narrowScan {
+		scanNarrow(out, x[:terms*inner], before, inner)
+		return
+	}
 	if before == nil {
 		copy(out[:width], x)
 	} else {
@@ -90,6 +111,23 @@ func scanAcross[T kernel.Number](out, x, before []T, terms, inner, width int) {
 	}
 	for at := inner; at < terms*inner; at += inner {
 		addRows(out[at:][:width], out[at-inner:], x[at:])
+	}
+}
+
+// scanNarrow takes each line by itself, with its sum in a register.
+//
+//go:noinline
+func scanNarrow[T kernel.Number](out, x, before []T, inner int) {
+	out = out[:len(x)]
+	for line := range inner {
+		var sum T
+		if before != nil {
+			sum = before[line]
+		}
+		for i := uint(line); i < uint(len(x)); i += uint(inner) {
+			sum += x[i]
+			out[i] = sum
+		}
 	}
 }
 

@@ -38,7 +38,7 @@ var orderCases = []testCase{
 	})},
 
 	{"tensor/cumulative-sum", forAllTypes(func(c *comparison) {
-		for _, shape := range [][]int{{1, 1, 1}, {5, 10, 1}, {2, 4103, 1}, {2, 300, 3}, {1, 3, 530}} {
+		for _, shape := range [][]int{{1, 1, 1}, {5, 10, 1}, {2, 4103, 1}, {2, 300, 3}, {1, 260, 9}, {1, 3, 530}} {
 			x := c.whole(shape...)
 			c.exactly("CumSum of whole numbers", c.CumSum(x.Tensor, 1), valuesOf(runningSums(x)))
 			if c.element.IsFloat() {
@@ -102,7 +102,7 @@ var orderCases = []testCase{
 	{"fault/multinomial", func(t *trial) {
 		s := t.stream(t.dev)
 		t.ok(tensor.Do(s, func(s *tensor.Scope) { s.Multinomial(tensor.Upload(s, []float32{1, -1, 2}), 1, true) }))
-		t.fails(s.Synchronize(t.ctx), accel.ErrFault, "WeightShares")
+		t.fails(s.Synchronize(t.ctx), accel.ErrFault, "RaffleTickets")
 		t.ok(tensor.Do(s, func(s *tensor.Scope) { s.Multinomial(tensor.Upload(s, []float32{0, 1, 0}), 2, false) }))
 		t.fails(s.Synchronize(t.ctx), accel.ErrFault, "RaceWinners")
 	}},

@@ -13,7 +13,7 @@ type CumSum struct {
 
 // CumSum queues one. A long axis is taken in runs, each of which starts from the running sum of the runs' own sums.
 func (p Planner) CumSum(d CumSum) error {
-	run := p.scanRun(d.Axis)
+	run := p.scanRun(&d)
 	if d.Size <= run {
 		return p.scanRuns(&d, d.X.empty(d.X.DType), d.Size)
 	}
@@ -38,12 +38,14 @@ func (p Planner) CumSum(d CumSum) error {
 }
 
 // scanRun returns the most elements that one item adds up.
-func (p Planner) scanRun(axis Axis) int {
+func (p Planner) scanRun(d *CumSum) int {
 	switch {
-	case axis.Inner != 1:
+	case d.Inner != 1:
 		return 256
 	case p.class() == gpuClass:
 		return 32 // about a cache line, since neighbouring items read different ones
+	case d.X.DType.IsInteger():
+		return 64 << 10 // no precision is at stake, so runs only let threads share a row
 	}
 	return 4096
 }

@@ -1147,23 +1147,23 @@ func MatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MatMulArgs[*Arg] 
 	return MatMulArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11]))}
 }
 
-// WeightSharesArgs are the arguments of [WeightShares].
-type WeightSharesArgs[Arg any] struct {
-	Result  Arg
-	Weight  Arg
-	Largest Arg
-	Width   int
-	Whole   Arg
+// RaffleTicketsArgs are the arguments of [RaffleTickets].
+type RaffleTicketsArgs[Arg any] struct {
+	Result    Arg
+	Weight    Arg
+	Largest   Arg
+	Width     int
+	SpareBits int
 }
 
 // List returns them in the order of a launch.
-func (a *WeightSharesArgs[Arg]) List(value func(int) Arg) [5]Arg {
-	return [...]Arg{a.Result, a.Weight, a.Largest, value(a.Width), a.Whole}
+func (a *RaffleTicketsArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Result, a.Weight, a.Largest, value(a.Width), value(a.SpareBits)}
 }
 
-// WeightSharesArgsOf names the arguments of a call.
-func WeightSharesArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) WeightSharesArgs[*Arg] {
-	return WeightSharesArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), &args[4]}
+// RaffleTicketsArgsOf names the arguments of a call.
+func RaffleTicketsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RaffleTicketsArgs[*Arg] {
+	return RaffleTicketsArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4]))}
 }
 
 // RaffleArgs are the arguments of [Raffle].
@@ -1186,17 +1186,35 @@ func RaffleArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RaffleArgs[*Arg] 
 	return RaffleArgs[*Arg]{&args[0], int(bits(&args[1])), int(bits(&args[2])), &args[3], int(bits(&args[4])), int(bits(&args[5]))}
 }
 
+// RaceRatesArgs are the arguments of [RaceRates].
+type RaceRatesArgs[Arg any] struct {
+	Result  Arg
+	Weight  Arg
+	Largest Arg
+	Width   int
+}
+
+// List returns them in the order of a launch.
+func (a *RaceRatesArgs[Arg]) List(value func(int) Arg) [4]Arg {
+	return [...]Arg{a.Result, a.Weight, a.Largest, value(a.Width)}
+}
+
+// RaceRatesArgsOf names the arguments of a call.
+func RaceRatesArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RaceRatesArgs[*Arg] {
+	return RaceRatesArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3]))}
+}
+
 // RaceArgs are the arguments of [Race].
 type RaceArgs[Arg any] struct {
-	Out    Arg
-	Seed   int
-	First  int
-	Shares Arg
+	Out   Arg
+	Seed  int
+	First int
+	Rates Arg
 }
 
 // List returns them in the order of a launch.
 func (a *RaceArgs[Arg]) List(value func(int) Arg) [4]Arg {
-	return [...]Arg{a.Out, value(a.Seed), value(a.First), a.Shares}
+	return [...]Arg{a.Out, value(a.Seed), value(a.First), a.Rates}
 }
 
 // RaceArgsOf names the arguments of a call.

@@ -3724,28 +3724,28 @@ var MatMulKernel = kernel.Family{
 	}),
 }
 
-// WeightSharesKernel is [WeightShares], ready to launch.
-var WeightSharesKernel = kernel.Family{
-	kernel.DefineV1("WeightShares 0 f64;result f32 element w;weight f64 element r;largest f64 slice r;width i64 uniform -;whole f32 uniform -\naccel_WeightShares_f64 5 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 whole 2 0 0 1 1 2 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 largest 1 6 64 / 2 1 64 i 1 64 width = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 1 weight 0 1 0 6 8 > 2 1 1 peak 0 1 0 6 8 < 2 1 1 peak 8 1 Inf 0 1 64 i return 1 8 2 Select 3 6 8 > 2 1 1 weight 0 1 0 8 2 max 2 6 2 * 2 7 2 1 6 1 / 2 1 1 weight 1 1 peak 1 2 whole 0 2 4066750463515557888 0 2 0", func(f *kernel.Frame) {
+// RaffleTicketsKernel is [RaffleTickets], ready to launch.
+var RaffleTicketsKernel = kernel.Family{
+	kernel.DefineV1("RaffleTickets 0 f64;result i64 element w;weight f64 element r;largest f64 slice r;width i64 uniform -;spareBits i64 uniform -\naccel_RaffleTickets_f64 5 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 spareBits 64 0 0 1 1 5 6 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 9 2 accel_shareOf_f64 4 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 1 2 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 largest 1 6 64 / 2 1 64 i 1 64 width = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 1 weight 0 1 0 6 8 > 2 1 1 peak 0 1 0 6 8 < 2 1 1 peak 8 1 Inf 0 1 64 i return 1 7 2 1 6 1 / 2 1 1 weight 1 1 peak 4 1 64 i 1 1 weight 2 1 largest 1 64 width var significand 65 0 0 1 var exponent 65 0 0 1 = 2 1 65 significand 1 65 exponent 2 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 6 65 & 2 6 65 >> 2 1 65 bits 0 64 23 0 65 255 return 1 7 5 1 6 66 >> 2 6 66 << 2 7 66 1 1 65 significand 0 64 38 6 65 + 2 6 65 - 2 0 65 127 1 65 exponent 7 65 1 1 64 spareBits", func(f *kernel.Frame) {
 		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
 		a2 := kernel.SliceAt[float64](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
-			a0[i] = accel_WeightShares_f64(f.Begin+i, a1[i], a2, a3, a4)
+			a0[i] = accel_RaffleTickets_f64(f.Begin+i, a1[i], a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("WeightShares 0 f32;result f32 element w;weight f32 element r;largest f32 slice r;width i64 uniform -;whole f32 uniform -\naccel_WeightShares_f32 5 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 whole 2 0 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 largest 1 6 64 / 2 1 64 i 1 64 width = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 2 weight 0 2 0 6 8 > 2 1 2 peak 0 2 0 6 8 < 2 1 2 peak 8 2 Inf 0 1 64 i return 1 8 2 Select 3 6 8 > 2 1 2 weight 0 2 0 8 2 max 2 6 2 * 2 6 2 / 2 1 2 weight 1 2 peak 1 2 whole 0 2 4066750463515557888 0 2 0", func(f *kernel.Frame) {
+	kernel.DefineV1("RaffleTickets 0 f32;result i64 element w;weight f32 element r;largest f32 slice r;width i64 uniform -;spareBits i64 uniform -\naccel_RaffleTickets_f32 5 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 spareBits 64 0 0 1 1 5 6 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 9 2 accel_shareOf_f32 4 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 largest 1 6 64 / 2 1 64 i 1 64 width = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 2 weight 0 2 0 6 8 > 2 1 2 peak 0 2 0 6 8 < 2 1 2 peak 8 2 Inf 0 1 64 i return 1 6 2 / 2 1 2 weight 1 2 peak 4 1 64 i 1 2 weight 2 2 largest 1 64 width var significand 65 0 0 1 var exponent 65 0 0 1 = 2 1 65 significand 1 65 exponent 2 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 6 65 & 2 6 65 >> 2 1 65 bits 0 64 23 0 65 255 return 1 7 5 1 6 66 >> 2 6 66 << 2 7 66 1 1 65 significand 0 64 38 6 65 + 2 6 65 - 2 0 65 127 1 65 exponent 7 65 1 1 64 spareBits", func(f *kernel.Frame) {
 		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
 		a2 := kernel.SliceAt[float32](f, 2)
 		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
+		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
-			a0[i] = accel_WeightShares_f32(f.Begin+i, a1[i], a2, a3, a4)
+			a0[i] = accel_RaffleTickets_f32(f.Begin+i, a1[i], a2, a3, a4)
 		}
 	}),
 }
@@ -3764,8 +3764,32 @@ var RaffleKernel = kernel.DefineV1("Raffle 0;out i64 slice w;seed i64 uniform -;
 	}
 })
 
+// RaceRatesKernel is [RaceRates], ready to launch.
+var RaceRatesKernel = kernel.Family{
+	kernel.DefineV1("RaceRates 0 f64;result f32 element w;weight f64 element r;largest f64 slice r;width i64 uniform -\naccel_RaceRates_f64 4 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 1 weight 0 1 0 8 2 max 2 6 2 * 2 9 2 accel_shareOf_f64 4 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 1 2 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 largest 1 6 64 / 2 1 64 i 1 64 width = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 1 weight 0 1 0 6 8 > 2 1 1 peak 0 1 0 6 8 < 2 1 1 peak 8 1 Inf 0 1 64 i return 1 7 2 1 6 1 / 2 1 1 weight 1 1 peak 4 1 64 i 1 1 weight 2 1 largest 1 64 width 0 2 5012506385263362048 0 2 4066750463515557888 0 2 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		for i := range n {
+			a0[i] = accel_RaceRates_f64(f.Begin+i, a1[i], a2, a3)
+		}
+	}),
+	kernel.DefineV1("RaceRates 0 f32;result f32 element w;weight f32 element r;largest f32 slice r;width i64 uniform -\naccel_RaceRates_f32 4 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 2 weight 0 2 0 8 2 max 2 6 2 * 2 9 2 accel_shareOf_f32 4 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 largest 1 6 64 / 2 1 64 i 1 64 width = 1 - 1 9 64 accel_require 2 condition 8 0 0 1 position 64 0 0 1 1 64 1 return 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 2 weight 0 2 0 6 8 > 2 1 2 peak 0 2 0 6 8 < 2 1 2 peak 8 2 Inf 0 1 64 i return 1 6 2 / 2 1 2 weight 1 2 peak 4 1 64 i 1 2 weight 2 2 largest 1 64 width 0 2 5012506385263362048 0 2 4066750463515557888 0 2 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		for i := range n {
+			a0[i] = accel_RaceRates_f32(f.Begin+i, a1[i], a2, a3)
+		}
+	}),
+}
+
 // RaceKernel is [Race], ready to launch.
-var RaceKernel = kernel.DefineV1("Race 0;out f32 slice w;seed i64 uniform -;first i64 uniform -;shares f32 slice r\naccel_Race 5 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 shares 2 2 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 9 2 accel_speed 3 shares 2 2 0 1 runner 64 0 0 1 word 65 0 0 1 1 2 3 var unit 2 0 0 1 = 1 1 2 unit 1 8 2 min 2 6 2 * 2 6 2 + 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 1 0 2 4602678819172646912 0 2 4467570830351532032 0 2 4607182418263146496 return 1 6 2 / 2 3 2 shares 1 8 64 min 2 1 64 runner 6 64 - 2 4 64 shares 0 64 1 5 2 - 1 8 2 Log1p 1 5 2 - 1 1 2 unit 3 2 2 shares 6 64 * 2 0 64 4 1 64 i 1 65 w0 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 2 accel_speed 3 2 2 shares 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 65 w1 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 2 accel_speed 3 2 2 shares 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 65 w2 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 2 accel_speed 3 2 2 shares 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 65 w3", func(f *kernel.Frame) {
+var RaceKernel = kernel.DefineV1("Race 0;out f32 slice w;seed i64 uniform -;first i64 uniform -;rates f32 slice r\naccel_Race 5 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 rates 2 2 0 1 0 9 var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 5 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 return 1 9 65 accel_Philox 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 13 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 10 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 3 1 64 i 1 5 seed 1 5 first = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 9 2 accel_speed 3 rates 2 2 0 1 runner 64 0 0 1 word 65 0 0 1 1 2 3 var unit 2 0 0 1 = 1 1 2 unit 1 8 2 min 2 6 2 * 2 6 2 + 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 1 0 2 4602678819172646912 0 2 4467570830351532032 0 2 4607182418263146496 return 1 6 2 / 2 3 2 rates 1 8 64 min 2 1 64 runner 6 64 - 2 4 64 rates 0 64 1 5 2 - 1 8 2 Log1p 1 5 2 - 1 1 2 unit 3 2 2 rates 6 64 * 2 0 64 4 1 64 i 1 65 w0 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 9 2 accel_speed 3 2 2 rates 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 65 w1 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 9 2 accel_speed 3 2 2 rates 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 65 w2 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 9 2 accel_speed 3 2 2 rates 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 65 w3", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)
 	a1 := kernel.UniformAt[int64](f, 1)
@@ -5525,8 +5549,9 @@ var AllKernels = []kernel.Family{
 	ToShortKernel,
 	FromShortKernel,
 	MatMulKernel,
-	WeightSharesKernel,
+	RaffleTicketsKernel,
 	{RaffleKernel},
+	RaceRatesKernel,
 	{RaceKernel},
 	{RaceWinnersKernel},
 	AdamKernel,
@@ -8888,18 +8913,36 @@ func accel_require(condition bool, position int) int {
 	return kernel.Bound(position, kernel.Select(condition, (position+1), 0))
 }
 
-func accel_WeightShares_f64(i int, weight float64, largest []float64, width int, whole float32) float32 {
+func accel_shareOf_f64(i int, weight float64, largest []float64, width int) float32 {
 	var peak float64
 	peak = largest[(i / width)]
 	_ = accel_require((((weight >= float64(0)) && (peak > float64(0))) && (peak < kernel.Inf[float64]())), i)
-	return kernel.Select((weight > float64(0)), max(float32(float32(float64(weight/peak))*whole), float32(7.523164e-37)), float32(0))
+	return float32(float64(weight / peak))
 }
 
-func accel_WeightShares_f32(i int, weight float32, largest []float32, width int, whole float32) float32 {
+func accel_RaffleTickets_f64(i int, weight float64, largest []float64, width int, spareBits int) int64 {
+	var bits uint32
+	bits = kernel.Float32bits(accel_shareOf_f64(i, weight, largest, width))
+	var significand uint32
+	var exponent uint32
+	significand, exponent = ((bits & uint32(8388607)) | uint32(8388608)), ((bits >> 23) & uint32(255))
+	return int64(((uint64(significand) << 38) >> ((uint32(127) - exponent) + uint32(spareBits))))
+}
+
+func accel_shareOf_f32(i int, weight float32, largest []float32, width int) float32 {
 	var peak float32
 	peak = largest[(i / width)]
 	_ = accel_require((((weight >= float32(0)) && (peak > float32(0))) && (peak < kernel.Inf[float32]())), i)
-	return kernel.Select((weight > float32(0)), max(float32(float32(weight/peak)*whole), float32(7.523164e-37)), float32(0))
+	return float32(weight / peak)
+}
+
+func accel_RaffleTickets_f32(i int, weight float32, largest []float32, width int, spareBits int) int64 {
+	var bits uint32
+	bits = kernel.Float32bits(accel_shareOf_f32(i, weight, largest, width))
+	var significand uint32
+	var exponent uint32
+	significand, exponent = ((bits & uint32(8388607)) | uint32(8388608)), ((bits >> 23) & uint32(255))
+	return int64(((uint64(significand) << 38) >> ((uint32(127) - exponent) + uint32(spareBits))))
 }
 
 func accel_Philox(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
@@ -8980,28 +9023,36 @@ func accel_Raffle(i int, out []int64, seed int64, first int64, sums []int64, wid
 	accel_put_i64(out, (even + 1), accel_raffle(sums, ((odd/count)*width), width, accel_join(w2, w3)))
 }
 
+func accel_RaceRates_f64(i int, weight float64, largest []float64, width int) float32 {
+	return kernel.Select((weight > float64(0)), max(float32(accel_shareOf_f64(i, weight, largest, width)*float32(1.2379401e+27)), float32(7.523164e-37)), float32(0))
+}
+
+func accel_RaceRates_f32(i int, weight float32, largest []float32, width int) float32 {
+	return kernel.Select((weight > float32(0)), max(float32(accel_shareOf_f32(i, weight, largest, width)*float32(1.2379401e+27)), float32(7.523164e-37)), float32(0))
+}
+
 func accel_put_f32(out []float32, i int, value float32) {
 	if i < len(out) {
 		out[i] = value
 	}
 }
 
-func accel_speed(shares []float32, runner int, word uint32) float32 {
+func accel_speed(rates []float32, runner int, word uint32) float32 {
 	var unit float32
 	unit = min(float32((float32(int32((word>>1)))+float32(0.5))*float32(4.656613e-10)), float32(0.99999994))
-	return float32(shares[min(runner, (len(shares)-1))] / (-kernel.Log1p((-unit))))
+	return float32(rates[min(runner, (len(rates)-1))] / (-kernel.Log1p((-unit))))
 }
 
-func accel_Race(i int, out []float32, seed int64, first int64, shares []float32) {
+func accel_Race(i int, out []float32, seed int64, first int64, rates []float32) {
 	var w0 uint32
 	var w1 uint32
 	var w2 uint32
 	var w3 uint32
 	w0, w1, w2, w3 = accel_block(i, seed, first)
-	accel_put_f32(out, (4 * i), accel_speed(shares, (4*i), w0))
-	accel_put_f32(out, ((4 * i) + 1), accel_speed(shares, ((4*i)+1), w1))
-	accel_put_f32(out, ((4 * i) + 2), accel_speed(shares, ((4*i)+2), w2))
-	accel_put_f32(out, ((4 * i) + 3), accel_speed(shares, ((4*i)+3), w3))
+	accel_put_f32(out, (4 * i), accel_speed(rates, (4*i), w0))
+	accel_put_f32(out, ((4 * i) + 1), accel_speed(rates, ((4*i)+1), w1))
+	accel_put_f32(out, ((4 * i) + 2), accel_speed(rates, ((4*i)+2), w2))
+	accel_put_f32(out, ((4 * i) + 3), accel_speed(rates, ((4*i)+3), w3))
 }
 
 func accel_RaceWinners(i int, speeds []float32, classes []int64, width int, count int) int64 {

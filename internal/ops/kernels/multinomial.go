@@ -11,9 +11,6 @@ import (
 // and a weight of zero can never win. A draw without it is a race, in which each class takes an exponential time at
 // the rate of its weight, and they are drawn as they finish.
 
-// smallestShare is far enough above the subnormal numbers that no device flushes a speed to zero.
-const smallestShare = 0x1p-120
-
 // require faults unless the condition holds. [Explain] says what that means for each kernel that calls it.
 func require(condition bool, position int) int {
 	return kernel.Bound(position, kernel.Select(condition, position+1, 0))
@@ -22,7 +19,7 @@ func require(condition bool, position int) int {
 // Explain returns the cause of a fault of k, with what it means if k checks more than indices.
 func Explain(k *kernel.Kernel, cause error) error {
 	switch {
-	case slices.Contains(WeightSharesKernel, k):
+	case slices.Contains(RaffleTicketsKernel, k) || slices.Contains(RaceRatesKernel, k):
 		return fmt.Errorf("the weights of Multinomial must be finite, not negative, and not all zero in a row (%w)", cause)
 	case k == RaceWinnersKernel:
 		return fmt.Errorf("a row of Multinomial has fewer weights above zero than are drawn without replacement (%w)", cause)
@@ -30,14 +27,23 @@ func Explain(k *kernel.Kernel, cause error) error {
 	return cause
 }
 
-// WeightShares checks a weight, and returns it as a part of the largest of its row, which is given the whole. Only a
-// weight of zero has no share.
-//
-//accel:elementwise uniform=width,whole
-func WeightShares[T kernel.Float](i kernel.Index, weight T, largest []T, width int, whole float32) float32 {
+// shareOf checks a weight, and returns it as a part of the largest of its row.
+func shareOf[T kernel.Float](i kernel.Index, weight T, largest []T, width int) float32 {
 	peak := largest[int(i)/width]
 	_ = require(weight >= 0 && peak > 0 && peak < kernel.Inf[T](), int(i))
-	return kernel.Select(weight > 0, max(float32(weight/peak)*whole, smallestShare), 0)
+	return float32(weight / peak)
+}
+
+// RaffleTickets gives the largest weight of a row 2^(61-spareBits) tickets, and the others theirs in proportion. A row
+// has under 2^spareBits of them, so its total fits.
+//
+//accel:elementwise uniform=width,spareBits
+func RaffleTickets[T kernel.Float](i kernel.Index, weight T, largest []T, width, spareBits int) int64 {
+	const fractionBits, bias = 23, 127
+	// Many devices would convert a float to so long an integer one at a time.
+	bits := kernel.Float32bits(shareOf(i, weight, largest, width))
+	significand, exponent := bits&(1<<fractionBits-1)|1<<fractionBits, bits>>fractionBits&0xff
+	return int64(uint64(significand) << (61 - fractionBits) >> (bias - exponent + uint32(spareBits)))
 }
 
 // highProduct returns the upper 64 bits of a*b.
@@ -68,25 +74,30 @@ func Raffle(i kernel.Index, out []int64, seed, first int64, sums []int64, width,
 	put(out, even+1, raffle(sums, odd/count*width, width, join(w2, w3)))
 }
 
-// speed returns the reciprocal of a runner's time. Winners have the shortest times, so those have the finest steps.
-func speed(shares []float32, runner int, word uint32) float32 {
-	const belowOne = 1 - 0x1p-24
-	unit := min((float32(int32(word>>1))+0.5)*0x1p-31, belowOne)
-	return shares[min(runner, len(shares)-1)] / -kernel.Log1p(-unit)
+// RaceRates scales the weights of a row so that each speed will be finite, and normal unless its weight is zero.
+//
+//accel:elementwise uniform=width
+func RaceRates[T kernel.Float](i kernel.Index, weight T, largest []T, width int) float32 {
+	const highest, lowest = 0x1p90, 0x1p-120
+	return kernel.Select(weight > 0, max(shareOf(i, weight, largest, width)*highest, lowest), 0)
 }
 
-// RaceWhole is the share of the largest weight in a [Race]. It is about the most that keeps every speed finite.
-const RaceWhole = 0x1p90
+// speed returns the reciprocal of a runner's time. Winners have the shortest times, so those have the finest steps.
+func speed(rates []float32, runner int, word uint32) float32 {
+	const belowOne = 1 - 0x1p-24
+	unit := min((float32(int32(word>>1))+0.5)*0x1p-31, belowOne)
+	return rates[min(runner, len(rates)-1)] / -kernel.Log1p(-unit)
+}
 
-// Race draws the speed of each class, which is zero only if its share is.
+// Race draws the speed of each class, which is zero only if its rate is.
 //
 //accel:elementwise uniform=seed,first
-func Race(i kernel.Index, out []float32, seed, first int64, shares []float32) {
+func Race(i kernel.Index, out []float32, seed, first int64, rates []float32) {
 	w0, w1, w2, w3 := block(i, seed, first)
-	put(out, 4*int(i), speed(shares, 4*int(i), w0))
-	put(out, 4*int(i)+1, speed(shares, 4*int(i)+1, w1))
-	put(out, 4*int(i)+2, speed(shares, 4*int(i)+2, w2))
-	put(out, 4*int(i)+3, speed(shares, 4*int(i)+3, w3))
+	put(out, 4*int(i), speed(rates, 4*int(i), w0))
+	put(out, 4*int(i)+1, speed(rates, 4*int(i)+1, w1))
+	put(out, 4*int(i)+2, speed(rates, 4*int(i)+2, w2))
+	put(out, 4*int(i)+3, speed(rates, 4*int(i)+3, w3))
 }
 
 // RaceWinners returns the first count of each row of ranked classes, which has width of them, and checks that each ran.
