@@ -18,7 +18,7 @@ func isF32(element dtype.DType) bool { return element == dtype.F32 }
 // These cases are of the operations whose results depend on the order of a whole line.
 var orderCases = []testCase{
 	{"tensor/sort", forAllTypes(func(c *comparison) {
-		for _, size := range [][2]int{{1, 1}, {70, 5}, {3, 20}, {2, 65}, {1, 4200}} {
+		for _, size := range [][2]int{{1, 1}, {70, 5}, {3, 20}, {2, 65}, {1, 1030}} {
 			for _, x := range []operand{c.random(size[0], size[1]), c.withSpecials(size[0], size[1])} {
 				values, places := c.Sort(x.Tensor, 1, false)
 				checkSorted(c, x, values, places, ascending)
@@ -29,10 +29,10 @@ var orderCases = []testCase{
 	})},
 
 	{"plan/sort-in-runs", forTypes(isF32, func(c *comparison) {
-		x := c.withSpecials(2, 8200)
-		values, places := c.Empty(c.element, 2, 8200), c.Empty(dtype.I64, 2, 8200)
+		x := c.withSpecials(2, 1030)
+		values, places := c.Empty(c.element, 2, 1030), c.Empty(dtype.I64, 2, 1030)
 		c.trial.ok(c.plannerFor(gpuLimits).Sort(ops.Sort{
-			Values: array(values), Indices: array(places), X: array(x.Tensor), Rows: ops.Rows{Count: 2, Width: 8200},
+			Values: array(values), Indices: array(places), X: array(x.Tensor), Rows: ops.Rows{Count: 2, Width: 1030},
 		}))
 		checkSorted(c, x, values, places, ascending)
 	})},
@@ -76,7 +76,8 @@ var orderCases = []testCase{
 			c.UseGenerator(g)
 		}
 		weights := []float64{0, 1, 0, 4, 2, 1, 0}
-		x := c.Cast(tensor.Upload(c.Scope, weights), c.element)
+		x := c.Empty(c.element, len(weights))
+		c.trial.ok(tensor.WriteBytes(c.Stream(), x, encode(c.element, weights)))
 
 		restart()
 		owners := []float64{1, 3, 3, 3, 3, 4, 4, 5} // of each eighth of the total

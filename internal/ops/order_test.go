@@ -14,7 +14,7 @@ import (
 
 // someLines returns [outer, size, inner] of small whole numbers, with sizes around those at which plans change.
 func someLines(t *rapid.T, s *tensor.Scope) *tensor.Tensor {
-	size := rapid.SampledFrom([]int{2, 8, 16, 32, 256, 1024, 2048, 4096}).Draw(t, "size") + rapid.IntRange(-1, 1).Draw(t, "more")
+	size := rapid.SampledFrom([]int{2, 8, 16, 32, 100, 256, 1024, 4096}).Draw(t, "size") + rapid.IntRange(-1, 1).Draw(t, "more")
 	return s.Integers(s.Empty(dtype.I32, rapid.IntRange(1, 2).Draw(t, "outer"), size, rapid.IntRange(1, 2).Draw(t, "inner")), -50, 50)
 }
 
@@ -53,13 +53,13 @@ func TestEveryPlanOfACumulativeSumIsRight(t *testing.T) {
 }
 
 func TestLongLinesAreSpreadOnlyOverAGPU(t *testing.T) {
-	sort := func(s *tensor.Scope) { s.Sort(s.Empty(dtype.F32, 5000), 0, false) }
+	sort := func(s *tensor.Scope) { s.Sort(s.Empty(dtype.F32, 50), 0, false) }
 	scan := func(s *tensor.Scope) { s.CumSum(s.Empty(dtype.F32, 1024), 0) }
 	place := func(s *tensor.Scope) {
 		x := s.Empty(dtype.F32, 10, 3)
 		s.Into(x).IndexCopy(x, 0, tensor.Upload(s, make([]int64, 100)), s.Empty(dtype.F32, 100, 3))
 	}
-	Equal(t, planOf(t, pose(warps), sort), "SortRuns 3, MergeRuns 625, MergeRuns 625", "a sort on a GPU")
+	Equal(t, planOf(t, pose(warps), sort), "SortRuns 4, MergeRuns 7, MergeRuns 7", "a sort on a GPU")
 	Equal(t, planOf(t, pose(processor), sort), "SortRuns 1", "a sort on a processor")
 	Equal(t, planOf(t, pose(warps), scan), "Reduce 2, ScanRuns 1, ScanRuns 32", "sums on a GPU")
 	Equal(t, planOf(t, pose(processor), scan), "ScanRuns 1", "sums on a processor")

@@ -31,9 +31,10 @@ func (r *ranking) free() {
 	r.indices.Buffer.Free()
 }
 
-// Sort queues one. Where a group's items run at once, a long row is sorted in runs, which further launches merge.
+// Sort queues one. On a processor an item sorts a whole row. Elsewhere it sorts a short run, and further launches
+// merge those.
 func (p Planner) Sort(d Sort) error {
-	const longestRun = 2048
+	const longestRun = 16
 	result := ranking{d.Values, d.Indices}
 	spare, err := p.temporaryRanking(&d.X)
 	defer spare.free()
@@ -68,7 +69,7 @@ func (p Planner) sortRuns(d *Sort, to, spare *ranking, run int) error {
 		X: d.X.arg(), Width: d.Width, Run: run, Descending: d.Descending,
 	}
 	list := args.List(value)
-	return p.launch(kernels.SortRunsKernel.For(d.X.DType), kernels.SortGroups(d.Count, d.Width, run), list[:])
+	return p.launch(kernels.SortRunsKernel.For(d.X.DType), d.Count*ceilDiv(d.Width, run), list[:])
 }
 
 func (p Planner) mergeRuns(d *Sort, to, from *ranking, run int) error {
@@ -77,7 +78,7 @@ func (p Planner) mergeRuns(d *Sort, to, from *ranking, run int) error {
 		Width: d.Width, Run: run, Descending: d.Descending,
 	}
 	list := args.List(value)
-	return p.launch(kernels.MergeRunsKernel.For(d.X.DType), d.Count*kernels.SortStrips(d.Width), list[:])
+	return p.launch(kernels.MergeRunsKernel.For(d.X.DType), d.Count*ceilDiv(d.Width, kernels.SortStrip), list[:])
 }
 
 // PrefersSort reports whether the first k elements of a row are found sooner by a [Sort] than by a [TopK], which

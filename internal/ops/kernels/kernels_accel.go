@@ -5266,7 +5266,7 @@ var ScanRunsKernel = kernel.Family{
 
 // SortRunsKernel is [SortRuns], ready to launch.
 var SortRunsKernel = kernel.Family{
-	kernel.DefineV1("SortRuns 64 f64;values f64 slice rw;indices i64 slice rw;spareValues f64 slice rw;spareIndices i64 slice rw;x f64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_f64 10 group 64 0 0 0 groups 64 0 0 0 values 1 2 0 3 indices 5 2 0 3 spareValues 1 2 0 3 spareIndices 5 2 0 3 x 1 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_f64 7 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 1 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 1 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 1 values 1 6 64 + 2 1 64 row 1 64 place 1 3 1 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 1 spareValues 2 5 spareIndices 2 1 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_f64 7 2 1 values 2 5 indices 2 1 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_f64 9 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f64 5 1 8 descending 3 1 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 1 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_f64 5 1 8 descending 3 1 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 1 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 1 values 1 6 64 + 2 1 64 row 1 64 to 1 3 1 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 1 values 2 5 indices 2 1 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_f64 9 2 1 spareValues 2 5 spareIndices 2 1 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+	kernel.DefineV1("SortRuns 0 f64;values f64 slice rw;indices i64 slice rw;spareValues f64 slice rw;spareIndices i64 slice rw;x f64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_f64 9 number 64 0 0 1 values 1 2 0 3 indices 5 2 0 3 spareValues 1 2 0 3 spareIndices 5 2 0 3 x 1 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 1 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 1 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 1 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 1 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_f64 11 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 1 x 1 1 64 i 0 64 0 3 1 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 1 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 1 x 1 1 64 from 3 5 places 1 1 64 from 11 2 1 values 2 5 indices 2 1 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5277,10 +5277,10 @@ var SortRunsKernel = kernel.Family{
 		a6 := kernel.UniformAt[int](f, 6)
 		a7 := kernel.UniformAt[bool](f, 7)
 		for i := range n {
-			accel_SortRuns_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+			accel_SortRuns_f64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("SortRuns 64 f32;values f32 slice rw;indices i64 slice rw;spareValues f32 slice rw;spareIndices i64 slice rw;x f32 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_f32 10 group 64 0 0 0 groups 64 0 0 0 values 2 2 0 3 indices 5 2 0 3 spareValues 2 2 0 3 spareIndices 5 2 0 3 x 2 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_f32 7 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 2 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 2 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 2 values 1 6 64 + 2 1 64 row 1 64 place 1 3 2 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 2 spareValues 2 5 spareIndices 2 2 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_f32 7 2 2 values 2 5 indices 2 2 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_f32 9 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f32 5 1 8 descending 3 2 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 2 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_f32 5 1 8 descending 3 2 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 2 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 2 values 1 6 64 + 2 1 64 row 1 64 to 1 3 2 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 2 values 2 5 indices 2 2 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_f32 9 2 2 spareValues 2 5 spareIndices 2 2 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+	kernel.DefineV1("SortRuns 0 f32;values f32 slice rw;indices i64 slice rw;spareValues f32 slice rw;spareIndices i64 slice rw;x f32 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_f32 9 number 64 0 0 1 values 2 2 0 3 indices 5 2 0 3 spareValues 2 2 0 3 spareIndices 5 2 0 3 x 2 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 2 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 2 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 2 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 2 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_f32 11 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 2 x 1 1 64 i 0 64 0 3 2 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 2 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 2 x 1 1 64 from 3 5 places 1 1 64 from 11 2 2 values 2 5 indices 2 2 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5291,10 +5291,10 @@ var SortRunsKernel = kernel.Family{
 		a6 := kernel.UniformAt[int](f, 6)
 		a7 := kernel.UniformAt[bool](f, 7)
 		for i := range n {
-			accel_SortRuns_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+			accel_SortRuns_f32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("SortRuns 64 i64;values i64 slice rw;indices i64 slice rw;spareValues i64 slice rw;spareIndices i64 slice rw;x i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_i64 10 group 64 0 0 0 groups 64 0 0 0 values 5 2 0 3 indices 5 2 0 3 spareValues 5 2 0 3 spareIndices 5 2 0 3 x 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_i64 7 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 5 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 5 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 5 values 1 6 64 + 2 1 64 row 1 64 place 1 3 5 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 5 spareValues 2 5 spareIndices 2 5 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_i64 7 2 5 values 2 5 indices 2 5 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_i64 9 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i64 5 1 8 descending 3 5 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 5 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_i64 5 1 8 descending 3 5 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 5 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 5 values 1 6 64 + 2 1 64 row 1 64 to 1 3 5 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 5 values 2 5 indices 2 5 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_i64 9 2 5 spareValues 2 5 spareIndices 2 5 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+	kernel.DefineV1("SortRuns 0 i64;values i64 slice rw;indices i64 slice rw;spareValues i64 slice rw;spareIndices i64 slice rw;x i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_i64 9 number 64 0 0 1 values 5 2 0 3 indices 5 2 0 3 spareValues 5 2 0 3 spareIndices 5 2 0 3 x 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 5 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 5 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 5 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 5 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_i64 11 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 5 x 1 1 64 i 0 64 0 3 5 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 5 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 5 x 1 1 64 from 3 5 places 1 1 64 from 11 2 5 values 2 5 indices 2 5 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5305,10 +5305,10 @@ var SortRunsKernel = kernel.Family{
 		a6 := kernel.UniformAt[int](f, 6)
 		a7 := kernel.UniformAt[bool](f, 7)
 		for i := range n {
-			accel_SortRuns_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+			accel_SortRuns_i64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("SortRuns 64 i32;values i32 slice rw;indices i64 slice rw;spareValues i32 slice rw;spareIndices i64 slice rw;x i32 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_i32 10 group 64 0 0 0 groups 64 0 0 0 values 6 2 0 3 indices 5 2 0 3 spareValues 6 2 0 3 spareIndices 5 2 0 3 x 6 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_i32 7 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 6 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 6 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 6 values 1 6 64 + 2 1 64 row 1 64 place 1 3 6 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 6 spareValues 2 5 spareIndices 2 6 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_i32 7 2 6 values 2 5 indices 2 6 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_i32 9 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i32 5 1 8 descending 3 6 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 6 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_i32 5 1 8 descending 3 6 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 6 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 6 values 1 6 64 + 2 1 64 row 1 64 to 1 3 6 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 6 values 2 5 indices 2 6 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_i32 9 2 6 spareValues 2 5 spareIndices 2 6 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+	kernel.DefineV1("SortRuns 0 i32;values i32 slice rw;indices i64 slice rw;spareValues i32 slice rw;spareIndices i64 slice rw;x i32 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_i32 9 number 64 0 0 1 values 6 2 0 3 indices 5 2 0 3 spareValues 6 2 0 3 spareIndices 5 2 0 3 x 6 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 6 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 6 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 6 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 6 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_i32 11 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 6 x 1 1 64 i 0 64 0 3 6 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 6 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 6 x 1 1 64 from 3 5 places 1 1 64 from 11 2 6 values 2 5 indices 2 6 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5319,10 +5319,10 @@ var SortRunsKernel = kernel.Family{
 		a6 := kernel.UniformAt[int](f, 6)
 		a7 := kernel.UniformAt[bool](f, 7)
 		for i := range n {
-			accel_SortRuns_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+			accel_SortRuns_i32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
 		}
 	}),
-	kernel.DefineV1("SortRuns 64 u64;values u64 slice rw;indices i64 slice rw;spareValues u64 slice rw;spareIndices i64 slice rw;x u64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_u64 10 group 64 0 0 0 groups 64 0 0 0 values 66 2 0 3 indices 5 2 0 3 spareValues 66 2 0 3 spareIndices 5 2 0 3 x 66 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 16 var share 64 0 0 1 var strips 64 0 0 1 = 2 1 64 share 1 64 strips 2 9 64 accel_sortShare 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 8 64 max 2 6 64 / 2 0 64 64 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 run 0 64 1 9 64 accel_SortStrips 1 1 64 run 1 1 64 run 9 64 accel_stripsInRow 2 width 64 0 0 1 run 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run 9 64 accel_SortStrips 1 1 64 run 2 1 64 width 1 64 run var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 group 1 64 share var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 share 6 64 * 2 6 64 / 2 4 64 x 1 64 width 1 64 strips var inSpare 8 0 0 1 = 1 1 8 inSpare 1 0 8 0 var length 64 0 0 1 = 1 1 64 length 1 0 64 8 for 6 8 < 2 1 64 length 1 64 run = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 1 = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare phase 64 item 64 0 0 1 3 var strip 64 0 0 1 = 1 1 64 strip 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 strip 1 64 end = 1 1 64 strip 1 6 64 + 2 1 64 strip 0 64 64 4 var row 64 0 0 1 var first 64 0 0 1 = 2 1 64 row 1 64 first 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 if 1 8 inSpare 1 = 0 1 9 0 accel_sortStrip_u64 7 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 descending 8 0 0 1 0 5 var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 first for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 7 var place 64 0 0 1 = 1 1 64 place 1 1 64 first var j 64 0 0 1 = 1 1 64 j 1 1 64 first for 6 8 < 2 1 64 j 1 64 end = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 1 if 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 66 x 1 6 64 + 2 1 64 row 1 64 j 1 64 j 3 66 x 1 6 64 + 2 1 64 row 1 64 i 1 64 i 1 = 1 1 64 place 1 6 64 + 2 1 64 place 0 64 1 0 = 1 3 66 values 1 6 64 + 2 1 64 row 1 64 place 1 3 66 x 1 6 64 + 2 1 64 row 1 64 i = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 place 1 7 5 1 1 64 i 7 2 66 spareValues 2 5 spareIndices 2 66 x 1 64 row 1 64 first 1 64 width 1 8 descending 1 = 0 1 9 0 accel_sortStrip_u64 7 2 66 values 2 5 indices 2 66 x 1 64 row 1 64 first 1 64 width 1 8 descending var length2 64 0 0 1 = 1 1 64 length2 1 0 64 8 for 6 8 < 2 1 64 length2 1 64 run = 1 1 64 length2 1 6 64 * 2 1 64 length2 0 64 2 2 phase 64 item2 64 0 0 1 3 var strip2 64 0 0 1 = 1 1 64 strip2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 strip2 1 64 end = 1 1 64 strip2 1 6 64 + 2 1 64 strip2 0 64 64 4 var row2 64 0 0 1 var first2 64 0 0 1 = 2 1 64 row2 1 64 first2 2 6 64 * 2 6 64 / 2 1 64 strip2 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip2 1 64 strips 0 64 8 switch 2 6 8 >= 2 1 64 first2 1 64 width 0 1 8 inSpare 1 = 0 1 9 0 accel_mergeStrip_u64 9 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_u64 5 1 8 descending 3 66 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 66 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_u64 5 1 8 descending 3 66 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 66 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 66 values 1 6 64 + 2 1 64 row 1 64 to 1 3 66 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 66 values 2 5 indices 2 66 spareValues 2 5 spareIndices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending 1 = 0 1 9 0 accel_mergeStrip_u64 9 2 66 spareValues 2 5 spareIndices 2 66 values 2 5 indices 1 64 row2 1 64 first2 1 64 width 1 64 length2 1 8 descending = 1 1 8 inSpare 1 5 8 ! 1 1 8 inSpare", func(f *kernel.Frame) {
+	kernel.DefineV1("SortRuns 0 u64;values u64 slice rw;indices i64 slice rw;spareValues u64 slice rw;spareIndices i64 slice rw;x u64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_SortRuns_u64 9 number 64 0 0 1 values 66 2 0 3 indices 5 2 0 3 spareValues 66 2 0 3 spareIndices 5 2 0 3 x 66 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 66 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 66 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 66 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 66 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_u64 11 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 66 x 1 1 64 i 0 64 0 3 66 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 66 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 66 x 1 1 64 from 3 5 places 1 1 64 from 11 2 66 values 2 5 indices 2 66 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5333,14 +5333,14 @@ var SortRunsKernel = kernel.Family{
 		a6 := kernel.UniformAt[int](f, 6)
 		a7 := kernel.UniformAt[bool](f, 7)
 		for i := range n {
-			accel_SortRuns_u64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+			accel_SortRuns_u64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
 		}
 	}),
 }
 
 // MergeRunsKernel is [MergeRuns], ready to launch.
 var MergeRunsKernel = kernel.Family{
-	kernel.DefineV1("MergeRuns 0 f64;values f64 slice w;indices i64 slice w;x f64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_f64 8 strip 64 0 0 1 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_f64 9 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 1 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 1 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_f64 5 1 8 descending 3 1 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 1 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 1 values 1 6 64 + 2 1 64 row 1 64 to 1 3 1 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 1 values 2 5 indices 2 1 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+	kernel.DefineV1("MergeRuns 0 f64;values f64 slice w;indices i64 slice w;x f64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_f64 8 strip 64 0 0 1 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 19 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 1 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 1 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle = 0 1 9 0 accel_merge_f64 11 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_f64 5 1 8 descending 3 1 x 1 1 64 i 0 64 0 3 1 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 1 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 1 x 1 1 64 from 3 5 places 1 1 64 from 11 2 1 values 2 5 indices 2 1 x 2 5 places 1 64 first 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5353,7 +5353,7 @@ var MergeRunsKernel = kernel.Family{
 			accel_MergeRuns_f64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("MergeRuns 0 f32;values f32 slice w;indices i64 slice w;x f32 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_f32 8 strip 64 0 0 1 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_f32 9 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 2 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 2 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_f32 5 1 8 descending 3 2 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 2 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 2 values 1 6 64 + 2 1 64 row 1 64 to 1 3 2 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 2 values 2 5 indices 2 2 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+	kernel.DefineV1("MergeRuns 0 f32;values f32 slice w;indices i64 slice w;x f32 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_f32 8 strip 64 0 0 1 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 19 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 2 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 2 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle = 0 1 9 0 accel_merge_f32 11 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_f32 5 1 8 descending 3 2 x 1 1 64 i 0 64 0 3 2 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 2 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 2 x 1 1 64 from 3 5 places 1 1 64 from 11 2 2 values 2 5 indices 2 2 x 2 5 places 1 64 first 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5366,7 +5366,7 @@ var MergeRunsKernel = kernel.Family{
 			accel_MergeRuns_f32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("MergeRuns 0 i64;values i64 slice w;indices i64 slice w;x i64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_i64 8 strip 64 0 0 1 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_i64 9 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 5 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 5 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_i64 5 1 8 descending 3 5 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 5 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 5 values 1 6 64 + 2 1 64 row 1 64 to 1 3 5 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 5 values 2 5 indices 2 5 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+	kernel.DefineV1("MergeRuns 0 i64;values i64 slice w;indices i64 slice w;x i64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_i64 8 strip 64 0 0 1 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 19 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 5 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 5 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle = 0 1 9 0 accel_merge_i64 11 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_i64 5 1 8 descending 3 5 x 1 1 64 i 0 64 0 3 5 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 5 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 5 x 1 1 64 from 3 5 places 1 1 64 from 11 2 5 values 2 5 indices 2 5 x 2 5 places 1 64 first 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5379,7 +5379,7 @@ var MergeRunsKernel = kernel.Family{
 			accel_MergeRuns_i64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("MergeRuns 0 i32;values i32 slice w;indices i64 slice w;x i32 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_i32 8 strip 64 0 0 1 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_i32 9 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 6 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 6 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_i32 5 1 8 descending 3 6 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 6 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 6 values 1 6 64 + 2 1 64 row 1 64 to 1 3 6 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 6 values 2 5 indices 2 6 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+	kernel.DefineV1("MergeRuns 0 i32;values i32 slice w;indices i64 slice w;x i32 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_i32 8 strip 64 0 0 1 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 19 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 6 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 6 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle = 0 1 9 0 accel_merge_i32 11 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_i32 5 1 8 descending 3 6 x 1 1 64 i 0 64 0 3 6 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 6 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 6 x 1 1 64 from 3 5 places 1 1 64 from 11 2 6 values 2 5 indices 2 6 x 2 5 places 1 64 first 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -5392,7 +5392,7 @@ var MergeRunsKernel = kernel.Family{
 			accel_MergeRuns_i32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
-	kernel.DefineV1("MergeRuns 0 u64;values u64 slice w;indices i64 slice w;x u64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_u64 8 strip 64 0 0 1 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 3 var strips 64 0 0 1 = 1 1 64 strips 1 9 64 accel_SortStrips 1 elements 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 elements 0 64 8 0 64 1 0 64 8 1 1 64 width = 0 1 9 0 accel_mergeStrip_u64 9 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 row 64 0 0 1 first 64 0 0 1 width 64 0 0 1 length 64 0 0 1 descending 8 0 0 1 0 18 var left 64 0 0 1 = 1 1 64 left 1 6 64 &^ 2 1 64 first 6 64 - 2 6 64 * 2 0 64 2 1 64 length 0 64 1 var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 length 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 width var before 64 0 0 1 = 1 1 64 before 1 6 64 - 2 1 64 first 1 64 left var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 66 x 1 6 64 + 2 6 64 + 2 1 64 row 1 64 left 1 64 middle 0 64 0 3 66 x 1 6 64 - 2 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var i 64 0 0 1 var j 64 0 0 1 = 2 1 64 i 1 64 j 2 6 64 + 2 1 64 left 1 64 low 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 5 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 end 6 8 && 2 6 8 < 2 1 64 i 1 64 right 9 8 accel_Precedes_u64 5 1 8 descending 3 66 x 1 6 64 + 2 1 64 row 1 64 i 0 64 0 3 66 x 1 6 64 + 2 1 64 row 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 1 3 66 values 1 6 64 + 2 1 64 row 1 64 to 1 3 66 x 1 6 64 + 2 1 64 row 1 64 from = 1 3 5 indices 1 6 64 + 2 1 64 row 1 64 to 1 3 5 places 1 6 64 + 2 1 64 row 1 64 from 9 2 66 values 2 5 indices 2 66 x 2 5 places 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 1 64 width 1 64 run 1 8 descending", func(f *kernel.Frame) {
+	kernel.DefineV1("MergeRuns 0 u64;values u64 slice w;indices i64 slice w;x u64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\naccel_MergeRuns_u64 8 strip 64 0 0 1 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 19 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 66 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 66 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle = 0 1 9 0 accel_merge_u64 11 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_u64 5 1 8 descending 3 66 x 1 1 64 i 0 64 0 3 66 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 66 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 66 x 1 1 64 from 3 5 places 1 1 64 from 11 2 66 values 2 5 indices 2 66 x 2 5 places 1 64 first 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -12145,18 +12145,6 @@ func accel_ScanRuns_i64(run int, out []int64, x []int64, totals []int64, size in
 	}
 }
 
-func accel_SortStrips(elements int) int {
-	return (((elements + 8) - 1) / 8)
-}
-
-func accel_sortShare(run int) int {
-	return (max((64/accel_SortStrips(run)), 1) * accel_SortStrips(run))
-}
-
-func accel_stripsInRow(width int, run int) int {
-	return ((((width + run) - 1) / run) * accel_SortStrips(run))
-}
-
 func accel_Precedes_f64(largest bool, a float64, i int, b float64, j int) bool {
 	switch {
 	case (a > b):
@@ -12170,115 +12158,53 @@ func accel_Precedes_f64(largest bool, a float64, i int, b float64, j int) bool {
 	return (i < j)
 }
 
-func accel_sortStrip_f64(values []float64, indices []int64, x []float64, row int, first int, width int, descending bool) {
-	var end int
-	end = min((first + 8), width)
-	var i int
-	i = first
-	for ; i < end; i = (i + 1) {
-		var place int
-		place = first
-		var j int
-		j = first
-		for ; j < end; j = (j + 1) {
-			if accel_Precedes_f64(descending, x[(row+j)], j, x[(row+i)], i) {
-				place = (place + 1)
-			}
-		}
-		values[(row + place)] = x[(row + i)]
-		indices[(row + place)] = int64(i)
-	}
-}
-
-func accel_mergeStrip_f64(values []float64, indices []int64, x []float64, places []int64, row int, first int, width int, length int, descending bool) {
-	var left int
-	left = (first &^ ((2 * length) - 1))
-	var right int
-	right = min((left + length), width)
-	var end int
-	end = min((right + length), width)
-	var before int
-	before = (first - left)
-	var low int
-	var high int
-	low, high = max((before-(end-right)), 0), min(before, (right-left))
-	for low < high {
-		var middle int
-		middle = ((low + high) >> 1)
-		if accel_Precedes_f64(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
-			low = (middle + 1)
-		} else {
-			high = middle
-		}
-	}
-	var i int
-	var j int
-	i, j = (left + low), ((right + before) - low)
+func accel_merge_f64(values []float64, indices []int64, x []float64, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
 	var to int
 	to = first
-	for ; to < min((first+8), end); to = (to + 1) {
+	for ; to < last; to = (to + 1) {
 		var from int
 		from = j
-		if (j == end) || ((i < right) && accel_Precedes_f64(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_f64(descending, x[i], 0, x[j], 1)) {
 			from = i
 			i = (i + 1)
 		} else {
 			j = (j + 1)
 		}
-		values[(row + to)] = x[(row + from)]
-		indices[(row + to)] = places[(row + from)]
+		values[to], indices[to] = x[from], places[from]
 	}
 }
 
-func accel_SortRuns_f64(group int, groups int, values []float64, indices []int64, spareValues []float64, spareIndices []int64, x []float64, width int, run int, descending bool) {
-	var share int
-	var strips int
-	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+func accel_SortRuns_f64(number int, values []float64, indices []int64, spareValues []float64, spareIndices []int64, x []float64, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
 	var begin int
-	begin = (group * share)
+	begin = (row + ((number % runs) * run))
 	var end int
-	end = min((begin + share), ((len(x) / width) * strips))
-	var inSpare bool
-	inSpare = false
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
 	var length int
-	length = 8
-	for ; length < run; length = (length * 2) {
-		inSpare = (!inSpare)
-	}
-	for item := range 64 {
-		var strip int
-		strip = (begin + item)
-		for ; strip < end; strip = (strip + 64) {
-			var row int
-			var first int
-			row, first = ((strip / strips) * width), ((strip % strips) * 8)
-			if inSpare {
-				accel_sortStrip_f64(spareValues, spareIndices, x, row, first, width, descending)
-			} else {
-				accel_sortStrip_f64(values, indices, x, row, first, width, descending)
-			}
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
 		}
-	}
-	var length2 int
-	length2 = 8
-	for ; length2 < run; length2 = (length2 * 2) {
-		for item2 := range 64 {
-			var strip2 int
-			strip2 = (begin + item2)
-			for ; strip2 < end; strip2 = (strip2 + 64) {
-				var row2 int
-				var first2 int
-				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
-				switch {
-				case (first2 >= width):
-				case inSpare:
-					accel_mergeStrip_f64(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
-				default:
-					accel_mergeStrip_f64(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
-				}
-			}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_f64(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
 		}
-		inSpare = (!inSpare)
 	}
 }
 
@@ -12295,115 +12221,53 @@ func accel_Precedes_f32(largest bool, a float32, i int, b float32, j int) bool {
 	return (i < j)
 }
 
-func accel_sortStrip_f32(values []float32, indices []int64, x []float32, row int, first int, width int, descending bool) {
-	var end int
-	end = min((first + 8), width)
-	var i int
-	i = first
-	for ; i < end; i = (i + 1) {
-		var place int
-		place = first
-		var j int
-		j = first
-		for ; j < end; j = (j + 1) {
-			if accel_Precedes_f32(descending, x[(row+j)], j, x[(row+i)], i) {
-				place = (place + 1)
-			}
-		}
-		values[(row + place)] = x[(row + i)]
-		indices[(row + place)] = int64(i)
-	}
-}
-
-func accel_mergeStrip_f32(values []float32, indices []int64, x []float32, places []int64, row int, first int, width int, length int, descending bool) {
-	var left int
-	left = (first &^ ((2 * length) - 1))
-	var right int
-	right = min((left + length), width)
-	var end int
-	end = min((right + length), width)
-	var before int
-	before = (first - left)
-	var low int
-	var high int
-	low, high = max((before-(end-right)), 0), min(before, (right-left))
-	for low < high {
-		var middle int
-		middle = ((low + high) >> 1)
-		if accel_Precedes_f32(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
-			low = (middle + 1)
-		} else {
-			high = middle
-		}
-	}
-	var i int
-	var j int
-	i, j = (left + low), ((right + before) - low)
+func accel_merge_f32(values []float32, indices []int64, x []float32, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
 	var to int
 	to = first
-	for ; to < min((first+8), end); to = (to + 1) {
+	for ; to < last; to = (to + 1) {
 		var from int
 		from = j
-		if (j == end) || ((i < right) && accel_Precedes_f32(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_f32(descending, x[i], 0, x[j], 1)) {
 			from = i
 			i = (i + 1)
 		} else {
 			j = (j + 1)
 		}
-		values[(row + to)] = x[(row + from)]
-		indices[(row + to)] = places[(row + from)]
+		values[to], indices[to] = x[from], places[from]
 	}
 }
 
-func accel_SortRuns_f32(group int, groups int, values []float32, indices []int64, spareValues []float32, spareIndices []int64, x []float32, width int, run int, descending bool) {
-	var share int
-	var strips int
-	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+func accel_SortRuns_f32(number int, values []float32, indices []int64, spareValues []float32, spareIndices []int64, x []float32, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
 	var begin int
-	begin = (group * share)
+	begin = (row + ((number % runs) * run))
 	var end int
-	end = min((begin + share), ((len(x) / width) * strips))
-	var inSpare bool
-	inSpare = false
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
 	var length int
-	length = 8
-	for ; length < run; length = (length * 2) {
-		inSpare = (!inSpare)
-	}
-	for item := range 64 {
-		var strip int
-		strip = (begin + item)
-		for ; strip < end; strip = (strip + 64) {
-			var row int
-			var first int
-			row, first = ((strip / strips) * width), ((strip % strips) * 8)
-			if inSpare {
-				accel_sortStrip_f32(spareValues, spareIndices, x, row, first, width, descending)
-			} else {
-				accel_sortStrip_f32(values, indices, x, row, first, width, descending)
-			}
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
 		}
-	}
-	var length2 int
-	length2 = 8
-	for ; length2 < run; length2 = (length2 * 2) {
-		for item2 := range 64 {
-			var strip2 int
-			strip2 = (begin + item2)
-			for ; strip2 < end; strip2 = (strip2 + 64) {
-				var row2 int
-				var first2 int
-				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
-				switch {
-				case (first2 >= width):
-				case inSpare:
-					accel_mergeStrip_f32(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
-				default:
-					accel_mergeStrip_f32(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
-				}
-			}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_f32(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
 		}
-		inSpare = (!inSpare)
 	}
 }
 
@@ -12420,115 +12284,53 @@ func accel_Precedes_i64(largest bool, a int64, i int, b int64, j int) bool {
 	return (i < j)
 }
 
-func accel_sortStrip_i64(values []int64, indices []int64, x []int64, row int, first int, width int, descending bool) {
-	var end int
-	end = min((first + 8), width)
-	var i int
-	i = first
-	for ; i < end; i = (i + 1) {
-		var place int
-		place = first
-		var j int
-		j = first
-		for ; j < end; j = (j + 1) {
-			if accel_Precedes_i64(descending, x[(row+j)], j, x[(row+i)], i) {
-				place = (place + 1)
-			}
-		}
-		values[(row + place)] = x[(row + i)]
-		indices[(row + place)] = int64(i)
-	}
-}
-
-func accel_mergeStrip_i64(values []int64, indices []int64, x []int64, places []int64, row int, first int, width int, length int, descending bool) {
-	var left int
-	left = (first &^ ((2 * length) - 1))
-	var right int
-	right = min((left + length), width)
-	var end int
-	end = min((right + length), width)
-	var before int
-	before = (first - left)
-	var low int
-	var high int
-	low, high = max((before-(end-right)), 0), min(before, (right-left))
-	for low < high {
-		var middle int
-		middle = ((low + high) >> 1)
-		if accel_Precedes_i64(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
-			low = (middle + 1)
-		} else {
-			high = middle
-		}
-	}
-	var i int
-	var j int
-	i, j = (left + low), ((right + before) - low)
+func accel_merge_i64(values []int64, indices []int64, x []int64, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
 	var to int
 	to = first
-	for ; to < min((first+8), end); to = (to + 1) {
+	for ; to < last; to = (to + 1) {
 		var from int
 		from = j
-		if (j == end) || ((i < right) && accel_Precedes_i64(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_i64(descending, x[i], 0, x[j], 1)) {
 			from = i
 			i = (i + 1)
 		} else {
 			j = (j + 1)
 		}
-		values[(row + to)] = x[(row + from)]
-		indices[(row + to)] = places[(row + from)]
+		values[to], indices[to] = x[from], places[from]
 	}
 }
 
-func accel_SortRuns_i64(group int, groups int, values []int64, indices []int64, spareValues []int64, spareIndices []int64, x []int64, width int, run int, descending bool) {
-	var share int
-	var strips int
-	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+func accel_SortRuns_i64(number int, values []int64, indices []int64, spareValues []int64, spareIndices []int64, x []int64, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
 	var begin int
-	begin = (group * share)
+	begin = (row + ((number % runs) * run))
 	var end int
-	end = min((begin + share), ((len(x) / width) * strips))
-	var inSpare bool
-	inSpare = false
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
 	var length int
-	length = 8
-	for ; length < run; length = (length * 2) {
-		inSpare = (!inSpare)
-	}
-	for item := range 64 {
-		var strip int
-		strip = (begin + item)
-		for ; strip < end; strip = (strip + 64) {
-			var row int
-			var first int
-			row, first = ((strip / strips) * width), ((strip % strips) * 8)
-			if inSpare {
-				accel_sortStrip_i64(spareValues, spareIndices, x, row, first, width, descending)
-			} else {
-				accel_sortStrip_i64(values, indices, x, row, first, width, descending)
-			}
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
 		}
-	}
-	var length2 int
-	length2 = 8
-	for ; length2 < run; length2 = (length2 * 2) {
-		for item2 := range 64 {
-			var strip2 int
-			strip2 = (begin + item2)
-			for ; strip2 < end; strip2 = (strip2 + 64) {
-				var row2 int
-				var first2 int
-				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
-				switch {
-				case (first2 >= width):
-				case inSpare:
-					accel_mergeStrip_i64(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
-				default:
-					accel_mergeStrip_i64(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
-				}
-			}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_i64(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
 		}
-		inSpare = (!inSpare)
 	}
 }
 
@@ -12545,115 +12347,53 @@ func accel_Precedes_i32(largest bool, a int32, i int, b int32, j int) bool {
 	return (i < j)
 }
 
-func accel_sortStrip_i32(values []int32, indices []int64, x []int32, row int, first int, width int, descending bool) {
-	var end int
-	end = min((first + 8), width)
-	var i int
-	i = first
-	for ; i < end; i = (i + 1) {
-		var place int
-		place = first
-		var j int
-		j = first
-		for ; j < end; j = (j + 1) {
-			if accel_Precedes_i32(descending, x[(row+j)], j, x[(row+i)], i) {
-				place = (place + 1)
-			}
-		}
-		values[(row + place)] = x[(row + i)]
-		indices[(row + place)] = int64(i)
-	}
-}
-
-func accel_mergeStrip_i32(values []int32, indices []int64, x []int32, places []int64, row int, first int, width int, length int, descending bool) {
-	var left int
-	left = (first &^ ((2 * length) - 1))
-	var right int
-	right = min((left + length), width)
-	var end int
-	end = min((right + length), width)
-	var before int
-	before = (first - left)
-	var low int
-	var high int
-	low, high = max((before-(end-right)), 0), min(before, (right-left))
-	for low < high {
-		var middle int
-		middle = ((low + high) >> 1)
-		if accel_Precedes_i32(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
-			low = (middle + 1)
-		} else {
-			high = middle
-		}
-	}
-	var i int
-	var j int
-	i, j = (left + low), ((right + before) - low)
+func accel_merge_i32(values []int32, indices []int64, x []int32, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
 	var to int
 	to = first
-	for ; to < min((first+8), end); to = (to + 1) {
+	for ; to < last; to = (to + 1) {
 		var from int
 		from = j
-		if (j == end) || ((i < right) && accel_Precedes_i32(descending, x[(row+i)], 0, x[(row+j)], 1)) {
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_i32(descending, x[i], 0, x[j], 1)) {
 			from = i
 			i = (i + 1)
 		} else {
 			j = (j + 1)
 		}
-		values[(row + to)] = x[(row + from)]
-		indices[(row + to)] = places[(row + from)]
+		values[to], indices[to] = x[from], places[from]
 	}
 }
 
-func accel_SortRuns_i32(group int, groups int, values []int32, indices []int64, spareValues []int32, spareIndices []int64, x []int32, width int, run int, descending bool) {
-	var share int
-	var strips int
-	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
+func accel_SortRuns_i32(number int, values []int32, indices []int64, spareValues []int32, spareIndices []int64, x []int32, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
 	var begin int
-	begin = (group * share)
+	begin = (row + ((number % runs) * run))
 	var end int
-	end = min((begin + share), ((len(x) / width) * strips))
-	var inSpare bool
-	inSpare = false
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
 	var length int
-	length = 8
-	for ; length < run; length = (length * 2) {
-		inSpare = (!inSpare)
-	}
-	for item := range 64 {
-		var strip int
-		strip = (begin + item)
-		for ; strip < end; strip = (strip + 64) {
-			var row int
-			var first int
-			row, first = ((strip / strips) * width), ((strip % strips) * 8)
-			if inSpare {
-				accel_sortStrip_i32(spareValues, spareIndices, x, row, first, width, descending)
-			} else {
-				accel_sortStrip_i32(values, indices, x, row, first, width, descending)
-			}
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
 		}
-	}
-	var length2 int
-	length2 = 8
-	for ; length2 < run; length2 = (length2 * 2) {
-		for item2 := range 64 {
-			var strip2 int
-			strip2 = (begin + item2)
-			for ; strip2 < end; strip2 = (strip2 + 64) {
-				var row2 int
-				var first2 int
-				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
-				switch {
-				case (first2 >= width):
-				case inSpare:
-					accel_mergeStrip_i32(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
-				default:
-					accel_mergeStrip_i32(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
-				}
-			}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_i32(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
 		}
-		inSpare = (!inSpare)
 	}
 }
 
@@ -12670,146 +12410,204 @@ func accel_Precedes_u64(largest bool, a uint64, i int, b uint64, j int) bool {
 	return (i < j)
 }
 
-func accel_sortStrip_u64(values []uint64, indices []int64, x []uint64, row int, first int, width int, descending bool) {
-	var end int
-	end = min((first + 8), width)
-	var i int
-	i = first
-	for ; i < end; i = (i + 1) {
-		var place int
-		place = first
-		var j int
-		j = first
-		for ; j < end; j = (j + 1) {
-			if accel_Precedes_u64(descending, x[(row+j)], j, x[(row+i)], i) {
-				place = (place + 1)
-			}
+func accel_merge_u64(values []uint64, indices []int64, x []uint64, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
+	var to int
+	to = first
+	for ; to < last; to = (to + 1) {
+		var from int
+		from = j
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_u64(descending, x[i], 0, x[j], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
 		}
-		values[(row + place)] = x[(row + i)]
-		indices[(row + place)] = int64(i)
+		values[to], indices[to] = x[from], places[from]
 	}
 }
 
-func accel_mergeStrip_u64(values []uint64, indices []int64, x []uint64, places []int64, row int, first int, width int, length int, descending bool) {
-	var left int
-	left = (first &^ ((2 * length) - 1))
-	var right int
-	right = min((left + length), width)
+func accel_SortRuns_u64(number int, values []uint64, indices []int64, spareValues []uint64, spareIndices []int64, x []uint64, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
+	var begin int
+	begin = (row + ((number % runs) * run))
 	var end int
-	end = min((right + length), width)
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
+	var length int
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
+		}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_u64(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
+		}
+	}
+}
+
+func accel_MergeRuns_f64(strip int, values []float64, indices []int64, x []float64, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
 	var before int
-	before = (first - left)
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
 	var low int
 	var high int
 	low, high = max((before-(end-right)), 0), min(before, (right-left))
 	for low < high {
 		var middle int
 		middle = ((low + high) >> 1)
-		if accel_Precedes_u64(descending, x[((row+left)+middle)], 0, x[((((row+right)+before)-1)-middle)], 1) {
+		if accel_Precedes_f64(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
 			low = (middle + 1)
 		} else {
 			high = middle
 		}
 	}
-	var i int
-	var j int
-	i, j = (left + low), ((right + before) - low)
-	var to int
-	to = first
-	for ; to < min((first+8), end); to = (to + 1) {
-		var from int
-		from = j
-		if (j == end) || ((i < right) && accel_Precedes_u64(descending, x[(row+i)], 0, x[(row+j)], 1)) {
-			from = i
-			i = (i + 1)
-		} else {
-			j = (j + 1)
-		}
-		values[(row + to)] = x[(row + from)]
-		indices[(row + to)] = places[(row + from)]
-	}
-}
-
-func accel_SortRuns_u64(group int, groups int, values []uint64, indices []int64, spareValues []uint64, spareIndices []int64, x []uint64, width int, run int, descending bool) {
-	var share int
-	var strips int
-	share, strips = accel_sortShare(run), accel_stripsInRow(width, run)
-	var begin int
-	begin = (group * share)
-	var end int
-	end = min((begin + share), ((len(x) / width) * strips))
-	var inSpare bool
-	inSpare = false
-	var length int
-	length = 8
-	for ; length < run; length = (length * 2) {
-		inSpare = (!inSpare)
-	}
-	for item := range 64 {
-		var strip int
-		strip = (begin + item)
-		for ; strip < end; strip = (strip + 64) {
-			var row int
-			var first int
-			row, first = ((strip / strips) * width), ((strip % strips) * 8)
-			if inSpare {
-				accel_sortStrip_u64(spareValues, spareIndices, x, row, first, width, descending)
-			} else {
-				accel_sortStrip_u64(values, indices, x, row, first, width, descending)
-			}
-		}
-	}
-	var length2 int
-	length2 = 8
-	for ; length2 < run; length2 = (length2 * 2) {
-		for item2 := range 64 {
-			var strip2 int
-			strip2 = (begin + item2)
-			for ; strip2 < end; strip2 = (strip2 + 64) {
-				var row2 int
-				var first2 int
-				row2, first2 = ((strip2 / strips) * width), ((strip2 % strips) * 8)
-				switch {
-				case (first2 >= width):
-				case inSpare:
-					accel_mergeStrip_u64(values, indices, spareValues, spareIndices, row2, first2, width, length2, descending)
-				default:
-					accel_mergeStrip_u64(spareValues, spareIndices, values, indices, row2, first2, width, length2, descending)
-				}
-			}
-		}
-		inSpare = (!inSpare)
-	}
-}
-
-func accel_MergeRuns_f64(strip int, values []float64, indices []int64, x []float64, places []int64, width int, run int, descending bool) {
-	var strips int
-	strips = accel_SortStrips(width)
-	accel_mergeStrip_f64(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+	accel_merge_f64(values, indices, x, places, first, min((first+8), end), (left + low), right, ((right + before) - low), end, descending)
 }
 
 func accel_MergeRuns_f32(strip int, values []float32, indices []int64, x []float32, places []int64, width int, run int, descending bool) {
 	var strips int
-	strips = accel_SortStrips(width)
-	accel_mergeStrip_f32(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_f32(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	accel_merge_f32(values, indices, x, places, first, min((first+8), end), (left + low), right, ((right + before) - low), end, descending)
 }
 
 func accel_MergeRuns_i64(strip int, values []int64, indices []int64, x []int64, places []int64, width int, run int, descending bool) {
 	var strips int
-	strips = accel_SortStrips(width)
-	accel_mergeStrip_i64(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_i64(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	accel_merge_i64(values, indices, x, places, first, min((first+8), end), (left + low), right, ((right + before) - low), end, descending)
 }
 
 func accel_MergeRuns_i32(strip int, values []int32, indices []int64, x []int32, places []int64, width int, run int, descending bool) {
 	var strips int
-	strips = accel_SortStrips(width)
-	accel_mergeStrip_i32(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_i32(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	accel_merge_i32(values, indices, x, places, first, min((first+8), end), (left + low), right, ((right + before) - low), end, descending)
 }
 
 func accel_MergeRuns_u64(strip int, values []uint64, indices []int64, x []uint64, places []int64, width int, run int, descending bool) {
 	var strips int
-	strips = accel_SortStrips(width)
-	accel_mergeStrip_u64(values, indices, x, places, ((strip / strips) * width), ((strip % strips) * 8), width, run, descending)
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_u64(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	accel_merge_u64(values, indices, x, places, first, min((first+8), end), (left + low), right, ((right + before) - low), end, descending)
 }
 
 func accel_nextInRank_f64(largest bool, x []float64, begin int, width int, item int, last int) int {

@@ -323,7 +323,7 @@ def order_cases() -> None:
         case("Sort", label + "-descending", sort, x, -1, True)
         case("CumSum", label, torch.cumsum, x, 1)
     case("Sort", "columns", sort, random(torch.int32, 3, 67, 2), 1, True)
-    case("Sort", "long", sort, random(torch.bfloat16, 2100), 0, False)
+    case("Sort", "long", sort, random(torch.bfloat16, 1371), 0, False)
     case("CumSum", "main-columns", torch.cumsum, random(F32, 300, 3, low=0), 0)
     case("CumSum", "long", torch.cumsum, random(F32, 4200, low=0), 0)
 
