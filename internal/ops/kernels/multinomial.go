@@ -12,8 +12,8 @@ import (
 // the rate of its weight, and they are drawn as they finish.
 
 // require faults unless the condition holds. [Explain] says what that means for each kernel that calls it.
-func require(condition bool, position int) int {
-	return kernel.Bound(position, kernel.Select(condition, position+1, 0))
+func require(condition bool, position int) {
+	_ = kernel.Bound(position, kernel.Select(condition, position+1, 0))
 }
 
 // Explain returns the cause of a fault of k, with what it means if k checks more than indices.
@@ -30,7 +30,7 @@ func Explain(k *kernel.Kernel, cause error) error {
 // shareOf checks a weight, and returns it as a part of the largest of its row.
 func shareOf[T kernel.Float](i kernel.Index, weight T, largest []T, width int) float32 {
 	peak := largest[int(i)/width]
-	_ = require(weight >= 0 && peak > 0 && peak < kernel.Inf[T](), int(i))
+	require(weight >= 0 && peak > 0 && peak < kernel.Inf[T](), int(i))
 	return float32(weight / peak)
 }
 
@@ -105,6 +105,6 @@ func Race(i kernel.Index, out []float32, seed, first int64, rates []float32) {
 //accel:elementwise uniform=width,count
 func RaceWinners(i kernel.Index, speeds []float32, classes []int64, width, count int) int64 {
 	at := int(i)/count*width + int(i)%count
-	_ = require(speeds[at] > 0, int(i))
+	require(speeds[at] > 0, int(i))
 	return classes[at]
 }

@@ -8,7 +8,7 @@ typedef struct { char internal[128]; } ncclUniqueId;
 typedef void *ncclComm_t, *cudaStream_t;
 typedef int ncclRedOp_t;
 typedef enum { ncclSuccess, ncclInvalidArgument = 4 } ncclResult_t;
-typedef enum { ncclInt8 = 0, ncclUint8 = 1, ncclUint32 = 3, ncclUint64 = 5, ncclInt32, ncclInt64 = 4, ncclFloat16 = 6, ncclFloat32, ncclFloat64, ncclBfloat16 } ncclDataType_t;
+typedef enum { ncclInt8, ncclUint8, ncclInt32, ncclUint32, ncclInt64, ncclUint64, ncclFloat16, ncclFloat32, ncclFloat64, ncclBfloat16 } ncclDataType_t;
 enum { ncclSum, ncclProd, ncclMax, ncclMin, ncclAvg };
 #endif
 
