@@ -7,6 +7,7 @@
 package simd
 
 //go:generate go run -C gen . -out ../loops_amd64.s -stubs ../loops_amd64.go -sets ../sets_amd64.go -pkg simd
+//go:generate go run -C gen ./neon -dir ..
 
 import (
 	"unsafe"
@@ -17,7 +18,7 @@ import (
 // Set is the loops for one instruction set.
 type Set struct {
 	Name  string
-	Level int // of the x86-64 psABI, or 1 for plain Go
+	Level int // of the x86-64 psABI, or 1 for plain Go and NEON
 
 	Writers
 	Halves Halves
