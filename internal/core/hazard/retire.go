@@ -7,6 +7,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/compiler/ir"
+	"github.com/accel/accel/internal/ops/kernels"
 )
 
 // A fault is learnt of long after the operations that depend on it were queued.
@@ -167,7 +168,7 @@ func (q *Queue) takeFaultLocked(e *entry, seq uint64) error {
 		q.faults = q.faults[1:]
 		cause = own.Err
 		if k := own.Kernel; k != nil {
-			cause = ir.Locate(k, cause)
+			cause = kernels.Explain(k, ir.Locate(k, cause))
 			if k.Name() != name {
 				name = k.Name() + " in " + name
 			}

@@ -49,6 +49,46 @@ var ReLUKernel = kernel.Family{
 			a0[i] = accel_ReLU_u8(a1[i])
 		}
 	}),
+	kernel.DefineV2("ReLU 0 i8;result i8 element w;x i8 element r\n2 accel_ReLU_i8 1 x 67 0 0 1 1 67 1 return 1 8 67 Select 3 6 8 <= 2 1 67 x 0 67 0 0 67 0 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_i8(a1[i])
+		}
+	}),
+	kernel.DefineV2("ReLU 0 i16;result i16 element w;x i16 element r\n2 accel_ReLU_i16 1 x 68 0 0 1 1 68 1 return 1 8 68 Select 3 6 8 <= 2 1 68 x 0 68 0 0 68 0 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_i16(a1[i])
+		}
+	}),
+	kernel.DefineV2("ReLU 0 u16;result u16 element w;x u16 element r\n2 accel_ReLU_u16 1 x 69 0 0 1 1 69 1 return 1 8 69 Select 3 6 8 <= 2 1 69 x 0 69 0 0 69 0 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_u16(a1[i])
+		}
+	}),
+	kernel.DefineV2("ReLU 0 u32;result u32 element w;x u32 element r\n2 accel_ReLU_u32 1 x 65 0 0 1 1 65 1 return 1 8 65 Select 3 6 8 <= 2 1 65 x 0 65 0 0 65 0 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_u32(a1[i])
+		}
+	}),
+	kernel.DefineV2("ReLU 0 u64;result u64 element w;x u64 element r\n2 accel_ReLU_u64 1 x 66 0 0 1 1 66 1 return 1 8 66 Select 3 6 8 <= 2 1 66 x 0 66 0 0 66 0 1 66 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ReLU_u64(a1[i])
+		}
+	}),
 }
 
 // ReLUBackwardKernel is [ReLUBackward], ready to launch.
@@ -267,11 +307,7 @@ var SoftplusKernel = kernel.Family{
 
 // SoftplusBackwardKernel is [SoftplusBackward], ready to launch.
 var SoftplusBackwardKernel = kernel.Family{
-<<<<<<< HEAD
-	kernel.DefineV2("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_SoftplusBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 1 1 grad 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 1 1 x", func(f *kernel.Frame) {
-=======
-	kernel.DefineV1("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_SoftplusBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var power 1 0 0 1 = 1 1 1 power 1 8 1 Exp 1 5 1 - 1 8 1 Abs 1 1 1 x return 1 6 1 * 2 1 1 grad 6 1 / 2 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 power 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 1 1 power", func(f *kernel.Frame) {
->>>>>>> main
+	kernel.DefineV2("SoftplusBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_SoftplusBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 3 var power 1 0 0 1 = 1 1 1 power 1 8 1 Exp 1 5 1 - 1 8 1 Abs 1 1 1 x return 1 6 1 * 2 1 1 grad 6 1 / 2 8 1 Select 3 6 8 < 2 1 1 x 0 1 0 1 1 power 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 1 1 power", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -280,11 +316,7 @@ var SoftplusBackwardKernel = kernel.Family{
 			a0[i] = accel_SoftplusBackward_f64(a1[i], a2[i])
 		}
 	}),
-<<<<<<< HEAD
-	kernel.DefineV2("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_SoftplusBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 1 2 grad 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 1 2 x", func(f *kernel.Frame) {
-=======
-	kernel.DefineV1("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_SoftplusBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 5 2 - 1 8 2 Abs 1 1 2 x return 1 6 2 * 2 1 2 grad 6 2 / 2 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 power 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 1 2 power", func(f *kernel.Frame) {
->>>>>>> main
+	kernel.DefineV2("SoftplusBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_SoftplusBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 3 var power 2 0 0 1 = 1 1 2 power 1 8 2 Exp 1 5 2 - 1 8 2 Abs 1 1 2 x return 1 6 2 * 2 1 2 grad 6 2 / 2 8 2 Select 3 6 8 < 2 1 2 x 0 2 0 1 2 power 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 1 2 power", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -893,6 +925,16 @@ var WhereKernel = kernel.Family{
 			a0[i] = accel_Where_bool(a1[i], a2[i], a3[i])
 		}
 	}),
+	kernel.DefineV2("Where 0 i16;result i16 element w;condition bool element r;a i16 element r;b i16 element r\n2 accel_Where_i16 3 condition 8 0 0 1 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 8 68 Select 3 1 8 condition 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[bool](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		a3 := kernel.SliceAt[int16](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Where_i16(a1[i], a2[i], a3[i])
+		}
+	}),
 }
 
 // AddKernel is [Add], ready to launch.
@@ -940,6 +982,15 @@ var AddKernel = kernel.Family{
 		a2 := kernel.SliceAt[uint8](f, 2)[:n]
 		for i := range n {
 			a0[i] = accel_Add_u8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Add 0 i16;result i16 element w;a i16 element r;b i16 element r\n2 accel_Add_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 6 68 + 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Add_i16(a1[i], a2[i])
 		}
 	}),
 }
@@ -991,6 +1042,15 @@ var SubKernel = kernel.Family{
 			a0[i] = accel_Sub_u8(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV2("Sub 0 i16;result i16 element w;a i16 element r;b i16 element r\n2 accel_Sub_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 6 68 - 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Sub_i16(a1[i], a2[i])
+		}
+	}),
 }
 
 // MulKernel is [Mul], ready to launch.
@@ -1038,6 +1098,15 @@ var MulKernel = kernel.Family{
 		a2 := kernel.SliceAt[uint8](f, 2)[:n]
 		for i := range n {
 			a0[i] = accel_Mul_u8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Mul 0 i16;result i16 element w;a i16 element r;b i16 element r\n2 accel_Mul_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 6 68 * 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Mul_i16(a1[i], a2[i])
 		}
 	}),
 }
@@ -1089,6 +1158,51 @@ var DivKernel = kernel.Family{
 			a0[i] = accel_Div_u8(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV2("Div 0 i8;result i8 element w;a i8 element r;b i8 element r\n2 accel_Div_i8 2 a 67 0 0 1 b 67 0 0 1 1 67 1 return 1 6 67 / 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Div 0 i16;result i16 element w;a i16 element r;b i16 element r\n2 accel_Div_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 6 68 / 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Div 0 u16;result u16 element w;a u16 element r;b u16 element r\n2 accel_Div_u16 2 a 69 0 0 1 b 69 0 0 1 1 69 1 return 1 6 69 / 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Div 0 u32;result u32 element w;a u32 element r;b u32 element r\n2 accel_Div_u32 2 a 65 0 0 1 b 65 0 0 1 1 65 1 return 1 6 65 / 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Div 0 u64;result u64 element w;a u64 element r;b u64 element r\n2 accel_Div_u64 2 a 66 0 0 1 b 66 0 0 1 1 66 1 return 1 6 66 / 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Div_u64(a1[i], a2[i])
+		}
+	}),
 }
 
 // MaximumKernel is [Maximum], ready to launch.
@@ -1138,6 +1252,51 @@ var MaximumKernel = kernel.Family{
 			a0[i] = accel_Maximum_u8(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV2("Maximum 0 i8;result i8 element w;a i8 element r;b i8 element r\n2 accel_Maximum_i8 2 a 67 0 0 1 b 67 0 0 1 1 67 1 return 1 8 67 max 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Maximum 0 i16;result i16 element w;a i16 element r;b i16 element r\n2 accel_Maximum_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 8 68 max 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Maximum 0 u16;result u16 element w;a u16 element r;b u16 element r\n2 accel_Maximum_u16 2 a 69 0 0 1 b 69 0 0 1 1 69 1 return 1 8 69 max 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Maximum 0 u32;result u32 element w;a u32 element r;b u32 element r\n2 accel_Maximum_u32 2 a 65 0 0 1 b 65 0 0 1 1 65 1 return 1 8 65 max 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Maximum 0 u64;result u64 element w;a u64 element r;b u64 element r\n2 accel_Maximum_u64 2 a 66 0 0 1 b 66 0 0 1 1 66 1 return 1 8 66 max 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Maximum_u64(a1[i], a2[i])
+		}
+	}),
 }
 
 // MinimumKernel is [Minimum], ready to launch.
@@ -1185,6 +1344,51 @@ var MinimumKernel = kernel.Family{
 		a2 := kernel.SliceAt[uint8](f, 2)[:n]
 		for i := range n {
 			a0[i] = accel_Minimum_u8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Minimum 0 i8;result i8 element w;a i8 element r;b i8 element r\n2 accel_Minimum_i8 2 a 67 0 0 1 b 67 0 0 1 1 67 1 return 1 8 67 min 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Minimum 0 i16;result i16 element w;a i16 element r;b i16 element r\n2 accel_Minimum_i16 2 a 68 0 0 1 b 68 0 0 1 1 68 1 return 1 8 68 min 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Minimum 0 u16;result u16 element w;a u16 element r;b u16 element r\n2 accel_Minimum_u16 2 a 69 0 0 1 b 69 0 0 1 1 69 1 return 1 8 69 min 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Minimum 0 u32;result u32 element w;a u32 element r;b u32 element r\n2 accel_Minimum_u32 2 a 65 0 0 1 b 65 0 0 1 1 65 1 return 1 8 65 min 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Minimum 0 u64;result u64 element w;a u64 element r;b u64 element r\n2 accel_Minimum_u64 2 a 66 0 0 1 b 66 0 0 1 1 66 1 return 1 8 66 min 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Minimum_u64(a1[i], a2[i])
 		}
 	}),
 }
@@ -1241,6 +1445,56 @@ var ClampKernel = kernel.Family{
 			a0[i] = accel_Clamp_u8(a1[i], a2[i], a3[i])
 		}
 	}),
+	kernel.DefineV2("Clamp 0 i8;result i8 element w;x i8 element r;low i8 element r;high i8 element r\n2 accel_Clamp_i8 3 x 67 0 0 1 low 67 0 0 1 high 67 0 0 1 1 67 1 return 1 8 67 min 2 8 67 max 2 1 67 x 1 67 low 1 67 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		a3 := kernel.SliceAt[int8](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_i8(a1[i], a2[i], a3[i])
+		}
+	}),
+	kernel.DefineV2("Clamp 0 i16;result i16 element w;x i16 element r;low i16 element r;high i16 element r\n2 accel_Clamp_i16 3 x 68 0 0 1 low 68 0 0 1 high 68 0 0 1 1 68 1 return 1 8 68 min 2 8 68 max 2 1 68 x 1 68 low 1 68 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		a3 := kernel.SliceAt[int16](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_i16(a1[i], a2[i], a3[i])
+		}
+	}),
+	kernel.DefineV2("Clamp 0 u16;result u16 element w;x u16 element r;low u16 element r;high u16 element r\n2 accel_Clamp_u16 3 x 69 0 0 1 low 69 0 0 1 high 69 0 0 1 1 69 1 return 1 8 69 min 2 8 69 max 2 1 69 x 1 69 low 1 69 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		a3 := kernel.SliceAt[uint16](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_u16(a1[i], a2[i], a3[i])
+		}
+	}),
+	kernel.DefineV2("Clamp 0 u32;result u32 element w;x u32 element r;low u32 element r;high u32 element r\n2 accel_Clamp_u32 3 x 65 0 0 1 low 65 0 0 1 high 65 0 0 1 1 65 1 return 1 8 65 min 2 8 65 max 2 1 65 x 1 65 low 1 65 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		a3 := kernel.SliceAt[uint32](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_u32(a1[i], a2[i], a3[i])
+		}
+	}),
+	kernel.DefineV2("Clamp 0 u64;result u64 element w;x u64 element r;low u64 element r;high u64 element r\n2 accel_Clamp_u64 3 x 66 0 0 1 low 66 0 0 1 high 66 0 0 1 1 66 1 return 1 8 66 min 2 8 66 max 2 1 66 x 1 66 low 1 66 high", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		a3 := kernel.SliceAt[uint64](f, 3)[:n]
+		for i := range n {
+			a0[i] = accel_Clamp_u64(a1[i], a2[i], a3[i])
+		}
+	}),
 }
 
 // NegKernel is [Neg], ready to launch.
@@ -1285,6 +1539,14 @@ var NegKernel = kernel.Family{
 			a0[i] = accel_Neg_u8(a1[i])
 		}
 	}),
+	kernel.DefineV2("Neg 0 i16;result i16 element w;x i16 element r\n2 accel_Neg_i16 1 x 68 0 0 1 1 68 1 return 1 5 68 - 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Neg_i16(a1[i])
+		}
+	}),
 }
 
 // AbsKernel is [Abs], ready to launch.
@@ -1327,6 +1589,46 @@ var AbsKernel = kernel.Family{
 		a1 := kernel.SliceAt[uint8](f, 1)[:n]
 		for i := range n {
 			a0[i] = accel_Abs_u8(a1[i])
+		}
+	}),
+	kernel.DefineV2("Abs 0 i8;result i8 element w;x i8 element r\n2 accel_Abs_i8 1 x 67 0 0 1 1 67 1 return 1 8 67 Abs 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_i8(a1[i])
+		}
+	}),
+	kernel.DefineV2("Abs 0 i16;result i16 element w;x i16 element r\n2 accel_Abs_i16 1 x 68 0 0 1 1 68 1 return 1 8 68 Abs 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_i16(a1[i])
+		}
+	}),
+	kernel.DefineV2("Abs 0 u16;result u16 element w;x u16 element r\n2 accel_Abs_u16 1 x 69 0 0 1 1 69 1 return 1 8 69 Abs 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_u16(a1[i])
+		}
+	}),
+	kernel.DefineV2("Abs 0 u32;result u32 element w;x u32 element r\n2 accel_Abs_u32 1 x 65 0 0 1 1 65 1 return 1 8 65 Abs 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_u32(a1[i])
+		}
+	}),
+	kernel.DefineV2("Abs 0 u64;result u64 element w;x u64 element r\n2 accel_Abs_u64 1 x 66 0 0 1 1 66 1 return 1 8 66 Abs 1 1 66 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Abs_u64(a1[i])
 		}
 	}),
 }
@@ -1387,6 +1689,15 @@ var EqualKernel = kernel.Family{
 			a0[i] = accel_Equal_bool(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV2("Equal 0 i16;result bool element w;a i16 element r;b i16 element r\n2 accel_Equal_i16 2 a 68 0 0 1 b 68 0 0 1 1 8 1 return 1 6 8 == 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Equal_i16(a1[i], a2[i])
+		}
+	}),
 }
 
 // NotEqualKernel is [NotEqual], ready to launch.
@@ -1445,6 +1756,15 @@ var NotEqualKernel = kernel.Family{
 			a0[i] = accel_NotEqual_bool(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV2("NotEqual 0 i16;result bool element w;a i16 element r;b i16 element r\n2 accel_NotEqual_i16 2 a 68 0 0 1 b 68 0 0 1 1 8 1 return 1 6 8 != 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_NotEqual_i16(a1[i], a2[i])
+		}
+	}),
 }
 
 // LessKernel is [Less], ready to launch.
@@ -1494,6 +1814,51 @@ var LessKernel = kernel.Family{
 			a0[i] = accel_Less_u8(a1[i], a2[i])
 		}
 	}),
+	kernel.DefineV2("Less 0 i8;result bool element w;a i8 element r;b i8 element r\n2 accel_Less_i8 2 a 67 0 0 1 b 67 0 0 1 1 8 1 return 1 6 8 < 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Less 0 i16;result bool element w;a i16 element r;b i16 element r\n2 accel_Less_i16 2 a 68 0 0 1 b 68 0 0 1 1 8 1 return 1 6 8 < 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Less 0 u16;result bool element w;a u16 element r;b u16 element r\n2 accel_Less_u16 2 a 69 0 0 1 b 69 0 0 1 1 8 1 return 1 6 8 < 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Less 0 u32;result bool element w;a u32 element r;b u32 element r\n2 accel_Less_u32 2 a 65 0 0 1 b 65 0 0 1 1 8 1 return 1 6 8 < 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("Less 0 u64;result bool element w;a u64 element r;b u64 element r\n2 accel_Less_u64 2 a 66 0 0 1 b 66 0 0 1 1 8 1 return 1 6 8 < 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_Less_u64(a1[i], a2[i])
+		}
+	}),
 }
 
 // LessEqualKernel is [LessEqual], ready to launch.
@@ -1541,6 +1906,51 @@ var LessEqualKernel = kernel.Family{
 		a2 := kernel.SliceAt[uint8](f, 2)[:n]
 		for i := range n {
 			a0[i] = accel_LessEqual_u8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("LessEqual 0 i8;result bool element w;a i8 element r;b i8 element r\n2 accel_LessEqual_i8 2 a 67 0 0 1 b 67 0 0 1 1 8 1 return 1 6 8 <= 2 1 67 a 1 67 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		a2 := kernel.SliceAt[int8](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_i8(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("LessEqual 0 i16;result bool element w;a i16 element r;b i16 element r\n2 accel_LessEqual_i16 2 a 68 0 0 1 b 68 0 0 1 1 8 1 return 1 6 8 <= 2 1 68 a 1 68 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_i16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("LessEqual 0 u16;result bool element w;a u16 element r;b u16 element r\n2 accel_LessEqual_u16 2 a 69 0 0 1 b 69 0 0 1 1 8 1 return 1 6 8 <= 2 1 69 a 1 69 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		a2 := kernel.SliceAt[uint16](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_u16(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("LessEqual 0 u32;result bool element w;a u32 element r;b u32 element r\n2 accel_LessEqual_u32 2 a 65 0 0 1 b 65 0 0 1 1 8 1 return 1 6 8 <= 2 1 65 a 1 65 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		a2 := kernel.SliceAt[uint32](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_u32(a1[i], a2[i])
+		}
+	}),
+	kernel.DefineV2("LessEqual 0 u64;result bool element w;a u64 element r;b u64 element r\n2 accel_LessEqual_u64 2 a 66 0 0 1 b 66 0 0 1 1 8 1 return 1 6 8 <= 2 1 66 a 1 66 b", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		a2 := kernel.SliceAt[uint64](f, 2)[:n]
+		for i := range n {
+			a0[i] = accel_LessEqual_u64(a1[i], a2[i])
 		}
 	}),
 }
@@ -2299,11 +2709,7 @@ var GELUTanhKernel = kernel.Family{
 
 // GELUTanhBackwardKernel is [GELUTanhBackward], ready to launch.
 var GELUTanhBackwardKernel = kernel.Family{
-<<<<<<< HEAD
-	kernel.DefineV2("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 + 2 6 1 * 2 1 1 grad 1 1 s 6 1 * 2 1 1 grad 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
-=======
-	kernel.DefineV1("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\naccel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 * 2 1 1 grad 6 1 + 2 1 1 s 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
->>>>>>> main
+	kernel.DefineV2("GELUTanhBackward 0 f64;result f64 element w;grad f64 element r;x f64 element r\n2 accel_GELUTanhBackward_f64 2 grad 1 0 0 1 x 1 0 0 1 1 1 5 var s 1 0 0 1 = 1 1 1 s 1 9 1 accel_Sigmoid_f64 1 x 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 6 1 + 2 0 1 4607182418800017408 8 1 Exp 1 5 1 - 1 1 1 x 1 6 1 * 2 6 1 * 2 0 1 4609865524394079825 1 1 x 6 1 + 2 0 1 4607182418800017408 6 1 * 2 6 1 * 2 0 1 4586604931670606327 1 1 x 1 1 x var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 0 1 4609865524394079825 6 1 + 2 0 1 4607182418800017408 6 1 * 2 0 1 4594001103266644345 8 1 min 2 6 1 * 2 1 1 x 1 1 x 0 1 4696837146684686336 return 1 6 1 * 2 1 1 grad 6 1 + 2 1 1 s 6 1 * 2 6 1 * 2 6 1 * 2 1 1 s 6 1 - 2 0 1 4607182418800017408 1 1 s 1 1 slope 1 1 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)[:n]
 		a1 := kernel.SliceAt[float64](f, 1)[:n]
@@ -2312,11 +2718,7 @@ var GELUTanhBackwardKernel = kernel.Family{
 			a0[i] = accel_GELUTanhBackward_f64(a1[i], a2[i])
 		}
 	}),
-<<<<<<< HEAD
-	kernel.DefineV2("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 + 2 6 2 * 2 1 2 grad 1 2 s 6 2 * 2 1 2 grad 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
-=======
-	kernel.DefineV1("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\naccel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 * 2 1 2 grad 6 2 + 2 1 2 s 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
->>>>>>> main
+	kernel.DefineV2("GELUTanhBackward 0 f32;result f32 element w;grad f32 element r;x f32 element r\n2 accel_GELUTanhBackward_f32 2 grad 2 0 0 1 x 2 0 0 1 1 2 5 var s 2 0 0 1 = 1 1 2 s 1 9 2 accel_Sigmoid_f32 1 x 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 6 2 + 2 0 2 4607182418800017408 8 2 Exp 1 5 2 - 1 1 2 x 1 6 2 * 2 6 2 * 2 0 2 4609865524598276096 1 2 x 6 2 + 2 0 2 4607182418800017408 6 2 * 2 6 2 * 2 0 2 4586604931447783424 1 2 x 1 2 x var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 0 2 4609865524598276096 6 2 + 2 0 2 4607182418800017408 6 2 * 2 0 2 4594001103502180352 8 2 min 2 6 2 * 2 1 2 x 1 2 x 0 2 4696837146684686336 return 1 6 2 * 2 1 2 grad 6 2 + 2 1 2 s 6 2 * 2 6 2 * 2 6 2 * 2 1 2 s 6 2 - 2 0 2 4607182418800017408 1 2 s 1 2 slope 1 2 x", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)[:n]
 		a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -2372,6 +2774,15 @@ var ArangeKernel = kernel.Family{
 		a2 := kernel.UniformAt[uint8](f, 2)
 		for i := range n {
 			a0[i] = accel_Arange_u8(f.Begin+i, a1, a2)
+		}
+	}),
+	kernel.DefineV2("Arange 0 i16;result i16 element w;start i16 uniform -;step i16 uniform -\n2 accel_Arange_i16 3 i 64 0 0 1 start 68 0 0 1 step 68 0 0 1 1 68 1 return 1 6 68 + 2 1 68 start 6 68 * 2 7 68 1 1 64 i 1 68 step", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.UniformAt[int16](f, 1)
+		a2 := kernel.UniformAt[int16](f, 2)
+		for i := range n {
+			a0[i] = accel_Arange_i16(f.Begin+i, a1, a2)
 		}
 	}),
 }
@@ -2474,6 +2885,18 @@ var GatherKernel = kernel.Family{
 			a0[i] = accel_Gather_bool(f.Begin+i, a1[i], a2, a3, a4, a5)
 		}
 	}),
+	kernel.DefineV2("Gather 0 i16;result i16 element w;index i64 element r;x i16 slice r;size i64 uniform -;picks i64 uniform -;inner i64 uniform -\n2 accel_Gather_i16 6 i 64 0 0 1 index 5 0 0 1 x 68 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 68 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 68 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int64](f, 1)[:n]
+		a2 := kernel.SliceAt[int16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			a0[i] = accel_Gather_i16(f.Begin+i, a1[i], a2, a3, a4, a5)
+		}
+	}),
 }
 
 // IndexSelectKernel is [IndexSelect], ready to launch.
@@ -2564,6 +2987,17 @@ var IndexSelectKernel = kernel.Family{
 		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
 			a0[i] = accel_IndexSelect_bool(f.Begin+i, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV2("IndexSelect 0 i16;result i16 element w;index i64 slice r;x i16 slice r;size i64 uniform -;inner i64 uniform -\n2 accel_IndexSelect_i16 5 i 64 0 0 1 index 5 2 0 1 x 68 2 0 1 size 64 0 0 1 inner 64 0 0 1 1 68 1 return 1 9 68 accel_Gather_i16 6 i 64 0 0 1 index 5 0 0 1 x 68 2 0 1 size 64 0 0 1 picks 64 0 0 1 inner 64 0 0 1 1 68 4 var outer 64 0 0 1 var within 64 0 0 1 = 2 1 64 outer 1 64 within 2 6 64 / 2 1 64 i 6 64 * 2 1 64 picks 1 64 inner 6 64 % 2 1 64 i 1 64 inner return 1 3 68 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 8 64 Bound 2 7 64 1 1 5 index 1 64 size 1 64 inner 1 64 within 6 1 64 i 3 5 index 1 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 4 64 index 2 68 x 1 64 size 4 64 index 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int16](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			a0[i] = accel_IndexSelect_i16(f.Begin+i, a1, a2, a3, a4)
 		}
 	}),
 }
@@ -2751,6 +3185,413 @@ var PadKernel = kernel.Family{
 			a0[i] = accel_Pad_bool(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
 		}
 	}),
+	kernel.DefineV2("Pad 0 i16;result i16 element w;x i16 slice r;constant i16 element r;size i64 uniform -;inner i64 uniform -;before i64 uniform -;padded i64 uniform -;mode i64 uniform -\n2 accel_Pad_i16 8 i 64 0 0 1 x 68 2 0 1 constant 68 0 0 1 size 64 0 0 1 inner 64 0 0 1 before 64 0 0 1 padded 64 0 0 1 mode 64 0 0 1 1 68 4 var source 64 0 0 1 = 1 1 64 source 1 9 64 accel_PadSource 3 position 64 0 0 1 size 64 0 0 1 mode 64 0 0 1 1 64 2 switch 4 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 size 1 return 1 1 64 position 6 8 == 2 1 64 mode 0 64 1 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 5 64 - 1 1 64 position 6 64 - 2 6 64 * 2 0 64 2 6 64 - 2 1 64 size 0 64 1 1 64 position 6 8 == 2 1 64 mode 0 64 2 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 0 64 0 6 64 - 2 1 64 size 0 64 1 6 8 == 2 1 64 mode 0 64 3 1 return 1 8 64 Select 3 6 8 < 2 1 64 position 0 64 0 6 64 + 2 1 64 position 1 64 size 6 64 - 2 1 64 position 1 64 size 0 return 1 0 64 -1 3 6 64 - 2 6 64 % 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 before 1 64 size 1 64 mode if 6 8 < 2 1 64 source 0 64 0 1 return 1 1 68 constant 0 return 1 3 68 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 i 1 64 inner 1 64 padded 1 64 size 1 64 source 1 64 inner 6 64 % 2 1 64 i 1 64 inner", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)
+		a2 := kernel.SliceAt[int16](f, 2)[:n]
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		for i := range n {
+			a0[i] = accel_Pad_i16(f.Begin+i, a1, a2[i], a3, a4, a5, a6, a7)
+		}
+	}),
+}
+
+// IndexCopyKernel is [IndexCopy], ready to launch.
+var IndexCopyKernel = kernel.Family{
+	kernel.DefineV2("IndexCopy 0 f16;out f16 slice rw;src f16 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\n2 accel_IndexCopy_f16 8 i 64 0 0 1 out 3 2 0 3 src 3 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 3 out 1 1 64 to = 1 3 3 out 1 1 64 to 1 3 3 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_f16(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("IndexCopy 0 bf16;out bf16 slice rw;src bf16 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\n2 accel_IndexCopy_bf16 8 i 64 0 0 1 out 4 2 0 3 src 4 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 4 out 1 1 64 to = 1 3 4 out 1 1 64 to 1 3 4 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_bf16(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("IndexCopy 0 i64;out i64 slice rw;src i64 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\n2 accel_IndexCopy_i64 8 i 64 0 0 1 out 5 2 0 3 src 5 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 5 out 1 1 64 to = 1 3 5 out 1 1 64 to 1 3 5 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_i64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("IndexCopy 0 i32;out i32 slice rw;src i32 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\n2 accel_IndexCopy_i32 8 i 64 0 0 1 out 6 2 0 3 src 6 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 6 out 1 1 64 to = 1 3 6 out 1 1 64 to 1 3 6 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int32](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_i32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("IndexCopy 0 u8;out u8 slice rw;src u8 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\n2 accel_IndexCopy_u8 8 i 64 0 0 1 out 7 2 0 3 src 7 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 7 out 1 1 64 to = 1 3 7 out 1 1 64 to 1 3 7 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint8](f, 0)
+		a1 := kernel.SliceAt[uint8](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_u8(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("IndexCopy 0 i16;out i16 slice rw;src i16 slice r;index i64 slice r;last i32 slice r;size i64 uniform -;inner i64 uniform -;run i64 uniform -\n2 accel_IndexCopy_i16 8 i 64 0 0 1 out 68 2 0 3 src 68 2 0 1 index 5 2 0 1 last 6 2 0 1 size 64 0 0 1 inner 64 0 0 1 run 64 0 0 1 0 12 var picks 64 0 0 1 var line 64 0 0 1 var within 64 0 0 1 = 3 1 64 picks 1 64 line 1 64 within 3 4 64 index 6 64 / 2 1 64 i 1 64 inner 6 64 % 2 1 64 i 1 64 inner var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 picks 1 64 run 0 64 1 1 64 run var outer 64 0 0 1 var begin 64 0 0 1 = 2 1 64 outer 1 64 begin 2 6 64 / 2 1 64 line 1 64 runs 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 run var pick 64 0 0 1 = 1 1 64 pick 1 1 64 begin for 6 8 < 2 1 64 pick 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 picks = 1 1 64 pick 1 6 64 + 2 1 64 pick 0 64 1 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 pick 1 64 size if 6 8 || 2 6 8 == 2 4 64 last 0 64 0 6 8 == 2 7 64 1 3 6 last 1 1 64 place 1 64 pick 4 var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 size 1 64 place 1 64 inner 1 64 within = 1 - 1 3 68 out 1 1 64 to = 1 3 68 out 1 1 64 to 1 3 68 src 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 outer 1 64 picks 1 64 pick 1 64 inner 1 64 within 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)
+		a1 := kernel.SliceAt[int16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		for i := range n {
+			accel_IndexCopy_i16(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+}
+
+// LastPickKernel is [LastPick], ready to launch.
+var LastPickKernel = kernel.DefineV2("LastPick 0;index i64 element r;last i32 slice rw;reset bool uniform -\n2 accel_LastPick 4 pick 64 0 0 1 index 5 0 0 1 last 6 2 0 3 reset 8 0 0 1 0 3 var place 64 0 0 1 = 1 1 64 place 1 8 64 Bound 2 7 64 1 1 5 index 4 64 last if 1 8 reset 2 var old 6 0 0 0 = 1 1 6 old 1 8 6 AtomicExchange 3 2 6 last 1 64 place 0 6 0 2 var old2 6 0 0 0 = 1 1 6 old2 1 8 6 AtomicMax 3 2 6 last 1 64 place 7 6 1 1 64 pick", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int64](f, 0)[:n]
+	a1 := kernel.SliceAt[int32](f, 1)
+	a2 := kernel.UniformAt[bool](f, 2)
+	for i := range n {
+		accel_LastPick(f.Begin+i, a0[i], a1, a2)
+	}
+})
+
+// IntegerToFloatKernel is [IntegerToFloat], ready to launch.
+var IntegerToFloatKernel = kernel.Family{
+	kernel.DefineV2("IntegerToFloat 0 f64 i8;result f64 element w;x i8 element r\n2 accel_IntegerToFloat_f64_i8 1 x 67 0 0 1 1 1 1 return 1 7 1 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_i8(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f64 i16;result f64 element w;x i16 element r\n2 accel_IntegerToFloat_f64_i16 1 x 68 0 0 1 1 1 1 return 1 7 1 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_i16(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f64 u16;result f64 element w;x u16 element r\n2 accel_IntegerToFloat_f64_u16 1 x 69 0 0 1 1 1 1 return 1 7 1 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_u16(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f64 u32;result f64 element w;x u32 element r\n2 accel_IntegerToFloat_f64_u32 1 x 65 0 0 1 1 1 1 return 1 7 1 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_u32(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f64 u64;result f64 element w;x u64 element r\n2 accel_IntegerToFloat_f64_u64 1 x 66 0 0 1 1 1 1 return 1 7 1 1 1 66 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f64_u64(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f32 i8;result f32 element w;x i8 element r\n2 accel_IntegerToFloat_f32_i8 1 x 67 0 0 1 1 2 1 return 1 7 2 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_i8(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f32 i16;result f32 element w;x i16 element r\n2 accel_IntegerToFloat_f32_i16 1 x 68 0 0 1 1 2 1 return 1 7 2 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_i16(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f32 u16;result f32 element w;x u16 element r\n2 accel_IntegerToFloat_f32_u16 1 x 69 0 0 1 1 2 1 return 1 7 2 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_u16(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f32 u32;result f32 element w;x u32 element r\n2 accel_IntegerToFloat_f32_u32 1 x 65 0 0 1 1 2 1 return 1 7 2 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_u32(a1[i])
+		}
+	}),
+	kernel.DefineV2("IntegerToFloat 0 f32 u64;result f32 element w;x u64 element r\n2 accel_IntegerToFloat_f32_u64 1 x 66 0 0 1 1 2 1 return 1 7 2 1 1 66 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_IntegerToFloat_f32_u64(a1[i])
+		}
+	}),
+}
+
+// FloatToIntegerKernel is [FloatToInteger], ready to launch.
+var FloatToIntegerKernel = kernel.Family{
+	kernel.DefineV2("FloatToInteger 0 i8 f64;result i8 element w;x f64 element r\n2 accel_FloatToInteger_i8_f64 1 x 1 0 0 1 1 67 1 return 1 7 67 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_i8_f64(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 i8 f32;result i8 element w;x f32 element r\n2 accel_FloatToInteger_i8_f32 1 x 2 0 0 1 1 67 1 return 1 7 67 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int8](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_i8_f32(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 i16 f64;result i16 element w;x f64 element r\n2 accel_FloatToInteger_i16_f64 1 x 1 0 0 1 1 68 1 return 1 7 68 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_i16_f64(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 i16 f32;result i16 element w;x f32 element r\n2 accel_FloatToInteger_i16_f32 1 x 2 0 0 1 1 68 1 return 1 7 68 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_i16_f32(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 u16 f64;result u16 element w;x f64 element r\n2 accel_FloatToInteger_u16_f64 1 x 1 0 0 1 1 69 1 return 1 7 69 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u16_f64(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 u16 f32;result u16 element w;x f32 element r\n2 accel_FloatToInteger_u16_f32 1 x 2 0 0 1 1 69 1 return 1 7 69 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint16](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u16_f32(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 u32 f64;result u32 element w;x f64 element r\n2 accel_FloatToInteger_u32_f64 1 x 1 0 0 1 1 65 1 return 1 7 65 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u32_f64(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 u32 f32;result u32 element w;x f32 element r\n2 accel_FloatToInteger_u32_f32 1 x 2 0 0 1 1 65 1 return 1 7 65 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u32_f32(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 u64 f64;result u64 element w;x f64 element r\n2 accel_FloatToInteger_u64_f64 1 x 1 0 0 1 1 66 1 return 1 7 66 1 1 1 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u64_f64(a1[i])
+		}
+	}),
+	kernel.DefineV2("FloatToInteger 0 u64 f32;result u64 element w;x f32 element r\n2 accel_FloatToInteger_u64_f32 1 x 2 0 0 1 1 66 1 return 1 7 66 1 1 2 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FloatToInteger_u64_f32(a1[i])
+		}
+	}),
+}
+
+// ExtendKernel is [Extend], ready to launch.
+var ExtendKernel = kernel.Family{
+	kernel.DefineV2("Extend 0 i64 i8;result i64 element w;x i8 element r\n2 accel_Extend_i64_i8 1 x 67 0 0 1 1 5 1 return 1 7 5 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i64_i8(a1[i])
+		}
+	}),
+	kernel.DefineV2("Extend 0 i64 i16;result i64 element w;x i16 element r\n2 accel_Extend_i64_i16 1 x 68 0 0 1 1 5 1 return 1 7 5 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i64_i16(a1[i])
+		}
+	}),
+	kernel.DefineV2("Extend 0 i64 u16;result i64 element w;x u16 element r\n2 accel_Extend_i64_u16 1 x 69 0 0 1 1 5 1 return 1 7 5 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i64_u16(a1[i])
+		}
+	}),
+	kernel.DefineV2("Extend 0 i64 u32;result i64 element w;x u32 element r\n2 accel_Extend_i64_u32 1 x 65 0 0 1 1 5 1 return 1 7 5 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i64_u32(a1[i])
+		}
+	}),
+	kernel.DefineV2("Extend 0 i32 i8;result i32 element w;x i8 element r\n2 accel_Extend_i32_i8 1 x 67 0 0 1 1 6 1 return 1 7 6 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i32_i8(a1[i])
+		}
+	}),
+	kernel.DefineV2("Extend 0 i32 i16;result i32 element w;x i16 element r\n2 accel_Extend_i32_i16 1 x 68 0 0 1 1 6 1 return 1 7 6 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i32_i16(a1[i])
+		}
+	}),
+	kernel.DefineV2("Extend 0 i32 u16;result i32 element w;x u16 element r\n2 accel_Extend_i32_u16 1 x 69 0 0 1 1 6 1 return 1 7 6 1 1 69 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i32_u16(a1[i])
+		}
+	}),
+	kernel.DefineV2("Extend 0 i32 u32;result i32 element w;x u32 element r\n2 accel_Extend_i32_u32 1 x 65 0 0 1 1 6 1 return 1 7 6 1 1 65 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)[:n]
+		a1 := kernel.SliceAt[uint32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_Extend_i32_u32(a1[i])
+		}
+	}),
+}
+
+// ToShortKernel is [ToShort], ready to launch.
+var ToShortKernel = kernel.Family{
+	kernel.DefineV2("ToShort 0 i64;result i16 element w;x i64 element r\n2 accel_ToShort_i64 1 x 5 0 0 1 1 68 1 return 1 7 68 1 1 5 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int64](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_i64(a1[i])
+		}
+	}),
+	kernel.DefineV2("ToShort 0 i32;result i16 element w;x i32 element r\n2 accel_ToShort_i32 1 x 6 0 0 1 1 68 1 return 1 7 68 1 1 6 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int32](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_i32(a1[i])
+		}
+	}),
+	kernel.DefineV2("ToShort 0 u8;result i16 element w;x u8 element r\n2 accel_ToShort_u8 1 x 7 0 0 1 1 68 1 return 1 7 68 1 1 7 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[uint8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_u8(a1[i])
+		}
+	}),
+	kernel.DefineV2("ToShort 0 i8;result i16 element w;x i8 element r\n2 accel_ToShort_i8 1 x 67 0 0 1 1 68 1 return 1 7 68 1 1 67 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int8](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_i8(a1[i])
+		}
+	}),
+	kernel.DefineV2("ToShort 0 i16;result i16 element w;x i16 element r\n2 accel_ToShort_i16 1 x 68 0 0 1 1 68 1 return 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_ToShort_i16(a1[i])
+		}
+	}),
+}
+
+// FromShortKernel is [FromShort], ready to launch.
+var FromShortKernel = kernel.Family{
+	kernel.DefineV2("FromShort 0 u8;result u8 element w;x i16 element r\n2 accel_FromShort_u8 1 x 68 0 0 1 1 7 1 return 1 7 7 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint8](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FromShort_u8(a1[i])
+		}
+	}),
+	kernel.DefineV2("FromShort 0 bool;result bool element w;x i16 element r\n2 accel_FromShort_bool 1 x 68 0 0 1 1 8 1 return 1 7 8 1 1 68 x", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[bool](f, 0)[:n]
+		a1 := kernel.SliceAt[int16](f, 1)[:n]
+		for i := range n {
+			a0[i] = accel_FromShort_bool(a1[i])
+		}
+	}),
 }
 
 // MatMulKernel is [MatMul], ready to launch.
@@ -2883,9 +3724,98 @@ var MatMulKernel = kernel.Family{
 	}),
 }
 
+// RaffleTicketsKernel is [RaffleTickets], ready to launch.
+var RaffleTicketsKernel = kernel.Family{
+	kernel.DefineV2("RaffleTickets 0 f64;result i64 element w;weight f64 element r;largest f64 slice r;width i64 uniform -;spareBits i64 uniform -\n2 accel_RaffleTickets_f64 5 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 spareBits 64 0 0 1 1 5 6 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 9 2 accel_shareOf_f64 4 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 1 2 6 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 largest 1 6 64 / 2 1 64 i 1 64 width var called 8 0 0 1 = 1 1 8 called 1 6 8 && 2 6 8 && 2 6 8 >= 2 1 1 weight 0 1 0 6 8 > 2 1 1 peak 0 1 0 6 8 < 2 1 1 peak 8 1 Inf 0 = 0 1 9 0 accel_require 2 condition 8 0 0 1 position 64 0 0 1 0 1 = 1 - 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 1 8 called 1 64 i return 1 7 2 1 6 1 / 2 1 1 weight 1 1 peak 4 1 64 i 1 1 weight 2 1 largest 1 64 width var significand 65 0 0 1 var exponent 65 0 0 1 = 2 1 65 significand 1 65 exponent 2 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 6 65 & 2 6 65 >> 2 1 65 bits 0 64 23 0 65 255 return 1 7 5 1 6 66 >> 2 6 66 << 2 7 66 1 1 65 significand 0 64 38 6 65 + 2 6 65 - 2 0 65 127 1 65 exponent 7 65 1 1 64 spareBits", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			a0[i] = accel_RaffleTickets_f64(f.Begin+i, a1[i], a2, a3, a4)
+		}
+	}),
+	kernel.DefineV2("RaffleTickets 0 f32;result i64 element w;weight f32 element r;largest f32 slice r;width i64 uniform -;spareBits i64 uniform -\n2 accel_RaffleTickets_f32 5 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 spareBits 64 0 0 1 1 5 6 var bits 65 0 0 1 = 1 1 65 bits 1 8 65 Float32bits 1 9 2 accel_shareOf_f32 4 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 largest 1 6 64 / 2 1 64 i 1 64 width var called 8 0 0 1 = 1 1 8 called 1 6 8 && 2 6 8 && 2 6 8 >= 2 1 2 weight 0 2 0 6 8 > 2 1 2 peak 0 2 0 6 8 < 2 1 2 peak 8 2 Inf 0 = 0 1 9 0 accel_require 2 condition 8 0 0 1 position 64 0 0 1 0 1 = 1 - 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 1 8 called 1 64 i return 1 6 2 / 2 1 2 weight 1 2 peak 4 1 64 i 1 2 weight 2 2 largest 1 64 width var significand 65 0 0 1 var exponent 65 0 0 1 = 2 1 65 significand 1 65 exponent 2 6 65 | 2 6 65 & 2 1 65 bits 0 65 8388607 0 65 8388608 6 65 & 2 6 65 >> 2 1 65 bits 0 64 23 0 65 255 return 1 7 5 1 6 66 >> 2 6 66 << 2 7 66 1 1 65 significand 0 64 38 6 65 + 2 6 65 - 2 0 65 127 1 65 exponent 7 65 1 1 64 spareBits", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			a0[i] = accel_RaffleTickets_f32(f.Begin+i, a1[i], a2, a3, a4)
+		}
+	}),
+}
+
+// RaffleKernel is [Raffle], ready to launch.
+var RaffleKernel = kernel.DefineV2("Raffle 0;out i64 slice w;seed i64 uniform -;first i64 uniform -;sums i64 slice r;width i64 uniform -;count i64 uniform -\n2 accel_Raffle 7 i 64 0 0 1 out 5 2 0 2 seed 5 0 0 1 first 5 0 0 1 sums 5 2 0 1 width 64 0 0 1 count 64 0 0 1 0 23 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var even 64 0 0 1 var odd 64 0 0 1 = 2 1 64 even 1 64 odd 2 6 64 * 2 0 64 2 1 64 i 8 64 min 2 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 6 64 - 2 4 64 out 0 64 1 var called 66 0 0 1 = 1 1 66 called 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 var called2 5 0 0 1 = 1 1 5 called2 1 9 5 accel_raffle 4 sums 5 2 0 1 row 64 0 0 1 width 64 0 0 1 bits 66 0 0 1 1 5 8 var ticket 5 0 0 1 = 1 1 5 ticket 1 7 5 1 9 66 accel_highProduct 2 a 66 0 0 1 b 66 0 0 1 1 66 5 var upper 66 0 0 1 = 1 1 66 upper 1 6 66 + 2 6 66 * 2 6 66 >> 2 1 66 a 0 64 32 6 66 & 2 1 66 b 0 66 4294967295 6 66 >> 2 6 66 * 2 6 66 & 2 1 66 a 0 66 4294967295 6 66 & 2 1 66 b 0 66 4294967295 0 64 32 var middle 66 0 0 1 = 1 1 66 middle 1 6 66 + 2 6 66 * 2 6 66 & 2 1 66 a 0 66 4294967295 6 66 >> 2 1 66 b 0 64 32 6 66 & 2 1 66 upper 0 66 4294967295 return 1 6 66 + 2 6 66 + 2 6 66 * 2 6 66 >> 2 1 66 a 0 64 32 6 66 >> 2 1 66 b 0 64 32 6 66 >> 2 1 66 upper 0 64 32 6 66 >> 2 1 66 middle 0 64 32 2 1 66 bits 7 66 1 3 5 sums 1 6 64 - 2 6 64 + 2 1 64 row 1 64 width 0 64 1 var class 64 0 0 1 = 1 1 64 class 1 0 64 0 var left 64 0 0 1 = 1 1 64 left 1 1 64 width for 6 8 > 2 1 64 left 0 64 1 = 1 1 64 left 1 6 64 - 2 1 64 left 6 64 >> 2 1 64 left 0 64 1 1 = 1 1 64 class 1 6 64 + 2 1 64 class 8 64 Select 3 6 8 <= 2 3 5 sums 1 6 64 - 2 6 64 + 2 6 64 + 2 1 64 row 1 64 class 6 64 >> 2 1 64 left 0 64 1 0 64 1 1 5 ticket 6 64 >> 2 1 64 left 0 64 1 0 64 0 return 1 7 5 1 1 64 class 4 2 5 sums 6 64 * 2 6 64 / 2 1 64 even 1 64 count 1 64 width 1 64 width 1 66 called = 0 1 9 0 accel_put_i64 3 out 5 2 0 2 i 64 0 0 1 value 5 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 5 out 1 1 64 i 1 1 5 value 0 3 2 5 out 1 64 even 1 5 called2 var called3 66 0 0 1 = 1 1 66 called3 1 9 66 accel_join 2 1 65 w2 1 65 w3 var called4 5 0 0 1 = 1 1 5 called4 1 9 5 accel_raffle 4 2 5 sums 6 64 * 2 6 64 / 2 1 64 odd 1 64 count 1 64 width 1 64 width 1 66 called3 = 0 1 9 0 accel_put_i64 3 2 5 out 6 64 + 2 1 64 even 0 64 1 1 5 called4", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int64](f, 0)
+	a1 := kernel.UniformAt[int64](f, 1)
+	a2 := kernel.UniformAt[int64](f, 2)
+	a3 := kernel.SliceAt[int64](f, 3)
+	a4 := kernel.UniformAt[int](f, 4)
+	a5 := kernel.UniformAt[int](f, 5)
+	for i := range n {
+		accel_Raffle(f.Begin+i, a0, a1, a2, a3, a4, a5)
+	}
+})
+
+// RaceRatesKernel is [RaceRates], ready to launch.
+var RaceRatesKernel = kernel.Family{
+	kernel.DefineV2("RaceRates 0 f64;result f32 element w;weight f64 element r;largest f64 slice r;width i64 uniform -\n2 accel_RaceRates_f64 4 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 1 weight 0 1 0 8 2 max 2 6 2 * 2 9 2 accel_shareOf_f64 4 i 64 0 0 1 weight 1 0 0 1 largest 1 2 0 1 width 64 0 0 1 1 2 6 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 largest 1 6 64 / 2 1 64 i 1 64 width var called 8 0 0 1 = 1 1 8 called 1 6 8 && 2 6 8 && 2 6 8 >= 2 1 1 weight 0 1 0 6 8 > 2 1 1 peak 0 1 0 6 8 < 2 1 1 peak 8 1 Inf 0 = 0 1 9 0 accel_require 2 condition 8 0 0 1 position 64 0 0 1 0 1 = 1 - 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 1 8 called 1 64 i return 1 7 2 1 6 1 / 2 1 1 weight 1 1 peak 4 1 64 i 1 1 weight 2 1 largest 1 64 width 0 2 5012506385263362048 0 2 4066750463515557888 0 2 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		for i := range n {
+			a0[i] = accel_RaceRates_f64(f.Begin+i, a1[i], a2, a3)
+		}
+	}),
+	kernel.DefineV2("RaceRates 0 f32;result f32 element w;weight f32 element r;largest f32 slice r;width i64 uniform -\n2 accel_RaceRates_f32 4 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 > 2 1 2 weight 0 2 0 8 2 max 2 6 2 * 2 9 2 accel_shareOf_f32 4 i 64 0 0 1 weight 2 0 0 1 largest 2 2 0 1 width 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 largest 1 6 64 / 2 1 64 i 1 64 width var called 8 0 0 1 = 1 1 8 called 1 6 8 && 2 6 8 && 2 6 8 >= 2 1 2 weight 0 2 0 6 8 > 2 1 2 peak 0 2 0 6 8 < 2 1 2 peak 8 2 Inf 0 = 0 1 9 0 accel_require 2 condition 8 0 0 1 position 64 0 0 1 0 1 = 1 - 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 1 8 called 1 64 i return 1 6 2 / 2 1 2 weight 1 2 peak 4 1 64 i 1 2 weight 2 2 largest 1 64 width 0 2 5012506385263362048 0 2 4066750463515557888 0 2 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		for i := range n {
+			a0[i] = accel_RaceRates_f32(f.Begin+i, a1[i], a2, a3)
+		}
+	}),
+}
+
+// RaceKernel is [Race], ready to launch.
+var RaceKernel = kernel.DefineV2("Race 0;out f32 slice w;seed i64 uniform -;first i64 uniform -;rates f32 slice r\n2 accel_Race 5 i 64 0 0 1 out 2 2 0 2 seed 5 0 0 1 first 5 0 0 1 rates 2 2 0 1 0 22 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_speed 3 rates 2 2 0 1 runner 64 0 0 1 word 65 0 0 1 1 2 3 var unit 2 0 0 1 = 1 1 2 unit 1 8 2 min 2 6 2 * 2 6 2 + 2 7 2 1 7 6 1 6 65 >> 2 1 65 word 0 64 1 0 2 4602678819172646912 0 2 4467570830351532032 0 2 4607182418263146496 return 1 6 2 / 2 3 2 rates 1 8 64 min 2 1 64 runner 6 64 - 2 4 64 rates 0 64 1 5 2 - 1 8 2 Log1p 1 5 2 - 1 1 2 unit 3 2 2 rates 6 64 * 2 0 64 4 1 64 i 1 65 w0 = 0 1 9 0 accel_put_f32 3 out 2 2 0 2 i 64 0 0 1 value 2 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 2 out 1 1 64 i 1 1 2 value 0 3 2 2 out 6 64 * 2 0 64 4 1 64 i 1 2 called var called2 2 0 0 1 = 1 1 2 called2 1 9 2 accel_speed 3 2 2 rates 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 65 w1 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 1 2 called2 var called3 2 0 0 1 = 1 1 2 called3 1 9 2 accel_speed 3 2 2 rates 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 65 w2 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 1 2 called3 var called4 2 0 0 1 = 1 1 2 called4 1 9 2 accel_speed 3 2 2 rates 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 65 w3 = 0 1 9 0 accel_put_f32 3 2 2 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 1 2 called4", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)
+	a1 := kernel.UniformAt[int64](f, 1)
+	a2 := kernel.UniformAt[int64](f, 2)
+	a3 := kernel.SliceAt[float32](f, 3)
+	for i := range n {
+		accel_Race(f.Begin+i, a0, a1, a2, a3)
+	}
+})
+
+// RaceWinnersKernel is [RaceWinners], ready to launch.
+var RaceWinnersKernel = kernel.DefineV2("RaceWinners 0;result i64 element w;speeds f32 slice r;classes i64 slice r;width i64 uniform -;count i64 uniform -\n2 accel_RaceWinners 5 i 64 0 0 1 speeds 2 2 0 1 classes 5 2 0 1 width 64 0 0 1 count 64 0 0 1 1 5 4 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 6 64 / 2 1 64 i 1 64 count 1 64 width 6 64 % 2 1 64 i 1 64 count = 0 1 9 0 accel_require 2 condition 8 0 0 1 position 64 0 0 1 0 1 = 1 - 1 8 64 Bound 2 1 64 position 8 64 Select 3 1 8 condition 6 64 + 2 1 64 position 0 64 1 0 64 0 2 6 8 > 2 3 2 speeds 1 1 64 at 0 2 0 1 64 i return 1 3 5 classes 1 1 64 at", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int64](f, 0)[:n]
+	a1 := kernel.SliceAt[float32](f, 1)
+	a2 := kernel.SliceAt[int64](f, 2)
+	a3 := kernel.UniformAt[int](f, 3)
+	a4 := kernel.UniformAt[int](f, 4)
+	for i := range n {
+		a0[i] = accel_RaceWinners(f.Begin+i, a1, a2, a3, a4)
+	}
+})
+
 // LayerNormKernel is [LayerNorm], ready to launch.
 var LayerNormKernel = kernel.Family{
-	kernel.DefineV1("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNorm_f64_f64 8 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 17 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var centre 1 0 0 1 var rest 1 0 0 1 var variance 1 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 1 0 0 1 = 3 1 64 begin 1 64 end 1 1 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 1 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 factor phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 factor 1 1 origin = 1 1 1 centre 1 6 1 + 2 1 1 origin 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 1 1 centre = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 centre 0 1 4607182418800017408 1 break 0 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 centre var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNorm_f64_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 15 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var centre 1 0 0 1 var rest 1 0 0 1 var variance 1 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 1 0 0 1 = 3 1 64 begin 1 64 end 1 1 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 1 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 factor phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 factor 1 1 origin = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 = 1 1 1 centre 1 6 1 + 2 1 1 origin 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 1 1 centre = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 centre 0 1 4607182418800017408 1 break 0 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 centre var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2897,7 +3827,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f32_f32 8 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f32_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2909,7 +3839,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_f16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2921,7 +3851,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV1("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNorm_bf16_f32 8 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 17 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_bf16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2937,7 +3867,7 @@ var LayerNormKernel = kernel.Family{
 
 // LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
 var LayerNormBackwardKernel = kernel.Family{
-	kernel.DefineV1("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_LayerNormBackward_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 23 var sums 1 3 32 3 var rests 1 3 32 3 var squares 1 3 32 3 var grads 1 3 32 3 var products 1 3 32 3 var centre 1 0 0 1 var rest 1 0 0 1 var variance 1 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 1 0 0 1 = 3 1 64 begin 1 64 end 1 1 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 1 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 factor phase 32 item 64 0 0 1 1 = 2 3 1 sums 1 1 64 item - 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 factor 1 1 origin = 1 1 1 centre 1 6 1 + 2 1 1 origin 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 1 1 centre = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 centre 0 1 4607182418800017408 1 break 0 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 centre var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 1 grads 1 1 64 item3 1 6 1 + 2 3 1 grads 1 1 64 item3 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item3 1 6 1 + 2 3 1 products 1 1 64 item3 6 1 * 2 3 1 grad 1 1 64 i 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i2 1 1 factor 1 1 centre 1 1 rest 1 1 scale = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 1 1 y 1 1 slope 6 1 * 2 1 1 scale 1 1 factor", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNormBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 21 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var grads 1 3 32 7 var products 1 3 32 7 var centre 1 0 0 1 var rest 1 0 0 1 var variance 1 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 1 0 0 1 = 3 1 64 begin 1 64 end 1 1 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 1 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 factor phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 factor 1 1 origin = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 = 1 1 1 centre 1 6 1 + 2 1 1 origin 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 1 1 centre = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 centre 0 1 4607182418800017408 1 break 0 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 centre var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 1 grads 1 1 64 item3 1 6 1 + 2 3 1 grads 1 1 64 item3 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item3 1 6 1 + 2 3 1 products 1 1 64 item3 6 1 * 2 3 1 grad 1 1 64 i 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i2 1 1 factor 1 1 centre 1 1 rest 1 1 scale = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 1 1 y 1 1 slope 6 1 * 2 1 1 scale 1 1 factor", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2948,7 +3878,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 23 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 21 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2959,7 +3889,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 23 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 21 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2970,7 +3900,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_LayerNormBackward_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 23 var sums 2 3 32 3 var rests 2 3 32 3 var squares 2 3 32 3 var grads 2 3 32 3 var products 2 3 32 3 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width 0 2 4607182418800017408 var rounds 64 0 0 1 = 1 1 64 rounds 1 0 64 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 1 = 2 3 2 sums 1 1 64 item - 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 1 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 21 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2985,7 +3915,7 @@ var LayerNormBackwardKernel = kernel.Family{
 
 // RMSNormKernel is [RMSNorm], ready to launch.
 var RMSNormKernel = kernel.Family{
-	kernel.DefineV1("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\naccel_RMSNorm_f64_f64 7 group 64 0 0 0 groups 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 13 var squares 1 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 4607182418800017408 0 1 0 var meanSquare 1 0 0 1 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon var factor 1 0 0 1 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 meanSquare 0 1 0 if 6 8 != 2 1 1 factor 0 1 4607182418800017408 2 phase 32 item2 64 0 0 1 1 = 2 - 3 1 squares 1 1 64 item2 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 0 1 0 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor 0 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_RMSNorm_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 13 var squares 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 4607182418800017408 0 1 0 = 2 - 3 1 squares 1 1 64 item 2 1 1 result 1 1 result2 var meanSquare 1 0 0 1 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon var factor 1 0 0 1 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 meanSquare 0 1 0 if 6 8 != 2 1 1 factor 0 1 4607182418800017408 2 phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 0 1 0 = 2 - 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor 0 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2996,7 +3926,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f32_f32 7 group 64 0 0 0 groups 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3007,7 +3937,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_f16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3018,7 +3948,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV1("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\naccel_RMSNorm_bf16_f32 7 group 64 0 0 0 groups 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 3 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 group 1 64 width 6 64 * 2 6 64 + 2 1 64 group 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 4 64 shares var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 1 = 2 - 3 2 squares 1 1 64 item2 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3646,6 +4576,17 @@ var IntegersKernel = kernel.Family{
 			accel_Integers_u8(f.Begin+i, a0, a1, a2, a3, a4)
 		}
 	}),
+	kernel.DefineV2("Integers 0 i16;out i16 slice w;seed i64 uniform -;first i64 uniform -;low i64 uniform -;span i64 uniform -\n2 accel_Integers_i16 6 i 64 0 0 1 out 68 2 0 2 seed 5 0 0 1 first 5 0 0 1 low 5 0 0 1 span 5 0 0 1 0 16 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 var called 66 0 0 1 = 1 1 66 called 1 9 66 accel_join 2 high 65 0 0 1 low 65 0 0 1 1 66 1 return 1 6 66 | 2 6 66 << 2 7 66 1 1 65 high 0 64 32 7 66 1 1 65 low 2 1 65 w0 1 65 w1 = 0 1 9 0 accel_put_i16 3 out 68 2 0 2 i 64 0 0 1 value 68 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 68 out 1 1 64 i 1 1 68 value 0 3 2 68 out 6 64 * 2 0 64 2 1 64 i 7 68 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 1 66 called 7 66 1 1 5 span var called2 66 0 0 1 = 1 1 66 called2 1 9 66 accel_join 2 1 65 w2 1 65 w3 = 0 1 9 0 accel_put_i16 3 2 68 out 6 64 + 2 6 64 * 2 0 64 2 1 64 i 0 64 1 7 68 1 6 5 + 2 1 5 low 7 5 1 6 66 % 2 1 66 called2 7 66 1 1 5 span", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)
+		a1 := kernel.UniformAt[int64](f, 1)
+		a2 := kernel.UniformAt[int64](f, 2)
+		a3 := kernel.UniformAt[int64](f, 3)
+		a4 := kernel.UniformAt[int64](f, 4)
+		for i := range n {
+			accel_Integers_i16(f.Begin+i, a0, a1, a2, a3, a4)
+		}
+	}),
 }
 
 // BernoulliKernel is [Bernoulli], ready to launch.
@@ -3728,6 +4669,16 @@ var BernoulliKernel = kernel.Family{
 		a3 := kernel.UniformAt[int64](f, 3)
 		for i := range n {
 			accel_Bernoulli_bool(f.Begin+i, a0, a1, a2, a3)
+		}
+	}),
+	kernel.DefineV2("Bernoulli 0 i16;out i16 slice w;seed i64 uniform -;first i64 uniform -;threshold i64 uniform -\n2 accel_Bernoulli_i16 5 i 64 0 0 1 out 68 2 0 2 seed 5 0 0 1 first 5 0 0 1 threshold 5 0 0 1 0 14 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_block 3 i 64 0 0 1 seed 5 0 0 1 first 5 0 0 1 4 65 65 65 65 10 var w0 65 0 0 0 var w1 65 0 0 0 var w2 65 0 0 0 var w3 65 0 0 0 var result 65 0 0 1 var result2 65 0 0 1 var result3 65 0 0 1 var result4 65 0 0 1 = 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 1 9 65 accel_philox_Block 3 key 66 0 0 1 low 66 0 0 1 high 66 0 0 1 4 65 65 65 65 11 var c0 65 0 0 1 var c1 65 0 0 1 var c2 65 0 0 1 var c3 65 0 0 1 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 7 65 1 1 66 low 7 65 1 6 66 >> 2 1 66 low 0 64 32 7 65 1 1 66 high 7 65 1 6 66 >> 2 1 66 high 0 64 32 var k0 65 0 0 1 var k1 65 0 0 1 = 2 1 65 k0 1 65 k1 2 7 65 1 1 66 key 7 65 1 6 66 >> 2 1 66 key 0 64 32 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 10 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var p 66 0 0 1 var q 66 0 0 1 = 2 1 66 p 1 66 q 2 6 66 * 2 0 66 3528531795 7 66 1 1 65 c0 6 66 * 2 0 66 3449720151 7 66 1 1 65 c2 = 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 4 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 q 0 64 32 1 65 c1 1 65 k0 7 65 1 1 66 q 6 65 ^ 2 6 65 ^ 2 7 65 1 6 66 >> 2 1 66 p 0 64 32 1 65 c3 1 65 k1 7 65 1 1 66 p = 2 1 65 k0 1 65 k1 2 6 65 + 2 1 65 k0 0 65 2654435769 6 65 + 2 1 65 k1 0 65 3144134277 return 4 1 65 c0 1 65 c1 1 65 c2 1 65 c3 3 7 66 1 1 5 seed 6 66 + 2 7 66 1 1 5 first 7 66 1 1 64 i 0 66 0 return 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 3 1 64 i 1 5 seed 1 5 first var w0 65 0 0 1 var w1 65 0 0 1 var w2 65 0 0 1 var w3 65 0 0 1 = 4 1 65 w0 1 65 w1 1 65 w2 1 65 w3 4 1 65 result 1 65 result2 1 65 result3 1 65 result4 = 0 1 9 0 accel_put_i16 3 out 68 2 0 2 i 64 0 0 1 value 68 0 0 1 0 1 if 6 8 < 2 1 64 i 4 64 out 1 = 1 3 68 out 1 1 64 i 1 1 68 value 0 3 2 68 out 6 64 * 2 0 64 4 1 64 i 7 68 1 6 8 < 2 7 5 1 1 65 w0 1 5 threshold = 0 1 9 0 accel_put_i16 3 2 68 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 1 7 68 1 6 8 < 2 7 5 1 1 65 w1 1 5 threshold = 0 1 9 0 accel_put_i16 3 2 68 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 2 7 68 1 6 8 < 2 7 5 1 1 65 w2 1 5 threshold = 0 1 9 0 accel_put_i16 3 2 68 out 6 64 + 2 6 64 * 2 0 64 4 1 64 i 0 64 3 7 68 1 6 8 < 2 7 5 1 1 65 w3 1 5 threshold", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int16](f, 0)
+		a1 := kernel.UniformAt[int64](f, 1)
+		a2 := kernel.UniformAt[int64](f, 2)
+		a3 := kernel.UniformAt[int64](f, 3)
+		for i := range n {
+			accel_Bernoulli_i16(f.Begin+i, a0, a1, a2, a3)
 		}
 	}),
 }
@@ -3829,6 +4780,18 @@ var ReduceKernel = kernel.Family{
 		a5 := kernel.UniformAt[int](f, 5)
 		for i := range n {
 			accel_Reduce_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("Reduce 64 u64;out u64 slice w;x u64 slice r;op i64 uniform -;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_Reduce_u64_u64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 66 2 0 2 x 66 2 0 1 op 64 0 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 11 var partial 66 3 64 7 var lanes 64 0 0 1 var runs 64 0 0 1 = 2 1 64 lanes 1 64 runs 2 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 length 1 64 inner 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 15 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 length var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 result 1 64 inner 1 64 runs 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var total 66 0 0 1 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 2 6 8 == 2 1 64 value 0 64 2 1 = 1 1 66 total 1 0 66 1 6 8 || 2 6 8 == 2 1 64 value 0 64 3 6 8 == 2 1 64 value 0 64 4 1 = 1 1 66 total 1 3 66 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 begin 1 64 inner 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 8 64 min 2 6 64 + 2 1 64 begin 1 64 length 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 4 var value2 66 0 0 1 = 1 1 66 value2 1 3 66 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 6 8 == 2 1 64 op 0 64 1 1 = 1 1 66 value2 1 6 66 * 2 1 66 value2 1 66 value2 0 = 1 1 66 total 1 9 66 accel_combine_u64 3 op 64 0 0 1 a 66 0 0 1 b 66 0 0 1 1 66 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 op switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 6 66 * 2 1 66 a 1 66 b 6 8 == 2 1 64 value 0 64 3 1 return 1 8 66 max 2 1 66 a 1 66 b 6 8 == 2 1 64 value 0 64 4 1 return 1 8 66 min 2 1 66 a 1 66 b 0 return 1 6 66 + 2 1 66 a 1 66 b 3 1 64 op 1 66 total 1 66 value2 = 1 3 66 partial 1 1 64 item 1 1 66 total var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 66 partial 1 1 64 item2 1 9 66 accel_combine_u64 3 1 64 op 3 66 partial 1 1 64 item2 3 66 partial 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 66 out 1 6 64 + 2 1 64 first 1 64 item3 1 3 66 partial 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)
+		a1 := kernel.SliceAt[uint64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_Reduce_u64_u64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
 }
@@ -3950,6 +4913,17 @@ var ArgReduceKernel = kernel.Family{
 		a4 := kernel.UniformAt[int](f, 4)
 		for i := range n {
 			accel_ArgReduce_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
+		}
+	}),
+	kernel.DefineV2("ArgReduce 64 u64;out i64 slice w;x u64 slice r;largest bool uniform -;size i64 uniform -;inner i64 uniform -\n2 accel_ArgReduce_u64_u64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 5 2 0 2 x 66 2 0 1 largest 8 0 0 1 size 64 0 0 1 inner 64 0 0 1 0 11 var best 66 3 64 7 var position 64 3 64 7 var lanes 64 0 0 1 = 1 1 64 lanes 1 9 64 accel_ReduceLanes 2 length 64 0 0 1 inner 64 0 0 1 1 64 4 var lanes 64 0 0 1 = 1 1 64 lanes 1 0 64 1 for 6 8 && 2 6 8 && 2 6 8 == 2 1 64 inner 0 64 1 6 8 < 2 1 64 lanes 0 64 64 6 8 < 2 6 64 * 2 1 64 lanes 0 64 8 1 64 length - 1 = 1 1 64 lanes 1 6 64 * 2 1 64 lanes 0 64 2 return 1 1 64 lanes 2 1 64 size 1 64 inner var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes phase 64 item 64 0 0 1 12 var result 64 0 0 1 = 1 1 64 result 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 result 4 64 out 1 continue 0 var base 64 0 0 1 = 1 1 64 base 1 6 64 + 2 6 64 * 2 6 64 * 2 6 64 / 2 1 64 result 1 64 inner 1 64 size 1 64 inner 6 64 % 2 1 64 result 1 64 inner var winner 66 0 0 1 var at 64 0 0 1 = 2 1 66 winner 1 64 at 2 3 66 x 1 1 64 base 0 64 0 var k 64 0 0 1 = 1 1 64 k 1 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 k 1 64 size = 1 1 64 k 1 6 64 + 2 1 64 k 1 64 lanes 3 var value 66 0 0 1 = 1 1 66 value 1 3 66 x 1 6 64 + 2 1 64 base 6 64 * 2 1 64 k 1 64 inner if 9 8 accel_beats_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 3 if 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 8 8 IsNaN 1 1 66 a 0 if 6 8 || 2 6 8 == 2 1 66 a 1 66 b 8 8 IsNaN 1 1 66 a 1 return 1 6 8 < 2 1 64 i 1 64 j 0 return 1 6 8 == 2 6 8 > 2 1 66 a 1 66 b 1 8 largest 5 1 8 largest 1 66 value 1 64 k 1 66 winner 1 64 at 1 = 2 1 66 winner 1 64 at 2 1 66 value 1 64 k 0 = 2 3 66 best 1 1 64 item 3 64 position 1 1 64 item 2 1 66 winner 1 64 at var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 3 var rival 64 0 0 1 = 1 1 64 rival 1 6 64 + 2 1 64 item2 1 64 half if 6 8 && 2 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 9 8 accel_beats_u64 5 1 8 largest 3 66 best 1 1 64 rival 3 64 position 1 1 64 rival 3 66 best 1 1 64 item2 3 64 position 1 1 64 item2 1 = 2 3 66 best 1 1 64 item2 3 64 position 1 1 64 item2 2 3 66 best 1 1 64 rival 3 64 position 1 1 64 rival 0 phase 64 item3 64 0 0 1 1 if 6 8 && 2 6 8 < 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 6 64 + 2 1 64 first 1 64 item3 4 64 out 1 = 1 3 5 out 1 6 64 + 2 1 64 first 1 64 item3 1 7 5 1 3 64 position 1 6 64 * 2 1 64 item3 1 64 lanes 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[uint64](f, 1)
+		a2 := kernel.UniformAt[bool](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		for i := range n {
+			accel_ArgReduce_u64_u64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
 }
@@ -4190,157 +5164,6 @@ var CrossEntropyBackwardKernel = kernel.Family{
 	}),
 }
 
-<<<<<<< HEAD
-// LayerNormKernel is [LayerNorm], ready to launch.
-var LayerNormKernel = kernel.Family{
-	kernel.DefineV2("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNorm_f64_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 15 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 centre = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 var rest 1 0 0 1 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)
-		a1 := kernel.SliceAt[float64](f, 1)
-		a2 := kernel.SliceAt[float64](f, 2)
-		a3 := kernel.SliceAt[float64](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float64](f, 5)
-		for i := range n {
-			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV2("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f32_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[float32](f, 2)
-		a3 := kernel.SliceAt[float32](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
-		for i := range n {
-			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV2("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.Float16](f, 0)
-		a1 := kernel.SliceAt[dtype.Float16](f, 1)
-		a2 := kernel.SliceAt[dtype.Float16](f, 2)
-		a3 := kernel.SliceAt[dtype.Float16](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
-		for i := range n {
-			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-	kernel.DefineV2("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_bf16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var rest 2 0 0 1 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
-		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
-		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
-		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
-		a4 := kernel.UniformAt[int](f, 4)
-		a5 := kernel.UniformAt[float32](f, 5)
-		for i := range n {
-			accel_LayerNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
-		}
-	}),
-}
-
-// LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
-var LayerNormBackwardKernel = kernel.Family{
-	kernel.DefineV2("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNormBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 20 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var grads 1 3 32 7 var products 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 var centre 1 0 0 1 = 1 1 1 centre 1 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 3 1 rests 1 1 64 item2 1 6 1 + 2 3 1 rests 1 1 64 item2 1 1 deviation = 1 3 1 squares 1 1 64 item2 1 6 1 + 2 3 1 squares 1 1 64 item2 6 1 * 2 1 1 deviation 1 1 deviation = 1 3 1 grads 1 1 64 item2 1 6 1 + 2 3 1 grads 1 1 64 item2 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item2 1 6 1 + 2 3 1 products 1 1 64 item2 6 1 * 2 3 1 grad 1 1 64 i 1 1 deviation var rest 1 0 0 1 var meanGrad 1 0 0 1 = 2 1 1 rest 1 1 meanGrad 2 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_inverseDeviation_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 1 1 epsilon var slope 1 0 0 1 = 1 1 1 slope 1 6 1 * 2 6 1 * 2 6 1 - 2 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width 6 1 * 2 1 1 meanGrad 1 1 rest 1 1 scale 1 1 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 6 1 - 2 6 1 - 2 3 1 x 1 1 64 i2 1 1 centre 1 1 rest 1 1 slope 1 1 scale", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)
-		a1 := kernel.SliceAt[float64](f, 1)
-		a2 := kernel.SliceAt[float64](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float64](f, 4)
-		for i := range n {
-			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV2("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 3 2 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[float32](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV2("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 3 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.Float16](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[dtype.Float16](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV2("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 20 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var centre 2 0 0 1 = 1 1 2 centre 1 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 6 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 3 2 rests 1 1 64 item2 1 6 2 + 2 3 2 rests 1 1 64 item2 1 2 deviation = 1 3 2 squares 1 1 64 item2 1 6 2 + 2 3 2 squares 1 1 64 item2 6 2 * 2 1 2 deviation 1 2 deviation = 1 3 2 grads 1 1 64 item2 1 6 2 + 2 3 2 grads 1 1 64 item2 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item2 1 6 2 + 2 3 2 products 1 1 64 item2 6 2 * 2 3 2 grad 1 1 64 i 1 2 deviation var rest 2 0 0 1 var meanGrad 2 0 0 1 = 2 1 2 rest 1 2 meanGrad 2 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_inverseDeviation_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 1 2 epsilon var slope 2 0 0 1 = 1 1 2 slope 1 6 2 * 2 6 2 * 2 6 2 - 2 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width 6 2 * 2 1 2 meanGrad 1 2 rest 1 2 scale 1 2 scale phase 32 item3 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 6 2 - 2 6 2 - 2 7 2 1 3 4 x 1 1 64 i2 1 2 centre 1 2 rest 1 2 slope 1 2 scale", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_LayerNormBackward_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-}
-
-// RMSNormKernel is [RMSNorm], ready to launch.
-var RMSNormKernel = kernel.Family{
-	kernel.DefineV2("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_RMSNorm_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 8 var squares 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 3 1 x 1 1 64 i 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 4 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 0 = 2 - 3 1 squares 1 1 64 item 2 1 1 result 1 1 result2 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float64](f, 0)
-		a1 := kernel.SliceAt[float64](f, 1)
-		a2 := kernel.SliceAt[float64](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float64](f, 4)
-		for i := range n {
-			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV2("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 3 2 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[float32](f, 0)
-		a1 := kernel.SliceAt[float32](f, 1)
-		a2 := kernel.SliceAt[float32](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV2("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.Float16](f, 0)
-		a1 := kernel.SliceAt[dtype.Float16](f, 1)
-		a2 := kernel.SliceAt[dtype.Float16](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-	kernel.DefineV2("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 4 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon phase 32 item2 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item2 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
-		n := f.End - f.Begin
-		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
-		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
-		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
-		a3 := kernel.UniformAt[int](f, 3)
-		a4 := kernel.UniformAt[float32](f, 4)
-		for i := range n {
-			accel_RMSNorm_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
-		}
-	}),
-}
-
-=======
->>>>>>> main
 // FlagOverflowKernel is [FlagOverflow], ready to launch.
 var FlagOverflowKernel = kernel.Family{
 	kernel.DefineV2("FlagOverflow 0 f64;x f64 element r;flag i32 slice rw\n2 accel_FlagOverflow_f64 2 x 1 0 0 1 flag 6 2 0 3 0 1 if 6 8 || 2 8 8 IsNaN 1 1 1 x 6 8 == 2 8 1 Abs 1 1 1 x 8 1 Inf 0 2 var old 6 0 0 0 = 1 1 6 old 1 8 6 AtomicMax 3 2 6 flag 0 64 0 0 6 1 0", func(f *kernel.Frame) {
@@ -4397,6 +5220,189 @@ var UpdateScaleKernel = kernel.Family{
 		a5 := kernel.UniformAt[int32](f, 5)
 		for i := range n {
 			accel_UpdateScale_f32(&a0[i], &a1[i], a2[i], a3, a4, a5)
+		}
+	}),
+}
+
+// ScanRunsKernel is [ScanRuns], ready to launch.
+var ScanRunsKernel = kernel.Family{
+	kernel.DefineV2("ScanRuns 0 f64;out f64 slice w;x f64 slice r;totals f64 slice r;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_ScanRuns_f64 7 run 64 0 0 1 out 1 2 0 2 x 1 2 0 1 totals 1 2 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 run 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 run 1 64 inner var before 1 0 0 1 var sum 1 0 0 1 if 6 8 > 2 1 64 begin 0 64 0 1 = 1 1 1 before 1 3 1 totals 1 6 64 - 2 1 64 run 1 64 inner 0 var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner = 1 3 1 out 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner 1 6 1 + 2 1 1 before 1 1 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ScanRuns_f64(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("ScanRuns 0 f32;out f32 slice w;x f32 slice r;totals f32 slice r;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_ScanRuns_f32 7 run 64 0 0 1 out 2 2 0 2 x 2 2 0 1 totals 2 2 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 run 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 run 1 64 inner var before 2 0 0 1 var sum 2 0 0 1 if 6 8 > 2 1 64 begin 0 64 0 1 = 1 1 2 before 1 3 2 totals 1 6 64 - 2 1 64 run 1 64 inner 0 var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner = 1 3 2 out 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner 1 6 2 + 2 1 2 before 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ScanRuns_f32(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("ScanRuns 0 i64;out i64 slice w;x i64 slice r;totals i64 slice r;size i64 uniform -;length i64 uniform -;inner i64 uniform -\n2 accel_ScanRuns_i64 7 run 64 0 0 1 out 5 2 0 2 x 5 2 0 1 totals 5 2 0 1 size 64 0 0 1 length 64 0 0 1 inner 64 0 0 1 0 16 var runs 64 0 0 1 var line 64 0 0 1 = 2 1 64 runs 1 64 line 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 1 64 length 0 64 1 1 64 length 6 64 / 2 1 64 run 1 64 inner var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 6 64 % 2 1 64 line 1 64 runs 1 64 length var first 64 0 0 1 = 1 1 64 first 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 / 2 1 64 line 1 64 runs 1 64 size 1 64 begin 1 64 inner 6 64 % 2 1 64 run 1 64 inner var before 5 0 0 1 var sum 5 0 0 1 if 6 8 > 2 1 64 begin 0 64 0 1 = 1 1 5 before 1 3 5 totals 1 6 64 - 2 1 64 run 1 64 inner 0 var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 length 6 64 - 2 1 64 size 1 64 begin = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var k 64 0 0 1 = 1 1 64 k 1 1 64 round = 1 1 5 sum 1 6 5 + 2 1 5 sum 3 5 x 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner = 1 3 5 out 1 6 64 + 2 1 64 first 6 64 * 2 1 64 k 1 64 inner 1 6 5 + 2 1 5 before 1 5 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		for i := range n {
+			accel_ScanRuns_i64(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
+// SortRunsKernel is [SortRuns], ready to launch.
+var SortRunsKernel = kernel.Family{
+	kernel.DefineV2("SortRuns 0 f64;values f64 slice rw;indices i64 slice rw;spareValues f64 slice rw;spareIndices i64 slice rw;x f64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_SortRuns_f64 9 number 64 0 0 1 values 1 2 0 3 indices 5 2 0 3 spareValues 1 2 0 3 spareIndices 5 2 0 3 x 1 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 1 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 1 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 1 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 1 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_f64 11 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 1 x 1 1 64 i 0 64 0 3 1 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 1 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 1 x 1 1 64 from 3 5 places 1 1 64 from 11 2 1 values 2 5 indices 2 1 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[float64](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_f64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV2("SortRuns 0 f32;values f32 slice rw;indices i64 slice rw;spareValues f32 slice rw;spareIndices i64 slice rw;x f32 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_SortRuns_f32 9 number 64 0 0 1 values 2 2 0 3 indices 5 2 0 3 spareValues 2 2 0 3 spareIndices 5 2 0 3 x 2 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 2 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 2 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 2 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 2 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_f32 11 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 2 x 1 1 64 i 0 64 0 3 2 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 2 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 2 x 1 1 64 from 3 5 places 1 1 64 from 11 2 2 values 2 5 indices 2 2 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[float32](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_f32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV2("SortRuns 0 i64;values i64 slice rw;indices i64 slice rw;spareValues i64 slice rw;spareIndices i64 slice rw;x i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_SortRuns_i64 9 number 64 0 0 1 values 5 2 0 3 indices 5 2 0 3 spareValues 5 2 0 3 spareIndices 5 2 0 3 x 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 5 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 5 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 5 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 5 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_i64 11 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 5 x 1 1 64 i 0 64 0 3 5 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 5 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 5 x 1 1 64 from 3 5 places 1 1 64 from 11 2 5 values 2 5 indices 2 5 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[int64](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_i64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV2("SortRuns 0 i32;values i32 slice rw;indices i64 slice rw;spareValues i32 slice rw;spareIndices i64 slice rw;x i32 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_SortRuns_i32 9 number 64 0 0 1 values 6 2 0 3 indices 5 2 0 3 spareValues 6 2 0 3 spareIndices 5 2 0 3 x 6 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 6 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 6 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 6 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 6 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_i32 11 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 6 x 1 1 64 i 0 64 0 3 6 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 6 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 6 x 1 1 64 from 3 5 places 1 1 64 from 11 2 6 values 2 5 indices 2 6 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[int32](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_i32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+	kernel.DefineV2("SortRuns 0 u64;values u64 slice rw;indices i64 slice rw;spareValues u64 slice rw;spareIndices i64 slice rw;x u64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_SortRuns_u64 9 number 64 0 0 1 values 66 2 0 3 indices 5 2 0 3 spareValues 66 2 0 3 spareIndices 5 2 0 3 x 66 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 14 var runs 64 0 0 1 = 1 1 64 runs 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 1 64 run 0 64 1 1 64 run var row 64 0 0 1 = 1 1 64 row 1 6 64 * 2 6 64 / 2 1 64 number 1 64 runs 1 64 width var begin 64 0 0 1 = 1 1 64 begin 1 6 64 + 2 1 64 row 6 64 * 2 6 64 % 2 1 64 number 1 64 runs 1 64 run var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 6 64 + 2 1 64 row 1 64 width var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 2 3 66 values 1 1 64 i 3 5 indices 1 1 64 i 2 3 66 x 1 1 64 i 7 5 1 6 64 - 2 1 64 i 1 64 row var length 64 0 0 1 = 1 1 64 length 1 0 64 1 for 6 8 < 2 1 64 length 6 64 - 2 1 64 end 1 64 begin = 1 1 64 length 1 6 64 * 2 1 64 length 0 64 2 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 begin for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 2 3 66 spareValues 1 1 64 i2 3 5 spareIndices 1 1 64 i2 2 3 66 values 1 1 64 i2 3 5 indices 1 1 64 i2 var left 64 0 0 1 = 1 1 64 left 1 1 64 begin for 6 8 < 2 6 64 + 2 1 64 left 1 64 length 1 64 end = 1 1 64 left 1 6 64 + 2 1 64 left 6 64 * 2 0 64 2 1 64 length 5 var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 left 1 64 length var stop 64 0 0 1 = 1 1 64 stop 1 8 64 min 2 6 64 + 2 1 64 right 1 64 length 1 64 end = 0 1 9 0 accel_merge_u64 11 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 66 x 1 1 64 i 0 64 0 3 66 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 66 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 66 x 1 1 64 from 3 5 places 1 1 64 from 11 2 66 values 2 5 indices 2 66 spareValues 2 5 spareIndices 1 64 left 1 64 stop 1 64 left 1 64 right 1 64 right 1 64 stop 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[uint64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.SliceAt[uint64](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[bool](f, 7)
+		for i := range n {
+			accel_SortRuns_u64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6, a7)
+		}
+	}),
+}
+
+// MergeRunsKernel is [MergeRuns], ready to launch.
+var MergeRunsKernel = kernel.Family{
+	kernel.DefineV2("MergeRuns 0 f64;values f64 slice w;indices i64 slice w;x f64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_MergeRuns_f64 8 strip 64 0 0 1 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 21 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f64 5 largest 8 0 0 1 a 1 0 0 1 i 64 0 0 1 b 1 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 1 a 1 1 b 1 return 1 1 8 largest 6 8 < 2 1 1 a 1 1 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 1 a 8 8 IsNaN 1 1 1 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 1 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 1 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 1 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 0 1 9 0 accel_merge_f64 11 values 1 2 0 2 indices 5 2 0 2 x 1 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_f64 5 1 8 descending 3 1 x 1 1 64 i 0 64 0 3 1 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 1 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 1 x 1 1 64 from 3 5 places 1 1 64 from 11 2 1 values 2 5 indices 2 1 x 2 5 places 1 64 first 1 64 called 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_f64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("MergeRuns 0 f32;values f32 slice w;indices i64 slice w;x f32 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_MergeRuns_f32 8 strip 64 0 0 1 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 21 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_f32 5 largest 8 0 0 1 a 2 0 0 1 i 64 0 0 1 b 2 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 2 a 1 2 b 1 return 1 1 8 largest 6 8 < 2 1 2 a 1 2 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 2 a 8 8 IsNaN 1 1 2 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 2 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 2 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 2 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 0 1 9 0 accel_merge_f32 11 values 2 2 0 2 indices 5 2 0 2 x 2 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_f32 5 1 8 descending 3 2 x 1 1 64 i 0 64 0 3 2 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 2 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 2 x 1 1 64 from 3 5 places 1 1 64 from 11 2 2 values 2 5 indices 2 2 x 2 5 places 1 64 first 1 64 called 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_f32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("MergeRuns 0 i64;values i64 slice w;indices i64 slice w;x i64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_MergeRuns_i64 8 strip 64 0 0 1 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 21 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i64 5 largest 8 0 0 1 a 5 0 0 1 i 64 0 0 1 b 5 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 5 a 1 5 b 1 return 1 1 8 largest 6 8 < 2 1 5 a 1 5 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 5 a 8 8 IsNaN 1 1 5 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 5 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 5 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 5 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 0 1 9 0 accel_merge_i64 11 values 5 2 0 2 indices 5 2 0 2 x 5 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_i64 5 1 8 descending 3 5 x 1 1 64 i 0 64 0 3 5 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 5 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 5 x 1 1 64 from 3 5 places 1 1 64 from 11 2 5 values 2 5 indices 2 5 x 2 5 places 1 64 first 1 64 called 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_i64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("MergeRuns 0 i32;values i32 slice w;indices i64 slice w;x i32 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_MergeRuns_i32 8 strip 64 0 0 1 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 21 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_i32 5 largest 8 0 0 1 a 6 0 0 1 i 64 0 0 1 b 6 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 6 a 1 6 b 1 return 1 1 8 largest 6 8 < 2 1 6 a 1 6 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 6 a 8 8 IsNaN 1 1 6 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 6 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 6 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 6 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 0 1 9 0 accel_merge_i32 11 values 6 2 0 2 indices 5 2 0 2 x 6 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_i32 5 1 8 descending 3 6 x 1 1 64 i 0 64 0 3 6 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 6 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 6 x 1 1 64 from 3 5 places 1 1 64 from 11 2 6 values 2 5 indices 2 6 x 2 5 places 1 64 first 1 64 called 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[int32](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[int32](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_i32(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
+		}
+	}),
+	kernel.DefineV2("MergeRuns 0 u64;values u64 slice w;indices i64 slice w;x u64 slice r;places i64 slice r;width i64 uniform -;run i64 uniform -;descending bool uniform -\n2 accel_MergeRuns_u64 8 strip 64 0 0 1 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 width 64 0 0 1 run 64 0 0 1 descending 8 0 0 1 0 21 var strips 64 0 0 1 = 1 1 64 strips 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 8 0 64 1 0 64 8 var row 64 0 0 1 var within 64 0 0 1 = 2 1 64 row 1 64 within 2 6 64 * 2 6 64 / 2 1 64 strip 1 64 strips 1 64 width 6 64 * 2 6 64 % 2 1 64 strip 1 64 strips 0 64 8 var first 64 0 0 1 var before 64 0 0 1 = 2 1 64 first 1 64 before 2 6 64 + 2 1 64 row 1 64 within 6 64 & 2 1 64 within 6 64 - 2 6 64 * 2 0 64 2 1 64 run 0 64 1 var left 64 0 0 1 = 1 1 64 left 1 6 64 - 2 1 64 first 1 64 before var right 64 0 0 1 = 1 1 64 right 1 8 64 min 2 6 64 + 2 1 64 left 1 64 run 6 64 + 2 1 64 row 1 64 width var end 64 0 0 1 = 1 1 64 end 1 8 64 min 2 6 64 + 2 1 64 right 1 64 run 6 64 + 2 1 64 row 1 64 width var low 64 0 0 1 var high 64 0 0 1 = 2 1 64 low 1 64 high 2 8 64 max 2 6 64 - 2 1 64 before 6 64 - 2 1 64 end 1 64 right 0 64 0 8 64 min 2 1 64 before 6 64 - 2 1 64 right 1 64 left for 6 8 < 2 1 64 low 1 64 high - 3 var middle 64 0 0 1 = 1 1 64 middle 1 6 64 >> 2 6 64 + 2 1 64 low 1 64 high 0 64 1 if 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 descending 3 66 x 1 6 64 + 2 1 64 left 1 64 middle 0 64 0 3 66 x 1 6 64 - 2 6 64 - 2 6 64 + 2 1 64 right 1 64 before 0 64 1 1 64 middle 0 64 1 1 = 1 1 64 low 1 6 64 + 2 1 64 middle 0 64 1 1 = 1 1 64 high 1 1 64 middle var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 6 64 + 2 1 64 first 0 64 8 1 64 end = 0 1 9 0 accel_merge_u64 11 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 places 5 2 0 1 first 64 0 0 1 last 64 0 0 1 i 64 0 0 1 iEnd 64 0 0 1 j 64 0 0 1 jEnd 64 0 0 1 descending 8 0 0 1 0 3 var to 64 0 0 1 = 1 1 64 to 1 1 64 first for 6 8 < 2 1 64 to 1 64 last = 1 1 64 to 1 6 64 + 2 1 64 to 0 64 1 4 var from 64 0 0 1 = 1 1 64 from 1 1 64 j if 6 8 || 2 6 8 == 2 1 64 j 1 64 jEnd 6 8 && 2 6 8 < 2 1 64 i 1 64 iEnd 9 8 accel_Precedes_u64 5 1 8 descending 3 66 x 1 1 64 i 0 64 0 3 66 x 1 1 64 j 0 64 1 2 = 1 1 64 from 1 1 64 i = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 1 1 = 1 1 64 j 1 6 64 + 2 1 64 j 0 64 1 = 2 3 66 values 1 1 64 to 3 5 indices 1 1 64 to 2 3 66 x 1 1 64 from 3 5 places 1 1 64 from 11 2 66 values 2 5 indices 2 66 x 2 5 places 1 64 first 1 64 called 6 64 + 2 1 64 left 1 64 low 1 64 right 6 64 - 2 6 64 + 2 1 64 right 1 64 before 1 64 low 1 64 end 1 8 descending", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[uint64](f, 2)
+		a3 := kernel.SliceAt[int64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[bool](f, 6)
+		for i := range n {
+			accel_MergeRuns_u64(f.Begin+i, a0, a1, a2, a3, a4, a5, a6)
 		}
 	}),
 }
@@ -4463,6 +5469,18 @@ var TopKKernel = kernel.Family{
 			accel_TopK_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
+	kernel.DefineV2("TopK 64 u64;values u64 slice w;indices i64 slice w;x u64 slice r;width i64 uniform -;k i64 uniform -;largest bool uniform -\n2 accel_TopK_u64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 values 66 2 0 2 indices 5 2 0 2 x 66 2 0 1 width 64 0 0 1 k 64 0 0 1 largest 8 0 0 1 0 8 var offers 64 3 64 7 var winner 64 3 1 7 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 k var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var rank 64 0 0 1 = 1 1 64 rank 1 1 64 round phase 64 item 64 0 0 1 1 if 6 8 || 2 6 8 == 2 1 64 rank 0 64 0 6 8 == 2 3 64 offers 1 1 64 item 3 64 winner 1 0 64 0 1 = 1 3 64 offers 1 1 64 item 1 9 64 accel_nextInRank_u64 6 largest 8 0 0 1 x 66 2 0 1 begin 64 0 0 1 width 64 0 0 1 item 64 0 0 1 last 64 0 0 1 1 64 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 1 if 6 8 && 2 6 8 || 2 6 8 < 2 1 64 last 0 64 0 9 8 accel_Precedes_u64 5 largest 8 0 0 1 a 66 0 0 1 i 64 0 0 1 b 66 0 0 1 j 64 0 0 1 1 8 2 switch 3 6 8 > 2 1 66 a 1 66 b 1 return 1 1 8 largest 6 8 < 2 1 66 a 1 66 b 1 return 1 5 8 ! 1 1 8 largest 6 8 != 2 8 8 IsNaN 1 1 66 a 8 8 IsNaN 1 1 66 b 1 return 1 6 8 == 2 8 8 IsNaN 1 1 66 a 1 8 largest 0 return 1 6 8 < 2 1 64 i 1 64 j 5 1 8 largest 3 66 x 1 6 64 + 2 1 64 begin 1 64 last 1 64 last 3 66 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u64 5 1 8 largest 3 66 x 1 6 64 + 2 1 64 begin 1 64 i 1 64 i 3 66 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 i 0 return 1 1 64 best 6 1 8 largest 2 66 x 1 64 begin 1 64 width 1 64 item 8 64 Select 3 6 8 == 2 1 64 rank 0 64 0 0 64 -1 3 64 winner 1 0 64 0 0 phase 64 item2 64 0 0 1 1 if 6 8 == 2 1 64 item2 0 64 0 6 var best 64 0 0 1 = 1 1 64 best 1 0 64 -1 block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 64 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 var offer 64 0 0 1 = 1 1 64 offer 1 3 64 offers 1 1 64 i if 6 8 && 2 6 8 >= 2 1 64 offer 0 64 0 6 8 || 2 6 8 < 2 1 64 best 0 64 0 9 8 accel_Precedes_u64 5 1 8 largest 3 66 x 1 6 64 + 2 1 64 begin 1 64 offer 1 64 offer 3 66 x 1 6 64 + 2 1 64 begin 1 64 best 1 64 best 1 = 1 1 64 best 1 1 64 offer 0 = 1 3 64 winner 1 0 64 0 1 1 64 best = 1 3 66 values 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 3 66 x 1 6 64 + 2 1 64 begin 1 64 best = 1 3 5 indices 1 6 64 + 2 6 64 * 2 1 64 g_Index 1 64 k 1 64 rank 1 7 5 1 1 64 best 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[uint64](f, 0)
+		a1 := kernel.SliceAt[int64](f, 1)
+		a2 := kernel.SliceAt[uint64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_TopK_u64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
 }
 
 // AllKernels holds every kernel of this package.
@@ -4523,7 +5541,19 @@ var AllKernels = []kernel.Family{
 	IndexSelectKernel,
 	ScatterAddKernel,
 	PadKernel,
+	IndexCopyKernel,
+	{LastPickKernel},
+	IntegerToFloatKernel,
+	FloatToIntegerKernel,
+	ExtendKernel,
+	ToShortKernel,
+	FromShortKernel,
 	MatMulKernel,
+	RaffleTicketsKernel,
+	{RaffleKernel},
+	RaceRatesKernel,
+	{RaceKernel},
+	{RaceWinnersKernel},
 	LayerNormKernel,
 	LayerNormBackwardKernel,
 	RMSNormKernel,
@@ -4560,6 +5590,9 @@ var AllKernels = []kernel.Family{
 	FlagOverflowKernel,
 	{JoinOverflowsKernel},
 	UpdateScaleKernel,
+	ScanRunsKernel,
+	SortRunsKernel,
+	MergeRunsKernel,
 	TopKKernel,
 }
 
@@ -4581,6 +5614,26 @@ func accel_ReLU_i32(x int32) int32 {
 
 func accel_ReLU_u8(x uint8) uint8 {
 	return kernel.Select((x <= uint8(0)), uint8(0), x)
+}
+
+func accel_ReLU_i8(x int8) int8 {
+	return kernel.Select((x <= int8(0)), int8(0), x)
+}
+
+func accel_ReLU_i16(x int16) int16 {
+	return kernel.Select((x <= int16(0)), int16(0), x)
+}
+
+func accel_ReLU_u16(x uint16) uint16 {
+	return kernel.Select((x <= uint16(0)), uint16(0), x)
+}
+
+func accel_ReLU_u32(x uint32) uint32 {
+	return kernel.Select((x <= uint32(0)), uint32(0), x)
+}
+
+func accel_ReLU_u64(x uint64) uint64 {
+	return kernel.Select((x <= uint64(0)), uint64(0), x)
 }
 
 func accel_ReLUBackward_f64(grad float64, x float64) float64 {
@@ -4967,6 +6020,10 @@ func accel_Where_bool(condition bool, a bool, b bool) bool {
 	return kernel.Select(condition, a, b)
 }
 
+func accel_Where_i16(condition bool, a int16, b int16) int16 {
+	return kernel.Select(condition, a, b)
+}
+
 func accel_Add_f64(a float64, b float64) float64 {
 	return (a + b)
 }
@@ -4984,6 +6041,10 @@ func accel_Add_i32(a int32, b int32) int32 {
 }
 
 func accel_Add_u8(a uint8, b uint8) uint8 {
+	return (a + b)
+}
+
+func accel_Add_i16(a int16, b int16) int16 {
 	return (a + b)
 }
 
@@ -5007,6 +6068,10 @@ func accel_Sub_u8(a uint8, b uint8) uint8 {
 	return (a - b)
 }
 
+func accel_Sub_i16(a int16, b int16) int16 {
+	return (a - b)
+}
+
 func accel_Mul_f64(a float64, b float64) float64 {
 	return float64(a * b)
 }
@@ -5024,6 +6089,10 @@ func accel_Mul_i32(a int32, b int32) int32 {
 }
 
 func accel_Mul_u8(a uint8, b uint8) uint8 {
+	return (a * b)
+}
+
+func accel_Mul_i16(a int16, b int16) int16 {
 	return (a * b)
 }
 
@@ -5047,6 +6116,26 @@ func accel_Div_u8(a uint8, b uint8) uint8 {
 	return (a / b)
 }
 
+func accel_Div_i8(a int8, b int8) int8 {
+	return (a / b)
+}
+
+func accel_Div_i16(a int16, b int16) int16 {
+	return (a / b)
+}
+
+func accel_Div_u16(a uint16, b uint16) uint16 {
+	return (a / b)
+}
+
+func accel_Div_u32(a uint32, b uint32) uint32 {
+	return (a / b)
+}
+
+func accel_Div_u64(a uint64, b uint64) uint64 {
+	return (a / b)
+}
+
 func accel_Maximum_f64(a float64, b float64) float64 {
 	return max(a, b)
 }
@@ -5064,6 +6153,26 @@ func accel_Maximum_i32(a int32, b int32) int32 {
 }
 
 func accel_Maximum_u8(a uint8, b uint8) uint8 {
+	return max(a, b)
+}
+
+func accel_Maximum_i8(a int8, b int8) int8 {
+	return max(a, b)
+}
+
+func accel_Maximum_i16(a int16, b int16) int16 {
+	return max(a, b)
+}
+
+func accel_Maximum_u16(a uint16, b uint16) uint16 {
+	return max(a, b)
+}
+
+func accel_Maximum_u32(a uint32, b uint32) uint32 {
+	return max(a, b)
+}
+
+func accel_Maximum_u64(a uint64, b uint64) uint64 {
 	return max(a, b)
 }
 
@@ -5087,6 +6196,26 @@ func accel_Minimum_u8(a uint8, b uint8) uint8 {
 	return min(a, b)
 }
 
+func accel_Minimum_i8(a int8, b int8) int8 {
+	return min(a, b)
+}
+
+func accel_Minimum_i16(a int16, b int16) int16 {
+	return min(a, b)
+}
+
+func accel_Minimum_u16(a uint16, b uint16) uint16 {
+	return min(a, b)
+}
+
+func accel_Minimum_u32(a uint32, b uint32) uint32 {
+	return min(a, b)
+}
+
+func accel_Minimum_u64(a uint64, b uint64) uint64 {
+	return min(a, b)
+}
+
 func accel_Clamp_f64(x float64, low float64, high float64) float64 {
 	return min(max(x, low), high)
 }
@@ -5104,6 +6233,26 @@ func accel_Clamp_i32(x int32, low int32, high int32) int32 {
 }
 
 func accel_Clamp_u8(x uint8, low uint8, high uint8) uint8 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_i8(x int8, low int8, high int8) int8 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_i16(x int16, low int16, high int16) int16 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_u16(x uint16, low uint16, high uint16) uint16 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_u32(x uint32, low uint32, high uint32) uint32 {
+	return min(max(x, low), high)
+}
+
+func accel_Clamp_u64(x uint64, low uint64, high uint64) uint64 {
 	return min(max(x, low), high)
 }
 
@@ -5127,6 +6276,10 @@ func accel_Neg_u8(x uint8) uint8 {
 	return (-x)
 }
 
+func accel_Neg_i16(x int16) int16 {
+	return (-x)
+}
+
 func accel_Abs_f64(x float64) float64 {
 	return kernel.Abs(x)
 }
@@ -5144,6 +6297,26 @@ func accel_Abs_i32(x int32) int32 {
 }
 
 func accel_Abs_u8(x uint8) uint8 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_i8(x int8) int8 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_i16(x int16) int16 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_u16(x uint16) uint16 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_u32(x uint32) uint32 {
+	return kernel.Abs(x)
+}
+
+func accel_Abs_u64(x uint64) uint64 {
 	return kernel.Abs(x)
 }
 
@@ -5171,6 +6344,10 @@ func accel_Equal_bool(a bool, b bool) bool {
 	return (a == b)
 }
 
+func accel_Equal_i16(a int16, b int16) bool {
+	return (a == b)
+}
+
 func accel_NotEqual_f64(a float64, b float64) bool {
 	return (a != b)
 }
@@ -5195,6 +6372,10 @@ func accel_NotEqual_bool(a bool, b bool) bool {
 	return (a != b)
 }
 
+func accel_NotEqual_i16(a int16, b int16) bool {
+	return (a != b)
+}
+
 func accel_Less_f64(a float64, b float64) bool {
 	return (a < b)
 }
@@ -5215,6 +6396,26 @@ func accel_Less_u8(a uint8, b uint8) bool {
 	return (a < b)
 }
 
+func accel_Less_i8(a int8, b int8) bool {
+	return (a < b)
+}
+
+func accel_Less_i16(a int16, b int16) bool {
+	return (a < b)
+}
+
+func accel_Less_u16(a uint16, b uint16) bool {
+	return (a < b)
+}
+
+func accel_Less_u32(a uint32, b uint32) bool {
+	return (a < b)
+}
+
+func accel_Less_u64(a uint64, b uint64) bool {
+	return (a < b)
+}
+
 func accel_LessEqual_f64(a float64, b float64) bool {
 	return (a <= b)
 }
@@ -5232,6 +6433,26 @@ func accel_LessEqual_i32(a int32, b int32) bool {
 }
 
 func accel_LessEqual_u8(a uint8, b uint8) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_i8(a int8, b int8) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_i16(a int16, b int16) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_u16(a uint16, b uint16) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_u32(a uint32, b uint32) bool {
+	return (a <= b)
+}
+
+func accel_LessEqual_u64(a uint64, b uint64) bool {
 	return (a <= b)
 }
 
@@ -6613,6 +7834,10 @@ func accel_Arange_u8(i int, start uint8, step uint8) uint8 {
 	return (start + (uint8(i) * step))
 }
 
+func accel_Arange_i16(i int, start int16, step int16) int16 {
+	return (start + (int16(i) * step))
+}
+
 func accel_Gather_f64(i int, index int64, x []float64, size int, picks int, inner int) float64 {
 	var outer int
 	var within int
@@ -6669,6 +7894,13 @@ func accel_Gather_bool(i int, index int64, x []bool, size int, picks int, inner 
 	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
 }
 
+func accel_Gather_i16(i int, index int64, x []int16, size int, picks int, inner int) int16 {
+	var outer int
+	var within int
+	outer, within = (i / (picks * inner)), (i % inner)
+	return x[((((outer * size) + accel_0index(int(index), size, "")) * inner) + within)]
+}
+
 func accel_IndexSelect_f64(i int, index []int64, x []float64, size int, inner int) float64 {
 	return accel_Gather_f64(i, index[((i/inner)%len(index))], x, size, len(index), inner)
 }
@@ -6699,6 +7931,10 @@ func accel_IndexSelect_u8(i int, index []int64, x []uint8, size int, inner int) 
 
 func accel_IndexSelect_bool(i int, index []int64, x []bool, size int, inner int) bool {
 	return accel_Gather_bool(i, index[((i/inner)%len(index))], x, size, len(index), inner)
+}
+
+func accel_IndexSelect_i16(i int, index []int64, x []int16, size int, inner int) int16 {
+	return accel_Gather_i16(i, index[((i/inner)%len(index))], x, size, len(index), inner)
 }
 
 func accel_ScatterAdd_f64(g_Index int, g_Count int, out []float64, src []float64, index []int64, size int, picks int, inner int, shared bool) {
@@ -6866,6 +8102,313 @@ func accel_Pad_bool(i int, x []bool, constant bool, size int, inner int, before 
 		return constant
 	}
 	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_Pad_i16(i int, x []int16, constant int16, size int, inner int, before int, padded int, mode int) int16 {
+	var source int
+	source = accel_PadSource((((i / inner) % padded) - before), size, mode)
+	if source < 0 {
+		return constant
+	}
+	return x[((((((i / inner) / padded) * size) + source) * inner) + (i % inner))]
+}
+
+func accel_IndexCopy_f16(i int, out []dtype.Float16, src []dtype.Float16, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = accel_0index(int(index[pick]), size, "")
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_bf16(i int, out []dtype.BFloat16, src []dtype.BFloat16, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = accel_0index(int(index[pick]), size, "")
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_i64(i int, out []int64, src []int64, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = accel_0index(int(index[pick]), size, "")
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_i32(i int, out []int32, src []int32, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = accel_0index(int(index[pick]), size, "")
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_u8(i int, out []uint8, src []uint8, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = accel_0index(int(index[pick]), size, "")
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_IndexCopy_i16(i int, out []int16, src []int16, index []int64, last []int32, size int, inner int, run int) {
+	var picks int
+	var line int
+	var within int
+	picks, line, within = len(index), (i / inner), (i % inner)
+	var runs int
+	runs = (((picks + run) - 1) / run)
+	var outer int
+	var begin int
+	outer, begin = (line / runs), ((line % runs) * run)
+	var pick int
+	pick = begin
+	for ; pick < min((begin+run), picks); pick = (pick + 1) {
+		var place int
+		place = accel_0index(int(index[pick]), size, "")
+		if (len(last) == 0) || (int(last[place]) == pick) {
+			var to int
+			to = ((((outer * size) + place) * inner) + within)
+			_ = out[to]
+			out[to] = src[((((outer * picks) + pick) * inner) + within)]
+		}
+	}
+}
+
+func accel_LastPick(pick int, index int64, last []int32, reset bool) {
+	var place int
+	place = accel_0index(int(index), len(last), "")
+	if reset {
+		var old int32
+		_ = old
+		old = kernel.AtomicExchange(last, place, int32(0))
+	} else {
+		var old2 int32
+		_ = old2
+		old2 = kernel.AtomicMax(last, place, int32(pick))
+	}
+}
+
+func accel_IntegerToFloat_f64_i8(x int8) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f64_i16(x int16) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f64_u16(x uint16) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f64_u32(x uint32) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f64_u64(x uint64) float64 {
+	return float64(x)
+}
+
+func accel_IntegerToFloat_f32_i8(x int8) float32 {
+	return float32(x)
+}
+
+func accel_IntegerToFloat_f32_i16(x int16) float32 {
+	return float32(x)
+}
+
+func accel_IntegerToFloat_f32_u16(x uint16) float32 {
+	return float32(x)
+}
+
+func accel_IntegerToFloat_f32_u32(x uint32) float32 {
+	return float32(x)
+}
+
+func accel_IntegerToFloat_f32_u64(x uint64) float32 {
+	return float32(x)
+}
+
+func accel_FloatToInteger_i8_f64(x float64) int8 {
+	return kernel.Saturate[int8](x)
+}
+
+func accel_FloatToInteger_i8_f32(x float32) int8 {
+	return kernel.Saturate[int8](x)
+}
+
+func accel_FloatToInteger_i16_f64(x float64) int16 {
+	return kernel.Saturate[int16](x)
+}
+
+func accel_FloatToInteger_i16_f32(x float32) int16 {
+	return kernel.Saturate[int16](x)
+}
+
+func accel_FloatToInteger_u16_f64(x float64) uint16 {
+	return kernel.Saturate[uint16](x)
+}
+
+func accel_FloatToInteger_u16_f32(x float32) uint16 {
+	return kernel.Saturate[uint16](x)
+}
+
+func accel_FloatToInteger_u32_f64(x float64) uint32 {
+	return kernel.Saturate[uint32](x)
+}
+
+func accel_FloatToInteger_u32_f32(x float32) uint32 {
+	return kernel.Saturate[uint32](x)
+}
+
+func accel_FloatToInteger_u64_f64(x float64) uint64 {
+	return kernel.Saturate[uint64](x)
+}
+
+func accel_FloatToInteger_u64_f32(x float32) uint64 {
+	return kernel.Saturate[uint64](x)
+}
+
+func accel_Extend_i64_i8(x int8) int64 {
+	return int64(x)
+}
+
+func accel_Extend_i64_i16(x int16) int64 {
+	return int64(x)
+}
+
+func accel_Extend_i64_u16(x uint16) int64 {
+	return int64(x)
+}
+
+func accel_Extend_i64_u32(x uint32) int64 {
+	return int64(x)
+}
+
+func accel_Extend_i32_i8(x int8) int32 {
+	return int32(x)
+}
+
+func accel_Extend_i32_i16(x int16) int32 {
+	return int32(x)
+}
+
+func accel_Extend_i32_u16(x uint16) int32 {
+	return int32(x)
+}
+
+func accel_Extend_i32_u32(x uint32) int32 {
+	return int32(x)
+}
+
+func accel_ToShort_i64(x int64) int16 {
+	return int16(x)
+}
+
+func accel_ToShort_i32(x int32) int16 {
+	return int16(x)
+}
+
+func accel_ToShort_u8(x uint8) int16 {
+	return int16(x)
+}
+
+func accel_ToShort_i8(x int8) int16 {
+	return int16(x)
+}
+
+func accel_ToShort_i16(x int16) int16 {
+	return x
+}
+
+func accel_FromShort_u8(x int16) uint8 {
+	return uint8(x)
+}
+
+func accel_FromShort_bool(x int16) bool {
+	return (x != 0)
 }
 
 func accel_matMulCell(item int, i int) (int, int) {
@@ -7394,6 +8937,192 @@ func accel_MatMul_u8_u8(g_Index int, g_Count int, c []uint8, a []uint8, b []uint
 	}
 }
 
+func accel_require(condition bool, position int) {
+	_ = accel_0index(position, kernel.Select(condition, (position+1), 0), "")
+}
+
+func accel_shareOf_f64(i int, weight float64, largest []float64, width int) float32 {
+	var peak float64
+	peak = largest[(i / width)]
+	var called bool
+	called = (((weight >= float64(0)) && (peak > float64(0))) && (peak < kernel.Inf[float64]()))
+	accel_require(called, i)
+	return float32(float64(weight / peak))
+}
+
+func accel_RaffleTickets_f64(i int, weight float64, largest []float64, width int, spareBits int) int64 {
+	var bits uint32
+	bits = kernel.Float32bits(accel_shareOf_f64(i, weight, largest, width))
+	var significand uint32
+	var exponent uint32
+	significand, exponent = ((bits & uint32(8388607)) | uint32(8388608)), ((bits >> 23) & uint32(255))
+	return int64(((uint64(significand) << 38) >> ((uint32(127) - exponent) + uint32(spareBits))))
+}
+
+func accel_shareOf_f32(i int, weight float32, largest []float32, width int) float32 {
+	var peak float32
+	peak = largest[(i / width)]
+	var called bool
+	called = (((weight >= float32(0)) && (peak > float32(0))) && (peak < kernel.Inf[float32]()))
+	accel_require(called, i)
+	return float32(weight / peak)
+}
+
+func accel_RaffleTickets_f32(i int, weight float32, largest []float32, width int, spareBits int) int64 {
+	var bits uint32
+	bits = kernel.Float32bits(accel_shareOf_f32(i, weight, largest, width))
+	var significand uint32
+	var exponent uint32
+	significand, exponent = ((bits & uint32(8388607)) | uint32(8388608)), ((bits >> 23) & uint32(255))
+	return int64(((uint64(significand) << 38) >> ((uint32(127) - exponent) + uint32(spareBits))))
+}
+
+func accel_philox_Block(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
+	var c0 uint32
+	var c1 uint32
+	var c2 uint32
+	var c3 uint32
+	c0, c1, c2, c3 = uint32(low), uint32((low >> 32)), uint32(high), uint32((high >> 32))
+	var k0 uint32
+	var k1 uint32
+	k0, k1 = uint32(key), uint32((key >> 32))
+	var round int
+	for ; round < 10; round = (round + 1) {
+		var p uint64
+		var q uint64
+		p, q = (uint64(3528531795) * uint64(c0)), (uint64(3449720151) * uint64(c2))
+		c0, c1, c2, c3 = ((uint32((q >> 32)) ^ c1) ^ k0), uint32(q), ((uint32((p >> 32)) ^ c3) ^ k1), uint32(p)
+		k0, k1 = (k0 + uint32(2654435769)), (k1 + uint32(3144134277))
+	}
+	return c0, c1, c2, c3
+}
+
+func accel_block(i int, seed int64, first int64) (uint32, uint32, uint32, uint32) {
+	var w0 uint32
+	_ = w0
+	var w1 uint32
+	_ = w1
+	var w2 uint32
+	_ = w2
+	var w3 uint32
+	_ = w3
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_philox_Block(uint64(seed), (uint64(first) + uint64(i)), uint64(0))
+	return result, result2, result3, result4
+}
+
+func accel_join(high uint32, low uint32) uint64 {
+	return ((uint64(high) << 32) | uint64(low))
+}
+
+func accel_highProduct(a uint64, b uint64) uint64 {
+	var upper uint64
+	upper = (((a >> 32) * (b & uint64(4294967295))) + (((a & uint64(4294967295)) * (b & uint64(4294967295))) >> 32))
+	var middle uint64
+	middle = (((a & uint64(4294967295)) * (b >> 32)) + (upper & uint64(4294967295)))
+	return ((((a >> 32) * (b >> 32)) + (upper >> 32)) + (middle >> 32))
+}
+
+func accel_raffle(sums []int64, row int, width int, bits uint64) int64 {
+	var ticket int64
+	ticket = int64(accel_highProduct(bits, uint64(sums[((row+width)-1)])))
+	var class int
+	class = 0
+	var left int
+	left = width
+	for ; left > 1; left = (left - (left >> 1)) {
+		class = (class + kernel.Select((sums[(((row+class)+(left>>1))-1)] <= ticket), (left>>1), 0))
+	}
+	return int64(class)
+}
+
+func accel_put_i64(out []int64, i int, value int64) {
+	if i < len(out) {
+		out[i] = value
+	}
+}
+
+func accel_Raffle(i int, out []int64, seed int64, first int64, sums []int64, width int, count int) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
+	var w0 uint32
+	var w1 uint32
+	var w2 uint32
+	var w3 uint32
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var even int
+	var odd int
+	even, odd = (2 * i), min(((2*i)+1), (len(out)-1))
+	var called uint64
+	called = accel_join(w0, w1)
+	var called2 int64
+	called2 = accel_raffle(sums, ((even / count) * width), width, called)
+	accel_put_i64(out, even, called2)
+	var called3 uint64
+	called3 = accel_join(w2, w3)
+	var called4 int64
+	called4 = accel_raffle(sums, ((odd / count) * width), width, called3)
+	accel_put_i64(out, (even + 1), called4)
+}
+
+func accel_RaceRates_f64(i int, weight float64, largest []float64, width int) float32 {
+	return kernel.Select((weight > float64(0)), max(float32(accel_shareOf_f64(i, weight, largest, width)*float32(1.2379401e+27)), float32(7.523164e-37)), float32(0))
+}
+
+func accel_RaceRates_f32(i int, weight float32, largest []float32, width int) float32 {
+	return kernel.Select((weight > float32(0)), max(float32(accel_shareOf_f32(i, weight, largest, width)*float32(1.2379401e+27)), float32(7.523164e-37)), float32(0))
+}
+
+func accel_speed(rates []float32, runner int, word uint32) float32 {
+	var unit float32
+	unit = min(float32((float32(int32((word>>1)))+float32(0.5))*float32(4.656613e-10)), float32(0.99999994))
+	return float32(rates[min(runner, (len(rates)-1))] / (-kernel.Log1p((-unit))))
+}
+
+func accel_put_f32(out []float32, i int, value float32) {
+	if i < len(out) {
+		out[i] = value
+	}
+}
+
+func accel_Race(i int, out []float32, seed int64, first int64, rates []float32) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
+	var w0 uint32
+	var w1 uint32
+	var w2 uint32
+	var w3 uint32
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called float32
+	called = accel_speed(rates, (4 * i), w0)
+	accel_put_f32(out, (4 * i), called)
+	var called2 float32
+	called2 = accel_speed(rates, ((4 * i) + 1), w1)
+	accel_put_f32(out, ((4 * i) + 1), called2)
+	var called3 float32
+	called3 = accel_speed(rates, ((4 * i) + 2), w2)
+	accel_put_f32(out, ((4 * i) + 2), called3)
+	var called4 float32
+	called4 = accel_speed(rates, ((4 * i) + 3), w3)
+	accel_put_f32(out, ((4 * i) + 3), called4)
+}
+
+func accel_RaceWinners(i int, speeds []float32, classes []int64, width int, count int) int64 {
+	var at int
+	at = (((i / count) * width) + (i % count))
+	accel_require((speeds[at] > float32(0)), i)
+	return classes[at]
+}
+
 func accel_firstOf_f64_f64(x []float64, begin int, end int) float64 {
 	if begin == end {
 		return float64(0)
@@ -7436,7 +9165,7 @@ func accel_NormFactor_f64(variance float64, centre float64) float64 {
 	return kernel.Select((variance < kernel.Inf[float64]()), factor, accel_spanning_f64(float64(7.888609052210118e-31)))
 }
 
-func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
+func accel_LayerNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
 	var sums [32]float64
 	var rests [32]float64
 	var squares [32]float64
@@ -7446,21 +9175,25 @@ func accel_LayerNorm_f64_f64(group int, groups int, out []float64, x []float64, 
 	var begin int
 	var end int
 	var factor float64
-	begin, end, factor = (group * width), ((group + 1) * width), float64(1)
-	var rounds int
-	rounds = 2
+	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float64(1)
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float64
 		origin = float64(accel_firstOf_f64_f64(x, begin, end) * factor)
 		for item := range 32 {
-			sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, factor, origin)
+			var result float64
+			var result2 float64
+			result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, factor, origin)
+			sums[item], _ = result, result2
 		}
 		centre = (origin + float64(accel_total_f64(sums[:])/float64(width)))
 		for item2 := range 32 {
-			rests[item2], squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, centre)
+			var result3 float64
+			var result4 float64
+			result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, centre)
+			rests[item2], squares[item2] = result3, result4
 		}
 		rest = float64(accel_total_f64(rests[:]) / float64(width))
 		variance = accel_varianceOf_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, float64(float64(epsilon*factor)*factor))
@@ -7530,7 +9263,7 @@ func accel_NormFactor_f32(variance float32, centre float32) float32 {
 	return kernel.Select((variance < kernel.Inf[float32]()), factor, accel_spanning_f32(float32(7.888609e-31)))
 }
 
-func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
+func accel_LayerNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -7540,21 +9273,25 @@ func accel_LayerNorm_f32_f32(group int, groups int, out []float32, x []float32, 
 	var begin int
 	var end int
 	var factor float32
-	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
-	var rounds int
-	rounds = 2
+	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
 		origin = float32(accel_firstOf_f32_f32(x, begin, end) * factor)
 		for item := range 32 {
-			sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, factor, origin)
+			var result float32
+			var result2 float32
+			result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, factor, origin)
+			sums[item], _ = result, result2
 		}
 		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
 		for item2 := range 32 {
-			rests[item2], squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, centre)
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, centre)
+			rests[item2], squares[item2] = result3, result4
 		}
 		rest = float32(accel_total_f32(rests[:]) / float32(width))
 		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
@@ -7603,7 +9340,7 @@ func accel_deviationShares_f32_f16(x []dtype.Float16, begin int, end int, factor
 	return sum, squares
 }
 
-func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
+func accel_LayerNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -7613,21 +9350,25 @@ func accel_LayerNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dty
 	var begin int
 	var end int
 	var factor float32
-	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
-	var rounds int
-	rounds = 2
+	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
 		origin = float32(accel_firstOf_f32_f16(x, begin, end) * factor)
 		for item := range 32 {
-			sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, factor, origin)
+			var result float32
+			var result2 float32
+			result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, factor, origin)
+			sums[item], _ = result, result2
 		}
 		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
 		for item2 := range 32 {
-			rests[item2], squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, centre)
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, centre)
+			rests[item2], squares[item2] = result3, result4
 		}
 		rest = float32(accel_total_f32(rests[:]) / float32(width))
 		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
@@ -7676,7 +9417,7 @@ func accel_deviationShares_f32_bf16(x []dtype.BFloat16, begin int, end int, fact
 	return sum, squares
 }
 
-func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
+func accel_LayerNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -7686,21 +9427,25 @@ func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []d
 	var begin int
 	var end int
 	var factor float32
-	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
-	var rounds int
-	rounds = 2
+	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
 		origin = float32(accel_firstOf_f32_bf16(x, begin, end) * factor)
 		for item := range 32 {
-			sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, factor, origin)
+			var result float32
+			var result2 float32
+			result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, factor, origin)
+			sums[item], _ = result, result2
 		}
 		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
 		for item2 := range 32 {
-			rests[item2], squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, centre)
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, centre)
+			rests[item2], squares[item2] = result3, result4
 		}
 		rest = float32(accel_total_f32(rests[:]) / float32(width))
 		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
@@ -7728,7 +9473,7 @@ func accel_LayerNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []d
 	}
 }
 
-func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
+func accel_LayerNormBackward_f64_f64(g_Index int, g_Count int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
 	var sums [32]float64
 	var rests [32]float64
 	var squares [32]float64
@@ -7740,21 +9485,25 @@ func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad 
 	var begin int
 	var end int
 	var factor float64
-	begin, end, factor = (group * width), ((group + 1) * width), float64(1)
-	var rounds int
-	rounds = 2
+	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float64(1)
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float64
 		origin = float64(accel_firstOf_f64_f64(x, begin, end) * factor)
 		for item := range 32 {
-			sums[item], _ = accel_deviationShares_f64_f64(x, (begin + item), end, factor, origin)
+			var result float64
+			var result2 float64
+			result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, factor, origin)
+			sums[item], _ = result, result2
 		}
 		centre = (origin + float64(accel_total_f64(sums[:])/float64(width)))
 		for item2 := range 32 {
-			rests[item2], squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, centre)
+			var result3 float64
+			var result4 float64
+			result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, centre)
+			rests[item2], squares[item2] = result3, result4
 		}
 		rest = float64(accel_total_f64(rests[:]) / float64(width))
 		variance = accel_varianceOf_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, float64(float64(epsilon*factor)*factor))
@@ -7787,7 +9536,7 @@ func accel_LayerNormBackward_f64_f64(group int, groups int, out []float64, grad 
 	}
 }
 
-func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
+func accel_LayerNormBackward_f32_f32(g_Index int, g_Count int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -7799,21 +9548,25 @@ func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad 
 	var begin int
 	var end int
 	var factor float32
-	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
-	var rounds int
-	rounds = 2
+	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
 		origin = float32(accel_firstOf_f32_f32(x, begin, end) * factor)
 		for item := range 32 {
-			sums[item], _ = accel_deviationShares_f32_f32(x, (begin + item), end, factor, origin)
+			var result float32
+			var result2 float32
+			result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, factor, origin)
+			sums[item], _ = result, result2
 		}
 		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
 		for item2 := range 32 {
-			rests[item2], squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, centre)
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, centre)
+			rests[item2], squares[item2] = result3, result4
 		}
 		rest = float32(accel_total_f32(rests[:]) / float32(width))
 		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
@@ -7846,7 +9599,7 @@ func accel_LayerNormBackward_f32_f32(group int, groups int, out []float32, grad 
 	}
 }
 
-func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
+func accel_LayerNormBackward_f16_f32(g_Index int, g_Count int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -7858,21 +9611,25 @@ func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16,
 	var begin int
 	var end int
 	var factor float32
-	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
-	var rounds int
-	rounds = 2
+	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
 		origin = float32(accel_firstOf_f32_f16(x, begin, end) * factor)
 		for item := range 32 {
-			sums[item], _ = accel_deviationShares_f32_f16(x, (begin + item), end, factor, origin)
+			var result float32
+			var result2 float32
+			result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, factor, origin)
+			sums[item], _ = result, result2
 		}
 		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
 		for item2 := range 32 {
-			rests[item2], squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, centre)
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, centre)
+			rests[item2], squares[item2] = result3, result4
 		}
 		rest = float32(accel_total_f32(rests[:]) / float32(width))
 		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
@@ -7905,7 +9662,7 @@ func accel_LayerNormBackward_f16_f32(group int, groups int, out []dtype.Float16,
 	}
 }
 
-func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
+func accel_LayerNormBackward_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
@@ -7917,21 +9674,25 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 	var begin int
 	var end int
 	var factor float32
-	begin, end, factor = (group * width), ((group + 1) * width), float32(1)
-	var rounds int
-	rounds = 2
+	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
 	var round int
-	for ; round < rounds; round = (round + 1) {
+	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
 		origin = float32(accel_firstOf_f32_bf16(x, begin, end) * factor)
 		for item := range 32 {
-			sums[item], _ = accel_deviationShares_f32_bf16(x, (begin + item), end, factor, origin)
+			var result float32
+			var result2 float32
+			result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, factor, origin)
+			sums[item], _ = result, result2
 		}
 		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
 		for item2 := range 32 {
-			rests[item2], squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, centre)
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, centre)
+			rests[item2], squares[item2] = result3, result4
 		}
 		rest = float32(accel_total_f32(rests[:]) / float32(width))
 		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
@@ -7964,13 +9725,16 @@ func accel_LayerNormBackward_bf16_f32(group int, groups int, out []dtype.BFloat1
 	}
 }
 
-func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
+func accel_RMSNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
 	var squares [32]float64
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f64_f64(x, (begin + item), end, float64(1), float64(0))
+		var result float64
+		var result2 float64
+		result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, float64(1), float64(0))
+		_, squares[item] = result, result2
 	}
 	var meanSquare float64
 	meanSquare = (float64(accel_total_f64(squares[:])/float64(width)) + epsilon)
@@ -7978,7 +9742,10 @@ func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, we
 	factor = accel_NormFactor_f64(meanSquare, float64(0))
 	if factor != float64(1) {
 		for item2 := range 32 {
-			_, squares[item2] = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, float64(0))
+			var result3 float64
+			var result4 float64
+			result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, float64(0))
+			_, squares[item2] = result3, result4
 		}
 		meanSquare = (float64(accel_total_f64(squares[:])/float64(width)) + float64(float64(epsilon*factor)*factor))
 	}
@@ -7998,13 +9765,16 @@ func accel_RMSNorm_f64_f64(group int, groups int, out []float64, x []float64, we
 	}
 }
 
-func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
+func accel_RMSNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_f32(x, (begin + item), end, float32(1), float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, float32(1), float32(0))
+		_, squares[item] = result, result2
 	}
 	var meanSquare float32
 	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
@@ -8012,7 +9782,10 @@ func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, we
 	factor = accel_NormFactor_f32(meanSquare, float32(0))
 	if factor != float32(1) {
 		for item2 := range 32 {
-			_, squares[item2] = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, float32(0))
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, float32(0))
+			_, squares[item2] = result3, result4
 		}
 		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
 	}
@@ -8032,13 +9805,16 @@ func accel_RMSNorm_f32_f32(group int, groups int, out []float32, x []float32, we
 	}
 }
 
-func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
+func accel_RMSNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_f16(x, (begin + item), end, float32(1), float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, float32(1), float32(0))
+		_, squares[item] = result, result2
 	}
 	var meanSquare float32
 	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
@@ -8046,7 +9822,10 @@ func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype
 	factor = accel_NormFactor_f32(meanSquare, float32(0))
 	if factor != float32(1) {
 		for item2 := range 32 {
-			_, squares[item2] = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, float32(0))
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, float32(0))
+			_, squares[item2] = result3, result4
 		}
 		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
 	}
@@ -8066,13 +9845,16 @@ func accel_RMSNorm_f16_f32(group int, groups int, out []dtype.Float16, x []dtype
 	}
 }
 
-func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
+func accel_RMSNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
 	var squares [32]float32
 	var begin int
 	var end int
-	begin, end = (group * width), ((group + 1) * width)
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
 	for item := range 32 {
-		_, squares[item] = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(1), float32(0))
+		var result float32
+		var result2 float32
+		result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(1), float32(0))
+		_, squares[item] = result, result2
 	}
 	var meanSquare float32
 	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
@@ -8080,7 +9862,10 @@ func accel_RMSNorm_bf16_f32(group int, groups int, out []dtype.BFloat16, x []dty
 	factor = accel_NormFactor_f32(meanSquare, float32(0))
 	if factor != float32(1) {
 		for item2 := range 32 {
-			_, squares[item2] = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, float32(0))
+			var result3 float32
+			var result4 float32
+			result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, float32(0))
+			_, squares[item2] = result3, result4
 		}
 		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
 	}
@@ -8336,43 +10121,6 @@ func accel_PlannedMomentum_f32(p *float32, grad float32, velocity *float32, plan
 	}
 }
 
-func accel_philox_Block(key uint64, low uint64, high uint64) (uint32, uint32, uint32, uint32) {
-	var c0 uint32
-	var c1 uint32
-	var c2 uint32
-	var c3 uint32
-	c0, c1, c2, c3 = uint32(low), uint32((low >> 32)), uint32(high), uint32((high >> 32))
-	var k0 uint32
-	var k1 uint32
-	k0, k1 = uint32(key), uint32((key >> 32))
-	var round int
-	for ; round < 10; round = (round + 1) {
-		var p uint64
-		var q uint64
-		p, q = (uint64(3528531795) * uint64(c0)), (uint64(3449720151) * uint64(c2))
-		c0, c1, c2, c3 = ((uint32((q >> 32)) ^ c1) ^ k0), uint32(q), ((uint32((p >> 32)) ^ c3) ^ k1), uint32(p)
-		k0, k1 = (k0 + uint32(2654435769)), (k1 + uint32(3144134277))
-	}
-	return c0, c1, c2, c3
-}
-
-func accel_block(i int, seed int64, first int64) (uint32, uint32, uint32, uint32) {
-	var w0 uint32
-	_ = w0
-	var w1 uint32
-	_ = w1
-	var w2 uint32
-	_ = w2
-	var w3 uint32
-	_ = w3
-	var result uint32
-	var result2 uint32
-	var result3 uint32
-	var result4 uint32
-	result, result2, result3, result4 = accel_philox_Block(uint64(seed), (uint64(first) + uint64(i)), uint64(0))
-	return result, result2, result3, result4
-}
-
 func accel_unit32(word uint32) float32 {
 	return float32(float32(int32((word >> 8))) * float32(5.9604645e-08))
 }
@@ -8381,12 +10129,6 @@ func accel_between_f32_f32(u float32, low float32, high float32) float32 {
 	var x float32
 	x = (float32(u*(high-low)) + low)
 	return kernel.Select((x >= high), low, x)
-}
-
-func accel_put_f32(out []float32, i int, value float32) {
-	if i < len(out) {
-		out[i] = value
-	}
 }
 
 func accel_Uniform_f32(i int, out []float32, seed int64, first int64, low float32, high float32) {
@@ -8510,10 +10252,6 @@ func accel_Uniform_bf16(i int, out []dtype.BFloat16, seed int64, first int64, lo
 	var called8 dtype.BFloat16
 	called8 = accel_between_bf16_f32(called7, low, high)
 	accel_put_bf16(out, ((4 * i) + 3), called8)
-}
-
-func accel_join(high uint32, low uint32) uint64 {
-	return ((uint64(high) << 32) | uint64(low))
 }
 
 func accel_unit64(word uint64) float64 {
@@ -8713,12 +10451,6 @@ func accel_Normal64(i int, out []float64, seed int64, first int64, mean float64,
 	accel_put_f64(out, ((2 * i) + 1), x1)
 }
 
-func accel_put_i64(out []int64, i int, value int64) {
-	if i < len(out) {
-		out[i] = value
-	}
-}
-
 func accel_Integers_i64(i int, out []int64, seed int64, first int64, low int64, span int64) {
 	var result uint32
 	var result2 uint32
@@ -8786,6 +10518,31 @@ func accel_Integers_u8(i int, out []uint8, seed int64, first int64, low int64, s
 	var called2 uint64
 	called2 = accel_join(w2, w3)
 	accel_put_u8(out, ((2 * i) + 1), uint8((low + int64((called2 % uint64(span))))))
+}
+
+func accel_put_i16(out []int16, i int, value int16) {
+	if i < len(out) {
+		out[i] = value
+	}
+}
+
+func accel_Integers_i16(i int, out []int16, seed int64, first int64, low int64, span int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
+	var w0 uint32
+	var w1 uint32
+	var w2 uint32
+	var w3 uint32
+	w0, w1, w2, w3 = result, result2, result3, result4
+	var called uint64
+	called = accel_join(w0, w1)
+	accel_put_i16(out, (2 * i), int16((low + int64((called % uint64(span))))))
+	var called2 uint64
+	called2 = accel_join(w2, w3)
+	accel_put_i16(out, ((2 * i) + 1), int16((low + int64((called2 % uint64(span))))))
 }
 
 func accel_Bernoulli_f64(i int, out []float64, seed int64, first int64, threshold int64) {
@@ -8928,6 +10685,23 @@ func accel_Bernoulli_bool(i int, out []bool, seed int64, first int64, threshold 
 	accel_put_bool(out, ((4 * i) + 1), (int64(w1) < threshold))
 	accel_put_bool(out, ((4 * i) + 2), (int64(w2) < threshold))
 	accel_put_bool(out, ((4 * i) + 3), (int64(w3) < threshold))
+}
+
+func accel_Bernoulli_i16(i int, out []int16, seed int64, first int64, threshold int64) {
+	var result uint32
+	var result2 uint32
+	var result3 uint32
+	var result4 uint32
+	result, result2, result3, result4 = accel_block(i, seed, first)
+	var w0 uint32
+	var w1 uint32
+	var w2 uint32
+	var w3 uint32
+	w0, w1, w2, w3 = result, result2, result3, result4
+	accel_put_i16(out, (4 * i), kernel.Select[int16]((int64(w0) < threshold), 1, 0))
+	accel_put_i16(out, ((4 * i) + 1), kernel.Select[int16]((int64(w1) < threshold), 1, 0))
+	accel_put_i16(out, ((4 * i) + 2), kernel.Select[int16]((int64(w2) < threshold), 1, 0))
+	accel_put_i16(out, ((4 * i) + 3), kernel.Select[int16]((int64(w3) < threshold), 1, 0))
 }
 
 func accel_scramble(x uint64) uint64 {
@@ -9437,6 +11211,76 @@ func accel_Reduce_u8_u8(g_Index int, g_Count int, out []uint8, x []uint8, op int
 	}
 }
 
+func accel_combine_u64(op int, a uint64, b uint64) uint64 {
+	var value int
+	value = op
+	switch {
+	case (value == 2):
+		return (a * b)
+	case (value == 3):
+		return max(a, b)
+	case (value == 4):
+		return min(a, b)
+	default:
+	}
+	return (a + b)
+}
+
+func accel_Reduce_u64_u64(g_Index int, g_Count int, out []uint64, x []uint64, op int, size int, length int, inner int) {
+	var partial [64]uint64
+	var lanes int
+	var runs int
+	lanes, runs = accel_ReduceLanes(length, inner), (((size + length) - 1) / length)
+	var first int
+	first = (g_Index * (64 / lanes))
+	for item := range 64 {
+		var result int
+		result = (first + (item / lanes))
+		if result >= len(out) {
+			continue
+		}
+		var begin int
+		begin = (((result / inner) % runs) * length)
+		var base int
+		base = (((((result / inner) / runs) * size) * inner) + (result % inner))
+		var total uint64
+		var value int
+		value = op
+		switch {
+		case (value == 2):
+			total = uint64(1)
+		case ((value == 3) || (value == 4)):
+			total = x[(base + (begin * inner))]
+		default:
+		}
+		var k int
+		k = (begin + (item % lanes))
+		for ; k < min((begin+length), size); k = (k + lanes) {
+			var value2 uint64
+			value2 = x[(base + (k * inner))]
+			if op == 1 {
+				value2 = (value2 * value2)
+			}
+			total = accel_combine_u64(op, total, value2)
+		}
+		partial[item] = total
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				partial[item2] = accel_combine_u64(op, partial[item2], partial[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		if (item3 < (64 / lanes)) && ((first + item3) < len(out)) {
+			out[(first + item3)] = partial[(item3 * lanes)]
+		}
+	}
+}
+
 func accel_ReduceAsLong_i64(result int, x []int64, op int, size int, length int, inner int) int64 {
 	var runs int
 	var line int
@@ -9874,6 +11718,63 @@ func accel_ArgReduce_u8_u8(g_Index int, g_Count int, out []int64, x []uint8, lar
 			var rival int
 			rival = (item2 + half)
 			if ((item2 & (lanes - 1)) < half) && accel_beats_u8(largest, best[rival], position[rival], best[item2], position[item2]) {
+				best[item2], position[item2] = best[rival], position[rival]
+			}
+		}
+	}
+	for item3 := range 64 {
+		if (item3 < (64 / lanes)) && ((first + item3) < len(out)) {
+			out[(first + item3)] = int64(position[(item3 * lanes)])
+		}
+	}
+}
+
+func accel_beats_u64(largest bool, a uint64, i int, b uint64, j int) bool {
+	if kernel.IsNaN(a) != kernel.IsNaN(b) {
+		return kernel.IsNaN(a)
+	}
+	if (a == b) || kernel.IsNaN(a) {
+		return (i < j)
+	}
+	return ((a > b) == largest)
+}
+
+func accel_ArgReduce_u64_u64(g_Index int, g_Count int, out []int64, x []uint64, largest bool, size int, inner int) {
+	var best [64]uint64
+	var position [64]int
+	var lanes int
+	lanes = accel_ReduceLanes(size, inner)
+	var first int
+	first = (g_Index * (64 / lanes))
+	for item := range 64 {
+		var result int
+		result = (first + (item / lanes))
+		if result >= len(out) {
+			continue
+		}
+		var base int
+		base = ((((result / inner) * size) * inner) + (result % inner))
+		var winner uint64
+		var at int
+		winner, at = x[base], 0
+		var k int
+		k = (item % lanes)
+		for ; k < size; k = (k + lanes) {
+			var value uint64
+			value = x[(base + (k * inner))]
+			if accel_beats_u64(largest, value, k, winner, at) {
+				winner, at = value, k
+			}
+		}
+		best[item], position[item] = winner, at
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			var rival int
+			rival = (item2 + half)
+			if ((item2 & (lanes - 1)) < half) && accel_beats_u64(largest, best[rival], position[rival], best[item2], position[item2]) {
 				best[item2], position[item2] = best[rival], position[rival]
 			}
 		}
@@ -10705,529 +12606,6 @@ func accel_CrossEntropyBackward_bf16_f32(g_Index int, g_Count int, out []dtype.B
 	}
 }
 
-<<<<<<< HEAD
-func accel_deviationShares_f64_f64(x []float64, begin int, end int, centre float64) (float64, float64) {
-	var sum float64
-	var squares float64
-	var i int
-	i = begin
-	for ; i < end; i = (i + 32) {
-		var deviation float64
-		deviation = (x[i] - centre)
-		sum = (sum + deviation)
-		squares = (squares + float64(deviation*deviation))
-	}
-	return sum, squares
-}
-
-func accel_inverseDeviation_f64(meanSquare float64, rest float64, epsilon float64) float64 {
-	return float64(float64(1) / kernel.Sqrt((max((meanSquare-float64(rest*rest)), float64(0)) + epsilon)))
-}
-
-func accel_LayerNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
-	var sums [32]float64
-	var rests [32]float64
-	var squares [32]float64
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float64
-		var result2 float64
-		result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
-		sums[item], _ = result, result2
-	}
-	var centre float64
-	centre = float64(accel_total_f64(sums[:]) / float64(width))
-	for item2 := range 32 {
-		var result3 float64
-		var result4 float64
-		result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, centre)
-		rests[item2], squares[item2] = result3, result4
-	}
-	var rest float64
-	rest = float64(accel_total_f64(rests[:]) / float64(width))
-	var scale float64
-	scale = accel_inverseDeviation_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, epsilon)
-	for item3 := range 32 {
-		var i int
-		i = item3
-		for ; i < width; i = (i + 32) {
-			var y float64
-			y = float64(((x[(begin+i)] - centre) - rest) * scale)
-			if len(weight) > 0 {
-				y = float64(y * weight[i])
-			}
-			if len(bias) > 0 {
-				y = (y + bias[i])
-			}
-			out[(begin + i)] = y
-		}
-	}
-}
-
-func accel_deviationShares_f32_f32(x []float32, begin int, end int, centre float32) (float32, float32) {
-	var sum float32
-	var squares float32
-	var i int
-	i = begin
-	for ; i < end; i = (i + 32) {
-		var deviation float32
-		deviation = (x[i] - centre)
-		sum = (sum + deviation)
-		squares = (squares + float32(deviation*deviation))
-	}
-	return sum, squares
-}
-
-func accel_inverseDeviation_f32(meanSquare float32, rest float32, epsilon float32) float32 {
-	return float32(float32(1) / kernel.Sqrt((max((meanSquare-float32(rest*rest)), float32(0)) + epsilon)))
-}
-
-func accel_LayerNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
-		sums[item], _ = result, result2
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var result3 float32
-		var result4 float32
-		result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, centre)
-		rests[item2], squares[item2] = result3, result4
-	}
-	var rest float32
-	rest = float32(accel_total_f32(rests[:]) / float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	for item3 := range 32 {
-		var i int
-		i = item3
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(((x[(begin+i)] - centre) - rest) * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i])
-			}
-			if len(bias) > 0 {
-				y = (y + bias[i])
-			}
-			out[(begin + i)] = y
-		}
-	}
-}
-
-func accel_deviationShares_f32_f16(x []dtype.Float16, begin int, end int, centre float32) (float32, float32) {
-	var sum float32
-	var squares float32
-	var i int
-	i = begin
-	for ; i < end; i = (i + 32) {
-		var deviation float32
-		deviation = (x[i].Float32() - centre)
-		sum = (sum + deviation)
-		squares = (squares + float32(deviation*deviation))
-	}
-	return sum, squares
-}
-
-func accel_LayerNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
-		sums[item], _ = result, result2
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var result3 float32
-		var result4 float32
-		result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, centre)
-		rests[item2], squares[item2] = result3, result4
-	}
-	var rest float32
-	rest = float32(accel_total_f32(rests[:]) / float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	for item3 := range 32 {
-		var i int
-		i = item3
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(((x[(begin+i)].Float32() - centre) - rest) * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i].Float32())
-			}
-			if len(bias) > 0 {
-				y = (y + bias[i].Float32())
-			}
-			out[(begin + i)] = dtype.ToFloat16(y)
-		}
-	}
-}
-
-func accel_deviationShares_f32_bf16(x []dtype.BFloat16, begin int, end int, centre float32) (float32, float32) {
-	var sum float32
-	var squares float32
-	var i int
-	i = begin
-	for ; i < end; i = (i + 32) {
-		var deviation float32
-		deviation = (x[i].Float32() - centre)
-		sum = (sum + deviation)
-		squares = (squares + float32(deviation*deviation))
-	}
-	return sum, squares
-}
-
-func accel_LayerNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
-		sums[item], _ = result, result2
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var result3 float32
-		var result4 float32
-		result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, centre)
-		rests[item2], squares[item2] = result3, result4
-	}
-	var rest float32
-	rest = float32(accel_total_f32(rests[:]) / float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	for item3 := range 32 {
-		var i int
-		i = item3
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(((x[(begin+i)].Float32() - centre) - rest) * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i].Float32())
-			}
-			if len(bias) > 0 {
-				y = (y + bias[i].Float32())
-			}
-			out[(begin + i)] = dtype.ToBFloat16(y)
-		}
-	}
-}
-
-func accel_LayerNormBackward_f64_f64(g_Index int, g_Count int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
-	var sums [32]float64
-	var rests [32]float64
-	var squares [32]float64
-	var grads [32]float64
-	var products [32]float64
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float64
-		var result2 float64
-		result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
-		sums[item], _ = result, result2
-	}
-	var centre float64
-	centre = float64(accel_total_f64(sums[:]) / float64(width))
-	for item2 := range 32 {
-		var i int
-		i = (begin + item2)
-		for ; i < end; i = (i + 32) {
-			var deviation float64
-			deviation = (x[i] - centre)
-			rests[item2] = (rests[item2] + deviation)
-			squares[item2] = (squares[item2] + float64(deviation*deviation))
-			grads[item2] = (grads[item2] + grad[i])
-			products[item2] = (products[item2] + float64(grad[i]*deviation))
-		}
-	}
-	var rest float64
-	var meanGrad float64
-	rest, meanGrad = float64(accel_total_f64(rests[:])/float64(width)), float64(accel_total_f64(grads[:])/float64(width))
-	var scale float64
-	scale = accel_inverseDeviation_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, epsilon)
-	var slope float64
-	slope = float64(float64((float64(accel_total_f64(products[:])/float64(width))-float64(meanGrad*rest))*scale) * scale)
-	for item3 := range 32 {
-		var i2 int
-		i2 = (begin + item3)
-		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = float64(((grad[i2] - meanGrad) - float64(((x[i2]-centre)-rest)*slope)) * scale)
-		}
-	}
-}
-
-func accel_LayerNormBackward_f32_f32(g_Index int, g_Count int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var grads [32]float32
-	var products [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
-		sums[item], _ = result, result2
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var i int
-		i = (begin + item2)
-		for ; i < end; i = (i + 32) {
-			var deviation float32
-			deviation = (x[i] - centre)
-			rests[item2] = (rests[item2] + deviation)
-			squares[item2] = (squares[item2] + float32(deviation*deviation))
-			grads[item2] = (grads[item2] + grad[i])
-			products[item2] = (products[item2] + float32(grad[i]*deviation))
-		}
-	}
-	var rest float32
-	var meanGrad float32
-	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	var slope float32
-	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
-	for item3 := range 32 {
-		var i2 int
-		i2 = (begin + item3)
-		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = float32(((grad[i2] - meanGrad) - float32(((x[i2]-centre)-rest)*slope)) * scale)
-		}
-	}
-}
-
-func accel_LayerNormBackward_f16_f32(g_Index int, g_Count int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var grads [32]float32
-	var products [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
-		sums[item], _ = result, result2
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var i int
-		i = (begin + item2)
-		for ; i < end; i = (i + 32) {
-			var deviation float32
-			deviation = (x[i].Float32() - centre)
-			rests[item2] = (rests[item2] + deviation)
-			squares[item2] = (squares[item2] + float32(deviation*deviation))
-			grads[item2] = (grads[item2] + grad[i])
-			products[item2] = (products[item2] + float32(grad[i]*deviation))
-		}
-	}
-	var rest float32
-	var meanGrad float32
-	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	var slope float32
-	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
-	for item3 := range 32 {
-		var i2 int
-		i2 = (begin + item3)
-		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = dtype.ToFloat16(float32(((grad[i2] - meanGrad) - float32(((x[i2].Float32()-centre)-rest)*slope)) * scale))
-		}
-	}
-}
-
-func accel_LayerNormBackward_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
-	var grads [32]float32
-	var products [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
-		sums[item], _ = result, result2
-	}
-	var centre float32
-	centre = float32(accel_total_f32(sums[:]) / float32(width))
-	for item2 := range 32 {
-		var i int
-		i = (begin + item2)
-		for ; i < end; i = (i + 32) {
-			var deviation float32
-			deviation = (x[i].Float32() - centre)
-			rests[item2] = (rests[item2] + deviation)
-			squares[item2] = (squares[item2] + float32(deviation*deviation))
-			grads[item2] = (grads[item2] + grad[i])
-			products[item2] = (products[item2] + float32(grad[i]*deviation))
-		}
-	}
-	var rest float32
-	var meanGrad float32
-	rest, meanGrad = float32(accel_total_f32(rests[:])/float32(width)), float32(accel_total_f32(grads[:])/float32(width))
-	var scale float32
-	scale = accel_inverseDeviation_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, epsilon)
-	var slope float32
-	slope = float32(float32((float32(accel_total_f32(products[:])/float32(width))-float32(meanGrad*rest))*scale) * scale)
-	for item3 := range 32 {
-		var i2 int
-		i2 = (begin + item3)
-		for ; i2 < end; i2 = (i2 + 32) {
-			out[i2] = dtype.ToBFloat16(float32(((grad[i2] - meanGrad) - float32(((x[i2].Float32()-centre)-rest)*slope)) * scale))
-		}
-	}
-}
-
-func accel_RMSNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, width int, epsilon float64) {
-	var squares [32]float64
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float64
-		var result2 float64
-		result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, float64(0))
-		_, squares[item] = result, result2
-	}
-	var scale float64
-	scale = float64(float64(1) / kernel.Sqrt((float64(accel_total_f64(squares[:])/float64(width)) + epsilon)))
-	for item2 := range 32 {
-		var i int
-		i = item2
-		for ; i < width; i = (i + 32) {
-			var y float64
-			y = float64(x[(begin+i)] * scale)
-			if len(weight) > 0 {
-				y = float64(y * weight[i])
-			}
-			out[(begin + i)] = y
-		}
-	}
-}
-
-func accel_RMSNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, width int, epsilon float32) {
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, float32(0))
-		_, squares[item] = result, result2
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
-	for item2 := range 32 {
-		var i int
-		i = item2
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(x[(begin+i)] * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i])
-			}
-			out[(begin + i)] = y
-		}
-	}
-}
-
-func accel_RMSNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, width int, epsilon float32) {
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, float32(0))
-		_, squares[item] = result, result2
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
-	for item2 := range 32 {
-		var i int
-		i = item2
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(x[(begin+i)].Float32() * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i].Float32())
-			}
-			out[(begin + i)] = dtype.ToFloat16(y)
-		}
-	}
-}
-
-func accel_RMSNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, width int, epsilon float32) {
-	var squares [32]float32
-	var begin int
-	var end int
-	begin, end = (g_Index * width), ((g_Index + 1) * width)
-	for item := range 32 {
-		var result float32
-		var result2 float32
-		result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(0))
-		_, squares[item] = result, result2
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt((float32(accel_total_f32(squares[:])/float32(width)) + epsilon)))
-	for item2 := range 32 {
-		var i int
-		i = item2
-		for ; i < width; i = (i + 32) {
-			var y float32
-			y = float32(x[(begin+i)].Float32() * scale)
-			if len(weight) > 0 {
-				y = float32(y * weight[i].Float32())
-			}
-			out[(begin + i)] = dtype.ToBFloat16(y)
-		}
-	}
-}
-
-=======
->>>>>>> main
 func accel_FlagOverflow_f64(x float64, flag []int32) {
 	if kernel.IsNaN(x) || (kernel.Abs(x) == kernel.Inf[float64]()) {
 		var old int32
@@ -11293,6 +12671,84 @@ func accel_UpdateScale_f32(scale *float32, clean *int32, found int32, growth flo
 	}
 }
 
+func accel_ScanRuns_f64(run int, out []float64, x []float64, totals []float64, size int, length int, inner int) {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (run / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (run % inner))
+	var before float64
+	var sum float64
+	if begin > 0 {
+		before = totals[(run - inner)]
+	}
+	var rounds int
+	var called int
+	called = min(length, (size - begin))
+	rounds = called
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		sum = (sum + x[(first+(k*inner))])
+		out[(first + (k * inner))] = (before + sum)
+	}
+}
+
+func accel_ScanRuns_f32(run int, out []float32, x []float32, totals []float32, size int, length int, inner int) {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (run / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (run % inner))
+	var before float32
+	var sum float32
+	if begin > 0 {
+		before = totals[(run - inner)]
+	}
+	var rounds int
+	var called int
+	called = min(length, (size - begin))
+	rounds = called
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		sum = (sum + x[(first+(k*inner))])
+		out[(first + (k * inner))] = (before + sum)
+	}
+}
+
+func accel_ScanRuns_i64(run int, out []int64, x []int64, totals []int64, size int, length int, inner int) {
+	var runs int
+	var line int
+	runs, line = (((size + length) - 1) / length), (run / inner)
+	var begin int
+	begin = ((line % runs) * length)
+	var first int
+	first = (((((line / runs) * size) + begin) * inner) + (run % inner))
+	var before int64
+	var sum int64
+	if begin > 0 {
+		before = totals[(run - inner)]
+	}
+	var rounds int
+	var called int
+	called = min(length, (size - begin))
+	rounds = called
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var k int
+		k = round
+		sum = (sum + x[(first+(k*inner))])
+		out[(first + (k * inner))] = (before + sum)
+	}
+}
+
 func accel_Precedes_f64(largest bool, a float64, i int, b float64, j int) bool {
 	switch {
 	case (a > b):
@@ -11304,6 +12760,468 @@ func accel_Precedes_f64(largest bool, a float64, i int, b float64, j int) bool {
 	default:
 	}
 	return (i < j)
+}
+
+func accel_merge_f64(values []float64, indices []int64, x []float64, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
+	var to int
+	to = first
+	for ; to < last; to = (to + 1) {
+		var from int
+		from = j
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_f64(descending, x[i], 0, x[j], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[to], indices[to] = x[from], places[from]
+	}
+}
+
+func accel_SortRuns_f64(number int, values []float64, indices []int64, spareValues []float64, spareIndices []int64, x []float64, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
+	var begin int
+	begin = (row + ((number % runs) * run))
+	var end int
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
+	var length int
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
+		}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_f64(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
+		}
+	}
+}
+
+func accel_Precedes_f32(largest bool, a float32, i int, b float32, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_merge_f32(values []float32, indices []int64, x []float32, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
+	var to int
+	to = first
+	for ; to < last; to = (to + 1) {
+		var from int
+		from = j
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_f32(descending, x[i], 0, x[j], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[to], indices[to] = x[from], places[from]
+	}
+}
+
+func accel_SortRuns_f32(number int, values []float32, indices []int64, spareValues []float32, spareIndices []int64, x []float32, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
+	var begin int
+	begin = (row + ((number % runs) * run))
+	var end int
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
+	var length int
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
+		}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_f32(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
+		}
+	}
+}
+
+func accel_Precedes_i64(largest bool, a int64, i int, b int64, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_merge_i64(values []int64, indices []int64, x []int64, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
+	var to int
+	to = first
+	for ; to < last; to = (to + 1) {
+		var from int
+		from = j
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_i64(descending, x[i], 0, x[j], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[to], indices[to] = x[from], places[from]
+	}
+}
+
+func accel_SortRuns_i64(number int, values []int64, indices []int64, spareValues []int64, spareIndices []int64, x []int64, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
+	var begin int
+	begin = (row + ((number % runs) * run))
+	var end int
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
+	var length int
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
+		}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_i64(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
+		}
+	}
+}
+
+func accel_Precedes_i32(largest bool, a int32, i int, b int32, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_merge_i32(values []int32, indices []int64, x []int32, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
+	var to int
+	to = first
+	for ; to < last; to = (to + 1) {
+		var from int
+		from = j
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_i32(descending, x[i], 0, x[j], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[to], indices[to] = x[from], places[from]
+	}
+}
+
+func accel_SortRuns_i32(number int, values []int32, indices []int64, spareValues []int32, spareIndices []int64, x []int32, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
+	var begin int
+	begin = (row + ((number % runs) * run))
+	var end int
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
+	var length int
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
+		}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_i32(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
+		}
+	}
+}
+
+func accel_Precedes_u64(largest bool, a uint64, i int, b uint64, j int) bool {
+	switch {
+	case (a > b):
+		return largest
+	case (a < b):
+		return (!largest)
+	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
+		return (kernel.IsNaN(a) == largest)
+	default:
+	}
+	return (i < j)
+}
+
+func accel_merge_u64(values []uint64, indices []int64, x []uint64, places []int64, first int, last int, i int, iEnd int, j int, jEnd int, descending bool) {
+	var to int
+	to = first
+	for ; to < last; to = (to + 1) {
+		var from int
+		from = j
+		if (j == jEnd) || ((i < iEnd) && accel_Precedes_u64(descending, x[i], 0, x[j], 1)) {
+			from = i
+			i = (i + 1)
+		} else {
+			j = (j + 1)
+		}
+		values[to], indices[to] = x[from], places[from]
+	}
+}
+
+func accel_SortRuns_u64(number int, values []uint64, indices []int64, spareValues []uint64, spareIndices []int64, x []uint64, width int, run int, descending bool) {
+	var runs int
+	runs = (((width + run) - 1) / run)
+	var row int
+	row = ((number / runs) * width)
+	var begin int
+	begin = (row + ((number % runs) * run))
+	var end int
+	end = min((begin + run), (row + width))
+	var i int
+	i = begin
+	for ; i < end; i = (i + 1) {
+		values[i], indices[i] = x[i], int64((i - row))
+	}
+	var length int
+	length = 1
+	for ; length < (end - begin); length = (length * 2) {
+		var i2 int
+		i2 = begin
+		for ; i2 < end; i2 = (i2 + 1) {
+			spareValues[i2], spareIndices[i2] = values[i2], indices[i2]
+		}
+		var left int
+		left = begin
+		for ; (left + length) < end; left = (left + (2 * length)) {
+			var right int
+			right = (left + length)
+			var stop int
+			stop = min((right + length), end)
+			accel_merge_u64(values, indices, spareValues, spareIndices, left, stop, left, right, right, stop, descending)
+		}
+	}
+}
+
+func accel_MergeRuns_f64(strip int, values []float64, indices []int64, x []float64, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_f64(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var called int
+	called = min((first + 8), end)
+	accel_merge_f64(values, indices, x, places, first, called, (left + low), right, ((right + before) - low), end, descending)
+}
+
+func accel_MergeRuns_f32(strip int, values []float32, indices []int64, x []float32, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_f32(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var called int
+	called = min((first + 8), end)
+	accel_merge_f32(values, indices, x, places, first, called, (left + low), right, ((right + before) - low), end, descending)
+}
+
+func accel_MergeRuns_i64(strip int, values []int64, indices []int64, x []int64, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_i64(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var called int
+	called = min((first + 8), end)
+	accel_merge_i64(values, indices, x, places, first, called, (left + low), right, ((right + before) - low), end, descending)
+}
+
+func accel_MergeRuns_i32(strip int, values []int32, indices []int64, x []int32, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_i32(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var called int
+	called = min((first + 8), end)
+	accel_merge_i32(values, indices, x, places, first, called, (left + low), right, ((right + before) - low), end, descending)
+}
+
+func accel_MergeRuns_u64(strip int, values []uint64, indices []int64, x []uint64, places []int64, width int, run int, descending bool) {
+	var strips int
+	strips = (((width + 8) - 1) / 8)
+	var row int
+	var within int
+	row, within = ((strip / strips) * width), ((strip % strips) * 8)
+	var first int
+	var before int
+	first, before = (row + within), (within & ((2 * run) - 1))
+	var left int
+	left = (first - before)
+	var right int
+	right = min((left + run), (row + width))
+	var end int
+	end = min((right + run), (row + width))
+	var low int
+	var high int
+	low, high = max((before-(end-right)), 0), min(before, (right-left))
+	for low < high {
+		var middle int
+		middle = ((low + high) >> 1)
+		if accel_Precedes_u64(descending, x[(left+middle)], 0, x[(((right+before)-1)-middle)], 1) {
+			low = (middle + 1)
+		} else {
+			high = middle
+		}
+	}
+	var called int
+	called = min((first + 8), end)
+	accel_merge_u64(values, indices, x, places, first, called, (left + low), right, ((right + before) - low), end, descending)
 }
 
 func accel_nextInRank_f64(largest bool, x []float64, begin int, width int, item int, last int) int {
@@ -11359,19 +13277,6 @@ func accel_TopK_f64(g_Index int, g_Count int, values []float64, indices []int64,
 	}
 }
 
-func accel_Precedes_f32(largest bool, a float32, i int, b float32, j int) bool {
-	switch {
-	case (a > b):
-		return largest
-	case (a < b):
-		return (!largest)
-	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
-		return (kernel.IsNaN(a) == largest)
-	default:
-	}
-	return (i < j)
-}
-
 func accel_nextInRank_f32(largest bool, x []float32, begin int, width int, item int, last int) int {
 	var best int
 	best = -1
@@ -11425,19 +13330,6 @@ func accel_TopK_f32(g_Index int, g_Count int, values []float32, indices []int64,
 	}
 }
 
-func accel_Precedes_i64(largest bool, a int64, i int, b int64, j int) bool {
-	switch {
-	case (a > b):
-		return largest
-	case (a < b):
-		return (!largest)
-	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
-		return (kernel.IsNaN(a) == largest)
-	default:
-	}
-	return (i < j)
-}
-
 func accel_nextInRank_i64(largest bool, x []int64, begin int, width int, item int, last int) int {
 	var best int
 	best = -1
@@ -11489,19 +13381,6 @@ func accel_TopK_i64(g_Index int, g_Count int, values []int64, indices []int64, x
 			}
 		}
 	}
-}
-
-func accel_Precedes_i32(largest bool, a int32, i int, b int32, j int) bool {
-	switch {
-	case (a > b):
-		return largest
-	case (a < b):
-		return (!largest)
-	case (kernel.IsNaN(a) != kernel.IsNaN(b)):
-		return (kernel.IsNaN(a) == largest)
-	default:
-	}
-	return (i < j)
 }
 
 func accel_nextInRank_i32(largest bool, x []int32, begin int, width int, item int, last int) int {
@@ -11611,6 +13490,59 @@ func accel_TopK_u8(g_Index int, g_Count int, values []uint8, indices []int64, x 
 						var offer int
 						offer = offers[i]
 						if (offer >= 0) && ((best < 0) || accel_Precedes_u8(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
+							best = offer
+						}
+					}
+				}
+				winner[0] = best
+				values[((g_Index * k) + rank)] = x[(begin + best)]
+				indices[((g_Index * k) + rank)] = int64(best)
+			}
+		}
+	}
+}
+
+func accel_nextInRank_u64(largest bool, x []uint64, begin int, width int, item int, last int) int {
+	var best int
+	best = -1
+	var i int
+	i = item
+	for ; i < width; i = (i + 64) {
+		if ((last < 0) || accel_Precedes_u64(largest, x[(begin+last)], last, x[(begin+i)], i)) && ((best < 0) || accel_Precedes_u64(largest, x[(begin+i)], i, x[(begin+best)], best)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func accel_TopK_u64(g_Index int, g_Count int, values []uint64, indices []int64, x []uint64, width int, k int, largest bool) {
+	var offers [64]int
+	var winner [1]int
+	var begin int
+	begin = (g_Index * width)
+	var rounds int
+	rounds = k
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var rank int
+		rank = round
+		for item := range 64 {
+			if (rank == 0) || (offers[item] == winner[0]) {
+				offers[item] = accel_nextInRank_u64(largest, x, begin, width, item, kernel.Select((rank == 0), -1, winner[0]))
+			}
+		}
+		for item2 := range 64 {
+			if item2 == 0 {
+				var best int
+				best = -1
+				{
+					var round2 int
+					for ; round2 < 64; round2 = (round2 + 1) {
+						var i int
+						i = round2
+						var offer int
+						offer = offers[i]
+						if (offer >= 0) && ((best < 0) || accel_Precedes_u64(largest, x[(begin+offer)], offer, x[(begin+best)], best)) {
 							best = offer
 						}
 					}

@@ -8,7 +8,7 @@ typedef struct { char internal[128]; } ncclUniqueId;
 typedef void *ncclComm_t, *cudaStream_t;
 typedef int ncclRedOp_t;
 typedef enum { ncclSuccess, ncclInvalidArgument = 4 } ncclResult_t;
-typedef enum { ncclUint8 = 1, ncclInt32, ncclInt64 = 4, ncclFloat16 = 6, ncclFloat32, ncclFloat64, ncclBfloat16 } ncclDataType_t;
+typedef enum { ncclInt8, ncclUint8, ncclInt32, ncclUint32, ncclInt64, ncclUint64, ncclFloat16, ncclFloat32, ncclFloat64, ncclBfloat16 } ncclDataType_t;
 enum { ncclSum, ncclProd, ncclMax, ncclMin, ncclAvg };
 #endif
 
@@ -18,7 +18,8 @@ static ncclResult_t code(status s) { return s ? ncclInvalidArgument : ncclSucces
 
 static ncclResult_t add(verb v, const void *from, void *to, size_t count, ncclDataType_t t, int op, int peer, ncclComm_t c, cudaStream_t s) {
   const element e = t == ncclFloat32 ? F32 : t == ncclFloat64 ? F64 : t == ncclFloat16 ? F16 : t == ncclBfloat16 ? BF16
-                  : t == ncclInt32 ? I32 : t == ncclInt64 ? I64 : t == ncclUint8 ? U8 : NO_TYPE;
+                  : t == ncclInt32 ? I32 : t == ncclInt64 ? I64 : t == ncclUint8 ? U8
+                  : t == ncclInt8 ? I8 : t == ncclUint32 ? U32 : t == ncclUint64 ? U64 : NO_TYPE;
   return code(add_step(c, s, (step){v, from, to, count, e, op, peer}));
 }
 
