@@ -14,7 +14,7 @@
 //
 // A group kernel describes one work-group. Each loop over g.Size is a phase, run
 // by all of the group's items with a barrier after it. Arrays declared outside
-// the phases are shared by the group.
+// the phases and written inside them are shared by the group.
 //
 //	//accel:group size=64
 //	func Reverse(g kernel.Group, x []float32) {

@@ -8,7 +8,7 @@ import (
 )
 
 // diffuseKernel is [diffuse], ready to launch.
-var diffuseKernel = kernel.DefineV1("diffuse 256;next f32 slice w;now f32 slice r;size i64 uniform -;rate f32 uniform -\naccel_diffuse 6 group 64 0 0 0 groups 64 0 0 0 next 2 2 0 2 now 2 2 0 1 size 64 0 0 1 rate 2 0 0 1 0 6 var cells 2 3 324 3 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 / 2 1 64 group 9 64 accel_groupsAcross 1 size 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 0 64 16 0 64 1 0 64 16 1 1 64 size 0 64 16 6 64 * 2 6 64 % 2 1 64 group 9 64 accel_groupsAcross 1 1 64 size 0 64 16 phase 256 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 324 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 256 4 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 6 64 - 2 6 64 + 2 1 64 top 6 64 / 2 1 64 i 0 64 18 0 64 1 6 64 - 2 6 64 + 2 1 64 left 6 64 % 2 1 64 i 0 64 18 0 64 1 if 6 8 && 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 64 row 0 64 0 6 8 < 2 1 64 row 1 64 size 6 8 >= 2 1 64 col 0 64 0 6 8 < 2 1 64 col 1 64 size 1 = 1 3 2 cells 1 1 64 i 1 3 2 now 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 col 0 phase 256 item2 64 0 0 1 6 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 6 64 / 2 1 64 item2 0 64 16 6 64 % 2 1 64 item2 0 64 16 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 1 64 row2 0 64 1 0 64 18 1 64 col2 0 64 1 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 size 6 8 < 2 6 64 + 2 1 64 left 1 64 col2 1 64 size 3 var around 2 0 0 1 = 1 1 2 around 1 6 2 + 2 6 2 + 2 6 2 + 2 3 2 cells 1 6 64 - 2 1 64 at 0 64 1 3 2 cells 1 6 64 + 2 1 64 at 0 64 1 3 2 cells 1 6 64 - 2 1 64 at 0 64 18 3 2 cells 1 6 64 + 2 1 64 at 0 64 18 = 1 3 2 next 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 1 64 top 1 64 row2 1 64 size 1 64 left 1 64 col2 1 6 2 + 2 3 2 cells 1 1 64 at 6 2 * 2 1 2 rate 6 2 - 2 1 2 around 6 2 * 2 0 2 4616189618054758400 3 2 cells 1 1 64 at 0", func(f *kernel.Frame) {
+var diffuseKernel = kernel.DefineV2("diffuse 256;next f32 slice w;now f32 slice r;size i64 uniform -;rate f32 uniform -\n2 accel_diffuse 6 g_Index 64 0 0 1 g_Count 64 0 0 0 next 2 2 0 2 now 2 2 0 1 size 64 0 0 1 rate 2 0 0 1 0 6 var cells 2 3 324 7 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 @kernels.go:21 6 64 / 2 1 64 g_Index 9 64 accel_groupsAcross 1 size 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 size 0 64 16 0 64 1 0 64 16 1 1 64 size 0 64 16 6 64 * 2 @kernels.go:21 6 64 % 2 1 64 g_Index 9 64 accel_groupsAcross 1 1 64 size 0 64 16 phase 256 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 324 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 256 4 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 6 64 - 2 6 64 + 2 1 64 top 6 64 / 2 1 64 i 0 64 18 0 64 1 6 64 - 2 6 64 + 2 1 64 left 6 64 % 2 1 64 i 0 64 18 0 64 1 if 6 8 && 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 64 row 0 64 0 6 8 < 2 1 64 row 1 64 size 6 8 >= 2 1 64 col 0 64 0 6 8 < 2 1 64 col 1 64 size 1 = 1 @kernels.go:25 3 2 cells 1 1 64 i 1 @kernels.go:25 3 2 now 1 6 64 + 2 6 64 * 2 1 64 row 1 64 size 1 64 col 0 phase 256 item2 64 0 0 1 6 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 6 64 / 2 1 64 item2 0 64 16 6 64 % 2 1 64 item2 0 64 16 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 1 64 row2 0 64 1 0 64 18 1 64 col2 0 64 1 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 size 6 8 < 2 6 64 + 2 1 64 left 1 64 col2 1 64 size 3 var around 2 0 0 1 = 1 1 2 around 1 6 2 + 2 6 2 + 2 6 2 + 2 @kernels.go:33 3 2 cells 1 6 64 - 2 1 64 at 0 64 1 @kernels.go:33 3 2 cells 1 6 64 + 2 1 64 at 0 64 1 @kernels.go:33 3 2 cells 1 6 64 - 2 1 64 at 0 64 18 @kernels.go:33 3 2 cells 1 6 64 + 2 1 64 at 0 64 18 = 1 @kernels.go:34 3 2 next 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 1 64 top 1 64 row2 1 64 size 1 64 left 1 64 col2 1 6 2 + 2 @kernels.go:34 3 2 cells 1 1 64 at 6 2 * 2 1 2 rate 6 2 - 2 1 2 around 6 2 * 2 0 2 4616189618054758400 @kernels.go:34 3 2 cells 1 1 64 at 0", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)
 	a1 := kernel.SliceAt[float32](f, 1)
@@ -27,18 +27,20 @@ func launchDiffuse(on accel.Launcher, groups int, next accel.Typed[float32], now
 var _ = diffuse
 
 // igniteKernel is [ignite], ready to launch.
-var igniteKernel = kernel.DefineV1("ignite 0;result f32 element w;size i64 uniform -\naccel_ignite 2 i 64 0 0 1 size 64 0 0 1 1 2 8 var x 2 0 0 1 var y 2 0 0 1 = 2 1 2 x 1 2 y 2 6 2 - 2 6 2 / 2 7 2 1 6 64 % 2 1 64 i 1 64 size 7 2 1 1 64 size 0 2 4602678819172646912 6 2 - 2 6 2 / 2 7 2 1 6 64 / 2 1 64 i 1 64 size 7 2 1 1 64 size 0 2 4602678819172646912 var onRing 8 0 0 1 = 1 1 8 onRing 1 6 8 < 2 8 2 Abs 1 6 2 - 2 8 2 Sqrt 1 6 2 + 2 6 2 * 2 1 2 x 1 2 x 6 2 * 2 1 2 y 1 2 y 0 2 4599075939685498880 0 2 4585925428429979648 var onBar 8 0 0 1 = 1 1 8 onBar 1 6 8 && 2 6 8 < 2 8 2 Abs 1 6 2 + 2 1 2 x 1 2 y 0 2 4587366580546961408 6 8 < 2 8 2 Abs 1 6 2 - 2 1 2 x 1 2 y 0 2 4604930618986332160 return 1 8 2 Select 3 6 8 || 2 1 8 onRing 1 8 onBar 0 2 4607182418800017408 0 2 0", func(f *kernel.Frame) {
+var igniteKernel = kernel.DefineV2("ignite 0;result f32 element w;accel_shape0 i64 uniform d;accel_shape1 i64 uniform d;accel_shape2 i64 uniform -\n2 accel_ignite2 4 accel_index 64 0 0 1 accel_shape0 64 0 0 1 accel_shape1 64 0 0 1 accel_shape2 64 0 0 1 1 2 11 var row 64 0 0 1 = 1 1 64 row 1 8 64 RowOf 3 1 64 accel_index 1 64 accel_shape1 1 64 accel_shape2 var accel_argument_Y 64 0 0 1 var accel_argument_X 64 0 0 1 var accel_argument_Height 64 0 0 1 var accel_argument_Width 64 0 0 1 = 1 1 64 accel_argument_Y 1 1 64 row = 1 1 64 accel_argument_X 1 8 64 ColumnOf 3 1 64 accel_index 1 64 accel_shape1 1 64 accel_shape2 = 1 1 64 accel_argument_Height 1 1 64 accel_shape0 = 1 1 64 accel_argument_Width 1 1 64 accel_shape1 return 1 9 2 accel_ignite 4 at_Y 64 0 0 1 at_X 64 0 0 1 at_Height 64 0 0 1 at_Width 64 0 0 1 1 2 8 var x 2 0 0 1 var y 2 0 0 1 = 2 1 2 x 1 2 y 2 6 2 - 2 6 2 / 2 7 2 1 1 64 at_X 7 2 1 1 64 at_Width 0 2 4602678819172646912 6 2 - 2 6 2 / 2 7 2 1 1 64 at_Y 7 2 1 1 64 at_Height 0 2 4602678819172646912 var onRing 8 0 0 1 = 1 1 8 onRing 1 6 8 < 2 8 2 Abs 1 6 2 - 2 8 2 Sqrt 1 6 2 + 2 6 2 * 2 1 2 x 1 2 x 6 2 * 2 1 2 y 1 2 y 0 2 4599075939685498880 0 2 4585925428429979648 var onBar 8 0 0 1 = 1 1 8 onBar 1 6 8 && 2 6 8 < 2 8 2 Abs 1 6 2 + 2 1 2 x 1 2 y 0 2 4587366580546961408 6 8 < 2 8 2 Abs 1 6 2 - 2 1 2 x 1 2 y 0 2 4604930618986332160 return 1 8 2 Select 3 6 8 || 2 1 8 onRing 1 8 onBar 0 2 4607182418800017408 0 2 0 4 1 64 accel_argument_Y 1 64 accel_argument_X 1 64 accel_argument_Height 1 64 accel_argument_Width", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)[:n]
 	a1 := kernel.UniformAt[int](f, 1)
+	a2 := kernel.UniformAt[int](f, 2)
+	a3 := kernel.UniformAt[int](f, 3)
 	for i := range n {
-		a0[i] = accel_ignite(f.Begin+i, a1)
+		a0[i] = accel_ignite2(f.Begin+i, a1, a2, a3)
 	}
 })
 
 // launchIgnite queues [ignite] for each element of a shape, on a stream or in a scope.
-func launchIgnite(on accel.Launcher, shape []int, result accel.Typed[float32], size int) error {
-	return accel.LaunchV1(on, igniteKernel, shape, result.Arg, accel.Value(size))
+func launchIgnite(on accel.Launcher, shape []int, result accel.Typed[float32]) error {
+	return accel.LaunchV1(on, igniteKernel, shape, result.Arg)
 }
 
 var _ = ignite
@@ -47,11 +49,11 @@ func accel_groupsAcross(size int) int {
 	return (((size + 16) - 1) / 16)
 }
 
-func accel_diffuse(group int, groups int, next []float32, now []float32, size int, rate float32) {
+func accel_diffuse(g_Index int, g_Count int, next []float32, now []float32, size int, rate float32) {
 	var cells [324]float32
 	var top int
 	var left int
-	top, left = ((group / accel_groupsAcross(size)) * 16), ((group % accel_groupsAcross(size)) * 16)
+	top, left = ((g_Index / accel_0divisor(accel_groupsAcross(size), "kernels.go:21")) * 16), ((g_Index % accel_0divisor(accel_groupsAcross(size), "kernels.go:21")) * 16)
 	for item := range 256 {
 		var i int
 		i = item
@@ -60,7 +62,7 @@ func accel_diffuse(group int, groups int, next []float32, now []float32, size in
 			var col int
 			row, col = ((top + (i / 18)) - 1), ((left + (i % 18)) - 1)
 			if (((row >= 0) && (row < size)) && (col >= 0)) && (col < size) {
-				cells[i] = now[((row * size) + col)]
+				cells[accel_0index(int(i), len(cells), "kernels.go:25")] = now[accel_0index(int(((row*size)+col)), len(now), "kernels.go:25")]
 			}
 		}
 	}
@@ -72,19 +74,47 @@ func accel_diffuse(group int, groups int, next []float32, now []float32, size in
 		at = ((((row2 + 1) * 18) + col2) + 1)
 		if ((top + row2) < size) && ((left + col2) < size) {
 			var around float32
-			around = (((cells[(at-1)] + cells[(at+1)]) + cells[(at-18)]) + cells[(at+18)])
-			next[((((top + row2) * size) + left) + col2)] = (cells[at] + float32(rate*(around-float32(float32(4)*cells[at]))))
+			around = (((cells[accel_0index(int((at-1)), len(cells), "kernels.go:33")] + cells[accel_0index(int((at+1)), len(cells), "kernels.go:33")]) + cells[accel_0index(int((at-18)), len(cells), "kernels.go:33")]) + cells[accel_0index(int((at+18)), len(cells), "kernels.go:33")])
+			next[accel_0index(int(((((top+row2)*size)+left)+col2)), len(next), "kernels.go:34")] = (cells[accel_0index(int(at), len(cells), "kernels.go:34")] + float32(rate*(around-float32(float32(4)*cells[accel_0index(int(at), len(cells), "kernels.go:34")]))))
 		}
 	}
 }
 
-func accel_ignite(i int, size int) float32 {
+func accel_ignite(at_Y int, at_X int, at_Height int, at_Width int) float32 {
 	var x float32
 	var y float32
-	x, y = (float32(float32((i%size))/float32(size)) - float32(0.5)), (float32(float32((i/size))/float32(size)) - float32(0.5))
+	x, y = (float32(float32(at_X)/float32(at_Width)) - float32(0.5)), (float32(float32(at_Y)/float32(at_Height)) - float32(0.5))
 	var onRing bool
 	onRing = (kernel.Abs((kernel.Sqrt((float32(x*x) + float32(y*y))) - float32(0.3))) < float32(0.04))
 	var onBar bool
 	onBar = ((kernel.Abs((x + y)) < float32(0.05)) && (kernel.Abs((x - y)) < float32(0.75)))
 	return kernel.Select((onRing || onBar), float32(1), float32(0))
+}
+
+func accel_ignite2(accel__accel_index int, accel__accel_shape0 int, accel__accel_shape1 int, accel__accel_shape2 int) float32 {
+	var row int
+	row = (accel__accel_index / accel__accel_shape1)
+	var accel__accel_argument_Y int
+	var accel__accel_argument_X int
+	var accel__accel_argument_Height int
+	var accel__accel_argument_Width int
+	accel__accel_argument_Y = row
+	accel__accel_argument_X = (accel__accel_index % accel__accel_shape1)
+	accel__accel_argument_Height = accel__accel_shape0
+	accel__accel_argument_Width = accel__accel_shape1
+	return accel_ignite(accel__accel_argument_Y, accel__accel_argument_X, accel__accel_argument_Height, accel__accel_argument_Width)
+}
+
+func accel_0index(i, size int, site string) int {
+	if uint(i) >= uint(size) {
+		panic(kernel.FaultV2(1, i, size, site))
+	}
+	return i
+}
+
+func accel_0divisor[T kernel.AnyInteger | int](y T, site string) T {
+	if y == 0 {
+		panic(kernel.FaultV2(2, 0, 0, site))
+	}
+	return y
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // AdvanceKernel is [Advance], ready to launch.
-var AdvanceKernel = kernel.DefineV1("Advance 0;value f32 element rw;rate f32 element r;dt f32 uniform -\naccel_Advance 3 value 2 1 0 3 rate 2 0 0 1 dt 2 0 0 1 0 1 = 1 1 2 value 1 6 2 + 2 1 2 value 6 2 * 2 1 2 rate 1 2 dt", func(f *kernel.Frame) {
+var AdvanceKernel = kernel.DefineV2("Advance 0;value f32 element rw;rate f32 element r;dt f32 uniform -\n2 accel_Advance 3 value 2 1 0 3 rate 2 0 0 1 dt 2 0 0 1 0 1 = 1 1 2 value 1 6 2 + 2 1 2 value 6 2 * 2 1 2 rate 1 2 dt", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)[:n]
 	a1 := kernel.SliceAt[float32](f, 1)[:n]
@@ -24,7 +24,7 @@ func LaunchAdvance(on accel.Launcher, shape []int, value accel.Typed[float32], r
 }
 
 // AccelerateKernel is [Accelerate], ready to launch.
-var AccelerateKernel = kernel.DefineV1("Accelerate 64;acceleration f32 slice w;position f32 slice r\naccel_Accelerate 4 group 64 0 0 0 groups 64 0 0 0 acceleration 2 2 0 2 position 2 2 0 1 0 9 var tileX 2 3 64 3 var tileY 2 3 64 3 var sumX 2 3 64 3 var sumY 2 3 64 3 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 groups var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var tile 64 0 0 1 = 1 1 64 tile 1 1 64 round phase 64 item 64 0 0 1 3 var other 64 0 0 1 = 1 1 64 other 1 6 64 + 2 6 64 * 2 1 64 tile 0 64 64 1 64 item = 2 3 2 tileX 1 1 64 item 3 2 tileY 1 1 64 item 2 3 2 position 1 6 64 * 2 0 64 2 1 64 other 3 2 position 1 6 64 + 2 6 64 * 2 0 64 2 1 64 other 0 64 1 phase 64 item2 64 0 0 1 6 var body 64 0 0 1 = 1 1 64 body 1 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item2 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 0 64 64 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 11 var other2 64 0 0 1 = 1 1 64 other2 1 1 64 round2 var dx 2 0 0 1 var dy 2 0 0 1 = 2 1 2 dx 1 2 dy 2 6 2 - 2 3 2 tileX 1 1 64 other2 3 2 position 1 6 64 * 2 0 64 2 1 64 body 6 2 - 2 3 2 tileY 1 1 64 other2 3 2 position 1 6 64 + 2 6 64 * 2 0 64 2 1 64 body 0 64 1 var squared 2 0 0 1 = 1 1 2 squared 1 6 2 + 2 6 2 + 2 6 2 * 2 1 2 dx 1 2 dx 6 2 * 2 1 2 dy 1 2 dy 0 2 4576918229175238656 var cubed 2 0 0 1 = 1 1 2 cubed 1 6 2 * 2 1 2 squared 8 2 Sqrt 1 1 2 squared = 1 3 2 sumX 1 1 64 item2 1 6 2 + 2 3 2 sumX 1 1 64 item2 6 2 / 2 1 2 dx 1 2 cubed = 1 3 2 sumY 1 1 64 item2 1 6 2 + 2 3 2 sumY 1 1 64 item2 6 2 / 2 1 2 dy 1 2 cubed phase 64 item3 64 0 0 1 4 var body2 64 0 0 1 var mass 2 0 0 1 = 2 1 64 body2 1 2 mass 2 6 64 + 2 6 64 * 2 1 64 group 0 64 64 1 64 item3 6 2 / 2 0 2 4607182418800017408 7 2 1 6 64 * 2 1 64 groups 0 64 64 = 2 3 2 acceleration 1 6 64 * 2 0 64 2 1 64 body2 3 2 acceleration 1 6 64 + 2 6 64 * 2 0 64 2 1 64 body2 0 64 1 2 6 2 * 2 1 2 mass 3 2 sumX 1 1 64 item3 6 2 * 2 1 2 mass 3 2 sumY 1 1 64 item3", func(f *kernel.Frame) {
+var AccelerateKernel = kernel.DefineV2("Accelerate 64;acceleration f32 slice w;position f32 slice r\n2 accel_Accelerate 4 g_Index 64 0 0 1 g_Count 64 0 0 1 acceleration 2 2 0 2 position 2 2 0 1 0 9 var tileX 2 3 64 7 var tileY 2 3 64 7 var sumX 2 3 64 7 var sumY 2 3 64 7 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 g_Count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 4 var tile 64 0 0 1 = 1 1 64 tile 1 1 64 round phase 64 item 64 0 0 1 3 var other 64 0 0 1 = 1 1 64 other 1 6 64 + 2 6 64 * 2 1 64 tile 0 64 64 1 64 item = 2 @kernels.go:26 3 2 tileX 1 1 64 item @kernels.go:26 3 2 tileY 1 1 64 item 2 @kernels.go:26 3 2 position 1 6 64 * 2 0 64 2 1 64 other @kernels.go:26 3 2 position 1 6 64 + 2 6 64 * 2 0 64 2 1 64 other 0 64 1 phase 64 item2 64 0 0 1 4 var body 64 0 0 1 = 1 1 64 body 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 64 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 11 var other2 64 0 0 1 = 1 1 64 other2 1 1 64 round2 var dx 2 0 0 1 var dy 2 0 0 1 = 2 1 2 dx 1 2 dy 2 6 2 - 2 @kernels.go:31 3 2 tileX 1 1 64 other2 @kernels.go:31 3 2 position 1 6 64 * 2 0 64 2 1 64 body 6 2 - 2 @kernels.go:31 3 2 tileY 1 1 64 other2 @kernels.go:31 3 2 position 1 6 64 + 2 6 64 * 2 0 64 2 1 64 body 0 64 1 var squared 2 0 0 1 = 1 1 2 squared 1 6 2 + 2 6 2 + 2 6 2 * 2 1 2 dx 1 2 dx 6 2 * 2 1 2 dy 1 2 dy 0 2 4576918229175238656 var cubed 2 0 0 1 = 1 1 2 cubed 1 6 2 * 2 1 2 squared 8 2 Sqrt 1 1 2 squared = 1 @kernels.go:34 3 2 sumX 1 1 64 item2 1 6 2 + 2 @kernels.go:34 3 2 sumX 1 1 64 item2 6 2 / 2 1 2 dx 1 2 cubed = 1 @kernels.go:35 3 2 sumY 1 1 64 item2 1 6 2 + 2 @kernels.go:35 3 2 sumY 1 1 64 item2 6 2 / 2 1 2 dy 1 2 cubed phase 64 item3 64 0 0 1 4 var body2 64 0 0 1 var mass 2 0 0 1 = 2 1 64 body2 1 2 mass 2 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item3 6 2 / 2 0 2 4607182418800017408 7 2 1 6 64 * 2 1 64 g_Count 0 64 64 = 2 @kernels.go:41 3 2 acceleration 1 6 64 * 2 0 64 2 1 64 body2 @kernels.go:41 3 2 acceleration 1 6 64 + 2 6 64 * 2 0 64 2 1 64 body2 0 64 1 2 6 2 * 2 1 2 mass @kernels.go:41 3 2 sumX 1 1 64 item3 6 2 * 2 1 2 mass @kernels.go:41 3 2 sumY 1 1 64 item3", func(f *kernel.Frame) {
 	n := f.End - f.Begin
 	a0 := kernel.SliceAt[float32](f, 0)
 	a1 := kernel.SliceAt[float32](f, 1)
@@ -42,13 +42,13 @@ func accel_Advance(value *float32, rate float32, dt float32) {
 	(*value) = ((*value) + float32(rate*dt))
 }
 
-func accel_Accelerate(group int, groups int, acceleration []float32, position []float32) {
+func accel_Accelerate(g_Index int, g_Count int, acceleration []float32, position []float32) {
 	var tileX [64]float32
 	var tileY [64]float32
 	var sumX [64]float32
 	var sumY [64]float32
 	var rounds int
-	rounds = groups
+	rounds = g_Count
 	var round int
 	for ; round < rounds; round = (round + 1) {
 		var tile int
@@ -56,33 +56,38 @@ func accel_Accelerate(group int, groups int, acceleration []float32, position []
 		for item := range 64 {
 			var other int
 			other = ((tile * 64) + item)
-			tileX[item], tileY[item] = position[(2*other)], position[((2*other)+1)]
+			tileX[accel_0index(int(item), len(tileX), "kernels.go:26")], tileY[accel_0index(int(item), len(tileY), "kernels.go:26")] = position[accel_0index(int((2*other)), len(position), "kernels.go:26")], position[accel_0index(int(((2*other)+1)), len(position), "kernels.go:26")]
 		}
 		for item2 := range 64 {
 			var body int
-			body = ((group * 64) + item2)
-			var rounds2 int
-			rounds2 = 64
+			body = ((g_Index * 64) + item2)
 			var round2 int
-			for ; round2 < rounds2; round2 = (round2 + 1) {
+			for ; round2 < 64; round2 = (round2 + 1) {
 				var other2 int
 				other2 = round2
 				var dx float32
 				var dy float32
-				dx, dy = (tileX[other2] - position[(2*body)]), (tileY[other2] - position[((2*body)+1)])
+				dx, dy = (tileX[accel_0index(int(other2), len(tileX), "kernels.go:31")] - position[accel_0index(int((2*body)), len(position), "kernels.go:31")]), (tileY[accel_0index(int(other2), len(tileY), "kernels.go:31")] - position[accel_0index(int(((2*body)+1)), len(position), "kernels.go:31")])
 				var squared float32
 				squared = ((float32(dx*dx) + float32(dy*dy)) + float32(0.01))
 				var cubed float32
 				cubed = float32(squared * kernel.Sqrt(squared))
-				sumX[item2] = (sumX[item2] + float32(dx/cubed))
-				sumY[item2] = (sumY[item2] + float32(dy/cubed))
+				sumX[accel_0index(int(item2), len(sumX), "kernels.go:34")] = (sumX[accel_0index(int(item2), len(sumX), "kernels.go:34")] + float32(dx/cubed))
+				sumY[accel_0index(int(item2), len(sumY), "kernels.go:35")] = (sumY[accel_0index(int(item2), len(sumY), "kernels.go:35")] + float32(dy/cubed))
 			}
 		}
 	}
 	for item3 := range 64 {
 		var body2 int
 		var mass float32
-		body2, mass = ((group * 64) + item3), float32(float32(1)/float32((groups*64)))
-		acceleration[(2*body2)], acceleration[((2*body2)+1)] = float32(mass*sumX[item3]), float32(mass*sumY[item3])
+		body2, mass = ((g_Index * 64) + item3), float32(float32(1)/float32((g_Count*64)))
+		acceleration[accel_0index(int((2*body2)), len(acceleration), "kernels.go:41")], acceleration[accel_0index(int(((2*body2)+1)), len(acceleration), "kernels.go:41")] = float32(mass*sumX[accel_0index(int(item3), len(sumX), "kernels.go:41")]), float32(mass*sumY[accel_0index(int(item3), len(sumY), "kernels.go:41")])
 	}
+}
+
+func accel_0index(i, size int, site string) int {
+	if uint(i) >= uint(size) {
+		panic(kernel.FaultV2(1, i, size, site))
+	}
+	return i
 }

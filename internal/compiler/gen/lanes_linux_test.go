@@ -27,7 +27,7 @@ func TestMachineCodeMatchesTheGoLoop(t *testing.T) {
 	t.Logf("%s", output)
 }
 
-var elementTypes = []string{"float32", "float32", "float64", "int64", "int32", "uint8", "bool", "dtype.Float16", "dtype.BFloat16"}
+var elementTypes = []string{"float32", "float32", "float64", "int64", "int32", "uint8", "bool", "dtype.Float16", "dtype.BFloat16", "int8", "int16", "uint16", "uint32", "uint64"}
 
 // laneAuthor writes kernels in which the item at has w elements of out and of rows for its own, and reads anywhere
 // in a and in picks. It mixes what it reads into an int64 h, an int32 c and a float32 f.

@@ -118,7 +118,7 @@ func (c collective) reduceByShuffles() *ssa.Value {
 // reduceByColumns has a few items, or the lanes of a vector, take a column each.
 func (c collective) reduceByColumns() *ssa.Value {
 	const width = ir.ReductionRoom
-	if c.items <= width || c.items%width != 0 {
+	if c.items <= width || c.items%width != 0 || c.target.Grid && c.items <= 2*width { // which is not worth a barrier
 		return c.wrap(c.t, c.column(c.int(0), 1))
 	}
 	columns := c.scratch(width)

@@ -34,13 +34,13 @@ func MaskedSoftmax[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x 
 			peaks[item] = max(peaks[item], masked(kernel.Convert[W](x[begin+i]), keep, bias, mask+i))
 		}
 	}
-	shift := finiteShift(largest(peaks[:]))
+	shift := finiteShift(kernel.GroupMax(g, peaks[:]))
 	for item := range g.Size {
 		for i := item; i < width; i += rowItems {
 			sums[item] += kernel.Exp(masked(kernel.Convert[W](x[begin+i]), keep, bias, mask+i) - shift)
 		}
 	}
-	scale := reciprocal(total(sums[:]))
+	scale := reciprocal(kernel.GroupSum(g, sums[:]))
 	for item := range g.Size {
 		for i := item; i < width; i += rowItems {
 			out[begin+i] = kernel.Convert[T](kernel.Exp(masked(kernel.Convert[W](x[begin+i]), keep, bias, mask+i)-shift) * scale)

@@ -40,34 +40,49 @@ func deviationShares[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int
 	return sum, squares
 }
 
+// moments are what is known of a row once it has been multiplied by factor.
+type moments[W kernel.Float] struct {
+	factor, centre, rest W
+	scale                W // the inverse of its standard deviation
+}
+
+func (m moments[W]) normalise(x W) W { return (x*m.factor - m.centre - m.rest) * m.scale }
+
+// measure returns the moments of x[begin:end].
+func measure[W kernel.Float, T kernel.StoredFloat](g kernel.Group, x []T, begin, end int, epsilon W) moments[W] {
+	var sums, rests, squares [rowItems]W
+	var variance W
+	m, width := moments[W]{factor: 1}, W(end-begin)
+	for attempt := range 2 {
+		origin := firstOf[W](x, begin, end) * m.factor
+		for item := range g.Size {
+			sums[item], _ = deviationShares(x, begin+item, end, m.factor, origin)
+		}
+		m.centre = origin + kernel.GroupSum(g, sums[:])/width
+		for item := range g.Size {
+			rests[item], squares[item] = deviationShares(x, begin+item, end, m.factor, m.centre)
+		}
+		m.rest = kernel.GroupSum(g, rests[:]) / width
+		variance = varianceOf(kernel.GroupSum(g, squares[:])/width, m.rest, epsilon*m.factor*m.factor)
+		if attempt > 0 || NormFactor(variance, m.centre) == 1 {
+			break
+		}
+		m.factor = NormFactor(variance, m.centre)
+	}
+	m.scale = 1 / kernel.Sqrt(variance)
+	return m
+}
+
 // LayerNorm brings each row to mean 0 and variance 1, then applies weight and
 // bias, either of which may be empty.
 //
 //accel:group size=32 wide=W
 func LayerNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weight, bias []T, width int, epsilon W) {
-	var sums, rests, squares [rowItems]W
-	var centre, rest, variance W
-	begin, end, factor := g.Index*width, (g.Index+1)*width, W(1)
-	for attempt := range 2 {
-		origin := firstOf[W](x, begin, end) * factor
-		for item := range g.Size {
-			sums[item], _ = deviationShares(x, begin+item, end, factor, origin)
-		}
-		centre = origin + total(sums[:])/W(width)
-		for item := range g.Size {
-			rests[item], squares[item] = deviationShares(x, begin+item, end, factor, centre)
-		}
-		rest = total(rests[:]) / W(width)
-		variance = varianceOf(total(squares[:])/W(width), rest, epsilon*factor*factor)
-		if attempt > 0 || NormFactor(variance, centre) == 1 {
-			break
-		}
-		factor = NormFactor(variance, centre)
-	}
-	scale := 1 / kernel.Sqrt(variance)
+	begin := g.Index * width
+	row := measure(g, x, begin, begin+width, epsilon)
 	for item := range g.Size {
 		for i := item; i < width; i += rowItems {
-			y := (kernel.Convert[W](x[begin+i])*factor - centre - rest) * scale
+			y := row.normalise(kernel.Convert[W](x[begin+i]))
 			if len(weight) > 0 {
 				y *= kernel.Convert[W](weight[i])
 			}
@@ -92,37 +107,20 @@ func firstOf[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int) W {
 //
 //accel:group size=32 wide=W
 func LayerNormBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out []T, grad []W, x []T, width int, epsilon W) {
-	var sums, rests, squares, grads, products [rowItems]W
-	var centre, rest, variance W
-	begin, end, factor := g.Index*width, (g.Index+1)*width, W(1)
-	for attempt := range 2 {
-		origin := firstOf[W](x, begin, end) * factor
-		for item := range g.Size {
-			sums[item], _ = deviationShares(x, begin+item, end, factor, origin)
-		}
-		centre = origin + total(sums[:])/W(width)
-		for item := range g.Size {
-			rests[item], squares[item] = deviationShares(x, begin+item, end, factor, centre)
-		}
-		rest = total(rests[:]) / W(width)
-		variance = varianceOf(total(squares[:])/W(width), rest, epsilon*factor*factor)
-		if attempt > 0 || NormFactor(variance, centre) == 1 {
-			break
-		}
-		factor = NormFactor(variance, centre)
-	}
-	scale := 1 / kernel.Sqrt(variance)
+	var grads, products [rowItems]W
+	begin, end := g.Index*width, (g.Index+1)*width
+	row := measure(g, x, begin, end, epsilon)
 	for item := range g.Size {
 		for i := begin + item; i < end; i += rowItems {
 			grads[item] += grad[i]
-			products[item] += grad[i] * ((kernel.Convert[W](x[i])*factor - centre - rest) * scale)
+			products[item] += grad[i] * row.normalise(kernel.Convert[W](x[i]))
 		}
 	}
-	meanGrad, slope := total(grads[:])/W(width), total(products[:])/W(width)
+	meanGrad, slope := kernel.GroupSum(g, grads[:])/W(width), kernel.GroupSum(g, products[:])/W(width)
 	for item := range g.Size {
 		for i := begin + item; i < end; i += rowItems {
-			y := (kernel.Convert[W](x[i])*factor - centre - rest) * scale
-			out[i] = kernel.Convert[T]((grad[i] - meanGrad - y*slope) * (scale * factor))
+			y := row.normalise(kernel.Convert[W](x[i]))
+			out[i] = kernel.Convert[T]((grad[i] - meanGrad - y*slope) * (row.scale * row.factor))
 		}
 	}
 }
@@ -136,13 +134,13 @@ func RMSNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weigh
 	for item := range g.Size {
 		_, squares[item] = deviationShares(x, begin+item, end, W(1), W(0))
 	}
-	meanSquare := total(squares[:])/W(width) + epsilon
+	meanSquare := kernel.GroupSum(g, squares[:])/W(width) + epsilon
 	factor := NormFactor(meanSquare, 0)
 	if factor != 1 {
 		for item := range g.Size {
 			_, squares[item] = deviationShares(x, begin+item, end, factor, W(0))
 		}
-		meanSquare = total(squares[:])/W(width) + epsilon*factor*factor
+		meanSquare = kernel.GroupSum(g, squares[:])/W(width) + epsilon*factor*factor
 	}
 	scale := 1 / kernel.Sqrt(meanSquare)
 	for item := range g.Size {

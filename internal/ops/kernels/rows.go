@@ -3,25 +3,9 @@ package kernels
 import "github.com/accel/accel/kernel"
 
 // The kernels of this file give a group to each row of width elements. An item
-// takes every rowItems-th element, and leaves its share in a shared array that
-// all of them then add up.
+// takes every rowItems-th element, and leaves its share in a shared array, which
+// a collective then combines.
 const rowItems = 32
-
-func total[W kernel.Float](shares []W) W {
-	var sum W
-	for i := range shares {
-		sum += shares[i]
-	}
-	return sum
-}
-
-func largest[W kernel.Float](shares []W) W {
-	peak := shares[0]
-	for i := range shares {
-		peak = max(peak, shares[i])
-	}
-	return peak
-}
 
 // peakShare returns the largest of an item's elements of x[begin:end].
 func peakShare[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int) W {
@@ -50,11 +34,11 @@ func Softmax[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, w
 	for item := range g.Size {
 		peaks[item] = peakShare[W](x, begin+item, end)
 	}
-	peak := largest(peaks[:])
+	peak := kernel.GroupMax(g, peaks[:])
 	for item := range g.Size {
 		sums[item] = expShare(x, begin+item, end, peak)
 	}
-	sum := total(sums[:])
+	sum := kernel.GroupSum(g, sums[:])
 	logSum := kernel.Log(sum)
 	for item := range g.Size {
 		for i := begin + item; i < end; i += rowItems {
@@ -129,7 +113,7 @@ func SoftmaxBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, 
 			sums[item] += kernel.Convert[W](grad[i]) * kernel.Select(logarithm, 1, kernel.Convert[W](y[i]))
 		}
 	}
-	sum := total(sums[:])
+	sum := kernel.GroupSum(g, sums[:])
 	for item := range g.Size {
 		for i := begin + item; i < end; i += rowItems {
 			incoming, output := kernel.Convert[W](grad[i]), kernel.Convert[W](y[i])
@@ -151,14 +135,14 @@ func CrossEntropy[T kernel.StoredFloat, W kernel.Float](g kernel.Group, losses [
 	for item := range g.Size {
 		peaks[item] = peakShare[W](logits, begin+item, end)
 	}
-	peak := largest(peaks[:])
+	peak := kernel.GroupMax(g, peaks[:])
 	for item := range g.Size {
 		sums[item] = expShare(logits, begin+item, end, peak)
 	}
 	for item := range g.Size {
 		if item == 0 {
 			label := kernel.Bound(int(labels[g.Index]), width)
-			losses[g.Index] = kernel.Log(total(sums[:])) - (kernel.Convert[W](logits[begin+label]) - peak)
+			losses[g.Index] = kernel.Log(kernel.GroupSum(g, sums[:])) - (kernel.Convert[W](logits[begin+label]) - peak)
 		}
 	}
 }
@@ -173,11 +157,11 @@ func CrossEntropyBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, 
 	for item := range g.Size {
 		peaks[item] = peakShare[W](logits, begin+item, end)
 	}
-	peak := largest(peaks[:])
+	peak := kernel.GroupMax(g, peaks[:])
 	for item := range g.Size {
 		sums[item] = expShare(logits, begin+item, end, peak)
 	}
-	sum, scale := total(sums[:]), grad[0]/W(g.Count)
+	sum, scale := kernel.GroupSum(g, sums[:]), grad[0]/W(g.Count)
 	right := begin + kernel.Bound(int(labels[g.Index]), width)
 	for item := range g.Size {
 		for i := begin + item; i < end; i += rowItems {

@@ -7,6 +7,7 @@ import (
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/opencl"
 	v1 "github.com/accel/accel/internal/testing/released/v1"
+	v2 "github.com/accel/accel/internal/testing/released/v2"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
@@ -43,6 +44,35 @@ func TestGeneratedKernelsStillRun(t *testing.T) {
 				Near(t, Must(tensor.Read[float32](t.Context(), s.Stream(), z)), sums, fraction, margin, "Maths")
 				Near(t, Must(tensor.Read[int32](t.Context(), s.Stream(), x)), reversed, fraction, margin, "Reverse")
 				Near(t, Must(tensor.Read[int32](t.Context(), s.Stream(), found)), figures, fraction, margin, "the atomics")
+			}))
+		})
+	}
+}
+
+func TestGeneratedKernelsOfVersion2StillRun(t *testing.T) {
+	blocks, settings := []uint8{0, 0x3c, 200, 7, 0, 0xc0, 9, 130}, v2.Settings{Scale: 1.5, Offsets: [2]int16{-3, 4}}
+	var decoded []float32
+	for i := range 8 {
+		decoded = append(decoded, v2.Decode(kernel.Index2{Y: i / 4, X: i % 4, Height: 2, Width: 4}, blocks, settings, accel.NewGenerator(1).Random()))
+	}
+	scanned, least := slices.Clone(decoded), []float32{0}
+	v2.Scan(kernel.Group{Count: 1, Size: 8}, scanned, least)
+
+	for _, name := range []string{"cpu", "sim", "opencl"} {
+		t.Run(name, func(t *testing.T) {
+			dev, err := accel.OpenDevice(name)
+			Need(t, err)
+			OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
+				x, found := tensor.Upload(s, make([]float32, 8)), tensor.Upload(s, []float32{0})
+				decode := func(blocks []uint8) {
+					OK(t, v2.LaunchDecode(s, []int{2, 4}, tensor.As[float32](x.Reshape(2, 4)), tensor.As[uint8](tensor.Upload(s, blocks)), settings, accel.NewGenerator(1)))
+				}
+				decode(blocks)
+				OK(t, v2.LaunchScan(s, 1, tensor.As[float32](x), tensor.As[float32](found)))
+				Near(t, Must(tensor.Read[float32](t.Context(), s.Stream(), x)), scanned, fraction, margin, "Decode and Scan")
+				Near(t, Must(tensor.Read[float32](t.Context(), s.Stream(), found)), least, fraction, margin, "the atomic")
+				decode(blocks[1:])
+				Fails(t, s.Stream().Synchronize(t.Context()), accel.ErrFault, "kernels.go:24: slice bound 8")
 			}))
 		})
 	}
