@@ -24,19 +24,26 @@ func accessMode(reads, writes bool) (mode hazard.Mode) {
 }
 
 func (s *Stream) accessesOf(uses []Use) ([]hazard.Access, error) {
+	const few = 8
 	accesses := make([]hazard.Access, 0, len(uses))
+	arguments := make([]int, 0, few) // of each access
 	for i, use := range uses {
-		if err := s.checkUse(use, uses[:i]); err != nil {
+		if err := s.checkUse(use); err != nil {
 			return nil, fmt.Errorf("argument %d: %w", i, err)
 		}
 		if b := use.Buffer; b.size > 0 {
 			accesses = append(accesses, b.access(0, b.size, accessMode(use.Reads, use.Writes)))
+			arguments = append(arguments, i)
 		}
+	}
+	room := slices.Grow(make([]int, 0, few), len(accesses))
+	if i, j, found := hazard.FindConflict(accesses, func(access int) int { return access }, room); found {
+		return nil, fmt.Errorf("argument %d: %w: with argument %d", arguments[max(i, j)], ErrOverlap, arguments[min(i, j)])
 	}
 	return accesses, nil
 }
 
-func (s *Stream) checkUse(arg Use, earlier []Use) error {
+func (s *Stream) checkUse(arg Use) error {
 	b := arg.Buffer
 	switch err := b.check(); {
 	case err != nil:
@@ -45,13 +52,6 @@ func (s *Stream) checkUse(arg Use, earlier []Use) error {
 		return invalid("it is neither read nor written")
 	case !s.reaches(b):
 		return invalid("the buffer belongs to %s", b.Device())
-	}
-	conflicts := func(other Use) bool {
-		o := other.Buffer
-		return (arg.Writes || other.Writes) && o.storage == b.storage && max(o.offset, b.offset) < min(o.offset+o.size, b.offset+b.size)
-	}
-	if i := slices.IndexFunc(earlier, conflicts); i >= 0 {
-		return fmt.Errorf("%w: with argument %d", ErrOverlap, i)
 	}
 	return nil
 }

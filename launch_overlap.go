@@ -1,19 +1,13 @@
 package accel
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/core/hazard"
 	"github.com/accel/accel/kernel"
 )
-
-func conflict(a, b *hazard.Access) bool {
-	return a.Memory == b.Memory && (a.Mode|b.Mode)&hazard.Write != 0 && a.Begin < b.End && b.Begin < a.End
-}
 
 // checkOverlaps looks within one call, whose accesses start at first.
 func (lb *launchBuilder) checkOverlaps(first int, args []driver.Arg) error {
@@ -21,7 +15,7 @@ func (lb *launchBuilder) checkOverlaps(first int, args []driver.Arg) error {
 	for i := first; i < len(lb.accesses); i++ {
 		for j := first; j < i; j++ {
 			a, b := &lb.accesses[j], &lb.accesses[i]
-			if !conflict(a, b) {
+			if !a.Conflicts(b) {
 				continue
 			}
 			x, y := lb.sources[j].param, lb.sources[i].param
@@ -37,27 +31,12 @@ func (lb *launchBuilder) checkOverlaps(first int, args []driver.Arg) error {
 
 // checkIndependent looks between calls.
 func (lb *launchBuilder) checkIndependent() error {
-	order := lb.newInts(len(lb.accesses))
-	for i := range order {
-		order[i] = i
+	callOf := func(access int) int { return lb.sources[access].call }
+	i, j, found := hazard.FindConflict(lb.accesses, callOf, lb.newInts(len(lb.accesses)))
+	if !found {
+		return nil
 	}
-	slices.SortFunc(order, func(i, j int) int {
-		a, b := &lb.accesses[i], &lb.accesses[j]
-		return cmp.Or(cmp.Compare(uintptr(unsafe.Pointer(a.Memory)), uintptr(unsafe.Pointer(b.Memory))), cmp.Compare(a.Begin, b.Begin))
-	})
-	for at, i := range order {
-		a := &lb.accesses[i]
-		for _, j := range order[at+1:] {
-			b := &lb.accesses[j]
-			if b.Memory != a.Memory || b.Begin >= a.End {
-				break
-			}
-			if x, y := lb.sources[i], lb.sources[j]; x.call != y.call && conflict(a, b) {
-				params := lb.kernel.Params()
-				return fmt.Errorf("%w: the spans of argument %s of call %d and %s of call %d", ErrOverlap,
-					params[x.param].Name, x.call, params[y.param].Name, y.call)
-			}
-		}
-	}
-	return nil
+	x, y, params := lb.sources[i], lb.sources[j], lb.kernel.Params()
+	return fmt.Errorf("%w: the spans of argument %s of call %d and %s of call %d", ErrOverlap,
+		params[x.param].Name, x.call, params[y.param].Name, y.call)
 }
