@@ -75,32 +75,36 @@ type Allocator struct {
 	tracing atomic.Pointer[tracing] // nil while no stack is wanted; stored under mu
 	stacks  callsite.Stacks
 
-	mu       sync.Mutex
-	settings Settings
-	rules    rules
-	pools    []*Pool // the default one first
-	lastPool uint64
-	segments map[*segment]struct{}
-	pending  []pendingFrees
-	inFlight int    // bytes that the source is being asked for
-	lookups  uint64 // in the default large pool, which is the clock for a block's age
-	spare    *Block // unused nodes, linked by next
-	nodes    uint64 // ever made
-	stats    Stats
-	trace    *trace // nil unless events are recorded
-	label    string // of events
+	mu         sync.Mutex
+	settings   Settings
+	rules      rules
+	pools      []*Pool // by ID, so the default one is first
+	closed     []*Pool // all that have memory but no user and no active block, and some that had
+	lastPool   uint64
+	segments   map[*segment]struct{}
+	pending    []*pendingFrees
+	pendingOn  map[Stream]*pendingFrees
+	nextPolled int    // an index of pending
+	inFlight   int    // bytes that the source is being asked for
+	lookups    uint64 // in the default large pool, which is the clock for a block's age
+	spare      *Block // unused nodes, linked by next
+	nodes      uint64 // ever made
+	stats      Stats
+	trace      *trace // nil unless events are recorded
+	label      string // of events
 }
 
 // New returns an empty allocator with the default settings.
 func New(source Source, config Config) *Allocator {
 	a := &Allocator{source: source, config: config, releasing: make(chan struct{}, 1), segments: map[*segment]struct{}{}}
+	a.pendingOn = map[Stream]*pendingFrees{}
 	if virtual, ok := source.(driver.VirtualMemory); ok {
 		a.virtual, a.page = virtual, virtual.PageSize()
 	}
 	if sizer, ok := source.(driver.SegmentSizer); ok {
 		a.sizes = new(sizer.SegmentSizes())
 	}
-	a.defaultPool = &Pool{allocator: a, users: 1}
+	a.defaultPool = &Pool{allocator: a, users: 1, ranges: map[*segment]struct{}{}}
 	a.pools = []*Pool{a.defaultPool}
 	a.rules = a.rulesFor(Settings{})
 	return a
@@ -139,7 +143,10 @@ func (a *Allocator) Alloc(ctx context.Context, c *Cache, size int) (*Block, erro
 			a.lookups++
 		}
 	}
-	b := a.reuseLocked(&r)
+	if len(a.pending) > 0 {
+		a.pollSomeLocked()
+	}
+	b := a.reuseFromLocked(c, &r)
 	a.mu.Unlock()
 	if b != nil {
 		return b, nil
@@ -147,18 +154,11 @@ func (a *Allocator) Alloc(ctx context.Context, c *Cache, size int) (*Block, erro
 	return a.allocSlow(ctx, &r)
 }
 
-// reuseLocked serves a request from memory that the allocator already has, or returns nil.
-func (a *Allocator) reuseLocked(r *request) *Block {
-	if len(a.pending) > 0 {
-		a.pollLocked()
-	}
-	return a.reuseFromLocked(r.cache, r)
-}
-
+// reuseFromLocked serves a request from memory that the pool of c already has, or returns nil.
 func (a *Allocator) reuseFromLocked(c *Cache, r *request) *Block {
 	b := a.fitLocked(c, r)
 	if b != nil {
-		c.free[r.class].remove(b)
+		b.hold()
 	} else if b = a.stealLocked(c, r); b == nil {
 		return nil
 	}

@@ -177,11 +177,16 @@ func (a *Allocator) addSegmentLocked(s *segment, size int) *Block {
 	s.first, a.segments[s] = b, struct{}{}
 	a.keepPoolLocked(s.pool)
 	s.pool.segments++
+	if s.isRange() {
+		s.pool.ranges[s] = struct{}{}
+	}
+	a.noteIfClosedLocked(s.pool)
 	return b
 }
 
 func (a *Allocator) dropSegmentLocked(s *segment) {
 	delete(a.segments, s)
+	delete(s.pool.ranges, s)
 	s.pool.segments--
 	a.dropPoolIfDoneLocked(s.pool)
 }

@@ -44,12 +44,13 @@ func (a *Allocator) Free(b *Block, uses []Use) {
 			b.LastUse = max(b.LastUse, use.Seq)
 			continue
 		}
-		i := slices.IndexFunc(a.pending, func(p pendingFrees) bool { return p.stream == use.Stream })
-		if i < 0 {
-			i = len(a.pending)
-			a.pending = append(a.pending, pendingFrees{stream: use.Stream})
+		p := a.pendingOn[use.Stream]
+		if p == nil {
+			p = &pendingFrees{stream: use.Stream}
+			a.pending = append(a.pending, p)
+			a.pendingOn[use.Stream] = p
 		}
-		a.pending[i].blocks = append(a.pending[i].blocks, pendingFree{b, use.Seq})
+		p.blocks = append(p.blocks, pendingFree{b, use.Seq})
 		b.state, b.freedBy = pending, stack
 		b.waitingFor++
 	}
@@ -60,26 +61,45 @@ func (a *Allocator) Free(b *Block, uses []Use) {
 	}
 }
 
+// maxPolled is how many streams an allocation asks about pending frees before it looks in the cache. It asks them all
+// before it turns to the source.
+const maxPolled = 32
+
 // pollLocked completes pending frees, up to each stream's first unfinished one.
-func (a *Allocator) pollLocked() {
-	for i := range a.pending {
-		p := &a.pending[i]
-		for len(p.blocks) > 0 && p.stream.Finished(p.blocks[0].seq) {
-			b := p.blocks[0].block
-			p.blocks = p.blocks[1:]
-			b.waitingFor--
-			if b.waitingFor == 0 {
-				b.cache.pendingBytes -= b.size
-				b.cache.stalledBytes = min(b.cache.stalledBytes, b.cache.pendingBytes)
-				a.completeLocked(b, b.freedBy)
-			}
+func (a *Allocator) pollLocked() { a.pending = slices.DeleteFunc(a.pending, a.pollStreamLocked) }
+
+// pollSomeLocked is pollLocked for the streams whose turn it is.
+func (a *Allocator) pollSomeLocked() {
+	if a.nextPolled >= len(a.pending) || len(a.pending) <= maxPolled {
+		a.nextPolled = 0
+	}
+	end := min(a.nextPolled+maxPolled, len(a.pending))
+	a.nextPolled += len(slices.DeleteFunc(a.pending[a.nextPolled:end], a.pollStreamLocked))
+	a.pending = slices.Delete(a.pending, a.nextPolled, end)
+}
+
+// pollStreamLocked reports whether no free is left waiting for the stream, which the caller must then take off a.pending.
+func (a *Allocator) pollStreamLocked(p *pendingFrees) (done bool) {
+	for len(p.blocks) > 0 {
+		if !p.stream.Finished(p.blocks[0].seq) {
+			return false
+		}
+		b := p.blocks[0].block
+		p.blocks = p.blocks[1:]
+		b.waitingFor--
+		if b.waitingFor == 0 {
+			b.cache.pendingBytes -= b.size
+			b.cache.stalledBytes = min(b.cache.stalledBytes, b.cache.pendingBytes)
+			a.completeLocked(b, b.freedBy)
 		}
 	}
-	a.pending = slices.DeleteFunc(a.pending, func(p pendingFrees) bool { return len(p.blocks) == 0 })
+	delete(a.pendingOn, p.stream)
+	return true
 }
 
 func (a *Allocator) completeLocked(b *Block, stack *callsite.Stack) {
 	b.segment.pool.active--
+	a.noteIfClosedLocked(b.segment.pool)
 	a.stats.fall(Active, b.class, 1)
 	a.stats.fall(ActiveBytes, b.class, b.size)
 	a.stats.fall(RequestedBytes, b.class, b.requested)

@@ -49,6 +49,9 @@ func TestAgainstAModel(t *testing.T) {
 		m := &model{t: t, rig: newRig(120*mib, rapid.SampledFrom(modelSettings).Draw(t, "settings"))}
 		m.config.PendingLimit = 30 * mib
 		m.streams, m.open = []*fakeStream{m.stream, {}, {}}, []*Pool{m.DefaultPool()}
+		for i := range rapid.SampledFrom([]int{0, maxDonors}).Draw(t, "idle streams") {
+			m.DefaultPool().Cache(&fakeStream{}, uint64(len(m.streams)+i))
+		}
 		m.source.onRelease = func(e extent) { m.checkUnused(e, nil, 0) }
 		m.Record(History{Events: 1 << 20}, false)
 		for range 300 {

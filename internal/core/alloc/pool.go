@@ -1,6 +1,9 @@
 package alloc
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Pool is memory that is kept apart from all other. The default one has ID 0.
 type Pool struct {
@@ -16,7 +19,9 @@ type Pool struct {
 	stocked  [2][]*Cache // by class; all that have free blocks, and some that had
 	search   uint64      // see isSafe
 	segments int
-	active   int // blocks that are live or pending
+	ranges   map[*segment]struct{} // those of the segments that are
+	isListed bool                  // in the allocator's closed
+	active   int                   // blocks that are live or pending
 	reserved [All + 1]Stat
 }
 
@@ -71,7 +76,7 @@ func (a *Allocator) NewPool(options PoolOptions) *Pool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.lastPool++
-	p := &Pool{allocator: a, id: a.lastPool, options: options, users: 1}
+	p := &Pool{allocator: a, id: a.lastPool, options: options, users: 1, ranges: map[*segment]struct{}{}}
 	a.pools = append(a.pools, p)
 	return p
 }
@@ -94,29 +99,63 @@ func (p *Pool) Release() {
 	p.allocator.mu.Lock()
 	defer p.allocator.mu.Unlock()
 	p.users--
+	p.allocator.noteIfClosedLocked(p)
 	p.allocator.dropPoolIfDoneLocked(p)
 }
 
 func (p *Pool) isReleasable() bool { return p.id == 0 || p.users == 0 }
 
-// isDrained reports whether the pool is closed and has no block in use, by the program or by queued work.
-func (p *Pool) isDrained() bool {
-	if p.users > 0 || p.active > 0 {
-		return false
-	}
+// isUnused reports whether the pool is closed, and has memory but no block that is live or pending.
+func (p *Pool) isUnused() bool { return p.users == 0 && p.active == 0 && p.segments > 0 }
+
+// isBusy reports whether queued work may still touch one of the pool's free blocks.
+func (p *Pool) isBusy() bool {
 	p.resetBusy()
-	return !slices.ContainsFunc(append(p.freeBlocks(Small), p.freeBlocks(Large)...), func(b *Block) bool { return !b.isSafe() })
+	return slices.ContainsFunc(append(p.freeBlocks(Small), p.freeBlocks(Large)...), func(b *Block) bool { return !b.isSafe() })
+}
+
+// noteIfClosedLocked follows each change that may leave a pool unused.
+func (a *Allocator) noteIfClosedLocked(p *Pool) {
+	if p.isUnused() && !p.isListed {
+		p.isListed = true
+		a.closed = append(a.closed, p)
+	}
+}
+
+func (a *Allocator) tidyClosedLocked() {
+	a.closed = slices.DeleteFunc(a.closed, func(p *Pool) bool {
+		p.isListed = p.isUnused()
+		return !p.isListed
+	})
+}
+
+// drainedPoolsLocked returns the closed pools that have no block in use, by the program or by queued work.
+func (a *Allocator) drainedPoolsLocked() []*Pool {
+	a.tidyClosedLocked()
+	return slices.DeleteFunc(slices.Clone(a.closed), (*Pool).isBusy)
+}
+
+// releasablePoolsLocked returns the default pool and the closed ones.
+func (a *Allocator) releasablePoolsLocked() []*Pool {
+	return slices.DeleteFunc(slices.Clone(a.pools), func(p *Pool) bool { return !p.isReleasable() })
+}
+
+func (a *Allocator) findPoolLocked(p *Pool) (index int, found bool) {
+	return slices.BinarySearchFunc(a.pools, p.id, func(other *Pool, id uint64) int { return cmp.Compare(other.id, id) })
 }
 
 func (a *Allocator) dropPoolIfDoneLocked(p *Pool) {
-	if p.users == 0 && p.segments == 0 {
-		a.pools = slices.DeleteFunc(a.pools, func(other *Pool) bool { return other == p })
+	if p.users > 0 || p.segments > 0 {
+		return
+	}
+	if i, found := a.findPoolLocked(p); found {
+		a.pools = slices.Delete(a.pools, i, i+1)
 	}
 }
 
 // keepPoolLocked brings back a pool whose last user left during an allocation.
 func (a *Allocator) keepPoolLocked(p *Pool) {
-	if p.users == 0 && p.segments == 0 {
-		a.pools = append(a.pools, p)
+	if i, found := a.findPoolLocked(p); !found {
+		a.pools = slices.Insert(a.pools, i, p)
 	}
 }

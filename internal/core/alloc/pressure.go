@@ -61,7 +61,7 @@ func (a *Allocator) releaseAroundStalls(ctx context.Context, r *request) (bool, 
 		return false, nil
 	}
 	for _, each := range allocators {
-		finished := each.unholdBusy(each.holdUnused((*Pool).isReleasable))
+		finished := each.unholdBusy(each.holdUnused(each.releasablePoolsLocked))
 		if err := each.releasePieces(ctx, finished, r.stack); err != nil {
 			return false, err
 		}
@@ -77,7 +77,7 @@ func (a *Allocator) hasStallingStream() bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(a.pending, func(p pendingFrees) bool { return mayStall(p.stream) })
+	return slices.ContainsFunc(a.pending, func(p *pendingFrees) bool { return mayStall(p.stream) })
 }
 
 // unholdBusy caches again the pieces that work may still touch, and returns the others.

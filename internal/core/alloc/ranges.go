@@ -42,19 +42,45 @@ func (b *Block) isOpenTo(c *Cache) bool {
 	return b != nil && b.state == idle && (b.isHole || b.cache == c || b.isShared() && b.isSafe())
 }
 
+// maxDonors is how many caches are compared for the best fit, unless none of them has one.
+const maxDonors = 32
+
+// bestOfOthers returns a free block for r that any stream may have, or nil. It looks first in the caches that
+// have lately given or gained one.
+func (p *Pool) bestOfOthers(r *request) (best *Block) {
+	p.resetBusy()
+	stocked, donor := p.stocked[r.class], 0
+	for i := len(stocked) - 1; i >= 0 && (best == nil || len(stocked)-i <= maxDonors); i-- {
+		other := stocked[i]
+		if other.free[r.class].root == nil {
+			other.isStocked[r.class] = false
+			last := len(stocked) - 1
+			stocked[i] = stocked[last]
+			stocked = stocked[:last]
+			if donor == last {
+				donor = i
+			}
+			continue
+		}
+		b := other.free[r.class].bestFit(r.rounded)
+		if b != nil && (best == nil || b.before(best)) && b.isShared() && b.isSafe() {
+			best, donor = b, i
+		}
+	}
+	if last := len(stocked) - 1; best != nil {
+		stocked[donor], stocked[last] = stocked[last], stocked[donor]
+	}
+	p.stocked[r.class] = stocked
+	return best
+}
+
 // stealLocked is the paged policy's way to reuse memory across streams. It returns a held
-// block of c for r, cut from the best fit that another stream has finished with, or nil.
-func (a *Allocator) stealLocked(c *Cache, r *request) (best *Block) {
+// block of c for r, cut from a good fit that another stream has finished with, or nil.
+func (a *Allocator) stealLocked(c *Cache, r *request) *Block {
 	if a.rules.growth != bySharedPages || len(c.pool.caches) == 1 {
 		return nil
 	}
-	c.pool.resetBusy()
-	for _, other := range c.pool.stockedCaches(r.class) {
-		b := other.free[r.class].bestFit(r.rounded)
-		if b != nil && (best == nil || b.before(best)) && b.isShared() && b.isSafe() {
-			best = b
-		}
-	}
+	best := c.pool.bestOfOthers(r)
 	if best == nil {
 		return nil
 	}
@@ -109,7 +135,20 @@ func (a *Allocator) grow(r *request, rules *rules) (*Block, error) {
 	}
 	b := a.mergeRunLocked(run, r.cache)
 	a.allocFromLocked(b, r)
+	if r.class == Small && len(r.cache.pool.caches) > maxDonors {
+		a.disownLocked(b.next)
+	}
 	return b, nil
+}
+
+// disownLocked takes the rest of a new page, which may be nil, from its stream. It would otherwise merge with a block
+// that is freed while still in use, and each of many busy streams would hold a page.
+func (a *Allocator) disownLocked(rest *Block) {
+	if rest.isFree() && rest.isShared() && rest.isSafe() {
+		rest.hold()
+		rest.cache, rest.LastUse = rest.cache.pool.cacheLocked(nil, 0), 0
+		a.coalesceLocked(rest)
+	}
 }
 
 func (a *Allocator) mapUnlocking(pages driver.Span) error {

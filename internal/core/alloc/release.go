@@ -62,11 +62,11 @@ func (a *Allocator) releaseAll(ctx context.Context, stack *callsite.Stack) error
 	for _, again := range deferred {
 		again()
 	}
-	return a.releaseFrom(ctx, (*Pool).isReleasable, stack)
+	return a.releaseFrom(ctx, a.releasablePoolsLocked, stack)
 }
 
 // releaseFrom gives back the unused memory and addresses of the pools that are chosen, under the lock.
-func (a *Allocator) releaseFrom(ctx context.Context, chosen func(*Pool) bool, stack *callsite.Stack) error {
+func (a *Allocator) releaseFrom(ctx context.Context, chosen func() []*Pool, stack *callsite.Stack) error {
 	if err := a.releasePieces(ctx, a.holdUnused(chosen), stack); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (a *Allocator) releaseClosedPools(ctx context.Context, stack *callsite.Stac
 		return nil
 	}
 	defer a.endRelease()
-	return a.releaseFrom(ctx, (*Pool).isDrained, stack)
+	return a.releaseFrom(ctx, a.drainedPoolsLocked, stack)
 }
 
 // releaseOrDefer makes a call that gives something back to the source, and then calls released. What the source
@@ -122,14 +122,11 @@ func (p *Pool) freeBlocks(class Class) (blocks []*Block) {
 
 func (b *Block) isWholeSegment() bool { return !b.isSplit() && !b.segment.isRange() }
 
-func (a *Allocator) holdUnused(chosen func(*Pool) bool) (pieces []piece) {
+func (a *Allocator) holdUnused(chosen func() []*Pool) (pieces []piece) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.pollLocked()
-	for _, p := range a.pools {
-		if !chosen(p) {
-			continue
-		}
+	for _, p := range chosen() {
 		classes := []Class{Small, Large}
 		if p.id == 0 {
 			slices.Reverse(classes)
@@ -222,17 +219,20 @@ func (a *Allocator) dropReleased(blocks piece, stack *callsite.Stack) {
 	a.coalesceLocked(b)
 }
 
-func (a *Allocator) takeEmptyRanges(chosen func(*Pool) bool) (empty []*segment) {
+func (a *Allocator) takeEmptyRanges(chosen func() []*Pool) (empty []*segment) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for s := range a.segments {
-		if b := s.first; b.isHole && b.state == idle && !b.isSplit() && chosen(s.pool) {
-			b.hold()
-			s.arena.size -= b.size
-			a.dropSegmentLocked(s)
-			empty = append(empty, s)
+	for _, p := range chosen() {
+		for s := range p.ranges {
+			if b := s.first; b.isHole && b.state == idle && !b.isSplit() {
+				b.hold()
+				s.arena.size -= b.size
+				a.dropSegmentLocked(s)
+				empty = append(empty, s)
+			}
 		}
 	}
+	a.tidyClosedLocked()
 	return empty
 }
 

@@ -99,7 +99,8 @@ func (a *Allocator) lastResort(ctx context.Context, r *request) error {
 func (a *Allocator) try(ctx context.Context, r *request) (*Block, error) {
 	for {
 		a.mu.Lock()
-		b := a.reuseLocked(r)
+		a.pollLocked()
+		b := a.reuseFromLocked(r.cache, r)
 		awaited := a.backPressureLocked(r)
 		rules := a.rules
 		a.mu.Unlock()
