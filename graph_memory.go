@@ -89,7 +89,7 @@ func (g *Graph) placeTemporaries(ctx context.Context) error {
 	}
 	for i, arena := range graph.Plan(g.nodes, sizes) {
 		if i == len(buffers) {
-			b, err := g.device.memory.alloc(ctx, r.pool.ofDevice, nil, arena.Size)
+			b, err := g.device.memory.alloc(ctx, r.pool.ofDevice, nil, graph.Allocation(arena.Size, sizes))
 			if err != nil {
 				return err
 			}

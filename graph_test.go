@@ -244,6 +244,25 @@ func TestWriteDOT(t *testing.T) {
 	}
 }
 
+func TestEverLargerGraphsShareTheirPool(t *testing.T) {
+	s := newMachine(sim.Config{}).stream(0)
+	pool := Must(s.Device().NewMemoryPool(accel.MemoryPoolOptions{}))
+	const graphs, unit = 200, 1024
+	for i := 1; i <= graphs; i++ {
+		defer Must(s.Capture(accel.GraphOptions{Pool: pool}, func(s *accel.Stream) error {
+			temporary := Must(s.Alloc(i * unit))
+			defer temporary.Free()
+			return s.Fill(temporary, []byte{1})
+		})).Close()
+		if i == 3 {
+			Equal(t, allocated(s), (1+2+3)*unit, "bytes of a few graphs, with none to spare")
+		}
+	}
+	if held := allocated(s); held > 6*graphs*unit {
+		t.Errorf("they hold %d times the largest one's temporary", held/(graphs*unit))
+	}
+}
+
 func TestGraphAfterGraphTakesBoundedMemory(t *testing.T) {
 	m := newMachine(sim.Config{})
 	s := m.stream(0)

@@ -76,6 +76,19 @@ func Plan(nodes []Node, existing []int) []Arena {
 	return arenas
 }
 
+// Allocation returns how many bytes to allocate for a new arena of that size, in a pool that has arenas of the
+// existing sizes. Once the pool has outgrown a few it leaves room to spare, or a run of ever larger graphs would have
+// an arena each.
+func Allocation(size int, existing []int) int {
+	outgrown := 0
+	for _, other := range existing {
+		if other < size {
+			outgrown += other
+		}
+	}
+	return max(size, min(outgrown/2, 2*size, arenaLimit))
+}
+
 // place adds an arena if none has room.
 func place(arenas []Arena, slot Slot) []Arena {
 	for i := 0; ; i++ {
