@@ -1,17 +1,14 @@
 package timeline
 
-import (
-	"slices"
-	"sync"
-)
+import "sync"
 
 // Nest is an open range's place among the tracks. The ranges of one track nest, whichever goroutines they are on.
-type Nest struct{ track *track }
-
-type track struct {
-	number uint64
-	open   []*Nest
+type Nest struct {
+	track        *track
+	outer, inner *Nest // the nearest open ones on the track
 }
+
+type track struct{ number uint64 }
 
 var tracks struct {
 	sync.Mutex
@@ -30,15 +27,15 @@ func Open(parent *Nest) *Nest {
 	defer tracks.Unlock()
 	n := &Nest{}
 	switch last := len(tracks.idle) - 1; {
-	case parent != nil && parent.track != nil && parent.track.open[len(parent.track.open)-1] == parent:
+	case parent != nil && parent.track != nil && parent.inner == nil:
 		n.track = parent.track
+		n.outer, parent.inner = parent, n
 	case last >= 0:
 		n.track = tracks.idle[last]
 		tracks.idle = tracks.idle[:last]
 	default:
 		n.track = newTrackLocked()
 	}
-	n.track.open = append(n.track.open, n)
 	return n
 }
 
@@ -46,14 +43,17 @@ func Open(parent *Nest) *Nest {
 func (n *Nest) Close() uint64 {
 	tracks.Lock()
 	defer tracks.Unlock()
-	t, at := n.track, slices.Index(n.track.open, n)
-	n.track = nil
-	t.open = slices.Delete(t.open, at, at+1)
-	if len(t.open) == 0 {
-		tracks.idle = append(tracks.idle, t)
+	t, outer, inner := n.track, n.outer, n.inner
+	*n = Nest{}
+	if outer != nil {
+		outer.inner = inner
 	}
-	if at < len(t.open) {
+	if inner != nil {
+		inner.outer = outer
 		return newTrackLocked().number
+	}
+	if outer == nil {
+		tracks.idle = append(tracks.idle, t)
 	}
 	return t.number
 }
