@@ -28,7 +28,7 @@ func (o Ops) Gather(x *Tensor, axis int, index *Tensor) *Tensor {
 				source = source.Slice(other, 0, index.shape[other])
 			}
 		}
-		if isCheaperInPlace(source, d, index.Len()) {
+		if isCheaperInPlace(source, index.Len()) {
 			return o.pickAt(source, d, t.offsetsOf(source, d, index), 1)
 		}
 		source, picks := t.Contiguous(source), t.indices(index)
@@ -49,7 +49,7 @@ func (o Ops) IndexSelect(x *Tensor, axis int, index *Tensor) *Tensor {
 			return nil
 		}
 		shape := slices.Replace(append(make([]int, 0, 2*MaxRank), x.shape...), d, d+1, index.shape...)
-		if count, err := layout.Count(shape); err == nil && isCheaperInPlace(x, d, count) {
+		if count, err := layout.Count(shape); err == nil && isCheaperInPlace(x, count) {
 			offsets := t.offsetsOf(x, d, index)
 			for range x.shape[d+1:] {
 				offsets = offsets.Unsqueeze(-1)
@@ -63,20 +63,29 @@ func (o Ops) IndexSelect(x *Tensor, axis int, index *Tensor) *Tensor {
 	}, x, index)
 }
 
-// isCheaperInPlace reports whether the offsets of so many elements of x, picked along axis d, take much less memory
+// isCheaperInPlace reports whether the offsets of so many elements of x take much less memory
 // than a contiguous copy of x would.
-func isCheaperInPlace(x *Tensor, d, count int) bool {
+func isCheaperInPlace(x *Tensor, count int) bool {
 	const (
 		smallCopy   = 256 << 10 // is quicker than the launches that make the offsets
 		offsetBytes = 32        // twice those of two I64
 	)
 	bytes := x.Len() * x.dtype.Size()
-	return bytes > smallCopy && count > 0 && !x.IsContiguous() && count+x.shape[d] < bytes/offsetBytes
+	return bytes > smallCopy && count > 0 && !x.IsContiguous() && count < bytes/offsetBytes
 }
 
-// offsetsOf returns how far each index goes into x along axis d. It is a lookup, so that each is checked.
+// offsetsOf returns how far each index goes into x along axis d.
 func (t *Scope) offsetsOf(x *Tensor, d int, index *Tensor) *Tensor {
-	return t.IndexSelect(t.Arange(dtype.I64, 0, float64(x.strides[d]), x.shape[d]), 0, index)
+	// To be checked, each is looked up among as many bytes as the axis is long. What it finds does not matter.
+	var bytes *Tensor
+	if x.strides[d] > 0 {
+		bytes = newContiguous(x.buffer, dtype.U8, x.offset*x.dtype.Size(), x.shape[d:d+1])
+	} else {
+		bytes = t.Empty(dtype.U8, x.shape[d])
+	}
+	index = t.indices(index)
+	zeros := t.Cast(t.Mul(t.IndexSelect(bytes, 0, index), Scalar(0)), dtype.I64)
+	return t.Add(t.Mul(index, Scalar(x.strides[d])), zeros)
 }
 
 // pickAt returns the elements of x that have those offsets along axis d, and any along the others. In the result, so

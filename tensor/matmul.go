@@ -1,6 +1,8 @@
 package tensor
 
 import (
+	"slices"
+
 	"github.com/accel/accel/internal/core/layout"
 	"github.com/accel/accel/internal/ops"
 )
@@ -36,16 +38,39 @@ func (o Ops) MatMul(a, b *Tensor) *Tensor {
 			if left.cols == 0 || out.Len() == 0 {
 				return t.Copy(out, Scalar(0)).Err()
 			}
-			left, right := t.evenBatches(left, batch), t.evenBatches(right, batch)
-			if t.err != nil {
-				return t.err
-			}
-			return t.planner().Product(ops.Product{
-				C: out.array(), A: left.operand(), B: right.operand(),
-				Batches: layout.Product(batch), M: left.rows, N: right.cols, K: left.cols,
-			})
+			return t.multiply(out, left, right, batch)
 		})
 	}, a, b)
+}
+
+// multiply fills out, which is contiguous and begins with the dimensions of the batch. If the operands need large
+// copies, it takes a few of their matrices at a time.
+func (t *Scope) multiply(out *Tensor, left, right matrices, batch []int) error {
+	copied := left.stepThrough(batch) + right.stepThrough(batch)
+	if most := pieceBytes / out.dtype.Size() / max(copied, 1); copied > 0 && layout.Product(batch) > most {
+		return t.multiplyInPieces(out, left, right, slices.Clone(batch), most)
+	}
+	left, right = t.evenBatches(left, batch), t.evenBatches(right, batch)
+	if t.err != nil {
+		return t.err
+	}
+	return t.planner().Product(ops.Product{
+		C: out.array(), A: left.operand(), B: right.operand(),
+		Batches: layout.Product(batch), M: left.rows, N: right.cols, K: left.cols,
+	})
+}
+
+// multiplyInPieces cuts along the outermost axis, whose pieces of out are contiguous, for the most matrices that may
+// be copied at once. It overwrites batch.
+func (t *Scope) multiplyInPieces(out *Tensor, left, right matrices, batch []int, most int) error {
+	d := slices.IndexFunc(batch, func(n int) bool { return n > 1 })
+	c := cut{axis: d, size: batch[d], step: max(most/layout.Product(batch[d+1:]), 1)}
+	t.eachPiece(c, func(p piece) *Tensor {
+		batch[d] = p.end - p.begin
+		t.check(t.multiply(p.of(out), left.part(p, len(batch)), right.part(p, len(batch)), batch))
+		return nil
+	})
+	return t.err
 }
 
 // matrices is an operand of a product, with its strides.
@@ -53,6 +78,7 @@ type matrices struct {
 	x               *Tensor
 	rows, cols      int
 	batch, row, col int
+	uneven          bool // no one stride steps through the batches
 }
 
 func matricesOf(x *Tensor, vectorIsColumn bool) matrices {
@@ -72,19 +98,41 @@ func (m *matrices) operand() ops.Matrices {
 
 func (m *matrices) batchShape() []int { return m.x.shape[:max(len(m.x.shape)-2, 0)] }
 
-// evenBatches sets the one stride that steps through all the batches, copying if there is none.
-func (t *Scope) evenBatches(m matrices, batch []int) matrices {
+// part returns the matrices for a piece of a batch that has so many dimensions.
+func (m *matrices) part(p piece, dimensions int) matrices {
+	own, part := m.batchShape(), *m
+	p.axis -= dimensions - len(own)
+	if p.axis >= 0 && own[p.axis] > 1 {
+		part.x = p.of(m.x)
+	}
+	return part
+}
+
+// stepThrough sets the one stride that steps through all the batches. If there is none, it returns how many elements
+// must be copied for each batch.
+func (m *matrices) stepThrough(batch []int) (copied int) {
+	m.batch, m.uneven = 0, false
 	own := m.batchShape()
 	if layout.Product(own) == 1 {
-		return m
+		return 0
 	}
 	var shape, strides [MaxRank]int
 	copy(shape[:], batch)
 	layout.Broadcast(strides[:], batch, own, m.x.strides)
 	if layout.Merge(shape[:len(batch)], [][]int{strides[:]}) == 1 {
 		m.batch = strides[0]
+		return 0
+	}
+	m.uneven = true
+	return m.rows * m.cols
+}
+
+// evenBatches copies the matrices if no one stride steps through them.
+func (t *Scope) evenBatches(m matrices, batch []int) matrices {
+	if !m.uneven {
 		return m
 	}
+	var shape [MaxRank]int
 	copy(shape[:], batch)
 	m.x = t.Clone(m.x.Expand(append(shape[:len(batch)], m.rows, m.cols)...))
 	m.batch, m.row, m.col = m.rows*m.cols, m.cols, 1

@@ -1,6 +1,7 @@
 package tensor_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/accel/accel"
@@ -88,11 +89,47 @@ func TestSmallResultsDoNotCopyWholeOperands(t *testing.T) {
 	})
 }
 
+func TestAFewLookupsCostNothingForTheLengthOfTheAxis(t *testing.T) {
+	do(t, func(s *tensor.Scope) {
+		const length = 4 << 20
+		column, index := count(s, dtype.F32, length, 2).Select(1, 1), s.Arange(dtype.I32, length-1, 1-length, 2)
+		expected := s.IndexSelect(s.Clone(column), 0, index)
+		var gathered, selected, repeated *tensor.Tensor
+		lean(t, func() {
+			gathered, selected = s.Gather(column, 0, index), s.IndexSelect(column, 0, index)
+			repeated = s.IndexSelect(column.Slice(0, 0, 1).Expand(length), 0, index)
+		})
+		near(t, s, gathered, expected, 0)
+		near(t, s, selected, expected, 0)
+		near(t, s, repeated, s.Clone(column.Slice(0, 0, 1).Expand(2)), 0)
+	})
+}
+
+func TestAProductDoesNotCopyAWholeBroadcastOperand(t *testing.T) {
+	for _, batches := range [][2][]int{
+		{{9, 2}, {2}},
+		{{1, 2, 9}, {1, 2, 1}},
+		{{2, 1, 3}, {5, 1}},
+		{{7, 1}, {1, 3}},
+	} {
+		do(t, func(s *tensor.Scope) {
+			a := noise(s, dtype.F32, append(batches[0], 2, 1000)...)
+			b := noise(s, dtype.F32, append(batches[1], 300, 1000)...).Transpose(-1, -2)
+			var got *tensor.Tensor
+			lean(t, func() { got = s.MatMul(a, b) })
+			batch := slices.Clip(got.Shape()[:got.Rank()-2])
+			near(t, s, got, s.MatMul(s.Clone(a.Expand(append(batch, 2, 1000)...)), s.Clone(b.Expand(append(batch, 1000, 300)...))), 1e-2)
+		})
+	}
+}
+
 func TestALookupInAViewChecksItsIndex(t *testing.T) {
 	own := Must(accel.NewAccelerator(Registered("cpu")).Device(0)).DefaultStream()
 	OK(t, tensor.Do(own, func(s *tensor.Scope) {
 		picked := s.IndexSelect(s.Zeros(dtype.F32, 1000, 1000).Slice(1, 0, 777), 1, s.Full(dtype.I64, 777, 1))
 		Fails(t, ErrorOf(tensor.Read[float32](ctx, own, picked)), accel.ErrFault, "777")
+		picked = s.IndexSelect(s.Zeros(dtype.F32, 1, 100).Expand(5000, 100), 0, s.Full(dtype.I64, 5000, 1))
+		Fails(t, ErrorOf(tensor.Read[float32](ctx, own, picked)), accel.ErrFault, "5000")
 	}))
 }
 
