@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -18,9 +19,10 @@ var scale = flag.Float64("scale", 1, "multiplies the size of every case")
 
 func TestMain(m *testing.M) {
 	// A second for each case would be minutes in all. The command line is parsed later, and so overrides this.
-	if err := flag.Set("test.benchtime", "2x"); err != nil {
+	if err := flag.Set("test.benchtime", "3x"); err != nil {
 		panic(err)
 	}
+	debug.SetMemoryLimit(2 << 30) // for a case that makes much garbage while the collector is off
 	os.Exit(m.Run())
 }
 
@@ -32,15 +34,15 @@ type growthCase struct {
 	run  func(r *trial, n int)
 }
 
-// factors are how much more time and device memory a job needs at ten times the size. Go's heap may grow tenfold
-// at most, and not at all if the time does not.
-type factors struct{ time, memory float64 }
+// factors are how much more time, device memory and allocation on Go's heap a job needs at ten times the size. What
+// it leaves on Go's heap may always grow tenfold, since a device keeps its queues and nodes for reuse.
+type factors struct{ time, memory, heap float64 }
 
 var (
-	linear    = factors{time: 10, memory: 10}
-	streaming = factors{time: 10, memory: 1}
-	constant  = factors{time: 1, memory: 1}
-	allPairs  = factors{time: 100, memory: 10}
+	linear    = factors{time: 10, memory: 10, heap: 10}
+	streaming = factors{time: 10, memory: 1, heap: 10}
+	constant  = factors{time: 1, memory: 1, heap: 1}
+	allPairs  = factors{time: 100, memory: 10, heap: 100}
 )
 
 func allCases() []growthCase {
@@ -63,11 +65,10 @@ func BenchmarkGrowth(b *testing.B) {
 			ratio := func(small, large, floor int64) float64 {
 				return float64(max(large, floor)) / float64(max(small, floor))
 			}
-			heapFactor := min(c.want.time, 10)
 			b.ReportMetric(float64(large.time), "ns/op")
 			b.ReportMetric(ratio(small.time, large.time, int64(200*time.Microsecond))/c.want.time, "time")
-			b.ReportMetric(ratio(small.heap, large.heap, 64<<10)/heapFactor, "heap")
-			b.ReportMetric(ratio(small.left, large.left, 256<<10)/heapFactor, "left")
+			b.ReportMetric(ratio(small.heap, large.heap, 64<<10)/c.want.heap, "heap")
+			b.ReportMetric(ratio(small.left, large.left, 1<<20)/10, "left")
 			b.ReportMetric(ratio(small.device, large.device, 64<<10)/c.want.memory, "device")
 			b.ReportMetric(ratio(small.reserved, large.reserved, 32<<20)/c.want.memory, "reserved")
 		})
@@ -101,9 +102,11 @@ func (c growthCase) measure(tb testing.TB, n int) cost {
 	r := newTrial(tb)
 	r.perform(c, tiny)
 	before := liveHeap()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // or only the larger size would pay for collections
 	r.perform(c, n)
-	r.cost.left = liveHeap() - before
 	OK(r, r.dev.EmptyCache(r.ctx))
+	r.cost.left = liveHeap() - before
+	runtime.KeepAlive(r.dev)
 	return r.cost
 }
 

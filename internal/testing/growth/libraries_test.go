@@ -154,13 +154,14 @@ var libraryCases = []growthCase{
 			}
 		})
 	}},
-	{"collectives/all-reduce/elements", 400000, linear, func(r *trial, n int) {
+	{"collectives/all-reduce/elements", 1 << 20, linear, func(r *trial, n int) {
 		r.asRanks(2, func(t *tensor.Scope, g *comm.Group) { g.AllReduce(t, t.Zeros(dtype.F32, n), comm.Sum) })
 	}},
-	{"collectives/all-reduce/ranks", 20, linear, func(r *trial, n int) {
+	// In each call every rank checks that every other has made the same one.
+	{"collectives/all-reduce/ranks", 10, allPairs, func(r *trial, n int) {
 		r.asRanks(n, func(t *tensor.Scope, g *comm.Group) { g.AllReduce(t, t.Zeros(dtype.F32, 16), comm.Sum) })
 	}},
-	{"collectives/broadcast_and_barrier/ranks", 20, linear, func(r *trial, n int) {
+	{"collectives/broadcast_and_barrier/ranks", 10, allPairs, func(r *trial, n int) {
 		r.asRanks(n, func(t *tensor.Scope, g *comm.Group) {
 			g.Broadcast(t, t.Zeros(dtype.F32, 16), 0)
 			g.Barrier(t)

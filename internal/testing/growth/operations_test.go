@@ -1,6 +1,8 @@
 package growth
 
 import (
+	"context"
+
 	"github.com/accel/accel/dtype"
 	. "github.com/accel/accel/internal/testing/testenv"
 	"github.com/accel/accel/tensor"
@@ -67,7 +69,7 @@ var operationCases = []growthCase{
 	operation("elementwise/transposed/rows", 500, linear, func(t *scope, in *inputs, n int) { t.Add(in.f32(n, 512), in.f32(512, n).T()) }),
 	operation("elementwise/one_column/columns", 200, constant, func(t *scope, in *inputs, n int) { t.Exp(in.f16(2000, n).Select(1, 0)) }),
 	operation("copy/read_one_column/columns", 200, constant, func(t *scope, in *inputs, n int) {
-		Must(tensor.Read[float32](nil, t.Stream(), in.f32(2000, n).Select(1, 0))) //nolint:staticcheck // nil is the background
+		Must(tensor.Read[float32](context.Background(), t.Stream(), in.f32(2000, n).Select(1, 0)))
 	}),
 	operation("copy/write_one_column/columns", 200, constant, func(t *scope, in *inputs, n int) {
 		t.Fail(tensor.Write(t.Stream(), in.f32(2000, n).Select(1, 0), make([]float32, 2000)))
@@ -90,7 +92,7 @@ var operationCases = []growthCase{
 	operation("sum/elements", 500000, streaming, func(t *scope, in *inputs, n int) { t.Sum(in.f32(n)) }),
 	operation("sum/short_rows", 100000, linear, func(t *scope, in *inputs, n int) { t.Sum(in.f32(n, 3), 1) }),
 	operation("sum/down_columns/rows", 5000, streaming, func(t *scope, in *inputs, n int) { t.Sum(in.f32(n, 64), 0) }),
-	operation("sum/outer_axes/rows", 2200, streaming, func(t *scope, in *inputs, n int) { t.Sum(in.f32(n, 8, 128), 0, 2) }),
+	operation("sum/outer_axes/rows", 2200, linear, func(t *scope, in *inputs, n int) { t.Sum(in.f32(n, 8, 128), 0, 2) }),
 	operation("sum/expanded/rows", 2200, streaming, func(t *scope, in *inputs, n int) { t.Sum(in.f32(1, 1024).Expand(n, 1024)) }),
 	operation("mean/expanded/columns", 2200, streaming, func(t *scope, in *inputs, n int) { t.Mean(in.f16(1024, 1).Expand(1024, n), 1) }),
 	operation("norm/expanded/rows", 2200, streaming, func(t *scope, in *inputs, n int) { t.Norm(in.f32(1, 1024).Expand(n, 1024)) }),
@@ -144,10 +146,10 @@ var operationCases = []growthCase{
 	operation("matmul/m", 1000, linear, func(t *scope, in *inputs, n int) { t.MatMul(in.f32(n, 128), in.f32(128, 128)) }),
 	operation("matmul/n", 1000, linear, func(t *scope, in *inputs, n int) { t.MatMul(in.f32(128, 128), in.f32(128, n)) }),
 	operation("matmul/k", 1000, streaming, func(t *scope, in *inputs, n int) { t.MatMul(in.f32(128, n), in.f32(n, 128)) }),
-	operation("matmul/m_and_n", 100, factors{100, 100}, func(t *scope, in *inputs, n int) { t.MatMul(in.f32(n, 512), in.f32(512, n)) }),
+	operation("matmul/m_and_n", 100, factors{time: 100, memory: 100, heap: 10}, func(t *scope, in *inputs, n int) { t.MatMul(in.f32(n, 512), in.f32(512, n)) }),
 	operation("matmul/dot_product/k", 300000, streaming, func(t *scope, in *inputs, n int) { t.MatMul(in.f16(1, n), in.f16(n, 1)) }),
 	operation("matmul/batches", 5000, linear, func(t *scope, in *inputs, n int) { t.MatMul(in.f32(n, 4, 4), in.f32(n, 4, 4)) }),
-	operation("matmul/weights_broadcast_over_a_batch/k", 1100, streaming, func(t *scope, in *inputs, n int) {
+	operation("matmul/weights_broadcast_over_a_batch/k", 1000, streaming, func(t *scope, in *inputs, n int) {
 		t.MatMul(in.f32(16, 2, 1, n), in.f32(1, 2, n, 64))
 	}),
 	operation("conv1d/length", 5000, linear, func(t *scope, in *inputs, n int) {

@@ -86,22 +86,29 @@ var streamCases = []growthCase{
 		}
 		closeAll(forks)
 	}},
-	{"streams/reading_one_buffer", 500, linear, func(r *trial, n int) {
-		weights := Must(r.s.Alloc(block))
+	{"streams/busy_at_once", 500, linear, func(r *trial, n int) {
+		defer r.hold(r.s)()
+		forks := many(n, func(int) *accel.Stream { return Must(r.s.Fork()) })
+		for _, fork := range forks {
+			r.useTemporary(fork, block)
+		}
+		closeAll(forks)
+	}},
+	{"streams/reading_one_buffer", 300, linear, func(r *trial, n int) {
+		weights, copies := Must(r.s.Alloc(block)), r.buffers(n)
 		defer weights.Free()
+		defer freeAll(copies)
 		release := r.hold(r.s)
 		r.fill(r.s, weights)
 		all := r.streams(n)
-		for _, s := range all {
-			b := Must(s.Alloc(block))
-			OK(r, s.Copy(b, weights))
-			b.Free()
+		for i, s := range all {
+			OK(r, s.Copy(copies[i], weights))
 		}
 		release()
 		r.fill(r.s, weights)
 		closeAll(all)
 	}},
-	{"streams/writing_parts_of_one_buffer", 500, linear, func(r *trial, n int) {
+	{"streams/writing_parts_of_one_buffer", 300, linear, func(r *trial, n int) {
 		b := Must(r.s.Alloc(n * block))
 		defer b.Free()
 		all := r.streams(n)
@@ -110,11 +117,12 @@ var streamCases = []growthCase{
 		}
 		closeAll(all)
 	}},
-	{"streams/new_one_of_high_priority/closed_others", 500, constant, func(r *trial, n int) {
+	{"streams/opened_at_high_priority/closed_others", 500, constant, func(r *trial, n int) {
 		closeAll(r.streams(n))
 		r.start()
 		high := accel.StreamOptions{Priority: r.dev.Properties().HighestPriority}
-		closeAll(many(500, func(int) *accel.Stream { return Must(r.dev.NewStream(high)) }))
+		closeAll(many(200, func(int) *accel.Stream { return Must(r.dev.NewStream(high)) }))
+		r.stop()
 	}},
 	{"streams/work_on_one/idle_others", 500, constant, func(r *trial, n int) {
 		all := r.streams(n)
