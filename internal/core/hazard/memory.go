@@ -54,7 +54,8 @@ type Memory struct {
 	mu       sync.Mutex
 	released bool
 	refs     int32
-	records  []record
+	unswept  int32          // reads since all the records were last looked at
+	records  []record       // by [record.rank]
 	reserved *[]reservation // nil until the first
 
 	spoiled *[]spoil // guarded by spoilsMu

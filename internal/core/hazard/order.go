@@ -78,6 +78,9 @@ func (q *Queue) findConflictsLocked(op *Op, unordered []Use) ([]Use, error) {
 		a := &op.Accesses[i]
 		for j := range a.Memory.records {
 			r := &a.Memory.records[j]
+			if !r.writes && a.Mode&Write == 0 {
+				break // the rest are reads too
+			}
 			if r.Queue == q || !r.conflicts(a) || r.settled() {
 				continue
 			}

@@ -1,6 +1,9 @@
 package hazard
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // maxRanges bounds the ranges that a memory keeps for one queue's reads, and for
 // its writes. Beyond it neighbours are joined, which may add a needless wait.
@@ -30,6 +33,34 @@ func (r *record) conflicts(a *Access) bool {
 	return (r.writes || a.Mode&Write != 0) && r.overlaps(a.Range)
 }
 
+// rank orders a memory's records: the writes, and then the reads of each queue. So a read need not look at those
+// of other queues, of which a model's weights may have thousands.
+func (r *record) rank() uint64 {
+	if r.writes {
+		return 0
+	}
+	return r.Queue.id
+}
+
+// rankedBelow returns how many of the records have a lower rank.
+func (m *Memory) rankedBelow(rank uint64) int {
+	count, _ := slices.BinarySearchFunc(m.records, rank, func(r record, rank uint64) int { return cmp.Compare(r.rank(), rank) })
+	return count
+}
+
+// sweepShare is about how many records a read looks at, on average, to drop those that have settled.
+const sweepShare = 32
+
+// toRevise returns which of the records an access of q may make redundant. Now and then that is all of them.
+func (m *Memory) toRevise(q *Queue, writes bool) (begin, end int) {
+	m.unswept++
+	if writes || int(m.unswept)*sweepShare >= len(m.records) {
+		m.unswept = 0
+		return 0, len(m.records)
+	}
+	return m.rankedBelow(q.id), m.rankedBelow(q.id + 1)
+}
+
 // displacedRecord is one that the operation being enqueued has made redundant.
 type displacedRecord struct {
 	memory *Memory
@@ -55,8 +86,9 @@ func (q *Queue) recordLocked(a *Access, origin *Origin) {
 			}
 		}
 	}
-	kept, alike, nearest := 0, 0, 0
-	for i := range m.records {
+	begin, end := m.toRevise(q, writes)
+	kept, alike, nearest := begin, 0, 0
+	for i := begin; i < end; i++ {
 		r := &m.records[i]
 		if r.settled() {
 			continue
@@ -78,15 +110,22 @@ func (q *Queue) recordLocked(a *Access, origin *Origin) {
 		}
 		kept++
 	}
-	m.records = m.records[:kept]
-	use := Use{q, q.issued}
+	added := record{Use: Use{q, q.issued}, Range: a.Range, origin: origin, writes: writes}
 	if alike >= maxRanges && origin == nil || alike >= maxStrictRanges {
 		r := &m.records[nearest]
 		q.displace(m, r)
-		*r = record{Use: use, Range: a.hull(r.Range), writes: writes}
+		*r = record{Use: added.Use, Range: a.hull(r.Range), writes: writes}
+		m.records = slices.Delete(m.records, kept, end)
 		return
 	}
-	m.records = append(m.records, record{Use: use, Range: a.Range, origin: origin, writes: writes})
+	if end == len(m.records) { // the usual case, which this does sooner
+		m.records = append(m.records[:kept], added)
+	} else {
+		m.records = slices.Replace(m.records, kept, end, added)
+	}
+	for i := kept; i > begin && m.records[i-1].rank() > added.rank(); i-- {
+		m.records[i], m.records[i-1] = m.records[i-1], m.records[i]
+	}
 }
 
 func gap(a, b Range) int { return max(a.Begin-b.End, b.Begin-a.End) }
@@ -107,7 +146,7 @@ func (q *Queue) withdrawLocked(op *Op) {
 	// A memory that has been released has given its records to its owner.
 	for _, d := range q.displaced {
 		if m := d.memory; !m.released {
-			m.records = append(m.records, d.record)
+			m.records = slices.Insert(m.records, m.rankedBelow(d.record.rank()+1), d.record)
 		}
 	}
 	for _, a := range op.Accesses {

@@ -195,6 +195,60 @@ var graphCases = []growthCase{
 			OK(r, r.s.Replay(g))
 		}
 	}},
+	{"graphs/replays/streams", 300, linear, func(r *trial, n int) {
+		g := r.capture(plain, func(s *accel.Stream) { r.useTemporary(s, block) })
+		defer g.Close()
+		all := r.streams(n)
+		for _, s := range all {
+			OK(r, s.Replay(g))
+		}
+		closeAll(all)
+	}},
+	{"graphs/inputs", 1000, linear, func(r *trial, n int) {
+		inputs := r.buffers(n)
+		defer freeAll(inputs)
+		g := r.capture(plain, func(s *accel.Stream) {
+			for _, b := range inputs {
+				r.fill(s, b)
+			}
+		})
+		defer g.Close()
+		OK(r, r.s.Replay(g))
+	}},
+	{"graphs/forks_of_forks", 500, linear, func(r *trial, n int) {
+		r.capture(plain, func(s *accel.Stream) {
+			for range n {
+				s = Must(s.Fork())
+				defer s.Close()
+				r.useTemporary(s, block)
+			}
+		}).Close()
+	}},
+	{"graphs/unjoined_forks", 500, linear, func(r *trial, n int) {
+		r.capture(plain, func(s *accel.Stream) {
+			for range n {
+				fork := Must(s.Fork())
+				r.useTemporary(fork, block)
+				fork.Close()
+			}
+		}).Close()
+	}},
+	{"graphs/temporary_read_by_forks", 300, linear, func(r *trial, n int) {
+		r.capture(plain, func(s *accel.Stream) {
+			shared := many(2, func(int) *accel.Buffer { return Must(s.Alloc(block)) })
+			defer freeAll(shared)
+			for _, b := range shared {
+				r.fill(s, b)
+				for _, fork := range many(n, func(int) *accel.Stream { return Must(s.Fork()) }) {
+					private := Must(fork.Alloc(block))
+					OK(r, fork.Copy(private, b))
+					OK(r, s.WaitStream(fork))
+					private.Free()
+					fork.Close()
+				}
+			}
+		}).Close()
+	}},
 	{"graphs/closed_in_turn", 50, streaming, func(r *trial, n int) {
 		for range n {
 			g := r.capture(plain, func(s *accel.Stream) { r.useTemporary(s, block) })

@@ -196,6 +196,12 @@ var policyCases = []growthCase{
 		r.start()
 		OK(r, r.dev.EmptyCache(r.ctx))
 	}},
+	{"out_of_memory/buffers", 2000, linear, func(r *trial, n int) {
+		defer freeAll(fragment(r.s, n, block))
+		r.start()
+		Fails(r, ErrorOf(r.s.Alloc(r.dev.Properties().TotalMemory+1)), accel.ErrOutOfMemory)
+		r.stop()
+	}},
 	{"statistics/buffers", 2000, constant, func(r *trial, n int) {
 		defer freeAll(fragment(r.s, n, block))
 		r.start()

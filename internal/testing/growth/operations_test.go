@@ -93,6 +93,7 @@ var operationCases = []growthCase{
 	operation("sum/short_rows", 100000, linear, func(t *scope, in *inputs, n int) { t.Sum(in.f32(n, 3), 1) }),
 	operation("sum/down_columns/rows", 5000, streaming, func(t *scope, in *inputs, n int) { t.Sum(in.f32(n, 64), 0) }),
 	operation("sum/outer_axes/rows", 2200, linear, func(t *scope, in *inputs, n int) { t.Sum(in.f32(n, 8, 128), 0, 2) }),
+	// A sum of floats copies an operand that is not contiguous, which the next three show.
 	operation("sum/expanded/rows", 2200, streaming, func(t *scope, in *inputs, n int) { t.Sum(in.f32(1, 1024).Expand(n, 1024)) }),
 	operation("mean/expanded/columns", 2200, streaming, func(t *scope, in *inputs, n int) { t.Mean(in.f16(1024, 1).Expand(1024, n), 1) }),
 	operation("norm/expanded/rows", 2200, streaming, func(t *scope, in *inputs, n int) { t.Norm(in.f32(1, 1024).Expand(n, 1024)) }),
