@@ -173,3 +173,33 @@ func TestAFootprintJoinsRowsAndDropsReadsOfItsOwnWrites(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+// The comparisons of a join cannot be counted, so the test makes an old entry seem later than it was. A join that
+// looked at it again would take it up.
+func TestJoiningForksComparesWhatTheyInheritedOnce(t *testing.T) {
+	inherited, current := newClock(0, 1).joined(newClock(5, 1)), newClock(0, 2).joined(newClock(5, 2))
+	if current.joined(inherited) != current {
+		t.Fatal("an earlier clock changed a later one")
+	}
+	inherited.seq = 3
+	if current.joined(inherited) != current || inherited.joined(current) != current {
+		t.Error("the two were compared again")
+	}
+}
+
+func TestALifetimeBeginsOnceForAllTheForksThatFollow(t *testing.T) {
+	const streams = 100
+	r, shared := newRecording(streams), temporary(8)
+	r.copy(0, shared, temporary(8))
+	for fork := 1; fork < streams; fork++ {
+		if fork != 7 {
+			r.wait(fork, 0)
+		}
+		r.copy(fork, temporary(8), shared)
+	}
+	slots := lifetimes(r.nodes)
+	slot := slots[slices.IndexFunc(slots, func(s Slot) bool { return s.Temp == shared.Memory })]
+	if len(slot.firsts) != 2 || slot.firsts[1].Stream != 7 || len(slot.lasts) != streams {
+		t.Errorf("it has %d first uses and %d last ones", len(slot.firsts), len(slot.lasts))
+	}
+}

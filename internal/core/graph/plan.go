@@ -34,7 +34,8 @@ type Slot struct {
 	lifetime
 }
 
-// lifetime has the first and the last use in each stream that has any. The earliest of all is firsts[0].
+// lifetime has the last use in each stream that has any. The earliest use of all is firsts[0], and the others are the
+// first uses of streams that are not ordered after it.
 type lifetime struct{ firsts, lasts []Position }
 
 // tenant is a range of an arena that is taken for a time.
@@ -143,7 +144,9 @@ func lifetimes(nodes []Node) (slots []Slot) {
 				continue
 			}
 			lastOf[by] = len(s.lasts)
-			s.firsts = append(s.firsts, at)
+			if len(s.firsts) == 0 || !at.IsAfter(s.firsts[0]) {
+				s.firsts = append(s.firsts, at)
+			}
 			s.lasts = append(s.lasts, at)
 		}
 	}

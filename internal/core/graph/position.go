@@ -16,7 +16,7 @@ func (p Position) IsAfter(other Position) bool {
 	return p.follows.on(other.Stream) >= other.Seq
 }
 
-// Joined returns p once it has waited for other.
+// Joined returns p once it has waited for other. The positions of one capture must not be joined concurrently.
 func (p Position) Joined(other Position) Position {
 	p.follows = p.follows.joined(other.follows).joined(newClock(other.Stream, other.Seq))
 	return p
@@ -27,6 +27,9 @@ func (p Position) Joined(other Position) Position {
 type clock struct {
 	seq  int
 	next [2]*clock
+
+	// The last clock that was found to add nothing to this one. The forks of a stream all have the same to compare.
+	covers *clock
 }
 
 func newClock(stream, seq int) *clock {
@@ -50,17 +53,19 @@ func (c *clock) on(stream int) int {
 
 func (c *clock) joined(other *clock) *clock {
 	switch {
-	case c == nil:
+	case c == nil || other != nil && other.covers == c:
 		return other
-	case other == nil || other == c:
+	case other == nil || other == c || other == c.covers:
 		return c
 	}
-	both := clock{max(c.seq, other.seq), [2]*clock{c.next[0].joined(other.next[0]), c.next[1].joined(other.next[1])}}
-	switch both {
-	case *other:
+	seq, next := max(c.seq, other.seq), [2]*clock{c.next[0].joined(other.next[0]), c.next[1].joined(other.next[1])}
+	switch {
+	case seq == other.seq && next == other.next:
+		other.covers = c
 		return other
-	case *c:
+	case seq == c.seq && next == c.next:
+		c.covers = other
 		return c
 	}
-	return new(both)
+	return &clock{seq: seq, next: next}
 }

@@ -14,6 +14,24 @@ type vectorClock struct {
 	// These remember what has been worked out, for all who share the node.
 	isObserved atomic.Bool
 	unsure     atomic.Pointer[vectorClock]
+
+	// Covered is the id of the last node that was found to add nothing to this one, since the forks of a stream all
+	// have the same to compare. A pointer would keep every earlier clock alive.
+	id, covered atomic.Uint64
+}
+
+var lastClockID atomic.Uint64
+
+func (c *vectorClock) covers(other *vectorClock) bool {
+	id := other.id.Load()
+	return id != 0 && c.covered.Load() == id
+}
+
+func (c *vectorClock) noteCovers(other *vectorClock) {
+	if other.id.Load() == 0 {
+		other.id.CompareAndSwap(0, lastClockID.Add(1))
+	}
+	c.covered.Store(other.id.Load())
 }
 
 // followed has two positions, since a wait that passes through another device ends
@@ -55,6 +73,10 @@ func union(a, b *vectorClock, depth int) *vectorClock {
 		return a
 	case a.isLeaf() && a.Queue == b.Queue:
 		return later(a, b)
+	case a.covers(b):
+		return a
+	case b.covers(a):
+		return b
 	}
 	ours, theirs := a.halves(depth), b.halves(depth)
 	children := [2]*vectorClock{union(ours[0], theirs[0], depth+1), union(ours[1], theirs[1], depth+1)}
@@ -62,8 +84,10 @@ func union(a, b *vectorClock, depth int) *vectorClock {
 	case [2]*vectorClock{}:
 		return nil
 	case theirs:
+		b.noteCovers(a)
 		return b
 	case ours:
+		a.noteCovers(b)
 		return a
 	}
 	return &vectorClock{children: children}

@@ -67,3 +67,39 @@ func TestAChainOfQueuesSharesItsClocks(t *testing.T) {
 		}
 	}
 }
+
+// The comparisons of a join cannot be counted, so the test makes an old entry seem later than it was. A join that
+// looked at it again would take it up.
+func TestJoiningForksComparesWhatTheyInheritedOnce(t *testing.T) {
+	queues := queuesFor(64)
+	main := &Queue{id: 1000}
+	joinAll := func(c *vectorClock, seq uint64) *vectorClock {
+		for _, q := range queues {
+			c = c.joined(main, Point{queue: q, seq: seq})
+		}
+		return c
+	}
+	inherited := joinAll(nil, 1)
+	current := joinAll(inherited, 2)
+	behind := joinAll(nil, 1)
+	if union(current, inherited, 0) != current {
+		t.Fatal("an earlier clock changed a later one")
+	}
+	raiseLeaves := func(c *vectorClock) {
+		nodes := map[*vectorClock]bool{}
+		c.addNodes(nodes)
+		for node := range nodes {
+			if node.isLeaf() {
+				node.Seq = 3
+			}
+		}
+	}
+	raiseLeaves(inherited)
+	if union(current, inherited, 0) != current || union(inherited, current, 0) != current {
+		t.Error("the two were compared again")
+	}
+	raiseLeaves(behind)
+	if union(current, behind, 0).on(queues[0]).Seq != 3 {
+		t.Error("a clock that had not been compared was passed over")
+	}
+}

@@ -36,14 +36,21 @@ var scopeCases = []growthCase{
 		}
 		nest(t, n)
 	})},
-	{"scopes/kept", 2000, linear, scoped(func(t *tensor.Scope, n int) {
+	{"scopes/kept_in_order", 6000, linear, scoped(func(t *tensor.Scope, n int) {
+		t.Do(func(t *tensor.Scope) {
+			for _, x := range many(n, func(int) *tensor.Tensor { return t.Empty(dtype.F32, 4) }) {
+				t.Keep(x)
+			}
+		})
+	})},
+	{"scopes/kept_at_random", 2000, linear, scoped(func(t *tensor.Scope, n int) {
 		t.Do(func(t *tensor.Scope) {
 			for _, x := range shuffled(vectors(t, n)) {
 				t.Keep(x)
 			}
 		})
 	})},
-	{"scopes/freed", 2000, linear, scoped(func(t *tensor.Scope, n int) {
+	{"scopes/freed_at_random", 2000, linear, scoped(func(t *tensor.Scope, n int) {
 		for _, x := range shuffled(vectors(t, n)) {
 			t.Free(x)
 		}
@@ -222,6 +229,21 @@ var graphCases = []growthCase{
 				defer s.Close()
 				r.useTemporary(s, block)
 			}
+		}).Close()
+	}},
+	{"graphs/forks_joined_in_rounds", 200, linear, func(r *trial, n int) {
+		r.capture(plain, func(main *accel.Stream) {
+			all := many(n, func(int) *accel.Stream { return Must(main.Fork()) })
+			for range 3 {
+				for _, s := range all {
+					OK(r, s.WaitStream(main))
+					r.useTemporary(s, block)
+				}
+				for _, s := range all {
+					OK(r, main.WaitStream(s))
+				}
+			}
+			closeAll(all)
 		}).Close()
 	}},
 	{"graphs/unjoined_forks", 500, linear, func(r *trial, n int) {

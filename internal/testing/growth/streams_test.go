@@ -77,14 +77,19 @@ var streamCases = []growthCase{
 		}
 		closeAll(all)
 	}},
-	{"streams/forked_and_joined", 500, linear, func(r *trial, n int) {
-		r.useTemporary(r.s, block)
-		forks := many(n, func(int) *accel.Stream { return Must(r.s.Fork()) })
-		for _, fork := range forks {
-			r.useTemporary(fork, block)
-			OK(r, r.s.WaitStream(fork))
+	{"streams/forked_and_joined_in_rounds", 200, linear, func(r *trial, n int) {
+		all := r.streams(n)
+		for range 3 {
+			r.useTemporary(r.s, block)
+			for _, s := range all {
+				OK(r, s.WaitStream(r.s))
+				r.useTemporary(s, block)
+			}
+			for _, s := range all {
+				OK(r, r.s.WaitStream(s))
+			}
 		}
-		closeAll(forks)
+		closeAll(all)
 	}},
 	{"streams/busy_at_once", 500, linear, func(r *trial, n int) {
 		defer r.hold(r.s)()
