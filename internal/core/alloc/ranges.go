@@ -67,7 +67,8 @@ func (p *Pool) bestOfOthers(r *request) (best *Block) {
 			best, donor = b, i
 		}
 	}
-	if last := len(stocked) - 1; best != nil {
+	if best != nil {
+		last := len(stocked) - 1
 		stocked[donor], stocked[last] = stocked[last], stocked[donor]
 	}
 	p.stocked[r.class] = stocked
