@@ -34,7 +34,8 @@ type Slot struct {
 	lifetime
 }
 
-// lifetime has the first and the last use in each stream that has any. The earliest of all is firsts[0].
+// lifetime has the last use in each stream that has any. The earliest use of all is firsts[0], and the others are the
+// first uses of streams that are not ordered after it.
 type lifetime struct{ firsts, lasts []Position }
 
 // tenant is a range of an arena that is taken for a time.
@@ -74,6 +75,19 @@ func Plan(nodes []Node, existing []int) []Arena {
 		}
 	}
 	return arenas
+}
+
+// Allocation returns how many bytes to allocate for a new arena of that size, in a pool that has arenas of the
+// existing sizes. Once the pool has outgrown a few it leaves room to spare, or a run of ever larger graphs would have
+// an arena each.
+func Allocation(size int, existing []int) int {
+	outgrown := 0
+	for _, other := range existing {
+		if other < size {
+			outgrown += other
+		}
+	}
+	return max(size, min(outgrown/2, 2*size, arenaLimit))
 }
 
 // place adds an arena if none has room.
@@ -130,7 +144,9 @@ func lifetimes(nodes []Node) (slots []Slot) {
 				continue
 			}
 			lastOf[by] = len(s.lasts)
-			s.firsts = append(s.firsts, at)
+			if len(s.firsts) == 0 || !at.IsAfter(s.firsts[0]) {
+				s.firsts = append(s.firsts, at)
+			}
 			s.lasts = append(s.lasts, at)
 		}
 	}

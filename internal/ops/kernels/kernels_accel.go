@@ -2231,7 +2231,7 @@ var RoundKernel = kernel.Family{
 
 // MaskedSoftmaxKernel is [MaskedSoftmax], ready to launch.
 var MaskedSoftmaxKernel = kernel.Family{
-	kernel.DefineV2("MaskedSoftmax 32 f64;out f64 slice w;x f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f64_f64 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 1 peaks 1 1 64 item 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 peaks 1 1 64 item 1 8 1 max 2 3 1 peaks 1 1 64 item 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i var shift 1 0 0 1 = 1 1 1 shift 1 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i2 1 1 shift var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 1 * 2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i3 1 1 shift 1 1 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("MaskedSoftmax 32 f64;out f64 slice w;x f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f64_f64 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 16 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 1 peaks 1 1 64 item 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 peaks 1 1 64 item 1 8 1 max 2 3 1 peaks 1 1 64 item 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupMax 3 2 1 peaks 0 64 0 0 64 32 var shift 1 0 0 1 = 1 1 1 shift 1 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 1 1 combined phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 1 sums 1 1 64 item2 1 6 1 + 2 3 1 sums 1 1 64 item2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i2 1 1 shift var combined2 1 0 0 1 = 1 1 1 combined2 1 8 1 GroupSum 3 2 1 sums 0 64 0 0 64 32 var scale 1 0 0 1 = 1 1 1 scale 1 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 1 1 combined2 phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 1 * 2 8 1 Exp 1 6 1 - 2 9 1 accel_masked_f64 4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 1 bias 6 64 + 2 1 64 mask 1 64 i3 1 1 shift 1 1 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2247,7 +2247,7 @@ var MaskedSoftmaxKernel = kernel.Family{
 			accel_MaskedSoftmax_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV2("MaskedSoftmax 32 f32;out f32 slice w;x f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f32_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("MaskedSoftmax 32 f32;out f32 slice w;x f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f32_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 16 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 1 2 combined2 phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2263,7 +2263,7 @@ var MaskedSoftmaxKernel = kernel.Family{
 			accel_MaskedSoftmax_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV2("MaskedSoftmax 32 f16;out f16 slice w;x f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f16_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("MaskedSoftmax 32 f16;out f16 slice w;x f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_f16_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 16 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 1 2 combined2 phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 3 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2279,7 +2279,7 @@ var MaskedSoftmaxKernel = kernel.Family{
 			accel_MaskedSoftmax_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
-	kernel.DefineV2("MaskedSoftmax 32 bf16;out bf16 slice w;x bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_bf16_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 12 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 4 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("MaskedSoftmax 32 bf16;out bf16 slice w;x bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_MaskedSoftmax_bf16_f32 12 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 16 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var mask 64 0 0 1 = 2 1 64 begin 1 64 mask 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 + 2 6 64 + 2 6 64 * 2 6 64 / 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskBatch 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 rows 1 64 heads 1 64 maskHead 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 rows 1 64 maskRow phase 32 item 64 0 0 1 4 = 1 3 2 peaks 1 1 64 item 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 peaks 1 1 64 item 1 8 2 max 2 3 2 peaks 1 1 64 item 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var shift 2 0 0 1 = 1 1 2 shift 1 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 item2 for 6 8 < 2 1 64 i2 1 64 width = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 1 = 1 3 2 sums 1 1 64 item2 1 6 2 + 2 3 2 sums 1 1 64 item2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i2 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i2 1 2 shift var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 1 2 combined2 phase 32 item3 64 0 0 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 item3 for 6 8 < 2 1 64 i3 1 64 width = 1 1 64 i3 1 6 64 + 2 1 64 i3 0 64 32 1 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i3 1 7 4 1 6 2 * 2 8 2 Exp 1 6 2 - 2 9 2 accel_masked_f32 4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i3 2 8 keep 2 2 bias 6 64 + 2 1 64 mask 1 64 i3 1 2 shift 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3815,7 +3815,7 @@ var RaceWinnersKernel = kernel.DefineV2("RaceWinners 0;result i64 element w;spee
 
 // LayerNormKernel is [LayerNorm], ready to launch.
 var LayerNormKernel = kernel.Family{
-	kernel.DefineV2("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNorm_f64_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 15 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var centre 1 0 0 1 var rest 1 0 0 1 var variance 1 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 1 0 0 1 = 3 1 64 begin 1 64 end 1 1 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 1 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 factor phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 factor 1 1 origin = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 = 1 1 1 centre 1 6 1 + 2 1 1 origin 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 1 1 centre = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 centre 0 1 4607182418800017408 1 break 0 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 centre var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNorm_f64_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 8 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var row 1 0 0 1 var row2 1 0 0 1 var row3 1 0 0 1 var row4 1 0 0 1 = 4 1 1 row 1 1 row2 1 1 row3 1 1 row4 1 9 1 accel_measure_f64_f64 6 g_Index 64 0 0 0 g_Count 64 0 0 0 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 epsilon 1 0 0 1 4 1 1 1 1 25 var result_factor 1 0 0 1 var result_centre 1 0 0 1 var result_rest 1 0 0 1 var result_scale 1 0 0 1 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var variance 1 0 0 1 var m 1 0 0 1 var m2 1 0 0 1 var m3 1 0 0 1 var m4 1 0 0 1 = 1 1 1 m 1 0 1 4607182418800017408 var value 1 0 0 1 = 1 1 1 value 1 7 1 1 6 64 - 2 1 64 end 1 64 begin var width 1 0 0 1 = 1 1 1 width 1 1 1 value var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 m phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 m 1 1 origin = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupSum 3 2 1 sums 0 64 0 0 64 32 = 1 1 1 m2 1 6 1 + 2 1 1 origin 6 1 / 2 1 1 combined 1 1 width phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 m 1 1 m2 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 var combined2 1 0 0 1 = 1 1 1 combined2 1 8 1 GroupSum 3 2 1 rests 0 64 0 0 64 32 = 1 1 1 m3 1 6 1 / 2 1 1 combined2 1 1 width var combined3 1 0 0 1 = 1 1 1 combined3 1 8 1 GroupSum 3 2 1 squares 0 64 0 0 64 32 = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 1 1 combined3 1 1 width 1 1 m3 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 m 1 1 m if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 m2 0 1 4607182418800017408 1 break 0 = 1 1 1 m 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 m2 = 1 1 1 m4 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance = 1 1 1 result_factor 1 1 1 m = 1 1 1 result_centre 1 1 1 m2 = 1 1 1 result_rest 1 1 1 m3 = 1 1 1 result_scale 1 1 1 m4 return 4 1 1 result_factor 1 1 result_centre 1 1 result_rest 1 1 result_scale 6 1 64 g_Index 1 64 g_Count 2 1 x 1 64 begin 6 64 + 2 1 64 begin 1 64 width 1 1 epsilon phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 1 0 0 1 = 1 1 1 y 1 9 1 accel_normalise_f64 5 m_factor 1 0 0 1 m_centre 1 0 0 1 m_rest 1 0 0 1 m_scale 1 0 0 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 1 1 x 1 1 m_factor 1 1 m_centre 1 1 m_rest 1 1 m_scale 5 1 1 row 1 1 row2 1 1 row3 1 1 row4 3 1 x 1 6 64 + 2 1 64 begin 1 64 i if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 y 1 6 1 + 2 1 1 y 3 1 bias 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3827,7 +3827,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV2("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f32_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f32_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var row 2 0 0 1 var row2 2 0 0 1 var row3 2 0 0 1 var row4 2 0 0 1 = 4 1 2 row 1 2 row2 1 2 row3 1 2 row4 1 9 2 accel_measure_f32_f32 6 g_Index 64 0 0 0 g_Count 64 0 0 0 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 epsilon 2 0 0 1 4 2 2 2 2 25 var result_factor 2 0 0 1 var result_centre 2 0 0 1 var result_rest 2 0 0 1 var result_scale 2 0 0 1 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var variance 2 0 0 1 var m 2 0 0 1 var m2 2 0 0 1 var m3 2 0 0 1 var m4 2 0 0 1 = 1 1 2 m 1 0 2 4607182418800017408 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 6 64 - 2 1 64 end 1 64 begin var width 2 0 0 1 = 1 1 2 width 1 1 2 value var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 m phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 m 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 = 1 1 2 m2 1 6 2 + 2 1 2 origin 6 2 / 2 1 2 combined 1 2 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 m 1 2 m2 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 rests 0 64 0 0 64 32 = 1 1 2 m3 1 6 2 / 2 1 2 combined2 1 2 width var combined3 2 0 0 1 = 1 1 2 combined3 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 1 2 combined3 1 2 width 1 2 m3 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 m 1 2 m if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 m2 0 2 4607182418800017408 1 break 0 = 1 1 2 m 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 m2 = 1 1 2 m4 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance = 1 1 2 result_factor 1 1 2 m = 1 1 2 result_centre 1 1 2 m2 = 1 1 2 result_rest 1 1 2 m3 = 1 1 2 result_scale 1 1 2 m4 return 4 1 2 result_factor 1 2 result_centre 1 2 result_rest 1 2 result_scale 6 1 64 g_Index 1 64 g_Count 2 2 x 1 64 begin 6 64 + 2 1 64 begin 1 64 width 1 2 epsilon phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 9 2 accel_normalise_f32 5 m_factor 2 0 0 1 m_centre 2 0 0 1 m_rest 2 0 0 1 m_scale 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 1 2 x 1 2 m_factor 1 2 m_centre 1 2 m_rest 1 2 m_scale 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 3 2 x 1 6 64 + 2 1 64 begin 1 64 i if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 3 2 bias 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3839,7 +3839,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV2("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_f16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var row 2 0 0 1 var row2 2 0 0 1 var row3 2 0 0 1 var row4 2 0 0 1 = 4 1 2 row 1 2 row2 1 2 row3 1 2 row4 1 9 2 accel_measure_f32_f16 6 g_Index 64 0 0 0 g_Count 64 0 0 0 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 epsilon 2 0 0 1 4 2 2 2 2 25 var result_factor 2 0 0 1 var result_centre 2 0 0 1 var result_rest 2 0 0 1 var result_scale 2 0 0 1 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var variance 2 0 0 1 var m 2 0 0 1 var m2 2 0 0 1 var m3 2 0 0 1 var m4 2 0 0 1 = 1 1 2 m 1 0 2 4607182418800017408 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 6 64 - 2 1 64 end 1 64 begin var width 2 0 0 1 = 1 1 2 width 1 1 2 value var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 m phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 m 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 = 1 1 2 m2 1 6 2 + 2 1 2 origin 6 2 / 2 1 2 combined 1 2 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 m 1 2 m2 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 rests 0 64 0 0 64 32 = 1 1 2 m3 1 6 2 / 2 1 2 combined2 1 2 width var combined3 2 0 0 1 = 1 1 2 combined3 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 1 2 combined3 1 2 width 1 2 m3 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 m 1 2 m if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 m2 0 2 4607182418800017408 1 break 0 = 1 1 2 m 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 m2 = 1 1 2 m4 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance = 1 1 2 result_factor 1 1 2 m = 1 1 2 result_centre 1 1 2 m2 = 1 1 2 result_rest 1 1 2 m3 = 1 1 2 result_scale 1 1 2 m4 return 4 1 2 result_factor 1 2 result_centre 1 2 result_rest 1 2 result_scale 6 1 64 g_Index 1 64 g_Count 2 3 x 1 64 begin 6 64 + 2 1 64 begin 1 64 width 1 2 epsilon phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 9 2 accel_normalise_f32 5 m_factor 2 0 0 1 m_centre 2 0 0 1 m_rest 2 0 0 1 m_scale 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 1 2 x 1 2 m_factor 1 2 m_centre 1 2 m_rest 1 2 m_scale 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 3 bias 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3851,7 +3851,7 @@ var LayerNormKernel = kernel.Family{
 			accel_LayerNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
 		}
 	}),
-	kernel.DefineV2("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_bf16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNorm_bf16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 8 var begin 64 0 0 1 = 1 1 64 begin 1 6 64 * 2 1 64 g_Index 1 64 width var row 2 0 0 1 var row2 2 0 0 1 var row3 2 0 0 1 var row4 2 0 0 1 = 4 1 2 row 1 2 row2 1 2 row3 1 2 row4 1 9 2 accel_measure_f32_bf16 6 g_Index 64 0 0 0 g_Count 64 0 0 0 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 epsilon 2 0 0 1 4 2 2 2 2 25 var result_factor 2 0 0 1 var result_centre 2 0 0 1 var result_rest 2 0 0 1 var result_scale 2 0 0 1 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var variance 2 0 0 1 var m 2 0 0 1 var m2 2 0 0 1 var m3 2 0 0 1 var m4 2 0 0 1 = 1 1 2 m 1 0 2 4607182418800017408 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 6 64 - 2 1 64 end 1 64 begin var width 2 0 0 1 = 1 1 2 width 1 1 2 value var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 m phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 m 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 = 1 1 2 m2 1 6 2 + 2 1 2 origin 6 2 / 2 1 2 combined 1 2 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 m 1 2 m2 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 rests 0 64 0 0 64 32 = 1 1 2 m3 1 6 2 / 2 1 2 combined2 1 2 width var combined3 2 0 0 1 = 1 1 2 combined3 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 1 2 combined3 1 2 width 1 2 m3 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 m 1 2 m if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 m2 0 2 4607182418800017408 1 break 0 = 1 1 2 m 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 m2 = 1 1 2 m4 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance = 1 1 2 result_factor 1 1 2 m = 1 1 2 result_centre 1 1 2 m2 = 1 1 2 result_rest 1 1 2 m3 = 1 1 2 result_scale 1 1 2 m4 return 4 1 2 result_factor 1 2 result_centre 1 2 result_rest 1 2 result_scale 6 1 64 g_Index 1 64 g_Count 2 4 x 1 64 begin 6 64 + 2 1 64 begin 1 64 width 1 2 epsilon phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 5 var y 2 0 0 1 = 1 1 2 y 1 9 2 accel_normalise_f32 5 m_factor 2 0 0 1 m_centre 2 0 0 1 m_rest 2 0 0 1 m_scale 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 1 2 x 1 2 m_factor 1 2 m_centre 1 2 m_rest 1 2 m_scale 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 y 1 6 2 + 2 1 2 y 7 2 1 3 4 bias 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3867,7 +3867,7 @@ var LayerNormKernel = kernel.Family{
 
 // LayerNormBackwardKernel is [LayerNormBackward], ready to launch.
 var LayerNormBackwardKernel = kernel.Family{
-	kernel.DefineV2("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNormBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 21 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var grads 1 3 32 7 var products 1 3 32 7 var centre 1 0 0 1 var rest 1 0 0 1 var variance 1 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 1 0 0 1 = 3 1 64 begin 1 64 end 1 1 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 1 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 factor phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 factor 1 1 origin = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 = 1 1 1 centre 1 6 1 + 2 1 1 origin 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 7 1 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 1 1 centre = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 = 1 1 1 rest 1 6 1 / 2 9 1 accel_total_f64 1 2 1 rests 7 1 1 1 64 width = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 1 1 rest 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 centre 0 1 4607182418800017408 1 break 0 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 centre var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 1 grads 1 1 64 item3 1 6 1 + 2 3 1 grads 1 1 64 item3 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item3 1 6 1 + 2 3 1 products 1 1 64 item3 6 1 * 2 3 1 grad 1 1 64 i 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre 1 1 rest 1 1 scale var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 9 1 accel_total_f64 1 2 1 grads 7 1 1 1 64 width 6 1 / 2 9 1 accel_total_f64 1 2 1 products 7 1 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i2 1 1 factor 1 1 centre 1 1 rest 1 1 scale = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 1 1 y 1 1 slope 6 1 * 2 1 1 scale 1 1 factor", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f64;out f64 slice w;grad f64 slice r;x f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_LayerNormBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 grad 1 2 0 1 x 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 19 var grads 1 3 32 7 var products 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width var row 1 0 0 1 var row2 1 0 0 1 var row3 1 0 0 1 var row4 1 0 0 1 = 4 1 1 row 1 1 row2 1 1 row3 1 1 row4 1 9 1 accel_measure_f64_f64 6 g_Index 64 0 0 0 g_Count 64 0 0 0 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 epsilon 1 0 0 1 4 1 1 1 1 25 var result_factor 1 0 0 1 var result_centre 1 0 0 1 var result_rest 1 0 0 1 var result_scale 1 0 0 1 var sums 1 3 32 7 var rests 1 3 32 7 var squares 1 3 32 7 var variance 1 0 0 1 var m 1 0 0 1 var m2 1 0 0 1 var m3 1 0 0 1 var m4 1 0 0 1 = 1 1 1 m 1 0 1 4607182418800017408 var value 1 0 0 1 = 1 1 1 value 1 7 1 1 6 64 - 2 1 64 end 1 64 begin var width 1 0 0 1 = 1 1 1 width 1 1 1 value var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 1 0 0 1 = 1 1 1 origin 1 6 1 * 2 9 1 accel_firstOf_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 1 0 0 return 1 3 1 x 1 1 64 begin 3 2 1 x 1 64 begin 1 64 end 1 1 m phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 1 m 1 1 origin = 2 3 1 sums 1 1 64 item - 2 1 1 result 1 1 result2 var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupSum 3 2 1 sums 0 64 0 0 64 32 = 1 1 1 m2 1 6 1 + 2 1 1 origin 6 1 / 2 1 1 combined 1 1 width phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 m 1 1 m2 = 2 3 1 rests 1 1 64 item2 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 var combined2 1 0 0 1 = 1 1 1 combined2 1 8 1 GroupSum 3 2 1 rests 0 64 0 0 64 32 = 1 1 1 m3 1 6 1 / 2 1 1 combined2 1 1 width var combined3 1 0 0 1 = 1 1 1 combined3 1 8 1 GroupSum 3 2 1 squares 0 64 0 0 64 32 = 1 1 1 variance 1 9 1 accel_varianceOf_f64 3 meanSquare 1 0 0 1 rest 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 8 1 max 2 6 1 - 2 1 1 meanSquare 6 1 * 2 1 1 rest 1 1 rest 0 1 0 1 1 epsilon 3 6 1 / 2 1 1 combined3 1 1 width 1 1 m3 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 m 1 1 m if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 variance 1 1 m2 0 1 4607182418800017408 1 break 0 = 1 1 1 m 1 9 1 accel_NormFactor_f64 2 1 1 variance 1 1 m2 = 1 1 1 m4 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 variance = 1 1 1 result_factor 1 1 1 m = 1 1 1 result_centre 1 1 1 m2 = 1 1 1 result_rest 1 1 1 m3 = 1 1 1 result_scale 1 1 1 m4 return 4 1 1 result_factor 1 1 result_centre 1 1 result_rest 1 1 result_scale 6 1 64 g_Index 1 64 g_Count 2 1 x 1 64 begin 1 64 end 1 1 epsilon phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 1 grads 1 1 64 item 1 6 1 + 2 3 1 grads 1 1 64 item 3 1 grad 1 1 64 i = 1 3 1 products 1 1 64 item 1 6 1 + 2 3 1 products 1 1 64 item 6 1 * 2 3 1 grad 1 1 64 i 9 1 accel_normalise_f64 5 m_factor 1 0 0 1 m_centre 1 0 0 1 m_rest 1 0 0 1 m_scale 1 0 0 1 x 1 0 0 1 1 1 1 return 1 6 1 * 2 6 1 - 2 6 1 - 2 6 1 * 2 1 1 x 1 1 m_factor 1 1 m_centre 1 1 m_rest 1 1 m_scale 5 1 1 row 1 1 row2 1 1 row3 1 1 row4 3 1 x 1 1 64 i var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupSum 3 2 1 grads 0 64 0 0 64 32 var combined2 1 0 0 1 = 1 1 1 combined2 1 8 1 GroupSum 3 2 1 products 0 64 0 0 64 32 var meanGrad 1 0 0 1 var slope 1 0 0 1 = 2 1 1 meanGrad 1 1 slope 2 6 1 / 2 1 1 combined 7 1 1 1 64 width 6 1 / 2 1 1 combined2 7 1 1 1 64 width phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 1 0 0 1 = 1 1 1 y 1 9 1 accel_normalise_f64 5 1 1 row 1 1 row2 1 1 row3 1 1 row4 3 1 x 1 1 64 i2 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 6 1 - 2 6 1 - 2 3 1 grad 1 1 64 i2 1 1 meanGrad 6 1 * 2 1 1 y 1 1 slope 6 1 * 2 1 1 row4 1 1 row", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3878,7 +3878,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 21 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f32;out f32 slice w;grad f32 slice r;x f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 grad 2 2 0 1 x 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 19 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width var row 2 0 0 1 var row2 2 0 0 1 var row3 2 0 0 1 var row4 2 0 0 1 = 4 1 2 row 1 2 row2 1 2 row3 1 2 row4 1 9 2 accel_measure_f32_f32 6 g_Index 64 0 0 0 g_Count 64 0 0 0 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 epsilon 2 0 0 1 4 2 2 2 2 25 var result_factor 2 0 0 1 var result_centre 2 0 0 1 var result_rest 2 0 0 1 var result_scale 2 0 0 1 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var variance 2 0 0 1 var m 2 0 0 1 var m2 2 0 0 1 var m3 2 0 0 1 var m4 2 0 0 1 = 1 1 2 m 1 0 2 4607182418800017408 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 6 64 - 2 1 64 end 1 64 begin var width 2 0 0 1 = 1 1 2 width 1 1 2 value var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 3 2 x 1 1 64 begin 3 2 2 x 1 64 begin 1 64 end 1 2 m phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 m 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 = 1 1 2 m2 1 6 2 + 2 1 2 origin 6 2 / 2 1 2 combined 1 2 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 m 1 2 m2 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 rests 0 64 0 0 64 32 = 1 1 2 m3 1 6 2 / 2 1 2 combined2 1 2 width var combined3 2 0 0 1 = 1 1 2 combined3 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 1 2 combined3 1 2 width 1 2 m3 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 m 1 2 m if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 m2 0 2 4607182418800017408 1 break 0 = 1 1 2 m 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 m2 = 1 1 2 m4 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance = 1 1 2 result_factor 1 1 2 m = 1 1 2 result_centre 1 1 2 m2 = 1 1 2 result_rest 1 1 2 m3 = 1 1 2 result_scale 1 1 2 m4 return 4 1 2 result_factor 1 2 result_centre 1 2 result_rest 1 2 result_scale 6 1 64 g_Index 1 64 g_Count 2 2 x 1 64 begin 1 64 end 1 2 epsilon phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item 1 6 2 + 2 3 2 grads 1 1 64 item 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item 1 6 2 + 2 3 2 products 1 1 64 item 6 2 * 2 3 2 grad 1 1 64 i 9 2 accel_normalise_f32 5 m_factor 2 0 0 1 m_centre 2 0 0 1 m_rest 2 0 0 1 m_scale 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 1 2 x 1 2 m_factor 1 2 m_centre 1 2 m_rest 1 2 m_scale 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 3 2 x 1 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 grads 0 64 0 0 64 32 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 products 0 64 0 0 64 32 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 1 2 combined 7 2 1 1 64 width 6 2 / 2 1 2 combined2 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 9 2 accel_normalise_f32 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 3 2 x 1 1 64 i2 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 row4 1 2 row", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3889,7 +3889,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 21 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 f16;out f16 slice w;grad f32 slice r;x f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 grad 2 2 0 1 x 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 19 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width var row 2 0 0 1 var row2 2 0 0 1 var row3 2 0 0 1 var row4 2 0 0 1 = 4 1 2 row 1 2 row2 1 2 row3 1 2 row4 1 9 2 accel_measure_f32_f16 6 g_Index 64 0 0 0 g_Count 64 0 0 0 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 epsilon 2 0 0 1 4 2 2 2 2 25 var result_factor 2 0 0 1 var result_centre 2 0 0 1 var result_rest 2 0 0 1 var result_scale 2 0 0 1 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var variance 2 0 0 1 var m 2 0 0 1 var m2 2 0 0 1 var m3 2 0 0 1 var m4 2 0 0 1 = 1 1 2 m 1 0 2 4607182418800017408 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 6 64 - 2 1 64 end 1 64 begin var width 2 0 0 1 = 1 1 2 width 1 1 2 value var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 3 x 1 1 64 begin 3 2 3 x 1 64 begin 1 64 end 1 2 m phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 m 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 = 1 1 2 m2 1 6 2 + 2 1 2 origin 6 2 / 2 1 2 combined 1 2 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 m 1 2 m2 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 rests 0 64 0 0 64 32 = 1 1 2 m3 1 6 2 / 2 1 2 combined2 1 2 width var combined3 2 0 0 1 = 1 1 2 combined3 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 1 2 combined3 1 2 width 1 2 m3 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 m 1 2 m if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 m2 0 2 4607182418800017408 1 break 0 = 1 1 2 m 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 m2 = 1 1 2 m4 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance = 1 1 2 result_factor 1 1 2 m = 1 1 2 result_centre 1 1 2 m2 = 1 1 2 result_rest 1 1 2 m3 = 1 1 2 result_scale 1 1 2 m4 return 4 1 2 result_factor 1 2 result_centre 1 2 result_rest 1 2 result_scale 6 1 64 g_Index 1 64 g_Count 2 3 x 1 64 begin 1 64 end 1 2 epsilon phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item 1 6 2 + 2 3 2 grads 1 1 64 item 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item 1 6 2 + 2 3 2 products 1 1 64 item 6 2 * 2 3 2 grad 1 1 64 i 9 2 accel_normalise_f32 5 m_factor 2 0 0 1 m_centre 2 0 0 1 m_rest 2 0 0 1 m_scale 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 1 2 x 1 2 m_factor 1 2 m_centre 1 2 m_rest 1 2 m_scale 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 7 2 1 3 3 x 1 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 grads 0 64 0 0 64 32 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 products 0 64 0 0 64 32 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 1 2 combined 7 2 1 1 64 width 6 2 / 2 1 2 combined2 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 9 2 accel_normalise_f32 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 7 2 1 3 3 x 1 1 64 i2 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 row4 1 2 row", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3900,7 +3900,7 @@ var LayerNormBackwardKernel = kernel.Family{
 			accel_LayerNormBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 21 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var grads 2 3 32 7 var products 2 3 32 7 var centre 2 0 0 1 var rest 2 0 0 1 var variance 2 0 0 1 var begin 64 0 0 1 var end 64 0 0 1 var factor 2 0 0 1 = 3 1 64 begin 1 64 end 1 2 factor 3 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width 0 2 4607182418800017408 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 factor phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 factor 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 = 1 1 2 centre 1 6 2 + 2 1 2 origin 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 7 2 1 1 64 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 1 2 centre = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 rest 1 6 2 / 2 9 2 accel_total_f32 1 2 2 rests 7 2 1 1 64 width = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 1 2 rest 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 centre 0 2 4607182418800017408 1 break 0 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 centre var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item3 1 6 2 + 2 3 2 grads 1 1 64 item3 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item3 1 6 2 + 2 3 2 products 1 1 64 item3 6 2 * 2 3 2 grad 1 1 64 i 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre 1 2 rest 1 2 scale var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 9 2 accel_total_f32 1 2 2 grads 7 2 1 1 64 width 6 2 / 2 9 2 accel_total_f32 1 2 2 products 7 2 1 1 64 width phase 32 item4 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item4 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i2 1 2 factor 1 2 centre 1 2 rest 1 2 scale = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 scale 1 2 factor", func(f *kernel.Frame) {
+	kernel.DefineV2("LayerNormBackward 32 bf16;out bf16 slice w;grad f32 slice r;x bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_LayerNormBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 grad 2 2 0 1 x 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 19 var grads 2 3 32 7 var products 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width var row 2 0 0 1 var row2 2 0 0 1 var row3 2 0 0 1 var row4 2 0 0 1 = 4 1 2 row 1 2 row2 1 2 row3 1 2 row4 1 9 2 accel_measure_f32_bf16 6 g_Index 64 0 0 0 g_Count 64 0 0 0 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 epsilon 2 0 0 1 4 2 2 2 2 25 var result_factor 2 0 0 1 var result_centre 2 0 0 1 var result_rest 2 0 0 1 var result_scale 2 0 0 1 var sums 2 3 32 7 var rests 2 3 32 7 var squares 2 3 32 7 var variance 2 0 0 1 var m 2 0 0 1 var m2 2 0 0 1 var m3 2 0 0 1 var m4 2 0 0 1 = 1 1 2 m 1 0 2 4607182418800017408 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 6 64 - 2 1 64 end 1 64 begin var width 2 0 0 1 = 1 1 2 width 1 1 2 value var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 2 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 17 var attempt 64 0 0 1 = 1 1 64 attempt 1 1 64 round var origin 2 0 0 1 = 1 1 2 origin 1 6 2 * 2 9 2 accel_firstOf_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 2 if 6 8 == 2 1 64 begin 1 64 end 1 return 1 0 2 0 0 return 1 7 2 1 3 4 x 1 1 64 begin 3 2 4 x 1 64 begin 1 64 end 1 2 m phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 1 2 m 1 2 origin = 2 3 2 sums 1 1 64 item - 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 = 1 1 2 m2 1 6 2 + 2 1 2 origin 6 2 / 2 1 2 combined 1 2 width phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 m 1 2 m2 = 2 3 2 rests 1 1 64 item2 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 rests 0 64 0 0 64 32 = 1 1 2 m3 1 6 2 / 2 1 2 combined2 1 2 width var combined3 2 0 0 1 = 1 1 2 combined3 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 variance 1 9 2 accel_varianceOf_f32 3 meanSquare 2 0 0 1 rest 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 8 2 max 2 6 2 - 2 1 2 meanSquare 6 2 * 2 1 2 rest 1 2 rest 0 2 0 1 2 epsilon 3 6 2 / 2 1 2 combined3 1 2 width 1 2 m3 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 m 1 2 m if 6 8 || 2 6 8 > 2 1 64 attempt 0 64 0 6 8 == 2 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 variance 1 2 m2 0 2 4607182418800017408 1 break 0 = 1 1 2 m 1 9 2 accel_NormFactor_f32 2 1 2 variance 1 2 m2 = 1 1 2 m4 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 variance = 1 1 2 result_factor 1 1 2 m = 1 1 2 result_centre 1 1 2 m2 = 1 1 2 result_rest 1 1 2 m3 = 1 1 2 result_scale 1 1 2 m4 return 4 1 2 result_factor 1 2 result_centre 1 2 result_rest 1 2 result_scale 6 1 64 g_Index 1 64 g_Count 2 4 x 1 64 begin 1 64 end 1 2 epsilon phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 2 = 1 3 2 grads 1 1 64 item 1 6 2 + 2 3 2 grads 1 1 64 item 3 2 grad 1 1 64 i = 1 3 2 products 1 1 64 item 1 6 2 + 2 3 2 products 1 1 64 item 6 2 * 2 3 2 grad 1 1 64 i 9 2 accel_normalise_f32 5 m_factor 2 0 0 1 m_centre 2 0 0 1 m_rest 2 0 0 1 m_scale 2 0 0 1 x 2 0 0 1 1 2 1 return 1 6 2 * 2 6 2 - 2 6 2 - 2 6 2 * 2 1 2 x 1 2 m_factor 1 2 m_centre 1 2 m_rest 1 2 m_scale 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 7 2 1 3 4 x 1 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 grads 0 64 0 0 64 32 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 products 0 64 0 0 64 32 var meanGrad 2 0 0 1 var slope 2 0 0 1 = 2 1 2 meanGrad 1 2 slope 2 6 2 / 2 1 2 combined 7 2 1 1 64 width 6 2 / 2 1 2 combined2 7 2 1 1 64 width phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 3 var y 2 0 0 1 = 1 1 2 y 1 9 2 accel_normalise_f32 5 1 2 row 1 2 row2 1 2 row3 1 2 row4 7 2 1 3 4 x 1 1 64 i2 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 6 2 - 2 6 2 - 2 3 2 grad 1 1 64 i2 1 2 meanGrad 6 2 * 2 1 2 y 1 2 slope 6 2 * 2 1 2 row4 1 2 row", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3915,7 +3915,7 @@ var LayerNormBackwardKernel = kernel.Family{
 
 // RMSNormKernel is [RMSNorm], ready to launch.
 var RMSNormKernel = kernel.Family{
-	kernel.DefineV2("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_RMSNorm_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 13 var squares 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 4607182418800017408 0 1 0 = 2 - 3 1 squares 1 1 64 item 2 1 1 result 1 1 result2 var meanSquare 1 0 0 1 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 squares 7 1 1 1 64 width 1 1 epsilon var factor 1 0 0 1 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 meanSquare 0 1 0 if 6 8 != 2 1 1 factor 0 1 4607182418800017408 2 phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 0 1 0 = 2 - 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 9 1 accel_total_f64 1 2 1 squares 7 1 1 1 64 width 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor 0 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f64;out f64 slice w;x f64 slice r;weight f64 slice r;width i64 uniform -;epsilon f64 uniform -\n2 accel_RMSNorm_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 width 64 0 0 1 epsilon 1 0 0 1 0 15 var squares 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 1 0 0 1 var result2 1 0 0 1 = 2 1 1 result 1 1 result2 1 9 1 accel_deviationShares_f64_f64 5 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 1 0 0 1 centre 1 0 0 1 2 1 1 6 var sum 1 0 0 1 var squares 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 1 0 0 1 = 1 1 1 deviation 1 6 1 - 2 6 1 * 2 3 1 x 1 1 64 i 1 1 factor 1 1 centre = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 deviation = 1 1 1 squares 1 6 1 + 2 1 1 squares 6 1 * 2 1 1 deviation 1 1 deviation return 2 1 1 sum 1 1 squares 5 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 1 4607182418800017408 0 1 0 = 2 - 3 1 squares 1 1 64 item 2 1 1 result 1 1 result2 var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupSum 3 2 1 squares 0 64 0 0 64 32 var meanSquare 1 0 0 1 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 1 1 combined 7 1 1 1 64 width 1 1 epsilon var factor 1 0 0 1 = 1 1 1 factor 1 9 1 accel_NormFactor_f64 2 variance 1 0 0 1 centre 1 0 0 1 1 1 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 1 variance 9 1 accel_spanning_f64 1 power 1 0 0 1 1 1 4 if 9 8 accel_isFloat32_f64 1 unused 1 0 0 0 1 8 1 return 1 6 8 == 2 0 1 1 0 1 0 1 1 1 power 1 return 1 1 1 power 0 var cube 1 0 0 1 = 1 1 1 cube 1 6 1 * 2 6 1 * 2 1 1 power 1 1 power 1 1 power return 1 6 1 * 2 1 1 cube 1 1 cube 1 0 1 4111786459789262848 6 8 < 2 8 1 Abs 1 1 1 centre 0 1 4607182418800017408 var factor 1 0 0 1 = 1 1 1 factor 1 8 1 Select 3 1 8 underflows 9 1 accel_spanning_f64 1 0 1 5057542381537067008 0 1 4607182418800017408 return 1 8 1 Select 3 6 8 < 2 1 1 variance 8 1 Inf 0 1 1 factor 9 1 accel_spanning_f64 1 0 1 4156822456062967808 2 1 1 meanSquare 0 1 0 if 6 8 != 2 1 1 factor 0 1 4607182418800017408 4 phase 32 item2 64 0 0 1 4 var result3 1 0 0 1 var result4 1 0 0 1 = 2 1 1 result3 1 1 result4 1 9 1 accel_deviationShares_f64_f64 5 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 factor 0 1 0 = 2 - 3 1 squares 1 1 64 item2 2 1 1 result3 1 1 result4 var combined2 1 0 0 1 = 1 1 1 combined2 1 8 1 GroupSum 3 2 1 squares 0 64 0 0 64 32 = 1 1 1 meanSquare 1 6 1 + 2 6 1 / 2 1 1 combined2 7 1 1 1 64 width 6 1 * 2 6 1 * 2 1 1 epsilon 1 1 factor 1 1 factor 0 var scale 1 0 0 1 = 1 1 1 scale 1 6 1 / 2 0 1 4607182418800017408 8 1 Sqrt 1 1 1 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 1 0 0 1 = 1 1 1 y 1 6 1 * 2 6 1 * 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i 1 1 factor 1 1 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 1 y 1 6 1 * 2 1 1 y 3 1 weight 1 1 64 i 0 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 1 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3926,7 +3926,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f32;out f32 slice w;x f32 slice r;weight f32 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f32 5 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 3 2 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 1 2 combined 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 4 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f32 5 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 1 2 combined2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 3 2 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 3 2 weight 1 1 64 i 0 = 1 3 2 out 1 6 64 + 2 1 64 begin 1 64 i 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3937,7 +3937,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 f16;out f16 slice w;x f16 slice r;weight f16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_f16 5 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 3 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 1 2 combined 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 4 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_f16 5 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 1 2 combined2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 3 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 3 weight 1 1 64 i 0 = 1 3 3 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 3 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3948,7 +3948,7 @@ var RMSNormKernel = kernel.Family{
 			accel_RMSNorm_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 13 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 squares 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 2 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 9 2 accel_total_f32 1 2 2 squares 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
+	kernel.DefineV2("RMSNorm 32 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;width i64 uniform -;epsilon f32 uniform -\n2 accel_RMSNorm_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 width 64 0 0 1 epsilon 2 0 0 1 0 15 var squares 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 4 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_deviationShares_f32_bf16 5 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 factor 2 0 0 1 centre 2 0 0 1 2 2 2 6 var sum 2 0 0 1 var squares 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var deviation 2 0 0 1 = 1 1 2 deviation 1 6 2 - 2 6 2 * 2 7 2 1 3 4 x 1 1 64 i 1 2 factor 1 2 centre = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 deviation = 1 1 2 squares 1 6 2 + 2 1 2 squares 6 2 * 2 1 2 deviation 1 2 deviation return 2 1 2 sum 1 2 squares 5 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end 0 2 4607182418800017408 0 2 0 = 2 - 3 2 squares 1 1 64 item 2 1 2 result 1 2 result2 var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 var meanSquare 2 0 0 1 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 1 2 combined 7 2 1 1 64 width 1 2 epsilon var factor 2 0 0 1 = 1 1 2 factor 1 9 2 accel_NormFactor_f32 2 variance 2 0 0 1 centre 2 0 0 1 1 2 5 var underflows 8 0 0 1 = 1 1 8 underflows 1 6 8 && 2 6 8 < 2 1 2 variance 9 2 accel_spanning_f32 1 power 2 0 0 1 1 2 4 if 9 8 accel_isFloat32_f32 1 unused 2 0 0 0 1 8 1 return 1 6 8 == 2 0 2 0 0 2 0 1 1 2 power 1 return 1 1 2 power 0 var cube 2 0 0 1 = 1 1 2 cube 1 6 2 * 2 6 2 * 2 1 2 power 1 2 power 1 2 power return 1 6 2 * 2 1 2 cube 1 2 cube 1 0 2 4111786459789262848 6 8 < 2 8 2 Abs 1 1 2 centre 0 2 4607182418800017408 var factor 2 0 0 1 = 1 1 2 factor 1 8 2 Select 3 1 8 underflows 9 2 accel_spanning_f32 1 0 2 5057542381537067008 0 2 4607182418800017408 return 1 8 2 Select 3 6 8 < 2 1 2 variance 8 2 Inf 0 1 2 factor 9 2 accel_spanning_f32 1 0 2 4156822456062967808 2 1 2 meanSquare 0 2 0 if 6 8 != 2 1 2 factor 0 2 4607182418800017408 4 phase 32 item2 64 0 0 1 4 var result3 2 0 0 1 var result4 2 0 0 1 = 2 1 2 result3 1 2 result4 1 9 2 accel_deviationShares_f32_bf16 5 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 factor 0 2 0 = 2 - 3 2 squares 1 1 64 item2 2 1 2 result3 1 2 result4 var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 squares 0 64 0 0 64 32 = 1 1 2 meanSquare 1 6 2 + 2 6 2 / 2 1 2 combined2 7 2 1 1 64 width 6 2 * 2 6 2 * 2 1 2 epsilon 1 2 factor 1 2 factor 0 var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 0 2 4607182418800017408 8 2 Sqrt 1 1 2 meanSquare phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item3 for 6 8 < 2 1 64 i 1 64 width = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 4 var y 2 0 0 1 = 1 1 2 y 1 6 2 * 2 6 2 * 2 7 2 1 3 4 x 1 6 64 + 2 1 64 begin 1 64 i 1 2 factor 1 2 scale if 6 8 > 2 4 64 weight 0 64 0 1 = 1 1 2 y 1 6 2 * 2 1 2 y 7 2 1 3 4 weight 1 1 64 i 0 = 1 3 4 out 1 6 64 + 2 1 64 begin 1 64 i 1 7 4 1 1 2 y", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -4930,7 +4930,7 @@ var ArgReduceKernel = kernel.Family{
 
 // SoftmaxKernel is [Softmax], ready to launch.
 var SoftmaxKernel = kernel.Family{
-	kernel.DefineV2("Softmax 32 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f64_f64 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var sum 1 0 0 1 = 1 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums var logSum 1 0 0 1 = 1 1 1 logSum 1 8 1 Log 1 1 1 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 i 1 6 1 / 2 8 1 Exp 1 1 1 shifted 1 1 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Softmax 32 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f64_f64 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 18 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupMax 3 2 1 peaks 0 64 0 0 64 32 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 combined phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var combined2 1 0 0 1 = 1 1 1 combined2 1 8 1 GroupSum 3 2 1 sums 0 64 0 0 64 32 var sum 1 0 0 1 = 1 1 1 sum 1 1 1 combined2 var logSum 1 0 0 1 = 1 1 1 logSum 1 8 1 Log 1 1 1 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 1 0 0 1 = 1 1 1 shifted 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i 1 6 1 - 2 1 1 shifted 1 1 logSum 1 = 1 3 1 out 1 1 64 i 1 6 1 / 2 8 1 Exp 1 1 1 shifted 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -4940,7 +4940,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV2("Softmax 32 f32;out f32 slice w;x f32 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f32_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 i 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Softmax 32 f32;out f32 slice w;x f32 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f32_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 18 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined2 var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 2 out 1 1 64 i 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -4950,7 +4950,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV2("Softmax 32 f16;out f16 slice w;x f16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Softmax 32 f16;out f16 slice w;x f16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 18 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined2 var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -4960,7 +4960,7 @@ var SoftmaxKernel = kernel.Family{
 			accel_Softmax_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV2("Softmax 32 bf16;out bf16 slice w;x bf16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_bf16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 14 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Softmax 32 bf16;out bf16 slice w;x bf16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_bf16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 18 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 x 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 x 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined2 var logSum 2 0 0 1 = 1 1 2 logSum 1 8 2 Log 1 1 2 sum phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var shifted 2 0 0 1 = 1 1 2 shifted 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 - 2 1 2 shifted 1 2 logSum 1 = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 / 2 8 2 Exp 1 1 2 shifted 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -5026,7 +5026,7 @@ var SoftmaxColumnsKernel = kernel.Family{
 
 // SoftmaxBackwardKernel is [SoftmaxBackward], ready to launch.
 var SoftmaxBackwardKernel = kernel.Family{
-	kernel.DefineV2("SoftmaxBackward 32 f64;out f64 slice w;grad f64 slice r;y f64 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 y 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 sums 1 1 64 item 1 6 1 + 2 3 1 sums 1 1 64 item 6 1 * 2 3 1 grad 1 1 64 i 8 1 Select 3 1 8 logarithm 0 1 4607182418800017408 3 1 y 1 1 64 i var sum 1 0 0 1 = 1 1 1 sum 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 1 0 0 1 var output 1 0 0 1 = 2 1 1 incoming 1 1 output 2 3 1 grad 1 1 64 i2 3 1 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i2 1 6 1 - 2 1 1 incoming 6 1 * 2 8 1 Exp 1 1 1 output 1 1 sum 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 1 1 output 6 1 - 2 1 1 incoming 1 1 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxBackward 32 f64;out f64 slice w;grad f64 slice r;y f64 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 grad 1 2 0 1 y 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 10 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 1 sums 1 1 64 item 1 6 1 + 2 3 1 sums 1 1 64 item 6 1 * 2 3 1 grad 1 1 64 i 8 1 Select 3 1 8 logarithm 0 1 4607182418800017408 3 1 y 1 1 64 i var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupSum 3 2 1 sums 0 64 0 0 64 32 var sum 1 0 0 1 = 1 1 1 sum 1 1 1 combined phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 1 0 0 1 var output 1 0 0 1 = 2 1 1 incoming 1 1 output 2 3 1 grad 1 1 64 i2 3 1 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 1 out 1 1 64 i2 1 6 1 - 2 1 1 incoming 6 1 * 2 8 1 Exp 1 1 1 output 1 1 sum 1 = 1 3 1 out 1 1 64 i2 1 6 1 * 2 1 1 output 6 1 - 2 1 1 incoming 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -5037,7 +5037,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("SoftmaxBackward 32 f32;out f32 slice w;grad f32 slice r;y f32 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 y 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 3 2 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 3 2 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 3 2 grad 1 1 64 i2 3 2 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i2 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxBackward 32 f32;out f32 slice w;grad f32 slice r;y f32 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 grad 2 2 0 1 y 2 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 10 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 3 2 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 3 2 y 1 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 3 2 grad 1 1 64 i2 3 2 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 2 out 1 1 64 i2 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 2 out 1 1 64 i2 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -5048,7 +5048,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("SoftmaxBackward 32 f16;out f16 slice w;grad f16 slice r;y f16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 grad 3 2 0 1 y 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 3 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 3 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 3 grad 1 1 64 i2 7 2 1 3 3 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxBackward 32 f16;out f16 slice w;grad f16 slice r;y f16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 grad 3 2 0 1 y 3 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 10 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 3 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 3 y 1 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 3 grad 1 1 64 i2 7 2 1 3 3 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 3 out 1 1 64 i2 1 7 3 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -5059,7 +5059,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 			accel_SoftmaxBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("SoftmaxBackward 32 bf16;out bf16 slice w;grad bf16 slice r;y bf16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 grad 4 2 0 1 y 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 8 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 4 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 4 y 1 1 64 i var sum 2 0 0 1 = 1 1 2 sum 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 4 grad 1 1 64 i2 7 2 1 3 4 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("SoftmaxBackward 32 bf16;out bf16 slice w;grad bf16 slice r;y bf16 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_SoftmaxBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 grad 4 2 0 1 y 4 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 10 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 3 2 sums 1 1 64 item 1 6 2 + 2 3 2 sums 1 1 64 item 6 2 * 2 7 2 1 3 4 grad 1 1 64 i 8 2 Select 3 1 8 logarithm 0 2 4607182418800017408 7 2 1 3 4 y 1 1 64 i var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined phase 32 item2 64 0 0 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 begin 1 64 item2 for 6 8 < 2 1 64 i2 1 64 end = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 32 4 var incoming 2 0 0 1 var output 2 0 0 1 = 2 1 2 incoming 1 2 output 2 7 2 1 3 4 grad 1 1 64 i2 7 2 1 3 4 y 1 1 64 i2 if 1 8 logarithm 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 - 2 1 2 incoming 6 2 * 2 8 2 Exp 1 1 2 output 1 2 sum 1 = 1 3 4 out 1 1 64 i2 1 7 4 1 6 2 * 2 1 2 output 6 2 - 2 1 2 incoming 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -5074,7 +5074,7 @@ var SoftmaxBackwardKernel = kernel.Family{
 
 // CrossEntropyKernel is [CrossEntropy], ready to launch.
 var CrossEntropyKernel = kernel.Family{
-	kernel.DefineV2("CrossEntropy 32 f64;losses f64 slice w;logits f64 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f64_f64 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 1 2 0 2 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 1 losses 1 1 64 g_Index 1 6 1 - 2 8 1 Log 1 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 6 1 - 2 3 1 logits 1 6 64 + 2 1 64 begin 1 64 label 1 1 peak 0", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropy 32 f64;losses f64 slice w;logits f64 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f64_f64 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 1 2 0 2 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 16 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupMax 3 2 1 peaks 0 64 0 0 64 32 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 combined phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var combined2 1 0 0 1 = 1 1 1 combined2 1 8 1 GroupSum 3 2 1 sums 0 64 0 0 64 32 var sum 1 0 0 1 = 1 1 1 sum 1 1 1 combined2 phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 1 losses 1 1 64 g_Index 1 6 1 - 2 8 1 Log 1 1 1 sum 6 1 - 2 3 1 logits 1 6 64 + 2 1 64 begin 1 64 label 1 1 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -5084,7 +5084,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV2("CrossEntropy 32 f32;losses f32 slice w;logits f32 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f32_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 3 2 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropy 32 f32;losses f32 slice w;logits f32 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f32_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 16 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined2 phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 1 2 sum 6 2 - 2 3 2 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -5094,7 +5094,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV2("CrossEntropy 32 f16;losses f32 slice w;logits f16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 7 2 1 3 3 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropy 32 f16;losses f32 slice w;logits f16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_f16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 16 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined2 phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 1 2 sum 6 2 - 2 7 2 1 3 3 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -5104,7 +5104,7 @@ var CrossEntropyKernel = kernel.Family{
 			accel_CrossEntropy_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3)
 		}
 	}),
-	kernel.DefineV2("CrossEntropy 32 bf16;losses f32 slice w;logits bf16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_bf16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 10 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 - 2 7 2 1 3 4 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropy 32 bf16;losses f32 slice w;logits bf16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropy_bf16_f32 6 g_Index 64 0 0 1 g_Count 64 0 0 0 losses 2 2 0 2 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 16 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 combined2 phase 32 item3 64 0 0 1 1 if 6 8 == 2 1 64 item3 0 64 0 3 var label 64 0 0 1 = 1 1 64 label 1 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width = 1 3 2 losses 1 1 64 g_Index 1 6 2 - 2 8 2 Log 1 1 2 sum 6 2 - 2 7 2 1 3 4 logits 1 6 64 + 2 1 64 begin 1 64 label 1 2 peak 0", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -5118,7 +5118,7 @@ var CrossEntropyKernel = kernel.Family{
 
 // CrossEntropyBackwardKernel is [CrossEntropyBackward], ready to launch.
 var CrossEntropyBackwardKernel = kernel.Family{
-	kernel.DefineV2("CrossEntropyBackward 32 f64;out f64 slice w;grad f64 slice r;logits f64 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 grad 1 2 0 1 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 1 0 0 1 = 1 1 1 peak 1 9 1 accel_largest_f64 1 shares 1 2 0 1 1 1 4 var peak 1 0 0 1 = 1 1 1 peak 1 3 1 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 shares 1 1 64 i return 1 1 1 peak 1 2 1 peaks phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var sum 1 0 0 1 var scale 1 0 0 1 = 2 1 1 sum 1 1 scale 2 9 1 accel_total_f64 1 shares 1 2 0 1 1 1 3 var sum 1 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 shares 1 1 64 i return 1 1 1 sum 1 2 1 sums 6 1 / 2 3 1 grad 1 0 64 0 7 1 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 1 0 0 1 = 1 1 1 chance 1 6 1 / 2 8 1 Exp 1 6 1 - 2 3 1 logits 1 1 64 i 1 1 peak 1 1 sum = 1 3 1 out 1 1 64 i 1 6 1 * 2 8 1 Select 3 6 8 == 2 1 64 i 1 64 right 6 1 - 2 1 1 chance 0 1 4607182418800017408 1 1 chance 1 1 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropyBackward 32 f64;out f64 slice w;grad f64 slice r;logits f64 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f64_f64 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 grad 1 2 0 1 logits 1 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 19 var peaks 1 3 32 7 var sums 1 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 1 peaks 1 1 64 item 1 9 1 accel_peakShare_f64_f64 3 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 1 6 var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 1 64 i return 1 1 1 peak 3 2 1 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 1 0 0 1 = 1 1 1 combined 1 8 1 GroupMax 3 2 1 peaks 0 64 0 0 64 32 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 combined phase 32 item2 64 0 0 1 1 = 1 3 1 sums 1 1 64 item2 1 9 1 accel_expShare_f64_f64 4 x 1 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 1 0 0 1 1 1 5 var sum 1 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 8 1 Exp 1 6 1 - 2 3 1 x 1 1 64 i 1 1 peak return 1 1 1 sum 4 2 1 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 1 peak var combined2 1 0 0 1 = 1 1 1 combined2 1 8 1 GroupSum 3 2 1 sums 0 64 0 0 64 32 var sum 1 0 0 1 var scale 1 0 0 1 = 2 1 1 sum 1 1 scale 2 1 1 combined2 6 1 / 2 3 1 grad 1 0 64 0 7 1 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 1 0 0 1 = 1 1 1 chance 1 6 1 / 2 8 1 Exp 1 6 1 - 2 3 1 logits 1 1 64 i 1 1 peak 1 1 sum = 1 3 1 out 1 1 64 i 1 6 1 * 2 8 1 Select 3 6 8 == 2 1 64 i 1 64 right 6 1 - 2 1 1 chance 0 1 4607182418800017408 1 1 chance 1 1 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -5129,7 +5129,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("CrossEntropyBackward 32 f32;out f32 slice w;grad f32 slice r;logits f32 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 grad 2 2 0 1 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 3 2 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 2 out 1 1 64 i 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropyBackward 32 f32;out f32 slice w;grad f32 slice r;logits f32 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f32_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 grad 2 2 0 1 logits 2 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 19 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f32 3 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 x 1 1 64 i return 1 1 2 peak 3 2 2 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f32 4 x 2 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 3 2 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 2 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 1 2 combined2 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 3 2 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 2 out 1 1 64 i 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -5140,7 +5140,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("CrossEntropyBackward 32 f16;out f16 slice w;grad f32 slice r;logits f16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 grad 2 2 0 1 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 3 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropyBackward 32 f16;out f16 slice w;grad f32 slice r;logits f16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_f16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 grad 2 2 0 1 logits 3 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 19 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_f16 3 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 3 x 1 1 64 i return 1 1 2 peak 3 2 3 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_f16 4 x 3 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 3 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 3 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 1 2 combined2 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 3 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 3 out 1 1 64 i 1 7 3 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -5151,7 +5151,7 @@ var CrossEntropyBackwardKernel = kernel.Family{
 			accel_CrossEntropyBackward_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4)
 		}
 	}),
-	kernel.DefineV2("CrossEntropyBackward 32 bf16;out bf16 slice w;grad f32 slice r;logits bf16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 grad 2 2 0 1 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 15 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var peak 2 0 0 1 = 1 1 2 peak 1 9 2 accel_largest_f32 1 shares 2 2 0 1 1 2 4 var peak 2 0 0 1 = 1 1 2 peak 1 3 2 shares 1 0 64 0 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 shares 1 1 64 i return 1 1 2 peak 1 2 2 peaks phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 9 2 accel_total_f32 1 shares 2 2 0 1 1 2 3 var sum 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 shares = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 shares 1 1 64 i return 1 1 2 sum 1 2 2 sums 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 4 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
+	kernel.DefineV2("CrossEntropyBackward 32 bf16;out bf16 slice w;grad f32 slice r;logits bf16 slice r;labels i64 slice r;width i64 uniform -\n2 accel_CrossEntropyBackward_bf16_f32 7 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 grad 2 2 0 1 logits 4 2 0 1 labels 5 2 0 1 width 64 0 0 1 0 19 var peaks 2 3 32 7 var sums 2 3 32 7 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 1 64 g_Index 1 64 width 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 width phase 32 item 64 0 0 1 1 = 1 3 2 peaks 1 1 64 item 1 9 2 accel_peakShare_f32_bf16 3 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 1 2 6 var peak 2 0 0 1 = 1 1 2 peak 1 5 2 - 1 8 2 Inf 0 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 peak 1 8 2 max 2 1 2 peak 7 2 1 3 4 x 1 1 64 i return 1 1 2 peak 3 2 4 logits 6 64 + 2 1 64 begin 1 64 item 1 64 end var combined 2 0 0 1 = 1 1 2 combined 1 8 2 GroupMax 3 2 2 peaks 0 64 0 0 64 32 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 combined phase 32 item2 64 0 0 1 1 = 1 3 2 sums 1 1 64 item2 1 9 2 accel_expShare_f32_bf16 4 x 4 2 0 1 begin 64 0 0 1 end 64 0 0 1 peak 2 0 0 1 1 2 5 var sum 2 0 0 1 var i 64 0 0 1 = 1 1 64 i 1 1 64 begin for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 8 2 Exp 1 6 2 - 2 7 2 1 3 4 x 1 1 64 i 1 2 peak return 1 1 2 sum 4 2 4 logits 6 64 + 2 1 64 begin 1 64 item2 1 64 end 1 2 peak var combined2 2 0 0 1 = 1 1 2 combined2 1 8 2 GroupSum 3 2 2 sums 0 64 0 0 64 32 var sum 2 0 0 1 var scale 2 0 0 1 = 2 1 2 sum 1 2 scale 2 1 2 combined2 6 2 / 2 3 2 grad 1 0 64 0 7 2 1 1 64 g_Count var right 64 0 0 1 = 1 1 64 right 1 6 64 + 2 1 64 begin 8 64 Bound 2 7 64 1 3 5 labels 1 1 64 g_Index 1 64 width phase 32 item3 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 6 64 + 2 1 64 begin 1 64 item3 for 6 8 < 2 1 64 i 1 64 end = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 32 3 var chance 2 0 0 1 = 1 1 2 chance 1 6 2 / 2 8 2 Exp 1 6 2 - 2 7 2 1 3 4 logits 1 1 64 i 1 2 peak 1 2 sum = 1 3 4 out 1 1 64 i 1 7 4 1 6 2 * 2 8 2 Select 3 6 8 == 2 1 64 i 1 64 right 6 2 - 2 1 2 chance 0 2 4607182418800017408 1 2 chance 1 2 scale", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -6574,35 +6574,8 @@ func accel_masked_f64(score float64, keep []bool, bias []float64, at int) float6
 	return score
 }
 
-func accel_largest_f64(shares []float64) float64 {
-	var peak float64
-	peak = shares[0]
-	{
-		var round int
-		for ; round < len(shares); round = (round + 1) {
-			var i int
-			i = round
-			peak = max(peak, shares[i])
-		}
-	}
-	return peak
-}
-
 func accel_finiteShift_f64(peak float64) float64 {
 	return kernel.Select((peak == (-kernel.Inf[float64]())), float64(0), peak)
-}
-
-func accel_total_f64(shares []float64) float64 {
-	var sum float64
-	{
-		var round int
-		for ; round < len(shares); round = (round + 1) {
-			var i int
-			i = round
-			sum = (sum + shares[i])
-		}
-	}
-	return sum
 }
 
 func accel_reciprocal_f64(sum float64) float64 {
@@ -6623,8 +6596,10 @@ func accel_MaskedSoftmax_f64_f64(g_Index int, g_Count int, out []float64, x []fl
 			peaks[item] = max(peaks[item], accel_masked_f64(x[(begin+i)], keep, bias, (mask+i)))
 		}
 	}
+	var combined float64
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var shift float64
-	shift = accel_finiteShift_f64(accel_largest_f64(peaks[:]))
+	shift = accel_finiteShift_f64(combined)
 	for item2 := range 32 {
 		var i2 int
 		i2 = item2
@@ -6632,8 +6607,10 @@ func accel_MaskedSoftmax_f64_f64(g_Index int, g_Count int, out []float64, x []fl
 			sums[item2] = (sums[item2] + kernel.Exp((accel_masked_f64(x[(begin+i2)], keep, bias, (mask+i2)) - shift)))
 		}
 	}
+	var combined2 float64
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var scale float64
-	scale = accel_reciprocal_f64(accel_total_f64(sums[:]))
+	scale = accel_reciprocal_f64(combined2)
 	for item3 := range 32 {
 		var i3 int
 		i3 = item3
@@ -6653,35 +6630,8 @@ func accel_masked_f32(score float32, keep []bool, bias []float32, at int) float3
 	return score
 }
 
-func accel_largest_f32(shares []float32) float32 {
-	var peak float32
-	peak = shares[0]
-	{
-		var round int
-		for ; round < len(shares); round = (round + 1) {
-			var i int
-			i = round
-			peak = max(peak, shares[i])
-		}
-	}
-	return peak
-}
-
 func accel_finiteShift_f32(peak float32) float32 {
 	return kernel.Select((peak == (-kernel.Inf[float32]())), float32(0), peak)
-}
-
-func accel_total_f32(shares []float32) float32 {
-	var sum float32
-	{
-		var round int
-		for ; round < len(shares); round = (round + 1) {
-			var i int
-			i = round
-			sum = (sum + shares[i])
-		}
-	}
-	return sum
 }
 
 func accel_reciprocal_f32(sum float32) float32 {
@@ -6702,8 +6652,10 @@ func accel_MaskedSoftmax_f32_f32(g_Index int, g_Count int, out []float32, x []fl
 			peaks[item] = max(peaks[item], accel_masked_f32(x[(begin+i)], keep, bias, (mask+i)))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var shift float32
-	shift = accel_finiteShift_f32(accel_largest_f32(peaks[:]))
+	shift = accel_finiteShift_f32(combined)
 	for item2 := range 32 {
 		var i2 int
 		i2 = item2
@@ -6711,8 +6663,10 @@ func accel_MaskedSoftmax_f32_f32(g_Index int, g_Count int, out []float32, x []fl
 			sums[item2] = (sums[item2] + kernel.Exp((accel_masked_f32(x[(begin+i2)], keep, bias, (mask+i2)) - shift)))
 		}
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var scale float32
-	scale = accel_reciprocal_f32(accel_total_f32(sums[:]))
+	scale = accel_reciprocal_f32(combined2)
 	for item3 := range 32 {
 		var i3 int
 		i3 = item3
@@ -6736,8 +6690,10 @@ func accel_MaskedSoftmax_f16_f32(g_Index int, g_Count int, out []dtype.Float16, 
 			peaks[item] = max(peaks[item], accel_masked_f32(x[(begin+i)].Float32(), keep, bias, (mask+i)))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var shift float32
-	shift = accel_finiteShift_f32(accel_largest_f32(peaks[:]))
+	shift = accel_finiteShift_f32(combined)
 	for item2 := range 32 {
 		var i2 int
 		i2 = item2
@@ -6745,8 +6701,10 @@ func accel_MaskedSoftmax_f16_f32(g_Index int, g_Count int, out []dtype.Float16, 
 			sums[item2] = (sums[item2] + kernel.Exp((accel_masked_f32(x[(begin+i2)].Float32(), keep, bias, (mask+i2)) - shift)))
 		}
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var scale float32
-	scale = accel_reciprocal_f32(accel_total_f32(sums[:]))
+	scale = accel_reciprocal_f32(combined2)
 	for item3 := range 32 {
 		var i3 int
 		i3 = item3
@@ -6770,8 +6728,10 @@ func accel_MaskedSoftmax_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16
 			peaks[item] = max(peaks[item], accel_masked_f32(x[(begin+i)].Float32(), keep, bias, (mask+i)))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var shift float32
-	shift = accel_finiteShift_f32(accel_largest_f32(peaks[:]))
+	shift = accel_finiteShift_f32(combined)
 	for item2 := range 32 {
 		var i2 int
 		i2 = item2
@@ -6779,8 +6739,10 @@ func accel_MaskedSoftmax_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16
 			sums[item2] = (sums[item2] + kernel.Exp((accel_masked_f32(x[(begin+i2)].Float32(), keep, bias, (mask+i2)) - shift)))
 		}
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var scale float32
-	scale = accel_reciprocal_f32(accel_total_f32(sums[:]))
+	scale = accel_reciprocal_f32(combined2)
 	for item3 := range 32 {
 		var i3 int
 		i3 = item3
@@ -9165,51 +9127,82 @@ func accel_NormFactor_f64(variance float64, centre float64) float64 {
 	return kernel.Select((variance < kernel.Inf[float64]()), factor, accel_spanning_f64(float64(7.888609052210118e-31)))
 }
 
-func accel_LayerNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
+func accel_measure_f64_f64(g_Index int, g_Count int, x []float64, begin int, end int, epsilon float64) (float64, float64, float64, float64) {
+	var result_factor float64
+	var result_centre float64
+	var result_rest float64
+	var result_scale float64
 	var sums [32]float64
 	var rests [32]float64
 	var squares [32]float64
-	var centre float64
-	var rest float64
 	var variance float64
-	var begin int
-	var end int
-	var factor float64
-	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float64(1)
+	var m float64
+	var m2 float64
+	var m3 float64
+	var m4 float64
+	m = float64(1)
+	var value float64
+	value = float64((end - begin))
+	var width float64
+	width = value
 	var round int
 	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float64
-		origin = float64(accel_firstOf_f64_f64(x, begin, end) * factor)
+		origin = float64(accel_firstOf_f64_f64(x, begin, end) * m)
 		for item := range 32 {
 			var result float64
 			var result2 float64
-			result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, factor, origin)
+			result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, m, origin)
 			sums[item], _ = result, result2
 		}
-		centre = (origin + float64(accel_total_f64(sums[:])/float64(width)))
+		var combined float64
+		combined = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
+		m2 = (origin + float64(combined/width))
 		for item2 := range 32 {
 			var result3 float64
 			var result4 float64
-			result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, centre)
+			result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, m, m2)
 			rests[item2], squares[item2] = result3, result4
 		}
-		rest = float64(accel_total_f64(rests[:]) / float64(width))
-		variance = accel_varianceOf_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, float64(float64(epsilon*factor)*factor))
-		if (attempt > 0) || (accel_NormFactor_f64(variance, centre) == float64(1)) {
+		var combined2 float64
+		combined2 = kernel.GroupSum(kernel.Group{Size: 32}, rests[[1]int{0}[0]:])
+		m3 = float64(combined2 / width)
+		var combined3 float64
+		combined3 = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
+		variance = accel_varianceOf_f64(float64(combined3/width), m3, float64(float64(epsilon*m)*m))
+		if (attempt > 0) || (accel_NormFactor_f64(variance, m2) == float64(1)) {
 			break
 		}
-		factor = accel_NormFactor_f64(variance, centre)
+		m = accel_NormFactor_f64(variance, m2)
 	}
-	var scale float64
-	scale = float64(float64(1) / kernel.Sqrt(variance))
-	for item3 := range 32 {
+	m4 = float64(float64(1) / kernel.Sqrt(variance))
+	result_factor = m
+	result_centre = m2
+	result_rest = m3
+	result_scale = m4
+	return result_factor, result_centre, result_rest, result_scale
+}
+
+func accel_normalise_f64(m_factor float64, m_centre float64, m_rest float64, m_scale float64, x float64) float64 {
+	return float64(((float64(x*m_factor) - m_centre) - m_rest) * m_scale)
+}
+
+func accel_LayerNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, width int, epsilon float64) {
+	var begin int
+	begin = (g_Index * width)
+	var row float64
+	var row2 float64
+	var row3 float64
+	var row4 float64
+	row, row2, row3, row4 = accel_measure_f64_f64(g_Index, g_Count, x, begin, (begin + width), epsilon)
+	for item := range 32 {
 		var i int
-		i = item3
+		i = item
 		for ; i < width; i = (i + 32) {
 			var y float64
-			y = float64(((float64(x[(begin+i)]*factor) - centre) - rest) * scale)
+			y = accel_normalise_f64(row, row2, row3, row4, x[(begin+i)])
 			if len(weight) > 0 {
 				y = float64(y * weight[i])
 			}
@@ -9263,51 +9256,82 @@ func accel_NormFactor_f32(variance float32, centre float32) float32 {
 	return kernel.Select((variance < kernel.Inf[float32]()), factor, accel_spanning_f32(float32(7.888609e-31)))
 }
 
-func accel_LayerNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
+func accel_measure_f32_f32(g_Index int, g_Count int, x []float32, begin int, end int, epsilon float32) (float32, float32, float32, float32) {
+	var result_factor float32
+	var result_centre float32
+	var result_rest float32
+	var result_scale float32
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
-	var centre float32
-	var rest float32
 	var variance float32
-	var begin int
-	var end int
-	var factor float32
-	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
+	var m float32
+	var m2 float32
+	var m3 float32
+	var m4 float32
+	m = float32(1)
+	var value float32
+	value = float32((end - begin))
+	var width float32
+	width = value
 	var round int
 	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
-		origin = float32(accel_firstOf_f32_f32(x, begin, end) * factor)
+		origin = float32(accel_firstOf_f32_f32(x, begin, end) * m)
 		for item := range 32 {
 			var result float32
 			var result2 float32
-			result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, factor, origin)
+			result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, m, origin)
 			sums[item], _ = result, result2
 		}
-		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		var combined float32
+		combined = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
+		m2 = (origin + float32(combined/width))
 		for item2 := range 32 {
 			var result3 float32
 			var result4 float32
-			result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, centre)
+			result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, m, m2)
 			rests[item2], squares[item2] = result3, result4
 		}
-		rest = float32(accel_total_f32(rests[:]) / float32(width))
-		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
-		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+		var combined2 float32
+		combined2 = kernel.GroupSum(kernel.Group{Size: 32}, rests[[1]int{0}[0]:])
+		m3 = float32(combined2 / width)
+		var combined3 float32
+		combined3 = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
+		variance = accel_varianceOf_f32(float32(combined3/width), m3, float32(float32(epsilon*m)*m))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, m2) == float32(1)) {
 			break
 		}
-		factor = accel_NormFactor_f32(variance, centre)
+		m = accel_NormFactor_f32(variance, m2)
 	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt(variance))
-	for item3 := range 32 {
+	m4 = float32(float32(1) / kernel.Sqrt(variance))
+	result_factor = m
+	result_centre = m2
+	result_rest = m3
+	result_scale = m4
+	return result_factor, result_centre, result_rest, result_scale
+}
+
+func accel_normalise_f32(m_factor float32, m_centre float32, m_rest float32, m_scale float32, x float32) float32 {
+	return float32(((float32(x*m_factor) - m_centre) - m_rest) * m_scale)
+}
+
+func accel_LayerNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, width int, epsilon float32) {
+	var begin int
+	begin = (g_Index * width)
+	var row float32
+	var row2 float32
+	var row3 float32
+	var row4 float32
+	row, row2, row3, row4 = accel_measure_f32_f32(g_Index, g_Count, x, begin, (begin + width), epsilon)
+	for item := range 32 {
 		var i int
-		i = item3
+		i = item
 		for ; i < width; i = (i + 32) {
 			var y float32
-			y = float32(((float32(x[(begin+i)]*factor) - centre) - rest) * scale)
+			y = accel_normalise_f32(row, row2, row3, row4, x[(begin+i)])
 			if len(weight) > 0 {
 				y = float32(y * weight[i])
 			}
@@ -9340,51 +9364,78 @@ func accel_deviationShares_f32_f16(x []dtype.Float16, begin int, end int, factor
 	return sum, squares
 }
 
-func accel_LayerNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
+func accel_measure_f32_f16(g_Index int, g_Count int, x []dtype.Float16, begin int, end int, epsilon float32) (float32, float32, float32, float32) {
+	var result_factor float32
+	var result_centre float32
+	var result_rest float32
+	var result_scale float32
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
-	var centre float32
-	var rest float32
 	var variance float32
-	var begin int
-	var end int
-	var factor float32
-	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
+	var m float32
+	var m2 float32
+	var m3 float32
+	var m4 float32
+	m = float32(1)
+	var value float32
+	value = float32((end - begin))
+	var width float32
+	width = value
 	var round int
 	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
-		origin = float32(accel_firstOf_f32_f16(x, begin, end) * factor)
+		origin = float32(accel_firstOf_f32_f16(x, begin, end) * m)
 		for item := range 32 {
 			var result float32
 			var result2 float32
-			result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, factor, origin)
+			result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, m, origin)
 			sums[item], _ = result, result2
 		}
-		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		var combined float32
+		combined = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
+		m2 = (origin + float32(combined/width))
 		for item2 := range 32 {
 			var result3 float32
 			var result4 float32
-			result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, centre)
+			result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, m, m2)
 			rests[item2], squares[item2] = result3, result4
 		}
-		rest = float32(accel_total_f32(rests[:]) / float32(width))
-		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
-		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+		var combined2 float32
+		combined2 = kernel.GroupSum(kernel.Group{Size: 32}, rests[[1]int{0}[0]:])
+		m3 = float32(combined2 / width)
+		var combined3 float32
+		combined3 = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
+		variance = accel_varianceOf_f32(float32(combined3/width), m3, float32(float32(epsilon*m)*m))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, m2) == float32(1)) {
 			break
 		}
-		factor = accel_NormFactor_f32(variance, centre)
+		m = accel_NormFactor_f32(variance, m2)
 	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt(variance))
-	for item3 := range 32 {
+	m4 = float32(float32(1) / kernel.Sqrt(variance))
+	result_factor = m
+	result_centre = m2
+	result_rest = m3
+	result_scale = m4
+	return result_factor, result_centre, result_rest, result_scale
+}
+
+func accel_LayerNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, width int, epsilon float32) {
+	var begin int
+	begin = (g_Index * width)
+	var row float32
+	var row2 float32
+	var row3 float32
+	var row4 float32
+	row, row2, row3, row4 = accel_measure_f32_f16(g_Index, g_Count, x, begin, (begin + width), epsilon)
+	for item := range 32 {
 		var i int
-		i = item3
+		i = item
 		for ; i < width; i = (i + 32) {
 			var y float32
-			y = float32(((float32(x[(begin+i)].Float32()*factor) - centre) - rest) * scale)
+			y = accel_normalise_f32(row, row2, row3, row4, x[(begin+i)].Float32())
 			if len(weight) > 0 {
 				y = float32(y * weight[i].Float32())
 			}
@@ -9417,51 +9468,78 @@ func accel_deviationShares_f32_bf16(x []dtype.BFloat16, begin int, end int, fact
 	return sum, squares
 }
 
-func accel_LayerNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
+func accel_measure_f32_bf16(g_Index int, g_Count int, x []dtype.BFloat16, begin int, end int, epsilon float32) (float32, float32, float32, float32) {
+	var result_factor float32
+	var result_centre float32
+	var result_rest float32
+	var result_scale float32
 	var sums [32]float32
 	var rests [32]float32
 	var squares [32]float32
-	var centre float32
-	var rest float32
 	var variance float32
-	var begin int
-	var end int
-	var factor float32
-	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
+	var m float32
+	var m2 float32
+	var m3 float32
+	var m4 float32
+	m = float32(1)
+	var value float32
+	value = float32((end - begin))
+	var width float32
+	width = value
 	var round int
 	for ; round < 2; round = (round + 1) {
 		var attempt int
 		attempt = round
 		var origin float32
-		origin = float32(accel_firstOf_f32_bf16(x, begin, end) * factor)
+		origin = float32(accel_firstOf_f32_bf16(x, begin, end) * m)
 		for item := range 32 {
 			var result float32
 			var result2 float32
-			result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, factor, origin)
+			result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, m, origin)
 			sums[item], _ = result, result2
 		}
-		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
+		var combined float32
+		combined = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
+		m2 = (origin + float32(combined/width))
 		for item2 := range 32 {
 			var result3 float32
 			var result4 float32
-			result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, centre)
+			result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, m, m2)
 			rests[item2], squares[item2] = result3, result4
 		}
-		rest = float32(accel_total_f32(rests[:]) / float32(width))
-		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
-		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
+		var combined2 float32
+		combined2 = kernel.GroupSum(kernel.Group{Size: 32}, rests[[1]int{0}[0]:])
+		m3 = float32(combined2 / width)
+		var combined3 float32
+		combined3 = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
+		variance = accel_varianceOf_f32(float32(combined3/width), m3, float32(float32(epsilon*m)*m))
+		if (attempt > 0) || (accel_NormFactor_f32(variance, m2) == float32(1)) {
 			break
 		}
-		factor = accel_NormFactor_f32(variance, centre)
+		m = accel_NormFactor_f32(variance, m2)
 	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt(variance))
-	for item3 := range 32 {
+	m4 = float32(float32(1) / kernel.Sqrt(variance))
+	result_factor = m
+	result_centre = m2
+	result_rest = m3
+	result_scale = m4
+	return result_factor, result_centre, result_rest, result_scale
+}
+
+func accel_LayerNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, width int, epsilon float32) {
+	var begin int
+	begin = (g_Index * width)
+	var row float32
+	var row2 float32
+	var row3 float32
+	var row4 float32
+	row, row2, row3, row4 = accel_measure_f32_bf16(g_Index, g_Count, x, begin, (begin + width), epsilon)
+	for item := range 32 {
 		var i int
-		i = item3
+		i = item
 		for ; i < width; i = (i + 32) {
 			var y float32
-			y = float32(((float32(x[(begin+i)].Float32()*factor) - centre) - rest) * scale)
+			y = accel_normalise_f32(row, row2, row3, row4, x[(begin+i)].Float32())
 			if len(weight) > 0 {
 				y = float32(y * weight[i].Float32())
 			}
@@ -9474,253 +9552,149 @@ func accel_LayerNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x 
 }
 
 func accel_LayerNormBackward_f64_f64(g_Index int, g_Count int, out []float64, grad []float64, x []float64, width int, epsilon float64) {
-	var sums [32]float64
-	var rests [32]float64
-	var squares [32]float64
 	var grads [32]float64
 	var products [32]float64
-	var centre float64
-	var rest float64
-	var variance float64
 	var begin int
 	var end int
-	var factor float64
-	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float64(1)
-	var round int
-	for ; round < 2; round = (round + 1) {
-		var attempt int
-		attempt = round
-		var origin float64
-		origin = float64(accel_firstOf_f64_f64(x, begin, end) * factor)
-		for item := range 32 {
-			var result float64
-			var result2 float64
-			result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, factor, origin)
-			sums[item], _ = result, result2
-		}
-		centre = (origin + float64(accel_total_f64(sums[:])/float64(width)))
-		for item2 := range 32 {
-			var result3 float64
-			var result4 float64
-			result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, centre)
-			rests[item2], squares[item2] = result3, result4
-		}
-		rest = float64(accel_total_f64(rests[:]) / float64(width))
-		variance = accel_varianceOf_f64(float64(accel_total_f64(squares[:])/float64(width)), rest, float64(float64(epsilon*factor)*factor))
-		if (attempt > 0) || (accel_NormFactor_f64(variance, centre) == float64(1)) {
-			break
-		}
-		factor = accel_NormFactor_f64(variance, centre)
-	}
-	var scale float64
-	scale = float64(float64(1) / kernel.Sqrt(variance))
-	for item3 := range 32 {
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
+	var row float64
+	var row2 float64
+	var row3 float64
+	var row4 float64
+	row, row2, row3, row4 = accel_measure_f64_f64(g_Index, g_Count, x, begin, end, epsilon)
+	for item := range 32 {
 		var i int
-		i = (begin + item3)
+		i = (begin + item)
 		for ; i < end; i = (i + 32) {
-			grads[item3] = (grads[item3] + grad[i])
-			products[item3] = (products[item3] + float64(grad[i]*float64(((float64(x[i]*factor)-centre)-rest)*scale)))
+			grads[item] = (grads[item] + grad[i])
+			products[item] = (products[item] + float64(grad[i]*accel_normalise_f64(row, row2, row3, row4, x[i])))
 		}
 	}
+	var combined float64
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, grads[[1]int{0}[0]:])
+	var combined2 float64
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, products[[1]int{0}[0]:])
 	var meanGrad float64
 	var slope float64
-	meanGrad, slope = float64(accel_total_f64(grads[:])/float64(width)), float64(accel_total_f64(products[:])/float64(width))
-	for item4 := range 32 {
+	meanGrad, slope = float64(combined/float64(width)), float64(combined2/float64(width))
+	for item2 := range 32 {
 		var i2 int
-		i2 = (begin + item4)
+		i2 = (begin + item2)
 		for ; i2 < end; i2 = (i2 + 32) {
 			var y float64
-			y = float64(((float64(x[i2]*factor) - centre) - rest) * scale)
-			out[i2] = float64(((grad[i2] - meanGrad) - float64(y*slope)) * float64(scale*factor))
+			y = accel_normalise_f64(row, row2, row3, row4, x[i2])
+			out[i2] = float64(((grad[i2] - meanGrad) - float64(y*slope)) * float64(row4*row))
 		}
 	}
 }
 
 func accel_LayerNormBackward_f32_f32(g_Index int, g_Count int, out []float32, grad []float32, x []float32, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
 	var grads [32]float32
 	var products [32]float32
-	var centre float32
-	var rest float32
-	var variance float32
 	var begin int
 	var end int
-	var factor float32
-	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
-	var round int
-	for ; round < 2; round = (round + 1) {
-		var attempt int
-		attempt = round
-		var origin float32
-		origin = float32(accel_firstOf_f32_f32(x, begin, end) * factor)
-		for item := range 32 {
-			var result float32
-			var result2 float32
-			result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, factor, origin)
-			sums[item], _ = result, result2
-		}
-		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
-		for item2 := range 32 {
-			var result3 float32
-			var result4 float32
-			result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, centre)
-			rests[item2], squares[item2] = result3, result4
-		}
-		rest = float32(accel_total_f32(rests[:]) / float32(width))
-		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
-		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
-			break
-		}
-		factor = accel_NormFactor_f32(variance, centre)
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt(variance))
-	for item3 := range 32 {
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
+	var row float32
+	var row2 float32
+	var row3 float32
+	var row4 float32
+	row, row2, row3, row4 = accel_measure_f32_f32(g_Index, g_Count, x, begin, end, epsilon)
+	for item := range 32 {
 		var i int
-		i = (begin + item3)
+		i = (begin + item)
 		for ; i < end; i = (i + 32) {
-			grads[item3] = (grads[item3] + grad[i])
-			products[item3] = (products[item3] + float32(grad[i]*float32(((float32(x[i]*factor)-centre)-rest)*scale)))
+			grads[item] = (grads[item] + grad[i])
+			products[item] = (products[item] + float32(grad[i]*accel_normalise_f32(row, row2, row3, row4, x[i])))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, grads[[1]int{0}[0]:])
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, products[[1]int{0}[0]:])
 	var meanGrad float32
 	var slope float32
-	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(accel_total_f32(products[:])/float32(width))
-	for item4 := range 32 {
+	meanGrad, slope = float32(combined/float32(width)), float32(combined2/float32(width))
+	for item2 := range 32 {
 		var i2 int
-		i2 = (begin + item4)
+		i2 = (begin + item2)
 		for ; i2 < end; i2 = (i2 + 32) {
 			var y float32
-			y = float32(((float32(x[i2]*factor) - centre) - rest) * scale)
-			out[i2] = float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(scale*factor))
+			y = accel_normalise_f32(row, row2, row3, row4, x[i2])
+			out[i2] = float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(row4*row))
 		}
 	}
 }
 
 func accel_LayerNormBackward_f16_f32(g_Index int, g_Count int, out []dtype.Float16, grad []float32, x []dtype.Float16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
 	var grads [32]float32
 	var products [32]float32
-	var centre float32
-	var rest float32
-	var variance float32
 	var begin int
 	var end int
-	var factor float32
-	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
-	var round int
-	for ; round < 2; round = (round + 1) {
-		var attempt int
-		attempt = round
-		var origin float32
-		origin = float32(accel_firstOf_f32_f16(x, begin, end) * factor)
-		for item := range 32 {
-			var result float32
-			var result2 float32
-			result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, factor, origin)
-			sums[item], _ = result, result2
-		}
-		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
-		for item2 := range 32 {
-			var result3 float32
-			var result4 float32
-			result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, centre)
-			rests[item2], squares[item2] = result3, result4
-		}
-		rest = float32(accel_total_f32(rests[:]) / float32(width))
-		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
-		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
-			break
-		}
-		factor = accel_NormFactor_f32(variance, centre)
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt(variance))
-	for item3 := range 32 {
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
+	var row float32
+	var row2 float32
+	var row3 float32
+	var row4 float32
+	row, row2, row3, row4 = accel_measure_f32_f16(g_Index, g_Count, x, begin, end, epsilon)
+	for item := range 32 {
 		var i int
-		i = (begin + item3)
+		i = (begin + item)
 		for ; i < end; i = (i + 32) {
-			grads[item3] = (grads[item3] + grad[i])
-			products[item3] = (products[item3] + float32(grad[i]*float32(((float32(x[i].Float32()*factor)-centre)-rest)*scale)))
+			grads[item] = (grads[item] + grad[i])
+			products[item] = (products[item] + float32(grad[i]*accel_normalise_f32(row, row2, row3, row4, x[i].Float32())))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, grads[[1]int{0}[0]:])
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, products[[1]int{0}[0]:])
 	var meanGrad float32
 	var slope float32
-	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(accel_total_f32(products[:])/float32(width))
-	for item4 := range 32 {
+	meanGrad, slope = float32(combined/float32(width)), float32(combined2/float32(width))
+	for item2 := range 32 {
 		var i2 int
-		i2 = (begin + item4)
+		i2 = (begin + item2)
 		for ; i2 < end; i2 = (i2 + 32) {
 			var y float32
-			y = float32(((float32(x[i2].Float32()*factor) - centre) - rest) * scale)
-			out[i2] = dtype.ToFloat16(float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(scale*factor)))
+			y = accel_normalise_f32(row, row2, row3, row4, x[i2].Float32())
+			out[i2] = dtype.ToFloat16(float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(row4*row)))
 		}
 	}
 }
 
 func accel_LayerNormBackward_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, grad []float32, x []dtype.BFloat16, width int, epsilon float32) {
-	var sums [32]float32
-	var rests [32]float32
-	var squares [32]float32
 	var grads [32]float32
 	var products [32]float32
-	var centre float32
-	var rest float32
-	var variance float32
 	var begin int
 	var end int
-	var factor float32
-	begin, end, factor = (g_Index * width), ((g_Index + 1) * width), float32(1)
-	var round int
-	for ; round < 2; round = (round + 1) {
-		var attempt int
-		attempt = round
-		var origin float32
-		origin = float32(accel_firstOf_f32_bf16(x, begin, end) * factor)
-		for item := range 32 {
-			var result float32
-			var result2 float32
-			result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, factor, origin)
-			sums[item], _ = result, result2
-		}
-		centre = (origin + float32(accel_total_f32(sums[:])/float32(width)))
-		for item2 := range 32 {
-			var result3 float32
-			var result4 float32
-			result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, centre)
-			rests[item2], squares[item2] = result3, result4
-		}
-		rest = float32(accel_total_f32(rests[:]) / float32(width))
-		variance = accel_varianceOf_f32(float32(accel_total_f32(squares[:])/float32(width)), rest, float32(float32(epsilon*factor)*factor))
-		if (attempt > 0) || (accel_NormFactor_f32(variance, centre) == float32(1)) {
-			break
-		}
-		factor = accel_NormFactor_f32(variance, centre)
-	}
-	var scale float32
-	scale = float32(float32(1) / kernel.Sqrt(variance))
-	for item3 := range 32 {
+	begin, end = (g_Index * width), ((g_Index + 1) * width)
+	var row float32
+	var row2 float32
+	var row3 float32
+	var row4 float32
+	row, row2, row3, row4 = accel_measure_f32_bf16(g_Index, g_Count, x, begin, end, epsilon)
+	for item := range 32 {
 		var i int
-		i = (begin + item3)
+		i = (begin + item)
 		for ; i < end; i = (i + 32) {
-			grads[item3] = (grads[item3] + grad[i])
-			products[item3] = (products[item3] + float32(grad[i]*float32(((float32(x[i].Float32()*factor)-centre)-rest)*scale)))
+			grads[item] = (grads[item] + grad[i])
+			products[item] = (products[item] + float32(grad[i]*accel_normalise_f32(row, row2, row3, row4, x[i].Float32())))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, grads[[1]int{0}[0]:])
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, products[[1]int{0}[0]:])
 	var meanGrad float32
 	var slope float32
-	meanGrad, slope = float32(accel_total_f32(grads[:])/float32(width)), float32(accel_total_f32(products[:])/float32(width))
-	for item4 := range 32 {
+	meanGrad, slope = float32(combined/float32(width)), float32(combined2/float32(width))
+	for item2 := range 32 {
 		var i2 int
-		i2 = (begin + item4)
+		i2 = (begin + item2)
 		for ; i2 < end; i2 = (i2 + 32) {
 			var y float32
-			y = float32(((float32(x[i2].Float32()*factor) - centre) - rest) * scale)
-			out[i2] = dtype.ToBFloat16(float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(scale*factor)))
+			y = accel_normalise_f32(row, row2, row3, row4, x[i2].Float32())
+			out[i2] = dtype.ToBFloat16(float32(((grad[i2] - meanGrad) - float32(y*slope)) * float32(row4*row)))
 		}
 	}
 }
@@ -9736,8 +9710,10 @@ func accel_RMSNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64,
 		result, result2 = accel_deviationShares_f64_f64(x, (begin + item), end, float64(1), float64(0))
 		_, squares[item] = result, result2
 	}
+	var combined float64
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
 	var meanSquare float64
-	meanSquare = (float64(accel_total_f64(squares[:])/float64(width)) + epsilon)
+	meanSquare = (float64(combined/float64(width)) + epsilon)
 	var factor float64
 	factor = accel_NormFactor_f64(meanSquare, float64(0))
 	if factor != float64(1) {
@@ -9747,7 +9723,9 @@ func accel_RMSNorm_f64_f64(g_Index int, g_Count int, out []float64, x []float64,
 			result3, result4 = accel_deviationShares_f64_f64(x, (begin + item2), end, factor, float64(0))
 			_, squares[item2] = result3, result4
 		}
-		meanSquare = (float64(accel_total_f64(squares[:])/float64(width)) + float64(float64(epsilon*factor)*factor))
+		var combined2 float64
+		combined2 = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
+		meanSquare = (float64(combined2/float64(width)) + float64(float64(epsilon*factor)*factor))
 	}
 	var scale float64
 	scale = float64(float64(1) / kernel.Sqrt(meanSquare))
@@ -9776,8 +9754,10 @@ func accel_RMSNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32,
 		result, result2 = accel_deviationShares_f32_f32(x, (begin + item), end, float32(1), float32(0))
 		_, squares[item] = result, result2
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
 	var meanSquare float32
-	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
+	meanSquare = (float32(combined/float32(width)) + epsilon)
 	var factor float32
 	factor = accel_NormFactor_f32(meanSquare, float32(0))
 	if factor != float32(1) {
@@ -9787,7 +9767,9 @@ func accel_RMSNorm_f32_f32(g_Index int, g_Count int, out []float32, x []float32,
 			result3, result4 = accel_deviationShares_f32_f32(x, (begin + item2), end, factor, float32(0))
 			_, squares[item2] = result3, result4
 		}
-		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
+		var combined2 float32
+		combined2 = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
+		meanSquare = (float32(combined2/float32(width)) + float32(float32(epsilon*factor)*factor))
 	}
 	var scale float32
 	scale = float32(float32(1) / kernel.Sqrt(meanSquare))
@@ -9816,8 +9798,10 @@ func accel_RMSNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dt
 		result, result2 = accel_deviationShares_f32_f16(x, (begin + item), end, float32(1), float32(0))
 		_, squares[item] = result, result2
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
 	var meanSquare float32
-	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
+	meanSquare = (float32(combined/float32(width)) + epsilon)
 	var factor float32
 	factor = accel_NormFactor_f32(meanSquare, float32(0))
 	if factor != float32(1) {
@@ -9827,7 +9811,9 @@ func accel_RMSNorm_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dt
 			result3, result4 = accel_deviationShares_f32_f16(x, (begin + item2), end, factor, float32(0))
 			_, squares[item2] = result3, result4
 		}
-		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
+		var combined2 float32
+		combined2 = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
+		meanSquare = (float32(combined2/float32(width)) + float32(float32(epsilon*factor)*factor))
 	}
 	var scale float32
 	scale = float32(float32(1) / kernel.Sqrt(meanSquare))
@@ -9856,8 +9842,10 @@ func accel_RMSNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []
 		result, result2 = accel_deviationShares_f32_bf16(x, (begin + item), end, float32(1), float32(0))
 		_, squares[item] = result, result2
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
 	var meanSquare float32
-	meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + epsilon)
+	meanSquare = (float32(combined/float32(width)) + epsilon)
 	var factor float32
 	factor = accel_NormFactor_f32(meanSquare, float32(0))
 	if factor != float32(1) {
@@ -9867,7 +9855,9 @@ func accel_RMSNorm_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []
 			result3, result4 = accel_deviationShares_f32_bf16(x, (begin + item2), end, factor, float32(0))
 			_, squares[item2] = result3, result4
 		}
-		meanSquare = (float32(accel_total_f32(squares[:])/float32(width)) + float32(float32(epsilon*factor)*factor))
+		var combined2 float32
+		combined2 = kernel.GroupSum(kernel.Group{Size: 32}, squares[[1]int{0}[0]:])
+		meanSquare = (float32(combined2/float32(width)) + float32(float32(epsilon*factor)*factor))
 	}
 	var scale float32
 	scale = float32(float32(1) / kernel.Sqrt(meanSquare))
@@ -11816,13 +11806,17 @@ func accel_Softmax_f64_f64(g_Index int, g_Count int, out []float64, x []float64,
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f64_f64(x, (begin + item), end)
 	}
+	var combined float64
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float64
-	peak = accel_largest_f64(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f64_f64(x, (begin + item2), end, peak)
 	}
+	var combined2 float64
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float64
-	sum = accel_total_f64(sums[:])
+	sum = combined2
 	var logSum float64
 	logSum = kernel.Log(sum)
 	for item3 := range 32 {
@@ -11870,13 +11864,17 @@ func accel_Softmax_f32_f32(g_Index int, g_Count int, out []float32, x []float32,
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f32(x, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_f32(x, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
-	sum = accel_total_f32(sums[:])
+	sum = combined2
 	var logSum float32
 	logSum = kernel.Log(sum)
 	for item3 := range 32 {
@@ -11924,13 +11922,17 @@ func accel_Softmax_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dt
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f16(x, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_f16(x, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
-	sum = accel_total_f32(sums[:])
+	sum = combined2
 	var logSum float32
 	logSum = kernel.Log(sum)
 	for item3 := range 32 {
@@ -11978,13 +11980,17 @@ func accel_Softmax_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_bf16(x, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_bf16(x, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
-	sum = accel_total_f32(sums[:])
+	sum = combined2
 	var logSum float32
 	logSum = kernel.Log(sum)
 	for item3 := range 32 {
@@ -12286,8 +12292,10 @@ func accel_SoftmaxBackward_f64_f64(g_Index int, g_Count int, out []float64, grad
 			sums[item] = (sums[item] + float64(grad[i]*kernel.Select(logarithm, float64(1), y[i])))
 		}
 	}
+	var combined float64
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float64
-	sum = accel_total_f64(sums[:])
+	sum = combined
 	for item2 := range 32 {
 		var i2 int
 		i2 = (begin + item2)
@@ -12316,8 +12324,10 @@ func accel_SoftmaxBackward_f32_f32(g_Index int, g_Count int, out []float32, grad
 			sums[item] = (sums[item] + float32(grad[i]*kernel.Select(logarithm, float32(1), y[i])))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
-	sum = accel_total_f32(sums[:])
+	sum = combined
 	for item2 := range 32 {
 		var i2 int
 		i2 = (begin + item2)
@@ -12346,8 +12356,10 @@ func accel_SoftmaxBackward_f16_f32(g_Index int, g_Count int, out []dtype.Float16
 			sums[item] = (sums[item] + float32(grad[i].Float32()*kernel.Select(logarithm, float32(1), y[i].Float32())))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
-	sum = accel_total_f32(sums[:])
+	sum = combined
 	for item2 := range 32 {
 		var i2 int
 		i2 = (begin + item2)
@@ -12376,8 +12388,10 @@ func accel_SoftmaxBackward_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat
 			sums[item] = (sums[item] + float32(grad[i].Float32()*kernel.Select(logarithm, float32(1), y[i].Float32())))
 		}
 	}
+	var combined float32
+	combined = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
-	sum = accel_total_f32(sums[:])
+	sum = combined
 	for item2 := range 32 {
 		var i2 int
 		i2 = (begin + item2)
@@ -12403,16 +12417,22 @@ func accel_CrossEntropy_f64_f64(g_Index int, g_Count int, losses []float64, logi
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f64_f64(logits, (begin + item), end)
 	}
+	var combined float64
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float64
-	peak = accel_largest_f64(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f64_f64(logits, (begin + item2), end, peak)
 	}
+	var combined2 float64
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
+	var sum float64
+	sum = combined2
 	for item3 := range 32 {
 		if item3 == 0 {
 			var label int
 			label = accel_0index(int(labels[g_Index]), width, "")
-			losses[g_Index] = (kernel.Log(accel_total_f64(sums[:])) - (logits[(begin+label)] - peak))
+			losses[g_Index] = (kernel.Log(sum) - (logits[(begin+label)] - peak))
 		}
 	}
 }
@@ -12426,16 +12446,22 @@ func accel_CrossEntropy_f32_f32(g_Index int, g_Count int, losses []float32, logi
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f32(logits, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_f32(logits, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
+	var sum float32
+	sum = combined2
 	for item3 := range 32 {
 		if item3 == 0 {
 			var label int
 			label = accel_0index(int(labels[g_Index]), width, "")
-			losses[g_Index] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)] - peak))
+			losses[g_Index] = (kernel.Log(sum) - (logits[(begin+label)] - peak))
 		}
 	}
 }
@@ -12449,16 +12475,22 @@ func accel_CrossEntropy_f16_f32(g_Index int, g_Count int, losses []float32, logi
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f16(logits, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_f16(logits, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
+	var sum float32
+	sum = combined2
 	for item3 := range 32 {
 		if item3 == 0 {
 			var label int
 			label = accel_0index(int(labels[g_Index]), width, "")
-			losses[g_Index] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)].Float32() - peak))
+			losses[g_Index] = (kernel.Log(sum) - (logits[(begin+label)].Float32() - peak))
 		}
 	}
 }
@@ -12472,16 +12504,22 @@ func accel_CrossEntropy_bf16_f32(g_Index int, g_Count int, losses []float32, log
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_bf16(logits, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_bf16(logits, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
+	var sum float32
+	sum = combined2
 	for item3 := range 32 {
 		if item3 == 0 {
 			var label int
 			label = accel_0index(int(labels[g_Index]), width, "")
-			losses[g_Index] = (kernel.Log(accel_total_f32(sums[:])) - (logits[(begin+label)].Float32() - peak))
+			losses[g_Index] = (kernel.Log(sum) - (logits[(begin+label)].Float32() - peak))
 		}
 	}
 }
@@ -12495,14 +12533,18 @@ func accel_CrossEntropyBackward_f64_f64(g_Index int, g_Count int, out []float64,
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f64_f64(logits, (begin + item), end)
 	}
+	var combined float64
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float64
-	peak = accel_largest_f64(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f64_f64(logits, (begin + item2), end, peak)
 	}
+	var combined2 float64
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float64
 	var scale float64
-	sum, scale = accel_total_f64(sums[:]), float64(grad[0]/float64(g_Count))
+	sum, scale = combined2, float64(grad[0]/float64(g_Count))
 	var right int
 	right = (begin + accel_0index(int(labels[g_Index]), width, ""))
 	for item3 := range 32 {
@@ -12525,14 +12567,18 @@ func accel_CrossEntropyBackward_f32_f32(g_Index int, g_Count int, out []float32,
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f32(logits, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_f32(logits, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
 	var scale float32
-	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(g_Count))
+	sum, scale = combined2, float32(grad[0]/float32(g_Count))
 	var right int
 	right = (begin + accel_0index(int(labels[g_Index]), width, ""))
 	for item3 := range 32 {
@@ -12555,14 +12601,18 @@ func accel_CrossEntropyBackward_f16_f32(g_Index int, g_Count int, out []dtype.Fl
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_f16(logits, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_f16(logits, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
 	var scale float32
-	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(g_Count))
+	sum, scale = combined2, float32(grad[0]/float32(g_Count))
 	var right int
 	right = (begin + accel_0index(int(labels[g_Index]), width, ""))
 	for item3 := range 32 {
@@ -12585,14 +12635,18 @@ func accel_CrossEntropyBackward_bf16_f32(g_Index int, g_Count int, out []dtype.B
 	for item := range 32 {
 		peaks[item] = accel_peakShare_f32_bf16(logits, (begin + item), end)
 	}
+	var combined float32
+	combined = kernel.GroupMax(kernel.Group{Size: 32}, peaks[[1]int{0}[0]:])
 	var peak float32
-	peak = accel_largest_f32(peaks[:])
+	peak = combined
 	for item2 := range 32 {
 		sums[item2] = accel_expShare_f32_bf16(logits, (begin + item2), end, peak)
 	}
+	var combined2 float32
+	combined2 = kernel.GroupSum(kernel.Group{Size: 32}, sums[[1]int{0}[0]:])
 	var sum float32
 	var scale float32
-	sum, scale = accel_total_f32(sums[:]), float32(grad[0]/float32(g_Count))
+	sum, scale = combined2, float32(grad[0]/float32(g_Count))
 	var right int
 	right = (begin + accel_0index(int(labels[g_Index]), width, ""))
 	for item3 := range 32 {

@@ -139,10 +139,11 @@ func CrossEntropy[T kernel.StoredFloat, W kernel.Float](g kernel.Group, losses [
 	for item := range g.Size {
 		sums[item] = expShare(logits, begin+item, end, peak)
 	}
+	sum := kernel.GroupSum(g, sums[:])
 	for item := range g.Size {
 		if item == 0 {
 			label := kernel.Bound(int(labels[g.Index]), width)
-			losses[g.Index] = kernel.Log(kernel.GroupSum(g, sums[:])) - (kernel.Convert[W](logits[begin+label]) - peak)
+			losses[g.Index] = kernel.Log(sum) - (kernel.Convert[W](logits[begin+label]) - peak)
 		}
 	}
 }
