@@ -47,9 +47,18 @@ func goList(t *testing.T, args ...string) []string {
 	return strings.Split(strings.TrimSpace(string(output)), "\n")
 }
 
+// imports returns a line for each package on each architecture: its path, and then those that it imports.
+func imports(t *testing.T) (lines []string) {
+	for _, architecture := range []string{"amd64", "arm64"} {
+		t.Setenv("GOARCH", architecture)
+		lines = append(lines, goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")...)
+	}
+	return lines
+}
+
 func TestImportsPointDown(t *testing.T) {
 	rows, unused := readLayers(), readLayers()
-	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+	for _, line := range imports(t) {
 		paths := strings.Fields(line)
 		name := rows.nameOf(paths[0])
 		if name == "" {
@@ -70,7 +79,7 @@ func TestImportsPointDown(t *testing.T) {
 func TestWhatOnlyTestsImportIsUnderTesting(t *testing.T) {
 	const forTests = module + "/internal/testing/"
 	used := map[string]bool{}
-	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+	for _, line := range imports(t) {
 		if paths := strings.Fields(line); !strings.HasPrefix(paths[0], forTests) {
 			for _, imported := range paths[1:] {
 				used[imported] = true

@@ -78,14 +78,16 @@ func testNarrow[T int8 | uint8 | int16 | uint16](t *testing.T, storage ssa.Stora
 				source[i] = T(0x80F0 + i*0x7F7F)
 			}
 			from, narrow, wide := argument(f, storage, source), argument(f, storage, copied), argument(f, ssa.StoredI32, widened)
-			put := func(i, x *ssa.Value) []*ssa.Value {
+			put := func(i, x *ssa.Value) {
 				f.Store(narrow, i, x)
 				f.Store(wide, i, x)
-				return nil
 			}
 			switch way {
 			case "scalars":
-				f.repeat(f.lanes, nil, func(i *ssa.Value, _ []*ssa.Value) []*ssa.Value { return put(i, f.Load(from, i)) })
+				f.repeat(f.lanes, nil, func(i *ssa.Value, _ []*ssa.Value) []*ssa.Value {
+					put(i, f.Load(from, i))
+					return nil
+				})
 			case "vector":
 				put(f.index(0), f.vector(from))
 			default:

@@ -54,7 +54,8 @@ func (s *selector) loadLanes(element func(lane int) operand, first, count, size 
 		low, high := s.loadLanes(element, first, count/2, size), s.loadLanes(element, first+count/2, count/2, size)
 		return s.applyImm(map[int]*opcode{32: vinserti128, 64: vinserti64x4}[bytes], low, direct(high), 1)
 	}
-	r, lane := none, 0
+	var r reg
+	lane := 0
 	if size >= 4 {
 		r, lane = s.apply(loadFloat[size/8], none, element(first)), 1
 	} else {

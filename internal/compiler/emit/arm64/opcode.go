@@ -116,10 +116,10 @@ func anyWidth(o *opcode) sized { return sized{o, o} }
 // halves is an instruction that widens the first half of its operands' lanes, and one that widens the second.
 type halves [2]*opcode
 
-func widening(name, operands string, bits uint32, traits ...trait) halves {
+func widening(name, operands string, bits uint32) halves {
 	const upper = 1 << 30
 	second := strings.ReplaceAll(operands, ".2s", ".4s")
-	return halves{op(name+" "+operands, bits, traits...), op(name+"2 "+second, bits|upper, traits...)}
+	return halves{op(name+" "+operands, bits), op(name+"2 "+second, bits|upper)}
 }
 
 // transfer is a load or a store, in each of its ways to address memory.
