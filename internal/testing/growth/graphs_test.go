@@ -145,6 +145,14 @@ var graphCases = []growthCase{
 			t.Into(x).Neg(x)
 		}
 	})},
+	{"graphs/nodes_of_two_streams", 1000, streaming, replayed(plain, func(t *tensor.Scope, n int) {
+		pair, fork := vectors(t, 2), Must(t.Stream().Fork())
+		defer fork.Close()
+		for range n {
+			t.Into(pair[0]).Neg(pair[0])
+			t.On(fork, func(t *tensor.Scope) { t.Into(pair[1]).Neg(pair[1]) })
+		}
+	})},
 	{"graphs/chained_temporaries", 1000, streaming, replayed(plain, chain)},
 	{"graphs/long-lived_temporaries", 1000, linear, replayed(plain, longLived)},
 	{"graphs/temporaries_of_many_sizes", 1000, streaming, replayed(plain, func(t *tensor.Scope, n int) {
