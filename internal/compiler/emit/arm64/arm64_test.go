@@ -87,7 +87,8 @@ func TestEveryOpcodeIsEncodedAsAnAssemblerDoes(t *testing.T) {
 	for _, op := range opcodes {
 		in := inst{op: op}
 		for _, name := range placeholder.FindAllString(op.syntax, -1) {
-			if i := strings.Index("dnma", name[1:]); len(name) == 2 {
+			if len(name) == 2 {
+				i := strings.Index("dnma", name[1:])
 				*[...]*reg{&in.d, &in.n, &in.m, &in.a}[i] = x0 + [...]reg{17, 22, 27, 13}[i]
 			}
 		}
