@@ -150,12 +150,13 @@ func (d *Device) Synchronize(ctx context.Context) error {
 		if timeline.On() {
 			defer d.waited("Device.Synchronize", 0, timeline.Now())
 		}
-		queues := d.streams.all()
+		queues := d.streams.activeQueues()
 		for _, pooled := range queues {
 			if err := pooled.queue.Now().Wait(orBackground(ctx)); err != nil {
 				return err
 			}
 		}
+		d.streams.deactivate()
 		var faults []error
 		for _, pooled := range queues {
 			fault := pooled.queue.Fault()

@@ -78,7 +78,8 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestWhatOnlyTestsImportIsUnderTesting(t *testing.T) {
 	const forTests = module + "/internal/testing/"
-	used := map[string]bool{}
+	const embedded = module + "/internal/compiler/frontend/portable/" // the front end reads their source
+	used := map[string]bool{embedded + "math": true, embedded + "bits": true}
 	for _, line := range imports(t) {
 		if paths := strings.Fields(line); !strings.HasPrefix(paths[0], forTests) {
 			for _, imported := range paths[1:] {

@@ -26,19 +26,29 @@ type pooledQueue struct {
 	number   uint64 // what snapshots call its stream
 	priority int
 	adopted  uintptr // the handle of another library's stream, or 0
-	closedAt uint64  // the last operation of the streams that it has had; guarded by streamPool.mu
 	scratch  atomic.Pointer[launchBuilder]
 
 	uploads, replays throttle // of bytes, and of the nodes of graphs
 
 	closedGraphs throttle // bytes
+
+	// These are guarded by streamPool.mu.
+	closedAt         uint64 // the last operation of the streams that it has had
+	isOpen, isActive bool
+}
+
+// idleKey is what the queues that can stand in for each other have in common.
+type idleKey struct {
+	priority int
+	adopted  uintptr
 }
 
 // streamPool holds a device's queues and open streams.
 type streamPool struct {
 	mu     sync.Mutex
 	queues []*pooledQueue
-	idle   []*pooledQueue // oldest first
+	idle   map[idleKey][]*pooledQueue // oldest first
+	active []*pooledQueue             // all but those that have been idle since the device was synchronised
 	open   map[uint64]weak.Pointer[streamState]
 	nextID uint64
 }
@@ -47,6 +57,23 @@ func (p *streamPool) all() []*pooledQueue {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.queues)
+}
+
+// activeQueues returns those that may have work or a fault.
+func (p *streamPool) activeQueues() []*pooledQueue {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.active)
+}
+
+// deactivate drops from the active queues those whose streams have closed, and whose work the program has waited for.
+func (p *streamPool) deactivate() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active = slices.DeleteFunc(p.active, func(pooled *pooledQueue) bool {
+		pooled.isActive = pooled.isOpen || !pooled.queue.Now().Observed()
+		return !pooled.isActive
+	})
 }
 
 // isDrained reports whether the queue's work is over. In strict mode the program must have waited for it: a new
@@ -64,11 +91,9 @@ func (pooled *pooledQueue) isDrained(strict bool) bool {
 func (p *streamPool) takeIdle(priority int, strict bool) *pooledQueue {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	key := idleKey{priority: priority}
 	choice, draining := -1, 0
-	for i, pooled := range slices.Backward(p.idle) {
-		if pooled.priority != priority || pooled.adopted != 0 {
-			continue
-		}
+	for i, pooled := range slices.Backward(p.idle[key]) {
 		choice = i
 		if pooled.isDrained(strict) {
 			draining = maxDraining
@@ -79,8 +104,12 @@ func (p *streamPool) takeIdle(priority int, strict bool) *pooledQueue {
 	if draining < maxDraining {
 		return nil
 	}
-	pooled := p.idle[choice]
-	p.idle = slices.Delete(p.idle, choice, choice+1)
+	return p.takeLocked(key, choice)
+}
+
+func (p *streamPool) takeLocked(key idleKey, i int) *pooledQueue {
+	pooled := p.idle[key][i]
+	p.idle[key] = slices.Delete(p.idle[key], i, i+1)
 	return pooled
 }
 
@@ -116,13 +145,10 @@ func (d *Device) adoptStream(handle uintptr, queue driver.Queue) (*Stream, error
 	p := &d.streams
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	isIts := func(pooled *pooledQueue) bool { return pooled.adopted == handle }
-	if i := slices.IndexFunc(p.idle, isIts); i >= 0 {
-		pooled := p.idle[i]
-		p.idle = slices.Delete(p.idle, i, i+1)
-		return d.openStreamLocked(pooled), nil
+	if key := (idleKey{adopted: handle}); len(p.idle[key]) > 0 {
+		return d.openStreamLocked(p.takeLocked(key, 0)), nil
 	}
-	if slices.ContainsFunc(p.queues, isIts) {
+	if slices.ContainsFunc(p.active, func(pooled *pooledQueue) bool { return pooled.adopted == handle }) {
 		return nil, invalid("the handle %#x already has an open stream", handle)
 	}
 	return d.openStreamLocked(d.addQueueLocked(&pooledQueue{adopted: handle}, queue)), nil
@@ -133,8 +159,12 @@ func (d *Device) openStreamLocked(pooled *pooledQueue) *Stream {
 	state := &streamState{device: d, pooled: pooled, firstSeq: pooled.closedAt + 1}
 	state.primary = Stream{state: state, ctx: context.Background()}
 	if p.open == nil {
-		p.open = map[uint64]weak.Pointer[streamState]{}
+		p.open, p.idle = map[uint64]weak.Pointer[streamState]{}, map[idleKey][]*pooledQueue{}
 	}
+	if !pooled.isActive {
+		p.active = append(p.active, pooled)
+	}
+	pooled.isOpen, pooled.isActive = true, true
 	state.id = p.nextID
 	p.nextID++
 	p.open[state.id] = weak.Make(state)
@@ -148,9 +178,10 @@ func (p *streamPool) release(id uint64, pooled *pooledQueue) {
 	last := pooled.queue.IgnoreFaults()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	pooled.closedAt = last
+	pooled.closedAt, pooled.isOpen = last, false
 	delete(p.open, id)
-	p.idle = append(p.idle, pooled)
+	key := idleKey{pooled.priority, pooled.adopted}
+	p.idle[key] = append(p.idle[key], pooled)
 }
 
 func (p *streamPool) find(id uint64) *streamState {

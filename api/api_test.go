@@ -158,8 +158,8 @@ func TestWidenedConstraintsAreNoticed(t *testing.T) {
 		{" | uint8 | bool\n", " | uint8\n", []string{"dtype.AnyElement", "dtype.Element"}},
 		{"\tFloat | dtype.Float16 | dtype.BFloat16\n", "\tFloat | dtype.Float16\n", []string{"kernel.StoredFloat"}},
 		{"\tfloat32 | float64\n", "\tfloat64 | float32\n", nil},
-		{"func AtomicMax[T int32 | int64]", "func AtomicMax[T int32]", []string{"kernel.AtomicMax"}},
-		{"func AtomicAdd[T int32 | int64 | float32]", "func AtomicAdd[T int32 | int64]", nil},
+		{"func AtomicMax[T int32 | int64 | Float]", "func AtomicMax[T int32]", []string{"kernel.AtomicMax"}},
+		{"func AtomicMin[T int32 | int64 | Float]", "func AtomicMin[T int32 | int64]", nil},
 	} {
 		if !strings.Contains(now, c.is) {
 			t.Fatalf("the listing lacks %q", c.is)
