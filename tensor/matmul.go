@@ -11,10 +11,27 @@ import (
 // MatMul multiplies matrices as torch.matmul does. The last two dimensions are the matrices,
 // and the others are batches, which broadcast. A vector is a row on the left and a column on
 // the right. Transposed and sliced operands are used where they lie.
-func (o Ops) MatMul(a, b *Tensor) *Tensor {
+//
+// The operands have one type, or one is F32 and the other a 16-bit float, which gives F32. A product of
+// 16-bit floats keeps its F32 sums if [Scope.Into] gives it a destination of that type.
+func (o Ops) MatMul(a, b *Tensor) *Tensor { return o.matMul(a, b, o.dst.DType()) }
+
+// productType returns the type of the product of a and b, for a destination of a type, or 0 for none.
+func (t *Scope) productType(a, b *Tensor, destination dtype.DType) dtype.DType {
+	switch {
+	case a.dtype == dtype.F32 && b.dtype.IsHalf(), a.dtype.IsHalf() && b.dtype == dtype.F32:
+		return dtype.F32
+	case a.dtype.IsHalf() && b.dtype == a.dtype && destination == dtype.F32:
+		return dtype.F32
+	}
+	return t.commonType(a, b)
+}
+
+func (o Ops) matMul(a, b *Tensor, destination dtype.DType) *Tensor {
 	return o.runStored("MatMul", func(t *Scope) *Tensor {
 		t.autocast(lowPrecision, &a, &b)
-		t.requireNumbers(t.commonType(a, b))
+		element := t.productType(a, b, destination)
+		t.requireNumbers(element)
 		if len(a.shape) == 0 || len(b.shape) == 0 {
 			return t.failf("%s and %s must each have a dimension", a.describe(), b.describe())
 		}
@@ -38,7 +55,7 @@ func (o Ops) MatMul(a, b *Tensor) *Tensor {
 		if a.dtype.IsInteger() && a.dtype.Size() == 2 && t.err == nil { // a product of longer integers has the same low bits
 			return o.Cast(t.MatMul(t.Cast(a, dtype.I32), t.Cast(b, dtype.I32)), a.dtype)
 		}
-		return o.produce(a.dtype, shape, contiguous, func(out *Tensor) error {
+		return o.produce(element, shape, contiguous, func(out *Tensor) error {
 			if left.cols == 0 || out.Len() == 0 {
 				return t.Copy(out, Scalar(0)).Err()
 			}

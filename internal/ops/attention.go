@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/kernels"
 )
 
@@ -12,7 +13,12 @@ type Attention struct {
 	Out         Array
 	HeadsInside bool
 
+	// K and V may be 16-bit floats where Q and Out are F32.
 	Q, K, V Stack
+
+	// Lengths is absent, or has an I64 for each batch: the keys that it uses. Those that it does not are taken off
+	// Reach. Q is then of the type that it is computed in.
+	Lengths Array
 
 	// Mask is absent, or Queries by Keys in each head. One of Bool is true where a query may see a key. One of the
 	// type that Q is computed in is added to the scores.
@@ -41,7 +47,16 @@ func (p Planner) Attention(d Attention) error {
 	if d.HeadsInside {
 		args.OutHead, args.OutRow = d.Width, d.Heads*d.Width
 	}
-	list := args.List(value)
 	groups := kernels.AttentionGroups(d.Batches*d.Heads, d.Queries, d.Width)
+	if d.Lengths.Buffer != nil || d.Q.DType != d.K.DType {
+		lengths := d.Q.empty(dtype.I64)
+		if d.Lengths.Buffer != nil {
+			lengths = d.Lengths.arg()
+		}
+		cached := kernels.WithLengths(&args, lengths)
+		list := cached.List(value)
+		return p.launch(kernels.CachedAttentionKernel.For(d.K.DType), groups, list[:])
+	}
+	list := args.List(value)
 	return p.launch(kernels.AttentionKernel.For(d.Out.DType), groups, list[:])
 }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/kernel"
 )
 
 // Product multiplies batches of M by K matrices with K by N ones, of floats or integers. No size is 0.
+// If C is F32, one or both operands may be of one type of 16-bit floats.
 type Product struct {
 	C                Array
 	A, B             Matrices
@@ -21,6 +24,33 @@ type Matrices struct {
 }
 
 func (d *Product) results() int { return d.Batches * d.M * d.N }
+
+// narrowType returns the type of the operands that are narrower than the result, or 0.
+func (d *Product) narrowType() dtype.DType {
+	switch {
+	case d.A.DType != d.C.DType:
+		return d.A.DType
+	case d.B.DType != d.C.DType:
+		return d.B.DType
+	}
+	return 0
+}
+
+// mixedArgs returns an operand as the kernels of mixed types take it.
+func (m *Matrices) mixedArgs(narrowType dtype.DType) (narrow, wide accel.Arg) {
+	if m.DType == narrowType {
+		return m.arg(), m.empty(dtype.F32)
+	}
+	return m.empty(narrowType), m.arg()
+}
+
+// tileKernel returns the kernel that gives each group a square of results.
+func (d *Product) tileKernel() *kernel.Kernel {
+	if narrow := d.narrowType(); narrow != 0 {
+		return kernels.MixedMatMulKernel.For(narrow)
+	}
+	return kernels.MatMulKernel.For(d.C.DType)
+}
 
 // Product queues C = A·B.
 func (p Planner) Product(d Product) error {
@@ -47,7 +77,7 @@ func (p Planner) prefersDots(d *Product) bool {
 		return false
 	case !p.hasSharedMemory(kernels.MatMulShared * element.Wide().Size()):
 		return true
-	case p.class() == hostClass || p.usesLibrary(kernels.MatMulKernel.For(element)):
+	case p.class() == hostClass || d.A.DType == d.B.DType && p.usesLibrary(d.tileKernel()):
 		return false
 	}
 	tiles := kernels.MatMulGroups(d.Batches, d.M, d.N)
@@ -57,6 +87,18 @@ func (p Planner) prefersDots(d *Product) bool {
 
 // productOfTiles gives each group a square of results.
 func (p Planner) productOfTiles(d *Product) error {
+	groups := kernels.MatMulGroups(d.Batches, d.M, d.N)
+	if narrow := d.narrowType(); narrow != 0 {
+		args := kernels.MixedMatMulArgs[accel.Arg]{
+			C: d.C.arg(), M: d.M, N: d.N, K: d.K,
+			ABatch: d.A.Batch, ARow: d.A.Row, ACol: d.A.Col,
+			BBatch: d.B.Batch, BRow: d.B.Row, BCol: d.B.Col,
+		}
+		args.A, args.AWide = d.A.mixedArgs(narrow)
+		args.B, args.BWide = d.B.mixedArgs(narrow)
+		list := args.List(value)
+		return p.launch(d.tileKernel(), groups, list[:])
+	}
 	args := kernels.MatMulArgs[accel.Arg]{
 		C: d.C.arg(), A: d.A.arg(), B: d.B.arg(),
 		M: d.M, N: d.N, K: d.K,
@@ -64,7 +106,7 @@ func (p Planner) productOfTiles(d *Product) error {
 		BBatch: d.B.Batch, BRow: d.B.Row, BCol: d.B.Col,
 	}
 	list := args.List(value)
-	return p.launch(kernels.MatMulKernel.For(d.C.DType), kernels.MatMulGroups(d.Batches, d.M, d.N), list[:])
+	return p.launch(d.tileKernel(), groups, list[:])
 }
 
 // productOfDots computes each result by itself, as suits a matrix times a vector or many tiny matrices. Where the
@@ -72,32 +114,47 @@ func (p Planner) productOfTiles(d *Product) error {
 func (p Planner) productOfDots(d *Product) error {
 	element, lanes := d.C.DType, p.dotLanes(d)
 	run := p.dotRun(d, lanes)
-	sums := ceilDiv(d.K, run) * d.results()
-	args := kernels.DotProductsArgs[accel.Arg]{
-		C: d.C.arg(), Partials: d.C.empty(element.Wide()), A: d.A.arg(), B: d.B.arg(),
-		Results: d.results(), M: d.M, N: d.N, K: d.K, Run: run, Lanes: lanes,
-		ABatch: d.A.Batch, ARow: d.A.Row, ACol: d.A.Col,
-		BBatch: d.B.Batch, BRow: d.B.Row, BCol: d.B.Col,
-	}
-	dots, groups := kernels.DotProductsKernel.For(element), kernels.DotGroups(sums, lanes)
 	if run == d.K {
-		list := args.List(value)
-		return p.launch(dots, groups, list[:])
+		return p.dots(d, &d.C, run, lanes)
 	}
-
-	partials, err := p.temporary(element.Wide(), sums)
+	partials, err := p.temporary(element.Wide(), ceilDiv(d.K, run)*d.results())
 	if err != nil {
 		return err
 	}
 	defer partials.Buffer.Free()
-	args.C, args.Partials = d.C.empty(element), partials.arg()
-	list := args.List(value)
-	if err := p.launch(dots, groups, list[:]); err != nil {
+	if err := p.dots(d, &partials, run, lanes); err != nil {
 		return err
 	}
 	finish := kernels.SumPartialsArgs[accel.Arg]{C: d.C.arg(), Partials: partials.arg()}
-	finishList := finish.List()
-	return p.Stream.Launch(kernels.SumPartialsKernel.For(element), []int{d.results()}, finishList[:]...)
+	list := finish.List()
+	return p.Stream.Launch(kernels.SumPartialsKernel.For(element), []int{d.results()}, list[:]...)
+}
+
+// dots sums each run of terms into sums, which are the result if there is one run.
+func (p Planner) dots(d *Product, sums *Array, run, lanes int) error {
+	element, groups := d.C.DType, kernels.DotGroups(sums.count(), lanes)
+	if narrow := d.narrowType(); narrow != 0 {
+		args := kernels.MixedDotProductsArgs[accel.Arg]{
+			Sums: sums.arg(), Results: d.results(), M: d.M, N: d.N, K: d.K, Run: run, Lanes: lanes,
+			ABatch: d.A.Batch, ARow: d.A.Row, ACol: d.A.Col,
+			BBatch: d.B.Batch, BRow: d.B.Row, BCol: d.B.Col,
+		}
+		args.A, args.AWide = d.A.mixedArgs(narrow)
+		args.B, args.BWide = d.B.mixedArgs(narrow)
+		list := args.List(value)
+		return p.launch(kernels.MixedDotProductsKernel.For(narrow), groups, list[:])
+	}
+	args := kernels.DotProductsArgs[accel.Arg]{
+		C: sums.arg(), Partials: sums.empty(element.Wide()), A: d.A.arg(), B: d.B.arg(),
+		Results: d.results(), M: d.M, N: d.N, K: d.K, Run: run, Lanes: lanes,
+		ABatch: d.A.Batch, ARow: d.A.Row, ACol: d.A.Col,
+		BBatch: d.B.Batch, BRow: d.B.Row, BCol: d.B.Col,
+	}
+	if run < d.K {
+		args.C, args.Partials = sums.empty(element), sums.arg()
+	}
+	list := args.List(value)
+	return p.launch(kernels.DotProductsKernel.For(element), groups, list[:])
 }
 
 // termsPerItem is the least of a sum that is worth an item of its own.
@@ -106,7 +163,6 @@ const termsPerItem = 8
 // dotLanes returns how many items share a sum, such that neighbours read neighbouring elements of the larger
 // operand. If its terms are contiguous that is a subgroup. Otherwise it is one, and neighbouring results do.
 func (p Planner) dotLanes(d *Product) int {
-	const usualSubgroup = 32
 	termStride := d.B.Row
 	if d.M > d.N {
 		termStride = d.A.Col
@@ -114,7 +170,13 @@ func (p Planner) dotLanes(d *Product) int {
 	if p.class() == hostClass || termStride != 1 && d.results() > 1 {
 		return 1
 	}
-	most := min(cmp.Or(p.Limits.SubgroupSize, usualSubgroup), kernels.DotItems, d.K/termsPerItem)
+	return p.lanesFor(d.K / termsPerItem)
+}
+
+// lanesFor returns the power of two, up to a subgroup, that suits a sum with work for so many items.
+func (p Planner) lanesFor(items int) int {
+	const usualSubgroup = 32
+	most := min(cmp.Or(p.Limits.SubgroupSize, usualSubgroup), kernels.DotItems, items)
 	lanes := 1
 	for 2*lanes <= most {
 		lanes *= 2

@@ -765,6 +765,93 @@ func AttentionArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) AttentionArgs[
 	return AttentionArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), &args[13], int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16])), int(bits(&args[17])), int(bits(&args[18])), int(bits(&args[19])), int(bits(&args[20])), int(bits(&args[21])), int(bits(&args[22])), int(bits(&args[23])), int(bits(&args[24])), int(bits(&args[25])), int(bits(&args[26])), int(bits(&args[27]))}
 }
 
+// CachedAttentionArgs are the arguments of [CachedAttention].
+type CachedAttentionArgs[Arg any] struct {
+	Out       Arg
+	Q         Arg
+	K         Arg
+	V         Arg
+	Keep      Arg
+	Bias      Arg
+	Lengths   Arg
+	Heads     int
+	Share     int
+	Queries   int
+	Keys      int
+	Depth     int
+	Width     int
+	Reach     int
+	Scale     Arg
+	OutHead   int
+	OutRow    int
+	QBatch    int
+	QHead     int
+	QRow      int
+	KBatch    int
+	KHead     int
+	KRow      int
+	VBatch    int
+	VHead     int
+	VRow      int
+	MaskBatch int
+	MaskHead  int
+	MaskRow   int
+}
+
+// List returns them in the order of a launch.
+func (a *CachedAttentionArgs[Arg]) List(value func(int) Arg) [29]Arg {
+	return [...]Arg{a.Out, a.Q, a.K, a.V, a.Keep, a.Bias, a.Lengths, value(a.Heads), value(a.Share), value(a.Queries), value(a.Keys), value(a.Depth), value(a.Width), value(a.Reach), a.Scale, value(a.OutHead), value(a.OutRow), value(a.QBatch), value(a.QHead), value(a.QRow), value(a.KBatch), value(a.KHead), value(a.KRow), value(a.VBatch), value(a.VHead), value(a.VRow), value(a.MaskBatch), value(a.MaskHead), value(a.MaskRow)}
+}
+
+// CachedAttentionArgsOf names the arguments of a call.
+func CachedAttentionArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) CachedAttentionArgs[*Arg] {
+	return CachedAttentionArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], &args[6], int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), &args[14], int(bits(&args[15])), int(bits(&args[16])), int(bits(&args[17])), int(bits(&args[18])), int(bits(&args[19])), int(bits(&args[20])), int(bits(&args[21])), int(bits(&args[22])), int(bits(&args[23])), int(bits(&args[24])), int(bits(&args[25])), int(bits(&args[26])), int(bits(&args[27])), int(bits(&args[28]))}
+}
+
+// RotaryArgs are the arguments of [Rotary].
+type RotaryArgs[Arg any] struct {
+	Out         Arg
+	X           Arg
+	Positions   Arg
+	Frequencies Arg
+	Depth       int
+	Interleaved bool
+}
+
+// List returns them in the order of a launch.
+func (a *RotaryArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Out, a.X, a.Positions, a.Frequencies, value(a.Depth), value(zeroOrOne(a.Interleaved))}
+}
+
+// RotaryArgsOf names the arguments of a call.
+func RotaryArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) RotaryArgs[*Arg] {
+	return RotaryArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), bits(&args[5]) != 0}
+}
+
+// WriteCacheArgs are the arguments of [WriteCache].
+type WriteCacheArgs[Arg any] struct {
+	Cache       Arg
+	Value       Arg
+	Positions   Arg
+	Heads       int
+	Rows        int
+	Width       int
+	Capacity    int
+	BatchStride int
+	HeadStride  int
+	RowStride   int
+}
+
+// List returns them in the order of a launch.
+func (a *WriteCacheArgs[Arg]) List(value func(int) Arg) [10]Arg {
+	return [...]Arg{a.Cache, a.Value, a.Positions, value(a.Heads), value(a.Rows), value(a.Width), value(a.Capacity), value(a.BatchStride), value(a.HeadStride), value(a.RowStride)}
+}
+
+// WriteCacheArgsOf names the arguments of a call.
+func WriteCacheArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) WriteCacheArgs[*Arg] {
+	return WriteCacheArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9]))}
+}
+
 // Conv1DArgs are the arguments of [Conv1D].
 type Conv1DArgs[Arg any] struct {
 	Out      Arg
@@ -1145,6 +1232,65 @@ func (a *MatMulArgs[Arg]) List(value func(int) Arg) [12]Arg {
 // MatMulArgsOf names the arguments of a call.
 func MatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MatMulArgs[*Arg] {
 	return MatMulArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11]))}
+}
+
+// MixedMatMulArgs are the arguments of [MixedMatMul].
+type MixedMatMulArgs[Arg any] struct {
+	C      Arg
+	A      Arg
+	AWide  Arg
+	B      Arg
+	BWide  Arg
+	M      int
+	N      int
+	K      int
+	ABatch int
+	ARow   int
+	ACol   int
+	BBatch int
+	BRow   int
+	BCol   int
+}
+
+// List returns them in the order of a launch.
+func (a *MixedMatMulArgs[Arg]) List(value func(int) Arg) [14]Arg {
+	return [...]Arg{a.C, a.A, a.AWide, a.B, a.BWide, value(a.M), value(a.N), value(a.K), value(a.ABatch), value(a.ARow), value(a.ACol), value(a.BBatch), value(a.BRow), value(a.BCol)}
+}
+
+// MixedMatMulArgsOf names the arguments of a call.
+func MixedMatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MixedMatMulArgs[*Arg] {
+	return MixedMatMulArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13]))}
+}
+
+// MixedDotProductsArgs are the arguments of [MixedDotProducts].
+type MixedDotProductsArgs[Arg any] struct {
+	Sums    Arg
+	A       Arg
+	AWide   Arg
+	B       Arg
+	BWide   Arg
+	Results int
+	M       int
+	N       int
+	K       int
+	Run     int
+	Lanes   int
+	ABatch  int
+	ARow    int
+	ACol    int
+	BBatch  int
+	BRow    int
+	BCol    int
+}
+
+// List returns them in the order of a launch.
+func (a *MixedDotProductsArgs[Arg]) List(value func(int) Arg) [17]Arg {
+	return [...]Arg{a.Sums, a.A, a.AWide, a.B, a.BWide, value(a.Results), value(a.M), value(a.N), value(a.K), value(a.Run), value(a.Lanes), value(a.ABatch), value(a.ARow), value(a.ACol), value(a.BBatch), value(a.BRow), value(a.BCol)}
+}
+
+// MixedDotProductsArgsOf names the arguments of a call.
+func MixedDotProductsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MixedDotProductsArgs[*Arg] {
+	return MixedDotProductsArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16]))}
 }
 
 // RaffleTicketsArgs are the arguments of [RaffleTickets].
@@ -1627,6 +1773,65 @@ func (a *PlannedMomentumArgs[Arg]) List() [4]Arg {
 // PlannedMomentumArgsOf names the arguments of a call.
 func PlannedMomentumArgsOf[Arg any](args []Arg) PlannedMomentumArgs[*Arg] {
 	return PlannedMomentumArgs[*Arg]{&args[0], &args[1], &args[2], &args[3]}
+}
+
+// QuantizeArgs are the arguments of [Quantize].
+type QuantizeArgs[Arg any] struct {
+	Blocks Arg
+	X      Arg
+	Format int
+}
+
+// List returns them in the order of a launch.
+func (a *QuantizeArgs[Arg]) List(value func(int) Arg) [3]Arg {
+	return [...]Arg{a.Blocks, a.X, value(a.Format)}
+}
+
+// QuantizeArgsOf names the arguments of a call.
+func QuantizeArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) QuantizeArgs[*Arg] {
+	return QuantizeArgs[*Arg]{&args[0], &args[1], int(bits(&args[2]))}
+}
+
+// DequantizeArgs are the arguments of [Dequantize].
+type DequantizeArgs[Arg any] struct {
+	Result Arg
+	Index  Arg
+	Blocks Arg
+	Format int
+	Rows   int
+	Cols   int
+}
+
+// List returns them in the order of a launch.
+func (a *DequantizeArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Result, a.Index, a.Blocks, value(a.Format), value(a.Rows), value(a.Cols)}
+}
+
+// DequantizeArgsOf names the arguments of a call.
+func DequantizeArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) DequantizeArgs[*Arg] {
+	return DequantizeArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5]))}
+}
+
+// QuantizedProductArgs are the arguments of [QuantizedProduct].
+type QuantizedProductArgs[Arg any] struct {
+	Out    Arg
+	X      Arg
+	Blocks Arg
+	Format int
+	M      int
+	N      int
+	K      int
+	Lanes  int
+}
+
+// List returns them in the order of a launch.
+func (a *QuantizedProductArgs[Arg]) List(value func(int) Arg) [8]Arg {
+	return [...]Arg{a.Out, a.X, a.Blocks, value(a.Format), value(a.M), value(a.N), value(a.K), value(a.Lanes)}
+}
+
+// QuantizedProductArgsOf names the arguments of a call.
+func QuantizedProductArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) QuantizedProductArgs[*Arg] {
+	return QuantizedProductArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7]))}
 }
 
 // UniformArgs are the arguments of [Uniform].

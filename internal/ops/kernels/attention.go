@@ -69,6 +69,30 @@ func Attention[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, q, k, 
 	heads, share, queries, keys, depth, width, reach int, scale W, outHead, outRow int,
 	qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow int,
 ) {
+	attend(g, out, q, k, v, keep, bias, heads, share, queries, keys, depth, width, reach, scale, outHead, outRow,
+		qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+// CachedAttention is [Attention] for queries of the type that it is computed in. Unless lengths is empty, it has the
+// number of keys that each batch uses, up to keys. Those that are left out are then taken off reach too.
+//
+//accel:group size=64 wide=W
+func CachedAttention[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, q []W, k, v []T, keep []bool, bias []W, lengths []int64,
+	heads, share, queries, keys, depth, width, reach int, scale W, outHead, outRow int,
+	qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow int,
+) {
+	used := keys
+	if len(lengths) > 0 {
+		used = kernel.Bound(int(lengths[g.Index/AttentionGroups(heads, queries, width)]), keys+1)
+	}
+	attend(g, out, q, k, v, keep, bias, heads, share, queries, used, depth, width, reach-(keys-used), scale, outHead, outRow,
+		qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func attend[Q, T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, q []Q, k, v []T, keep []bool, bias []W,
+	heads, share, queries, keys, depth, width, reach int, scale W, outHead, outRow int,
+	qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow int,
+) {
 	var weights [attentionQueries * attentionKeys]W
 	var mixed [attentionQueries * attentionColumns]W
 	var peaks, sums, decays [attentionQueries]W // over the keys so far; a decay rescales what those gave
@@ -124,12 +148,12 @@ func Attention[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, q, k, 
 	for item := range g.Size {
 		for at := item; at < rows*columns; at += g.Size {
 			row, column := at/columns, at%columns
-			out[batch*heads*queries*width+head*outHead+(top+row)*outRow+side+column] = kernel.Convert[T](mixed[at] * reciprocal(sums[row]))
+			out[batch*heads*queries*width+head*outHead+(top+row)*outRow+side+column] = kernel.Convert[Q](mixed[at] * reciprocal(sums[row]))
 		}
 	}
 }
 
-func dot[W kernel.Float, T kernel.StoredFloat](a, b []T, aAt, bAt, count int) W {
+func dot[W kernel.Float, A, B kernel.StoredFloat](a []A, b []B, aAt, bAt, count int) W {
 	var sum W
 	for i := range count {
 		sum += kernel.Convert[W](a[aAt+i]) * kernel.Convert[W](b[bAt+i])

@@ -21,6 +21,12 @@ func DotGroups(sums, lanes int) int {
 func DotProducts[T kernel.StoredFloat, W kernel.Float](g kernel.Group, c []T, partials []W, a, b []T,
 	results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol int,
 ) {
+	multiplyDots(g, c, partials, storedAs[T, W](a), storedAs[T, W](b), results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func multiplyDots[T kernel.StoredFloat, W kernel.Float, F factors[W]](g kernel.Group, c []T, partials []W, a, b F,
+	results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol int,
+) {
 	var shares [DotItems]W
 	first, sums := g.Index*(DotItems/lanes), max(len(c), len(partials))
 	for item := range g.Size {
@@ -33,7 +39,7 @@ func DotProducts[T kernel.StoredFloat, W kernel.Float](g kernel.Group, c []T, pa
 		aAt, bAt := batch*aBatch+row*aRow, batch*bBatch+col*bCol
 		var share W
 		for term := begin + item%lanes; term < min(begin+run, k); term += lanes {
-			share += kernel.Convert[W](a[aAt+term*aCol]) * kernel.Convert[W](b[bAt+term*bRow])
+			share += a.at(aAt+term*aCol) * b.at(bAt+term*bRow)
 		}
 		shares[item] = share
 	}

@@ -2299,7 +2299,7 @@ var MaskedSoftmaxKernel = kernel.Family{
 
 // AttentionKernel is [Attention], ready to launch.
 var AttentionKernel = kernel.Family{
-	kernel.DefineV2("Attention 64 f64;out f64 slice w;q f64 slice r;k f64 slice r;v f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f64 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f64_f64 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 q 1 2 0 1 k 1 2 0 1 v 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 1 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 1 3 512 7 var mixed 1 3 1024 7 var peaks 1 3 8 7 var sums 1 3 8 7 var decays 1 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 1 0 0 1 = 2 1 64 key 1 1 score 2 6 64 + 2 1 64 start 1 64 item 5 1 - 1 8 1 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 1 score 1 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 6 1 * 2 1 1 scale 9 1 accel_dot_f64_f64 5 a 1 2 0 1 b 1 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 1 64 i 3 1 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 1 sum 5 2 1 q 2 1 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 1 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 1 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 1 0 0 1 = 1 1 1 before 1 8 1 Select 3 6 8 == 2 1 64 start 0 64 0 5 1 - 1 8 1 Inf 0 3 1 peaks 1 1 64 row2 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 1 peaks 1 1 64 row2 3 1 decays 1 1 64 row2 2 1 1 peak 8 1 Exp 1 6 1 - 2 1 1 before 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 1 1 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 1 Exp 1 6 1 - 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 1 accel_finiteShift_f64 1 3 1 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 1 0 0 1 var sum 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 1 mix 1 6 1 + 2 1 1 mix 6 1 * 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 1 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 1 mixed 1 1 64 at 1 6 1 + 2 6 1 * 2 3 1 mixed 1 1 64 at 3 1 decays 1 1 64 row4 1 1 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 1 sums 1 1 64 row4 1 6 1 + 2 6 1 * 2 3 1 sums 1 1 64 row4 3 1 decays 1 1 64 row4 1 1 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 1 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 1 * 2 3 1 mixed 1 1 64 at2 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 3 1 sums 1 1 64 row5", func(f *kernel.Frame) {
+	kernel.DefineV2("Attention 64 f64;out f64 slice w;q f64 slice r;k f64 slice r;v f64 slice r;keep bool slice r;bias f64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f64 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f64_f64 30 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 q 1 2 0 1 k 1 2 0 1 v 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 1 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 1 = 0 1 9 0 accel_attend_f64_f64_f64 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 q 1 2 0 1 k 1 2 0 1 v 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 1 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 1 3 512 7 var mixed 1 3 1024 7 var peaks 1 3 8 7 var sums 1 3 8 7 var decays 1 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 1 0 0 1 = 2 1 64 key 1 1 score 2 6 64 + 2 1 64 start 1 64 item 5 1 - 1 8 1 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 1 score 1 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 6 1 * 2 1 1 scale 9 1 accel_dot_f64_f64_f64 5 a 1 2 0 1 b 1 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 1 64 i 3 1 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 1 sum 5 2 1 q 2 1 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 1 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 1 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 1 0 0 1 = 1 1 1 before 1 8 1 Select 3 6 8 == 2 1 64 start 0 64 0 5 1 - 1 8 1 Inf 0 3 1 peaks 1 1 64 row2 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 1 peaks 1 1 64 row2 3 1 decays 1 1 64 row2 2 1 1 peak 8 1 Exp 1 6 1 - 2 1 1 before 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 1 1 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 1 Exp 1 6 1 - 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 1 accel_finiteShift_f64 1 3 1 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 1 0 0 1 var sum 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 1 mix 1 6 1 + 2 1 1 mix 6 1 * 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 1 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 1 mixed 1 1 64 at 1 6 1 + 2 6 1 * 2 3 1 mixed 1 1 64 at 3 1 decays 1 1 64 row4 1 1 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 1 sums 1 1 64 row4 1 6 1 + 2 6 1 * 2 3 1 sums 1 1 64 row4 3 1 decays 1 1 64 row4 1 1 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 1 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 1 * 2 3 1 mixed 1 1 64 at2 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 3 1 sums 1 1 64 row5 30 1 64 g_Index 1 64 g_Count 2 1 out 2 1 q 2 1 k 2 1 v 2 8 keep 2 1 bias 1 64 heads 1 64 share 1 64 queries 1 64 keys 1 64 depth 1 64 width 1 64 reach 1 1 scale 1 64 outHead 1 64 outRow 1 64 qBatch 1 64 qHead 1 64 qRow 1 64 kBatch 1 64 kHead 1 64 kRow 1 64 vBatch 1 64 vHead 1 64 vRow 1 64 maskBatch 1 64 maskHead 1 64 maskRow", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2333,7 +2333,7 @@ var AttentionKernel = kernel.Family{
 			accel_Attention_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
 		}
 	}),
-	kernel.DefineV2("Attention 64 f32;out f32 slice w;q f32 slice r;k f32 slice r;v f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f32_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 q 2 2 0 1 k 2 2 0 1 v 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f32 5 a 2 2 0 1 b 2 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 3 2 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 q 2 2 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 2 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+	kernel.DefineV2("Attention 64 f32;out f32 slice w;q f32 slice r;k f32 slice r;v f32 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f32_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 q 2 2 0 1 k 2 2 0 1 v 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 1 = 0 1 9 0 accel_attend_f32_f32_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 q 2 2 0 1 k 2 2 0 1 v 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f32_f32 5 a 2 2 0 1 b 2 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 3 2 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 q 2 2 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 2 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5 30 1 64 g_Index 1 64 g_Count 2 2 out 2 2 q 2 2 k 2 2 v 2 8 keep 2 2 bias 1 64 heads 1 64 share 1 64 queries 1 64 keys 1 64 depth 1 64 width 1 64 reach 1 2 scale 1 64 outHead 1 64 outRow 1 64 qBatch 1 64 qHead 1 64 qRow 1 64 kBatch 1 64 kHead 1 64 kRow 1 64 vBatch 1 64 vHead 1 64 vRow 1 64 maskBatch 1 64 maskHead 1 64 maskRow", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2367,7 +2367,7 @@ var AttentionKernel = kernel.Family{
 			accel_Attention_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
 		}
 	}),
-	kernel.DefineV2("Attention 64 f16;out f16 slice w;q f16 slice r;k f16 slice r;v f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 q 3 2 0 1 k 3 2 0 1 v 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f16 5 a 3 2 0 1 b 3 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 3 q 2 3 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 3 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 3 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 3 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+	kernel.DefineV2("Attention 64 f16;out f16 slice w;q f16 slice r;k f16 slice r;v f16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_f16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 q 3 2 0 1 k 3 2 0 1 v 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 1 = 0 1 9 0 accel_attend_f16_f16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 q 3 2 0 1 k 3 2 0 1 v 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f16_f16 5 a 3 2 0 1 b 3 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 3 q 2 3 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 3 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 3 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 3 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5 30 1 64 g_Index 1 64 g_Count 2 3 out 2 3 q 2 3 k 2 3 v 2 8 keep 2 2 bias 1 64 heads 1 64 share 1 64 queries 1 64 keys 1 64 depth 1 64 width 1 64 reach 1 2 scale 1 64 outHead 1 64 outRow 1 64 qBatch 1 64 qHead 1 64 qRow 1 64 kBatch 1 64 kHead 1 64 kRow 1 64 vBatch 1 64 vHead 1 64 vRow 1 64 maskBatch 1 64 maskHead 1 64 maskRow", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2401,7 +2401,7 @@ var AttentionKernel = kernel.Family{
 			accel_Attention_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
 		}
 	}),
-	kernel.DefineV2("Attention 64 bf16;out bf16 slice w;q bf16 slice r;k bf16 slice r;v bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_bf16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 q 4 2 0 1 k 4 2 0 1 v 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_bf16 5 a 4 2 0 1 b 4 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 4 q 2 4 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 4 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 4 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 4 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5", func(f *kernel.Frame) {
+	kernel.DefineV2("Attention 64 bf16;out bf16 slice w;q bf16 slice r;k bf16 slice r;v bf16 slice r;keep bool slice r;bias f32 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_Attention_bf16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 q 4 2 0 1 k 4 2 0 1 v 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 1 = 0 1 9 0 accel_attend_bf16_bf16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 q 4 2 0 1 k 4 2 0 1 v 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_bf16_bf16 5 a 4 2 0 1 b 4 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 4 q 2 4 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 4 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 4 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 7 4 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5 30 1 64 g_Index 1 64 g_Count 2 4 out 2 4 q 2 4 k 2 4 v 2 8 keep 2 2 bias 1 64 heads 1 64 share 1 64 queries 1 64 keys 1 64 depth 1 64 width 1 64 reach 1 2 scale 1 64 outHead 1 64 outRow 1 64 qBatch 1 64 qHead 1 64 qRow 1 64 kBatch 1 64 kHead 1 64 kRow 1 64 vBatch 1 64 vHead 1 64 vRow 1 64 maskBatch 1 64 maskHead 1 64 maskRow", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -2433,6 +2433,270 @@ var AttentionKernel = kernel.Family{
 		a27 := kernel.UniformAt[int](f, 27)
 		for i := range n {
 			accel_Attention_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27)
+		}
+	}),
+}
+
+// CachedAttentionKernel is [CachedAttention], ready to launch.
+var CachedAttentionKernel = kernel.Family{
+	kernel.DefineV2("CachedAttention 64 f64;out f64 slice w;q f64 slice r;k f64 slice r;v f64 slice r;keep bool slice r;bias f64 slice r;lengths i64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f64 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_CachedAttention_f64_f64 31 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 q 1 2 0 1 k 1 2 0 1 v 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 lengths 5 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 1 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 4 var used 64 0 0 1 = 1 1 64 used 1 1 64 keys if 6 8 > 2 4 64 lengths 0 64 0 1 = 1 1 64 used 1 8 64 Bound 2 7 64 1 3 5 lengths 1 6 64 / 2 1 64 g_Index 9 64 accel_AttentionGroups 3 heads 64 0 0 1 queries 64 0 0 1 width 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 * 2 1 64 heads 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 3 1 64 heads 1 64 queries 1 64 width 6 64 + 2 1 64 keys 0 64 1 0 = 0 1 9 0 accel_attend_f64_f64_f64 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 q 1 2 0 1 k 1 2 0 1 v 1 2 0 1 keep 8 2 0 1 bias 1 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 1 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 1 3 512 7 var mixed 1 3 1024 7 var peaks 1 3 8 7 var sums 1 3 8 7 var decays 1 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 1 0 0 1 = 2 1 64 key 1 1 score 2 6 64 + 2 1 64 start 1 64 item 5 1 - 1 8 1 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 1 score 1 9 1 accel_masked_f64 4 score 1 0 0 1 keep 8 2 0 1 bias 1 2 0 1 at 64 0 0 1 1 1 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 1 - 1 8 1 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 1 + 2 1 1 score 3 1 bias 1 1 64 at 0 return 1 1 1 score 4 6 1 * 2 1 1 scale 9 1 accel_dot_f64_f64_f64 5 a 1 2 0 1 b 1 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 1 6 var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 1 64 i 3 1 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 1 sum 5 2 1 q 2 1 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 1 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 1 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 1 0 0 1 = 1 1 1 before 1 8 1 Select 3 6 8 == 2 1 64 start 0 64 0 5 1 - 1 8 1 Inf 0 3 1 peaks 1 1 64 row2 var peak 1 0 0 1 = 1 1 1 peak 1 1 1 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 1 peaks 1 1 64 row2 3 1 decays 1 1 64 row2 2 1 1 peak 8 1 Exp 1 6 1 - 2 1 1 before 9 1 accel_finiteShift_f64 1 peak 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 peak 5 1 - 1 8 1 Inf 0 0 1 0 1 1 peak 1 1 1 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 1 Exp 1 6 1 - 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 1 accel_finiteShift_f64 1 3 1 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 1 0 0 1 var sum 1 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 1 mix 1 6 1 + 2 1 1 mix 6 1 * 2 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 1 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 1 mixed 1 1 64 at 1 6 1 + 2 6 1 * 2 3 1 mixed 1 1 64 at 3 1 decays 1 1 64 row4 1 1 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 1 sums 1 1 64 row4 1 6 1 + 2 6 1 * 2 3 1 sums 1 1 64 row4 3 1 decays 1 1 64 row4 1 1 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 1 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 1 * 2 3 1 mixed 1 1 64 at2 9 1 accel_reciprocal_f64 1 sum 1 0 0 1 1 1 1 return 1 8 1 Select 3 6 8 == 2 1 1 sum 0 1 0 0 1 0 6 1 / 2 0 1 4607182418800017408 1 1 sum 1 3 1 sums 1 1 64 row5 30 1 64 g_Index 1 64 g_Count 2 1 out 2 1 q 2 1 k 2 1 v 2 8 keep 2 1 bias 1 64 heads 1 64 share 1 64 queries 1 64 used 1 64 depth 1 64 width 6 64 - 2 1 64 reach 6 64 - 2 1 64 keys 1 64 used 1 1 scale 1 64 outHead 1 64 outRow 1 64 qBatch 1 64 qHead 1 64 qRow 1 64 kBatch 1 64 kHead 1 64 kRow 1 64 vBatch 1 64 vHead 1 64 vRow 1 64 maskBatch 1 64 maskHead 1 64 maskRow", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.SliceAt[bool](f, 4)
+		a5 := kernel.SliceAt[float64](f, 5)
+		a6 := kernel.SliceAt[int64](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[float64](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		a19 := kernel.UniformAt[int](f, 19)
+		a20 := kernel.UniformAt[int](f, 20)
+		a21 := kernel.UniformAt[int](f, 21)
+		a22 := kernel.UniformAt[int](f, 22)
+		a23 := kernel.UniformAt[int](f, 23)
+		a24 := kernel.UniformAt[int](f, 24)
+		a25 := kernel.UniformAt[int](f, 25)
+		a26 := kernel.UniformAt[int](f, 26)
+		a27 := kernel.UniformAt[int](f, 27)
+		a28 := kernel.UniformAt[int](f, 28)
+		for i := range n {
+			accel_CachedAttention_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28)
+		}
+	}),
+	kernel.DefineV2("CachedAttention 64 f32;out f32 slice w;q f32 slice r;k f32 slice r;v f32 slice r;keep bool slice r;bias f32 slice r;lengths i64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_CachedAttention_f32_f32 31 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 q 2 2 0 1 k 2 2 0 1 v 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 lengths 5 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 4 var used 64 0 0 1 = 1 1 64 used 1 1 64 keys if 6 8 > 2 4 64 lengths 0 64 0 1 = 1 1 64 used 1 8 64 Bound 2 7 64 1 3 5 lengths 1 6 64 / 2 1 64 g_Index 9 64 accel_AttentionGroups 3 heads 64 0 0 1 queries 64 0 0 1 width 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 * 2 1 64 heads 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 3 1 64 heads 1 64 queries 1 64 width 6 64 + 2 1 64 keys 0 64 1 0 = 0 1 9 0 accel_attend_f32_f32_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 q 2 2 0 1 k 2 2 0 1 v 2 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f32_f32 5 a 2 2 0 1 b 2 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 3 2 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 q 2 2 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 3 2 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5 30 1 64 g_Index 1 64 g_Count 2 2 out 2 2 q 2 2 k 2 2 v 2 8 keep 2 2 bias 1 64 heads 1 64 share 1 64 queries 1 64 used 1 64 depth 1 64 width 6 64 - 2 1 64 reach 6 64 - 2 1 64 keys 1 64 used 1 2 scale 1 64 outHead 1 64 outRow 1 64 qBatch 1 64 qHead 1 64 qRow 1 64 kBatch 1 64 kHead 1 64 kRow 1 64 vBatch 1 64 vHead 1 64 vRow 1 64 maskBatch 1 64 maskHead 1 64 maskRow", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.SliceAt[bool](f, 4)
+		a5 := kernel.SliceAt[float32](f, 5)
+		a6 := kernel.SliceAt[int64](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[float32](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		a19 := kernel.UniformAt[int](f, 19)
+		a20 := kernel.UniformAt[int](f, 20)
+		a21 := kernel.UniformAt[int](f, 21)
+		a22 := kernel.UniformAt[int](f, 22)
+		a23 := kernel.UniformAt[int](f, 23)
+		a24 := kernel.UniformAt[int](f, 24)
+		a25 := kernel.UniformAt[int](f, 25)
+		a26 := kernel.UniformAt[int](f, 26)
+		a27 := kernel.UniformAt[int](f, 27)
+		a28 := kernel.UniformAt[int](f, 28)
+		for i := range n {
+			accel_CachedAttention_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28)
+		}
+	}),
+	kernel.DefineV2("CachedAttention 64 f16;out f32 slice w;q f32 slice r;k f16 slice r;v f16 slice r;keep bool slice r;bias f32 slice r;lengths i64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_CachedAttention_f16_f32 31 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 q 2 2 0 1 k 3 2 0 1 v 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 lengths 5 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 4 var used 64 0 0 1 = 1 1 64 used 1 1 64 keys if 6 8 > 2 4 64 lengths 0 64 0 1 = 1 1 64 used 1 8 64 Bound 2 7 64 1 3 5 lengths 1 6 64 / 2 1 64 g_Index 9 64 accel_AttentionGroups 3 heads 64 0 0 1 queries 64 0 0 1 width 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 * 2 1 64 heads 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 3 1 64 heads 1 64 queries 1 64 width 6 64 + 2 1 64 keys 0 64 1 0 = 0 1 9 0 accel_attend_f32_f16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 q 2 2 0 1 k 3 2 0 1 v 3 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f32_f16 5 a 2 2 0 1 b 3 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 q 2 3 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 3 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5 30 1 64 g_Index 1 64 g_Count 2 2 out 2 2 q 2 3 k 2 3 v 2 8 keep 2 2 bias 1 64 heads 1 64 share 1 64 queries 1 64 used 1 64 depth 1 64 width 6 64 - 2 1 64 reach 6 64 - 2 1 64 keys 1 64 used 1 2 scale 1 64 outHead 1 64 outRow 1 64 qBatch 1 64 qHead 1 64 qRow 1 64 kBatch 1 64 kHead 1 64 kRow 1 64 vBatch 1 64 vHead 1 64 vRow 1 64 maskBatch 1 64 maskHead 1 64 maskRow", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.SliceAt[bool](f, 4)
+		a5 := kernel.SliceAt[float32](f, 5)
+		a6 := kernel.SliceAt[int64](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[float32](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		a19 := kernel.UniformAt[int](f, 19)
+		a20 := kernel.UniformAt[int](f, 20)
+		a21 := kernel.UniformAt[int](f, 21)
+		a22 := kernel.UniformAt[int](f, 22)
+		a23 := kernel.UniformAt[int](f, 23)
+		a24 := kernel.UniformAt[int](f, 24)
+		a25 := kernel.UniformAt[int](f, 25)
+		a26 := kernel.UniformAt[int](f, 26)
+		a27 := kernel.UniformAt[int](f, 27)
+		a28 := kernel.UniformAt[int](f, 28)
+		for i := range n {
+			accel_CachedAttention_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28)
+		}
+	}),
+	kernel.DefineV2("CachedAttention 64 bf16;out f32 slice w;q f32 slice r;k bf16 slice r;v bf16 slice r;keep bool slice r;bias f32 slice r;lengths i64 slice r;heads i64 uniform -;share i64 uniform -;queries i64 uniform -;keys i64 uniform -;depth i64 uniform -;width i64 uniform -;reach i64 uniform -;scale f32 uniform -;outHead i64 uniform -;outRow i64 uniform -;qBatch i64 uniform -;qHead i64 uniform -;qRow i64 uniform -;kBatch i64 uniform -;kHead i64 uniform -;kRow i64 uniform -;vBatch i64 uniform -;vHead i64 uniform -;vRow i64 uniform -;maskBatch i64 uniform -;maskHead i64 uniform -;maskRow i64 uniform -\n2 accel_CachedAttention_bf16_f32 31 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 q 2 2 0 1 k 4 2 0 1 v 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 lengths 5 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 4 var used 64 0 0 1 = 1 1 64 used 1 1 64 keys if 6 8 > 2 4 64 lengths 0 64 0 1 = 1 1 64 used 1 8 64 Bound 2 7 64 1 3 5 lengths 1 6 64 / 2 1 64 g_Index 9 64 accel_AttentionGroups 3 heads 64 0 0 1 queries 64 0 0 1 width 64 0 0 1 1 64 1 return 1 6 64 * 2 6 64 * 2 1 64 heads 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 3 1 64 heads 1 64 queries 1 64 width 6 64 + 2 1 64 keys 0 64 1 0 = 0 1 9 0 accel_attend_f32_bf16_f32 30 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 q 2 2 0 1 k 4 2 0 1 v 4 2 0 1 keep 8 2 0 1 bias 2 2 0 1 heads 64 0 0 1 share 64 0 0 1 queries 64 0 0 1 keys 64 0 0 1 depth 64 0 0 1 width 64 0 0 1 reach 64 0 0 1 scale 2 0 0 1 outHead 64 0 0 1 outRow 64 0 0 1 qBatch 64 0 0 1 qHead 64 0 0 1 qRow 64 0 0 1 kBatch 64 0 0 1 kHead 64 0 0 1 kRow 64 0 0 1 vBatch 64 0 0 1 vHead 64 0 0 1 vRow 64 0 0 1 maskBatch 64 0 0 1 maskHead 64 0 0 1 maskRow 64 0 0 1 0 29 var weights 2 3 512 7 var mixed 2 3 1024 7 var peaks 2 3 8 7 var sums 2 3 8 7 var decays 2 3 8 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 queries 0 64 8 0 64 1 0 64 8 6 64 / 2 6 64 - 2 6 64 + 2 1 64 width 0 64 128 0 64 1 0 64 128 var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads 6 64 % 2 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across 1 64 heads var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 8 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 128 var rows 64 0 0 1 var columns 64 0 0 1 = 2 1 64 rows 1 64 columns 2 8 64 min 2 0 64 8 6 64 - 2 1 64 queries 1 64 top 8 64 min 2 0 64 128 6 64 - 2 1 64 width 1 64 side var qAt 64 0 0 1 var maskAt 64 0 0 1 = 2 1 64 qAt 1 64 maskAt 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 qBatch 6 64 * 2 1 64 head 1 64 qHead 6 64 * 2 1 64 top 1 64 qRow 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 maskBatch 6 64 * 2 1 64 head 1 64 maskHead 6 64 * 2 1 64 top 1 64 maskRow var kAt 64 0 0 1 var vAt 64 0 0 1 = 2 1 64 kAt 1 64 vAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 kBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 kHead 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 vBatch 6 64 * 2 6 64 / 2 1 64 head 1 64 share 1 64 vHead 1 64 side var seen 64 0 0 1 = 1 1 64 seen 1 8 64 min 2 1 64 keys 6 64 + 2 6 64 + 2 1 64 top 1 64 rows 1 64 reach var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 seen = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 64 6 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 0 64 64 6 64 - 2 1 64 seen 1 64 start phase 64 item 64 0 0 1 3 var row 64 0 0 1 = 1 1 64 row 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row 1 64 rows 6 8 < 2 1 64 item 1 64 count = 1 1 64 row 1 6 64 + 2 1 64 row 0 64 1 5 var key 64 0 0 1 var score 2 0 0 1 = 2 1 64 key 1 2 score 2 6 64 + 2 1 64 start 1 64 item 5 2 - 1 8 2 Inf 0 if 6 8 <= 2 1 64 key 6 64 + 2 6 64 + 2 1 64 top 1 64 row 1 64 reach 1 = 1 1 2 score 1 9 2 accel_masked_f32 4 score 2 0 0 1 keep 8 2 0 1 bias 2 2 0 1 at 64 0 0 1 1 2 3 if 6 8 && 2 6 8 > 2 4 64 keep 0 64 0 5 8 ! 1 3 8 keep 1 1 64 at 1 return 1 5 2 - 1 8 2 Inf 0 0 if 6 8 > 2 4 64 bias 0 64 0 1 return 1 6 2 + 2 1 2 score 3 2 bias 1 1 64 at 0 return 1 1 2 score 4 6 2 * 2 1 2 scale 9 2 accel_dot_f32_f32_bf16 5 a 2 2 0 1 b 4 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 q 2 4 k 6 64 + 2 1 64 qAt 6 64 * 2 1 64 row 1 64 qRow 6 64 + 2 1 64 kAt 6 64 * 2 1 64 key 1 64 kRow 1 64 depth 2 8 keep 2 2 bias 6 64 + 2 6 64 + 2 1 64 maskAt 6 64 * 2 1 64 row 1 64 maskRow 1 64 key 0 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row 0 64 64 1 64 item 1 1 2 score phase 64 row2 64 0 0 1 1 if 6 8 < 2 1 64 row2 1 64 rows 9 var before 2 0 0 1 = 1 1 2 before 1 8 2 Select 3 6 8 == 2 1 64 start 0 64 0 5 2 - 1 8 2 Inf 0 3 2 peaks 1 1 64 row2 var peak 2 0 0 1 = 1 1 2 peak 1 1 2 before var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 peak 1 8 2 max 2 1 2 peak 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 64 1 64 i = 2 3 2 peaks 1 1 64 row2 3 2 decays 1 1 64 row2 2 1 2 peak 8 2 Exp 1 6 2 - 2 1 2 before 9 2 accel_finiteShift_f32 1 peak 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 peak 5 2 - 1 8 2 Inf 0 0 2 0 1 2 peak 1 1 2 peak 0 phase 64 item2 64 0 0 1 3 var row3 64 0 0 1 = 1 1 64 row3 1 0 64 0 for 6 8 && 2 6 8 < 2 1 64 row3 1 64 rows 6 8 < 2 1 64 item2 1 64 count = 1 1 64 row3 1 6 64 + 2 1 64 row3 0 64 1 1 = 1 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 1 8 2 Exp 1 6 2 - 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row3 0 64 64 1 64 item2 9 2 accel_finiteShift_f32 1 3 2 peaks 1 1 64 row3 phase 64 item3 64 0 0 1 3 var at 64 0 0 1 = 1 1 64 at 1 1 64 item3 for 6 8 < 2 1 64 at 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at 1 6 64 + 2 1 64 at 0 64 64 11 var row4 64 0 0 1 var column 64 0 0 1 = 2 1 64 row4 1 64 column 2 6 64 / 2 1 64 at 1 64 columns 6 64 % 2 1 64 at 1 64 columns var mix 2 0 0 1 var sum 2 0 0 1 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 count var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 4 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 1 2 mix 1 6 2 + 2 1 2 mix 6 2 * 2 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 7 2 1 3 4 v 1 6 64 + 2 6 64 + 2 1 64 vAt 6 64 * 2 6 64 + 2 1 64 start 1 64 i2 1 64 vRow 1 64 column = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 weights 1 6 64 + 2 6 64 * 2 1 64 row4 0 64 64 1 64 i2 = 1 3 2 mixed 1 1 64 at 1 6 2 + 2 6 2 * 2 3 2 mixed 1 1 64 at 3 2 decays 1 1 64 row4 1 2 mix if 6 8 == 2 1 64 column 0 64 0 1 = 1 3 2 sums 1 1 64 row4 1 6 2 + 2 6 2 * 2 3 2 sums 1 1 64 row4 3 2 decays 1 1 64 row4 1 2 sum 0 phase 64 item4 64 0 0 1 3 var at2 64 0 0 1 = 1 1 64 at2 1 1 64 item4 for 6 8 < 2 1 64 at2 6 64 * 2 1 64 rows 1 64 columns = 1 1 64 at2 1 6 64 + 2 1 64 at2 0 64 64 4 var row5 64 0 0 1 var column2 64 0 0 1 = 2 1 64 row5 1 64 column2 2 6 64 / 2 1 64 at2 1 64 columns 6 64 % 2 1 64 at2 1 64 columns = 1 3 2 out 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 6 64 * 2 6 64 * 2 1 64 batch 1 64 heads 1 64 queries 1 64 width 6 64 * 2 1 64 head 1 64 outHead 6 64 * 2 6 64 + 2 1 64 top 1 64 row5 1 64 outRow 1 64 side 1 64 column2 1 6 2 * 2 3 2 mixed 1 1 64 at2 9 2 accel_reciprocal_f32 1 sum 2 0 0 1 1 2 1 return 1 8 2 Select 3 6 8 == 2 1 2 sum 0 2 0 0 2 0 6 2 / 2 0 2 4607182418800017408 1 2 sum 1 3 2 sums 1 1 64 row5 30 1 64 g_Index 1 64 g_Count 2 2 out 2 2 q 2 4 k 2 4 v 2 8 keep 2 2 bias 1 64 heads 1 64 share 1 64 queries 1 64 used 1 64 depth 1 64 width 6 64 - 2 1 64 reach 6 64 - 2 1 64 keys 1 64 used 1 2 scale 1 64 outHead 1 64 outRow 1 64 qBatch 1 64 qHead 1 64 qRow 1 64 kBatch 1 64 kHead 1 64 kRow 1 64 vBatch 1 64 vHead 1 64 vRow 1 64 maskBatch 1 64 maskHead 1 64 maskRow", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.SliceAt[bool](f, 4)
+		a5 := kernel.SliceAt[float32](f, 5)
+		a6 := kernel.SliceAt[int64](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[float32](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		a19 := kernel.UniformAt[int](f, 19)
+		a20 := kernel.UniformAt[int](f, 20)
+		a21 := kernel.UniformAt[int](f, 21)
+		a22 := kernel.UniformAt[int](f, 22)
+		a23 := kernel.UniformAt[int](f, 23)
+		a24 := kernel.UniformAt[int](f, 24)
+		a25 := kernel.UniformAt[int](f, 25)
+		a26 := kernel.UniformAt[int](f, 26)
+		a27 := kernel.UniformAt[int](f, 27)
+		a28 := kernel.UniformAt[int](f, 28)
+		for i := range n {
+			accel_CachedAttention_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28)
+		}
+	}),
+}
+
+// RotaryKernel is [Rotary], ready to launch.
+var RotaryKernel = kernel.Family{
+	kernel.DefineV2("Rotary 0 f64;out f64 slice w;x f64 slice r;positions i64 slice r;frequencies f64 slice r;depth i64 uniform -;interleaved bool uniform -\n2 accel_Rotary_f64_f64 7 i 64 0 0 1 out 1 2 0 2 x 1 2 0 1 positions 5 2 0 1 frequencies 1 2 0 1 depth 64 0 0 1 interleaved 8 0 0 1 0 17 var row 64 0 0 1 var pair 64 0 0 1 = 2 1 64 row 1 64 pair 2 6 64 / 2 1 64 i 6 64 / 2 1 64 depth 0 64 2 6 64 % 2 1 64 i 6 64 / 2 1 64 depth 0 64 2 if 6 8 >= 2 1 64 pair 4 64 frequencies 4 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair = 2 3 1 out 1 1 64 at 3 1 out 1 6 64 + 2 1 64 at 0 64 1 2 3 1 x 1 1 64 at 3 1 x 1 6 64 + 2 1 64 at 0 64 1 return 0 0 var first 64 0 0 1 var second 64 0 0 1 = 2 1 64 first 1 64 second 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 1 64 pair 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 1 64 pair 4 64 frequencies if 1 8 interleaved 1 = 2 1 64 first 1 64 second 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair 0 64 1 0 var angle 1 0 0 1 = 1 1 1 angle 1 6 1 * 2 7 1 1 3 5 positions 1 6 64 / 2 1 64 row 6 64 / 2 6 64 / 2 4 64 x 1 64 depth 4 64 positions 3 1 frequencies 1 1 64 pair var sin 1 0 0 1 var cos 1 0 0 1 = 2 1 1 sin 1 1 cos 2 8 1 Sin 1 1 1 angle 8 1 Cos 1 1 1 angle var a 1 0 0 1 var b 1 0 0 1 = 2 1 1 a 1 1 b 2 3 1 x 1 1 64 first 3 1 x 1 1 64 second = 2 3 1 out 1 1 64 first 3 1 out 1 1 64 second 2 6 1 - 2 6 1 * 2 1 1 a 1 1 cos 6 1 * 2 1 1 b 1 1 sin 6 1 + 2 6 1 * 2 1 1 b 1 1 cos 6 1 * 2 1 1 a 1 1 sin", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_Rotary_f64_f64(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("Rotary 0 f32;out f32 slice w;x f32 slice r;positions i64 slice r;frequencies f32 slice r;depth i64 uniform -;interleaved bool uniform -\n2 accel_Rotary_f32_f32 7 i 64 0 0 1 out 2 2 0 2 x 2 2 0 1 positions 5 2 0 1 frequencies 2 2 0 1 depth 64 0 0 1 interleaved 8 0 0 1 0 17 var row 64 0 0 1 var pair 64 0 0 1 = 2 1 64 row 1 64 pair 2 6 64 / 2 1 64 i 6 64 / 2 1 64 depth 0 64 2 6 64 % 2 1 64 i 6 64 / 2 1 64 depth 0 64 2 if 6 8 >= 2 1 64 pair 4 64 frequencies 4 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair = 2 3 2 out 1 1 64 at 3 2 out 1 6 64 + 2 1 64 at 0 64 1 2 3 2 x 1 1 64 at 3 2 x 1 6 64 + 2 1 64 at 0 64 1 return 0 0 var first 64 0 0 1 var second 64 0 0 1 = 2 1 64 first 1 64 second 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 1 64 pair 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 1 64 pair 4 64 frequencies if 1 8 interleaved 1 = 2 1 64 first 1 64 second 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair 0 64 1 0 var angle 2 0 0 1 = 1 1 2 angle 1 6 2 * 2 7 2 1 3 5 positions 1 6 64 / 2 1 64 row 6 64 / 2 6 64 / 2 4 64 x 1 64 depth 4 64 positions 3 2 frequencies 1 1 64 pair var sin 2 0 0 1 var cos 2 0 0 1 = 2 1 2 sin 1 2 cos 2 8 2 Sin 1 1 2 angle 8 2 Cos 1 1 2 angle var a 2 0 0 1 var b 2 0 0 1 = 2 1 2 a 1 2 b 2 3 2 x 1 1 64 first 3 2 x 1 1 64 second = 2 3 2 out 1 1 64 first 3 2 out 1 1 64 second 2 6 2 - 2 6 2 * 2 1 2 a 1 2 cos 6 2 * 2 1 2 b 1 2 sin 6 2 + 2 6 2 * 2 1 2 b 1 2 cos 6 2 * 2 1 2 a 1 2 sin", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_Rotary_f32_f32(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("Rotary 0 f16;out f16 slice w;x f16 slice r;positions i64 slice r;frequencies f32 slice r;depth i64 uniform -;interleaved bool uniform -\n2 accel_Rotary_f16_f32 7 i 64 0 0 1 out 3 2 0 2 x 3 2 0 1 positions 5 2 0 1 frequencies 2 2 0 1 depth 64 0 0 1 interleaved 8 0 0 1 0 17 var row 64 0 0 1 var pair 64 0 0 1 = 2 1 64 row 1 64 pair 2 6 64 / 2 1 64 i 6 64 / 2 1 64 depth 0 64 2 6 64 % 2 1 64 i 6 64 / 2 1 64 depth 0 64 2 if 6 8 >= 2 1 64 pair 4 64 frequencies 4 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair = 2 3 3 out 1 1 64 at 3 3 out 1 6 64 + 2 1 64 at 0 64 1 2 3 3 x 1 1 64 at 3 3 x 1 6 64 + 2 1 64 at 0 64 1 return 0 0 var first 64 0 0 1 var second 64 0 0 1 = 2 1 64 first 1 64 second 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 1 64 pair 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 1 64 pair 4 64 frequencies if 1 8 interleaved 1 = 2 1 64 first 1 64 second 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair 0 64 1 0 var angle 2 0 0 1 = 1 1 2 angle 1 6 2 * 2 7 2 1 3 5 positions 1 6 64 / 2 1 64 row 6 64 / 2 6 64 / 2 4 64 x 1 64 depth 4 64 positions 3 2 frequencies 1 1 64 pair var sin 2 0 0 1 var cos 2 0 0 1 = 2 1 2 sin 1 2 cos 2 8 2 Sin 1 1 2 angle 8 2 Cos 1 1 2 angle var a 2 0 0 1 var b 2 0 0 1 = 2 1 2 a 1 2 b 2 7 2 1 3 3 x 1 1 64 first 7 2 1 3 3 x 1 1 64 second = 2 3 3 out 1 1 64 first 3 3 out 1 1 64 second 2 7 3 1 6 2 - 2 6 2 * 2 1 2 a 1 2 cos 6 2 * 2 1 2 b 1 2 sin 7 3 1 6 2 + 2 6 2 * 2 1 2 b 1 2 cos 6 2 * 2 1 2 a 1 2 sin", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_Rotary_f16_f32(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("Rotary 0 bf16;out bf16 slice w;x bf16 slice r;positions i64 slice r;frequencies f32 slice r;depth i64 uniform -;interleaved bool uniform -\n2 accel_Rotary_bf16_f32 7 i 64 0 0 1 out 4 2 0 2 x 4 2 0 1 positions 5 2 0 1 frequencies 2 2 0 1 depth 64 0 0 1 interleaved 8 0 0 1 0 17 var row 64 0 0 1 var pair 64 0 0 1 = 2 1 64 row 1 64 pair 2 6 64 / 2 1 64 i 6 64 / 2 1 64 depth 0 64 2 6 64 % 2 1 64 i 6 64 / 2 1 64 depth 0 64 2 if 6 8 >= 2 1 64 pair 4 64 frequencies 4 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair = 2 3 4 out 1 1 64 at 3 4 out 1 6 64 + 2 1 64 at 0 64 1 2 3 4 x 1 1 64 at 3 4 x 1 6 64 + 2 1 64 at 0 64 1 return 0 0 var first 64 0 0 1 var second 64 0 0 1 = 2 1 64 first 1 64 second 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 1 64 pair 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 1 64 pair 4 64 frequencies if 1 8 interleaved 1 = 2 1 64 first 1 64 second 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 depth 6 64 * 2 0 64 2 1 64 pair 0 64 1 0 var angle 2 0 0 1 = 1 1 2 angle 1 6 2 * 2 7 2 1 3 5 positions 1 6 64 / 2 1 64 row 6 64 / 2 6 64 / 2 4 64 x 1 64 depth 4 64 positions 3 2 frequencies 1 1 64 pair var sin 2 0 0 1 var cos 2 0 0 1 = 2 1 2 sin 1 2 cos 2 8 2 Sin 1 1 2 angle 8 2 Cos 1 1 2 angle var a 2 0 0 1 var b 2 0 0 1 = 2 1 2 a 1 2 b 2 7 2 1 3 4 x 1 1 64 first 7 2 1 3 4 x 1 1 64 second = 2 3 4 out 1 1 64 first 3 4 out 1 1 64 second 2 7 4 1 6 2 - 2 6 2 * 2 1 2 a 1 2 cos 6 2 * 2 1 2 b 1 2 sin 7 4 1 6 2 + 2 6 2 * 2 1 2 b 1 2 cos 6 2 * 2 1 2 a 1 2 sin", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_Rotary_bf16_f32(f.Begin+i, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
+// WriteCacheKernel is [WriteCache], ready to launch.
+var WriteCacheKernel = kernel.Family{
+	kernel.DefineV2("WriteCache 0 f64;cache f64 slice rw;value f64 element r;positions i64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;capacity i64 uniform -;batchStride i64 uniform -;headStride i64 uniform -;rowStride i64 uniform -\n2 accel_WriteCache_f64_f64 11 i 64 0 0 1 cache 1 2 0 3 value 1 0 0 1 positions 5 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 capacity 64 0 0 1 batchStride 64 0 0 1 headStride 64 0 0 1 rowStride 64 0 0 1 0 10 var line 64 0 0 1 var column 64 0 0 1 = 2 1 64 line 1 64 column 2 6 64 / 2 1 64 i 1 64 width 6 64 % 2 1 64 i 1 64 width var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 line 1 64 rows 1 64 heads 6 64 % 2 6 64 / 2 1 64 line 1 64 rows 1 64 heads var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 batchStride 6 64 * 2 1 64 head 1 64 headStride 6 64 * 2 8 64 Bound 2 7 64 1 3 5 positions 1 6 64 + 2 6 64 * 2 1 64 batch 1 64 rows 6 64 % 2 1 64 line 1 64 rows 1 64 capacity 1 64 rowStride 1 64 column = 1 - 1 3 1 cache 1 1 64 to = 1 3 1 cache 1 1 64 to 1 1 1 value", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		for i := range n {
+			accel_WriteCache_f64_f64(f.Begin+i, a0, a1[i], a2, a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+	kernel.DefineV2("WriteCache 0 f32;cache f32 slice rw;value f32 element r;positions i64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;capacity i64 uniform -;batchStride i64 uniform -;headStride i64 uniform -;rowStride i64 uniform -\n2 accel_WriteCache_f32_f32 11 i 64 0 0 1 cache 2 2 0 3 value 2 0 0 1 positions 5 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 capacity 64 0 0 1 batchStride 64 0 0 1 headStride 64 0 0 1 rowStride 64 0 0 1 0 10 var line 64 0 0 1 var column 64 0 0 1 = 2 1 64 line 1 64 column 2 6 64 / 2 1 64 i 1 64 width 6 64 % 2 1 64 i 1 64 width var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 line 1 64 rows 1 64 heads 6 64 % 2 6 64 / 2 1 64 line 1 64 rows 1 64 heads var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 batchStride 6 64 * 2 1 64 head 1 64 headStride 6 64 * 2 8 64 Bound 2 7 64 1 3 5 positions 1 6 64 + 2 6 64 * 2 1 64 batch 1 64 rows 6 64 % 2 1 64 line 1 64 rows 1 64 capacity 1 64 rowStride 1 64 column = 1 - 1 3 2 cache 1 1 64 to = 1 3 2 cache 1 1 64 to 1 1 2 value", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		for i := range n {
+			accel_WriteCache_f32_f32(f.Begin+i, a0, a1[i], a2, a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+	kernel.DefineV2("WriteCache 0 f16;cache f16 slice rw;value f32 element r;positions i64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;capacity i64 uniform -;batchStride i64 uniform -;headStride i64 uniform -;rowStride i64 uniform -\n2 accel_WriteCache_f16_f32 11 i 64 0 0 1 cache 3 2 0 3 value 2 0 0 1 positions 5 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 capacity 64 0 0 1 batchStride 64 0 0 1 headStride 64 0 0 1 rowStride 64 0 0 1 0 10 var line 64 0 0 1 var column 64 0 0 1 = 2 1 64 line 1 64 column 2 6 64 / 2 1 64 i 1 64 width 6 64 % 2 1 64 i 1 64 width var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 line 1 64 rows 1 64 heads 6 64 % 2 6 64 / 2 1 64 line 1 64 rows 1 64 heads var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 batchStride 6 64 * 2 1 64 head 1 64 headStride 6 64 * 2 8 64 Bound 2 7 64 1 3 5 positions 1 6 64 + 2 6 64 * 2 1 64 batch 1 64 rows 6 64 % 2 1 64 line 1 64 rows 1 64 capacity 1 64 rowStride 1 64 column = 1 - 1 3 3 cache 1 1 64 to = 1 3 3 cache 1 1 64 to 1 7 3 1 1 2 value", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		for i := range n {
+			accel_WriteCache_f16_f32(f.Begin+i, a0, a1[i], a2, a3, a4, a5, a6, a7, a8, a9)
+		}
+	}),
+	kernel.DefineV2("WriteCache 0 bf16;cache bf16 slice rw;value f32 element r;positions i64 slice r;heads i64 uniform -;rows i64 uniform -;width i64 uniform -;capacity i64 uniform -;batchStride i64 uniform -;headStride i64 uniform -;rowStride i64 uniform -\n2 accel_WriteCache_bf16_f32 11 i 64 0 0 1 cache 4 2 0 3 value 2 0 0 1 positions 5 2 0 1 heads 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 capacity 64 0 0 1 batchStride 64 0 0 1 headStride 64 0 0 1 rowStride 64 0 0 1 0 10 var line 64 0 0 1 var column 64 0 0 1 = 2 1 64 line 1 64 column 2 6 64 / 2 1 64 i 1 64 width 6 64 % 2 1 64 i 1 64 width var batch 64 0 0 1 var head 64 0 0 1 = 2 1 64 batch 1 64 head 2 6 64 / 2 6 64 / 2 1 64 line 1 64 rows 1 64 heads 6 64 % 2 6 64 / 2 1 64 line 1 64 rows 1 64 heads var to 64 0 0 1 = 1 1 64 to 1 6 64 + 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 batchStride 6 64 * 2 1 64 head 1 64 headStride 6 64 * 2 8 64 Bound 2 7 64 1 3 5 positions 1 6 64 + 2 6 64 * 2 1 64 batch 1 64 rows 6 64 % 2 1 64 line 1 64 rows 1 64 capacity 1 64 rowStride 1 64 column = 1 - 1 3 4 cache 1 1 64 to = 1 3 4 cache 1 1 64 to 1 7 4 1 1 2 value", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		for i := range n {
+			accel_WriteCache_bf16_f32(f.Begin+i, a0, a1[i], a2, a3, a4, a5, a6, a7, a8, a9)
 		}
 	}),
 }
@@ -2519,7 +2783,7 @@ var Conv1DKernel = kernel.Family{
 
 // DotProductsKernel is [DotProducts], ready to launch.
 var DotProductsKernel = kernel.Family{
-	kernel.DefineV2("DotProducts 64 f64;c f64 slice w;partials f64 slice w;a f64 slice r;b f64 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f64_f64 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 1 2 0 2 partials 1 2 0 2 a 1 2 0 1 b 1 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 1 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 1 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 1 share 1 6 1 + 2 1 1 share 6 1 * 2 3 1 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 3 1 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 1 shares 1 1 64 item 1 1 1 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 1 shares 1 1 64 item2 1 6 1 + 2 3 1 shares 1 1 64 item2 3 1 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 1 c 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 1 partials 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+	kernel.DefineV2("DotProducts 64 f64;c f64 slice w;partials f64 slice w;a f64 slice r;b f64 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f64_f64 18 g_Index 64 0 0 1 g_Count 64 0 0 1 c 1 2 0 2 partials 1 2 0 2 a 1 2 0 1 b 1 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyDots_f64_f64_storedAs 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 1 2 0 2 partials 1 2 0 2 a 1 2 0 1 b 1 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 1 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 1 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 1 share 1 6 1 + 2 1 1 share 6 1 * 2 9 1 accel_at_f64_f64 2 s 1 2 0 1 i 64 0 0 1 1 1 1 return 1 3 1 s 1 1 64 i 2 2 1 a 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 9 1 accel_at_f64_f64 2 2 1 b 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 1 shares 1 1 64 item 1 1 1 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 1 shares 1 1 64 item2 1 6 1 + 2 3 1 shares 1 1 64 item2 3 1 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 1 c 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 1 partials 1 1 64 sum2 1 3 1 shares 1 6 64 * 2 1 64 item3 1 64 lanes 18 1 64 g_Index 1 64 g_Count 2 1 c 2 1 partials 2 1 a 2 1 b 1 64 results 1 64 m 1 64 n 1 64 k 1 64 run 1 64 lanes 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2541,7 +2805,7 @@ var DotProductsKernel = kernel.Family{
 			accel_DotProducts_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
 		}
 	}),
-	kernel.DefineV2("DotProducts 64 f32;c f32 slice w;partials f32 slice w;a f32 slice r;b f32 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f32_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 partials 2 2 0 2 a 2 2 0 1 b 2 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 3 2 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 2 c 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+	kernel.DefineV2("DotProducts 64 f32;c f32 slice w;partials f32 slice w;a f32 slice r;b f32 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f32_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 1 c 2 2 0 2 partials 2 2 0 2 a 2 2 0 1 b 2 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyDots_f32_f32_storedAs 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 partials 2 2 0 2 a 2 2 0 1 b 2 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 9 2 accel_at_f32_f32 2 s 2 2 0 1 i 64 0 0 1 1 2 1 return 1 3 2 s 1 1 64 i 2 2 2 a 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 9 2 accel_at_f32_f32 2 2 2 b 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 2 c 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 18 1 64 g_Index 1 64 g_Count 2 2 c 2 2 partials 2 2 a 2 2 b 1 64 results 1 64 m 1 64 n 1 64 k 1 64 run 1 64 lanes 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2563,7 +2827,7 @@ var DotProductsKernel = kernel.Family{
 			accel_DotProducts_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
 		}
 	}),
-	kernel.DefineV2("DotProducts 64 f16;c f16 slice w;partials f32 slice w;a f16 slice r;b f16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f16_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 3 2 0 2 partials 2 2 0 2 a 3 2 0 1 b 3 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 7 2 1 3 3 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 7 2 1 3 3 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 3 c 1 1 64 sum2 1 7 3 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+	kernel.DefineV2("DotProducts 64 f16;c f16 slice w;partials f32 slice w;a f16 slice r;b f16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_f16_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 1 c 3 2 0 2 partials 2 2 0 2 a 3 2 0 1 b 3 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyDots_f16_f32_storedAs 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 3 2 0 2 partials 2 2 0 2 a 3 2 0 1 b 3 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 9 2 accel_at_f16_f32 2 s 3 2 0 1 i 64 0 0 1 1 2 1 return 1 7 2 1 3 3 s 1 1 64 i 2 2 3 a 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 9 2 accel_at_f16_f32 2 2 3 b 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 3 c 1 1 64 sum2 1 7 3 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 18 1 64 g_Index 1 64 g_Count 2 3 c 2 2 partials 2 3 a 2 3 b 1 64 results 1 64 m 1 64 n 1 64 k 1 64 run 1 64 lanes 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2585,7 +2849,7 @@ var DotProductsKernel = kernel.Family{
 			accel_DotProducts_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15)
 		}
 	}),
-	kernel.DefineV2("DotProducts 64 bf16;c bf16 slice w;partials f32 slice w;a bf16 slice r;b bf16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_bf16_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 4 2 0 2 partials 2 2 0 2 a 4 2 0 1 b 4 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 7 2 1 3 4 a 1 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 7 2 1 3 4 b 1 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 4 c 1 1 64 sum2 1 7 4 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes", func(f *kernel.Frame) {
+	kernel.DefineV2("DotProducts 64 bf16;c bf16 slice w;partials f32 slice w;a bf16 slice r;b bf16 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_DotProducts_bf16_f32 18 g_Index 64 0 0 1 g_Count 64 0 0 1 c 4 2 0 2 partials 2 2 0 2 a 4 2 0 1 b 4 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyDots_bf16_f32_storedAs 18 g_Index 64 0 0 1 g_Count 64 0 0 0 c 4 2 0 2 partials 2 2 0 2 a 4 2 0 1 b 4 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 4 64 c 4 64 partials phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 9 2 accel_at_bf16_f32 2 s 4 2 0 1 i 64 0 0 1 1 2 1 return 1 7 2 1 3 4 s 1 1 64 i 2 2 4 a 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 9 2 accel_at_bf16_f32 2 2 4 b 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 4 64 c 0 64 0 1 = 1 3 4 c 1 1 64 sum2 1 7 4 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 partials 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 18 1 64 g_Index 1 64 g_Count 2 4 c 2 2 partials 2 4 a 2 4 b 1 64 results 1 64 m 1 64 n 1 64 k 1 64 run 1 64 lanes 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3596,7 +3860,7 @@ var FromShortKernel = kernel.Family{
 
 // MatMulKernel is [MatMul], ready to launch.
 var MatMulKernel = kernel.Family{
-	kernel.DefineV2("MatMul 64 f64;c f64 slice w;a f64 slice r;b f64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f64_f64 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 1 2 0 2 a 1 2 0 1 b 1 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 1 3 512 7 var right 1 3 512 7 var sums 1 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 1 left 1 1 64 i 3 1 right 1 1 64 i 2 0 1 0 0 1 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 1 left 1 1 64 i 1 3 1 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 1 right 1 1 64 i 1 3 1 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 1 0 0 1 = 1 1 1 sum 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 1 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 1 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 1 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 f64;c f64 slice w;a f64 slice r;b f64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f64_f64 14 g_Index 64 0 0 1 g_Count 64 0 0 1 c 1 2 0 2 a 1 2 0 1 b 1 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyTile_f64_f64_storedAs 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 1 2 0 2 a 1 2 0 1 b 1 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 1 3 512 7 var right 1 3 512 7 var sums 1 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 1 left 1 1 64 i 3 1 right 1 1 64 i 2 0 1 0 0 1 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 1 left 1 1 64 i 1 9 1 accel_at_f64_f64 2 s 1 2 0 1 i 64 0 0 1 1 1 1 return 1 3 1 s 1 1 64 i 2 2 1 a 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 1 right 1 1 64 i 1 9 1 accel_at_f64_f64 2 2 1 b 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 1 0 0 1 = 1 1 1 sum 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 3 1 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 1 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 1 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 1 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 1 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 14 1 64 g_Index 1 64 g_Count 2 1 c 2 1 a 2 1 b 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -3614,7 +3878,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV2("MatMul 64 f32;c f32 slice w;a f32 slice r;b f32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f32_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 a 2 2 0 1 b 2 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 3 2 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 3 2 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 2 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 f32;c f32 slice w;a f32 slice r;b f32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f32_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 1 c 2 2 0 2 a 2 2 0 1 b 2 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyTile_f32_f32_storedAs 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 a 2 2 0 1 b 2 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 9 2 accel_at_f32_f32 2 s 2 2 0 1 i 64 0 0 1 1 2 1 return 1 3 2 s 1 1 64 i 2 2 2 a 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 9 2 accel_at_f32_f32 2 2 2 b 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 2 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 14 1 64 g_Index 1 64 g_Count 2 2 c 2 2 a 2 2 b 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -3632,7 +3896,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV2("MatMul 64 f16;c f16 slice w;a f16 slice r;b f16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f16_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 3 2 0 2 a 3 2 0 1 b 3 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 7 2 1 3 3 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 7 2 1 3 3 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 3 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 3 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 f16;c f16 slice w;a f16 slice r;b f16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_f16_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 1 c 3 2 0 2 a 3 2 0 1 b 3 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyTile_f32_f16_storedAs 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 3 2 0 2 a 3 2 0 1 b 3 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 9 2 accel_at_f16_f32 2 s 3 2 0 1 i 64 0 0 1 1 2 1 return 1 7 2 1 3 3 s 1 1 64 i 2 2 3 a 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 9 2 accel_at_f16_f32 2 2 3 b 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 3 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 3 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 14 1 64 g_Index 1 64 g_Count 2 3 c 2 3 a 2 3 b 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -3650,7 +3914,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV2("MatMul 64 bf16;c bf16 slice w;a bf16 slice r;b bf16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_bf16_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 4 2 0 2 a 4 2 0 1 b 4 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 7 2 1 3 4 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 7 2 1 3 4 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 4 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 4 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 bf16;c bf16 slice w;a bf16 slice r;b bf16 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_bf16_f32 14 g_Index 64 0 0 1 g_Count 64 0 0 1 c 4 2 0 2 a 4 2 0 1 b 4 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyTile_f32_bf16_storedAs 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 4 2 0 2 a 4 2 0 1 b 4 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 9 2 accel_at_bf16_f32 2 s 4 2 0 1 i 64 0 0 1 1 2 1 return 1 7 2 1 3 4 s 1 1 64 i 2 2 4 a 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 9 2 accel_at_bf16_f32 2 2 4 b 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 4 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 7 4 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 14 1 64 g_Index 1 64 g_Count 2 4 c 2 4 a 2 4 b 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -3668,7 +3932,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV2("MatMul 64 i64;c i64 slice w;a i64 slice r;b i64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_i64_i64 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 5 2 0 2 a 5 2 0 1 b 5 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 5 3 512 7 var right 5 3 512 7 var sums 5 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 5 left 1 1 64 i 3 5 right 1 1 64 i 2 0 5 0 0 5 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 5 left 1 1 64 i 1 3 5 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 5 right 1 1 64 i 1 3 5 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 5 0 0 1 = 1 1 5 sum 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 5 sum 1 6 5 + 2 1 5 sum 6 5 * 2 3 5 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 5 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 5 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 5 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 i64;c i64 slice w;a i64 slice r;b i64 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_i64_i64 14 g_Index 64 0 0 1 g_Count 64 0 0 1 c 5 2 0 2 a 5 2 0 1 b 5 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyTile_i64_i64_storedAs 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 5 2 0 2 a 5 2 0 1 b 5 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 5 3 512 7 var right 5 3 512 7 var sums 5 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 5 left 1 1 64 i 3 5 right 1 1 64 i 2 0 5 0 0 5 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 5 left 1 1 64 i 1 9 5 accel_at_i64_i64 2 s 5 2 0 1 i 64 0 0 1 1 5 1 return 1 3 5 s 1 1 64 i 2 2 5 a 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 5 right 1 1 64 i 1 9 5 accel_at_i64_i64 2 2 5 b 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 5 0 0 1 = 1 1 5 sum 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 5 sum 1 6 5 + 2 1 5 sum 6 5 * 2 3 5 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 5 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 5 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 5 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 5 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 14 1 64 g_Index 1 64 g_Count 2 5 c 2 5 a 2 5 b 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int64](f, 0)
 		a1 := kernel.SliceAt[int64](f, 1)
@@ -3686,7 +3950,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_i64_i64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV2("MatMul 64 i32;c i32 slice w;a i32 slice r;b i32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_i32_i32 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 6 2 0 2 a 6 2 0 1 b 6 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 6 3 512 7 var right 6 3 512 7 var sums 6 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 6 left 1 1 64 i 3 6 right 1 1 64 i 2 0 6 0 0 6 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 6 left 1 1 64 i 1 3 6 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 6 right 1 1 64 i 1 3 6 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 6 0 0 1 = 1 1 6 sum 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 6 sum 1 6 6 + 2 1 6 sum 6 6 * 2 3 6 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 6 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 6 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 6 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 i32;c i32 slice w;a i32 slice r;b i32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_i32_i32 14 g_Index 64 0 0 1 g_Count 64 0 0 1 c 6 2 0 2 a 6 2 0 1 b 6 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyTile_i32_i32_storedAs 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 6 2 0 2 a 6 2 0 1 b 6 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 6 3 512 7 var right 6 3 512 7 var sums 6 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 6 left 1 1 64 i 3 6 right 1 1 64 i 2 0 6 0 0 6 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 6 left 1 1 64 i 1 9 6 accel_at_i32_i32 2 s 6 2 0 1 i 64 0 0 1 1 6 1 return 1 3 6 s 1 1 64 i 2 2 6 a 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 6 right 1 1 64 i 1 9 6 accel_at_i32_i32 2 2 6 b 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 6 0 0 1 = 1 1 6 sum 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 6 sum 1 6 6 + 2 1 6 sum 6 6 * 2 3 6 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 6 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 6 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 6 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 6 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 14 1 64 g_Index 1 64 g_Count 2 6 c 2 6 a 2 6 b 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[int32](f, 0)
 		a1 := kernel.SliceAt[int32](f, 1)
@@ -3704,7 +3968,7 @@ var MatMulKernel = kernel.Family{
 			accel_MatMul_i32_i32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
 		}
 	}),
-	kernel.DefineV2("MatMul 64 u8;c u8 slice w;a u8 slice r;b u8 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_u8_u8 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 7 2 0 2 a 7 2 0 1 b 7 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 7 3 512 7 var right 7 3 512 7 var sums 7 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 7 left 1 1 64 i 3 7 right 1 1 64 i 2 0 7 0 0 7 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 7 left 1 1 64 i 1 3 7 a 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 7 right 1 1 64 i 1 3 7 b 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 7 0 0 1 = 1 1 7 sum 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 7 sum 1 6 7 + 2 1 7 sum 6 7 * 2 3 7 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 7 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 7 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 7 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0", func(f *kernel.Frame) {
+	kernel.DefineV2("MatMul 64 u8;c u8 slice w;a u8 slice r;b u8 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MatMul_u8_u8 14 g_Index 64 0 0 1 g_Count 64 0 0 1 c 7 2 0 2 a 7 2 0 1 b 7 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 1 = 0 1 9 0 accel_multiplyTile_u8_u8_storedAs 14 g_Index 64 0 0 1 g_Count 64 0 0 0 c 7 2 0 2 a 7 2 0 1 b 7 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 7 3 512 7 var right 7 3 512 7 var sums 7 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 7 left 1 1 64 i 3 7 right 1 1 64 i 2 0 7 0 0 7 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 7 left 1 1 64 i 1 9 7 accel_at_u8_u8 2 s 7 2 0 1 i 64 0 0 1 1 7 1 return 1 3 7 s 1 1 64 i 2 2 7 a 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 7 right 1 1 64 i 1 9 7 accel_at_u8_u8 2 2 7 b 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 7 0 0 1 = 1 1 7 sum 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 7 sum 1 6 7 + 2 1 7 sum 6 7 * 2 3 7 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 7 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 7 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 7 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 7 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 14 1 64 g_Index 1 64 g_Count 2 7 c 2 7 a 2 7 b 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[uint8](f, 0)
 		a1 := kernel.SliceAt[uint8](f, 1)
@@ -3720,6 +3984,100 @@ var MatMulKernel = kernel.Family{
 		a11 := kernel.UniformAt[int](f, 11)
 		for i := range n {
 			accel_MatMul_u8_u8(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11)
+		}
+	}),
+}
+
+// MixedMatMulKernel is [MixedMatMul], ready to launch.
+var MixedMatMulKernel = kernel.Family{
+	kernel.DefineV2("MixedMatMul 64 f16;c f32 slice w;a f16 slice r;aWide f32 slice r;b f16 slice r;bWide f32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MixedMatMul_f16 16 g_Index 64 0 0 1 g_Count 64 0 0 1 c 2 2 0 2 a 3 2 0 1 aWide 2 2 0 1 b 3 2 0 1 bWide 2 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 17 var literal_narrow_offset 64 0 0 1 var literal_narrow_len 64 0 0 1 var literal_narrow_cap 64 0 0 1 var literal_wide_offset 64 0 0 1 var literal_wide_len 64 0 0 1 var literal_wide_cap 64 0 0 1 = 3 1 64 literal_narrow_offset 1 64 literal_narrow_len 1 64 literal_narrow_cap 3 0 64 0 4 64 a 4 64 a = 3 1 64 literal_wide_offset 1 64 literal_wide_len 1 64 literal_wide_cap 3 0 64 0 4 64 aWide 4 64 aWide var literal_narrow_offset2 64 0 0 1 var literal_narrow_len2 64 0 0 1 var literal_narrow_cap2 64 0 0 1 var literal_wide_offset2 64 0 0 1 var literal_wide_len2 64 0 0 1 var literal_wide_cap2 64 0 0 1 = 3 1 64 literal_narrow_offset2 1 64 literal_narrow_len2 1 64 literal_narrow_cap2 3 0 64 0 4 64 b 4 64 b = 3 1 64 literal_wide_offset2 1 64 literal_wide_len2 1 64 literal_wide_cap2 3 0 64 0 4 64 bWide 4 64 bWide = 0 1 9 0 accel_multiplyTile_f32_f32_either 28 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 a_narrow 3 2 0 1 a_narrow_offset 64 0 0 1 a_narrow_len 64 0 0 1 a_narrow_cap 64 0 0 1 a_wide 2 2 0 1 a_wide_offset 64 0 0 1 a_wide_len 64 0 0 1 a_wide_cap 64 0 0 1 b_narrow 3 2 0 1 b_narrow_offset 64 0 0 1 b_narrow_len 64 0 0 1 b_narrow_cap 64 0 0 1 b_wide 2 2 0 1 b_wide_offset 64 0 0 1 b_wide_len 64 0 0 1 b_wide_cap 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 9 2 accel_at_f16 9 e_narrow 3 2 0 1 e_narrow_offset 64 0 0 1 e_narrow_len 64 0 0 1 e_narrow_cap 64 0 0 0 e_wide 2 2 0 1 e_wide_offset 64 0 0 1 e_wide_len 64 0 0 1 e_wide_cap 64 0 0 0 i 64 0 0 1 1 2 2 if 6 8 > 2 1 64 e_wide_len 0 64 0 1 return 1 10 2 e_wide 1 6 64 + 2 1 64 e_wide_offset 8 64 Bound 2 1 64 i 1 64 e_wide_len 0 return 1 7 2 1 10 3 e_narrow 1 6 64 + 2 1 64 e_narrow_offset 8 64 Bound 2 1 64 i 1 64 e_narrow_len 9 2 3 a_narrow 1 64 a_narrow_offset 1 64 a_narrow_len 1 64 a_narrow_cap 2 2 a_wide 1 64 a_wide_offset 1 64 a_wide_len 1 64 a_wide_cap 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 9 2 accel_at_f16 9 2 3 b_narrow 1 64 b_narrow_offset 1 64 b_narrow_len 1 64 b_narrow_cap 2 2 b_wide 1 64 b_wide_offset 1 64 b_wide_len 1 64 b_wide_cap 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 2 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 28 1 64 g_Index 1 64 g_Count 2 2 c 2 3 a 1 64 literal_narrow_offset 1 64 literal_narrow_len 1 64 literal_narrow_cap 2 2 aWide 1 64 literal_wide_offset 1 64 literal_wide_len 1 64 literal_wide_cap 2 3 b 1 64 literal_narrow_offset2 1 64 literal_narrow_len2 1 64 literal_narrow_cap2 2 2 bWide 1 64 literal_wide_offset2 1 64 literal_wide_len2 1 64 literal_wide_cap2 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.SliceAt[float32](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		for i := range n {
+			accel_MixedMatMul_f16(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13)
+		}
+	}),
+	kernel.DefineV2("MixedMatMul 64 bf16;c f32 slice w;a bf16 slice r;aWide f32 slice r;b bf16 slice r;bWide f32 slice r;m i64 uniform -;n i64 uniform -;k i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MixedMatMul_bf16 16 g_Index 64 0 0 1 g_Count 64 0 0 1 c 2 2 0 2 a 4 2 0 1 aWide 2 2 0 1 b 4 2 0 1 bWide 2 2 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 17 var literal_narrow_offset 64 0 0 1 var literal_narrow_len 64 0 0 1 var literal_narrow_cap 64 0 0 1 var literal_wide_offset 64 0 0 1 var literal_wide_len 64 0 0 1 var literal_wide_cap 64 0 0 1 = 3 1 64 literal_narrow_offset 1 64 literal_narrow_len 1 64 literal_narrow_cap 3 0 64 0 4 64 a 4 64 a = 3 1 64 literal_wide_offset 1 64 literal_wide_len 1 64 literal_wide_cap 3 0 64 0 4 64 aWide 4 64 aWide var literal_narrow_offset2 64 0 0 1 var literal_narrow_len2 64 0 0 1 var literal_narrow_cap2 64 0 0 1 var literal_wide_offset2 64 0 0 1 var literal_wide_len2 64 0 0 1 var literal_wide_cap2 64 0 0 1 = 3 1 64 literal_narrow_offset2 1 64 literal_narrow_len2 1 64 literal_narrow_cap2 3 0 64 0 4 64 b 4 64 b = 3 1 64 literal_wide_offset2 1 64 literal_wide_len2 1 64 literal_wide_cap2 3 0 64 0 4 64 bWide 4 64 bWide = 0 1 9 0 accel_multiplyTile_f32_f32_either2 28 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 a_narrow 4 2 0 1 a_narrow_offset 64 0 0 1 a_narrow_len 64 0 0 1 a_narrow_cap 64 0 0 1 a_wide 2 2 0 1 a_wide_offset 64 0 0 1 a_wide_len 64 0 0 1 a_wide_cap 64 0 0 1 b_narrow 4 2 0 1 b_narrow_offset 64 0 0 1 b_narrow_len 64 0 0 1 b_narrow_cap 64 0 0 1 b_wide 2 2 0 1 b_wide_offset 64 0 0 1 b_wide_len 64 0 0 1 b_wide_cap 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 15 var left 2 3 512 7 var right 2 3 512 7 var sums 2 3 1024 7 var down 64 0 0 1 var across 64 0 0 1 = 2 1 64 down 1 64 across 2 6 64 / 2 6 64 - 2 6 64 + 2 1 64 m 0 64 32 0 64 1 0 64 32 6 64 / 2 6 64 - 2 6 64 + 2 1 64 n 0 64 32 0 64 1 0 64 32 var batch 64 0 0 1 = 1 1 64 batch 1 6 64 / 2 1 64 g_Index 6 64 * 2 1 64 down 1 64 across var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 g_Index 1 64 across 1 64 down 0 64 32 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 0 64 32 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 k = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 16 2 phase 64 item 64 0 0 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 item for 6 8 < 2 1 64 i 0 64 512 = 1 1 64 i 1 6 64 + 2 1 64 i 0 64 64 6 var term 64 0 0 1 var along 64 0 0 1 = 2 1 64 term 1 64 along 2 6 64 + 2 1 64 start 6 64 / 2 1 64 i 0 64 32 6 64 % 2 1 64 i 0 64 32 = 2 3 2 left 1 1 64 i 3 2 right 1 1 64 i 2 0 2 0 0 2 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 top 1 64 along 1 64 m 1 = 1 3 2 left 1 1 64 i 1 9 2 accel_at_bf16 9 e_narrow 4 2 0 1 e_narrow_offset 64 0 0 1 e_narrow_len 64 0 0 1 e_narrow_cap 64 0 0 0 e_wide 2 2 0 1 e_wide_offset 64 0 0 1 e_wide_len 64 0 0 1 e_wide_cap 64 0 0 0 i 64 0 0 1 1 2 2 if 6 8 > 2 1 64 e_wide_len 0 64 0 1 return 1 10 2 e_wide 1 6 64 + 2 1 64 e_wide_offset 8 64 Bound 2 1 64 i 1 64 e_wide_len 0 return 1 7 2 1 10 4 e_narrow 1 6 64 + 2 1 64 e_narrow_offset 8 64 Bound 2 1 64 i 1 64 e_narrow_len 9 2 4 a_narrow 1 64 a_narrow_offset 1 64 a_narrow_len 1 64 a_narrow_cap 2 2 a_wide 1 64 a_wide_offset 1 64 a_wide_len 1 64 a_wide_cap 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 6 64 + 2 1 64 top 1 64 along 1 64 aRow 6 64 * 2 1 64 term 1 64 aCol 0 if 6 8 && 2 6 8 < 2 1 64 term 1 64 k 6 8 < 2 6 64 + 2 1 64 side 1 64 along 1 64 n 1 = 1 3 2 right 1 1 64 i 1 9 2 accel_at_bf16 9 2 4 b_narrow 1 64 b_narrow_offset 1 64 b_narrow_len 1 64 b_narrow_cap 2 2 b_wide 1 64 b_wide_offset 1 64 b_wide_len 1 64 b_wide_cap 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 term 1 64 bRow 6 64 * 2 6 64 + 2 1 64 side 1 64 along 1 64 bCol 0 phase 64 item2 64 0 0 1 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round var result 64 0 0 1 var result2 64 0 0 1 = 2 1 64 result 1 64 result2 1 9 64 accel_matMulCell 2 item 64 0 0 1 i 64 0 0 1 2 64 64 3 var row 64 0 0 0 var col 64 0 0 0 return 2 6 64 + 2 6 64 / 2 1 64 item 0 64 8 6 64 * 2 6 64 / 2 1 64 i 0 64 4 0 64 8 6 64 + 2 6 64 % 2 1 64 item 0 64 8 6 64 * 2 6 64 % 2 1 64 i 0 64 4 0 64 8 2 1 64 item2 1 64 i2 var row 64 0 0 1 var col 64 0 0 1 = 2 1 64 row 1 64 col 2 1 64 result 1 64 result2 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col 1 64 n 5 var sum 2 0 0 1 = 1 1 2 sum 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var term2 64 0 0 1 = 1 1 64 term2 1 1 64 round2 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 left 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 row 3 2 right 1 6 64 + 2 6 64 * 2 1 64 term2 0 64 32 1 64 col = 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row 0 64 32 1 64 col 1 1 2 sum 0 phase 64 item3 64 0 0 1 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 0 64 16 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 9 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round3 var result3 64 0 0 1 var result4 64 0 0 1 = 2 1 64 result3 1 64 result4 1 9 64 accel_matMulCell 2 1 64 item3 1 64 i3 var row2 64 0 0 1 var col2 64 0 0 1 = 2 1 64 row2 1 64 col2 2 1 64 result3 1 64 result4 if 6 8 && 2 6 8 < 2 6 64 + 2 1 64 top 1 64 row2 1 64 m 6 8 < 2 6 64 + 2 1 64 side 1 64 col2 1 64 n 1 = 1 3 2 c 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 m 1 64 top 1 64 row2 1 64 n 1 64 side 1 64 col2 1 3 2 sums 1 6 64 + 2 6 64 * 2 1 64 row2 0 64 32 1 64 col2 0 28 1 64 g_Index 1 64 g_Count 2 2 c 2 4 a 1 64 literal_narrow_offset 1 64 literal_narrow_len 1 64 literal_narrow_cap 2 2 aWide 1 64 literal_wide_offset 1 64 literal_wide_len 1 64 literal_wide_cap 2 4 b 1 64 literal_narrow_offset2 1 64 literal_narrow_len2 1 64 literal_narrow_cap2 2 2 bWide 1 64 literal_wide_offset2 1 64 literal_wide_len2 1 64 literal_wide_cap2 1 64 m 1 64 n 1 64 k 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.SliceAt[float32](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		for i := range n {
+			accel_MixedMatMul_bf16(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13)
+		}
+	}),
+}
+
+// MixedDotProductsKernel is [MixedDotProducts], ready to launch.
+var MixedDotProductsKernel = kernel.Family{
+	kernel.DefineV2("MixedDotProducts 64 f16;sums f32 slice w;a f16 slice r;aWide f32 slice r;b f16 slice r;bWide f32 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MixedDotProducts_f16 19 g_Index 64 0 0 1 g_Count 64 0 0 1 sums 2 2 0 2 a 3 2 0 1 aWide 2 2 0 1 b 3 2 0 1 bWide 2 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 21 var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceEnd 2 0 64 0 4 64 sums var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceLen 2 0 64 0 1 64 checked var literal_narrow_offset 64 0 0 1 var literal_narrow_len 64 0 0 1 var literal_narrow_cap 64 0 0 1 var literal_wide_offset 64 0 0 1 var literal_wide_len 64 0 0 1 var literal_wide_cap 64 0 0 1 = 3 1 64 literal_narrow_offset 1 64 literal_narrow_len 1 64 literal_narrow_cap 3 0 64 0 4 64 a 4 64 a = 3 1 64 literal_wide_offset 1 64 literal_wide_len 1 64 literal_wide_cap 3 0 64 0 4 64 aWide 4 64 aWide var literal_narrow_offset2 64 0 0 1 var literal_narrow_len2 64 0 0 1 var literal_narrow_cap2 64 0 0 1 var literal_wide_offset2 64 0 0 1 var literal_wide_len2 64 0 0 1 var literal_wide_cap2 64 0 0 1 = 3 1 64 literal_narrow_offset2 1 64 literal_narrow_len2 1 64 literal_narrow_cap2 3 0 64 0 4 64 b 4 64 b = 3 1 64 literal_wide_offset2 1 64 literal_wide_len2 1 64 literal_wide_cap2 3 0 64 0 4 64 bWide 4 64 bWide = 0 1 9 0 accel_multiplyDots_f32_f32_either 34 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 c_offset 64 0 0 1 c_len 64 0 0 1 c_cap 64 0 0 0 a_narrow 3 2 0 1 a_narrow_offset 64 0 0 1 a_narrow_len 64 0 0 1 a_narrow_cap 64 0 0 1 a_wide 2 2 0 1 a_wide_offset 64 0 0 1 a_wide_len 64 0 0 1 a_wide_cap 64 0 0 1 b_narrow 3 2 0 1 b_narrow_offset 64 0 0 1 b_narrow_len 64 0 0 1 b_narrow_cap 64 0 0 1 b_wide 2 2 0 1 b_wide_offset 64 0 0 1 b_wide_len 64 0 0 1 b_wide_cap 64 0 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 1 64 c_len 4 64 c phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 9 2 accel_at_f16 9 e_narrow 3 2 0 1 e_narrow_offset 64 0 0 1 e_narrow_len 64 0 0 1 e_narrow_cap 64 0 0 0 e_wide 2 2 0 1 e_wide_offset 64 0 0 1 e_wide_len 64 0 0 1 e_wide_cap 64 0 0 0 i 64 0 0 1 1 2 2 if 6 8 > 2 1 64 e_wide_len 0 64 0 1 return 1 10 2 e_wide 1 6 64 + 2 1 64 e_wide_offset 8 64 Bound 2 1 64 i 1 64 e_wide_len 0 return 1 7 2 1 10 3 e_narrow 1 6 64 + 2 1 64 e_narrow_offset 8 64 Bound 2 1 64 i 1 64 e_narrow_len 9 2 3 a_narrow 1 64 a_narrow_offset 1 64 a_narrow_len 1 64 a_narrow_cap 2 2 a_wide 1 64 a_wide_offset 1 64 a_wide_len 1 64 a_wide_cap 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 9 2 accel_at_f16 9 2 3 b_narrow 1 64 b_narrow_offset 1 64 b_narrow_len 1 64 b_narrow_cap 2 2 b_wide 1 64 b_wide_offset 1 64 b_wide_len 1 64 b_wide_cap 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 1 64 c_len 0 64 0 1 = 1 10 2 c 1 6 64 + 2 1 64 c_offset 8 64 Bound 2 1 64 sum2 1 64 c_len 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 c 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 34 1 64 g_Index 1 64 g_Count 2 2 sums 0 64 0 1 64 checked2 4 64 sums 2 3 a 1 64 literal_narrow_offset 1 64 literal_narrow_len 1 64 literal_narrow_cap 2 2 aWide 1 64 literal_wide_offset 1 64 literal_wide_len 1 64 literal_wide_cap 2 3 b 1 64 literal_narrow_offset2 1 64 literal_narrow_len2 1 64 literal_narrow_cap2 2 2 bWide 1 64 literal_wide_offset2 1 64 literal_wide_len2 1 64 literal_wide_cap2 1 64 results 1 64 m 1 64 n 1 64 k 1 64 run 1 64 lanes 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.SliceAt[float32](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		for i := range n {
+			accel_MixedDotProducts_f16(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16)
+		}
+	}),
+	kernel.DefineV2("MixedDotProducts 64 bf16;sums f32 slice w;a bf16 slice r;aWide f32 slice r;b bf16 slice r;bWide f32 slice r;results i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;run i64 uniform -;lanes i64 uniform -;aBatch i64 uniform -;aRow i64 uniform -;aCol i64 uniform -;bBatch i64 uniform -;bRow i64 uniform -;bCol i64 uniform -\n2 accel_MixedDotProducts_bf16 19 g_Index 64 0 0 1 g_Count 64 0 0 1 sums 2 2 0 2 a 4 2 0 1 aWide 2 2 0 1 b 4 2 0 1 bWide 2 2 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 21 var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceEnd 2 0 64 0 4 64 sums var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceLen 2 0 64 0 1 64 checked var literal_narrow_offset 64 0 0 1 var literal_narrow_len 64 0 0 1 var literal_narrow_cap 64 0 0 1 var literal_wide_offset 64 0 0 1 var literal_wide_len 64 0 0 1 var literal_wide_cap 64 0 0 1 = 3 1 64 literal_narrow_offset 1 64 literal_narrow_len 1 64 literal_narrow_cap 3 0 64 0 4 64 a 4 64 a = 3 1 64 literal_wide_offset 1 64 literal_wide_len 1 64 literal_wide_cap 3 0 64 0 4 64 aWide 4 64 aWide var literal_narrow_offset2 64 0 0 1 var literal_narrow_len2 64 0 0 1 var literal_narrow_cap2 64 0 0 1 var literal_wide_offset2 64 0 0 1 var literal_wide_len2 64 0 0 1 var literal_wide_cap2 64 0 0 1 = 3 1 64 literal_narrow_offset2 1 64 literal_narrow_len2 1 64 literal_narrow_cap2 3 0 64 0 4 64 b 4 64 b = 3 1 64 literal_wide_offset2 1 64 literal_wide_len2 1 64 literal_wide_cap2 3 0 64 0 4 64 bWide 4 64 bWide = 0 1 9 0 accel_multiplyDots_f32_f32_either2 34 g_Index 64 0 0 1 g_Count 64 0 0 0 c 2 2 0 2 c_offset 64 0 0 1 c_len 64 0 0 1 c_cap 64 0 0 0 a_narrow 4 2 0 1 a_narrow_offset 64 0 0 1 a_narrow_len 64 0 0 1 a_narrow_cap 64 0 0 1 a_wide 2 2 0 1 a_wide_offset 64 0 0 1 a_wide_len 64 0 0 1 a_wide_cap 64 0 0 1 b_narrow 4 2 0 1 b_narrow_offset 64 0 0 1 b_narrow_len 64 0 0 1 b_narrow_cap 64 0 0 1 b_wide 2 2 0 1 b_wide_offset 64 0 0 1 b_wide_len 64 0 0 1 b_wide_cap 64 0 0 1 results 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 run 64 0 0 1 lanes 64 0 0 1 aBatch 64 0 0 1 aRow 64 0 0 1 aCol 64 0 0 1 bBatch 64 0 0 1 bRow 64 0 0 1 bCol 64 0 0 1 0 9 var shares 2 3 64 7 var first 64 0 0 1 var sums 64 0 0 1 = 2 1 64 first 1 64 sums 2 6 64 * 2 1 64 g_Index 6 64 / 2 0 64 64 1 64 lanes 8 64 max 2 1 64 c_len 4 64 c phase 64 item 64 0 0 1 18 var sum 64 0 0 1 = 1 1 64 sum 1 6 64 + 2 1 64 first 6 64 / 2 1 64 item 1 64 lanes if 6 8 >= 2 1 64 sum 1 64 sums 1 continue 0 var result 64 0 0 1 var begin 64 0 0 1 = 2 1 64 result 1 64 begin 2 6 64 % 2 1 64 sum 1 64 results 6 64 * 2 6 64 / 2 1 64 sum 1 64 results 1 64 run var batch 64 0 0 1 var row 64 0 0 1 var col 64 0 0 1 = 3 1 64 batch 1 64 row 1 64 col 3 6 64 / 2 1 64 result 6 64 * 2 1 64 m 1 64 n 6 64 % 2 6 64 / 2 1 64 result 1 64 n 1 64 m 6 64 % 2 1 64 result 1 64 n var aAt 64 0 0 1 var bAt 64 0 0 1 = 2 1 64 aAt 1 64 bAt 2 6 64 + 2 6 64 * 2 1 64 batch 1 64 aBatch 6 64 * 2 1 64 row 1 64 aRow 6 64 + 2 6 64 * 2 1 64 batch 1 64 bBatch 6 64 * 2 1 64 col 1 64 bCol var share 2 0 0 1 var term 64 0 0 1 = 1 1 64 term 1 6 64 + 2 1 64 begin 6 64 % 2 1 64 item 1 64 lanes for 6 8 < 2 1 64 term 8 64 min 2 6 64 + 2 1 64 begin 1 64 run 1 64 k = 1 1 64 term 1 6 64 + 2 1 64 term 1 64 lanes 1 = 1 1 2 share 1 6 2 + 2 1 2 share 6 2 * 2 9 2 accel_at_bf16 9 e_narrow 4 2 0 1 e_narrow_offset 64 0 0 1 e_narrow_len 64 0 0 1 e_narrow_cap 64 0 0 0 e_wide 2 2 0 1 e_wide_offset 64 0 0 1 e_wide_len 64 0 0 1 e_wide_cap 64 0 0 0 i 64 0 0 1 1 2 2 if 6 8 > 2 1 64 e_wide_len 0 64 0 1 return 1 10 2 e_wide 1 6 64 + 2 1 64 e_wide_offset 8 64 Bound 2 1 64 i 1 64 e_wide_len 0 return 1 7 2 1 10 4 e_narrow 1 6 64 + 2 1 64 e_narrow_offset 8 64 Bound 2 1 64 i 1 64 e_narrow_len 9 2 4 a_narrow 1 64 a_narrow_offset 1 64 a_narrow_len 1 64 a_narrow_cap 2 2 a_wide 1 64 a_wide_offset 1 64 a_wide_len 1 64 a_wide_cap 6 64 + 2 1 64 aAt 6 64 * 2 1 64 term 1 64 aCol 9 2 accel_at_bf16 9 2 4 b_narrow 1 64 b_narrow_offset 1 64 b_narrow_len 1 64 b_narrow_cap 2 2 b_wide 1 64 b_wide_offset 1 64 b_wide_len 1 64 b_wide_cap 6 64 + 2 1 64 bAt 6 64 * 2 1 64 term 1 64 bRow = 1 3 2 shares 1 1 64 item 1 1 2 share var half 64 0 0 1 = 1 1 64 half 1 6 64 / 2 1 64 lanes 0 64 2 for 6 8 > 2 1 64 half 0 64 0 = 1 1 64 half 1 6 64 / 2 1 64 half 0 64 2 1 phase 64 item2 64 0 0 1 1 if 6 8 < 2 6 64 & 2 1 64 item2 6 64 - 2 1 64 lanes 0 64 1 1 64 half 1 = 1 3 2 shares 1 1 64 item2 1 6 2 + 2 3 2 shares 1 1 64 item2 3 2 shares 1 6 64 + 2 1 64 item2 1 64 half 0 phase 64 item3 64 0 0 1 4 var sum2 64 0 0 1 = 1 1 64 sum2 1 6 64 + 2 1 64 first 1 64 item3 if 6 8 || 2 6 8 >= 2 1 64 item3 6 64 / 2 0 64 64 1 64 lanes 6 8 >= 2 1 64 sum2 1 64 sums 1 continue 0 if 6 8 > 2 1 64 c_len 0 64 0 1 = 1 10 2 c 1 6 64 + 2 1 64 c_offset 8 64 Bound 2 1 64 sum2 1 64 c_len 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 1 = 1 3 2 c 1 1 64 sum2 1 3 2 shares 1 6 64 * 2 1 64 item3 1 64 lanes 34 1 64 g_Index 1 64 g_Count 2 2 sums 0 64 0 1 64 checked2 4 64 sums 2 4 a 1 64 literal_narrow_offset 1 64 literal_narrow_len 1 64 literal_narrow_cap 2 2 aWide 1 64 literal_wide_offset 1 64 literal_wide_len 1 64 literal_wide_cap 2 4 b 1 64 literal_narrow_offset2 1 64 literal_narrow_len2 1 64 literal_narrow_cap2 2 2 bWide 1 64 literal_wide_offset2 1 64 literal_wide_len2 1 64 literal_wide_cap2 1 64 results 1 64 m 1 64 n 1 64 k 1 64 run 1 64 lanes 1 64 aBatch 1 64 aRow 1 64 aCol 1 64 bBatch 1 64 bRow 1 64 bCol", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.SliceAt[float32](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		for i := range n {
+			accel_MixedDotProducts_bf16(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16)
 		}
 	}),
 }
@@ -4440,6 +4798,47 @@ var PlannedMomentumKernel = kernel.Family{
 		}
 	}),
 }
+
+// QuantizeKernel is [Quantize], ready to launch.
+var QuantizeKernel = kernel.DefineV2("Quantize 0;blocks u8 slice w;x f32 slice r;format i64 uniform -\n2 accel_Quantize 4 i 64 0 0 1 blocks 7 2 0 2 x 2 2 0 1 format 64 0 0 1 0 36 var f 64 0 0 1 = 1 1 64 f 1 1 64 format var bytes 7 3 210 3 var literal_Format 64 0 0 1 var literal_Bytes_offset 64 0 0 1 var literal_Bytes_len 64 0 0 1 var literal_Bytes_cap 64 0 0 1 = 1 1 64 literal_Format 1 1 64 f = 3 1 64 literal_Bytes_offset 1 64 literal_Bytes_len 1 64 literal_Bytes_cap 3 0 64 0 0 64 210 0 64 210 var bound 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_quant_BlockLen 1 f 64 0 0 1 1 64 2 if 6 8 >= 2 1 64 f 0 64 4 1 return 1 0 64 256 0 return 1 0 64 32 1 1 64 f = 1 1 64 bound 1 6 64 * 2 1 64 i 1 64 called var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 4 64 x = 0 1 9 0 accel_quant_Encode 9 b_Format 64 0 0 1 b_Bytes 7 2 0 3 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 x 2 2 0 1 x_offset 64 0 0 1 x_len 64 0 0 1 x_cap 64 0 0 1 0 3 var value 64 0 0 1 = 1 1 64 value 1 1 64 b_Format switch 2 6 8 || 2 6 8 == 2 1 64 value 0 64 4 6 8 == 2 1 64 value 0 64 5 1 = 0 1 9 0 accel_quant_encodeWithMinima 9 b_Format 64 0 0 1 b_Bytes 7 2 0 3 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 x 2 2 0 1 x_offset 64 0 0 1 x_len 64 0 0 1 x_cap 64 0 0 1 0 22 var levels 2 0 0 1 var levels2 2 0 0 1 = 1 1 2 levels 1 0 2 0 = 1 1 2 levels2 1 0 2 4624633867356078080 if 6 8 == 2 1 64 b_Format 0 64 5 1 = 1 1 2 levels2 1 0 2 4629418941960159232 0 var scales 2 3 8 3 var minima 2 3 8 3 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 8 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 14 var g 64 0 0 1 = 1 1 64 g 1 1 64 round var bound 64 0 0 1 = 1 1 64 bound 1 6 64 * 2 1 64 g 0 64 32 var checked 64 0 0 0 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 1 64 x_len var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceEnd 2 0 64 32 6 64 - 2 1 64 x_cap 1 64 bound var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceLen 2 0 64 0 1 64 checked2 var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_quant_fitLine 6 x 2 2 0 1 x_offset 64 0 0 1 x_len 64 0 0 1 x_cap 64 0 0 1 levels_low 2 0 0 1 levels_high 2 0 0 1 2 2 2 31 var scale 2 0 0 1 var minimum 2 0 0 1 var low 2 0 0 1 var high 2 0 0 1 var offset 64 0 0 1 = 1 1 64 offset 1 1 64 x_offset var length 64 0 0 1 = 1 1 64 length 1 1 64 x_len var capacity 64 0 0 0 = 1 1 64 capacity 1 1 64 x_cap block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 length = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var weight 2 0 0 1 = 2 - 1 2 weight 2 1 64 round 10 2 x 1 6 64 + 2 1 64 offset 1 64 round = 2 1 2 low 1 2 high 2 8 2 min 2 1 2 low 1 2 weight 8 2 max 2 1 2 high 1 2 weight var width 2 0 0 1 = 1 1 2 width 1 6 2 - 2 1 2 high 1 2 low var inverse 2 0 0 1 = 1 1 2 inverse 1 9 2 accel_quant_inverseOf 1 scale 2 0 0 1 1 2 2 if 6 8 == 2 1 2 scale 0 2 0 1 return 1 0 2 0 0 return 1 6 2 / 2 0 2 4607182418800017408 1 2 scale 1 1 2 width var typical 2 0 0 1 var offset2 64 0 0 1 = 1 1 64 offset2 1 1 64 x_offset var length2 64 0 0 1 = 1 1 64 length2 1 1 64 x_len var capacity2 64 0 0 0 = 1 1 64 capacity2 1 1 64 x_cap block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 length2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var weight2 2 0 0 1 = 2 - 1 2 weight2 2 1 64 round2 10 2 x 1 6 64 + 2 1 64 offset2 1 64 round2 = 1 1 2 typical 1 6 2 + 2 1 2 typical 6 2 * 2 6 2 * 2 6 2 * 2 1 2 weight2 1 2 inverse 1 2 weight2 1 2 inverse = 1 1 2 typical 1 8 2 Sqrt 1 6 2 / 2 1 2 typical 7 2 1 1 64 x_len = 2 1 2 scale 1 2 minimum 2 6 2 / 2 1 2 width 1 2 levels_high 5 2 - 1 1 2 low var least 2 0 0 1 = 1 1 2 least 1 8 2 Inf 0 var stretch 64 0 0 1 = 1 1 64 stretch 1 0 64 -10 for 6 8 <= 2 1 64 stretch 0 64 10 = 1 1 64 stretch 1 6 64 + 2 1 64 stretch 0 64 1 22 var sums_one 2 0 0 1 var sums_x 2 0 0 1 var sums_y 2 0 0 1 var sums_xx 2 0 0 1 var sums_xy 2 0 0 1 var sums_yy 2 0 0 1 var offset3 64 0 0 1 = 1 1 64 offset3 1 1 64 x_offset var length3 64 0 0 1 = 1 1 64 length3 1 1 64 x_len var capacity3 64 0 0 0 = 1 1 64 capacity3 1 1 64 x_cap block 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 length3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var weight3 2 0 0 1 = 2 - 1 2 weight3 2 1 64 round3 10 2 x 1 6 64 + 2 1 64 offset3 1 64 round3 var level 2 0 0 1 = 1 1 2 level 1 9 2 accel_quant_nearest 3 s_low 2 0 0 1 s_high 2 0 0 1 x 2 0 0 1 1 2 1 return 1 8 2 Round 1 8 2 min 2 8 2 max 2 1 2 x 1 2 s_low 1 2 s_high 3 1 2 levels_low 1 2 levels_high 6 2 * 2 6 2 * 2 6 2 - 2 1 2 weight3 1 2 low 1 2 inverse 6 2 + 2 1 2 levels_high 6 2 * 2 7 2 1 1 64 stretch 0 2 4591870180174331904 var called 2 0 0 1 = 1 1 2 called 1 8 2 Abs 1 6 2 * 2 1 2 weight3 1 2 inverse = 0 1 9 0 accel_quant_add 9 s_one 2 1 0 3 s_x 2 1 0 3 s_y 2 1 0 3 s_xx 2 1 0 3 s_xy 2 1 0 3 s_yy 2 1 0 3 x 2 0 0 1 y 2 0 0 1 importance 2 0 0 1 0 6 = 1 1 2 s_one 1 6 2 + 2 1 2 s_one 1 2 importance = 1 1 2 s_x 1 6 2 + 2 1 2 s_x 6 2 * 2 1 2 importance 1 2 x = 1 1 2 s_y 1 6 2 + 2 1 2 s_y 6 2 * 2 1 2 importance 1 2 y = 1 1 2 s_xx 1 6 2 + 2 1 2 s_xx 6 2 * 2 6 2 * 2 1 2 importance 1 2 x 1 2 x = 1 1 2 s_xy 1 6 2 + 2 1 2 s_xy 6 2 * 2 6 2 * 2 1 2 importance 1 2 x 1 2 y = 1 1 2 s_yy 1 6 2 + 2 1 2 s_yy 6 2 * 2 6 2 * 2 1 2 importance 1 2 y 1 2 y 9 2 2 sums_one 2 2 sums_x 2 2 sums_y 2 2 sums_xx 2 2 sums_xy 2 2 sums_yy 1 2 level 6 2 * 2 1 2 weight3 1 2 inverse 6 2 + 2 1 2 typical 1 2 called var result 2 0 0 1 var result2 2 0 0 1 var result3 2 0 0 1 = 3 1 2 result 1 2 result2 1 2 result3 1 9 2 accel_quant_fit 6 s_one 2 1 0 1 s_x 2 1 0 1 s_y 2 1 0 1 s_xx 2 1 0 1 s_xy 2 1 0 1 s_yy 2 1 0 1 3 2 2 2 8 var slope 2 0 0 1 var intercept 2 0 0 1 var residual 2 0 0 0 var determinant 2 0 0 1 = 1 1 2 determinant 1 6 2 - 2 6 2 * 2 1 2 s_one 1 2 s_xx 6 2 * 2 1 2 s_x 1 2 s_x if 6 8 > 2 1 2 determinant 0 2 0 1 = 1 1 2 intercept 1 8 2 min 2 6 2 / 2 6 2 - 2 6 2 * 2 1 2 s_xx 1 2 s_y 6 2 * 2 1 2 s_x 1 2 s_xy 1 2 determinant 0 2 0 0 = 1 1 2 slope 1 6 2 / 2 6 2 - 2 1 2 s_xy 6 2 * 2 1 2 intercept 1 2 s_x 1 2 s_xx return 3 1 2 slope 1 2 intercept 6 2 - 2 6 2 - 2 1 2 s_yy 6 2 * 2 1 2 slope 1 2 s_xy 6 2 * 2 1 2 intercept 1 2 s_y 6 2 2 sums_one 2 2 sums_x 2 2 sums_y 2 2 sums_xx 2 2 sums_xy 2 2 sums_yy var slope 2 0 0 1 var intercept 2 0 0 1 var residual 2 0 0 1 = 3 1 2 slope 1 2 intercept 1 2 residual 3 1 2 result 1 2 result2 1 2 result3 if 6 8 && 2 6 8 < 2 1 2 residual 1 2 least 6 8 > 2 1 2 slope 0 2 0 1 = 3 1 2 scale 1 2 minimum 1 2 least 3 6 2 * 2 1 2 slope 1 2 width 6 2 * 2 5 2 - 1 1 2 intercept 1 2 width 1 2 residual 0 return 2 1 2 scale 1 2 minimum 6 2 2 x 6 64 + 2 1 64 x_offset 1 64 bound 1 64 checked3 6 64 - 2 1 64 x_cap 1 64 bound 1 2 levels 1 2 levels2 = 2 3 2 scales 1 1 64 g 3 2 minima 1 1 64 g 2 1 2 result 1 2 result2 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_quant_extremeOf 1 x 2 2 0 1 1 2 3 var extreme 2 0 0 1 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 4 64 x = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var value 2 0 0 1 = 2 - 1 2 value 2 1 64 round 10 2 x 1 1 64 round if 6 8 || 2 6 8 > 2 8 2 Abs 1 1 2 value 8 2 Abs 1 1 2 extreme 6 8 != 2 1 2 value 1 2 value 1 = 1 1 2 extreme 1 1 2 value 0 return 1 1 2 extreme 1 2 2 scales = 0 1 9 0 accel_quant_setHalf 7 b_Format 64 0 0 0 b_Bytes 7 2 0 3 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 at 64 0 0 1 x 2 0 0 1 0 5 var bound 64 0 0 1 = 1 1 64 bound 1 1 64 at var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 1 64 b_Bytes_len = 0 1 9 0 accel_binary_PutUint16 5 b 7 2 0 3 b_offset 64 0 0 1 b_len 64 0 0 1 b_cap 64 0 0 0 v 69 0 0 1 0 3 = 1 - 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 1 1 64 b_len = 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 0 1 64 b_len 1 7 7 1 1 69 v = 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 1 1 64 b_len 1 7 7 1 6 69 >> 2 1 69 v 0 64 8 5 2 7 b_Bytes 6 64 + 2 1 64 b_Bytes_offset 1 64 bound 1 64 checked 6 64 - 2 1 64 b_Bytes_cap 1 64 bound 8 69 SameBits 1 7 3 1 1 2 x 7 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 6 2 / 2 1 2 called 0 2 4634063279075885056 var called2 2 0 0 1 = 1 1 2 called2 1 9 2 accel_quant_extremeOf 1 2 2 minima = 0 1 9 0 accel_quant_setHalf 7 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 2 6 2 / 2 1 2 called2 0 2 4634063279075885056 var sixBits 2 0 0 1 var sixBits2 2 0 0 1 = 1 1 2 sixBits 1 0 2 0 = 1 1 2 sixBits2 1 0 2 4634063279075885056 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 8 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var g2 64 0 0 1 = 1 1 64 g2 1 1 64 round2 var scale 2 0 0 1 = 1 1 2 scale 1 9 2 accel_quant_nearest 3 1 2 sixBits 1 2 sixBits2 6 2 * 2 3 2 scales 1 1 64 g2 9 2 accel_quant_inverseOf 1 9 2 accel_quant_half 6 b_Format 64 0 0 0 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 at 64 0 0 1 1 2 5 var bound 64 0 0 1 = 1 1 64 bound 1 1 64 at var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 1 64 b_Bytes_len return 1 7 2 1 8 3 SameBits 1 9 69 accel_binary_Uint16 4 b 7 2 0 1 b_offset 64 0 0 1 b_len 64 0 0 1 b_cap 64 0 0 0 1 69 2 = 1 - 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 1 1 64 b_len return 1 6 69 | 2 7 69 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 0 1 64 b_len 6 69 << 2 7 69 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 1 1 64 b_len 0 64 8 4 2 7 b_Bytes 6 64 + 2 1 64 b_Bytes_offset 1 64 bound 1 64 checked 6 64 - 2 1 64 b_Bytes_cap 1 64 bound 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 var minimum 2 0 0 1 = 1 1 2 minimum 1 9 2 accel_quant_nearest 3 1 2 sixBits 1 2 sixBits2 6 2 * 2 3 2 minima 1 1 64 g2 9 2 accel_quant_inverseOf 1 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 2 = 0 1 9 0 accel_quant_setGroupLevels 8 b_Format 64 0 0 0 b_Bytes 7 2 0 3 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 0 group 64 0 0 1 scale 7 0 0 1 minimum 7 0 0 1 0 3 if 6 8 >= 2 1 64 group 0 64 4 2 = 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 1 64 group 1 64 b_Bytes_len 1 6 7 | 2 6 7 & 2 1 7 scale 0 7 15 6 7 << 2 1 7 minimum 0 64 4 = 2 1 7 scale 1 7 minimum 2 6 7 << 2 6 7 >> 2 1 7 scale 0 64 4 0 64 6 6 7 << 2 6 7 >> 2 1 7 minimum 0 64 4 0 64 6 0 = 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 4 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len 1 6 7 | 2 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 4 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len 1 7 scale = 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len 1 6 7 | 2 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len 1 7 minimum 8 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 g2 7 7 1 1 2 scale 7 7 1 1 2 minimum = 0 1 9 0 accel_quant_setLevels 11 b_Format 64 0 0 1 b_Bytes 7 2 0 3 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 x 2 2 0 1 x_offset 64 0 0 1 x_len 64 0 0 1 x_cap 64 0 0 0 levels_low 2 0 0 1 levels_high 2 0 0 1 0 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 256 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 13 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var result 2 0 0 1 var result2 2 0 0 1 = 2 1 2 result 1 2 result2 1 9 2 accel_quant_Scale 6 b_Format 64 0 0 1 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 i 64 0 0 1 2 2 2 6 var scale 2 0 0 0 var minimum 2 0 0 0 var value 64 0 0 1 = 1 1 64 value 1 1 64 b_Format switch 2 6 8 || 2 6 8 == 2 1 64 value 0 64 4 6 8 == 2 1 64 value 0 64 5 7 var result 7 0 0 1 var result2 7 0 0 1 = 2 1 7 result 1 7 result2 1 9 7 accel_quant_groupLevels 6 b_Format 64 0 0 0 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 0 group 64 0 0 1 2 7 7 7 var scale 7 0 0 1 var minimum 7 0 0 1 = 2 1 7 scale 1 7 minimum 2 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 4 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len if 6 8 < 2 1 64 group 0 64 4 1 return 2 6 7 & 2 1 7 scale 0 7 63 6 7 & 2 1 7 minimum 0 7 63 0 var nibbles 7 0 0 1 = 1 1 7 nibbles 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 1 64 group 1 64 b_Bytes_len return 2 6 7 | 2 6 7 & 2 1 7 nibbles 0 7 15 6 7 << 2 6 7 >> 2 1 7 scale 0 64 6 0 64 4 6 7 | 2 6 7 >> 2 1 7 nibbles 0 64 4 6 7 << 2 6 7 >> 2 1 7 minimum 0 64 6 0 64 4 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 6 64 >> 2 1 64 i 0 64 5 var scaleLevel 7 0 0 1 var minimumLevel 7 0 0 1 = 2 1 7 scaleLevel 1 7 minimumLevel 2 1 7 result 1 7 result2 return 2 6 2 * 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 7 2 1 1 7 scaleLevel 6 2 * 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 2 7 2 1 1 7 minimumLevel 6 8 == 2 1 64 value 0 64 6 1 return 2 6 2 * 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 208 7 2 1 7 67 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 192 6 64 >> 2 1 64 i 0 64 4 1 64 b_Bytes_len 0 2 0 0 return 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 0 2 0 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 i var scale 2 0 0 1 var minimum 2 0 0 1 = 2 1 2 scale 1 2 minimum 2 1 2 result 1 2 result2 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_quant_inverseOf 1 1 2 scale var called2 2 0 0 1 = 1 1 2 called2 1 9 2 accel_quant_nearest 3 1 2 levels_low 1 2 levels_high 6 2 * 2 6 2 + 2 10 2 x 1 6 64 + 2 1 64 x_offset 8 64 Bound 2 1 64 i 1 64 x_len 1 2 minimum 1 2 called = 0 1 9 0 accel_quant_setLevel 7 b_Format 64 0 0 1 b_Bytes 7 2 0 3 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 0 i 64 0 0 1 level 6 0 0 1 0 11 var stored 64 0 0 1 = 1 1 64 stored 1 7 64 1 6 6 + 2 1 6 level 9 6 accel_quant_Offset 1 f 64 0 0 1 1 6 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 0 6 8 6 8 == 2 1 64 value 0 64 3 1 return 1 0 6 16 6 8 == 2 1 64 value 0 64 6 1 return 1 0 6 32 0 return 1 0 6 0 1 1 64 b_Format var low 64 0 0 1 var low2 64 0 0 1 var low3 64 0 0 1 var high 64 0 0 1 var high2 64 0 0 1 var high3 64 0 0 1 = 6 1 64 low 1 64 low2 1 64 low3 1 64 high 1 64 high2 1 64 high3 1 9 64 accel_quant_fields 2 f 64 0 0 1 i 64 0 0 1 6 64 64 64 64 64 64 34 var result_at 64 0 0 1 var result_shift 64 0 0 1 var result_mask 64 0 0 1 var result_at2 64 0 0 1 var result_shift2 64 0 0 1 var result_mask2 64 0 0 1 var low_at 64 0 0 0 var low_shift 64 0 0 0 var low_mask 64 0 0 0 var high_at 64 0 0 0 var high_shift 64 0 0 0 var high_mask 64 0 0 0 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 5 6 8 == 2 1 64 value 0 64 1 19 var literal_at 64 0 0 1 var literal_shift 64 0 0 1 var literal_mask 64 0 0 1 = 1 1 64 literal_at 1 6 64 + 2 0 64 2 1 64 i = 1 1 64 literal_shift 1 0 64 0 = 1 1 64 literal_mask 1 0 64 15 var literal_at2 64 0 0 1 var literal_shift2 64 0 0 1 var literal_mask2 64 0 0 1 = 1 1 64 literal_at2 1 6 64 + 2 0 64 2 1 64 i = 1 1 64 literal_shift2 1 0 64 4 = 1 1 64 literal_mask2 1 0 64 15 = 1 1 64 result_at 1 1 64 literal_at = 1 1 64 result_shift 1 1 64 literal_shift = 1 1 64 result_mask 1 1 64 literal_mask = 1 1 64 result_at2 1 1 64 literal_at2 = 1 1 64 result_shift2 1 1 64 literal_shift2 = 1 1 64 result_mask2 1 1 64 literal_mask2 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 2 16 var literal_at3 64 0 0 1 var literal_shift3 64 0 0 1 var literal_mask3 64 0 0 1 = 1 1 64 literal_at3 1 6 64 + 2 0 64 2 6 64 & 2 1 64 i 0 64 15 = 1 1 64 literal_shift3 1 6 64 * 2 6 64 >> 2 1 64 i 0 64 4 0 64 4 = 1 1 64 literal_mask3 1 0 64 15 var literal_at4 64 0 0 1 var literal_shift4 64 0 0 1 var literal_mask4 64 0 0 1 = 1 1 64 result_at 1 1 64 literal_at3 = 1 1 64 result_shift 1 1 64 literal_shift3 = 1 1 64 result_mask 1 1 64 literal_mask3 = 1 1 64 result_at2 1 1 64 literal_at4 = 1 1 64 result_shift2 1 1 64 literal_shift4 = 1 1 64 result_mask2 1 1 64 literal_mask4 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 3 19 var literal_at5 64 0 0 1 var literal_shift5 64 0 0 1 var literal_mask5 64 0 0 1 = 1 1 64 literal_at5 1 6 64 + 2 0 64 6 6 64 & 2 1 64 i 0 64 15 = 1 1 64 literal_shift5 1 6 64 * 2 6 64 >> 2 1 64 i 0 64 4 0 64 4 = 1 1 64 literal_mask5 1 0 64 15 var literal_at6 64 0 0 1 var literal_shift6 64 0 0 1 var literal_mask6 64 0 0 1 = 1 1 64 literal_at6 1 6 64 + 2 0 64 2 6 64 >> 2 1 64 i 0 64 3 = 1 1 64 literal_shift6 1 6 64 & 2 1 64 i 0 64 7 = 1 1 64 literal_mask6 1 0 64 1 = 1 1 64 result_at 1 1 64 literal_at5 = 1 1 64 result_shift 1 1 64 literal_shift5 = 1 1 64 result_mask 1 1 64 literal_mask5 = 1 1 64 result_at2 1 1 64 literal_at6 = 1 1 64 result_shift2 1 1 64 literal_shift6 = 1 1 64 result_mask2 1 1 64 literal_mask6 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 4 16 var literal_at7 64 0 0 1 var literal_shift7 64 0 0 1 var literal_mask7 64 0 0 1 = 1 1 64 literal_at7 1 6 64 + 2 6 64 + 2 0 64 16 6 64 * 2 6 64 >> 2 1 64 i 0 64 6 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift7 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 1 0 64 4 = 1 1 64 literal_mask7 1 0 64 15 var literal_at8 64 0 0 1 var literal_shift8 64 0 0 1 var literal_mask8 64 0 0 1 = 1 1 64 result_at 1 1 64 literal_at7 = 1 1 64 result_shift 1 1 64 literal_shift7 = 1 1 64 result_mask 1 1 64 literal_mask7 = 1 1 64 result_at2 1 1 64 literal_at8 = 1 1 64 result_shift2 1 1 64 literal_shift8 = 1 1 64 result_mask2 1 1 64 literal_mask8 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 5 19 var literal_at9 64 0 0 1 var literal_shift9 64 0 0 1 var literal_mask9 64 0 0 1 = 1 1 64 literal_at9 1 6 64 + 2 6 64 + 2 0 64 48 6 64 * 2 6 64 >> 2 1 64 i 0 64 6 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift9 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 1 0 64 4 = 1 1 64 literal_mask9 1 0 64 15 var literal_at10 64 0 0 1 var literal_shift10 64 0 0 1 var literal_mask10 64 0 0 1 = 1 1 64 literal_at10 1 6 64 + 2 0 64 16 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift10 1 6 64 >> 2 1 64 i 0 64 5 = 1 1 64 literal_mask10 1 0 64 1 = 1 1 64 result_at 1 1 64 literal_at9 = 1 1 64 result_shift 1 1 64 literal_shift9 = 1 1 64 result_mask 1 1 64 literal_mask9 = 1 1 64 result_at2 1 1 64 literal_at10 = 1 1 64 result_shift2 1 1 64 literal_shift10 = 1 1 64 result_mask2 1 1 64 literal_mask10 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 0 var literal_at11 64 0 0 1 var literal_shift11 64 0 0 1 var literal_mask11 64 0 0 1 = 1 1 64 literal_at11 1 6 64 + 2 6 64 * 2 6 64 >> 2 1 64 i 0 64 7 0 64 64 6 64 & 2 1 64 i 0 64 63 = 1 1 64 literal_shift11 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 6 0 64 1 0 64 4 = 1 1 64 literal_mask11 1 0 64 15 var literal_at12 64 0 0 1 var literal_shift12 64 0 0 1 var literal_mask12 64 0 0 1 = 1 1 64 literal_at12 1 6 64 + 2 6 64 + 2 0 64 128 6 64 * 2 6 64 >> 2 1 64 i 0 64 7 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift12 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 3 0 64 2 = 1 1 64 literal_mask12 1 0 64 3 = 1 1 64 result_at 1 1 64 literal_at11 = 1 1 64 result_shift 1 1 64 literal_shift11 = 1 1 64 result_mask 1 1 64 literal_mask11 = 1 1 64 result_at2 1 1 64 literal_at12 = 1 1 64 result_shift2 1 1 64 literal_shift12 = 1 1 64 result_mask2 1 1 64 literal_mask12 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 2 1 64 b_Format 1 64 i = 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 1 64 low 1 64 b_Bytes_len 1 6 7 | 2 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 1 64 low 1 64 b_Bytes_len 7 7 1 6 64 << 2 6 64 & 2 1 64 stored 1 64 low3 6 64 & 2 1 64 low2 0 64 7 = 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 1 64 high 1 64 b_Bytes_len 1 6 7 | 2 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 1 64 high 1 64 b_Bytes_len 7 7 1 6 64 << 2 6 64 & 2 6 64 >> 2 1 64 stored 0 64 4 1 64 high3 6 64 & 2 1 64 high2 0 64 7 7 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 i 7 6 1 1 2 called2 11 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 2 2 x 1 64 x_offset 1 64 x_len 1 64 x_cap 1 2 levels 1 2 levels2 9 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 2 2 x 1 64 x_offset 1 64 x_len 1 64 x_cap 6 8 == 2 1 64 value 0 64 6 1 = 0 1 9 0 accel_quant_encodeWithSignedScales 9 b_Format 64 0 0 1 b_Bytes 7 2 0 3 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 x 2 2 0 1 x_offset 64 0 0 1 x_len 64 0 0 1 x_cap 64 0 0 1 0 13 var levels 2 0 0 1 var levels2 2 0 0 1 = 1 1 2 levels 1 0 2 -4593671619917905920 = 1 1 2 levels2 1 0 2 4629418941960159232 var scales 2 3 16 3 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var g 64 0 0 1 = 1 1 64 g 1 1 64 round var bound 64 0 0 1 = 1 1 64 bound 1 6 64 * 2 1 64 g 0 64 16 var checked 64 0 0 0 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 1 64 x_len var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceEnd 2 0 64 16 6 64 - 2 1 64 x_cap 1 64 bound var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceLen 2 0 64 0 1 64 checked2 = 1 3 2 scales 1 1 64 g 1 9 2 accel_quant_fitScale 6 x 2 2 0 1 x_offset 64 0 0 1 x_len 64 0 0 1 x_cap 64 0 0 1 levels_low 2 0 0 1 levels_high 2 0 0 1 1 2 11 var best 2 0 0 1 var extreme 2 0 0 1 = 1 1 2 extreme 1 9 2 accel_quant_extremeOf2 4 x 2 2 0 1 x_offset 64 0 0 1 x_len 64 0 0 1 x_cap 64 0 0 1 1 2 9 var extreme 2 0 0 1 var offset 64 0 0 1 = 1 1 64 offset 1 1 64 x_offset var length 64 0 0 1 = 1 1 64 length 1 1 64 x_len var capacity 64 0 0 0 = 1 1 64 capacity 1 1 64 x_cap block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 length = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var value 2 0 0 1 = 2 - 1 2 value 2 1 64 round 10 2 x 1 6 64 + 2 1 64 offset 1 64 round if 6 8 || 2 6 8 > 2 8 2 Abs 1 1 2 value 8 2 Abs 1 1 2 extreme 6 8 != 2 1 2 value 1 2 value 1 = 1 1 2 extreme 1 1 2 value 0 return 1 1 2 extreme 4 2 2 x 1 64 x_offset 1 64 x_len 1 64 x_cap var inverse 2 0 0 1 = 1 1 2 inverse 1 9 2 accel_quant_inverseOf 1 1 2 extreme = 1 1 2 best 1 6 2 / 2 1 2 extreme 1 2 levels_low var mostExplained 2 0 0 1 var stretch 64 0 0 1 = 1 1 64 stretch 1 0 64 -10 for 6 8 <= 2 1 64 stretch 0 64 10 = 1 1 64 stretch 1 6 64 + 2 1 64 stretch 0 64 1 10 var cross 2 0 0 1 var square 2 0 0 1 var offset 64 0 0 1 = 1 1 64 offset 1 1 64 x_offset var length 64 0 0 1 = 1 1 64 length 1 1 64 x_len var capacity 64 0 0 0 = 1 1 64 capacity 1 1 64 x_cap block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 length = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var weight 2 0 0 1 = 2 - 1 2 weight 2 1 64 round 10 2 x 1 6 64 + 2 1 64 offset 1 64 round var unit 2 0 0 1 = 1 1 2 unit 1 6 2 * 2 1 2 weight 1 2 inverse var level 2 0 0 1 = 1 1 2 level 1 9 2 accel_quant_nearest 3 1 2 levels_low 1 2 levels_high 6 2 * 2 1 2 unit 6 2 + 2 1 2 levels_low 6 2 * 2 7 2 1 1 64 stretch 0 2 4591870180174331904 = 1 1 2 cross 1 6 2 + 2 1 2 cross 6 2 * 2 6 2 * 2 6 2 * 2 1 2 unit 1 2 unit 1 2 level 1 2 unit = 1 1 2 square 1 6 2 + 2 1 2 square 6 2 * 2 6 2 * 2 6 2 * 2 1 2 unit 1 2 unit 1 2 level 1 2 level if 6 8 > 2 6 2 * 2 1 2 cross 1 2 cross 6 2 * 2 1 2 mostExplained 1 2 square 1 = 2 1 2 best 1 2 mostExplained 2 6 2 / 2 6 2 * 2 1 2 extreme 1 2 cross 1 2 square 6 2 / 2 6 2 * 2 1 2 cross 1 2 cross 1 2 square 0 return 1 1 2 best 6 2 2 x 6 64 + 2 1 64 x_offset 1 64 bound 1 64 checked3 6 64 - 2 1 64 x_cap 1 64 bound 1 2 levels 1 2 levels2 var called 2 0 0 1 = 1 1 2 called 1 9 2 accel_quant_extremeOf 1 2 2 scales = 0 1 9 0 accel_quant_setHalf 7 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 208 6 2 / 2 1 2 called 0 2 -4584664420663164928 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 0 64 16 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var g2 64 0 0 1 = 1 1 64 g2 1 1 64 round2 var literal_low2 2 0 0 1 var literal_high2 2 0 0 1 = 1 1 2 literal_low2 1 0 2 -4584664420663164928 = 1 1 2 literal_high2 1 0 2 4638637247447433216 = 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 192 1 64 g2 1 64 b_Bytes_len 1 7 7 1 7 6 1 9 2 accel_quant_nearest 3 1 2 literal_low2 1 2 literal_high2 6 2 * 2 3 2 scales 1 1 64 g2 9 2 accel_quant_inverseOf 1 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 208 = 0 1 9 0 accel_quant_setLevels 11 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 2 2 x 1 64 x_offset 1 64 x_len 1 64 x_cap 1 2 levels 1 2 levels2 9 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 2 2 x 1 64 x_offset 1 64 x_len 1 64 x_cap 1 = 0 1 9 0 accel_quant_encodeShort 9 b_Format 64 0 0 1 b_Bytes 7 2 0 3 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 x 2 2 0 1 x_offset 64 0 0 1 x_len 64 0 0 1 x_cap 64 0 0 1 0 14 var offset 2 0 0 1 = 1 1 2 offset 1 7 2 1 9 6 accel_quant_Offset 1 1 64 b_Format var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceEnd 2 0 64 32 1 64 x_cap var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceLen 2 0 64 0 1 64 checked var scale 2 0 0 1 = 1 1 2 scale 1 6 2 / 2 9 2 accel_quant_extremeOf2 4 2 2 x 1 64 x_offset 1 64 checked2 1 64 x_cap 5 2 - 1 1 2 offset if 6 8 == 2 1 64 b_Format 0 64 1 5 var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceEnd 2 0 64 32 1 64 x_cap var checked4 64 0 0 1 = 1 1 64 checked4 1 8 64 SliceLen 2 0 64 0 1 64 checked3 = 1 1 2 scale 1 6 2 / 2 8 2 Abs 1 9 2 accel_quant_extremeOf2 4 2 2 x 1 64 x_offset 1 64 checked4 1 64 x_cap 0 2 4638637247447433216 0 = 0 1 9 0 accel_quant_setHalf 7 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 1 2 scale var inverse 2 0 0 1 = 1 1 2 inverse 1 9 2 accel_quant_inverseOf 1 1 2 scale var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 32 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var level 2 0 0 1 = 1 1 2 level 1 6 2 * 2 10 2 x 1 6 64 + 2 1 64 x_offset 8 64 Bound 2 1 64 i 1 64 x_len 1 2 inverse if 6 8 == 2 1 64 b_Format 0 64 1 3 var called 6 0 0 1 = 1 1 6 called 1 9 6 accel_quant_roundAway 1 x 2 0 0 1 1 6 3 var whole 6 0 0 1 = 1 1 6 whole 1 7 6 1 1 2 x return 1 6 6 + 2 1 6 whole 7 6 1 6 2 * 2 0 2 4611686018427387904 6 2 - 2 1 2 x 7 2 1 1 6 whole 1 1 2 level = 0 1 9 0 accel_quant_setLevel 7 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 i 1 6 called 3 var called2 2 0 0 1 = 1 1 2 called2 1 8 2 min 2 6 2 + 2 1 2 level 6 2 + 2 1 2 offset 0 2 4602678819172646912 6 2 - 2 6 2 * 2 0 2 4611686018427387904 1 2 offset 0 2 4607182418800017408 = 0 1 9 0 accel_quant_setLevel 7 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 i 6 6 - 2 7 6 1 1 2 called2 7 6 1 1 2 offset 9 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 2 2 x 1 64 x_offset 1 64 x_len 1 64 x_cap 9 1 64 literal_Format 2 7 bytes 1 64 literal_Bytes_offset 1 64 literal_Bytes_len 1 64 literal_Bytes_cap 2 2 x 1 64 bound 1 64 checked 6 64 - 2 4 64 x 1 64 bound var bound2 64 0 0 1 var called2 64 0 0 1 = 1 1 64 called2 1 9 64 accel_quant_BlockSize 1 f 64 0 0 1 1 64 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 5 6 8 == 2 1 64 value 0 64 1 1 return 1 0 64 34 6 8 == 2 1 64 value 0 64 2 1 return 1 0 64 18 6 8 == 2 1 64 value 0 64 3 1 return 1 0 64 22 6 8 == 2 1 64 value 0 64 4 1 return 1 0 64 144 6 8 == 2 1 64 value 0 64 5 1 return 1 0 64 176 0 return 1 0 64 210 1 1 64 f = 1 1 64 bound2 1 6 64 * 2 1 64 i 1 64 called2 var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceLen 2 1 64 bound2 4 64 blocks var bound3 64 0 0 1 var called3 64 0 0 1 = 1 1 64 called3 1 9 64 accel_quant_BlockSize 1 1 64 f = 1 1 64 bound3 1 1 64 called3 var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceEnd 2 1 64 bound3 0 64 210 var checked4 64 0 0 1 = 1 1 64 checked4 1 8 64 SliceLen 2 0 64 0 1 64 checked3 var capacity 64 0 0 0 = 1 1 64 capacity 1 6 64 - 2 4 64 blocks 1 64 bound2 var count 64 0 0 1 = 1 1 64 count 1 8 64 min 2 1 64 checked2 1 64 checked4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 count = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 1 = 1 10 7 blocks 1 6 64 + 2 1 64 bound2 1 64 round 1 10 7 bytes 1 1 64 round", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[uint8](f, 0)
+	a1 := kernel.SliceAt[float32](f, 1)
+	a2 := kernel.UniformAt[int](f, 2)
+	for i := range n {
+		accel_Quantize(f.Begin+i, a0, a1, a2)
+	}
+})
+
+// DequantizeKernel is [Dequantize], ready to launch.
+var DequantizeKernel = kernel.DefineV2("Dequantize 0;result f32 element w;index i64 slice r;blocks u8 slice r;format i64 uniform -;rows i64 uniform -;cols i64 uniform -\n2 accel_Dequantize 6 i 64 0 0 1 index 5 2 0 1 blocks 7 2 0 1 format 64 0 0 1 rows 64 0 0 1 cols 64 0 0 1 1 2 11 var f 64 0 0 1 var row 64 0 0 1 = 2 1 64 f 1 64 row 2 1 64 format 6 64 / 2 1 64 i 1 64 cols if 6 8 > 2 4 64 index 0 64 0 1 = 1 1 64 row 1 8 64 Bound 2 7 64 1 3 5 index 1 1 64 row 1 64 rows 0 var bound 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_quant_Size 2 f 64 0 0 1 weights 64 0 0 1 1 64 2 if 6 8 >= 2 1 64 f 0 64 4 1 return 1 6 64 * 2 6 64 / 2 1 64 weights 0 64 256 9 64 accel_quant_BlockSize 1 f 64 0 0 1 1 64 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 5 6 8 == 2 1 64 value 0 64 1 1 return 1 0 64 34 6 8 == 2 1 64 value 0 64 2 1 return 1 0 64 18 6 8 == 2 1 64 value 0 64 3 1 return 1 0 64 22 6 8 == 2 1 64 value 0 64 4 1 return 1 0 64 144 6 8 == 2 1 64 value 0 64 5 1 return 1 0 64 176 0 return 1 0 64 210 1 1 64 f 0 return 1 6 64 * 2 6 64 / 2 1 64 weights 0 64 32 9 64 accel_quant_BlockSize 1 1 64 f 2 1 64 f 1 64 cols = 1 1 64 bound 1 6 64 * 2 1 64 row 1 64 called var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 4 64 blocks return 1 9 2 accel_quant_Weight 6 f 64 0 0 1 row 7 2 0 1 row_offset 64 0 0 1 row_len 64 0 0 1 row_cap 64 0 0 1 weight 64 0 0 1 1 2 17 var block 64 0 0 1 var block2 64 0 0 1 var block3 64 0 0 1 var block4 64 0 0 1 var result 64 0 0 1 = 5 1 64 block 1 64 block2 1 64 block3 1 64 block4 1 64 result 1 9 64 accel_quant_BlockOf 6 f 64 0 0 1 row 7 2 0 0 row_offset 64 0 0 1 row_len 64 0 0 1 row_cap 64 0 0 1 weight 64 0 0 1 5 64 64 64 64 64 28 var result_Format 64 0 0 1 var result_Bytes_offset 64 0 0 1 var result_Bytes_len 64 0 0 1 var result_Bytes_cap 64 0 0 1 var b_Format 64 0 0 0 var b_Bytes_offset 64 0 0 0 var b_Bytes_len 64 0 0 0 var b_Bytes_cap 64 0 0 0 var place 64 0 0 0 var literal_Format 64 0 0 1 var literal_Bytes_offset 64 0 0 1 var literal_Bytes_len 64 0 0 1 var literal_Bytes_cap 64 0 0 1 = 1 1 64 literal_Format 1 1 64 f var bound 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_quant_Size 2 1 64 f 1 64 weight = 1 1 64 bound 1 1 64 called var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 1 64 row_len = 3 1 64 literal_Bytes_offset 1 64 literal_Bytes_len 1 64 literal_Bytes_cap 3 6 64 + 2 1 64 row_offset 1 64 bound 1 64 checked 6 64 - 2 1 64 row_cap 1 64 bound var called2 64 0 0 1 = 1 1 64 called2 1 9 64 accel_quant_BlockLen 1 f 64 0 0 1 1 64 2 if 6 8 >= 2 1 64 f 0 64 4 1 return 1 0 64 256 0 return 1 0 64 32 1 1 64 f = 1 1 64 result_Format 1 1 64 literal_Format = 1 1 64 result_Bytes_offset 1 1 64 literal_Bytes_offset = 1 1 64 result_Bytes_len 1 1 64 literal_Bytes_len = 1 1 64 result_Bytes_cap 1 1 64 literal_Bytes_cap return 5 1 64 result_Format 1 64 result_Bytes_offset 1 64 result_Bytes_len 1 64 result_Bytes_cap 6 64 & 2 1 64 weight 6 64 - 2 1 64 called2 0 64 1 6 1 64 f 2 7 row 1 64 row_offset 1 64 row_len 1 64 row_cap 1 64 weight var value 64 0 0 1 = 1 1 64 value 1 1 64 result var i 64 0 0 1 = 1 1 64 i 1 1 64 value var result2 2 0 0 1 var result3 2 0 0 1 = 2 1 2 result2 1 2 result3 1 9 2 accel_quant_Scale 6 b_Format 64 0 0 1 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 i 64 0 0 1 2 2 2 6 var scale 2 0 0 0 var minimum 2 0 0 0 var value 64 0 0 1 = 1 1 64 value 1 1 64 b_Format switch 2 6 8 || 2 6 8 == 2 1 64 value 0 64 4 6 8 == 2 1 64 value 0 64 5 7 var result 7 0 0 1 var result2 7 0 0 1 = 2 1 7 result 1 7 result2 1 9 7 accel_quant_groupLevels 6 b_Format 64 0 0 0 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 0 group 64 0 0 1 2 7 7 7 var scale 7 0 0 1 var minimum 7 0 0 1 = 2 1 7 scale 1 7 minimum 2 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 4 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len if 6 8 < 2 1 64 group 0 64 4 1 return 2 6 7 & 2 1 7 scale 0 7 63 6 7 & 2 1 7 minimum 0 7 63 0 var nibbles 7 0 0 1 = 1 1 7 nibbles 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 1 64 group 1 64 b_Bytes_len return 2 6 7 | 2 6 7 & 2 1 7 nibbles 0 7 15 6 7 << 2 6 7 >> 2 1 7 scale 0 64 6 0 64 4 6 7 | 2 6 7 >> 2 1 7 nibbles 0 64 4 6 7 << 2 6 7 >> 2 1 7 minimum 0 64 6 0 64 4 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 6 64 >> 2 1 64 i 0 64 5 var scaleLevel 7 0 0 1 var minimumLevel 7 0 0 1 = 2 1 7 scaleLevel 1 7 minimumLevel 2 1 7 result 1 7 result2 return 2 6 2 * 2 9 2 accel_quant_half 6 b_Format 64 0 0 0 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 at 64 0 0 1 1 2 5 var bound 64 0 0 1 = 1 1 64 bound 1 1 64 at var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 1 64 b_Bytes_len return 1 7 2 1 8 3 SameBits 1 9 69 accel_binary_Uint16 4 b 7 2 0 1 b_offset 64 0 0 1 b_len 64 0 0 1 b_cap 64 0 0 0 1 69 2 = 1 - 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 1 1 64 b_len return 1 6 69 | 2 7 69 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 0 1 64 b_len 6 69 << 2 7 69 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 1 1 64 b_len 0 64 8 4 2 7 b_Bytes 6 64 + 2 1 64 b_Bytes_offset 1 64 bound 1 64 checked 6 64 - 2 1 64 b_Bytes_cap 1 64 bound 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 7 2 1 1 7 scaleLevel 6 2 * 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 2 7 2 1 1 7 minimumLevel 6 8 == 2 1 64 value 0 64 6 1 return 2 6 2 * 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 208 7 2 1 7 67 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 192 6 64 >> 2 1 64 i 0 64 4 1 64 b_Bytes_len 0 2 0 0 return 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 0 2 0 6 1 64 block 2 7 row 1 64 block2 1 64 block3 1 64 block4 1 64 i var scale 2 0 0 1 var minimum 2 0 0 1 = 2 1 2 scale 1 2 minimum 2 1 2 result2 1 2 result3 return 1 6 2 - 2 6 2 * 2 1 2 scale 7 2 1 9 6 accel_quant_Level 6 b_Format 64 0 0 1 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 i 64 0 0 1 1 6 9 if 6 8 == 2 1 64 b_Format 0 64 1 1 return 1 7 6 1 7 67 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 2 1 64 i 1 64 b_Bytes_len 0 var low 64 0 0 1 var low2 64 0 0 1 var low3 64 0 0 1 var high 64 0 0 1 var high2 64 0 0 1 var high3 64 0 0 1 = 6 1 64 low 1 64 low2 1 64 low3 1 64 high 1 64 high2 1 64 high3 1 9 64 accel_quant_fields 2 f 64 0 0 1 i 64 0 0 1 6 64 64 64 64 64 64 34 var result_at 64 0 0 1 var result_shift 64 0 0 1 var result_mask 64 0 0 1 var result_at2 64 0 0 1 var result_shift2 64 0 0 1 var result_mask2 64 0 0 1 var low_at 64 0 0 0 var low_shift 64 0 0 0 var low_mask 64 0 0 0 var high_at 64 0 0 0 var high_shift 64 0 0 0 var high_mask 64 0 0 0 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 5 6 8 == 2 1 64 value 0 64 1 19 var literal_at 64 0 0 1 var literal_shift 64 0 0 1 var literal_mask 64 0 0 1 = 1 1 64 literal_at 1 6 64 + 2 0 64 2 1 64 i = 1 1 64 literal_shift 1 0 64 0 = 1 1 64 literal_mask 1 0 64 15 var literal_at2 64 0 0 1 var literal_shift2 64 0 0 1 var literal_mask2 64 0 0 1 = 1 1 64 literal_at2 1 6 64 + 2 0 64 2 1 64 i = 1 1 64 literal_shift2 1 0 64 4 = 1 1 64 literal_mask2 1 0 64 15 = 1 1 64 result_at 1 1 64 literal_at = 1 1 64 result_shift 1 1 64 literal_shift = 1 1 64 result_mask 1 1 64 literal_mask = 1 1 64 result_at2 1 1 64 literal_at2 = 1 1 64 result_shift2 1 1 64 literal_shift2 = 1 1 64 result_mask2 1 1 64 literal_mask2 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 2 16 var literal_at3 64 0 0 1 var literal_shift3 64 0 0 1 var literal_mask3 64 0 0 1 = 1 1 64 literal_at3 1 6 64 + 2 0 64 2 6 64 & 2 1 64 i 0 64 15 = 1 1 64 literal_shift3 1 6 64 * 2 6 64 >> 2 1 64 i 0 64 4 0 64 4 = 1 1 64 literal_mask3 1 0 64 15 var literal_at4 64 0 0 1 var literal_shift4 64 0 0 1 var literal_mask4 64 0 0 1 = 1 1 64 result_at 1 1 64 literal_at3 = 1 1 64 result_shift 1 1 64 literal_shift3 = 1 1 64 result_mask 1 1 64 literal_mask3 = 1 1 64 result_at2 1 1 64 literal_at4 = 1 1 64 result_shift2 1 1 64 literal_shift4 = 1 1 64 result_mask2 1 1 64 literal_mask4 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 3 19 var literal_at5 64 0 0 1 var literal_shift5 64 0 0 1 var literal_mask5 64 0 0 1 = 1 1 64 literal_at5 1 6 64 + 2 0 64 6 6 64 & 2 1 64 i 0 64 15 = 1 1 64 literal_shift5 1 6 64 * 2 6 64 >> 2 1 64 i 0 64 4 0 64 4 = 1 1 64 literal_mask5 1 0 64 15 var literal_at6 64 0 0 1 var literal_shift6 64 0 0 1 var literal_mask6 64 0 0 1 = 1 1 64 literal_at6 1 6 64 + 2 0 64 2 6 64 >> 2 1 64 i 0 64 3 = 1 1 64 literal_shift6 1 6 64 & 2 1 64 i 0 64 7 = 1 1 64 literal_mask6 1 0 64 1 = 1 1 64 result_at 1 1 64 literal_at5 = 1 1 64 result_shift 1 1 64 literal_shift5 = 1 1 64 result_mask 1 1 64 literal_mask5 = 1 1 64 result_at2 1 1 64 literal_at6 = 1 1 64 result_shift2 1 1 64 literal_shift6 = 1 1 64 result_mask2 1 1 64 literal_mask6 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 4 16 var literal_at7 64 0 0 1 var literal_shift7 64 0 0 1 var literal_mask7 64 0 0 1 = 1 1 64 literal_at7 1 6 64 + 2 6 64 + 2 0 64 16 6 64 * 2 6 64 >> 2 1 64 i 0 64 6 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift7 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 1 0 64 4 = 1 1 64 literal_mask7 1 0 64 15 var literal_at8 64 0 0 1 var literal_shift8 64 0 0 1 var literal_mask8 64 0 0 1 = 1 1 64 result_at 1 1 64 literal_at7 = 1 1 64 result_shift 1 1 64 literal_shift7 = 1 1 64 result_mask 1 1 64 literal_mask7 = 1 1 64 result_at2 1 1 64 literal_at8 = 1 1 64 result_shift2 1 1 64 literal_shift8 = 1 1 64 result_mask2 1 1 64 literal_mask8 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 5 19 var literal_at9 64 0 0 1 var literal_shift9 64 0 0 1 var literal_mask9 64 0 0 1 = 1 1 64 literal_at9 1 6 64 + 2 6 64 + 2 0 64 48 6 64 * 2 6 64 >> 2 1 64 i 0 64 6 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift9 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 1 0 64 4 = 1 1 64 literal_mask9 1 0 64 15 var literal_at10 64 0 0 1 var literal_shift10 64 0 0 1 var literal_mask10 64 0 0 1 = 1 1 64 literal_at10 1 6 64 + 2 0 64 16 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift10 1 6 64 >> 2 1 64 i 0 64 5 = 1 1 64 literal_mask10 1 0 64 1 = 1 1 64 result_at 1 1 64 literal_at9 = 1 1 64 result_shift 1 1 64 literal_shift9 = 1 1 64 result_mask 1 1 64 literal_mask9 = 1 1 64 result_at2 1 1 64 literal_at10 = 1 1 64 result_shift2 1 1 64 literal_shift10 = 1 1 64 result_mask2 1 1 64 literal_mask10 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 0 var literal_at11 64 0 0 1 var literal_shift11 64 0 0 1 var literal_mask11 64 0 0 1 = 1 1 64 literal_at11 1 6 64 + 2 6 64 * 2 6 64 >> 2 1 64 i 0 64 7 0 64 64 6 64 & 2 1 64 i 0 64 63 = 1 1 64 literal_shift11 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 6 0 64 1 0 64 4 = 1 1 64 literal_mask11 1 0 64 15 var literal_at12 64 0 0 1 var literal_shift12 64 0 0 1 var literal_mask12 64 0 0 1 = 1 1 64 literal_at12 1 6 64 + 2 6 64 + 2 0 64 128 6 64 * 2 6 64 >> 2 1 64 i 0 64 7 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift12 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 3 0 64 2 = 1 1 64 literal_mask12 1 0 64 3 = 1 1 64 result_at 1 1 64 literal_at11 = 1 1 64 result_shift 1 1 64 literal_shift11 = 1 1 64 result_mask 1 1 64 literal_mask11 = 1 1 64 result_at2 1 1 64 literal_at12 = 1 1 64 result_shift2 1 1 64 literal_shift12 = 1 1 64 result_mask2 1 1 64 literal_mask12 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 2 1 64 b_Format 1 64 i return 1 6 6 - 2 6 6 | 2 9 6 accel_quant_get 8 b_Format 64 0 0 0 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 0 f_at 64 0 0 1 f_shift 64 0 0 1 f_mask 64 0 0 1 1 6 1 return 1 6 6 & 2 6 6 >> 2 7 6 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 1 64 f_at 1 64 b_Bytes_len 6 64 & 2 1 64 f_shift 0 64 7 7 6 1 1 64 f_mask 8 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 low 1 64 low2 1 64 low3 6 6 << 2 9 6 accel_quant_get 8 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 high 1 64 high2 1 64 high3 0 64 4 9 6 accel_quant_Offset 1 f 64 0 0 1 1 6 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 0 6 8 6 8 == 2 1 64 value 0 64 3 1 return 1 0 6 16 6 8 == 2 1 64 value 0 64 6 1 return 1 0 6 32 0 return 1 0 6 0 1 1 64 b_Format 6 1 64 block 2 7 row 1 64 block2 1 64 block3 1 64 block4 1 64 i 1 2 minimum 6 1 64 f 2 7 blocks 1 64 bound 1 64 checked 6 64 - 2 4 64 blocks 1 64 bound 6 64 % 2 1 64 i 1 64 cols", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)[:n]
+	a1 := kernel.SliceAt[int64](f, 1)
+	a2 := kernel.SliceAt[uint8](f, 2)
+	a3 := kernel.UniformAt[int](f, 3)
+	a4 := kernel.UniformAt[int](f, 4)
+	a5 := kernel.UniformAt[int](f, 5)
+	for i := range n {
+		a0[i] = accel_Dequantize(f.Begin+i, a1, a2, a3, a4, a5)
+	}
+})
+
+// QuantizedProductKernel is [QuantizedProduct], ready to launch.
+var QuantizedProductKernel = kernel.DefineV2("QuantizedProduct 64;out f32 slice w;x f32 slice r;blocks u8 slice r;format i64 uniform -;m i64 uniform -;n i64 uniform -;k i64 uniform -;lanes i64 uniform -\n2 accel_QuantizedProduct 10 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 blocks 7 2 0 1 format 64 0 0 1 m 64 0 0 1 n 64 0 0 1 k 64 0 0 1 lanes 64 0 0 1 0 11 var shares 2 3 256 7 var f 64 0 0 1 var across 64 0 0 1 = 2 1 64 f 1 64 across 2 1 64 format 9 64 accel_DotGroups 2 sums 64 0 0 1 lanes 64 0 0 1 1 64 3 var perGroup 64 0 0 1 = 1 1 64 perGroup 1 6 64 / 2 0 64 64 1 64 lanes return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 sums 1 64 perGroup 0 64 1 1 64 perGroup 2 1 64 n 1 64 lanes var top 64 0 0 1 var side 64 0 0 1 = 2 1 64 top 1 64 side 2 6 64 * 2 6 64 / 2 1 64 g_Index 1 64 across 0 64 4 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 across 6 64 / 2 0 64 64 1 64 lanes var rows 64 0 0 1 = 1 1 64 rows 1 8 64 min 2 0 64 4 6 64 - 2 1 64 m 1 64 top phase 64 item 64 0 0 1 5 var col 64 0 0 1 = 1 1 64 col 1 6 64 + 2 1 64 side 6 64 / 2 1 64 item 1 64 lanes var start 64 0 0 1 = 1 1 64 start 1 6 64 * 2 6 64 % 2 1 64 item 1 64 lanes 0 64 16 for 6 8 && 2 6 8 < 2 1 64 start 1 64 k 6 8 < 2 1 64 col 1 64 n = 1 1 64 start 1 6 64 + 2 1 64 start 6 64 * 2 1 64 lanes 0 64 16 28 var bound 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_quant_Size 2 f 64 0 0 1 weights 64 0 0 1 1 64 2 if 6 8 >= 2 1 64 f 0 64 4 1 return 1 6 64 * 2 6 64 / 2 1 64 weights 0 64 256 9 64 accel_quant_BlockSize 1 f 64 0 0 1 1 64 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 5 6 8 == 2 1 64 value 0 64 1 1 return 1 0 64 34 6 8 == 2 1 64 value 0 64 2 1 return 1 0 64 18 6 8 == 2 1 64 value 0 64 3 1 return 1 0 64 22 6 8 == 2 1 64 value 0 64 4 1 return 1 0 64 144 6 8 == 2 1 64 value 0 64 5 1 return 1 0 64 176 0 return 1 0 64 210 1 1 64 f 0 return 1 6 64 * 2 6 64 / 2 1 64 weights 0 64 32 9 64 accel_quant_BlockSize 1 1 64 f 2 1 64 f 1 64 k = 1 1 64 bound 1 6 64 * 2 1 64 col 1 64 called var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 4 64 blocks var block 64 0 0 1 var block2 64 0 0 1 var block3 64 0 0 1 var block4 64 0 0 1 var result 64 0 0 1 = 5 1 64 block 1 64 block2 1 64 block3 1 64 block4 1 64 result 1 9 64 accel_quant_BlockOf 6 f 64 0 0 1 row 7 2 0 0 row_offset 64 0 0 1 row_len 64 0 0 1 row_cap 64 0 0 1 weight 64 0 0 1 5 64 64 64 64 64 28 var result_Format 64 0 0 1 var result_Bytes_offset 64 0 0 1 var result_Bytes_len 64 0 0 1 var result_Bytes_cap 64 0 0 1 var b_Format 64 0 0 0 var b_Bytes_offset 64 0 0 0 var b_Bytes_len 64 0 0 0 var b_Bytes_cap 64 0 0 0 var place 64 0 0 0 var literal_Format 64 0 0 1 var literal_Bytes_offset 64 0 0 1 var literal_Bytes_len 64 0 0 1 var literal_Bytes_cap 64 0 0 1 = 1 1 64 literal_Format 1 1 64 f var bound 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_quant_Size 2 1 64 f 1 64 weight = 1 1 64 bound 1 1 64 called var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 1 64 row_len = 3 1 64 literal_Bytes_offset 1 64 literal_Bytes_len 1 64 literal_Bytes_cap 3 6 64 + 2 1 64 row_offset 1 64 bound 1 64 checked 6 64 - 2 1 64 row_cap 1 64 bound var called2 64 0 0 1 = 1 1 64 called2 1 9 64 accel_quant_BlockLen 1 f 64 0 0 1 1 64 2 if 6 8 >= 2 1 64 f 0 64 4 1 return 1 0 64 256 0 return 1 0 64 32 1 1 64 f = 1 1 64 result_Format 1 1 64 literal_Format = 1 1 64 result_Bytes_offset 1 1 64 literal_Bytes_offset = 1 1 64 result_Bytes_len 1 1 64 literal_Bytes_len = 1 1 64 result_Bytes_cap 1 1 64 literal_Bytes_cap return 5 1 64 result_Format 1 64 result_Bytes_offset 1 64 result_Bytes_len 1 64 result_Bytes_cap 6 64 & 2 1 64 weight 6 64 - 2 1 64 called2 0 64 1 6 1 64 f 2 7 blocks 1 64 bound 1 64 checked 6 64 - 2 4 64 blocks 1 64 bound 1 64 start var value 64 0 0 1 = 1 1 64 value 1 1 64 result var first 64 0 0 1 = 1 1 64 first 1 1 64 value var result2 2 0 0 1 var result3 2 0 0 1 = 2 1 2 result2 1 2 result3 1 9 2 accel_quant_Scale 6 b_Format 64 0 0 1 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 i 64 0 0 1 2 2 2 6 var scale 2 0 0 0 var minimum 2 0 0 0 var value 64 0 0 1 = 1 1 64 value 1 1 64 b_Format switch 2 6 8 || 2 6 8 == 2 1 64 value 0 64 4 6 8 == 2 1 64 value 0 64 5 7 var result 7 0 0 1 var result2 7 0 0 1 = 2 1 7 result 1 7 result2 1 9 7 accel_quant_groupLevels 6 b_Format 64 0 0 0 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 0 group 64 0 0 1 2 7 7 7 var scale 7 0 0 1 var minimum 7 0 0 1 = 2 1 7 scale 1 7 minimum 2 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 4 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 6 64 & 2 1 64 group 0 64 3 1 64 b_Bytes_len if 6 8 < 2 1 64 group 0 64 4 1 return 2 6 7 & 2 1 7 scale 0 7 63 6 7 & 2 1 7 minimum 0 7 63 0 var nibbles 7 0 0 1 = 1 1 7 nibbles 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 8 1 64 group 1 64 b_Bytes_len return 2 6 7 | 2 6 7 & 2 1 7 nibbles 0 7 15 6 7 << 2 6 7 >> 2 1 7 scale 0 64 6 0 64 4 6 7 | 2 6 7 >> 2 1 7 nibbles 0 64 4 6 7 << 2 6 7 >> 2 1 7 minimum 0 64 6 0 64 4 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 6 64 >> 2 1 64 i 0 64 5 var scaleLevel 7 0 0 1 var minimumLevel 7 0 0 1 = 2 1 7 scaleLevel 1 7 minimumLevel 2 1 7 result 1 7 result2 return 2 6 2 * 2 9 2 accel_quant_half 6 b_Format 64 0 0 0 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 at 64 0 0 1 1 2 5 var bound 64 0 0 1 = 1 1 64 bound 1 1 64 at var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceLen 2 1 64 bound 1 64 b_Bytes_len return 1 7 2 1 8 3 SameBits 1 9 69 accel_binary_Uint16 4 b 7 2 0 1 b_offset 64 0 0 1 b_len 64 0 0 1 b_cap 64 0 0 0 1 69 2 = 1 - 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 1 1 64 b_len return 1 6 69 | 2 7 69 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 0 1 64 b_len 6 69 << 2 7 69 1 10 7 b 1 6 64 + 2 1 64 b_offset 8 64 Bound 2 0 64 1 1 64 b_len 0 64 8 4 2 7 b_Bytes 6 64 + 2 1 64 b_Bytes_offset 1 64 bound 1 64 checked 6 64 - 2 1 64 b_Bytes_cap 1 64 bound 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 7 2 1 1 7 scaleLevel 6 2 * 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 2 7 2 1 1 7 minimumLevel 6 8 == 2 1 64 value 0 64 6 1 return 2 6 2 * 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 208 7 2 1 7 67 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 192 6 64 >> 2 1 64 i 0 64 4 1 64 b_Bytes_len 0 2 0 0 return 2 9 2 accel_quant_half 6 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 0 64 0 0 2 0 6 1 64 block 2 7 blocks 1 64 block2 1 64 block3 1 64 block4 1 64 first var scale 2 0 0 1 var minimum 2 0 0 1 = 2 1 2 scale 1 2 minimum 2 1 2 result2 1 2 result3 var weights 2 3 16 3 block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 0 64 16 = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 2 weights 1 1 64 i 1 6 2 - 2 6 2 * 2 1 2 scale 7 2 1 9 6 accel_quant_Level 6 b_Format 64 0 0 1 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 1 i 64 0 0 1 1 6 9 if 6 8 == 2 1 64 b_Format 0 64 1 1 return 1 7 6 1 7 67 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 6 64 + 2 0 64 2 1 64 i 1 64 b_Bytes_len 0 var low 64 0 0 1 var low2 64 0 0 1 var low3 64 0 0 1 var high 64 0 0 1 var high2 64 0 0 1 var high3 64 0 0 1 = 6 1 64 low 1 64 low2 1 64 low3 1 64 high 1 64 high2 1 64 high3 1 9 64 accel_quant_fields 2 f 64 0 0 1 i 64 0 0 1 6 64 64 64 64 64 64 34 var result_at 64 0 0 1 var result_shift 64 0 0 1 var result_mask 64 0 0 1 var result_at2 64 0 0 1 var result_shift2 64 0 0 1 var result_mask2 64 0 0 1 var low_at 64 0 0 0 var low_shift 64 0 0 0 var low_mask 64 0 0 0 var high_at 64 0 0 0 var high_shift 64 0 0 0 var high_mask 64 0 0 0 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 5 6 8 == 2 1 64 value 0 64 1 19 var literal_at 64 0 0 1 var literal_shift 64 0 0 1 var literal_mask 64 0 0 1 = 1 1 64 literal_at 1 6 64 + 2 0 64 2 1 64 i = 1 1 64 literal_shift 1 0 64 0 = 1 1 64 literal_mask 1 0 64 15 var literal_at2 64 0 0 1 var literal_shift2 64 0 0 1 var literal_mask2 64 0 0 1 = 1 1 64 literal_at2 1 6 64 + 2 0 64 2 1 64 i = 1 1 64 literal_shift2 1 0 64 4 = 1 1 64 literal_mask2 1 0 64 15 = 1 1 64 result_at 1 1 64 literal_at = 1 1 64 result_shift 1 1 64 literal_shift = 1 1 64 result_mask 1 1 64 literal_mask = 1 1 64 result_at2 1 1 64 literal_at2 = 1 1 64 result_shift2 1 1 64 literal_shift2 = 1 1 64 result_mask2 1 1 64 literal_mask2 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 2 16 var literal_at3 64 0 0 1 var literal_shift3 64 0 0 1 var literal_mask3 64 0 0 1 = 1 1 64 literal_at3 1 6 64 + 2 0 64 2 6 64 & 2 1 64 i 0 64 15 = 1 1 64 literal_shift3 1 6 64 * 2 6 64 >> 2 1 64 i 0 64 4 0 64 4 = 1 1 64 literal_mask3 1 0 64 15 var literal_at4 64 0 0 1 var literal_shift4 64 0 0 1 var literal_mask4 64 0 0 1 = 1 1 64 result_at 1 1 64 literal_at3 = 1 1 64 result_shift 1 1 64 literal_shift3 = 1 1 64 result_mask 1 1 64 literal_mask3 = 1 1 64 result_at2 1 1 64 literal_at4 = 1 1 64 result_shift2 1 1 64 literal_shift4 = 1 1 64 result_mask2 1 1 64 literal_mask4 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 3 19 var literal_at5 64 0 0 1 var literal_shift5 64 0 0 1 var literal_mask5 64 0 0 1 = 1 1 64 literal_at5 1 6 64 + 2 0 64 6 6 64 & 2 1 64 i 0 64 15 = 1 1 64 literal_shift5 1 6 64 * 2 6 64 >> 2 1 64 i 0 64 4 0 64 4 = 1 1 64 literal_mask5 1 0 64 15 var literal_at6 64 0 0 1 var literal_shift6 64 0 0 1 var literal_mask6 64 0 0 1 = 1 1 64 literal_at6 1 6 64 + 2 0 64 2 6 64 >> 2 1 64 i 0 64 3 = 1 1 64 literal_shift6 1 6 64 & 2 1 64 i 0 64 7 = 1 1 64 literal_mask6 1 0 64 1 = 1 1 64 result_at 1 1 64 literal_at5 = 1 1 64 result_shift 1 1 64 literal_shift5 = 1 1 64 result_mask 1 1 64 literal_mask5 = 1 1 64 result_at2 1 1 64 literal_at6 = 1 1 64 result_shift2 1 1 64 literal_shift6 = 1 1 64 result_mask2 1 1 64 literal_mask6 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 4 16 var literal_at7 64 0 0 1 var literal_shift7 64 0 0 1 var literal_mask7 64 0 0 1 = 1 1 64 literal_at7 1 6 64 + 2 6 64 + 2 0 64 16 6 64 * 2 6 64 >> 2 1 64 i 0 64 6 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift7 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 1 0 64 4 = 1 1 64 literal_mask7 1 0 64 15 var literal_at8 64 0 0 1 var literal_shift8 64 0 0 1 var literal_mask8 64 0 0 1 = 1 1 64 result_at 1 1 64 literal_at7 = 1 1 64 result_shift 1 1 64 literal_shift7 = 1 1 64 result_mask 1 1 64 literal_mask7 = 1 1 64 result_at2 1 1 64 literal_at8 = 1 1 64 result_shift2 1 1 64 literal_shift8 = 1 1 64 result_mask2 1 1 64 literal_mask8 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 6 8 == 2 1 64 value 0 64 5 19 var literal_at9 64 0 0 1 var literal_shift9 64 0 0 1 var literal_mask9 64 0 0 1 = 1 1 64 literal_at9 1 6 64 + 2 6 64 + 2 0 64 48 6 64 * 2 6 64 >> 2 1 64 i 0 64 6 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift9 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 1 0 64 4 = 1 1 64 literal_mask9 1 0 64 15 var literal_at10 64 0 0 1 var literal_shift10 64 0 0 1 var literal_mask10 64 0 0 1 = 1 1 64 literal_at10 1 6 64 + 2 0 64 16 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift10 1 6 64 >> 2 1 64 i 0 64 5 = 1 1 64 literal_mask10 1 0 64 1 = 1 1 64 result_at 1 1 64 literal_at9 = 1 1 64 result_shift 1 1 64 literal_shift9 = 1 1 64 result_mask 1 1 64 literal_mask9 = 1 1 64 result_at2 1 1 64 literal_at10 = 1 1 64 result_shift2 1 1 64 literal_shift10 = 1 1 64 result_mask2 1 1 64 literal_mask10 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 0 var literal_at11 64 0 0 1 var literal_shift11 64 0 0 1 var literal_mask11 64 0 0 1 = 1 1 64 literal_at11 1 6 64 + 2 6 64 * 2 6 64 >> 2 1 64 i 0 64 7 0 64 64 6 64 & 2 1 64 i 0 64 63 = 1 1 64 literal_shift11 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 6 0 64 1 0 64 4 = 1 1 64 literal_mask11 1 0 64 15 var literal_at12 64 0 0 1 var literal_shift12 64 0 0 1 var literal_mask12 64 0 0 1 = 1 1 64 literal_at12 1 6 64 + 2 6 64 + 2 0 64 128 6 64 * 2 6 64 >> 2 1 64 i 0 64 7 0 64 32 6 64 & 2 1 64 i 0 64 31 = 1 1 64 literal_shift12 1 6 64 * 2 6 64 & 2 6 64 >> 2 1 64 i 0 64 5 0 64 3 0 64 2 = 1 1 64 literal_mask12 1 0 64 3 = 1 1 64 result_at 1 1 64 literal_at11 = 1 1 64 result_shift 1 1 64 literal_shift11 = 1 1 64 result_mask 1 1 64 literal_mask11 = 1 1 64 result_at2 1 1 64 literal_at12 = 1 1 64 result_shift2 1 1 64 literal_shift12 = 1 1 64 result_mask2 1 1 64 literal_mask12 return 6 1 64 result_at 1 64 result_shift 1 64 result_mask 1 64 result_at2 1 64 result_shift2 1 64 result_mask2 2 1 64 b_Format 1 64 i return 1 6 6 - 2 6 6 | 2 9 6 accel_quant_get 8 b_Format 64 0 0 0 b_Bytes 7 2 0 1 b_Bytes_offset 64 0 0 1 b_Bytes_len 64 0 0 1 b_Bytes_cap 64 0 0 0 f_at 64 0 0 1 f_shift 64 0 0 1 f_mask 64 0 0 1 1 6 1 return 1 6 6 & 2 6 6 >> 2 7 6 1 10 7 b_Bytes 1 6 64 + 2 1 64 b_Bytes_offset 8 64 Bound 2 1 64 f_at 1 64 b_Bytes_len 6 64 & 2 1 64 f_shift 0 64 7 7 6 1 1 64 f_mask 8 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 low 1 64 low2 1 64 low3 6 6 << 2 9 6 accel_quant_get 8 1 64 b_Format 2 7 b_Bytes 1 64 b_Bytes_offset 1 64 b_Bytes_len 1 64 b_Bytes_cap 1 64 high 1 64 high2 1 64 high3 0 64 4 9 6 accel_quant_Offset 1 f 64 0 0 1 1 6 4 var value 64 0 0 1 = 1 1 64 value 1 1 64 f switch 3 6 8 == 2 1 64 value 0 64 2 1 return 1 0 6 8 6 8 == 2 1 64 value 0 64 3 1 return 1 0 6 16 6 8 == 2 1 64 value 0 64 6 1 return 1 0 6 32 0 return 1 0 6 0 1 1 64 b_Format 6 1 64 block 2 7 blocks 1 64 block2 1 64 block3 1 64 block4 6 64 + 2 1 64 first 1 64 i 1 2 minimum var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round2 var index 64 0 0 1 = 1 1 64 index 1 8 64 Bound 2 1 64 row 0 64 4 = 1 10 2 shares 1 6 64 + 2 6 64 * 2 1 64 index 0 64 64 8 64 Bound 2 1 64 item 0 64 64 1 6 2 + 2 10 2 shares 1 6 64 + 2 6 64 * 2 1 64 index 0 64 64 8 64 Bound 2 1 64 item 0 64 64 9 2 accel_dot_f32_f32_f32 5 a 2 2 0 1 b 2 2 0 1 aAt 64 0 0 1 bAt 64 0 0 1 count 64 0 0 1 1 2 6 var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 count var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 3 2 a 1 6 64 + 2 1 64 aAt 1 64 i 3 2 b 1 6 64 + 2 1 64 bAt 1 64 i return 1 1 2 sum 5 2 2 weights 2 2 x 0 64 0 6 64 + 2 6 64 * 2 6 64 + 2 1 64 top 1 64 row 1 64 k 1 64 start 0 64 16 phase 64 item2 64 0 0 1 5 var col2 64 0 0 1 = 1 1 64 col2 1 6 64 + 2 1 64 side 1 64 item2 var row2 64 0 0 1 = 1 1 64 row2 1 0 64 0 for 6 8 && 2 6 8 && 2 6 8 < 2 1 64 row2 1 64 rows 6 8 < 2 1 64 item2 6 64 / 2 0 64 64 1 64 lanes 6 8 < 2 1 64 col2 1 64 n = 1 1 64 row2 1 6 64 + 2 1 64 row2 0 64 1 19 var sum 2 0 0 1 var index2 64 0 0 1 = 1 1 64 index2 1 8 64 Bound 2 1 64 row2 0 64 4 var bound2 64 0 0 1 = 1 1 64 bound2 1 6 64 * 2 1 64 item2 1 64 lanes var checked2 64 0 0 0 = 1 1 64 checked2 1 8 64 SliceLen 2 1 64 bound2 0 64 64 var bound3 64 0 0 1 = 1 1 64 bound3 1 1 64 lanes var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceEnd 2 1 64 bound3 6 64 - 2 0 64 64 1 64 bound2 var checked4 64 0 0 1 = 1 1 64 checked4 1 8 64 SliceLen 2 0 64 0 1 64 checked3 var offset 64 0 0 1 = 1 1 64 offset 1 6 64 + 2 6 64 * 2 1 64 index2 0 64 64 1 64 bound2 var capacity 64 0 0 0 = 1 1 64 capacity 1 6 64 - 2 0 64 64 1 64 bound2 block 2 var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 checked4 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var share 2 0 0 1 = 2 - 1 2 share 2 1 64 round3 10 2 shares 1 6 64 + 2 1 64 offset 1 64 round3 = 1 1 2 sum 1 6 2 + 2 1 2 sum 1 2 share = 1 3 2 out 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 top 1 64 row2 1 64 n 1 64 col2 1 1 2 sum", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[float32](f, 0)
+	a1 := kernel.SliceAt[float32](f, 1)
+	a2 := kernel.SliceAt[uint8](f, 2)
+	a3 := kernel.UniformAt[int](f, 3)
+	a4 := kernel.UniformAt[int](f, 4)
+	a5 := kernel.UniformAt[int](f, 5)
+	a6 := kernel.UniformAt[int](f, 6)
+	a7 := kernel.UniformAt[int](f, 7)
+	for i := range n {
+		accel_QuantizedProduct(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7)
+	}
+})
 
 // UniformKernel is [Uniform], ready to launch.
 var UniformKernel = kernel.Family{
@@ -5529,6 +5928,9 @@ var AllKernels = []kernel.Family{
 	RoundKernel,
 	MaskedSoftmaxKernel,
 	AttentionKernel,
+	CachedAttentionKernel,
+	RotaryKernel,
+	WriteCacheKernel,
 	Conv1DKernel,
 	DotProductsKernel,
 	SumPartialsKernel,
@@ -5549,6 +5951,8 @@ var AllKernels = []kernel.Family{
 	ToShortKernel,
 	FromShortKernel,
 	MatMulKernel,
+	MixedMatMulKernel,
+	MixedDotProductsKernel,
 	RaffleTicketsKernel,
 	{RaffleKernel},
 	RaceRatesKernel,
@@ -5572,6 +5976,9 @@ var AllKernels = []kernel.Family{
 	PlannedAdagradKernel,
 	PlannedSGDKernel,
 	PlannedMomentumKernel,
+	{QuantizeKernel},
+	{DequantizeKernel},
+	{QuantizedProductKernel},
 	UniformKernel,
 	{Uniform64Kernel},
 	NormalKernel,
@@ -6752,7 +7159,7 @@ func accel_MaskedSoftmax_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16
 	}
 }
 
-func accel_dot_f64_f64(a []float64, b []float64, aAt int, bAt int, count int) float64 {
+func accel_dot_f64_f64_f64(a []float64, b []float64, aAt int, bAt int, count int) float64 {
 	var sum float64
 	var rounds int
 	rounds = count
@@ -6765,7 +7172,7 @@ func accel_dot_f64_f64(a []float64, b []float64, aAt int, bAt int, count int) fl
 	return sum
 }
 
-func accel_Attention_f64_f64(g_Index int, g_Count int, out []float64, q []float64, k []float64, v []float64, keep []bool, bias []float64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float64, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+func accel_attend_f64_f64_f64(g_Index int, g_Count int, out []float64, q []float64, k []float64, v []float64, keep []bool, bias []float64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float64, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
 	var weights [512]float64
 	var mixed [1024]float64
 	var peaks [8]float64
@@ -6804,7 +7211,7 @@ func accel_Attention_f64_f64(g_Index int, g_Count int, out []float64, q []float6
 				var score float64
 				key, score = (start + item), (-kernel.Inf[float64]())
 				if key <= ((top + row) + reach) {
-					score = accel_masked_f64(float64(scale*accel_dot_f64_f64(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+					score = accel_masked_f64(float64(scale*accel_dot_f64_f64_f64(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
 				}
 				weights[((row * 64) + item)] = score
 			}
@@ -6870,7 +7277,11 @@ func accel_Attention_f64_f64(g_Index int, g_Count int, out []float64, q []float6
 	}
 }
 
-func accel_dot_f32_f32(a []float32, b []float32, aAt int, bAt int, count int) float32 {
+func accel_Attention_f64_f64(g_Index int, g_Count int, out []float64, q []float64, k []float64, v []float64, keep []bool, bias []float64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float64, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	accel_attend_f64_f64_f64(g_Index, g_Count, out, q, k, v, keep, bias, heads, share, queries, keys, depth, width, reach, scale, outHead, outRow, qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func accel_dot_f32_f32_f32(a []float32, b []float32, aAt int, bAt int, count int) float32 {
 	var sum float32
 	var rounds int
 	rounds = count
@@ -6883,7 +7294,7 @@ func accel_dot_f32_f32(a []float32, b []float32, aAt int, bAt int, count int) fl
 	return sum
 }
 
-func accel_Attention_f32_f32(g_Index int, g_Count int, out []float32, q []float32, k []float32, v []float32, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+func accel_attend_f32_f32_f32(g_Index int, g_Count int, out []float32, q []float32, k []float32, v []float32, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
 	var weights [512]float32
 	var mixed [1024]float32
 	var peaks [8]float32
@@ -6922,7 +7333,7 @@ func accel_Attention_f32_f32(g_Index int, g_Count int, out []float32, q []float3
 				var score float32
 				key, score = (start + item), (-kernel.Inf[float32]())
 				if key <= ((top + row) + reach) {
-					score = accel_masked_f32(float32(scale*accel_dot_f32_f32(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+					score = accel_masked_f32(float32(scale*accel_dot_f32_f32_f32(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
 				}
 				weights[((row * 64) + item)] = score
 			}
@@ -6988,7 +7399,11 @@ func accel_Attention_f32_f32(g_Index int, g_Count int, out []float32, q []float3
 	}
 }
 
-func accel_dot_f32_f16(a []dtype.Float16, b []dtype.Float16, aAt int, bAt int, count int) float32 {
+func accel_Attention_f32_f32(g_Index int, g_Count int, out []float32, q []float32, k []float32, v []float32, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	accel_attend_f32_f32_f32(g_Index, g_Count, out, q, k, v, keep, bias, heads, share, queries, keys, depth, width, reach, scale, outHead, outRow, qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func accel_dot_f32_f16_f16(a []dtype.Float16, b []dtype.Float16, aAt int, bAt int, count int) float32 {
 	var sum float32
 	var rounds int
 	rounds = count
@@ -7001,7 +7416,7 @@ func accel_dot_f32_f16(a []dtype.Float16, b []dtype.Float16, aAt int, bAt int, c
 	return sum
 }
 
-func accel_Attention_f16_f32(g_Index int, g_Count int, out []dtype.Float16, q []dtype.Float16, k []dtype.Float16, v []dtype.Float16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+func accel_attend_f16_f16_f32(g_Index int, g_Count int, out []dtype.Float16, q []dtype.Float16, k []dtype.Float16, v []dtype.Float16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
 	var weights [512]float32
 	var mixed [1024]float32
 	var peaks [8]float32
@@ -7040,7 +7455,7 @@ func accel_Attention_f16_f32(g_Index int, g_Count int, out []dtype.Float16, q []
 				var score float32
 				key, score = (start + item), (-kernel.Inf[float32]())
 				if key <= ((top + row) + reach) {
-					score = accel_masked_f32(float32(scale*accel_dot_f32_f16(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+					score = accel_masked_f32(float32(scale*accel_dot_f32_f16_f16(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
 				}
 				weights[((row * 64) + item)] = score
 			}
@@ -7106,7 +7521,11 @@ func accel_Attention_f16_f32(g_Index int, g_Count int, out []dtype.Float16, q []
 	}
 }
 
-func accel_dot_f32_bf16(a []dtype.BFloat16, b []dtype.BFloat16, aAt int, bAt int, count int) float32 {
+func accel_Attention_f16_f32(g_Index int, g_Count int, out []dtype.Float16, q []dtype.Float16, k []dtype.Float16, v []dtype.Float16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	accel_attend_f16_f16_f32(g_Index, g_Count, out, q, k, v, keep, bias, heads, share, queries, keys, depth, width, reach, scale, outHead, outRow, qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func accel_dot_f32_bf16_bf16(a []dtype.BFloat16, b []dtype.BFloat16, aAt int, bAt int, count int) float32 {
 	var sum float32
 	var rounds int
 	rounds = count
@@ -7119,7 +7538,7 @@ func accel_dot_f32_bf16(a []dtype.BFloat16, b []dtype.BFloat16, aAt int, bAt int
 	return sum
 }
 
-func accel_Attention_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, q []dtype.BFloat16, k []dtype.BFloat16, v []dtype.BFloat16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+func accel_attend_bf16_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, q []dtype.BFloat16, k []dtype.BFloat16, v []dtype.BFloat16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
 	var weights [512]float32
 	var mixed [1024]float32
 	var peaks [8]float32
@@ -7158,7 +7577,7 @@ func accel_Attention_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, q 
 				var score float32
 				key, score = (start + item), (-kernel.Inf[float32]())
 				if key <= ((top + row) + reach) {
-					score = accel_masked_f32(float32(scale*accel_dot_f32_bf16(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+					score = accel_masked_f32(float32(scale*accel_dot_f32_bf16_bf16(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
 				}
 				weights[((row * 64) + item)] = score
 			}
@@ -7222,6 +7641,446 @@ func accel_Attention_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, q 
 			out[(((((((batch * heads) * queries) * width) + (head * outHead)) + ((top + row5) * outRow)) + side) + column2)] = dtype.ToBFloat16(float32(mixed[at2] * accel_reciprocal_f32(sums[row5])))
 		}
 	}
+}
+
+func accel_Attention_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, q []dtype.BFloat16, k []dtype.BFloat16, v []dtype.BFloat16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	accel_attend_bf16_bf16_f32(g_Index, g_Count, out, q, k, v, keep, bias, heads, share, queries, keys, depth, width, reach, scale, outHead, outRow, qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func accel_AttentionGroups(heads int, queries int, width int) int {
+	return ((heads * (((queries + 8) - 1) / 8)) * (((width + 128) - 1) / 128))
+}
+
+func accel_CachedAttention_f64_f64(g_Index int, g_Count int, out []float64, q []float64, k []float64, v []float64, keep []bool, bias []float64, lengths []int64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float64, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var used int
+	used = keys
+	if len(lengths) > 0 {
+		used = accel_0index(int(lengths[(g_Index/accel_AttentionGroups(heads, queries, width))]), (keys + 1), "")
+	}
+	accel_attend_f64_f64_f64(g_Index, g_Count, out, q, k, v, keep, bias, heads, share, queries, used, depth, width, (reach - (keys - used)), scale, outHead, outRow, qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func accel_CachedAttention_f32_f32(g_Index int, g_Count int, out []float32, q []float32, k []float32, v []float32, keep []bool, bias []float32, lengths []int64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var used int
+	used = keys
+	if len(lengths) > 0 {
+		used = accel_0index(int(lengths[(g_Index/accel_AttentionGroups(heads, queries, width))]), (keys + 1), "")
+	}
+	accel_attend_f32_f32_f32(g_Index, g_Count, out, q, k, v, keep, bias, heads, share, queries, used, depth, width, (reach - (keys - used)), scale, outHead, outRow, qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func accel_dot_f32_f32_f16(a []float32, b []dtype.Float16, aAt int, bAt int, count int) float32 {
+	var sum float32
+	var rounds int
+	rounds = count
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		sum = (sum + float32(a[(aAt+i)]*b[(bAt+i)].Float32()))
+	}
+	return sum
+}
+
+func accel_attend_f32_f16_f32(g_Index int, g_Count int, out []float32, q []float32, k []dtype.Float16, v []dtype.Float16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var weights [512]float32
+	var mixed [1024]float32
+	var peaks [8]float32
+	var sums [8]float32
+	var decays [8]float32
+	var down int
+	var across int
+	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
+	var batch int
+	var head int
+	batch, head = ((g_Index / (down * across)) / heads), ((g_Index / (down * across)) % heads)
+	var top int
+	var side int
+	top, side = (((g_Index / across) % down) * 8), ((g_Index % across) * 128)
+	var rows int
+	var columns int
+	rows, columns = min(8, (queries-top)), min(128, (width-side))
+	var qAt int
+	var maskAt int
+	qAt, maskAt = (((batch * qBatch) + (head * qHead)) + (top * qRow)), (((batch * maskBatch) + (head * maskHead)) + (top * maskRow))
+	var kAt int
+	var vAt int
+	kAt, vAt = ((batch * kBatch) + ((head / share) * kHead)), (((batch * vBatch) + ((head / share) * vHead)) + side)
+	var seen int
+	seen = min(keys, ((top + rows) + reach))
+	var start int
+	start = 0
+	for ; start < seen; start = (start + 64) {
+		var count int
+		count = min(64, (seen - start))
+		for item := range 64 {
+			var row int
+			row = 0
+			for ; (row < rows) && (item < count); row = (row + 1) {
+				var key int
+				var score float32
+				key, score = (start + item), (-kernel.Inf[float32]())
+				if key <= ((top + row) + reach) {
+					score = accel_masked_f32(float32(scale*accel_dot_f32_f32_f16(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+				}
+				weights[((row * 64) + item)] = score
+			}
+		}
+		for row2 := range 64 {
+			if row2 < rows {
+				var before float32
+				before = kernel.Select((start == 0), (-kernel.Inf[float32]()), peaks[row2])
+				var peak float32
+				peak = before
+				var rounds int
+				rounds = count
+				var round int
+				for ; round < rounds; round = (round + 1) {
+					var i int
+					i = round
+					peak = max(peak, weights[((row2*64)+i)])
+				}
+				peaks[row2], decays[row2] = peak, kernel.Exp((before - accel_finiteShift_f32(peak)))
+			}
+		}
+		for item2 := range 64 {
+			var row3 int
+			row3 = 0
+			for ; (row3 < rows) && (item2 < count); row3 = (row3 + 1) {
+				weights[((row3 * 64) + item2)] = kernel.Exp((weights[((row3*64)+item2)] - accel_finiteShift_f32(peaks[row3])))
+			}
+		}
+		for item3 := range 64 {
+			var at int
+			at = item3
+			for ; at < (rows * columns); at = (at + 64) {
+				var row4 int
+				var column int
+				row4, column = (at / columns), (at % columns)
+				var mix float32
+				var sum float32
+				var rounds2 int
+				rounds2 = count
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i2 int
+					i2 = round2
+					mix = (mix + float32(weights[((row4*64)+i2)]*v[((vAt+((start+i2)*vRow))+column)].Float32()))
+					sum = (sum + weights[((row4*64)+i2)])
+				}
+				mixed[at] = (float32(mixed[at]*decays[row4]) + mix)
+				if column == 0 {
+					sums[row4] = (float32(sums[row4]*decays[row4]) + sum)
+				}
+			}
+		}
+	}
+	for item4 := range 64 {
+		var at2 int
+		at2 = item4
+		for ; at2 < (rows * columns); at2 = (at2 + 64) {
+			var row5 int
+			var column2 int
+			row5, column2 = (at2 / columns), (at2 % columns)
+			out[(((((((batch * heads) * queries) * width) + (head * outHead)) + ((top + row5) * outRow)) + side) + column2)] = float32(mixed[at2] * accel_reciprocal_f32(sums[row5]))
+		}
+	}
+}
+
+func accel_CachedAttention_f16_f32(g_Index int, g_Count int, out []float32, q []float32, k []dtype.Float16, v []dtype.Float16, keep []bool, bias []float32, lengths []int64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var used int
+	used = keys
+	if len(lengths) > 0 {
+		used = accel_0index(int(lengths[(g_Index/accel_AttentionGroups(heads, queries, width))]), (keys + 1), "")
+	}
+	accel_attend_f32_f16_f32(g_Index, g_Count, out, q, k, v, keep, bias, heads, share, queries, used, depth, width, (reach - (keys - used)), scale, outHead, outRow, qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func accel_dot_f32_f32_bf16(a []float32, b []dtype.BFloat16, aAt int, bAt int, count int) float32 {
+	var sum float32
+	var rounds int
+	rounds = count
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var i int
+		i = round
+		sum = (sum + float32(a[(aAt+i)]*b[(bAt+i)].Float32()))
+	}
+	return sum
+}
+
+func accel_attend_f32_bf16_f32(g_Index int, g_Count int, out []float32, q []float32, k []dtype.BFloat16, v []dtype.BFloat16, keep []bool, bias []float32, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var weights [512]float32
+	var mixed [1024]float32
+	var peaks [8]float32
+	var sums [8]float32
+	var decays [8]float32
+	var down int
+	var across int
+	down, across = (((queries + 8) - 1) / 8), (((width + 128) - 1) / 128)
+	var batch int
+	var head int
+	batch, head = ((g_Index / (down * across)) / heads), ((g_Index / (down * across)) % heads)
+	var top int
+	var side int
+	top, side = (((g_Index / across) % down) * 8), ((g_Index % across) * 128)
+	var rows int
+	var columns int
+	rows, columns = min(8, (queries-top)), min(128, (width-side))
+	var qAt int
+	var maskAt int
+	qAt, maskAt = (((batch * qBatch) + (head * qHead)) + (top * qRow)), (((batch * maskBatch) + (head * maskHead)) + (top * maskRow))
+	var kAt int
+	var vAt int
+	kAt, vAt = ((batch * kBatch) + ((head / share) * kHead)), (((batch * vBatch) + ((head / share) * vHead)) + side)
+	var seen int
+	seen = min(keys, ((top + rows) + reach))
+	var start int
+	start = 0
+	for ; start < seen; start = (start + 64) {
+		var count int
+		count = min(64, (seen - start))
+		for item := range 64 {
+			var row int
+			row = 0
+			for ; (row < rows) && (item < count); row = (row + 1) {
+				var key int
+				var score float32
+				key, score = (start + item), (-kernel.Inf[float32]())
+				if key <= ((top + row) + reach) {
+					score = accel_masked_f32(float32(scale*accel_dot_f32_f32_bf16(q, k, (qAt+(row*qRow)), (kAt+(key*kRow)), depth)), keep, bias, ((maskAt + (row * maskRow)) + key))
+				}
+				weights[((row * 64) + item)] = score
+			}
+		}
+		for row2 := range 64 {
+			if row2 < rows {
+				var before float32
+				before = kernel.Select((start == 0), (-kernel.Inf[float32]()), peaks[row2])
+				var peak float32
+				peak = before
+				var rounds int
+				rounds = count
+				var round int
+				for ; round < rounds; round = (round + 1) {
+					var i int
+					i = round
+					peak = max(peak, weights[((row2*64)+i)])
+				}
+				peaks[row2], decays[row2] = peak, kernel.Exp((before - accel_finiteShift_f32(peak)))
+			}
+		}
+		for item2 := range 64 {
+			var row3 int
+			row3 = 0
+			for ; (row3 < rows) && (item2 < count); row3 = (row3 + 1) {
+				weights[((row3 * 64) + item2)] = kernel.Exp((weights[((row3*64)+item2)] - accel_finiteShift_f32(peaks[row3])))
+			}
+		}
+		for item3 := range 64 {
+			var at int
+			at = item3
+			for ; at < (rows * columns); at = (at + 64) {
+				var row4 int
+				var column int
+				row4, column = (at / columns), (at % columns)
+				var mix float32
+				var sum float32
+				var rounds2 int
+				rounds2 = count
+				var round2 int
+				for ; round2 < rounds2; round2 = (round2 + 1) {
+					var i2 int
+					i2 = round2
+					mix = (mix + float32(weights[((row4*64)+i2)]*v[((vAt+((start+i2)*vRow))+column)].Float32()))
+					sum = (sum + weights[((row4*64)+i2)])
+				}
+				mixed[at] = (float32(mixed[at]*decays[row4]) + mix)
+				if column == 0 {
+					sums[row4] = (float32(sums[row4]*decays[row4]) + sum)
+				}
+			}
+		}
+	}
+	for item4 := range 64 {
+		var at2 int
+		at2 = item4
+		for ; at2 < (rows * columns); at2 = (at2 + 64) {
+			var row5 int
+			var column2 int
+			row5, column2 = (at2 / columns), (at2 % columns)
+			out[(((((((batch * heads) * queries) * width) + (head * outHead)) + ((top + row5) * outRow)) + side) + column2)] = float32(mixed[at2] * accel_reciprocal_f32(sums[row5]))
+		}
+	}
+}
+
+func accel_CachedAttention_bf16_f32(g_Index int, g_Count int, out []float32, q []float32, k []dtype.BFloat16, v []dtype.BFloat16, keep []bool, bias []float32, lengths []int64, heads int, share int, queries int, keys int, depth int, width int, reach int, scale float32, outHead int, outRow int, qBatch int, qHead int, qRow int, kBatch int, kHead int, kRow int, vBatch int, vHead int, vRow int, maskBatch int, maskHead int, maskRow int) {
+	var used int
+	used = keys
+	if len(lengths) > 0 {
+		used = accel_0index(int(lengths[(g_Index/accel_AttentionGroups(heads, queries, width))]), (keys + 1), "")
+	}
+	accel_attend_f32_bf16_f32(g_Index, g_Count, out, q, k, v, keep, bias, heads, share, queries, used, depth, width, (reach - (keys - used)), scale, outHead, outRow, qBatch, qHead, qRow, kBatch, kHead, kRow, vBatch, vHead, vRow, maskBatch, maskHead, maskRow)
+}
+
+func accel_Rotary_f64_f64(i int, out []float64, x []float64, positions []int64, frequencies []float64, depth int, interleaved bool) {
+	var row int
+	var pair int
+	row, pair = (i / (depth / 2)), (i % (depth / 2))
+	if pair >= len(frequencies) {
+		var at int
+		at = ((row * depth) + (2 * pair))
+		out[at], out[(at+1)] = x[at], x[(at+1)]
+		return
+	}
+	var first int
+	var second int
+	first, second = ((row * depth) + pair), (((row * depth) + pair) + len(frequencies))
+	if interleaved {
+		first, second = ((row * depth) + (2 * pair)), (((row * depth) + (2 * pair)) + 1)
+	}
+	var angle float64
+	angle = float64(float64(positions[(row/((len(x)/depth)/len(positions)))]) * frequencies[pair])
+	var sin float64
+	var cos float64
+	sin, cos = kernel.Sin(angle), kernel.Cos(angle)
+	var a float64
+	var b float64
+	a, b = x[first], x[second]
+	out[first], out[second] = (float64(a*cos) - float64(b*sin)), (float64(b*cos) + float64(a*sin))
+}
+
+func accel_Rotary_f32_f32(i int, out []float32, x []float32, positions []int64, frequencies []float32, depth int, interleaved bool) {
+	var row int
+	var pair int
+	row, pair = (i / (depth / 2)), (i % (depth / 2))
+	if pair >= len(frequencies) {
+		var at int
+		at = ((row * depth) + (2 * pair))
+		out[at], out[(at+1)] = x[at], x[(at+1)]
+		return
+	}
+	var first int
+	var second int
+	first, second = ((row * depth) + pair), (((row * depth) + pair) + len(frequencies))
+	if interleaved {
+		first, second = ((row * depth) + (2 * pair)), (((row * depth) + (2 * pair)) + 1)
+	}
+	var angle float32
+	angle = float32(float32(positions[(row/((len(x)/depth)/len(positions)))]) * frequencies[pair])
+	var sin float32
+	var cos float32
+	sin, cos = kernel.Sin(angle), kernel.Cos(angle)
+	var a float32
+	var b float32
+	a, b = x[first], x[second]
+	out[first], out[second] = (float32(a*cos) - float32(b*sin)), (float32(b*cos) + float32(a*sin))
+}
+
+func accel_Rotary_f16_f32(i int, out []dtype.Float16, x []dtype.Float16, positions []int64, frequencies []float32, depth int, interleaved bool) {
+	var row int
+	var pair int
+	row, pair = (i / (depth / 2)), (i % (depth / 2))
+	if pair >= len(frequencies) {
+		var at int
+		at = ((row * depth) + (2 * pair))
+		out[at], out[(at+1)] = x[at], x[(at+1)]
+		return
+	}
+	var first int
+	var second int
+	first, second = ((row * depth) + pair), (((row * depth) + pair) + len(frequencies))
+	if interleaved {
+		first, second = ((row * depth) + (2 * pair)), (((row * depth) + (2 * pair)) + 1)
+	}
+	var angle float32
+	angle = float32(float32(positions[(row/((len(x)/depth)/len(positions)))]) * frequencies[pair])
+	var sin float32
+	var cos float32
+	sin, cos = kernel.Sin(angle), kernel.Cos(angle)
+	var a float32
+	var b float32
+	a, b = x[first].Float32(), x[second].Float32()
+	out[first], out[second] = dtype.ToFloat16((float32(a*cos) - float32(b*sin))), dtype.ToFloat16((float32(b*cos) + float32(a*sin)))
+}
+
+func accel_Rotary_bf16_f32(i int, out []dtype.BFloat16, x []dtype.BFloat16, positions []int64, frequencies []float32, depth int, interleaved bool) {
+	var row int
+	var pair int
+	row, pair = (i / (depth / 2)), (i % (depth / 2))
+	if pair >= len(frequencies) {
+		var at int
+		at = ((row * depth) + (2 * pair))
+		out[at], out[(at+1)] = x[at], x[(at+1)]
+		return
+	}
+	var first int
+	var second int
+	first, second = ((row * depth) + pair), (((row * depth) + pair) + len(frequencies))
+	if interleaved {
+		first, second = ((row * depth) + (2 * pair)), (((row * depth) + (2 * pair)) + 1)
+	}
+	var angle float32
+	angle = float32(float32(positions[(row/((len(x)/depth)/len(positions)))]) * frequencies[pair])
+	var sin float32
+	var cos float32
+	sin, cos = kernel.Sin(angle), kernel.Cos(angle)
+	var a float32
+	var b float32
+	a, b = x[first].Float32(), x[second].Float32()
+	out[first], out[second] = dtype.ToBFloat16((float32(a*cos) - float32(b*sin))), dtype.ToBFloat16((float32(b*cos) + float32(a*sin)))
+}
+
+func accel_WriteCache_f64_f64(i int, cache []float64, value float64, positions []int64, heads int, rows int, width int, capacity int, batchStride int, headStride int, rowStride int) {
+	var line int
+	var column int
+	line, column = (i / width), (i % width)
+	var batch int
+	var head int
+	batch, head = ((line / rows) / heads), ((line / rows) % heads)
+	var to int
+	to = ((((batch * batchStride) + (head * headStride)) + (accel_0index(int(positions[((batch*rows)+(line%rows))]), capacity, "") * rowStride)) + column)
+	_ = cache[to]
+	cache[to] = value
+}
+
+func accel_WriteCache_f32_f32(i int, cache []float32, value float32, positions []int64, heads int, rows int, width int, capacity int, batchStride int, headStride int, rowStride int) {
+	var line int
+	var column int
+	line, column = (i / width), (i % width)
+	var batch int
+	var head int
+	batch, head = ((line / rows) / heads), ((line / rows) % heads)
+	var to int
+	to = ((((batch * batchStride) + (head * headStride)) + (accel_0index(int(positions[((batch*rows)+(line%rows))]), capacity, "") * rowStride)) + column)
+	_ = cache[to]
+	cache[to] = value
+}
+
+func accel_WriteCache_f16_f32(i int, cache []dtype.Float16, value float32, positions []int64, heads int, rows int, width int, capacity int, batchStride int, headStride int, rowStride int) {
+	var line int
+	var column int
+	line, column = (i / width), (i % width)
+	var batch int
+	var head int
+	batch, head = ((line / rows) / heads), ((line / rows) % heads)
+	var to int
+	to = ((((batch * batchStride) + (head * headStride)) + (accel_0index(int(positions[((batch*rows)+(line%rows))]), capacity, "") * rowStride)) + column)
+	_ = cache[to]
+	cache[to] = dtype.ToFloat16(value)
+}
+
+func accel_WriteCache_bf16_f32(i int, cache []dtype.BFloat16, value float32, positions []int64, heads int, rows int, width int, capacity int, batchStride int, headStride int, rowStride int) {
+	var line int
+	var column int
+	line, column = (i / width), (i % width)
+	var batch int
+	var head int
+	batch, head = ((line / rows) / heads), ((line / rows) % heads)
+	var to int
+	to = ((((batch * batchStride) + (head * headStride)) + (accel_0index(int(positions[((batch*rows)+(line%rows))]), capacity, "") * rowStride)) + column)
+	_ = cache[to]
+	cache[to] = dtype.ToBFloat16(value)
 }
 
 func accel_Conv1D_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
@@ -7380,7 +8239,11 @@ func accel_Conv1D_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []d
 	}
 }
 
-func accel_DotProducts_f64_f64(g_Index int, g_Count int, c []float64, partials []float64, a []float64, b []float64, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_at_f64_f64(s []float64, i int) float64 {
+	return s[i]
+}
+
+func accel_multiplyDots_f64_f64_storedAs(g_Index int, g_Count int, c []float64, partials []float64, a []float64, b []float64, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var shares [64]float64
 	var first int
 	var sums int
@@ -7405,7 +8268,67 @@ func accel_DotProducts_f64_f64(g_Index int, g_Count int, c []float64, partials [
 		var term int
 		term = (begin + (item % lanes))
 		for ; term < min((begin+run), k); term = (term + lanes) {
-			share = (share + float64(a[(aAt+(term*aCol))]*b[(bAt+(term*bRow))]))
+			share = (share + float64(accel_at_f64_f64(a, (aAt+(term*aCol)))*accel_at_f64_f64(b, (bAt+(term*bRow)))))
+		}
+		shares[item] = share
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				shares[item2] = (shares[item2] + shares[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		var sum2 int
+		sum2 = (first + item3)
+		if (item3 >= (64 / lanes)) || (sum2 >= sums) {
+			continue
+		}
+		if len(c) > 0 {
+			c[sum2] = shares[(item3 * lanes)]
+		} else {
+			partials[sum2] = shares[(item3 * lanes)]
+		}
+	}
+}
+
+func accel_DotProducts_f64_f64(g_Index int, g_Count int, c []float64, partials []float64, a []float64, b []float64, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyDots_f64_f64_storedAs(g_Index, g_Count, c, partials, a, b, results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_at_f32_f32(s []float32, i int) float32 {
+	return s[i]
+}
+
+func accel_multiplyDots_f32_f32_storedAs(g_Index int, g_Count int, c []float32, partials []float32, a []float32, b []float32, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var shares [64]float32
+	var first int
+	var sums int
+	first, sums = (g_Index * (64 / lanes)), max(len(c), len(partials))
+	for item := range 64 {
+		var sum int
+		sum = (first + (item / lanes))
+		if sum >= sums {
+			continue
+		}
+		var result int
+		var begin int
+		result, begin = (sum % results), ((sum / results) * run)
+		var batch int
+		var row int
+		var col int
+		batch, row, col = (result / (m * n)), ((result / n) % m), (result % n)
+		var aAt int
+		var bAt int
+		aAt, bAt = ((batch * aBatch) + (row * aRow)), ((batch * bBatch) + (col * bCol))
+		var share float32
+		var term int
+		term = (begin + (item % lanes))
+		for ; term < min((begin+run), k); term = (term + lanes) {
+			share = (share + float32(accel_at_f32_f32(a, (aAt+(term*aCol)))*accel_at_f32_f32(b, (bAt+(term*bRow)))))
 		}
 		shares[item] = share
 	}
@@ -7433,58 +8356,14 @@ func accel_DotProducts_f64_f64(g_Index int, g_Count int, c []float64, partials [
 }
 
 func accel_DotProducts_f32_f32(g_Index int, g_Count int, c []float32, partials []float32, a []float32, b []float32, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
-	var shares [64]float32
-	var first int
-	var sums int
-	first, sums = (g_Index * (64 / lanes)), max(len(c), len(partials))
-	for item := range 64 {
-		var sum int
-		sum = (first + (item / lanes))
-		if sum >= sums {
-			continue
-		}
-		var result int
-		var begin int
-		result, begin = (sum % results), ((sum / results) * run)
-		var batch int
-		var row int
-		var col int
-		batch, row, col = (result / (m * n)), ((result / n) % m), (result % n)
-		var aAt int
-		var bAt int
-		aAt, bAt = ((batch * aBatch) + (row * aRow)), ((batch * bBatch) + (col * bCol))
-		var share float32
-		var term int
-		term = (begin + (item % lanes))
-		for ; term < min((begin+run), k); term = (term + lanes) {
-			share = (share + float32(a[(aAt+(term*aCol))]*b[(bAt+(term*bRow))]))
-		}
-		shares[item] = share
-	}
-	var half int
-	half = (lanes / 2)
-	for ; half > 0; half = (half / 2) {
-		for item2 := range 64 {
-			if (item2 & (lanes - 1)) < half {
-				shares[item2] = (shares[item2] + shares[(item2+half)])
-			}
-		}
-	}
-	for item3 := range 64 {
-		var sum2 int
-		sum2 = (first + item3)
-		if (item3 >= (64 / lanes)) || (sum2 >= sums) {
-			continue
-		}
-		if len(c) > 0 {
-			c[sum2] = shares[(item3 * lanes)]
-		} else {
-			partials[sum2] = shares[(item3 * lanes)]
-		}
-	}
+	accel_multiplyDots_f32_f32_storedAs(g_Index, g_Count, c, partials, a, b, results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
 }
 
-func accel_DotProducts_f16_f32(g_Index int, g_Count int, c []dtype.Float16, partials []float32, a []dtype.Float16, b []dtype.Float16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_at_f16_f32(s []dtype.Float16, i int) float32 {
+	return s[i].Float32()
+}
+
+func accel_multiplyDots_f16_f32_storedAs(g_Index int, g_Count int, c []dtype.Float16, partials []float32, a []dtype.Float16, b []dtype.Float16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var shares [64]float32
 	var first int
 	var sums int
@@ -7509,7 +8388,7 @@ func accel_DotProducts_f16_f32(g_Index int, g_Count int, c []dtype.Float16, part
 		var term int
 		term = (begin + (item % lanes))
 		for ; term < min((begin+run), k); term = (term + lanes) {
-			share = (share + float32(a[(aAt+(term*aCol))].Float32()*b[(bAt+(term*bRow))].Float32()))
+			share = (share + float32(accel_at_f16_f32(a, (aAt+(term*aCol)))*accel_at_f16_f32(b, (bAt+(term*bRow)))))
 		}
 		shares[item] = share
 	}
@@ -7536,7 +8415,15 @@ func accel_DotProducts_f16_f32(g_Index int, g_Count int, c []dtype.Float16, part
 	}
 }
 
-func accel_DotProducts_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, partials []float32, a []dtype.BFloat16, b []dtype.BFloat16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_DotProducts_f16_f32(g_Index int, g_Count int, c []dtype.Float16, partials []float32, a []dtype.Float16, b []dtype.Float16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyDots_f16_f32_storedAs(g_Index, g_Count, c, partials, a, b, results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_at_bf16_f32(s []dtype.BFloat16, i int) float32 {
+	return s[i].Float32()
+}
+
+func accel_multiplyDots_bf16_f32_storedAs(g_Index int, g_Count int, c []dtype.BFloat16, partials []float32, a []dtype.BFloat16, b []dtype.BFloat16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var shares [64]float32
 	var first int
 	var sums int
@@ -7561,7 +8448,7 @@ func accel_DotProducts_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, pa
 		var term int
 		term = (begin + (item % lanes))
 		for ; term < min((begin+run), k); term = (term + lanes) {
-			share = (share + float32(a[(aAt+(term*aCol))].Float32()*b[(bAt+(term*bRow))].Float32()))
+			share = (share + float32(accel_at_bf16_f32(a, (aAt+(term*aCol)))*accel_at_bf16_f32(b, (bAt+(term*bRow)))))
 		}
 		shares[item] = share
 	}
@@ -7586,6 +8473,10 @@ func accel_DotProducts_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, pa
 			partials[sum2] = shares[(item3 * lanes)]
 		}
 	}
+}
+
+func accel_DotProducts_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, partials []float32, a []dtype.BFloat16, b []dtype.BFloat16, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyDots_bf16_f32_storedAs(g_Index, g_Count, c, partials, a, b, results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
 }
 
 func accel_SumPartials_f64_f64(i int, c []float64, partials []float64) {
@@ -8381,7 +9272,7 @@ func accel_matMulCell(item int, i int) (int, int) {
 	return ((item / 8) + ((i / 4) * 8)), ((item % 8) + ((i % 4) * 8))
 }
 
-func accel_MatMul_f64_f64(g_Index int, g_Count int, c []float64, a []float64, b []float64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_multiplyTile_f64_f64_storedAs(g_Index int, g_Count int, c []float64, a []float64, b []float64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]float64
 	var right [512]float64
 	var sums [1024]float64
@@ -8405,10 +9296,10 @@ func accel_MatMul_f64_f64(g_Index int, g_Count int, c []float64, a []float64, b 
 				term, along = (start + (i / 32)), (i % 32)
 				left[i], right[i] = float64(0), float64(0)
 				if (term < k) && ((top + along) < m) {
-					left[i] = a[(((batch * aBatch) + ((top + along) * aRow)) + (term * aCol))]
+					left[i] = accel_at_f64_f64(a, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
 				}
 				if (term < k) && ((side + along) < n) {
-					right[i] = b[(((batch * bBatch) + (term * bRow)) + ((side + along) * bCol))]
+					right[i] = accel_at_f64_f64(b, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
 				}
 			}
 		}
@@ -8455,7 +9346,11 @@ func accel_MatMul_f64_f64(g_Index int, g_Count int, c []float64, a []float64, b 
 	}
 }
 
-func accel_MatMul_f32_f32(g_Index int, g_Count int, c []float32, a []float32, b []float32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_f64_f64(g_Index int, g_Count int, c []float64, a []float64, b []float64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyTile_f64_f64_storedAs(g_Index, g_Count, c, a, b, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_multiplyTile_f32_f32_storedAs(g_Index int, g_Count int, c []float32, a []float32, b []float32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]float32
 	var right [512]float32
 	var sums [1024]float32
@@ -8479,10 +9374,10 @@ func accel_MatMul_f32_f32(g_Index int, g_Count int, c []float32, a []float32, b 
 				term, along = (start + (i / 32)), (i % 32)
 				left[i], right[i] = float32(0), float32(0)
 				if (term < k) && ((top + along) < m) {
-					left[i] = a[(((batch * aBatch) + ((top + along) * aRow)) + (term * aCol))]
+					left[i] = accel_at_f32_f32(a, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
 				}
 				if (term < k) && ((side + along) < n) {
-					right[i] = b[(((batch * bBatch) + (term * bRow)) + ((side + along) * bCol))]
+					right[i] = accel_at_f32_f32(b, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
 				}
 			}
 		}
@@ -8529,7 +9424,11 @@ func accel_MatMul_f32_f32(g_Index int, g_Count int, c []float32, a []float32, b 
 	}
 }
 
-func accel_MatMul_f16_f32(g_Index int, g_Count int, c []dtype.Float16, a []dtype.Float16, b []dtype.Float16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_f32_f32(g_Index int, g_Count int, c []float32, a []float32, b []float32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyTile_f32_f32_storedAs(g_Index, g_Count, c, a, b, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_multiplyTile_f32_f16_storedAs(g_Index int, g_Count int, c []dtype.Float16, a []dtype.Float16, b []dtype.Float16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]float32
 	var right [512]float32
 	var sums [1024]float32
@@ -8553,10 +9452,10 @@ func accel_MatMul_f16_f32(g_Index int, g_Count int, c []dtype.Float16, a []dtype
 				term, along = (start + (i / 32)), (i % 32)
 				left[i], right[i] = float32(0), float32(0)
 				if (term < k) && ((top + along) < m) {
-					left[i] = a[(((batch * aBatch) + ((top + along) * aRow)) + (term * aCol))].Float32()
+					left[i] = accel_at_f16_f32(a, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
 				}
 				if (term < k) && ((side + along) < n) {
-					right[i] = b[(((batch * bBatch) + (term * bRow)) + ((side + along) * bCol))].Float32()
+					right[i] = accel_at_f16_f32(b, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
 				}
 			}
 		}
@@ -8603,7 +9502,11 @@ func accel_MatMul_f16_f32(g_Index int, g_Count int, c []dtype.Float16, a []dtype
 	}
 }
 
-func accel_MatMul_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, a []dtype.BFloat16, b []dtype.BFloat16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_f16_f32(g_Index int, g_Count int, c []dtype.Float16, a []dtype.Float16, b []dtype.Float16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyTile_f32_f16_storedAs(g_Index, g_Count, c, a, b, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_multiplyTile_f32_bf16_storedAs(g_Index int, g_Count int, c []dtype.BFloat16, a []dtype.BFloat16, b []dtype.BFloat16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]float32
 	var right [512]float32
 	var sums [1024]float32
@@ -8627,10 +9530,10 @@ func accel_MatMul_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, a []dty
 				term, along = (start + (i / 32)), (i % 32)
 				left[i], right[i] = float32(0), float32(0)
 				if (term < k) && ((top + along) < m) {
-					left[i] = a[(((batch * aBatch) + ((top + along) * aRow)) + (term * aCol))].Float32()
+					left[i] = accel_at_bf16_f32(a, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
 				}
 				if (term < k) && ((side + along) < n) {
-					right[i] = b[(((batch * bBatch) + (term * bRow)) + ((side + along) * bCol))].Float32()
+					right[i] = accel_at_bf16_f32(b, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
 				}
 			}
 		}
@@ -8677,7 +9580,15 @@ func accel_MatMul_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, a []dty
 	}
 }
 
-func accel_MatMul_i64_i64(g_Index int, g_Count int, c []int64, a []int64, b []int64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_bf16_f32(g_Index int, g_Count int, c []dtype.BFloat16, a []dtype.BFloat16, b []dtype.BFloat16, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyTile_f32_bf16_storedAs(g_Index, g_Count, c, a, b, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_at_i64_i64(s []int64, i int) int64 {
+	return s[i]
+}
+
+func accel_multiplyTile_i64_i64_storedAs(g_Index int, g_Count int, c []int64, a []int64, b []int64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]int64
 	var right [512]int64
 	var sums [1024]int64
@@ -8701,10 +9612,10 @@ func accel_MatMul_i64_i64(g_Index int, g_Count int, c []int64, a []int64, b []in
 				term, along = (start + (i / 32)), (i % 32)
 				left[i], right[i] = int64(0), int64(0)
 				if (term < k) && ((top + along) < m) {
-					left[i] = a[(((batch * aBatch) + ((top + along) * aRow)) + (term * aCol))]
+					left[i] = accel_at_i64_i64(a, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
 				}
 				if (term < k) && ((side + along) < n) {
-					right[i] = b[(((batch * bBatch) + (term * bRow)) + ((side + along) * bCol))]
+					right[i] = accel_at_i64_i64(b, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
 				}
 			}
 		}
@@ -8751,7 +9662,15 @@ func accel_MatMul_i64_i64(g_Index int, g_Count int, c []int64, a []int64, b []in
 	}
 }
 
-func accel_MatMul_i32_i32(g_Index int, g_Count int, c []int32, a []int32, b []int32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_i64_i64(g_Index int, g_Count int, c []int64, a []int64, b []int64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyTile_i64_i64_storedAs(g_Index, g_Count, c, a, b, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_at_i32_i32(s []int32, i int) int32 {
+	return s[i]
+}
+
+func accel_multiplyTile_i32_i32_storedAs(g_Index int, g_Count int, c []int32, a []int32, b []int32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]int32
 	var right [512]int32
 	var sums [1024]int32
@@ -8775,10 +9694,10 @@ func accel_MatMul_i32_i32(g_Index int, g_Count int, c []int32, a []int32, b []in
 				term, along = (start + (i / 32)), (i % 32)
 				left[i], right[i] = int32(0), int32(0)
 				if (term < k) && ((top + along) < m) {
-					left[i] = a[(((batch * aBatch) + ((top + along) * aRow)) + (term * aCol))]
+					left[i] = accel_at_i32_i32(a, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
 				}
 				if (term < k) && ((side + along) < n) {
-					right[i] = b[(((batch * bBatch) + (term * bRow)) + ((side + along) * bCol))]
+					right[i] = accel_at_i32_i32(b, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
 				}
 			}
 		}
@@ -8825,7 +9744,15 @@ func accel_MatMul_i32_i32(g_Index int, g_Count int, c []int32, a []int32, b []in
 	}
 }
 
-func accel_MatMul_u8_u8(g_Index int, g_Count int, c []uint8, a []uint8, b []uint8, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+func accel_MatMul_i32_i32(g_Index int, g_Count int, c []int32, a []int32, b []int32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyTile_i32_i32_storedAs(g_Index, g_Count, c, a, b, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_at_u8_u8(s []uint8, i int) uint8 {
+	return s[i]
+}
+
+func accel_multiplyTile_u8_u8_storedAs(g_Index int, g_Count int, c []uint8, a []uint8, b []uint8, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
 	var left [512]uint8
 	var right [512]uint8
 	var sums [1024]uint8
@@ -8849,10 +9776,10 @@ func accel_MatMul_u8_u8(g_Index int, g_Count int, c []uint8, a []uint8, b []uint
 				term, along = (start + (i / 32)), (i % 32)
 				left[i], right[i] = uint8(0), uint8(0)
 				if (term < k) && ((top + along) < m) {
-					left[i] = a[(((batch * aBatch) + ((top + along) * aRow)) + (term * aCol))]
+					left[i] = accel_at_u8_u8(a, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
 				}
 				if (term < k) && ((side + along) < n) {
-					right[i] = b[(((batch * bBatch) + (term * bRow)) + ((side + along) * bCol))]
+					right[i] = accel_at_u8_u8(b, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
 				}
 			}
 		}
@@ -8897,6 +9824,364 @@ func accel_MatMul_u8_u8(g_Index int, g_Count int, c []uint8, a []uint8, b []uint
 			}
 		}
 	}
+}
+
+func accel_MatMul_u8_u8(g_Index int, g_Count int, c []uint8, a []uint8, b []uint8, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	accel_multiplyTile_u8_u8_storedAs(g_Index, g_Count, c, a, b, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_at_f16(e_narrow []dtype.Float16, e_narrow_offset int, e_narrow_len int, e_narrow_cap int, e_wide []float32, e_wide_offset int, e_wide_len int, e_wide_cap int, i int) float32 {
+	if e_wide_len > 0 {
+		return e_wide[(e_wide_offset + accel_0index(i, e_wide_len, ""))]
+	}
+	return e_narrow[(e_narrow_offset + accel_0index(i, e_narrow_len, ""))].Float32()
+}
+
+func accel_multiplyTile_f32_f32_either(g_Index int, g_Count int, c []float32, a_narrow []dtype.Float16, a_narrow_offset int, a_narrow_len int, a_narrow_cap int, a_wide []float32, a_wide_offset int, a_wide_len int, a_wide_cap int, b_narrow []dtype.Float16, b_narrow_offset int, b_narrow_len int, b_narrow_cap int, b_wide []float32, b_wide_offset int, b_wide_len int, b_wide_cap int, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var left [512]float32
+	var right [512]float32
+	var sums [1024]float32
+	var down int
+	var across int
+	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
+	var batch int
+	batch = (g_Index / (down * across))
+	var top int
+	var side int
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
+	var start int
+	start = 0
+	for ; start < k; start = (start + 16) {
+		for item := range 64 {
+			var i int
+			i = item
+			for ; i < 512; i = (i + 64) {
+				var term int
+				var along int
+				term, along = (start + (i / 32)), (i % 32)
+				left[i], right[i] = float32(0), float32(0)
+				if (term < k) && ((top + along) < m) {
+					left[i] = accel_at_f16(a_narrow, a_narrow_offset, a_narrow_len, a_narrow_cap, a_wide, a_wide_offset, a_wide_len, a_wide_cap, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
+				}
+				if (term < k) && ((side + along) < n) {
+					right[i] = accel_at_f16(b_narrow, b_narrow_offset, b_narrow_len, b_narrow_cap, b_wide, b_wide_offset, b_wide_len, b_wide_cap, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
+				}
+			}
+		}
+		for item2 := range 64 {
+			var round int
+			for ; round < 16; round = (round + 1) {
+				var i2 int
+				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
+				var row int
+				var col int
+				row, col = result, result2
+				if ((top + row) < m) && ((side + col) < n) {
+					var sum float32
+					sum = sums[((row * 32) + col)]
+					var round2 int
+					for ; round2 < 16; round2 = (round2 + 1) {
+						var term2 int
+						term2 = round2
+						sum = (sum + float32(left[((term2*32)+row)]*right[((term2*32)+col)]))
+					}
+					sums[((row * 32) + col)] = sum
+				}
+			}
+		}
+	}
+	for item3 := range 64 {
+		var round3 int
+		for ; round3 < 16; round3 = (round3 + 1) {
+			var i3 int
+			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
+			var row2 int
+			var col2 int
+			row2, col2 = result3, result4
+			if ((top + row2) < m) && ((side + col2) < n) {
+				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = sums[((row2 * 32) + col2)]
+			}
+		}
+	}
+}
+
+func accel_MixedMatMul_f16(g_Index int, g_Count int, c []float32, a []dtype.Float16, aWide []float32, b []dtype.Float16, bWide []float32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var literal_narrow_offset int
+	var literal_narrow_len int
+	var literal_narrow_cap int
+	var literal_wide_offset int
+	var literal_wide_len int
+	var literal_wide_cap int
+	literal_narrow_offset, literal_narrow_len, literal_narrow_cap = 0, len(a), len(a)
+	literal_wide_offset, literal_wide_len, literal_wide_cap = 0, len(aWide), len(aWide)
+	var literal_narrow_offset2 int
+	var literal_narrow_len2 int
+	var literal_narrow_cap2 int
+	var literal_wide_offset2 int
+	var literal_wide_len2 int
+	var literal_wide_cap2 int
+	literal_narrow_offset2, literal_narrow_len2, literal_narrow_cap2 = 0, len(b), len(b)
+	literal_wide_offset2, literal_wide_len2, literal_wide_cap2 = 0, len(bWide), len(bWide)
+	accel_multiplyTile_f32_f32_either(g_Index, g_Count, c, a, literal_narrow_offset, literal_narrow_len, literal_narrow_cap, aWide, literal_wide_offset, literal_wide_len, literal_wide_cap, b, literal_narrow_offset2, literal_narrow_len2, literal_narrow_cap2, bWide, literal_wide_offset2, literal_wide_len2, literal_wide_cap2, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_at_bf16(e_narrow []dtype.BFloat16, e_narrow_offset int, e_narrow_len int, e_narrow_cap int, e_wide []float32, e_wide_offset int, e_wide_len int, e_wide_cap int, i int) float32 {
+	if e_wide_len > 0 {
+		return e_wide[(e_wide_offset + accel_0index(i, e_wide_len, ""))]
+	}
+	return e_narrow[(e_narrow_offset + accel_0index(i, e_narrow_len, ""))].Float32()
+}
+
+func accel_multiplyTile_f32_f32_either2(g_Index int, g_Count int, c []float32, a_narrow []dtype.BFloat16, a_narrow_offset int, a_narrow_len int, a_narrow_cap int, a_wide []float32, a_wide_offset int, a_wide_len int, a_wide_cap int, b_narrow []dtype.BFloat16, b_narrow_offset int, b_narrow_len int, b_narrow_cap int, b_wide []float32, b_wide_offset int, b_wide_len int, b_wide_cap int, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var left [512]float32
+	var right [512]float32
+	var sums [1024]float32
+	var down int
+	var across int
+	down, across = (((m + 32) - 1) / 32), (((n + 32) - 1) / 32)
+	var batch int
+	batch = (g_Index / (down * across))
+	var top int
+	var side int
+	top, side = (((g_Index / across) % down) * 32), ((g_Index % across) * 32)
+	var start int
+	start = 0
+	for ; start < k; start = (start + 16) {
+		for item := range 64 {
+			var i int
+			i = item
+			for ; i < 512; i = (i + 64) {
+				var term int
+				var along int
+				term, along = (start + (i / 32)), (i % 32)
+				left[i], right[i] = float32(0), float32(0)
+				if (term < k) && ((top + along) < m) {
+					left[i] = accel_at_bf16(a_narrow, a_narrow_offset, a_narrow_len, a_narrow_cap, a_wide, a_wide_offset, a_wide_len, a_wide_cap, (((batch * aBatch) + ((top + along) * aRow)) + (term * aCol)))
+				}
+				if (term < k) && ((side + along) < n) {
+					right[i] = accel_at_bf16(b_narrow, b_narrow_offset, b_narrow_len, b_narrow_cap, b_wide, b_wide_offset, b_wide_len, b_wide_cap, (((batch * bBatch) + (term * bRow)) + ((side + along) * bCol)))
+				}
+			}
+		}
+		for item2 := range 64 {
+			var round int
+			for ; round < 16; round = (round + 1) {
+				var i2 int
+				i2 = round
+				var result int
+				var result2 int
+				result, result2 = accel_matMulCell(item2, i2)
+				var row int
+				var col int
+				row, col = result, result2
+				if ((top + row) < m) && ((side + col) < n) {
+					var sum float32
+					sum = sums[((row * 32) + col)]
+					var round2 int
+					for ; round2 < 16; round2 = (round2 + 1) {
+						var term2 int
+						term2 = round2
+						sum = (sum + float32(left[((term2*32)+row)]*right[((term2*32)+col)]))
+					}
+					sums[((row * 32) + col)] = sum
+				}
+			}
+		}
+	}
+	for item3 := range 64 {
+		var round3 int
+		for ; round3 < 16; round3 = (round3 + 1) {
+			var i3 int
+			i3 = round3
+			var result3 int
+			var result4 int
+			result3, result4 = accel_matMulCell(item3, i3)
+			var row2 int
+			var col2 int
+			row2, col2 = result3, result4
+			if ((top + row2) < m) && ((side + col2) < n) {
+				c[((((((batch * m) + top) + row2) * n) + side) + col2)] = sums[((row2 * 32) + col2)]
+			}
+		}
+	}
+}
+
+func accel_MixedMatMul_bf16(g_Index int, g_Count int, c []float32, a []dtype.BFloat16, aWide []float32, b []dtype.BFloat16, bWide []float32, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var literal_narrow_offset int
+	var literal_narrow_len int
+	var literal_narrow_cap int
+	var literal_wide_offset int
+	var literal_wide_len int
+	var literal_wide_cap int
+	literal_narrow_offset, literal_narrow_len, literal_narrow_cap = 0, len(a), len(a)
+	literal_wide_offset, literal_wide_len, literal_wide_cap = 0, len(aWide), len(aWide)
+	var literal_narrow_offset2 int
+	var literal_narrow_len2 int
+	var literal_narrow_cap2 int
+	var literal_wide_offset2 int
+	var literal_wide_len2 int
+	var literal_wide_cap2 int
+	literal_narrow_offset2, literal_narrow_len2, literal_narrow_cap2 = 0, len(b), len(b)
+	literal_wide_offset2, literal_wide_len2, literal_wide_cap2 = 0, len(bWide), len(bWide)
+	accel_multiplyTile_f32_f32_either2(g_Index, g_Count, c, a, literal_narrow_offset, literal_narrow_len, literal_narrow_cap, aWide, literal_wide_offset, literal_wide_len, literal_wide_cap, b, literal_narrow_offset2, literal_narrow_len2, literal_narrow_cap2, bWide, literal_wide_offset2, literal_wide_len2, literal_wide_cap2, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_multiplyDots_f32_f32_either(g_Index int, g_Count int, c []float32, c_offset int, c_len int, c_cap int, a_narrow []dtype.Float16, a_narrow_offset int, a_narrow_len int, a_narrow_cap int, a_wide []float32, a_wide_offset int, a_wide_len int, a_wide_cap int, b_narrow []dtype.Float16, b_narrow_offset int, b_narrow_len int, b_narrow_cap int, b_wide []float32, b_wide_offset int, b_wide_len int, b_wide_cap int, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var shares [64]float32
+	var first int
+	var sums int
+	first, sums = (g_Index * (64 / lanes)), max(c_len, len(c))
+	for item := range 64 {
+		var sum int
+		sum = (first + (item / lanes))
+		if sum >= sums {
+			continue
+		}
+		var result int
+		var begin int
+		result, begin = (sum % results), ((sum / results) * run)
+		var batch int
+		var row int
+		var col int
+		batch, row, col = (result / (m * n)), ((result / n) % m), (result % n)
+		var aAt int
+		var bAt int
+		aAt, bAt = ((batch * aBatch) + (row * aRow)), ((batch * bBatch) + (col * bCol))
+		var share float32
+		var term int
+		term = (begin + (item % lanes))
+		for ; term < min((begin+run), k); term = (term + lanes) {
+			share = (share + float32(accel_at_f16(a_narrow, a_narrow_offset, a_narrow_len, a_narrow_cap, a_wide, a_wide_offset, a_wide_len, a_wide_cap, (aAt+(term*aCol)))*accel_at_f16(b_narrow, b_narrow_offset, b_narrow_len, b_narrow_cap, b_wide, b_wide_offset, b_wide_len, b_wide_cap, (bAt+(term*bRow)))))
+		}
+		shares[item] = share
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				shares[item2] = (shares[item2] + shares[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		var sum2 int
+		sum2 = (first + item3)
+		if (item3 >= (64 / lanes)) || (sum2 >= sums) {
+			continue
+		}
+		if c_len > 0 {
+			c[(c_offset + accel_0index(sum2, c_len, ""))] = shares[(item3 * lanes)]
+		} else {
+			c[sum2] = shares[(item3 * lanes)]
+		}
+	}
+}
+
+func accel_MixedDotProducts_f16(g_Index int, g_Count int, sums []float32, a []dtype.Float16, aWide []float32, b []dtype.Float16, bWide []float32, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var checked int
+	checked = accel_0sliceEnd(0, len(sums), "")
+	var checked2 int
+	checked2 = accel_0sliceLen(0, checked, "")
+	var literal_narrow_offset int
+	var literal_narrow_len int
+	var literal_narrow_cap int
+	var literal_wide_offset int
+	var literal_wide_len int
+	var literal_wide_cap int
+	literal_narrow_offset, literal_narrow_len, literal_narrow_cap = 0, len(a), len(a)
+	literal_wide_offset, literal_wide_len, literal_wide_cap = 0, len(aWide), len(aWide)
+	var literal_narrow_offset2 int
+	var literal_narrow_len2 int
+	var literal_narrow_cap2 int
+	var literal_wide_offset2 int
+	var literal_wide_len2 int
+	var literal_wide_cap2 int
+	literal_narrow_offset2, literal_narrow_len2, literal_narrow_cap2 = 0, len(b), len(b)
+	literal_wide_offset2, literal_wide_len2, literal_wide_cap2 = 0, len(bWide), len(bWide)
+	accel_multiplyDots_f32_f32_either(g_Index, g_Count, sums, 0, checked2, len(sums), a, literal_narrow_offset, literal_narrow_len, literal_narrow_cap, aWide, literal_wide_offset, literal_wide_len, literal_wide_cap, b, literal_narrow_offset2, literal_narrow_len2, literal_narrow_cap2, bWide, literal_wide_offset2, literal_wide_len2, literal_wide_cap2, results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func accel_multiplyDots_f32_f32_either2(g_Index int, g_Count int, c []float32, c_offset int, c_len int, c_cap int, a_narrow []dtype.BFloat16, a_narrow_offset int, a_narrow_len int, a_narrow_cap int, a_wide []float32, a_wide_offset int, a_wide_len int, a_wide_cap int, b_narrow []dtype.BFloat16, b_narrow_offset int, b_narrow_len int, b_narrow_cap int, b_wide []float32, b_wide_offset int, b_wide_len int, b_wide_cap int, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var shares [64]float32
+	var first int
+	var sums int
+	first, sums = (g_Index * (64 / lanes)), max(c_len, len(c))
+	for item := range 64 {
+		var sum int
+		sum = (first + (item / lanes))
+		if sum >= sums {
+			continue
+		}
+		var result int
+		var begin int
+		result, begin = (sum % results), ((sum / results) * run)
+		var batch int
+		var row int
+		var col int
+		batch, row, col = (result / (m * n)), ((result / n) % m), (result % n)
+		var aAt int
+		var bAt int
+		aAt, bAt = ((batch * aBatch) + (row * aRow)), ((batch * bBatch) + (col * bCol))
+		var share float32
+		var term int
+		term = (begin + (item % lanes))
+		for ; term < min((begin+run), k); term = (term + lanes) {
+			share = (share + float32(accel_at_bf16(a_narrow, a_narrow_offset, a_narrow_len, a_narrow_cap, a_wide, a_wide_offset, a_wide_len, a_wide_cap, (aAt+(term*aCol)))*accel_at_bf16(b_narrow, b_narrow_offset, b_narrow_len, b_narrow_cap, b_wide, b_wide_offset, b_wide_len, b_wide_cap, (bAt+(term*bRow)))))
+		}
+		shares[item] = share
+	}
+	var half int
+	half = (lanes / 2)
+	for ; half > 0; half = (half / 2) {
+		for item2 := range 64 {
+			if (item2 & (lanes - 1)) < half {
+				shares[item2] = (shares[item2] + shares[(item2+half)])
+			}
+		}
+	}
+	for item3 := range 64 {
+		var sum2 int
+		sum2 = (first + item3)
+		if (item3 >= (64 / lanes)) || (sum2 >= sums) {
+			continue
+		}
+		if c_len > 0 {
+			c[(c_offset + accel_0index(sum2, c_len, ""))] = shares[(item3 * lanes)]
+		} else {
+			c[sum2] = shares[(item3 * lanes)]
+		}
+	}
+}
+
+func accel_MixedDotProducts_bf16(g_Index int, g_Count int, sums []float32, a []dtype.BFloat16, aWide []float32, b []dtype.BFloat16, bWide []float32, results int, m int, n int, k int, run int, lanes int, aBatch int, aRow int, aCol int, bBatch int, bRow int, bCol int) {
+	var checked int
+	checked = accel_0sliceEnd(0, len(sums), "")
+	var checked2 int
+	checked2 = accel_0sliceLen(0, checked, "")
+	var literal_narrow_offset int
+	var literal_narrow_len int
+	var literal_narrow_cap int
+	var literal_wide_offset int
+	var literal_wide_len int
+	var literal_wide_cap int
+	literal_narrow_offset, literal_narrow_len, literal_narrow_cap = 0, len(a), len(a)
+	literal_wide_offset, literal_wide_len, literal_wide_cap = 0, len(aWide), len(aWide)
+	var literal_narrow_offset2 int
+	var literal_narrow_len2 int
+	var literal_narrow_cap2 int
+	var literal_wide_offset2 int
+	var literal_wide_len2 int
+	var literal_wide_cap2 int
+	literal_narrow_offset2, literal_narrow_len2, literal_narrow_cap2 = 0, len(b), len(b)
+	literal_wide_offset2, literal_wide_len2, literal_wide_cap2 = 0, len(bWide), len(bWide)
+	accel_multiplyDots_f32_f32_either2(g_Index, g_Count, sums, 0, checked2, len(sums), a, literal_narrow_offset, literal_narrow_len, literal_narrow_cap, aWide, literal_wide_offset, literal_wide_len, literal_wide_cap, b, literal_narrow_offset2, literal_narrow_len2, literal_narrow_cap2, bWide, literal_wide_offset2, literal_wide_len2, literal_wide_cap2, results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
 }
 
 func accel_require(condition bool, position int) {
@@ -10108,6 +11393,874 @@ func accel_PlannedMomentum_f64(p *float64, grad float64, velocity *float64, plan
 func accel_PlannedMomentum_f32(p *float32, grad float32, velocity *float32, plan []float32) {
 	if (len(plan) == 8) && (plan[0] != float32(0)) {
 		accel_Momentum_f32(p, grad, velocity, plan[1], plan[2], plan[3], plan[4], plan[5], plan[6], plan[7])
+	}
+}
+
+func accel_quant_BlockLen(f int) int {
+	if f >= 4 {
+		return 256
+	}
+	return 32
+}
+
+func accel_quant_inverseOf(scale float32) float32 {
+	if scale == float32(0) {
+		return float32(0)
+	}
+	return float32(float32(1) / scale)
+}
+
+func accel_quant_nearest(s_low float32, s_high float32, x float32) float32 {
+	return kernel.Round(min(max(x, s_low), s_high))
+}
+
+func accel_quant_add(s_one *float32, s_x *float32, s_y *float32, s_xx *float32, s_xy *float32, s_yy *float32, x float32, y float32, importance float32) {
+	(*s_one) = ((*s_one) + importance)
+	(*s_x) = ((*s_x) + float32(importance*x))
+	(*s_y) = ((*s_y) + float32(importance*y))
+	(*s_xx) = ((*s_xx) + float32(float32(importance*x)*x))
+	(*s_xy) = ((*s_xy) + float32(float32(importance*x)*y))
+	(*s_yy) = ((*s_yy) + float32(float32(importance*y)*y))
+}
+
+func accel_quant_fit(s_one *float32, s_x *float32, s_y *float32, s_xx *float32, s_xy *float32, s_yy *float32) (float32, float32, float32) {
+	var slope float32
+	var intercept float32
+	var residual float32
+	_ = residual
+	var determinant float32
+	determinant = (float32((*s_one)*(*s_xx)) - float32((*s_x)*(*s_x)))
+	if determinant > float32(0) {
+		intercept = min(float32((float32((*s_xx)*(*s_y))-float32((*s_x)*(*s_xy)))/determinant), float32(0))
+	}
+	slope = float32(((*s_xy) - float32(intercept*(*s_x))) / (*s_xx))
+	return slope, intercept, (((*s_yy) - float32(slope*(*s_xy))) - float32(intercept*(*s_y)))
+}
+
+func accel_quant_fitLine(x []float32, x_offset int, x_len int, x_cap int, levels_low float32, levels_high float32) (float32, float32) {
+	var scale float32
+	var minimum float32
+	var low float32
+	var high float32
+	var offset int
+	offset = x_offset
+	var length int
+	length = x_len
+	var capacity int
+	_ = capacity
+	capacity = x_cap
+	{
+		var round int
+		for ; round < length; round = (round + 1) {
+			var weight float32
+			_, weight = round, x[(offset+round)]
+			low, high = min(low, weight), max(high, weight)
+		}
+	}
+	var width float32
+	width = (high - low)
+	var inverse float32
+	inverse = accel_quant_inverseOf(width)
+	var typical float32
+	var offset2 int
+	offset2 = x_offset
+	var length2 int
+	length2 = x_len
+	var capacity2 int
+	_ = capacity2
+	capacity2 = x_cap
+	{
+		var round2 int
+		for ; round2 < length2; round2 = (round2 + 1) {
+			var weight2 float32
+			_, weight2 = round2, x[(offset2+round2)]
+			typical = (typical + float32(float32(float32(weight2*inverse)*weight2)*inverse))
+		}
+	}
+	typical = kernel.Sqrt(float32(typical / float32(x_len)))
+	scale, minimum = float32(width/levels_high), (-low)
+	var least float32
+	least = kernel.Inf[float32]()
+	var stretch int
+	stretch = -10
+	for ; stretch <= 10; stretch = (stretch + 1) {
+		var sums_one float32
+		var sums_x float32
+		var sums_y float32
+		var sums_xx float32
+		var sums_xy float32
+		var sums_yy float32
+		var offset3 int
+		offset3 = x_offset
+		var length3 int
+		length3 = x_len
+		var capacity3 int
+		_ = capacity3
+		capacity3 = x_cap
+		{
+			var round3 int
+			for ; round3 < length3; round3 = (round3 + 1) {
+				var weight3 float32
+				_, weight3 = round3, x[(offset3+round3)]
+				var level float32
+				level = accel_quant_nearest(levels_low, levels_high, float32(float32((weight3-low)*inverse)*(levels_high+float32(float32(stretch)*float32(0.1)))))
+				var called float32
+				called = kernel.Abs(float32(weight3 * inverse))
+				accel_quant_add(&sums_one, &sums_x, &sums_y, &sums_xx, &sums_xy, &sums_yy, level, float32(weight3*inverse), (typical + called))
+			}
+		}
+		var result float32
+		var result2 float32
+		var result3 float32
+		result, result2, result3 = accel_quant_fit(&sums_one, &sums_x, &sums_y, &sums_xx, &sums_xy, &sums_yy)
+		var slope float32
+		var intercept float32
+		var residual float32
+		slope, intercept, residual = result, result2, result3
+		if (residual < least) && (slope > float32(0)) {
+			scale, minimum, least = float32(slope*width), float32((-intercept)*width), residual
+		}
+	}
+	return scale, minimum
+}
+
+func accel_quant_extremeOf(x []float32) float32 {
+	var extreme float32
+	{
+		var round int
+		for ; round < len(x); round = (round + 1) {
+			var value float32
+			_, value = round, x[round]
+			if (kernel.Abs(value) > kernel.Abs(extreme)) || (value != value) {
+				extreme = value
+			}
+		}
+	}
+	return extreme
+}
+
+func accel_binary_PutUint16(b []uint8, b_offset int, b_len int, b_cap int, v uint16) {
+	_ = b[(b_offset + accel_0index(1, b_len, ""))]
+	b[(b_offset + accel_0index(0, b_len, ""))] = uint8(v)
+	b[(b_offset + accel_0index(1, b_len, ""))] = uint8((v >> 8))
+}
+
+func accel_quant_setHalf(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, at int, x float32) {
+	var bound int
+	bound = at
+	var checked int
+	checked = accel_0sliceLen(bound, b_Bytes_len, "")
+	accel_binary_PutUint16(b_Bytes, (b_Bytes_offset + bound), checked, (b_Bytes_cap - bound), uint16(dtype.ToFloat16(x)))
+}
+
+func accel_binary_Uint16(b []uint8, b_offset int, b_len int, b_cap int) uint16 {
+	_ = b[(b_offset + accel_0index(1, b_len, ""))]
+	return (uint16(b[(b_offset+accel_0index(0, b_len, ""))]) | (uint16(b[(b_offset+accel_0index(1, b_len, ""))]) << 8))
+}
+
+func accel_quant_half(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, at int) float32 {
+	var bound int
+	bound = at
+	var checked int
+	checked = accel_0sliceLen(bound, b_Bytes_len, "")
+	return dtype.Float16(accel_binary_Uint16(b_Bytes, (b_Bytes_offset + bound), checked, (b_Bytes_cap - bound))).Float32()
+}
+
+func accel_quant_setGroupLevels(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, group int, scale uint8, minimum uint8) {
+	if group >= 4 {
+		b_Bytes[(b_Bytes_offset + accel_0index((8+group), b_Bytes_len, ""))] = ((scale & uint8(15)) | (minimum << 4))
+		scale, minimum = ((scale >> 4) << 6), ((minimum >> 4) << 6)
+	}
+	b_Bytes[(b_Bytes_offset + accel_0index((4+(group&3)), b_Bytes_len, ""))] = (b_Bytes[(b_Bytes_offset+accel_0index((4+(group&3)), b_Bytes_len, ""))] | scale)
+	b_Bytes[(b_Bytes_offset + accel_0index((8+(group&3)), b_Bytes_len, ""))] = (b_Bytes[(b_Bytes_offset+accel_0index((8+(group&3)), b_Bytes_len, ""))] | minimum)
+}
+
+func accel_quant_groupLevels(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, group int) (uint8, uint8) {
+	var scale uint8
+	var minimum uint8
+	scale, minimum = b_Bytes[(b_Bytes_offset+accel_0index((4+(group&3)), b_Bytes_len, ""))], b_Bytes[(b_Bytes_offset+accel_0index((8+(group&3)), b_Bytes_len, ""))]
+	if group < 4 {
+		return (scale & uint8(63)), (minimum & uint8(63))
+	}
+	var nibbles uint8
+	nibbles = b_Bytes[(b_Bytes_offset + accel_0index((8+group), b_Bytes_len, ""))]
+	return ((nibbles & uint8(15)) | ((scale >> 6) << 4)), ((nibbles >> 4) | ((minimum >> 6) << 4))
+}
+
+func accel_quant_Scale(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, i int) (float32, float32) {
+	var scale float32
+	_ = scale
+	var minimum float32
+	_ = minimum
+	var value int
+	value = b_Format
+	switch {
+	case ((value == 4) || (value == 5)):
+		var result uint8
+		var result2 uint8
+		result, result2 = accel_quant_groupLevels(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, (i >> 5))
+		var scaleLevel uint8
+		var minimumLevel uint8
+		scaleLevel, minimumLevel = result, result2
+		return float32(accel_quant_half(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 0) * float32(scaleLevel)), float32(accel_quant_half(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 2) * float32(minimumLevel))
+	case (value == 6):
+		return float32(accel_quant_half(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 208) * float32(int8(b_Bytes[(b_Bytes_offset+accel_0index((192+(i>>4)), b_Bytes_len, ""))]))), float32(0)
+	default:
+	}
+	return accel_quant_half(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 0), float32(0)
+}
+
+func accel_quant_Offset(f int) int32 {
+	var value int
+	value = f
+	switch {
+	case (value == 2):
+		return int32(8)
+	case (value == 3):
+		return int32(16)
+	case (value == 6):
+		return int32(32)
+	default:
+	}
+	return int32(0)
+}
+
+func accel_quant_fields(f int, i int) (int, int, int, int, int, int) {
+	var result_at int
+	var result_shift int
+	var result_mask int
+	var result_at2 int
+	var result_shift2 int
+	var result_mask2 int
+	var low_at int
+	_ = low_at
+	var low_shift int
+	_ = low_shift
+	var low_mask int
+	_ = low_mask
+	var high_at int
+	_ = high_at
+	var high_shift int
+	_ = high_shift
+	var high_mask int
+	_ = high_mask
+	var value int
+	value = f
+	switch {
+	case (value == 1):
+		var literal_at int
+		var literal_shift int
+		var literal_mask int
+		literal_at = (2 + i)
+		literal_shift = 0
+		literal_mask = 15
+		var literal_at2 int
+		var literal_shift2 int
+		var literal_mask2 int
+		literal_at2 = (2 + i)
+		literal_shift2 = 4
+		literal_mask2 = 15
+		result_at = literal_at
+		result_shift = literal_shift
+		result_mask = literal_mask
+		result_at2 = literal_at2
+		result_shift2 = literal_shift2
+		result_mask2 = literal_mask2
+		return result_at, result_shift, result_mask, result_at2, result_shift2, result_mask2
+	case (value == 2):
+		var literal_at3 int
+		var literal_shift3 int
+		var literal_mask3 int
+		literal_at3 = (2 + (i & 15))
+		literal_shift3 = ((i >> 4) * 4)
+		literal_mask3 = 15
+		var literal_at4 int
+		var literal_shift4 int
+		var literal_mask4 int
+		result_at = literal_at3
+		result_shift = literal_shift3
+		result_mask = literal_mask3
+		result_at2 = literal_at4
+		result_shift2 = literal_shift4
+		result_mask2 = literal_mask4
+		return result_at, result_shift, result_mask, result_at2, result_shift2, result_mask2
+	case (value == 3):
+		var literal_at5 int
+		var literal_shift5 int
+		var literal_mask5 int
+		literal_at5 = (6 + (i & 15))
+		literal_shift5 = ((i >> 4) * 4)
+		literal_mask5 = 15
+		var literal_at6 int
+		var literal_shift6 int
+		var literal_mask6 int
+		literal_at6 = (2 + (i >> 3))
+		literal_shift6 = (i & 7)
+		literal_mask6 = 1
+		result_at = literal_at5
+		result_shift = literal_shift5
+		result_mask = literal_mask5
+		result_at2 = literal_at6
+		result_shift2 = literal_shift6
+		result_mask2 = literal_mask6
+		return result_at, result_shift, result_mask, result_at2, result_shift2, result_mask2
+	case (value == 4):
+		var literal_at7 int
+		var literal_shift7 int
+		var literal_mask7 int
+		literal_at7 = ((16 + ((i >> 6) * 32)) + (i & 31))
+		literal_shift7 = (((i >> 5) & 1) * 4)
+		literal_mask7 = 15
+		var literal_at8 int
+		var literal_shift8 int
+		var literal_mask8 int
+		result_at = literal_at7
+		result_shift = literal_shift7
+		result_mask = literal_mask7
+		result_at2 = literal_at8
+		result_shift2 = literal_shift8
+		result_mask2 = literal_mask8
+		return result_at, result_shift, result_mask, result_at2, result_shift2, result_mask2
+	case (value == 5):
+		var literal_at9 int
+		var literal_shift9 int
+		var literal_mask9 int
+		literal_at9 = ((48 + ((i >> 6) * 32)) + (i & 31))
+		literal_shift9 = (((i >> 5) & 1) * 4)
+		literal_mask9 = 15
+		var literal_at10 int
+		var literal_shift10 int
+		var literal_mask10 int
+		literal_at10 = (16 + (i & 31))
+		literal_shift10 = (i >> 5)
+		literal_mask10 = 1
+		result_at = literal_at9
+		result_shift = literal_shift9
+		result_mask = literal_mask9
+		result_at2 = literal_at10
+		result_shift2 = literal_shift10
+		result_mask2 = literal_mask10
+		return result_at, result_shift, result_mask, result_at2, result_shift2, result_mask2
+	default:
+	}
+	var literal_at11 int
+	var literal_shift11 int
+	var literal_mask11 int
+	literal_at11 = (((i >> 7) * 64) + (i & 63))
+	literal_shift11 = (((i >> 6) & 1) * 4)
+	literal_mask11 = 15
+	var literal_at12 int
+	var literal_shift12 int
+	var literal_mask12 int
+	literal_at12 = ((128 + ((i >> 7) * 32)) + (i & 31))
+	literal_shift12 = (((i >> 5) & 3) * 2)
+	literal_mask12 = 3
+	result_at = literal_at11
+	result_shift = literal_shift11
+	result_mask = literal_mask11
+	result_at2 = literal_at12
+	result_shift2 = literal_shift12
+	result_mask2 = literal_mask12
+	return result_at, result_shift, result_mask, result_at2, result_shift2, result_mask2
+}
+
+func accel_quant_setLevel(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, i int, level int32) {
+	var stored int
+	stored = int((level + accel_quant_Offset(b_Format)))
+	var low int
+	var low2 int
+	var low3 int
+	var high int
+	var high2 int
+	var high3 int
+	low, low2, low3, high, high2, high3 = accel_quant_fields(b_Format, i)
+	b_Bytes[(b_Bytes_offset + accel_0index(low, b_Bytes_len, ""))] = (b_Bytes[(b_Bytes_offset+accel_0index(low, b_Bytes_len, ""))] | uint8(((stored & low3) << (low2 & 7))))
+	b_Bytes[(b_Bytes_offset + accel_0index(high, b_Bytes_len, ""))] = (b_Bytes[(b_Bytes_offset+accel_0index(high, b_Bytes_len, ""))] | uint8((((stored >> 4) & high3) << (high2 & 7))))
+}
+
+func accel_quant_setLevels(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, x []float32, x_offset int, x_len int, x_cap int, levels_low float32, levels_high float32) {
+	var round int
+	for ; round < 256; round = (round + 1) {
+		var i int
+		i = round
+		var result float32
+		var result2 float32
+		result, result2 = accel_quant_Scale(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, i)
+		var scale float32
+		var minimum float32
+		scale, minimum = result, result2
+		var called float32
+		called = accel_quant_inverseOf(scale)
+		var called2 float32
+		called2 = accel_quant_nearest(levels_low, levels_high, float32((x[(x_offset+accel_0index(i, x_len, ""))]+minimum)*called))
+		accel_quant_setLevel(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, i, kernel.Saturate[int32](called2))
+	}
+}
+
+func accel_quant_encodeWithMinima(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, x []float32, x_offset int, x_len int, x_cap int) {
+	var levels float32
+	var levels2 float32
+	levels = float32(0)
+	levels2 = float32(15)
+	if b_Format == 5 {
+		levels2 = float32(31)
+	}
+	var scales [8]float32
+	var minima [8]float32
+	var round int
+	for ; round < 8; round = (round + 1) {
+		var g int
+		g = round
+		var bound int
+		bound = (g * 32)
+		var checked int
+		_ = checked
+		checked = accel_0sliceLen(bound, x_len, "")
+		var checked2 int
+		checked2 = accel_0sliceEnd(32, (x_cap - bound), "")
+		var checked3 int
+		checked3 = accel_0sliceLen(0, checked2, "")
+		var result float32
+		var result2 float32
+		result, result2 = accel_quant_fitLine(x, (x_offset + bound), checked3, (x_cap - bound), levels, levels2)
+		scales[g], minima[g] = result, result2
+	}
+	var called float32
+	called = accel_quant_extremeOf(scales[:])
+	accel_quant_setHalf(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 0, float32(called/float32(63)))
+	var called2 float32
+	called2 = accel_quant_extremeOf(minima[:])
+	accel_quant_setHalf(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 2, float32(called2/float32(63)))
+	var sixBits float32
+	var sixBits2 float32
+	sixBits = float32(0)
+	sixBits2 = float32(63)
+	var round2 int
+	for ; round2 < 8; round2 = (round2 + 1) {
+		var g2 int
+		g2 = round2
+		var scale float32
+		scale = accel_quant_nearest(sixBits, sixBits2, float32(scales[g2]*accel_quant_inverseOf(accel_quant_half(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 0))))
+		var minimum float32
+		minimum = accel_quant_nearest(sixBits, sixBits2, float32(minima[g2]*accel_quant_inverseOf(accel_quant_half(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 2))))
+		accel_quant_setGroupLevels(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, g2, kernel.Saturate[uint8](scale), kernel.Saturate[uint8](minimum))
+	}
+	accel_quant_setLevels(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, x, x_offset, x_len, x_cap, levels, levels2)
+}
+
+func accel_quant_extremeOf2(x []float32, x_offset int, x_len int, x_cap int) float32 {
+	var extreme float32
+	var offset int
+	offset = x_offset
+	var length int
+	length = x_len
+	var capacity int
+	_ = capacity
+	capacity = x_cap
+	{
+		var round int
+		for ; round < length; round = (round + 1) {
+			var value float32
+			_, value = round, x[(offset+round)]
+			if (kernel.Abs(value) > kernel.Abs(extreme)) || (value != value) {
+				extreme = value
+			}
+		}
+	}
+	return extreme
+}
+
+func accel_quant_fitScale(x []float32, x_offset int, x_len int, x_cap int, levels_low float32, levels_high float32) float32 {
+	var best float32
+	var extreme float32
+	extreme = accel_quant_extremeOf2(x, x_offset, x_len, x_cap)
+	var inverse float32
+	inverse = accel_quant_inverseOf(extreme)
+	best = float32(extreme / levels_low)
+	var mostExplained float32
+	var stretch int
+	stretch = -10
+	for ; stretch <= 10; stretch = (stretch + 1) {
+		var cross float32
+		var square float32
+		var offset int
+		offset = x_offset
+		var length int
+		length = x_len
+		var capacity int
+		_ = capacity
+		capacity = x_cap
+		{
+			var round int
+			for ; round < length; round = (round + 1) {
+				var weight float32
+				_, weight = round, x[(offset+round)]
+				var unit float32
+				unit = float32(weight * inverse)
+				var level float32
+				level = accel_quant_nearest(levels_low, levels_high, float32(unit*(levels_low+float32(float32(stretch)*float32(0.1)))))
+				cross = (cross + float32(float32(float32(unit*unit)*level)*unit))
+				square = (square + float32(float32(float32(unit*unit)*level)*level))
+			}
+		}
+		if float32(cross*cross) > float32(mostExplained*square) {
+			best, mostExplained = float32(float32(extreme*cross)/square), float32(float32(cross*cross)/square)
+		}
+	}
+	return best
+}
+
+func accel_quant_encodeWithSignedScales(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, x []float32, x_offset int, x_len int, x_cap int) {
+	var levels float32
+	var levels2 float32
+	levels = float32(-32)
+	levels2 = float32(31)
+	var scales [16]float32
+	var round int
+	for ; round < 16; round = (round + 1) {
+		var g int
+		g = round
+		var bound int
+		bound = (g * 16)
+		var checked int
+		_ = checked
+		checked = accel_0sliceLen(bound, x_len, "")
+		var checked2 int
+		checked2 = accel_0sliceEnd(16, (x_cap - bound), "")
+		var checked3 int
+		checked3 = accel_0sliceLen(0, checked2, "")
+		scales[g] = accel_quant_fitScale(x, (x_offset + bound), checked3, (x_cap - bound), levels, levels2)
+	}
+	var called float32
+	called = accel_quant_extremeOf(scales[:])
+	accel_quant_setHalf(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 208, float32(called/float32(-128)))
+	var round2 int
+	for ; round2 < 16; round2 = (round2 + 1) {
+		var g2 int
+		g2 = round2
+		var literal_low2 float32
+		var literal_high2 float32
+		literal_low2 = float32(-128)
+		literal_high2 = float32(127)
+		b_Bytes[(b_Bytes_offset + accel_0index((192+g2), b_Bytes_len, ""))] = uint8(kernel.Saturate[int32](accel_quant_nearest(literal_low2, literal_high2, float32(scales[g2]*accel_quant_inverseOf(accel_quant_half(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 208))))))
+	}
+	accel_quant_setLevels(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, x, x_offset, x_len, x_cap, levels, levels2)
+}
+
+func accel_quant_roundAway(x float32) int32 {
+	var whole int32
+	whole = kernel.Saturate[int32](x)
+	return (whole + kernel.Saturate[int32](float32(float32(2)*(x-float32(whole)))))
+}
+
+func accel_quant_encodeShort(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, x []float32, x_offset int, x_len int, x_cap int) {
+	var offset float32
+	offset = float32(accel_quant_Offset(b_Format))
+	var checked int
+	checked = accel_0sliceEnd(32, x_cap, "")
+	var checked2 int
+	checked2 = accel_0sliceLen(0, checked, "")
+	var scale float32
+	scale = float32(accel_quant_extremeOf2(x, x_offset, checked2, x_cap) / (-offset))
+	if b_Format == 1 {
+		var checked3 int
+		checked3 = accel_0sliceEnd(32, x_cap, "")
+		var checked4 int
+		checked4 = accel_0sliceLen(0, checked3, "")
+		scale = float32(kernel.Abs(accel_quant_extremeOf2(x, x_offset, checked4, x_cap)) / float32(127))
+	}
+	accel_quant_setHalf(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, 0, scale)
+	var inverse float32
+	inverse = accel_quant_inverseOf(scale)
+	var round int
+	for ; round < 32; round = (round + 1) {
+		var i int
+		i = round
+		var level float32
+		level = float32(x[(x_offset+accel_0index(i, x_len, ""))] * inverse)
+		if b_Format == 1 {
+			var called int32
+			called = accel_quant_roundAway(level)
+			accel_quant_setLevel(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, i, called)
+		} else {
+			var called2 float32
+			called2 = min((level + (offset + float32(0.5))), (float32(float32(2)*offset) - float32(1)))
+			accel_quant_setLevel(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, i, (kernel.Saturate[int32](called2) - kernel.Saturate[int32](offset)))
+		}
+	}
+}
+
+func accel_quant_Encode(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, x []float32, x_offset int, x_len int, x_cap int) {
+	var value int
+	value = b_Format
+	switch {
+	case ((value == 4) || (value == 5)):
+		accel_quant_encodeWithMinima(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, x, x_offset, x_len, x_cap)
+	case (value == 6):
+		accel_quant_encodeWithSignedScales(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, x, x_offset, x_len, x_cap)
+	default:
+		accel_quant_encodeShort(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, x, x_offset, x_len, x_cap)
+	}
+}
+
+func accel_quant_BlockSize(f int) int {
+	var value int
+	value = f
+	switch {
+	case (value == 1):
+		return 34
+	case (value == 2):
+		return 18
+	case (value == 3):
+		return 22
+	case (value == 4):
+		return 144
+	case (value == 5):
+		return 176
+	default:
+	}
+	return 210
+}
+
+func accel_Quantize(i int, blocks []uint8, x []float32, format int) {
+	var f int
+	f = format
+	var bytes [210]uint8
+	var literal_Format int
+	var literal_Bytes_offset int
+	var literal_Bytes_len int
+	var literal_Bytes_cap int
+	literal_Format = f
+	literal_Bytes_offset, literal_Bytes_len, literal_Bytes_cap = 0, 210, 210
+	var bound int
+	var called int
+	called = accel_quant_BlockLen(f)
+	bound = (i * called)
+	var checked int
+	checked = accel_0sliceLen(bound, len(x), "")
+	accel_quant_Encode(literal_Format, bytes[:], literal_Bytes_offset, literal_Bytes_len, literal_Bytes_cap, x, bound, checked, (len(x) - bound))
+	var bound2 int
+	var called2 int
+	called2 = accel_quant_BlockSize(f)
+	bound2 = (i * called2)
+	var checked2 int
+	checked2 = accel_0sliceLen(bound2, len(blocks), "")
+	var bound3 int
+	var called3 int
+	called3 = accel_quant_BlockSize(f)
+	bound3 = called3
+	var checked3 int
+	checked3 = accel_0sliceEnd(bound3, 210, "")
+	var checked4 int
+	checked4 = accel_0sliceLen(0, checked3, "")
+	var capacity int
+	_ = capacity
+	capacity = (len(blocks) - bound2)
+	var count int
+	count = min(checked2, checked4)
+	var round int
+	for ; round < count; round = (round + 1) {
+		blocks[(bound2 + round)] = bytes[round]
+	}
+}
+
+func accel_quant_Size(f int, weights int) int {
+	if f >= 4 {
+		return ((weights / 256) * accel_quant_BlockSize(f))
+	}
+	return ((weights / 32) * accel_quant_BlockSize(f))
+}
+
+func accel_quant_BlockOf(f int, row []uint8, row_offset int, row_len int, row_cap int, weight int) (int, int, int, int, int) {
+	var result_Format int
+	var result_Bytes_offset int
+	var result_Bytes_len int
+	var result_Bytes_cap int
+	var b_Format int
+	_ = b_Format
+	var b_Bytes_offset int
+	_ = b_Bytes_offset
+	var b_Bytes_len int
+	_ = b_Bytes_len
+	var b_Bytes_cap int
+	_ = b_Bytes_cap
+	var place int
+	_ = place
+	var literal_Format int
+	var literal_Bytes_offset int
+	var literal_Bytes_len int
+	var literal_Bytes_cap int
+	literal_Format = f
+	var bound int
+	var called int
+	called = accel_quant_Size(f, weight)
+	bound = called
+	var checked int
+	checked = accel_0sliceLen(bound, row_len, "")
+	literal_Bytes_offset, literal_Bytes_len, literal_Bytes_cap = (row_offset + bound), checked, (row_cap - bound)
+	var called2 int
+	called2 = accel_quant_BlockLen(f)
+	result_Format = literal_Format
+	result_Bytes_offset = literal_Bytes_offset
+	result_Bytes_len = literal_Bytes_len
+	result_Bytes_cap = literal_Bytes_cap
+	return result_Format, result_Bytes_offset, result_Bytes_len, result_Bytes_cap, (weight & (called2 - 1))
+}
+
+func accel_quant_get(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, f_at int, f_shift int, f_mask int) int32 {
+	return ((int32(b_Bytes[(b_Bytes_offset+accel_0index(f_at, b_Bytes_len, ""))]) >> (f_shift & 7)) & int32(f_mask))
+}
+
+func accel_quant_Level(b_Format int, b_Bytes []uint8, b_Bytes_offset int, b_Bytes_len int, b_Bytes_cap int, i int) int32 {
+	if b_Format == 1 {
+		return int32(int8(b_Bytes[(b_Bytes_offset + accel_0index((2+i), b_Bytes_len, ""))]))
+	}
+	var low int
+	var low2 int
+	var low3 int
+	var high int
+	var high2 int
+	var high3 int
+	low, low2, low3, high, high2, high3 = accel_quant_fields(b_Format, i)
+	return ((accel_quant_get(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, low, low2, low3) | (accel_quant_get(b_Format, b_Bytes, b_Bytes_offset, b_Bytes_len, b_Bytes_cap, high, high2, high3) << 4)) - accel_quant_Offset(b_Format))
+}
+
+func accel_quant_Weight(f int, row []uint8, row_offset int, row_len int, row_cap int, weight int) float32 {
+	var block int
+	var block2 int
+	var block3 int
+	var block4 int
+	var result int
+	block, block2, block3, block4, result = accel_quant_BlockOf(f, row, row_offset, row_len, row_cap, weight)
+	var value int
+	value = result
+	var i int
+	i = value
+	var result2 float32
+	var result3 float32
+	result2, result3 = accel_quant_Scale(block, row, block2, block3, block4, i)
+	var scale float32
+	var minimum float32
+	scale, minimum = result2, result3
+	return (float32(scale*float32(accel_quant_Level(block, row, block2, block3, block4, i))) - minimum)
+}
+
+func accel_Dequantize(i int, index []int64, blocks []uint8, format int, rows int, cols int) float32 {
+	var f int
+	var row int
+	f, row = format, (i / cols)
+	if len(index) > 0 {
+		row = accel_0index(int(index[row]), rows, "")
+	}
+	var bound int
+	var called int
+	called = accel_quant_Size(f, cols)
+	bound = (row * called)
+	var checked int
+	checked = accel_0sliceLen(bound, len(blocks), "")
+	return accel_quant_Weight(f, blocks, bound, checked, (len(blocks) - bound), (i % cols))
+}
+
+func accel_DotGroups(sums int, lanes int) int {
+	var perGroup int
+	perGroup = (64 / lanes)
+	return (((sums + perGroup) - 1) / perGroup)
+}
+
+func accel_QuantizedProduct(g_Index int, g_Count int, out []float32, x []float32, blocks []uint8, format int, m int, n int, k int, lanes int) {
+	var shares [256]float32
+	var f int
+	var across int
+	f, across = format, accel_DotGroups(n, lanes)
+	var top int
+	var side int
+	top, side = ((g_Index / across) * 4), ((g_Index % across) * (64 / lanes))
+	var rows int
+	rows = min(4, (m - top))
+	for item := range 64 {
+		var col int
+		col = (side + (item / lanes))
+		var start int
+		start = ((item % lanes) * 16)
+		for ; (start < k) && (col < n); start = (start + (lanes * 16)) {
+			var bound int
+			var called int
+			called = accel_quant_Size(f, k)
+			bound = (col * called)
+			var checked int
+			checked = accel_0sliceLen(bound, len(blocks), "")
+			var block int
+			var block2 int
+			var block3 int
+			var block4 int
+			var result int
+			block, block2, block3, block4, result = accel_quant_BlockOf(f, blocks, bound, checked, (len(blocks) - bound), start)
+			var value int
+			value = result
+			var first int
+			first = value
+			var result2 float32
+			var result3 float32
+			result2, result3 = accel_quant_Scale(block, blocks, block2, block3, block4, first)
+			var scale float32
+			var minimum float32
+			scale, minimum = result2, result3
+			var weights [16]float32
+			{
+				var round int
+				for ; round < 16; round = (round + 1) {
+					var i int
+					i = round
+					weights[i] = (float32(scale*float32(accel_quant_Level(block, blocks, block2, block3, block4, (first+i)))) - minimum)
+				}
+			}
+			var rounds int
+			rounds = rows
+			var round2 int
+			for ; round2 < rounds; round2 = (round2 + 1) {
+				var row int
+				row = round2
+				var index int
+				index = accel_0index(row, 4, "")
+				shares[((index * 64) + accel_0index(item, 64, ""))] = (shares[((index*64)+accel_0index(item, 64, ""))] + accel_dot_f32_f32_f32(weights[:], x, 0, (((top+row)*k)+start), 16))
+			}
+		}
+	}
+	for item2 := range 64 {
+		var col2 int
+		col2 = (side + item2)
+		var row2 int
+		row2 = 0
+		for ; ((row2 < rows) && (item2 < (64 / lanes))) && (col2 < n); row2 = (row2 + 1) {
+			var sum float32
+			var index2 int
+			index2 = accel_0index(row2, 4, "")
+			var bound2 int
+			bound2 = (item2 * lanes)
+			var checked2 int
+			_ = checked2
+			checked2 = accel_0sliceLen(bound2, 64, "")
+			var bound3 int
+			bound3 = lanes
+			var checked3 int
+			checked3 = accel_0sliceEnd(bound3, (64 - bound2), "")
+			var checked4 int
+			checked4 = accel_0sliceLen(0, checked3, "")
+			var offset int
+			offset = ((index2 * 64) + bound2)
+			var capacity int
+			_ = capacity
+			capacity = (64 - bound2)
+			{
+				var round3 int
+				for ; round3 < checked4; round3 = (round3 + 1) {
+					var share float32
+					_, share = round3, shares[(offset+round3)]
+					sum = (sum + share)
+				}
+			}
+			out[(((top + row2) * n) + col2)] = sum
+		}
 	}
 }
 
@@ -13614,4 +15767,18 @@ func accel_0index(i, size int, site string) int {
 		panic(kernel.FaultV2(1, i, size, site))
 	}
 	return i
+}
+
+func accel_0sliceEnd(end, most int, site string) int {
+	if uint(end) > uint(most) {
+		panic(kernel.FaultV2(4, end, most+1, site))
+	}
+	return end
+}
+
+func accel_0sliceLen(low, high int, site string) int {
+	if uint(low) > uint(high) {
+		panic(kernel.FaultV2(4, low, high+1, site))
+	}
+	return high - low
 }

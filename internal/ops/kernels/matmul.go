@@ -32,6 +32,10 @@ func MatMulBlock(group, m, n int) (top, left, rows, cols int) {
 //
 //accel:group size=64 wide=W
 func MatMul[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Group, c, a, b []T, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol int) {
+	multiplyTile[W](g, c, storedAs[T, W](a), storedAs[T, W](b), m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+}
+
+func multiplyTile[W kernel.Number, T kernel.StoredFloat | kernel.Integer, F factors[W]](g kernel.Group, c []T, a, b F, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol int) {
 	var left, right [matMulDepth * matMulTile]W // indexed by term, then by row or column
 	var sums [matMulTile * matMulTile]W
 	down, across := (m+matMulTile-1)/matMulTile, (n+matMulTile-1)/matMulTile
@@ -44,10 +48,10 @@ func MatMul[T kernel.StoredFloat | kernel.Integer, W kernel.Number](g kernel.Gro
 				term, along := start+i/matMulTile, i%matMulTile
 				left[i], right[i] = 0, 0
 				if term < k && top+along < m {
-					left[i] = kernel.Convert[W](a[batch*aBatch+(top+along)*aRow+term*aCol])
+					left[i] = a.at(batch*aBatch + (top+along)*aRow + term*aCol)
 				}
 				if term < k && side+along < n {
-					right[i] = kernel.Convert[W](b[batch*bBatch+term*bRow+(side+along)*bCol])
+					right[i] = b.at(batch*bBatch + term*bRow + (side+along)*bCol)
 				}
 			}
 		}
