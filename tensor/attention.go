@@ -20,6 +20,12 @@ type AttentionOptions struct {
 	Causal bool
 	Past   int
 
+	// Lengths, unless it is nil, has an integer for each sequence, in the shape of the dimensions before the heads. A
+	// sequence uses only so many of its first keys, and the others cost nothing, so one graph serves every step over a
+	// cache. With Causal, its queries are those of its last keys in use, and Past must be 0. A length that is
+	// negative or more than the keys is a fault.
+	Lengths *Tensor
+
 	// Scale multiplies the scores. Zero means 1/sqrt(depth).
 	Scale float64
 }
@@ -35,11 +41,18 @@ type AttentionOptions struct {
 // Each of the shared heads serves heads/shared neighbouring heads of q, and the dimensions before the heads
 // broadcast. A query that sees no key gives zeros. Masked keys may be skipped, so a NaN among them need not reach
 // the result. Operands are used where they lie if their rows are contiguous, and so is a destination whose heads and
-// queries have been transposed.
+// queries have been transposed. They have one type, except that an F32 q may meet a cache of 16-bit floats.
 func (o Ops) Attention(q, k, v *Tensor, options AttentionOptions) *Tensor {
 	return o.runStored("Attention", func(t *Scope) *Tensor {
 		t.autocast(lowPrecision, &q, &k, &v)
-		t.requireFloats(t.commonType(q, k, v))
+		cached := t.commonType(k, v)
+		if q.dtype != cached.Wide() {
+			t.commonType(q, k)
+		}
+		t.requireFloats(cached)
+		if options.Lengths != nil && q.dtype.IsHalf() && t.err == nil {
+			return o.Cast(t.Attention(t.Cast(q, dtype.F32), k, v, t.withWideMask(options, q.dtype)), q.dtype)
+		}
 		var room [MaxRank]int
 		batch := t.checkAttention(&room, q, k, v, &options)
 		if t.err != nil {
@@ -66,6 +79,12 @@ func (o Ops) Attention(q, k, v *Tensor, options AttentionOptions) *Tensor {
 		if options.Causal {
 			d.Reach = min(options.Past, keys)
 		}
+		if options.Lengths != nil {
+			d.Lengths = t.lengthsFor(options.Lengths, batch).array()
+		}
+		if options.Lengths != nil && options.Causal {
+			d.Reach = keys - queries
+		}
 
 		if t.err != nil {
 			return nil
@@ -73,7 +92,7 @@ func (o Ops) Attention(q, k, v *Tensor, options AttentionOptions) *Tensor {
 		if c, ok := cutForMask(options.Mask, q.dtype, keys); ok {
 			return o.Concat(-2, t.eachPiece(c, func(p piece) *Tensor {
 				part := d
-				part.Queries, part.Reach = p.end-p.begin, min(d.Reach+p.begin, keys)
+				part.Queries, part.Reach = p.end-p.begin, d.Reach+p.begin
 				part.Q = t.stackOf(p.of(q), shaped(heads, part.Queries, depth))
 				part.Mask = t.maskFor(q, p.of(options.Mask), shaped(heads, part.Queries, keys))
 				return t.produce(q.dtype, shaped(heads, part.Queries, width), contiguous, func(out *Tensor) error {
@@ -98,6 +117,31 @@ func (o Ops) Attention(q, k, v *Tensor, options AttentionOptions) *Tensor {
 			return t.planner().Attention(d)
 		})
 	}, q, k, v)
+}
+
+// withWideMask returns options that suit queries of a 16-bit type once those have been widened.
+func (t *Scope) withWideMask(options AttentionOptions, element dtype.DType) AttentionOptions {
+	if options.Mask.DType() == element {
+		options.Mask = t.Cast(withoutRepeats(options.Mask), dtype.F32).Expand(options.Mask.shape...)
+	}
+	return options
+}
+
+// lengthsFor returns one for each sequence of a batch.
+func (t *Scope) lengthsFor(lengths *Tensor, batch []int) *Tensor {
+	var strides [MaxRank]int
+	switch {
+	case !t.check(lengths.checkStored()):
+	case !t.holds(lengths):
+		t.failf("the lengths %s are not on the scope's device; copy them first", lengths)
+	case !lengths.dtype.IsInteger():
+		t.failf("the lengths must be integers, not %s", lengths.describe())
+	case !layout.Broadcast(strides[:], batch, lengths.shape, lengths.strides):
+		t.failf("the lengths %s do not broadcast to the sequences %s", lengths.describe(), layout.Format(batch))
+	default:
+		return t.Contiguous(t.as(lengths, dtype.I64).Expand(batch...))
+	}
+	return nil
 }
 
 // cutForMask returns the cut along the queries, if the mask must be widened or expanded and that would be large.
@@ -149,6 +193,8 @@ func (t *Scope) checkAttention(room *[MaxRank]int, q, k, v *Tensor, options *Att
 		refuse("the heads of q must be a multiple of those of k")
 	case options.Past < 0 || options.Past > 0 && !options.Causal:
 		t.failf("Past is %d; it must be at least 0, and needs Causal", options.Past)
+	case options.Past > 0 && options.Lengths != nil:
+		t.failf("Past is %d; it must be 0, since Lengths says where the queries are", options.Past)
 	case math.IsNaN(options.Scale) || math.IsInf(options.Scale, 0):
 		t.failf("the scale is %v", options.Scale)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// attention is kernels.Attention, computed in T.
+// attention is kernels.Attention or kernels.CachedAttention, computed in T.
 //
 // The queries of all the heads that share a head of keys are taken together, so those keys are read once. A unit of
 // work is a band of such queries, which goes over the keys a block at a time: as a panel, or in a scan if they are few.
@@ -24,17 +24,37 @@ type attention[T kernel.Float] struct {
 
 	scans  []simd.Scan[T]
 	widens bool // the scans take only T
+
+	argsOf func(*exec.Call) attentionArgs
 }
+
+type attentionArgs = kernels.CachedAttentionArgs[*exec.Arg]
 
 func newAttention(set *simd.Set, element dtype.DType) exec.Runner {
-	if element == dtype.F64 {
-		return attentionOf(&set.AttentionF64, &set.F64, &set.Halves, element)
-	}
-	return attentionOf(&set.AttentionF32, &set.F32, &set.Halves, element)
+	noLengths := new(exec.Arg)
+	return attentionFor(set, element, func(c *exec.Call) attentionArgs {
+		args := kernels.AttentionArgsOf(c.Args, exec.Bits)
+		return kernels.WithLengths(&args, noLengths)
+	})
 }
 
-func attentionOf[T kernel.Float](loops *simd.Attention[T], matrix *simd.Matrix[T], halves *simd.Halves, element dtype.DType) *attention[T] {
+func newCachedAttention(set *simd.Set, element dtype.DType) exec.Runner {
+	return attentionFor(set, element, func(c *exec.Call) attentionArgs { return kernels.CachedAttentionArgsOf(c.Args, exec.Bits) })
+}
+
+// attentionFor takes the type of the keys and values.
+func attentionFor(set *simd.Set, element dtype.DType, argsOf func(*exec.Call) attentionArgs) exec.Runner {
+	if element == dtype.F64 {
+		return attentionOf(&set.AttentionF64, &set.F64, &set.Halves, element, argsOf)
+	}
+	return attentionOf(&set.AttentionF32, &set.F32, &set.Halves, element, argsOf)
+}
+
+func attentionOf[T kernel.Float](loops *simd.Attention[T], matrix *simd.Matrix[T], halves *simd.Halves, element dtype.DType,
+	argsOf func(*exec.Call) attentionArgs,
+) *attention[T] {
 	a := &attention[T]{
+		argsOf: argsOf,
 		loops: loops, matrix: matrix, halves: halves,
 		lowest: slices.Repeat([]T{-kernel.Inf[T]()}, panelWidth(matrix)),
 		scans:  loops.Scans[element],
@@ -51,7 +71,7 @@ const widestBand = 64
 // attentionWork is a call, and the band that is being computed.
 type attentionWork[T kernel.Float] struct {
 	*attention[T]
-	kernels.AttentionArgs[*exec.Arg]
+	attentionArgs
 	worker       *workers.Worker
 	out, q, k, v floatsOf[T]
 
@@ -62,8 +82,8 @@ type attentionWork[T kernel.Float] struct {
 // query is where one's rows begin, and how many keys it reaches. Those of a band reach ever more.
 type query struct{ outAt, qAt, maskAt, reach int }
 
-func (*attention[T]) takes(c *exec.Call) bool {
-	args := kernels.AttentionArgsOf(c.Args, exec.Bits)
+func (a *attention[T]) takes(c *exec.Call) bool {
+	args := a.argsOf(c)
 	return args.Keys > 0 && args.Depth > 0
 }
 
@@ -73,7 +93,7 @@ func (a *attention[T]) Split(c *exec.Call, threads int) int {
 		pieceTerms   = 1 << 18
 		fewestPanels = 4 // not the threads, since a panel's queries decide which masked keys it skips
 	)
-	args := kernels.AttentionArgsOf(c.Args, exec.Bits)
+	args := a.argsOf(c)
 	queries := args.Share * args.Queries
 	keyHeads := args.Out.Len / (queries * args.Width)
 	step, most, units := a.matrix.Lanes, panelWidth(a.matrix), fewestPanels
@@ -86,9 +106,9 @@ func (a *attention[T]) Split(c *exec.Call, threads int) int {
 }
 
 func (a *attention[T]) Run(w *workers.Worker, c *exec.Call, piece int) {
-	args := kernels.AttentionArgsOf(c.Args, exec.Bits)
+	args := a.argsOf(c)
 	work := attentionWork[T]{
-		attention: a, AttentionArgs: args, worker: w,
+		attention: a, attentionArgs: args, worker: w,
 		out: floatsOf[T]{args.Out, a.halves}, q: floatsOf[T]{args.Q, a.halves},
 		k: floatsOf[T]{args.K, a.halves}, v: floatsOf[T]{args.V, a.halves},
 	}
@@ -115,19 +135,27 @@ func (a *attentionWork[T]) locate(band []query, firstHead, top int) {
 	batch, first := firstHead/a.Heads, firstHead%a.Heads
 	a.kAt = batch*a.KBatch + first/a.Share*a.KHead
 	a.vAt = batch*a.VBatch + first/a.Share*a.VHead
-	row, head := top/a.Share, first+top%a.Share
+	row, head, keys := top/a.Share, first+top%a.Share, keysOf(&a.attentionArgs, batch)
 	for i := range band {
 		band[i] = query{
 			outAt:  batch*a.Heads*a.Queries*a.Width + head*a.OutHead + row*a.OutRow,
 			qAt:    batch*a.QBatch + head*a.QHead + row*a.QRow,
 			maskAt: batch*a.MaskBatch + head*a.MaskHead + row*a.MaskRow,
-			reach:  min(a.Keys, row+1+a.Reach),
+			reach:  min(keys, max(row+1+a.Reach-(a.Keys-keys), 0)),
 		}
 		head++
 		if head == first+a.Share {
 			row, head = row+1, first
 		}
 	}
+}
+
+// keysOf returns those that a batch uses.
+func keysOf(args *attentionArgs, batch int) int {
+	if args.Lengths.Len == 0 {
+		return args.Keys
+	}
+	return kernel.Bound(int(exec.Slice[int64](args.Lengths)[batch]), args.Keys+1)
 }
 
 // memory returns enough for a band of so many queries. It is scratch memory, unless a head has thousands of elements.

@@ -3,15 +3,13 @@ package cpu
 import (
 	"unsafe"
 
-	"github.com/accel/accel/internal/host/exec"
 	"github.com/accel/accel/internal/host/simd"
-	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
 // prefersScan reports whether so few queries share their keys, as in decoding, that a panel would leave too many of its
 // lanes idle. A scan adds up the lanes of each score, which matters less the longer the keys are.
-func (a *attention[T]) prefersScan(args *kernels.AttentionArgs[*exec.Arg]) bool {
+func (a *attention[T]) prefersScan(args *attentionArgs) bool {
 	most := len(a.scans) * min(2+args.Depth/16, 8)
 	if a.widens { // which each query would do again
 		most = 1

@@ -24,7 +24,9 @@ type tunedPath struct {
 
 var tunedPaths = []tunedPath{
 	{kernels.MatMulKernel, func(set *simd.Set, element dtype.DType) exec.Runner { return newMatMul(set, element, nil, nil) }},
+	{kernels.MixedMatMulKernel, newMixedMatMul},
 	{kernels.AttentionKernel, newAttention},
+	{kernels.CachedAttentionKernel, newCachedAttention},
 	{kernels.Conv1DKernel, newConv1D},
 	{kernels.TopKKernel, newTopK},
 	{kernels.SortRunsKernel, newSort},
